@@ -32,7 +32,7 @@ inline constexpr LogTables kLogTables = [] {
     return tables;
 }();
 
-} // namespace detail
+}  // namespace detail
 
 constexpr uint8_t gf_mul(uint8_t a, uint8_t b) {
     const auto& tables = detail::kLogTables;
@@ -54,4 +54,4 @@ constexpr uint8_t gf_pow(uint8_t base, unsigned exponent) {
     return tables.exp[tables.log[base] * (exponent % detail::kGroupOrder) % detail::kGroupOrder];
 }
 
-} // namespace softdpu::ec
+}  // namespace softdpu::ec

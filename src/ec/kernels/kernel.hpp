@@ -40,4 +40,4 @@ struct Kernel {
 // The kernels compiled in, best first. The last is the scalar one, which every CPU supports.
 std::span<const Kernel* const> kernels();
 
-} // namespace softdpu::ec
+}  // namespace softdpu::ec

@@ -5,9 +5,7 @@
 
 namespace softdpu::ec {
 
-bool always_supported() {
-    return true;
-}
+bool always_supported() { return true; }
 
 #ifdef __x86_64__
 // The compiler's checks include whether the operating system saves the wide registers.
@@ -16,17 +14,11 @@ bool has_avx2() {
     return __builtin_cpu_supports("avx2");
 }
 
-bool has_avx2_gfni() {
-    return has_avx2() && __builtin_cpu_supports("gfni");
-}
+bool has_avx2_gfni() { return has_avx2() && __builtin_cpu_supports("gfni"); }
 
-bool has_avx512() {
-    return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
-}
+bool has_avx512() { return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw"); }
 
-bool has_avx512_gfni() {
-    return has_avx512() && __builtin_cpu_supports("gfni");
-}
+bool has_avx512_gfni() { return has_avx512() && __builtin_cpu_supports("gfni"); }
 #endif
 
 std::span<const Kernel* const> kernels() {
@@ -51,4 +43,4 @@ std::span<const Kernel* const> kernels() {
     return kKernels;
 }
 
-} // namespace softdpu::ec
+}  // namespace softdpu::ec

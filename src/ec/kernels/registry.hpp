@@ -20,4 +20,4 @@ bool has_avx2_gfni();
 bool has_avx512();
 bool has_avx512_gfni();
 
-} // namespace softdpu::ec
+}  // namespace softdpu::ec

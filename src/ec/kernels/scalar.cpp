@@ -11,16 +11,19 @@ namespace {
 
 using ProductRow = std::array<uint8_t, 256>;
 
-const ProductRow& products_of(uint8_t coefficient) {
-    static const auto kProducts = [] {
-        std::array<ProductRow, 256> products{};
-        for (size_t a = 0; a < products.size(); ++a) {
-            for (size_t b = 0; b < products.size(); ++b) {
-                products[a][b] = gf_mul(static_cast<uint8_t>(a), static_cast<uint8_t>(b));
-            }
+// Not constexpr: evaluating it would add seconds to the build.
+std::array<ProductRow, 256> make_products() {
+    std::array<ProductRow, 256> products{};
+    for (size_t a = 0; a < products.size(); ++a) {
+        for (size_t b = 0; b < products.size(); ++b) {
+            products[a][b] = gf_mul(static_cast<uint8_t>(a), static_cast<uint8_t>(b));
         }
-        return products;
-    }();
+    }
+    return products;
+}
+
+const ProductRow& products_of(uint8_t coefficient) {
+    static const auto kProducts = make_products();
     return kProducts[coefficient];
 }
 
@@ -31,9 +34,7 @@ void add_product(uint8_t coefficient, const uint8_t* src, uint8_t* dst, size_t l
     }
 }
 
-size_t table_size(size_t rows, size_t columns) {
-    return rows * columns;
-}
+size_t table_size(size_t rows, size_t columns) { return rows * columns; }
 
 void prepare(const uint8_t* coefficients, size_t rows, size_t columns, void* table) {
     std::copy_n(coefficients, rows * columns, static_cast<uint8_t*>(table));
@@ -64,8 +65,8 @@ void update(const void* table, size_t rows, size_t columns, const uint8_t* const
     }
 }
 
-} // namespace
+}  // namespace
 
 constinit const Kernel kScalarKernel{"scalar", always_supported, table_size, prepare, multiply, update};
 
-} // namespace softdpu::ec
+}  // namespace softdpu::ec

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "base/api.hpp"
+
+#include <exception>
+#include <new>
+#include <stdexcept>
+#include <system_error>
+
+#include "base/text.hpp"
+
+namespace softdpu {
+
+Status fail_null(const char* names, int index) noexcept {
+    std::string_view rest = names;
+    for (; index > 0; --index) rest.remove_prefix(rest.find(',') + 1);
+    return fail(DOCA_ERROR_INVALID_VALUE, "the argument '{}' is null", trimmed(rest.substr(0, rest.find(','))));
+}
+
+Status fail_exception() noexcept {
+    try {
+        throw;
+    } catch (const std::bad_alloc&) {
+        return fail(DOCA_ERROR_NO_MEMORY, "out of memory");
+    } catch (const std::system_error& error) {
+        return fail(DOCA_ERROR_OPERATING_SYSTEM, "{}", error.what());
+    } catch (const std::exception& error) {
+        return fail(DOCA_ERROR_UNEXPECTED, "caught an exception: {}", error.what());
+    } catch (...) {
+        return fail(DOCA_ERROR_UNEXPECTED, "caught an exception of unknown type");
+    }
+}
+
+}  // namespace softdpu

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "base/settings.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+
+namespace softdpu {
+namespace settings {
+namespace {
+
+using enum Setting::Kind;
+
+constexpr std::string_view kSides[] = {"any", "host", "dpu"};
+constexpr std::string_view kProfiles[] = {SOFTDPU_PROFILE_NAMES};
+constexpr std::string_view kKernels[] = {"auto", "avx512-gfni", "avx2-gfni", "avx512", "avx2", "neon", "scalar"};
+
+}  // namespace
+
+constinit const Setting kSide{"SOFTDPU_SIDE", kChoice, "Which side's devices the program sees", "any", kSides};
+constinit const Setting kProfile{"SOFTDPU_PROFILE", kChoiceOrFile, "The card whose engines and limits apply", "generic", kProfiles};
+constinit const Setting kThreads{"SOFTDPU_THREADS", kNumber, "Engine threads; 0 runs tasks inside doca_pe_progress", "0", {}, 256};
+constinit const Setting kEcKernel{"SOFTDPU_EC_KERNEL", kChoice, "The erasure coding kernel; auto is the fastest that the CPU has", "auto", kKernels};
+
+std::span<const Setting* const> all() {
+    static constexpr std::array kAll{&kSide, &kProfile, &kThreads, &kEcKernel};
+    return kAll;
+}
+
+Status check_all() {
+    std::string value;
+    for (const Setting* setting : all()) SOFTDPU_TRY(setting->read(value));
+    return DOCA_SUCCESS;
+}
+
+}  // namespace settings
+
+std::string Setting::flag() const {
+    std::string name = lowercase(std::string_view(variable).substr(std::string_view("SOFTDPU_").size()));
+    std::ranges::replace(name, '_', '-');
+    return "--" + name;
+}
+
+std::string Setting::allowed() const {
+    if (kind == Kind::kNumber) return fmt::format("a whole number from 0 to {}", maximum);
+    if (kind == Kind::kPath) return "a path";
+    std::string list;
+    for (const std::string_view choice : choices) append_item(list, choice);
+    return kind == Kind::kChoiceOrFile ? list + ", or the path of a file" : list;
+}
+
+Status Setting::parse(std::string_view text, std::string& value) const {
+    const std::string word = lowercase(trimmed(text));
+    if (word.empty()) {
+        value = fallback;
+    } else if (std::ranges::find(choices, word) != choices.end()) {
+        value = word;
+    } else if (const auto number = parse_unsigned(word); kind == Kind::kNumber && number && *number <= maximum) {
+        value = std::to_string(*number);
+    } else if (kind == Kind::kText) {
+        value = trimmed(text);
+    } else if (kind == Kind::kPath || (kind == Kind::kChoiceOrFile && ::access(std::string(text).c_str(), F_OK) == 0)) {
+        value = text;
+    } else {
+        return fail(DOCA_ERROR_INVALID_VALUE, "{} ({}) is {}; use {}{}", variable, flag(), quote(text),
+                    choices.empty() ? "" : "one of ", allowed());
+    }
+    return DOCA_SUCCESS;
+}
+
+Status Setting::read(std::string& value) const {
+    const char* text = std::getenv(variable);
+    return parse(text != nullptr ? text : "", value);
+}
+
+Status Setting::read(uint64_t& value) const {
+    std::string text;
+    SOFTDPU_TRY(read(text));
+    value = parse_unsigned(text).value_or(0);
+    return DOCA_SUCCESS;
+}
+
+}  // namespace softdpu

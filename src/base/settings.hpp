@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/status.hpp"
+
+// Every setting is an environment variable and a flag of `softdpu run`. Each is read when the object that it governs
+// is made, so a program may change its environment between objects.
+namespace softdpu {
+
+struct Setting {
+    enum class Kind {
+        kChoice,        ///< One of `choices`.
+        kChoiceOrFile,  ///< One of `choices`, or the path of a file that exists.
+        kNumber,        ///< 0 to `maximum`.
+        kPath,          ///< A path that need not exist yet.
+        kText,          ///< Checked by its reader.
+    };
+
+    const char* variable;
+    Kind kind;
+    std::string_view help;
+    std::string_view fallback{};
+    std::span<const std::string_view> choices{};
+    uint64_t maximum = 0;
+
+    /// "--ec-kernel" for SOFTDPU_EC_KERNEL.
+    std::string flag() const;
+    /// The good values, in words.
+    std::string allowed() const;
+
+    /// Checks `text` and gives its canonical form: choices in lower case, and the fallback for an empty text.
+    Status parse(std::string_view text, std::string& value) const;
+    /// `parse` on the environment's value.
+    Status read(std::string& value) const;
+    Status read(uint64_t& value) const;
+};
+
+namespace settings {
+
+extern const Setting kSide;
+extern const Setting kProfile;
+extern const Setting kThreads;
+extern const Setting kEcKernel;
+
+std::span<const Setting* const> all();
+
+/// Fails on the first setting with a bad value.
+Status check_all();
+
+}  // namespace settings
+}  // namespace softdpu

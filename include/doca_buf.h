@@ -39,7 +39,8 @@ DOCA_STABLE doca_error_t doca_buf_dec_refcount(struct doca_buf* buf, uint16_t* p
 
 /* Appends the list `second`, which must have one reference, to the list `first`. */
 DOCA_STABLE doca_error_t doca_buf_chain_list(struct doca_buf* first, struct doca_buf* second);
-DOCA_EXPERIMENTAL doca_error_t doca_buf_chain_list_tail(struct doca_buf* first, struct doca_buf* first_tail, struct doca_buf* second);
+DOCA_EXPERIMENTAL doca_error_t doca_buf_chain_list_tail(struct doca_buf* first, struct doca_buf* first_tail,
+                                                        struct doca_buf* second);
 /* Cuts the list `first` in front of its member `second`. */
 DOCA_STABLE doca_error_t doca_buf_unchain_list(struct doca_buf* first, struct doca_buf* second);
 

@@ -24,22 +24,32 @@ DOCA_EXPERIMENTAL doca_error_t doca_buf_inventory_expand(struct doca_buf_invento
 DOCA_STABLE doca_error_t doca_buf_inventory_stop(struct doca_buf_inventory* inventory);
 DOCA_STABLE doca_error_t doca_buf_inventory_destroy(struct doca_buf_inventory* inventory);
 
-DOCA_STABLE doca_error_t doca_buf_inventory_get_num_elements(const struct doca_buf_inventory* inventory, uint32_t* count);
-DOCA_STABLE doca_error_t doca_buf_inventory_get_num_free_elements(const struct doca_buf_inventory* inventory, uint32_t* count);
-DOCA_STABLE doca_error_t doca_buf_inventory_set_user_data(struct doca_buf_inventory* inventory, union doca_data user_data);
-DOCA_STABLE doca_error_t doca_buf_inventory_get_user_data(const struct doca_buf_inventory* inventory, union doca_data* user_data);
+DOCA_STABLE doca_error_t doca_buf_inventory_get_num_elements(const struct doca_buf_inventory* inventory,
+                                                             uint32_t* count);
+DOCA_STABLE doca_error_t doca_buf_inventory_get_num_free_elements(const struct doca_buf_inventory* inventory,
+                                                                  uint32_t* count);
+DOCA_STABLE doca_error_t doca_buf_inventory_set_user_data(struct doca_buf_inventory* inventory,
+                                                          union doca_data user_data);
+DOCA_STABLE doca_error_t doca_buf_inventory_get_user_data(const struct doca_buf_inventory* inventory,
+                                                          union doca_data* user_data);
 
 /* ---- Taking buffers: NO_MEMORY when none is left. Give them back with doca_buf_dec_refcount. */
 
-DOCA_STABLE doca_error_t doca_buf_inventory_buf_get_by_args(struct doca_buf_inventory* inventory, struct doca_mmap* mmap, void* addr, size_t len, void* data, size_t data_len, struct doca_buf** buf);
+DOCA_STABLE doca_error_t doca_buf_inventory_buf_get_by_args(struct doca_buf_inventory* inventory,
+                                                            struct doca_mmap* mmap, void* addr, size_t len, void* data,
+                                                            size_t data_len, struct doca_buf** buf);
 /* Copies the descriptors of a whole list, and none of its bytes. */
-DOCA_STABLE doca_error_t doca_buf_inventory_buf_dup(struct doca_buf_inventory* inventory, const struct doca_buf* original, struct doca_buf** copy);
+DOCA_STABLE doca_error_t doca_buf_inventory_buf_dup(struct doca_buf_inventory* inventory,
+                                                    const struct doca_buf* original, struct doca_buf** copy);
 /* Points a buffer at another span of its mmap. */
-DOCA_EXPERIMENTAL doca_error_t doca_buf_inventory_buf_reuse_by_args(struct doca_buf* buf, void* addr, size_t len, void* data, size_t data_len);
+DOCA_EXPERIMENTAL doca_error_t doca_buf_inventory_buf_reuse_by_args(struct doca_buf* buf, void* addr, size_t len,
+                                                                    void* data, size_t data_len);
 
 /* ---- Short forms. _by_addr makes an empty buffer (a destination); _by_data makes a full one (a source). */
 
-static inline doca_error_t doca_buf_inventory_buf_get_by_addr(struct doca_buf_inventory* inventory, struct doca_mmap* mmap, void* start, size_t size, struct doca_buf** buf) {
+static inline doca_error_t doca_buf_inventory_buf_get_by_addr(struct doca_buf_inventory* inventory,
+                                                              struct doca_mmap* mmap, void* start, size_t size,
+                                                              struct doca_buf** buf) {
     return doca_buf_inventory_buf_get_by_args(inventory, mmap, start, size, start, 0, buf);
 }
 
@@ -47,7 +57,9 @@ static inline doca_error_t doca_buf_inventory_buf_reuse_by_addr(struct doca_buf*
     return doca_buf_inventory_buf_reuse_by_args(buf, start, size, start, 0);
 }
 
-static inline doca_error_t doca_buf_inventory_buf_get_by_data(struct doca_buf_inventory* inventory, struct doca_mmap* mmap, void* start, size_t size, struct doca_buf** buf) {
+static inline doca_error_t doca_buf_inventory_buf_get_by_data(struct doca_buf_inventory* inventory,
+                                                              struct doca_mmap* mmap, void* start, size_t size,
+                                                              struct doca_buf** buf) {
     return doca_buf_inventory_buf_get_by_args(inventory, mmap, start, size, start, size, buf);
 }
 

@@ -15,7 +15,8 @@ struct doca_buf_pool;
 struct doca_buf;
 struct doca_mmap;
 
-DOCA_STABLE doca_error_t doca_buf_pool_create(size_t count, size_t element_size, const struct doca_mmap* mmap, struct doca_buf_pool** pool);
+DOCA_STABLE doca_error_t doca_buf_pool_create(size_t count, size_t element_size, const struct doca_mmap* mmap,
+                                              struct doca_buf_pool** pool);
 
 /* Set these before start. The alignment is a power of two, by default 1. */
 DOCA_STABLE doca_error_t doca_buf_pool_set_element_alignment(struct doca_buf_pool* pool, size_t alignment);

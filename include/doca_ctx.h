@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The life cycle that every library's context shares. A context belongs to the thread that drives its progress engine. */
+/* The life cycle that every library's context shares. A context belongs to the thread that drives its progress engine.
+ */
 #ifndef DOCA_CTX_H_
 #define DOCA_CTX_H_
 
@@ -24,8 +25,10 @@ enum doca_ctx_states {
 DOCA_STABLE doca_error_t doca_ctx_get_state(const struct doca_ctx* ctx, enum doca_ctx_states* state);
 
 /* The callback may be null. It runs inside start, stop or doca_pe_progress, whichever changes the state. */
-typedef void (*doca_ctx_state_changed_callback_t)(const union doca_data user_data, struct doca_ctx* ctx, enum doca_ctx_states prev_state, enum doca_ctx_states next_state);
-DOCA_STABLE doca_error_t doca_ctx_set_state_changed_cb(struct doca_ctx* ctx, doca_ctx_state_changed_callback_t callback);
+typedef void (*doca_ctx_state_changed_callback_t)(const union doca_data user_data, struct doca_ctx* ctx,
+                                                  enum doca_ctx_states prev_state, enum doca_ctx_states next_state);
+DOCA_STABLE doca_error_t doca_ctx_set_state_changed_cb(struct doca_ctx* ctx,
+                                                       doca_ctx_state_changed_callback_t callback);
 
 DOCA_STABLE doca_error_t doca_ctx_set_user_data(struct doca_ctx* ctx, union doca_data user_data);
 DOCA_STABLE doca_error_t doca_ctx_get_user_data(const struct doca_ctx* ctx, union doca_data* user_data);
@@ -45,7 +48,8 @@ DOCA_EXPERIMENTAL void doca_ctx_flush_tasks(struct doca_ctx* ctx);
 DOCA_STABLE doca_error_t doca_ctx_get_num_inflight_tasks(const struct doca_ctx* ctx, size_t* count);
 
 /* There is one completion vector, number 0. */
-DOCA_EXPERIMENTAL doca_error_t doca_ctx_cap_get_num_completion_vectors(const struct doca_devinfo* devinfo, uint32_t* count);
+DOCA_EXPERIMENTAL doca_error_t doca_ctx_cap_get_num_completion_vectors(const struct doca_devinfo* devinfo,
+                                                                       uint32_t* count);
 DOCA_EXPERIMENTAL doca_error_t doca_ctx_set_completion_vector(struct doca_ctx* ctx, uint32_t vector);
 
 /* NOT_SUPPORTED. */

@@ -50,7 +50,8 @@ DOCA_EXPERIMENTAL doca_error_t doca_log(uint32_t level, int source, const char* 
 #define DOCA_LOG_TRC(...) ((void)0)
 #endif
 
-/* ---- Rate limits. Each use of a macro writes `quantity` messages (default 1) per `bucket_time` seconds (default 2). */
+/* ---- Rate limits. Each use of a macro writes `quantity` messages (default 1) per `bucket_time` seconds (default 2).
+ */
 
 DOCA_EXPERIMENTAL void doca_log_set_quantity(uint16_t quantity);
 DOCA_EXPERIMENTAL uint16_t doca_log_get_quantity(void);
@@ -61,17 +62,17 @@ DOCA_EXPERIMENTAL doca_error_t doca_log_rate_limit(uint32_t level, int source, c
                                                    const char* function, int bucket, const char* format, ...)
     __attribute__((format(printf, 7, 8)));
 
-#define DOCA_LOG_RATE_LIMIT(level, ...)                                                                         \
-    do {                                                                                                        \
-        static int softdpu_site_ = -1;                                                                          \
-        int softdpu_unset_ = -1;                                                                                \
-        int softdpu_new_;                                                                                       \
-        if (__atomic_load_n(&softdpu_site_, __ATOMIC_RELAXED) < 0 &&                                            \
-            doca_log_rate_bucket_register(log_source, &softdpu_new_) == DOCA_SUCCESS)                           \
-            __atomic_compare_exchange_n(&softdpu_site_, &softdpu_unset_, softdpu_new_, 0, __ATOMIC_RELAXED,     \
-                                        __ATOMIC_RELAXED);                                                      \
-        doca_log_rate_limit((level), log_source, __FILE__, __LINE__, __func__,                                  \
-                            __atomic_load_n(&softdpu_site_, __ATOMIC_RELAXED), __VA_ARGS__);                    \
+#define DOCA_LOG_RATE_LIMIT(level, ...)                                                                     \
+    do {                                                                                                    \
+        static int softdpu_site_ = -1;                                                                      \
+        int softdpu_unset_ = -1;                                                                            \
+        int softdpu_new_;                                                                                   \
+        if (__atomic_load_n(&softdpu_site_, __ATOMIC_RELAXED) < 0 &&                                        \
+            doca_log_rate_bucket_register(log_source, &softdpu_new_) == DOCA_SUCCESS)                       \
+            __atomic_compare_exchange_n(&softdpu_site_, &softdpu_unset_, softdpu_new_, 0, __ATOMIC_RELAXED, \
+                                        __ATOMIC_RELAXED);                                                  \
+        doca_log_rate_limit((level), log_source, __FILE__, __LINE__, __func__,                              \
+                            __atomic_load_n(&softdpu_site_, __ATOMIC_RELAXED), __VA_ARGS__);                \
     } while (0)
 #define DOCA_LOG_RATE_LIMIT_CRIT(...) DOCA_LOG_RATE_LIMIT(DOCA_LOG_LEVEL_CRIT, __VA_ARGS__)
 #define DOCA_LOG_RATE_LIMIT_ERR(...) DOCA_LOG_RATE_LIMIT(DOCA_LOG_LEVEL_ERROR, __VA_ARGS__)
@@ -95,13 +96,21 @@ DOCA_EXPERIMENTAL doca_error_t doca_log_backend_create_with_file_sdk(FILE* file,
 DOCA_EXPERIMENTAL doca_error_t doca_log_backend_create_with_fd(int fd, struct doca_log_backend** backend);
 DOCA_EXPERIMENTAL doca_error_t doca_log_backend_create_with_fd_sdk(int fd, struct doca_log_backend** backend);
 DOCA_EXPERIMENTAL doca_error_t doca_log_backend_create_with_syslog(const char* name, struct doca_log_backend** backend);
-DOCA_EXPERIMENTAL doca_error_t doca_log_backend_create_with_syslog_sdk(const char* name, struct doca_log_backend** backend);
-DOCA_EXPERIMENTAL doca_error_t doca_log_backend_create_with_buf(char* buf, size_t capacity, log_flush_callback handler, struct doca_log_backend** backend);
-DOCA_EXPERIMENTAL doca_error_t doca_log_backend_create_with_buf_sdk(char* buf, size_t capacity, log_flush_callback handler, struct doca_log_backend** backend);
+DOCA_EXPERIMENTAL doca_error_t doca_log_backend_create_with_syslog_sdk(const char* name,
+                                                                       struct doca_log_backend** backend);
+DOCA_EXPERIMENTAL doca_error_t doca_log_backend_create_with_buf(char* buf, size_t capacity, log_flush_callback handler,
+                                                                struct doca_log_backend** backend);
+DOCA_EXPERIMENTAL doca_error_t doca_log_backend_create_with_buf_sdk(char* buf, size_t capacity,
+                                                                    log_flush_callback handler,
+                                                                    struct doca_log_backend** backend);
 
 /* DOCA 2.5's names for the last two. */
-DOCA_EXPERIMENTAL doca_error_t doca_log_backend_create_with_buffer(char* buf, size_t capacity, log_flush_callback handler, struct doca_log_backend** backend);
-DOCA_EXPERIMENTAL doca_error_t doca_log_backend_create_with_buffer_sdk(char* buf, size_t capacity, log_flush_callback handler, struct doca_log_backend** backend);
+DOCA_EXPERIMENTAL doca_error_t doca_log_backend_create_with_buffer(char* buf, size_t capacity,
+                                                                   log_flush_callback handler,
+                                                                   struct doca_log_backend** backend);
+DOCA_EXPERIMENTAL doca_error_t doca_log_backend_create_with_buffer_sdk(char* buf, size_t capacity,
+                                                                       log_flush_callback handler,
+                                                                       struct doca_log_backend** backend);
 
 /*
  * ---- Levels. An application back end shows the levels from its lower limit (the most verbose, by default INFO) to its

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A memory map registers one range of memory with devices. Create it, configure it, start it, then cut buffers from it. */
+/* A memory map registers one range of memory with devices. Create it, configure it, start it, then cut buffers from it.
+ */
 #ifndef DOCA_MMAP_H_
 #define DOCA_MMAP_H_
 
@@ -44,7 +45,8 @@ DOCA_STABLE doca_error_t doca_mmap_get_user_data(const struct doca_mmap* mmap, u
 
 /* Destroy calls `free_cb` (which may be null) if the map was started after it was set. */
 typedef void(doca_mmap_memrange_free_cb_t)(void* addr, size_t len, void* cookie);
-DOCA_STABLE doca_error_t doca_mmap_set_free_cb(struct doca_mmap* mmap, doca_mmap_memrange_free_cb_t* free_cb, void* cookie);
+DOCA_STABLE doca_error_t doca_mmap_set_free_cb(struct doca_mmap* mmap, doca_mmap_memrange_free_cb_t* free_cb,
+                                               void* cookie);
 
 /* Stops the counting of buffers, so that threads share nothing when they take them. Destroy then never refuses. */
 DOCA_EXPERIMENTAL doca_error_t doca_mmap_enable_thread_safety(struct doca_mmap* mmap);
@@ -52,11 +54,15 @@ DOCA_EXPERIMENTAL doca_error_t doca_mmap_enable_thread_safety(struct doca_mmap* 
 /* ---- Sharing with another process: NOT_SUPPORTED, and the queries answer 0. */
 
 DOCA_STABLE doca_error_t doca_mmap_cap_is_export_pci_supported(const struct doca_devinfo* devinfo, uint8_t* supported);
-DOCA_STABLE doca_error_t doca_mmap_export_pci(struct doca_mmap* mmap, const struct doca_dev* dev, const void** descriptor, size_t* descriptor_len);
+DOCA_STABLE doca_error_t doca_mmap_export_pci(struct doca_mmap* mmap, const struct doca_dev* dev,
+                                              const void** descriptor, size_t* descriptor_len);
 DOCA_STABLE doca_error_t doca_mmap_get_exported(const struct doca_mmap* mmap, uint8_t* exported);
 
-DOCA_STABLE doca_error_t doca_mmap_cap_is_create_from_export_pci_supported(const struct doca_devinfo* devinfo, uint8_t* supported);
-DOCA_STABLE doca_error_t doca_mmap_create_from_export(const union doca_data* user_data, const void* descriptor, size_t descriptor_len, struct doca_dev* dev, struct doca_mmap** mmap);
+DOCA_STABLE doca_error_t doca_mmap_cap_is_create_from_export_pci_supported(const struct doca_devinfo* devinfo,
+                                                                           uint8_t* supported);
+DOCA_STABLE doca_error_t doca_mmap_create_from_export(const union doca_data* user_data, const void* descriptor,
+                                                      size_t descriptor_len, struct doca_dev* dev,
+                                                      struct doca_mmap** mmap);
 DOCA_STABLE doca_error_t doca_mmap_get_from_export(const struct doca_mmap* mmap, uint8_t* from_export);
 
 /* ---- RDMA, dma-buf and the DPA: NOT_SUPPORTED. */
@@ -64,11 +70,15 @@ DOCA_STABLE doca_error_t doca_mmap_get_from_export(const struct doca_mmap* mmap,
 struct doca_dpa;
 typedef uint32_t doca_dpa_dev_mmap_t;
 
-DOCA_STABLE doca_error_t doca_mmap_export_rdma(struct doca_mmap* mmap, const struct doca_dev* dev, const void** descriptor, size_t* descriptor_len);
+DOCA_STABLE doca_error_t doca_mmap_export_rdma(struct doca_mmap* mmap, const struct doca_dev* dev,
+                                               const void** descriptor, size_t* descriptor_len);
 DOCA_EXPERIMENTAL doca_error_t doca_mmap_get_mkey(struct doca_mmap* mmap, struct doca_dev* dev, uint32_t* mkey);
-DOCA_STABLE doca_error_t doca_mmap_set_dmabuf_memrange(struct doca_mmap* mmap, int dmabuf_fd, void* addr, size_t offset, size_t len);
-DOCA_EXPERIMENTAL doca_error_t doca_mmap_set_dpa_memrange(struct doca_mmap* mmap, struct doca_dpa* dpa, uint64_t addr, size_t len);
-DOCA_EXPERIMENTAL doca_error_t doca_mmap_dev_get_dpa_handle(struct doca_mmap* mmap, const struct doca_dev* dev, doca_dpa_dev_mmap_t* handle);
+DOCA_STABLE doca_error_t doca_mmap_set_dmabuf_memrange(struct doca_mmap* mmap, int dmabuf_fd, void* addr, size_t offset,
+                                                       size_t len);
+DOCA_EXPERIMENTAL doca_error_t doca_mmap_set_dpa_memrange(struct doca_mmap* mmap, struct doca_dpa* dpa, uint64_t addr,
+                                                          size_t len);
+DOCA_EXPERIMENTAL doca_error_t doca_mmap_dev_get_dpa_handle(struct doca_mmap* mmap, const struct doca_dev* dev,
+                                                            doca_dpa_dev_mmap_t* handle);
 
 SOFTDPU_END_DECLS
 

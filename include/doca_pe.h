@@ -40,7 +40,8 @@ DOCA_STABLE doca_error_t doca_pe_clear_notification(struct doca_pe* pe, doca_not
 
 /* ---- Tasks. The program owns one except between a successful submit and its callback. */
 
-typedef void (*doca_task_completion_cb_t)(struct doca_task* task, union doca_data task_user_data, union doca_data ctx_user_data);
+typedef void (*doca_task_completion_cb_t)(struct doca_task* task, union doca_data task_user_data,
+                                          union doca_data ctx_user_data);
 
 enum doca_task_submit_flag {
     DOCA_TASK_SUBMIT_FLAG_NONE = 0,

@@ -4,6 +4,7 @@
 #include <cxxabi.h>
 #include <doca_types.h>
 
+#include <cstring>
 #include <type_traits>
 
 #include "base/log.hpp"
@@ -33,6 +34,22 @@ auto& self(H* handle) {
 template <class H>
 auto* self_or_null(H* handle) {
     return handle != nullptr ? &self(handle) : nullptr;
+}
+
+/// The number that a C caller passed as an enum. It may be one that C++ does not allow the enum to hold.
+template <class Enum>
+uint32_t number_of(const Enum& value) {
+    static_assert(sizeof(Enum) == sizeof(uint32_t));
+    uint32_t number = 0;
+    std::memcpy(&number, &value, sizeof(number));
+    return number;
+}
+
+/// The body of a destroy function.
+template <class T>
+Status delete_if(Status allowed, T& object) {
+    if (allowed == DOCA_SUCCESS) delete &object;
+    return allowed;
 }
 
 /// A call's name and required pointers. Made by NON_NULL.

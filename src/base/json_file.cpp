@@ -44,7 +44,8 @@ Json parse(const std::string& text) {
         if (event == Json::parse_event_t::object_end) keys.pop_back();
         if (event == Json::parse_event_t::key) {
             const auto& key = value.get_ref<const std::string&>();
-            if (!keys.back().insert(lowercase(key)).second) throw std::runtime_error("it repeats the key " + quote(key));
+            if (!keys.back().insert(lowercase(key)).second)
+                throw std::runtime_error("it repeats the key " + quote(key));
             if (keys.back().size() > kMaxMembers) {
                 throw std::runtime_error(fmt::format("an object has more than the limit of {} keys", kMaxMembers));
             }

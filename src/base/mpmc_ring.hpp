@@ -58,7 +58,8 @@ private:
         position = cursor.load(std::memory_order_relaxed);
         while (true) {
             Slot& slot = slots_[position % Capacity];
-            const auto lead = static_cast<ptrdiff_t>(slot.turn.load(std::memory_order_acquire) - position - turn_offset);
+            const auto lead =
+                static_cast<ptrdiff_t>(slot.turn.load(std::memory_order_acquire) - position - turn_offset);
             if (lead < 0) return nullptr;
             if (lead > 0) {
                 position = cursor.load(std::memory_order_relaxed);

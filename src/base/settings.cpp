@@ -22,9 +22,12 @@ constexpr std::string_view kKernels[] = {"auto", "avx512-gfni", "avx2-gfni", "av
 }  // namespace
 
 constinit const Setting kSide{"SOFTDPU_SIDE", kChoice, "Which side's devices the program sees", "any", kSides};
-constinit const Setting kProfile{"SOFTDPU_PROFILE", kChoiceOrFile, "The card whose engines and limits apply", "generic", kProfiles};
-constinit const Setting kThreads{"SOFTDPU_THREADS", kNumber, "Engine threads; 0 runs tasks inside doca_pe_progress", "0", {}, 256};
-constinit const Setting kEcKernel{"SOFTDPU_EC_KERNEL", kChoice, "The erasure coding kernel; auto is the fastest that the CPU has", "auto", kKernels};
+constinit const Setting kProfile{"SOFTDPU_PROFILE", kChoiceOrFile, "The card whose engines and limits apply", "generic",
+                                 kProfiles};
+constinit const Setting kThreads{
+    "SOFTDPU_THREADS", kNumber, "Engine threads; 0 runs tasks inside doca_pe_progress", "0", {}, 256};
+constinit const Setting kEcKernel{"SOFTDPU_EC_KERNEL", kChoice,
+                                  "The erasure coding kernel; auto is the fastest that the CPU has", "auto", kKernels};
 
 std::span<const Setting* const> all() {
     static constexpr std::array kAll{&kSide, &kProfile, &kThreads, &kEcKernel};

@@ -14,9 +14,9 @@ const char* status_description(Status status) noexcept;
 }  // namespace softdpu
 
 /// Returns from the calling function unless `expression` gives DOCA_SUCCESS.
-#define SOFTDPU_TRY(expression)                                             \
-    do {                                                                    \
-        const ::softdpu::Status softdpu_try_status = (expression);          \
-        if (softdpu_try_status != DOCA_SUCCESS) [[unlikely]]                \
-            return softdpu_try_status;                                      \
+#define SOFTDPU_TRY(expression)                                    \
+    do {                                                           \
+        const ::softdpu::Status softdpu_try_status = (expression); \
+        if (softdpu_try_status != DOCA_SUCCESS) [[unlikely]]       \
+            return softdpu_try_status;                             \
     } while (false)

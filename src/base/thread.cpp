@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "base/thread.hpp"
+
+#include <pthread.h>
+
+#include <csignal>
+
+namespace softdpu {
+namespace {
+
+/// A new thread inherits its maker's mask, so the maker blocks signals for a moment.
+class SignalsBlocked {
+public:
+    SignalsBlocked() {
+        sigset_t blocked;
+        sigfillset(&blocked);
+        for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&blocked, fault);
+        ::pthread_sigmask(SIG_SETMASK, &blocked, &previous_);
+    }
+    SignalsBlocked(const SignalsBlocked&) = delete;
+    SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+    ~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+
+private:
+    sigset_t previous_{};
+};
+
+}  // namespace
+
+std::thread start_thread(const char* name, std::function<void()> body) {
+    const SignalsBlocked blocked;
+    std::thread thread(std::move(body));
+    ::pthread_setname_np(thread.native_handle(), name);
+    return thread;
+}
+
+}  // namespace softdpu

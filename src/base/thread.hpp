@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <functional>
+#include <thread>
+
+namespace softdpu {
+
+/// Starts a thread that blocks all asynchronous signals, which belong to the program. `name` has at most 15 bytes.
+std::thread start_thread(const char* name, std::function<void()> body);
+
+}  // namespace softdpu

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "core/buf.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace softdpu {
+namespace {
+
+Status check_data(const void* head, size_t length, const void* data, size_t data_length) {
+    if (contains(head, length, data, data_length)) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_INVALID_VALUE, "the {} bytes of data at {} are not inside the buffer's {} bytes at {}",
+                data_length, data, length, head);
+}
+
+}  // namespace
+
+Status Buf::fail_released() {
+    return fail(DOCA_ERROR_INVALID_VALUE, "the buffer was released: its reference count is 0");
+}
+
+Status Buf::check_layout(const Mmap& mmap, const void* head, size_t length, const void* data, size_t data_length) {
+    SOFTDPU_TRY(mmap.check_span(head, length));
+    return check_data(head, length, data, data_length);
+}
+
+void Buf::set_layout(void* head, size_t length, void* data, size_t data_length) {
+    head_ = static_cast<uint8_t*>(head);
+    length_ = length;
+    data_ = static_cast<uint8_t*>(data);
+    data_length_ = data_length;
+}
+
+Status Buf::set_data(void* data, size_t data_length) {
+    SOFTDPU_TRY(check_live());
+    SOFTDPU_TRY(check_data(head_, length_, data, data_length));
+    set_layout(head_, length_, data, data_length);
+    return DOCA_SUCCESS;
+}
+
+Status Buf::check_head() const {
+    if (is_first()) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_NOT_PERMITTED, "the buffer is inside a list; use the list's first buffer");
+}
+
+Status Buf::get_refcount(uint16_t& count) const {
+    SOFTDPU_TRY(check_head());
+    count = references_;
+    return DOCA_SUCCESS;
+}
+
+Status Buf::add_reference(uint16_t* previous) {
+    SOFTDPU_TRY(check_live());
+    SOFTDPU_TRY(check_head());
+    if (references_ == UINT16_MAX)
+        return fail(DOCA_ERROR_TOO_BIG, "the reference count is at its limit of {}", references_);
+    if (previous != nullptr) *previous = references_;
+    ++references_;
+    return DOCA_SUCCESS;
+}
+
+Status Buf::drop_reference(uint16_t* previous) {
+    SOFTDPU_TRY(check_head());
+    if (references_ == 0) return fail(DOCA_ERROR_BAD_STATE, "the reference count is already 0");
+    if (previous != nullptr) *previous = references_;
+    if (--references_ > 0) return DOCA_SUCCESS;
+    for (Buf* member = this; member != nullptr;) {
+        Buf& released = *std::exchange(member, member->next_);
+        released.stock_->give_back(released);
+    }
+    return DOCA_SUCCESS;
+}
+
+Buf& Buf::last() {
+    Buf* member = this;
+    while (member->next_ != nullptr) member = member->next_;
+    return *member;
+}
+
+uint32_t Buf::list_length() const {
+    uint32_t count = 0;
+    for (const Buf* member = this; member != nullptr; member = member->next_) ++count;
+    return count;
+}
+
+Status Buf::chain(Buf& tail, Buf& second) {
+    for (const Buf* buf : {this, &tail, &second}) SOFTDPU_TRY(buf->check_live());
+    SOFTDPU_TRY(check_head());
+    SOFTDPU_TRY(second.check_head());
+    if (tail.next_ != nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "the tail is not the last buffer of its list");
+    if (&second == this || &second.last() == &tail)
+        return fail(DOCA_ERROR_INVALID_VALUE, "a list cannot be chained to itself");
+    if (second.references_ != 1) {
+        return fail(DOCA_ERROR_NOT_PERMITTED, "the second list has {} references; it must have 1", second.references_);
+    }
+    tail.next_ = &second;
+    second.previous_ = &tail;
+    return DOCA_SUCCESS;
+}
+
+Status Buf::unchain(Buf& second) {
+    SOFTDPU_TRY(check_live());
+    SOFTDPU_TRY(check_head());
+    Buf* member = this;
+    while (member != nullptr && member->next_ != &second) member = member->next_;
+    if (member == nullptr)
+        return fail(DOCA_ERROR_INVALID_VALUE, "the second buffer does not follow the first in a list");
+    member->next_ = nullptr;
+    second.previous_ = nullptr;
+    return DOCA_SUCCESS;
+}
+
+void Buf::append(size_t length) {
+    for (Buf* member = this; length > 0 && member != nullptr; member = member->next_) {
+        const size_t share = std::min(length, member->room());
+        member->data_length_ += share;
+        length -= share;
+    }
+}
+
+Status BufStock::grow(size_t count, Buf** added) {
+    if (count == 0 || count > kMaxCount - size_) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "the number of buffers is {}; it must be from 1 to {}", count,
+                    kMaxCount - size_);
+    }
+    Buf* block = blocks_.emplace_back(std::make_unique<Buf[]>(count)).get();
+    for (size_t i = count; i-- > 0;) {
+        block[i].stock_ = this;
+        give_back(block[i]);
+    }
+    size_ += static_cast<uint32_t>(count);
+    if (added != nullptr) *added = block;
+    return DOCA_SUCCESS;
+}
+
+Status BufStock::check_all_returned() const {
+    if (available_ == size_) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_IN_USE, "{} of its {} buffers are still out; release them with doca_buf_dec_refcount",
+                size_ - available_, size_);
+}
+
+Buf& BufStock::take(const Mmap& mmap) {
+    Buf& buf = *free_;
+    free_ = std::exchange(buf.next_, nullptr);
+    buf.claimed = false;
+    --available_;
+    buf.mmap_ = &mmap;
+    buf.counted_ = mmap.add_buf();
+    buf.references_ = 1;
+    return buf;
+}
+
+void BufStock::give_back(Buf& buf) {
+    if (buf.counted_) buf.mmap_->remove_buf();
+    buf.mmap_ = nullptr;
+    buf.references_ = 0;
+    buf.previous_ = nullptr;
+    buf.next_ = std::exchange(free_, &buf);
+    ++available_;
+}
+
+}  // namespace softdpu

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <doca_buf.h>
+
+#include <memory>
+#include <vector>
+
+#include "core/mmap.hpp"
+
+namespace softdpu {
+class Buf;
+}
+struct doca_buf : softdpu::Handle<softdpu::Buf> {};
+
+namespace softdpu {
+
+class BufStock;
+
+/// A span of an mmap, the part of it that holds data, and its place in a list.
+class Buf : public doca_buf {
+public:
+    /// False once the buffer has gone back to its inventory or pool.
+    bool live() const { return mmap_ != nullptr; }
+    Status check_live() const { return live() ? DOCA_SUCCESS : fail_released(); }
+
+    const Mmap& mmap() const { return *mmap_; }
+    uint8_t* head() const { return head_; }
+    size_t length() const { return length_; }
+    uint8_t* data() const { return data_; }
+    size_t data_length() const { return data_length_; }
+    /// The bytes after the data, where a task writes.
+    uint8_t* tail() const { return data_ + data_length_; }
+    size_t room() const { return length_ - static_cast<size_t>(tail() - head_); }
+
+    /// Whether a buffer of `mmap` may have this span and data.
+    static Status check_layout(const Mmap& mmap, const void* head, size_t length, const void* data, size_t data_length);
+    /// Without a check.
+    void set_layout(void* head, size_t length, void* data, size_t data_length);
+    Status set_data(void* data, size_t data_length);
+
+    Status get_refcount(uint16_t& count) const;
+    Status add_reference(uint16_t* previous);
+    Status drop_reference(uint16_t* previous);
+
+    Buf* next() const { return next_; }
+    Buf& last();
+    bool is_first() const { return previous_ == nullptr; }
+    /// Of the list from here on.
+    uint32_t list_length() const;
+    Status chain(Buf& tail, Buf& second);
+    Status unchain(Buf& second);
+
+    /// Adds `length` bytes, which a task has written, to the data of the list from here on.
+    void append(size_t length);
+
+    /// Whether a task on an engine thread is writing to this buffer.
+    bool claimed = false;
+
+private:
+    friend class BufStock;
+
+    static Status fail_released();
+    Status check_head() const;
+
+    uint16_t references_ = 0;
+    bool counted_ = false;  // By the mmap.
+    const Mmap* mmap_ = nullptr;
+    uint8_t* head_ = nullptr;
+    size_t length_ = 0;
+    uint8_t* data_ = nullptr;
+    size_t data_length_ = 0;
+    Buf* next_ = nullptr;  // In a list, or among the stock's free buffers.
+    Buf* previous_ = nullptr;
+    BufStock* stock_ = nullptr;
+};
+
+/// The descriptors of an inventory or a pool. Taking and returning them never allocates.
+class BufStock {
+public:
+    static constexpr size_t kMaxCount = size_t{1} << 24;
+
+    /// Adds `count` descriptors, which `take` hands out in the order of `added`.
+    Status grow(size_t count, Buf** added = nullptr);
+
+    uint32_t size() const { return size_; }
+    uint32_t available() const { return available_; }
+    /// IN_USE while any are out.
+    Status check_all_returned() const;
+
+    /// One must be available. It keeps the layout that it last had.
+    Buf& take(const Mmap& mmap);
+
+private:
+    friend class Buf;
+    void give_back(Buf& buf);
+
+    std::vector<std::unique_ptr<Buf[]>> blocks_;
+    Buf* free_ = nullptr;
+    uint32_t size_ = 0;
+    uint32_t available_ = 0;
+};
+
+}  // namespace softdpu

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "core/context.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/settings.hpp"
+#include "core/task_pool.hpp"
+
+namespace softdpu {
+namespace {
+
+constexpr const char* kStateNames[] = {"IDLE", "STARTING", "RUNNING", "STOPPING"};
+
+}  // namespace
+
+Context::~Context() {
+    if (engine_ != nullptr) engine_->remove(*this);
+}
+
+Status Context::fail_state(doca_ctx_states needed) const {
+    if (state_ == DOCA_CTX_STATE_STOPPING) {
+        return fail(DOCA_ERROR_BAD_STATE, "the context is STOPPING, with {} tasks still to be freed; it must be {}",
+                    allocated_tasks(), kStateNames[needed]);
+    }
+    return fail(DOCA_ERROR_BAD_STATE, "the context is {}; it must be {}", kStateNames[state_], kStateNames[needed]);
+}
+
+Status Context::check_idle() const {
+    return state_ == DOCA_CTX_STATE_IDLE ? DOCA_SUCCESS : fail_state(DOCA_CTX_STATE_IDLE);
+}
+
+uint32_t Context::allocated_tasks() const {
+    uint32_t count = 0;
+    for (const TaskPoolBase* pool : pools_) count += pool->allocated();
+    return count;
+}
+
+Status Context::connect(ProgressEngine& engine) {
+    SOFTDPU_TRY(check_idle());
+    if (engine_ != nullptr)
+        return fail(DOCA_ERROR_NOT_PERMITTED, "the context is already connected to a progress engine");
+    engine.add(*this);
+    engine_ = &engine;
+    return DOCA_SUCCESS;
+}
+
+Status Context::start() {
+    SOFTDPU_TRY(check_idle());
+    if (engine_ == nullptr)
+        return fail(DOCA_ERROR_NOT_CONNECTED, "the context has no progress engine; call doca_pe_connect_ctx first");
+    if (std::ranges::none_of(pools_, &TaskPoolBase::configured)) {
+        return fail(DOCA_ERROR_BAD_STATE, "no task type is configured; call a set_conf function first");
+    }
+    uint64_t threads = 0;
+    SOFTDPU_TRY(settings::kThreads.read(threads));
+    tasks_.set_threads(static_cast<uint32_t>(threads));
+    for (TaskPoolBase* pool : pools_) pool->fill();
+    state_ = DOCA_CTX_STATE_RUNNING;
+    report_state();
+    return DOCA_SUCCESS;
+}
+
+Status Context::stop() {
+    if (state_ == DOCA_CTX_STATE_IDLE) return DOCA_SUCCESS;
+    const bool done = allocated_tasks() == 0;
+    state_ = done ? DOCA_CTX_STATE_IDLE : DOCA_CTX_STATE_STOPPING;
+    tasks_.cancel();
+    if (tasks_.has_work()) wake();
+    report_state();
+    return done ? DOCA_SUCCESS : DOCA_ERROR_IN_PROGRESS;
+}
+
+void Context::stop_after_failure() {
+    if (!running()) return;
+    state_ = DOCA_CTX_STATE_STOPPING;
+    tasks_.cancel();
+}
+
+Status Context::destroy() {
+    SOFTDPU_TRY(check_idle());
+    delete this;
+    return DOCA_SUCCESS;
+}
+
+void Context::task_freed() {
+    if (can_become_idle()) wake();
+}
+
+void Context::report_state() {
+    const doca_ctx_states previous = std::exchange(reported_state_, state_);
+    if (previous != state_ && on_state_changed != nullptr) on_state_changed(user_data, this, previous, state_);
+}
+
+bool Context::step() {
+    if (state_ == reported_state_) {
+        if (!can_become_idle()) return tasks_.step();
+        state_ = DOCA_CTX_STATE_IDLE;
+    }
+    report_state();
+    return true;
+}
+
+bool Context::arm() { return state_ != reported_state_ || can_become_idle() || tasks_.has_work(); }
+
+}  // namespace softdpu

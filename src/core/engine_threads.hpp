@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <semaphore.h>
+
+#include <atomic>
+#include <mutex>
+
+#include "base/mpmc_ring.hpp"
+#include "core/task.hpp"
+
+namespace softdpu {
+
+/// The threads that execute tasks when SOFTDPU_THREADS is above 0. All contexts share them. They sleep when idle, take
+/// no signals, and last until the process ends.
+class EngineThreads {
+public:
+    static EngineThreads& instance();
+
+    /// Makes sure that there are at least `count`.
+    void grow(uint32_t count);
+
+    /// Has each part of the task executed, and wakes its progress engine after the last. Neither allocates nor locks.
+    void post(Task& task);
+
+private:
+    struct Job {
+        Task* task;
+        uint32_t part;
+    };
+
+    EngineThreads();
+    [[noreturn]] void serve();
+    void wait_for_job();
+    static void run(Job job);
+
+    MpmcRing<Job, 4096> jobs_;
+    sem_t job_count_{};
+    std::mutex mutex_;
+    std::atomic<uint32_t> count_{0};
+};
+
+}  // namespace softdpu

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "core/mmap.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+namespace softdpu {
+namespace {
+
+constexpr uint32_t kAllPermissions = 2 * DOCA_ACCESS_FLAG_PCI_RELAXED_ORDERING - 1;
+
+/// A card pins the pages, and so finds a hole at once. Finding it here saves a crash in some later task.
+bool is_mapped(const void* address, size_t length) {
+    const size_t slack = reinterpret_cast<uintptr_t>(address) % static_cast<size_t>(::sysconf(_SC_PAGESIZE));
+    void* page = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(address) - slack);
+    return ::msync(page, length + slack, MS_ASYNC) == 0 || errno != ENOMEM;
+}
+
+}  // namespace
+
+Mmap::~Mmap() {
+    if (free_callback_due_) free_callback_(address_, length_, free_cookie_);
+}
+
+Status Mmap::check_not_started(Status otherwise) const {
+    return started_ ? fail(otherwise, "the mmap is started; configure it before doca_mmap_start") : DOCA_SUCCESS;
+}
+
+Status Mmap::set_range(void* address, size_t length) {
+    if (address_ != nullptr) {
+        return fail(DOCA_ERROR_NOT_PERMITTED, "the mmap already has a range, of {} bytes at {}; it takes only one",
+                    length_, static_cast<void*>(address_));
+    }
+    if (length == 0 || length > UINTPTR_MAX - reinterpret_cast<uintptr_t>(address)) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "the length is {}; it must be at least 1 and fit in the address space",
+                    length);
+    }
+    address_ = static_cast<uint8_t*>(address);
+    length_ = length;
+    return DOCA_SUCCESS;
+}
+
+Status Mmap::set_permissions(uint32_t mask) {
+    SOFTDPU_TRY(check_not_started());
+    if ((mask & ~kAllPermissions) != 0) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "the access mask is {:#x}; only the bits {:#x} exist", mask,
+                    kAllPermissions);
+    }
+    permissions_ = mask;
+    return DOCA_SUCCESS;
+}
+
+Status Mmap::set_max_devices(uint32_t count) {
+    SOFTDPU_TRY(check_not_started());
+    if (const size_t least = std::max<size_t>(devices_.size(), 1); count < least) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "the number of devices is {}; it must be at least {}", count, least);
+    }
+    max_devices_ = count;
+    return DOCA_SUCCESS;
+}
+
+Status Mmap::set_free_callback(doca_mmap_memrange_free_cb_t* callback, void* cookie) {
+    SOFTDPU_TRY(check_not_started());
+    free_callback_ = callback;
+    free_cookie_ = cookie;
+    free_callback_due_ = false;
+    return DOCA_SUCCESS;
+}
+
+Status Mmap::set_user_data(doca_data data) {
+    SOFTDPU_TRY(check_not_started());
+    user_data_ = data;
+    return DOCA_SUCCESS;
+}
+
+Status Mmap::enable_thread_safety() {
+    SOFTDPU_TRY(check_not_started());
+    thread_safe_ = true;
+    return DOCA_SUCCESS;
+}
+
+Status Mmap::add_device(Device& device) {
+    SOFTDPU_TRY(check_not_started(DOCA_ERROR_NOT_PERMITTED));
+    SOFTDPU_TRY(device.check_open());
+    if (has_device(device))
+        return fail(DOCA_ERROR_ALREADY_EXIST, "the mmap already has the device {}", device.identity().address.text());
+    if (devices_.size() == max_devices_) {
+        return fail(DOCA_ERROR_NO_MEMORY, "the mmap is at its limit of {} devices; see doca_mmap_set_max_num_devices",
+                    max_devices_);
+    }
+    devices_.emplace_back(device);
+    return DOCA_SUCCESS;
+}
+
+Status Mmap::remove_device(const Device& device) {
+    SOFTDPU_TRY(check_not_started(DOCA_ERROR_NOT_PERMITTED));
+    if (devices_.remove_if([&](const Use<Device>& use) { return &*use == &device; }) > 0) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_NOT_FOUND, "the mmap does not have the device {}", device.identity().address.text());
+}
+
+Status Mmap::start() {
+    if (started_) return DOCA_SUCCESS;
+    if (address_ == nullptr)
+        return fail(DOCA_ERROR_BAD_STATE, "the mmap has no range; call doca_mmap_set_memrange first");
+    if (!is_mapped(address_, length_)) {
+        return fail(DOCA_ERROR_DRIVER, "not all of the {} bytes at {} are mapped in this process", length_,
+                    static_cast<void*>(address_));
+    }
+    started_ = true;
+    free_callback_due_ = free_callback_ != nullptr;
+    return DOCA_SUCCESS;
+}
+
+Status Mmap::check_unused() const {
+    if (buf_count() == 0) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_NOT_PERMITTED,
+                "{} buffers still point into the mmap; release them with doca_buf_dec_refcount", buf_count());
+}
+
+Status Mmap::stop() {
+    SOFTDPU_TRY(check_unused());
+    started_ = false;
+    return DOCA_SUCCESS;
+}
+
+Status Mmap::check_span(const void* start, size_t length) const {
+    if (!started_) return fail(DOCA_ERROR_NOT_PERMITTED, "the mmap is not started");
+    if (contains(address_, length_, start, length)) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_INVALID_VALUE, "the {} bytes at {} are not inside the mmap's {} bytes at {}", length, start,
+                length_, static_cast<void*>(address_));
+}
+
+}  // namespace softdpu

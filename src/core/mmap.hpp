@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <doca_mmap.h>
+
+#include <atomic>
+#include <list>
+
+#include "device/device.hpp"
+
+namespace softdpu {
+class Mmap;
+}
+struct doca_mmap : softdpu::Handle<softdpu::Mmap> {};
+
+namespace softdpu {
+
+/// One range of memory, with who may use it and how.
+class Mmap : public doca_mmap {
+public:
+    Mmap() = default;
+    Mmap(const Mmap&) = delete;
+    Mmap& operator=(const Mmap&) = delete;
+    ~Mmap();
+
+    Status set_range(void* address, size_t length);
+    Status set_permissions(uint32_t mask);
+    Status set_max_devices(uint32_t count);
+    Status set_free_callback(doca_mmap_memrange_free_cb_t* callback, void* cookie);
+    Status set_user_data(doca_data data);
+    Status enable_thread_safety();
+    Status add_device(Device& device);
+    Status remove_device(const Device& device);
+
+    Status start();
+    Status stop();
+    /// Whether the map may be stopped or destroyed.
+    Status check_unused() const;
+
+    bool started() const { return started_; }
+    uint8_t* address() const { return address_; }
+    size_t length() const { return length_; }
+    uint32_t max_devices() const { return max_devices_; }
+    doca_data user_data() const { return user_data_; }
+    uint32_t buf_count() const { return buf_count_.load(std::memory_order_relaxed); }
+    bool writable() const { return (permissions_ & DOCA_ACCESS_FLAG_LOCAL_READ_WRITE) != 0; }
+
+    bool has_device(const Device& device) const {
+        for (const Use<Device>& use : devices_) {
+            if (&*use == &device) return true;
+        }
+        return false;
+    }
+
+    /// Whether a buffer may describe these bytes.
+    Status check_span(const void* start, size_t length) const;
+
+    /// Returns whether the buffer was counted, and so must be given to `remove_buf`.
+    bool add_buf() const {
+        if (!thread_safe_) buf_count_.fetch_add(1, std::memory_order_relaxed);
+        return !thread_safe_;
+    }
+    void remove_buf() const { buf_count_.fetch_sub(1, std::memory_order_relaxed); }
+
+private:
+    Status check_not_started(Status otherwise = DOCA_ERROR_BAD_STATE) const;
+
+    uint8_t* address_ = nullptr;
+    size_t length_ = 0;
+    uint32_t permissions_ = DOCA_ACCESS_FLAG_LOCAL_READ_WRITE;
+    bool started_ = false;
+    bool thread_safe_ = false;
+    mutable std::atomic<uint32_t> buf_count_{0};
+    std::list<Use<Device>> devices_;
+    uint32_t max_devices_ = 16;
+    doca_data user_data_{};
+    doca_mmap_memrange_free_cb_t* free_callback_ = nullptr;
+    void* free_cookie_ = nullptr;
+    bool free_callback_due_ = false;
+};
+
+/// Whether [inner, inner + inner_length) lies in [outer, outer + outer_length), for any values at all.
+inline bool contains(const void* outer, size_t outer_length, const void* inner, size_t inner_length) {
+    const uintptr_t offset = reinterpret_cast<uintptr_t>(inner) - reinterpret_cast<uintptr_t>(outer);
+    return offset <= outer_length && inner_length <= outer_length - offset;
+}
+
+}  // namespace softdpu

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "core/progress_engine.hpp"
+
+#include <sched.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+namespace softdpu {
+namespace {
+
+class Nesting {
+public:
+    explicit Nesting(uint32_t& depth) : depth_(++depth) {}
+    Nesting(const Nesting&) = delete;
+    Nesting& operator=(const Nesting&) = delete;
+    ~Nesting() { --depth_; }
+
+private:
+    uint32_t& depth_;
+};
+
+}  // namespace
+
+ProgressEngine::~ProgressEngine() {
+    while (pins_ != 0) ::sched_yield();
+}
+
+Status ProgressEngine::open() {
+    poller_.reset(::epoll_create1(EPOLL_CLOEXEC));
+    if (!poller_) return fail_system("epoll_create1");
+    event_.reset(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+    if (!event_) return fail_system("eventfd");
+    epoll_event interest{.events = EPOLLIN, .data = {}};
+    return ::epoll_ctl(poller_.get(), EPOLL_CTL_ADD, event_.get(), &interest) == 0 ? DOCA_SUCCESS
+                                                                                   : fail_system("epoll_ctl");
+}
+
+Status ProgressEngine::check_unused() const {
+    if (depth_ > 0) return fail(DOCA_ERROR_IN_USE, "the progress engine is running the callback that made this call");
+    if (driven_.empty()) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_IN_USE, "{} contexts or graphs still use the progress engine; destroy them first",
+                driven_.size());
+}
+
+Status ProgressEngine::set_mode(uint32_t mode) {
+    if (mode > DOCA_PE_EVENT_MODE_PROGRESS_ALL)
+        return fail(DOCA_ERROR_INVALID_VALUE, "the event mode is {}; it must be 0 or 1", mode);
+    mode_ = mode;
+    return DOCA_SUCCESS;
+}
+
+size_t ProgressEngine::tasks_in_flight() const {
+    size_t count = 0;
+    for (const Driven* driven : driven_) count += driven->tasks_in_flight();
+    return count;
+}
+
+bool ProgressEngine::progress() {
+    const Nesting nesting(depth_);
+    bool worked = false;
+    // A callback may add or remove members, so the size is read again each time.
+    for (size_t turns = driven_.size(); turns > 0 && !driven_.empty(); --turns) {
+        if (next_ >= driven_.size()) next_ = 0;
+        worked |= driven_[next_++]->step();
+        if (worked && mode_ == DOCA_PE_EVENT_MODE_PROGRESS_SELECTIVE) break;
+    }
+    return worked;
+}
+
+void ProgressEngine::request_notification() {
+    if (mode_ == DOCA_PE_EVENT_MODE_PROGRESS_ALL) clear_notification();
+    armed_ = true;
+    bool has_work = false;
+    for (Driven* driven : driven_) has_work |= driven->arm();
+    if (has_work) wake();
+}
+
+void ProgressEngine::clear_notification() {
+    eventfd_t count = 0;
+    ::eventfd_read(event_.get(), &count);
+}
+
+void ProgressEngine::signal() { ::eventfd_write(event_.get(), 1); }
+
+}  // namespace softdpu

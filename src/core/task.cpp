@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "core/task.hpp"
+
+#include "core/context.hpp"
+#include "core/task_pool.hpp"
+
+namespace softdpu {
+
+Status Task::fail_not_held() const {
+    if (phase_ == Phase::kFree) return fail(DOCA_ERROR_INVALID_VALUE, "the {} task was freed", kind_->name);
+    return fail(DOCA_ERROR_IN_USE, "the {} task is in flight; wait for its callback", kind_->name);
+}
+
+Status Task::check() {
+    const SubjectScope subject(*kind_);
+    output_length_ = 0;
+    return validate();
+}
+
+void Task::free() {
+    if (check_held() == DOCA_SUCCESS) pool_->give_back(*this);
+}
+
+Status Task::check_source(size_t& length) const { return check_operand(source, false, length); }
+
+Status Task::check_destination(size_t& room) const { return check_operand(destination, true, room); }
+
+Status Task::check_operand(const Buf* first, bool written, size_t& bytes) const {
+    const char* role = written ? "destination" : "source";
+    if (first == nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "the {} buffer is null", role);
+    SOFTDPU_TRY(first->check_live());
+    const Device& device = context_->device();
+    uint64_t count = 0;
+    bytes = 0;
+    for (const Buf* buf = first; buf != nullptr; buf = buf->next(), ++count) {
+        if (!buf->mmap().has_device(device)) {
+            return fail(DOCA_ERROR_NOT_PERMITTED, "the {}'s mmap lacks the context's device {}; see doca_mmap_add_dev",
+                        role, device.identity().address.text());
+        }
+        if (written && !buf->mmap().writable()) {
+            return fail(DOCA_ERROR_NOT_PERMITTED, "the destination's mmap lacks DOCA_ACCESS_FLAG_LOCAL_READ_WRITE");
+        }
+        bytes += written ? buf->room() : buf->data_length();
+    }
+    return device.check_limit(kind_->max_list_length,
+                              written ? "the length of the destination list" : "the length of the source list", count);
+}
+
+}  // namespace softdpu

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <doca_pe.h>
+
+#include <atomic>
+
+#include "base/intrusive_queue.hpp"
+#include "core/buf.hpp"
+
+namespace softdpu {
+class Task;
+}
+struct doca_task : softdpu::Handle<softdpu::Task> {};
+
+namespace softdpu {
+
+class Context;
+class TaskPoolBase;
+
+/// The facts about a type of task that the engine enforces.
+struct TaskKind {
+    const char* name;  ///< As in "ec.create".
+    Cap supported;
+    Cap max_list_length;
+    /// Whether a failure takes the context to STOPPING.
+    bool failure_stops_context = false;
+};
+
+/// Hears of a task's end in place of the program's callbacks.
+class TaskObserver {
+public:
+    virtual void task_ended(Task& task) = 0;
+
+protected:
+    ~TaskObserver() = default;
+};
+
+/// One piece of work. A library derives from this and supplies `validate` and `execute`; the engine does the rest.
+class Task : public doca_task, public QueueLinks<Task> {
+public:
+    Task() = default;
+    Task(const Task&) = delete;
+    Task& operator=(const Task&) = delete;
+    virtual ~Task() = default;
+
+    Context& context() const { return *context_; }
+    const TaskKind& kind() const { return *kind_; }
+    Status status() const { return status_; }
+
+    /// Whether the program holds the task, and so may submit or free it.
+    Status check_held() const { return phase_ == Phase::kHeld ? DOCA_SUCCESS : fail_not_held(); }
+    /// `validate`, with the task's name on any message.
+    Status check();
+    void free();
+
+    doca_data user_data{};
+    const Buf* source = nullptr;
+    Buf* destination = nullptr;
+
+protected:
+    /// Checks the task, logs what is wrong, and sets `output_length_`. Changes no buffer. May run more than once.
+    virtual Status validate() = 0;
+    /// Into how many parts, at most `threads`, the work is worth cutting.
+    virtual uint32_t parts(uint32_t /*threads*/) const { return 1; }
+    /// Does one part of a valid task. Parts may run on other threads, at the same time.
+    virtual Status execute(uint32_t part, uint32_t parts) = 0;
+
+    /// For `validate`: the checks that any operand needs. They give the bytes of data, and of room.
+    Status check_source(size_t& length) const;
+    Status check_destination(size_t& room) const;
+
+    /// What a success adds to the destination's data.
+    size_t output_length_ = 0;
+
+private:
+    friend class TaskPoolBase;
+    friend class TaskQueue;
+    friend class EngineThreads;
+
+    enum class Phase : uint8_t { kFree, kHeld, kInFlight };
+
+    Status fail_not_held() const;
+    Status check_operand(const Buf* first, bool written, size_t& bytes) const;
+
+    Context* context_ = nullptr;
+    const TaskKind* kind_ = nullptr;
+    TaskPoolBase* pool_ = nullptr;
+    TaskObserver* observer_ = nullptr;
+    Status status_ = DOCA_SUCCESS;
+    Phase phase_ = Phase::kFree;
+    bool report_later_ = false;
+
+    // Shared with the engine threads.
+    uint32_t part_count_ = 0;
+    std::atomic<uint32_t> parts_left_{0};
+    std::atomic<Status> parts_status_{DOCA_SUCCESS};
+};
+
+/// `api` for a task's setter, which changes nothing, and says so, unless the program holds the task.
+template <class H, class Change>
+void change_task(Entry entry, H* task, Change&& change) {
+    api(entry, [&] {
+        if (self(task).check_held() == DOCA_SUCCESS) change(self(task));
+    });
+}
+
+/// Names a task's type in messages logged during its lifetime.
+class SubjectScope {
+public:
+    explicit SubjectScope(const TaskKind& kind) noexcept : outer_(current_subject) { current_subject = kind.name; }
+    SubjectScope(const SubjectScope&) = delete;
+    SubjectScope& operator=(const SubjectScope&) = delete;
+    ~SubjectScope() { current_subject = outer_; }
+
+private:
+    const char* outer_;
+};
+
+}  // namespace softdpu

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "core/task_queue.hpp"
+
+#include <sched.h>
+
+#include <utility>
+
+#include "core/context.hpp"
+#include "core/engine_threads.hpp"
+#include "core/task_pool.hpp"
+
+namespace softdpu {
+namespace {
+
+/// Enough to keep the engine threads busy, and few enough that a stop takes effect soon.
+constexpr uint32_t kMaxRunning = 256;
+constexpr uint32_t kPollsPerYield = 32;
+
+bool is_claimed(const Buf* buf) {
+    if (buf == nullptr || !buf->live()) return false;
+    for (; buf != nullptr; buf = buf->next()) {
+        if (buf->claimed) return true;
+    }
+    return false;
+}
+
+void set_claimed(Buf* buf, bool claimed) {
+    for (; buf != nullptr; buf = buf->next()) buf->claimed = claimed;
+}
+
+}  // namespace
+
+void TaskQueue::set_threads(uint32_t count) {
+    if (count > 0) EngineThreads::instance().grow(count);
+    threads_ = count;
+}
+
+Status TaskQueue::submit(Task& task, uint32_t flags, TaskObserver* observer) {
+    constexpr uint32_t kAllFlags = DOCA_TASK_SUBMIT_FLAG_FLUSH | DOCA_TASK_SUBMIT_FLAG_OPTIMIZE_REPORTS;
+    if ((flags & ~kAllFlags) != 0)
+        return fail(DOCA_ERROR_INVALID_VALUE, "the flags are {:#x}; only the bits {:#x} exist", flags, kAllFlags);
+    SOFTDPU_TRY(task.check_held());
+    SOFTDPU_TRY(context_.check_running());
+    if (const uint64_t depth = context_.device()[Cap::kQueueDepth]; in_flight_ >= depth) {
+        return full_(DOCA_ERROR_AGAIN,
+                     "the context is at its limit of {} tasks in flight (device.queue_depth); call doca_pe_progress",
+                     depth);
+    }
+    task.phase_ = Task::Phase::kInFlight;
+    task.status_ = DOCA_ERROR_IN_PROGRESS;
+    task.observer_ = observer;
+    task.report_later_ = (flags & DOCA_TASK_SUBMIT_FLAG_OPTIMIZE_REPORTS) != 0;
+    ++in_flight_;
+    staged_.push(task);
+    if ((flags & DOCA_TASK_SUBMIT_FLAG_FLUSH) != 0) flush();
+    return DOCA_SUCCESS;
+}
+
+void TaskQueue::flush() {
+    while (!staged_.empty()) pending_.push(staged_.pop());
+    if (threads_ > 0) dispatch();
+    if (has_work()) context_.wake();
+}
+
+void TaskQueue::cancel() {
+    while (!staged_.empty()) pending_.push(staged_.pop());
+    release_reports();
+}
+
+bool TaskQueue::has_work() const {
+    if (!finished_.empty()) return true;
+    return running_.empty() ? !pending_.empty() : running_.front()->parts_left_ == 0;
+}
+
+bool TaskQueue::step() {
+    if (in_flight_ == 0) return false;
+    bool worked = false;
+    if (!running_.empty()) {
+        worked = retire();
+    } else if (finished_.empty() && !pending_.empty()) {
+        if (threads_ == 0 || !context_.running()) run_here(pending_.pop());
+        worked = true;
+    }
+    if (threads_ > 0) dispatch();
+    if (!finished_.empty()) {
+        deliver(finished_.pop());
+        return true;
+    }
+    // A program that polls must not keep an engine thread off the only free core.
+    if (!worked && !running_.empty() && ++empty_polls_ % kPollsPerYield == 0) ::sched_yield();
+    return worked;
+}
+
+void TaskQueue::run_here(Task& task) {
+    Status status = context_.running() ? task.check() : DOCA_ERROR_IO_FAILED;
+    if (status == DOCA_SUCCESS) {
+        const SubjectScope subject(task.kind());
+        status = task.execute(0, 1);
+    }
+    end(task, status);
+}
+
+void TaskQueue::dispatch() {
+    while (!pending_.empty() && running_count_ < kMaxRunning && context_.running()) {
+        Task& task = *pending_.front();
+        // Its operands' lengths are not known until the task that writes to them has ended.
+        if (!running_.empty() && (is_claimed(task.source) || is_claimed(task.destination))) return;
+        running_.push(pending_.pop());
+        ++running_count_;
+        task.parts_status_ = task.check();
+        task.part_count_ = task.parts_status_ == DOCA_SUCCESS ? task.parts(threads_) : 0;
+        task.parts_left_ = task.part_count_;
+        if (task.part_count_ == 0) continue;
+        set_claimed(task.destination, true);
+        EngineThreads::instance().post(task);
+    }
+}
+
+bool TaskQueue::retire() {
+    if (running_.front()->parts_left_ != 0) return false;
+    Task& task = running_.pop();
+    --running_count_;
+    if (task.part_count_ > 0) set_claimed(task.destination, false);
+    end(task, task.parts_status_);
+    return true;
+}
+
+void TaskQueue::end(Task& task, Status status) {
+    task.status_ = status;
+    if (status == DOCA_SUCCESS && task.destination != nullptr) task.destination->append(task.output_length_);
+    if (status == DOCA_SUCCESS && task.report_later_ && context_.running()) {
+        unreported_.push(task);
+        return;
+    }
+    release_reports();
+    finished_.push(task);
+    if (status != DOCA_SUCCESS && task.kind().failure_stops_context) context_.stop_after_failure();
+}
+
+void TaskQueue::release_reports() {
+    while (!unreported_.empty()) finished_.push(unreported_.pop());
+}
+
+void TaskQueue::deliver(Task& task) {
+    --in_flight_;
+    task.phase_ = Task::Phase::kHeld;
+    if (task.observer_ != nullptr) {
+        std::exchange(task.observer_, nullptr)->task_ended(task);
+    } else {
+        task.pool_->call_back(task, context_.user_data);
+    }
+}
+
+}  // namespace softdpu

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include "core/task.hpp"
+
+namespace softdpu {
+
+/// Carries a context's tasks from submit to callback, in order:
+///
+///     staged -> (flush) -> pending -> [running, on engine threads] -> [unreported] -> finished -> (callback)
+class TaskQueue {
+public:
+    explicit TaskQueue(Context& context) : context_(context) {}
+
+    /// With 0, tasks run inside `step`.
+    void set_threads(uint32_t count);
+    size_t in_flight() const { return in_flight_; }
+
+    Status submit(Task& task, uint32_t flags, TaskObserver* observer);
+    void flush();
+    /// Fails the tasks that have not begun, and releases any reports that were held back.
+    void cancel();
+
+    /// Runs at most one task and one callback, and touches nothing after that callback.
+    bool step();
+    /// Whether `step` would do something now.
+    bool has_work() const;
+
+private:
+    void run_here(Task& task);
+    void dispatch();
+    bool retire();
+    void end(Task& task, Status status);
+    void release_reports();
+    void deliver(Task& task);
+
+    Context& context_;
+    IntrusiveQueue<Task> staged_;
+    IntrusiveQueue<Task> pending_;
+    IntrusiveQueue<Task> running_;
+    IntrusiveQueue<Task> unreported_;
+    IntrusiveQueue<Task> finished_;
+    size_t in_flight_ = 0;
+    uint32_t threads_ = 0;
+    uint32_t running_count_ = 0;
+    uint32_t empty_polls_ = 0;
+    FailOnce full_;
+};
+
+}  // namespace softdpu

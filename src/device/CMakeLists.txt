@@ -1,0 +1,15 @@
+# The built-in profiles are the JSON files in profiles/, compiled in as text. The first is the default.
+set(profile_names generic bf3 bf2 cx7 cx8 cx9 unlimited)
+set(entries "")
+foreach(name IN LISTS profile_names)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS profiles/${name}.json)
+    file(READ profiles/${name}.json text)
+    string(APPEND entries "{\"${name}\", R\"json(${text})json\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT builtin_profiles.inc CONTENT "@entries@" @ONLY)
+list(JOIN profile_names "\",\"" quoted_names)
+
+target_sources(softdpu_runtime PRIVATE device.cpp node.cpp pci_address.cpp profile.cpp)
+target_include_directories(softdpu_runtime PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_compile_definitions(softdpu_runtime PRIVATE "SOFTDPU_PROFILE_NAMES=\"${quoted_names}\"")
+install(DIRECTORY profiles DESTINATION share/softdpu)

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <cstdint>
+#include <iterator>
+#include <string_view>
+
+// Everything in which cards differ. Queries, enforcement, profile files and doca_caps all read this one table.
+namespace softdpu {
+
+enum class Cap : uint8_t {
+    kRepresentors,
+    kQueueDepth,
+    kRateGbps,
+    kEcCreate,
+    kEcRecover,
+    kEcUpdate,
+    kEcGaloisMul,
+    kEcCauchy,
+    kEcVandermonde,
+    kEcMaxBlockSize,
+    kEcMaxListLen,
+    kEcMaxDataBlocks,
+    kEcMaxParityBlocks,
+};
+
+struct CapInfo {
+    Cap cap;
+    std::string_view section;
+    std::string_view name;
+    uint64_t minimum = 0;
+    uint64_t maximum = 1;
+
+    constexpr bool is_flag() const { return maximum == 1; }
+};
+
+inline constexpr CapInfo kCaps[] = {
+    {Cap::kRepresentors, "device", "representors"},
+    {Cap::kQueueDepth, "device", "queue_depth", 1, 1 << 20},
+    {Cap::kRateGbps, "device", "rate_gbps", 1, 100000},
+    {Cap::kEcCreate, "ec", "task_create"},
+    {Cap::kEcRecover, "ec", "task_recover"},
+    {Cap::kEcUpdate, "ec", "task_update"},
+    {Cap::kEcGaloisMul, "ec", "task_galois_mul"},
+    {Cap::kEcCauchy, "ec", "cauchy"},
+    {Cap::kEcVandermonde, "ec", "vandermonde"},
+    {Cap::kEcMaxBlockSize, "ec", "max_block_size", 64, uint64_t{1} << 40},
+    {Cap::kEcMaxListLen, "ec", "max_buf_list_len", 1, 4096},
+    {Cap::kEcMaxDataBlocks, "ec", "max_data_blocks", 1, 255},
+    {Cap::kEcMaxParityBlocks, "ec", "max_rdnc_blocks", 1, 255},
+};
+
+constexpr const CapInfo& info(Cap cap) { return kCaps[static_cast<size_t>(cap)]; }
+
+static_assert(
+    [] {
+        for (const CapInfo& entry : kCaps) {
+            if (&info(entry.cap) != &entry) return false;
+        }
+        return true;
+    }(),
+    "kCaps must follow the order of Cap");
+
+}  // namespace softdpu

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <doca_erasure_coding.h>
+
+#include <vector>
+
+#include "base/api.hpp"
+#include "ec/coefficients.hpp"
+#include "ec/kernels/kernel.hpp"
+
+namespace softdpu::ec {
+class Matrix;
+}
+struct doca_ec_matrix : softdpu::Handle<softdpu::ec::Matrix> {};
+
+namespace softdpu::ec {
+
+/// Coefficients, with the table that one kernel made of them. Immutable.
+class Matrix : public doca_ec_matrix {
+public:
+    /// Which call made it, and so which tasks take it.
+    enum class Purpose : uint8_t { kCoding, kRecover, kUpdate, kRaw };
+
+    Matrix(const Kernel& kernel, Purpose purpose, Coefficients coefficients);
+
+    Purpose purpose() const { return purpose_; }
+    const Coefficients& coefficients() const { return coefficients_; }
+    const Kernel& kernel() const { return kernel_; }
+    const void* table() const { return table_.data(); }
+
+    /// INVALID_VALUE unless the matrix was made for `needed`, or is raw.
+    Status check_purpose(Purpose needed) const {
+        return purpose_ == needed || purpose_ == Purpose::kRaw ? DOCA_SUCCESS : fail_purpose(needed);
+    }
+
+private:
+    struct alignas(64) Line {
+        uint8_t bytes[64];
+    };
+
+    Status fail_purpose(Purpose needed) const;
+
+    const Kernel& kernel_;
+    Purpose purpose_;
+    Coefficients coefficients_;
+    std::vector<Line> table_;
+};
+
+}  // namespace softdpu::ec

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "tools/softdpu/environment.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "device/node.hpp"
+
+namespace softdpu::tool {
+namespace {
+
+using Variables = std::vector<std::pair<std::string, std::string>>;
+
+std::string variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+/// `name`'s list with `first` in front, and without `unwanted`.
+std::string prepended(const char* name, const std::vector<std::string>& first, const std::string& unwanted = "") {
+    std::string list;
+    for (const std::string& entry : first) list += (list.empty() ? "" : ":") + entry;
+    const std::string old = variable(name);
+    for (size_t begin = 0, end = 0; begin < old.size(); begin = end + 1) {
+        end = std::min(old.find(':', begin), old.size());
+        const std::string entry = old.substr(begin, end - begin);
+        if (entry != unwanted && std::ranges::find(first, entry) == first.end()) list += ":" + entry;
+    }
+    return list;
+}
+
+Status search_paths(Variables& variables) {
+    const std::string prefix = installation_prefix();
+    if (prefix.find_first_of(":;") != std::string::npos) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "softdpu is in {}; a search path cannot name a folder with ':' or ';'",
+                    quote(prefix));
+    }
+    std::string side;
+    SOFTDPU_TRY(settings::kSide.read(side));
+    const std::string modules = prefix + "/lib/pkgconfig";
+    const std::string dpu_modules = modules + "/dpu";
+    variables = {
+        {"PATH", prepended("PATH", {prefix + "/bin"})},
+        {"LD_LIBRARY_PATH", prepended("LD_LIBRARY_PATH", {prefix + "/lib"})},
+        {"PKG_CONFIG_PATH", side == "dpu" ? prepended("PKG_CONFIG_PATH", {dpu_modules, modules})
+                                          : prepended("PKG_CONFIG_PATH", {modules}, dpu_modules)},
+    };
+    return DOCA_SUCCESS;
+}
+
+std::string shell_quoted(std::string_view text) {
+    std::string quoted = "'";
+    for (const char c : text) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+    return quoted + "'";
+}
+
+}  // namespace
+
+std::filesystem::path installation_prefix() {
+    return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
+
+Status apply_settings(const SettingFlags& flags) {
+    for (const auto& [setting, text] : flags) {
+        std::string value;
+        SOFTDPU_TRY(setting->parse(text, value));
+        // The program may change its working directory.
+        const bool is_file = setting->kind == Setting::Kind::kChoiceOrFile &&
+                             std::ranges::find(setting->choices, value) == setting->choices.end();
+        if (is_file || (setting->kind == Setting::Kind::kPath && !value.empty())) {
+            value = std::filesystem::absolute(value);
+        }
+        ::setenv(setting->variable, value.c_str(), 1);
+    }
+    Node* node = nullptr;
+    return Node::current(node);
+}
+
+Status print_environment(const SettingFlags& flags) {
+    Variables variables;
+    SOFTDPU_TRY(search_paths(variables));
+    for (const auto& [setting, text] : flags) variables.emplace_back(setting->variable, variable(setting->variable));
+    for (const auto& [name, value] : variables) fmt::print("export {}={}\n", name, shell_quoted(value));
+    return DOCA_SUCCESS;
+}
+
+int run_program(const std::vector<std::string>& command) {
+    Variables variables;
+    if (search_paths(variables) != DOCA_SUCCESS) return 2;
+    for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
+
+    std::vector<char*> argv;
+    argv.reserve(command.size() + 1);
+    for (const std::string& word : command) argv.push_back(const_cast<char*>(word.c_str()));
+    argv.push_back(nullptr);
+    ::execvp(argv[0], argv.data());
+    const int error = errno;
+    fmt::print(stderr, "softdpu: cannot run {}: {}\n", quote(command[0]), errno_text(error));
+    return error == ENOENT ? 127 : 126;
+}
+
+}  // namespace softdpu::tool

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <doca_version.h>
+
+#include <CLI/CLI.hpp>
+
+#include "tools/plain_log.hpp"
+#include "tools/softdpu/environment.hpp"
+#include "tools/softdpu/selftest.hpp"
+
+using namespace softdpu;
+using namespace softdpu::tool;
+
+namespace {
+
+constexpr int kUsageError = 2;
+
+void add_setting_flags(CLI::App& command, SettingFlags& flags) {
+    for (const Setting* setting : settings::all()) {
+        std::string help = fmt::format("{}.\n{}", setting->help, setting->variable);
+        if (setting->kind != Setting::Kind::kText) help += ": " + setting->allowed();
+        if (!setting->fallback.empty()) help += fmt::format(" (default {})", setting->fallback);
+        command
+            .add_option_function<std::string>(
+                setting->flag(), [&flags, setting](const std::string& text) { flags[setting] = text; }, help)
+            ->type_name("VALUE");
+    }
+}
+
+int run(int argc, char** argv) {
+    CLI::App app("softdpu: a BlueField in software. It runs programs written for the DOCA SDK.", "softdpu");
+    app.set_version_flag("--version", "softdpu " SOFTDPU_VERSION " (DOCA " DOCA_VERSION_STRING ")");
+    app.require_subcommand(0, 1);
+    SettingFlags flags;
+
+    CLI::App& env = *app.add_subcommand("env", "Print the search paths; use as: eval \"$(softdpu env)\"");
+    add_setting_flags(env, flags);
+
+    CLI::App& run = *app.add_subcommand("run", "Run a program on softdpu: softdpu run [options] -- PROGRAM...");
+    add_setting_flags(run, flags);
+    std::vector<std::string> command;
+    run.add_option("program", command, "The program and its arguments, after --");
+    run.positionals_at_end();
+
+    CLI::App& selftest = *app.add_subcommand("selftest", "Check each installed part against known answers");
+    add_setting_flags(selftest, flags);
+    std::string part;
+    selftest.add_option("part", part, "Only this part: " + selftest_part_names());
+
+    // What follows "--" is the program's, word for word.
+    char** const end = argv + argc;
+    char** const divider = std::find_if(argv, end, [](std::string_view word) { return word == "--"; });
+    try {
+        app.parse(static_cast<int>(divider - argv), argv);
+    } catch (const CLI::ParseError& error) {
+        return app.exit(error) == 0 ? 0 : kUsageError;
+    }
+    if (divider != end) command.insert(command.end(), divider + 1, end);
+    if (app.get_subcommands().empty() || run.parsed() == command.empty()) {
+        fmt::print(stderr, "{}", run.parsed() ? "softdpu: name a program after --\n" : app.help());
+        return kUsageError;
+    }
+
+    if (apply_settings(flags) != DOCA_SUCCESS) return kUsageError;
+    if (env.parsed()) return print_environment(flags) == DOCA_SUCCESS ? 0 : kUsageError;
+    if (run.parsed()) return run_program(command);
+    return run_selftest(part);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    try {
+        use_plain_log("softdpu");
+        return run(argc, argv);
+    } catch (const std::exception& error) {
+        fmt::print(stderr, "softdpu: {}\n", error.what());
+        return 1;
+    }
+}

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "tools/softdpu/selftest.hpp"
+
+#include <fmt/format.h>
+
+#include <chrono>
+#include <stdexcept>
+
+#include "base/text.hpp"
+
+namespace softdpu::tool {
+namespace {
+
+struct Part {
+    std::string_view name;
+    std::string (*run)(Rig&);
+};
+
+constexpr Part kParts[] = {{"core", selftest_core}, {"ec", selftest_ec}};
+
+bool passes(const Part& part) {
+    try {
+        Rig rig;
+        fmt::print("{:<8} ok       {}\n", part.name, part.run(rig));
+    } catch (const NotApplicable& absent) {
+        fmt::print("{:<8} absent   {}\n", part.name, absent.reason);
+    } catch (const std::exception& error) {
+        fmt::print("{:<8} FAILED   {}\n", part.name, error.what());
+        return false;
+    }
+    return true;
+}
+
+}  // namespace
+
+std::string selftest_part_names() {
+    std::string names;
+    for (const Part& part : kParts) append_item(names, part.name);
+    return names;
+}
+
+int run_selftest(const std::string& part) {
+    bool found = false;
+    bool passed = true;
+    for (const Part& candidate : kParts) {
+        if (!part.empty() && lowercase(part) != candidate.name) continue;
+        found = true;
+        passed &= passes(candidate);
+    }
+    if (found) return passed ? 0 : 1;
+    fmt::print(stderr, "softdpu: there is no part {}; use one of {}\n", quote(part), selftest_part_names());
+    return 2;
+}
+
+void check(doca_error_t status) { expect(status == DOCA_SUCCESS, doca_error_get_name(status)); }
+
+void expect(bool holds, const char* what) {
+    if (!holds) throw std::runtime_error(what);
+}
+
+Rig::Rig() {
+    doca_devinfo** list = nullptr;
+    uint32_t count = 0;
+    check(doca_devinfo_create_list(&list, &count));
+    const doca_error_t opened = doca_dev_open(list[0], &device);
+    doca_devinfo_destroy_list(list);
+    check(opened);
+    defer([this] { doca_dev_close(device); });
+    check(doca_pe_create(&engine));
+    defer([this] { doca_pe_destroy(engine); });
+    check(doca_buf_inventory_create(64, &inventory));
+    defer([this] { doca_buf_inventory_destroy(inventory); });
+    check(doca_buf_inventory_start(inventory));
+}
+
+Rig::~Rig() {
+    for (; !clean_ups_.empty(); clean_ups_.pop_back()) clean_ups_.back()();
+}
+
+doca_buf* Rig::buffer(std::vector<uint8_t> bytes, size_t data_length) {
+    std::vector<uint8_t>& kept = memory_.emplace_back(std::move(bytes));
+    doca_mmap* mmap = nullptr;
+    check(doca_mmap_create(&mmap));
+    defer([mmap] { doca_mmap_destroy(mmap); });
+    check(doca_mmap_set_memrange(mmap, kept.data(), kept.size()));
+    check(doca_mmap_add_dev(mmap, device));
+    check(doca_mmap_start(mmap));
+    doca_buf* buf = nullptr;
+    check(
+        doca_buf_inventory_buf_get_by_args(inventory, mmap, kept.data(), kept.size(), kept.data(), data_length, &buf));
+    defer([buf] { doca_buf_dec_refcount(buf, nullptr); });
+    return buf;
+}
+
+std::vector<uint8_t> Rig::data_of(const doca_buf* buf) {
+    void* data = nullptr;
+    size_t length = 0;
+    check(doca_buf_get_data(buf, &data));
+    check(doca_buf_get_data_len(buf, &length));
+    return {static_cast<uint8_t*>(data), static_cast<uint8_t*>(data) + length};
+}
+
+void Rig::progress_until(const std::function<bool()>& done) const {
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+    while (!done()) {
+        expect(std::chrono::steady_clock::now() < deadline, "no answer in 10 seconds");
+        doca_pe_progress(engine);
+    }
+}
+
+}  // namespace softdpu::tool

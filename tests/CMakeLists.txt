@@ -1,0 +1,52 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+# Tests spend their time in the product, so they are compiled for a quick build.
+add_compile_options(-Og)
+
+add_library(softdpu_test_support STATIC support/allocations.cpp support/doca.cpp support/scratch.cpp)
+target_include_directories(softdpu_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(softdpu_test_support PUBLIC doca_common GTest::gmock GTest::gtest_main Threads::Threads)
+
+add_custom_target(threaded_tests)
+
+# softdpu_add_test(NAME SOURCES ... [LIBRARIES ...] [LABELS threaded])
+# Each case runs in a process of its own. The label `threaded` also runs the program under ThreadSanitizer.
+function(softdpu_add_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABELS" "SOURCES;LIBRARIES")
+    add_executable(${name} ${arg_SOURCES})
+    target_link_libraries(${name} PRIVATE softdpu_test_support ${arg_LIBRARIES})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+    if(arg_LABELS STREQUAL "threaded")
+        add_dependencies(threaded_tests ${name})
+    elseif(SOFTDPU_SANITIZE STREQUAL "thread")
+        return()
+    endif()
+    gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+        PROPERTIES LABELS "${arg_LABELS};" ENVIRONMENT "RC_PARAMS=seed=1")
+endfunction()
+
+# softdpu_add_pytest(FILE...): tests that drive the built programs, or compile programs of their own against them.
+function(softdpu_add_pytest)
+    if(SOFTDPU_SANITIZE)
+        return()
+    endif()
+    find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+    foreach(file IN LISTS ARGN)
+        cmake_path(GET file STEM name)
+        add_test(NAME ${name} COMMAND "${PYTEST}" -q -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/${file}")
+        set_tests_properties(${name} PROPERTIES
+            ENVIRONMENT "SOFTDPU_TEST_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+    endforeach()
+endfunction()
+
+softdpu_add_test(core_test LABELS threaded LIBRARIES doca_erasure_coding SOURCES
+    core/buf_test.cpp core/context_test.cpp core/graph_test.cpp core/log_test.cpp core/mmap_test.cpp
+    core/notification_test.cpp device/device_test.cpp)
+softdpu_add_test(argp_test SOURCES argp/argp_test.cpp LIBRARIES doca_argp)
+softdpu_add_test(ec_test LABELS threaded LIBRARIES doca_erasure_coding isal::isal rapidcheck SOURCES
+    ec/coding_test.cpp ec/refusal_test.cpp)
+add_subdirectory(ec/kernels)
+
+softdpu_add_pytest(abi/test_abi.py tools/test_softdpu.py tools/test_doca_caps.py examples/test_ec_demo.py)

@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The headers and the libraries agree, and every function survives null arguments."""
+import re
+import sys
+
+import pytest
+
+# Pointer arguments that may be null, as "function.argument" patterns.
+MAY_BE_NULL = re.compile("|".join([
+    r"doca_argp_init\..*",
+    r"doca_buf_(inc|dec)_refcount\.previous",
+    r"doca_ctx_set_state_changed_cb\.callback",
+    r"doca_log_backend_create_.*\.backend",
+    r"doca_log(_rate_limit)?\.(file|function)",
+    r"doca_mmap_set_free_cb\.(free_cb|cookie)",
+    r"doca_mmap_create_from_export\.user_data",
+    r"doca_graph_instance_set_user_node_data\.cookie",
+    r"doca_ec_task_.*_(allocate_init|set_\w+)\.(matrix|src|dst)",
+]))
+
+
+def declarations(source):
+    """{function: (result type, [(argument, is a pointer)])}"""
+    found = {}
+    for header in sorted((source / "include").rglob("*.h")):
+        text = re.sub(r"/\*.*?\*/", "", header.read_text(), flags=re.S)
+        for result, name, arguments in re.findall(r"^DOCA_(?:STABLE|EXPERIMENTAL)([^(]+?)(\w+)\(([^)]*)\)", text, re.M):
+            found[name] = (result.strip(), [
+                (re.findall(r"[a-z]\w*", argument.split("[")[0])[-1], bool(re.search(r"[*\[]|_cb_t|callback", argument)))
+                for argument in arguments.split(",") if argument.strip() not in ("void", "...")])
+    return found
+
+
+def libraries(build):
+    return sorted((build / "lib").glob("libdoca_*.so.2"))
+
+
+@pytest.mark.parametrize("compiler", [["gcc", "-xc", "-std=c11"], ["g++", "-xc++", "-std=c++11"]])
+def test_each_header_compiles_alone(run, source, tmp_path, compiler):
+    include = source / "include"
+    units = []
+    for number, header in enumerate(sorted(include.rglob("*.h"))):
+        units.append(tmp_path / f"{number}-{header.stem}")
+        units[-1].write_text(f"#include <{header.relative_to(include)}>\n" * 2 + "int not_empty;\n")
+    assert len(units) > 15
+    run(*compiler, "-fsyntax-only", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{include}", *units)
+
+
+def test_libraries_export_what_the_headers_declare_under_every_node(run, build, source):
+    exported = {}
+    for library in libraries(build):
+        assert f"[{library.name}]" in run("readelf", "--dynamic", library).stdout
+        for line in run("nm", "--dynamic", "--defined-only", library).stdout.splitlines():
+            _, kind, symbol = line.split()
+            if kind != "A":
+                name, node = re.split("@+", symbol)
+                exported.setdefault(name, []).append(node)
+    assert {name: sorted(nodes) for name, nodes in exported.items()} == {
+        name: ["DOCA_2", "DOCA_3", "EXPERIMENTAL"] for name in declarations(source)}
+
+
+def test_the_product_never_links_the_oracle(run, build):
+    for library in libraries(build):
+        assert "isal" not in run("ldd", library).stdout
+
+
+CALLER = """
+import ctypes, sys
+libraries = [ctypes.CDLL(path) for path in sys.argv[1:]]
+junk = ctypes.create_string_buffer(1 << 16)
+for line in sys.stdin:
+    name, *kinds = line.split()
+    function = next(getattr(library, name) for library in libraries if hasattr(library, name))
+    print(name, end=" ", flush=True)
+    print(function(*[{"null": None, "pointer": junk, "number": ctypes.c_uint64(1)}[kind] for kind in kinds]))
+"""
+
+
+def test_each_null_argument_is_refused_by_name(run, build, source):
+    calls = []
+    for name, (result, arguments) in declarations(source).items():
+        for argument, is_pointer in arguments:
+            if is_pointer and not MAY_BE_NULL.fullmatch(f"{name}.{argument}"):
+                kinds = ["null" if other == argument else "pointer" if p else "number" for other, p in arguments]
+                calls.append((name, result, " ".join([name, *kinds])))
+    done = run(sys.executable, "-c", CALLER, *libraries(build), input="\n".join(call[2] for call in calls))
+
+    assert len(calls) > 400
+    for (name, result, call), answer, line in zip(calls, done.stdout.splitlines(), done.stderr.splitlines(), strict=True):
+        assert f"[{name}]" in line and "is null" in line, call
+        assert result != "doca_error_t" or answer == f"{name} 6", call

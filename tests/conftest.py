@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Fixtures for the tests that use softdpu from outside. ctest names the build folder in SOFTDPU_TEST_BUILD."""
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def build():
+    return Path(os.environ["SOFTDPU_TEST_BUILD"])
+
+
+@pytest.fixture(scope="session")
+def source():
+    return Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture
+def environment(build, tmp_path):
+    """No settings of the user's, and the built programs first on the path."""
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("SOFTDPU_")}
+    return {**variables, "PATH": f"{build / 'bin'}:{os.environ['PATH']}", "SOFTDPU_DIR": str(tmp_path / "node")}
+
+
+@pytest.fixture
+def run(environment):
+    """Runs a command to its end, and checks its exit status."""
+    def run_command(*command, status=0, env=None, timeout=120, **options):
+        result = subprocess.run([str(word) for word in command], env={**environment, **(env or {})}, text=True,
+                                capture_output=True, timeout=timeout, **options)
+        assert result.returncode == status, result.stdout + result.stderr
+        return result
+    return run_command

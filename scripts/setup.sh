@@ -8,7 +8,7 @@ declare -A debian_packages=(
     [core]="g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libcli11-dev"
     [product]="pkgconf"
     [bench]=""
-    [test]="libgtest-dev libgmock-dev librapidcheck-dev libsimde-dev g++-aarch64-linux-gnu qemu-user python3-pytest"
+    [test]="libgtest-dev libgmock-dev librapidcheck-dev g++-aarch64-linux-gnu qemu-user python3-pytest"
     [lint]="git clang-format-19 clang-tidy-19 shellcheck flake8 mypy"
 )
 

@@ -71,10 +71,10 @@ int run(int argc, char** argv) {
     CLI::App app("Print softdpu's devices and their capabilities. SOFTDPU_SIDE and SOFTDPU_PROFILE choose them.",
                  "doca_caps");
     app.set_version_flag("-v,--version", "DOCA " DOCA_VERSION_STRING " (softdpu " SOFTDPU_VERSION ")");
-    const auto* list_devices = app.add_flag("--list-devs", "List the devices");
-    const auto* list_representors = app.add_flag("--list-rep-devs", "List each device's representors");
-    const auto* list_libraries = app.add_flag("--list-libs", "List the libraries");
-    const auto* list_loggers = app.add_flag("--list-loggers", "List the sources of SDK log messages");
+    const auto* list_devices = app.add_flag("--list-devs")->description("List the devices");
+    const auto* list_representors = app.add_flag("--list-rep-devs")->description("List each device's representors");
+    const auto* list_libraries = app.add_flag("--list-libs")->description("List the libraries");
+    const auto* list_loggers = app.add_flag("--list-loggers")->description("List the sources of SDK log messages");
     std::string address;
     std::string library;
     const auto* by_address = app.add_option("-p,--pci-addr", address, "Only the devices at this PCI address");

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+#include <numeric>
+
 #include "support/ec_bench.hpp"
 
 namespace softdpu::test {
@@ -59,7 +61,9 @@ TEST_F(EcRefusals, Operands) {
 
 TEST_F(EcRefusals, Shapes) {
     doca_ec_matrix* made = nullptr;
-    const auto make = [&](size_t k, size_t m) { return doca_ec_matrix_create(ec, DOCA_EC_MATRIX_TYPE_CAUCHY, k, m, &made); };
+    const auto make = [&](size_t k, size_t m) {
+        return doca_ec_matrix_create(ec, DOCA_EC_MATRIX_TYPE_CAUCHY, k, m, &made);
+    };
     refused(make(0, 2), DOCA_ERROR_INVALID_VALUE, {"doca_ec_matrix_create", "at least 1"});
     refused(make(2, 0), DOCA_ERROR_INVALID_VALUE);
     refused(make(129, 2), DOCA_ERROR_INVALID_VALUE, {"129", "128"});

@@ -5,6 +5,7 @@
 #include <poll.h>
 
 #include <chrono>
+#include <cstring>
 #include <mutex>
 #include <random>
 #include <utility>

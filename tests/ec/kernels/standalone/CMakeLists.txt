@@ -29,3 +29,14 @@ if(NOT SOFTDPU_EC_SHUFFLE_KERNELS)
     add_test(NAME no_shuffle_code COMMAND "${CMAKE_NM}" --demangle $<TARGET_FILE:softdpu_ec_kernels>)
     set_tests_properties(no_shuffle_code PROPERTIES FAIL_REGULAR_EXPRESSION "nibble;k(Avx2|Avx512|Neon)Kernel")
 endif()
+
+option(EMULATE_X86 "Replace the x86 intrinsics by loops, and take every x86 kernel as supported" OFF)
+if(EMULATE_X86)
+    set(kernels "${CMAKE_CURRENT_SOURCE_DIR}/../../../../src/ec/kernels")
+    foreach(name avx512_gfni avx2_gfni avx512 avx2)
+        set_property(SOURCE "${kernels}/${name}.cpp" TARGET_DIRECTORY softdpu_ec_kernels
+            PROPERTY COMPILE_OPTIONS -O1 "-I${CMAKE_CURRENT_SOURCE_DIR}/../emulated")
+    endforeach()
+    set_property(SOURCE "${kernels}/registry.cpp" TARGET_DIRECTORY softdpu_ec_kernels
+        PROPERTY COMPILE_OPTIONS "-D__builtin_cpu_supports(feature)=1")
+endif()

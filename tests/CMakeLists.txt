@@ -20,11 +20,12 @@ function(softdpu_add_test name)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
     if(arg_LABELS STREQUAL "threaded")
         add_dependencies(threaded_tests ${name})
+        set(labels LABELS threaded)
     elseif(SOFTDPU_SANITIZE STREQUAL "thread")
         return()
     endif()
     gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-        PROPERTIES LABELS "${arg_LABELS};" ENVIRONMENT "RC_PARAMS=seed=1")
+        PROPERTIES ${labels} ENVIRONMENT "RC_PARAMS=seed=1")
 endfunction()
 
 # softdpu_add_pytest(FILE...): tests that drive the built programs, or compile programs of their own against them.

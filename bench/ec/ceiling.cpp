@@ -19,7 +19,7 @@ template <size_t kWidth>
         for (size_t j = 0; j < job.m; ++j, at += job.block) {
 #pragma GCC unroll 16
             for (size_t v = 0; v < kStep / kWidth; ++v) {
-                auto* to = reinterpret_cast<Vector*>(at) + v;
+                Vector* to = reinterpret_cast<Vector*>(at) + v;
 #if defined(__x86_64__) && !defined(__clang__)
                 if (kWidth > 16 && bypass_cache) {
                     asm("vmovntdq %1, %0" : "=m"(*to) : "v"(sums[v]));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <doca_buf_inventory.h>
 #include <doca_erasure_coding.h>
 #include <doca_pe.h>
 
@@ -53,8 +54,8 @@ private:
     doca_dev* device_ = nullptr;
     doca_pe* engine_ = nullptr;
     doca_ec* ec_ = nullptr;
-    struct doca_mmap* mmap_ = nullptr;
-    struct doca_buf_inventory* inventory_ = nullptr;
+    doca_mmap* mmap_ = nullptr;
+    doca_buf_inventory* inventory_ = nullptr;
     doca_buf* source_ = nullptr;
     doca_buf* destination_ = nullptr;
     bool done_ = false;

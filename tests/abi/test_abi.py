@@ -8,6 +8,7 @@ import pytest
 # Pointer arguments that may be null, as "function.argument" patterns.
 MAY_BE_NULL = re.compile("|".join([
     r"doca_argp_init\..*",
+    r".*\.(dpa|gpu)",
     r"doca_buf_(inc|dec)_refcount\.previous",
     r"doca_ctx_set_state_changed_cb\.callback",
     r"doca_log_backend_create_.*\.backend",

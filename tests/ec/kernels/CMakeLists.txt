@@ -25,7 +25,7 @@ endfunction()
 if(NOT SOFTDPU_SANITIZE)
     softdpu_add_kernel_build_test(ec_kernels_without_shuffles build
         "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}" -DSOFTDPU_EC_SHUFFLE_KERNELS=OFF)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+    if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
         softdpu_add_kernel_build_test(ec_kernels_with_emulated_x86 build
             "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}" -DEMULATE_X86=ON)
     endif()

@@ -16,6 +16,14 @@ Function* variant(Function* automatic, const std::string& name, const std::strin
     return reinterpret_cast<Function*>(found);
 }
 
+/// ISA-L's own xor_gen stores past the cache, which would slow its update several times over.
+#if defined(__x86_64__)
+[[gnu::target_clones("avx512f", "avx2", "default")]]
+#endif
+void difference(const uint8_t* a, const uint8_t* b, uint8_t* __restrict out, size_t length) {
+    for (size_t i = 0; i < length; ++i) out[i] = a[i] ^ b[i];
+}
+
 std::vector<uint8_t> coefficients(const Job& job) {
     const int k = static_cast<int>(job.k);
     std::vector<uint8_t> matrix((job.k + job.m) * job.k);
@@ -52,8 +60,7 @@ Contender isal(const Job& job, Stripes& stripes, const std::string& kernel) {
             const size_t total = job.operation == Operation::kUpdate ? 2 + job.m : job.k + job.m;
             for (size_t i = 0; i < total; ++i) blocks[i] = stripe + i * job.block;
             if (job.operation == Operation::kUpdate) {
-                void* vectors[] = {stripe, stripe + job.block, delta};
-                xor_gen(3, length, vectors);
+                difference(stripe, stripe + job.block, delta, job.block);
                 update(length, k, m, 1, tables.data(), delta, blocks + 2);
             } else {
                 encode(length, k, m, tables.data(), blocks, blocks + k);

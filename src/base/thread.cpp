@@ -27,6 +27,11 @@ private:
 
 }  // namespace
 
+uint32_t usable_cpu_count() {
+    cpu_set_t cpus;
+    return ::sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : std::thread::hardware_concurrency();
+}
+
 std::thread start_thread(const char* name, std::function<void()> body) {
     const SignalsBlocked blocked;
     std::thread thread(std::move(body));

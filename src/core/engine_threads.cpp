@@ -50,10 +50,20 @@ void EngineThreads::serve() {
     const CallScope scope("engine thread");
     while (true) {
         wait_for_job();
-        Job job{};
-        while (!jobs_.try_pop(job)) cpu_relax();  // An earlier push is not yet complete.
-        run(job);
+        run_next();
     }
+}
+
+bool EngineThreads::stand_in() {
+    if (count_ < cpu_count_ || ::sem_trywait(&job_count_) != 0) return false;
+    run_next();
+    return true;
+}
+
+void EngineThreads::run_next() {
+    Job job{};
+    while (!jobs_.try_pop(job)) cpu_relax();  // An earlier push is not yet complete.
+    run(job);
 }
 
 void EngineThreads::run(Job job) {

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "base/mpmc_ring.hpp"
+#include "base/thread.hpp"
 #include "core/task.hpp"
 
 namespace softdpu {
@@ -23,6 +24,10 @@ public:
     /// Has each part of the task executed, and wakes its progress engine after the last. Neither allocates nor locks.
     void post(Task& task);
 
+    /// For a thread that polls for a result. If the engine threads could fill every CPU, it is keeping one of them off
+    /// its CPU, and so does a waiting part in its place. Returns whether it did.
+    bool stand_in();
+
 private:
     struct Job {
         Task* task;
@@ -32,10 +37,12 @@ private:
     EngineThreads();
     [[noreturn]] void serve();
     void wait_for_job();
+    void run_next();
     static void run(Job job);
 
     MpmcRing<Job, 4096> jobs_;
     sem_t job_count_{};
+    uint32_t cpu_count_ = usable_cpu_count();
     std::mutex mutex_;
     std::atomic<uint32_t> count_{0};
 };

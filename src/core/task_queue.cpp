@@ -86,9 +86,11 @@ bool TaskQueue::step() {
         deliver(finished_.pop());
         return true;
     }
+    if (worked || running_.empty()) return worked;
+    if (EngineThreads::instance().stand_in()) return true;
     // A program that polls must not keep an engine thread off the only free core.
-    if (!worked && !running_.empty() && ++empty_polls_ % kPollsPerYield == 0) ::sched_yield();
-    return worked;
+    if (++empty_polls_ % kPollsPerYield == 0) ::sched_yield();
+    return false;
 }
 
 void TaskQueue::run_here(Task& task) {

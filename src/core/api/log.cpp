@@ -158,12 +158,12 @@ doca_error_t doca_log_backend_create_with_buf_sdk(char* buf, size_t capacity, lo
 
 doca_error_t doca_log_backend_create_with_buffer(char* buf, size_t capacity, log_flush_callback handler,
                                                  doca_log_backend** backend) {
-    return doca_log_backend_create_with_buf(buf, capacity, handler, backend);
+    return api(NON_NULL(buf, handler), [&] { return add_buffer(application_log(), buf, capacity, handler, backend); });
 }
 
 doca_error_t doca_log_backend_create_with_buffer_sdk(char* buf, size_t capacity, log_flush_callback handler,
                                                      doca_log_backend** backend) {
-    return doca_log_backend_create_with_buf_sdk(buf, capacity, handler, backend);
+    return api(NON_NULL(buf, handler), [&] { return add_buffer(sdk_log(), buf, capacity, handler, backend); });
 }
 
 doca_error_t doca_log_level_set_global_lower_limit(uint32_t level) {

@@ -18,7 +18,7 @@ struct Avx2 : Avx2Vectors<Avx2> {
     static constexpr FactorFormat kFormat = kNibbleTables;
     static constexpr bool kFoldsProducts = false;
 
-    static consteval size_t vectors_per_step(PassShape shape) { return shape.rows == 1 ? 4 : 2; }
+    static consteval size_t vectors_per_step(PassShape shape) { return shape.rows <= 3 ? 4 : 2; }
 
     static Operand operand(Vector data) {
         const Vector mask = _mm256_set1_epi8(0x0F);

@@ -46,6 +46,14 @@ ColdBlocks CacheModel::visit(const void* source, const void* destination, size_t
     return cold;
 }
 
+bool streaming_stores_pay() {
+#if defined(__x86_64__)
+    return __builtin_cpu_is("amd") == 0;
+#else
+    return false;
+#endif
+}
+
 ColdBlocks guess_cold_blocks(const void* source, const void* destination, size_t footprint) {
     static const size_t kCacheSize = useful_cache_size();
     constinit thread_local CacheModel model;

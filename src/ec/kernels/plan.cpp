@@ -86,7 +86,7 @@ struct Choice {
 Choice choose_shape(const Rows& rows) {
     for (size_t index = 0; index + 1 < kPassShapeCount; ++index) {
         const PassShape shape = kPassShapes[index];
-        if (!height_suits(shape, rows.count)) {
+        if (!height_suits(shape, rows.count) || (rows.columns == 1 && shape.rows > kMaxSingleColumnRows)) {
             continue;
         }
         const Tiling tiling = find_tiles(rows, shape.tile);
@@ -121,7 +121,9 @@ uint8_t* write_factors(FactorFormat format, const Rows& rows, PassShape shape, c
             std::for_each_n(transformed.begin(), shape.tile, append);
         }
         for (size_t row = tiled_rows; row < shape.rows; ++row) {
-            append(rows.at(row, column));
+            // a x + b y = a (x + y) + (a + b) y, so a row below a tile of side 2 can share its transformed inputs.
+            const bool second_in_tile = tiled_rows == 2 && i % 2 == 1;
+            append(rows.at(row, column) ^ (second_in_tile ? rows.at(row, tiling.order[i - 1]) : 0));
         }
     }
     return out;

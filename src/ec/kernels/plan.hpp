@@ -24,6 +24,8 @@ struct PassShape {
 // Each has its own compiled loop. The planner takes the first that fits.
 inline constexpr PassShape kPassShapes[] = {{8, 8}, {4, 4}, {3, 2}, {2, 2}, {6, 0},
                                             {5, 0}, {4, 0}, {3, 0}, {2, 0}, {1, 0}};
+// With one column, as in most updates, a pass costs its rows' memory traffic, and more rows only crowd the cache.
+inline constexpr size_t kMaxSingleColumnRows = 4;
 inline constexpr size_t kPassShapeCount = sizeof(kPassShapes) / sizeof(PassShape);
 
 // Offsets count bytes from the start of the table, which can therefore be copied.

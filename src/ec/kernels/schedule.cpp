@@ -16,6 +16,8 @@ constexpr size_t kMinTunedLength = 1024;
 // reads from memory. A strip is short when it is prefetched, to keep the requests evenly spread.
 constexpr size_t kWarmStrip = 1024;
 constexpr size_t kColdStrip = 256;
+// With one column the passes share little, and each does best on long runs of its own rows.
+constexpr size_t kSingleColumnStrip = 16384;
 
 size_t bytes_to_line(const uint8_t* block) { return -reinterpret_cast<uintptr_t>(block) % kCacheLine; }
 
@@ -45,7 +47,7 @@ public:
         if (begin != 0) {
             run_strip(0, begin, false, Stores::kPlain);
         }
-        const size_t shared_strip = cold.sources ? kColdStrip : kWarmStrip;
+        const size_t shared_strip = columns_ == 1 ? kSingleColumnStrip : cold.sources ? kColdStrip : kWarmStrip;
         const size_t strip = passes_.size() == 1 ? length : shared_strip;
         for (; begin < length; begin += strip) {
             run_strip(begin, std::min(begin + strip, length), cold.sources, stores);
@@ -63,7 +65,8 @@ private:
             return Stores::kPlain;  // The lines have just been read.
         }
         const auto aligned_alike = [&](const uint8_t* block) { return bytes_to_line(block) == bytes_to_line(dst_[0]); };
-        const bool can_stream = loops_.finish_streaming != nullptr && std::ranges::all_of(dst_, aligned_alike);
+        const bool can_stream =
+            loops_.finish_streaming != nullptr && streaming_stores_pay() && std::ranges::all_of(dst_, aligned_alike);
         return can_stream ? Stores::kStreaming : Stores::kPrefetched;
     }
 

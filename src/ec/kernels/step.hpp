@@ -133,10 +133,10 @@ private:
             for (size_t c = 0; c < kShape.tile; ++c) {
                 x[c] = columns[c].load(window, v);
             }
+            transform(x);
             if constexpr (kRowsBelowTile != 0) {
                 sums[v][2] = add(sums[v][2], a[2], Isa::operand(x[0]), a[3], Isa::operand(x[1]));
             }
-            transform(x);
             // Takes the inputs t and t + 1 together, so that most products come in pairs.
             SOFTDPU_UNROLL
             for (size_t t = 0; t < kShape.tile; t += 2) {

@@ -39,6 +39,48 @@ private:
         write_plan(Isa::kFormat, coefficients, rows, columns, table);
     }
 
+    // With few columns, fetching addresses and factors at each step costs as much as the arithmetic. Here their
+    // number is a constant and they are local, so the compiler keeps them in registers. Returns where it stopped.
+    template <PassShape kShape, bool kUpdate, size_t kColumns, bool kPrefetch>
+    static size_t run_narrow(const Sweep& arguments) {
+        using Window = FullWindow<Isa, kCacheLine / sizeof(typename Isa::Vector), true>;
+        constexpr size_t kPerColumn = kUpdate ? 2 : 1;
+        const uint8_t* src[kColumns * kPerColumn];
+        uint16_t order[kColumns];
+        SOFTDPU_UNROLL
+        for (size_t i = 0; i < kColumns * kPerColumn; ++i) {
+            src[i] = arguments.src[arguments.order[i / kPerColumn] * kPerColumn + i % kPerColumn];
+            order[i / kPerColumn] = static_cast<uint16_t>(i / kPerColumn);
+        }
+        const uint8_t* parities[kShape.rows];
+        uint8_t* dst[kShape.rows];
+        SOFTDPU_UNROLL
+        for (size_t r = 0; r < kShape.rows; ++r) {
+            parities[r] = kUpdate ? arguments.parities[r] : nullptr;
+            dst[r] = arguments.dst[r];
+        }
+        alignas(kCacheLine) uint8_t factors[kColumns * kShape.rows * Isa::kFormat.size];
+        __builtin_memcpy(factors, arguments.factors, sizeof(factors));
+
+        const Sweep sweep{src,      parities, dst, order, factors, kShape.tile != 0 ? kColumns : 0,
+                          kColumns, 0,        0,   0,     0,       {}};
+        const size_t end = arguments.end;
+        const Stores stores = kPrefetch ? arguments.stores : Stores::kPlain;
+        size_t offset = arguments.begin;
+        for (; end - offset >= Window::kBytes; offset += Window::kBytes) {
+            Step<Isa, kShape, kUpdate, Window>::run(sweep, {offset, kPrefetch ? kPrefetchDistance : 0, stores});
+        }
+        return offset;
+    }
+
+    template <PassShape kShape, bool kUpdate, size_t kColumns>
+    static void try_narrow(const Sweep& sweep, size_t& offset) {
+        if (sweep.columns != kColumns || (kShape.tile != 0 && sweep.tiled_columns != kColumns)) return;
+        const bool cold = sweep.prefetch_pace != 0 || sweep.stores != Stores::kPlain;
+        offset = cold ? run_narrow<kShape, kUpdate, kColumns, true>(sweep)
+                      : run_narrow<kShape, kUpdate, kColumns, false>(sweep);
+    }
+
     template <PassShape kShape, bool kUpdate>
     static void run_sweep(const Sweep& arguments) {
         // Tall passes belong to wide codes, whose blocks compete for the same few sets of L1.
@@ -47,6 +89,13 @@ private:
 
         const Sweep sweep = arguments;  // A copy, which the stores cannot alias.
         size_t offset = sweep.begin;
+        if constexpr (kUpdate && kShape.tile == 0 && kShape.rows <= kMaxSingleColumnRows) {
+            try_narrow<kShape, kUpdate, 1>(arguments, offset);
+        } else if constexpr (!kUpdate && kShape.rows == 2) {
+            try_narrow<kShape, kUpdate, 4>(arguments, offset);
+            try_narrow<kShape, kUpdate, 6>(arguments, offset);
+            try_narrow<kShape, kUpdate, 8>(arguments, offset);
+        }
         for (size_t ahead = sweep.prefetch_begin * kFullPace; sweep.end - offset >= Full::kBytes;
              offset += Full::kBytes, ahead += Full::kBytes * sweep.prefetch_pace) {
             const size_t distance = sweep.prefetch_pace == 0 ? 0 : ahead / kFullPace - offset;

@@ -39,4 +39,6 @@ if(EMULATE_X86)
     endforeach()
     set_property(SOURCE "${kernels}/registry.cpp" TARGET_DIRECTORY softdpu_ec_kernels
         PROPERTY COMPILE_OPTIONS "-D__builtin_cpu_supports(feature)=1")
+    set_property(SOURCE "${kernels}/cache_model.cpp" TARGET_DIRECTORY softdpu_ec_kernels
+        PROPERTY COMPILE_OPTIONS "-D__builtin_cpu_is(maker)=0")
 endif()

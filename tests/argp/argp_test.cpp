@@ -154,8 +154,9 @@ TEST_F(Argp, SetsLogLevels) {
 }
 
 TEST_F(Argp, ReadsJsonAsPeopleTypeItAndLetsTheCommandLineWin) {
-    const std::string path = folder.write("a.json", "\xEF\xBB\xBF/* head */\r\n{\r\n\r\n// names\r\n"
-                                                    R"("Name": ["a//b", "c"], "number": 3, "both": false})");
+    const std::string path = folder.write("a.json",
+                                          "\xEF\xBB\xBF/* head */\r\n{\r\n\r\n// names\r\n"
+                                          R"("Name": ["a//b", "c"], "number": 3, "both": false})");
     EXPECT_THAT(parse({"-j", path}), ElementsAre("a//b", "c", "3", "off"));
     EXPECT_THAT(parse({"--number", "4", "--json", path}), ElementsAre("a//b", "c", "off", "4"));
 

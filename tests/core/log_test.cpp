@@ -43,7 +43,8 @@ TEST(Log, WritesTheLevelThePlaceAndTheMessage) {
         doca_log_backend_create_with_fd(fileno(file), nullptr);
         DOCA_LOG_WARN("%d%% of %s", 5, "%n{}");
     });
-    EXPECT_THAT(text, testing::MatchesRegex(R"(\[[0-9:]+\]\[[0-9]+\]\[DOCA\]\[WRN\]\[log_test.cpp:[0-9]+\].* 5% of %n\{\}.)"));
+    EXPECT_THAT(
+        text, testing::MatchesRegex(R"(\[[0-9:]+\]\[[0-9]+\]\[DOCA\]\[WRN\]\[log_test.cpp:[0-9]+\].* 5% of %n\{\}.)"));
 }
 
 TEST(Log, SplitsTheStandardBackEndBySeverity) {

@@ -52,8 +52,8 @@ doca_dev* open_device(const char* address);
 /// Whether `fd` becomes readable within the time.
 bool readable(int fd, int milliseconds);
 
-/// A device, a progress engine and an inventory, and whatever a test makes with them. All is destroyed in reverse order,
-/// and each destruction must succeed.
+/// A device, a progress engine and an inventory, and whatever a test makes with them. All is destroyed in reverse
+/// order, and each destruction must succeed.
 class Bench {
 public:
     explicit Bench(const char* address = "03:00.0");

@@ -5,6 +5,9 @@ import sys
 
 import pytest
 
+DECLARATION = re.compile(r"^DOCA_(?:STABLE|EXPERIMENTAL)([^(]+?)(\w+)\(([^)]*)\)", re.M)
+POINTER = re.compile(r"[*\[]|_cb_t|callback")
+
 # Pointer arguments that may be null, as "function.argument" patterns.
 MAY_BE_NULL = re.compile("|".join([
     r"doca_argp_init\..*",
@@ -25,9 +28,9 @@ def declarations(source):
     found = {}
     for header in sorted((source / "include").rglob("*.h")):
         text = re.sub(r"/\*.*?\*/", "", header.read_text(), flags=re.S)
-        for result, name, arguments in re.findall(r"^DOCA_(?:STABLE|EXPERIMENTAL)([^(]+?)(\w+)\(([^)]*)\)", text, re.M):
+        for result, name, arguments in DECLARATION.findall(text):
             found[name] = (result.strip(), [
-                (re.findall(r"[a-z]\w*", argument.split("[")[0])[-1], bool(re.search(r"[*\[]|_cb_t|callback", argument)))
+                (re.findall(r"[a-z]\w*", argument.split("[")[0])[-1], bool(POINTER.search(argument)))
                 for argument in arguments.split(",") if argument.strip() not in ("void", "...")])
     return found
 
@@ -87,6 +90,7 @@ def test_each_null_argument_is_refused_by_name(run, build, source):
     done = run(sys.executable, "-c", CALLER, *libraries(build), input="\n".join(call[2] for call in calls))
 
     assert len(calls) > 400
-    for (name, result, call), answer, line in zip(calls, done.stdout.splitlines(), done.stderr.splitlines(), strict=True):
+    answers, lines = done.stdout.splitlines(), done.stderr.splitlines()
+    for (name, result, call), answer, line in zip(calls, answers, lines, strict=True):
         assert f"[{name}]" in line and "is null" in line, call
         assert result != "doca_error_t" or answer == f"{name} 6", call

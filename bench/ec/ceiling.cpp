@@ -5,7 +5,8 @@ namespace softdpu::bench {
 namespace {
 
 template <size_t kWidth>
-[[gnu::always_inline]] inline void xor_stripe(uint8_t* stripe, const Job job, bool cold, bool bypass_cache) {
+[[gnu::always_inline]] inline void xor_stripe(uint8_t* stripe, const Job job, bool cold,
+                                              [[maybe_unused]] bool bypass_cache) {
     typedef uint64_t Vector __attribute__((vector_size(kWidth)));  // NOLINT(modernize-use-using): GCC drops the size.
     constexpr size_t kStep = 256;
     for (uint8_t* column = stripe; column < stripe + job.block; column += kStep) {

@@ -11,6 +11,7 @@ POINTER = re.compile(r"[*\[]|_cb_t|callback")
 # Pointer arguments that may be null, as "function.argument" patterns.
 MAY_BE_NULL = re.compile("|".join([
     r"doca_argp_init\..*",
+    r"doca_mmap_set_dmabuf_memrange\.addr",
     r".*\.(dpa|gpu)",
     r"doca_buf_(inc|dec)_refcount\.previous",
     r"doca_ctx_set_state_changed_cb\.callback",

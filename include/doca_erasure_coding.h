@@ -34,7 +34,7 @@ DOCA_EXPERIMENTAL doca_error_t doca_ec_destroy(struct doca_ec* ec);
 DOCA_EXPERIMENTAL doca_error_t doca_ec_cap_get_max_block_size(const struct doca_devinfo* devinfo, uint64_t* size);
 DOCA_EXPERIMENTAL doca_error_t doca_ec_cap_get_max_buf_list_len(const struct doca_devinfo* devinfo, uint32_t* count);
 
-/* ---- Matrices. Each must outlive the tasks in flight that use it, and depends on nothing else once made. */
+/* ---- Matrices. Destroy gives IN_USE while a task in flight uses one. None depends on anything else. */
 
 /* What data block i is multiplied by in parity block j. */
 enum doca_ec_matrix_type {

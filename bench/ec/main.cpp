@@ -116,7 +116,11 @@ int run(int argc, char** argv) {
     const std::span<uint8_t> memory = random_memory();
     Ours ours(memory, options.kernel, 0);
     fmt::print("{}; softdpu kernel {}; ISA-L {}\n", cpu_name(), ours.kernel(), isal_version());
-    if (isal_version() < "2.31") fmt::print("This ISA-L has no GFNI kernels. The ratios flatter softdpu.\n");
+    if (isal_version() < "2.31" && ours.kernel().ends_with("gfni")) {
+        throw std::runtime_error(
+            "this ISA-L has no GFNI and is no fair peer; put 2.31 or later in .deps/isal, install "
+            "micromamba, or choose --kernel avx2");
+    }
     for (const Operation operation : {Operation::kEncode, Operation::kRecover, Operation::kUpdate}) {
         if (wanted(kOperationNames[static_cast<size_t>(operation)])) compare_all(operation, memory, ours, options);
     }

@@ -87,7 +87,7 @@ Status Buf::chain(Buf& tail, Buf& second) {
     for (const Buf* buf : {this, &tail, &second}) SOFTDPU_TRY(buf->check_live());
     SOFTDPU_TRY(check_head());
     SOFTDPU_TRY(second.check_head());
-    if (tail.next_ != nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "the tail is not the last buffer of its list");
+    if (&tail != &last()) return fail(DOCA_ERROR_INVALID_VALUE, "the tail is not the last buffer of the first list");
     if (&second == this || &second.last() == &tail)
         return fail(DOCA_ERROR_INVALID_VALUE, "a list cannot be chained to itself");
     if (second.references_ != 1) {
@@ -153,6 +153,7 @@ Buf& BufStock::take(const Mmap& mmap) {
 void BufStock::give_back(Buf& buf) {
     if (buf.counted_) buf.mmap_->remove_buf();
     buf.mmap_ = nullptr;
+    ++buf.generation_;
     buf.references_ = 0;
     buf.previous_ = nullptr;
     buf.next_ = std::exchange(free_, &buf);

@@ -24,6 +24,8 @@ public:
     bool live() const { return mmap_ != nullptr; }
     Status check_live() const { return live() ? DOCA_SUCCESS : fail_released(); }
 
+    /// Changes each time that the descriptor goes back.
+    uint32_t generation() const { return generation_; }
     const Mmap& mmap() const { return *mmap_; }
     uint8_t* head() const { return head_; }
     size_t length() const { return length_; }
@@ -63,6 +65,7 @@ private:
     static Status fail_released();
     Status check_head() const;
 
+    uint32_t generation_ = 0;
     uint16_t references_ = 0;
     bool counted_ = false;  // By the mmap.
     const Mmap* mmap_ = nullptr;

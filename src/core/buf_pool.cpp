@@ -23,9 +23,14 @@ Status BufPool::set_alignment(size_t alignment) {
     return DOCA_SUCCESS;
 }
 
+Status BufPool::check_mmap() const {
+    if (mmap_lifeline_.expired()) return fail(DOCA_ERROR_BAD_STATE, "the pool's mmap was destroyed");
+    return mmap_.started() ? DOCA_SUCCESS : fail(DOCA_ERROR_BAD_STATE, "the pool's mmap is not started");
+}
+
 Status BufPool::start() {
     if (started_) return DOCA_SUCCESS;
-    if (!mmap_.started()) return fail(DOCA_ERROR_BAD_STATE, "the pool's mmap is not started");
+    SOFTDPU_TRY(check_mmap());
     __extension__ using Wide = unsigned __int128;
     const size_t lead = -reinterpret_cast<uintptr_t>(mmap_.address()) % alignment_;
     const Wide stride = Wide{element_size_} + -element_size_ % alignment_;
@@ -48,7 +53,7 @@ Status BufPool::stop() {
 
 Status BufPool::take(doca_buf*& buf) {
     if (!started_) return fail(DOCA_ERROR_BAD_STATE, "the pool is not started");
-    if (!mmap_.started()) return fail(DOCA_ERROR_BAD_STATE, "the pool's mmap is not started");
+    SOFTDPU_TRY(check_mmap());
     if (stock_.available() == 0) return empty_(DOCA_ERROR_EMPTY, "all {} buffers of the pool are out", stock_.size());
     Buf& taken = stock_.take(mmap_);
     uint8_t* element = first_ + stride_ * static_cast<size_t>(&taken - descriptors_);

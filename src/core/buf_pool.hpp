@@ -29,7 +29,10 @@ public:
     doca_data user_data{};
 
 private:
+    Status check_mmap() const;
+
     const Mmap& mmap_;
+    Mortal::Lifeline mmap_lifeline_ = mmap_.lifeline();
     size_t element_size_;
     size_t alignment_ = 1;
     BufStock stock_;

@@ -17,7 +17,7 @@ struct doca_ctx : softdpu::Handle<softdpu::Context> {};
 namespace softdpu {
 
 /// The state machine that every library's context shares. A library derives from it and adds TaskPool members.
-class Context : public doca_ctx, public Driven {
+class Context : public doca_ctx, public Driven, public Mortal {
 public:
     explicit Context(Device& device) : device_(device) {}
     Context(const Context&) = delete;

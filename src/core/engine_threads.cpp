@@ -69,8 +69,9 @@ void EngineThreads::run_next() {
 void EngineThreads::run(Job job) {
     Task& task = *job.task;
     const SubjectScope subject(task.kind());
-    if (const Status status = task.execute(job.part, task.part_count_); status != DOCA_SUCCESS)
-        task.parts_status_ = status;
+    const bool begun = task.settle(Task::Turn::kBegun) == Task::Turn::kBegun;
+    const Status status = begun ? task.execute(job.part, task.part_count_) : DOCA_ERROR_IO_FAILED;
+    if (status != DOCA_SUCCESS) task.parts_status_ = status;
     // Once no part is left the program may destroy everything, so the engine is pinned first.
     const ProgressEngine::Pin engine(*task.context().engine());
     if (--task.parts_left_ == 0) engine->wake();

@@ -55,7 +55,8 @@ Status Graph::add_node(const Context* context, doca_graph_user_node_cb_t functio
             return fail(DOCA_ERROR_NOT_PERMITTED, "graphs would nest deeper than the limit of {}", kMaxDepth);
         depth_ = std::max(depth_, sub_graph->depth_ + 1);
     }
-    added = &nodes_.emplace_back(GraphNode{{}, context, function, sub_graph, this, nodes_.size(), 0, {}});
+    added = &nodes_.emplace_back(GraphNode{{}, context, function, sub_graph, this, nodes_.size(), 0, {}, {}});
+    if (context != nullptr) nodes_.back().context_lifeline = context->lifeline();
     if (sub_graph != nullptr) ++sub_graph->parents_;
     return DOCA_SUCCESS;
 }
@@ -94,6 +95,7 @@ Status Graph::start() {
     }
     for (const GraphNode& node : nodes_) {
         if (node.context == nullptr) continue;
+        SOFTDPU_TRY(node.check_context());
         SOFTDPU_TRY(node.context->check_running());
         if (node.context->engine() != &engine_)
             return fail(DOCA_ERROR_INVALID_VALUE, "the context of node {} has another progress engine", node.index);

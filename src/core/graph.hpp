@@ -29,6 +29,12 @@ struct GraphNode : doca_graph_node {
     size_t index = 0;
     size_t predecessor_count = 0;
     std::vector<size_t> successors;
+    Mortal::Lifeline context_lifeline;
+
+    Status check_context() const {
+        if (context == nullptr || !context_lifeline.expired()) return DOCA_SUCCESS;
+        return fail(DOCA_ERROR_BAD_STATE, "the context of node {} was destroyed", index);
+    }
 };
 
 /// The description of a graph, and the queue of its instances that have a step to take.

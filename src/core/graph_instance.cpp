@@ -37,6 +37,7 @@ Status GraphInstance::set_cookie(const GraphNode& node, void* cookie) {
 Status GraphInstance::set_sub_instance(const GraphNode& node, GraphInstance& instance) {
     SOFTDPU_TRY(check_settable(node, node.sub_graph == &instance.graph_));
     slots_[node.index].sub_instance = &instance;
+    slots_[node.index].sub_lifeline = instance.lifeline();
     return DOCA_SUCCESS;
 }
 
@@ -45,6 +46,7 @@ Status GraphInstance::check_ready(uint32_t depth) const {
         return fail(DOCA_ERROR_NOT_PERMITTED, "graphs nest deeper than the limit of {}", Graph::kMaxDepth);
     SOFTDPU_TRY(check_at_rest());
     for (const Slot& slot : slots_) {
+        SOFTDPU_TRY(slot.check_alive());
         if (slot.sub_instance != nullptr) {
             SOFTDPU_TRY(slot.sub_instance->check_ready(depth + 1));
         } else if (slot.task != nullptr) {
@@ -81,6 +83,7 @@ void GraphInstance::schedule() {
 }
 
 Status GraphInstance::begin(Slot& slot) {
+    SOFTDPU_TRY(slot.check_alive());
     if (slot.task != nullptr)
         return slot.task->context().tasks().submit(*slot.task, DOCA_TASK_SUBMIT_FLAG_FLUSH, &slot);
     SOFTDPU_TRY(slot.sub_instance->check_at_rest());

@@ -8,7 +8,7 @@ struct doca_graph_instance : softdpu::Handle<softdpu::GraphInstance> {};
 namespace softdpu {
 
 /// One run of a graph: the data of each node, and how far the run has come.
-class GraphInstance : public doca_graph_instance, public QueueLinks<GraphInstance> {
+class GraphInstance : public doca_graph_instance, public QueueLinks<GraphInstance>, public Mortal {
 public:
     explicit GraphInstance(Graph& graph);
 
@@ -33,7 +33,13 @@ private:
         Task* task = nullptr;
         void* cookie = nullptr;
         GraphInstance* sub_instance = nullptr;
+        Lifeline sub_lifeline;
         size_t waiting_for = 0;
+
+        Status check_alive() const {
+            if (sub_instance == nullptr || !sub_lifeline.expired()) return node->check_context();
+            return fail(DOCA_ERROR_BAD_STATE, "the sub-graph instance of node {} was destroyed", node->index);
+        }
 
         void task_ended(Task& ended) override { instance->node_ended(*this, ended.status()); }
     };

@@ -16,7 +16,7 @@ struct doca_mmap : softdpu::Handle<softdpu::Mmap> {};
 namespace softdpu {
 
 /// One range of memory, with who may use it and how.
-class Mmap : public doca_mmap {
+class Mmap : public doca_mmap, public Mortal {
 public:
     Mmap() = default;
     Mmap(const Mmap&) = delete;

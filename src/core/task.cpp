@@ -14,6 +14,7 @@ Status Task::fail_not_held() const {
 Status Task::check() {
     const SubjectScope subject(*kind_);
     output_length_ = 0;
+    if (phase_ == Phase::kInFlight) SOFTDPU_TRY(check_operands_kept());
     return validate();
 }
 

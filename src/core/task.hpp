@@ -61,6 +61,10 @@ public:
 protected:
     /// Checks the task, logs what is wrong, and sets `output_length_`. Changes no buffer. May run more than once.
     virtual Status validate() = 0;
+    /// Called as the task goes into flight, which an error prevents, and as it comes back.
+    virtual Status depart() { return DOCA_SUCCESS; }
+    virtual void arrive() {}
+
     /// Into how many parts, at most `threads`, the work is worth cutting.
     virtual uint32_t parts(uint32_t /*threads*/) const { return 1; }
     /// Does one part of a valid task. Parts may run on other threads, at the same time.
@@ -80,6 +84,16 @@ private:
 
     enum class Phase : uint8_t { kFree, kHeld, kInFlight };
 
+    /// Changes when either operand is released.
+    uint32_t operand_generation() const {
+        return (source != nullptr ? source->generation() : 0) +
+               (destination != nullptr ? destination->generation() : 0);
+    }
+    Status check_operands_kept() const {
+        if (operand_generation() == submitted_generation_) return DOCA_SUCCESS;
+        return fail(DOCA_ERROR_INVALID_VALUE, "a buffer of the {} task was released while the task was in flight",
+                    kind_->name);
+    }
     Status fail_not_held() const;
     Status check_operand(const Buf* first, bool written, size_t& bytes) const;
 
@@ -90,8 +104,16 @@ private:
     Status status_ = DOCA_SUCCESS;
     Phase phase_ = Phase::kFree;
     bool report_later_ = false;
+    uint32_t submitted_generation_ = 0;
 
     // Shared with the engine threads.
+    enum class Turn : uint8_t { kWaiting, kBegun, kCancelled };
+    /// Settles whether the task runs or is cancelled. The first call wins.
+    Turn settle(Turn wanted) {
+        Turn found = Turn::kWaiting;
+        return turn_.compare_exchange_strong(found, wanted) ? wanted : found;
+    }
+    std::atomic<Turn> turn_{Turn::kWaiting};
     uint32_t part_count_ = 0;
     std::atomic<uint32_t> parts_left_{0};
     std::atomic<Status> parts_status_{DOCA_SUCCESS};

@@ -46,9 +46,11 @@ Status TaskQueue::submit(Task& task, uint32_t flags, TaskObserver* observer) {
                      "the context is at its limit of {} tasks in flight (device.queue_depth); call doca_pe_progress",
                      depth);
     }
+    SOFTDPU_TRY(task.depart());
     task.phase_ = Task::Phase::kInFlight;
     task.status_ = DOCA_ERROR_IN_PROGRESS;
     task.observer_ = observer;
+    task.submitted_generation_ = task.operand_generation();
     task.report_later_ = (flags & DOCA_TASK_SUBMIT_FLAG_OPTIMIZE_REPORTS) != 0;
     ++in_flight_;
     staged_.push(task);
@@ -63,6 +65,7 @@ void TaskQueue::flush() {
 }
 
 void TaskQueue::cancel() {
+    for (Task* task = running_.front(); task != nullptr; task = task->queue_next) task->settle(Task::Turn::kCancelled);
     while (!staged_.empty()) pending_.push(staged_.pop());
     release_reports();
 }
@@ -112,6 +115,7 @@ void TaskQueue::dispatch() {
         task.parts_status_ = task.check();
         task.part_count_ = task.parts_status_ == DOCA_SUCCESS ? task.parts(threads_) : 0;
         task.parts_left_ = task.part_count_;
+        task.turn_ = Task::Turn::kWaiting;
         if (task.part_count_ == 0) continue;
         set_claimed(task.destination, true);
         EngineThreads::instance().post(task);
@@ -122,8 +126,9 @@ bool TaskQueue::retire() {
     if (running_.front()->parts_left_ != 0) return false;
     Task& task = running_.pop();
     --running_count_;
+    const Status kept = task.part_count_ > 0 ? task.check_operands_kept() : DOCA_SUCCESS;
     if (task.part_count_ > 0) set_claimed(task.destination, false);
-    end(task, task.parts_status_);
+    end(task, kept == DOCA_SUCCESS ? task.parts_status_.load() : kept);
     return true;
 }
 
@@ -145,6 +150,7 @@ void TaskQueue::release_reports() {
 
 void TaskQueue::deliver(Task& task) {
     --in_flight_;
+    task.arrive();
     task.phase_ = Task::Phase::kHeld;
     if (task.observer_ != nullptr) {
         std::exchange(task.observer_, nullptr)->task_ended(task);

@@ -3,6 +3,7 @@
 
 #include <doca_erasure_coding.h>
 
+#include <atomic>
 #include <vector>
 
 #include "base/api.hpp"
@@ -34,6 +35,14 @@ public:
         return purpose_ == needed || purpose_ == Purpose::kRaw ? DOCA_SUCCESS : fail_purpose(needed);
     }
 
+    // The tasks in flight that use the matrix.
+    void add_task() const { tasks_.fetch_add(1, std::memory_order_relaxed); }
+    void remove_task() const { tasks_.fetch_sub(1, std::memory_order_release); }
+    Status check_unused() const {
+        if (tasks_ == 0) return DOCA_SUCCESS;
+        return fail(DOCA_ERROR_IN_USE, "tasks in flight use the matrix ({}); wait for their callbacks", tasks_.load());
+    }
+
 private:
     struct alignas(64) Line {
         uint8_t bytes[64];
@@ -45,6 +54,7 @@ private:
     Purpose purpose_;
     Coefficients coefficients_;
     std::vector<Line> table_;
+    mutable std::atomic<uint32_t> tasks_{0};
 };
 
 }  // namespace softdpu::ec

@@ -18,6 +18,13 @@ protected:
     explicit EcTask(std::optional<Matrix::Purpose> purpose) : purpose_(purpose) {}
 
 private:
+    Status depart() override {
+        if (matrix != nullptr) matrix->add_task();
+        return DOCA_SUCCESS;
+    }
+    void arrive() override {
+        if (matrix != nullptr) matrix->remove_task();
+    }
     Status validate() override;
     uint32_t parts(uint32_t threads) const override;
     Status execute(uint32_t part, uint32_t parts) override;

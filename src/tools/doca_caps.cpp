@@ -109,6 +109,8 @@ int run(int argc, char** argv) {
         if (!wanted && node->matches(device, address, wanted) != DOCA_SUCCESS) return 2;
         found |= wanted;
         if (!wanted || (*list_representors && !*list_devices && !device.has_representors())) continue;
+        // A sub-function has its parent's address and capabilities.
+        if (!*list_devices && device.identity().type == DOCA_PCI_FUNC_TYPE_SF) continue;
         fmt::print("PCI: {}\n", device.identity().address.text());
         if (*list_devices) print_identity(device);
         if (*list_representors) print_representors(device);

@@ -94,6 +94,16 @@ TEST_F(Buffers, RunOutUntilTheInventoryExpands) {
     ok(doca_buf_inventory_destroy(small));
 }
 
+TEST_F(Buffers, DoNotComeFromAPoolWhoseMapIsGone) {
+    doca_mmap* doomed = nullptr;
+    ok(doca_mmap_create(&doomed));
+    doca_buf_pool* pool = nullptr;
+    ok(doca_buf_pool_create(1, 1, doomed, &pool));
+    ok(doca_mmap_destroy(doomed));
+    refused(doca_buf_pool_start(pool), DOCA_ERROR_BAD_STATE, {"destroyed"});
+    ok(doca_buf_pool_destroy(pool));
+}
+
 TEST_F(Buffers, ComeAlignedAndApartFromAPool) {
     doca_buf_pool* pool = nullptr;
     ok(doca_buf_pool_create(11, 100, mmap, &pool));

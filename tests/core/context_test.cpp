@@ -174,6 +174,24 @@ TEST_P(Engine, AllocatesNothingAfterStart) {
     EXPECT_EQ(allocation_count(), before);
 }
 
+TEST_P(Engine, FailsATaskWhoseBufferWasReleasedAndTakenAgain) {
+    EcBench bench;
+    const auto memory = bench.keep(Bytes(64));
+    doca_mmap* mmap = bench.map(memory);
+    doca_buf* input = bench.source(Bytes(128, 1));
+    doca_buf* output = nullptr;
+    ok(doca_buf_inventory_buf_get_by_addr(bench.inventory, mmap, memory.data(), 64, &output));
+    doca_task* task = bench.create(bench.code(2, 1), input, output);
+    ok(doca_task_submit_ex(task, DOCA_TASK_SUBMIT_FLAG_NONE));
+    ok(doca_buf_dec_refcount(output, nullptr));
+    ASSERT_EQ(bench.list(mmap, memory, false), output);
+    doca_ctx_flush_tasks(bench.context);
+    bench.drain();
+    refused(doca_task_get_status(task), DOCA_ERROR_INVALID_VALUE, {"released while"});
+    EXPECT_THAT(data_of(output), testing::IsEmpty());
+    doca_task_free(task);
+}
+
 TEST(Context, KeepsACallbacksExceptionOnItsSide) {
     EcBench bench;
     bench.on_report = [](doca_task* task) {

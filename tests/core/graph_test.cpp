@@ -102,6 +102,11 @@ TEST_F(Graphs, NestAndPassOnAFailure) {
     answer = DOCA_SUCCESS;
     EXPECT_TRUE(succeeds(parent));
     EXPECT_EQ(data_of(output), Bytes(64, 9));
+
+    doca_graph_instance* doomed = get(doca_graph_instance_create, inner);
+    ok(doca_graph_instance_set_sub_graph_node_data(parent, nested, doomed));
+    ok(doca_graph_instance_destroy(doomed));
+    refused(doca_graph_instance_submit(parent), DOCA_ERROR_BAD_STATE, {"destroyed"});
 }
 
 TEST_F(Graphs, LimitTheirInstances) {

@@ -59,6 +59,13 @@ TEST_F(EcRefusals, Operands) {
     expect_refusal(create(matrix, source(Bytes(256), cuts), parity), parity, DOCA_ERROR_INVALID_VALUE, {"129", "128"});
 }
 
+TEST_F(EcRefusals, DestroyingAMatrixInFlight) {
+    on_report = doca_task_free;
+    ok(doca_task_submit(create(matrix, source(Bytes(128)), parity)));
+    refused(doca_ec_matrix_destroy(matrix), DOCA_ERROR_IN_USE, {"in flight"});
+    drain();
+}
+
 TEST_F(EcRefusals, Shapes) {
     doca_ec_matrix* made = nullptr;
     const auto make = [&](size_t k, size_t m) {

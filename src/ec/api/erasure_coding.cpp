@@ -62,7 +62,7 @@ doca_error_t doca_ec_matrix_create_update(doca_ec* ec, const doca_ec_matrix* cod
 }
 
 doca_error_t doca_ec_matrix_destroy(doca_ec_matrix* matrix) {
-    return api(NON_NULL(matrix), [&] { delete &self(matrix); });
+    return api(NON_NULL(matrix), [&] { return delete_if(self(matrix).check_unused(), self(matrix)); });
 }
 
 // The four task types have the same ten functions, under different names.

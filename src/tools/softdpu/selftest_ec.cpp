@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <softdpu/erasure_coding.h>
 
+#include "device/device.hpp"
 #include "tools/softdpu/selftest.hpp"
 
 namespace softdpu::tool {
@@ -32,6 +33,11 @@ void run(const Rig& rig, doca_task* task) {
 std::string selftest_ec(Rig& rig) {
     if (doca_ec_cap_task_create_is_supported(doca_dev_as_devinfo(rig.device)) != DOCA_SUCCESS) {
         throw NotApplicable{"the profile has no erasure coding engine"};
+    }
+    const Device& device = self(rig.device);
+    if (device[Cap::kEcRecover] == 0 || device[Cap::kEcCauchy] == 0 || device[Cap::kEcMaxBlockSize] < kBlock ||
+        device[Cap::kEcMaxDataBlocks] < 4 || device[Cap::kEcMaxParityBlocks] < 2) {
+        throw NotApplicable{fmt::format("the profile rules out the check: Cauchy 4+2 with blocks of {} bytes", kBlock)};
     }
     doca_ec* ec = nullptr;
     check(doca_ec_create(rig.device, &ec));

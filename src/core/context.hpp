@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "base/mortal.hpp"
 #include "core/progress_engine.hpp"
 #include "core/task_queue.hpp"
 #include "device/device.hpp"

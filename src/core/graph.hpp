@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/intrusive_queue.hpp"
+#include "base/mortal.hpp"
 #include "core/context.hpp"
 
 namespace softdpu {

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <list>
 
+#include "base/mortal.hpp"
 #include "device/device.hpp"
 
 namespace softdpu {

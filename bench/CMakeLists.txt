@@ -8,3 +8,5 @@ endfunction()
 
 softdpu_add_benchmark(ec SOURCES ec/main.cpp ec/ours.cpp ec/peer.cpp ec/ceiling.cpp
     LIBRARIES doca_erasure_coding isal::isal ${CMAKE_DL_LIBS})
+add_subdirectory(comch)
+add_subdirectory(dma)

@@ -16,9 +16,15 @@ install(TARGETS softdpu_runtime LIBRARY DESTINATION lib/softdpu)
 
 add_subdirectory(base)
 add_subdirectory(device)
+add_subdirectory(link)
 add_subdirectory(core)
 
 add_subdirectory(argp)
 add_subdirectory(ec)
+add_subdirectory(dma)
+add_subdirectory(comch)
+add_subdirectory(comm_channel)
+
+add_subdirectory(preload)
 
 add_subdirectory(tools)

@@ -5,7 +5,8 @@ include(GoogleTest)
 # Tests spend their time in the product, so they are compiled for a quick build.
 add_compile_options(-Og)
 
-add_library(softdpu_test_support STATIC support/allocations.cpp support/doca.cpp support/scratch.cpp)
+add_library(softdpu_test_support STATIC support/allocations.cpp support/doca.cpp support/peer.cpp
+                                        support/scratch.cpp)
 target_include_directories(softdpu_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(softdpu_test_support PUBLIC doca_common GTest::gmock GTest::gtest_main Threads::Threads)
 
@@ -49,5 +50,10 @@ softdpu_add_test(argp_test SOURCES argp/argp_test.cpp LIBRARIES doca_argp)
 softdpu_add_test(ec_test LABELS threaded LIBRARIES doca_erasure_coding isal::isal rapidcheck SOURCES
     ec/coding_test.cpp ec/refusal_test.cpp)
 add_subdirectory(ec/kernels)
+add_subdirectory(link)
+add_subdirectory(dma)
+add_subdirectory(comch)
+add_subdirectory(comm_channel)
+add_subdirectory(preload)
 
 softdpu_add_pytest(abi/test_abi.py tools/test_softdpu.py tools/test_doca_caps.py examples/test_ec_demo.py)

@@ -18,17 +18,18 @@ class IntrusiveQueue {
 public:
     bool empty() const { return front_ == nullptr; }
     T* front() const { return front_; }
+    static T* after(T& item) { return links(item).queue_next; }
 
     void push(T& item) {
-        item.queue_next = nullptr;
-        item.queue_previous = back_;
-        (back_ != nullptr ? back_->queue_next : front_) = &item;
+        links(item) = {nullptr, back_};
+        (back_ != nullptr ? links(*back_).queue_next : front_) = &item;
         back_ = &item;
     }
 
     void remove(T& item) {
-        (item.queue_previous != nullptr ? item.queue_previous->queue_next : front_) = item.queue_next;
-        (item.queue_next != nullptr ? item.queue_next->queue_previous : back_) = item.queue_previous;
+        const auto [next, previous] = links(item);
+        (previous != nullptr ? links(*previous).queue_next : front_) = next;
+        (next != nullptr ? links(*next).queue_previous : back_) = previous;
     }
 
     /// The queue must not be empty.
@@ -39,6 +40,9 @@ public:
     }
 
 private:
+    // A class may also have the links of its base.
+    static QueueLinks<T>& links(T& item) { return item; }
+
     T* front_ = nullptr;
     T* back_ = nullptr;
 };

@@ -17,6 +17,7 @@ using enum Setting::Kind;
 
 constexpr std::string_view kSides[] = {"any", "host", "dpu"};
 constexpr std::string_view kProfiles[] = {SOFTDPU_PROFILE_NAMES};
+constexpr std::string_view kTransports[] = {"shm", "tcp", "ucx"};
 constexpr std::string_view kKernels[] = {"auto", "avx512-gfni", "avx2-gfni", "avx512", "avx2", "neon", "scalar"};
 
 }  // namespace
@@ -24,13 +25,18 @@ constexpr std::string_view kKernels[] = {"auto", "avx512-gfni", "avx2-gfni", "av
 constinit const Setting kSide{"SOFTDPU_SIDE", kChoice, "Which side's devices the program sees", "any", kSides};
 constinit const Setting kProfile{"SOFTDPU_PROFILE", kChoiceOrFile, "The card whose engines and limits apply", "generic",
                                  kProfiles};
+constinit const Setting kDir{"SOFTDPU_DIR", kPath, "The node's directory; by default /tmp/softdpu-UID"};
+constinit const Setting kTransport{"SOFTDPU_TRANSPORT", kChoice, "What carries data between processes", "shm",
+                                   kTransports};
+constinit const Setting kNode{"SOFTDPU_NODE", kText, "HOST:PORT of `softdpu node` on another machine"};
+constinit const Setting kKeyFile{"SOFTDPU_KEY_FILE", kPath, "The file with the key that both machines share"};
 constinit const Setting kThreads{
     "SOFTDPU_THREADS", kNumber, "Engine threads; 0 runs tasks inside doca_pe_progress", "0", {}, 256};
 constinit const Setting kEcKernel{"SOFTDPU_EC_KERNEL", kChoice,
                                   "The erasure coding kernel; auto is the fastest that the CPU has", "auto", kKernels};
 
 std::span<const Setting* const> all() {
-    static constexpr std::array kAll{&kSide, &kProfile, &kThreads, &kEcKernel};
+    static constexpr std::array kAll{&kSide, &kProfile, &kDir, &kTransport, &kNode, &kKeyFile, &kThreads, &kEcKernel};
     return kAll;
 }
 

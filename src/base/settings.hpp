@@ -45,6 +45,10 @@ namespace settings {
 
 extern const Setting kSide;
 extern const Setting kProfile;
+extern const Setting kDir;
+extern const Setting kTransport;
+extern const Setting kNode;
+extern const Setting kKeyFile;
 extern const Setting kThreads;
 extern const Setting kEcKernel;
 

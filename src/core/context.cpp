@@ -49,32 +49,49 @@ Status Context::start() {
     SOFTDPU_TRY(check_idle());
     if (engine_ == nullptr)
         return fail(DOCA_ERROR_NOT_CONNECTED, "the context has no progress engine; call doca_pe_connect_ctx first");
-    if (std::ranges::none_of(pools_, &TaskPoolBase::configured)) {
+    if (needs_tasks() && std::ranges::none_of(pools_, &TaskPoolBase::configured)) {
         return fail(DOCA_ERROR_BAD_STATE, "no task type is configured; call a set_conf function first");
     }
     uint64_t threads = 0;
     SOFTDPU_TRY(settings::kThreads.read(threads));
     tasks_.set_threads(static_cast<uint32_t>(threads));
     for (TaskPoolBase* pool : pools_) pool->fill();
-    state_ = DOCA_CTX_STATE_RUNNING;
+    const Status status = on_start();
+    if (status != DOCA_SUCCESS && status != DOCA_ERROR_IN_PROGRESS) return status;
+    state_ = status == DOCA_SUCCESS ? DOCA_CTX_STATE_RUNNING : DOCA_CTX_STATE_STARTING;
+    wake();  // An engine that is armed has not armed this context.
     report_state();
-    return DOCA_SUCCESS;
+    return status;
 }
 
 Status Context::stop() {
     if (state_ == DOCA_CTX_STATE_IDLE) return DOCA_SUCCESS;
-    const bool done = allocated_tasks() == 0;
-    state_ = done ? DOCA_CTX_STATE_IDLE : DOCA_CTX_STATE_STOPPING;
-    tasks_.cancel();
-    if (tasks_.has_work()) wake();
+    if (state_ != DOCA_CTX_STATE_STOPPING) {
+        SOFTDPU_TRY(check_stoppable());
+        begin_stopping();
+    }
+    const bool done = can_become_idle();
+    if (done) become_idle();
+    if (!done && (tasks_.has_work() || arm_events())) wake();
     report_state();
     return done ? DOCA_SUCCESS : DOCA_ERROR_IN_PROGRESS;
 }
 
 void Context::stop_after_failure() {
-    if (!running()) return;
+    if (state_ == DOCA_CTX_STATE_IDLE || state_ == DOCA_CTX_STATE_STOPPING) return;
+    begin_stopping();
+    wake();
+}
+
+void Context::begin_stopping() {
     state_ = DOCA_CTX_STATE_STOPPING;
     tasks_.cancel();
+    on_stop();
+}
+
+void Context::become_idle() {
+    state_ = DOCA_CTX_STATE_IDLE;
+    on_idle();
 }
 
 Status Context::destroy() {
@@ -94,13 +111,21 @@ void Context::report_state() {
 
 bool Context::step() {
     if (state_ == reported_state_) {
-        if (!can_become_idle()) return tasks_.step();
-        state_ = DOCA_CTX_STATE_IDLE;
+        if (state_ == DOCA_CTX_STATE_IDLE) return false;
+        if (!can_become_idle()) {
+            // Tasks and events take turns to go first, so that a stream of either cannot starve the other.
+            events_first_ = !events_first_;
+            return events_first_ ? poll() || tasks_.step() : tasks_.step() || poll();
+        }
+        become_idle();
     }
     report_state();
     return true;
 }
 
-bool Context::arm() { return state_ != reported_state_ || can_become_idle() || tasks_.has_work(); }
+bool Context::arm() {
+    if (state_ != reported_state_ || can_become_idle() || tasks_.has_work()) return true;
+    return state_ != DOCA_CTX_STATE_IDLE && arm_events();
+}
 
 }  // namespace softdpu

@@ -48,16 +48,40 @@ public:
     // For the task engine.
     void add_pool(TaskPoolBase& pool) { pools_.push_back(&pool); }
     void task_freed();
+    /// Takes a starting or running context to STOPPING, which the program hears of in a later step.
     void stop_after_failure();
     void wake() { engine_->wake(); }
 
     doca_data user_data{};
     doca_ctx_state_changed_callback_t on_state_changed = nullptr;
 
+protected:
+    // For contexts that have peers or events.
+
+    /// Whether start is refused unless a task type is configured.
+    virtual bool needs_tasks() const { return true; }
+    /// IN_PROGRESS makes the context STARTING, until `become_running` or `stop_after_failure`. An error leaves it idle.
+    virtual Status on_start() { return DOCA_SUCCESS; }
+    /// May refuse `doca_ctx_stop`.
+    virtual Status check_stoppable() { return DOCA_SUCCESS; }
+    /// The context leaves STARTING or RUNNING, and its waiting tasks have been abandoned.
+    virtual void on_stop() {}
+    /// A stopping context waits for this, and for its tasks to be freed.
+    virtual bool drained() const { return true; }
+    virtual void on_idle() {}
+    /// Handles at most one event, unless the context is idle. A callback may destroy the context, so it comes last.
+    virtual bool poll() { return false; }
+    /// As `Driven::arm`, for `poll`. Use `wake`, or `ProgressEngine::watch`, for later events.
+    virtual bool arm_events() { return false; }
+
+    void become_running() { state_ = DOCA_CTX_STATE_RUNNING; }
+
 private:
+    void begin_stopping();
+    void become_idle();
     Status fail_state(doca_ctx_states needed) const;
     uint32_t allocated_tasks() const;
-    bool can_become_idle() const { return state_ == DOCA_CTX_STATE_STOPPING && allocated_tasks() == 0; }
+    bool can_become_idle() const { return state_ == DOCA_CTX_STATE_STOPPING && allocated_tasks() == 0 && drained(); }
     /// Tells the program of the state, if it has changed. The callback may destroy the context.
     void report_state();
 
@@ -65,6 +89,7 @@ private:
     ProgressEngine* engine_ = nullptr;
     doca_ctx_states state_ = DOCA_CTX_STATE_IDLE;
     doca_ctx_states reported_state_ = DOCA_CTX_STATE_IDLE;
+    bool events_first_ = false;
     TaskQueue tasks_{*this};
     std::vector<TaskPoolBase*> pools_;
 };

@@ -30,10 +30,15 @@ Status ProgressEngine::open() {
     if (!poller_) return fail_system("epoll_create1");
     event_.reset(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     if (!event_) return fail_system("eventfd");
-    epoll_event interest{.events = EPOLLIN, .data = {}};
-    return ::epoll_ctl(poller_.get(), EPOLL_CTL_ADD, event_.get(), &interest) == 0 ? DOCA_SUCCESS
-                                                                                   : fail_system("epoll_ctl");
+    return watch(event_.get());
 }
+
+Status ProgressEngine::watch(int fd) {
+    epoll_event interest{.events = EPOLLIN, .data = {}};
+    return ::epoll_ctl(poller_.get(), EPOLL_CTL_ADD, fd, &interest) == 0 ? DOCA_SUCCESS : fail_system("epoll_ctl");
+}
+
+void ProgressEngine::unwatch(int fd) { ::epoll_ctl(poller_.get(), EPOLL_CTL_DEL, fd, nullptr); }
 
 Status ProgressEngine::check_unused() const {
     if (depth_ > 0) return fail(DOCA_ERROR_IN_USE, "the progress engine is running the callback that made this call");

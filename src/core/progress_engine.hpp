@@ -57,6 +57,9 @@ public:
     bool progress();
 
     int handle() const { return poller_.get(); }
+    /// Makes the handle readable whenever `fd` is, until `unwatch`.
+    Status watch(int fd);
+    void unwatch(int fd);
     void request_notification();
     void clear_notification();
     /// Makes the handle readable, if a notification was requested. Any thread may call this.

@@ -22,9 +22,12 @@ class TaskPoolBase;
 struct TaskKind {
     const char* name;  ///< As in "ec.create".
     Cap supported;
-    Cap max_list_length;
+    Cap max_list_length;  ///< Only for `check_source` and `check_destination`.
     /// Whether a failure takes the context to STOPPING.
     bool failure_stops_context = false;
+    /// Whether the task waits for something other than the CPU, such as a peer. It executes on the program's thread as
+    /// soon as it is flushed, and may end out of order.
+    bool waits = false;
 };
 
 /// Hears of a task's end in place of the program's callbacks.
@@ -68,7 +71,10 @@ protected:
     /// Into how many parts, at most `threads`, the work is worth cutting.
     virtual uint32_t parts(uint32_t /*threads*/) const { return 1; }
     /// Does one part of a valid task. Parts may run on other threads, at the same time.
+    /// A task of a kind that waits may return IN_PROGRESS, and is then ended by `TaskQueue::complete`.
     virtual Status execute(uint32_t part, uint32_t parts) = 0;
+    /// The context stops while this task waits. Forget it: the engine ends it with IO_FAILED.
+    virtual void abandon() {}
 
     /// For `validate`: the checks that any operand needs. They give the bytes of data, and of room.
     Status check_source(size_t& length) const;

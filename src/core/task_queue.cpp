@@ -58,8 +58,27 @@ Status TaskQueue::submit(Task& task, uint32_t flags, TaskObserver* observer) {
     return DOCA_SUCCESS;
 }
 
+void TaskQueue::begin_waiting(Task& task) {
+    waiting_.push(task);
+    Status status = context_.running() ? task.check() : DOCA_ERROR_IO_FAILED;
+    if (status == DOCA_SUCCESS) {
+        const SubjectScope subject(task.kind());
+        status = task.execute(0, 1);
+    }
+    if (status != DOCA_ERROR_IN_PROGRESS) complete(task, status);
+}
+
+void TaskQueue::complete(Task& task, Status status) {
+    waiting_.remove(task);
+    end(task, status == DOCA_SUCCESS ? task.check_operands_kept() : status);
+    context_.wake();
+}
+
 void TaskQueue::flush() {
-    while (!staged_.empty()) pending_.push(staged_.pop());
+    while (!staged_.empty()) {
+        Task& task = staged_.pop();
+        task.kind().waits ? begin_waiting(task) : pending_.push(task);
+    }
     if (threads_ > 0) dispatch();
     if (has_work()) context_.wake();
 }
@@ -68,6 +87,11 @@ void TaskQueue::cancel() {
     for (Task* task = running_.front(); task != nullptr; task = task->queue_next) task->settle(Task::Turn::kCancelled);
     while (!staged_.empty()) pending_.push(staged_.pop());
     release_reports();
+    while (!waiting_.empty()) {
+        Task& task = waiting_.pop();
+        task.abandon();
+        end(task, DOCA_ERROR_IO_FAILED);
+    }
 }
 
 bool TaskQueue::has_work() const {

@@ -8,6 +8,7 @@ namespace softdpu {
 /// Carries a context's tasks from submit to callback, in order:
 ///
 ///     staged -> (flush) -> pending -> [running, on engine threads] -> [unreported] -> finished -> (callback)
+///                       \-> [waiting, for a peer] ---------------------/
 class TaskQueue {
 public:
     explicit TaskQueue(Context& context) : context_(context) {}
@@ -21,6 +22,9 @@ public:
     /// Fails the tasks that have not begun, and releases any reports that were held back.
     void cancel();
 
+    /// Ends a task whose `execute` returned IN_PROGRESS. Its callback comes in a later step.
+    void complete(Task& task, Status status);
+
     /// Runs at most one task and one callback, and touches nothing after that callback.
     bool step();
     /// Whether `step` would do something now.
@@ -28,6 +32,7 @@ public:
 
 private:
     void run_here(Task& task);
+    void begin_waiting(Task& task);
     void dispatch();
     bool retire();
     void end(Task& task, Status status);
@@ -38,6 +43,7 @@ private:
     IntrusiveQueue<Task> staged_;
     IntrusiveQueue<Task> pending_;
     IntrusiveQueue<Task> running_;
+    IntrusiveQueue<Task> waiting_;
     IntrusiveQueue<Task> unreported_;
     IntrusiveQueue<Task> finished_;
     size_t in_flight_ = 0;

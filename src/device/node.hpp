@@ -19,6 +19,8 @@ public:
 
     Node(Side side, Profile profile);
 
+    Side side() const { return side_; }
+
     const Profile& profile() const { return profile_; }
     std::deque<Device>& devices() { return devices_; }
     std::vector<Representor*> representors_of(const Device& device);

@@ -15,6 +15,7 @@ MAY_BE_NULL = re.compile("|".join([
     r".*\.(dpa|gpu)",
     r"doca_comm_channel_ep_(destroy\.ep|(sendto|disconnect)\.peer|get_event_channel\.(send|recv)_channel)",
     r"doca_buf_(inc|dec)_refcount\.previous",
+    r"doca_comch_(producer|consumer)_task_.*\.(buf|imm_data)",
     r"doca_ctx_set_state_changed_cb\.callback",
     r"doca_log_backend_create_.*\.backend",
     r"doca_log(_rate_limit)?\.(file|function)",

@@ -13,6 +13,8 @@ set(SOFTDPU_ISAL_ROOT "${PROJECT_SOURCE_DIR}/.deps/isal" CACHE PATH "Where to lo
 include(cmake/Compiler.cmake)
 include(cmake/Layout.cmake)
 include(cmake/DocaLibrary.cmake)
+include(FeatureSummary)
+include(cmake/Parts.cmake)
 
 find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
@@ -32,7 +34,6 @@ if(SOFTDPU_BENCHMARKS)
     add_subdirectory(bench)
 endif()
 
-include(FeatureSummary)
 add_feature_info(SOFTDPU_EC_SHUFFLE_KERNELS SOFTDPU_EC_SHUFFLE_KERNELS "the avx512, avx2 and neon kernels")
 add_feature_info(SOFTDPU_TESTS SOFTDPU_TESTS "needs libgtest-dev, libgmock-dev, librapidcheck-dev and ISA-L")
 add_feature_info(SOFTDPU_CROSS_TESTS SOFTDPU_CROSS_TESTS "needs g++-aarch64-linux-gnu and qemu-user")

@@ -6,9 +6,10 @@ deps=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/.deps
 
 declare -A debian_packages=(
     [core]="g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libcli11-dev"
-    [product]="pkgconf"
-    [bench]=""
-    [test]="libgtest-dev libgmock-dev librapidcheck-dev g++-aarch64-linux-gnu qemu-user python3-pytest"
+    [product]="pkgconf libucx-dev libssl3"
+    [bench]="ucx-utils"
+    [test]="libgtest-dev libgmock-dev librapidcheck-dev g++-aarch64-linux-gnu qemu-user python3-pytest iproute2
+            clang-19 libclang-rt-19-dev"
     [lint]="git clang-format-19 clang-tidy-19 shellcheck flake8 mypy"
 )
 
@@ -60,7 +61,7 @@ install_isal() {
 set_up() {
     local group packages=() more
     for group; do
-        read -ra more <<<"${debian_packages[$group]}"
+        read -ra more <<<"${debian_packages[$group]//$'\n'/ }"
         packages+=("${more[@]}")
     done
     install_packages "${packages[@]}"

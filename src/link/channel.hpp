@@ -75,6 +75,8 @@ public:
 
     /// The next connection, or null. It is connecting at first, and may end without ever having been open.
     virtual std::unique_ptr<Channel> accept() = 0;
+    /// Whether the other machine's node, on which the name was registered, has gone.
+    virtual bool lost() const { return false; }
 };
 
 /// `prefix`, a slash and 32 random digits: a name that only those who are told can find.

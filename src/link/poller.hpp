@@ -35,10 +35,8 @@ protected:
     /// Names the descriptors to watch. Call it before closing any of the earlier ones.
     void set_descriptors(std::vector<int> descriptors, int for_writing = -1);
     /// Keeps the endpoint among those that are looked at.
-    void touch() {
-        used_ = true;
-        if (slot_ == kAsleep && poller_ != nullptr) rouse();
-    }
+    void touch();
+    bool has_poller() const { return poller_ != nullptr; }
 
 private:
     friend class Poller;
@@ -93,13 +91,26 @@ private:
     void put_to_sleep(Endpoint& endpoint);
 
     FileDescriptor epoll_;
+    FileDescriptor bell_;  // For use of an endpoint between `arm` and sleep.
     std::vector<Endpoint*> members_;
     std::vector<Endpoint*> awake_;
     size_t turn_ = 0;
     int64_t collected_at_ = 0;
     int64_t swept_at_ = 0;
     uint32_t calls_ = 0;
+    uint32_t quiet_calls_ = 0;
     bool armed_ = false;
+    bool rung_ = false;
 };
+
+inline void Endpoint::touch() {
+    used_ = true;
+    if (poller_ == nullptr) return;
+    poller_->quiet_calls_ = 0;
+    if (slot_ == kAsleep || poller_->armed_) rouse();
+}
+
+/// A clock that costs a few nanoseconds, and ticks every few milliseconds.
+int64_t coarse_milliseconds();
 
 }  // namespace softdpu::link

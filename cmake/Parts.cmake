@@ -1,0 +1,23 @@
+# The parts that need a heavy dependency. Each is on if that is found; setting it ON makes its absence an error.
+find_package(PkgConfig QUIET)
+
+# softdpu_optional_part(OPTION FOUND_VARIABLE "what it is" "the packages that turn it on")
+function(softdpu_optional_part option found what packages)
+    set(${option} AUTO CACHE STRING "${what}: ON, OFF or AUTO")
+    if(${option} STREQUAL "AUTO")
+        if(${found})
+            set(${option} ON)
+        else()
+            set(${option} OFF)
+        endif()
+        set(${option} ${${option}} PARENT_SCOPE)
+    elseif(${option} AND NOT ${found})
+        message(FATAL_ERROR "${option} is on, and needs ${packages}")
+    endif()
+    add_feature_info(${option} ${option} "${what} (${packages})")
+endfunction()
+
+if(PKG_CONFIG_FOUND)
+    pkg_check_modules(UCX QUIET IMPORTED_TARGET ucx>=1.13)
+endif()
+softdpu_optional_part(SOFTDPU_UCX UCX_FOUND "the ucx transport" "libucx-dev and pkgconf")

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: Apache-2.0
+// The importing side.
+#include <sched.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <map>
+#include <mutex>
+
+#include "base/log.hpp"
+#include "link/descriptor.hpp"
+
+namespace softdpu::link {
+namespace {
+
+/// A channel with a poller of its own, for waiting on.
+class Line {
+public:
+    Status open(const std::string& service) {
+        SOFTDPU_TRY(Channel::connect(service, channel));
+        poller_.add(*channel);
+        return until([&] { return channel->status() == DOCA_SUCCESS; });
+    }
+
+    Status send(const Request& request, Bytes chunk = {}) {
+        return until([&] { return channel->send(bytes_of(request), chunk) == DOCA_SUCCESS; });
+    }
+
+    /// NOT_FOUND if the peer goes first. Spins for about as long as an answer takes, and then sleeps.
+    template <class Done>
+    Status until(Done&& done) {
+        if (done()) return DOCA_SUCCESS;
+        for (const Deadline start = in({}); !done();) {
+            channel->flush();
+            const Status status = channel->status();
+            if (status != DOCA_SUCCESS && status != DOCA_ERROR_CONNECTION_INPROGRESS) {
+                return status == DOCA_ERROR_CONNECTION_RESET ? DOCA_ERROR_NOT_FOUND : status;
+            }
+            const auto waited = in({}) - start;
+            if (waited > kAccessTimeout) {
+                return fail(DOCA_ERROR_TIME_OUT, "the exporter, {}, has not answered for {} seconds",
+                            channel->peer_name(), kAccessTimeout.count());
+            }
+            waited < std::chrono::microseconds(200) ? void(::sched_yield()) : poller_.wait(std::chrono::seconds(1));
+        }
+        return DOCA_SUCCESS;
+    }
+
+    std::unique_ptr<Channel> channel;
+
+private:
+    Poller poller_;
+};
+
+/// All imports from one process share a session.
+class Session {
+public:
+    static Status find(const Descriptor& descriptor, std::shared_ptr<Session>& session) {
+        static std::mutex mutex;
+        static auto& sessions = *new std::map<std::pair<pid_t, Token>, std::weak_ptr<Session>>;
+        const std::pair key(::getpid(), descriptor.exporter);
+        std::unique_lock lock(mutex);
+        std::erase_if(sessions, [](const auto& entry) { return entry.second.expired(); });
+        session = sessions[key].lock();
+        lock.unlock();
+        if (session != nullptr && session->broken_ == DOCA_SUCCESS) return DOCA_SUCCESS;
+
+        session = std::make_shared<Session>();
+        SOFTDPU_TRY(session->line_.open(descriptor.service()));
+        session->gate = static_cast<Gate*>(session->line_.channel->shared_line());
+        session->pid = session->line_.channel->peer_pid();
+        lock.lock();
+        sessions[key] = session;
+        return DOCA_SUCCESS;
+    }
+
+    /// Sends `from`, and fills `to` from the bodies of the replies.
+    Status ask(Request request, Bytes from, std::span<uint8_t> to, uint64_t& value) {
+        const std::lock_guard lock(mutex_);
+        Reply reply{};
+        if (broken_ == DOCA_SUCCESS) broken_ = exchange(request, from, to, reply);
+        SOFTDPU_TRY(broken_);
+        value = reply.value;
+        return reply.status == DOCA_SUCCESS ? DOCA_SUCCESS : DOCA_ERROR_NOT_FOUND;
+    }
+
+    /// Looks now and then, so that a direct access never reaches a stranger who has got the exporter's process id.
+    bool exporter_lives() {
+        if (const int64_t now = coarse_milliseconds(); now - checked_at_ > 100) {
+            const std::lock_guard lock(mutex_);
+            if (line_.channel->peer_gone()) broken_ = DOCA_ERROR_NOT_FOUND;
+            checked_at_ = now;
+        }
+        return broken_ == DOCA_SUCCESS;
+    }
+
+    Gate* gate = nullptr;
+    pid_t pid = 0;
+
+private:
+    Status exchange(Request& request, Bytes from, std::span<uint8_t> to, Reply& reply) {
+        do {
+            const Bytes chunk = from.first(std::min(from.size(), kChunk));
+            SOFTDPU_TRY(line_.send(request, chunk));
+            from = from.subspan(chunk.size());
+            request.offset += chunk.size();
+            request.length -= chunk.size();
+        } while (!from.empty());
+        do {
+            std::optional<Bytes> message;
+            SOFTDPU_TRY(line_.until([&] { return (message = line_.channel->peek()).has_value(); }));
+            if (message->size() < sizeof(reply) || message->size() - sizeof(reply) > to.size()) {
+                return fail(DOCA_ERROR_CONNECTION_ABORTED, "{} sent a malformed reply", line_.channel->peer_name());
+            }
+            std::memcpy(&reply, message->data(), sizeof(reply));
+            std::ranges::copy(message->subspan(sizeof(reply)), to.begin());
+            to = to.subspan(message->size() - sizeof(reply));
+            line_.channel->pop();
+        } while (reply.status == DOCA_SUCCESS && !to.empty());
+        return DOCA_SUCCESS;
+    }
+
+    std::mutex mutex_;
+    Line line_;
+    std::atomic<Status> broken_{DOCA_SUCCESS};
+    std::atomic<int64_t> checked_at_{0};
+};
+
+class AttachedImport final : public Import {
+public:
+    Status open(Bytes bytes) {
+        SOFTDPU_TRY(Descriptor::parse(bytes, descriptor_));
+        Status status = Session::find(descriptor_, session_);
+        if (status == DOCA_SUCCESS) status = attach(range_);
+        if (status == DOCA_ERROR_NOT_FOUND) {
+            return fail(status,
+                        "the descriptor is stale: its export was stopped, or its process has gone or is on "
+                        "another node (SOFTDPU_DIR, SOFTDPU_NODE)");
+        }
+        SOFTDPU_TRY(status);
+        Token seen{};
+        direct_ = session_->gate != nullptr && session_->pid != 0 &&
+                  copy(::process_vm_readv, range_.key_address, seen.data(), seen.size()) == 0 &&
+                  seen == descriptor_.key;
+        debug("the import is reached {}", direct_ ? "directly" : "through the exporter's serving thread");
+        return DOCA_SUCCESS;
+    }
+
+    uint64_t address() const override { return range_.address; }
+    size_t length() const override { return range_.length; }
+    uint32_t rights() const override { return range_.rights; }
+    uint32_t label() const override { return range_.label; }
+
+    Status read(size_t offset, void* to, size_t size) override {
+        return transfer(Request::kReadRange, offset, to, size);
+    }
+    Status write(size_t offset, const void* from, size_t size) override {
+        return transfer(Request::kWriteRange, offset, const_cast<void*>(from), size);
+    }
+
+    Status atomic(Atomic operation, size_t offset, size_t width, uint64_t operand, uint64_t expected,
+                  uint64_t& old) override {
+        const Request request{
+            Request::kAtomicWord, static_cast<uint32_t>(operation), descriptor_.key, offset, width, operand, expected};
+        SOFTDPU_TRY(check(request));
+        return explain(session_->ask(request, {}, {}, old));
+    }
+
+    Status watch(size_t offset, std::unique_ptr<Channel>& changes) override {
+        const Request request{Request::kWatchWord, 0, descriptor_.key, offset, 8, 0, 0};
+        SOFTDPU_TRY(check(request));
+        Line line;
+        SOFTDPU_TRY(explain(line.open(descriptor_.service())));
+        SOFTDPU_TRY(explain(line.send(request)));
+        SOFTDPU_TRY(explain(line.until([&] { return line.channel->flush(); })));
+        line.channel->leave();
+        changes = std::move(line.channel);
+        return DOCA_SUCCESS;
+    }
+
+private:
+    Status attach(Attachment& range) {
+        const uint32_t epoch = session_->gate != nullptr ? session_->gate->epoch.load() : 0;
+        uint64_t unused = 0;
+        SOFTDPU_TRY(session_->ask({Request::kAttach, 0, descriptor_.key, 0, 0, 0, 0}, {},
+                                  {reinterpret_cast<uint8_t*>(&range), sizeof(range)}, unused));
+        epoch_ = epoch;
+        return DOCA_SUCCESS;
+    }
+
+    Status check(const Request& request) const {
+        const Status status = check_access(request, range_);
+        if (status == DOCA_SUCCESS) return status;
+        constexpr const char* kVerbs[] = {"", "read", "write", "operate atomically on", "watch"};
+        return fail(status, "cannot {} {} bytes at offset {} of an import of {} bytes: {}", kVerbs[request.operation],
+                    request.length, request.offset, range_.length,
+                    status == DOCA_ERROR_NOT_PERMITTED ? "it was exported without that permission"
+                                                       : "that is out of range or misaligned");
+    }
+
+    static Status explain(Status status) {
+        if (status == DOCA_SUCCESS || status == DOCA_ERROR_TIME_OUT) return status;
+        return fail(DOCA_ERROR_IO_FAILED, "the imported memory is gone: its export was stopped, or its process ended");
+    }
+
+    /// Returns 0 or the error number.
+    int copy(decltype(::process_vm_readv)* call, uint64_t there, void* here, size_t size) const {
+        for (size_t done = 0; done < size;) {
+            const iovec local{static_cast<uint8_t*>(here) + done, size - done};
+            const iovec remote{reinterpret_cast<void*>(there + done), size - done};
+            const ssize_t count = call(session_->pid, &local, 1, &remote, 1, 0);
+            if (count <= 0) return count < 0 ? errno : EFAULT;
+            done += count;
+        }
+        return 0;
+    }
+
+    Status transfer(Request::Operation operation, size_t offset, void* here, size_t size) {
+        const Request request{operation, 0, descriptor_.key, offset, size, 0, 0};
+        SOFTDPU_TRY(check(request));
+        const bool reads = operation == Request::kReadRange;
+        while (direct_ && session_->exporter_lives()) {
+            Gate& gate = *session_->gate;
+            ++gate.busy;
+            const bool open = gate.epoch == epoch_;
+            const int error =
+                open ? copy(reads ? ::process_vm_readv : ::process_vm_writev, range_.address + offset, here, size) : 0;
+            --gate.busy;
+            if (Attachment again{}; !open) {
+                SOFTDPU_TRY(explain(attach(again)));
+            } else if (error == EFAULT) {
+                return fail(DOCA_ERROR_IO_FAILED, "some of the {} bytes are no longer mapped, here or at the exporter",
+                            size);
+            } else if (error == 0 || error == ESRCH) {
+                return explain(error == 0 ? DOCA_SUCCESS : DOCA_ERROR_NOT_FOUND);
+            } else {
+                direct_ = false;
+            }
+        }
+        const std::span bytes(static_cast<uint8_t*>(here), size);
+        uint64_t unused = 0;
+        return explain(session_->ask(request, bytes.first(reads ? 0 : size), bytes.first(reads ? size : 0), unused));
+    }
+
+    Descriptor descriptor_;
+    std::shared_ptr<Session> session_;
+    Attachment range_{};
+    std::atomic<bool> direct_{false};
+    std::atomic<uint32_t> epoch_{0};
+};
+
+}  // namespace
+
+Status Import::open(Bytes descriptor, std::unique_ptr<Import>& made) {
+    auto import = std::make_unique<AttachedImport>();
+    SOFTDPU_TRY(import->open(descriptor));
+    made = std::move(import);
+    return DOCA_SUCCESS;
+}
+
+}  // namespace softdpu::link

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: Apache-2.0
+// Sockets. All are non-blocking and close on exec.
+#pragma once
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <chrono>
+#include <string>
+#include <utility>
+
+#include "base/status.hpp"
+
+namespace softdpu::link {
+
+using Deadline = std::chrono::steady_clock::time_point;
+inline Deadline in(std::chrono::milliseconds time) { return std::chrono::steady_clock::now() + time; }
+
+/// A connection that is silent for this long, even to the kernel's probes, has ended.
+inline constexpr std::chrono::seconds kPartitionTimeout{6};
+
+/// Owns a descriptor whose closing tells another process that this one has gone. A forked child therefore loses it.
+class Socket {
+public:
+    Socket() = default;
+    explicit Socket(int fd);
+    Socket(Socket&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+    Socket& operator=(Socket other) noexcept {
+        std::swap(fd_, other.fd_);
+        return *this;
+    }
+    ~Socket();
+
+    int get() const { return fd_; }
+    explicit operator bool() const { return fd_ >= 0; }
+
+private:
+    int fd_ = -1;
+};
+
+/// Whether one of poll's `events`, an error or a hang-up came in time.
+bool await(int fd, short events, Deadline deadline);
+Socket accept_from(const Socket& listener);
+
+/// Whether the process at the other end of a Unix socket has this one's user. Logs a refusal.
+bool is_same_user(const Socket& socket, pid_t& pid);
+
+/// `address` is "HOST:PORT" or "[IPV6]:PORT".
+Status dial_tcp(const std::string& address, Deadline deadline, Socket& socket);
+Status listen_tcp(const std::string& address, Socket& socket);
+Status make_loopback_pair(Socket& first, Socket& second);
+/// Turns on prompt sending, and the probes that find a partition.
+void tune_tcp(const Socket& socket);
+std::string local_address(int fd);
+std::string peer_address(int fd);
+
+using Token = std::array<uint8_t, 16>;
+Token random_token();
+std::string hex(const Token& token);
+
+}  // namespace softdpu::link

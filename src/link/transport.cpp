@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "link/transport.hpp"
+
+#include <dlfcn.h>
+
+#include <filesystem>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+
+namespace softdpu::link {
+
+Status find_transport(std::string_view name, const Transport*& transport) {
+    for (const Transport* built_in : {&kShmTransport, &kTcpTransport}) {
+        transport = built_in;
+        if (name == built_in->name) return DOCA_SUCCESS;
+    }
+    if (name != "ucx") return fail(DOCA_ERROR_NOT_SUPPORTED, "there is no transport {}", quote(name));
+
+    // Loading UCX takes over the fault signals unless it is told not to, and those belong to the program.
+    static const int kQuiet = ::setenv("UCX_ERROR_SIGNALS", "", 0) + ::setenv("UCX_DEBUG_SIGNO", "0", 0);
+    static_cast<void>(kQuiet);
+    Dl_info runtime{};
+    ::dladdr(&kShmTransport, &runtime);
+    const auto path = std::filesystem::path(runtime.dli_fname).replace_filename("libsoftdpu_link_ucx.so");
+    void* module = ::dlopen(path.c_str(), RTLD_NOW | RTLD_NODELETE);
+    transport = module != nullptr ? static_cast<const Transport*>(::dlsym(module, "softdpu_transport")) : nullptr;
+    if (transport != nullptr) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_NOT_SUPPORTED, "the ucx transport needs softdpu built with libucx-dev: {}", ::dlerror());
+}
+
+}  // namespace softdpu::link

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: Apache-2.0
+// What a back end supplies. The connection around it does the naming, the trust and the watch for a dead peer.
+#pragma once
+
+#include <vector>
+
+#include "link/channel.hpp"
+#include "link/socket.hpp"
+
+namespace softdpu::link {
+
+/// Carries one connection's messages, both ways. The functions that share a name with Channel's mean the same.
+class Pipe {
+public:
+    virtual ~Pipe() = default;
+
+    /// On the connecting side: takes the listener's answer.
+    virtual Status join(std::string_view /*answer*/) { return DOCA_SUCCESS; }
+
+    /// SUCCESS, AGAIN, or CONNECTION_RESET.
+    virtual Status send(Bytes head, Bytes body) = 0;
+    virtual bool flush() { return true; }
+    virtual std::optional<Bytes> peek() = 0;
+    virtual void pop() = 0;
+    /// The peer has gone and `peek` gives nothing: whether that is final.
+    virtual bool exhausted() { return true; }
+
+    /// Has the next message, or room after a refusal, make a descriptor fire. Returns whether there is such news
+    /// already, or other cause to be looked at.
+    virtual bool arm_for_message() = 0;
+    virtual bool arm_for_room() = 0;
+    /// Those to watch beside the control socket; the first may also fire by becoming writable.
+    virtual std::vector<int> descriptors() const { return {}; }
+    virtual void* shared_line() { return nullptr; }
+
+    /// Set when the peer breaks the protocol, which ends the connection.
+    const char* violation = nullptr;
+    /// Set by either party once the peer is known to have gone.
+    bool peer_gone = false;
+};
+
+/// What the two sides have when a pipe is made.
+struct Meeting {
+    /// Lasts longer than the pipe. Any byte written to it wakes the peer, and is thrown away.
+    int control = -1;
+    /// Whether `control` is TCP to another machine. Then `passed` is a second such connection.
+    bool remote = false;
+    /// On one machine, what `offer` leaves here reaches `answer`.
+    Socket passed;
+    /// The same, on any machine; and what `answer` leaves here reaches `Pipe::join`. At most 16 KiB.
+    std::string words;
+};
+
+struct Transport {
+    std::string_view name;
+    bool crosses_machines;
+    Status (*offer)(Meeting& meeting, std::unique_ptr<Pipe>& pipe);
+    Status (*answer)(Meeting& meeting, std::unique_ptr<Pipe>& pipe);
+};
+
+extern const Transport kShmTransport;
+extern const Transport kTcpTransport;
+
+/// Loads the transport's module, if it has one.
+Status find_transport(std::string_view name, const Transport*& transport);
+
+}  // namespace softdpu::link

@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: Apache-2.0
+// Messages as UCP active messages, with a worker for each connection. UCX would buffer without limit, so the receiver
+// grants credit for the room in a ring of its own.
+#include <ifaddrs.h>
+#include <netdb.h>
+#include <sys/mman.h>
+#include <sys/timerfd.h>
+#include <ucp/api/ucp.h>
+#include <unistd.h>
+
+#include <map>
+#include <mutex>
+
+#include "base/log.hpp"
+#include "link/ring.hpp"
+#include "link/transport.hpp"
+
+namespace softdpu::link {
+namespace {
+
+Status check(ucs_status_t status, const char* call) {
+    if (status == UCS_OK) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_DRIVER, "UCX's {} failed: {}", call, ucs_status_string(status));
+}
+
+/// The interface through which a TCP connection goes.
+std::string interface_of(int socket) {
+    const std::string own = local_address(socket);
+    std::string name = "lo";
+    ifaddrs* list = nullptr;
+    ::getifaddrs(&list);
+    for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
+        char host[NI_MAXHOST];
+        if (entry->ifa_addr == nullptr ||
+            ::getnameinfo(entry->ifa_addr, sizeof(sockaddr_in6), host, sizeof(host), nullptr, 0, NI_NUMERICHOST) != 0) {
+            continue;
+        }
+        if (own.starts_with(fmt::format("{}:", host)) || own.starts_with(fmt::format("[{}]:", host))) {
+            name = entry->ifa_name;
+        }
+    }
+    if (list != nullptr) ::freeifaddrs(list);
+    return name;
+}
+
+/// Unless the user says otherwise, UCX listens only where the control connection already goes. Contexts are never
+/// freed.
+Status context_for(const Meeting& meeting, ucp_context_h& context) {
+    static std::mutex mutex;
+    static auto& contexts = *new std::map<std::pair<pid_t, std::string>, ucp_context_h>;
+    const std::string interface = meeting.remote ? interface_of(meeting.control) : "";
+    const std::lock_guard lock(mutex);
+    ucp_context_h& known = contexts[{::getpid(), interface}];
+    if (known == nullptr) {
+        ucp_config_t* config = nullptr;
+        SOFTDPU_TRY(check(ucp_config_read(nullptr, nullptr, &config), "ucp_config_read"));
+        const auto prefer = [&](const std::string& name, const std::string& value) {
+            if (std::getenv(("UCX_" + name).c_str()) == nullptr) ucp_config_modify(config, name.c_str(), value.c_str());
+        };
+        prefer("TLS", meeting.remote ? "^sm" : "sm,self");
+        if (meeting.remote || std::getenv("UCX_TLS") != nullptr)
+            prefer("NET_DEVICES", meeting.remote ? interface : "lo");
+        ucp_config_modify(config, "MAX_EAGER_RAILS", "1");  // Several could reorder messages.
+        ucp_params_t params{};
+        params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED;
+        params.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
+        params.mt_workers_shared = 1;
+        const ucs_status_t status = ucp_init(&params, config, &known);
+        ucp_config_release(config);
+        SOFTDPU_TRY(check(status, "ucp_init"));
+    }
+    context = known;
+    return DOCA_SUCCESS;
+}
+
+class UcxPipe final : public Pipe {
+public:
+    explicit UcxPipe(bool remote) : remote_(remote) { std::memcpy(&own_secret_, random_token().data(), 8); }
+
+    ~UcxPipe() override {
+        if (endpoint_ != nullptr) close_endpoint();
+        for (void* request : {message_request_, credit_request_}) {
+            if (request != nullptr) ucp_request_free(request);
+        }
+        if (worker_ != nullptr) ucp_worker_destroy(worker_);
+        ::munmap(&ring_, sizeof(Ring));
+    }
+
+    /// Leaves this side's secret and address in `words`.
+    Status open(const Meeting& meeting, std::string& words) {
+        ucp_context_h context = nullptr;
+        SOFTDPU_TRY(context_for(meeting, context));
+        ucp_worker_params_t params{};
+        params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
+        params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
+        SOFTDPU_TRY(check(ucp_worker_create(context, &params, &worker_), "ucp_worker_create"));
+        SOFTDPU_TRY(check(ucp_worker_get_efd(worker_, &worker_fd_), "ucp_worker_get_efd"));
+        if (!timer_) return fail_system("timerfd_create");
+
+        ucp_am_handler_param_t handler{};
+        handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
+                             UCP_AM_HANDLER_PARAM_FIELD_ARG | UCP_AM_HANDLER_PARAM_FIELD_FLAGS;
+        handler.flags = UCP_AM_FLAG_WHOLE_MSG;
+        handler.cb = on_message;
+        handler.arg = this;
+        SOFTDPU_TRY(check(ucp_worker_set_am_recv_handler(worker_, &handler), "ucp_worker_set_am_recv_handler"));
+
+        ucp_address_t* address = nullptr;
+        size_t size = 0;
+        SOFTDPU_TRY(check(ucp_worker_get_address(worker_, &address, &size), "ucp_worker_get_address"));
+        words.assign(reinterpret_cast<const char*>(&own_secret_), sizeof(own_secret_));
+        words.append(reinterpret_cast<const char*>(address), size);
+        ucp_worker_release_address(worker_, address);
+        return DOCA_SUCCESS;
+    }
+
+    Status join(std::string_view words) override {
+        if (words.size() <= 2 * sizeof(Header))
+            return fail(DOCA_ERROR_CONNECTION_ABORTED, "the UCX address is cut short");
+        std::memcpy(&message_header_.secret, words.data(), sizeof(own_secret_));
+        credit_header_.secret = message_header_.secret;
+        ucp_ep_params_t params{};
+        params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
+        params.address = reinterpret_cast<const ucp_address_t*>(words.data() + sizeof(own_secret_));
+        if (remote_) {  // Asking for error handling would rule out shared memory.
+            params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
+            params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
+            params.err_handler = {
+                [](void* self, ucp_ep_h, ucs_status_t) { static_cast<Pipe*>(self)->peer_gone = true; },
+                static_cast<Pipe*>(this)};
+        }
+        return check(ucp_ep_create(worker_, &params, &endpoint_), "ucp_ep_create");
+    }
+
+    Status send(Bytes head, Bytes body) override {
+        const size_t size = head.size() + body.size();
+        wanted_credit_ = Ring::record_size(size);
+        if (wanted_credit_ > credit_) progress();
+        if (!flush() || wanted_credit_ > credit_) return DOCA_ERROR_AGAIN;
+        credit_ -= std::exchange(wanted_credit_, 0);
+        std::ranges::copy(body, std::ranges::copy(head, stage_.get()).out);
+        message_request_ = post(message_header_, size);
+        return peer_gone ? DOCA_ERROR_CONNECTION_RESET : DOCA_SUCCESS;
+    }
+
+    bool flush() override {
+        if (message_request_ != nullptr) progress();
+        return message_request_ == nullptr;
+    }
+
+    std::optional<Bytes> peek() override {
+        if (const auto message = reader_.peek(violation)) return message;
+        progress();
+        return reader_.peek(violation);
+    }
+
+    void pop() override {
+        owed_ += reader_.pop();
+        grant();
+    }
+
+    /// The last messages may be a little behind the closing of the control socket.
+    bool exhausted() override {
+        if (gone_at_ == 0) gone_at_ = coarse_milliseconds();
+        if (coarse_milliseconds() - gone_at_ < (remote_ ? kGraceMilliseconds : 0)) return wake_soon(), false;
+        while (progress()) {
+        }
+        return !reader_.peek(violation);
+    }
+
+    bool arm_for_message() override { return arm_worker() || reader_.peek(violation); }
+    bool arm_for_room() override { return arm_worker() || (message_request_ == nullptr && wanted_credit_ <= credit_); }
+    std::vector<int> descriptors() const override { return {worker_fd_, timer_.get()}; }
+
+private:
+    /// With credit 0, a message follows.
+    struct Header {
+        uint64_t secret;
+        uint64_t credit;
+    };
+    /// What the ring holds for sure, wherever it wraps.
+    static constexpr size_t kWindow = Ring::kSize - Ring::record_size(kMaxMessage) - kCacheLine;
+    static constexpr int64_t kGraceMilliseconds = 100;
+
+    static Ring& map_ring() {
+        void* pages = ::mmap(nullptr, sizeof(Ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        return pages != MAP_FAILED ? *static_cast<Ring*>(pages) : throw std::bad_alloc();
+    }
+
+    static ucs_status_t on_message(void* self, const void* head, size_t head_size, void* data, size_t size,
+                                   const ucp_am_recv_param_t* param) {
+        auto& pipe = *static_cast<UcxPipe*>(self);
+        Header header{};
+        if (head_size == sizeof(header)) std::memcpy(&header, head, sizeof(header));
+        if (header.secret != pipe.own_secret_) return UCS_OK;
+        pipe.credit_ += header.credit;
+        if (header.credit == 0 && ((param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0 || size > kMaxMessage ||
+                                   !pipe.writer_.push({}, {static_cast<uint8_t*>(data), size}))) {
+            pipe.violation = "it sent an oversize message, or one without credit";
+        }
+        return UCS_OK;
+    }
+
+    void* post(const Header& header, size_t size) {
+        ucp_request_param_t param;
+        param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_MEMORY_TYPE;
+        param.flags = UCP_AM_SEND_FLAG_EAGER;
+        param.memory_type = UCS_MEMORY_TYPE_HOST;
+        void* request = ucp_am_send_nbx(endpoint_, 0, &header, sizeof(header), stage_.get(), size, &param);
+        if (UCS_PTR_IS_ERR(request)) peer_gone = true;
+        return UCS_PTR_IS_PTR(request) ? request : nullptr;
+    }
+
+    void grant() {
+        if (owed_ < kWindow / 4 || credit_request_ != nullptr || peer_gone) return;
+        credit_header_.credit = std::exchange(owed_, 0);
+        credit_request_ = post(credit_header_, 0);
+    }
+
+    bool progress() {
+        const bool moved = ucp_worker_progress(worker_) != 0;
+        for (void** request : {&message_request_, &credit_request_}) {
+            if (*request == nullptr || ucp_request_check_status(*request) == UCS_INPROGRESS) continue;
+            ucp_request_free(std::exchange(*request, nullptr));
+            grant();
+        }
+        return moved;
+    }
+
+    void wake_soon() const {
+        const itimerspec soon{{}, {0, 1000000}};
+        ::timerfd_settime(timer_.get(), 0, &soon, nullptr);
+    }
+
+    bool arm_worker() {
+        for (int attempt = 0; attempt < 4; ++attempt) {
+            if (progress()) return true;
+            if (ucp_worker_arm(worker_) == UCS_OK) return false;
+        }
+        wake_soon();  // UCX has no event for room in a shared-memory queue.
+        return false;
+    }
+
+    void finish(void* request) {
+        if (!UCS_PTR_IS_PTR(request)) return;
+        const int64_t start = coarse_milliseconds();
+        while (ucp_request_check_status(request) == UCS_INPROGRESS &&
+               coarse_milliseconds() - start < kGraceMilliseconds) {
+            if (!progress()) ::sched_yield();
+        }
+        ucp_request_free(request);
+    }
+
+    void close_endpoint() {
+        if (!remote_) return;  // What was flushed is in the peer's memory, and the worker frees the endpoint.
+        ucp_request_param_t param{};
+        if (!peer_gone) finish(ucp_ep_flush_nbx(endpoint_, &param));
+        param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
+        param.flags = UCP_EP_CLOSE_FLAG_FORCE;
+        peer_gone = true;
+        finish(ucp_ep_close_nbx(endpoint_, &param));
+    }
+
+    bool remote_;
+    uint64_t own_secret_ = 0;
+    ucp_worker_h worker_ = nullptr;
+    ucp_ep_h endpoint_ = nullptr;
+    int worker_fd_ = -1;
+    FileDescriptor timer_{::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)};
+    int64_t gone_at_ = 0;
+
+    std::unique_ptr<uint8_t[]> stage_ = std::make_unique_for_overwrite<uint8_t[]>(kMaxMessage);
+    Header message_header_{};
+    void* message_request_ = nullptr;
+    size_t credit_ = kWindow;
+    size_t wanted_credit_ = 0;
+
+    Ring& ring_ = map_ring();
+    RingWriter writer_{ring_};
+    RingReader reader_{ring_};
+    Header credit_header_{};
+    void* credit_request_ = nullptr;
+    size_t owed_ = 0;
+};
+
+template <bool kAnswers>
+Status meet(Meeting& meeting, std::unique_ptr<Pipe>& pipe) {
+    auto made = std::make_unique<UcxPipe>(meeting.remote);
+    const std::string offered = meeting.words;
+    SOFTDPU_TRY(made->open(meeting, meeting.words));
+    if (kAnswers) SOFTDPU_TRY(made->join(offered));
+    pipe = std::move(made);
+    return DOCA_SUCCESS;
+}
+
+}  // namespace
+
+extern "C" constinit const Transport softdpu_transport{"ucx", true, meet<false>, meet<true>};
+
+}  // namespace softdpu::link

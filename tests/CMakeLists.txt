@@ -43,6 +43,20 @@ function(softdpu_add_pytest)
     endforeach()
 endfunction()
 
+# softdpu_add_fuzz_test(NAME FILE [PARSER...]): builds FILE and the parsers' sources (below src/) with libFuzzer, as
+# tests/bin/NAME, and runs it briefly from a fixed seed.
+function(softdpu_add_fuzz_test name file)
+    if(SOFTDPU_SANITIZE)
+        return()
+    endif()
+    add_library(${name} OBJECT ${file})  # For the compiler's and clang-tidy's checks.
+    target_link_libraries(${name} PRIVATE softdpu_runtime)
+    list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/src/")
+    add_test(NAME ${name} COMMAND "${PROJECT_SOURCE_DIR}/tests/support/fuzz.sh" "${PROJECT_BINARY_DIR}" ${name}
+                                  "${CMAKE_CURRENT_SOURCE_DIR}/${file}" ${ARGN})
+    set_tests_properties(${name} PROPERTIES LABELS build)
+endfunction()
+
 softdpu_add_test(core_test LABELS threaded LIBRARIES doca_erasure_coding SOURCES
     core/buf_test.cpp core/context_test.cpp core/graph_test.cpp core/log_test.cpp core/mmap_test.cpp
     core/notification_test.cpp device/device_test.cpp)

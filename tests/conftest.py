@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from machines import Background, TwoMachines
+
 
 @pytest.fixture(scope="session")
 def build():
@@ -21,7 +23,8 @@ def source():
 def environment(build, tmp_path):
     """No settings of the user's, and the built programs first on the path."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith("SOFTDPU_")}
-    return {**variables, "PATH": f"{build / 'bin'}:{os.environ['PATH']}", "SOFTDPU_DIR": str(tmp_path / "node")}
+    return {**variables,
+            "PATH": f"{build / 'bin'}:{os.environ['PATH']}:/usr/sbin", "SOFTDPU_DIR": str(tmp_path / "node")}
 
 
 @pytest.fixture
@@ -33,3 +36,22 @@ def run(environment):
         assert result.returncode == status, result.stdout + result.stderr
         return result
     return run_command
+
+
+@pytest.fixture
+def start(environment, tmp_path):
+    """Starts a command in the background. It is killed after the test."""
+    started = []
+
+    def start_command(*command, env=None, **options):
+        log = tmp_path / f"background-{len(started)}.log"
+        started.append(Background(command, {**environment, **(env or {})}, log, **options))
+        return started[-1]
+    yield start_command
+    for process in reversed(started):
+        process.kill()
+
+
+@pytest.fixture
+def machines(run, start, tmp_path):
+    return TwoMachines(run, start, tmp_path)

@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Background processes, and two "machines": network namespaces joined by a veth pair, which need no privilege."""
+import os
+import select
+import subprocess
+import time
+
+
+class Background:
+    """A process whose standard output is read line by line, and whose standard error goes to a file."""
+
+    def __init__(self, command, env, log, **options):
+        self.log = log
+        with log.open("w") as errors:
+            self.process = subprocess.Popen([str(word) for word in command], env=env, stdin=subprocess.PIPE,
+                                            stdout=subprocess.PIPE, stderr=errors, bufsize=0, **options)
+        self.pid = self.process.pid
+
+    def line(self, seconds=20):
+        deadline = time.monotonic() + seconds
+        text = b""
+        while not text.endswith(b"\n"):
+            ready = select.select([self.process.stdout], [], [], max(0, deadline - time.monotonic()))[0]
+            byte = self.process.stdout.read(1) if ready else b""
+            assert byte, f"{self.process.args} said {text!r} and no more: {self.errors()}"
+            text += byte
+        return text.decode().rstrip("\n")
+
+    def errors(self):
+        return self.log.read_text(errors="replace")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait(20)
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the wait timed out"
+        time.sleep(0.02)
+    return value
+
+
+class Machine:
+    """A network namespace with loopback up. It lasts as long as its holder process."""
+    AS_ROOT = os.geteuid() == 0
+
+    def __init__(self, run, start, beside=None):
+        user = [] if self.AS_ROOT or beside else ["--user", "--map-root-user"]
+        holder = start(*(beside.enter if beside else []), "unshare", *user, "--net", "sh", "-c", "echo; exec cat")
+        holder.line()
+        self.run = run
+        self.pid = holder.pid
+        self.namespace = f"/proc/{holder.pid}/ns/net"
+        self.enter = ["nsenter", "-t", holder.pid, "--net"]
+        self.enter += [] if self.AS_ROOT else ["--user", "--preserve-credentials"]
+        self.ip("link set lo up")
+
+    def ip(self, *commands):
+        self.run(*self.enter, "ip", "-batch", "-", input="\n".join(commands))
+
+
+class TwoMachines:
+    """A DPU side that runs `softdpu node`, and a host. `dpu_env` and `host_env` share a key, and no directory."""
+
+    def __init__(self, run, start, folder):
+        self.dpu = Machine(run, start)
+        self.host = Machine(run, start, beside=self.dpu)
+        self.dpu.ip(f"link add wire type veth peer name wire netns {self.host.pid}",
+                    "address add 192.0.2.1/24 dev wire", "link set wire up")
+        self.host.ip("address add 192.0.2.2/24 dev wire", "link set wire up")
+        for machine in self.dpu, self.host:
+            eventually(lambda: "state UP" in run(*machine.enter, "ip", "link", "show", "wire").stdout)
+        (folder / "key").write_text("a key that both machines have\n")
+        self.dpu_env = {"SOFTDPU_DIR": str(folder / "dpu"), "SOFTDPU_KEY_FILE": str(folder / "key")}
+        self.gateway = start(*self.dpu.enter, "softdpu", "node", "--listen", "192.0.2.1:0", env=self.dpu_env)
+        self.address = self.gateway.line().split()[-1]
+        self.host_env = {**self.dpu_env, "SOFTDPU_DIR": str(folder / "host"), "SOFTDPU_NODE": self.address}

@@ -51,15 +51,20 @@ DOCA_STABLE doca_error_t doca_mmap_set_free_cb(struct doca_mmap* mmap, doca_mmap
 /* Stops the counting of buffers, so that threads share nothing when they take them. Destroy then never refuses. */
 DOCA_EXPERIMENTAL doca_error_t doca_mmap_enable_thread_safety(struct doca_mmap* mmap);
 
-/* ---- Sharing with another process: NOT_SUPPORTED, and the queries answer 0. */
+/* ---- Sharing with another process. */
 
 DOCA_STABLE doca_error_t doca_mmap_cap_is_export_pci_supported(const struct doca_devinfo* devinfo, uint8_t* supported);
+/* Needs a started map that has `dev` and a PCI permission. The map owns the descriptor. Stop and destroy free it, and
+ * from then on importers cannot reach the memory. */
 DOCA_STABLE doca_error_t doca_mmap_export_pci(struct doca_mmap* mmap, const struct doca_dev* dev,
                                               const void** descriptor, size_t* descriptor_len);
 DOCA_STABLE doca_error_t doca_mmap_get_exported(const struct doca_mmap* mmap, uint8_t* exported);
 
 DOCA_STABLE doca_error_t doca_mmap_cap_is_create_from_export_pci_supported(const struct doca_devinfo* devinfo,
                                                                            uint8_t* supported);
+/* The map is started, and cannot be changed or exported. Its addresses are the exporter's: cut buffers from them for
+ * DMA tasks, and never dereference them. `user_data` may be null. A damaged descriptor gives INVALID_VALUE, and one
+ * whose export has gone NOT_FOUND. */
 DOCA_STABLE doca_error_t doca_mmap_create_from_export(const union doca_data* user_data, const void* descriptor,
                                                       size_t descriptor_len, struct doca_dev* dev,
                                                       struct doca_mmap** mmap);

@@ -21,6 +21,7 @@ public:
         advance(offset);
     }
 
+    const Mmap& mmap() const { return buf_->mmap(); }
     uint8_t* address() const { return address_; }
     /// The bytes from here to the end of this buffer: 0 only at the end of the list.
     size_t contiguous() const { return left_; }

@@ -3,6 +3,7 @@
 
 #include <doca_ctx.h>
 
+#include <optional>
 #include <vector>
 
 #include "base/mortal.hpp"
@@ -20,12 +21,13 @@ namespace softdpu {
 /// The state machine that every library's context shares. A library derives from it and adds TaskPool members.
 class Context : public doca_ctx, public Driven, public Mortal {
 public:
-    explicit Context(Device& device) : device_(device) {}
+    explicit Context(Device& device) : device_(std::in_place, device) {}
     Context(const Context&) = delete;
     Context& operator=(const Context&) = delete;
     virtual ~Context();
 
-    Device& device() const { return *device_; }
+    bool has_device() const { return device_.has_value(); }
+    Device& device() const { return **device_; }
     ProgressEngine* engine() const { return engine_; }
     TaskQueue& tasks() { return tasks_; }
     doca_ctx_states state() const { return state_; }
@@ -56,6 +58,10 @@ public:
     doca_ctx_state_changed_callback_t on_state_changed = nullptr;
 
 protected:
+    /// For a context that learns its device later. Its `on_start` must fail until `set_device` was called.
+    Context() = default;
+    void set_device(Device& device) { device_.emplace(device); }
+
     // For contexts that have peers or events.
 
     /// Whether start is refused unless a task type is configured.
@@ -85,7 +91,7 @@ private:
     /// Tells the program of the state, if it has changed. The callback may destroy the context.
     void report_state();
 
-    Use<Device> device_;
+    std::optional<Use<Device>> device_;
     ProgressEngine* engine_ = nullptr;
     doca_ctx_states state_ = DOCA_CTX_STATE_IDLE;
     doca_ctx_states reported_state_ = DOCA_CTX_STATE_IDLE;

@@ -6,6 +6,8 @@
 
 #include <cerrno>
 
+#include "core/export_label.hpp"
+
 namespace softdpu {
 namespace {
 
@@ -21,14 +23,59 @@ bool is_mapped(const void* address, size_t length) {
 }  // namespace
 
 Mmap::~Mmap() {
+    pci_export_.reset();  // Before the memory goes.
     if (free_callback_due_) free_callback_(address_, length_, free_cookie_);
 }
 
+Status Mmap::create_imported(link::Bytes descriptor, Device& device, doca_data user_data, doca_mmap*& made) {
+    SOFTDPU_TRY(device.check_open());
+    auto map = std::make_unique<Mmap>();
+    SOFTDPU_TRY(link::Import::open(descriptor, map->import_));
+    const link::Import& import = *map->import_;
+    if (import.label() != kPciMemoryLabel)
+        return fail(DOCA_ERROR_INVALID_VALUE, "the descriptor is of {}, not of an mmap", label_name(import.label()));
+    map->address_ = reinterpret_cast<uint8_t*>(import.address());
+    map->length_ = import.length();
+    map->permissions_ =
+        (import.rights() & link::kWrite) != 0 ? DOCA_ACCESS_FLAG_LOCAL_READ_WRITE : DOCA_ACCESS_FLAG_LOCAL_READ_ONLY;
+    map->devices_.emplace_back(device);
+    map->user_data_ = user_data;
+    map->started_ = true;
+    made = map.release();
+    return DOCA_SUCCESS;
+}
+
+Status Mmap::export_pci(const Device& device, link::Bytes& descriptor) {
+    SOFTDPU_TRY(check_local());
+    if (!started_) return fail(DOCA_ERROR_NOT_PERMITTED, "the mmap is not started");
+    const bool peer_writes = permits(DOCA_ACCESS_FLAG_PCI_READ_WRITE);
+    if (!peer_writes && !permits(DOCA_ACCESS_FLAG_PCI_READ_ONLY)) {
+        return fail(DOCA_ERROR_NOT_PERMITTED,
+                    "the mmap's access mask is {:#x}; it needs DOCA_ACCESS_FLAG_PCI_READ_ONLY or PCI_READ_WRITE",
+                    permissions_);
+    }
+    if (!has_device(device))
+        return fail(DOCA_ERROR_NOT_FOUND, "the mmap does not have the device {}", device.identity().address.text());
+    if (!exported()) {
+        const uint32_t rights = peer_writes ? link::kRead | link::kWrite : link::kRead;
+        SOFTDPU_TRY(link::Export::create(address_, length_, rights, kPciMemoryLabel, pci_export_));
+    }
+    descriptor = pci_export_->descriptor();
+    return DOCA_SUCCESS;
+}
+
+Status Mmap::check_local() const {
+    if (import_ == nullptr) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_NOT_PERMITTED, "the mmap is imported; it cannot be changed or exported");
+}
+
 Status Mmap::check_not_started(Status otherwise) const {
+    SOFTDPU_TRY(check_local());
     return started_ ? fail(otherwise, "the mmap is started; configure it before doca_mmap_start") : DOCA_SUCCESS;
 }
 
 Status Mmap::set_range(void* address, size_t length) {
+    SOFTDPU_TRY(check_local());
     if (address_ != nullptr) {
         return fail(DOCA_ERROR_NOT_PERMITTED, "the mmap already has a range, of {} bytes at {}; it takes only one",
                     length_, static_cast<void*>(address_));
@@ -104,7 +151,7 @@ Status Mmap::start() {
     if (started_) return DOCA_SUCCESS;
     if (address_ == nullptr)
         return fail(DOCA_ERROR_BAD_STATE, "the mmap has no range; call doca_mmap_set_memrange first");
-    if (!is_mapped(address_, length_)) {
+    if (import_ == nullptr && !is_mapped(address_, length_)) {
         return fail(DOCA_ERROR_DRIVER, "not all of the {} bytes at {} are mapped in this process", length_,
                     static_cast<void*>(address_));
     }
@@ -121,6 +168,7 @@ Status Mmap::check_unused() const {
 
 Status Mmap::stop() {
     SOFTDPU_TRY(check_unused());
+    pci_export_.reset();
     started_ = false;
     return DOCA_SUCCESS;
 }

@@ -5,9 +5,11 @@
 
 #include <atomic>
 #include <list>
+#include <memory>
 
 #include "base/mortal.hpp"
 #include "device/device.hpp"
+#include "link/memory.hpp"
 
 namespace softdpu {
 class Mmap;
@@ -16,13 +18,17 @@ struct doca_mmap : softdpu::Handle<softdpu::Mmap> {};
 
 namespace softdpu {
 
-/// One range of memory, with who may use it and how.
+/// One range of memory, with who may use it and how. An imported map's addresses, and those of its buffers, belong to
+/// the exporter and must never be dereferenced: see core/copy.hpp.
 class Mmap : public doca_mmap, public Mortal {
 public:
     Mmap() = default;
     Mmap(const Mmap&) = delete;
     Mmap& operator=(const Mmap&) = delete;
     ~Mmap();
+
+    /// Makes a started map of another map's export.
+    static Status create_imported(link::Bytes descriptor, Device& device, doca_data user_data, doca_mmap*& made);
 
     Status set_range(void* address, size_t length);
     Status set_permissions(uint32_t mask);
@@ -34,7 +40,10 @@ public:
     Status remove_device(const Device& device);
 
     Status start();
+    /// Also revokes the export.
     Status stop();
+    /// The descriptor lasts until the map stops.
+    Status export_pci(const Device& device, link::Bytes& descriptor);
     /// Whether the map may be stopped or destroyed.
     Status check_unused() const;
 
@@ -44,7 +53,11 @@ public:
     uint32_t max_devices() const { return max_devices_; }
     doca_data user_data() const { return user_data_; }
     uint32_t buf_count() const { return buf_count_.load(std::memory_order_relaxed); }
-    bool writable() const { return (permissions_ & DOCA_ACCESS_FLAG_LOCAL_READ_WRITE) != 0; }
+    bool permits(uint32_t mask) const { return (permissions_ & mask) == mask; }
+    bool writable() const { return permits(DOCA_ACCESS_FLAG_LOCAL_READ_WRITE); }
+    bool exported() const { return pci_export_ != nullptr; }
+    /// Null if the memory is local.
+    link::Import* imported() const { return import_.get(); }
 
     bool has_device(const Device& device) const {
         for (const Use<Device>& use : devices_) {
@@ -64,6 +77,7 @@ public:
     void remove_buf() const { buf_count_.fetch_sub(1, std::memory_order_relaxed); }
 
 private:
+    Status check_local() const;
     Status check_not_started(Status otherwise = DOCA_ERROR_BAD_STATE) const;
 
     uint8_t* address_ = nullptr;
@@ -78,6 +92,8 @@ private:
     doca_mmap_memrange_free_cb_t* free_callback_ = nullptr;
     void* free_cookie_ = nullptr;
     bool free_callback_due_ = false;
+    std::unique_ptr<link::Export> pci_export_;
+    std::unique_ptr<link::Import> import_;
 };
 
 /// Whether [inner, inner + inner_length) lies in [outer, outer + outer_length), for any values at all.

@@ -26,6 +26,17 @@ Status Task::check_source(size_t& length) const { return check_operand(source, f
 
 Status Task::check_destination(size_t& room) const { return check_operand(destination, true, room); }
 
+Status Task::check_imported(const Mmap& mmap, bool written) const {
+    if (!kind_->takes_imports) {
+        return fail(DOCA_ERROR_NOT_SUPPORTED,
+                    "the {} is in an imported mmap, and this task takes only local memory; copy it with a DMA task",
+                    written ? "destination" : "source");
+    }
+    if (!written || mmap.writable()) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_NOT_PERMITTED,
+                "the destination's mmap was exported without DOCA_ACCESS_FLAG_PCI_READ_WRITE");
+}
+
 Status Task::check_operand(const Buf* first, bool written, size_t& bytes) const {
     const char* role = written ? "destination" : "source";
     if (first == nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "the {} buffer is null", role);
@@ -38,6 +49,8 @@ Status Task::check_operand(const Buf* first, bool written, size_t& bytes) const 
             return fail(DOCA_ERROR_NOT_PERMITTED, "the {}'s mmap lacks the context's device {}; see doca_mmap_add_dev",
                         role, device.identity().address.text());
         }
+        if (buf->mmap().imported() != nullptr) [[unlikely]]
+            SOFTDPU_TRY(check_imported(buf->mmap(), written));
         if (written && !buf->mmap().writable()) {
             return fail(DOCA_ERROR_NOT_PERMITTED, "the destination's mmap lacks DOCA_ACCESS_FLAG_LOCAL_READ_WRITE");
         }

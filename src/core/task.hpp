@@ -28,6 +28,8 @@ struct TaskKind {
     /// Whether the task waits for something other than the CPU, such as a peer. It executes on the program's thread as
     /// soon as it is flushed, and may end out of order.
     bool waits = false;
+    /// Whether operands may lie in imported maps. Such a task reaches their bytes only through core/copy.hpp.
+    bool takes_imports = false;
 };
 
 /// Hears of a task's end in place of the program's callbacks.
@@ -101,6 +103,7 @@ private:
                     kind_->name);
     }
     Status fail_not_held() const;
+    Status check_imported(const Mmap& mmap, bool written) const;
     Status check_operand(const Buf* first, bool written, size_t& bytes) const;
 
     Context* context_ = nullptr;

@@ -10,7 +10,7 @@ TaskPoolBase::TaskPoolBase(Context& context, const TaskKind& kind) : context_(co
 }
 
 Status TaskPoolBase::set_count(uint32_t count) {
-    SOFTDPU_TRY(context_.device().require(kind_.supported));
+    if (context_.has_device()) SOFTDPU_TRY(context_.device().require(kind_.supported));
     SOFTDPU_TRY(context_.check_idle());
     if (count == 0 || count > kMaxTasks) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the number of tasks is {}; it must be from 1 to {}", count, kMaxTasks);

@@ -73,29 +73,38 @@ doca_error_t doca_mmap_enable_thread_safety(doca_mmap* mmap) {
 }
 
 doca_error_t doca_mmap_cap_is_export_pci_supported(const doca_devinfo* devinfo, uint8_t* supported) {
-    return api(NON_NULL(devinfo, supported), [&] { *supported = 0; });
+    return api(NON_NULL(devinfo, supported), [&] { *supported = 1; });
 }
 
 doca_error_t doca_mmap_export_pci(doca_mmap* mmap, const doca_dev* dev, const void** descriptor,
                                   size_t* descriptor_len) {
-    return api(NON_NULL(mmap, dev, descriptor, descriptor_len), [] { return unsupported("exporting memory"); });
+    return api(NON_NULL(mmap, dev, descriptor, descriptor_len), [&] {
+        link::Bytes bytes;
+        SOFTDPU_TRY(self(mmap).export_pci(self(dev), bytes));
+        *descriptor = bytes.data();
+        *descriptor_len = bytes.size();
+        return DOCA_SUCCESS;
+    });
 }
 
 doca_error_t doca_mmap_get_exported(const doca_mmap* mmap, uint8_t* exported) {
-    return api(NON_NULL(mmap, exported), [&] { *exported = 0; });
+    return api(NON_NULL(mmap, exported), [&] { *exported = self(mmap).exported(); });
 }
 
 doca_error_t doca_mmap_cap_is_create_from_export_pci_supported(const doca_devinfo* devinfo, uint8_t* supported) {
-    return api(NON_NULL(devinfo, supported), [&] { *supported = 0; });
+    return api(NON_NULL(devinfo, supported), [&] { *supported = 1; });
 }
 
-doca_error_t doca_mmap_create_from_export(const doca_data* /*user_data*/, const void* descriptor,
-                                          size_t /*descriptor_len*/, doca_dev* dev, doca_mmap** mmap) {
-    return api(NON_NULL(descriptor, dev, mmap), [] { return unsupported("importing memory"); });
+doca_error_t doca_mmap_create_from_export(const doca_data* user_data, const void* descriptor, size_t descriptor_len,
+                                          doca_dev* dev, doca_mmap** mmap) {
+    return api(NON_NULL(descriptor, dev, mmap), [&] {
+        return Mmap::create_imported({static_cast<const uint8_t*>(descriptor), descriptor_len}, self(dev),
+                                     user_data != nullptr ? *user_data : doca_data{}, *mmap);
+    });
 }
 
 doca_error_t doca_mmap_get_from_export(const doca_mmap* mmap, uint8_t* from_export) {
-    return api(NON_NULL(mmap, from_export), [&] { *from_export = 0; });
+    return api(NON_NULL(mmap, from_export), [&] { *from_export = self(mmap).imported() != nullptr; });
 }
 
 doca_error_t doca_mmap_export_rdma(doca_mmap* mmap, const doca_dev* dev, const void** descriptor,

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "core/copy.hpp"
+
+#include <cstring>
+
+namespace softdpu {
+namespace {
+
+template <Region kRegion>
+size_t offset_in_map(const BufCursor<kRegion>& cursor) {
+    return reinterpret_cast<uintptr_t>(cursor.address()) - reinterpret_cast<uintptr_t>(cursor.mmap().address());
+}
+
+/// Out of line, so that other copies do not pay for its stack frame.
+[[gnu::noinline]] Status relay_between_imports(link::Import& from, size_t from_offset, link::Import& to,
+                                               size_t to_offset, size_t length) {
+    alignas(64) uint8_t stage[32 << 10];
+    // As memmove does, in case both are the same memory.
+    const bool backwards = to.address() + to_offset > from.address() + from_offset;
+    for (size_t done = 0; done < length; done += sizeof(stage)) {
+        const size_t size = std::min(sizeof(stage), length - done);
+        const size_t at = backwards ? length - done - size : done;
+        SOFTDPU_TRY(from.read(from_offset + at, stage, size));
+        SOFTDPU_TRY(to.write(to_offset + at, stage, size));
+    }
+    return DOCA_SUCCESS;
+}
+
+Status copy_piece(const Reader& from, const Writer& to, size_t length) {
+    link::Import* source = from.mmap().imported();
+    link::Import* destination = to.mmap().imported();
+    if (source == nullptr && destination == nullptr) {
+        std::memmove(to.address(), from.address(), length);
+        return DOCA_SUCCESS;
+    }
+    if (source == nullptr) return destination->write(offset_in_map(to), from.address(), length);
+    if (destination == nullptr) return source->read(offset_in_map(from), to.address(), length);
+    return relay_between_imports(*source, offset_in_map(from), *destination, offset_in_map(to), length);
+}
+
+}  // namespace
+
+Status copy_bytes(Reader from, Writer to, size_t length) {
+    while (const size_t size = std::min({length, from.contiguous(), to.contiguous()})) {
+        SOFTDPU_TRY(copy_piece(from, to, size));
+        length -= size;
+        if (length == 0) break;
+        from.advance(size);
+        to.advance(size);
+    }
+    return DOCA_SUCCESS;
+}
+
+}  // namespace softdpu

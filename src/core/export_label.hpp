@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <cstdint>
+
+namespace softdpu {
+
+/// What an export is, so that one kind's descriptor is not taken for another's. The numbers cross between processes.
+enum ExportLabel : uint32_t {
+    kPciMemoryLabel = 1,
+    kSyncEventLabel = 2,
+    /// A sync event in the program's own memory, which can change without notice.
+    kExposedSyncEventLabel = 3,
+};
+
+inline const char* label_name(uint32_t label) {
+    if (label == kPciMemoryLabel) return "an mmap";
+    return label == kSyncEventLabel || label == kExposedSyncEventLabel ? "a sync event" : "another kind of object";
+}
+
+}  // namespace softdpu

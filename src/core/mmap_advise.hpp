@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <doca_mmap_advise.h>
+
+#include "core/context.hpp"
+#include "core/task_pool.hpp"
+
+namespace softdpu {
+class MmapAdvise;
+class InvalidateCacheTask;
+}  // namespace softdpu
+struct doca_mmap_advise : softdpu::Handle<softdpu::MmapAdvise> {};
+struct doca_mmap_advise_task_invalidate_cache : softdpu::Handle<softdpu::InvalidateCacheTask> {};
+
+namespace softdpu {
+
+/// Lets a card drop the source from its cache without writing it back. Keeping the data is one of the allowed outcomes.
+class InvalidateCacheTask final : public Task, public doca_mmap_advise_task_invalidate_cache {
+public:
+    static constexpr TaskKind kKind{"mmap_advise.invalidate_cache", Cap::kDmaMemcpy, Cap::kDmaMaxListLen};
+
+private:
+    Status validate() override {
+        size_t length = 0;
+        SOFTDPU_TRY(check_source(length));
+        return context().device().check_limit(Cap::kDmaMaxBufSize, "the length of the data", length);
+    }
+    Status execute(uint32_t /*part*/, uint32_t /*parts*/) override { return DOCA_SUCCESS; }
+};
+
+class MmapAdvise final : public Context, public doca_mmap_advise {
+public:
+    explicit MmapAdvise(Device& device) : Context(device) {}
+
+    TaskPool<InvalidateCacheTask, doca_mmap_advise_task_invalidate_cache> invalidations{*this};
+};
+
+}  // namespace softdpu

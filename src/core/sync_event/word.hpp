@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: Apache-2.0
+// The value of a sync event, wherever it lives, and the means to sleep until it changes.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <memory>
+
+#include "base/file_descriptor.hpp"
+#include "link/memory.hpp"
+
+namespace softdpu::sync_event {
+
+struct Condition {
+    enum class Test : uint8_t { kEqual, kNotEqual, kGreater };
+
+    Test test;
+    uint64_t value = 0;
+    uint64_t mask = 0;
+
+    bool holds(uint64_t word) const {
+        if (test == Test::kGreater) return (word & mask) > value;
+        return ((word & mask) == value) == (test == Test::kEqual);
+    }
+};
+
+/// One waiter's view of a word. It belongs to one thread at a time, and must not outlive the word.
+class Watch {
+public:
+    Watch() = default;
+    Watch(const Watch&) = delete;
+    Watch& operator=(const Watch&) = delete;
+    virtual ~Watch() = default;
+
+    /// For a word that can change without notice: makes `changed` true every kTick as well.
+    Status start_ticking();
+
+    /// The present value. Once the word has gone, its last value if that is news, and then IO_FAILED.
+    virtual Status read(uint64_t& value) = 0;
+    /// Whether another `read` is worth while. Takes back what made the descriptors readable.
+    bool changed();
+    /// Before sleeping: returns whether there is a change already. If not, one makes a descriptor readable.
+    bool arm();
+    /// Either may be -1.
+    std::array<int, 2> descriptors() const { return {fd(), timer_.get()}; }
+
+    /// Sleeps until the condition holds.
+    Status wait(const Condition& condition);
+
+private:
+    static constexpr std::chrono::milliseconds kTick{1};
+
+    virtual bool take_notice() = 0;
+    virtual bool arm_notice() = 0;
+    virtual int fd() const = 0;
+
+    void set_timer(std::chrono::nanoseconds delay) const;
+
+    FileDescriptor timer_;
+    bool timer_set_ = false;
+    std::chrono::steady_clock::time_point next_tick_;
+};
+
+/// Thread-safe.
+class Word {
+public:
+    Word() = default;
+    Word(const Word&) = delete;
+    Word& operator=(const Word&) = delete;
+    virtual ~Word() = default;
+
+    /// `operation` is kLoad, kSwap or kAdd.
+    virtual Status apply(link::Atomic operation, uint64_t operand, uint64_t& old) = 0;
+    virtual Status watch(std::unique_ptr<Watch>& made) = 0;
+};
+
+}  // namespace softdpu::sync_event

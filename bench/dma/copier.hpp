@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <doca_buf.h>
+#include <doca_buf_inventory.h>
+#include <doca_ctx.h>
+#include <doca_dev.h>
+#include <doca_dma.h>
+#include <doca_mmap.h>
+#include <doca_pe.h>
+
+#include "measure.hpp"
+
+namespace softdpu::bench {
+
+/// A device and a running DMA context. What it makes lasts until the process ends.
+class Copier {
+public:
+    Copier() {
+        doca_devinfo** list = nullptr;
+        uint32_t count = 0;
+        ok(doca_devinfo_create_list(&list, &count));
+        ok(doca_dev_open(list[0], &device_));
+        ok(doca_devinfo_destroy_list(list));
+        ok(doca_pe_create(&engine_));
+        ok(doca_buf_inventory_create(size_t{2} * kMaxContenders, &inventory_));
+        ok(doca_buf_inventory_start(inventory_));
+        ok(doca_dma_create(device_, &dma_));
+        const auto ignore = [](doca_dma_task_memcpy*, doca_data, doca_data) {};
+        ok(doca_dma_task_memcpy_set_conf(dma_, ignore, ignore, kMaxContenders));
+        ok(doca_pe_connect_ctx(engine_, doca_dma_as_ctx(dma_)));
+        ok(doca_ctx_start(doca_dma_as_ctx(dma_)));
+    }
+
+    doca_dev* device() const { return device_; }
+
+    doca_mmap* map(std::span<uint8_t> memory) const {
+        doca_mmap* mmap = nullptr;
+        ok(doca_mmap_create(&mmap));
+        ok(doca_mmap_set_memrange(mmap, memory.data(), memory.size()));
+        ok(doca_mmap_set_permissions(mmap, DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_PCI_READ_WRITE));
+        ok(doca_mmap_add_dev(mmap, device_));
+        ok(doca_mmap_start(mmap));
+        return mmap;
+    }
+
+    /// Copies the first `size` bytes of one map to another, one task at a time, from submit to callback.
+    Contender contender(doca_mmap* from, doca_mmap* to, size_t size) const {
+        doca_buf* source = nullptr;
+        doca_buf* destination = nullptr;
+        ok(doca_buf_inventory_buf_get_by_data(inventory_, from, start_of(from), size, &source));
+        ok(doca_buf_inventory_buf_get_by_addr(inventory_, to, start_of(to), size, &destination));
+        doca_dma_task_memcpy* copy = nullptr;
+        ok(doca_dma_task_memcpy_alloc_init(dma_, source, destination, {}, &copy));
+        return [engine = engine_, task = doca_dma_task_memcpy_as_task(copy), destination](size_t count) {
+            for (; count > 0; --count) {
+                ok(doca_buf_reset_data_len(destination));
+                ok(doca_task_submit(task));
+                while (doca_pe_progress(engine) == 0) {
+                }
+            }
+            ok(doca_task_get_status(task));
+        };
+    }
+
+    static void* start_of(const doca_mmap* mmap) {
+        void* address = nullptr;
+        size_t length = 0;
+        ok(doca_mmap_get_memrange(mmap, &address, &length));
+        return address;
+    }
+
+private:
+    static constexpr uint32_t kMaxContenders = 64;
+
+    doca_dev* device_ = nullptr;
+    doca_pe* engine_ = nullptr;
+    doca_buf_inventory* inventory_ = nullptr;
+    doca_dma* dma_ = nullptr;
+};
+
+}  // namespace softdpu::bench

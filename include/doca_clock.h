@@ -7,14 +7,13 @@
 #include <time.h>
 
 #include <doca_compat.h>
+#include <doca_dev.h>
 #include <doca_error.h>
 #include <doca_types.h>
 
 SOFTDPU_BEGIN_DECLS
 
 struct doca_clock;
-struct doca_dev;
-struct doca_devinfo;
 
 /* The card's clocks are the kernel's CLOCK_MONOTONIC_RAW and CLOCK_REALTIME. There is no DPA timer. */
 #define DOCA_CLOCK_NIC_FREE_RUNNING (1 << 0)

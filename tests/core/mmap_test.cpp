@@ -46,6 +46,7 @@ TEST(Mmap, CountsItsDevicesAndKeepsThemOpen) {
     ok(doca_dev_close(first));
     refused(doca_mmap_add_dev(mmap, first), DOCA_ERROR_INVALID_VALUE, {"closed"});
     ok(doca_dev_close(second));
+    ok(doca_dev_close(nullptr));
     ok(doca_mmap_destroy(mmap));
 }
 

@@ -54,6 +54,8 @@ doca_error_t doca_dev_open(doca_devinfo* devinfo, doca_dev** dev) {
 }
 
 doca_error_t doca_dev_close(doca_dev* dev) {
+    // NVIDIA's DMA samples close a device that they have set to null, and fail unless that succeeds.
+    if (dev == nullptr) return DOCA_SUCCESS;
     return api(NON_NULL(dev), [&] { return self(dev).close(); });
 }
 

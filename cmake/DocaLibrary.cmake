@@ -2,6 +2,10 @@
 
 set(softdpu_version_nodes EXPERIMENTAL DOCA_2 DOCA_3)
 
+# Builds the libraries that may load into any program, which are those not marked HEAVY. Its property NAMES lists them.
+add_custom_target(softdpu_light_libraries)
+install(DIRECTORY "${PROJECT_BINARY_DIR}/lib/softdpu/absent" DESTINATION lib/softdpu)
+
 # Exports from TARGET exactly the functions that the headers (names below include/) mark DOCA_STABLE or
 # DOCA_EXPERIMENTAL. Symbols have moved between NVIDIA's version nodes, so each is exported under all of them; the mark
 # picks the default one. A function that is declared and not defined fails the link.
@@ -65,10 +69,11 @@ function(softdpu_add_pkg_config pc_name)
                    "${PROJECT_BINARY_DIR}/lib/pkgconfig/${arg_SUBDIR}/${pc_name}.pc" @ONLY)
 endfunction()
 
-# softdpu_add_doca_library(doca_x DESCRIPTION text HEADERS ... SOURCES ... [REQUIRES doca_y ...] [LIBRARIES ...])
+# softdpu_add_doca_library(doca_x [HEAVY] DESCRIPTION text HEADERS ... SOURCES ... [REQUIRES doca_y ...] [LIBRARIES ...])
 # Makes libdoca_x.so.2 and doca-x.pc. REQUIRES names other DOCA libraries; LIBRARIES are private dependencies.
+# HEAVY says that those are large (UCX, gRPC, DPDK), so that the library is preloaded only into programs that need it.
 function(softdpu_add_doca_library name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "DESCRIPTION" "HEADERS;SOURCES;REQUIRES;LIBRARIES")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "HEAVY" "DESCRIPTION" "HEADERS;SOURCES;REQUIRES;LIBRARIES")
     add_library(${name}_objects OBJECT ${arg_SOURCES})
     target_link_libraries(${name}_objects PUBLIC softdpu_runtime ${arg_LIBRARIES})
 
@@ -78,6 +83,23 @@ function(softdpu_add_doca_library name)
     softdpu_export_headers(${name} ${arg_HEADERS})
     install(TARGETS ${name} LIBRARY DESTINATION lib)
 
+    add_custom_command(TARGET ${name} POST_BUILD VERBATIM WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+        COMMAND "${CMAKE_COMMAND}" "-DSOURCES=${arg_SOURCES}"
+                "-DOUTPUT=${PROJECT_BINARY_DIR}/lib/softdpu/absent/lib${name}.so.2.txt"
+                -P "${PROJECT_SOURCE_DIR}/cmake/ListAbsent.cmake")
+    set_property(GLOBAL APPEND PROPERTY SOFTDPU_DOCA_LIBRARIES ${name})
+    if(NOT arg_HEAVY)
+        add_dependencies(softdpu_light_libraries ${name})
+        set_property(TARGET softdpu_light_libraries APPEND PROPERTY NAMES lib${name}.so.2)
+    endif()
+
     string(REPLACE "_" "-" module "${name}")
     softdpu_add_pkg_config(${module} DESCRIPTION "${arg_DESCRIPTION}" LIBS "-l${name}" REQUIRES ${arg_REQUIRES})
 endfunction()
+
+# DOCA 2.5 had one module for all libraries. It is written last, when all are known.
+function(softdpu_add_umbrella_pkg_config)
+    get_property(libraries GLOBAL PROPERTY SOFTDPU_DOCA_LIBRARIES)
+    softdpu_add_pkg_config(doca DESCRIPTION "All DOCA libraries" LIBS -Wl,--as-needed REQUIRES ${libraries})
+endfunction()
+cmake_language(DEFER CALL softdpu_add_umbrella_pkg_config)

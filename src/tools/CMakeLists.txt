@@ -1,6 +1,10 @@
-add_executable(softdpu softdpu/main.cpp softdpu/environment.cpp softdpu/selftest.cpp softdpu/selftest_core.cpp
-                       softdpu/selftest_ec.cpp)
+add_executable(softdpu
+    softdpu/compat.cpp softdpu/elf_file.cpp softdpu/environment.cpp softdpu/main.cpp softdpu/preload.cpp
+    softdpu/selftest.cpp softdpu/selftest_core.cpp softdpu/selftest_ec.cpp)
 target_link_libraries(softdpu PRIVATE softdpu_runtime CLI11::CLI11 doca_erasure_coding)
+target_compile_definitions(softdpu PRIVATE
+    "SOFTDPU_LIGHT_LIBRARIES=\"$<JOIN:$<TARGET_PROPERTY:softdpu_light_libraries,NAMES>,\"$<COMMA>\">\"")
+add_dependencies(softdpu softdpu_preload)
 
 add_executable(doca_caps doca_caps.cpp)
 target_link_libraries(doca_caps PRIVATE softdpu_runtime CLI11::CLI11 doca_common)

@@ -9,6 +9,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "device/node.hpp"
+#include "tools/softdpu/preload.hpp"
 
 namespace softdpu::tool {
 namespace {
@@ -29,6 +30,15 @@ std::string prepended(const char* name, const std::vector<std::string>& first, c
         end = std::min(old.find(':', begin), old.size());
         const std::string entry = old.substr(begin, end - begin);
         if (entry != unwanted && std::ranges::find(first, entry) == first.end()) list += ":" + entry;
+    }
+    return list;
+}
+
+/// `name`'s list with those of `last` that it lacks at the end.
+std::string appended(const char* name, const std::vector<std::string>& last) {
+    std::string list = variable(name);
+    for (const std::string& entry : last) {
+        if ((":" + list + ":").find(":" + entry + ":") == std::string::npos) list += (list.empty() ? "" : ":") + entry;
     }
     return list;
 }
@@ -91,6 +101,9 @@ Status print_environment(const SettingFlags& flags) {
 int run_program(const std::vector<std::string>& command) {
     Variables variables;
     if (search_paths(variables) != DOCA_SUCCESS) return 2;
+    variables.emplace_back("LD_PRELOAD", appended("LD_PRELOAD", libraries_to_preload(command[0])));
+    // AddressSanitizer objects to any library in front of its own, though ours replace nothing that it intercepts.
+    variables.emplace_back("ASAN_OPTIONS", prepended("ASAN_OPTIONS", {"verify_asan_link_order=0"}));
     for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
 
     std::vector<char*> argv;

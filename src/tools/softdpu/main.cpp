@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "tools/plain_log.hpp"
+#include "tools/softdpu/compat.hpp"
 #include "tools/softdpu/environment.hpp"
 #include "tools/softdpu/selftest.hpp"
 
@@ -46,6 +47,12 @@ int run(int argc, char** argv) {
     std::string part;
     selftest.add_option("part", part, "Only this part: " + selftest_part_names());
 
+    CLI::App& compat =
+        *app.add_subcommand("compat", "List the DOCA functions that a binary imports, and those we lack");
+    bool as_json = false;
+    compat.add_option("binary", command, "A program or shared library, which is only read")->expected(1);
+    compat.add_flag("--json", as_json, "Print JSON");
+
     // What follows "--" is the program's, word for word.
     char** const end = argv + argc;
     char** const divider = std::find_if(argv, end, [](std::string_view word) { return word == "--"; });
@@ -55,6 +62,11 @@ int run(int argc, char** argv) {
         return app.exit(error) == 0 ? 0 : kUsageError;
     }
     if (divider != end) command.insert(command.end(), divider + 1, end);
+    if (compat.parsed()) {
+        if (command.size() == 1) return run_compat(command[0], as_json);
+        fmt::print(stderr, "softdpu: compat takes one binary, and got {}\n", command.size());
+        return kUsageError;
+    }
     if (app.get_subcommands().empty() || run.parsed() == command.empty()) {
         fmt::print(stderr, "{}", run.parsed() ? "softdpu: name a program after --\n" : app.help());
         return kUsageError;

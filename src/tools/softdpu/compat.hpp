@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <string>
+
+namespace softdpu::tool {
+
+/// Compares what `binary` imports with this installation. Returns 0 if it can load, 1 if not, 2 if it is unreadable.
+int run_compat(const std::string& binary, bool as_json);
+
+}  // namespace softdpu::tool

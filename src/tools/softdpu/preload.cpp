@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "tools/softdpu/preload.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "tools/softdpu/elf_file.hpp"
+#include "tools/softdpu/environment.hpp"
+
+namespace softdpu::tool {
+namespace {
+
+std::filesystem::path find_program(const std::string& program) {
+    const char* folders = std::getenv("PATH");
+    if (program.find('/') != std::string::npos || folders == nullptr) return program;
+    std::istringstream list(folders);
+    for (std::string folder; std::getline(list, folder, ':');) {
+        std::filesystem::path path = std::filesystem::path(folder) / program;
+        if (::access(path.c_str(), X_OK) == 0) return path;
+    }
+    return {};
+}
+
+std::vector<std::string> libraries_named_by(const std::string& program) {
+    try {
+        return read_doca_linkage(find_program(program)).libraries;
+    } catch (const BadElf&) {
+        return {};  // A script, or something that exec will refuse in better words.
+    }
+}
+
+}  // namespace
+
+std::vector<std::string> libraries_to_preload(const std::string& program) {
+    const std::filesystem::path folder = installation_prefix() / "lib";
+    const bool has_space = folder.native().find(' ') != std::string::npos;
+    std::vector<std::string> names = {SOFTDPU_LIGHT_LIBRARIES};
+    for (const std::string& name : libraries_named_by(program)) {
+        const bool is_ours =
+            name.find_first_of("/ :") == std::string::npos && ::access((folder / name).c_str(), F_OK) == 0;
+        if (!is_ours || std::ranges::find(names, name) != names.end()) continue;
+        if (has_space)
+            warn("{} has a space, so an RPATH in the program can override its {}", quote(folder.native()), name);
+        names.push_back(name);
+    }
+    // A space ends an entry of LD_PRELOAD. This name, which no SDK has, is found through LD_LIBRARY_PATH.
+    if (has_space) return {"libsoftdpu_preload.so"};
+    for (std::string& name : names) name = folder / name;
+    return names;
+}
+
+}  // namespace softdpu::tool

@@ -83,7 +83,7 @@ TEST_P(CommChannelConnections, AClientConnectsAgainToARestartedService) {
         ok(doca_comm_channel_ep_connect(client.ep, kName, &client.peer));
         client.send({2});
     });
-    for (const uint8_t round : {1, 2}) {
+    for (const uint8_t round : Bytes{1, 2}) {
         Service service;
         host.say();
         EXPECT_EQ(service.receive(), Bytes{round});

@@ -1,6 +1,6 @@
 add_executable(softdpu
-    softdpu/compat.cpp softdpu/elf_file.cpp softdpu/environment.cpp softdpu/main.cpp softdpu/preload.cpp
-    softdpu/selftest.cpp softdpu/selftest_core.cpp softdpu/selftest_ec.cpp)
+    softdpu/compat.cpp softdpu/elf_file.cpp softdpu/environment.cpp softdpu/main.cpp softdpu/node_commands.cpp
+    softdpu/preload.cpp softdpu/selftest.cpp softdpu/selftest_core.cpp softdpu/selftest_ec.cpp)
 target_link_libraries(softdpu PRIVATE softdpu_runtime CLI11::CLI11 doca_erasure_coding)
 target_compile_definitions(softdpu PRIVATE
     "SOFTDPU_LIGHT_LIBRARIES=\"$<JOIN:$<TARGET_PROPERTY:softdpu_light_libraries,NAMES>,\"$<COMMA>\">\"")

@@ -6,6 +6,7 @@
 #include "tools/plain_log.hpp"
 #include "tools/softdpu/compat.hpp"
 #include "tools/softdpu/environment.hpp"
+#include "tools/softdpu/node_commands.hpp"
 #include "tools/softdpu/selftest.hpp"
 
 using namespace softdpu;
@@ -53,6 +54,15 @@ int run(int argc, char** argv) {
     compat.add_option("binary", command, "A program or shared library, which is only read")->expected(1);
     compat.add_flag("--json", as_json, "Print JSON");
 
+    CLI::App& status = *app.add_subcommand("status", "Show the node's processes, services and connections");
+    add_setting_flags(status, flags);
+    status.add_flag("--json", as_json, "Print JSON");
+
+    CLI::App& node = *app.add_subcommand("node", "Let a host on another machine reach this node's services");
+    add_setting_flags(node, flags);
+    std::string address;
+    node.add_option("--listen", address, "Where to listen")->type_name("ADDR:PORT")->required();
+
     // What follows "--" is the program's, word for word.
     char** const end = argv + argc;
     char** const divider = std::find_if(argv, end, [](std::string_view word) { return word == "--"; });
@@ -75,6 +85,8 @@ int run(int argc, char** argv) {
     if (apply_settings(flags) != DOCA_SUCCESS) return kUsageError;
     if (env.parsed()) return print_environment(flags) == DOCA_SUCCESS ? 0 : kUsageError;
     if (run.parsed()) return run_program(command);
+    if (status.parsed()) return print_status(as_json);
+    if (node.parsed()) return run_node(address);
     return run_selftest(part);
 }
 

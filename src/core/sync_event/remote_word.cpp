@@ -10,6 +10,9 @@
 namespace softdpu::sync_event {
 namespace {
 
+/// The export has gone, but its last value may still be on the way.
+constexpr std::chrono::milliseconds kPatienceForLastValue{200};
+
 /// A value that the channel carries may be older than this process's own last update, so it only prompts a fresh load.
 /// The exception is the last one: an exporter may signal and leave at once.
 class ChannelWatch final : public Watch {
@@ -18,12 +21,18 @@ public:
         poller_.add(*changes_);
     }
 
+    /// The first value shows that the exporter knows of this watch, and will not leave without telling it.
+    Status confirm() {
+        await(link::kAccessTimeout, [this] { return carried_.has_value(); });
+        return carried_ ? DOCA_SUCCESS : fail(DOCA_ERROR_IO_FAILED, "the sync event's exporter does not answer");
+    }
+
     Status read(uint64_t& value) override {
         if (changes_ != nullptr) {
             const Status loaded = word_.apply(link::Atomic::kLoad, 0, value);
             if (loaded == DOCA_SUCCESS) carried_.reset();
             if (loaded != DOCA_ERROR_IO_FAILED) return loaded;
-            await_end();
+            await(kPatienceForLastValue, [] { return false; });
             if (!carried_) return loaded;
         }
         if (!carried_) return fail(DOCA_ERROR_IO_FAILED, "the sync event's exporter has stopped it, or has gone");
@@ -50,14 +59,13 @@ private:
     bool arm_notice() override { return poller_.arm() || end_is_news_; }
     int fd() const override { return poller_.fd(); }
 
-    /// The export has gone, but its last value may still be on the way.
-    void await_end() {
-        using namespace std::chrono_literals;
-        const auto deadline = std::chrono::steady_clock::now() + 200ms;
-        for (take_notice(); changes_ != nullptr && std::chrono::steady_clock::now() < deadline; take_notice()) {
-            poller_.wait(10ms);
+    template <class Done>
+    void await(std::chrono::milliseconds most, Done&& done) {
+        const auto deadline = std::chrono::steady_clock::now() + most;
+        for (take_notice(); changes_ != nullptr && !done(); take_notice()) {
+            if (std::chrono::steady_clock::now() > deadline) return changes_.reset();
+            poller_.wait(kPatienceForLastValue);
         }
-        changes_.reset();
     }
 
     Word& word_;
@@ -82,6 +90,7 @@ Status RemoteWord::watch(std::unique_ptr<Watch>& made) {
     std::unique_ptr<link::Channel> changes;
     SOFTDPU_TRY(import_->watch(0, changes));
     auto watch = std::make_unique<ChannelWatch>(*this, std::move(changes));
+    SOFTDPU_TRY(watch->confirm());
     if (import_->label() == kExposedSyncEventLabel) SOFTDPU_TRY(watch->start_ticking());
     made = std::move(watch);
     return DOCA_SUCCESS;

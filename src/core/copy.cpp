@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "core/copy.hpp"
 
-#include <cstring>
+#include "core/move_bytes.hpp"
 
 namespace softdpu {
 namespace {
@@ -30,7 +30,7 @@ Status copy_piece(const Reader& from, const Writer& to, size_t length) {
     link::Import* source = from.mmap().imported();
     link::Import* destination = to.mmap().imported();
     if (source == nullptr && destination == nullptr) {
-        std::memmove(to.address(), from.address(), length);
+        move_bytes(to.address(), from.address(), length);
         return DOCA_SUCCESS;
     }
     if (source == nullptr) return destination->write(offset_in_map(to), from.address(), length);

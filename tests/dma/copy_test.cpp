@@ -37,14 +37,20 @@ TEST_P(Copies, MoveAnySizeUpToTheLimit) {
             {"2097153", "2097152"});
 }
 
-TEST_P(Copies, OverlapAsMemmoveDoes) {
-    constexpr size_t kSize = 1 << 20;
-    Bytes expected = random_bytes(kSize + 100, 2);
+TEST_P(Copies, AgreeWithMemmoveAtAnyAlignmentAndOverlap) {
+    Bytes expected = random_bytes(2 << 20, 2);
     const auto memory = bench.keep(expected);
     doca_mmap* mmap = bench.map(memory);
-    ok(bench.copy(bench.list(mmap, memory.first(kSize), true), bench.list(mmap, memory.last(kSize), false)));
-    std::memmove(&expected[100], expected.data(), kSize);
-    EXPECT_TRUE(std::ranges::equal(memory, expected));
+    std::mt19937 random(2);
+    for (int round = 0; round < 120; ++round) {
+        const size_t size = (size_t{1} << (round % 20)) + random() % 200;
+        const size_t from = random() % (2 * size);
+        const size_t to = random() % (2 * size);
+        ok(bench.copy(bench.list(mmap, memory.subspan(from, size), true),
+                      bench.list(mmap, memory.subspan(to, size), false)));
+        std::memmove(&expected[to], &expected[from], size);
+        ASSERT_TRUE(std::ranges::equal(memory, expected)) << "round " << round;
+    }
 }
 
 TEST_P(Copies, RefuseBadOperands) {

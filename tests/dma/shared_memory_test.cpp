@@ -217,12 +217,16 @@ TEST_P(SharedMemory, CopiesAllocateNothing) {
     doca_buf* ours = bench.destination(kSharedSize);
     doca_buf* their_data = bench.list(remote, range_of(remote).last(4096), true);
     doca_buf* our_data = bench.source(Bytes(4096));
+    const auto copy_many = [&] {
+        for (int i = 0; i < 50; ++i) {
+            ok(bench.copy(their_data, ours));
+            ok(bench.copy(our_data, theirs));
+            ok(bench.copy(their_data, theirs));
+        }
+    };
+    if (GetParam() == std::string("ucx")) copy_many();  // UCX fills its pools at first use.
     const size_t before = allocation_count();
-    for (int i = 0; i < 50; ++i) {
-        ok(bench.copy(their_data, ours));
-        ok(bench.copy(our_data, theirs));
-        ok(bench.copy(their_data, theirs));
-    }
+    copy_many();
     EXPECT_EQ(allocation_count(), before);
 }
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "core/copy.hpp"
 
-#include "core/move_bytes.hpp"
-
 namespace softdpu {
 namespace {
 
@@ -40,7 +38,7 @@ Status copy_piece(const Reader& from, const Writer& to, size_t length) {
 
 }  // namespace
 
-Status copy_bytes(Reader from, Writer to, size_t length) {
+Status copy_in_pieces(Reader from, Writer to, size_t length) {
     while (const size_t size = std::min({length, from.contiguous(), to.contiguous()})) {
         SOFTDPU_TRY(copy_piece(from, to, size));
         length -= size;

@@ -3,11 +3,20 @@
 #pragma once
 
 #include "core/buf_cursor.hpp"
+#include "core/move_bytes.hpp"
 
 namespace softdpu {
 
+/// `copy_bytes` without its short cut.
+Status copy_in_pieces(Reader from, Writer to, size_t length);
+
 /// Copies `length` bytes, or as many as both lists have. It changes no buffer's data length. A failure is logged, and
 /// leaves the bytes of `to` undefined.
-Status copy_bytes(Reader from, Writer to, size_t length);
+inline Status copy_bytes(const Reader& from, const Writer& to, size_t length) {
+    const bool local = from.mmap().imported() == nullptr && to.mmap().imported() == nullptr;
+    if (!local || length > std::min(from.contiguous(), to.contiguous())) return copy_in_pieces(from, to, length);
+    move_bytes(to.address(), from.address(), length);
+    return DOCA_SUCCESS;
+}
 
 }  // namespace softdpu

@@ -12,7 +12,7 @@ namespace softdpu {
 #ifdef __x86_64__
 namespace {
 
-// On AMD, a loop of vectors beats the C library by about a tenth while both ranges fit in the second-level cache.
+// On AMD, a loop of vectors beats the C library by up to a tenth while both ranges fit in the second-level cache.
 constexpr size_t kMinVectorMove = 4 << 10;
 constexpr size_t kMaxVectorMove = 256 << 10;
 const bool kVectorsWin = (__builtin_cpu_init(), __builtin_cpu_is("amd") && __builtin_cpu_supports("avx2"));

@@ -5,6 +5,15 @@
 #include "core/task_pool.hpp"
 
 namespace softdpu {
+namespace {
+
+/// Out of line, so that a task that passes the check does not pay for the string.
+[[gnu::cold, gnu::noinline]] Status fail_device(const char* role, const Device& device) {
+    return fail(DOCA_ERROR_NOT_PERMITTED, "the {}'s mmap lacks the context's device {}; see doca_mmap_add_dev", role,
+                device.identity().address.text());
+}
+
+}  // namespace
 
 Status Task::fail_not_held() const {
     if (phase_ == Phase::kFree) return fail(DOCA_ERROR_INVALID_VALUE, "the {} task was freed", kind_->name);
@@ -26,7 +35,7 @@ Status Task::check_source(size_t& length) const { return check_operand(source, f
 
 Status Task::check_destination(size_t& room) const { return check_operand(destination, true, room); }
 
-Status Task::check_imported(const Mmap& mmap, bool written) const {
+[[gnu::noinline]] Status Task::check_imported(const Mmap& mmap, bool written) const {
     if (!kind_->takes_imports) {
         return fail(DOCA_ERROR_NOT_SUPPORTED,
                     "the {} is in an imported mmap, and this task takes only local memory; copy it with a DMA task",
@@ -46,8 +55,7 @@ Status Task::check_operand(const Buf* first, bool written, size_t& bytes) const 
     bytes = 0;
     for (const Buf* buf = first; buf != nullptr; buf = buf->next(), ++count) {
         if (!buf->mmap().has_device(device)) {
-            return fail(DOCA_ERROR_NOT_PERMITTED, "the {}'s mmap lacks the context's device {}; see doca_mmap_add_dev",
-                        role, device.identity().address.text());
+            return fail_device(role, device);
         }
         if (buf->mmap().imported() != nullptr) [[unlikely]]
             SOFTDPU_TRY(check_imported(buf->mmap(), written));

@@ -1,0 +1,2 @@
+softdpu_add_test(comch_test LABELS threaded LIBRARIES doca_comch softdpu_runtime SOURCES
+    connection_test.cpp data_path_test.cpp ends.cpp frame_test.cpp)

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "comch/session.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace softdpu::comch {
+
+RemoteConsumer::RemoteConsumer(std::string address, uint32_t most_immediate)
+    : address_(std::move(address)), most_immediate_(most_immediate) {
+    Lane lane;
+    if (take_lane(lane) == DOCA_SUCCESS) return_lane(std::move(lane));
+}
+
+void RemoteConsumer::expire() {
+    const std::lock_guard lock(mutex_);
+    expired_ = true;
+    spare_.clear();
+}
+
+Status RemoteConsumer::take_lane(Lane& lane) {
+    std::unique_lock lock(mutex_);
+    if (expired_) return DOCA_ERROR_NOT_FOUND;
+    if (spare_.empty()) {
+        lock.unlock();
+        return link::Channel::connect(address_, lane.channel);
+    }
+    lane = std::move(spare_.back());
+    spare_.pop_back();
+    return DOCA_SUCCESS;
+}
+
+void RemoteConsumer::return_lane(Lane lane) {
+    lane.channel->leave();
+    const std::lock_guard lock(mutex_);
+    if (!expired_) spare_.push_back(std::move(lane));
+}
+
+void RemoteConsumer::note_posted(uint64_t total) {
+    uint64_t known = posted_.load(std::memory_order_relaxed);
+    while (known < total && !posted_.compare_exchange_weak(known, total, std::memory_order_relaxed)) {
+    }
+}
+
+bool RemoteConsumer::take_credit() {
+    uint64_t claimed = claimed_.load(std::memory_order_relaxed);
+    while (claimed < posted_.load(std::memory_order_relaxed)) {
+        if (claimed_.compare_exchange_weak(claimed, claimed + 1, std::memory_order_relaxed)) return true;
+    }
+    return false;
+}
+
+Status Session::join(Role role, uint32_t& id) {
+    const std::lock_guard lock(mutex_);
+    if (ended_) return fail_ended();
+    const bool produces = role == Role::kProducer;
+    const uint64_t limit = station_.device()[produces ? Cap::kComchMaxProducers : Cap::kComchMaxConsumers];
+    const auto count = std::ranges::count(members_, role, &decltype(members_)::value_type::second);
+    if (static_cast<uint64_t>(count) >= limit) {
+        return fail(DOCA_ERROR_NO_MEMORY, "the connection is at its limit of {0} {1} (comch.max_{1})", limit,
+                    produces ? "producers" : "consumers");
+    }
+    do {
+        id = ++last_id_;
+    } while (id == 0 || !members_.emplace(id, role).second);
+    return DOCA_SUCCESS;
+}
+
+void Session::leave(uint32_t id) {
+    const std::lock_guard lock(mutex_);
+    members_.erase(id);
+}
+
+Status Session::attach(Context& context) {
+    const std::lock_guard lock(mutex_);
+    if (ended_) return fail_ended();
+    attached_.push_back(&context);
+    return DOCA_SUCCESS;
+}
+
+void Session::detach(Context& context) {
+    const std::lock_guard lock(mutex_);
+    std::erase(attached_, &context);
+}
+
+void Session::post(Notice notice) {
+    if (ended_) return;
+    mail_.push_back(std::move(notice));
+    has_mail_ = true;
+    mail_flag_ = true;
+    station_.wake();
+}
+
+void Session::announce(uint32_t consumer, uint32_t most_immediate, std::string address) {
+    const std::lock_guard lock(mutex_);
+    post({{.type = FrameType::kConsumerUp, .immediate = static_cast<uint8_t>(most_immediate), .id = consumer},
+          std::move(address)});
+}
+
+void Session::withdraw(uint32_t consumer) {
+    const std::lock_guard lock(mutex_);
+    // Taking back an announcement that has not gone out keeps the mail to two notices for each consumer.
+    const auto announces = [&](const Notice& notice) {
+        return notice.header.id == consumer && notice.header.type == FrameType::kConsumerUp;
+    };
+    if (std::erase_if(mail_, announces) == 0) post({{.type = FrameType::kConsumerDown, .id = consumer}, {}});
+}
+
+std::shared_ptr<RemoteConsumer> Session::find_remote(uint32_t id) {
+    const std::lock_guard lock(mutex_);
+    const auto found = remotes_.find(id);
+    return found != remotes_.end() ? found->second : nullptr;
+}
+
+void Session::send_mail(link::Channel& channel) {
+    const std::lock_guard lock(mutex_);
+    auto next = mail_.begin();
+    for (; next != mail_.end(); ++next) {
+        const link::Bytes address(reinterpret_cast<const uint8_t*>(next->address.data()), next->address.size());
+        if (send_frame(channel, next->header, address) == DOCA_ERROR_AGAIN) break;
+    }
+    mail_.erase(mail_.begin(), next);
+    has_mail_ = !mail_.empty();
+}
+
+Status Session::take_notice(const link::Channel& channel, const Frame& frame) {
+    const std::lock_guard lock(mutex_);
+    const auto found = remotes_.find(frame.id);
+    const bool known = found != remotes_.end();
+    if (known != (frame.type == FrameType::kConsumerDown)) return refuse_frame(channel, frame);
+    if (known) {
+        found->second->expire();
+        remotes_.erase(found);
+        return DOCA_SUCCESS;
+    }
+    // The peer's profile may allow more than ours.
+    SOFTDPU_TRY(
+        require_at_most(channel, "count of consumers", remotes_.size() + 1, info(Cap::kComchMaxConsumers).maximum));
+    std::string address(frame.body.begin(), frame.body.end());
+    if (!address.starts_with(kConsumerPrefix)) {
+        return fail(DOCA_ERROR_CONNECTION_ABORTED, "{} announced a consumer at {}; the address must start with {}",
+                    channel.peer_name(), quote(address), kConsumerPrefix);
+    }
+    remotes_.emplace(frame.id, std::make_shared<RemoteConsumer>(std::move(address), frame.immediate));
+    return DOCA_SUCCESS;
+}
+
+Status Session::check_no_members() {
+    const std::lock_guard lock(mutex_);
+    if (members_.empty()) return DOCA_SUCCESS;
+    std::string names;
+    for (const auto& [id, role] : members_)
+        append_item(names, fmt::format("{} {}", role == Role::kProducer ? "producer" : "consumer", id));
+    return fail(DOCA_ERROR_IN_USE, "the connection still has {}; destroy them first", names);
+}
+
+std::vector<uint32_t> Session::end() {
+    const std::lock_guard lock(mutex_);
+    ended_ = true;
+    for (Context* context : attached_) context->wake();
+    std::vector<uint32_t> expired;
+    for (const auto& [id, remote] : remotes_) {
+        remote->expire();
+        expired.push_back(id);
+    }
+    remotes_.clear();
+    return expired;
+}
+
+}  // namespace softdpu::comch

@@ -29,7 +29,7 @@ uint32_t fill(ControlEnd& end) {
         const doca_error_t status = end.try_send(numbered(count, 4000));
         if (status == DOCA_ERROR_AGAIN) return count;
         ok(status);
-        end.bench.drain();
+        settle(end.bench);
     }
     throw std::runtime_error("400 MB went to a receiver that reads nothing");
 }
@@ -135,7 +135,7 @@ TEST_P(Comch, ASenderThatOnlyRetriesLearnsOfADeath) {
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
     while (server.try_send(Bytes(4000)) == DOCA_ERROR_AGAIN) ASSERT_LT(std::chrono::steady_clock::now(), deadline);
     bench.progress_until([&] { return server.disconnects == 1; });
-    bench.drain();
+    settle(bench);
     EXPECT_THAT(server.outcomes, Contains(DOCA_ERROR_CONNECTION_RESET));
 }
 
@@ -204,7 +204,7 @@ TEST_P(Comch, AServerDisconnectsFromItsCallbackAndTheReplyStillArrives) {
     server.meet(peer);
     bench.progress_until([&] { return !server.outcomes.empty(); });
     peer.join();
-    bench.drain();
+    settle(bench);
     EXPECT_THAT(server.outcomes, ElementsAre(DOCA_SUCCESS));
     EXPECT_EQ(server.disconnects, 0);
 }
@@ -262,7 +262,7 @@ TEST_P(Comch, TheNotificationHandleSleepsUntilThereIsNews) {
         ok(doca_pe_request_notification(bench.engine));
         const bool woken = readable(handle, milliseconds);
         ok(doca_pe_clear_notification(bench.engine, handle));
-        bench.drain();
+        settle(bench);
         return woken;
     };
     const auto sleep_until = [&](const std::function<bool()>& done) {

@@ -150,17 +150,17 @@ TEST_P(Comch, AConsumerThatStartsWakesBothSleepingEngines) {
     server.meet(peer);
     hear(peer, bench);
     ConsumerEnd consumer(own, server.connection);
-    bench.drain();
+    settle(bench);
     ok(doca_pe_request_notification(bench.engine));
     ok(doca_pe_request_notification(own.engine));
     EXPECT_EQ(doca_ctx_start(consumer.context), DOCA_ERROR_IN_PROGRESS);
     ASSERT_TRUE(readable(get(doca_pe_get_notification_handle, bench.engine), 0));
-    bench.drain();
+    settle(bench);
     const int handle = get(doca_pe_get_notification_handle, own.engine);
     for (int wakes = 0; !consumer.is(DOCA_CTX_STATE_RUNNING); ++wakes) {
         ASSERT_TRUE(wakes < 1000 && readable(handle, 20000));
         ok(doca_pe_clear_notification(own.engine, handle));
-        own.drain();
+        settle(own);
         ok(doca_pe_request_notification(own.engine));
     }
     ok(consumer.post(nullptr));
@@ -272,7 +272,7 @@ TEST_P(Comch, AProducerKilledHalfWayFailsTheReceivesWithoutHelpFromTheConnection
     server.meet(peer);
     ConsumerEnd consumer(own, server.connection, kHuge);
     EXPECT_EQ(doca_ctx_start(consumer.context), DOCA_ERROR_IN_PROGRESS);
-    bench.drain();
+    settle(bench);
     own.progress_until([&] { return consumer.is(DOCA_CTX_STATE_RUNNING); });
     ok(consumer.post(consumer.buffer(kHuge)));
     ok(consumer.post(nullptr));

@@ -30,6 +30,10 @@ Bytes numbered(uint32_t number, size_t size) {
     return bytes;
 }
 
+void settle(const Bench& bench) {
+    bench.progress_until([&] { return doca_pe_progress(bench.engine) == 0; });
+}
+
 void Recorder::adopt(doca_ctx* made) {
     context = made;
     ok(doca_pe_connect_ctx(bench.engine, context));

@@ -17,6 +17,9 @@ inline constexpr const char* kHost = "b1:00.0";
 
 Bytes numbered(uint32_t number, size_t size = 64);
 
+/// Makes progress until there is nothing to do.
+void settle(const Bench& bench);
+
 class Recorder {
 public:
     Recorder(const Recorder&) = delete;

@@ -136,7 +136,7 @@ TEST_P(Comch, AMalformedPieceStopsOnlyItsConsumer) {
         bench.progress_until([&] { return consumer.is(DOCA_CTX_STATE_IDLE); });
         EXPECT_THAT(take_log(), testing::Contains(testing::HasSubstr(std::string(bad.logged))));
     }
-    bench.drain();
+    settle(bench);
     EXPECT_EQ(server.disconnects, 0);
     peer.say();
     peer.join();

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: Apache-2.0
+// ucx_perftest listens on every address, so it runs in a network namespace that has only loopback.
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstring>
+#include <sstream>
+
+#include "contenders.hpp"
+#include "measure.hpp"
+#include "process.hpp"
+
+namespace softdpu::bench {
+namespace {
+
+void enter_private_network() {
+    if (::unshare(CLONE_NEWNET) != 0) {
+        const uid_t user = ::getuid();
+        checked(::unshare(CLONE_NEWUSER | CLONE_NEWNET), "unshare");
+        std::ofstream("/proc/self/uid_map") << fmt::format("{0} {0} 1", user);
+    }
+    ifreq request{};
+    std::strcpy(request.ifr_name, "lo");
+    request.ifr_flags = IFF_UP;
+    checked(::ioctl(checked(::socket(AF_INET, SOCK_DGRAM, 0), "socket"), SIOCSIFFLAGS, &request),
+            "bringing up loopback");
+}
+
+double run_perftest() {
+    const std::string command = fmt::format(
+        "timeout 30 ucx_perftest -c {} >/dev/null 2>&1 & sleep 0.5; "
+        "timeout 30 ucx_perftest 127.0.0.1 -c {} -t tag_lat -s {} -n 500000 -f; wait",
+        cpu_number(1), cpu_number(0), kMessageSize);
+    FILE* output = ::popen(command.c_str(), "r");
+    if (output == nullptr) return NAN;
+    double seconds = NAN;
+    for (char line[512]; std::fgets(line, sizeof(line), output) != nullptr;) {
+        // Iterations, and then the median, recent and overall latency, one way, in microseconds.
+        std::array<double, 4> row{};
+        std::istringstream text(line + (std::strncmp(line, "Final:", 6) == 0 ? 6 : 0));
+        if (text >> row[0] >> row[1] >> row[2] >> row[3]) seconds = 2e-6 * row[3];
+    }
+    ::pclose(output);
+    return seconds;
+}
+
+}  // namespace
+
+std::optional<double> ucx_perftest(const char* transports) {
+    const Child child([&](const Child& parent) {
+        enter_private_network();
+        if (transports != nullptr) ::setenv("UCX_TLS", transports, 1);
+        parent.say(run_perftest());
+    });
+    try {
+        const double seconds = child.hear();
+        return std::isnan(seconds) ? std::nullopt : std::optional(seconds);
+    } catch (const std::runtime_error&) {
+        return std::nullopt;  // The child has said why.
+    }
+}
+
+}  // namespace softdpu::bench

@@ -2,7 +2,7 @@
 function(softdpu_add_benchmark name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
     add_executable(softdpu_bench_${name} ${arg_SOURCES})
-    target_include_directories(softdpu_bench_${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+    target_include_directories(softdpu_bench_${name} PRIVATE "${PROJECT_SOURCE_DIR}/bench")
     target_link_libraries(softdpu_bench_${name} PRIVATE CLI11::CLI11 fmt::fmt Threads::Threads ${arg_LIBRARIES})
 endfunction()
 

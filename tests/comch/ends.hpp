@@ -10,7 +10,10 @@
 
 namespace softdpu::test {
 
-class Comch : public Linked {};
+class Comch : public Linked {
+protected:
+    Comch() { take_log(); }
+};
 
 inline constexpr const char* kService = "service";
 inline constexpr const char* kHost = "b1:00.0";

@@ -112,6 +112,9 @@ void Connection::rouse_for_mail() {
 }
 
 bool Connection::serve() {
+    // Asked first: if the channel opened later in this call, and we had seen it, no news would bring us back to greet.
+    if (!is_open() && channel_->status() == DOCA_ERROR_CONNECTION_INPROGRESS) [[unlikely]]
+        return false;
     if (!is_open() || flush_due_ || session_->has_mail()) [[unlikely]] {
         if (greet() || push_out()) return true;
         if (phase_ == Phase::kAnswerDue && !channel_->peer_gone()) return false;

@@ -165,13 +165,18 @@ Status Consumer::take_frame(Inlet& inlet, link::Bytes bytes) {
 }
 
 bool Consumer::serve(Inlet& inlet) {
-    if (!running() && inlet.channel->status() == DOCA_SUCCESS) {
+    const Status status = inlet.channel->status();
+    const bool opening = status == DOCA_ERROR_CONNECTION_INPROGRESS;
+    // A lane from another machine may not open until a producer uses it.
+    if (!running() && (status == DOCA_SUCCESS || (opening && inlet.channel->peer_pid() == 0))) {
         become_running();
+        link::Poller::rouse(*inlet.channel);
         return true;
     }
+    if (opening) return false;
     send_credit(inlet);
     const auto bytes = inlet.channel->peek();
-    if (!bytes && !has_ended(*inlet.channel)) return false;
+    if (!bytes && status == DOCA_SUCCESS) return false;
     if (bytes && take_frame(inlet, *bytes) == DOCA_SUCCESS) {
         inlet.channel->pop();
     } else {

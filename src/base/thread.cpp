@@ -3,29 +3,16 @@
 
 #include <pthread.h>
 
-#include <csignal>
-
 namespace softdpu {
-namespace {
 
-/// A new thread inherits its maker's mask, so the maker blocks signals for a moment.
-class SignalsBlocked {
-public:
-    SignalsBlocked() {
-        sigset_t blocked;
-        sigfillset(&blocked);
-        for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&blocked, fault);
-        ::pthread_sigmask(SIG_SETMASK, &blocked, &previous_);
-    }
-    SignalsBlocked(const SignalsBlocked&) = delete;
-    SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-    ~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+SignalsBlocked::SignalsBlocked() {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&blocked, fault);
+    ::pthread_sigmask(SIG_SETMASK, &blocked, &previous_);
+}
 
-private:
-    sigset_t previous_{};
-};
-
-}  // namespace
+SignalsBlocked::~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
 
 uint32_t usable_cpu_count() {
     cpu_set_t cpus;

@@ -1,10 +1,23 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <csignal>
 #include <functional>
 #include <thread>
 
 namespace softdpu {
+
+/// A new thread inherits its maker's mask, so the maker blocks signals for a moment.
+class SignalsBlocked {
+public:
+    SignalsBlocked();
+    SignalsBlocked(const SignalsBlocked&) = delete;
+    SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+    ~SignalsBlocked();
+
+private:
+    sigset_t previous_{};
+};
 
 /// Starts a thread that blocks all asynchronous signals, which belong to the program. `name` has at most 15 bytes.
 std::thread start_thread(const char* name, std::function<void()> body);

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+#include <csignal>
+
 #include "comm_channel/end.hpp"
 
 namespace softdpu::test {
@@ -126,6 +128,26 @@ TEST_P(CommChannelConnections, ANameHasOneServiceOnEachPort) {
     End neighbour("03:00.1");
     neighbour.set_representor();
     ok(doca_comm_channel_ep_listen(neighbour.ep, kName));
+}
+
+TEST_P(CommChannelConnections, NoThreadOfOursTakesASignalThatTheProgramBlocksLater) {
+    Peer host([](Peer& dpu) {
+        dpu.hear();
+        const Client client;
+        client.send({1});
+        sigset_t signals;
+        sigemptyset(&signals);
+        sigaddset(&signals, SIGINT);
+        ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+        ::kill(::getpid(), SIGINT);
+        std::this_thread::sleep_for(std::chrono::milliseconds(50));
+        const timespec patience{5, 0};
+        EXPECT_EQ(::sigtimedwait(&signals, nullptr, &patience), SIGINT);
+    });
+    Service service;
+    host.say();
+    service.receive();
+    host.join();
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include <mutex>
 
 #include "base/log.hpp"
+#include "base/thread.hpp"
 #include "link/ring.hpp"
 #include "link/transport.hpp"
 
@@ -65,6 +66,7 @@ Status context_for(const Meeting& meeting, ucp_context_h& context) {
         params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED;
         params.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
         params.mt_workers_shared = 1;
+        const SignalsBlocked blocked;
         const ucs_status_t status = ucp_init(&params, config, &known);
         ucp_config_release(config);
         SOFTDPU_TRY(check(status, "ucp_init"));
@@ -93,6 +95,7 @@ public:
         ucp_worker_params_t params{};
         params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
         params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
+        const SignalsBlocked blocked;  // UCX may start a thread, which must not take the program's signals.
         SOFTDPU_TRY(check(ucp_worker_create(context, &params, &worker_), "ucp_worker_create"));
         SOFTDPU_TRY(check(ucp_worker_get_efd(worker_, &worker_fd_), "ucp_worker_get_efd"));
         if (!timer_) return fail_system("timerfd_create");

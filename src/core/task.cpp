@@ -28,7 +28,11 @@ Status Task::check() {
 }
 
 void Task::free() {
-    if (check_held() == DOCA_SUCCESS) pool_->give_back(*this);
+    if (phase_ == Phase::kInFlight && kind_->may_be_freed_in_flight && observer_ == nullptr) {
+        freed_in_flight_ = true;
+    } else if (check_held() == DOCA_SUCCESS) {
+        pool_->give_back(*this);
+    }
 }
 
 Status Task::check_source(size_t& length) const { return check_operand(source, false, length); }

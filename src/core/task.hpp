@@ -28,6 +28,8 @@ struct TaskKind {
     /// Whether the task waits for something other than the CPU, such as a peer. It executes on the program's thread as
     /// soon as it is flushed, and may end out of order.
     bool waits = false;
+    /// Whether the program may free the task in flight. It then ends without a callback.
+    bool may_be_freed_in_flight = false;
     /// Whether operands may lie in imported maps. Such a task reaches their bytes only through core/copy.hpp.
     bool takes_imports = false;
 };
@@ -113,6 +115,7 @@ private:
     Status status_ = DOCA_SUCCESS;
     Phase phase_ = Phase::kFree;
     bool report_later_ = false;
+    bool freed_in_flight_ = false;
     uint32_t submitted_generation_ = 0;
 
     // Shared with the engine threads.

@@ -178,6 +178,8 @@ void TaskQueue::deliver(Task& task) {
     task.phase_ = Task::Phase::kHeld;
     if (task.observer_ != nullptr) {
         std::exchange(task.observer_, nullptr)->task_ended(task);
+    } else if (std::exchange(task.freed_in_flight_, false)) {
+        task.free();
     } else {
         task.pool_->call_back(task, context_.user_data);
     }

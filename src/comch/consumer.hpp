@@ -19,13 +19,14 @@ struct doca_comch_consumer_task_post_recv : softdpu::Handle<softdpu::comch::Rece
 
 namespace softdpu::comch {
 
-/// A posted receive.
+/// A posted receive. NVIDIA's secure_channel frees these while they are posted, and then stops the consumer.
 class ReceiveTask : public Task, public doca_comch_consumer_task_post_recv, public QueueLinks<ReceiveTask> {
 public:
     static constexpr TaskKind kKind{.name = "comch.post_recv",
                                     .supported = Cap::kComchClient,
                                     .max_list_length = Cap::kComchMaxListLen,
-                                    .waits = true};
+                                    .waits = true,
+                                    .may_be_freed_in_flight = true};
 
     uint32_t producer_id() const { return producer_id_; }
     std::span<const uint8_t> immediate() const { return {immediate_.data(), immediate_length_}; }

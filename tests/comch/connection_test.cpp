@@ -210,12 +210,12 @@ TEST_P(Comch, AServerDisconnectsFromItsCallbackAndTheReplyStillArrives) {
 }
 
 TEST_P(Comch, ManyClientsEachGetTheirOwnAnswersUpToTheLimit) {
-    constexpr uint32_t kClients = 40;
-    const ScopedVariable profile("SOFTDPU_PROFILE", folder.write("few.json", R"({"comch": {"max_clients": 40}})"));
+    constexpr uint32_t kClients = 24;
+    const ScopedVariable profile("SOFTDPU_PROFILE", folder.write("few.json", R"({"comch": {"max_clients": 24}})"));
     Peer peer([](Peer& line) {
         Bench bench(kHost);
         line.hear();
-        for (int wave = 0; wave < 3; ++wave) {  // Enough that the server uses handles again.
+        for (int wave = 0; wave < 4; ++wave) {  // Enough that the server uses handles again.
             std::list<ClientEnd> clients;
             for (uint32_t i = 0; i < kClients; ++i) clients.emplace_back(bench).connect();
             uint32_t number = 0;
@@ -226,7 +226,7 @@ TEST_P(Comch, ManyClientsEachGetTheirOwnAnswersUpToTheLimit) {
             ClientEnd extra(bench);
             EXPECT_EQ(doca_ctx_start(extra.context), DOCA_ERROR_IN_PROGRESS);
             bench.progress_until([&] { return extra.is(DOCA_CTX_STATE_IDLE); });
-            EXPECT_THAT(take_log(), ElementsAre(HasSubstr("limit of 40 clients")));
+            EXPECT_THAT(take_log(), ElementsAre(HasSubstr("limit of 24 clients")));
             clients.clear();
             line.hear();
         }
@@ -239,11 +239,11 @@ TEST_P(Comch, ManyClientsEachGetTheirOwnAnswersUpToTheLimit) {
         EXPECT_EQ(server.try_send({message.begin(), message.end()}, from), DOCA_SUCCESS);
     };
     server.meet(peer);
-    for (uint32_t wave = 1; wave <= 3; ++wave) {
+    for (uint32_t wave = 1; wave <= 4; ++wave) {
         bench.progress_until([&] { return server.disconnects == wave * kClients; });
         peer.say();
     }
-    EXPECT_EQ(server.connects, 3 * kClients);
+    EXPECT_EQ(server.connects, 4 * kClients);
     peer.join();
 }
 

@@ -114,6 +114,24 @@ TEST_P(Comch, BadSendsAndReceivesAreRefusedAndTheRestGoOn) {
     peer.join();
 }
 
+TEST_P(Comch, AReceiveFreedWhilePostedDoesNotHoldUpAStop) {
+    Peer peer = client_peer([](Peer& line, ClientEnd& client) { hear(line, client.bench); });
+    Bench bench;
+    ServerEnd server(bench);
+    server.meet(peer);
+    ConsumerEnd consumer(bench, server.connection);
+    consumer.start();
+    doca_comch_consumer_task_post_recv* task = nullptr;
+    ok(doca_comch_consumer_task_post_recv_alloc_init(consumer.consumer, consumer.buffer(8), &task));
+    ok(doca_task_submit(doca_comch_consumer_task_post_recv_as_task(task)));
+    doca_task_free(doca_comch_consumer_task_post_recv_as_task(task));
+    consumer.stop();
+    EXPECT_THAT(consumer.outcomes, ElementsAre());
+    EXPECT_THAT(take_log(), ElementsAre());
+    peer.say();
+    peer.join();
+}
+
 TEST_P(Comch, DisconnectNamesTheProducersAndConsumersInItsWay) {
     Peer peer = client_peer([](Peer& line, ClientEnd& client) {
         {
@@ -331,6 +349,7 @@ TEST_P(Comch, TheDataPathCostsNoAllocation) {
     doca_buf* buf = consumer.buffer(64 * (kRounds + 1));
     ok(consumer.post(buf));
     consumer.await(1);
+    settle(bench);
     const std::function<bool()> done = [&] { return consumer.outcomes.size() == kRounds + 1; };
     const size_t before = allocation_count();
     for (size_t i = 0; i < kRounds; ++i) ok(consumer.post(buf));

@@ -3,5 +3,15 @@ set(CMAKE_UNITY_BUILD OFF)
 
 add_executable(softdpu_ec_demo erasure_coding/main.c erasure_coding/codec.c)
 target_link_libraries(softdpu_ec_demo PRIVATE doca_erasure_coding doca_argp)
-install(TARGETS softdpu_ec_demo RUNTIME DESTINATION bin)
-install(DIRECTORY . DESTINATION share/softdpu/examples PATTERN CMakeLists.txt EXCLUDE)
+
+add_executable(softdpu_host_demo host_and_dpu/host.c host_and_dpu/common.c)
+target_link_libraries(softdpu_host_demo PRIVATE doca_comch)
+add_executable(softdpu_dpu_demo host_and_dpu/dpu.c host_and_dpu/worker.c host_and_dpu/common.c)
+target_link_libraries(softdpu_dpu_demo PRIVATE doca_comch doca_dma)
+
+add_custom_target(demos DEPENDS softdpu_ec_demo softdpu_host_demo softdpu_dpu_demo)
+install(TARGETS softdpu_ec_demo softdpu_host_demo softdpu_dpu_demo RUNTIME DESTINATION bin)
+install(DIRECTORY . DESTINATION share/softdpu/examples USE_SOURCE_PERMISSIONS PATTERN CMakeLists.txt EXCLUDE)
+if(TARGET softdpu_link_ucx)
+    add_dependencies(demos softdpu_link_ucx)
+endif()

@@ -70,4 +70,5 @@ add_subdirectory(comch)
 add_subdirectory(comm_channel)
 add_subdirectory(preload)
 
-softdpu_add_pytest(abi/test_abi.py tools/test_softdpu.py tools/test_doca_caps.py examples/test_ec_demo.py)
+softdpu_add_pytest(abi/test_abi.py tools/test_softdpu.py tools/test_doca_caps.py examples/test_ec_demo.py
+                   examples/test_host_and_dpu.py)

@@ -70,3 +70,11 @@ def test_selftest(run):
     assert run("softdpu", "selftest", "EC", "--ec-kernel", "scalar").stdout.split() == ["ec", "ok", "kernel", "scalar"]
     assert "absent" in run("softdpu", "selftest", "ec", "--profile", "bf2").stdout
     assert "core, ec" in run("softdpu", "selftest", "gpu", status=2).stderr
+
+
+@pytest.mark.parametrize("transport", ["shm", "tcp", "ucx"])
+def test_selftest_covers_each_transport_on_a_node_of_its_own(run, tmp_path, transport):
+    done = run("softdpu", "selftest", transport, "--side", "host", env={"TMPDIR": str(tmp_path)})
+    assert done.stdout.split()[:2] == [transport, "ok"] and done.stderr == ""
+    assert list(tmp_path.iterdir()) == []
+    assert "absent" in run("softdpu", "selftest", transport, "--profile", "cx7").stdout

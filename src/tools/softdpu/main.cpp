@@ -47,6 +47,7 @@ int run(int argc, char** argv) {
     add_setting_flags(selftest, flags);
     std::string part;
     selftest.add_option("part", part, "Only this part: " + selftest_part_names());
+    const CLI::App& selftest_peer = *app.add_subcommand(kSelftestHostCommand)->group("");
 
     CLI::App& compat =
         *app.add_subcommand("compat", "List the DOCA functions that a binary imports, and those we lack");
@@ -87,6 +88,7 @@ int run(int argc, char** argv) {
     if (run.parsed()) return run_program(command);
     if (status.parsed()) return print_status(as_json);
     if (node.parsed()) return run_node(address);
+    if (selftest_peer.parsed()) return selftest_host(), 0;
     return run_selftest(part);
 }
 

@@ -13,15 +13,26 @@ namespace {
 
 struct Part {
     std::string_view name;
-    std::string (*run)(Rig&);
+    std::string (*run)();
 };
 
-constexpr Part kParts[] = {{"core", selftest_core}, {"ec", selftest_ec}};
+template <auto part>
+std::string on_rig() {
+    Rig rig;
+    return part(rig);
+}
+
+constexpr Part kParts[] = {
+    {"core", on_rig<selftest_core>},
+    {"ec", on_rig<selftest_ec>},
+    {"shm", [] { return selftest_link("shm"); }},
+    {"tcp", [] { return selftest_link("tcp"); }},
+    {"ucx", [] { return selftest_link("ucx"); }},
+};
 
 bool passes(const Part& part) {
     try {
-        Rig rig;
-        fmt::print("{:<8} ok       {}\n", part.name, part.run(rig));
+        fmt::print("{:<8} ok       {}\n", part.name, part.run());
     } catch (const NotApplicable& absent) {
         fmt::print("{:<8} absent   {}\n", part.name, absent.reason);
     } catch (const std::exception& error) {
@@ -106,6 +117,16 @@ void Rig::progress_until(const std::function<bool()>& done) const {
         expect(std::chrono::steady_clock::now() < deadline, "no answer in 10 seconds");
         doca_pe_progress(engine);
     }
+}
+
+void Rig::run(doca_task* task) const {
+    const doca_error_t submitted = doca_task_submit(task);
+    size_t in_flight = 0;
+    progress_until([&] { return doca_pe_get_num_inflight_tasks(engine, &in_flight), in_flight == 0; });
+    const doca_error_t status = doca_task_get_status(task);
+    doca_task_free(task);
+    check(submitted);
+    check(status);
 }
 
 }  // namespace softdpu::tool

@@ -41,6 +41,8 @@ public:
     doca_buf* buffer(std::vector<uint8_t> bytes, size_t data_length);
     static std::vector<uint8_t> data_of(const doca_buf* buf);
     void progress_until(const std::function<bool()>& done) const;
+    /// Submits a task whose callbacks do nothing, waits for it and frees it.
+    void run(doca_task* task) const;
 
     doca_dev* device = nullptr;
     doca_pe* engine = nullptr;
@@ -54,5 +56,10 @@ private:
 // The parts. Each returns a few words on what it found.
 std::string selftest_core(Rig& rig);
 std::string selftest_ec(Rig& rig);
+std::string selftest_link(const char* transport);
+
+/// The hidden command that `selftest_link` starts as its second process, and what that runs.
+inline constexpr const char* kSelftestHostCommand = "selftest-host";
+void selftest_host();
 
 }  // namespace softdpu::tool

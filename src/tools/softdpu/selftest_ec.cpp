@@ -18,16 +18,6 @@ std::vector<uint8_t> blocks_of(std::initializer_list<uint8_t> values) {
     return bytes;
 }
 
-void run(const Rig& rig, doca_task* task) {
-    const doca_error_t submitted = doca_task_submit(task);
-    size_t in_flight = 0;
-    rig.progress_until([&] { return doca_pe_get_num_inflight_tasks(rig.engine, &in_flight), in_flight == 0; });
-    const doca_error_t status = doca_task_get_status(task);
-    doca_task_free(task);
-    check(submitted);
-    check(status);
-}
-
 }  // namespace
 
 std::string selftest_ec(Rig& rig) {
@@ -59,7 +49,7 @@ std::string selftest_ec(Rig& rig) {
     doca_ec_task_create* create = nullptr;
     check(doca_ec_task_create_allocate_init(ec, code, rig.buffer(blocks_of({1, 0, 1, 0}), 4 * kBlock), parity, {},
                                             &create));
-    run(rig, doca_ec_task_create_as_task(create));
+    rig.run(doca_ec_task_create_as_task(create));
     expect(Rig::data_of(parity) == blocks_of({kFirst, kSecond}), "the parity is wrong");
 
     uint32_t missing[] = {0, 3};
@@ -70,7 +60,7 @@ std::string selftest_ec(Rig& rig) {
     doca_ec_task_recover* recover = nullptr;
     check(doca_ec_task_recover_allocate_init(ec, inverse, rig.buffer(blocks_of({0, 1, kFirst, kSecond}), 4 * kBlock),
                                              recovered, {}, &recover));
-    run(rig, doca_ec_task_recover_as_task(recover));
+    rig.run(doca_ec_task_recover_as_task(recover));
     expect(Rig::data_of(recovered) == blocks_of({1, 0}), "the recovered blocks are wrong");
     return fmt::format("kernel {}", softdpu_ec_get_kernel_name(ec));
 }

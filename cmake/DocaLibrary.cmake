@@ -87,6 +87,7 @@ function(softdpu_add_doca_library name)
         COMMAND "${CMAKE_COMMAND}" "-DSOURCES=${arg_SOURCES}"
                 "-DOUTPUT=${PROJECT_BINARY_DIR}/lib/softdpu/absent/lib${name}.so.2.txt"
                 -P "${PROJECT_SOURCE_DIR}/cmake/ListAbsent.cmake")
+    set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS "${PROJECT_SOURCE_DIR}/cmake/ListAbsent.cmake")
     set_property(GLOBAL APPEND PROPERTY SOFTDPU_DOCA_LIBRARIES ${name})
     if(NOT arg_HEAVY)
         add_dependencies(softdpu_light_libraries ${name})

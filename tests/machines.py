@@ -48,12 +48,14 @@ class Machine:
 
     def __init__(self, run, start, beside=None):
         user = [] if self.AS_ROOT or beside else ["--user", "--map-root-user"]
-        holder = start(*(beside.enter if beside else []), "unshare", *user, "--net", "sh", "-c", "echo; exec cat")
+        # UCX finds interfaces in /sys, which shows the namespace in which it was mounted.
+        holder = start(*(beside.enter if beside else []), "unshare", *user, "--net", "--mount",
+                       "sh", "-ec", "mount -t sysfs sysfs /sys; echo; exec cat")
         holder.line()
         self.run = run
         self.pid = holder.pid
-        self.namespace = f"/proc/{holder.pid}/ns/net"
-        self.enter = ["nsenter", "-t", holder.pid, "--net"]
+        self.namespace = f"/proc/{holder.pid}/ns"
+        self.enter = ["nsenter", "-t", holder.pid, "--net", "--mount", "--wd"]
         self.enter += [] if self.AS_ROOT else ["--user", "--preserve-credentials"]
         self.ip("link set lo up")
 

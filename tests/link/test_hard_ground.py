@@ -24,14 +24,15 @@ def test_as_an_ordinary_user_without_process_vm_readv(run, build, suite):
         shutil.copytree(build / "lib", copy / "lib", symlinks=True)
         (copy / "tests/bin").mkdir(parents=True)
         program = shutil.copy(build / "tests/bin" / suite, copy / "tests/bin")
-        assert passed(run(build / "tests/bin/restricted", program, "--gtest_filter=Transports/*", cwd=copy,
-                          env={"TMPDIR": "/tmp"}, timeout=300)) >= 3
+        assert passed(run(build / "tests/bin/restricted", program, "--gtest_filter=Transports/*",
+                          cwd=copy, env={"TMPDIR": "/tmp", "GTEST_FAIL_FAST": "1"}, timeout=120)) >= 3
 
 
 @pytest.mark.parametrize("transport", ["tcp", "ucx"])
 @pytest.mark.parametrize("suite", SUITES)
 def test_between_two_machines(run, build, machines, suite, transport):
     settings = {**machines.dpu_env, "SOFTDPU_TEST_DIR": machines.dpu_env["SOFTDPU_DIR"],
-                "SOFTDPU_TEST_NODE": machines.address, "SOFTDPU_TEST_PEER_NETNS": machines.host.namespace}
+                "SOFTDPU_TEST_NODE": machines.address, "SOFTDPU_TEST_PEER_NETNS": machines.host.namespace,
+                "GTEST_FAIL_FAST": "1"}
     assert passed(run(*machines.dpu.enter, build / "tests/bin" / suite, f"--gtest_filter=Transports/*/{transport}",
-                      env=settings, timeout=300)) >= 1
+                      env=settings, timeout=120)) >= 1

@@ -24,7 +24,10 @@ std::string node_directory(const ScratchFolder& folder) {
 void move_to_other_machine() {
     const char* space = std::getenv("SOFTDPU_TEST_PEER_NETNS");
     if (space == nullptr) return;
-    if (::setns(::open(space, O_RDONLY | O_CLOEXEC), CLONE_NEWNET) != 0) throw std::runtime_error("setns failed");
+    for (const char* kind : {"/net", "/mnt"}) {
+        const int fd = ::open((std::string(space) + kind).c_str(), O_RDONLY | O_CLOEXEC);
+        if (::setns(fd, 0) != 0) throw std::runtime_error("setns failed");
+    }
     ::setenv("SOFTDPU_DIR", (std::string(std::getenv("SOFTDPU_DIR")) + "-of-the-host").c_str(), 1);
     ::setenv("SOFTDPU_NODE", std::getenv("SOFTDPU_TEST_NODE"), 1);
 }

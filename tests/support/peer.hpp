@@ -2,7 +2,7 @@
 // Tests of a host and a DPU: a node of their own, every transport, and a second real process.
 //
 // The environment can move such a suite to harder ground, as tests/link/test_hard_ground.py does:
-//   SOFTDPU_TEST_PEER_NETNS    a network namespace in which the peer runs, as the host side of another machine
+//   SOFTDPU_TEST_PEER_NETNS    /proc/PID/ns of the namespaces in which the peer runs, as another machine's host
 //   SOFTDPU_TEST_NODE          where that peer finds `softdpu node`, which serves SOFTDPU_TEST_DIR
 #pragma once
 

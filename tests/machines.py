@@ -22,7 +22,7 @@ class Background:
         while not text.endswith(b"\n"):
             ready = select.select([self.process.stdout], [], [], max(0, deadline - time.monotonic()))[0]
             byte = self.process.stdout.read(1) if ready else b""
-            assert byte, f"{self.process.args} said {text!r} and no more: {self.errors()}"
+            assert byte, f"{self.process.args} said {text!r} and no more ({self.process.poll()}): {self.errors()}"
             text += byte
         return text.decode().rstrip("\n")
 

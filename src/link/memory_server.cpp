@@ -60,6 +60,8 @@ public:
             auto made = std::make_unique<MemoryServer>();
             start_thread("softdpu-memory", [own = made.get()] { own->run(); }).detach();
             known = made.release();
+            // A transport's library may be torn down while the process exits.
+            ::on_exit([](int, void* own) { static_cast<MemoryServer*>(own)->retire(); }, known);
         }
         server = known;
         return DOCA_SUCCESS;
@@ -113,6 +115,12 @@ private:
         return lock;
     }
 
+    void retire() {
+        if (pid_ != ::getpid()) return;
+        const auto lock = enter();
+        retired_ = true;
+    }
+
     static void shut_gate(Channel& channel) {
         auto* gate = static_cast<Gate*>(channel.shared_line());
         if (gate == nullptr) return;
@@ -124,10 +132,11 @@ private:
         }
     }
 
-    [[noreturn]] void run() {
+    void run() {
         constexpr std::chrono::microseconds kSpin{100};  // The next request often follows the answer.
         for (Deadline sleep_at{};;) {
             std::unique_lock lock(mutex_);
+            if (retired_) return;
             bool worked = false;
             api(Entry{"memory server", "", -1}, [&] {
                 for (size_t n = poller_.refresh(); n > 0; --n) worked |= attend(poller_.next());
@@ -254,6 +263,7 @@ private:
     const pid_t pid_ = ::getpid();
     std::mutex mutex_;
     std::atomic<uint32_t> waiters_{0};
+    bool retired_ = false;
     Poller poller_;
     std::unique_ptr<Listener> listener_;
     std::map<Token, ExportedRange> ranges_;

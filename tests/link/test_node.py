@@ -43,7 +43,8 @@ def test_strangers_are_refused_and_the_node_goes_on(run, start, probe, gateway, 
     (tmp_path / "wrong").write_text("some other sixteen bytes")
     (tmp_path / "short").write_text("short")
     for key, hint in [("wrong", "different keys"), ("short", "at least 16"), ("none", "No such file")]:
-        assert hint in run(probe, "connect", "s", env={**host, "SOFTDPU_KEY_FILE": str(tmp_path / key)}, status=1).stderr
+        settings = {**host, "SOFTDPU_KEY_FILE": str(tmp_path / key)}
+        assert hint in run(probe, "connect", "s", env=settings, status=1).stderr
     assert "SOFTDPU_KEY_FILE" in run(probe, "connect", "s", env={**host, "SOFTDPU_KEY_FILE": ""}, status=1).stderr
     assert "HOST:PORT" in run(probe, "connect", "s", env={**host, "SOFTDPU_NODE": "nonsense"}, status=1).stderr
 
@@ -79,7 +80,7 @@ def test_a_silent_partition_ends_idle_and_stalled_connections(start, probe, mach
             assert [client.line(), client.line(), server.line()] == [OK, f"{OK} {transport}", f"{OK} {transport}"]
             ends += [server, client]
     machines.dpu.ip("address flush dev wire")
-    assert [end.line(30) for end in ends] == ["DOCA_ERROR_TIME_OUT"] * len(ends)
+    assert [end.line(15) for end in ends] == ["DOCA_ERROR_TIME_OUT"] * len(ends)
 
 
 def test_another_users_directory_is_refused(run, probe, tmp_path):

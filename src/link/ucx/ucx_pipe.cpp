@@ -3,6 +3,7 @@
 // grants credit for the room in a ring of its own.
 #include <ifaddrs.h>
 #include <netdb.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/timerfd.h>
 #include <ucp/api/ucp.h>
@@ -221,10 +222,11 @@ private:
     }
 
     bool progress() {
-        const bool moved = ucp_worker_progress(worker_) != 0;
+        bool moved = ucp_worker_progress(worker_) != 0;
         for (void** request : {&message_request_, &credit_request_}) {
             if (*request == nullptr || ucp_request_check_status(*request) == UCS_INPROGRESS) continue;
             ucp_request_free(std::exchange(*request, nullptr));
+            moved = true;
             grant();
         }
         return moved;
@@ -238,7 +240,8 @@ private:
     bool arm_worker() {
         for (int attempt = 0; attempt < 4; ++attempt) {
             if (progress()) return true;
-            if (ucp_worker_arm(worker_) == UCS_OK) return false;
+            // Only edges are watched, so the descriptor must be quiet now.
+            if (ucp_worker_arm(worker_) == UCS_OK && !await(worker_fd_, POLLIN, {})) return false;
         }
         wake_soon();  // UCX has no event for room in a shared-memory queue.
         return false;

@@ -159,7 +159,7 @@ void Connection::read_control() {
         count = ::recv(control_.get(), bells, sizeof(bells), MSG_DONTWAIT);
     }
     if (count > 0 || (count < 0 && errno == EAGAIN)) return;
-    timed_out_ |= count < 0 && meeting_.remote && errno != ECONNRESET;
+    pipe_->cut_off |= count < 0 && meeting_.remote && errno != ECONNRESET;
     pipe_->peer_gone = true;
 }
 
@@ -181,7 +181,7 @@ void Connection::settle() {
     if (pipe_->violation == nullptr && pipe_->peek()) return;
     if (pipe_->violation != nullptr) return end(DOCA_ERROR_CONNECTION_ABORTED, pipe_->violation);
     read_control();
-    if (timed_out_) return end(DOCA_ERROR_TIME_OUT, "the network has been silent for too long");
+    if (pipe_->cut_off) return end(DOCA_ERROR_TIME_OUT, "the network has been silent for too long");
     if (pipe_->exhausted()) end(DOCA_ERROR_CONNECTION_RESET, "");
 }
 

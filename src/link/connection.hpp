@@ -58,7 +58,6 @@ private:
 
     bool connects_ = false;
     Status state_ = DOCA_ERROR_CONNECTION_INPROGRESS;
-    bool timed_out_ = false;
     int64_t checked_at_ = 0;
 
     // What the user knows.

@@ -37,6 +37,8 @@ public:
     const char* violation = nullptr;
     /// Set by either party once the peer is known to have gone.
     bool peer_gone = false;
+    /// Set by the connection if that is because the network went silent.
+    bool cut_off = false;
 };
 
 /// What the two sides have when a pipe is made.

@@ -62,7 +62,8 @@ Status context_for(const Meeting& meeting, ucp_context_h& context) {
         prefer("TLS", meeting.remote ? "^sm" : "sm,self");
         if (meeting.remote || std::getenv("UCX_TLS") != nullptr)
             prefer("NET_DEVICES", meeting.remote ? interface : "lo");
-        ucp_config_modify(config, "MAX_EAGER_RAILS", "1");  // Several could reorder messages.
+        if (meeting.remote) ucp_config_modify(config, "CONN_NB", "y");  // Or TCP blocks in connect.
+        ucp_config_modify(config, "MAX_EAGER_RAILS", "1");              // Several could reorder messages.
         ucp_params_t params{};
         params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED;
         params.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
@@ -222,6 +223,7 @@ private:
     }
 
     bool progress() {
+        if (cut_off) return false;  // UCX would try to connect again.
         bool moved = ucp_worker_progress(worker_) != 0;
         for (void** request : {&message_request_, &credit_request_}) {
             if (*request == nullptr || ucp_request_check_status(*request) == UCS_INPROGRESS) continue;

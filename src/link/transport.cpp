@@ -17,8 +17,9 @@ Status find_transport(std::string_view name, const Transport*& transport) {
     }
     if (name != "ucx") return fail(DOCA_ERROR_NOT_SUPPORTED, "there is no transport {}", quote(name));
 
-    // Loading UCX takes over the fault signals unless it is told not to, and those belong to the program.
-    static const int kQuiet = ::setenv("UCX_ERROR_SIGNALS", "", 0) + ::setenv("UCX_DEBUG_SIGNO", "0", 0);
+    // Unless told otherwise UCX takes over some signals and logs to standard output, and those belong to the program.
+    static const int kQuiet = ::setenv("UCX_ERROR_SIGNALS", "", 0) + ::setenv("UCX_DEBUG_SIGNO", "0", 0) +
+                              ::setenv("UCX_LOG_FILE", "stderr", 0);
     static_cast<void>(kQuiet);
     Dl_info runtime{};
     ::dladdr(&kShmTransport, &runtime);

@@ -53,10 +53,11 @@ void pin(size_t which) {
 
 double memory_kib() {
     std::ifstream file("/proc/self/smaps_rollup");
+    double total = 0;
     for (std::string line; std::getline(file, line);) {
-        if (line.starts_with("Pss:")) return std::stod(line.substr(4));
+        if (line.starts_with("Anonymous:") || line.starts_with("Pss_Shmem:")) total += std::stod(line.substr(10));
     }
-    return NAN;
+    return total;
 }
 
 void check_patience(double& since) {

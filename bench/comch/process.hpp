@@ -17,7 +17,7 @@ void pin(size_t which);
 /// That CPU's number.
 int cpu_number(size_t which);
 
-/// This process's proportional share of memory.
+/// This process's anonymous memory, and its share of shared memory.
 double memory_kib();
 
 /// A forked process, and a line to it. Each wait throws after a minute.

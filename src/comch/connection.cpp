@@ -155,8 +155,10 @@ void Connection::deliver(link::Bytes body) {
 /// Sends this end's hello, if it is due. Returns whether that opened the connection, and so made a callback.
 bool Connection::greet() {
     if (phase_ != Phase::kHelloDue && phase_ != Phase::kAnswerDue) return false;
-    if (send_frame(*channel_, {.type = FrameType::kHello, .amount = station_.max_message_size()}) != DOCA_SUCCESS)
-        return false;
+    // UCX holds back its first message of some length until the receiver makes progress. Let that be this one.
+    static constexpr uint8_t kPadding[kMaxPadding]{};
+    const FrameHeader hello{.type = FrameType::kHello, .amount = station_.max_message_size()};
+    if (send_frame(*channel_, hello, {kPadding, is_client_ ? kMaxPadding : 0}) != DOCA_SUCCESS) return false;
     flush();
     if (is_client_) {
         phase_ = Phase::kAwaitingHello;

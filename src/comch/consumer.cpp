@@ -195,16 +195,27 @@ void Consumer::close(Inlet& inlet) {
     if (inlets_.empty()) stop_after_failure();
 }
 
-bool Consumer::poll() {
-    if (listener_ == nullptr) return false;
-    if (session_->ended()) [[unlikely]] {
-        // What arrived before the end is still delivered.
-        for (Inlet& inlet : inlets_) {
-            if (serve(inlet)) return true;
-        }
-        stop_after_failure();
+/// What was sent before the connection ended is still delivered. The lanes close behind it, unless a producer that
+/// makes no progress holds one.
+bool Consumer::drain() {
+    constexpr std::chrono::milliseconds kPatience{250};
+    const auto now = std::chrono::steady_clock::now();
+    poller_.refresh();
+    if (!give_up_at_) give_up_at_ = now + kPatience;
+    for (Inlet& inlet : inlets_) {
+        if (!serve(inlet)) continue;
+        give_up_at_.reset();
         return true;
     }
+    if (!inlets_.empty() && now < *give_up_at_) return false;
+    stop_after_failure();
+    return true;
+}
+
+bool Consumer::poll() {
+    if (listener_ == nullptr) return false;
+    if (session_->ended()) [[unlikely]]
+        return drain();
     for (size_t n = poller_.refresh(); n > 0; --n) {
         const link::Endpoint* endpoint = poller_.next();
         if (endpoint == nullptr) break;

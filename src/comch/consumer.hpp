@@ -4,6 +4,7 @@
 #include <doca_comch_consumer.h>
 
 #include <array>
+#include <chrono>
 #include <list>
 
 #include "comch/connection.hpp"
@@ -85,6 +86,7 @@ private:
     bool arm_events() override { return listener_ != nullptr && (session_->ended() || poller_.arm()); }
 
     bool accept();
+    bool drain();
     bool serve(Inlet& inlet);
     Status take_frame(Inlet& inlet, link::Bytes bytes);
     void send_credit(Inlet& inlet) const;
@@ -98,6 +100,7 @@ private:
     std::list<Inlet> inlets_;
     IntrusiveQueue<ReceiveTask> posted_;
     uint64_t posted_total_ = 0;
+    std::optional<std::chrono::steady_clock::time_point> give_up_at_;
 };
 
 }  // namespace softdpu::comch

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -17,6 +18,7 @@ inline constexpr uint16_t kProtocolVersion = 1;
 inline constexpr size_t kMaxBody = 65536;
 inline constexpr size_t kMaxImmediate = 128;
 inline constexpr uint64_t kMaxTransfer = 1 << 30;
+inline constexpr size_t kMaxPadding = 512;
 inline constexpr size_t kMaxAddress = 128;
 /// What a consumer's address starts with, so that a peer cannot send us to any other service.
 inline constexpr std::string_view kConsumerPrefix = "comch-consumer";
@@ -25,7 +27,7 @@ inline constexpr std::string_view kConsumerPrefix = "comch-consumer";
 enum class FrameType : uint8_t {
     // On a connection.
     kMessage,       ///< body: the program's bytes.
-    kHello,         ///< From the client, and then in answer. amount: the sender's largest message.
+    kHello,         ///< From the client, and then in answer. amount: the sender's largest message. body: padding.
     kRefusal,       ///< In place of that answer. amount: the number of clients that the server allows.
     kConsumerUp,    ///< id: the consumer. immediate: the most that it takes. body: its address.
     kConsumerDown,  ///< id: the consumer.
@@ -44,6 +46,11 @@ struct FrameHeader {
     uint64_t amount = 0;
 };
 static_assert(sizeof(FrameHeader) == 16);
+
+/// A message's header ends before `amount`, which keeps 64 bytes within UCX's shortest protocol.
+constexpr size_t header_size(FrameType type) {
+    return type == FrameType::kMessage ? offsetof(FrameHeader, amount) : sizeof(FrameHeader);
+}
 
 struct Frame : FrameHeader {
     std::span<const uint8_t> immediate_data;
@@ -76,7 +83,7 @@ inline std::optional<FrameFault> parse_frame(std::span<const uint8_t> bytes, Fra
     };
     static constexpr Rule kRules[] = {
         /* kMessage */ {.most_body = kMaxBody},
-        /* kHello */ {.least_amount = 1, .most_amount = kMaxBody},
+        /* kHello */ {.least_amount = 1, .most_amount = kMaxBody, .most_body = kMaxPadding},
         /* kRefusal */ {.least_amount = 1, .most_amount = UINT32_MAX},
         /* kConsumerUp */ {.has_id = true, .most_immediate = kMaxImmediate, .least_body = 1, .most_body = kMaxAddress},
         /* kConsumerDown */ {.has_id = true},
@@ -87,10 +94,16 @@ inline std::optional<FrameFault> parse_frame(std::span<const uint8_t> bytes, Fra
         /* kCancel */ {},
     };
     constexpr size_t kLongest = sizeof(FrameHeader) + kMaxImmediate + kMaxBody;
+    constexpr size_t kShortest = header_size(FrameType::kMessage);
 
-    if (auto fault = check_field("length", bytes.size(), sizeof(FrameHeader), kLongest)) return fault;
-    std::memcpy(static_cast<FrameHeader*>(&frame), bytes.data(), sizeof(FrameHeader));
-    bytes = bytes.subspan(sizeof(FrameHeader));
+    if (auto fault = check_field("length", bytes.size(), kShortest, kLongest)) return fault;
+    std::memcpy(static_cast<void*>(static_cast<FrameHeader*>(&frame)), bytes.data(), kShortest);
+    frame.amount = 0;
+    if (frame.type != FrameType::kMessage) {
+        if (auto fault = check_field("length", bytes.size(), sizeof(FrameHeader), kLongest)) return fault;
+        std::memcpy(&frame.amount, bytes.data() + kShortest, sizeof(frame.amount));
+    }
+    bytes = bytes.subspan(header_size(frame.type));
     const auto type = static_cast<size_t>(frame.type);
     if (auto fault = check_field("protocol version", frame.version, kProtocolVersion, kProtocolVersion)) return fault;
     if (auto fault = check_field("type", type, 0, std::size(kRules) - 1)) return fault;

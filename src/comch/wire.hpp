@@ -15,7 +15,7 @@ static_assert(info(Cap::kComchMaxImmDataLen).maximum <= kMaxImmediate);
 static_assert(info(Cap::kComchMaxBufSize).maximum <= kMaxTransfer);
 
 inline Status send_frame(link::Channel& channel, const FrameHeader& header, link::Bytes body = {}) {
-    return channel.send(link::bytes_of(header), body);
+    return channel.send(link::bytes_of(header).first(header_size(header.type)), body);
 }
 
 inline bool has_ended(link::Channel& channel) {

@@ -14,7 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         require(fault->value < fault->least || fault->value > fault->most);
         return 0;
     }
-    require(sizeof(FrameHeader) + frame.immediate_data.size() + frame.body.size() == size);
+    require(header_size(frame.type) + frame.immediate_data.size() + frame.body.size() == size);
     require(frame.body.data() + frame.body.size() == data + size);
     require(frame.type <= FrameType::kCancel && frame.version == kProtocolVersion);
     require(frame.immediate <= kMaxImmediate && frame.body.size() <= kMaxBody);

@@ -10,7 +10,7 @@ using comch::FrameHeader;
 using comch::FrameType;
 
 Bytes frame(const FrameHeader& header, size_t body = 0) {
-    const link::Bytes head = link::bytes_of(header);
+    const link::Bytes head = link::bytes_of(header).first(comch::header_size(header.type));
     Bytes bytes(head.size() + body, 'x');
     std::ranges::copy(head, bytes.begin());
     return bytes;
@@ -68,6 +68,7 @@ Bytes hello() { return frame({.type = FrameType::kHello, .amount = 100}); }
 TEST_P(Comch, AMalformedFrameEndsOnlyItsConnection) {
     const std::vector<BadCase> cases{
         {{Bytes(3)}, "length is 3"},
+        {{Bytes(9, 1)}, "length is 9"},
         {{frame({.type = FrameType::kHello, .version = 2, .amount = 100})}, "version is 2"},
         {{frame({.type = FrameType::kHello, .amount = 65537})}, "amount is 65537"},
         {{frame({.type = FrameType::kMessage})}, "out of turn"},

@@ -111,7 +111,27 @@ void Connection::rouse_for_mail() {
     if (is_open() && session_->has_mail()) link::Poller::rouse(*channel_);
 }
 
+void Connection::open_lane(uint32_t consumer_id) {
+    Opening opening{session_->find_remote(consumer_id), {}};
+    if (opening.consumer->take_lane(opening.lane) != DOCA_SUCCESS) return;
+    opening.lane.channel->owner = this;
+    station_.poller().add(*opening.lane.channel);
+    opening_.push_back(std::move(opening));
+}
+
+void Connection::tend_lanes() {
+    for (auto& [consumer, lane] : opening_) {
+        const Status status = lane.channel->status();
+        if (status == DOCA_ERROR_CONNECTION_INPROGRESS && !consumer->expired()) continue;
+        Lane done = std::move(lane);
+        if (status == DOCA_SUCCESS) consumer->return_lane(std::move(done));
+    }
+    std::erase_if(opening_, [](const Opening& opening) { return opening.lane.channel == nullptr; });
+}
+
 bool Connection::serve() {
+    if (!opening_.empty()) [[unlikely]]
+        tend_lanes();
     // Asked first: if the channel opened later in this call, and we had seen it, no news would bring us back to greet.
     if (!is_open() && channel_->status() == DOCA_ERROR_CONNECTION_INPROGRESS) [[unlikely]]
         return false;
@@ -199,6 +219,7 @@ void Connection::take_other(const Frame& frame) {
         is_open() && (frame.type == FrameType::kConsumerUp || frame.type == FrameType::kConsumerDown);
     if ((is_notice ? session_->take_notice(*channel_, frame) : take_hello(frame)) != DOCA_SUCCESS) return lose();
     channel_->pop();
+    if (frame.type == FrameType::kConsumerUp) open_lane(frame.id);
     if (is_notice) return station_.report_consumer(*this, frame.id, frame.type == FrameType::kConsumerUp);
     if (is_client_) return open();
     phase_ = Phase::kAnswerDue;
@@ -212,6 +233,7 @@ void Connection::close() {
         expired_ = session_->end();
         session_.reset();
     }
+    opening_.clear();
     channel_.reset();
     phase_ = Phase::kClosed;
 }

@@ -82,6 +82,14 @@ private:
         uint64_t sent_messages, sent_bytes, received_messages, received_bytes;
     };
 
+    /// The first lane to a new consumer, which tells it that it is known. It goes to the producers once it is open.
+    struct Opening {
+        std::shared_ptr<RemoteConsumer> consumer;
+        Lane lane;
+    };
+
+    void open_lane(uint32_t consumer_id);
+    void tend_lanes();
     Status send(link::Bytes message);
     bool push_out();
     bool greet();
@@ -104,6 +112,7 @@ private:
     IntrusiveQueue<SendTask> unflushed_;
     Counters counters_{};
     Counters snapshot_{};
+    std::vector<Opening> opening_;
     std::vector<uint32_t> expired_;
     std::mutex session_mutex_;  // For `join`, and for changing the pointer.
     std::shared_ptr<Session> session_;

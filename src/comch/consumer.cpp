@@ -166,14 +166,12 @@ Status Consumer::take_frame(Inlet& inlet, link::Bytes bytes) {
 
 bool Consumer::serve(Inlet& inlet) {
     const Status status = inlet.channel->status();
-    const bool opening = status == DOCA_ERROR_CONNECTION_INPROGRESS;
-    // A lane from another machine may not open until a producer uses it.
-    if (!running() && (status == DOCA_SUCCESS || (opening && inlet.channel->peer_pid() == 0))) {
+    if (status == DOCA_ERROR_CONNECTION_INPROGRESS) return false;
+    if (!running() && status == DOCA_SUCCESS) {
         become_running();
         link::Poller::rouse(*inlet.channel);
         return true;
     }
-    if (opening) return false;
     send_credit(inlet);
     const auto bytes = inlet.channel->peek();
     if (!bytes && status == DOCA_SUCCESS) return false;

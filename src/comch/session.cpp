@@ -7,12 +7,6 @@
 
 namespace softdpu::comch {
 
-RemoteConsumer::RemoteConsumer(std::string address, uint32_t most_immediate)
-    : address_(std::move(address)), most_immediate_(most_immediate) {
-    Lane lane;
-    if (take_lane(lane) == DOCA_SUCCESS) return_lane(std::move(lane));
-}
-
 void RemoteConsumer::expire() {
     const std::lock_guard lock(mutex_);
     expired_ = true;

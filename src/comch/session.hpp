@@ -25,8 +25,8 @@ struct Lane {
 /// over when its last lane closes, and the first producer finds one open with the credit already in it.
 class RemoteConsumer {
 public:
-    /// Opens the first lane, which tells the consumer that it is known.
-    RemoteConsumer(std::string address, uint32_t most_immediate);
+    RemoteConsumer(std::string address, uint32_t most_immediate)
+        : address_(std::move(address)), most_immediate_(most_immediate) {}
 
     uint32_t most_immediate() const { return most_immediate_; }
     bool expired() const { return expired_.load(std::memory_order_relaxed); }

@@ -113,9 +113,11 @@ void Poller::collect() {
 size_t Poller::refresh() {
     const int64_t now = coarse_milliseconds();
     const uint32_t patience = awake_.empty() ? kCallsWhenAllSleep : kCallsWhenQuiet;
+    // A call costs a look at each endpoint that is awake.
+    quiet_calls_ += static_cast<uint32_t>(std::max<size_t>(awake_.size(), 1));
     const bool some_sleep = awake_.size() < members_.size();
     if (!armed_ && !rung_ && now == collected_at_ &&
-        (!some_sleep || (++quiet_calls_ < patience && ++calls_ < kCallsWhenBusy))) [[likely]] {
+        (!some_sleep || (quiet_calls_ < patience && ++calls_ < kCallsWhenBusy))) [[likely]] {
         return awake_.size();
     }
     collected_at_ = now;

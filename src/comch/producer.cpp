@@ -59,6 +59,16 @@ Route::Route(Context& producer, uint32_t consumer_id, std::shared_ptr<RemoteCons
     lane_.channel->owner = this;
 }
 
+void Route::prefer_spare(link::Poller& poller) {
+    if (accepted_) return;
+    accepted_ = lane_.channel->status() != DOCA_ERROR_CONNECTION_INPROGRESS;
+    if (!accepted_ && consumer_->take_spare(lane_)) {
+        lane_.channel->owner = this;
+        poller.add(*lane_.channel);
+    }
+    link::Poller::rouse(*lane_.channel);
+}
+
 Status Route::admit(ProduceTask& task) {
     if (task.immediate_length > consumer_->most_immediate()) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the immediate data has {} bytes; consumer {} takes at most {}",
@@ -183,6 +193,7 @@ Status Producer::admit(ProduceTask& task) {
         routes_, [&](const auto& route) { return route->consumer_id() == task.consumer_id && route->usable(); });
     Route* route = found != routes_.end() ? found->get() : nullptr;
     if (route == nullptr) SOFTDPU_TRY(open_route(task.consumer_id, route));
+    route->prefer_spare(poller_);
     const Status status = route->admit(task);
     if (status == DOCA_ERROR_AGAIN) poller_.refresh();  // A program that only retries must learn of its peer's death.
     return status;

@@ -61,6 +61,8 @@ public:
     bool usable() const { return lane_.channel != nullptr && !consumer_->expired(); }
     bool has_tasks() const { return tasks_ > 0; }
 
+    /// Changes to a spare lane while the consumer has not accepted this one.
+    void prefer_spare(link::Poller& poller);
     /// Claims a receive for the task, or gives AGAIN, or CONNECTION_RESET.
     Status admit(ProduceTask& task);
     /// Takes an admitted task, which it ends in this call or a later one.
@@ -84,6 +86,7 @@ private:
     const std::shared_ptr<RemoteConsumer> consumer_;
     Lane lane_;
     size_t tasks_ = 0;  // From `admit` to `dismiss`.
+    bool accepted_ = false;
     bool mid_buffer_ = false;
     IntrusiveQueue<ProduceTask> unsent_;
     IntrusiveQueue<ProduceTask> unflushed_;

@@ -14,15 +14,16 @@ void RemoteConsumer::expire() {
 }
 
 Status RemoteConsumer::take_lane(Lane& lane) {
-    std::unique_lock lock(mutex_);
-    if (expired_) return DOCA_ERROR_NOT_FOUND;
-    if (spare_.empty()) {
-        lock.unlock();
-        return link::Channel::connect(address_, lane.channel);
-    }
+    if (expired()) return DOCA_ERROR_NOT_FOUND;
+    return take_spare(lane) ? DOCA_SUCCESS : link::Channel::connect(address_, lane.channel);
+}
+
+bool RemoteConsumer::take_spare(Lane& lane) {
+    const std::lock_guard lock(mutex_);
+    if (spare_.empty()) return false;
     lane = std::move(spare_.back());
     spare_.pop_back();
-    return DOCA_SUCCESS;
+    return true;
 }
 
 void RemoteConsumer::return_lane(Lane lane) {

@@ -34,6 +34,8 @@ public:
 
     /// NOT_FOUND, without a log line, if the consumer has stopped.
     Status take_lane(Lane& lane);
+    /// Only a lane that is already there.
+    bool take_spare(Lane& lane);
     void return_lane(Lane lane);
 
     /// The consumer has posted `total` receives so far.

@@ -78,6 +78,12 @@ Status Connection::offer(const Transport& transport) {
 
 bool Connection::set_up() {
     while (state_ == DOCA_ERROR_CONNECTION_INPROGRESS) {
+        if (joined_) {
+            if (await(control_.get(), POLLRDHUP, {})) read_control();
+            if (!pipe_->ready() && !pipe_->peer_gone) return false;
+            become_open();
+            break;
+        }
         Frame frame;
         Status status = reader_.read(control_, frame);
         if (status == DOCA_ERROR_AGAIN) return false;
@@ -109,7 +115,8 @@ Status Connection::handle(Frame& frame) {
         return DOCA_ERROR_CONNECTION_RESET;
     }
     SOFTDPU_TRY(connects_ ? pipe_->join(frame.fields[0]) : answer(frame));
-    become_open();
+    joined_ = true;
+    watch_pipe();
     return DOCA_SUCCESS;
 }
 
@@ -127,11 +134,14 @@ Status Connection::answer(Frame& hello) {
     return DOCA_SUCCESS;
 }
 
-void Connection::become_open() {
+void Connection::watch_pipe() {
     std::vector<int> descriptors = pipe_->descriptors();
     const int for_writing = descriptors.empty() ? -1 : descriptors[0];
     descriptors.push_back(control_.get());
     set_descriptors(std::move(descriptors), for_writing);
+}
+
+void Connection::become_open() {
     state_ = DOCA_SUCCESS;
     if (connects_ && !meeting_.remote) return;  // The other end's record covers it.
     record_.emplace(

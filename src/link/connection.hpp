@@ -38,6 +38,7 @@ private:
     bool set_up();
     Status handle(Frame& frame);
     Status answer(Frame& hello);
+    void watch_pipe();
     void become_open();
     void end(Status status, std::string_view problem);
     void check_control_sometimes();
@@ -57,6 +58,7 @@ private:
     std::optional<Record> record_;
 
     bool connects_ = false;
+    bool joined_ = false;
     Status state_ = DOCA_ERROR_CONNECTION_INPROGRESS;
     int64_t checked_at_ = 0;
 

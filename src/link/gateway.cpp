@@ -98,6 +98,7 @@ void Gateway::greet(Socket caller) {
     const auto role = static_cast<Role>(dial.fields[0][0]);
     if (role == Role::kListen) return listen_for(caller, service, admission);
     if (role == Role::kData) {
+        allow_stalls(caller);
         const bool parked = park(data_sockets_, token, {Socket(::dup(caller.get())), in(2 * kSetUpTimeout), nullptr});
         send_frame(caller, parked ? admission : Frame::refusal(DOCA_ERROR_AGAIN, "too many connections are half made"));
         return;

@@ -126,7 +126,11 @@ void tune_tcp(const Socket& socket) {
     set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 2);
     set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 1);
     set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, kPartitionTimeout.count() - 3);
+    // Probes do not begin while data waits for its acknowledgement.
+    set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, (kPartitionTimeout.count() - 1) * 1000);
 }
+
+void allow_stalls(const Socket& socket) { set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, 0); }
 
 Status dial_tcp(const std::string& address, Deadline deadline, Socket& socket) {
     Addresses list;

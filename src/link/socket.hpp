@@ -52,6 +52,8 @@ Status listen_tcp(const std::string& address, Socket& socket);
 Status make_loopback_pair(Socket& first, Socket& second);
 /// Turns on prompt sending, and the probes that find a partition.
 void tune_tcp(const Socket& socket);
+/// For a socket that carries data: a receiver that does not read is no partition.
+void allow_stalls(const Socket& socket);
 std::string local_address(int fd);
 std::string peer_address(int fd);
 

@@ -17,6 +17,9 @@ public:
     /// On the connecting side: takes the listener's answer.
     virtual Status join(std::string_view /*answer*/) { return DOCA_SUCCESS; }
 
+    /// Whether the pipe has finished any set-up of its own. If not, a descriptor fires when it is worth asking again.
+    virtual bool ready() { return true; }
+
     /// SUCCESS, AGAIN, or CONNECTION_RESET.
     virtual Status send(Bytes head, Bytes body) = 0;
     virtual bool flush() { return true; }

@@ -14,7 +14,7 @@ namespace {
 
 class TcpPipe final : public Pipe {
 public:
-    explicit TcpPipe(Socket socket) : socket_(std::move(socket)) {}
+    explicit TcpPipe(Socket socket) : socket_(std::move(socket)) { allow_stalls(socket_); }
     ~TcpPipe() override {
         // Closing with unread input would reset the connection, and drop what the kernel has yet to send.
         ::recv(socket_.get(), nullptr, INT32_MAX, MSG_DONTWAIT | MSG_TRUNC);

@@ -134,7 +134,18 @@ public:
                 [](void* self, ucp_ep_h, ucs_status_t) { static_cast<Pipe*>(self)->peer_gone = true; },
                 static_cast<Pipe*>(this)};
         }
-        return check(ucp_ep_create(worker_, &params, &endpoint_), "ucp_ep_create");
+        SOFTDPU_TRY(check(ucp_ep_create(worker_, &params, &endpoint_), "ucp_ep_create"));
+        grant();
+        return DOCA_SUCCESS;
+    }
+
+    /// UCX wires an endpoint up at its first message, for which both programs must run. The first credit is that
+    /// message.
+    bool ready() override {
+        const auto wired = [this] { return credit_ > 0 && credit_request_ == nullptr; };
+        while (!wired() && !peer_gone && arm_worker()) {
+        }
+        return wired();
     }
 
     Status send(Bytes head, Bytes body) override {
@@ -280,7 +291,7 @@ private:
     std::unique_ptr<uint8_t[]> stage_ = std::make_unique_for_overwrite<uint8_t[]>(kMaxMessage);
     Header message_header_{};
     void* message_request_ = nullptr;
-    size_t credit_ = kWindow;
+    size_t credit_ = 0;
     size_t wanted_credit_ = 0;
 
     Ring& ring_ = map_ring();
@@ -288,7 +299,7 @@ private:
     RingReader reader_{ring_};
     Header credit_header_{};
     void* credit_request_ = nullptr;
-    size_t owed_ = 0;
+    size_t owed_ = kWindow;
 };
 
 template <bool kAnswers>

@@ -54,6 +54,8 @@ Connection::Connection(const Directory& directory, std::string_view service, Soc
 Connection::~Connection() {
     leave();
     if (state_ == DOCA_SUCCESS && !pipe_->peer_gone) pipe_->flush();
+    // A peer that is still setting up must learn of this before it misses the pipe's resources.
+    if (state_ != DOCA_SUCCESS) ::shutdown(control_.get(), SHUT_RDWR);
 }
 
 void Connection::adopt(Socket control, Socket data, pid_t pid) {

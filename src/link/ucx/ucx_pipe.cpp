@@ -79,7 +79,9 @@ Status context_for(const Meeting& meeting, ucp_context_h& context) {
 
 class UcxPipe final : public Pipe {
 public:
-    explicit UcxPipe(bool remote) : remote_(remote) { std::memcpy(&own_secret_, random_token().data(), 8); }
+    explicit UcxPipe(const Meeting& meeting) : remote_(meeting.remote), control_(meeting.control) {
+        std::memcpy(&own_secret_, random_token().data(), 8);
+    }
 
     ~UcxPipe() override {
         if (endpoint_ != nullptr) close_endpoint();
@@ -134,7 +136,9 @@ public:
                 [](void* self, ucp_ep_h, ucs_status_t) { static_cast<Pipe*>(self)->peer_gone = true; },
                 static_cast<Pipe*>(this)};
         }
-        SOFTDPU_TRY(check(ucp_ep_create(worker_, &params, &endpoint_), "ucp_ep_create"));
+        const ucs_status_t status = ucp_ep_create(worker_, &params, &endpoint_);
+        if (status != UCS_OK && await(control_, POLLRDHUP, {})) return DOCA_ERROR_CONNECTION_RESET;
+        SOFTDPU_TRY(check(status, "ucp_ep_create"));
         grant();
         return DOCA_SUCCESS;
     }
@@ -281,6 +285,7 @@ private:
     }
 
     bool remote_;
+    int control_;
     uint64_t own_secret_ = 0;
     ucp_worker_h worker_ = nullptr;
     ucp_ep_h endpoint_ = nullptr;
@@ -304,7 +309,7 @@ private:
 
 template <bool kAnswers>
 Status meet(Meeting& meeting, std::unique_ptr<Pipe>& pipe) {
-    auto made = std::make_unique<UcxPipe>(meeting.remote);
+    auto made = std::make_unique<UcxPipe>(meeting);
     const std::string offered = meeting.words;
     SOFTDPU_TRY(made->open(meeting, meeting.words));
     if (kAnswers) SOFTDPU_TRY(made->join(offered));

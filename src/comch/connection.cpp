@@ -114,6 +114,8 @@ void Connection::rouse_for_mail() {
 void Connection::open_lane(uint32_t consumer_id) {
     Opening opening{session_->find_remote(consumer_id), {}};
     if (opening.consumer->take_lane(opening.lane) != DOCA_SUCCESS) return;
+    // Only a lane to another machine needs attention at this end before the consumer sees it open.
+    if (channel_->peer_pid() != 0) return opening.consumer->return_lane(std::move(opening.lane));
     opening.lane.channel->owner = this;
     station_.poller().add(*opening.lane.channel);
     opening_.push_back(std::move(opening));
@@ -146,12 +148,13 @@ bool Connection::serve() {
         return true;
     }
     Frame frame;
-    if (read_frame(*channel_, *bytes, frame) != DOCA_SUCCESS) {
+    Status status = read_frame(*channel_, *bytes, frame);
+    const bool is_message = status == DOCA_SUCCESS && frame.type == FrameType::kMessage && is_open();
+    if (is_message) status = require_at_most(*channel_, "body length", frame.body.size(), most_bytes_);
+    if (status != DOCA_SUCCESS) {
         lose();
-    } else if (frame.type != FrameType::kMessage || !is_open()) {
+    } else if (!is_message) {
         take_other(frame);
-    } else if (require_at_most(*channel_, "body length", frame.body.size(), most_bytes_) != DOCA_SUCCESS) {
-        lose();
     } else {
         constexpr size_t kUsual = 4096;
         frame.body.size() <= kUsual ? deliver<kUsual>(frame.body) : deliver<kMaxBody>(frame.body);

@@ -114,8 +114,9 @@ void Connection::rouse_for_mail() {
 void Connection::open_lane(uint32_t consumer_id) {
     Opening opening{session_->find_remote(consumer_id), {}};
     if (opening.consumer->take_lane(opening.lane) != DOCA_SUCCESS) return;
-    // Only a lane to another machine needs attention at this end before the consumer sees it open.
-    if (channel_->peer_pid() != 0) return opening.consumer->return_lane(std::move(opening.lane));
+    // Only a lane over UCX or to another machine needs attention at this end before the consumer sees it open.
+    if (channel_->peer_pid() != 0 && opening.lane.channel->transport() != "ucx")
+        return opening.consumer->return_lane(std::move(opening.lane));
     opening.lane.channel->owner = this;
     station_.poller().add(*opening.lane.channel);
     opening_.push_back(std::move(opening));
@@ -178,10 +179,8 @@ void Connection::deliver(link::Bytes body) {
 /// Sends this end's hello, if it is due. Returns whether that opened the connection, and so made a callback.
 bool Connection::greet() {
     if (phase_ != Phase::kHelloDue && phase_ != Phase::kAnswerDue) return false;
-    // UCX holds back its first message of some length until the receiver makes progress. Let that be this one.
-    static constexpr uint8_t kPadding[kMaxPadding]{};
     const FrameHeader hello{.type = FrameType::kHello, .amount = station_.max_message_size()};
-    if (send_frame(*channel_, hello, {kPadding, is_client_ ? kMaxPadding : 0}) != DOCA_SUCCESS) return false;
+    if (send_frame(*channel_, hello) != DOCA_SUCCESS) return false;
     flush();
     if (is_client_) {
         phase_ = Phase::kAwaitingHello;

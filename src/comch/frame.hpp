@@ -18,7 +18,6 @@ inline constexpr uint16_t kProtocolVersion = 1;
 inline constexpr size_t kMaxBody = 65536;
 inline constexpr size_t kMaxImmediate = 128;
 inline constexpr uint64_t kMaxTransfer = 1 << 30;
-inline constexpr size_t kMaxPadding = 512;
 inline constexpr size_t kMaxAddress = 128;
 /// What a consumer's address starts with, so that a peer cannot send us to any other service.
 inline constexpr std::string_view kConsumerPrefix = "comch-consumer";
@@ -27,7 +26,7 @@ inline constexpr std::string_view kConsumerPrefix = "comch-consumer";
 enum class FrameType : uint8_t {
     // On a connection.
     kMessage,       ///< body: the program's bytes.
-    kHello,         ///< From the client, and then in answer. amount: the sender's largest message. body: padding.
+    kHello,         ///< From the client, and then in answer. amount: the sender's largest message.
     kRefusal,       ///< In place of that answer. amount: the number of clients that the server allows.
     kConsumerUp,    ///< id: the consumer. immediate: the most that it takes. body: its address.
     kConsumerDown,  ///< id: the consumer.
@@ -83,7 +82,7 @@ inline std::optional<FrameFault> parse_frame(std::span<const uint8_t> bytes, Fra
     };
     static constexpr Rule kRules[] = {
         /* kMessage */ {.most_body = kMaxBody},
-        /* kHello */ {.least_amount = 1, .most_amount = kMaxBody, .most_body = kMaxPadding},
+        /* kHello */ {.least_amount = 1, .most_amount = kMaxBody},
         /* kRefusal */ {.least_amount = 1, .most_amount = UINT32_MAX},
         /* kConsumerUp */ {.has_id = true, .most_immediate = kMaxImmediate, .least_body = 1, .most_body = kMaxAddress},
         /* kConsumerDown */ {.has_id = true},

@@ -24,6 +24,8 @@ void submit_and_wait(Recorder& end, const std::function<doca_error_t()>& attempt
 
 }  // namespace
 
+size_t allowed_allocations() { return std::string_view(Comch::GetParam()) == "ucx" ? 8 : 0; }
+
 Bytes numbered(uint32_t number, size_t size) {
     Bytes bytes(size, static_cast<uint8_t>(number * 7));
     std::memcpy(bytes.data(), &number, sizeof(number));

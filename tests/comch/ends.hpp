@@ -18,6 +18,9 @@ protected:
 inline constexpr const char* kService = "service";
 inline constexpr const char* kHost = "b1:00.0";
 
+/// How many allocations a test of a hundred or more messages may see: UCX sets some things up at first use.
+size_t allowed_allocations();
+
 Bytes numbered(uint32_t number, size_t size = 64);
 
 /// Makes progress until there is nothing to do.

@@ -26,8 +26,8 @@ Status Client::on_start() {
     const Status status = link::Channel::connect(service(), channel);
     if (status == DOCA_ERROR_NOT_FOUND) {
         return no_server_(DOCA_ERROR_CONNECTION_ABORTED,
-                          "no Comch server named {} runs for PCI function {} on this node; start the server first",
-                          quote(name()), function());
+                          "no Comch server named {} runs for PCI function {} on the node {}; start the server first",
+                          quote(name()), function(), link::node_name());
     }
     SOFTDPU_TRY(status);
     SOFTDPU_TRY(engine()->watch(poller().fd()));

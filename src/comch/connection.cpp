@@ -77,7 +77,9 @@ Status Connection::send(link::Bytes message) {
     // A message must not overtake the news of a consumer that started or stopped before it was submitted.
     if (session_->has_mail()) [[unlikely]]
         push_out();
-    const Status status = send_frame(*channel_, {.type = FrameType::kMessage}, message);
+    const bool behind_news = is_open() && session_->has_mail() && !channel_->peer_gone();
+    const Status status =
+        behind_news ? DOCA_ERROR_AGAIN : send_frame(*channel_, {.type = FrameType::kMessage}, message);
     if (status == DOCA_SUCCESS) {
         ++counters_.sent_messages;
         counters_.sent_bytes += message.size();

@@ -53,6 +53,7 @@ void Server::on_stop() {
 
 bool Server::accept() {
     auto channel = listener_->accept();
+    if (!channel && running() && listener_->lost()) return stop_after_failure(), true;
     if (!channel) return false;
     if (const size_t limit = device()[Cap::kComchMaxClients] + kMaxUngreeted;
         connections().size() - retired_.size() >= limit) {

@@ -79,6 +79,9 @@ public:
     virtual bool lost() const { return false; }
 };
 
+/// For messages: the address or the directory in which names are looked up.
+std::string node_name();
+
 /// `prefix`, a slash and 32 random digits: a name that only those who are told can find.
 std::string unique_name(std::string_view prefix);
 

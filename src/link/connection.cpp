@@ -18,6 +18,13 @@ Status check_name(std::string_view name) {
                 kMaxNameLength);
 }
 
+std::string node_name() {
+    std::string address;
+    Directory* directory = nullptr;
+    settings::kNode.read(address);
+    return quote(address.empty() && Directory::current(directory) == DOCA_SUCCESS ? directory->path() : address);
+}
+
 std::string unique_name(std::string_view prefix) { return fmt::format("{}/{}", prefix, hex(random_token())); }
 
 Status Channel::connect(std::string_view name, std::unique_ptr<Channel>& channel) {

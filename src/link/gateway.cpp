@@ -19,11 +19,13 @@ void turn_away(const Socket& caller, Status status, std::string_view reason) {
 }
 
 /// Copies until `from` ends, which it passes on, or `to` breaks.
-void pump(int from, int to) {
+/// Returns whether `from` failed, as in a partition.
+bool pump(int from, int to) {
     std::vector<char> buffer(1 << 16);
     while (await(from, POLLIN, Deadline::max())) {
         const ssize_t count = ::recv(from, buffer.data(), buffer.size(), 0);
         if (count < 0 && errno == EAGAIN) continue;
+        if (count < 0 && errno != ECONNRESET) return true;
         ssize_t sent = 0;
         while (sent < count && await(to, POLLOUT, Deadline::max())) {
             const ssize_t step = ::send(to, &buffer[sent], count - sent, MSG_NOSIGNAL);
@@ -33,6 +35,7 @@ void pump(int from, int to) {
         if (count <= 0 || sent < count) break;
     }
     ::shutdown(to, SHUT_WR);
+    return false;
 }
 
 }  // namespace
@@ -56,7 +59,7 @@ void Gateway::serve() {
                       fmt::format("{} other callers have yet to prove the key", kMaxStrangers));
         } else {
             ++strangers_;
-            const auto run = [this, caller] { api(NON_NULL(), [&] { greet(std::move(*caller)); }); };
+            const auto run = [this, caller] { api(Entry{"node", "", -1}, [&] { greet(std::move(*caller)); }); };
             if (api(NON_NULL(), [&] { start_thread("softdpu-node", run).detach(); }) != DOCA_SUCCESS) --strangers_;
         }
     }
@@ -156,9 +159,13 @@ void Gateway::answer(const Socket& control, const Socket& data, const Socket& lo
     // The local caller was this gateway, for a third machine.
     const int far_control = reader.descriptors[0].get();
     const int far_data = reader.descriptors[1].get();
-    const std::jthread pumps[] = {std::jthread(pump, control.get(), far_control),
-                                  std::jthread(pump, data.get(), far_data), std::jthread(pump, far_data, data.get())};
-    pump(far_control, control.get());
+    const auto relay = [&](int from, int to) {
+        if (!pump(from, to)) return;
+        for (const int fd : {control.get(), data.get(), far_control, far_data}) ::shutdown(fd, SHUT_RDWR);
+    };
+    const std::jthread pumps[] = {std::jthread(relay, control.get(), far_control),
+                                  std::jthread(relay, data.get(), far_data), std::jthread(relay, far_data, data.get())};
+    relay(far_control, control.get());
 }
 
 bool Gateway::park(Lot& lot, const Token& token, Parked parked) {

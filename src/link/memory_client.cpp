@@ -88,11 +88,14 @@ public:
     /// Looks now and then, so that a direct access never reaches a stranger who has got the exporter's process id.
     bool exporter_lives() {
         if (const int64_t now = coarse_milliseconds(); now - checked_at_ > 100) {
-            const std::lock_guard lock(mutex_);
-            if (line_.channel->peer_gone()) broken_ = DOCA_ERROR_NOT_FOUND;
-            checked_at_ = now;
+            // A thread that has the mutex is watching the channel already.
+            if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
+                if (line_.channel->peer_gone()) broken_ = DOCA_ERROR_NOT_FOUND;
+                checked_at_ = now;
+            }
         }
-        return broken_ == DOCA_SUCCESS;
+        const Status status = broken_;
+        return status == DOCA_SUCCESS || status == DOCA_ERROR_TIME_OUT;
     }
 
     Gate* gate = nullptr;
@@ -136,7 +139,7 @@ public:
         if (status == DOCA_ERROR_NOT_FOUND) {
             return fail(status,
                         "the descriptor is stale: its export was stopped, or its process has gone or is on "
-                        "another node (SOFTDPU_DIR, SOFTDPU_NODE)");
+                        "another node (SOFTDPU_DIR, SOFTDPU_NODE), or `softdpu node` was restarted");
         }
         SOFTDPU_TRY(status);
         Token seen{};

@@ -90,6 +90,7 @@ public:
     }
 
     void notify(const Token& key) {
+        if (pid_ != ::getpid()) return;
         const auto lock = enter();
         wake_watchers(key);
     }

@@ -2,6 +2,9 @@
 #include "link/remote.hpp"
 
 #include <dlfcn.h>
+#include <sys/stat.h>
+
+#include <atomic>
 
 #include "base/log.hpp"
 #include "base/settings.hpp"
@@ -40,6 +43,11 @@ Status Key::load(Key& key) {
     }
     std::string content;
     SOFTDPU_TRY(read_file(path, "key file", kMaxSize, content));
+    static std::atomic<bool> warned{false};
+    if (struct stat facts{};
+        ::stat(path.c_str(), &facts) == 0 && (facts.st_mode & S_IROTH) != 0 && !warned.exchange(true)) {
+        warn("any user can read the key in {}; chmod it to 600", quote(path));
+    }
     key.bytes_ = trimmed(std::string_view(content).substr(content.starts_with("\xEF\xBB\xBF") ? 3 : 0));
     if (key.bytes_.size() < kMinSize) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the key in {} has {} bytes; it must have at least {}", quote(path),

@@ -9,6 +9,9 @@
 
 namespace softdpu::link {
 
+/// How long closing waits for the network to take what was sent.
+inline constexpr std::chrono::milliseconds kLinger{500};
+
 /// Carries one connection's messages, both ways. The functions that share a name with Channel's mean the same.
 class Pipe {
 public:

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 // Messages on a TCP connection of their own, each after its 32-bit size. The control socket stays idle, so its probes
 // find a partition even while a slow receiver holds this one up.
-#include <poll.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include <cstring>
 
@@ -16,8 +18,12 @@ class TcpPipe final : public Pipe {
 public:
     explicit TcpPipe(Socket socket) : socket_(std::move(socket)) { allow_stalls(socket_); }
     ~TcpPipe() override {
-        // Closing with unread input would reset the connection, and drop what the kernel has yet to send.
-        ::recv(socket_.get(), nullptr, INT32_MAX, MSG_DONTWAIT | MSG_TRUNC);
+        // Input that is unread at closing, or comes later, resets the connection and drops what is yet to be sent.
+        const Deadline deadline = in(kLinger);
+        for (int unsent = 0; ::recv(socket_.get(), nullptr, INT32_MAX, MSG_DONTWAIT | MSG_TRUNC) != 0; ::usleep(200)) {
+            if (peer_gone || ::ioctl(socket_.get(), SIOCOUTQNSD, &unsent) != 0 || unsent == 0 || in({}) > deadline)
+                break;
+        }
     }
 
     Status send(Bytes head, Bytes body) override {

@@ -25,6 +25,12 @@ Status check(ucs_status_t status, const char* call) {
     return fail(DOCA_ERROR_DRIVER, "UCX's {} failed: {}", call, ucs_status_string(status));
 }
 
+std::string checksum_of(std::string_view bytes) {
+    uint64_t hash = 0xcbf29ce484222325;
+    for (const char byte : bytes) hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
+    return fmt::format("{:016x}", hash);
+}
+
 /// The interface through which a TCP connection goes.
 std::string interface_of(int socket) {
     const std::string own = local_address(socket);
@@ -118,12 +124,15 @@ public:
         words.assign(reinterpret_cast<const char*>(&own_secret_), sizeof(own_secret_));
         words.append(reinterpret_cast<const char*>(address), size);
         ucp_worker_release_address(worker_, address);
+        words += checksum_of(words);
         return DOCA_SUCCESS;
     }
 
     Status join(std::string_view words) override {
-        if (words.size() <= 2 * sizeof(Header))
-            return fail(DOCA_ERROR_CONNECTION_ABORTED, "the UCX address is cut short");
+        // UCX reads an address without checking it.
+        if (words.size() <= 2 * sizeof(Header) || !words.ends_with(checksum_of(words.substr(0, words.size() - 16)))) {
+            return fail(DOCA_ERROR_CONNECTION_ABORTED, "the peer's UCX address is damaged");
+        }
         std::memcpy(&message_header_.secret, words.data(), sizeof(own_secret_));
         credit_header_.secret = message_header_.secret;
         ucp_ep_params_t params{};
@@ -149,6 +158,7 @@ public:
         const auto wired = [this] { return credit_ > 0 && credit_request_ == nullptr; };
         while (!wired() && !peer_gone && arm_worker()) {
         }
+        if (!wired()) wake_soon();  // Not every step of the wire-up raises an event.
         return wired();
     }
 
@@ -200,7 +210,7 @@ private:
     };
     /// What the ring holds for sure, wherever it wraps.
     static constexpr size_t kWindow = Ring::kSize - Ring::record_size(kMaxMessage) - kCacheLine;
-    static constexpr int64_t kGraceMilliseconds = 100;
+    static constexpr int64_t kGraceMilliseconds = kLinger.count();
 
     static Ring& map_ring() {
         void* pages = ::mmap(nullptr, sizeof(Ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/settings.hpp"
 #include "base/text.hpp"
 #include "link/gateway.hpp"
 
@@ -21,6 +22,9 @@ int run_node(const std::string& address) {
 int print_status(bool as_json) {
     link::Directory* directory = nullptr;
     link::Json processes;
+    if (std::string node; settings::kNode.read(node) == DOCA_SUCCESS && !node.empty()) {
+        fmt::print(stderr, "softdpu: this is the local directory; for {}, run status on that machine\n", quote(node));
+    }
     if (link::Directory::current(directory) != DOCA_SUCCESS || directory->census(processes) != DOCA_SUCCESS) return 1;
     if (as_json) {
         const link::Json all{{"directory", directory->path()}, {"processes", processes}};

@@ -75,6 +75,7 @@ class TwoMachines:
         for machine in self.dpu, self.host:
             eventually(lambda: "state UP" in run(*machine.enter, "ip", "link", "show", "wire").stdout)
         (folder / "key").write_text("a key that both machines have\n")
+        (folder / "key").chmod(0o600)
         self.dpu_env = {"SOFTDPU_DIR": str(folder / "dpu"), "SOFTDPU_KEY_FILE": str(folder / "key")}
         self.gateway = start(*self.dpu.enter, "softdpu", "node", "--listen", "192.0.2.1:0", env=self.dpu_env)
         self.address = self.gateway.line().split()[-1]

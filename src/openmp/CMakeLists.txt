@@ -1,0 +1,32 @@
+set(folder lib/softdpu/openmp)
+
+add_library(softdpu_omp_common STATIC port.cpp stream.cpp device_process.cpp)
+target_link_libraries(softdpu_omp_common PUBLIC softdpu_runtime doca_comch doca_dma)
+
+add_executable(softdpu_omp_device device/call.cpp device/lane.cpp device/main.cpp device/store.cpp)
+target_link_libraries(softdpu_omp_device PRIVATE softdpu_omp_common ${CMAKE_DL_LIBS})
+target_link_options(softdpu_omp_device PRIVATE "-Wl,--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/device/exports.list")
+add_executable(softdpu_omp_service service.cpp)
+target_link_libraries(softdpu_omp_service PRIVATE softdpu_omp_common)
+set_property(TARGET softdpu_omp_device PROPERTY OUTPUT_NAME softdpu-omp-device)
+set_property(TARGET softdpu_omp_service PROPERTY OUTPUT_NAME softdpu-omp-service)
+
+add_library(omptarget_objects OBJECT
+    host/api/memory.cpp host/api/target.cpp host/construct.cpp host/heap.cpp host/image.cpp host/items.cpp
+    host/lane.cpp host/mapping.cpp host/runtime.cpp host/session.cpp)
+target_link_libraries(omptarget_objects PUBLIC softdpu_omp_common ${CMAKE_DL_LIBS})
+set(targets softdpu_omp_device softdpu_omp_service)
+foreach(version 19 22)
+    add_library(omptarget_${version} SHARED)
+    target_link_libraries(omptarget_${version} PRIVATE omptarget_objects softdpu_omp_common)
+    target_link_options(omptarget_${version} PRIVATE
+        "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/host/exports.map" -Wl,-z,nodelete -Wl,-Bsymbolic-functions)
+    set_target_properties(omptarget_${version} PROPERTIES OUTPUT_NAME omptarget SUFFIX .so.${version}.1)
+    list(APPEND targets omptarget_${version})
+endforeach()
+
+set_target_properties(${targets} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}"
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}"
+    INSTALL_RPATH "$ORIGIN/..;$ORIGIN/../..")
+install(TARGETS ${targets} DESTINATION ${folder})

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio_ext.h>
+
+#include <atomic>
+#include <cstring>
+#include <memory>
+#include <mutex>
+
+#include "openmp/device/device.hpp"
+#include "openmp/device_process.hpp"
+
+namespace softdpu::openmp {
+namespace {
+
+std::atomic<uint64_t> kernels_begun[kMaxLanes];
+
+template <class T = void>
+T* pointer(uint64_t address) {
+    return reinterpret_cast<T*>(address);
+}
+
+class Lane {
+public:
+    Lane(Stream& host, const std::string& device_name, uint64_t index, bool collects_output)
+        : host_(host), device_name_(device_name), index_(index), collects_output_(collects_output) {}
+
+    void run(const Command& command) {
+        const auto [kind, a, b, c] = command;
+        switch (kind) {
+            case Command::kReply:
+                return reply();
+            case Command::kOpenLane:
+                return open_lane(a);
+            case Command::kLoad: {
+                std::string problem;
+                host_.put(load_image({pointer<char>(a), b}, problem));
+                return host_.put_text(problem);
+            }
+            case Command::kLookUp:
+                return host_.put(::dlsym(pointer(a), host_.get_text().c_str()));
+            case Command::kAllocate:
+                return host_.put(allocate_block(a));
+            case Command::kRelease:
+                return release_block(a, b);
+            case Command::kWrite:
+                return host_.read(pointer(a), b);
+            case Command::kRead:
+                return host_.write(pointer(a), b);
+            case Command::kPull:
+            case Command::kPush:
+                if (!copier_) copier_.emplace();
+                return copier_->copy(host_.get_text(), pointer(a), b, kind == Command::kPush);
+            case Command::kMove:
+                std::memmove(pointer(a), pointer(c), b);
+                return;
+            case Command::kAwait:
+                while (kernels_begun[a % kMaxLanes] < b) ::sched_yield();
+                return;
+            case Command::kLaunch:
+                words_.resize(b);
+                host_.read(words_.data(), b * sizeof(uint64_t));
+                ++kernels_begun[index_];
+                return call_with_words(a, words_);
+        }
+        throw Failure("the host sent an unknown command");
+    }
+
+private:
+    void reply() {
+        if (::__fpending(stdout) > 0) std::fflush(stdout);
+        host_.put(collects_output_);
+        if (collects_output_) {
+            static std::mutex mutex;
+            const std::lock_guard lock(mutex);
+            for (const int fd : {kCollectedOutFd, kCollectedErrFd}) host_.put_text(take_collected(fd));
+        }
+        host_.flush();
+    }
+
+    void open_lane(uint64_t index) {
+        if (index >= kMaxLanes) throw Failure("the host asked for too many lanes");
+        using Body = std::function<void()>;
+        const auto stream = std::make_shared<Stream>(Stream::Role::kServer, lane_name(device_name_, index));
+        auto* body = new Body([=, name = device_name_, collects = collects_output_] {
+            serve_lane(*stream, name, index, collects);
+            // The first lane ends the process. Tearing this one down meanwhile would race with that.
+            while (true) ::pause();
+        });
+        pthread_attr_t attributes;
+        ::pthread_attr_init(&attributes);
+        ::pthread_attr_setstacksize(&attributes, 256 << 20);  // Kernels put whole arrays on the stack.
+        pthread_t thread{};
+        const auto enter = [](void* own) -> void* { return (*static_cast<Body*>(own))(), nullptr; };
+        if (::pthread_create(&thread, &attributes, enter, body) != 0) throw Failure("cannot start a thread");
+    }
+
+    Stream& host_;
+    const std::string& device_name_;
+    uint64_t index_;
+    bool collects_output_;
+    std::optional<Copier> copier_;
+    std::vector<uint64_t> words_;
+};
+
+}  // namespace
+
+void serve_lane(Stream& host, const std::string& device_name, uint64_t index, bool collects_output) {
+    Lane lane(host, device_name, index, collects_output);
+    try {
+        host.await_connection();
+        while (true) lane.run(host.get<Command>());
+    } catch (const Disconnected&) {
+        return;
+    } catch (const Failure& failure) {
+        std::fprintf(stderr, "softdpu openmp device: %s\n", failure.what());
+        std::_Exit(1);
+    }
+}
+
+}  // namespace softdpu::openmp

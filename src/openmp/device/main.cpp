@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: Apache-2.0
+// softdpu-omp-device NAME collect|inherit: runs one host program's regions, and ends with it. See DeviceProcess.
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "openmp/device/device.hpp"
+#include "openmp/device_process.hpp"
+
+// These stand in front of libomp's, which would answer for a host.
+extern "C" {
+int omp_is_initial_device() { return 0; }
+int omp_get_device_num() { return 0; }
+int omp_get_num_devices() { return 1; }
+int omp_get_initial_device() { return 1; }
+}
+
+int main(int argc, char** argv) {
+    using namespace softdpu::openmp;
+    if (argc != 3) {
+        std::fputs("softdpu-omp-device is started by the offload runtime, or by `softdpu omp-service`\n", stderr);
+        return 2;
+    }
+    // The terminal sends these to the host too, and it is for the host to decide.
+    std::signal(SIGINT, SIG_IGN);
+    std::signal(SIGQUIT, SIG_IGN);
+    try {
+        const std::string name = argv[1];
+        Stream host(Stream::Role::kServer, lane_name(name, 0));
+        softdpu::write_all(kReadyFd, "!");
+        ::close(kReadyFd);
+        serve_lane(host, name, 0, std::string_view(argv[2]) == "collect");
+        // A kernel may still be running, so neither destructors nor stdio's locks are safe.
+        ::fflush_unlocked(stdout);
+        std::_Exit(0);
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "softdpu openmp device: %s\n", error.what());
+        return 1;
+    }
+}

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "openmp/device_process.hpp"
+
+#include <dlfcn.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <random>
+
+#include "base/text.hpp"
+#include "openmp/stream.hpp"
+
+namespace softdpu::openmp {
+namespace {
+
+#if defined(__aarch64__)
+constexpr uint64_t kOwnMachine = EM_AARCH64;
+#else
+constexpr uint64_t kOwnMachine = EM_X86_64;
+#endif
+
+/// lib/softdpu/openmp, beside the runtime library.
+std::filesystem::path own_folder() {
+    Dl_info runtime{};
+    ::dladdr(reinterpret_cast<void*>(&write_all), &runtime);
+    return std::filesystem::weakly_canonical(runtime.dli_fname).parent_path() / "openmp";
+}
+
+std::vector<std::string> command_for(uint64_t machine) {
+    const std::string folder = own_folder();
+    if (machine == kOwnMachine) return {folder + "/softdpu-omp-device"};
+    if (machine != EM_AARCH64) {
+        throw Failure(
+            fmt::format("the device image is for ELF machine {}, which the DPU side cannot run; compile with "
+                        "`softdpu cc --dpu-arch aarch64`{}",
+                        machine, kOwnMachine == EM_X86_64 ? " or x86_64" : ""));
+    }
+    const std::string program = folder + "/aarch64/lib/softdpu/openmp/softdpu-omp-device";
+    if (::access(program.c_str(), R_OK) != 0) {
+        throw Failure(
+            "the device image is for aarch64, and softdpu was built without that device; install "
+            "g++-aarch64-linux-gnu and build softdpu again");
+    }
+    return {"qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-E", "LD_LIBRARY_PATH=" + folder + "/aarch64", program};
+}
+
+std::vector<std::string> environment_for(uint64_t machine, const std::string& library_path) {
+    std::string search = own_folder().string() + ":" + (library_path.empty() ? "" : library_path + ":") +
+                         (own_folder() / "llvm-19/lib").string();
+    std::vector<std::string> variables{"SOFTDPU_SIDE=dpu"};
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        const std::string_view variable = *entry;
+        const std::string_view name = variable.substr(0, variable.find('='));
+        if (name == "LD_LIBRARY_PATH") {
+            if (variable.size() > name.size() + 1) search.append(":").append(variable.substr(name.size() + 1));
+        } else if (name != "SOFTDPU_SIDE" && name != "LD_PRELOAD" && !name.starts_with("__KMP_") &&
+                   (machine == kOwnMachine || name != "SOFTDPU_TRANSPORT")) {
+            variables.emplace_back(variable);
+        }
+    }
+    variables.push_back("LD_LIBRARY_PATH=" + search);
+    return variables;
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+    std::vector<char*> pointers(texts.size() + 1);
+    std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
+    return pointers;
+}
+
+/// A copy that the child's numbering cannot clash with.
+FileDescriptor out_of_the_way(int fd) {
+    const FileDescriptor original(fd);
+    FileDescriptor copy(::fcntl(fd, F_DUPFD_CLOEXEC, kCollectedErrFd + 1));
+    if (!copy) throw Failure("cannot start the device process: " + errno_text());
+    return copy;
+}
+
+}  // namespace
+
+std::string take_collected(int fd) {
+    std::string text;
+    char chunk[4096];
+    for (ssize_t count = 0; (count = ::read(fd, chunk, sizeof(chunk))) > 0;) text.append(chunk, count);
+    if (!text.empty()) ::fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, ::lseek(fd, 0, SEEK_CUR));
+    return text;
+}
+
+DeviceProcess::DeviceProcess(uint64_t machine, bool collect, const std::string& library_path) {
+    std::random_device random;
+    name = fmt::format("omp-{:08x}{:08x}{:08x}", random(), random(), random());
+    std::vector<std::string> command = command_for(machine);
+    command.insert(command.end(), {name, collect ? "collect" : "inherit"});
+    std::vector<std::string> environment = environment_for(machine, library_path);
+
+    int ends[2] = {-1, -1};
+    if (::pipe2(ends, O_CLOEXEC) != 0) throw Failure("cannot start the device process: " + errno_text());
+    const FileDescriptor ready(ends[0]);
+    FileDescriptor passed[] = {out_of_the_way(ends[1]), {}, {}};
+    for (int i = 0; collect && i < 2; ++i) {
+        passed[1 + i] = out_of_the_way(::memfd_create("softdpu-omp-output", MFD_CLOEXEC));
+        ::fcntl(passed[1 + i].get(), F_SETFL, O_APPEND);
+        // Opening it again gives a position of its own, for reading.
+        collected_[i] =
+            out_of_the_way(::open(fmt::format("/proc/self/fd/{}", passed[1 + i].get()).c_str(), O_RDWR | O_CLOEXEC));
+    }
+
+    posix_spawn_file_actions_t actions;
+    ::posix_spawn_file_actions_init(&actions);
+    ::posix_spawn_file_actions_adddup2(&actions, passed[0].get(), kReadyFd);
+    for (int i = 0; collect && i < 2; ++i) {
+        ::posix_spawn_file_actions_adddup2(&actions, passed[1 + i].get(), STDOUT_FILENO + i);
+        ::posix_spawn_file_actions_adddup2(&actions, collected_[i].get(), kCollectedOutFd + i);
+    }
+    ::posix_spawn_file_actions_addclosefrom_np(&actions, collect ? kCollectedErrFd + 1 : kReadyFd + 1);
+    const int error = ::posix_spawnp(&pid_, command[0].c_str(), &actions, nullptr, pointers_to(command).data(),
+                                     pointers_to(environment).data());
+    ::posix_spawn_file_actions_destroy(&actions);
+    if (error != 0) {
+        throw Failure(fmt::format("cannot run {}: {}; {}", quote(command[0]), errno_text(error),
+                                  machine == kOwnMachine ? "install softdpu again" : "install qemu-user"));
+    }
+    passed[0].reset();
+    await_ready(ready.get());
+}
+
+void DeviceProcess::await_ready(int fd) {
+    pollfd interest{fd, POLLIN, 0};
+    char byte = 0;
+    const auto patience = static_cast<int>(std::chrono::milliseconds(Stream::kPatience).count());
+    if (TEMP_FAILURE_RETRY(::poll(&interest, 1, patience)) == 1 && ::read(fd, &byte, 1) == 1) return;
+    if (!await_end(std::chrono::seconds(1))) ::kill(pid_, SIGKILL);
+    const std::string end = await_end(std::chrono::seconds(5)).value_or("hangs");
+    throw Failure(fmt::format("the device process {} as it started. {}", end, last_output(1)));
+}
+
+DeviceProcess::~DeviceProcess() {
+    if (await_end(std::chrono::seconds(5))) return;
+    ::kill(pid_, SIGKILL);
+    ::waitpid(pid_, nullptr, 0);
+}
+
+std::optional<std::string> DeviceProcess::await_end(std::chrono::milliseconds time) {
+    for (const auto deadline = std::chrono::steady_clock::now() + time; !end_; ::usleep(200)) {
+        int status = 0;
+        const pid_t found = ::waitpid(pid_, &status, WNOHANG);
+        if (found == 0 && std::chrono::steady_clock::now() >= deadline) break;
+        if (found == 0) continue;
+        if (found < 0) {
+            end_ = "ended";  // The program reaps its children itself.
+        } else if (WIFSIGNALED(status)) {
+            end_ = fmt::format("was ended by SIG{}", ::sigabbrev_np(WTERMSIG(status)) ?: "RT");
+        } else {
+            end_ = fmt::format("exited with status {}", WEXITSTATUS(status));
+        }
+    }
+    return end_;
+}
+
+}  // namespace softdpu::openmp

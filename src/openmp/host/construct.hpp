@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <span>
+
+#include "openmp/host/items.hpp"
+#include "openmp/host/runtime.hpp"
+
+namespace softdpu::openmp {
+
+/// Applies OpenMP's mapping rules to one construct's list. Throws a Failure where the program breaks one.
+class Construct {
+public:
+    Construct(Runtime& runtime, const MapList& list);
+
+    void enter_data();
+    void exit_data();
+    void update();
+    /// Maps, runs and unmaps. With small data that is one round trip, during which other threads may do the same.
+    void run(uintptr_t host_kernel, bool has_leading_argument);
+
+private:
+    /// Bytes that are read along with the kernel, in the hope that the end of the region wants them.
+    struct Prefetched {
+        uintptr_t host;
+        size_t size;
+        size_t offset;
+        uint64_t device;
+    };
+
+    Mapping* find(uintptr_t begin, size_t size);
+    Mapping* find_for(const Item& item);
+    DeviceHeap::Block allocate(const Item& item, uint64_t& address);
+    void map_all();
+    void map(const Item& item);
+    void attach(const Item& item);
+    uint64_t device_base(const Item& item);
+    std::vector<uint64_t> make_arguments(bool has_leading_argument);
+    void prefetch();
+    void unmap_all();
+    void copy_to_device(const Mapping& mapping, uintptr_t begin, size_t size);
+    void copy_to_host(const Mapping& mapping, uintptr_t begin, size_t size);
+    void update_range(const Item& item);
+    void update_strided(Item item, std::span<const Dimension> dimensions, size_t element_size);
+
+    Runtime& runtime_;
+    const MapList& list_;
+    std::vector<Item> items_;
+    Session::Lease lane_;
+    uint64_t step_ = 0;
+    uint64_t entry_step_ = 0;
+    bool launches_ = false;
+    bool changed_older_mapping_ = false;
+    std::vector<DeviceHeap::Block> private_copies_;
+    std::vector<Prefetched> prefetched_;
+    std::vector<uint8_t> prefetched_bytes_;
+};
+
+}  // namespace softdpu::openmp

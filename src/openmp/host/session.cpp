@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "openmp/host/session.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "base/settings.hpp"
+#include "base/text.hpp"
+
+namespace softdpu::openmp {
+namespace {
+
+std::string folder_of_libomp() {
+    Dl_info library{};
+    const void* symbol = ::dlsym(RTLD_DEFAULT, "__kmpc_fork_call");
+    if (symbol == nullptr || ::dladdr(symbol, &library) == 0) return "";
+    return std::filesystem::absolute(library.dli_fname).parent_path();
+}
+
+}  // namespace
+
+Session::Session(uint16_t machine) {
+    std::string node;
+    settings::kNode.read(node);
+    Port::host();
+    if (node.empty()) {
+        device_name_ = process_.emplace(machine, false, folder_of_libomp()).name;
+    } else {
+        ask_service(machine, node);
+    }
+    lanes_.push_back(std::make_unique<HostLane>(device_name_, 0));
+}
+
+void Session::ask_service(uint16_t machine, const std::string& node) {
+    uint64_t number = 0;
+    try {
+        Stream door(Stream::Role::kClient, kServiceName);
+        door.await_connection();
+        door.put(kWireVersion);
+        door.flush();
+        if (const auto version = door.get<uint64_t>(); version != kWireVersion) {
+            throw Failure(fmt::format("it speaks version {}, and this program version {}", version, kWireVersion));
+        }
+        number = door.get<uint64_t>();
+    } catch (const Failure& failure) {
+        throw Failure(
+            fmt::format("no offload service answers on the node {} ({}); run `softdpu node` and `softdpu "
+                        "omp-service` there, of the same release and with the same key",
+                        quote(node), failure.what()));
+    }
+    service_.emplace(Stream::Role::kClient, lane_name(kServiceName, number));
+    service_->await_connection();
+    service_->put(uint64_t{machine});
+    service_->flush();
+    if (const std::string problem = service_->get_text(); !problem.empty())
+        throw Failure("on the DPU side, " + problem);
+    device_name_ = service_->get_text();
+}
+
+Session::Lease::Lease(Session& session) : session_(session) {
+    std::unique_lock lock(session.mutex_);
+    if (session.lanes_.empty() || session.lanes_[0] == nullptr)
+        throw Failure("the program is exiting, and its device has gone");
+    if (session.free_.empty() && session.lanes_.size() < kMaxLanes) {
+        const auto index = static_cast<uint32_t>(session.lanes_.size());
+        session.lanes_[0]->send({Command::kOpenLane, index});
+        session.lanes_[0]->finish();
+        lane_ = session.lanes_.emplace_back(std::make_unique<HostLane>(session.device_name_, index)).get();
+        return;
+    }
+    session.lane_returned_.wait(lock, [&] { return !session.free_.empty(); });
+    lane_ = session.free_.back();
+    session.free_.pop_back();
+}
+
+Session::Lease::~Lease() {
+    const std::lock_guard lock(session_.mutex_);
+    session_.free_.push_back(lane_);
+    session_.lane_returned_.notify_one();
+}
+
+std::string Session::explain_end() {
+    const std::lock_guard lock(mutex_);
+    std::string end = "stopped answering";
+    try {
+        if (process_) end = process_->await_end(std::chrono::seconds(5)).value_or(end);
+        // The service tells of the end only if there is one, so the first lane is closed to make sure.
+        if (service_) {
+            lanes_[0].reset();
+            end = service_->get_text();
+            const std::string out = service_->get_text();
+            show_output(out, service_->get_text());
+        }
+    } catch (const Failure&) {
+        return "the offload service died or cannot be reached; check the DPU side and the network, and run again";
+    }
+    const bool faulted = end.ends_with("SIGSEGV") || end.ends_with("SIGBUS");
+    return fmt::format("the device process {}; {}", end,
+                       faulted ? "check that the region maps all that it uses: host pointers mean nothing there"
+                               : "its data is lost, so run the program again");
+}
+
+void Session::close() {
+    const std::lock_guard lock(mutex_);
+    lanes_[0].reset();
+    process_.reset();
+    service_.reset();
+}
+
+}  // namespace softdpu::openmp

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+
+#include "openmp/device_process.hpp"
+#include "openmp/host/lane.hpp"
+
+namespace softdpu::openmp {
+
+/// This program's device process, and the lanes to it. Thread-safe.
+class Session {
+public:
+    /// With SOFTDPU_NODE it asks that node's `softdpu omp-service`; otherwise it starts the process itself.
+    explicit Session(uint16_t machine);
+
+    /// A lane that no other thread is using.
+    class Lease {
+    public:
+        explicit Lease(Session& session);
+        Lease(const Lease&) = delete;
+        Lease& operator=(const Lease&) = delete;
+        ~Lease();
+        HostLane& operator*() const { return *lane_; }
+        HostLane* operator->() const { return lane_; }
+
+    private:
+        Session& session_;
+        HostLane* lane_ = nullptr;
+    };
+
+    /// After a Disconnected: why, and what to do about it.
+    std::string explain_end();
+    /// Has the device process end, and waits for that.
+    void close();
+
+private:
+    void ask_service(uint16_t machine, const std::string& node);
+
+    std::optional<DeviceProcess> process_;
+    std::optional<Stream> service_;
+    std::string device_name_;
+    std::mutex mutex_;
+    std::condition_variable lane_returned_;
+    std::vector<std::unique_ptr<HostLane>> lanes_;
+    std::vector<HostLane*> free_;
+};
+
+}  // namespace softdpu::openmp

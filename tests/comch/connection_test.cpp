@@ -271,7 +271,7 @@ TEST_P(Comch, TheNotificationHandleSleepsUntilThereIsNews) {
     peer.say();
     sleep_until([&] { return server.connects == 1; });
     peer.hear();
-    sleep_until([&] { return !sleep(50); });
+    for (int wakes = 0; sleep(50); ++wakes) ASSERT_LT(wakes, 100);
     peer.say();
     sleep_until([&] { return !server.inbox.empty(); });
     peer.kill();

@@ -158,7 +158,6 @@ public:
         const auto wired = [this] { return credit_ > 0 && credit_request_ == nullptr; };
         while (!wired() && !peer_gone && arm_worker()) {
         }
-        if (!wired()) wake_soon();  // Not every step of the wire-up raises an event.
         return wired();
     }
 

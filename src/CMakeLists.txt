@@ -24,6 +24,7 @@ add_subdirectory(ec)
 add_subdirectory(dma)
 add_subdirectory(comch)
 add_subdirectory(comm_channel)
+add_subdirectory(legacy)
 add_subdirectory(openmp)
 
 add_subdirectory(preload)

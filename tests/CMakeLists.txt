@@ -68,6 +68,7 @@ add_subdirectory(link)
 add_subdirectory(dma)
 add_subdirectory(comch)
 add_subdirectory(comm_channel)
+add_subdirectory(legacy)
 add_subdirectory(preload)
 
 softdpu_add_pytest(abi/test_abi.py tools/test_softdpu.py tools/test_doca_caps.py examples/test_ec_demo.py

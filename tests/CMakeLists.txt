@@ -70,6 +70,7 @@ add_subdirectory(comch)
 add_subdirectory(comm_channel)
 add_subdirectory(legacy)
 add_subdirectory(preload)
+add_subdirectory(openmp)
 
 softdpu_add_pytest(abi/test_abi.py tools/test_softdpu.py tools/test_doca_caps.py examples/test_ec_demo.py
                    examples/test_host_and_dpu.py)

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Does the wrong thing that its argument names, after printing the device's process id (0 for the host). */
+#include <omp.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#ifdef UNIFIED
+#pragma omp requires unified_shared_memory
+#endif
+
+int main(int argc, char** argv) {
+    const char* mishap = argc > 1 ? argv[1] : "";
+    int values[8] = {0};
+    int device_process = 0;
+#pragma omp target map(device_process)
+    device_process = omp_is_initial_device() ? 0 : getpid();
+    printf("%d\n", device_process);
+    fflush(stdout);
+
+    if (strcmp(mishap, "crash") == 0) {
+#pragma omp target map(values)
+        {
+            fputs("last words\n", stderr);
+            *(volatile int*)(long)values[0] = 1;
+        }
+    } else if (strcmp(mishap, "absent") == 0) {
+#pragma omp target update to(present : values)
+    } else if (strcmp(mishap, "grow") == 0) {
+#pragma omp target enter data map(to : values[0 : 4])
+#pragma omp target enter data map(to : values[2 : 4])
+    } else if (strcmp(mishap, "device") == 0) {
+#pragma omp target device(7)
+        values[0] = 1;
+    } else if (strcmp(mishap, "sleep") == 0) {
+#pragma omp target
+        sleep(60);
+    }
+}

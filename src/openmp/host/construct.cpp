@@ -116,8 +116,7 @@ void Construct::map_all() {
         if (item.maps()) order.push_back(&item);
     }
     std::ranges::sort(order, [](const Item* a, const Item* b) {
-        return std::tuple(a->size == 0, a->is(kImplicit), b->size, a) <
-               std::tuple(b->size == 0, b->is(kImplicit), a->size, b);
+        return std::tuple(a->size == 0, b->size, a) < std::tuple(b->size == 0, a->size, b);
     });
     for (const Item* item : order) map(*item);
     for (const Item& item : items_) {

@@ -1,0 +1,1 @@
+softdpu_add_pytest(test_legacy.py)

@@ -17,11 +17,21 @@ include(FeatureSummary)
 include(cmake/Parts.cmake)
 
 find_package(Threads REQUIRED)
-find_package(fmt 9 REQUIRED)
+if(CMAKE_CROSSCOMPILING)
+    # fmt's headers serve every architecture, and its library only one.
+    add_library(fmt::fmt INTERFACE IMPORTED)
+    target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
+else()
+    find_package(fmt 9 REQUIRED)
+endif()
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 if(SOFTDPU_TESTS OR SOFTDPU_BENCHMARKS)
     include(cmake/Isal.cmake)
+endif()
+
+if(NOT CMAKE_CROSSCOMPILING)
+    include(cmake/OpenMP.cmake)
 endif()
 
 add_subdirectory(src)

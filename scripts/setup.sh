@@ -9,7 +9,8 @@ declare -A debian_packages=(
     [product]="pkgconf libucx-dev libssl3"
     [bench]="ucx-utils"
     [test]="libgtest-dev libgmock-dev librapidcheck-dev g++-aarch64-linux-gnu qemu-user python3-pytest iproute2
-            clang-19 libclang-rt-19-dev"
+            clang-19 libclang-rt-19-dev make libedit2 libxml2 libz3-4"
+    [openmp]="clang-19 clang-tools-19"
     [lint]="git clang-format-19 clang-tidy-19 shellcheck flake8 mypy"
 )
 
@@ -57,6 +58,45 @@ install_isal() {
     install_packages libisal-dev
 }
 
+# unpack_packages FOLDER ARCHITECTURE PACKAGE...: makes .deps/FOLDER from Debian packages, without installing them.
+# It has package lists of its own, so it needs neither root nor multiarch.
+unpack_packages() (
+    local folder=$deps/$1 lists=$deps/apt-$2 scratch archive
+    [[ ! -d $folder ]] || return 0
+    command -v apt-get >/dev/null || return 1
+    say "unpacking into .deps/$1: ${*:3}"
+    local options=(-qq -o "APT::Architecture=$2" -o "APT::Architectures=$2" -o "Dir::State::Lists=$lists"
+        -o Dir::State::status=/dev/null -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=
+        -o Acquire::Languages=none -o "APT::Sandbox::User=$(id -un)")
+    mkdir -p "$lists/partial" && scratch=$(mktemp -d "$deps/unpacking.XXXXXX") || return 1
+    trap 'rm -rf "$scratch"' EXIT
+    cd "$scratch" || return 1
+    if ! apt-get "${options[@]}" download "${@:3}" 2>/dev/null; then
+        apt-get "${options[@]}" update >&2 || say "apt-get update failed for $2"
+        apt-get "${options[@]}" download "${@:3}" >&2 || return 1
+    fi
+    for archive in ./*.deb; do
+        dpkg-deb --extract "$archive" tree || return 1
+    done
+    mv -T tree "$folder"
+)
+
+# Debian's libomp packages conflict with each other, so installing one would remove the user's.
+unpack_libomp() {
+    unpack_packages libomp-19 "$(dpkg --print-architecture)" libomp-19-dev libomp5-19 ||
+        say "going on without libomp 19, which softdpu cc needs"
+    unpack_packages libomp-19-arm64 arm64 libomp5-19 ||
+        say "going on without the arm64 libomp, which softdpu cc --dpu-arch aarch64 needs"
+}
+
+unpack_clang_22() {
+    local architecture
+    architecture=$(dpkg --print-architecture)
+    unpack_packages libomp-22 "$architecture" libomp-22-dev
+    unpack_packages clang-22 "$architecture" clang-22 clang-tools-22 libclang-common-22-dev libclang-cpp22 libllvm22 \
+        llvm-22 llvm-22-linker-tools
+}
+
 # set_up GROUP...
 set_up() {
     local group packages=() more
@@ -67,5 +107,11 @@ set_up() {
     install_packages "${packages[@]}"
     if [[ " $* " =~ \ (test|bench)\  ]]; then
         install_isal
+    fi
+    if [[ " $* " == *" openmp "* ]]; then
+        unpack_libomp
+    fi
+    if [[ " $* " == *" test "* ]]; then
+        unpack_clang_22
     fi
 }

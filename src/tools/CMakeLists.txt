@@ -1,13 +1,22 @@
 add_executable(softdpu
-    softdpu/compat.cpp softdpu/elf_file.cpp softdpu/environment.cpp softdpu/main.cpp softdpu/node_commands.cpp
-    softdpu/preload.cpp softdpu/selftest.cpp softdpu/selftest_core.cpp softdpu/selftest_ec.cpp softdpu/selftest_link.cpp)
+    softdpu/compat.cpp softdpu/compiler.cpp softdpu/elf_file.cpp softdpu/environment.cpp softdpu/main.cpp
+    softdpu/node_commands.cpp softdpu/preload.cpp softdpu/process.cpp softdpu/selftest.cpp softdpu/selftest_core.cpp
+    softdpu/selftest_ec.cpp softdpu/selftest_link.cpp softdpu/selftest_openmp.cpp)
 target_link_libraries(softdpu PRIVATE softdpu_runtime CLI11::CLI11 doca_comch doca_dma doca_erasure_coding)
 target_compile_definitions(softdpu PRIVATE SOFTDPU_HAS_UCX=$<TARGET_EXISTS:softdpu_link_ucx>
     "SOFTDPU_LIGHT_LIBRARIES=\"$<JOIN:$<TARGET_PROPERTY:softdpu_light_libraries,NAMES>,\"$<COMMA>\">\"")
-add_dependencies(softdpu softdpu_preload)
+add_dependencies(softdpu softdpu_preload omptarget_19 omptarget_22 softdpu_omp_device softdpu_omp_service)
 if(TARGET softdpu_link_ucx)
     add_dependencies(softdpu softdpu_link_ucx)
 endif()
+
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+foreach(name softdpu-cc softdpu-c++)
+    file(CREATE_LINK softdpu "${PROJECT_BINARY_DIR}/bin/${name}" SYMBOLIC)
+    install(FILES "${PROJECT_BINARY_DIR}/bin/${name}" DESTINATION bin)
+endforeach()
+configure_file(device_ld.sh "${PROJECT_BINARY_DIR}/lib/softdpu/openmp/shim/ld" COPYONLY)
+install(PROGRAMS device_ld.sh DESTINATION lib/softdpu/openmp/shim RENAME ld)
 
 add_executable(doca_caps doca_caps.cpp)
 target_link_libraries(doca_caps PRIVATE softdpu_runtime CLI11::CLI11 doca_common)

@@ -40,6 +40,7 @@ public:
         strings_ = at_address<char>(tag(DT_STRTAB), tag(DT_STRSZ), "string table");
         for (const uint64_t name : needed_) {
             if (starts_with(name, "libdoca_")) result.libraries.push_back(text(name));
+            if (starts_with(name, "libomptarget.so")) result.needs_libomptarget = true;
         }
         read_needed_versions();
         read_defined_versions();

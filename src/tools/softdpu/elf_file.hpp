@@ -25,6 +25,7 @@ struct ElfSymbol {
 struct DocaLinkage {
     uint16_t machine = 0;
     std::vector<std::string> libraries;  ///< The libdoca_* that it needs.
+    bool needs_libomptarget = false;
     // The doca_* and priv_doca_* symbols, sorted.
     std::vector<ElfSymbol> imports;
     std::vector<ElfSymbol> exports;

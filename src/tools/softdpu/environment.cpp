@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "tools/softdpu/environment.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "device/node.hpp"
+#include "tools/softdpu/compiler.hpp"
 #include "tools/softdpu/preload.hpp"
+#include "tools/softdpu/process.hpp"
 
 namespace softdpu::tool {
 namespace {
@@ -105,15 +105,10 @@ int run_program(const std::vector<std::string>& command) {
     // AddressSanitizer objects to any library in front of its own, though ours replace nothing that it intercepts.
     variables.emplace_back("ASAN_OPTIONS", prepended("ASAN_OPTIONS", {"verify_asan_link_order=0"}));
     for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
-
-    std::vector<char*> argv;
-    argv.reserve(command.size() + 1);
-    for (const std::string& word : command) argv.push_back(const_cast<char*>(word.c_str()));
-    argv.push_back(nullptr);
-    ::execvp(argv[0], argv.data());
-    const int error = errno;
-    fmt::print(stderr, "softdpu: cannot run {}: {}\n", quote(command[0]), errno_text(error));
-    return error == ENOENT ? 127 : 126;
+    if (needs_libomptarget(command[0])) {
+        ::setenv("LD_LIBRARY_PATH", prepended("LD_LIBRARY_PATH", {openmp_folder()}).c_str(), 1);
+    }
+    return become(command);
 }
 
 }  // namespace softdpu::tool

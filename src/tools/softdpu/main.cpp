@@ -5,8 +5,10 @@
 
 #include "tools/plain_log.hpp"
 #include "tools/softdpu/compat.hpp"
+#include "tools/softdpu/compiler.hpp"
 #include "tools/softdpu/environment.hpp"
 #include "tools/softdpu/node_commands.hpp"
+#include "tools/softdpu/process.hpp"
 #include "tools/softdpu/selftest.hpp"
 
 using namespace softdpu;
@@ -29,6 +31,14 @@ void add_setting_flags(CLI::App& command, SettingFlags& flags) {
 }
 
 int run(int argc, char** argv) {
+    // A compiler's arguments are clang's, so they are not parsed here.
+    const std::string own_name = argc > 0 ? std::filesystem::path(argv[0]).filename() : "";
+    for (const auto& [name, language] :
+         {std::pair<std::string, Language>{"cc", Language::kC}, {"c++", Language::kCxx}}) {
+        if (own_name == "softdpu-" + name) return run_compiler(language, {argv + 1, argv + argc});
+        if (argc > 1 && argv[1] == name) return run_compiler(language, {argv + 2, argv + argc});
+    }
+
     CLI::App app("softdpu: a BlueField in software. It runs programs written for the DOCA SDK.", "softdpu");
     app.set_version_flag("--version", "softdpu " SOFTDPU_VERSION " (DOCA " DOCA_VERSION_STRING ")");
     app.require_subcommand(0, 1);
@@ -64,6 +74,11 @@ int run(int argc, char** argv) {
     std::string address;
     node.add_option("--listen", address, "Where to listen")->type_name("ADDR:PORT")->required();
 
+    app.add_subcommand("cc", "Compile C with OpenMP offloading: softdpu cc [--dpu-arch x86_64|aarch64] CLANG_ARGS...");
+    app.add_subcommand("c++", "The same for C++");
+    CLI::App& omp_service = *app.add_subcommand("omp-service", "Run the target regions of hosts that connect");
+    add_setting_flags(omp_service, flags);
+
     // What follows "--" is the program's, word for word.
     char** const end = argv + argc;
     char** const divider = std::find_if(argv, end, [](std::string_view word) { return word == "--"; });
@@ -88,6 +103,7 @@ int run(int argc, char** argv) {
     if (run.parsed()) return run_program(command);
     if (status.parsed()) return print_status(as_json);
     if (node.parsed()) return run_node(address);
+    if (omp_service.parsed()) return become({openmp_folder() / "softdpu-omp-service"});
     if (selftest_peer.parsed()) return selftest_host(), 0;
     return run_selftest(part);
 }

@@ -4,30 +4,19 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "tools/softdpu/elf_file.hpp"
 #include "tools/softdpu/environment.hpp"
+#include "tools/softdpu/process.hpp"
 
 namespace softdpu::tool {
 namespace {
 
-std::filesystem::path find_program(const std::string& program) {
-    const char* folders = std::getenv("PATH");
-    if (program.find('/') != std::string::npos || folders == nullptr) return program;
-    std::istringstream list(folders);
-    for (std::string folder; std::getline(list, folder, ':');) {
-        std::filesystem::path path = std::filesystem::path(folder) / program;
-        if (::access(path.c_str(), X_OK) == 0) return path;
-    }
-    return {};
-}
-
-std::vector<std::string> libraries_named_by(const std::string& program) {
+DocaLinkage linkage_of(const std::string& program) {
     try {
-        return read_doca_linkage(find_program(program)).libraries;
+        return read_doca_linkage(find_program(program));
     } catch (const BadElf&) {
         return {};  // A script, or something that exec will refuse in better words.
     }
@@ -35,11 +24,13 @@ std::vector<std::string> libraries_named_by(const std::string& program) {
 
 }  // namespace
 
+bool needs_libomptarget(const std::string& program) { return linkage_of(program).needs_libomptarget; }
+
 std::vector<std::string> libraries_to_preload(const std::string& program) {
     const std::filesystem::path folder = installation_prefix() / "lib";
     const bool has_space = folder.native().find(' ') != std::string::npos;
     std::vector<std::string> names = {SOFTDPU_LIGHT_LIBRARIES};
-    for (const std::string& name : libraries_named_by(program)) {
+    for (const std::string& name : linkage_of(program).libraries) {
         const bool is_ours =
             name.find_first_of("/ :") == std::string::npos && ::access((folder / name).c_str(), F_OK) == 0;
         if (!is_ours || std::ranges::find(names, name) != names.end()) continue;

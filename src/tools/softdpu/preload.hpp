@@ -10,4 +10,7 @@ namespace softdpu::tool {
 /// each dependency on its soname before the loader looks at any RPATH.
 std::vector<std::string> libraries_to_preload(const std::string& program);
 
+/// Whether `program` itself was built for OpenMP offloading.
+bool needs_libomptarget(const std::string& program);
+
 }  // namespace softdpu::tool

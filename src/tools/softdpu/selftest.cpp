@@ -28,6 +28,7 @@ constexpr Part kParts[] = {
     {"shm", [] { return selftest_link("shm"); }},
     {"tcp", [] { return selftest_link("tcp"); }},
     {"ucx", [] { return selftest_link("ucx"); }},
+    {"openmp", selftest_openmp},
 };
 
 bool passes(const Part& part) {

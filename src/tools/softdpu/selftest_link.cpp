@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <filesystem>
 #include <optional>
 
 #include "device/device.hpp"
+#include "tools/softdpu/private_node.hpp"
 #include "tools/softdpu/selftest.hpp"
 
 namespace softdpu::tool {
@@ -58,36 +58,6 @@ doca_error_t start(Rig& rig, doca_ctx* context) {
     });
     return doca_ctx_start(context);
 }
-
-/// A node of the test's own, so that it neither needs nor disturbs the user's.
-class PrivateNode {
-public:
-    explicit PrivateNode(const char* transport) : folder_(std::filesystem::temp_directory_path() / "softdpu-XXXXXX") {
-        expect(::mkdtemp(folder_.data()) != nullptr, "cannot make a temporary folder");
-        set("SOFTDPU_DIR", folder_);
-        set("SOFTDPU_TRANSPORT", transport);
-        set("SOFTDPU_SIDE", "dpu");
-        set("SOFTDPU_NODE", "");
-        set("SOFTDPU_KEY_FILE", "");
-    }
-    PrivateNode(const PrivateNode&) = delete;
-    PrivateNode& operator=(const PrivateNode&) = delete;
-    ~PrivateNode() {
-        for (const auto& [name, value] : earlier_) ::setenv(name, value.c_str(), 1);
-        std::error_code ignored;
-        std::filesystem::remove_all(folder_, ignored);
-    }
-
-private:
-    void set(const char* name, const std::string& value) {
-        const char* old = std::getenv(name);
-        earlier_.emplace_back(name, old != nullptr ? old : "");
-        ::setenv(name, value.c_str(), 1);
-    }
-
-    std::string folder_;
-    std::vector<std::pair<const char*, std::string>> earlier_;
-};
 
 /// This program again, as the host.
 class HostProcess {
@@ -165,7 +135,7 @@ void exchange_page(Rig& rig, const Message& descriptor) {
 
 std::string selftest_link(const char* transport) {
     if (std::string_view(transport) == "ucx" && !SOFTDPU_HAS_UCX) throw NotApplicable{"this build has no UCX"};
-    const PrivateNode node(transport);
+    const PrivateNode node(transport, "dpu");
     Rig rig;
     const Device& device = self(rig.device);
     if (!device.has_representors() || device[Cap::kComchServer] == 0 || device[Cap::kComchClient] == 0 ||

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "tools/softdpu/process.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <sstream>
+
+#include "base/text.hpp"
+
+namespace softdpu::tool {
+namespace {
+
+std::vector<char*> as_argv(const std::vector<std::string>& command) {
+    std::vector<char*> argv;
+    argv.reserve(command.size() + 1);
+    for (const std::string& word : command) argv.push_back(const_cast<char*>(word.c_str()));
+    argv.push_back(nullptr);
+    return argv;
+}
+
+}  // namespace
+
+std::filesystem::path find_program(const std::string& program) {
+    if (program.find('/') != std::string::npos) return program;
+    const char* folders = std::getenv("PATH");
+    std::istringstream list(folders != nullptr ? folders : "/bin:/usr/bin");
+    for (std::string folder; std::getline(list, folder, ':');) {
+        std::filesystem::path path = std::filesystem::path(folder) / program;
+        if (::access(path.c_str(), X_OK) == 0) return path;
+    }
+    return {};
+}
+
+int become(const std::vector<std::string>& command) {
+    ::execvp(command[0].c_str(), as_argv(command).data());
+    const int error = errno;
+    fmt::print(stderr, "softdpu: cannot run {}: {}\n", quote(command[0]), errno_text(error));
+    return error == ENOENT ? 127 : 126;
+}
+
+Outcome run_to_end(const std::vector<std::string>& command) {
+    int ends[2];
+    if (::pipe2(ends, O_CLOEXEC) != 0) throw std::runtime_error("cannot make a pipe: " + errno_text());
+    posix_spawn_file_actions_t actions;
+    ::posix_spawn_file_actions_init(&actions);
+    ::posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    pid_t pid = 0;
+    const bool started =
+        ::posix_spawnp(&pid, command[0].c_str(), &actions, nullptr, as_argv(command).data(), environ) == 0;
+    ::posix_spawn_file_actions_destroy(&actions);
+    ::close(ends[1]);
+
+    Outcome outcome;
+    char bytes[256];
+    for (ssize_t count = 0; (count = ::read(ends[0], bytes, sizeof bytes)) > 0;) outcome.output.append(bytes, count);
+    ::close(ends[0]);
+    int status = 0;
+    outcome.succeeded = started && ::waitpid(pid, &status, 0) == pid && status == 0;
+    return outcome;
+}
+
+}  // namespace softdpu::tool

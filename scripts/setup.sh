@@ -95,6 +95,8 @@ unpack_clang_22() {
     unpack_packages libomp-22 "$architecture" libomp-22-dev
     unpack_packages clang-22 "$architecture" clang-22 clang-tools-22 libclang-common-22-dev libclang-cpp22 libllvm22 \
         llvm-22 llvm-22-linker-tools
+    # The programs look for their libraries in ../lib, and then in the system's folders.
+    (cd "$deps/clang-22/usr/lib/llvm-22/lib" && ln -sf ../../*-linux-gnu/libLLVM.so.22.* .)
 }
 
 # set_up GROUP...

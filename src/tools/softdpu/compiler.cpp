@@ -31,6 +31,16 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
     return std::ranges::find(words, word) != words.end();
 }
 
+/// clang 19 fails the device's link on the other spellings of `-Wl,-rpath,FOLDER`.
+std::string with_plain_rpath(std::string word) {
+    if (!word.starts_with("-Wl,")) return word;
+    for (const std::string_view spelling : {",-rpath=", ",--rpath=", ",--rpath,"}) {
+        for (size_t at = 0; (at = word.find(spelling)) != std::string::npos;)
+            word.replace(at, spelling.size(), ",-rpath,");
+    }
+    return word;
+}
+
 /// The user's command line.
 struct Request {
     explicit Request(const Words& words) {
@@ -43,7 +53,7 @@ struct Request {
             } else if (word->starts_with(kJoined)) {
                 architecture = word->substr(kJoined.size());
             } else {
-                arguments.push_back(*word);
+                arguments.push_back(with_plain_rpath(*word));
             }
         }
         if (!is_one_of(architecture, {"x86_64", "aarch64"})) {
@@ -135,7 +145,7 @@ fs::path arm_cxx_headers() {
     return newest;
 }
 
-/// Left alone, clang gives device code the host's headers and an unsigned `char`, and the host's inputs to its link.
+/// Left alone, clang gives device code the host's headers and an unsigned `char`.
 Words prepare_for_arm(Language language) {
     if (find_program("aarch64-linux-gnu-ld").empty()) {
         throw MissingTool("--dpu-arch aarch64 needs aarch64-linux-gnu-ld on PATH; install g++-aarch64-linux-gnu");
@@ -147,11 +157,6 @@ Words prepare_for_arm(Language language) {
     if (!fs::exists(openmp_folder() / "aarch64/libomp.so.5")) {
         throw MissingTool("softdpu was built without the arm64 libomp; run `./dev install PREFIX`, which unpacks it");
     }
-    const char* earlier = std::getenv("COMPILER_PATH");
-    const std::string path =
-        (openmp_folder() / "shim").native() + (earlier != nullptr ? std::string(":") + earlier : "");
-    ::setenv("COMPILER_PATH", path.c_str(), 1);
-
     Words flags = {"-fopenmp-targets=aarch64-linux-gnu", "-Xarch_device", "-fsigned-char"};
     std::vector<fs::path> folders = {c_headers};
     if (language == Language::kCxx) {
@@ -160,6 +165,14 @@ Words prepare_for_arm(Language language) {
     }
     for (const fs::path& folder : folders) add(flags, {"-Xarch_device", "-isystem" + folder.native()});
     return flags;
+}
+
+/// Makes clang link through device_ld.sh.
+void use_our_linker() {
+    const char* earlier = std::getenv("COMPILER_PATH");
+    const std::string path =
+        (openmp_folder() / "shim").native() + (earlier != nullptr ? std::string(":") + earlier : "");
+    ::setenv("COMPILER_PATH", path.c_str(), 1);
 }
 
 Words clang_command(Language language, const Request& request) {
@@ -174,7 +187,7 @@ Words clang_command(Language language, const Request& request) {
     add(command, {"-L" + (clang.llvm / "lib").native()});
     if (request.links()) {
         for (const fs::path& folder : {openmp_folder(), clang.llvm / "lib"}) {
-            add(command, {"-Xlinker", "-rpath=" + folder.native()});
+            add(command, {"-rpath", folder});
         }
     }
     add(command, {"--end-no-unused-arguments"});
@@ -190,6 +203,7 @@ void require_compiler() { const Clang found; }
 
 int run_compiler(Language language, const Words& arguments) {
     try {
+        use_our_linker();
         return become(clang_command(language, Request(arguments)));
     } catch (const std::invalid_argument& error) {
         fmt::print(stderr, "softdpu: {}\n", error.what());

@@ -32,7 +32,7 @@ while (($# > 0)); do
     case $1 in
         -o) arguments+=("$1" "$2") && shift ;;
         -rpath) shift ;;
-        -L*) ;;
+        -L* | -lomptarget) ;;
         --no-undefined) arguments+=("$1" --warn-unresolved-symbols) ;;
         -lomp) arguments+=("${BASH_SOURCE[0]%/*}/../aarch64/libomp.so.5") ;;
         -l*) if has_arm_library "${1#-l}"; then arguments+=("$1"); fi ;;

@@ -184,7 +184,7 @@ Words clang_command(Language language, const Request& request) {
     Words command = {clang.program, language == Language::kCxx ? "--driver-mode=g++" : "--driver-mode=gcc"};
     add(command, {"--start-no-unused-arguments", "-fopenmp", "-nogpulib", "-isystem", clang.llvm / "include"});
     add(command, request.cross ? prepare_for_arm(language) : Words{fmt::format("-fopenmp-targets={}", kOwnTriple)});
-    add(command, {"-L" + (clang.llvm / "lib").native()});
+    add(command, {"-L" + (clang.llvm / "lib").native(), "-L" + openmp_folder().native()});
     if (request.links()) {
         for (const fs::path& folder : {openmp_folder(), clang.llvm / "lib"}) {
             add(command, {"-rpath", folder});

@@ -83,18 +83,22 @@ unpack_packages() (
 
 # Debian's libomp packages conflict with each other, so installing one would remove the user's.
 unpack_libomp() {
-    unpack_packages libomp-19 "$(dpkg --print-architecture)" libomp-19-dev libomp5-19 ||
+    local architecture
+    architecture=$(dpkg --print-architecture 2>/dev/null) || true
+    unpack_packages libomp-19 "$architecture" libomp-19-dev libomp5-19 ||
         say "going on without libomp 19, which softdpu cc needs"
+    unpack_packages libomp-22 "$architecture" libomp-22-dev ||
+        say "going on without libomp 22, which SOFTDPU_CLANG=22 needs"
     unpack_packages libomp-19-arm64 arm64 libomp5-19 ||
         say "going on without the arm64 libomp, which softdpu cc --dpu-arch aarch64 needs"
 }
 
 unpack_clang_22() {
-    local architecture
-    architecture=$(dpkg --print-architecture)
-    unpack_packages libomp-22 "$architecture" libomp-22-dev
-    unpack_packages clang-22 "$architecture" clang-22 clang-tools-22 libclang-common-22-dev libclang-cpp22 libllvm22 \
-        llvm-22 llvm-22-linker-tools
+    if ! unpack_packages clang-22 "$(dpkg --print-architecture)" clang-22 clang-tools-22 libclang-common-22-dev \
+        libclang-cpp22 libllvm22 llvm-22 llvm-22-linker-tools; then
+        say "going on in the hope that clang-22 is on PATH"
+        return
+    fi
     # The programs look for their libraries in ../lib, and then in the system's folders.
     (cd "$deps/clang-22/usr/lib/llvm-22/lib" && ln -sf ../../*-linux-gnu/libLLVM.so.22.* .)
 }

@@ -1,6 +1,6 @@
 # What `softdpu cc` needs beside our libomptarget, below lib/softdpu/openmp/: LLVM's libomp and the aarch64 device.
 set(SOFTDPU_LIBOMP_ROOT "${PROJECT_SOURCE_DIR}/.deps" CACHE PATH
-    "Holds Debian's unpacked packages as libomp-19, libomp-22 and libomp-19-arm64; searched before the system")
+    "Holds Debian's unpacked packages as libomp-19, libomp-22, libomp-19-arm64 and ucx-arm64")
 set(openmp_folder "${PROJECT_BINARY_DIR}/lib/softdpu/openmp")
 
 # Copies omp.h and libomp.so.5 for one clang, if there are any. Debian gives clang 22 the libomp.so.5 of 19.
@@ -32,16 +32,27 @@ endfunction()
 function(softdpu_add_aarch64_device)
     include(ExternalProject)
     set(folder "${openmp_folder}/aarch64")
+    set(targets softdpu_omp_device)
+    set(ucx -DSOFTDPU_UCX=OFF)
+    set(ucx_root "${SOFTDPU_LIBOMP_ROOT}/ucx-arm64")
+    if(SOFTDPU_UCX AND EXISTS "${ucx_root}")
+        list(APPEND targets softdpu_link_ucx)
+        set(ucx -DSOFTDPU_UCX=ON "-DSOFTDPU_UCX_ROOT=${ucx_root}")
+        foreach(name libucm.so.0 libucp.so.0 libucs.so.0 libuct.so.0 libnuma.so.1)
+            configure_file("${ucx_root}/usr/lib/aarch64-linux-gnu/${name}" "${folder}/${name}" COPYONLY)
+            install(FILES "${folder}/${name}" DESTINATION lib/softdpu/openmp/aarch64)
+        endforeach()
+    endif()
     ExternalProject_Add(softdpu_omp_device_aarch64
         SOURCE_DIR "${PROJECT_SOURCE_DIR}"
         PREFIX "${PROJECT_BINARY_DIR}/aarch64"
         BINARY_DIR "${PROJECT_BINARY_DIR}/aarch64/build"
         CMAKE_ARGS --log-level=WARNING --toolchain "${PROJECT_SOURCE_DIR}/cmake/aarch64-linux-gnu.cmake"
                    -DCMAKE_BUILD_TYPE=Release "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -DNDEBUG -Wno-psabi"
-                   -DCMAKE_BUILD_WITH_INSTALL_RPATH=ON -DSOFTDPU_UCX=OFF
+                   -DCMAKE_BUILD_WITH_INSTALL_RPATH=ON ${ucx}
                    "-DCMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}"
                    "-Dnlohmann_json_DIR=${nlohmann_json_DIR}" "-DCLI11_DIR=${CLI11_DIR}"
-        BUILD_COMMAND "${CMAKE_COMMAND}" --build <BINARY_DIR> --target softdpu_omp_device --parallel 2
+        BUILD_COMMAND "${CMAKE_COMMAND}" --build <BINARY_DIR> --target ${targets} --parallel 2
         BUILD_ALWAYS ON
         INSTALL_COMMAND "${CMAKE_COMMAND}" -DFROM=<BINARY_DIR> "-DTO=${folder}"
                         -P "${PROJECT_SOURCE_DIR}/cmake/CopyDevice.cmake")

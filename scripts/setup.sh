@@ -82,7 +82,7 @@ unpack_packages() (
 )
 
 # Debian's libomp packages conflict with each other, so installing one would remove the user's.
-unpack_libomp() {
+unpack_for_openmp() {
     local architecture
     architecture=$(dpkg --print-architecture 2>/dev/null) || true
     unpack_packages libomp-19 "$architecture" libomp-19-dev libomp5-19 ||
@@ -91,6 +91,8 @@ unpack_libomp() {
         say "going on without libomp 22, which SOFTDPU_CLANG=22 needs"
     unpack_packages libomp-19-arm64 arm64 libomp5-19 ||
         say "going on without the arm64 libomp, which softdpu cc --dpu-arch aarch64 needs"
+    unpack_packages ucx-arm64 arm64 libucx0 libucx-dev libnuma1 ||
+        say "going on without the arm64 UCX, which the aarch64 device needs for the ucx transport"
 }
 
 unpack_clang_22() {
@@ -115,7 +117,7 @@ set_up() {
         install_isal
     fi
     if [[ " $* " == *" openmp "* ]]; then
-        unpack_libomp
+        unpack_for_openmp
     fi
     if [[ " $* " == *" test "* ]]; then
         unpack_clang_22

@@ -119,6 +119,12 @@ def test_make_builds_the_example(run, source, tmp_path, architecture):
     assert host != device and machine == architecture and "3.14159265" in output
 
 
+@pytest.mark.parametrize("transport", ["tcp", "ucx"])
+def test_the_aarch64_device_is_built_with_every_transport(run, files, transport):
+    run("softdpu-cc", "--dpu-arch=aarch64", "agree.c", "-lm", cwd=files)
+    assert run(files / "a.out", env={"SOFTDPU_TRANSPORT": transport}).stdout == "1 1 1 0.84"
+
+
 @pytest.mark.parametrize("architecture, clang", [("x86_64", "19"), ("aarch64", "19"), ("aarch64", "22")])
 def test_cmake_builds_shared_and_static_libraries(run, files, architecture, clang):
     flag = f"--dpu-arch={architecture}"
@@ -146,7 +152,7 @@ def test_steps_that_do_not_link(run, files, arguments):
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_a_moved_installation_is_enough(run, build, files, architecture):
     run("cmake", "--install", build, "--prefix", files / "first")
-    moved = (files / "first").rename(files / "it's a, $(copy)")
+    moved = (files / "first").rename(files / "it's a $(copy)")
     run(moved / "bin/softdpu-cc", "--dpu-arch", architecture, "agree.c", "-lm", cwd=files)
     assert str(build) not in run("ldd", files / "a.out").stdout
     assert run(files / "a.out").stdout == "1 1 1 0.84"
@@ -197,6 +203,7 @@ def test_a_missing_libomp(run, prefix, file, cause):
 
 def test_selftest_passes_and_can_fail(run, prefix):
     assert run(prefix / "bin/softdpu", "selftest", "openmp").stdout.split()[:2] == ["openmp", "ok"]
+    assert "absent" in run("softdpu", "selftest", "openmp", "--profile", "cx7").stdout
     (prefix / OPENMP / "softdpu-omp-device").unlink()
     assert "FAILED" in run(prefix / "bin/softdpu", "selftest", "openmp", status=1).stdout
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <fstream>
 
+#include "device/device.hpp"
 #include "tools/softdpu/compiler.hpp"
 #include "tools/softdpu/environment.hpp"
 #include "tools/softdpu/private_node.hpp"
@@ -35,13 +36,14 @@ std::string selftest_openmp() {
     } catch (const MissingTool& missing) {
         throw NotApplicable{missing.what()};
     }
-    const PrivateNode node("shm", "any");
+    const PrivateNode node("shm", "dpu");
+    if (const Rig rig; !self(rig.device).has_representors()) throw NotApplicable{"the profile has no DPU side"};
     const std::string source = node.folder() + "/region.c";
     const std::string program = node.folder() + "/region";
     const std::string softdpu = installation_prefix() / "bin/softdpu";
     expect((std::ofstream(source) << kOffloadingProgram).flush().good(), "cannot write a temporary file");
     expect(run_to_end({softdpu, "cc", source, "-o", program}).succeeded, "softdpu cc failed");
-    const Outcome outcome = run_to_end({softdpu, "run", "--", program});
+    const Outcome outcome = run_to_end({softdpu, "run", "--side", "any", "--", program});
     expect(outcome.succeeded, "the program failed");
     expect(outcome.output.starts_with("device "), "the region ran in the host's process");
     expect(outcome.output == "device 5050", "the region gave the wrong sum");

@@ -51,20 +51,21 @@ std::vector<std::string> command_for(uint64_t machine) {
             "the device image is for aarch64, and softdpu was built without that device; install "
             "g++-aarch64-linux-gnu and build softdpu again");
     }
-    return {"qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-E", "LD_LIBRARY_PATH=" + folder + "/aarch64", program};
+    return {"qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", program};
 }
 
 std::vector<std::string> environment_for(uint64_t machine, const std::string& library_path) {
     std::string search = own_folder().string() + ":" + (library_path.empty() ? "" : library_path + ":") +
                          (own_folder() / "llvm-19/lib").string();
+    // Each of qemu's and the device's loaders passes over the other's libraries.
+    if (machine != kOwnMachine) search = (own_folder() / "aarch64").string();
     std::vector<std::string> variables{"SOFTDPU_SIDE=dpu"};
     for (char** entry = environ; *entry != nullptr; ++entry) {
         const std::string_view variable = *entry;
         const std::string_view name = variable.substr(0, variable.find('='));
         if (name == "LD_LIBRARY_PATH") {
             if (variable.size() > name.size() + 1) search.append(":").append(variable.substr(name.size() + 1));
-        } else if (name != "SOFTDPU_SIDE" && name != "LD_PRELOAD" && !name.starts_with("__KMP_") &&
-                   (machine == kOwnMachine || name != "SOFTDPU_TRANSPORT")) {
+        } else if (name != "SOFTDPU_SIDE" && name != "LD_PRELOAD" && !name.starts_with("__KMP_")) {
             variables.emplace_back(variable);
         }
     }

@@ -95,7 +95,7 @@ Copier::Copier() {
     must(doca_ctx_start(doca_dma_as_ctx(dma_)), "start DMA");
 }
 
-void Copier::copy(std::string_view descriptor, void* here, size_t size, bool to_host) {
+void Copier::copy(std::string_view descriptor, size_t offset, void* here, size_t size, bool to_host) {
     doca_mmap* import = nullptr;
     must(doca_mmap_create_from_export(nullptr, descriptor.data(), descriptor.size(), Port::dpu().device, &import),
          "import the host's memory");
@@ -103,6 +103,8 @@ void Copier::copy(std::string_view descriptor, void* here, size_t size, bool to_
     void* there = nullptr;
     size_t length = 0;
     must(doca_mmap_get_memrange(import, &there, &length), "import the host's memory");
+
+    there = static_cast<char*>(there) + offset;
 
     CleanUps clean_ups;
     doca_buf* source = nullptr;

@@ -58,7 +58,7 @@ private:
 class Copier {
 public:
     Copier();
-    void copy(std::string_view descriptor, void* here, size_t size, bool to_host);
+    void copy(std::string_view descriptor, size_t offset, void* here, size_t size, bool to_host);
 
 private:
     CleanUps clean_ups_;

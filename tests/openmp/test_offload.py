@@ -12,14 +12,15 @@ PROGRAMS = Path(__file__).parent / "programs"
 
 
 @pytest.fixture(scope="module")
-def compiled(build, tmp_path_factory):
+def compiled(build, source, tmp_path_factory):
+    path = f"{os.environ['PATH']}:{source / '.deps/clang-22/usr/bin'}"
     folder = tmp_path_factory.mktemp("programs")
 
     def compile_once(name, *flags, clang="clang-19"):
         program = folder / "_".join([name, clang, *flags])
         if not program.exists():
             subprocess.run([build / "bin/softdpu", "cc", *flags, "-O1", "-g", PROGRAMS / f"{name}.c", "-o", program],
-                           env={**os.environ, "SOFTDPU_CLANG": clang}, check=True, timeout=120)
+                           env={**os.environ, "SOFTDPU_CLANG": clang, "PATH": path}, check=True, timeout=120)
         return program
     return compile_once
 
@@ -81,7 +82,8 @@ def test_a_missing_service_is_never_silent(run, compiled, machines, tmp_path):
 
 @pytest.mark.parametrize("mishap, words", [
     ("crash", ["mishaps.c:", "SIGSEGV", "maps all"]), ("absent", ["'values'", "not mapped"]),
-    ("grow", ["'values[2:4]'", "cannot grow"]), ("device", ["no device 7"])])
+    ("grow", ["'values[2:4]'", "cannot grow"]), ("device", ["no device 7"]),
+    ("version", ["version 9", "clang 19 or 22"])])
 def test_a_mistake_ends_the_program_with_its_cause(run, compiled, mishap, words):
     done = run(compiled("mishaps"), mishap, status=1)
     assert all(word in done.stderr for word in words), done.stderr
@@ -94,15 +96,12 @@ def test_what_cannot_start_says_why(run, compiled, tmp_path):
     assert "qemu-user" in run(compiled("mishaps", "--dpu-arch", "aarch64"), env={**mandatory, "PATH": str(tmp_path)},
                               status=1).stderr
 
-    # The device image is the second ELF file in the program, and its container has a version.
     content = compiled("mishaps").read_bytes()
-    container = content.index(b"\x10\xff\x10\xad")
-    image = content.index(b"\x7fELF", container)
-    for offset, byte, hint in [(image + 18, 243, "ELF machine 243"), (container + 4, 9, "version 9")]:
-        altered = tmp_path / "altered"
-        altered.write_bytes(content[:offset] + bytes([byte]) + content[offset + 1:])
-        altered.chmod(0o755)
-        assert hint in run(altered, env=mandatory, status=1).stderr
+    machine = content.index(b"\x7fELF", content.index(b"\x10\xff\x10\xad")) + 18
+    altered = tmp_path / "altered"
+    altered.write_bytes(content[:machine] + bytes([243]) + content[machine + 1:])
+    altered.chmod(0o755)
+    assert "ELF machine 243" in run(altered, env=mandatory, status=1).stderr
 
 
 def test_offload_can_be_disabled(run, compiled):

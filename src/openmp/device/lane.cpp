@@ -3,11 +3,15 @@
 #include <pthread.h>
 #include <stdio_ext.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstring>
+#include <future>
 #include <memory>
 #include <mutex>
 
+#include "base/thread.hpp"
 #include "openmp/device/device.hpp"
 #include "openmp/device_process.hpp"
 
@@ -50,8 +54,7 @@ public:
                 return host_.write(pointer(a), b);
             case Command::kPull:
             case Command::kPush:
-                if (!copier_) copier_.emplace();
-                return copier_->copy(host_.get_text(), pointer(a), b, kind == Command::kPush);
+                return copy(host_.get_text(), pointer<char>(a), b, kind == Command::kPush);
             case Command::kMove:
                 std::memmove(pointer(a), pointer(c), b);
                 return;
@@ -68,6 +71,23 @@ public:
     }
 
 private:
+    /// The kernel copies between processes at about half of memcpy's speed, so a large copy is shared among threads.
+    void copy(const std::string& descriptor, char* here, size_t size, bool to_host) {
+        constexpr size_t kLeastShare = 4 << 20;
+        const size_t parts =
+            std::clamp<size_t>(size / kLeastShare, 1, std::min<size_t>(usable_cpu_count(), copiers_.size()));
+        const auto copy_part = [&](size_t part) {
+            const size_t begin = size / parts * part;
+            if (!copiers_[part]) copiers_[part].emplace();
+            copiers_[part]->copy(descriptor, begin, here + begin, part + 1 == parts ? size - begin : size / parts,
+                                 to_host);
+        };
+        std::vector<std::future<void>> others;
+        for (size_t part = 1; part < parts; ++part) others.push_back(std::async(std::launch::async, copy_part, part));
+        copy_part(0);
+        for (std::future<void>& other : others) other.get();
+    }
+
     void reply() {
         if (::__fpending(stdout) > 0) std::fflush(stdout);
         host_.put(collects_output_);
@@ -100,7 +120,7 @@ private:
     const std::string& device_name_;
     uint64_t index_;
     bool collects_output_;
-    std::optional<Copier> copier_;
+    std::array<std::optional<Copier>, 4> copiers_;
     std::vector<uint64_t> words_;
 };
 

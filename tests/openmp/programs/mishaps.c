@@ -21,7 +21,7 @@ int main(int argc, char** argv) {
     if (strcmp(mishap, "crash") == 0) {
 #pragma omp target map(values)
         {
-            fputs("last words\n", stderr);
+            dprintf(STDERR_FILENO, "last words\n");
             *(volatile int*)(long)values[0] = 1;
         }
     } else if (strcmp(mishap, "absent") == 0) {
@@ -32,6 +32,9 @@ int main(int argc, char** argv) {
     } else if (strcmp(mishap, "device") == 0) {
 #pragma omp target device(7)
         values[0] = 1;
+    } else if (strcmp(mishap, "version") == 0) {
+        int __tgt_target_kernel(void*, long, int, int, void*, void*);
+        __tgt_target_kernel(NULL, -1, 0, 0, values, (long[16]){9});
     } else if (strcmp(mishap, "sleep") == 0) {
 #pragma omp target
         sleep(60);

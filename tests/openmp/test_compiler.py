@@ -152,7 +152,7 @@ def test_steps_that_do_not_link(run, files, arguments):
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_a_moved_installation_is_enough(run, build, files, architecture):
     run("cmake", "--install", build, "--prefix", files / "first")
-    moved = (files / "first").rename(files / "it's a $(copy)")
+    moved = (files / "first").rename(files / "it's, a $(copy)")
     run(moved / "bin/softdpu-cc", "--dpu-arch", architecture, "agree.c", "-lm", cwd=files)
     assert str(build) not in run("ldd", files / "a.out").stdout
     assert run(files / "a.out").stdout == "1 1 1 0.84"

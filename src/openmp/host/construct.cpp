@@ -257,9 +257,9 @@ void Construct::update_range(const Item& item) {
 
 void Construct::update_strided(Item item, std::span<const Dimension> dimensions, size_t element_size) {
     const auto [offset, count, stride] = dimensions[0];
-    // Clang 19 counts an offset in indices, and folds the step into the stride. Only for the elements is the step
+    // Clang counts an offset in indices, and folds the step into the stride. Only for the elements is the step
     // known.
-    const size_t unit = !runtime_.strides_from_clang_19 ? 1 : dimensions.size() == 1 ? element_size : stride;
+    const size_t unit = dimensions.size() == 1 ? element_size : stride;
     item.begin += offset * unit;
     if (dimensions.size() == 1 && stride == element_size) {
         item.size = count * element_size;

@@ -61,7 +61,6 @@ Binary::Binary(const BinaryDescriptor& descriptor) {
         const auto entry = field_at<EntryOfClang22>(rest, 0);
         if (entry.version != 1) unknown_abi("offload entry", entry.version);
         if (constexpr uint16_t kOpenMp = 1; entry.language == kOpenMp) add(entry);
-        from_clang_19 = false;
         rest.remove_prefix(sizeof(entry));
     }
 }

@@ -27,7 +27,6 @@ struct Binary {
     std::vector<Image> images;
     std::vector<Symbol> symbols;
     uint64_t requirements = 0;
-    bool from_clang_19 = true;
 };
 
 }  // namespace softdpu::openmp

@@ -115,7 +115,6 @@ void Runtime::load_new_binaries() {
 void Runtime::load(HostLane& lane, const BinaryDescriptor& descriptor) {
     const Binary binary(descriptor);
     check_requirements(binary.requirements | requirements_);
-    strides_from_clang_19 = binary.from_clang_19;
     const auto image = std::ranges::find(binary.images, machine_, &Binary::Image::machine);
     if (image == binary.images.end()) {
         throw Failure("the program's parts have images for different architectures; give them all the same --dpu-arch");

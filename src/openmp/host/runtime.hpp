@@ -38,7 +38,6 @@ public:
     std::unordered_map<uintptr_t, uint64_t> kernels;
     std::unordered_map<uint64_t, DeviceHeap::Block> allocations;
     uint64_t steps = 0;
-    bool strides_from_clang_19 = true;
 
 private:
     enum class Policy : uint8_t { kDefault, kMandatory, kDisabled };

@@ -25,6 +25,7 @@ int main(int argc, char** argv) {
     // The terminal sends these to the host too, and it is for the host to decide.
     std::signal(SIGINT, SIG_IGN);
     std::signal(SIGQUIT, SIG_IGN);
+    std::setvbuf(stdout, nullptr, _IOLBF, 0);  // So that a crash loses no whole line.
     try {
         const std::string name = argv[1];
         Stream host(Stream::Role::kServer, lane_name(name, 0));

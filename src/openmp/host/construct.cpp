@@ -74,6 +74,9 @@ void Construct::copy_to_host(const Mapping& mapping, uintptr_t begin, size_t siz
 void Construct::map(const Item& item) {
     Mapping* mapping = find_for(item);
     if (item.size == 0) return;
+    if (constexpr uintptr_t kFirstPage = 4096; item.begin < kFirstPage) {
+        throw Failure(fmt::format("an item ({}) is behind a null pointer", item.describe()));
+    }
     if (mapping == nullptr) {
         Mapping made{item.begin, item.begin + item.size};
         made.block = allocate(item, made.device);
@@ -226,7 +229,8 @@ void Construct::run(uintptr_t host_kernel, bool has_leading_argument) {
     std::unique_lock lock(runtime_.mutex);
     const auto found = runtime_.kernels.find(host_kernel);
     if (found == runtime_.kernels.end()) {
-        throw Failure("no device image has this region; compile and link its file with `softdpu cc`");
+        throw Failure(
+            "no device image has this region; compile and link every file with `softdpu cc` and the same --dpu-arch");
     }
     const uint64_t kernel = found->second;
     launches_ = true;

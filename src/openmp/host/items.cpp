@@ -17,7 +17,8 @@ std::string location_field(const char* text, size_t index) {
 
 std::string Item::describe() const {
     const std::string written = location_field(name, 0);
-    return fmt::format("{}{} bytes at {:#x}", written.empty() ? "" : quote(written) + ", ", size, begin);
+    return fmt::format("{}{} bytes at {:#x}", written.empty() ? "" : quote(written) + ", ", static_cast<int64_t>(size),
+                       begin);
 }
 
 void flatten(const MapList& list, std::vector<Item>& items) {
@@ -33,7 +34,7 @@ void flatten(const MapList& list, std::vector<Item>& items) {
                   i,
                   false};
         if (list.sizes[i] < 0)
-            throw Failure(fmt::format("a list item has the size {}; check its bounds", list.sizes[i]));
+            throw Failure(fmt::format("an item ({}) has a negative size; check its bounds", item.describe()));
         if (item.maps() && list.mappers != nullptr && list.mappers[i] != nullptr) {
             item.has_mapper = true;
             MapperOutput output{items, items.size()};

@@ -29,6 +29,9 @@ int main(int argc, char** argv) {
     } else if (strcmp(mishap, "grow") == 0) {
 #pragma omp target enter data map(to : values[0 : 4])
 #pragma omp target enter data map(to : values[2 : 4])
+    } else if (strcmp(mishap, "null") == 0) {
+        int* nothing = NULL;
+#pragma omp target enter data map(to : nothing[0 : 4])
     } else if (strcmp(mishap, "device") == 0) {
 #pragma omp target device(7)
         values[0] = 1;

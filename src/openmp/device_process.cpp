@@ -29,6 +29,13 @@ constexpr uint64_t kOwnMachine = EM_AARCH64;
 constexpr uint64_t kOwnMachine = EM_X86_64;
 #endif
 
+/// As they were before libomp pinned any thread.
+const cpu_set_t kFirstCpus = [] {
+    cpu_set_t cpus{};
+    ::sched_getaffinity(0, sizeof(cpus), &cpus);
+    return cpus;
+}();
+
 /// lib/softdpu/openmp, beside the runtime library.
 std::filesystem::path own_folder() {
     Dl_info runtime{};
@@ -131,6 +138,7 @@ DeviceProcess::DeviceProcess(uint64_t machine, bool collect, const std::string& 
         throw Failure(fmt::format("cannot run {}: {}; {}", quote(command[0]), errno_text(error),
                                   machine == kOwnMachine ? "install softdpu again" : "install qemu-user"));
     }
+    ::sched_setaffinity(pid_, sizeof(kFirstCpus), &kFirstCpus);
     passed[0].reset();
     await_ready(ready.get());
 }

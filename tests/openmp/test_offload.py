@@ -69,6 +69,14 @@ def test_a_crash_on_another_machine_is_explained_and_the_service_goes_on(run, co
     assert run(*machines.host.enter, compiled("mishaps"), env=machines.host_env).stdout != "0\n"
 
 
+def test_a_service_that_dies_takes_its_devices_along(start, compiled, machines, remote):
+    host = start(*machines.host.enter, compiled("mishaps"), "sleep", env=machines.host_env)
+    device = host.line()
+    remote.kill()
+    assert host.process.wait(20) == 1 and "service died" in host.errors()
+    eventually(lambda: is_gone(device))
+
+
 def test_a_missing_service_is_never_silent(run, compiled, machines, tmp_path):
     command = [*machines.host.enter, compiled("mishaps")]
     done = run(*command, env=machines.host_env)

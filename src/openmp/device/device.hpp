@@ -19,6 +19,6 @@ void release_block(uint64_t address, size_t size);
 uint64_t load_image(std::string_view image, std::string& problem);
 
 /// Carries out a lane's commands until the host goes.
-void serve_lane(Stream& host, const std::string& device_name, uint64_t lane, bool collects_output);
+void serve_lane(Stream& host, const std::string& device_name, uint64_t index, bool collects_output);
 
 }  // namespace softdpu::openmp

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // softdpu-omp-device NAME collect|inherit: runs one host program's regions, and ends with it. See DeviceProcess.
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -26,6 +27,7 @@ int main(int argc, char** argv) {
     std::signal(SIGINT, SIG_IGN);
     std::signal(SIGQUIT, SIG_IGN);
     std::setvbuf(stdout, nullptr, _IOLBF, 0);  // So that a crash loses no whole line.
+    if (std::string_view(argv[2]) == "collect") ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // It ends with the service.
     try {
         const std::string name = argv[1];
         Stream host(Stream::Role::kServer, lane_name(name, 0));

@@ -73,7 +73,7 @@ void Construct::copy_to_host(const Mapping& mapping, uintptr_t begin, size_t siz
 
 void Construct::map(const Item& item) {
     Mapping* mapping = find_for(item);
-    if (item.size == 0) return;
+    if (item.size == 0 && mapping == nullptr) return;
     if (constexpr uintptr_t kFirstPage = 4096; item.begin < kFirstPage) {
         throw Failure(fmt::format("an item ({}) is behind a null pointer", item.describe()));
     }
@@ -101,7 +101,11 @@ void Construct::map(const Item& item) {
 void Construct::attach(const Item& item) {
     Mapping* holder = find(item.base, sizeof(void*));
     const Mapping* target = find(item.begin, item.is(kAttach) ? 0 : item.size);
-    if (holder == nullptr || target == nullptr || !holder->contains(item.base, sizeof(void*))) return;
+    if (holder == nullptr || !holder->contains(item.base, sizeof(void*))) return;
+    if (target == nullptr) {
+        if (holder->made_in == step_) copy_to_device(*holder, item.base, sizeof(void*));
+        return;
+    }
     if (item.is(kAttach) && !item.is(kAlways) && holder->made_in != step_ && target->made_in != step_) return;
     const uint64_t value = target->translate(pointer_at(item.base));
     const auto [entry, is_new] = holder->attached.try_emplace(item.base, value);
@@ -150,7 +154,7 @@ void Construct::unmap_all() {
     std::vector<Mapping*> counted;
     for (const Item& item : items_) {
         Mapping* mapping = item.maps() ? find_for(item) : nullptr;
-        if (mapping == nullptr || (item.size == 0 && !item.is(kDelete))) continue;
+        if (mapping == nullptr) continue;
         uint64_t& count = item.is(kHold) ? mapping->holds : mapping->references;
         if (mapping->counted_in != step_) {
             // What was read early is good only if no other thread has had the mapping since.

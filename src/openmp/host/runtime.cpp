@@ -99,7 +99,8 @@ bool Runtime::offloads(int64_t device) {
     if (device == 1 || device == -1) return false;  // The program has named the host.
     if (device != 0) throw Failure(fmt::format("there is no device {}; the DPU is 0, and the host is 1", device));
     if (forked_)
-        throw Failure("a forked child cannot use its parent's device; fork before the first construct, or exec");
+        throw Failure(
+            "a forked child cannot use its parent's device; fork before the first construct or device query, or exec");
     if (has_new_binaries_) load_new_binaries();
     return true;
 }

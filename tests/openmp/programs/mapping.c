@@ -55,6 +55,15 @@ static void members_and_pointers(void) {
     }
     assert(r.first[0] == 1 && r.second[0] == 5 && r.extra == extra && extra[3] == 9);
 
+    r.extra = NULL;
+#pragma omp target map(r.tag) map(r.extra[0 : 0])
+    r.tag = r.extra == NULL;
+    assert(r.tag == 1);
+    int* first = extra;
+#pragma omp target enter data map(to : first[0 : 8])
+#pragma omp target exit data map(release : first[0 : 0])
+    assert(!omp_target_is_present(extra, 0));
+
     double numbers[2][3] = {{1, 2, 3}, {4, 5, 6}};
     struct vector vectors[2] = {{3, numbers[0]}, {2, numbers[1]}};
 #pragma omp target map(vectors[0 : 2])

@@ -10,6 +10,10 @@
 #include <random>
 #include <utility>
 
+// UCX 1.13 loses a few blocks of its own when a peer leaves, or the process exits, in the middle of a connection's
+// set-up. NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" const char* __lsan_default_suppressions() { return "leak:libucs.so\nleak:libuct.so\n"; }
+
 namespace softdpu::test {
 namespace {
 

@@ -259,9 +259,10 @@ TEST_P(Comch, ProducersOnTheirOwnThreadsShareAConsumer) {
 TEST_P(Comch, AProducerThatStopsHalfWayLeavesTheReceiveToTheNext) {
     const ScopedVariable profile("SOFTDPU_PROFILE", "unlimited");
     Peer peer = producer_peer([](Peer& line, ClientEnd& client, ProducerEnd& producer, uint32_t consumer) {
+        producer.send(consumer, nullptr);
         begin_huge_send(producer, consumer);
         producer.stop();
-        EXPECT_THAT(producer.outcomes, ElementsAre(DOCA_ERROR_IO_FAILED));
+        EXPECT_THAT(producer.outcomes, ElementsAre(DOCA_SUCCESS, DOCA_ERROR_IO_FAILED));
         line.say();
         ProducerEnd(client.bench, client.connection).send(consumer, client.bench.source({5}));
     });
@@ -270,16 +271,20 @@ TEST_P(Comch, AProducerThatStopsHalfWayLeavesTheReceiveToTheNext) {
     server.meet(peer);
     ConsumerEnd consumer(bench, server.connection, kHuge);
     consumer.start();
+    ok(consumer.post(nullptr));
+    consumer.await(1);
     ok(consumer.post(consumer.buffer(kHuge)));
     peer.hear();
-    consumer.await(1);
-    EXPECT_THAT(consumer.arrivals[0].data, ElementsAre(5));
+    consumer.await(2);
+    EXPECT_THAT(consumer.arrivals[1].data, ElementsAre(5));
     peer.join();
 }
 
 TEST_P(Comch, AProducerKilledHalfWayFailsTheReceivesWithoutHelpFromTheConnection) {
     const ScopedVariable profile("SOFTDPU_PROFILE", "unlimited");
     Peer peer = producer_peer([](Peer& line, ClientEnd&, ProducerEnd& producer, uint32_t consumer) {
+        // The consumer makes progress until the first, empty message has opened the producer's lane.
+        producer.send(consumer, nullptr);
         begin_huge_send(producer, consumer);
         line.say();
         line.hear();
@@ -292,12 +297,14 @@ TEST_P(Comch, AProducerKilledHalfWayFailsTheReceivesWithoutHelpFromTheConnection
     EXPECT_EQ(doca_ctx_start(consumer.context), DOCA_ERROR_IN_PROGRESS);
     settle(bench);
     own.progress_until([&] { return consumer.is(DOCA_CTX_STATE_RUNNING); });
+    ok(consumer.post(nullptr));
+    own.progress_until([&] { return !consumer.outcomes.empty(); });
     ok(consumer.post(consumer.buffer(kHuge)));
     ok(consumer.post(nullptr));
     peer.hear();
     peer.kill();
     own.progress_until([&] { return consumer.is(DOCA_CTX_STATE_IDLE); });
-    EXPECT_THAT(consumer.outcomes, ElementsAre(testing::Ne(DOCA_SUCCESS), DOCA_ERROR_IO_FAILED));
+    EXPECT_THAT(consumer.outcomes, ElementsAre(DOCA_SUCCESS, testing::Ne(DOCA_SUCCESS), DOCA_ERROR_IO_FAILED));
 }
 
 TEST_P(Comch, AConsumerKilledHalfWayFailsTheSendAndExpires) {
@@ -305,6 +312,8 @@ TEST_P(Comch, AConsumerKilledHalfWayFailsTheSendAndExpires) {
     Peer peer = client_peer([](Peer& line, ClientEnd& client) {
         ConsumerEnd consumer(client.bench, client.connection, kHuge);
         consumer.start();
+        ok(consumer.post(nullptr));
+        client.bench.progress_until([&] { return !consumer.outcomes.empty(); });
         ok(consumer.post(consumer.buffer(kHuge)));
         line.hear();
     });
@@ -314,6 +323,10 @@ TEST_P(Comch, AConsumerKilledHalfWayFailsTheSendAndExpires) {
     server.meet(peer);
     ProducerEnd producer(own, server.connection);
     const uint32_t consumer = server.await_consumer();
+    bench.progress_until(
+        [&] { return doca_pe_progress(own.engine), producer.try_send(consumer, nullptr) == DOCA_SUCCESS; });
+    own.drain();
+    producer.outcomes.clear();
     begin_huge_send(producer, consumer);
     peer.kill();
     own.progress_until([&] { return !producer.outcomes.empty(); });

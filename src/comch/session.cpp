@@ -21,6 +21,8 @@ Status RemoteConsumer::take_lane(Lane& lane) {
 bool RemoteConsumer::take_spare(Lane& lane) {
     const std::lock_guard lock(mutex_);
     if (spare_.empty()) return false;
+    // The consumer waits for the rest of a buffer on a lane that has yet to cancel it, so that lane goes first.
+    std::ranges::partition(spare_, [](const Lane& spare) { return !spare.cancel_due; });
     lane = std::move(spare_.back());
     spare_.pop_back();
     return true;

@@ -264,7 +264,9 @@ TEST_P(Comch, AProducerThatStopsHalfWayLeavesTheReceiveToTheNext) {
         producer.stop();
         EXPECT_THAT(producer.outcomes, ElementsAre(DOCA_SUCCESS, DOCA_ERROR_IO_FAILED));
         line.say();
-        ProducerEnd(client.bench, client.connection).send(consumer, client.bench.source({5}));
+        ProducerEnd next(client.bench, client.connection);
+        next.send(consumer, client.bench.source({5}));
+        hear(line, client.bench);
     });
     Bench bench;
     ServerEnd server(bench);
@@ -277,6 +279,7 @@ TEST_P(Comch, AProducerThatStopsHalfWayLeavesTheReceiveToTheNext) {
     peer.hear();
     consumer.await(2);
     EXPECT_THAT(consumer.arrivals[1].data, ElementsAre(5));
+    peer.say();
     peer.join();
 }
 

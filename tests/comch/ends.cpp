@@ -25,9 +25,9 @@ void submit_and_wait(Recorder& end, const std::function<doca_error_t()>& attempt
 }  // namespace
 
 size_t allowed_allocations() {
-    if (std::string_view(Comch::GetParam()) != "ucx") return 0;
-    // Between machines a second lane may still be opening, and UCX allocates freely for that.
-    return std::getenv("SOFTDPU_TEST_PEER_NETNS") != nullptr ? SIZE_MAX : 8;
+    // Between machines a second lane may still be opening, which allocates.
+    if (std::getenv("SOFTDPU_TEST_PEER_NETNS") != nullptr) return SIZE_MAX;
+    return std::string_view(Comch::GetParam()) == "ucx" ? 8 : 0;
 }
 
 Bytes numbered(uint32_t number, size_t size) {

@@ -85,8 +85,14 @@ private:
     static constexpr size_t kRecord = sizeof(uint32_t) + kMaxMessage;
     static constexpr size_t kInputSize = 4 * kRecord;
 
+    /// This socket's probes may find a partition before the control socket's do.
+    void note_error() {
+        peer_gone = true;
+        cut_off |= errno == ETIMEDOUT || errno == EHOSTUNREACH || errno == ENETUNREACH;
+    }
+
     size_t count_sent(ssize_t result) {
-        if (result < 0 && errno != EAGAIN) peer_gone = true;
+        if (result < 0 && errno != EAGAIN) note_error();
         return std::max<ssize_t>(result, 0);
     }
 
@@ -97,6 +103,7 @@ private:
         }
         const ssize_t count = ::recv(socket_.get(), &in_[in_end_], kInputSize - in_end_, MSG_DONTWAIT);
         if (count > 0) in_end_ += count;
+        if (count < 0 && errno != EAGAIN) note_error();
         if (count == 0 || (count < 0 && errno != EAGAIN)) peer_gone = ended_ = true;
         return count > 0;
     }

@@ -4,14 +4,13 @@
 #include <cstring>
 
 #include "base/log.hpp"
+#include "link/hash.hpp"
 
 namespace softdpu::link {
 
 Descriptor Descriptor::make(const Token& exporter, const Token& key) {
     Descriptor made{.exporter = exporter, .key = key};
-    uint64_t hash = 0xcbf29ce484222325;
-    for (const uint8_t byte : bytes_of(made)) hash = (hash ^ byte) * 0x100000001b3;
-    made.checksum = hash;
+    made.checksum = hash_of(bytes_of(made));
     return made;
 }
 

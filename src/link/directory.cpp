@@ -16,6 +16,7 @@
 #include "base/log.hpp"
 #include "base/settings.hpp"
 #include "base/text.hpp"
+#include "link/hash.hpp"
 
 namespace softdpu::link {
 namespace {
@@ -81,11 +82,9 @@ std::string Directory::inside(std::string_view name) const {
     return fmt::format("/proc/self/fd/{}/{}", folder_.get(), name);
 }
 
-/// Names are data, so the file is named after a hash (FNV-1a). The first frame carries the name itself.
+/// Names are data, so the file is named after a hash. The first frame carries the name itself.
 std::string Directory::socket_path(std::string_view name) const {
-    uint64_t hash = 0xcbf29ce484222325;
-    for (const char c : name) hash = (hash ^ static_cast<uint8_t>(c)) * 0x100000001b3;
-    return inside(fmt::format("services/{:016x}", hash));
+    return inside(fmt::format("services/{:016x}", hash_of(name)));
 }
 
 Status Directory::current(Directory*& directory) {

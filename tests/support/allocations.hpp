@@ -5,7 +5,7 @@
 
 namespace softdpu::test {
 
-/// The calls of `operator new` so far, in any thread and any library of this process.
+/// The heap allocations so far, in any thread and any library of this process.
 size_t allocation_count();
 
 }  // namespace softdpu::test

@@ -14,6 +14,7 @@
 
 #include "base/log.hpp"
 #include "base/thread.hpp"
+#include "link/hash.hpp"
 #include "link/ring.hpp"
 #include "link/transport.hpp"
 
@@ -25,11 +26,7 @@ Status check(ucs_status_t status, const char* call) {
     return fail(DOCA_ERROR_DRIVER, "UCX's {} failed: {}", call, ucs_status_string(status));
 }
 
-std::string checksum_of(std::string_view bytes) {
-    uint64_t hash = 0xcbf29ce484222325;
-    for (const char byte : bytes) hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
-    return fmt::format("{:016x}", hash);
-}
+std::string checksum_of(std::string_view bytes) { return fmt::format("{:016x}", hash_of(bytes)); }
 
 /// The interface through which a TCP connection goes.
 std::string interface_of(int socket) {

@@ -26,6 +26,9 @@ add_subdirectory(comch)
 add_subdirectory(comm_channel)
 add_subdirectory(legacy)
 add_subdirectory(openmp)
+if(SOFTDPU_UROM)
+    add_subdirectory(urom)
+endif()
 
 add_subdirectory(preload)
 

@@ -71,6 +71,9 @@ add_subdirectory(comm_channel)
 add_subdirectory(legacy)
 add_subdirectory(preload)
 add_subdirectory(openmp)
+if(SOFTDPU_UROM)
+    add_subdirectory(urom)
+endif()
 
 softdpu_add_pytest(abi/test_abi.py tools/test_softdpu.py tools/test_doca_caps.py examples/test_ec_demo.py
                    examples/test_host_and_dpu.py)

@@ -58,6 +58,12 @@ install_isal() {
     install_packages libisal-dev
 }
 
+install_new_ucx() {
+    install_from_conda ucx lib/libucp.so 'ucx=1.22' ||
+        say "without micromamba or conda, the only UCX is the system's: UROM's UCX layer is not tested on 1.22, and" \
+            "plugins that export memory handles, such as NVIDIA's, do not compile before 1.15"
+}
+
 # unpack_packages FOLDER ARCHITECTURE PACKAGE...: makes .deps/FOLDER from Debian packages, without installing them.
 # It has package lists of its own, so it needs neither root nor multiarch.
 unpack_packages() (
@@ -121,5 +127,6 @@ set_up() {
     fi
     if [[ " $* " == *" test "* ]]; then
         unpack_clang_22
+        install_new_ucx
     fi
 }

@@ -1,0 +1,14 @@
+# It takes UCX's headers and not its libraries: the program or the plugin brings those.
+add_library(softdpu_ucx_layer SHARED
+    api/memory_calls.cpp api/request_calls.cpp api/transfer_calls.cpp api/worker_calls.cpp boundary.cpp link_order.cpp
+    memory.cpp one_sided.cpp packed.cpp real.cpp request.cpp staging.cpp window.cpp worker.cpp)
+target_include_directories(softdpu_ucx_layer SYSTEM PRIVATE ${UCX_INCLUDE_DIRS})
+target_link_libraries(softdpu_ucx_layer PRIVATE softdpu_runtime ${CMAKE_DL_LIBS})
+target_link_options(softdpu_ucx_layer PRIVATE
+    "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" -Wl,-z,nodelete)
+set_target_properties(softdpu_ucx_layer PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/softdpu"
+    LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
+    UNITY_BUILD_BATCH_SIZE 0
+    INSTALL_RPATH "$ORIGIN")
+install(TARGETS softdpu_ucx_layer LIBRARY DESTINATION lib/softdpu)

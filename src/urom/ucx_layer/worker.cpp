@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "urom/ucx_layer/worker.hpp"
+
+#include <cstring>
+#include <utility>
+
+#include "urom/ucx_layer/boundary.hpp"
+#include "urom/ucx_layer/request.hpp"
+
+namespace softdpu::ucx_layer {
+
+Context::Context(const ucp_params_t& params) {
+    const auto has = [&](uint64_t field) { return (params.field_mask & field) != 0; };
+    wants_card = has(UCP_PARAM_FIELD_FEATURES) && (params.features & UCP_FEATURE_EXPORTED_MEMH) != 0;
+    if (has(UCP_PARAM_FIELD_REQUEST_SIZE)) request_size = params.request_size;
+    if (has(UCP_PARAM_FIELD_REQUEST_INIT)) request_init = params.request_init;
+    if (has(UCP_PARAM_FIELD_REQUEST_CLEANUP)) request_cleanup = params.request_cleanup;
+}
+
+Worker::Worker(const Context& settings) : context(settings) { wanting_card += context.wants_card ? 1 : 0; }
+
+Worker::~Worker() { wanting_card -= context.wants_card ? 1 : 0; }
+
+std::shared_ptr<Worker> Worker::of(ucp_ep_h endpoint) {
+    // UCP has no call for this, and makes some endpoints itself. Each begins with its worker's handle. The word is only
+    // looked up, so another layout would give a refusal and nothing worse.
+    const void* worker = nullptr;
+    std::memcpy(&worker, endpoint, sizeof(worker));
+    return Handles<Worker>::find(worker);
+}
+
+ucs_status_t Worker::refuse_unknown() {
+    return refuse(UCS_ERR_UNSUPPORTED,
+                  "the UCP worker was not made through libsoftdpu_ucx_layer.so; put that in LD_PRELOAD");
+}
+
+void Worker::add_finished(std::shared_ptr<Request> request) {
+    const std::lock_guard lock(mutex_);
+    finished_.push_back(std::move(request));
+    ++finished_anywhere;
+}
+
+bool Worker::has_finished() {
+    const std::lock_guard lock(mutex_);
+    return !finished_.empty();
+}
+
+std::shared_ptr<Request> Worker::next_finished() {
+    const std::lock_guard lock(mutex_);
+    if (finished_.empty()) return nullptr;
+    auto request = std::move(finished_.front());
+    finished_.pop_front();
+    --finished_anywhere;
+    return request;
+}
+
+unsigned Worker::deliver() {
+    std::unique_lock lock(mutex_);
+    const size_t due = finished_.size();  // What the callbacks start waits for the next round.
+    lock.unlock();
+    unsigned count = 0;
+    for (; count < due; ++count) {
+        const auto request = next_finished();
+        if (request == nullptr) break;
+        request->complete();
+    }
+    return count;
+}
+
+void Worker::drop_finished() {
+    while (next_finished() != nullptr) {
+    }
+}
+
+void Worker::note_direct(ucp_ep_h endpoint, ucs_status_t status) {
+    const std::lock_guard lock(mutex_);
+    Traffic& traffic = traffic_[endpoint];
+    traffic.direct = true;
+    if (traffic.failure == UCS_OK) traffic.failure = status;
+}
+
+void Worker::note_plain(ucp_ep_h endpoint) {
+    if (!context.wants_card) return;
+    const std::lock_guard lock(mutex_);
+    traffic_[endpoint].plain = true;
+}
+
+void Worker::forget(ucp_ep_h endpoint) {
+    const std::lock_guard lock(mutex_);
+    traffic_.erase(endpoint);
+}
+
+ucs_status_t Worker::flush(ucp_ep_h endpoint) {
+    Traffic all{.plain = !context.wants_card};  // Other contexts' plain traffic is not noted.
+    const auto count = [&](Traffic& traffic) {
+        all.direct |= traffic.direct;
+        all.plain |= traffic.plain;
+        if (traffic.failure != UCS_OK) all.failure = std::exchange(traffic.failure, UCS_OK);
+    };
+    const std::lock_guard lock(mutex_);
+    if (endpoint == nullptr) {
+        for (auto& entry : traffic_) count(entry.second);
+    } else if (const auto found = traffic_.find(endpoint); found != traffic_.end()) {
+        count(found->second);
+    }
+    return all.failure != UCS_OK || (all.direct && !all.plain) ? all.failure : UCS_INPROGRESS;
+}
+
+}  // namespace softdpu::ucx_layer

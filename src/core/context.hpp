@@ -81,6 +81,9 @@ protected:
     virtual bool arm_events() { return false; }
 
     void become_running() { state_ = DOCA_CTX_STATE_RUNNING; }
+    /// Tells the program of the state, if it has changed, now and not in the next step. The callback may destroy the
+    /// context.
+    void report_state();
 
 private:
     void begin_stopping();
@@ -88,8 +91,6 @@ private:
     Status fail_state(doca_ctx_states needed) const;
     uint32_t allocated_tasks() const;
     bool can_become_idle() const { return state_ == DOCA_CTX_STATE_STOPPING && allocated_tasks() == 0 && drained(); }
-    /// Tells the program of the state, if it has changed. The callback may destroy the context.
-    void report_state();
 
     std::optional<Use<Device>> device_;
     ProgressEngine* engine_ = nullptr;

@@ -19,11 +19,19 @@ EngineThreads& EngineThreads::instance() {
     return threads;
 }
 
-EngineThreads::EngineThreads() { ::sem_init(&job_count_, 0, 0); }
+EngineThreads::EngineThreads() {
+    ::sem_init(&job_count_, 0, 0);
+    ::sem_init(&started_, 0, 0);
+}
 
 void EngineThreads::grow(uint32_t count) {
     const std::lock_guard lock(mutex_);
-    for (; count_ < count; ++count_) start_thread("softdpu-engine", [this] { serve(); }).detach();
+    for (; count_ < count; ++count_) {
+        start_thread("softdpu-engine", [this] { serve(); }).detach();
+        // A thread allocates as it starts, which must be over before the program's hot path begins.
+        while (::sem_wait(&started_) != 0) {
+        }
+    }
 }
 
 void EngineThreads::post(Task& task) {
@@ -48,6 +56,7 @@ void EngineThreads::wait_for_job() {
 
 void EngineThreads::serve() {
     const CallScope scope("engine thread");
+    ::sem_post(&started_);
     while (true) {
         wait_for_job();
         run_next();

@@ -42,6 +42,7 @@ private:
 
     MpmcRing<Job, 4096> jobs_;
     sem_t job_count_{};
+    sem_t started_{};
     uint32_t cpu_count_ = usable_cpu_count();
     std::mutex mutex_;
     std::atomic<uint32_t> count_{0};

@@ -3,9 +3,8 @@
 
 #include <dlfcn.h>
 
-#include <filesystem>
-
 #include "base/log.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 
 namespace softdpu::link {
@@ -21,9 +20,7 @@ Status find_transport(std::string_view name, const Transport*& transport) {
     static const int kQuiet = ::setenv("UCX_ERROR_SIGNALS", "", 0) + ::setenv("UCX_DEBUG_SIGNO", "0", 0) +
                               ::setenv("UCX_LOG_FILE", "stderr", 0);
     static_cast<void>(kQuiet);
-    Dl_info runtime{};
-    ::dladdr(&kShmTransport, &runtime);
-    const auto path = std::filesystem::path(runtime.dli_fname).replace_filename("libsoftdpu_link_ucx.so");
+    const auto path = runtime_folder() / "libsoftdpu_link_ucx.so";
     void* module = ::dlopen(path.c_str(), RTLD_NOW | RTLD_NODELETE);
     transport = module != nullptr ? static_cast<const Transport*>(::dlsym(module, "softdpu_transport")) : nullptr;
     if (transport != nullptr) return DOCA_SUCCESS;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "openmp/device_process.hpp"
 
-#include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -11,12 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
-#include <cstring>
 #include <filesystem>
 #include <random>
 
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "openmp/stream.hpp"
 
@@ -36,12 +34,7 @@ const cpu_set_t kFirstCpus = [] {
     return cpus;
 }();
 
-/// lib/softdpu/openmp, beside the runtime library.
-std::filesystem::path own_folder() {
-    Dl_info runtime{};
-    ::dladdr(reinterpret_cast<void*>(&write_all), &runtime);
-    return std::filesystem::weakly_canonical(runtime.dli_fname).parent_path() / "openmp";
-}
+std::filesystem::path own_folder() { return runtime_folder() / "openmp"; }
 
 std::vector<std::string> command_for(uint64_t machine) {
     const std::string folder = own_folder();
@@ -80,12 +73,6 @@ std::vector<std::string> environment_for(uint64_t machine, const std::string& li
     return variables;
 }
 
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-    std::vector<char*> pointers(texts.size() + 1);
-    std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
-    return pointers;
-}
-
 /// A copy that the child's numbering cannot clash with.
 FileDescriptor out_of_the_way(int fd) {
     const FileDescriptor original(fd);
@@ -109,7 +96,7 @@ DeviceProcess::DeviceProcess(uint64_t machine, bool collect, const std::string& 
     name = fmt::format("omp-{:08x}{:08x}{:08x}", random(), random(), random());
     std::vector<std::string> command = command_for(machine);
     command.insert(command.end(), {name, collect ? "collect" : "inherit"});
-    std::vector<std::string> environment = environment_for(machine, library_path);
+    const std::vector<std::string> environment = environment_for(machine, library_path);
 
     int ends[2] = {-1, -1};
     if (::pipe2(ends, O_CLOEXEC) != 0) throw Failure("cannot start the device process: " + errno_text());
@@ -131,8 +118,8 @@ DeviceProcess::DeviceProcess(uint64_t machine, bool collect, const std::string& 
         ::posix_spawn_file_actions_adddup2(&actions, collected_[i].get(), kCollectedOutFd + i);
     }
     ::posix_spawn_file_actions_addclosefrom_np(&actions, collect ? kCollectedErrFd + 1 : kReadyFd + 1);
-    const int error = ::posix_spawnp(&pid_, command[0].c_str(), &actions, nullptr, pointers_to(command).data(),
-                                     pointers_to(environment).data());
+    const int error = ::posix_spawnp(&pid_, command[0].c_str(), &actions, nullptr, as_argv(command).data(),
+                                     as_argv(environment).data());
     ::posix_spawn_file_actions_destroy(&actions);
     if (error != 0) {
         throw Failure(fmt::format("cannot run {}: {}; {}", quote(command[0]), errno_text(error),
@@ -165,13 +152,7 @@ std::optional<std::string> DeviceProcess::await_end(std::chrono::milliseconds ti
         const pid_t found = ::waitpid(pid_, &status, WNOHANG);
         if (found == 0 && std::chrono::steady_clock::now() >= deadline) break;
         if (found == 0) continue;
-        if (found < 0) {
-            end_ = "ended";  // The program reaps its children itself.
-        } else if (WIFSIGNALED(status)) {
-            end_ = fmt::format("was ended by SIG{}", ::sigabbrev_np(WTERMSIG(status)) ?: "RT");
-        } else {
-            end_ = fmt::format("exited with status {}", WEXITSTATUS(status));
-        }
+        end_ = found < 0 ? "ended" : describe_end(status);  // A program may reap its children itself.
     }
     return end_;
 }

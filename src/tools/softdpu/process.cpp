@@ -9,20 +9,10 @@
 
 #include <sstream>
 
+#include "base/process.hpp"
 #include "base/text.hpp"
 
 namespace softdpu::tool {
-namespace {
-
-std::vector<char*> as_argv(const std::vector<std::string>& command) {
-    std::vector<char*> argv;
-    argv.reserve(command.size() + 1);
-    for (const std::string& word : command) argv.push_back(const_cast<char*>(word.c_str()));
-    argv.push_back(nullptr);
-    return argv;
-}
-
-}  // namespace
 
 std::filesystem::path find_program(const std::string& program) {
     if (program.find('/') != std::string::npos) return program;

@@ -100,6 +100,12 @@ Status Context::destroy() {
     return DOCA_SUCCESS;
 }
 
+Status Context::destroy_unless_busy(Status refusal) {
+    if (state_ == DOCA_CTX_STATE_IDLE) return destroy();
+    return fail(refusal, "the context is not idle, and has {} tasks; free them and call doca_ctx_stop",
+                allocated_tasks());
+}
+
 void Context::task_freed() {
     if (can_become_idle()) wake();
 }

@@ -42,6 +42,8 @@ public:
     Status stop();
     /// Deletes the context, if it is idle.
     Status destroy();
+    /// The same, for a library whose refusal is not BAD_STATE.
+    Status destroy_unless_busy(Status refusal);
 
     bool step() override;
     bool arm() override;

@@ -54,6 +54,7 @@ public:
     Context& context() const { return *context_; }
     const TaskKind& kind() const { return *kind_; }
     Status status() const { return status_; }
+    bool in_flight() const { return phase_ == Phase::kInFlight; }
 
     /// Whether the program holds the task, and so may submit or free it.
     Status check_held() const { return phase_ == Phase::kHeld ? DOCA_SUCCESS : fail_not_held(); }

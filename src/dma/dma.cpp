@@ -10,12 +10,6 @@ Status Dma::create(Device& device, doca_dma*& dma) {
     return DOCA_SUCCESS;
 }
 
-Status Dma::check_destroyable() const {
-    if (state() == DOCA_CTX_STATE_IDLE) return DOCA_SUCCESS;
-    return fail(DOCA_ERROR_IN_USE, "the context is not idle, and has {} tasks; free them and call doca_ctx_stop",
-                copies.allocated());
-}
-
 Status Dma::set_ordered(bool ordered) {
     SOFTDPU_TRY(check_idle());
     ordered_ = ordered;

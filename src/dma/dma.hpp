@@ -17,9 +17,6 @@ class Dma final : public Context, public doca_dma {
 public:
     static Status create(Device& device, doca_dma*& dma);
 
-    /// DMA documents IN_USE where other contexts give BAD_STATE.
-    Status check_destroyable() const;
-
     /// Only remembered: the task engine always completes in order.
     Status set_ordered(bool ordered);
     bool ordered() const { return ordered_; }

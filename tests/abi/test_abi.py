@@ -23,6 +23,7 @@ MAY_BE_NULL = re.compile("|".join([
     r"doca_mmap_create_from_export\.user_data",
     r"doca_graph_instance_set_user_node_data\.cookie",
     r"doca_dev_close\.dev",
+    r"doca_urom_domain_add_buffer\.(memh|mkey)",
     r"doca_dma_task_memcpy_\w+\.(src|dst)",
     r"doca_mmap_advise_task_\w+\.buf",
     r"doca_sync_event_task_notify_add_\w+\.fetched",

@@ -13,7 +13,7 @@ doca_ctx* doca_dma_as_ctx(doca_dma* dma) {
 }
 
 doca_error_t doca_dma_destroy(doca_dma* dma) {
-    return api(NON_NULL(dma), [&] { return delete_if(self(dma).check_destroyable(), self(dma)); });
+    return api(NON_NULL(dma), [&] { return self(dma).destroy_unless_busy(DOCA_ERROR_IN_USE); });
 }
 
 doca_error_t doca_dma_set_ordered_completions(doca_dma* dma, uint8_t ordered) {

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "urom/host/gather.hpp"
+
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "base/log.hpp"
+
+namespace softdpu::urom {
+
+Status Gather::begin(const doca_urom_domain_oob_coll& oob, std::string part) {
+    oob_ = oob;
+    const size_t size = part.size();
+    buffers_ = std::make_unique<Buffers>(std::move(part), std::string(size * oob.n_oob_indexes, '\0'));
+    request_ = nullptr;
+    const Status status =
+        oob.allgather(buffers_->sent.data(), buffers_->received.data(), size, oob.coll_info, &request_);
+    pending_ = status == DOCA_SUCCESS || status == DOCA_ERROR_IN_PROGRESS;
+    return pending_ ? DOCA_ERROR_IN_PROGRESS : fail(status, "the domain's allgather callback failed");
+}
+
+Status Gather::test() {
+    const Status status = oob_.req_test(request_);
+    if (status == DOCA_ERROR_IN_PROGRESS) return status;
+    pending_ = false;
+    oob_.req_free(request_);
+    return status == DOCA_SUCCESS ? status : fail(status, "the domain's req_test callback failed");
+}
+
+std::string_view Gather::part(size_t index) const {
+    const size_t size = buffers_->sent.size();
+    return std::string_view(buffers_->received).substr(index * size, size);
+}
+
+void Gather::reset() {
+    if (std::exchange(pending_, false)) {
+        // Nothing says when the program's allgather is done with these, so they last as long as the process.
+        static std::mutex mutex;
+        static auto& abandoned = *new std::vector<std::unique_ptr<Buffers>>;
+        oob_.req_free(request_);
+        const std::lock_guard lock(mutex);
+        abandoned.push_back(std::move(buffers_));
+    }
+    buffers_.reset();
+}
+
+}  // namespace softdpu::urom

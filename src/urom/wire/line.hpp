@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <deque>
+
+#include "urom/wire/message.hpp"
+
+namespace softdpu::urom {
+
+/// A channel in a poller, with a queue for the messages that it cannot take yet.
+class Line {
+public:
+    /// `owner` is what the poller's endpoint carries.
+    Line(std::unique_ptr<link::Channel> channel, link::Poller& poller, void* owner);
+    /// As link::Channel::connect. The line is its endpoint's owner.
+    static Status connect(std::string_view name, link::Poller& poller, std::unique_ptr<Line>& line);
+
+    /// Allocates only if the message has to wait.
+    void post(link::Bytes head, link::Bytes body = {});
+    void post(std::string_view message) { post(as_bytes(message)); }
+    /// Sends what has waited. `peek` and `take` do so too.
+    void flush();
+
+    /// The next message, which lasts until `pop`. The peer may still be able to change it.
+    std::optional<std::string_view> peek();
+    void pop() { channel_->pop(); }
+    /// A copy of the next message.
+    std::optional<std::string> take();
+
+    bool open() { return channel_->status() == DOCA_SUCCESS; }
+    /// True only after the last message was taken.
+    bool ended();
+    link::Channel& channel() { return *channel_; }
+
+private:
+    std::unique_ptr<link::Channel> channel_;
+    std::deque<std::string> waiting_;
+};
+
+}  // namespace softdpu::urom

@@ -30,3 +30,4 @@ add_executable(doca_urom_daemon
 target_link_libraries(doca_urom_daemon PRIVATE softdpu_urom_wire CLI11::CLI11 doca_comch)
 add_dependencies(doca_urom_daemon softdpu_urom_worker)
 install(TARGETS doca_urom_daemon RUNTIME DESTINATION bin)
+install(FILES "${PROJECT_SOURCE_DIR}/packaging/urom/doca_urom_daemon.service" DESTINATION share/softdpu/urom)

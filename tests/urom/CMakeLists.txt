@@ -9,10 +9,18 @@ target_link_libraries(urom_test_daemon PUBLIC softdpu_test_support doca_urom)
 target_compile_definitions(urom_test_daemon PRIVATE "SOFTDPU_UROM_DAEMON=\"$<TARGET_FILE:doca_urom_daemon>\"")
 add_dependencies(urom_test_daemon doca_urom_daemon)
 
-softdpu_add_test(urom_test LABELS threaded LIBRARIES urom_test_daemon SOURCES
-    command_test.cpp domain_test.cpp host.cpp service_test.cpp)
-target_compile_definitions(urom_test PRIVATE "SOFTDPU_TEST_PLUGINS=\"$<TARGET_FILE_DIR:urom_test_plugin>\"")
-add_dependencies(urom_test urom_test_plugin softdpu_link_ucx)
+add_library(urom_test_host STATIC host.cpp)
+target_link_libraries(urom_test_host PUBLIC urom_test_daemon)
+target_compile_definitions(urom_test_host PUBLIC "SOFTDPU_TEST_PLUGINS=\"$<TARGET_FILE_DIR:urom_test_plugin>\"")
+add_dependencies(urom_test_host urom_test_plugin)
+
+softdpu_add_test(urom_test LABELS threaded LIBRARIES urom_test_host SOURCES
+    command_test.cpp domain_test.cpp service_test.cpp)
+
+add_executable(urom_probe urom_probe.cpp)
+target_link_libraries(urom_probe PRIVATE urom_test_host)
+set_target_properties(urom_probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+softdpu_add_pytest(test_daemon.py)
 
 add_subdirectory(ops)
 add_subdirectory(ucx_layer)

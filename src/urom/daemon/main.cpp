@@ -38,8 +38,7 @@ int attend(const Options& options, Catalog& catalog, Crew& crew, const FileDescr
     Reception reception(options, catalog, crew);
     link::Directory* directory = nullptr;
     if (reception.open() != DOCA_SUCCESS || link::Directory::current(directory) != DOCA_SUCCESS) return 1;
-    note(DOCA_LOG_LEVEL_INFO, "softdpu {} serves the node {} with {}", SOFTDPU_VERSION, link::node_name(),
-         options.describe());
+    note(DOCA_LOG_LEVEL_INFO, "softdpu {} serves the node {} with {}", kVersion, link::node_name(), options.describe());
     for (const std::string& folder : options.plugin_folders)
         note(DOCA_LOG_LEVEL_INFO, "plugin folder {}", quote(folder));
     catalog.scan();

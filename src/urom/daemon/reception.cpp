@@ -98,10 +98,10 @@ void Reception::send(doca_comch_connection* connection, std::string message) {
 }
 
 void Reception::pair(doca_comch_connection* connection, Reader& hello) {
-    if (const std::string_view version = hello.text(); version != SOFTDPU_VERSION) {
+    if (const std::string_view version = hello.text(); version != kVersion) {
         throw Refusal(DOCA_ERROR_NOT_SUPPORTED,
                       fmt::format("the library is softdpu {} and the service is softdpu {}; they must be equal",
-                                  quote(version), quote(SOFTDPU_VERSION)));
+                                  quote(version), quote(kVersion)));
     }
     uint64_t max_workers = hello.number();
     uint64_t max_message = hello.number();

@@ -69,7 +69,7 @@ Status Pairing::connect(Device& device) {
 Status Pairing::open(Device& device, uint32_t max_workers, size_t max_message, Terms& terms) {
     deadline_ = link::in(kPatience);
     SOFTDPU_TRY(connect(device));
-    SOFTDPU_TRY(send(message(Kind::kHello, SOFTDPU_VERSION, max_workers, max_message)));
+    SOFTDPU_TRY(send(message(Kind::kHello, kVersion, max_workers, max_message)));
     terms.device = &device;
     try {
         return read_terms(terms);

@@ -7,6 +7,8 @@
 
 namespace softdpu::urom {
 
+const char* const kVersion = SOFTDPU_VERSION;
+
 void throw_out_of_turn() { throw Malformed("a message came out of turn"); }
 
 std::string_view Reader::take(uint64_t size) {

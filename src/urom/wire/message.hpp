@@ -13,6 +13,9 @@
 
 namespace softdpu::urom {
 
+/// softdpu's. A host and a daemon pair only if theirs are equal, so the messages may change with any release.
+extern const char* const kVersion;
+
 inline constexpr const char* kComchName = "doca_urom";
 /// Where a paired host asks the daemon for workers.
 inline constexpr std::string_view kLeaseName = "urom/daemon";

@@ -14,6 +14,13 @@ target_include_directories(doca_urom SYSTEM INTERFACE ${UCX_INCLUDE_DIRS})
 
 add_subdirectory(ops)
 add_subdirectory(ucx_layer)
+# The loader puts an auxiliary filter in front of the library that names it, and so in front of a libucp that follows on
+# the link line. As a dependency the layer would come after all of the program's own.
+# The option is in a file, to keep its $ from the shell.
+set(filter "${CMAKE_CURRENT_BINARY_DIR}/filter.rsp")
+file(GENERATE OUTPUT "${filter}" CONTENT "--auxiliary=$ORIGIN/softdpu/libsoftdpu_ucx_layer.so\n")
+target_link_options(doca_urom PRIVATE "-Wl,@${filter}")
+add_dependencies(doca_urom softdpu_ucx_layer)
 
 add_executable(softdpu_urom_worker worker/domains.cpp worker/main.cpp worker/plugin.cpp worker/station.cpp)
 # The UCX layer comes before any plugin's UCX, and libdoca_common before one that a plugin's RPATH names.

@@ -22,11 +22,31 @@ function(softdpu_add_ucx_layer_test name ucx)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
     add_dependencies(${name} softdpu_link_ucx)
     if(NOT SOFTDPU_SANITIZE STREQUAL "thread")
-        gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES TEST_PREFIX ${name}.)
+        gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES TEST_PREFIX ${name}.
+            ${ARGN})
     endif()
 endfunction()
 
 softdpu_add_ucx_layer_test(ucx_layer_test PkgConfig::UCX)
 if(has_new_ucx)
-    softdpu_add_ucx_layer_test(ucx_layer_new_ucx_test new_ucx)
+    # UCX 1.22 takes 0.4 s to hook the memory calls of each process.
+    softdpu_add_ucx_layer_test(ucx_layer_new_ucx_test new_ucx PROPERTIES ENVIRONMENT UCX_MEM_EVENTS=n)
 endif()
+
+# A host and a plugin that do not name the layer, on the most recent UCX at hand.
+set(best_ucx $<IF:$<BOOL:${has_new_ucx}>,new_ucx,PkgConfig::UCX>)
+add_library(urom_courier_plugin MODULE courier_plugin.cpp ucp_side.cpp)
+target_include_directories(urom_courier_plugin PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(urom_courier_plugin PRIVATE softdpu_headers ${best_ucx})
+set_target_properties(urom_courier_plugin PROPERTIES
+    PREFIX "" OUTPUT_NAME courier LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/plugins")
+
+softdpu_add_test(ucx_layer_daemon_test SOURCES daemon_test.cpp ucp_side.cpp LIBRARIES urom_test_daemon doca_urom ${best_ucx})
+if(NOT has_new_ucx)
+    target_link_libraries(ucx_layer_daemon_test PRIVATE softdpu_ucx_layer)  # Only there can the linker find ucp_memh_pack.
+endif()
+target_include_directories(ucx_layer_daemon_test PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_compile_definitions(ucx_layer_daemon_test PRIVATE "COURIER_FOLDER=\"$<TARGET_FILE_DIR:urom_courier_plugin>\"")
+add_dependencies(ucx_layer_daemon_test urom_courier_plugin softdpu_link_ucx)
+
+softdpu_add_pytest(test_ucx_layer.py)

@@ -210,6 +210,48 @@ TEST_P(UcxLayer, AReceiveThatFailsLeavesHostMemoryAlone) {
     EXPECT_TRUE(UCS_PTR_IS_PTR(receive(64)));  // It is left for the worker's end to clean up.
 }
 
+TEST_P(UcxLayer, ExportsEmptyOverlappingAndAllocatedRanges) {
+    Bytes memory(9000);
+    UcpSide ucp;
+    const auto range_of = [](ucp_mem_h handle) {
+        ucp_mem_attr_t facts{};
+        facts.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS | UCP_MEM_ATTR_FIELD_LENGTH;
+        require(ucp_mem_query(handle, &facts));
+        return std::pair(facts.address, facts.length);
+    };
+    const auto imported_range = [&](const Packed& exported) {
+        ucp_mem_h handle = nullptr;
+        require(ucp.import(exported.data(), handle));
+        return range_of(handle);
+    };
+    const Packed whole = UcpSide::exported(ucp.map(memory));
+    for (const size_t length : {size_t{0}, size_t{0}, size_t{100}}) {
+        ucp_mem_h handle = ucp.map(std::span(memory).subspan(5, length));
+        EXPECT_EQ(imported_range(UcpSide::exported(handle)), std::pair(static_cast<void*>(&memory[5]), length));
+        ucp.unmap(handle);
+    }
+    EXPECT_EQ(imported_range(whole), std::pair(static_cast<void*>(memory.data()), memory.size()));
+
+    ucp_mem_map_params_t params{};
+    params.field_mask = UCP_MEM_MAP_PARAM_FIELD_LENGTH | UCP_MEM_MAP_PARAM_FIELD_FLAGS;
+    params.length = 5000;
+    params.flags = UCP_MEM_MAP_ALLOCATE;
+    ucp_mem_h allocated = nullptr;
+    require(ucp_mem_map(ucp.context, &params, &allocated));
+    EXPECT_EQ(imported_range(UcpSide::exported(allocated)), range_of(allocated));
+
+    // Such a key has parts of UCX's own in front of the layer's.
+    ucp_ep_h endpoint = ucp.connect(ucp.address().data());
+    ucp_rkey_h key = nullptr;
+    require(ucp.unpack(endpoint, ucp.key_of(allocated).data(), key));
+    auto* word = static_cast<uint64_t*>(range_of(allocated).first);
+    const uint64_t value = 12345;
+    EXPECT_EQ(ucp_put(endpoint, &value, 8, reinterpret_cast<uintptr_t>(word), key), UCS_OK);
+    EXPECT_EQ(*word, value);
+    EXPECT_EQ(ucp_put(endpoint, &value, 8, reinterpret_cast<uintptr_t>(word - 1), key), UCS_ERR_INVALID_ADDR);
+    ucp.unmap(allocated);
+}
+
 TEST_P(UcxLayer, RefusesAHandleThatIsForeignDamagedOrStale) {
     Host host;
     UcpSide ucp;

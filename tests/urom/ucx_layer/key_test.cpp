@@ -211,5 +211,20 @@ TEST_P(UcxLayer, AFlushIsUcxsOnceTheEndpointHasCarriedAMessage) {
     EXPECT_EQ(plugin.wait(send), UCS_OK);
 }
 
+TEST_P(UcxLayer, AnEndpointClosesAfterItsPeerHasLeft) {
+    Host host;
+    host.progress();
+    const Plugin plugin(host);
+    const uint64_t word = 0;
+    require(plugin.wait(ucp_tag_send_nbx(plugin.endpoint, &word, 8, 1, Call())));
+    require(plugin.wait(ucp_ep_flush_nbx(plugin.endpoint, Call())));
+    host.kill();
+    for (int i = 0; i < 100; ++i) ucp_worker_progress(plugin.worker);
+    void* closing = ucp_ep_close_nb(plugin.endpoint, UCP_EP_CLOSE_MODE_FLUSH);
+    ASSERT_FALSE(UCS_PTR_IS_ERR(closing)) << ucs_status_string(UCS_PTR_STATUS(closing));
+    if (closing != nullptr) plugin.progress_until([&] { return ucp_request_is_completed(closing) != 0; });
+    ucp_request_release(closing);
+}
+
 }  // namespace
 }  // namespace softdpu::test

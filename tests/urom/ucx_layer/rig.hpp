@@ -16,7 +16,7 @@ protected:
 
 private:
     ScopedVariable transports_;
-    ScopedVariable devices_{"UCX_NET_DEVICES", "lo"};
+    ScopedVariable devices_{"UCX_NET_DEVICES", apart() ? "wire" : "lo"};
 };
 
 /// Registers kSize bytes, and then sleeps in a system call unless it is told to do something.

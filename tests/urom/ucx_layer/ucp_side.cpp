@@ -3,6 +3,7 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <chrono>
 #include <stdexcept>
 
@@ -86,7 +87,7 @@ ucs_status_t UcpSide::import(const void* exported, ucp_mem_h& handle) {
 }
 
 void UcpSide::unmap(ucp_mem_h handle) {
-    std::erase(handles_, handle);
+    if (const auto found = std::ranges::find(handles_, handle); found != handles_.end()) handles_.erase(found);
     require(ucp_mem_unmap(context, handle));
 }
 

@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: Apache-2.0
+"""How the layer gets in front of libucp in a host program, and the layer between two machines."""
+import pytest
+
+# Prints the file that serves the program's UCP calls.
+PROGRAM = r"""
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <doca_urom.h>
+#include <stdio.h>
+#include <ucp/api/ucp.h>
+
+void ucp_memh_pack() __attribute__((weak));
+
+int main(int count, char** words) {
+    ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_TAG};
+    ucp_context_h context;
+    Dl_info found;
+    if (ucp_init(&params, NULL, &context) != UCS_OK) return 1;
+    ucp_cleanup(context);
+    dladdr(dlsym(RTLD_DEFAULT, "ucp_mem_map"), &found);
+    puts(found.dli_fname);
+#ifdef UROM
+    if (count > 1) doca_urom_service_create(NULL), ucp_get_version_string();
+#endif
+#ifdef EXPORTS
+    if (count > 1) ucp_memh_pack();
+#endif
+    return 0;
+}
+"""
+LAYER = "libsoftdpu_ucx_layer.so"
+
+
+@pytest.fixture
+def environment(environment, build):
+    return {**environment, "PKG_CONFIG_PATH": str(build / "lib/pkgconfig"), "LD_LIBRARY_PATH": str(build / "lib"),
+            "UCX_TLS": "self"}
+
+
+@pytest.fixture
+def link(run, source, tmp_path):
+    def link_with(modules, *flags):
+        found = [word for module in modules for word in run("pkg-config", "--cflags", "--libs", module).stdout.split()]
+        run("cc", "-xc", "-", "-o", tmp_path / "program", f"-I{source / 'include'}", *flags, *found, input=PROGRAM)
+        return tmp_path / "program"
+    return link_with
+
+
+@pytest.mark.parametrize("flag", ["-Wl,--as-needed", "-Wl,--no-as-needed"])
+def test_it_comes_with_doca_urom(run, link, flag):
+    done = run(link(["doca-urom", "ucx"], "-DUROM", "-DEXPORTS", flag))
+    assert LAYER in done.stdout and done.stderr == ""
+
+
+def test_behind_libucp_it_tells_a_program_that_needs_it(run, link):
+    done = run(link(["ucx", "doca-urom"], "-DUROM"))
+    assert "libucp" in done.stdout and done.stderr == ""
+    program = link(["ucx", "doca-urom"], "-DUROM", "-DEXPORTS")
+    done = run(program)
+    assert "libucp" in done.stdout and "link doca-urom in front of ucx" in done.stderr
+    advice = done.stderr.split("LD_PRELOAD=")[1].strip()
+    done = run(program, env={"LD_PRELOAD": advice})
+    assert LAYER in done.stdout and done.stderr == ""
+
+
+@pytest.mark.parametrize("modules, flags", [(["ucx", "doca-urom"], ["-DUROM"]), (["ucx"], [])])
+def test_preloading_softdpu_brings_it(run, build, link, modules, flags):
+    program = link(modules, "-DEXPORTS", *flags)
+    for done in (run("softdpu", "run", "--", program), run("softdpu", "run", "--", "sh", "-c", program),
+                 run(program, env={"LD_PRELOAD": str(build / "lib/libsoftdpu_preload.so")})):
+        assert LAYER in done.stdout and done.stderr == ""
+
+
+def test_it_brings_no_ucx_of_its_own(run, build):
+    assert "libuc" not in run("ldd", build / "lib/softdpu" / LAYER).stdout
+
+
+def test_the_host_may_be_on_another_machine(run, build, machines):
+    settings = {**machines.dpu_env, "SOFTDPU_TEST_DIR": machines.dpu_env["SOFTDPU_DIR"],
+                "SOFTDPU_TEST_NODE": machines.address, "SOFTDPU_TEST_PEER_NETNS": machines.host.namespace}
+    for case in ("PutsGetsAndFlushesWhileTheHostSleeps", "HasEachAtomicOperation", "SendsTaggedMessagesFromHostMemory",
+                 "ReceivesTaggedMessagesIntoHostMemory"):
+        done = run(*machines.dpu.enter, build / "tests/bin/ucx_layer_test", f"--gtest_filter=*.{case}/tcp",
+                   env=settings)
+        assert "[  PASSED  ] 1 test" in done.stdout

@@ -15,7 +15,7 @@ constexpr size_t kRelaySize = 256 * 1024;
 ucs_status_ptr_t report(const std::shared_ptr<Worker>& worker, const ucp_request_param_t& param, ucs_status_t status,
                         bool awaits_answer) {
     const bool later = awaits_answer || status != UCS_OK || (param.op_attr_mask & UCP_OP_ATTR_FLAG_NO_IMM_CMPL) != 0;
-    return !BlockingCall::take() && later ? Request::ended(worker, param, status) : as_pointer(status);
+    return later ? Request::ended(worker, param, status) : as_pointer(status);
 }
 
 ucs_status_ptr_t report(const Target& target, const ucp_request_param_t& param, ucs_status_t status,

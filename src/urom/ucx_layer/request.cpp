@@ -6,11 +6,6 @@
 #include "urom/ucx_layer/boundary.hpp"
 
 namespace softdpu::ucx_layer {
-namespace {
-
-thread_local bool in_blocking_call = false;
-
-}  // namespace
 
 Request::Request(std::shared_ptr<Worker> worker, Kind kind, const ucp_request_param_t& param)
     : worker_(std::move(worker)), kind_(kind) {
@@ -79,11 +74,5 @@ bool Request::release(bool keep_callback) {
     if (--holders_ == 0 || users_space_ == nullptr) Handles<Request>::take(handle_);
     return users_space_ != nullptr;
 }
-
-BlockingCall::BlockingCall() noexcept { in_blocking_call = true; }
-
-BlockingCall::~BlockingCall() { in_blocking_call = false; }
-
-bool BlockingCall::take() noexcept { return std::exchange(in_blocking_call, false); }
 
 }  // namespace softdpu::ucx_layer

@@ -60,16 +60,4 @@ private:
     std::atomic<int> holders_{2};  ///< The program, and the operation.
 };
 
-/// Marks one of UCP's old blocking calls. They look inside the request that they get, so it must not be the layer's.
-class BlockingCall {
-public:
-    BlockingCall() noexcept;
-    BlockingCall(const BlockingCall&) = delete;
-    BlockingCall& operator=(const BlockingCall&) = delete;
-    ~BlockingCall();
-
-    /// Whether the operation that is beginning is that call's own, and not one of a callback's. True only once.
-    static bool take() noexcept;
-};
-
 }  // namespace softdpu::ucx_layer

@@ -37,7 +37,7 @@ endif()
 set(best_ucx $<IF:$<BOOL:${has_new_ucx}>,new_ucx,PkgConfig::UCX>)
 add_library(urom_courier_plugin MODULE courier_plugin.cpp ucp_side.cpp)
 target_include_directories(urom_courier_plugin PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/tests")
-target_link_libraries(urom_courier_plugin PRIVATE softdpu_headers ${best_ucx})
+target_link_libraries(urom_courier_plugin PRIVATE -Wl,--no-as-needed doca_urom ${best_ucx})
 set_target_properties(urom_courier_plugin PROPERTIES
     PREFIX "" OUTPUT_NAME courier LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/plugins")
 

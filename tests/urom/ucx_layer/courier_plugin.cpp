@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// A plugin as it would be written for a card. It knows nothing of softdpu, and links only UCX.
+// A plugin as it would be written for a card. It knows nothing of softdpu.
 #include <doca_urom_plugin.h>
 
 #include <cstdlib>

@@ -108,6 +108,16 @@ TEST_P(UcxLayer, TheOlderFormsWork) {
     EXPECT_EQ(ucp_get_nbi(plugin.endpoint, &word, 8, host.base, plugin.key), UCS_INPROGRESS);
     EXPECT_EQ(plugin.wait(ucp_ep_flush_nb(plugin.endpoint, 0, [](void*, ucs_status_t) {})), UCS_OK);
     EXPECT_EQ(word, 60);
+    EXPECT_EQ(ucp_atomic_swap64(plugin.endpoint, 70, host.base, plugin.key, &word), UCS_OK);
+    EXPECT_EQ(word, 60);
+
+    uint32_t half = 0;
+    EXPECT_EQ(ucp_atomic_add32(plugin.endpoint, 1, host.base, plugin.key), UCS_OK);
+    EXPECT_EQ(ucp_atomic_fadd32(plugin.endpoint, 1, host.base, plugin.key, &half), UCS_OK);
+    EXPECT_EQ(half, 71);
+    EXPECT_EQ(ucp_atomic_cswap32(plugin.endpoint, 72, 80, host.base, plugin.key, &half), UCS_OK);
+    EXPECT_EQ(ucp_atomic_swap32(plugin.endpoint, 90, host.base, plugin.key, &half), UCS_OK);
+    EXPECT_EQ(half, 80);
 }
 
 TEST_P(UcxLayer, AKeyReachesOnlyItsRangeWithItsRights) {

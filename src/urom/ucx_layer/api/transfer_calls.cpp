@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// UCP's calls that move data. libucp builds its older forms (_nb, _nbi, _nbr) on these, through the same symbols.
+// UCP's calls that move data. libucp builds its _nb, _nbi and _nbr forms on these, through the same symbols.
 #include "urom/ucx_layer/boundary.hpp"
 #include "urom/ucx_layer/one_sided.hpp"
 #include "urom/ucx_layer/real.hpp"
@@ -39,13 +39,6 @@ ucs_status_ptr_t copy_with(const char* call, const Target& target, const LocalBu
                            const ucp_request_param_t* param) {
     Request::reclaim(param);
     return guarded(call, [&] { return copy_directly(target, buffer, *param); });
-}
-
-template <class Function, class... Arguments>
-ucs_status_t blocking(ucp_rkey_h key, Function real, Arguments... arguments) {
-    if (Handles<DirectKey>::find(key) == nullptr) return real(arguments...);
-    const BlockingCall mark;
-    return real(arguments...);
 }
 
 }  // namespace
@@ -135,48 +128,4 @@ ucs_status_ptr_t ucp_stream_recv_nbx(ucp_ep_h ep, void* buffer, size_t count, si
     return through_ucx(__func__, ep, {LocalBuffer::kStreamReceived, buffer, count}, param, [&](void* data, auto* with) {
         return REAL(ucp_stream_recv_nbx)(ep, data, count, with == param ? length : with->recv_info.length, with);
     });
-}
-
-// ---- The blocking forms.
-
-ucs_status_t ucp_put(ucp_ep_h ep, const void* buffer, size_t length, uint64_t remote_addr, ucp_rkey_h rkey) {
-    return blocking(rkey, REAL(ucp_put), ep, buffer, length, remote_addr, rkey);
-}
-
-ucs_status_t ucp_get(ucp_ep_h ep, void* buffer, size_t length, uint64_t remote_addr, ucp_rkey_h rkey) {
-    return blocking(rkey, REAL(ucp_get), ep, buffer, length, remote_addr, rkey);
-}
-
-ucs_status_t ucp_atomic_add32(ucp_ep_h ep, uint32_t add, uint64_t remote_addr, ucp_rkey_h rkey) {
-    return blocking(rkey, REAL(ucp_atomic_add32), ep, add, remote_addr, rkey);
-}
-
-ucs_status_t ucp_atomic_add64(ucp_ep_h ep, uint64_t add, uint64_t remote_addr, ucp_rkey_h rkey) {
-    return blocking(rkey, REAL(ucp_atomic_add64), ep, add, remote_addr, rkey);
-}
-
-ucs_status_t ucp_atomic_fadd32(ucp_ep_h ep, uint32_t add, uint64_t remote_addr, ucp_rkey_h rkey, uint32_t* result) {
-    return blocking(rkey, REAL(ucp_atomic_fadd32), ep, add, remote_addr, rkey, result);
-}
-
-ucs_status_t ucp_atomic_fadd64(ucp_ep_h ep, uint64_t add, uint64_t remote_addr, ucp_rkey_h rkey, uint64_t* result) {
-    return blocking(rkey, REAL(ucp_atomic_fadd64), ep, add, remote_addr, rkey, result);
-}
-
-ucs_status_t ucp_atomic_swap32(ucp_ep_h ep, uint32_t swap, uint64_t remote_addr, ucp_rkey_h rkey, uint32_t* result) {
-    return blocking(rkey, REAL(ucp_atomic_swap32), ep, swap, remote_addr, rkey, result);
-}
-
-ucs_status_t ucp_atomic_swap64(ucp_ep_h ep, uint64_t swap, uint64_t remote_addr, ucp_rkey_h rkey, uint64_t* result) {
-    return blocking(rkey, REAL(ucp_atomic_swap64), ep, swap, remote_addr, rkey, result);
-}
-
-ucs_status_t ucp_atomic_cswap32(ucp_ep_h ep, uint32_t compare, uint32_t swap, uint64_t remote_addr, ucp_rkey_h rkey,
-                                uint32_t* result) {
-    return blocking(rkey, REAL(ucp_atomic_cswap32), ep, compare, swap, remote_addr, rkey, result);
-}
-
-ucs_status_t ucp_atomic_cswap64(ucp_ep_h ep, uint64_t compare, uint64_t swap, uint64_t remote_addr, ucp_rkey_h rkey,
-                                uint64_t* result) {
-    return blocking(rkey, REAL(ucp_atomic_cswap64), ep, compare, swap, remote_addr, rkey, result);
 }

@@ -146,7 +146,7 @@ bool Connection::serve() {
     }
     const auto bytes = channel_->peek();
     if (!bytes) {
-        if (!has_ended(*channel_)) return false;
+        if (!channel_->has_ended()) return false;
         lose();
         return true;
     }

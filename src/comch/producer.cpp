@@ -155,7 +155,7 @@ Status Route::read_credit() {
         consumer_->note_posted(frame.amount);
         channel.pop();
     }
-    return has_ended(channel) ? DOCA_ERROR_CONNECTION_RESET : DOCA_SUCCESS;
+    return channel.has_ended() ? DOCA_ERROR_CONNECTION_RESET : DOCA_SUCCESS;
 }
 
 bool Route::serve() {

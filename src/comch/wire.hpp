@@ -18,11 +18,6 @@ inline Status send_frame(link::Channel& channel, const FrameHeader& header, link
     return channel.send(link::bytes_of(header).first(header_size(header.type)), body);
 }
 
-inline bool has_ended(link::Channel& channel) {
-    const Status status = channel.status();
-    return status != DOCA_SUCCESS && status != DOCA_ERROR_CONNECTION_INPROGRESS;
-}
-
 // These log what is wrong with a frame, and give CONNECTION_ABORTED. The caller must end the channel.
 
 inline Status refuse_frame(const link::Channel& channel, const FrameFault& fault) {

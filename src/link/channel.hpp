@@ -40,6 +40,10 @@ public:
     /// CONNECTION_RESET (the peer closed or died; not logged), or TIME_OUT, UNSUPPORTED_VERSION, NOT_PERMITTED or
     /// CONNECTION_ABORTED (logged). An end shows only after every message in front of it was popped.
     virtual Status status() = 0;
+    bool has_ended() {
+        const Status now = status();
+        return now != DOCA_SUCCESS && now != DOCA_ERROR_CONNECTION_INPROGRESS;
+    }
     /// Whether the peer is known to have gone, even if messages of its still wait.
     virtual bool peer_gone() = 0;
 

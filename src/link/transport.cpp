@@ -9,6 +9,13 @@
 
 namespace softdpu::link {
 
+std::string link_ucx_transports() {
+    for (const char* name : {kUcxTransportsVariable, "UCX_TLS"}) {
+        if (const char* value = std::getenv(name)) return value;
+    }
+    return {};
+}
+
 Status find_transport(std::string_view name, const Transport*& transport) {
     for (const Transport* built_in : {&kShmTransport, &kTcpTransport}) {
         transport = built_in;

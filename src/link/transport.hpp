@@ -69,6 +69,11 @@ struct Transport {
 extern const Transport kShmTransport;
 extern const Transport kTcpTransport;
 
+/// Stands in for UCX_TLS, for the link alone, in a process whose own use of UCX has other transports than its peers'
+/// links. Empty leaves the choice to the link.
+inline constexpr const char* kUcxTransportsVariable = "SOFTDPU_LINK_UCX_TLS";
+std::string link_ucx_transports();
+
 /// Loads the transport's module, if it has one.
 Status find_transport(std::string_view name, const Transport*& transport);
 

@@ -33,6 +33,7 @@ bool has_ended(pid_t pid) {
 }
 
 Daemon::Daemon(std::vector<std::string> flags, const std::string& plugin_path) {
+    take_log();  // An earlier test's, if all run in one process.
     const ScopedVariable path("UROM_PLUGIN_PATH", plugin_path);
     const std::string output = folder_.write("log", "");
     flags.insert(flags.begin(), SOFTDPU_UROM_DAEMON);

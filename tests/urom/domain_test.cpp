@@ -122,8 +122,31 @@ TEST_P(Domains, FailInEveryProcessIfOneWorkerIsDead) {
     start_both(first, second, DOCA_CTX_STATE_IDLE);
     EXPECT_THAT(take_log(), testing::Contains(testing::HasSubstr("failed to start in its process 1")).Times(2));
     hosts[1].progress_until([&] { return state_of(doomed) == DOCA_CTX_STATE_IDLE; });
+    start_both(first, second, DOCA_CTX_STATE_IDLE);
     take_log();
-    refused(doca_ctx_start(context_of(second)), DOCA_ERROR_BAD_STATE, {"worker 1 is not RUNNING"});
+    refused(doca_ctx_start(context_of(make(hosts[1], circle.oob(1), {5}, {hosts[1].make_worker()}))),
+            DOCA_ERROR_BAD_STATE, {"worker 5 is not RUNNING"});
+}
+
+TEST_P(Domains, FailInEveryProcessIfAPluginHasNoAddress) {
+    doca_urom_worker* mute = hosts[1].make_worker();
+    set_variable(mute, "TEST_PLUGIN=address-fail");
+    hosts[1].start(context_of(mute));
+    start_both(make(hosts[0], circle.oob(0), {0}, {hosts[0].running_worker()}),
+               make(hosts[1], circle.oob(1), {1}, {mute}), DOCA_CTX_STATE_IDLE);
+    EXPECT_THAT(take_log(), testing::Contains(testing::HasSubstr("'test_plugin' gave no address")));
+}
+
+TEST_P(Domains, LetTheAllgatherDriveTheirEngine) {
+    const auto gather = [](void* send, void* receive, size_t size, void* engine, void** request) {
+        EXPECT_EQ(doca_pe_progress(static_cast<doca_pe*>(engine)), 0);
+        *request = std::memcpy(receive, send, size);
+        return DOCA_SUCCESS;
+    };
+    const auto check = [](void* request) { return request != nullptr ? DOCA_SUCCESS : DOCA_ERROR_INVALID_VALUE; };
+    doca_urom_domain* domain =
+        make(hosts[0], {gather, check, check, hosts[0].engine, 1, 0}, {0}, {hosts[0].running_worker()});
+    EXPECT_EQ(hosts[0].start(context_of(domain)), DOCA_CTX_STATE_RUNNING);
 }
 
 TEST_P(Domains, FailInEveryProcessIfTwoWorkersHaveOneId) {

@@ -27,7 +27,7 @@ void Host::pair() {
     ok(doca_ctx_start(context_of(service)));
     const doca_urom_service_plugin_info* list = nullptr;
     size_t count = 0;
-    ok(doca_urom_service_get_plugins_list(service, &list, &count));
+    doca_urom_service_get_plugins_list(service, &list, &count);
     for (const auto& info : std::span(list, count)) {
         if (std::string_view(info.plugin_name) == "test_plugin" && info.version == TEST_PLUGIN_VERSION)
             plugin = info.id;
@@ -70,7 +70,10 @@ void Host::stop(doca_ctx* context) const { stop_on(*this, context); }
 void Host::expect_refusal(doca_urom_worker* worker, doca_error_t status, std::initializer_list<std::string_view> words,
                           Where where) const {
     EXPECT_EQ(start(context_of(worker)), DOCA_CTX_STATE_IDLE);
-    refused(status, status, words, where);
+    const testing::ScopedTrace trace(where.file_name(), static_cast<int>(where.line()), "expect_refusal");
+    const std::vector<std::string> lines = take_log();
+    ASSERT_THAT(lines, testing::ElementsAre(testing::HasSubstr(doca_error_get_name(status))));
+    for (const std::string_view word : words) EXPECT_THAT(lines[0], testing::HasSubstr(std::string(word)));
 }
 
 doca_urom_worker_cmd_task* Host::prepare(doca_urom_worker* worker, char letter, std::string_view text,

@@ -29,6 +29,11 @@ doca_ctx_states state_of(T* object) {
     return get(doca_ctx_get_state, context_of(object));
 }
 
+inline void set_variable(doca_urom_worker* worker, std::string variable) {
+    char* const list[] = {variable.data()};
+    ok(doca_urom_worker_set_env(worker, list, 1));
+}
+
 class Host : public Bench {
 public:
     /// With a service of its own, which is idle.

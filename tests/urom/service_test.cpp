@@ -11,11 +11,6 @@ using testing::HasSubstr;
 
 class Service : public testing::Test {
 protected:
-    static void set_variable(doca_urom_worker* worker, std::string variable) {
-        char* const list[] = {variable.data()};
-        ok(doca_urom_worker_set_env(worker, list, 1));
-    }
-
     ScratchFolder folder;
     ScopedVariable directory{"SOFTDPU_DIR", folder.path() / "node"};
 };
@@ -78,6 +73,45 @@ TEST_F(Service, SurvivesAPluginThatCrashesAsItLoads) {
     EXPECT_THAT(daemon.log(), HasSubstr("test_plugin.so', which is no plugin: it ended the process"));
 }
 
+TEST_F(Service, TriesAPluginAgainThatWasSlowToLoad) {
+    const std::string marker = folder.write("marker", "");
+    const ScopedVariable mishap("TEST_PLUGIN", "load-hang");
+    const ScopedVariable only("TEST_PLUGIN_WHILE", marker);
+    const Daemon daemon({}, kTestPlugins);
+    EXPECT_THAT(daemon.log(), HasSubstr("it did not load in 5 s"));
+    std::filesystem::remove(marker);
+    eventually([] {
+        Host host;
+        host.pair();
+        return host.plugin != 0;
+    });
+}
+
+TEST_F(Service, KeepsTwoPluginsInOneWorkerApart) {
+    for (const char* name : {"a.so", "b.so"}) {
+        std::filesystem::copy(std::filesystem::path(kTestPlugins) / "test_plugin.so", folder.path() / name);
+    }
+    const Daemon daemon({}, folder.path());
+    Host host;
+    host.pair();
+    host.plugin = 1 | 2;
+    doca_urom_worker* worker = host.running_worker();
+    host.plugin = 1;
+    const Answer& held = host.submit(worker, TEST_HOLD);
+    host.plugin = 2;
+    host.ask(worker, TEST_ECHO);
+    host.ask(worker, TEST_ECHO);
+    EXPECT_FALSE(held.done());
+}
+
+TEST_F(Service, KeepsThePluginsTransportsFromItsOwnLink) {
+    const ScopedVariable transport("SOFTDPU_TRANSPORT", "ucx");
+    const Daemon daemon({"--ucx-transports", "tcp"}, kTestPlugins);
+    Host host;
+    host.pair();
+    EXPECT_EQ(host.ask(host.running_worker(), TEST_VARIABLE, "UCX_TLS").text, "tcp");
+}
+
 TEST_F(Service, ReapsTheWorkersOfAHostThatDies) {
     const Daemon daemon({}, kTestPlugins);
     Peer peer([](Peer& line) {
@@ -118,7 +152,10 @@ TEST_F(Workers, WithOneIdShareAProcessUntilTheLastStops) {
 
     doca_urom_worker* third = host.make_worker(5);
     set_variable(third, "A=b");
-    host.expect_refusal(third, DOCA_ERROR_ALREADY_EXIST, {"worker 5 runs already", "ALREADY_EXIST"});
+    host.expect_refusal(third, DOCA_ERROR_ALREADY_EXIST, {"worker 5 runs already"});
+    third = host.make_worker(5);
+    ok(doca_urom_worker_set_gid(third, 9));
+    host.expect_refusal(third, DOCA_ERROR_ALREADY_EXIST, {"not in the group 9"});
     host.stop(context_of(first));
     eventually([&] { return other.ask(second, TEST_GONE).text == "1"; });
     other.stop(context_of(second));
@@ -146,7 +183,7 @@ TEST_F(Workers, AreLimitedByTheHostAndByTheDaemon) {
     ok(doca_urom_service_set_max_workers(modest.service, 1));
     modest.pair();
     doca_urom_worker* only = modest.running_worker();
-    modest.expect_refusal(modest.make_worker(), DOCA_ERROR_FULL, {"set_max_workers", "FULL"});
+    modest.expect_refusal(modest.make_worker(), DOCA_ERROR_FULL, {"set_max_workers"});
     EXPECT_NE(get(doca_urom_worker_get_id, host.running_worker()), get(doca_urom_worker_get_id, host.running_worker()));
     host.expect_refusal(host.make_worker(), DOCA_ERROR_FULL, {"all 3 workers", "--max-workers"});
     modest.stop(context_of(only));
@@ -167,7 +204,7 @@ TEST_F(Workers, GetTheHostsVariablesButNotOverTheDaemonsFlags) {
     for (const char* variable : {"SOFTDPU_UROM_EXPOSED=swap", "LD_PRELOAD=x.so"}) {
         doca_urom_worker* greedy = host.make_worker();
         set_variable(greedy, variable);
-        host.expect_refusal(greedy, DOCA_ERROR_NOT_PERMITTED, {"may not set", "NOT_PERMITTED"});
+        host.expect_refusal(greedy, DOCA_ERROR_NOT_PERMITTED, {"may not set"});
     }
 }
 
@@ -193,7 +230,7 @@ TEST_F(Workers, RunOnOneOfAtLeastEightCpus) {
 TEST_F(Workers, DoNotStartWithoutTheirPluginsOrTheirService) {
     doca_urom_worker* worker = host.make_worker();
     set_variable(worker, "TEST_PLUGIN=open-fail");
-    host.expect_refusal(worker, DOCA_ERROR_INITIALIZATION, {"'test_plugin' failed to open", "INITIALIZATION"});
+    host.expect_refusal(worker, DOCA_ERROR_INITIALIZATION, {"'test_plugin' failed to open"});
     set_variable(worker, "TEST_PLUGIN=open-crash");
     host.expect_refusal(worker, DOCA_ERROR_IO_FAILED, {"SIGABRT"});
     ok(doca_urom_worker_set_plugins(worker, host.plugin | 1024));

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* TEST_PLUGIN=STEP-MISHAP makes it fail, crash or hang as it does its load, open or close. */
+/* TEST_PLUGIN=STEP-MISHAP makes it fail, crash or hang as it does its load, open, address or close; with
+ * TEST_PLUGIN_WHILE, only while that file exists. */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include "test_plugin.h"
 
@@ -12,7 +13,7 @@
 #include <unistd.h>
 
 static ucs_list_link_t finished;
-static ucs_list_link_t held;
+ucs_list_link_t held; /* NOLINT(misc-use-internal-linkage): two copies of the plugin must not share it. */
 static int hosts_gone;
 
 static void crash(void) {
@@ -24,6 +25,8 @@ static void crash(void) {
 static doca_error_t mishap(const char* step) {
     const char* wanted = getenv("TEST_PLUGIN");
     if (wanted == NULL || strncmp(wanted, step, strlen(step)) != 0) return DOCA_SUCCESS;
+    const char* marker = getenv("TEST_PLUGIN_WHILE");
+    if (marker != NULL && access(marker, F_OK) != 0) return DOCA_SUCCESS;
     if (strstr(wanted, "crash") != NULL) crash();
     if (strstr(wanted, "hang") != NULL) sleep(100);
     return DOCA_ERROR_INITIALIZATION;

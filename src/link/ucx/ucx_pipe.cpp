@@ -62,9 +62,10 @@ Status context_for(const Meeting& meeting, ucp_context_h& context) {
         const auto prefer = [&](const std::string& name, const std::string& value) {
             if (std::getenv(("UCX_" + name).c_str()) == nullptr) ucp_config_modify(config, name.c_str(), value.c_str());
         };
-        prefer("TLS", meeting.remote ? "^sm" : "sm,self");
-        if (meeting.remote || std::getenv("UCX_TLS") != nullptr)
-            prefer("NET_DEVICES", meeting.remote ? interface : "lo");
+        const std::string chosen = link_ucx_transports();
+        const char* usual = meeting.remote ? "^sm" : "sm,self";
+        ucp_config_modify(config, "TLS", chosen.empty() ? usual : chosen.c_str());
+        if (meeting.remote || !chosen.empty()) prefer("NET_DEVICES", meeting.remote ? interface : "lo");
         if (meeting.remote) ucp_config_modify(config, "CONN_NB", "y");  // Or TCP blocks in connect.
         ucp_config_modify(config, "MAX_EAGER_RAILS", "1");              // Several could reorder messages.
         ucp_params_t params{};

@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "urom/daemon/catalog.hpp"
 
-#include <poll.h>
-
 #include <algorithm>
-#include <list>
 
 #include "base/text.hpp"
-#include "link/socket.hpp"
-#include "urom/daemon/child.hpp"
 #include "urom/daemon/log.hpp"
 
 namespace softdpu::urom {
@@ -17,19 +12,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kProbesAtOnce = 16;
-
-/// The plugin's version. Throws std::runtime_error with the reason why there is none.
-uint64_t await_version(Child& child, link::Deadline deadline) {
-    if (!link::await(child.report_fd(), POLLIN, deadline)) {
-        throw std::runtime_error(fmt::format("it did not load in {} s", Catalog::kProbeTimeout.count()));
-    }
-    const auto report = child.report();
-    if (!report) throw std::runtime_error("it ended the process that loaded it");
-    Reader reader(*report);
-    if (reader.kind() == Kind::kReady) return reader.number();
-    reader.status();
-    throw std::runtime_error(quote(reader.text()));
-}
 
 }  // namespace
 
@@ -57,18 +39,33 @@ std::vector<fs::path> Catalog::list_files() {
     return files;
 }
 
-void Catalog::probe(const std::vector<fs::path>& files) {
-    std::list<Child> children;
-    for (const fs::path& file : files) children.emplace_back(options_, std::vector<std::string>{"probe", file});
-    const link::Deadline deadline = link::in(kProbeTimeout);
-    auto child = children.begin();
-    for (const fs::path& file : files) {
-        try {
-            verdicts_[file].version = await_version(*child++, deadline);
-        } catch (const std::runtime_error& error) {
-            note(DOCA_LOG_LEVEL_WARNING, "skipped {}, which is no plugin: {}", quote(file.string()), error.what());
+void Catalog::reject(const std::string& file, std::string_view reason) {
+    warn_once(fmt::format("skipped {}, which is no plugin: {}", quote(file), reason));
+    verdicts_[file].trial = Verdict::Trial::kOver;
+}
+
+bool Catalog::judge(Probe& probe) {
+    const bool ended = probe.child.end().has_value();
+    if (!ended && std::chrono::steady_clock::now() < probe.deadline) return false;
+    Verdict& verdict = verdicts_[probe.file];
+    const auto report = probe.child.report();
+    verdict.slow = !report && !ended;
+    changed_ = true;
+    try {
+        if (verdict.slow) throw std::runtime_error(fmt::format("it did not load in {} s", kProbeTimeout.count()));
+        if (!report)
+            throw std::runtime_error("it ended the process that loaded it, which " + probe.child.end().value_or(""));
+        Reader reader(*report);
+        if (reader.kind() != Kind::kReady) {
+            reader.status();
+            throw std::runtime_error(quote(reader.text()));
         }
+        verdict.version = reader.number();
+        verdict.trial = Verdict::Trial::kOver;
+    } catch (const std::runtime_error& error) {
+        reject(probe.file, error.what());
     }
+    return true;
 }
 
 void Catalog::admit(const fs::path& file, uint64_t version) {
@@ -91,20 +88,38 @@ void Catalog::admit(const fs::path& file, uint64_t version) {
 }
 
 void Catalog::scan() {
-    const std::vector<fs::path> files = list_files();
-    std::vector<fs::path> changed;
-    for (const fs::path& file : files) {
+    files_ = list_files();
+    changed_ = true;
+    for (const fs::path& file : files_) {
         std::error_code ignored;
-        const Verdict fresh{{fs::last_write_time(file, ignored), fs::file_size(file, ignored)}, std::nullopt};
-        const auto [known, is_new] = verdicts_.try_emplace(file, fresh);
-        if (!is_new && known->second.stamp == fresh.stamp) continue;
-        known->second = fresh;
-        changed.push_back(file);
-        if (changed.size() == kProbesAtOnce) probe(std::exchange(changed, {}));
+        const Verdict fresh{{fs::last_write_time(file, ignored), fs::file_size(file, ignored)}};
+        Verdict& known = verdicts_.try_emplace(file, fresh).first->second;
+        if (known.trial != Verdict::Trial::kOver) continue;
+        if (known.stamp != fresh.stamp) known = fresh;
+        if (!known.version) known.trial = Verdict::Trial::kDue;
     }
-    probe(changed);
+}
+
+bool Catalog::settled() const {
+    return std::ranges::all_of(
+        verdicts_, [](const auto& entry) { return entry.second.trial == Verdict::Trial::kOver || entry.second.slow; });
+}
+
+void Catalog::step() {
+    probes_.remove_if([&](Probe& probe) { return judge(probe); });
+    for (auto& [file, verdict] : verdicts_) {
+        if (verdict.trial != Verdict::Trial::kDue || probes_.size() == kProbesAtOnce) continue;
+        try {
+            probes_.emplace_back(options_, file);
+            verdict.trial = Verdict::Trial::kRunning;
+        } catch (const std::runtime_error& error) {
+            reject(file, error.what());
+        }
+    }
+    // Ids are given in the order of the files, and not of their probes' ends.
+    if (!settled() || !std::exchange(changed_, false)) return;
     plugins_.clear();
-    for (const fs::path& file : files) {
+    for (const fs::path& file : files_) {
         if (const auto version = verdicts_[file].version) admit(file, *version);
     }
 }

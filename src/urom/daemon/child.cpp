@@ -11,6 +11,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "base/thread.hpp"
+#include "link/transport.hpp"
 #include "urom/operations.hpp"
 #include "urom/service_side.hpp"
 
@@ -24,6 +25,7 @@ std::vector<std::string> child_environment(const Options& options, const std::ve
     for (char** entry = environ; *entry != nullptr; ++entry) set(*entry);
     for (const std::string& entry : from_host) set(entry);
     if (!options.ucx_transports.empty()) set("UCX_TLS=" + options.ucx_transports);
+    set(fmt::format("{}={}", link::kUcxTransportsVariable, link::link_ucx_transports()));
     std::vector<std::string> exposed = options.operations;
     exposed.insert(exposed.end(), options.collectives.begin(), options.collectives.end());
     set(fmt::format("{}={}", kExposedVariable, fmt::join(exposed, ",")));

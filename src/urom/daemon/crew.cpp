@@ -12,7 +12,8 @@
 namespace softdpu::urom {
 namespace {
 
-/// These would let a host undo the daemon's flags, or run code that is no plugin.
+/// These would undo the daemon's flags, or come before the UCX layer. It is no barrier against a host, which is
+/// trusted.
 bool is_reserved(std::string_view variable) {
     return variable.starts_with("SOFTDPU_") || variable.starts_with("LD_PRELOAD=") || variable.starts_with("LD_AUDIT=");
 }
@@ -66,6 +67,10 @@ Crew::Process& Crew::find_or_start(Request& request) {
             throw Refusal(DOCA_ERROR_NOT_SUPPORTED,
                           fmt::format("the worker {} runs already, with the plugins {:#x} and not {:#x}", request.id,
                                       running->plugins, request.plugins));
+        }
+        if (request.group != kNoGroup && request.group != running->group) {
+            throw Refusal(DOCA_ERROR_ALREADY_EXIST, fmt::format("the worker {} runs already, and not in the group {}",
+                                                                request.id, request.group));
         }
         return *running;
     }

@@ -14,10 +14,10 @@ namespace softdpu::urom {
 namespace {
 
 /// Returns whether a signal asks the daemon to end.
-bool sleep_on(std::vector<pollfd> interests, Crew& crew, const FileDescriptor& signals) {
+bool sleep_on(std::vector<pollfd> interests, link::Deadline until, Crew& crew, const FileDescriptor& signals) {
     interests.push_back({signals.get(), POLLIN, 0});
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(
-        std::min(crew.arm(interests), link::in(std::chrono::hours(1))) - std::chrono::steady_clock::now());
+        std::min({crew.arm(interests), until, link::in(std::chrono::hours(1))}) - std::chrono::steady_clock::now());
     ::poll(interests.data(), interests.size(), static_cast<int>(std::max<int64_t>(left.count(), 0)));
     bool ends = false;
     while (const int number = take_signal(signals)) ends |= number != SIGCHLD;
@@ -44,14 +44,15 @@ int attend(const Options& options, Catalog& catalog, Crew& crew, const FileDescr
     catalog.scan();
     link::Json shown = describe(options, catalog, crew, reception);
     const link::Record record(*directory, shown);
-    write_all(STDOUT_FILENO, "ready\n");
+    bool ready = false;
     do {
         reception.step();
         crew.step();
         if (reception.lost()) return 1;
         if (link::Json now = describe(options, catalog, crew, reception); now != shown)
             record.update(shown = std::move(now));
-    } while (!sleep_on({{reception.arm(), POLLIN, 0}}, crew, signals));
+        if (catalog.settled() && !std::exchange(ready, true)) write_all(STDOUT_FILENO, "ready\n");
+    } while (!sleep_on({{reception.arm(), POLLIN, 0}}, catalog.deadline(), crew, signals));
     return 0;
 }
 
@@ -78,7 +79,7 @@ int run_daemon(int argc, char** argv) {
     }
     const int status = attend(options, catalog, crew, signals);
     crew.close();
-    for (crew.step(); !crew.empty(); crew.step()) sleep_on({}, crew, signals);
+    for (crew.step(); !crew.empty(); crew.step()) sleep_on({}, link::Deadline::max(), crew, signals);
     note(DOCA_LOG_LEVEL_INFO, "stopped");
     return status;
 }

@@ -56,6 +56,18 @@ CLI::Validator between(uint64_t least, uint64_t most, uint64_t step = 1) {
             range};
 }
 
+/// UCX has modules that this does not know of, so a strange name is no error.
+void doubt_transports(const std::vector<std::string>& names) {
+    constexpr std::string_view kKnown[] = {"all",  "sm",    "shm",  "mm",  "posix", "sysv", "cma",
+                                           "knem", "xpmem", "self", "tcp", "ib",    "rc",   "ud",
+                                           "dc",   "cuda",  "rocm", "ze",  "gdr",   "ugni", "srd"};
+    for (std::string_view name : names) {
+        if (name.starts_with('^')) name.remove_prefix(1);
+        if (std::ranges::count(kKnown, name.substr(0, name.find_first_of("_:"))) > 0) continue;
+        fmt::print(stderr, "--ucx-transports: UCX may have no {}; `ucx_info -d` lists its transports\n", quote(name));
+    }
+}
+
 std::string listed(const std::vector<std::string>& names) {
     return names.empty() ? "none" : fmt::format("{}", fmt::join(names, ","));
 }
@@ -101,7 +113,9 @@ std::optional<int> Options::parse(int argc, char** argv) {
         if (has_service_args) fmt::print(stderr, "SERVICE_ARGS is {}.\n", quote(variable("SERVICE_ARGS")));
         return 2;
     }
-    ucx_transports = fmt::format("{}", fmt::join(items_of(lowercase(ucx_transports), ","), ","));
+    const std::vector<std::string> transports = items_of(lowercase(ucx_transports), ",");
+    doubt_transports(transports);
+    ucx_transports = fmt::format("{}", fmt::join(transports, ","));
     representor = lowercase(representor);
     for (const std::string& folder : items_of(variable("UROM_PLUGIN_PATH"), ";")) {
         plugin_folders.push_back(std::filesystem::absolute(folder));

@@ -78,6 +78,15 @@ void Reception::step() {
     // Bounded, so that a host that never stops talking cannot starve the crew.
     for (int turns = 0; turns < 8192 && doca_pe_progress(engine_) != 0; ++turns) {
     }
+    catalog_.step();
+    for (auto next = hosts_.begin(); catalog_.settled() && next != hosts_.end();) {
+        auto& [connection, host] = *next++;
+        try {
+            if (host.ticket.empty()) welcome(connection, host);
+        } catch (const std::runtime_error& error) {
+            drop(connection, error.what());
+        }
+    }
 }
 
 int Reception::arm() {
@@ -112,15 +121,20 @@ void Reception::pair(doca_comch_connection* connection, Reader& hello) {
                       fmt::format("the host asks for messages of {} bytes; the limit is {} (--max-msg-size)",
                                   max_message, options_.max_message));
     }
+    hosts_[connection] = {++pairings_, max_workers, max_message};
     catalog_.scan();
+}
+
+void Reception::welcome(doca_comch_connection* connection, Host& host) {
     for (const Catalog::Entry& plugin : catalog_.plugins()) {
         send(connection, message(Kind::kPlugin, plugin.id, plugin.version, plugin.name));
     }
-    const Host& host = hosts_[connection] = {++pairings_, link::hex(link::random_token())};
-    crew_.admit(host.ticket, max_workers);
+    host.ticket = link::hex(link::random_token());
+    crew_.admit(host.ticket, host.max_workers);
     note(DOCA_LOG_LEVEL_INFO, "paired with host {} on {}: {} workers at most, messages of {} bytes, {} plugins",
-         host.number, representor_->identity().iface_name, max_workers, max_message, catalog_.plugins().size());
-    send(connection, message(Kind::kWelcome, host.ticket, max_message, options_.queue_depth, service_cpu_count()));
+         host.number, representor_->identity().iface_name, host.max_workers, host.max_message,
+         catalog_.plugins().size());
+    send(connection, message(Kind::kWelcome, host.ticket, host.max_message, options_.queue_depth, service_cpu_count()));
 }
 
 void Reception::unpair(doca_comch_connection* connection) {
@@ -128,6 +142,12 @@ void Reception::unpair(doca_comch_connection* connection) {
         crew_.revoke(gone.mapped().ticket);
         note(DOCA_LOG_LEVEL_INFO, "host {} has left", gone.mapped().number);
     }
+}
+
+void Reception::drop(doca_comch_connection* connection, std::string_view reason) {
+    note(DOCA_LOG_LEVEL_WARNING, "dropped a host: {}", reason);
+    unpair(connection);
+    doca_comch_server_disconnect(server_, connection);
 }
 
 void Reception::handle(doca_comch_connection* connection, Reader request) {
@@ -143,9 +163,7 @@ void Reception::handle(doca_comch_connection* connection, Reader request) {
         send_letter(doca_comch_server_task_send_alloc_init, server_, connection,
                     refusal(error.status, fmt::format("the UROM service refused to pair: {}", error.what())));
     } catch (const std::runtime_error& error) {
-        note(DOCA_LOG_LEVEL_WARNING, "dropped a host: {}", error.what());
-        unpair(connection);
-        doca_comch_server_disconnect(server_, connection);
+        drop(connection, error.what());
     }
 }
 

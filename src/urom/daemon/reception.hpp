@@ -29,13 +29,18 @@ public:
 private:
     struct Host {
         uint64_t number;
-        std::string ticket;
+        uint64_t max_workers;
+        uint64_t max_message;
+        /// Empty until the host is welcomed, which waits for the catalog.
+        std::string ticket{};
     };
 
     static Reception& of(doca_comch_connection* connection);
     Status open_devices();
     void handle(doca_comch_connection* connection, Reader request);
     void pair(doca_comch_connection* connection, Reader& hello);
+    void welcome(doca_comch_connection* connection, Host& host);
+    void drop(doca_comch_connection* connection, std::string_view reason);
     void unpair(doca_comch_connection* connection);
     void send(doca_comch_connection* connection, std::string message);
 

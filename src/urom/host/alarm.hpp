@@ -10,6 +10,9 @@
 
 namespace softdpu::urom {
 
+/// How much longer a deadline gets if it finds that something has moved.
+inline constexpr std::chrono::seconds kLastChance{20};
+
 /// A deadline that also wakes a program that sleeps on its progress engine.
 class Alarm {
 public:

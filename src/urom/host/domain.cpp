@@ -82,7 +82,7 @@ Status Domain::on_start() {
     if (members_.empty())
         return fail(DOCA_ERROR_BAD_STATE, "the domain has no workers; call doca_urom_domain_set_workers");
     for (size_t i = 0; i < members_.size(); ++i) {
-        if (members_[i].lifeline.expired() || !members_[i].worker->running()) {
+        if (members_[i].lifeline.expired() || !members_[i].worker->has_run()) {
             return fail(DOCA_ERROR_BAD_STATE, "the domain's worker {} is not RUNNING", entry_.workers[i].first);
         }
     }
@@ -90,13 +90,22 @@ Status Domain::on_start() {
     SOFTDPU_TRY(engine()->watch(poller_.fd()));
     for (Member& member : members_) {
         member.answered = false;
-        if (Line::connect(member.worker->address(), poller_, member.line) != DOCA_SUCCESS) continue;
+        // A worker that was lost is left without a line, so that the other processes hear of it.
+        if (!member.worker->running() ||
+            Line::connect(member.worker->address(), poller_, member.line) != DOCA_SUCCESS) {
+            continue;
+        }
         member.line->post(message(Kind::kJoin, member.worker->ticket()));
     }
     for (auto& worker : entry_.workers) worker.second.clear();
     stage_ = Stage::kAddresses;
     alarm_.set(kWorkerTimeout);
     return DOCA_ERROR_IN_PROGRESS;
+}
+
+Status Domain::check_stoppable() {
+    if (!gather_.in_callback()) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_IN_USE, "the domain is in its allgather callback; return an error from that to stop it");
 }
 
 void Domain::on_stop() {
@@ -130,6 +139,7 @@ Status Domain::hear_worker(size_t index) {
         return fail(DOCA_ERROR_IO_FAILED, "the domain's worker {} has gone", id);
     }
     if (member.answered) return DOCA_SUCCESS;
+    if (member.line->moved()) alarm_.set(kWorkerTimeout);
     if (!alarm_.due()) return DOCA_ERROR_IN_PROGRESS;
     return fail(DOCA_ERROR_TIME_OUT, "the domain's worker {} did not answer in {} s", id, kWorkerTimeout.count());
 }
@@ -176,7 +186,6 @@ Status Domain::share_entry() {
                     largest * sizes_.size(), kMaxRosterSize);
     }
     std::string part = entry_.bytes();
-    if (sizes_[oob_->oob_index] != part.size()) throw Malformed("the allgather did not put this process at oob_index");
     part.resize(largest);
     stage_ = Stage::kEntries;
     return gather_.begin(*oob_, std::move(part));
@@ -217,7 +226,7 @@ Status Domain::advance() {
 }
 
 bool Domain::poll() {
-    if (state() != DOCA_CTX_STATE_STARTING) return false;
+    if (state() != DOCA_CTX_STATE_STARTING || gather_.in_callback()) return false;
     Status status = DOCA_SUCCESS;
     try {
         status = advance();
@@ -237,7 +246,7 @@ bool Domain::poll() {
 }
 
 bool Domain::arm_events() {
-    if (state() != DOCA_CTX_STATE_STARTING) return false;
+    if (state() != DOCA_CTX_STATE_STARTING || gather_.in_callback()) return false;
     // Only polling shows the end of the program's allgather.
     if (stage_ != Stage::kAddresses && stage_ != Stage::kTelling) return true;
     const auto unreachable = [](const Member& member) { return member.line == nullptr; };

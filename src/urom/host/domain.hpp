@@ -37,6 +37,7 @@ private:
 
     bool needs_tasks() const override { return false; }
     Status on_start() override;
+    Status check_stoppable() override;
     void on_stop() override;
     bool poll() override;
     bool arm_events() override;

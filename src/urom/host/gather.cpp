@@ -15,16 +15,16 @@ Status Gather::begin(const doca_urom_domain_oob_coll& oob, std::string part) {
     buffers_ = std::make_unique<Buffers>(std::move(part), std::string(size * oob.n_oob_indexes, '\0'));
     request_ = nullptr;
     const Status status =
-        oob.allgather(buffers_->sent.data(), buffers_->received.data(), size, oob.coll_info, &request_);
+        call(oob.allgather, buffers_->sent.data(), buffers_->received.data(), size, oob.coll_info, &request_);
     pending_ = status == DOCA_SUCCESS || status == DOCA_ERROR_IN_PROGRESS;
     return pending_ ? DOCA_ERROR_IN_PROGRESS : fail(status, "the domain's allgather callback failed");
 }
 
 Status Gather::test() {
-    const Status status = oob_.req_test(request_);
+    const Status status = call(oob_.req_test, request_);
     if (status == DOCA_ERROR_IN_PROGRESS) return status;
     pending_ = false;
-    oob_.req_free(request_);
+    call(oob_.req_free, request_);
     return status == DOCA_SUCCESS ? status : fail(status, "the domain's req_test callback failed");
 }
 
@@ -38,7 +38,7 @@ void Gather::reset() {
         // Nothing says when the program's allgather is done with these, so they last as long as the process.
         static std::mutex mutex;
         static auto& abandoned = *new std::vector<std::unique_ptr<Buffers>>;
-        oob_.req_free(request_);
+        call(oob_.req_free, request_);
         const std::lock_guard lock(mutex);
         abandoned.push_back(std::move(buffers_));
     }

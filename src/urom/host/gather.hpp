@@ -20,6 +20,8 @@ public:
     std::string_view part(size_t index) const;
     /// Also gives up a call that is not complete.
     void reset();
+    /// The program's callbacks may drive the progress engine that they were called from.
+    bool in_callback() const { return in_callback_; }
 
 private:
     struct Buffers {
@@ -27,6 +29,15 @@ private:
         std::string received;
     };
 
+    template <class Callback, class... Arguments>
+    Status call(Callback callback, Arguments... arguments) {
+        in_callback_ = true;
+        const Status status = callback(arguments...);
+        in_callback_ = false;
+        return status;
+    }
+
+    bool in_callback_ = false;
     doca_urom_domain_oob_coll oob_{};
     std::unique_ptr<Buffers> buffers_;
     void* request_ = nullptr;

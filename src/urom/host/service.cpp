@@ -86,12 +86,14 @@ Status Service::allocate(uint32_t group, doca_urom_service_get_workers_by_gid_ta
 
 Status Service::ask(GroupTask& task) {
     if (pairing_->send(message(Kind::kAskGroup, task.group)) != DOCA_SUCCESS) return DOCA_ERROR_IO_FAILED;
+    if (asked_.empty()) alarm_.set(Pairing::kPatience);
     asked_.push_back(&task);
     return DOCA_ERROR_IN_PROGRESS;
 }
 
 Status Service::on_start() {
     if (!has_device()) return fail(DOCA_ERROR_BAD_STATE, "the service has no device; call doca_urom_service_set_dev");
+    SOFTDPU_TRY(alarm_.open(*engine()));
     auto pairing = std::make_unique<Pairing>();
     auto terms = std::make_shared<Terms>();
     SOFTDPU_TRY(pairing->open(device(), max_workers_, max_message_, *terms));
@@ -105,6 +107,7 @@ Status Service::on_start() {
 void Service::on_stop() {
     noticeboard_->set(nullptr);
     asked_.clear();
+    alarm_.clear();
     engine()->unwatch(pairing_->fd());
     pairing_.reset();
 }
@@ -116,6 +119,7 @@ void Service::answer(std::string_view message) {
     GroupTask& task = *asked_.front();
     while (!reader.empty()) task.ids.push_back(reader.number());
     asked_.pop_front();
+    asked_.empty() ? alarm_.clear() : alarm_.set(Pairing::kPatience);
     tasks().complete(task, DOCA_SUCCESS);
 }
 
@@ -126,6 +130,8 @@ bool Service::poll() {
             answer(*message);
         } else if (pairing_->lost()) {
             throw Malformed("it has gone");
+        } else if (alarm_.due()) {
+            throw Malformed(fmt::format("it did not answer in {} s", Pairing::kPatience.count()));
         } else {
             return false;
         }
@@ -140,7 +146,7 @@ bool Service::poll() {
 bool Service::arm_events() {
     if (!running()) return false;
     pairing_->arm();
-    return pairing_->lost();
+    return pairing_->lost() || alarm_.due();
 }
 
 }  // namespace softdpu::urom

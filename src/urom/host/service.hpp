@@ -7,6 +7,7 @@
 
 #include "core/context.hpp"
 #include "core/task_pool.hpp"
+#include "urom/host/alarm.hpp"
 #include "urom/host/pairing.hpp"
 
 namespace softdpu::urom {
@@ -89,6 +90,7 @@ private:
     std::shared_ptr<Noticeboard> noticeboard_ = std::make_shared<Noticeboard>();
     TaskPool<GroupTask, doca_urom_service_get_workers_by_gid_task> group_tasks_{*this};
     std::deque<GroupTask*> asked_;
+    Alarm alarm_;
 };
 
 }  // namespace softdpu::urom

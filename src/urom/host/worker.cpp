@@ -261,7 +261,12 @@ bool Worker::serve() {
         if (endpoint == nullptr) break;
         if (endpoint->owner == process_.get() ? serve_process() : serve_lease()) return true;
     }
-    return alarm_.due() && time_out();
+    if (!alarm_.due()) return false;
+    // The time may have been the program's own, spent elsewhere.
+    const auto moved = [](const std::unique_ptr<Line>& line) { return line != nullptr && line->moved(); };
+    if (!moved(lease_) && !moved(process_)) return time_out();
+    alarm_.set(kLastChance);
+    return false;
 }
 
 bool Worker::poll() {

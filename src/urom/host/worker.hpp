@@ -32,6 +32,8 @@ public:
     uint64_t id() const { return id_; }
     Status get_group(uint32_t& group) const;
     uint64_t plugins() const { return plugins_; }
+    /// Whether the worker runs, or did before it was stopped or lost.
+    bool has_run() const { return !address_.empty() && state() != DOCA_CTX_STATE_STARTING; }
     /// For a domain, while the worker runs.
     const std::string& address() const { return address_; }
     const std::string& ticket() const { return terms_->ticket; }

@@ -22,7 +22,10 @@ void Line::post(link::Bytes head, link::Bytes body) {
 }
 
 void Line::flush() {
-    while (!waiting_.empty() && channel_->send(as_bytes(waiting_.front())) != DOCA_ERROR_AGAIN) waiting_.pop_front();
+    while (!waiting_.empty() && channel_->send(as_bytes(waiting_.front())) != DOCA_ERROR_AGAIN) {
+        waiting_.pop_front();
+        moved_ = true;
+    }
     channel_->flush();
 }
 
@@ -36,13 +39,14 @@ std::optional<std::string_view> Line::peek() {
 std::optional<std::string> Line::take() {
     std::optional<std::string> copy(peek());
     if (copy) pop();
+    moved_ |= copy.has_value();
     return copy;
 }
 
 bool Line::ended() {
-    const Status status = channel_->status();
-    if (status == DOCA_SUCCESS && !waiting_.empty()) flush();  // It may have opened just now.
-    return status != DOCA_SUCCESS && status != DOCA_ERROR_CONNECTION_INPROGRESS;
+    const bool over = channel_->has_ended();
+    if (!over && !waiting_.empty()) flush();  // It may have opened just now.
+    return over;
 }
 
 }  // namespace softdpu::urom

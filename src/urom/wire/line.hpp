@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <utility>
 
 #include "urom/wire/message.hpp"
 
@@ -30,11 +31,14 @@ public:
     bool open() { return channel_->status() == DOCA_SUCCESS; }
     /// True only after the last message was taken.
     bool ended();
+    /// Whether a message was taken, or sent after a wait, since the last call.
+    bool moved() { return std::exchange(moved_, false); }
     link::Channel& channel() { return *channel_; }
 
 private:
     std::unique_ptr<link::Channel> channel_;
     std::deque<std::string> waiting_;
+    bool moved_ = false;
 };
 
 }  // namespace softdpu::urom

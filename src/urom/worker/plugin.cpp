@@ -21,9 +21,9 @@ void find_function(void* library, const char* name, Function*& function) {
 
 Plugin::Plugin(const std::string& path, uint64_t plugin_id)
     : urom_worker_ctx{}, name(std::filesystem::path(path).stem()), id(plugin_id) {
-    // Global, so that the UCX layer finds the UCX that the plugin brings. Lazy, as plugins are often built from the
-    // same sources as their host halves, with calls that they never make.
-    void* library = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_GLOBAL);
+    // Local, since plugins may have functions of the same name. Lazy, as they are often built from the same sources as
+    // their host halves, with calls that they never make.
+    void* library = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
     if (library == nullptr) throw Refusal(DOCA_ERROR_NOT_SUPPORTED, ::dlerror());
     Status (*get_iface)(urom_plugin_iface*) = nullptr;
     Status (*get_version)(uint64_t*) = nullptr;

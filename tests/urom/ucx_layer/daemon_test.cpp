@@ -94,6 +94,8 @@ TEST_P(UcxLayerInWorkers, APluginForTheCardWorksOnItsHostsMemory) {
 
     // The ucx transport needs the same UCX at both ends.
     const ScopedVariable libraries("LD_LIBRARY_PATH", std::string(GetParam()) == "ucx" ? folder_of_ucx() : "");
+    // As in the test programs, UCX's own leaks do not count.
+    const ScopedVariable leaks("LSAN_OPTIONS", "suppressions=" + folder.write("leaks", "leak:libucs.so\n"));
     const Daemon daemon({}, COURIER_FOLDER);
     Employer host;
 

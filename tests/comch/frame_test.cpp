@@ -45,7 +45,7 @@ public:
     void await_end() {
         until([&] {
             while (channel_->peek()) channel_->pop();
-            return comch::has_ended(*channel_);
+            return channel_->has_ended();
         });
     }
 

@@ -15,3 +15,6 @@ install(DIRECTORY . DESTINATION share/softdpu/examples USE_SOURCE_PERMISSIONS PA
 if(TARGET softdpu_link_ucx)
     add_dependencies(demos softdpu_link_ucx)
 endif()
+if(SOFTDPU_UROM)
+    add_subdirectory(urom)
+endif()

@@ -9,6 +9,12 @@ add_dependencies(softdpu softdpu_preload omptarget_19 omptarget_22 softdpu_omp_d
 if(TARGET softdpu_link_ucx)
     add_dependencies(softdpu softdpu_link_ucx)
 endif()
+if(SOFTDPU_UROM)
+    target_sources(softdpu PRIVATE softdpu/selftest_urom.cpp)
+    target_link_libraries(softdpu PRIVATE softdpu_urom_ops)
+    target_compile_definitions(softdpu PRIVATE SOFTDPU_HAS_UROM)
+    add_dependencies(softdpu doca_urom_daemon)
+endif()
 
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 foreach(name softdpu-cc softdpu-c++)

@@ -29,6 +29,11 @@ constexpr Part kParts[] = {
     {"tcp", [] { return selftest_link("tcp"); }},
     {"ucx", [] { return selftest_link("ucx"); }},
     {"openmp", selftest_openmp},
+#ifdef SOFTDPU_HAS_UROM
+    {"urom", selftest_urom},
+#else
+    {"urom", []() -> std::string { throw NotApplicable{"this build has no UROM"}; }},
+#endif
 };
 
 bool passes(const Part& part) {

@@ -58,6 +58,7 @@ std::string selftest_core(Rig& rig);
 std::string selftest_ec(Rig& rig);
 std::string selftest_link(const char* transport);
 std::string selftest_openmp();
+std::string selftest_urom();
 
 /// The hidden command that `selftest_link` starts as its second process, and what that runs.
 inline constexpr const char* kSelftestHostCommand = "selftest-host";

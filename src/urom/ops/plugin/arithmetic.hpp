@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: Apache-2.0
+// The element types and the reduction operators.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace softdpu::urom::ops {
+
+/// into[i] = into[i] OP other[i], over `bytes` bytes. The two do not overlap, and need no alignment.
+using Combiner = void (*)(uint8_t* into, const uint8_t* other, size_t bytes);
+
+struct Arithmetic {
+    size_t element;  ///< In bytes.
+    Combiner combine;
+};
+
+/// For a softdpu_urom_type and a softdpu_urom_op. Throws unless they exist and go together.
+Arithmetic arithmetic_for(uint32_t type, uint32_t op);
+
+}  // namespace softdpu::urom::ops

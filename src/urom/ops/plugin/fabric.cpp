@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "urom/ops/plugin/fabric.hpp"
+
+#include <poll.h>
+
+#include <cstring>
+
+#include "base/thread.hpp"
+#include "urom/ops/plugin/failure.hpp"
+
+namespace softdpu::urom::ops {
+namespace {
+
+void require(ucs_status_t status, const char* call) {
+    if (status != UCS_OK) throw Failure(DOCA_ERROR_DRIVER, "UCX's {} failed: {}", call, ucs_status_string(status));
+}
+
+ucp_context_h make_context(const Card& card) {
+    ucp_config_t* config = nullptr;
+    require(ucp_config_read(nullptr, nullptr, &config), "ucp_config_read");
+    if (card.loopback_only) ucp_config_modify(config, "NET_DEVICES", "lo");
+    ucp_config_modify(config, "MAX_EAGER_RAILS", "1");  // Several could reorder messages.
+    ucp_params_t params{};
+    params.field_mask = UCP_PARAM_FIELD_FEATURES;
+    params.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
+    // Without this, endpoints that survive a dead peer cannot use shared memory.
+    ucp_config_modify(config, "MM_ERROR_HANDLING", "y");
+    ucp_config_modify(config, "CONN_NB", "y");  // Or TCP blocks in connect.
+    ucp_context_h context = nullptr;
+    const ucs_status_t status = ucp_init(&params, config, &context);
+    ucp_config_release(config);
+    require(status, "ucp_init");
+    return context;
+}
+
+ucp_request_param_t host_memory() {
+    ucp_request_param_t param{};
+    param.op_attr_mask = UCP_OP_ATTR_FIELD_MEMORY_TYPE;
+    param.memory_type = UCS_MEMORY_TYPE_HOST;
+    return param;
+}
+
+}  // namespace
+
+Fabric::Fabric() {
+    const SignalsBlocked blocked;  // UCX starts a thread, which must not take the worker's signals.
+    context_.reset(make_context(card_));
+    const ucp_worker_params_t params{};
+    ucp_worker_h worker = nullptr;
+    require(ucp_worker_create(context_.get(), &params, &worker), "ucp_worker_create");
+    worker_.reset(worker);
+    require(ucp_worker_get_efd(worker, &descriptor_), "ucp_worker_get_efd");
+
+    ucp_am_handler_param_t handler{};
+    handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
+                         UCP_AM_HANDLER_PARAM_FIELD_ARG | UCP_AM_HANDLER_PARAM_FIELD_FLAGS;
+    handler.flags = UCP_AM_FLAG_WHOLE_MSG | UCP_AM_FLAG_PERSISTENT_DATA;
+    handler.cb = on_message;
+    handler.arg = this;
+    require(ucp_worker_set_am_recv_handler(worker, &handler), "ucp_worker_set_am_recv_handler");
+
+    ucp_address_t* address = nullptr;
+    require(ucp_worker_get_address(worker, &address, &card_.address_size), "ucp_worker_get_address");
+    address_.resize(sizeof(card_) + card_.address_size);
+    std::memcpy(address_.data(), &card_, sizeof(card_));
+    std::memcpy(address_.data() + sizeof(card_), address, card_.address_size);
+    ucp_worker_release_address(worker, address);
+}
+
+Fabric::~Fabric() {
+    const ucp_request_param_t param{};
+    for (const auto& [id, endpoint] : endpoints_) {
+        if (endpoint->handle == nullptr || endpoint->status != UCS_OK) continue;
+        track(ucp_ep_flush_nbx(endpoint->handle, &param), std::make_shared<Transfer>());
+    }
+    drain(std::chrono::milliseconds(500));
+    for (const auto& [id, endpoint] : endpoints_) disconnect(*endpoint);
+    drain(std::chrono::milliseconds(200));
+    for (const auto& [request, transfer] : transfers_) ucp_request_free(request);
+}
+
+void Fabric::drain(std::chrono::milliseconds limit) {
+    for (const link::Deadline deadline = link::in(limit); !transfers_.empty() && link::in({}) < deadline;) {
+        if (!progress()) ::poll(nullptr, 0, 1);
+        arrived_.clear();
+    }
+}
+
+std::shared_ptr<Endpoint> Fabric::endpoint(const void* address) {
+    Card card{};
+    std::memcpy(&card.version, address, sizeof(card.version));
+    if (card.version != kPluginVersion) {
+        throw Failure(DOCA_ERROR_NOT_SUPPORTED, "another rank's plugin has version {}, and this one's has {}",
+                      card.version, kPluginVersion);
+    }
+    std::memcpy(&card, address, sizeof(card));
+    std::shared_ptr<Endpoint>& known = endpoints_[card.worker];
+    if (known != nullptr && known->status == UCS_OK) return known;
+    if (known != nullptr) disconnect(*known);
+    const uint8_t* bytes = static_cast<const uint8_t*>(address) + sizeof(card);
+    known = std::make_shared<Endpoint>();
+    known->card = card;
+    known->address.assign(bytes, bytes + card.address_size);
+    return known;
+}
+
+Endpoint* Fabric::find(uint64_t worker) const {
+    const auto found = endpoints_.find(worker);
+    return found != endpoints_.end() ? found->second.get() : nullptr;
+}
+
+void Fabric::connect(Endpoint& endpoint) {
+    ucp_ep_params_t params{};
+    params.field_mask =
+        UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
+    params.address = reinterpret_cast<const ucp_address_t*>(endpoint.address.data());
+    params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
+    params.err_handler = {[](void* own, ucp_ep_h, ucs_status_t why) { static_cast<Endpoint*>(own)->status = why; },
+                          &endpoint};
+    const ucs_status_t status = ucp_ep_create(worker_.get(), &params, &endpoint.handle);
+    if (status == UCS_OK) return;
+    endpoint.status = status;
+    endpoint.handle = nullptr;
+}
+
+void Fabric::disconnect(Endpoint& endpoint) {
+    if (endpoint.handle == nullptr) return;
+    ucp_request_param_t param{};
+    param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
+    param.flags = UCP_EP_CLOSE_FLAG_FORCE;
+    track(ucp_ep_close_nbx(std::exchange(endpoint.handle, nullptr), &param), std::make_shared<Transfer>());
+}
+
+Flight Fabric::send(Endpoint& endpoint, const Header& header, Slot slot, size_t size) {
+    auto transfer = std::make_shared<Transfer>(Transfer{header, std::move(slot)});
+    transfer->header.worker = card_.worker;
+    if (endpoint.handle == nullptr && endpoint.status == UCS_OK) connect(endpoint);
+    if (endpoint.status != UCS_OK) return track(UCS_STATUS_PTR(endpoint.status), transfer);
+    ucp_request_param_t param = host_memory();
+    if (header.topic == Topic::kAbort) {  // Its sender may not stay for a fetch.
+        param.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+        param.flags = UCP_AM_SEND_FLAG_EAGER;
+    }
+    return track(
+        ucp_am_send_nbx(endpoint.handle, 0, &transfer->header, sizeof(header), transfer->slot.get(), size, &param),
+        transfer);
+}
+
+Flight Fabric::fetch(Message message, Slot slot) {
+    auto transfer = std::make_shared<Transfer>(Transfer{message.header, std::move(slot)});
+    if (!message.at_sender) {
+        if (message.size > 0) std::memcpy(transfer->slot.get(), message.data.get(), message.size);
+        return track(nullptr, transfer);
+    }
+    const ucp_request_param_t param = host_memory();
+    return track(
+        ucp_am_recv_data_nbx(worker_.get(), message.data.release(), transfer->slot.get(), message.size, &param),
+        transfer);
+}
+
+Flight Fabric::track(ucs_status_ptr_t request, std::shared_ptr<Transfer> transfer) {
+    if (UCS_PTR_IS_PTR(request)) return transfers_.emplace_back(request, std::move(transfer)).second;
+    transfer->status = UCS_PTR_STATUS(request);
+    transfer->slot = nullptr;
+    return transfer;
+}
+
+ucs_status_t Fabric::on_message(void* self, const void* header, size_t header_size, void* data, size_t size,
+                                const ucp_am_recv_param_t* param) {
+    if (header_size != sizeof(Header) || size > kSegment) return UCS_OK;
+    auto& fabric = *static_cast<Fabric*>(self);
+    Message& message = fabric.arrived_.emplace_back();
+    std::memcpy(&message.header, header, sizeof(Header));
+    if (size == 0) return UCS_OK;
+    message.size = size;
+    message.data = {data, {fabric.worker_.get()}};
+    message.at_sender = (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0;
+    return UCS_INPROGRESS;
+}
+
+bool Fabric::progress() {
+    const bool moved = ucp_worker_progress(worker_.get()) != 0;
+    const size_t finished = std::erase_if(transfers_, [](const auto& entry) {
+        const auto& [request, transfer] = entry;
+        transfer->status = ucp_request_check_status(request);
+        if (transfer->status == UCS_INPROGRESS) return false;
+        ucp_request_free(request);
+        transfer->slot = nullptr;
+        return true;
+    });
+    return moved || finished > 0;
+}
+
+std::optional<Message> Fabric::receive() {
+    if (arrived_.empty()) return std::nullopt;
+    Message message = std::move(arrived_.front());
+    arrived_.pop_front();
+    return message;
+}
+
+bool Fabric::arm() {
+    // A failed endpoint's unsent messages would keep UCX awake.
+    std::erase_if(endpoints_, [this](const auto& entry) {
+        Endpoint& endpoint = *entry.second;
+        if (endpoint.status != UCS_OK) disconnect(endpoint);
+        return endpoint.handle == nullptr && entry.second.use_count() == 1;
+    });
+    return !progress() && arrived_.empty() && ucp_worker_arm(worker_.get()) == UCS_OK;
+}
+
+}  // namespace softdpu::urom::ops

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: Apache-2.0
+// A worker's use of UCP: active messages to other workers, whichever groups they serve.
+#pragma once
+
+#include <ucp/api/ucp.h>
+
+#include <deque>
+#include <map>
+
+#include "urom/ops/plugin/card.hpp"
+#include "urom/ops/plugin/header.hpp"
+#include "urom/ops/plugin/staging.hpp"
+
+namespace softdpu::urom::ops {
+
+/// Another worker, or this one. It is connected at the first message.
+struct Endpoint {
+    Card card{};
+    std::vector<uint8_t> address;
+    ucp_ep_h handle = nullptr;
+    ucs_status_t status = UCS_OK;  ///< An error is final.
+};
+
+/// A send or a fetch, and what UCX needs until it is over.
+struct Transfer {
+    Header header;
+    Slot slot;
+    ucs_status_t status = UCS_INPROGRESS;
+};
+using Flight = std::shared_ptr<const Transfer>;
+
+/// A message that has arrived. Its data, if large, stays with the sender until it is fetched or the message is dropped.
+struct Message {
+    struct Release {
+        ucp_worker_h worker;
+        void operator()(void* held) const { ucp_am_data_release(worker, held); }
+    };
+
+    Header header;
+    size_t size = 0;
+    std::unique_ptr<void, Release> data{nullptr, {}};
+    bool at_sender = false;
+};
+
+class Fabric {
+public:
+    /// Throws a Failure if UCX cannot start.
+    Fabric();
+    Fabric(const Fabric&) = delete;
+    Fabric& operator=(const Fabric&) = delete;
+    /// Gives the last messages a moment to leave.
+    ~Fabric();
+
+    const Card& card() const { return card_; }
+    /// The card and the UCP address.
+    const std::vector<uint8_t>& address() const { return address_; }
+
+    /// For another worker's `address`.
+    std::shared_ptr<Endpoint> endpoint(const void* address);
+    /// Null unless a group has or had that worker.
+    Endpoint* find(uint64_t worker) const;
+
+    Flight send(Endpoint& endpoint, const Header& header, Slot slot = {}, size_t size = 0);
+    Flight fetch(Message message, Slot slot);
+
+    /// Whether anything happened.
+    bool progress();
+    std::optional<Message> receive();
+    /// Whether `descriptor` will tell of the next event.
+    bool arm();
+    int descriptor() const { return descriptor_; }
+
+private:
+    static ucs_status_t on_message(void* self, const void* header, size_t header_size, void* data, size_t size,
+                                   const ucp_am_recv_param_t* param);
+    void connect(Endpoint& endpoint);
+    void disconnect(Endpoint& endpoint);
+    Flight track(ucs_status_ptr_t request, std::shared_ptr<Transfer> transfer);
+    void drain(std::chrono::milliseconds limit);
+
+    Card card_ = make_card();
+    std::vector<uint8_t> address_;
+    std::unique_ptr<ucp_context, void (*)(ucp_context_h)> context_{nullptr, ucp_cleanup};
+    /// Before the worker, which may touch their memory until its end.
+    std::vector<std::pair<void*, std::shared_ptr<Transfer>>> transfers_;
+    /// An endpoint outlasts its groups, since UCX pairs it with the other side's, which a newer group may be using.
+    std::map<uint64_t, std::shared_ptr<Endpoint>> endpoints_;
+    std::unique_ptr<ucp_worker, void (*)(ucp_worker_h)> worker_{nullptr, ucp_worker_destroy};
+    std::deque<Message> arrived_;
+    int descriptor_ = -1;
+};
+
+}  // namespace softdpu::urom::ops

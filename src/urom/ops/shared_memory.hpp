@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: Apache-2.0
+// Memory that a host allocates so that the workers of its node can map it.
+#pragma once
+
+#include "base/file_descriptor.hpp"
+#include "link/socket.hpp"
+
+namespace softdpu::urom::ops {
+
+class SharedMemory {
+public:
+    /// The token proves that the descriptor in that process is the one meant. Process 0 names nothing.
+    struct Name {
+        int32_t process = 0;
+        int32_t descriptor = 0;
+        link::Token token{};
+    };
+
+    SharedMemory() = default;
+    SharedMemory(const SharedMemory&) = delete;
+    SharedMemory& operator=(const SharedMemory&) = delete;
+    ~SharedMemory();
+
+    Status allocate(size_t length);
+    /// Leaves `data` null if the memory is out of this process's reach, which is no error.
+    void map(const Name& name, size_t length);
+
+    uint8_t* data() const { return data_; }
+    const Name& name() const { return name_; }
+
+private:
+    bool map_file(int file, size_t length);
+
+    FileDescriptor file_;
+    Name name_;
+    uint8_t* data_ = nullptr;
+    size_t length_ = 0;
+};
+
+}  // namespace softdpu::urom::ops

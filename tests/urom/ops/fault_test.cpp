@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <csignal>
+#include <thread>
+
+#include "urom/ops/ranks.hpp"
+
+namespace softdpu::test {
+namespace {
+
+using Faults = RanksOnEachGround;
+SOFTDPU_ON_EACH_GROUND(Faults);
+
+constexpr size_t kFloats = 1 << 19;
+
+doca_error_t big_allreduce(Rank& me) {
+    return me.run(softdpu_urom_allreduce, me.as<void>(), me.as<void>(), kFloats, SOFTDPU_UROM_FLOAT, SOFTDPU_UROM_SUM);
+}
+
+/// Runs allreduces, with `fault` on rank 0 while one is in flight, until one fails.
+void expect_failure_after(Rank& me, const std::function<void()>& fault) {
+    me.join(4 * kFloats);
+    ok(big_allreduce(me));
+    me.meet();
+    doca_error_t status = DOCA_SUCCESS;
+    if (me.rank == 0) {
+        const auto request = me.start(softdpu_urom_allreduce, me.as<void>(), me.as<void>(), kFloats, SOFTDPU_UROM_FLOAT,
+                                      SOFTDPU_UROM_SUM);
+        fault();
+        status = me.wait(request);
+    }
+    while (status == DOCA_SUCCESS) status = big_allreduce(me);
+    EXPECT_EQ(status, DOCA_ERROR_IO_FAILED);
+    EXPECT_EQ(me.run(softdpu_urom_barrier), DOCA_ERROR_IO_FAILED);
+}
+
+TEST_P(Faults, ADeadHostFailsEveryRank) {
+    on_ranks(4, [](Rank& me) { expect_failure_after(me, [] { ::_exit(0); }); });
+    eventually([&] { return workers().empty(); });
+}
+
+TEST_P(Faults, AKilledWorkerFailsEveryRank) {
+    on_ranks(4, [this](Rank& me) {
+        me.config.timeout_ms = 1500;
+        expect_failure_after(me, [&] { ::kill(workers().at(1), SIGKILL); });
+        me.meet();
+        EXPECT_EQ(workers().size(), 3U);
+        me.meet();
+    });
+}
+
+TEST_P(Faults, PutsToARankThatLeftFail) {
+    on_ranks(2, [](Rank& me) {
+        me.join(8);
+        ok(me.run(softdpu_urom_barrier));
+        if (me.rank == 1) me.leave();
+        me.meet();
+        if (me.rank == 1) return;
+        refused(me.run(softdpu_urom_put, me.as<void>(), softdpu_urom_remote{1, 0, 0}, 8U), DOCA_ERROR_IO_FAILED,
+                {"rank 1 has left"});
+    });
+}
+
+TEST_P(Faults, LeavingRightAfterTheLastCollectiveFailsNobody) {
+    on_ranks(4, [](Rank& me) {
+        me.config.worker_id = me.rank + 1;
+        me.join(8);
+        softdpu_urom_group* keeps_the_workers = std::exchange(me.group, nullptr);
+        for (const size_t length : {1, 5000, 40000, 1 << 21}) {
+            me.join(length);
+            me.bytes().back() = static_cast<uint8_t>(me.rank + 1);
+            ok(me.run(softdpu_urom_broadcast, me.as<void>(), length, 2U));
+            EXPECT_EQ(me.bytes().back(), 3);
+            me.leave();
+        }
+        me.group = keeps_the_workers;
+        ok(me.run(softdpu_urom_barrier));
+    });
+}
+
+using Silence = Ranks;
+
+TEST_F(Silence, OfAWorkerFailsTheOtherRanks) {
+    on_ranks(3, [this](Rank& me) {
+        me.config.timeout_ms = 1000;
+        me.join(4 * kFloats);
+        const std::vector<pid_t> all = workers();
+        me.meet();
+        if (me.rank == 0) ::kill(all.at(0), SIGSTOP);
+        me.meet();
+        const auto request = me.start(softdpu_urom_barrier);
+        if (me.rank == 0) {
+            eventually([&] { return daemon->log().find("is lost") != std::string::npos; });
+            ::kill(all.at(0), SIGCONT);
+        }
+        doca_error_t status = me.wait(request);
+        if (status == DOCA_SUCCESS) status = big_allreduce(me);  // The stopped one may find all that it waited for.
+        refused(status, DOCA_ERROR_IO_FAILED, {"rank"});
+    });
+}
+
+TEST_F(Silence, OfAHostIsWaitedFor) {
+    on_ranks(2, [](Rank& me) {
+        me.config.timeout_ms = 1500;
+        me.join(4 * kFloats);
+        if (me.rank == 0) std::this_thread::sleep_for(std::chrono::milliseconds(2200));
+        ok(big_allreduce(me));
+    });
+}
+
+TEST_F(Silence, EndsWhenARankLeavesInTheMiddle) {
+    on_ranks(3, [](Rank& me) {
+        me.join(8);
+        if (me.rank == 0) {
+            me.start(softdpu_urom_barrier);
+            me.leave();
+        }
+        me.meet();
+        if (me.rank == 0) return;
+        doca_error_t status = me.run(softdpu_urom_barrier);
+        if (status == DOCA_SUCCESS) status = me.run(softdpu_urom_barrier);
+        refused(status, DOCA_ERROR_IO_FAILED, {"rank 0"});
+    });
+}
+
+}  // namespace
+}  // namespace softdpu::test

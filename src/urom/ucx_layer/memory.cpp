@@ -1,50 +1,78 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "urom/ucx_layer/memory.hpp"
 
+#include <map>
+
 #include "urom/ucx_layer/boundary.hpp"
 #include "urom/ucx_layer/real.hpp"
 
 namespace softdpu::ucx_layer {
 namespace {
 
-/// Lies beside a memory handle of UCX's.
+/// What one ucp_mem_map registered.
+struct Mapping {
+    uintptr_t address = 0;
+    size_t length = 0;
+    unsigned protection = 0;
+
+    auto operator<=>(const Mapping&) const = default;
+};
+
+/// Lies beside a memory handle of UCX's. UCX gives one handle for all empty ranges, and 1.13 also for ranges that
+/// overlap. It then stands for the latest of them, and their exports end together.
 class OwnMemory {
 public:
-    OwnMemory(ucp_context_h owner, void* address, size_t length, unsigned protection)
-        : context(owner), address_(address), length_(length), protection_(protection) {}
+    explicit OwnMemory(ucp_context_h owner) : context(owner) {}
+
+    static void add(ucp_context_h context, ucp_mem_h handle, const Mapping& mapping) {
+        const std::lock_guard counting(counting_mutex);
+        auto memory = Handles<OwnMemory>::find(handle);
+        if (memory == nullptr) {
+            memory = std::make_shared<OwnMemory>(context);
+            Handles<OwnMemory>::put(handle, memory);
+        }
+        ++memory->mappings_;
+        const std::lock_guard lock(memory->mutex_);
+        memory->latest_ = mapping;
+    }
+
+    static void remove(ucp_mem_h handle) {
+        const auto memory = Handles<OwnMemory>::find(handle);  // Its exports end outside the lock.
+        const std::lock_guard counting(counting_mutex);
+        if (memory != nullptr && --memory->mappings_ == 0) Handles<OwnMemory>::take(handle);
+    }
 
     ucs_status_t describe_local(link::Descriptor& descriptor) {
-        return describe(local_, UCP_MEM_MAP_PROT_LOCAL_READ, UCP_MEM_MAP_PROT_LOCAL_WRITE, descriptor);
+        return describe(UCP_MEM_MAP_PROT_LOCAL_READ, UCP_MEM_MAP_PROT_LOCAL_WRITE, descriptor);
     }
     ucs_status_t describe_remote(link::Descriptor& descriptor) {
-        return describe(remote_, UCP_MEM_MAP_PROT_REMOTE_READ, UCP_MEM_MAP_PROT_REMOTE_WRITE, descriptor);
+        return describe(UCP_MEM_MAP_PROT_REMOTE_READ, UCP_MEM_MAP_PROT_REMOTE_WRITE, descriptor);
     }
 
     ucp_context_h context;
-    // UCX gives one handle for all empty ranges, and 1.13 also for ranges that overlap. Their exports end together.
-    std::shared_ptr<OwnMemory> earlier;
-    std::atomic<size_t> mappings{1};
 
 private:
-    ucs_status_t describe(std::unique_ptr<link::Export>& made, unsigned read, unsigned write,
-                          link::Descriptor& descriptor) {
+    ucs_status_t describe(unsigned read, unsigned write, link::Descriptor& descriptor) {
         const std::lock_guard lock(mutex_);
+        const auto [address, length, protection] = latest_;
+        auto& made = exports_[{address, length, protection & (read | write)}];
         if (made == nullptr) {
             uint32_t rights = 0;
-            if ((protection_ & read) != 0) rights |= link::kRead;
-            if ((protection_ & write) != 0) rights |= link::kWrite;
+            if ((protection & read) != 0) rights |= link::kRead;
+            if ((protection & write) != 0) rights |= link::kWrite;
             if (rights == (link::kRead | link::kWrite)) rights |= link::kAtomic;
-            SOFTDPU_UCS_TRY(ucs_status_of(link::Export::create(address_, length_, rights, kUcpMemoryLabel, made)));
+            SOFTDPU_UCS_TRY(ucs_status_of(
+                link::Export::create(reinterpret_cast<void*>(address), length, rights, kUcpMemoryLabel, made)));
         }
         return ucs_status_of(link::Descriptor::parse(made->descriptor(), descriptor));
     }
 
-    void* const address_;
-    const size_t length_;
-    const unsigned protection_;
+    static inline std::mutex counting_mutex;
+    size_t mappings_ = 0;  ///< Under `counting_mutex`.
+
     std::mutex mutex_;
-    std::unique_ptr<link::Export> local_;
-    std::unique_ptr<link::Export> remote_;
+    Mapping latest_;
+    std::map<Mapping, std::unique_ptr<link::Export>> exports_;
 };
 
 using PackedBuffer = std::vector<uint8_t>;
@@ -81,10 +109,7 @@ void remember(ucp_context_h context, const ucp_mem_map_params_t& params, ucp_mem
         facts.length = params.length;
     }
     const unsigned protection = has(UCP_MEM_MAP_PARAM_FIELD_PROT) ? params.prot : ~0U;
-    const auto memory = std::make_shared<OwnMemory>(context, facts.address, facts.length, protection);
-    memory->earlier = Handles<OwnMemory>::find(handle);
-    if (memory->earlier != nullptr) memory->mappings += memory->earlier->mappings;
-    Handles<OwnMemory>::put(handle, memory);
+    OwnMemory::add(context, handle, {reinterpret_cast<uintptr_t>(facts.address), facts.length, protection});
 }
 
 /// Unlike opening the descriptor, this is silent.
@@ -106,9 +131,7 @@ ucs_status_t map_memory(ucp_context_h context, const ucp_mem_map_params_t& param
 
 ucs_status_t unmap_memory(ucp_context_h context, ucp_mem_h handle) {
     if (Handles<ImportedMemory>::take(handle) != nullptr) return UCS_OK;
-    if (const auto memory = Handles<OwnMemory>::find(handle); memory != nullptr && --memory->mappings == 0) {
-        Handles<OwnMemory>::take(handle);
-    }
+    OwnMemory::remove(handle);
     return REAL(ucp_mem_unmap)(context, handle);
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "urom/ucx_layer/boundary.hpp"
+#include "urom/ucx_layer/real.hpp"
 #include "urom/ucx_layer/request.hpp"
 
 namespace softdpu::ucx_layer {
@@ -17,7 +18,9 @@ Context::Context(const ucp_params_t& params) {
     if (has(UCP_PARAM_FIELD_REQUEST_CLEANUP)) request_cleanup = params.request_cleanup;
 }
 
-Worker::Worker(const Context& settings) : context(settings) { wanting_card += context.wants_card ? 1 : 0; }
+Worker::Worker(ucp_worker_h handle, const Context& settings) : context(settings), handle_(handle) {
+    wanting_card += context.wants_card ? 1 : 0;
+}
 
 Worker::~Worker() { wanting_card -= context.wants_card ? 1 : 0; }
 
@@ -38,6 +41,13 @@ void Worker::add_finished(std::shared_ptr<Request> request) {
     const std::lock_guard lock(mutex_);
     finished_.push_back(std::move(request));
     ++finished_anywhere;
+    if (std::exchange(armed_, false)) REAL(ucp_worker_signal)(handle_);
+}
+
+bool Worker::arm() {
+    const std::lock_guard lock(mutex_);
+    armed_ = finished_.empty();
+    return armed_;
 }
 
 bool Worker::has_finished() {

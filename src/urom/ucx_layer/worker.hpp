@@ -24,7 +24,7 @@ struct Context {
 /// Thread-safe.
 class Worker {
 public:
-    explicit Worker(const Context& settings);
+    Worker(ucp_worker_h handle, const Context& settings);
     Worker(const Worker&) = delete;
     Worker& operator=(const Worker&) = delete;
     ~Worker();
@@ -40,6 +40,8 @@ public:
 
     void add_finished(std::shared_ptr<Request> request);
     bool has_finished();
+    /// Has the next request that finishes wake the program. Returns false if one has finished already.
+    bool arm();
     /// Completes the requests that have finished by now, in order. Returns their number.
     unsigned deliver();
     void drop_finished();
@@ -68,7 +70,9 @@ private:
     static inline std::atomic<size_t> wanting_card{0};
     static inline std::atomic<size_t> finished_anywhere{0};
 
+    ucp_worker_h handle_;
     std::mutex mutex_;
+    bool armed_ = false;
     std::deque<std::shared_ptr<Request>> finished_;
     std::unordered_map<ucp_ep_h, Traffic> traffic_;
 };

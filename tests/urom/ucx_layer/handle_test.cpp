@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // Exported memory handles: a plugin sends from, and receives into, the memory of a host that sleeps.
+#include <malloc.h>
+
 #include "urom/ucx_layer/rig.hpp"
 
 namespace softdpu::test {
@@ -250,6 +252,26 @@ TEST_P(UcxLayer, ExportsEmptyOverlappingAndAllocatedRanges) {
     EXPECT_EQ(*word, value);
     EXPECT_EQ(ucp_put(endpoint, &value, 8, reinterpret_cast<uintptr_t>(word - 1), key), UCS_ERR_INVALID_ADDR);
     ucp.unmap(allocated);
+}
+
+TEST_P(UcxLayer, MappingsThatShareAHandleDoNotPileUp) {
+    Bytes memory(9000);
+    for (const auto features : {UcpSide::kPlain, UcpSide::kForCard}) {
+        UcpSide ucp(features);
+        ucp.map(memory);
+        ucp.map(std::span(memory).first(0));
+        const auto come_and_go = [&] {
+            for (const size_t length : {size_t{0}, size_t{100}}) {
+                ucp_mem_h handle = ucp.map(std::span(memory).first(length));
+                ucp.key_of(handle);
+                ucp.unmap(handle);
+            }
+        };
+        come_and_go();
+        const size_t before = ::mallinfo2().uordblks;
+        for (int i = 0; i < 2000; ++i) come_and_go();
+        EXPECT_LT(::mallinfo2().uordblks, before + 100'000);
+    }
 }
 
 TEST_P(UcxLayer, RefusesAHandleThatIsForeignDamagedOrStale) {

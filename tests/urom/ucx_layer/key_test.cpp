@@ -177,6 +177,30 @@ TEST_P(UcxLayer, MemoryThatHasGoneFailsTheRequestAndTheNextFlush) {
     EXPECT_EQ(ucp_put(plugin.endpoint, &word, 8, host.base, plugin.key), UCS_ERR_IO_ERROR);
 }
 
+TEST_P(UcxLayer, ABlockingFlushReportsALostPut) {
+    const Host host;
+    const Plugin plugin(host);
+    host.unmap();
+    host.progress();
+    const uint64_t word = 0;
+    EXPECT_EQ(ucp_put_nbi(plugin.endpoint, &word, 8, host.base, plugin.key), UCS_INPROGRESS);
+    EXPECT_EQ(ucp_ep_flush(plugin.endpoint), UCS_ERR_IO_ERROR);
+    EXPECT_EQ(ucp_put_nbi(plugin.endpoint, &word, 8, host.base, plugin.key), UCS_INPROGRESS);
+    EXPECT_EQ(ucp_worker_flush(plugin.worker), UCS_ERR_IO_ERROR);
+    EXPECT_EQ(ucp_worker_flush(plugin.worker), UCS_OK);
+}
+
+TEST_P(UcxLayer, ABlockingFlushCompletesAGetWhileTheHostSleeps) {
+    const Host host;
+    const Plugin plugin(host);
+    uint64_t word = 0;
+    Call get;
+    ucp_request_release(ucp_get_nbx(plugin.endpoint, &word, 8, host.base, plugin.key, get.on_sent()));
+    EXPECT_EQ(ucp_ep_flush(plugin.endpoint), UCS_OK);
+    EXPECT_EQ(get.callbacks, 1);
+    EXPECT_EQ(ucp_worker_flush(plugin.worker), UCS_OK);
+}
+
 TEST_P(UcxLayer, AKeyFromAnotherNodeGoesThroughUcx) {
     const Host host({.on_another_node = true});
     host.progress();

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // The layer's requests behave as UCP's do on a card.
+#include <poll.h>
+
 #include "urom/ucx_layer/rig.hpp"
 
 namespace softdpu::test {
@@ -32,6 +34,19 @@ TEST_P(UcxLayer, AGetCompletesInProgressAndKeepsTheWorkerAwake) {
     EXPECT_EQ(facts.status, UCS_OK);
     ucp_request_free(request);
     ucp_request_free(flushing);
+}
+
+TEST_P(UcxLayer, AGetWakesAWorkerThatWasArmedBeforeIt) {
+    const Host host;
+    host.progress();  // UCX 1.13 does not sleep while a TCP connection is being made.
+    const Plugin plugin(host);
+    pollfd events{.fd = -1, .events = POLLIN, .revents = 0};
+    require(ucp_worker_get_efd(plugin.worker, &events.fd));
+    plugin.progress_until([&] { return ucp_worker_arm(plugin.worker) == UCS_OK && ::poll(&events, 1, 20) == 0; });
+    uint64_t word = 0;
+    void* request = ucp_get_nbx(plugin.endpoint, &word, 8, host.base, plugin.key, Call());
+    EXPECT_EQ(::poll(&events, 1, 0), 1);
+    EXPECT_EQ(plugin.wait(request), UCS_OK);
 }
 
 TEST_P(UcxLayer, TheProgramChoosesHowARequestEnds) {

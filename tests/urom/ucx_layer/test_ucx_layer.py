@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """How the layer gets in front of libucp in a host program, and the layer between two machines."""
+from pathlib import Path
+
 import pytest
 
 # Prints the file that serves the program's UCP calls.
@@ -28,6 +30,26 @@ int main(int count, char** words) {
 #endif
     return 0;
 }
+"""
+# A module that uses UCX and prints what is loaded, and a program that opens it as Python opens an extension.
+MODULE = r"""
+#include <stdio.h>
+#include <ucp/api/ucp.h>
+
+int use(void) {
+    ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_TAG};
+    ucp_context_h context;
+    if (ucp_init(&params, NULL, &context) != UCS_OK) return 1;
+    ucp_cleanup(context);
+    FILE* maps = fopen("/proc/self/maps", "r");
+    for (int letter; (letter = getc(maps)) != EOF;) putchar(letter);
+    return fclose(maps);
+}
+"""
+OPENER = r"""
+#include <dlfcn.h>
+
+int main(int count, char** words) { return ((int (*)(void))dlsym(dlopen(words[1], RTLD_NOW | RTLD_LOCAL), "use"))(); }
 """
 LAYER = "libsoftdpu_ucx_layer.so"
 
@@ -74,6 +96,18 @@ def test_preloading_softdpu_brings_it(run, build, link, modules, flags):
 
 def test_it_brings_no_ucx_of_its_own(run, build):
     assert "libuc" not in run("ldd", build / "lib/softdpu" / LAYER).stdout
+
+
+def test_it_uses_a_renamed_libucp_as_python_wheels_carry(run, tmp_path):
+    original = Path(run("pkg-config", "--variable=libdir", "ucx").stdout.strip()) / "libucp.so.0"
+    renamed = tmp_path / "libucp-1.so"
+    renamed.write_bytes(original.read_bytes().replace(b"libucp.so.0\0", b"libucp-1.so\0"))
+    run("cc", "-shared", "-fPIC", "-o", tmp_path / "module.so", *run("pkg-config", "--cflags", "ucx").stdout.split(),
+        "-xc", "-", "-xnone", renamed, f"-Wl,-rpath,{tmp_path}", input=MODULE)
+    run("cc", "-xc", "-", "-o", tmp_path / "opener", "-ldl", input=OPENER)
+    loaded = run("softdpu", "run", "--", tmp_path / "opener", tmp_path / "module.so").stdout
+    assert LAYER in loaded and renamed.name in loaded
+    assert "libucp.so.0" not in loaded, "the process has two copies of UCP"
 
 
 def test_the_host_may_be_on_another_machine(run, build, machines):

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// UCP's old blocking calls. libucp's versions look inside the request that they wait for, so they must not get one of the
-// layer's.
+// UCP's old blocking calls. libucp's versions look inside the request that they wait for, so they must not get one of
+// the layer's.
 #include "urom/ucx_layer/boundary.hpp"
 #include "urom/ucx_layer/one_sided.hpp"
 #include "urom/ucx_layer/real.hpp"
@@ -58,11 +58,12 @@ ucs_status_t ucp_atomic_swap32(ucp_ep_h ep, uint32_t swap, uint64_t remote_addr,
     return operate_now(__func__, {ep, *key, remote_addr}, UCP_ATOMIC_OP_SWAP, swap, result);
 }
 
-ucs_status_t ucp_atomic_cswap32(ucp_ep_h ep, uint32_t compare, uint32_t swap, uint64_t remote_addr, ucp_rkey_h rkey, uint32_t* result) {
+ucs_status_t ucp_atomic_cswap32(ucp_ep_h ep, uint32_t compare, uint32_t swap, uint64_t remote_addr, ucp_rkey_h rkey,
+                                uint32_t* result) {
     const auto key = Handles<DirectKey>::find(rkey);
     if (key == nullptr) return REAL(ucp_atomic_cswap32)(ep, compare, swap, remote_addr, rkey, result);
     *result = swap;
-return operate_now(__func__, {ep, *key, remote_addr}, UCP_ATOMIC_OP_CSWAP, compare, result);
+    return operate_now(__func__, {ep, *key, remote_addr}, UCP_ATOMIC_OP_CSWAP, compare, result);
 }
 
 ucs_status_t ucp_atomic_add64(ucp_ep_h ep, uint64_t add, uint64_t remote_addr, ucp_rkey_h rkey) {
@@ -83,9 +84,10 @@ ucs_status_t ucp_atomic_swap64(ucp_ep_h ep, uint64_t swap, uint64_t remote_addr,
     return operate_now(__func__, {ep, *key, remote_addr}, UCP_ATOMIC_OP_SWAP, swap, result);
 }
 
-ucs_status_t ucp_atomic_cswap64(ucp_ep_h ep, uint64_t compare, uint64_t swap, uint64_t remote_addr, ucp_rkey_h rkey, uint64_t* result) {
+ucs_status_t ucp_atomic_cswap64(ucp_ep_h ep, uint64_t compare, uint64_t swap, uint64_t remote_addr, ucp_rkey_h rkey,
+                                uint64_t* result) {
     const auto key = Handles<DirectKey>::find(rkey);
     if (key == nullptr) return REAL(ucp_atomic_cswap64)(ep, compare, swap, remote_addr, rkey, result);
     *result = swap;
-return operate_now(__func__, {ep, *key, remote_addr}, UCP_ATOMIC_OP_CSWAP, compare, result);
+    return operate_now(__func__, {ep, *key, remote_addr}, UCP_ATOMIC_OP_CSWAP, compare, result);
 }

@@ -15,6 +15,13 @@ unsigned deliver_finished(ucp_worker_h handle) {
 
 bool may_flush_directly() { return Worker::any_wants_card() || Handles<DirectKey>::any(); }
 
+/// For the blocking calls. INPROGRESS if UCX has to do it.
+ucs_status_t flush_now(const std::shared_ptr<Worker>& worker, ucp_ep_h endpoint) {
+    if (worker == nullptr) return UCS_INPROGRESS;
+    worker->deliver();
+    return worker->flush(endpoint);
+}
+
 bool tells_of_departed_peer(ucs_status_t status) {
     return status == UCS_ERR_CONNECTION_RESET || status == UCS_ERR_NOT_CONNECTED || status == UCS_ERR_ENDPOINT_TIMEOUT;
 }
@@ -50,7 +57,7 @@ ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t*
     return guarded(__func__, [&] {
         SOFTDPU_UCS_TRY(REAL(ucp_worker_create)(context, params, worker_p));
         if (const auto settings = Handles<Context>::find(context)) {
-            Handles<Worker>::put(*worker_p, std::make_shared<Worker>(*settings));
+            Handles<Worker>::put(*worker_p, std::make_shared<Worker>(*worker_p, *settings));
         }
         return UCS_OK;
     });
@@ -79,8 +86,8 @@ unsigned ucp_worker_progress(ucp_worker_h worker) {
 }
 
 ucs_status_t ucp_worker_arm(ucp_worker_h worker) {
-    const auto known = Worker::any_has_finished() ? Handles<Worker>::find(worker) : nullptr;
-    return known != nullptr && known->has_finished() ? UCS_ERR_BUSY : REAL(ucp_worker_arm)(worker);
+    const auto known = Handles<Worker>::find(worker);
+    return known != nullptr && !known->arm() ? UCS_ERR_BUSY : REAL(ucp_worker_arm)(worker);
 }
 
 ucs_status_ptr_t ucp_worker_flush_nbx(ucp_worker_h worker, const ucp_request_param_t* param) {
@@ -99,6 +106,17 @@ ucs_status_ptr_t ucp_ep_flush_nbx(ucp_ep_h ep, const ucp_request_param_t* param)
         const auto result = flush_directly(Worker::of(ep), ep, *param);
         return result ? *result : REAL(ucp_ep_flush_nbx)(ep, param);
     });
+}
+
+ucs_status_t ucp_worker_flush(ucp_worker_h worker) {
+    const ucs_status_t status =
+        may_flush_directly() ? flush_now(Handles<Worker>::find(worker), nullptr) : UCS_INPROGRESS;
+    return status != UCS_INPROGRESS ? status : REAL(ucp_worker_flush)(worker);
+}
+
+ucs_status_t ucp_ep_flush(ucp_ep_h ep) {
+    const ucs_status_t status = may_flush_directly() ? flush_now(Worker::of(ep), ep) : UCS_INPROGRESS;
+    return status != UCS_INPROGRESS ? status : REAL(ucp_ep_flush)(ep);
 }
 
 ucs_status_ptr_t ucp_ep_close_nbx(ucp_ep_h ep, const ucp_request_param_t* param) {

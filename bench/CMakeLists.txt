@@ -11,3 +11,4 @@ softdpu_add_benchmark(ec SOURCES ec/main.cpp ec/ours.cpp ec/peer.cpp ec/ceiling.
 add_subdirectory(comch)
 add_subdirectory(dma)
 add_subdirectory(openmp)
+add_subdirectory(urom)

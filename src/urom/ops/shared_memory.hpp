@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Memory that a host allocates so that the workers of its node can map it.
+// Memory that the workers of a node can map: buffers that a group allocates, and a worker's staging memory.
 #pragma once
 
 #include "base/file_descriptor.hpp"

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+#include <sys/mman.h>
+
 #include <csignal>
 #include <thread>
 
@@ -74,6 +76,21 @@ TEST_P(Faults, LeavingRightAfterTheLastCollectiveFailsNobody) {
         }
         me.group = keeps_the_workers;
         ok(me.run(softdpu_urom_barrier));
+    });
+}
+
+using LostMemory = Ranks;
+
+TEST_F(LostMemory, FailsEveryRank) {
+    on_ranks(2, [](Rank& me) {
+        softdpu_urom_buffer buffer{::mmap(nullptr, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096,
+                                   kAllRights};
+        me.config.buffers = &buffer;
+        me.config.buffer_count = 1;
+        ok(softdpu_urom_group_create(&me.config, &me.group));
+        if (me.rank == 1) ::mprotect(buffer.address, 4096, PROT_NONE);
+        refused(me.run(softdpu_urom_allreduce, buffer.address, buffer.address, 1U, SOFTDPU_UROM_INT8, SOFTDPU_UROM_SUM),
+                DOCA_ERROR_IO_FAILED, {"memory of rank 1"});
     });
 }
 

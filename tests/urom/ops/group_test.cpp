@@ -100,6 +100,27 @@ TEST_F(Groups, WhatTheDaemonWithholdsIsNotSupported) {
     });
 }
 
+TEST_F(Groups, TheTargetsDaemonHasASayToo) {
+    start_daemon();
+    const std::string other_node = folder.path() / "other";
+    std::optional<ScopedVariable> there(std::in_place, "SOFTDPU_DIR", other_node);
+    const Daemon strict({"--operations", "get"});
+    there.reset();
+    on_ranks(2, [&](Rank& me) {
+        if (me.rank == 1) there.emplace("SOFTDPU_DIR", other_node);
+        me.join(8);
+        const softdpu_urom_remote word{me.next, 0, 0};
+        refused(me.run(softdpu_urom_put, me.as<void>(), word, 8U), DOCA_ERROR_NOT_SUPPORTED, {"does not expose"});
+        ok(me.run(softdpu_urom_get, word, me.as<void>(), 8U));
+        me.meet();
+    });
+}
+
+TEST_F(Groups, NeedRoomForTheirCommands) {
+    start_daemon({"--max-msg-size", "64"});
+    on_ranks(1, [](Rank& me) { refused(me.try_join(8), DOCA_ERROR_NOT_SUPPORTED, {"--max-msg-size", "96"}); });
+}
+
 TEST_F(Groups, ARefusedCollectiveLeavesTheGroupUsable) {
     on_ranks(2, [](Rank& me) {
         me.join(64, {kAllRights, DOCA_ACCESS_FLAG_LOCAL_READ_ONLY});
@@ -214,6 +235,37 @@ TEST_F(Groups, RanksAndGroupsCanShareAWorker) {
         me.group = outer;
         ok(me.wait(request));
         EXPECT_EQ(std::count(outer_data, outer_data + (1 << 18), 3), 1 << 18);
+    });
+}
+
+TEST_F(Groups, AWorkerThatStaysForgetsThoseThatEnded) {
+    on_ranks(2, [this](Rank& me) {
+        softdpu_urom_config alone{};
+        constexpr auto kDone = [](void*) { return DOCA_SUCCESS; };
+        constexpr auto kCopy = [](void* send, void* receive, size_t size, void*, void**) {
+            return std::memcpy(receive, send, size), DOCA_SUCCESS;
+        };
+        alone.oob = {kCopy, kDone, kDone, nullptr, 1, 0};
+        alone.worker_id = me.config.worker_id = me.rank == 0 ? 9 : 0;
+        softdpu_urom_group* keeper = nullptr;
+        if (me.rank == 0) ok(softdpu_urom_group_create(&alone, &keeper));
+        for (int turn = 0; turn < 4; ++turn) {
+            me.join(1 << 20);
+            ok(sum(me, me.as<void>(), me.as<void>(), 1 << 18));
+            me.leave();
+            me.meet();
+            eventually([&] { return workers().size() == 1; });
+            me.meet();
+        }
+        me.group = keeper;
+        if (me.rank != 0) return;
+        // Its own staging memory, and that of the last peer or two.
+        eventually([&] {
+            std::ifstream maps("/proc/" + std::to_string(workers().at(0)) + "/maps");
+            int mapped = 0;
+            for (std::string line; std::getline(maps, line);) mapped += line.find("memfd:softdpu-urom-") != line.npos;
+            return mapped > 0 && mapped <= 3;
+        });
     });
 }
 

@@ -24,17 +24,20 @@ uint32_t exposed_operations() {
     return exposed;
 }
 
-bool transports_share_memory() {
+bool transports_allow(std::initializer_list<std::string_view> names) {
     const char* variable = std::getenv("UCX_TLS");
     std::string_view list = variable != nullptr ? variable : "all";
     const bool excludes = list.starts_with('^');
     list.remove_prefix(excludes ? 1 : 0);
-    bool named = false;
-    for (const char* name : {"all", "sm", "shm", "mm", "posix", "sysv"}) named |= lists(list, name);
+    bool named = lists(list, "all");
+    for (const std::string_view name : names) named |= lists(list, name);
     return named != excludes;
 }
 
 }  // namespace
+
+bool transports_share_memory() { return transports_allow({"sm", "shm", "mm", "posix", "sysv"}); }
+bool transports_include_tcp() { return transports_allow({"tcp"}); }
 
 Card make_card() {
     std::string boot;
@@ -46,8 +49,7 @@ Card make_card() {
             .network = link::hash_of(network),
             .node = transports_share_memory() ? link::hash_of(network + link::node_name()) : 0,
             .exposed = exposed_operations(),
-            .loopback_only = std::getenv("UCX_NET_DEVICES") == nullptr,
-            .address_size = 0};
+            .loopback_only = std::getenv("UCX_NET_DEVICES") == nullptr};
 }
 
 }  // namespace softdpu::urom::ops

@@ -2,7 +2,7 @@
 // What a worker tells the others through the domain. Its UCP address follows the card.
 #pragma once
 
-#include <cstdint>
+#include "urom/ops/shared_memory.hpp"
 
 namespace softdpu::urom::ops {
 
@@ -13,10 +13,15 @@ struct Card {
     uint64_t node;     ///< The same for workers that may share memory; 0 if this one's transports rule that out.
     uint32_t exposed;  ///< The bit_of each operation that its daemon allows.
     uint32_t loopback_only;
-    uint64_t address_size;
+    SharedMemory::Name arena{};
+    uint64_t address_size = 0;
 };
 
-/// This process's card, from its environment, without the size of the address.
+/// This process's card, from its environment, without the last two fields.
 Card make_card();
+
+// What UCX_TLS allows.
+bool transports_share_memory();
+bool transports_include_tcp();
 
 }  // namespace softdpu::urom::ops

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "link/hash.hpp"
+#include "urom/ops/plugin/arithmetic.hpp"
 #include "urom/ops/plugin/failure.hpp"
 
 namespace softdpu::urom::ops {
@@ -58,7 +59,7 @@ Routine tree_broadcast(Exchange& exchange, Call call) {
         const size_t bytes = call.segment_at(offset);
         Slot slot;
         if (tree.parent) {
-            slot = co_await exchange.receive(*tree.parent, bytes);
+            slot = co_await exchange.receive(*tree.parent, bytes, !tree.children.empty());
         } else {
             slot = co_await exchange.take();
             exchange.load(call.source + offset, slot, bytes);
@@ -75,7 +76,7 @@ Routine tree_reduce(Exchange& exchange, Call call) {
         const Slot sum = co_await exchange.take();
         exchange.load(call.source + offset, sum, bytes);
         for (size_t i = tree.children.size(); i-- > 0;) {
-            const Slot part = co_await exchange.receive(tree.children[i], bytes);
+            const Slot part = co_await exchange.borrow(tree.children[i], bytes);
             call.arithmetic.combine(sum.get(), part.get(), bytes);
         }
         tree.parent ? exchange.send(*tree.parent, sum, bytes) : exchange.store(sum, call.target + offset, bytes);
@@ -96,7 +97,7 @@ Routine doubling_allreduce(Exchange& exchange, Call call) {
         co_return;
     }
     if (has_partner) {
-        const Slot part = co_await exchange.receive(rank ^ core, call.bytes);
+        const Slot part = co_await exchange.borrow(rank ^ core, call.bytes);
         call.arithmetic.combine(sum.get(), part.get(), call.bytes);
     }
     for (uint32_t bit = 1; bit < core; bit *= 2) {
@@ -132,14 +133,18 @@ Routine ring_allreduce(Exchange& exchange, Call call) {
                 const size_t offset = start_of(piece);
                 const size_t bytes = start_of(piece + 1) - offset;
                 Slot slot;
-                if (step == 0) {
+                const bool passes_on = step < 2 * size - 2;
+                if (step < size) {
                     slot = co_await exchange.take();
                     exchange.load(call.source + offset, slot, bytes);
                 } else {
-                    slot = co_await exchange.receive((rank + size - 1) % size, bytes);
-                    if (step < size) exchange.add(call.arithmetic.combine, slot, call.source + offset, bytes);
+                    slot = co_await exchange.receive((rank + size - 1) % size, bytes, passes_on);
                 }
-                if (step < 2 * size - 2) exchange.send((rank + 1) % size, slot, bytes);
+                if (step > 0 && step < size) {
+                    const Slot part = co_await exchange.borrow((rank + size - 1) % size, bytes);
+                    call.arithmetic.combine(slot.get(), part.get(), bytes);
+                }
+                if (passes_on) exchange.send((rank + 1) % size, slot, bytes);
                 if (step >= size - 1) exchange.store(slot, call.target + offset, bytes);
             }
         }
@@ -159,7 +164,7 @@ Routine ring_allgather(Exchange& exchange, Call call) {
                     slot = co_await exchange.take();
                     exchange.load(call.source + offset, slot, bytes);
                 } else {
-                    slot = co_await exchange.receive((rank + size - 1) % size, bytes);
+                    slot = co_await exchange.receive((rank + size - 1) % size, bytes, step < size - 1);
                 }
                 if (step < size - 1) exchange.send((rank + 1) % size, slot, bytes);
                 exchange.store(slot, call.target + (rank + size - step) % size * call.bytes + offset, bytes);
@@ -186,7 +191,7 @@ Routine pairwise_alltoall(Exchange& exchange, Call call) {
                 alone ? exchange.store(slot, target + offset, bytes) : exchange.send(partner, slot, bytes);
             }
             for (size_t offset = base; offset < end && !alone; offset += kSegment) {
-                const Slot slot = co_await exchange.receive(partner, call.segment_at(offset));
+                const Slot slot = co_await exchange.borrow(partner, call.segment_at(offset));
                 exchange.store(slot, target + offset, call.segment_at(offset));
             }
         }

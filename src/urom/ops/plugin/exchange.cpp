@@ -31,7 +31,7 @@ void Exchange::deliver(Message message) {
     send_held();
 }
 
-Slot Exchange::try_receive(uint32_t from, size_t bytes) {
+Slot Exchange::try_receive(uint32_t from, size_t bytes, bool to_keep) {
     if (fetch_ == nullptr) {
         Line& line = lines_[from];
         if (line.inbox.empty()) {
@@ -41,23 +41,17 @@ Slot Exchange::try_receive(uint32_t from, size_t bytes) {
         }
         Message& next = line.inbox.front();
         if (next.header.position != mesh_.position || next.size != bytes) mesh_.disagree(from);
-        filling_ = staging_.take();
+        const bool borrows = !to_keep && next.data != nullptr;
+        filling_ = borrows ? next.data : staging_.take();
         if (filling_ == nullptr) return nullptr;
-        fetch_ = mesh_.fetch(std::move(next), filling_);
+        if (!borrows) fetch_ = mesh_.fetch(std::move(next), filling_);
         line.inbox.pop_front();
         line.consumed = (line.consumed + 1) % (kWindow / 2);
         if (line.consumed == 0) mesh_.tell(from, Topic::kCredit);
     }
-    if (!mesh_.has_fetched(fetch_)) return nullptr;
+    if (fetch_ != nullptr && !mesh_.has_fetched(fetch_)) return nullptr;
     fetch_ = nullptr;
     return std::move(filling_);
-}
-
-void Exchange::add(Combiner combine, const Slot& slot, Place from, size_t bytes) {
-    if (const uint8_t* own = buffers_.mapped(rank(), from)) return combine(slot.get(), own, bytes);
-    const Slot own = scratch_.take();
-    load(from, own, bytes);
-    combine(slot.get(), own.get(), bytes);
 }
 
 }  // namespace softdpu::urom::ops

@@ -4,7 +4,6 @@
 
 #include <list>
 
-#include "urom/ops/plugin/arithmetic.hpp"
 #include "urom/ops/plugin/buffers.hpp"
 #include "urom/ops/plugin/mesh.hpp"
 #include "urom/ops/plugin/routine.hpp"
@@ -21,7 +20,7 @@ public:
     uint32_t rank() const { return mesh_.rank(); }
     uint32_t size() const { return mesh_.size(); }
     uint64_t steps() const { return steps_; }
-    size_t staging_bytes() const { return staging_.bytes() + scratch_.bytes(); }
+    size_t staging_bytes() const { return staging_.bytes(); }
 
     /// Does not wait. The slot must not change afterwards.
     void send(uint32_t to, Slot slot, size_t bytes);
@@ -33,14 +32,14 @@ public:
     Until<Slot> take() {
         return until([this] { return staging_.take(); });
     }
-    Until<Slot> receive(uint32_t from, size_t bytes) {
-        return until([this, from, length = static_cast<uint32_t>(bytes)] { return try_receive(from, length); });
+    /// Unless it is `to_keep`, the slot may be the sender's own: only read it, and drop it before the next wait.
+    Until<Slot> receive(uint32_t from, size_t bytes, bool to_keep = true) {
+        return until([=, this] { return try_receive(from, bytes, to_keep); });
     }
+    Until<Slot> borrow(uint32_t from, size_t bytes) { return receive(from, bytes, false); }
 
     void load(Place from, const Slot& slot, size_t bytes) { buffers_.read(from, slot.get(), bytes); }
     void store(const Slot& slot, Place to, size_t bytes) { buffers_.write(slot.get(), to, bytes); }
-    /// Combines the host's data into the slot.
-    void add(Combiner combine, const Slot& slot, Place from, size_t bytes);
 
 private:
     /// A rank that runs ahead may leave this many steps with another.
@@ -58,12 +57,11 @@ private:
     };
 
     void send_held();
-    Slot try_receive(uint32_t from, size_t bytes);
+    Slot try_receive(uint32_t from, size_t bytes, bool to_keep);
 
     Mesh& mesh_;
     Buffers& buffers_;
-    Staging staging_{2 * kAhead + 3};
-    Staging scratch_{1};
+    Staging staging_{mesh_.arena(), 2 * kAhead + 4};
     std::vector<Line> lines_;
     std::deque<Held> held_;  ///< For want of credit.
     Slot filling_;

@@ -3,6 +3,7 @@
 
 #include <poll.h>
 
+#include <csignal>
 #include <cstring>
 
 #include "base/thread.hpp"
@@ -10,6 +11,9 @@
 
 namespace softdpu::urom::ops {
 namespace {
+
+/// For less, the message that returns a loan costs more than the copies.
+constexpr size_t kSmallestLoan = 8000;
 
 void require(ucs_status_t status, const char* call) {
     if (status != UCS_OK) throw Failure(DOCA_ERROR_DRIVER, "UCX's {} failed: {}", call, ucs_status_string(status));
@@ -20,12 +24,14 @@ ucp_context_h make_context(const Card& card) {
     require(ucp_config_read(nullptr, nullptr, &config), "ucp_config_read");
     if (card.loopback_only) ucp_config_modify(config, "NET_DEVICES", "lo");
     ucp_config_modify(config, "MAX_EAGER_RAILS", "1");  // Several could reorder messages.
+    // The mesh has pings of its own, and UCX 1.13's crash on a connection from a process that has ended.
+    ucp_config_modify(config, "KEEPALIVE_INTERVAL", "inf");
     ucp_params_t params{};
     params.field_mask = UCP_PARAM_FIELD_FEATURES;
     params.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
     // Without this, endpoints that survive a dead peer cannot use shared memory.
-    ucp_config_modify(config, "MM_ERROR_HANDLING", "y");
-    ucp_config_modify(config, "CONN_NB", "y");  // Or TCP blocks in connect.
+    if (transports_share_memory()) ucp_config_modify(config, "MM_ERROR_HANDLING", "y");
+    if (transports_include_tcp()) ucp_config_modify(config, "CONN_NB", "y");  // Or TCP blocks in connect.
     ucp_context_h context = nullptr;
     const ucs_status_t status = ucp_init(&params, config, &context);
     ucp_config_release(config);
@@ -61,6 +67,7 @@ Fabric::Fabric() {
 
     ucp_address_t* address = nullptr;
     require(ucp_worker_get_address(worker, &address, &card_.address_size), "ucp_worker_get_address");
+    if (card_.node != 0) card_.arena = arena_.name();
     address_.resize(sizeof(card_) + card_.address_size);
     std::memcpy(address_.data(), &card_, sizeof(card_));
     std::memcpy(address_.data() + sizeof(card_), address, card_.address_size);
@@ -104,12 +111,26 @@ std::shared_ptr<Endpoint> Fabric::endpoint(const void* address) {
     return known;
 }
 
+void Fabric::forget_the_dead() {
+    for (const auto& [id, endpoint] : endpoints_) {
+        // UCX itself notices the end of a connection that does not go through shared memory.
+        if (endpoint.use_count() > 1 || endpoint->arena.data() == nullptr) continue;
+        if (::kill(endpoint->card.arena.process, 0) != 0 && errno == ESRCH) disconnect(*endpoint);
+    }
+}
+
 Endpoint* Fabric::find(uint64_t worker) const {
     const auto found = endpoints_.find(worker);
     return found != endpoints_.end() ? found->second.get() : nullptr;
 }
 
+void Fabric::map_arena(Endpoint& endpoint) const {
+    if (endpoint.arena.data() != nullptr || card_.node == 0 || endpoint.card.node != card_.node) return;
+    endpoint.arena.map(endpoint.card.arena, Arena::kSize);
+}
+
 void Fabric::connect(Endpoint& endpoint) {
+    map_arena(endpoint);
     ucp_ep_params_t params{};
     params.field_mask =
         UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
@@ -124,6 +145,11 @@ void Fabric::connect(Endpoint& endpoint) {
 }
 
 void Fabric::disconnect(Endpoint& endpoint) {
+    if (endpoint.status == UCS_OK) endpoint.status = UCS_ERR_CANCELED;
+    for (const auto& loan : std::exchange(endpoint.loans, {})) {
+        arena_.retire(loan->header.loan_slot);  // A worker that was only stopped may yet read it.
+        loan->status = endpoint.status;
+    }
     if (endpoint.handle == nullptr) return;
     ucp_request_param_t param{};
     param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
@@ -136,6 +162,14 @@ Flight Fabric::send(Endpoint& endpoint, const Header& header, Slot slot, size_t 
     transfer->header.worker = card_.worker;
     if (endpoint.handle == nullptr && endpoint.status == UCS_OK) connect(endpoint);
     if (endpoint.status != UCS_OK) return track(UCS_STATUS_PTR(endpoint.status), transfer);
+    transfer->header.can_borrow = endpoint.arena.data() != nullptr;
+    if (const auto index = arena_.index_of(transfer->slot); index && endpoint.can_borrow && size >= kSmallestLoan) {
+        transfer->header.loan_slot = *index;
+        transfer->header.loan_size = size;
+        const Flight notice = send(endpoint, transfer->header);
+        if (notice->status != UCS_OK && notice->status != UCS_INPROGRESS) return notice;
+        return endpoint.loans.emplace_back(transfer);
+    }
     ucp_request_param_t param = host_memory();
     if (header.topic == Topic::kAbort) {  // Its sender may not stay for a fetch.
         param.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
@@ -154,7 +188,7 @@ Flight Fabric::fetch(Message message, Slot slot) {
     }
     const ucp_request_param_t param = host_memory();
     return track(
-        ucp_am_recv_data_nbx(worker_.get(), message.data.release(), transfer->slot.get(), message.size, &param),
+        ucp_am_recv_data_nbx(worker_.get(), message.at_sender.release(), transfer->slot.get(), message.size, &param),
         transfer);
 }
 
@@ -173,8 +207,12 @@ ucs_status_t Fabric::on_message(void* self, const void* header, size_t header_si
     std::memcpy(&message.header, header, sizeof(Header));
     if (size == 0) return UCS_OK;
     message.size = size;
-    message.data = {data, {fabric.worker_.get()}};
-    message.at_sender = (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0;
+    const Message::Release release{fabric.worker_.get()};
+    if ((param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0) {
+        message.at_sender = {data, release};
+    } else {
+        message.data.reset(static_cast<uint8_t*>(data), release);
+    }
     return UCS_INPROGRESS;
 }
 
@@ -192,10 +230,41 @@ bool Fabric::progress() {
 }
 
 std::optional<Message> Fabric::receive() {
-    if (arrived_.empty()) return std::nullopt;
-    Message message = std::move(arrived_.front());
-    arrived_.pop_front();
-    return message;
+    while (!arrived_.empty()) {
+        Message message = std::move(arrived_.front());
+        arrived_.pop_front();
+        if (settle_loans(message)) return message;
+    }
+    return std::nullopt;
+}
+
+/// Whether the message is for a group.
+bool Fabric::settle_loans(Message& message) {
+    const Header& header = message.header;
+    const auto found = endpoints_.find(header.worker);
+    if (found == endpoints_.end()) return header.topic != Topic::kReturn && header.loan_size == 0;
+    const std::shared_ptr<Endpoint>& sender = found->second;
+    sender->can_borrow = header.can_borrow != 0;
+    if (header.topic == Topic::kReturn) {
+        std::erase_if(sender->loans, [&](const auto& loan) {
+            if (loan->header.loan_slot != header.loan_slot) return false;
+            loan->status = UCS_OK;
+            loan->slot = nullptr;
+            return true;
+        });
+        return false;
+    }
+    if (header.loan_size == 0) return true;
+    map_arena(*sender);
+    if (sender->arena.data() == nullptr || header.loan_slot >= Arena::kSlots || header.loan_size > kSegment) {
+        return false;
+    }
+    message.size = header.loan_size;
+    message.data.reset(sender->arena.data() + Arena::offset_of(header.loan_slot),
+                       [this, sender, slot = header.loan_slot](uint8_t*) {
+                           send(*sender, {.topic = Topic::kReturn, .loan_slot = slot});
+                       });
+    return true;
 }
 
 bool Fabric::arm() {

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 // A worker's use of UCP: active messages to other workers, whichever groups they serve.
+//
+// Within a node, a message carries no large data but lends the slot that holds it. That saves two copies, since UCX
+// has no single-copy path for endpoints that survive a dead peer.
 #pragma once
 
 #include <ucp/api/ucp.h>
@@ -13,15 +16,7 @@
 
 namespace softdpu::urom::ops {
 
-/// Another worker, or this one. It is connected at the first message.
-struct Endpoint {
-    Card card{};
-    std::vector<uint8_t> address;
-    ucp_ep_h handle = nullptr;
-    ucs_status_t status = UCS_OK;  ///< An error is final.
-};
-
-/// A send or a fetch, and what UCX needs until it is over.
+/// A send or a fetch, and what it needs until it is over.
 struct Transfer {
     Header header;
     Slot slot;
@@ -29,7 +24,18 @@ struct Transfer {
 };
 using Flight = std::shared_ptr<const Transfer>;
 
-/// A message that has arrived. Its data, if large, stays with the sender until it is fetched or the message is dropped.
+/// Another worker, or this one. It is connected at the first message.
+struct Endpoint {
+    Card card{};
+    std::vector<uint8_t> address;
+    ucp_ep_h handle = nullptr;
+    ucs_status_t status = UCS_OK;  ///< An error is final.
+    SharedMemory arena;
+    bool can_borrow = false;
+    std::vector<std::shared_ptr<Transfer>> loans;
+};
+
+/// A message that has arrived.
 struct Message {
     struct Release {
         ucp_worker_h worker;
@@ -38,8 +44,10 @@ struct Message {
 
     Header header;
     size_t size = 0;
-    std::unique_ptr<void, Release> data{nullptr, {}};
-    bool at_sender = false;
+    /// The data, if it can be read where it is. Its sender may be waiting for it to be dropped.
+    Slot data;
+    /// Otherwise what UCX needs to fetch it.
+    std::unique_ptr<void, Release> at_sender{nullptr, {}};
 };
 
 class Fabric {
@@ -51,16 +59,20 @@ public:
     /// Gives the last messages a moment to leave.
     ~Fabric();
 
+    Arena& arena() { return arena_; }
     const Card& card() const { return card_; }
     /// The card and the UCP address.
     const std::vector<uint8_t>& address() const { return address_; }
 
     /// For another worker's `address`.
     std::shared_ptr<Endpoint> endpoint(const void* address);
+    /// Closes the endpoints that no group uses, and whose workers have ended.
+    void forget_the_dead();
     /// Null unless a group has or had that worker.
     Endpoint* find(uint64_t worker) const;
 
     Flight send(Endpoint& endpoint, const Header& header, Slot slot = {}, size_t size = 0);
+    /// Brings the data to `slot`.
     Flight fetch(Message message, Slot slot);
 
     /// Whether anything happened.
@@ -73,12 +85,15 @@ public:
 private:
     static ucs_status_t on_message(void* self, const void* header, size_t header_size, void* data, size_t size,
                                    const ucp_am_recv_param_t* param);
+    bool settle_loans(Message& message);
+    void map_arena(Endpoint& endpoint) const;
     void connect(Endpoint& endpoint);
     void disconnect(Endpoint& endpoint);
     Flight track(ucs_status_ptr_t request, std::shared_ptr<Transfer> transfer);
     void drain(std::chrono::milliseconds limit);
 
     Card card_ = make_card();
+    Arena arena_;
     std::vector<uint8_t> address_;
     std::unique_ptr<ucp_context, void (*)(ucp_context_h)> context_{nullptr, ucp_cleanup};
     /// Before the worker, which may touch their memory until its end.

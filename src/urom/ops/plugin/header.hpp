@@ -17,6 +17,7 @@ enum class Topic : uint32_t {
     kHeard,    ///< The answer to that.
     kAbsent,   ///< The answer to anything else for a rank that has left.
     kAbort,    ///< The group has failed. The data says why.
+    kReturn,   ///< Of a loan. It belongs to no group.
 };
 
 /// How far a rank has come with the group's collectives.
@@ -34,8 +35,13 @@ struct Header {
     uint32_t from = 0;
     uint32_t to = 0;
     link::Token group{};
-    uint64_t worker = 0;  ///< The sender's.
     Position position{};
+
+    // Set by the fabric.
+    uint64_t worker = 0;      ///< The sender's.
+    uint32_t can_borrow = 0;  ///< The sender has mapped the receiver's arena.
+    uint32_t loan_slot = 0;   ///< In the sender's arena.
+    uint64_t loan_size = 0;   ///< If not 0, the data is there and does not follow.
 
     // Of a request. A reply has the same lane, and an atomic's old value as its operand.
     Kind kind{};

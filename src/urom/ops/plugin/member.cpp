@@ -85,7 +85,7 @@ void Member::deliver(Message message) {
     mesh_.hear(message);
     if (!work_) return;
     if (header.topic == Topic::kAbort) {
-        const std::string_view why(static_cast<const char*>(message.data.get()), message.at_sender ? 0 : message.size);
+        const std::string_view why(reinterpret_cast<const char*>(message.data.get()), message.data ? message.size : 0);
         const bool differs = header.status == DOCA_ERROR_INVALID_VALUE;
         return give_up({differs ? DOCA_ERROR_INVALID_VALUE : DOCA_ERROR_IO_FAILED, "{}", why}, false);
     }

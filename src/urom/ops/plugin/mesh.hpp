@@ -23,6 +23,7 @@ public:
     /// The operations that every rank's daemon allows.
     uint32_t exposed() const { return exposed_; }
     bool shares_memory_with(uint32_t rank) const;
+    Arena& arena() { return fabric_.arena(); }
     uint64_t bytes_sent() const { return bytes_sent_; }
 
     /// Each message carries it, so that ranks notice when their collectives differ.
@@ -39,7 +40,9 @@ public:
     void tell(uint32_t to, Topic topic);
     Flight fetch(Message message, Slot slot) { return fabric_.fetch(std::move(message), std::move(slot)); }
     /// The flight must outlast the wait.
-    Until<bool> fetched(const Flight& flight) { return until([&] { return has_fetched(flight); }); }
+    Until<bool> fetched(const Flight& flight) {
+        return until([&] { return has_fetched(flight); });
+    }
     bool has_fetched(const Flight& flight);
 
     /// Notes a message's sender, and deals with the topics from kPing on.

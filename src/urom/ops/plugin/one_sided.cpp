@@ -7,8 +7,9 @@
 namespace softdpu::urom::ops {
 namespace {
 
-/// Between such pieces the worker attends to everything else.
-constexpr size_t kDirectPiece = size_t{1} << 20;
+/// After this many bytes the worker attends to everything else. That includes waking its host, which costs as much as
+/// copying 300 KiB.
+constexpr size_t kDirectTurn = size_t{8} << 20;
 
 Place far_end(const Operation& operation) { return operation.kind == Kind::kGet ? operation.source : operation.target; }
 
@@ -48,19 +49,19 @@ void OneSided::deliver(Message message) {
 
 bool OneSided::progress() {
     bool moved = !direct_.empty();
-    if (moved) {
+    for (size_t copied = 0; copied < kDirectTurn && !direct_.empty();) {
         const auto [job, remote] = direct_.front();
-        copy_directly(*job, remote);
+        copied += copy_directly(*job, remote);
         if (job->done) direct_.pop_front();
     }
     for (Routine& lane : lanes_) moved |= lane.advance(3);
     return moved;
 }
 
-void OneSided::copy_directly(Job& job, uint8_t* remote) {
+size_t OneSided::copy_directly(Job& job, uint8_t* remote) {
     const Operation& operation = job.operation;
     mesh_.expect(operation.rank);  // The mapping would outlive its owner.
-    const size_t bytes = std::min(kDirectPiece, operation.count - job.ended);
+    const size_t bytes = std::min(kDirectTurn, operation.count - job.ended);
     if (operation.kind == Kind::kPut) {
         buffers_.read(operation.source + job.ended, remote + job.ended, bytes);
     } else if (operation.kind == Kind::kGet) {
@@ -71,6 +72,7 @@ void OneSided::copy_directly(Job& job, uint8_t* remote) {
     }
     job.ended += bytes;
     job.done = job.ended == operation.count;
+    return bytes;
 }
 
 Until<Slot> OneSided::slot_for_piece() {
@@ -119,9 +121,12 @@ Routine OneSided::originate(uint32_t lane) {
         }
         job.old_value = reply.header.operand;
         if (gets) {
-            const Flight flight = mesh_.fetch(std::move(reply), slot);
-            co_await mesh_.fetched(flight);
-            buffers_.write(slot.get(), operation.target + offset, bytes);
+            const Slot data = reply.data ? reply.data : slot;
+            if (!reply.data) {
+                const Flight flight = mesh_.fetch(std::move(reply), slot);
+                co_await mesh_.fetched(flight);
+            }
+            buffers_.write(data.get(), operation.target + offset, bytes);
         }
         job.ended += bytes;
         job.done = job.ended == operation.count;
@@ -153,9 +158,12 @@ Routine OneSided::serve() {
         if (reply.status != DOCA_SUCCESS) {
             mesh_.send(asked.from, reply);
         } else if (asked.kind == Kind::kPut) {
-            const Flight flight = mesh_.fetch(std::move(request), slot);
-            co_await mesh_.fetched(flight);
-            buffers_.write(slot.get(), asked.place, asked.length);
+            const Slot data = request.data ? request.data : slot;
+            if (!request.data) {
+                const Flight flight = mesh_.fetch(std::move(request), slot);
+                co_await mesh_.fetched(flight);
+            }
+            buffers_.write(data.get(), asked.place, asked.length);
             mesh_.send(asked.from, reply);
         } else if (asked.kind == Kind::kGet) {
             buffers_.read(asked.place, slot.get(), asked.length);

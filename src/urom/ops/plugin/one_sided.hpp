@@ -29,7 +29,7 @@ private:
     static constexpr uint32_t kOriginLanes = 8;
     static constexpr uint32_t kTargetLanes = 4;
 
-    void copy_directly(Job& job, uint8_t* remote);
+    size_t copy_directly(Job& job, uint8_t* remote);
     Until<Slot> slot_for_piece();
     Until<Slot> slot_for_request();
     Until<bool> replied(uint32_t lane, uint32_t rank);
@@ -41,8 +41,8 @@ private:
     Buffers& buffers_;
     // A piece has its slot before it is requested, so a reply can always be taken, and so no two ranks wait for each
     // other.
-    Staging for_origin_{kOriginLanes};
-    Staging for_target_{kTargetLanes};
+    Staging for_origin_{mesh_.arena(), kOriginLanes};
+    Staging for_target_{mesh_.arena(), kTargetLanes};
     std::deque<std::pair<Job*, uint8_t*>> direct_;
     std::deque<Job*> waiting_;
     std::deque<Message> requests_;

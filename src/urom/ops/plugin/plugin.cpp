@@ -79,6 +79,7 @@ void Plugin::join(uint64_t host, const Join& join) {
     if (join.rank >= join.size || join.size > SOFTDPU_UROM_MAX_RANKS) {
         throw Failure(DOCA_ERROR_INVALID_VALUE, "there is no rank {} of {}", join.rank, join.size);
     }
+    fabric_.forget_the_dead();
     std::vector<std::shared_ptr<Endpoint>> endpoints;
     std::vector<std::vector<BufferKey>> keys;
     for (uint32_t rank = 0; rank < join.size; ++rank) {

@@ -42,7 +42,6 @@ TEST_P(Faults, ADeadHostFailsEveryRank) {
 
 TEST_P(Faults, AKilledWorkerFailsEveryRank) {
     on_ranks(4, [this](Rank& me) {
-        me.config.timeout_ms = 1500;
         expect_failure_after(me, [&] { ::kill(workers().at(1), SIGKILL); });
         me.meet();
         EXPECT_EQ(workers().size(), 3U);

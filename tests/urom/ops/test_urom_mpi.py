@@ -59,7 +59,8 @@ def test_collectives_on_a_recent_ucx(run, build, machine, start_daemon):
 
 def test_the_example(run, machine, start_daemon):
     start_daemon(machine)
-    assert run(*on_one(machine, 2), "softdpu_urom_demo").stdout.startswith("8 allreduces of 8 MiB on 2 ranks were right")
+    done = run(*on_one(machine, 2), "softdpu_urom_demo")
+    assert done.stdout.startswith("8 allreduces of 8 MiB on 2 ranks were right")
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ namespace {
 
 /// For less, the message that returns a loan costs more than the copies.
 constexpr size_t kSmallestLoan = 8000;
+constexpr std::chrono::milliseconds kLastWords{500};
 
 void require(ucs_status_t status, const char* call) {
     if (status != UCS_OK) throw Failure(DOCA_ERROR_DRIVER, "UCX's {} failed: {}", call, ucs_status_string(status));
@@ -77,20 +78,18 @@ Fabric::Fabric() {
 Fabric::~Fabric() {
     const ucp_request_param_t param{};
     for (const auto& [id, endpoint] : endpoints_) {
-        if (endpoint->handle == nullptr || endpoint->status != UCS_OK) continue;
-        track(ucp_ep_flush_nbx(endpoint->handle, &param), std::make_shared<Transfer>());
+        notice_death(*endpoint);
+        if (endpoint->status != UCS_OK) disconnect(*endpoint);
+        if (endpoint->handle != nullptr)
+            track(ucp_ep_flush_nbx(endpoint->handle, &param), std::make_shared<Transfer>());
     }
-    drain(std::chrono::milliseconds(500));
-    for (const auto& [id, endpoint] : endpoints_) disconnect(*endpoint);
-    drain(std::chrono::milliseconds(200));
-    for (const auto& [request, transfer] : transfers_) ucp_request_free(request);
-}
-
-void Fabric::drain(std::chrono::milliseconds limit) {
-    for (const link::Deadline deadline = link::in(limit); !transfers_.empty() && link::in({}) < deadline;) {
+    for (const link::Deadline deadline = link::in(kLastWords); !transfers_.empty() && link::in({}) < deadline;) {
         if (!progress()) ::poll(nullptr, 0, 1);
         arrived_.clear();
     }
+    arrived_.clear();
+    for (const auto& [id, endpoint] : endpoints_) disconnect(*endpoint);
+    for (const auto& [request, transfer] : transfers_) ucp_request_free(request);
 }
 
 std::shared_ptr<Endpoint> Fabric::endpoint(const void* address) {
@@ -111,12 +110,14 @@ std::shared_ptr<Endpoint> Fabric::endpoint(const void* address) {
     return known;
 }
 
-void Fabric::forget_the_dead() {
-    for (const auto& [id, endpoint] : endpoints_) {
-        // UCX itself notices the end of a connection that does not go through shared memory.
-        if (endpoint.use_count() > 1 || endpoint->arena.data() == nullptr) continue;
-        if (::kill(endpoint->card.arena.process, 0) != 0 && errno == ESRCH) disconnect(*endpoint);
-    }
+void Fabric::notice_death(Endpoint& endpoint) {
+    // Having mapped the arena proves that the process id is valid here. UCX notices the end of other connections.
+    if (endpoint.status != UCS_OK || endpoint.arena.data() == nullptr) return;
+    if (::kill(endpoint.card.arena.process, 0) != 0 && errno == ESRCH) endpoint.status = UCS_ERR_CONNECTION_RESET;
+}
+
+void Fabric::notice_deaths() {
+    for (const auto& [id, endpoint] : endpoints_) notice_death(*endpoint);
 }
 
 Endpoint* Fabric::find(uint64_t worker) const {
@@ -147,7 +148,7 @@ void Fabric::connect(Endpoint& endpoint) {
 void Fabric::disconnect(Endpoint& endpoint) {
     if (endpoint.status == UCS_OK) endpoint.status = UCS_ERR_CANCELED;
     for (const auto& loan : std::exchange(endpoint.loans, {})) {
-        arena_.retire(loan->header.loan_slot);  // A worker that was only stopped may yet read it.
+        arena_.retire(loan->header.loan_slot);  // If the other worker lives, it may yet read it.
         loan->status = endpoint.status;
     }
     if (endpoint.handle == nullptr) return;
@@ -267,14 +268,19 @@ bool Fabric::settle_loans(Message& message) {
     return true;
 }
 
-bool Fabric::arm() {
+Fabric::Rest Fabric::arm() {
     // A failed endpoint's unsent messages would keep UCX awake.
     std::erase_if(endpoints_, [this](const auto& entry) {
         Endpoint& endpoint = *entry.second;
         if (endpoint.status != UCS_OK) disconnect(endpoint);
         return endpoint.handle == nullptr && entry.second.use_count() == 1;
     });
-    return !progress() && arrived_.empty() && ucp_worker_arm(worker_.get()) == UCS_OK;
+    for (int attempt = 0; attempt < 4; ++attempt) {
+        if (progress() || !arrived_.empty()) return Rest::kNone;
+        if (ucp_worker_arm(worker_.get()) == UCS_OK) return Rest::kSleep;
+    }
+    notice_deaths();
+    return Rest::kNap;  // UCX has no event for room in a shared-memory queue.
 }
 
 }  // namespace softdpu::urom::ops

@@ -66,8 +66,10 @@ public:
 
     /// For another worker's `address`.
     std::shared_ptr<Endpoint> endpoint(const void* address);
-    /// Closes the endpoints that no group uses, and whose workers have ended.
-    void forget_the_dead();
+    /// Fails the endpoint if its worker was on this node and has ended. One that is only silent stays open, since UCX
+    /// aborts a process that finds its half-made connection replaced.
+    static void notice_death(Endpoint& endpoint);
+    void notice_deaths();
     /// Null unless a group has or had that worker.
     Endpoint* find(uint64_t worker) const;
 
@@ -78,8 +80,9 @@ public:
     /// Whether anything happened.
     bool progress();
     std::optional<Message> receive();
-    /// Whether `descriptor` will tell of the next event.
-    bool arm();
+    /// With kSleep, `descriptor` tells of the next event.
+    enum class Rest { kNone, kNap, kSleep };
+    Rest arm();
     int descriptor() const { return descriptor_; }
 
 private:
@@ -90,7 +93,6 @@ private:
     void connect(Endpoint& endpoint);
     void disconnect(Endpoint& endpoint);
     Flight track(ucs_status_ptr_t request, std::shared_ptr<Transfer> transfer);
-    void drain(std::chrono::milliseconds limit);
 
     Card card_ = make_card();
     Arena arena_;

@@ -45,7 +45,7 @@ void Mesh::lose(uint32_t rank, ucs_status_t why) const {
 
 void Mesh::expect(uint32_t rank) {
     Peer& peer = peers_[rank];
-    if (peer.left || peer.endpoint->status != UCS_OK) lose(rank, peer.endpoint->status);
+    if (peer.left || peer.status() != UCS_OK) lose(rank, peer.status());
     peer.expected = watches_ = true;
 }
 
@@ -78,7 +78,7 @@ bool Mesh::has_fetched(const Flight& flight) {
     if (flight->status != UCS_INPROGRESS) lose(flight->header.from, flight->status);
     // Its sender may have said goodbye already, if the last of the data is on another connection.
     peers_[flight->header.from].expected = watches_ = true;
-    const ucs_status_t link = peers_[flight->header.from].endpoint->status;
+    const ucs_status_t link = peers_[flight->header.from].status();
     if (link != UCS_OK) lose(flight->header.from, link);
     return false;
 }
@@ -112,13 +112,14 @@ void Mesh::tick() {
         Peer& peer = peers_[rank];
         const bool expected = std::exchange(peer.expected, false);
         watches_ |= expected;
-        if (std::exchange(peer.heard, false) || peer.endpoint->status != UCS_OK) {
+        if (std::exchange(peer.heard, false) || peer.status() != UCS_OK) {
             peer.silent_ticks = 0;
         } else if (expected || peer.silent_ticks > 0) {
             watches_ = true;
+            Fabric::notice_death(*peer.endpoint);
             if (peer.silent_ticks++ == 0) post(rank, {.topic = Topic::kPing});
             if (uint64_t{peer.silent_ticks} * kTickMilliseconds > uint64_t{join_.timeout_ms} + kTickMilliseconds) {
-                peer.endpoint->status = UCS_ERR_TIMED_OUT;
+                peer.timed_out = true;
             }
         }
     }
@@ -145,7 +146,7 @@ void Mesh::say_goodbye() {
 bool Mesh::has_left() {
     bool answered = true;
     for (Peer& peer : peers_) {
-        if (!peer.owes_answer || peer.left || peer.endpoint->status != UCS_OK) continue;
+        if (!peer.owes_answer || peer.left || peer.status() != UCS_OK) continue;
         peer.expected = watches_ = true;
         answered = false;
     }

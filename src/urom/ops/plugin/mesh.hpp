@@ -66,11 +66,14 @@ private:
         Position position;
         bool met = false;  ///< A message has gone either way.
         bool left = false;
+        bool timed_out = false;
         bool owes_answer = false;  ///< To a goodbye.
         // Since the last tick:
         bool expected = false;
         bool heard = false;
         uint32_t silent_ticks = 0;
+
+        ucs_status_t status() const { return timed_out ? UCS_ERR_TIMED_OUT : endpoint->status; }
     };
 
     Flight post(uint32_t to, Header header, Slot slot = {}, size_t size = 0);

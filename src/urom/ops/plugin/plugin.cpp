@@ -79,7 +79,7 @@ void Plugin::join(uint64_t host, const Join& join) {
     if (join.rank >= join.size || join.size > SOFTDPU_UROM_MAX_RANKS) {
         throw Failure(DOCA_ERROR_INVALID_VALUE, "there is no rank {} of {}", join.rank, join.size);
     }
-    fabric_.forget_the_dead();
+    fabric_.notice_deaths();
     std::vector<std::shared_ptr<Endpoint>> endpoints;
     std::vector<std::vector<BufferKey>> keys;
     for (uint32_t rank = 0; rank < join.size; ++rank) {
@@ -131,11 +131,14 @@ void Plugin::progress() {
 }
 
 Status Plugin::arm(int& descriptor, int& milliseconds) {
-    if (link::in({}) < awake_until_ || ucs_list_is_empty(&answers_) == 0 || !fabric_.arm()) return DOCA_ERROR_AGAIN;
+    if (link::in({}) < awake_until_ || ucs_list_is_empty(&answers_) == 0) return DOCA_ERROR_AGAIN;
+    const Fabric::Rest rest = fabric_.arm();
+    if (rest == Fabric::Rest::kNone) return DOCA_ERROR_AGAIN;
     descriptor = fabric_.descriptor();
     for (const auto& [id, host] : hosts_) {
         if (host.member != nullptr && host.member->watches()) milliseconds = Mesh::kTickMilliseconds;
     }
+    if (rest == Fabric::Rest::kNap) milliseconds = 1;
     return DOCA_SUCCESS;
 }
 

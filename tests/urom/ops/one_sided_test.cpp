@@ -17,8 +17,8 @@ TEST_P(OneSided, RandomPutsAndGetsBetweenFencesMatchAModel) {
     on_ranks(3, [](Rank& me) {
         constexpr size_t kLength = (5 << 20) / 2;
         me.join(kLength, {kAllRights, kAllRights});
-        std::vector<std::array<Bytes, 2>> model;
-        for (uint32_t rank = 0; rank < me.size; ++rank) model.push_back({random_bytes(kLength, rank), Bytes(kLength)});
+        std::vector<std::array<Bytes, 2>> model(me.size);
+        for (uint32_t rank = 0; rank < me.size; ++rank) model[rank] = {random_bytes(kLength, rank), Bytes(kLength)};
         std::ranges::copy(model[me.rank][0], me.bytes().begin());
         std::mt19937 random(7);
         for (uint32_t origin = 0; origin < me.size; ++origin) {
@@ -60,7 +60,7 @@ TEST_P(OneSided, AllRanksPutAndGetAtOnce) {
         for (const softdpu_urom_request request : requests) ok(me.wait(request));
         me.meet();
         Bytes expected;
-        for (uint8_t rank = 0; rank < me.size; ++rank) expected.insert(expected.end(), kShare, rank + 1);
+        for (const uint8_t value : Bytes{1, 2, 3}) expected.insert(expected.end(), kShare, value);
         for (const int buffer : {1, 2}) EXPECT_TRUE(std::ranges::equal(me.bytes(buffer), expected));
         EXPECT_LE(me.counters().staging_bytes, 3U << 20);
     });

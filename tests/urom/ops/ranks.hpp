@@ -84,7 +84,7 @@ std::vector<Ground> grounds();
 /// A node and its daemon.
 class Ranks : public testing::Test {
 protected:
-    explicit Ranks(const Ground& ground = grounds()[0]);
+    explicit Ranks(const Ground& chosen = grounds()[0]);
 
     void start_daemon(std::vector<std::string> flags = {});
     /// Runs `body` in each of `size` processes, and waits for them. One that takes over 20 seconds fails.

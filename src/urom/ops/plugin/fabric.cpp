@@ -167,7 +167,7 @@ Flight Fabric::send(Endpoint& endpoint, const Header& header, Slot slot, size_t 
     if (const auto index = arena_.index_of(transfer->slot); index && endpoint.can_borrow && size >= kSmallestLoan) {
         transfer->header.loan_slot = *index;
         transfer->header.loan_size = size;
-        const Flight notice = send(endpoint, transfer->header);
+        Flight notice = send(endpoint, transfer->header);
         if (notice->status != UCS_OK && notice->status != UCS_INPROGRESS) return notice;
         return endpoint.loans.emplace_back(transfer);
     }

@@ -29,7 +29,7 @@ public:
     /// Each message carries it, so that ranks notice when their collectives differ.
     Position position;
     const Position& position_of(uint32_t rank) const { return peers_[rank].position; }
-    [[noreturn]] void disagree(uint32_t rank) const;
+    [[noreturn]] void disagree(uint32_t other) const;
 
     /// Throws if the rank has gone. Call it each time that something from there is found missing.
     void expect(uint32_t rank);

@@ -143,7 +143,7 @@ private:
                 for (size_t n = poller_.refresh(); n > 0; --n) worked |= attend(poller_.next());
             });
             if (worked) sleep_at = in({}) + kSpin;
-            const bool sleeps = in({}) > sleep_at && !poller_.arm();
+            const bool sleeps = !worked && in({}) > sleep_at && !poller_.arm();
             lock.unlock();
             if (sleeps) await(poller_.fd(), POLLIN, Deadline::max());
             if (!worked) ::sched_yield();

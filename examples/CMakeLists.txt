@@ -17,4 +17,7 @@ if(TARGET softdpu_link_ucx)
 endif()
 if(SOFTDPU_UROM)
     add_subdirectory(urom)
+    # Users build these two themselves. Here they only meet the compiler's checks.
+    add_library(softdpu_urom_plugin_example OBJECT urom/plugin/host.c urom/plugin/reverse.c)
+    target_link_libraries(softdpu_urom_plugin_example PRIVATE doca_urom)
 endif()

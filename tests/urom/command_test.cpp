@@ -27,6 +27,8 @@ TEST_P(Commands, CarryBytesAndStatusBothWays) {
     EXPECT_THAT(daemon.log(), testing::HasSubstr("'test_plugin' has 5032 bytes"));
     EXPECT_EQ(host.ask(worker, TEST_TWICE, "once").text, "once");
     EXPECT_EQ(host.ask(worker, TEST_ECHO, "still works").text, "still works");
+    EXPECT_THAT(daemon.log(), testing::HasSubstr("'test_plugin' refused a command (DOCA_ERROR_BAD_CONFIG)"));
+    EXPECT_THAT(daemon.log(), testing::HasSubstr("dropped a notification"));
 }
 
 TEST_P(Commands, EndInAnyOrderWithTheirOwnAnswers) {

@@ -19,7 +19,7 @@ TEST_F(Service, IsNotPermittedWithoutADaemonThatPairsWithTheDevice) {
     Host first;
     Host second("b1:00.1");
     EXPECT_EQ(doca_ctx_start(context_of(first.service)), DOCA_ERROR_NOT_PERMITTED);
-    EXPECT_THAT(take_log().back(), HasSubstr("run doca_urom_daemon --representor pf0hpf"));
+    EXPECT_THAT(take_log().back(), HasSubstr("doca_urom_daemon --representor pf0hpf"));
     const Daemon daemon({"--representor", "B1:00.1"}, kTestPlugins);
     EXPECT_EQ(doca_ctx_start(context_of(first.service)), DOCA_ERROR_NOT_PERMITTED);
     second.pair();

@@ -46,10 +46,20 @@ def test_flags_come_from_service_args_and_then_the_command_line(daemon, service_
     (["--queue-depth", "-1"], 2, "from 1 to 65536"),
     (["--max-workers", "0"], 2, "from 1 to 500"),
     (["--operations", "put,scan"], 2, "there is no 'scan'; use all, none, or some of put,get"),
-    (["--representor", "eth0"], 1, "use one of pf0hpf (0000:b1:00.0), pf1hpf"),
+    (["--representor", "eth0"], 2, "use one of pf0hpf (0000:b1:00.0), pf1hpf"),
 ])
 def test_a_bad_flag_is_refused_with_the_good_values(run, flags, status, words):
     assert words in run("doca_urom_daemon", *flags, status=status).stderr
+
+
+def test_the_example_plugin_builds_as_the_manual_says(run, daemon, source, tmp_path):
+    manual = (source / "docs/urom.md").read_text()
+    commands = "\n".join(re.findall(r"^(?:mkdir|cc) .*", manual, re.M))
+    shutil.copytree(source / "examples/urom/plugin", tmp_path / "example")
+    in_shell = ["softdpu", "run", "--", "sh", "-ec"]
+    run(*in_shell, commands, cwd=tmp_path / "example")
+    daemon(env={"UROM_PLUGIN_PATH": str(tmp_path / "example/plugins")})
+    assert run(*in_shell, "./host softdpu", cwd=tmp_path / "example").stdout == "updtfos\n"
 
 
 def test_a_node_has_one_daemon(run, daemon):

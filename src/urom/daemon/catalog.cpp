@@ -33,7 +33,10 @@ std::vector<fs::path> Catalog::list_files() {
                 warn_once(fmt::format("skipped {}: a plugin is a file named NAME.so", quote(at->path().string())));
             }
         }
-        if (error) warn_once(fmt::format("cannot read the plugin folder {}: {}", quote(folder), error.message()));
+        if (error) {
+            warn_once(fmt::format("skipped the plugin folder {}: {}{}", quote(folder), error.message(),
+                                  folder.find(':') != std::string::npos ? "; semicolons separate folders" : ""));
+        }
         std::sort(files.begin() + first, files.end());
     }
     return files;

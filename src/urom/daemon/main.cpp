@@ -37,7 +37,8 @@ link::Json describe(const Options& options, const Catalog& catalog, const Crew& 
 int attend(const Options& options, Catalog& catalog, Crew& crew, const FileDescriptor& signals) {
     Reception reception(options, catalog, crew);
     link::Directory* directory = nullptr;
-    if (reception.open() != DOCA_SUCCESS || link::Directory::current(directory) != DOCA_SUCCESS) return 1;
+    if (const Status status = reception.open(); status != DOCA_SUCCESS) return status == DOCA_ERROR_NOT_FOUND ? 2 : 1;
+    if (link::Directory::current(directory) != DOCA_SUCCESS) return 1;
     note(DOCA_LOG_LEVEL_INFO, "softdpu {} serves the node {} with {}", kVersion, link::node_name(), options.describe());
     for (const std::string& folder : options.plugin_folders)
         note(DOCA_LOG_LEVEL_INFO, "plugin folder {}", quote(folder));

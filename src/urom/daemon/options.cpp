@@ -53,7 +53,7 @@ CLI::Validator between(uint64_t least, uint64_t most, uint64_t step = 1) {
                 text = std::to_string(*number);
                 return std::string();
             },
-            range};
+            ""};
 }
 
 /// UCX has modules that this does not know of, so a strange name is no error.
@@ -87,7 +87,8 @@ std::optional<int> Options::parse(int argc, char** argv) {
     app.add_option("-l,--log-level", log_level, "Of the daemon and plugins: 10 off, 30 error, 50 info, 70 trace")
         ->transform(between(10, 70, 10));
     app.add_option("--sdk-log-level", sdk_log_level, "Of softdpu's libraries")->transform(between(10, 70, 10));
-    app.add_option("-m,--max-msg-size", max_message, "The bytes of a command or notification, with its header")
+    app.add_option("-m,--max-msg-size", max_message,
+                   "The bytes of a command or notification, with its header: 64 to 65536")
         ->transform(between(kSmallestMessage, kLargestMessage));
     app.add_option("--queue-depth", queue_depth, "The commands that a host's worker may have in flight")
         ->transform(between(1, kMaxSlots));
@@ -99,6 +100,10 @@ std::optional<int> Options::parse(int argc, char** argv) {
         fmt::format("Exposed by softdpu's plugin: all, none, or some of {}", fmt::join(kOperationNames, ",")));
     app.add_option("--collectives", collective_list, fmt::format("Likewise: {}", fmt::join(kCollectiveNames, ",")));
     app.add_option("--representor", representor, "The host function to pair with, by name or PCI address");
+
+    for (CLI::Option* option : app.get_options([](CLI::Option* any) { return any->get_expected_min() > 0; })) {
+        option->type_name(option->get_type_name().starts_with("UINT") ? "NUMBER" : "TEXT");
+    }
 
     std::vector<std::string> words = items_of(variable("SERVICE_ARGS"), " \t\r\n");
     const bool has_service_args = !words.empty();

@@ -62,7 +62,8 @@ Status Pairing::connect(Device& device) {
     }
     if (state() == DOCA_CTX_STATE_RUNNING) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_NOT_PERMITTED,
-                "no UROM service pairs with the device {} on the node {}; run doca_urom_daemon --representor pf{}hpf",
+                "no UROM service pairs with the device {} on the node {}; the node's one daemon must run as "
+                "doca_urom_daemon --representor pf{}hpf",
                 device.identity().address.text(), link::node_name(), device.identity().address.function);
 }
 

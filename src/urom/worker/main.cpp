@@ -128,7 +128,7 @@ void serve(std::span<const std::string> words) {
         throw Refusal(DOCA_ERROR_IO_FAILED, "it cannot listen; see the daemon's log");
     }
     link::Json facts{{"kind", "urom-worker"}, {"id", number_in(words[0])}};
-    if (const uint64_t group = number_in(words[1]); group != kNoGroup) facts["group"] = group;
+    if (const uint64_t group = number_in(words[1]); group != kNoGroup) facts["gid"] = group;
     facts.update({{"plugins", names}, {"queue_depth", number_in(words[2])}});
     Station station(plugins, std::move(listener));
     Loop loop(plugins, station, *directory, std::move(facts));
@@ -141,6 +141,7 @@ int run(std::vector<std::string> words) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (number_in(words[1]) != static_cast<uint64_t>(::getppid())) return 1;
     ::fcntl(kReportFd, F_SETFD, FD_CLOEXEC);
+    std::setvbuf(stdout, nullptr, _IOLBF, 0);  // Or a crash loses what the plugin printed.
     start_logs(static_cast<uint32_t>(number_in(words[2])), static_cast<uint32_t>(number_in(words[3])));
     const CallScope scope("UROM worker");
     try {

@@ -32,7 +32,8 @@ Plugin::Plugin(const std::string& path, uint64_t plugin_id)
     find_function(library, "softdpu_urom_plugin_arm", arm);
     find_function(library, "softdpu_urom_plugin_host_gone", host_gone);
     if (get_iface == nullptr || get_version == nullptr) {
-        throw Refusal(DOCA_ERROR_NOT_SUPPORTED, "it lacks urom_plugin_get_iface or urom_plugin_get_version");
+        throw Refusal(DOCA_ERROR_NOT_SUPPORTED,
+                      get_iface == nullptr ? "it lacks urom_plugin_get_iface" : "it lacks urom_plugin_get_version");
     }
     if (get_version(&version) != DOCA_SUCCESS || get_iface(&iface) != DOCA_SUCCESS) {
         throw Refusal(DOCA_ERROR_NOT_SUPPORTED, "its urom_plugin_get_iface or urom_plugin_get_version failed");

@@ -168,6 +168,7 @@ void Station::run_command(Guest& guest, Reader& command) {
     if (status == DOCA_SUCCESS || status == DOCA_ERROR_IN_PROGRESS) return;
     // The plugin may have queued a notification that says more.
     collect(*plugin);
+    if (guest.awaits(context)) fail(status, "the plugin {} refused a command", quote(plugin->name));
     answer(guest, {.context = context, .status = status});
 }
 
@@ -186,10 +187,17 @@ bool Station::collect(Plugin& plugin) {
 
 void Station::forward(Plugin& plugin, urom_worker_notif_desc& notification) {
     const auto found = guests_.find(notification.dest_id);
-    if (found == guests_.end()) return;
-    Guest& guest = found->second;
     urom_worker_notify& notify = notification.worker_notif;
     const uint64_t context = notify.urom_context;
+    if (found == guests_.end() && notification.dest_id - 1 < arrivals_) return;  // Its host has gone.
+    if (found == guests_.end() || !found->second.awaits(context)) {
+        stray_(DOCA_ERROR_NOT_FOUND,
+               "dropped a notification of the plugin {}: no command waits with dest_id {} and urom_context {:#x}; copy "
+               "both from the command, and answer once",
+               quote(plugin.name), notification.dest_id, context);
+        return;
+    }
+    Guest& guest = found->second;
     size_t size = std::min(notify.len, kPackingRoom) + kNotifyHeader;
     Status status = DOCA_SUCCESS;
     if (size <= guest.max_message) {
@@ -208,9 +216,8 @@ void Station::forward(Plugin& plugin, urom_worker_notif_desc& notification) {
 }
 
 void Station::answer(Guest& guest, const NotificationHead& head, link::Bytes body) {
-    const size_t slot = head.context % kMaxSlots;
-    if (head.context == 0 || slot >= guest.unanswered.size() || guest.unanswered[slot] != head.context) return;
-    guest.unanswered[slot] = 0;
+    if (!guest.awaits(head.context)) return;
+    guest.unanswered[head.context % kMaxSlots] = 0;
     --counters_.queued;
     ++(head.status == DOCA_SUCCESS ? counters_.completed : counters_.failed);
     guest.line.post(link::bytes_of(head), body);

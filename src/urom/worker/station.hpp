@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 
+#include "base/log.hpp"
 #include "urom/wire/line.hpp"
 #include "urom/worker/plugin.hpp"
 
@@ -35,6 +36,11 @@ private:
         Guest(uint64_t number, std::unique_ptr<link::Channel> channel, link::Poller& poller)
             : id(number), line(std::move(channel), poller, this) {}
 
+        bool awaits(uint64_t context) const {
+            return context != 0 && context % kMaxSlots < unanswered.size() &&
+                   unanswered[context % kMaxSlots] == context;
+        }
+
         uint64_t id;
         Line line;
         Role role = Role::kNew;
@@ -64,6 +70,7 @@ private:
     std::vector<Guest*> domain_guests_;
     uint64_t arrivals_ = 0;
     Counters counters_;
+    FailOnce stray_;
     std::unique_ptr<uint8_t[]> packed_;
 };
 

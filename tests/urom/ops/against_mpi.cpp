@@ -2,6 +2,7 @@
 // Run by mpirun. Gives each collective and MPI's the same random input, and compares all bytes of the results.
 //   against_mpi own|allocated           prints the number of cases
 //   against_mpi own|allocated FILE      then also runs allreduces until one fails, and waits for FILE
+//   against_mpi shared                  as `own`, with several ranks to a worker
 #include <softdpu/urom_ops.h>
 #include <unistd.h>
 
@@ -27,13 +28,14 @@ void require(bool holds, const char* what) {
 
 class Comparison {
 public:
-    explicit Comparison(bool allocated) : own_(allocated ? 0 : 2 * kRoom) {
+    Comparison(bool allocated, bool shares_workers) : own_(allocated ? 0 : 2 * kRoom) {
         softdpu_urom_buffer buffer{allocated ? nullptr : own_.data(), 2 * kRoom, DOCA_ACCESS_FLAG_LOCAL_READ_WRITE};
         softdpu_urom_config config{};
         config.oob = mpi_oob(&world_);
         config.buffers = &buffer;
         config.buffer_count = 1;
         config.timeout_ms = 4000;
+        if (shares_workers) config.worker_id = 1 + (config.oob.oob_index + 2) / 3;
         require(softdpu_urom_group_create(&config, &group_) == DOCA_SUCCESS, "making the group");
         rank = config.oob.oob_index;
         size = config.oob.n_oob_indexes;
@@ -191,7 +193,7 @@ int main(int argc, char** argv) {
     MPI_Init(&argc, &argv);
     require(argc > 1, "there is an argument");
     {
-        Comparison compare(std::string_view(argv[1]) == "allocated");
+        Comparison compare(std::string_view(argv[1]) == "allocated", std::string_view(argv[1]) == "shared");
         compare_all(compare);
         if (compare.rank == 0) std::printf("%zu cases on %u ranks\n", compare.cases, compare.size);
         std::fflush(stdout);

@@ -295,5 +295,27 @@ TEST_F(Groups, IdleWorkersSleep) {
     });
 }
 
+TEST_F(Groups, ABroadcastWaitsForEachReceiverOfASharedWorker) {
+    on_ranks(3, [](Rank& me) {
+        constexpr size_t kLength = 65536;
+        me.config.worker_id = me.rank == 0 ? 0 : 77;
+        me.join(2 * kLength);
+        for (int turn = 0; turn < 3; ++turn) ok(me.run(softdpu_urom_barrier));  // Workers lend once they have met.
+        Bytes expected = random_bytes(2 * kLength, 1);
+        if (me.rank == 0) std::ranges::copy(expected, me.bytes().begin());
+        if (me.rank == 2) me.meet();
+        const auto first = me.start(softdpu_urom_broadcast, me.as<char>(), kLength, 0U);
+        const auto second = me.start(softdpu_urom_broadcast, me.as<char>() + kLength, kLength, 0U);
+        if (me.rank == 1) ok(me.wait(first));
+        if (me.rank != 2) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(200));  // Time to reuse the segment too early.
+            me.meet();
+        }
+        if (me.rank != 1) ok(me.wait(first));
+        ok(me.wait(second));
+        EXPECT_TRUE(std::ranges::equal(me.bytes(), expected));
+    });
+}
+
 }  // namespace
 }  // namespace softdpu::test

@@ -44,10 +44,11 @@ def on_one(machine, ranks):
     return [*machine.enter, *MPIRUN, "--mca", "btl", "self,vader", "-n", ranks, *NO_LEAK_CHECK]
 
 
-@pytest.mark.parametrize("ranks, memory", [(1, "own"), (2, "allocated"), (3, "own"), (4, "allocated"), (7, "own")])
-def test_collectives_equal_open_mpis(run, build, machine, start_daemon, ranks, memory):
+@pytest.mark.parametrize("ranks, mode", [(1, "own"), (2, "allocated"), (3, "own"), (4, "allocated"), (7, "own"),
+                                         (5, "shared")])
+def test_collectives_equal_open_mpis(run, build, machine, start_daemon, ranks, mode):
     start_daemon(machine)
-    done = run(*on_one(machine, ranks), build / "tests/bin/against_mpi", memory)
+    done = run(*on_one(machine, ranks), build / "tests/bin/against_mpi", mode)
     assert done.stdout == f"{CASES} cases on {ranks} ranks\n"
 
 

@@ -248,7 +248,8 @@ bool Fabric::settle_loans(Message& message) {
     sender->can_borrow = header.can_borrow != 0;
     if (header.topic == Topic::kReturn) {
         std::erase_if(sender->loans, [&](const auto& loan) {
-            if (loan->header.loan_slot != header.loan_slot) return false;
+            // A broadcast lends one slot to several ranks, which may share a worker.
+            if (loan->header.loan_slot != header.loan_slot || loan->header.to != header.from) return false;
             loan->status = UCS_OK;
             loan->slot = nullptr;
             return true;
@@ -262,8 +263,8 @@ bool Fabric::settle_loans(Message& message) {
     }
     message.size = header.loan_size;
     message.data.reset(sender->arena.data() + Arena::offset_of(header.loan_slot),
-                       [this, sender, slot = header.loan_slot](uint8_t*) {
-                           send(*sender, {.topic = Topic::kReturn, .loan_slot = slot});
+                       [this, sender, slot = header.loan_slot, borrower = header.to](uint8_t*) {
+                           send(*sender, {.topic = Topic::kReturn, .from = borrower, .loan_slot = slot});
                        });
     return true;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // Run by mpirun. Gives each collective and MPI's the same random input, and compares all bytes of the results.
+// Then it checks fetch-adds, puts and gets among the same ranks.
 //   against_mpi own|allocated           prints the number of cases
 //   against_mpi own|allocated FILE      then also runs allreduces until one fails, and waits for FILE
 //   against_mpi shared                  as `own`, with several ranks to a worker
@@ -29,7 +30,9 @@ void require(bool holds, const char* what) {
 class Comparison {
 public:
     Comparison(bool allocated, bool shares_workers) : own_(allocated ? 0 : 2 * kRoom) {
-        softdpu_urom_buffer buffer{allocated ? nullptr : own_.data(), 2 * kRoom, DOCA_ACCESS_FLAG_LOCAL_READ_WRITE};
+        softdpu_urom_buffer buffer{allocated ? nullptr : own_.data(), 2 * kRoom,
+                                   DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_RDMA_READ |
+                                       DOCA_ACCESS_FLAG_RDMA_WRITE | DOCA_ACCESS_FLAG_RDMA_ATOMIC};
         softdpu_urom_config config{};
         config.oob = mpi_oob(&world_);
         config.buffers = &buffer;
@@ -107,6 +110,47 @@ public:
         const int64_t left = now();
         MPI_Allreduce(MPI_IN_PLACE, &came, 1, MPI_INT64_T, MPI_MAX, world_);
         require(left >= came, "the barrier let a rank go early");
+    }
+
+    /// All ranks draw tickets from one word at once. Each number must be drawn once.
+    void fetch_adds(uint32_t owner) {
+        constexpr int kEach = 64;
+        std::fill_n(output_, 8, 0);
+        MPI_Barrier(world_);
+        uint64_t own[kEach];
+        softdpu_urom_request requests[kEach];
+        for (int i = 0; i < kEach; ++i) {
+            require(softdpu_urom_fetch_add(group_, {owner, 0, kRoom}, 8, 1, &own[i], &requests[i]) == DOCA_SUCCESS,
+                    "fetch-add");
+        }
+        for (const auto request : requests) require(softdpu_urom_wait(group_, request) == DOCA_SUCCESS, "fetch-add");
+        std::vector<uint64_t> all(size_t{kEach} * size);
+        MPI_Allgather(own, kEach, MPI_UINT64_T, all.data(), kEach, MPI_UINT64_T, world_);
+        std::ranges::sort(all);
+        for (size_t i = 0; i < all.size(); ++i) require(all[i] == i, "each ticket is drawn once");
+        require(*reinterpret_cast<uint64_t*>(output_) == (rank == owner ? all.size() : 0), "no addition is lost");
+    }
+
+    /// Each rank puts to the one `distance` ahead, and then gets from it. MPI moves the same data.
+    void put_and_get(uint32_t distance) {
+        constexpr int kLength = 600001;
+        const uint32_t ahead = (rank + distance) % size;
+        const uint32_t behind = (rank + size - distance) % size;
+        const auto expect_from = [&](uint32_t from, uint32_t to) {
+            prepare(kLength, kLength);
+            MPI_Sendrecv(input_, kLength, MPI_BYTE, static_cast<int>(to), 0, expected_.data(), kLength, MPI_BYTE,
+                         static_cast<int>(from), 0, world_, MPI_STATUS_IGNORE);
+            MPI_Barrier(world_);
+        };
+        const auto finish = [&](const char* what, doca_error_t status) {
+            require(status == DOCA_SUCCESS && softdpu_urom_wait(group_, request_) == DOCA_SUCCESS, what);
+            MPI_Barrier(world_);
+            require(std::equal(expected_.begin(), expected_.end(), output_), what);
+        };
+        expect_from(behind, ahead);
+        finish("put", softdpu_urom_put(group_, input_, {ahead, 0, kRoom}, kLength, &request_));
+        expect_from(ahead, behind);
+        finish("get", softdpu_urom_get(group_, {ahead, 0, 0}, output_, kLength, &request_));
     }
 
     doca_error_t repeat_until_failure() {
@@ -195,6 +239,10 @@ int main(int argc, char** argv) {
     {
         Comparison compare(std::string_view(argv[1]) == "allocated", std::string_view(argv[1]) == "shared");
         compare_all(compare);
+        for (uint32_t rank = 0; rank < compare.size; ++rank) {
+            compare.fetch_adds(rank);
+            compare.put_and_get(rank);
+        }
         if (compare.rank == 0) std::printf("%zu cases on %u ranks\n", compare.cases, compare.size);
         std::fflush(stdout);
         if (argc > 2) {

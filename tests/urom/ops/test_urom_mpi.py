@@ -66,7 +66,7 @@ def test_the_example(run, machine, start_daemon):
 
 @pytest.fixture
 def on_two(machines, tmp_path):
-    """An mpirun command with two ranks on one machine and one on the other, each machine a node of its own."""
+    """An mpirun command with two ranks on each of two machines, each machine a node of its own."""
     agent = tmp_path / "agent"
     agent.write_text(f"""#!/bin/sh
 shift
@@ -79,7 +79,7 @@ exec nsenter -t {machines.host.pid} --net --mount unshare --uts sh -c "hostname 
             return ["-n", count, "--host", f"{address}:{count}", *NO_LEAK_CHECK, f"SOFTDPU_DIR={tmp_path / node}",
                     *program]
         return [*machines.dpu.enter, *MPIRUN, "--mca", "btl", "self,tcp", "--mca", "plm_rsh_agent", agent,
-                *ranks(2, "192.0.2.1", "first"), ":", *ranks(1, "192.0.2.2", "second")]
+                *ranks(2, "192.0.2.1", "first"), ":", *ranks(2, "192.0.2.2", "second")]
     return command
 
 
@@ -88,9 +88,9 @@ def test_two_nodes_and_then_a_cut_wire(start, build, machines, start_daemon, on_
         start_daemon(machine, "--ucx-transports", "tcp",
                      env={"SOFTDPU_DIR": str(tmp_path / node), "UCX_NET_DEVICES": "wire"})
     job = start(*on_two(build / "tests/bin/against_mpi", "allocated", tmp_path / "mended"))
-    assert job.line(90) == f"{CASES} cases on 3 ranks"
+    assert job.line(90) == f"{CASES} cases on 4 ranks"
     machines.host.ip("link set wire down")
-    eventually(lambda: len(list(tmp_path.glob("mended-failed-*"))) == 3)
+    eventually(lambda: len(list(tmp_path.glob("mended-failed-*"))) == 4)
     machines.host.ip("link set wire up")
     (tmp_path / "mended").touch()
     assert job.process.wait(60) == 0, job.errors()

@@ -34,7 +34,7 @@ struct softdpu_urom_config {
     uint64_t worker_id;           /* Ranks of a node that give the same id share a worker. By default none do. */
     const doca_cpu_set_t* cpuset; /* Where the worker runs. */
     uint32_t max_requests;        /* A power of two up to 16384; 64 by default. */
-    uint32_t timeout_ms;          /* How long another rank's worker may be silent; 10000 by default. */
+    uint32_t timeout_ms;          /* How long a worker may be silent; 10000 by default. */
 };
 
 /* All ranks call this together. If it fails on one, it fails on all. */

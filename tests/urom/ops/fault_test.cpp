@@ -95,22 +95,41 @@ TEST_F(LostMemory, FailsEveryRank) {
 
 using Silence = Ranks;
 
-TEST_F(Silence, OfAWorkerFailsTheOtherRanks) {
+TEST_F(Silence, OfAWorkerFailsEveryRank) {
+    start_daemon({"--queue-depth", "4"});
     on_ranks(3, [this](Rank& me) {
         me.config.timeout_ms = 1000;
-        me.join(4 * kFloats);
+        me.join(8);
         const std::vector<pid_t> all = workers();
         me.meet();
         if (me.rank == 0) ::kill(all.at(0), SIGSTOP);
         me.meet();
-        const auto request = me.start(softdpu_urom_barrier);
-        if (me.rank == 0) {
-            eventually([&] { return daemon->log().find("is lost") != std::string::npos; });
-            ::kill(all.at(0), SIGCONT);
+        // Even a full queue has room to ask whether the worker lives.
+        std::vector<softdpu_urom_request> requests;
+        for (softdpu_urom_request request = 0; softdpu_urom_barrier(me.group, &request) == DOCA_SUCCESS;) {
+            requests.push_back(request);
         }
-        doca_error_t status = me.wait(request);
-        if (status == DOCA_SUCCESS) status = big_allreduce(me);  // The stopped one may find all that it waited for.
-        refused(status, DOCA_ERROR_IO_FAILED, {"rank"});
+        take_log();
+        for (const softdpu_urom_request request : requests) refused(me.wait(request), DOCA_ERROR_IO_FAILED, {"worker"});
+        EXPECT_EQ(me.run(softdpu_urom_barrier), DOCA_ERROR_IO_FAILED);
+        me.meet();
+        if (me.rank == 0) ::kill(all.at(0), SIGCONT);
+    });
+}
+
+TEST_F(Silence, OfItsOwnWorkerEndsTheRequestOfARankThatPolls) {
+    on_ranks(1, [this](Rank& me) {
+        me.config.timeout_ms = 200;
+        me.join(8);
+        ::kill(workers().at(0), SIGSTOP);
+        doca_error_t status = DOCA_SUCCESS;
+        while (status == DOCA_SUCCESS) {
+            const auto request = me.start(softdpu_urom_barrier);
+            eventually([&] { return (status = softdpu_urom_test(me.group, request)) != DOCA_ERROR_IN_PROGRESS; });
+        }
+        refused(status, DOCA_ERROR_IO_FAILED, {"worker does not answer"});
+        me.leave();
+        eventually([&] { return workers().empty(); });
     });
 }
 
@@ -118,7 +137,7 @@ TEST_F(Silence, OfAHostIsWaitedFor) {
     on_ranks(2, [](Rank& me) {
         me.config.timeout_ms = 1500;
         me.join(4 * kFloats);
-        if (me.rank == 0) std::this_thread::sleep_for(std::chrono::milliseconds(2200));
+        if (me.rank == 0) std::this_thread::sleep_for(std::chrono::milliseconds(3600));
         ok(big_allreduce(me));
     });
 }

@@ -317,5 +317,25 @@ TEST_F(Groups, ABroadcastWaitsForEachReceiverOfASharedWorker) {
     });
 }
 
+TEST_F(Groups, AFullQueueHasRoomForTheLibrarysOwnCalls) {
+    start_daemon({"--queue-depth", "4"});
+    on_ranks(2, [](Rank& me) {
+        me.join(8);
+        if (me.rank == 1) me.meet();
+        std::array<softdpu_urom_request, 3> requests{};
+        for (softdpu_urom_request& request : requests) request = me.start(softdpu_urom_barrier);
+        if (me.rank == 0) {
+            softdpu_urom_request extra = 0;
+            for (int turn = 0; turn < 2; ++turn) {
+                EXPECT_EQ(softdpu_urom_barrier(me.group, &extra), DOCA_ERROR_AGAIN);
+                me.counters();
+            }
+            me.meet();
+        }
+        for (const softdpu_urom_request request : requests) ok(me.wait(request));
+        ok(me.run(softdpu_urom_barrier));
+    });
+}
+
 }  // namespace
 }  // namespace softdpu::test

@@ -17,6 +17,9 @@ namespace {
 constexpr std::chrono::seconds kWorkerPatience{30};
 /// About as long as a small operation takes. Sleeping costs less for any other.
 constexpr std::chrono::microseconds kSpin{30};
+/// A worker that is silent for this many looks is probed, and after as many again it is given up.
+constexpr uint32_t kLooksPerTimeout = 4;
+constexpr uint32_t kLeastMillisecondsPerLook = 50;
 
 doca_ctx_states state_of(const doca_ctx* context) {
     doca_ctx_states state = DOCA_CTX_STATE_IDLE;
@@ -45,6 +48,8 @@ Session::~Session() {
 
 Status Session::open(const softdpu_urom_config& config) {
     patience_ = kWorkerPatience + std::chrono::milliseconds(config.timeout_ms);
+    look_interval_ =
+        std::chrono::milliseconds(std::max(config.timeout_ms / kLooksPerTimeout, kLeastMillisecondsPerLook));
     records_.resize(config.max_requests);
     for (uint32_t index = config.max_requests; index-- > 0;) free_.push_back(index);
 
@@ -60,6 +65,7 @@ Status Session::open(const softdpu_urom_config& config) {
     SOFTDPU_TRY(doca_urom_worker_set_service(worker_, service_));
     SOFTDPU_TRY(doca_urom_worker_set_plugins(worker_, plugin_));
     SOFTDPU_TRY(doca_urom_worker_set_max_inflight_tasks(worker_, 2 * config.max_requests));
+    SOFTDPU_TRY(doca_ctx_set_user_data(doca_urom_worker_as_ctx(worker_), {.ptr = this}));
     if (config.worker_id != 0) SOFTDPU_TRY(doca_urom_worker_set_id(worker_, config.worker_id));
     if (config.cpuset != nullptr) SOFTDPU_TRY(doca_urom_worker_set_cpuset(worker_, *config.cpuset));
     return start(doca_urom_worker_as_ctx(worker_), "worker");
@@ -138,7 +144,18 @@ Status Session::submit(Kind kind, link::Bytes command, std::span<uint8_t> result
         return full_(DOCA_ERROR_AGAIN, "all {} requests are in use; end one with test or wait", records_.size());
     }
     Record& record = records_[free_.back()];
-    SOFTDPU_TRY(send(record, kind, command, result));
+    // One entry of the daemon's queue is kept for `own_call_`. DOCA does not tell the depth, so a request that goes
+    // deeper than any before is sent behind a probe, which holds that entry.
+    const bool deeper = in_flight_ >= proven_room_ && has_worker();
+    if (deeper && room_is_known_) {
+        doca_pe_progress(engine_);
+        return DOCA_ERROR_AGAIN;
+    }
+    if (deeper) probe();
+    const Status status = send(record, kind, command, result);
+    room_is_known_ |= deeper && status == DOCA_ERROR_AGAIN;
+    SOFTDPU_TRY(status);
+    proven_room_ = std::max(proven_room_, ++in_flight_);
     request = uint64_t{++record.generation} << 32 | free_.back();
     free_.pop_back();
     return DOCA_SUCCESS;
@@ -174,8 +191,11 @@ Status Session::send(Record& record, Kind kind, link::Bytes command, std::span<u
     return DOCA_SUCCESS;
 }
 
-void Session::on_answer(doca_urom_worker_cmd_task* task, doca_data task_data, doca_data /*context_data*/) {
+void Session::on_answer(doca_urom_worker_cmd_task* task, doca_data task_data, doca_data context_data) {
     Record& record = *static_cast<Record*>(task_data.ptr);
+    Session& session = *static_cast<Session*>(context_data.ptr);
+    session.silent_looks_ = 0;
+    if (&record != &session.own_call_) --session.in_flight_;
     record.state = Record::State::kAnswered;
     record.status = doca_task_get_status(doca_urom_worker_cmd_task_as_task(task));
     void* data = nullptr;
@@ -185,7 +205,35 @@ void Session::on_answer(doca_urom_worker_cmd_task* task, doca_data task_data, do
         doca_buf_get_data_len(response, &length);
     }
     record.answer.assign(static_cast<const char*>(data), length);
+    if (session.gave_up_ && record.status != DOCA_SUCCESS) {
+        record.status = DOCA_ERROR_IO_FAILED;
+        record.answer = "this rank's worker does not answer";
+    }
     doca_urom_worker_cmd_task_release(task);
+}
+
+void Session::probe() {
+    if (own_call_.state == Record::State::kInFlight) return;
+    send(own_call_, Kind::kCounters, link::bytes_of(Operation{.kind = Kind::kCounters}), {});
+}
+
+// Looks are counted, not timed, so that a host that was itself held up does not blame its worker.
+void Session::watch_worker() {
+    const link::Deadline now = link::in({});
+    if (now < next_look_) return;
+    next_look_ = now + look_interval_;
+    if (!has_worker() || ++silent_looks_ <= kLooksPerTimeout) return;
+    if (own_call_.state != Record::State::kInFlight) {
+        silent_looks_ = kLooksPerTimeout + 1;
+        probe();
+    } else if (silent_looks_ > 2 * kLooksPerTimeout) {
+        give_up();
+    }
+}
+
+void Session::give_up() {
+    gave_up_ = true;
+    doca_ctx_stop(doca_urom_worker_as_ctx(worker_));
 }
 
 Status Session::finish(Record& record) {
@@ -213,7 +261,9 @@ Status Session::test(softdpu_urom_request request) {
     Record* record = find(request);
     if (record == nullptr) return DOCA_ERROR_INVALID_VALUE;
     while (record->state == Record::State::kInFlight) {
-        if (doca_pe_progress(engine_) == 0) return DOCA_ERROR_IN_PROGRESS;
+        if (doca_pe_progress(engine_) != 0) continue;
+        watch_worker();
+        return DOCA_ERROR_IN_PROGRESS;
     }
     return finish(*record);
 }
@@ -221,18 +271,20 @@ Status Session::test(softdpu_urom_request request) {
 Status Session::wait(softdpu_urom_request request) {
     Record* record = find(request);
     if (record == nullptr) return DOCA_ERROR_INVALID_VALUE;
-    progress_until([record] { return record->state != Record::State::kInFlight; }, link::Deadline::max());
+    const auto answered = [record] { return record->state != Record::State::kInFlight; };
+    while (!progress_until(answered, next_look_)) watch_worker();
     return finish(*record);
 }
 
 Status Session::call(Kind kind, link::Bytes command, std::span<uint8_t> result) {
     const link::Deadline deadline = link::in(patience_);
     const auto answered = [this] { return own_call_.state != Record::State::kInFlight; };
-    if (progress_until(answered, deadline)) {  // An earlier call may have timed out.
+    if (progress_until(answered, deadline)) {  // A probe may be in flight.
         SOFTDPU_TRY(send(own_call_, kind, command, result));
         if (progress_until(answered, deadline)) return finish(own_call_);
     }
-    return fail(DOCA_ERROR_TIME_OUT, "this rank's worker has not answered in {} ms", patience_.count());
+    give_up();
+    return fail(DOCA_ERROR_IO_FAILED, "this rank's worker has not answered in {} ms", patience_.count());
 }
 
 bool Session::progress_until(const std::function<bool()>& done, link::Deadline deadline) {

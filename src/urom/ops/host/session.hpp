@@ -51,6 +51,12 @@ private:
     void stop(doca_ctx* context);
     Status send(Record& record, Kind kind, link::Bytes command, std::span<uint8_t> result);
     static void on_answer(doca_urom_worker_cmd_task* task, doca_data task_data, doca_data context_data);
+    /// Sends a command that a live worker answers at once. Nobody reads the answer.
+    void probe();
+    /// Call it while a request is unanswered, and no later than `next_look_`.
+    void watch_worker();
+    /// Fails all that is in flight, and lets the daemon end the worker.
+    void give_up();
     Status finish(Record& record);
     Record* find(softdpu_urom_request request);
     /// Whether `done` came true before the deadline.
@@ -67,6 +73,15 @@ private:
     std::vector<uint32_t> free_;
     Record own_call_;
     FailOnce full_;
+
+    uint32_t in_flight_ = 0;      ///< Of `records_`.
+    uint32_t proven_room_ = 1;    ///< How many of them the daemon's queue takes, at least.
+    bool room_is_known_ = false;  ///< It takes no more.
+
+    std::chrono::milliseconds look_interval_{};
+    link::Deadline next_look_;
+    uint32_t silent_looks_ = 0;
+    bool gave_up_ = false;
 };
 
 }  // namespace softdpu::urom::ops

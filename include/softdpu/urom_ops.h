@@ -69,7 +69,8 @@ doca_error_t softdpu_urom_get(struct softdpu_urom_group* group, struct softdpu_u
 doca_error_t softdpu_urom_fence(struct softdpu_urom_group* group, softdpu_urom_request* request);
 
 /* On an aligned word of `width` bytes, 4 or 8. The word's former value is in *old when the request has ended; `old` may
- * be anywhere, or null. They are atomic against each other and against the atomic instructions of the target's CPU. */
+ * be anywhere, or null. They are atomic against each other and against the atomic instructions of the target's CPU.
+ * With a width of 4, values may be signed or unsigned, and *old is zero-extended. */
 doca_error_t softdpu_urom_fetch_add(struct softdpu_urom_group* group, struct softdpu_urom_remote word, size_t width,
                                     uint64_t value, uint64_t* old, softdpu_urom_request* request);
 doca_error_t softdpu_urom_swap(struct softdpu_urom_group* group, struct softdpu_urom_remote word, size_t width,

@@ -158,5 +158,21 @@ TEST_P(OneSided, OnlyExportedRangesAreReachedAndOnlyWithTheirRights) {
     });
 }
 
+TEST_P(OneSided, NarrowAtomicsTakeNegativeValues) {
+    on_ranks(2, [](Rank& me) {
+        me.join(8);
+        const Remote word{me.next, 0, 0};
+        uint64_t old = 0;
+        ok(me.run(softdpu_urom_fetch_add, word, 4U, static_cast<uint64_t>(-1), &old));
+        ok(me.run(softdpu_urom_compare_swap, word, 4U, static_cast<uint64_t>(-1), static_cast<uint64_t>(INT32_MIN),
+                  &old));
+        EXPECT_EQ(old, UINT32_MAX);
+        refused(me.run(softdpu_urom_swap, word, 4U, static_cast<uint64_t>(INT32_MIN) - 1, &old),
+                DOCA_ERROR_INVALID_VALUE, {"does not fit"});
+        me.meet();
+        EXPECT_THAT(std::vector(me.as<int32_t>(), me.as<int32_t>() + 2), testing::ElementsAre(INT32_MIN, 0));
+    });
+}
+
 }  // namespace
 }  // namespace softdpu::test

@@ -107,8 +107,9 @@ uint64_t Buffers::atomic(Kind kind, uint32_t rank, Place word, size_t width, uin
     const link::Atomic operation = kind == Kind::kFetchAdd ? link::Atomic::kAdd
                                    : kind == Kind::kSwap   ? link::Atomic::kSwap
                                                            : link::Atomic::kCompareSwap;
+    const uint64_t mask = width == 4 ? UINT32_MAX : UINT64_MAX;
     uint64_t old = 0;
-    require(imports_[word.buffer]->atomic(operation, word.offset, width, operand, expected, old));
+    require(imports_[word.buffer]->atomic(operation, word.offset, width, operand & mask, expected & mask, old));
     return old;
 }
 

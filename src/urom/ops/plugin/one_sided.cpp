@@ -27,9 +27,11 @@ void OneSided::check(const Operation& operation) const {
         buffers_.check("source", mesh_.rank(), operation.source, operation.count, DOCA_ACCESS_FLAG_LOCAL_READ_ONLY);
     } else if (operation.kind == Kind::kGet) {
         buffers_.check("target", mesh_.rank(), operation.target, operation.count, DOCA_ACCESS_FLAG_LOCAL_READ_WRITE);
-    } else if (operation.count == 4 && (operation.operand | operation.expected) > UINT32_MAX) {
-        throw Failure(DOCA_ERROR_INVALID_VALUE, "the value {:#x} does not fit a word of 4 bytes",
-                      std::max(operation.operand, operation.expected));
+    } else if (operation.count == 4) {
+        for (const uint64_t value : {operation.operand, operation.expected}) {
+            if (value <= UINT32_MAX || value >= static_cast<uint64_t>(INT32_MIN)) continue;
+            throw Failure(DOCA_ERROR_INVALID_VALUE, "the value {:#x} does not fit a word of 4 bytes", value);
+        }
     }
 }
 

@@ -53,7 +53,8 @@ doca_error_t softdpu_urom_test(struct softdpu_urom_group* group, softdpu_urom_re
 /* Sleeps until there is a result. */
 doca_error_t softdpu_urom_wait(struct softdpu_urom_group* group, softdpu_urom_request request);
 
-/* ---- One-sided operations. They are complete when they have taken effect at the target, in any order. */
+/* ---- One-sided operations. They are complete when they have taken effect at the target, in any order. Within
+ * one rank, a source and a target that overlap are refused, unless they are the same. */
 
 struct softdpu_urom_remote {
     uint32_t rank;

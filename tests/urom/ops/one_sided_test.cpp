@@ -174,5 +174,16 @@ TEST_P(OneSided, NarrowAtomicsTakeNegativeValues) {
     });
 }
 
+TEST_P(OneSided, OverlapWithinARankIsRefused) {
+    on_ranks(1, [](Rank& me) {
+        me.join(64);
+        char* own = me.as<char>();
+        refused(me.run(softdpu_urom_put, own, Remote{0, 0, 15}, 16U), DOCA_ERROR_INVALID_VALUE, {"overlaps"});
+        refused(me.run(softdpu_urom_get, Remote{0, 0, 15}, own, 16U), DOCA_ERROR_INVALID_VALUE, {"overlaps"});
+        ok(me.run(softdpu_urom_put, own, Remote{0, 0, 16}, 16U));
+        ok(me.run(softdpu_urom_put, own, Remote{0, 0, 0}, 16U));
+    });
+}
+
 }  // namespace
 }  // namespace softdpu::test

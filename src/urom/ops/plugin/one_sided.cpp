@@ -33,6 +33,13 @@ void OneSided::check(const Operation& operation) const {
             throw Failure(DOCA_ERROR_INVALID_VALUE, "the value {:#x} does not fit a word of 4 bytes", value);
         }
     }
+    if (operation.rank != mesh_.rank() || is_atomic(operation.kind)) return;
+    // The pieces are copied in any order.
+    const auto [low, high] = std::minmax(operation.source.offset, operation.target.offset);
+    if (operation.source.buffer == operation.target.buffer && low != high && high - low < operation.count) {
+        throw Failure(DOCA_ERROR_INVALID_VALUE, "the source overlaps the target: {} bytes at offsets {} and {}",
+                      operation.count, operation.source.offset, operation.target.offset);
+    }
 }
 
 void OneSided::begin(Job& job) {

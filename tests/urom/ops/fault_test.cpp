@@ -157,5 +157,47 @@ TEST_F(Silence, EndsWhenARankLeavesInTheMiddle) {
     });
 }
 
+using Endings = Ranks;
+
+TEST_F(Endings, ARankThatLeftWithoutAWordIsNotJustCalledLost) {
+    on_ranks(2, [this](Rank& me) {
+        me.config.timeout_ms = 2000;
+        me.join(8);
+        if (me.rank == 1) return;
+        eventually([&] { return workers().size() == 1; });
+        refused(me.run(softdpu_urom_barrier), DOCA_ERROR_IO_FAILED, {"rank 1 has left"});
+    });
+}
+
+TEST_F(Endings, AWorkerThatIsToldToEndDoesNotBlameItsHost) {
+    on_ranks(1, [this](Rank& me) {
+        me.join(8);
+        ::kill(workers().at(0), SIGTERM);
+        eventually([&] { return daemon->log().find("has failed") != std::string::npos; });
+        EXPECT_THAT(daemon->log(), testing::HasSubstr("the worker of rank 0 was told to end"));
+    });
+}
+
+TEST_F(Endings, AWorkerKilledWhileTheGroupIsMadeFailsEveryRank) {
+    on_ranks(2, [this](Rank& me) {
+        // The first exchange comes after the workers have started, and before the domain does.
+        static const auto allgather = me.config.oob.allgather;
+        static std::function<void()> once;
+        once = [&] {
+            if (me.rank == 0) {
+                ::kill(workers().at(0), SIGKILL);
+                eventually([&] { return workers().size() == 1; });
+            }
+            me.meet();
+        };
+        me.config.oob.allgather = [](void* send, void* receive, size_t length, void* own, void** request) {
+            const doca_error_t status = allgather(send, receive, length, own, request);
+            if (once) std::exchange(once, nullptr)();
+            return status;
+        };
+        EXPECT_EQ(me.try_join(8), DOCA_ERROR_IO_FAILED);
+    });
+}
+
 }  // namespace
 }  // namespace softdpu::test

@@ -128,7 +128,9 @@ Status Session::start(doca_ctx* context, const char* what) {
         if (doca_pe_progress(engine_) == 0) ::usleep(200);
     }
     if (state_of(context) == DOCA_CTX_STATE_RUNNING) return DOCA_SUCCESS;
-    return fail(DOCA_ERROR_INITIALIZATION, "the {} did not start; see the daemon's log", what);
+    // The daemon may refuse a service or a worker. A domain fails because some rank's worker is lost.
+    return fail(domain_ != nullptr ? DOCA_ERROR_IO_FAILED : DOCA_ERROR_INITIALIZATION,
+                "the {} did not start; see the daemon's log", what);
 }
 
 void Session::stop(doca_ctx* context) {

@@ -51,6 +51,13 @@ void Member::host_gone() {
     if (!leaving_) give_up({DOCA_ERROR_IO_FAILED, "the host of rank {} has gone", mesh_.rank()}, true);
 }
 
+void Member::worker_ends() {
+    if (leaving_) return;
+    give_up({DOCA_ERROR_IO_FAILED, "the worker of rank {} was told to end, as happens when its daemon or its host ends",
+             mesh_.rank()},
+            true);
+}
+
 template <class Body>
 void Member::guarded(Body&& body) {
     try {

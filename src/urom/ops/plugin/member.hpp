@@ -23,6 +23,7 @@ public:
     /// Answers once the other ranks have all that this one sent.
     void leave(uint64_t context);
     void host_gone();
+    void worker_ends();
     bool has_left() const { return has_left_; }
 
     bool is_for_me(const Header& header) const { return mesh_.is_for_me(header); }

@@ -40,6 +40,10 @@ void Mesh::disagree(uint32_t other) const {
 
 void Mesh::lose(uint32_t rank, ucs_status_t why) const {
     if (peers_[rank].left) throw Failure(DOCA_ERROR_IO_FAILED, "rank {} has left the group", rank);
+    if (!peers_[rank].has_spoken) {  // A rank says goodbye only to those that it has met.
+        throw Failure(DOCA_ERROR_IO_FAILED, "rank {} has left the group, or its worker is lost: {}", rank,
+                      ucs_status_string(why));
+    }
     throw Failure(DOCA_ERROR_IO_FAILED, "the worker of rank {} is lost: {}", rank, ucs_status_string(why));
 }
 
@@ -86,7 +90,7 @@ bool Mesh::has_fetched(const Flight& flight) {
 void Mesh::hear(const Message& message) {
     const Header& header = message.header;
     Peer& peer = peers_[header.from];
-    peer.met = peer.heard = true;
+    peer.met = peer.has_spoken = peer.heard = true;
     if (header.topic == Topic::kPing) tell(header.from, Topic::kPong);
     if (header.topic == Topic::kGoodbye) post(header.from, {.topic = Topic::kHeard});
     if (header.topic == Topic::kGoodbye || header.topic == Topic::kAbsent) peer.left = true;

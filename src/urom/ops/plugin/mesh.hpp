@@ -65,6 +65,7 @@ private:
         std::shared_ptr<Endpoint> endpoint;
         Position position;
         bool met = false;  ///< A message has gone either way.
+        bool has_spoken = false;
         bool left = false;
         bool timed_out = false;
         bool owes_answer = false;  ///< To a goodbye.

@@ -25,7 +25,10 @@ T decode(link::Bytes bytes, const char* what) {
 Plugin::Plugin(urom_worker_ctx& worker) : worker_(worker) { ucs_list_head_init(&answers_); }
 
 Plugin::~Plugin() {
-    while (!hosts_.empty()) host_gone(hosts_.begin()->first);
+    for (const auto& [id, host] : hosts_) {
+        if (host.member != nullptr) host.member->worker_ends();
+    }
+    hosts_.clear();
     while (ucs_list_is_empty(&answers_) == 0) {
         ucs_list_link_t* first = answers_.next;
         ucs_list_del(first);

@@ -17,7 +17,7 @@ struct softdpu_urom_group;
 
 struct softdpu_urom_buffer {
     /* If null, the group allocates zeroed memory, stores its address here, and frees it at its end. Workers on the same
-     * node reach such memory faster. */
+     * node reach such memory faster. Set it to null again before making another group with it. */
     void* address;
     size_t length;
     /* DOCA_ACCESS_FLAG_LOCAL_READ_WRITE lets this rank's gets and collectives write here. RDMA_READ, RDMA_WRITE and

@@ -81,15 +81,35 @@ TEST_P(Faults, LeavingRightAfterTheLastCollectiveFailsNobody) {
 using LostMemory = Ranks;
 
 TEST_F(LostMemory, FailsEveryRank) {
-    on_ranks(2, [](Rank& me) {
-        softdpu_urom_buffer buffer{::mmap(nullptr, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096,
-                                   kAllRights};
+    on_ranks(2, [this](Rank& me) {
+        softdpu_urom_buffer buffer{::mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+                                   4096, kAllRights};
         me.config.buffers = &buffer;
         me.config.buffer_count = 1;
         ok(softdpu_urom_group_create(&me.config, &me.group));
         if (me.rank == 1) ::mprotect(buffer.address, 4096, PROT_NONE);
         refused(me.run(softdpu_urom_allreduce, buffer.address, buffer.address, 1U, SOFTDPU_UROM_INT8, SOFTDPU_UROM_SUM),
-                DOCA_ERROR_IO_FAILED, {"memory of rank 1"});
+                DOCA_ERROR_IO_FAILED, {"memory of rank 1 is out of its worker's reach"});
+        EXPECT_THAT(daemon->log(), testing::Not(testing::HasSubstr("IO_FAILED) (DOCA")));
+    });
+}
+
+TEST_F(LostMemory, IsRefusedWhenTheGroupIsMade) {
+    on_ranks(1, [](Rank& me) {
+        const auto page = static_cast<size_t>(::getpagesize());
+        auto* pages =
+            static_cast<char*>(::mmap(nullptr, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+        ::mprotect(pages + page, page, PROT_READ);
+        softdpu_urom_buffer buffer{pages, 3 * page, kAllRights};
+        me.config.buffers = &buffer;
+        me.config.buffer_count = 1;
+        refused(softdpu_urom_group_create(&me.config, &me.group), DOCA_ERROR_INVALID_VALUE, {"read-only"});
+        buffer.access = DOCA_ACCESS_FLAG_RDMA_READ;
+        ok(softdpu_urom_group_create(&me.config, &me.group));
+        me.leave();
+        ::munmap(pages + page, page);
+        refused(softdpu_urom_group_create(&me.config, &me.group), DOCA_ERROR_INVALID_VALUE,
+                {"no readable memory", "null again"});
     });
 }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <bit>
+#include <fstream>
 
 #include "base/settings.hpp"
 
@@ -45,6 +46,30 @@ Status agree(const doca_urom_domain_oob_coll& oob, Status own, link::Token& toke
     }
     token = reports[0].token;
     return DOCA_SUCCESS;
+}
+
+/// Where /proc is not mounted, a bad buffer is found only by the operation that touches it.
+Status check_mapped(size_t index, const BufferKey& key) {
+    std::ifstream maps("/proc/self/maps");
+    if (!maps) return DOCA_SUCCESS;
+    uint64_t next = key.address;
+    uint64_t start = 0;
+    uint64_t end = 0;
+    char dash = 0;
+    for (std::string rights; maps >> std::hex >> start >> dash >> end >> std::ws && std::getline(maps, rights);) {
+        if (end <= next) continue;
+        if (start > next || !rights.starts_with('r')) break;
+        if ((key.access & kWritable) != 0 && !rights.starts_with("rw")) {
+            return fail(DOCA_ERROR_INVALID_VALUE, "buffer {} is read-only at {:#x}, and its access allows writing",
+                        index, next);
+        }
+        next = end;
+        if (next - key.address >= key.length) return DOCA_SUCCESS;
+    }
+    return fail(
+        DOCA_ERROR_INVALID_VALUE,
+        "buffer {} has no readable memory at {:#x}; if an earlier group allocated it, set its address to null again",
+        index, next);
 }
 
 /// Whether the settings let the host and the DPU side share memory.
@@ -113,6 +138,8 @@ Status Group::add_buffer(const softdpu_urom_buffer& buffer) {
         SOFTDPU_TRY(memory.allocate(key.length));
         key.address = reinterpret_cast<uintptr_t>(memory.data());
         if (link_is_shared_memory()) key.shared = memory.name();
+    } else {
+        SOFTDPU_TRY(check_mapped(index, key));
     }
     for (size_t other = 0; other < index; ++other) {
         if (key.address < keys_[other].address + keys_[other].length &&

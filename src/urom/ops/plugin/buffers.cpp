@@ -86,8 +86,8 @@ uint8_t* Buffers::mapped(uint32_t rank, Place place) {
 
 void Buffers::require(Status status) const {
     if (status == DOCA_SUCCESS) return;
-    throw Failure(DOCA_ERROR_IO_FAILED, "the memory of rank {} is out of its worker's reach ({})", rank_,
-                  status_name(status));
+    throw Failure(DOCA_ERROR_IO_FAILED, "the memory of rank {} is out of its worker's reach{}", rank_,
+                  status == DOCA_ERROR_IO_FAILED ? "" : fmt::format(": {}", status_name(status)));
 }
 
 void Buffers::read(Place from, uint8_t* to, size_t length) {

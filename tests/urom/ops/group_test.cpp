@@ -132,7 +132,7 @@ TEST_F(Groups, ARefusedCollectiveLeavesTheGroupUsable) {
             refused(sum(me, data, data + 1, 2), kBadValue, {"overlaps"});
             refused(sum(me, data, me.as<void>(1), 2), DOCA_ERROR_NOT_PERMITTED, {"LOCAL_READ_WRITE"});
             refused(me.run(softdpu_urom_allreduce, data, data, 1U, SOFTDPU_UROM_FLOAT, SOFTDPU_UROM_BOR), kBadValue,
-                    {"integers only"});
+                    {"BOR is for integers only"});
             refused(me.run(softdpu_urom_allreduce, data, data, 1U, softdpu_urom_type(10), SOFTDPU_UROM_SUM), kBadValue,
                     {"type 10"});
             refused(me.run(softdpu_urom_allreduce, data, data, 1U, SOFTDPU_UROM_INT8, softdpu_urom_op(10)), kBadValue,
@@ -334,6 +334,16 @@ TEST_F(Groups, AFullQueueHasRoomForTheLibrarysOwnCalls) {
         }
         for (const softdpu_urom_request request : requests) ok(me.wait(request));
         ok(me.run(softdpu_urom_barrier));
+    });
+}
+
+TEST_F(Groups, ACountOfZeroAgainstOneFailsBothAndEachNamesItsCall) {
+    on_ranks(2, [](Rank& me) {
+        me.join(8);
+        refused(
+            me.run(softdpu_urom_allreduce, me.as<void>(), me.as<void>(), me.rank, SOFTDPU_UROM_INT64, SOFTDPU_UROM_MAX),
+            kBadValue, {"differ", "allreduce of " + std::to_string(me.rank) + " INT64 with MAX"});
+        me.meet();
     });
 }
 

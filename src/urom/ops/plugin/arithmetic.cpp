@@ -44,8 +44,8 @@ Arithmetic arithmetic_of(uint32_t op) {
     if constexpr (kOp < (std::is_integral_v<T> ? SOFTDPU_UROM_BXOR : SOFTDPU_UROM_MAX)) {
         return arithmetic_of<T, kOp + 1>(op);
     }
-    throw Failure(DOCA_ERROR_INVALID_VALUE, "operator {} {}", op,
-                  op <= SOFTDPU_UROM_BXOR ? "is for integers only" : "is no softdpu_urom_op");
+    if (op > SOFTDPU_UROM_BXOR) throw Failure(DOCA_ERROR_INVALID_VALUE, "operator {} is no softdpu_urom_op", op);
+    throw Failure(DOCA_ERROR_INVALID_VALUE, "operator {} is for integers only", kOperatorNames[op]);
 }
 
 }  // namespace

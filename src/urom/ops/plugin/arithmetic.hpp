@@ -7,6 +7,11 @@
 
 namespace softdpu::urom::ops {
 
+inline constexpr const char* kTypeNames[] = {"INT8",   "UINT8", "INT16",  "UINT16", "INT32",
+                                             "UINT32", "INT64", "UINT64", "FLOAT",  "DOUBLE"};
+inline constexpr const char* kOperatorNames[] = {"SUM", "PROD", "MIN",  "MAX", "LAND",
+                                                 "LOR", "LXOR", "BAND", "BOR", "BXOR"};
+
 /// into[i] = into[i] OP other[i], over `bytes` bytes. The two do not overlap, and need no alignment.
 using Combiner = void (*)(uint8_t* into, const uint8_t* other, size_t bytes);
 

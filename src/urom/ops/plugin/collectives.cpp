@@ -43,8 +43,6 @@ struct Tree {
     std::vector<uint32_t> children;  ///< The one with the largest subtree is first.
 };
 
-Routine nothing() { co_return; }
-
 Routine dissemination_barrier(Exchange& exchange) {
     const uint32_t size = exchange.size();
     for (uint32_t distance = 1; distance < size; distance *= 2) {
@@ -229,12 +227,25 @@ uint64_t signature_of(const Operation& operation) {
     return link::hash_of(link::bytes_of(words));
 }
 
+std::string describe_collective(const Operation& operation) {
+    const Kind kind = operation.kind;
+    std::string words(name_of(kind));
+    if (kind == Kind::kReduce || kind == Kind::kAllreduce) {
+        words +=
+            fmt::format(" of {} {} with {}", operation.count, kTypeNames[operation.type], kOperatorNames[operation.op]);
+    } else if (kind != Kind::kBarrier) {
+        words += fmt::format(" of {} bytes", operation.count);
+    }
+    if (kind == Kind::kReduce || kind == Kind::kBroadcast) words += fmt::format(", root {}", operation.rank);
+    return words;
+}
+
 Routine run_collective(Exchange& exchange, const Operation& operation) {
     const Arithmetic arithmetic = arithmetic_for(operation.type, operation.op);
     const Call call{operation.source, operation.target, operation.count * arithmetic.element, operation.rank,
                     arithmetic};
-    if (operation.kind == Kind::kBarrier) return dissemination_barrier(exchange);
-    if (call.bytes == 0) return nothing();
+    // An empty collective has messages too, or its rank would not notice that another's count differs.
+    if (operation.kind == Kind::kBarrier || call.bytes == 0) return dissemination_barrier(exchange);
     switch (operation.kind) {
         case Kind::kBroadcast:
             return tree_broadcast(exchange, call);

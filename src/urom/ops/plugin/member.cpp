@@ -72,10 +72,15 @@ void Member::guarded(Body&& body) {
 void Member::give_up(const Failure& failure, bool tell_others) {
     if (failure_) return;
     failure_ = failure;
-    const std::string_view why = failure.what();
+    cause_ = failure.what();
+    if (failure.status() == DOCA_ERROR_INVALID_VALUE && latest_collective_) {
+        failure_ = Failure(failure.status(), "{}; collective {} of rank {} is: {}", cause_, mesh_.position.number(),
+                           mesh_.rank(), describe_collective(*latest_collective_));
+    }
+    const std::string_view why = failure_->what();
     fail(failure.status(), "the group of rank {} has failed: {}", mesh_.rank(), why);
     work_.reset();
-    if (tell_others) mesh_.abort_all(failure.status(), why);
+    if (tell_others) mesh_.abort_all(failure.status(), cause_);
     answer_finished_jobs();
     begun_.splice(begun_.end(), queued_);
     for (const Job& job : begun_) {
@@ -87,7 +92,7 @@ void Member::give_up(const Failure& failure, bool tell_others) {
 void Member::deliver(Message message) {
     const Header header = message.header;
     if (failure_ && header.topic <= Topic::kPing) {
-        return mesh_.abort(header.from, failure_->status(), failure_->what());
+        return mesh_.abort(header.from, failure_->status(), cause_);
     }
     mesh_.hear(message);
     if (!work_) return;
@@ -149,6 +154,7 @@ bool Member::advance_collective() {
     Job& job = *work.collectives.front();
     if (!work.running) {
         mesh_.position = {mesh_.position.stage + 1, signature_of(job.operation)};
+        latest_collective_ = job.operation;
         work.running.emplace(run_collective(work.exchange, job.operation));
     }
     const bool moved = work.running->advance(8);

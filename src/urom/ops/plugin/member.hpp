@@ -57,7 +57,9 @@ private:
     std::list<Job> queued_;  ///< Behind a fence.
     std::list<Job> begun_;
     std::optional<Work> work_;
-    std::optional<Failure> failure_;
+    std::optional<Operation> latest_collective_;
+    std::optional<Failure> failure_;  ///< As the host hears it.
+    std::string cause_;               ///< As the other ranks do.
     std::optional<uint64_t> leaving_;
     bool has_left_ = false;
 };

@@ -43,8 +43,9 @@ doca_error_t softdpu_urom_group_create(const struct softdpu_urom_config* config,
  * in flight fail the whole group. */
 doca_error_t softdpu_urom_group_destroy(struct softdpu_urom_group* group);
 
-/* ---- Each operation returns at once with a request, or with AGAIN if there are too many. Its own errors come from
- * test and wait. Local memory must lie within one of the rank's buffers, and be left alone until then. */
+/* ---- Each operation returns at once with a request, with AGAIN if there are too many, or with IO_FAILED if the
+ * rank's worker has gone. Its own errors come from test and wait. Local memory must lie within one of the rank's
+ * buffers, and be left alone until then. */
 
 typedef uint64_t softdpu_urom_request;
 

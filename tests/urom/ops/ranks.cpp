@@ -64,6 +64,8 @@ Ranks::Ranks(const Ground& chosen) : ground(chosen) {
     variables.emplace_back("SOFTDPU_DIR", folder.path() / "node");
     variables.emplace_back("SOFTDPU_TRANSPORT", ground.link);
     variables.emplace_back("UCX_MEM_EVENTS", "n");  // UCX 1.22 takes 0.4 s to hook a process's memory calls.
+    // UCX leaks when it fails to attach the memory of a worker that has ended.
+    variables.emplace_back("LSAN_OPTIONS", "suppressions=" + folder.write("leaks", "leak:libuct.so\n"));
     if (ground.new_ucx) variables.emplace_back("LD_LIBRARY_PATH", SOFTDPU_NEW_UCX);
 }
 

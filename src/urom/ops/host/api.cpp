@@ -75,8 +75,9 @@ doca_error_t softdpu_urom_fence(softdpu_urom_group* group, softdpu_urom_request*
 
 doca_error_t softdpu_urom_fetch_add(softdpu_urom_group* group, softdpu_urom_remote word, size_t width, uint64_t value,
                                     uint64_t* old, softdpu_urom_request* request) {
-    return api(NON_NULL(group, request),
-               [&] { return self(group).submit(atomic_operation(Kind::kFetchAdd, word, width, value), *request, old); });
+    return api(NON_NULL(group, request), [&] {
+        return self(group).submit(atomic_operation(Kind::kFetchAdd, word, width, value), *request, old);
+    });
 }
 
 doca_error_t softdpu_urom_swap(softdpu_urom_group* group, softdpu_urom_remote word, size_t width, uint64_t value,
@@ -119,9 +120,9 @@ doca_error_t softdpu_urom_reduce(softdpu_urom_group* group, const void* send, vo
 doca_error_t softdpu_urom_allreduce(softdpu_urom_group* group, const void* send, void* receive, size_t count,
                                     softdpu_urom_type type, softdpu_urom_op op, softdpu_urom_request* request) {
     return api(NON_NULL(group, request), [&] {
-        return submit_collective(self(group),
-                                 {.kind = Kind::kAllreduce, .type = number_of(type), .op = number_of(op), .count = count},
-                                 send, receive, *request);
+        return submit_collective(
+            self(group), {.kind = Kind::kAllreduce, .type = number_of(type), .op = number_of(op), .count = count}, send,
+            receive, *request);
     });
 }
 

@@ -23,7 +23,7 @@ files '*.py' | xargs -0 flake8 --max-line-length 120
 
 echo "mypy"
 files 'src/*.py' 'scripts/*.py' 'bench/*.py' 'examples/*.py' |
-    xargs -0 --no-run-if-empty mypy --strict --cache-dir build/mypy
+    xargs -0 --no-run-if-empty mypy --strict --explicit-package-bases --cache-dir build/mypy
 
 echo "clang-tidy"
 scripts/tidy.py build/test

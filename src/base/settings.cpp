@@ -34,9 +34,12 @@ constinit const Setting kThreads{
     "SOFTDPU_THREADS", kNumber, "Engine threads; 0 runs tasks inside doca_pe_progress", "0", {}, 256};
 constinit const Setting kEcKernel{"SOFTDPU_EC_KERNEL", kChoice,
                                   "The erasure coding kernel; auto is the fastest that the CPU has", "auto", kKernels};
+constinit const Setting kPorts{"SOFTDPU_PORTS", kText,
+                               "For each Flow port, with commas between: none, tap, tap:NAME, if:NAME or pcap:IN:OUT"};
 
 std::span<const Setting* const> all() {
-    static constexpr std::array kAll{&kSide, &kProfile, &kDir, &kTransport, &kNode, &kKeyFile, &kThreads, &kEcKernel};
+    static constexpr std::array kAll{&kSide,    &kProfile, &kDir,      &kTransport, &kNode,
+                                     &kKeyFile, &kThreads, &kEcKernel, &kPorts};
     return kAll;
 }
 

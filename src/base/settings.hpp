@@ -51,6 +51,7 @@ extern const Setting kNode;
 extern const Setting kKeyFile;
 extern const Setting kThreads;
 extern const Setting kEcKernel;
+extern const Setting kPorts;
 
 std::span<const Setting* const> all();
 

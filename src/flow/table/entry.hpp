@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include "flow/rule/matcher.hpp"
+#include "flow/rule/program.hpp"
+
+namespace softdpu::flow {
+class Entry;
+}
+struct doca_flow_pipe_entry : softdpu::Handle<softdpu::flow::Entry> {};
+
+namespace softdpu::flow {
+
+class Tuple;
+
+/// A rule. Its key follows it in memory, next to the other members that packets use.
+class Entry : public doca_flow_pipe_entry {
+public:
+    struct KeyWords {
+        size_t count;
+    };
+    static void* operator new(size_t size, KeyWords words) {
+        return ::operator new(size + words.count * sizeof(uint32_t));
+    }
+    static void operator delete(void* memory, KeyWords /*words*/) { ::operator delete(memory); }
+    static void operator delete(void* memory) {
+        ::operator delete(memory);
+    }  // NOLINT(misc-new-delete-overloads,cert-dcl54-cpp)
+
+    explicit Entry(Pipe& owner) : pipe(owner) {}
+    Entry(const Entry&) = delete;
+    Entry& operator=(const Entry&) = delete;
+    ~Entry() {
+        if (owns_program) delete program.load();
+    }
+
+    uint32_t* key() { return reinterpret_cast<uint32_t*>(this + 1); }
+    const uint32_t* key() const { return reinterpret_cast<const uint32_t*>(this + 1); }
+    /// Of two that match, the lower wins.
+    uint64_t rank() const { return uint64_t{priority} << 32 | number; }
+
+    // Only for writers.
+    Pipe& pipe;
+    Tuple* tuple = nullptr;  ///< Null in a pipe that is indexed.
+    void* context = nullptr;
+    Entry* previous = nullptr;
+    Entry* next = nullptr;
+    uint32_t aging_slot = UINT32_MAX;
+    uint16_t queue = 0;
+    std::atomic<uint8_t> unreported{0};  ///< Operations that have had no callback.
+    bool owns_program : 1 = false;
+    bool removed : 1 = false;
+    bool counts : 1 = false;
+    bool meters : 1 = false;
+
+    // For packets too.
+    uint32_t priority = 0;
+    uint32_t number = 0;  ///< In the order of adding; or the index, in a pipe that is indexed.
+    std::atomic<uint32_t> aging_seconds{0};
+    std::atomic<uint32_t> used_at{0};  ///< In milliseconds, which wrap.
+    std::unique_ptr<const std::vector<Comparison>> comparisons;
+    std::atomic<const Program*> program{nullptr};
+    Counter hits;
+};
+
+}  // namespace softdpu::flow

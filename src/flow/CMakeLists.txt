@@ -7,3 +7,4 @@ softdpu_add_doca_library(doca_flow
             datapath.cpp packet/edit.cpp packet/parse.cpp rule/matcher.cpp rule/program.cpp rule/reclaim.cpp
             table/classifier.cpp
     REQUIRES doca_common)
+add_subdirectory(wire)

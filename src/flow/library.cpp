@@ -113,11 +113,15 @@ Status Library::start_port(const PortConfig& config, doca_flow_port*& started) {
     held.unlock();
 
     const auto tell = watcher.load();
-    const Status status = tell != nullptr ? tell(port.get(), &port->device, true) : DOCA_SUCCESS;
+    std::unique_ptr<Wire> wire;
+    Status status = api({current_call, "", -1}, [&] { return open_wire(port.get(), port->id, wire); });
+    if (status == DOCA_SUCCESS && tell != nullptr) status = tell(port.get(), &port->device, true);
+    if (status != DOCA_SUCCESS) wire.reset();
+    held.lock();
     if (status == DOCA_SUCCESS) {
+        wires_[port->id] = std::move(wire);
         started = port.get();
     } else {
-        held.lock();
         remove_port(held, port);
     }
     return status;
@@ -128,7 +132,9 @@ Status Library::stop_port(doca_flow_port* handle) {
     SOFTDPU_TRY(lock(held));
     SOFTDPU_TRY(check_port(handle));
     const std::shared_ptr<Port> port = self(handle).shared_from_this();
+    auto wire = wires_.extract(port->id);
     held.unlock();
+    wire = {};
     if (const auto tell = watcher.load()) tell(handle, &port->device, false);
     held.lock();
     remove_port(held, port);

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "flow/port.hpp"
+#include "flow/wire/wire.hpp"
 
 namespace softdpu::flow {
 
@@ -55,6 +56,7 @@ private:
     std::optional<LibraryConfig> config_;
     ResourcePool pool_;
     std::map<uint16_t, std::shared_ptr<Port>> ports_;
+    std::map<uint16_t, std::unique_ptr<Wire>> wires_;
     std::unordered_set<const doca_flow_pipe*> pipes_;
     std::atomic<uint64_t> changes_{0};
 };

@@ -34,6 +34,7 @@ constexpr Part kParts[] = {
 #else
     {"urom", []() -> std::string { throw NotApplicable{"this build has no UROM"}; }},
 #endif
+    {"flow", on_rig<selftest_flow>},
 };
 
 bool passes(const Part& part) {

@@ -56,6 +56,7 @@ private:
 // The parts. Each returns a few words on what it found.
 std::string selftest_core(Rig& rig);
 std::string selftest_ec(Rig& rig);
+std::string selftest_flow(Rig& rig);
 std::string selftest_link(const char* transport);
 std::string selftest_openmp();
 std::string selftest_urom();

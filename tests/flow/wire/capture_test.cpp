@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: Apache-2.0
+// SOFTDPU_PORTS with capture files, and its bad values.
+#include <fcntl.h>
+#include <softdpu/flow.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstring>
+#include <fstream>
+#include <sstream>
+#include <thread>
+
+#include "support/doca.hpp"
+
+namespace softdpu::test {
+namespace {
+
+using namespace std::chrono_literals;
+using Frames = std::vector<std::string>;
+
+std::string words(std::initializer_list<uint32_t> values) {
+    return {reinterpret_cast<const char*>(values.begin()), values.size() * sizeof(uint32_t)};
+}
+
+std::string file_header(uint32_t link_type = 1) { return words({0xa1b2c3d4, 0x40002, 0, 0, 65535, link_type}); }
+
+std::string records(const Frames& frames) {
+    std::string bytes;
+    for (const std::string& frame : frames) {
+        const auto length = static_cast<uint32_t>(frame.size());
+        bytes += words({1, 2, length, length}) + frame;
+    }
+    return bytes;
+}
+
+Frames numbered_frames(size_t count) {
+    Frames frames;
+    for (size_t i = 0; i < count; ++i) frames.push_back(std::string(14 + i, 'x') + std::to_string(i));
+    return frames;
+}
+
+void eventually(const std::function<bool()>& holds) {
+    for (const auto deadline = std::chrono::steady_clock::now() + 20s; !holds(); std::this_thread::sleep_for(2ms)) {
+        if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error("the wait timed out");
+    }
+}
+
+class FlowWire : public testing::Test {
+protected:
+    FlowWire() {
+        std::filesystem::current_path(folder.path());
+        doca_flow_cfg* cfg = nullptr;
+        ok(doca_flow_cfg_create(&cfg));
+        ok(doca_flow_cfg_set_mode_args(cfg, "vnf"));
+        ok(doca_flow_cfg_set_pipe_queues(cfg, 1));
+        ok(doca_flow_init(cfg));
+        ok(doca_flow_cfg_destroy(cfg));
+    }
+    ~FlowWire() override {
+        doca_flow_destroy();
+        std::filesystem::current_path(home);
+    }
+
+    doca_error_t start(const std::string& setting, uint16_t id = 0) {
+        const ScopedVariable variable("SOFTDPU_PORTS", setting);
+        doca_flow_port_cfg* cfg = nullptr;
+        ok(doca_flow_port_cfg_create(&cfg));
+        ok(doca_flow_port_cfg_set_port_id(cfg, id));
+        ok(doca_flow_port_cfg_set_dev(cfg, bench.device));
+        const doca_error_t status = doca_flow_port_start(cfg, &port);
+        ok(doca_flow_port_cfg_destroy(cfg));
+        return status;
+    }
+
+    /// Sends every frame back out of port 0.
+    void reflect() {
+        doca_flow_pipe_cfg* cfg = nullptr;
+        doca_flow_pipe* pipe = nullptr;
+        const doca_flow_match all{};
+        doca_flow_fwd back{};
+        back.type = DOCA_FLOW_FWD_PORT;
+        ok(doca_flow_pipe_cfg_create(&cfg, port));
+        ok(doca_flow_pipe_cfg_set_name(cfg, "reflect"));
+        ok(doca_flow_pipe_cfg_set_is_root(cfg, true));
+        ok(doca_flow_pipe_cfg_set_match(cfg, &all, nullptr));
+        ok(doca_flow_pipe_create(cfg, &back, &back, &pipe));  // With this miss, one step makes all the rules.
+        ok(doca_flow_pipe_cfg_destroy(cfg));
+    }
+
+    softdpu_flow_port_counters counters() const { return get(softdpu_flow_port_get_counters, port); }
+
+    static Frames frames_in(const char* path) {
+        const std::string bytes = (std::ostringstream() << std::ifstream(path).rdbuf()).str();
+        EXPECT_EQ(bytes.substr(0, 24), file_header());
+        Frames frames;
+        uint32_t length = 0;
+        for (size_t at = 24; at + 16 <= bytes.size(); at += 16 + length) {
+            std::memcpy(&length, &bytes[at + 8], sizeof(length));
+            if (at + 16 + length <= bytes.size()) frames.push_back(bytes.substr(at + 16, length));
+        }
+        return frames;
+    }
+
+    static void expect_frames(const char* path, const Frames& expected) {
+        eventually([&] { return frames_in(path).size() >= expected.size(); });
+        EXPECT_EQ(frames_in(path), expected);
+    }
+
+    static void feed(const char* fifo, const std::string& bytes) {
+        const int fd = ::open(fifo, O_WRONLY | O_NONBLOCK);
+        EXPECT_EQ(::write(fd, bytes.data(), bytes.size()), bytes.size());
+        ::close(fd);
+    }
+
+    const std::filesystem::path home = std::filesystem::current_path();
+    ScratchFolder folder;
+    Bench bench;
+    doca_flow_port* port = nullptr;
+};
+
+TEST_F(FlowWire, ReplaysAFileOnlyOnceThereAreRules) {
+    const Frames frames = numbered_frames(100);
+    folder.write("a+b", file_header() + records(frames));
+    ok(start("PCAP:a+b:Out+quiet=0"));
+    std::this_thread::sleep_for(200ms);
+    EXPECT_EQ(counters().received, 0);
+    reflect();
+    expect_frames("Out", frames);
+}
+
+TEST_F(FlowWire, WaitsForTheRulesToRestAndStopsMeanwhile) {
+    folder.write("in", file_header() + records(numbered_frames(1)));
+    ok(start("pcap:in:+quiet=3600000"));
+    reflect();
+    std::this_thread::sleep_for(200ms);
+    EXPECT_EQ(counters().received, 0);
+    ok(doca_flow_port_stop(port));
+}
+
+TEST_F(FlowWire, CountsFramesOfABadSizeAndKeepsWhatComesBeforeDamage) {
+    const std::string jumbo(SOFTDPU_FLOW_MAX_FRAME, 'j');
+    folder.write("in", file_header() + records({"", "short", jumbo + 'j', std::string(60000, 'x'), jumbo}) + "cut");
+    ok(start("pcap:in:out+quiet=0"));
+    reflect();
+    expect_frames("out", {jumbo});
+    eventually([&] { return counters().bad_size == 4; });
+    ok(doca_flow_port_stop(port));
+    EXPECT_THAT(take_log(), testing::Contains(testing::HasSubstr("'in' is damaged after 5 frames")));
+}
+
+TEST_F(FlowWire, ReadsAFifoAsItsWritersComeAndGo) {
+    ASSERT_EQ(::mkfifo("in", 0600), 0);
+    ok(start("pcap:in:out"));
+    reflect();
+    const Frames few = numbered_frames(3);
+    const Frames many = numbered_frames(150);
+    feed("in", file_header() + records(few));
+    expect_frames("out", few);
+    feed("in", records(few).substr(0, 20));
+    feed("in", records(few).substr(20) + file_header() + file_header() + records(many) + file_header() + records(few));
+    Frames all;
+    for (const Frames& part : {few, few, many, few}) all.insert(all.end(), part.begin(), part.end());
+    expect_frames("out", all);
+    feed("in", records(few).substr(0, 20));
+    ok(doca_flow_port_stop(port));
+    EXPECT_THAT(take_log(), testing::IsEmpty());
+}
+
+TEST_F(FlowWire, StopsWhileAFifoHasNoWriter) {
+    ASSERT_EQ(::mkfifo("in", 0600), 0);
+    ok(start("pcap:in:"));
+    ok(doca_flow_port_stop(port));
+    EXPECT_THAT(take_log(), testing::IsEmpty());
+}
+
+TEST_F(FlowWire, MissesReachTheKernelWhoseFramesLeaveByTheWire) {
+    ASSERT_EQ(::mkfifo("wire-in", 0600) | ::mkfifo("kernel-in", 0600), 0);
+    ok(start("none,,pcap:wire-in:wire-out+kernel=pcap:kernel-in:kernel-out", 2));
+    feed("wire-in", file_header() + records(numbered_frames(2)));
+    feed("kernel-in", file_header() + records(numbered_frames(3)));
+    expect_frames("kernel-out", numbered_frames(2));
+    expect_frames("wire-out", numbered_frames(3));
+}
+
+TEST_F(FlowWire, APortBeyondTheListHasNoWire) {
+    ok(start("pcap::out", 1));
+    const Bytes frame(60, 'x');
+    const softdpu_flow_packet packet{frame.data(), 60, 0, 0, 0};
+    ok(softdpu_flow_port_transmit(port, &packet, 1));
+    EXPECT_EQ(counters().lost[SOFTDPU_FLOW_EXIT_WIRE], 1);
+    EXPECT_FALSE(std::filesystem::exists("out"));
+}
+
+TEST_F(FlowWire, ABadSettingFailsTheStartAndNamesTheCause) {
+    folder.write("good", file_header());
+    folder.write("text", "This is long enough for a file header.");
+    folder.write("ppp", file_header(9));
+    std::filesystem::create_symlink("good", "link");
+    ASSERT_EQ(::mkfifo("fifo", 0600), 0);
+    const std::pair<const char*, const char*> invalid[] = {
+        {"none,cable", "'cable'; use one of none, tap"},
+        {"none,if", "1 to 15 bytes"},
+        {"none,tap:sixteen-bytes-xx", "1 to 15 bytes"},
+        {"none,tap:a%d", "1 to 15 bytes"},
+        {"none,tap,tap:sdpu1", "'sdpu1'; name an interface only once"},
+        {"pcap:good", "pcap:IN:OUT"},
+        {"none+kernel=x", "'x'"},
+        {"none+quiet=soon", "milliseconds"},
+        {"pcap::link,pcap:good:", "both read and written"},
+        {"pcap::new,pcap::./new", "of its own"},
+        {"pcap:text:", "'text' is not a capture file"},
+        {"pcap:ppp:", "needs Ethernet"},
+        {"pcap:.:", "neither a file nor a FIFO"},
+        {"pcap::fifo", "is a FIFO"},
+    };
+    for (const auto& [setting, cause] : invalid) {
+        SCOPED_TRACE(setting);
+        refused(start(setting), DOCA_ERROR_INVALID_VALUE, {cause});
+    }
+    refused(start("pcap:absent:good+kernel=pcap::kernel"), DOCA_ERROR_NOT_FOUND, {"read", "'absent'"});
+    refused(start("pcap::absent/out"), DOCA_ERROR_NOT_FOUND, {"write", "'absent/out'"});
+    EXPECT_EQ(std::filesystem::file_size("good"), 24);
+    ok(start("pcap:good:"));
+}
+
+}  // namespace
+}  // namespace softdpu::test

@@ -1,0 +1,191 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The firewall example on capture files, TAPs and veth pairs. Every interface is in a namespace of the test's own."""
+import os
+import socket
+import struct
+import sys
+from pathlib import Path
+
+import pytest
+from scapy.layers.inet import IP, TCP, Ether
+
+from machines import Machine, eventually
+
+FIREWALL = "softdpu_flow_firewall"
+QUIET_IPV6 = "for f in /proc/sys/net/ipv6/conf/default/disable_ipv6; do [ ! -e $f ] || echo 1 >$f; done"
+
+
+def frame(protocol, port):
+    ip = struct.pack("!BxH4xBB2x4s4s", 0x45, 40, 64, protocol, bytes([192, 0, 2, 1]), bytes([192, 0, 2, 2]))
+    return bytes.fromhex("020000000002 020000000001 0800") + ip + struct.pack("!HHH6xB7x", 999, port, 20, 0x50)
+
+
+def write_capture(path, frames):
+    path.write_bytes(struct.pack("IHH8xII", 0xa1b2c3d4, 2, 4, 65535, 1) +
+                     b"".join(struct.pack("8xII", len(each), len(each)) + each for each in frames))
+
+
+def read_capture(path):
+    rest, frames = path.read_bytes()[24:], []
+    while len(rest) >= 16 and len(rest) >= (end := 16 + struct.unpack_from("8xI", rest)[0]):
+        frames.append(rest[16:end])
+        rest = rest[end:]
+    return frames
+
+
+def start_firewall(start, ports, *rules, prefix=()):
+    firewall = start(*prefix, FIREWALL, *rules, env={"SOFTDPU_PORTS": ports})
+    assert [firewall.line() for _ in range(len(rules) + 1)] == ["ok"] * len(rules) + ["ready"]
+    return firewall
+
+
+def ask(firewall, command):
+    firewall.process.stdin.write(command.encode() + b"\n")
+    return firewall.line()
+
+
+def finish(firewall):
+    firewall.process.stdin.close()
+    summary = firewall.line()
+    assert firewall.process.wait(20) == 0, firewall.errors()
+    return summary
+
+
+class Network:
+    """192.0.2.1 and 192.0.2.2, each in a namespace, and between them the firewall in a third."""
+
+    def __init__(self, run, start, kind):
+        self.run = run
+        self.middle = Machine(run, start)
+        self.ends = [Machine(run, start, beside=self.middle) for _ in range(2)]
+        run(*self.middle.enter, "sh", "-c", QUIET_IPV6)
+        if kind == "veth":
+            for i, end in enumerate(self.ends):
+                self.middle.ip(f"link add v{i} type veth peer name wire netns {end.pid}", f"link set v{i} up")
+        self.firewall = start_firewall(start, "tap" if kind == "tap" else "if:v0,if:v1", prefix=self.middle.enter)
+        for i, end in enumerate(self.ends):
+            if kind == "tap":
+                self.middle.ip(f"link set sdpu{i} netns {end.pid} name wire")
+            end.ip(f"address add 192.0.2.{i + 1}/24 dev wire", f"address add 2001:db8::{i + 1}/64 dev wire nodad",
+                   *(f"ntable change name {table}_cache dev wire mcast_probes 30" for table in ("arp", "ndisc")),
+                   "link set wire up")
+
+    def ping(self, seconds, status=0):
+        self.run(*self.ends[0].enter, "ping", "-n", "-c", 1, "-i", 0.2, "-w", seconds, "192.0.2.2", status=status)
+
+    def python(self, end, code):
+        return *self.ends[end].enter, sys.executable, "-uSc", "from socket import *; setdefaulttimeout(20)\n" + code
+
+
+@pytest.mark.parametrize("kind", ["tap", "veth"])
+def test_a_ping_crosses_until_a_rule_drops_it(run, start, kind):
+    network = Network(run, start, kind)
+    network.ping(20)
+    assert ask(network.firewall, "drop icmp") == "ok"
+    network.ping(1, status=1)
+    eventually(lambda: "dropped 0 icmp" not in ask(network.firewall, "show"))
+    assert ask(network.firewall, "pass icmp") == "ok"
+    network.ping(20)
+    finish(network.firewall)
+    assert network.firewall.errors() == ""
+    assert ("wire" in run(*network.ends[0].enter, "ip", "link").stdout) == (kind == "veth")
+
+
+def test_a_veth_s_offloads_are_finished(run, start):
+    """The far kernel checks every checksum, and takes no frame over the MTU."""
+    network = Network(run, start, "veth")
+    network.ping(20)
+    for family, address in ("AF_INET", "192.0.2.2"), ("AF_INET6", "2001:db8::2"):
+        common = f"to = '{address}', 5000; data = bytes(range(251)) * 2000; udp = socket({family}, SOCK_DGRAM)\n"
+        server = start(*network.python(1, common + f"""
+udp.bind(to); tcp = create_server(to, family={family}); print()
+print(tcp.accept()[0].makefile('rb').read() == data)
+print([udp.recv(9000) for _ in range(3)] == [data[:1000], data[1000:2000], data[2000:2501]])"""))
+        server.line()
+        run(*network.python(0, common + """
+create_connection(to).sendall(data)
+UDP_SEGMENT = 103; udp.setsockopt(IPPROTO_UDP, UDP_SEGMENT, 1000); udp.sendto(data[:2501], to)"""))
+        assert [server.line(), server.line()] == ["True", "True"]
+
+
+@pytest.fixture
+def machine(run, start):
+    """It has a silent veth pair, `near` and `far`."""
+    machine = Machine(run, start)
+    run(*machine.enter, "sh", "-c", QUIET_IPV6)
+    machine.ip("link add near type veth peer name far", "link set near up", "link set far up")
+    eventually(lambda: run(*machine.enter, "ip", "link").stdout.count("state UP") == 2)
+    return machine
+
+
+def test_a_large_tcp_frame_becomes_the_segments_that_scapy_makes(run, start, machine, tmp_path):
+    def segment(index, flags, data):
+        return bytes(Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02") /
+                     IP(src="192.0.2.1", dst="192.0.2.2", id=7 + index) /
+                     TCP(seq=(index * 1000 - 1500) % 2**32, flags=flags, options=[("Timestamp", (1, 2))]) / data)
+    data = bytes(range(241)) * 11
+    needs_checksum, tcp4_with_ecn = 1, 0x81
+    large = struct.pack("BBHHHH", needs_checksum, tcp4_with_ecn, 66, 1000, 34, 16) + segment(0, "CAPF", data)
+    start_firewall(start, f"if:near,pcap::{tmp_path}/out", prefix=machine.enter)
+    run(*machine.enter, sys.executable, "-Sc", f"""from socket import *
+SOL_PACKET, PACKET_VNET_HDR = 263, 15
+s = socket(AF_PACKET, SOCK_RAW); s.setsockopt(SOL_PACKET, PACKET_VNET_HDR, 1); s.sendto({large}, ('far', 0x800))""")
+    eventually(lambda: len(read_capture(tmp_path / "out")) >= 3)
+    assert read_capture(tmp_path / "out") == [segment(0, "CA", data[:1000]), segment(1, "A", data[1000:2000]),
+                                              segment(2, "APF", data[2000:])]
+
+
+def test_an_interface_keeps_tags_and_skips_outgoing_frames(run, start, machine, tmp_path):
+    firewall = start_firewall(start, f"if:near,pcap::{tmp_path}/out", prefix=machine.enter)
+    plain = frame(socket.IPPROTO_UDP, 9)
+    tags = "81000000", "8100a007", "88a8000181000002", ""
+    frames = [plain[:12] + bytes.fromhex(tag) + plain[12:] for tag in tags]
+    sends = [("near", frame(socket.IPPROTO_UDP, 1))] + [("far", each) for each in frames]
+    run(*machine.enter, sys.executable, "-Sc", f"""from socket import *
+for name, frame in {sends}: socket(AF_PACKET, SOCK_RAW).sendto(frame, (name, 0))""")
+    eventually(lambda: len(read_capture(tmp_path / "out")) >= len(frames))
+    assert finish(firewall) == "passed 4"
+    assert sorted(read_capture(tmp_path / "out")) == sorted(frames)
+
+
+def test_capture_files_in_and_out(start, tmp_path):
+    tcp, udp = socket.IPPROTO_TCP, socket.IPPROTO_UDP
+    write_capture(tmp_path / "in", [frame(tcp, 23), frame(tcp, 80), frame(udp, 23)])
+    firewall = start_firewall(start, f"pcap:{tmp_path}/in:,pcap::{tmp_path}/out", "drop tcp 23")
+    eventually(lambda: len(read_capture(tmp_path / "out")) == 2)
+    assert ask(firewall, "drop tcp 65536").startswith("use ")
+    assert finish(firewall) == "passed 2, dropped 1 tcp to port 23"
+    assert read_capture(tmp_path / "out") == [frame(tcp, 80), frame(udp, 23)]
+
+
+def test_without_the_setting_nothing_is_opened(start):
+    firewall = start_firewall(start, "")
+    process = Path(f"/proc/{firewall.pid}")
+    assert "libpcap" not in (process / "maps").read_text()
+    assert not [fd for fd in (process / "fd").iterdir() if os.readlink(fd).startswith(("socket:", "/dev/net"))]
+    assert finish(firewall) == "passed 0"
+
+
+def test_taps_need_only_a_user_namespace_and_sleep_when_idle(run, start):
+    private = ["unshare", "-Urn", "sh", "-c", QUIET_IPV6 + '; exec "$0"']
+    firewall = start_firewall(start, "tap+kernel=tap", prefix=private)
+    process = Path(f"/proc/{firewall.pid}")
+    names = {line.split(":")[0].strip() for line in (process / "net/dev").read_text().splitlines()}
+    assert names >= {"sdpu0", "sdpu0k", "sdpu1", "sdpu1k"}
+    threads = [task for task in (process / "task").iterdir() if (task / "comm").read_text() == "softdpu-wire\n"]
+    assert len(threads) == 4
+    eventually(lambda: all("(sleeping)" in (task / "status").read_text() for task in threads))
+    assert finish(firewall) == "passed 0"
+
+
+def test_interfaces_that_cannot_be_used(run, machine):
+    powerless = ["unshare", "-U"]
+    for prefix, ports, cause in [([], "if:absent", "no interface 'absent'"), ([], "if:lo", "not Ethernet"),
+                                 ([], "tap:near", "not a free TAP"), (powerless, "tap", "CAP_NET_ADMIN"),
+                                 (powerless, "if:near", "CAP_NET_RAW")]:
+        assert cause in run(*machine.enter, *prefix, FIREWALL, env={"SOFTDPU_PORTS": ports}, input="", status=1).stderr
+
+
+def test_selftest_leaves_the_user_s_ports_alone(run, tmp_path):
+    assert run("softdpu", "selftest", "flow", "--ports", f"pcap::{tmp_path}/out").stdout.split()[:2] == ["flow", "ok"]
+    assert not (tmp_path / "out").exists()

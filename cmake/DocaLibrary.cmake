@@ -71,9 +71,10 @@ endfunction()
 
 # softdpu_add_doca_library(doca_x [HEAVY] DESCRIPTION text HEADERS ... SOURCES ... [REQUIRES doca_y ...] [LIBRARIES ...])
 # Makes libdoca_x.so.2 and doca-x.pc. REQUIRES names other DOCA libraries; LIBRARIES are private dependencies.
+# CFLAGS, a further argument, goes into the .pc file.
 # HEAVY says that those are large (UCX, gRPC, DPDK), so that the library is preloaded only into programs that need it.
 function(softdpu_add_doca_library name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "HEAVY" "DESCRIPTION" "HEADERS;SOURCES;REQUIRES;LIBRARIES")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "HEAVY" "DESCRIPTION;CFLAGS" "HEADERS;SOURCES;REQUIRES;LIBRARIES")
     add_library(${name}_objects OBJECT ${arg_SOURCES})
     target_link_libraries(${name}_objects PUBLIC softdpu_runtime ${arg_LIBRARIES})
 
@@ -95,7 +96,8 @@ function(softdpu_add_doca_library name)
     endif()
 
     string(REPLACE "_" "-" module "${name}")
-    softdpu_add_pkg_config(${module} DESCRIPTION "${arg_DESCRIPTION}" LIBS "-l${name}" REQUIRES ${arg_REQUIRES})
+    softdpu_add_pkg_config(${module} DESCRIPTION "${arg_DESCRIPTION}" LIBS "-l${name}" CFLAGS "${arg_CFLAGS}"
+                           REQUIRES ${arg_REQUIRES})
 endfunction()
 
 # DOCA 2.5 had one module for all libraries. It is written last, when all are known.

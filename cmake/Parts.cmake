@@ -35,3 +35,8 @@ if(NOT CMAKE_CROSSCOMPILING)
     softdpu_optional_part(SOFTDPU_UROM UCX_FOUND "the UROM library, service and plugin" "libucx-dev and pkgconf")
     softdpu_optional_part(SOFTDPU_PCAP PCAP_FOUND "capture files as Flow ports" "libpcap-dev and pkgconf")
 endif()
+
+if(PKG_CONFIG_FOUND AND NOT CMAKE_CROSSCOMPILING)
+    pkg_check_modules(DPDK QUIET IMPORTED_TARGET libdpdk>=22.11)
+endif()
+softdpu_optional_part(SOFTDPU_DPDK DPDK_FOUND "the DPDK bridge" "libdpdk-dev and pkgconf")

@@ -58,8 +58,8 @@ function(softdpu_add_fuzz_test name file)
 endfunction()
 
 softdpu_add_test(core_test LABELS threaded LIBRARIES doca_erasure_coding SOURCES
-    core/buf_test.cpp core/context_test.cpp core/graph_test.cpp core/log_test.cpp core/mmap_test.cpp
-    core/notification_test.cpp device/device_test.cpp)
+    core/bitfield_test.cpp core/buf_test.cpp core/context_test.cpp core/graph_test.cpp core/log_test.cpp
+    core/mmap_test.cpp core/notification_test.cpp device/device_test.cpp)
 softdpu_add_test(argp_test SOURCES argp/argp_test.cpp LIBRARIES doca_argp)
 softdpu_add_test(ec_test LABELS threaded LIBRARIES doca_erasure_coding isal::isal rapidcheck SOURCES
     ec/coding_test.cpp ec/refusal_test.cpp)
@@ -71,6 +71,9 @@ add_subdirectory(comm_channel)
 add_subdirectory(flow)
 add_subdirectory(legacy)
 add_subdirectory(preload)
+if(SOFTDPU_DPDK)
+    add_subdirectory(dpdk_bridge)
+endif()
 add_subdirectory(openmp)
 if(SOFTDPU_UROM)
     add_subdirectory(urom)

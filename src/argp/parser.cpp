@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "argp/parser.hpp"
 
+#include <dlfcn.h>
+#include <softdpu/dpdk.h>
+
 #include <cstdio>
 #include <cstdlib>
 
@@ -98,7 +101,13 @@ void Parser::run_callbacks(char* program_path) {
         std::vector<char*>& words = kept_lists_.emplace_back(1, program_path);
         for (const std::string& word : request_.dpdk_arguments) words.push_back(keep(word));
         words.push_back(nullptr);
-        require(on_dpdk_arguments(static_cast<int>(words.size() - 1), words.data()), "the DPDK flags");
+        int argc = static_cast<int>(words.size() - 1);
+        char** argv = words.data();
+        // Only a program that links the bridge gets its ports from softdpu.
+        if (void* adapt = dlsym(RTLD_DEFAULT, "softdpu_dpdk_adapt_eal_args")) {
+            require(reinterpret_cast<decltype(&softdpu_dpdk_adapt_eal_args)>(adapt)(&argc, &argv), "the DPDK flags");
+        }
+        require(on_dpdk_arguments(argc, argv), "the DPDK flags");
     }
     for (const Command* command : request_.commands) {
         if (command->callback != nullptr) require(command->callback(config_), "the command " + quote(command->name));

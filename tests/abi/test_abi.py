@@ -23,6 +23,7 @@ MAY_BE_NULL = re.compile("|".join([
     r"doca_mmap_create_from_export\.user_data",
     r"doca_graph_instance_set_user_node_data\.cookie",
     r"doca_dev_close\.dev",
+    r"doca_dpdk_port_probe_with_representors\.devargs",
     r"doca_flow_\w+\.(callback|context|owner|match|match_mask|condition|actions|actions_mask|descs|monitor|entry)",
     r"doca_flow_\w+\.(fwd|fwd_miss)|doca_flow_port_switch_get\.port|doca_flow_mpls_label_decode\.(?!mpls).*",
     r"softdpu_flow_\w+\.(sink|cookie|watcher)",

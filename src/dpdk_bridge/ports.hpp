@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <doca_flow.h>
+
+#include <map>
+#include <mutex>
+#include <set>
+#include <span>
+
+#include "device/device.hpp"
+#include "dpdk_bridge/datapath.hpp"
+
+namespace softdpu::dpdk {
+
+/// Which device each DPDK port was probed from. Thread-safe, and never destroyed.
+class Ports {
+public:
+    static Ports& instance();
+
+    /// All the ports or none.
+    Status probe(Device& device, std::span<doca_dev_rep* const> representors);
+    Status device_of(uint16_t id, doca_dev*& device);
+    Status first_id_of(const Device& device, uint16_t& id);
+    Status open_representor(uint16_t id, const Device& device, doca_dev_rep*& representor);
+
+private:
+    struct Port {
+        explicit Port(uint16_t id) : datapath(id) {}
+
+        Device* device = nullptr;
+        Representor* representor = nullptr;
+        Datapath datapath;
+    };
+
+    static Status on_flow_port(doca_flow_port* flow, doca_dev* dev, bool started);
+    Status plug(Device& device, Representor* representor);
+    Status find(uint16_t id, Port*& port);
+
+    std::mutex mutex_;
+    /// A closed port stays until DPDK gives its number to another.
+    std::map<uint16_t, Port> ports_;
+    std::set<std::string> plugged_;
+};
+
+}  // namespace softdpu::dpdk

@@ -159,7 +159,8 @@ private:
     }
 
     void hit(Traveller& packet, Entry& entry) {
-        entry.hits.add(packet.length);
+        const uint32_t counted = packet.length;
+        entry.hits.add(counted);
         if (entry.aging_seconds.load(std::memory_order_relaxed) != 0)
             entry.used_at.store(aging_clock(), std::memory_order_relaxed);
         const Program& program = *entry.program.load();
@@ -169,6 +170,7 @@ private:
             tell(packet, " -> {}\n", describe_fate(program.fate));
         }
         for (const Action& action : program.actions) {
+            if (action.kind == Action::Kind::kRecount) bump(entry.hits.bytes, uint64_t{packet.length} - counted);
             const Edit outcome = action.apply(packet);
             if (outcome == Edit::kTooBig)
                 return drop(packet, packet.port->counters.bad_size, "an action made it too big");

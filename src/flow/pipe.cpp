@@ -92,6 +92,7 @@ Status Pipe::compile(const PipeConfig& config, const doca_flow_fwd* forward, con
     if (is_indexed()) {
         indexed_.resize(capacity_);
         claimed_.resize(capacity_);
+        if ((algorithms_ & DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_SELECT_ENABLED) != 0) enabled_.resize(capacity_);
     } else if (type_ == DOCA_FLOW_PIPE_BASIC) {
         only_tuple_ = &classifier_.claim(matcher_, capacity_);
     }
@@ -100,6 +101,7 @@ Status Pipe::compile(const PipeConfig& config, const doca_flow_fwd* forward, con
 
 void Pipe::close() {
     classifier_.hide();
+    enabled_count_ = 0;
     for (size_t i = 0; i < indexed_.size(); ++i) {
         if (claimed_[i]) std::atomic_ref<Entry*>(indexed_[i]).store(nullptr);
     }
@@ -155,14 +157,8 @@ Entry* Pipe::pick(Packet& packet, uint32_t argument) {
             return at(static_cast<uint32_t>(matcher_.get(key, pattern_.terms[0].field.slice)) % capacity_);
         }
         case DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_SELECT_ENABLED: {
-            // Draws are fair. Only a table that is nearly empty needs the scan, which is not.
-            constexpr uint32_t kDraws = 32;
-            size_t index = 0;
-            for (uint32_t tries = 0; tries < kDraws + capacity_; ++tries) {
-                index = (tries < kDraws ? draw_random() : index + 1) % capacity_;
-                if (Entry* entry = at(index)) return entry;
-            }
-            return nullptr;
+            const uint32_t count = enabled_count_;
+            return count != 0 ? std::atomic_ref(enabled_[draw_random() % count]).load() : nullptr;
         }
         default:
             matcher_.extract(packet, key);

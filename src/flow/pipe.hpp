@@ -143,6 +143,9 @@ private:
     Tuple* only_tuple_ = nullptr;
     mutable std::vector<Entry*> indexed_;
     std::vector<bool> claimed_;
+    /// For SELECT_ENABLED: the entries with no gaps between them. Each has its place here as its `priority`.
+    std::vector<Entry*> enabled_;
+    std::atomic<uint32_t> enabled_count_{0};
     std::atomic<uint32_t> turn_{0};
     Entry* entries_ = nullptr;
     uint32_t size_ = 0;

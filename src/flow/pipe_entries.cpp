@@ -199,6 +199,10 @@ Status Pipe::make(const Request& request, Entry*& entry) {
 void Pipe::show(Entry& entry) {
     if (is_indexed()) {
         std::atomic_ref<Entry*>(indexed_[entry.number]).store(&entry);
+        if (enabled_.empty()) return;
+        entry.priority = enabled_count_;
+        std::atomic_ref(enabled_[entry.priority]).store(&entry);
+        ++enabled_count_;
     } else {
         classifier_.insert(entry);
     }
@@ -219,6 +223,11 @@ void Pipe::change(Entry& entry, Behaviour behaviour) {
 void Pipe::hide(Entry& entry) {
     if (is_indexed()) {
         std::atomic_ref<Entry*>(indexed_[entry.number]).store(nullptr);
+        if (enabled_.empty()) return;
+        Entry* last = enabled_[enabled_count_ - 1];
+        last->priority = entry.priority;
+        std::atomic_ref(enabled_[entry.priority]).store(last);
+        --enabled_count_;
     } else {
         entry.tuple->erase(entry);
     }

@@ -33,6 +33,8 @@ Edit Action::apply(Packet& packet) const {
         case Kind::kCount:
             resource->counter.add(packet.length);
             break;
+        case Kind::kRecount:
+            break;
         case Kind::kMeter:
             packet.beside_bytes(kParsed)[kColor] = resource->meter.get()->mark(
                 resource->buckets, packet.length, static_cast<doca_flow_meter_color>(value));
@@ -61,6 +63,7 @@ std::string Action::describe() const {
         case Kind::kNat64:
             return "NAT64";
         case Kind::kCount:
+        case Kind::kRecount:
             return "count";
         default:
             return "meter";

@@ -11,7 +11,8 @@ class Pipe;
 class Port;
 
 struct Action {
-    enum class Kind : uint8_t { kSet, kCopy, kAdd, kPop, kPush, kDecap, kEncap, kNat64, kCount, kMeter };
+    /// kRecount is where an ordered list has the entry's own counter, which is to count the length at that point.
+    enum class Kind : uint8_t { kSet, kCopy, kAdd, kPop, kPush, kDecap, kEncap, kNat64, kCount, kRecount, kMeter };
 
     Edit apply(Packet& packet) const;
     std::string describe() const;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "flow/rule/recipe.hpp"
 
+#include <utility>
+
 #include "flow/rule/prefix.hpp"
 
 namespace softdpu::flow {
@@ -95,7 +97,9 @@ Status Recipe::add_monitor(const doca_flow_monitor& monitor) {
         aging_seconds_ = monitor.aging_sec;
         aging_element_ = element_;
     }
-    counts |= monitor.counter_type == DOCA_FLOW_RESOURCE_TYPE_NON_SHARED;
+    if (monitor.counter_type == DOCA_FLOW_RESOURCE_TYPE_NON_SHARED && !std::exchange(counts, true) && !steps_.empty()) {
+        add({Kind::kRecount});
+    }
     if (monitor.counter_type == DOCA_FLOW_RESOURCE_TYPE_SHARED) {
         SOFTDPU_TRY(
             add_shared({Kind::kCount}, DOCA_FLOW_SHARED_RESOURCE_COUNTER, monitor.shared_counter.shared_counter_id,

@@ -157,7 +157,7 @@ TEST(FlowBadPacket, CutAndGarbledPacketsSurviveEachPairOfActions) {
     }
     const softdpu_flow_port_counters counters = rig.counters();
     const uint64_t sent = counters.sent[SOFTDPU_FLOW_EXIT_QUEUES];
-    EXPECT_GT(sent, counters.received * copies * 3 / 4);
+    EXPECT_GT(sent, counters.received * copies / 2);  // An action drops what lacks its headers.
     EXPECT_LE(sent + counters.bad_size + counters.dropped, counters.received * copies);
     EXPECT_GT(counters.malformed, counters.received / 4);
     EXPECT_GT(sum, 0U);

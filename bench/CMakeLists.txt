@@ -10,5 +10,8 @@ softdpu_add_benchmark(ec SOURCES ec/main.cpp ec/ours.cpp ec/peer.cpp ec/ceiling.
     LIBRARIES doca_erasure_coding isal::isal ${CMAKE_DL_LIBS})
 add_subdirectory(comch)
 add_subdirectory(dma)
+if(SOFTDPU_DPDK)
+    add_subdirectory(flow)
+endif()
 add_subdirectory(openmp)
 add_subdirectory(urom)

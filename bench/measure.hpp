@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <ctime>
 #include <fstream>
 #include <functional>
 #include <source_location>
@@ -24,6 +25,13 @@ inline void ok(doca_error_t status, std::source_location where = std::source_loc
 
 inline double seconds_now() {
     return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+/// Leaves out the time during which other processes had the CPU.
+inline double thread_seconds_now() {
+    timespec now{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) * 1e-9;
 }
 
 inline double median(std::vector<double> values) {
@@ -49,11 +57,12 @@ inline std::string cpu_name() {
 using Contender = std::function<void(size_t)>;
 
 /// The median seconds per operation of each contender.
-inline std::vector<double> race(const std::vector<Contender>& contenders, int rounds, double round_seconds = 0.01) {
-    const auto time = [](const Contender& contender, size_t count) {
-        const double start = seconds_now();
+inline std::vector<double> race(const std::vector<Contender>& contenders, int rounds, double round_seconds = 0.01,
+                                double (*now)() = seconds_now) {
+    const auto time = [now](const Contender& contender, size_t count) {
+        const double start = now();
         contender(count);
-        return (seconds_now() - start) / static_cast<double>(count);
+        return (now() - start) / static_cast<double>(count);
     };
     std::vector<size_t> counts;
     for (const Contender& contender : contenders) {

@@ -2,6 +2,7 @@
 #include "flow/library.hpp"
 
 #include "base/text.hpp"
+#include "flow/inspect/inspector.hpp"
 
 namespace softdpu::flow {
 namespace {
@@ -76,6 +77,7 @@ Status Library::init(const LibraryConfig& config) {
     }
     pool_.reset(config.allowed, &config.shared, config.rss_key);
     config_ = config;
+    inspector_ = Inspector::start();
     return DOCA_SUCCESS;
 }
 
@@ -88,6 +90,10 @@ void Library::destroy() {
         stop_port(last.get());
         held.lock();
     }
+    std::shared_ptr<Inspector> inspector = std::move(inspector_);
+    held.unlock();
+    inspector.reset();
+    held.lock();
     config_.reset();
     pool_ = {};
     free_retired();

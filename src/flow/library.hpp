@@ -9,6 +9,8 @@
 
 namespace softdpu::flow {
 
+class Inspector;
+
 /// Rises whenever a pipe or an entry comes, changes or goes. Any thread may ask.
 uint64_t rule_changes();
 
@@ -54,6 +56,7 @@ private:
 
     std::mutex mutex_;
     std::optional<LibraryConfig> config_;
+    std::shared_ptr<Inspector> inspector_;
     ResourcePool pool_;
     std::map<uint16_t, std::shared_ptr<Port>> ports_;
     std::map<uint16_t, std::unique_ptr<Wire>> wires_;

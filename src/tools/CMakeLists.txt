@@ -1,5 +1,5 @@
 add_executable(softdpu
-    softdpu/compat.cpp softdpu/compiler.cpp softdpu/elf_file.cpp softdpu/environment.cpp softdpu/main.cpp
+    softdpu/compat.cpp softdpu/compiler.cpp softdpu/elf_file.cpp softdpu/environment.cpp softdpu/flow_commands.cpp softdpu/main.cpp
     softdpu/node_commands.cpp softdpu/preload.cpp softdpu/process.cpp softdpu/selftest.cpp softdpu/selftest_core.cpp
     softdpu/selftest_ec.cpp softdpu/selftest_flow.cpp softdpu/selftest_link.cpp softdpu/selftest_openmp.cpp)
 target_link_libraries(softdpu PRIVATE softdpu_runtime CLI11::CLI11 doca_comch doca_dma doca_erasure_coding doca_flow)

@@ -7,6 +7,7 @@
 #include "tools/softdpu/compat.hpp"
 #include "tools/softdpu/compiler.hpp"
 #include "tools/softdpu/environment.hpp"
+#include "tools/softdpu/flow_commands.hpp"
 #include "tools/softdpu/node_commands.hpp"
 #include "tools/softdpu/process.hpp"
 #include "tools/softdpu/selftest.hpp"
@@ -74,6 +75,20 @@ int run(int argc, char** argv) {
     std::string address;
     node.add_option("--listen", address, "Where to listen")->type_name("ADDR:PORT")->required();
 
+    CLI::App& flow = *app.add_subcommand("flow", "Look into a running Flow program")->require_subcommand(1);
+    CLI::App& graph = *flow.add_subcommand("graph", "Draw its pipes, with the packets that went each way");
+    CLI::App& trace = *flow.add_subcommand("trace", "Print each packet's way through its pipes");
+    int pid = 0;
+    for (CLI::App* inspection : {&graph, &trace}) {
+        add_setting_flags(*inspection, flags);
+        inspection->add_option("--pid", pid, "Which program, if the node has several")->check(CLI::Range(1, INT32_MAX));
+    }
+    std::string format = "dot";
+    graph.add_option("--format", format, "Graphviz's by default")
+        ->transform(CLI::IsMember({"dot", "mermaid", "json"}, CLI::ignore_case));
+    int count = 0;
+    trace.add_option("--count", count, "End after this many packets")->check(CLI::Range(1, INT32_MAX));
+
     app.add_subcommand("cc", "Compile C with OpenMP offloading: softdpu cc [--dpu-arch x86_64|aarch64] CLANG_ARGS...");
     app.add_subcommand("c++", "The same for C++");
     CLI::App& omp_service = *app.add_subcommand("omp-service", "Run the target regions of hosts that connect");
@@ -102,6 +117,8 @@ int run(int argc, char** argv) {
     if (env.parsed()) return print_environment(flags) == DOCA_SUCCESS ? 0 : kUsageError;
     if (run.parsed()) return run_program(command);
     if (status.parsed()) return print_status(as_json);
+    if (graph.parsed()) return print_flow_graph(pid, format);
+    if (trace.parsed()) return print_flow_trace(pid, count);
     if (node.parsed()) return run_node(address);
     if (omp_service.parsed()) return become({openmp_folder() / "softdpu-omp-service"});
     if (selftest_peer.parsed()) return selftest_host(), 0;

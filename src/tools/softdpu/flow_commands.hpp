@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: Apache-2.0
+// `softdpu flow`. Each command returns its exit status. A `pid` of 0 means the node's only Flow program.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace softdpu::tool {
+
+/// `format` is "dot", "mermaid" or "json".
+int print_flow_graph(int pid, const std::string& format);
+/// Until the program ends, or `count` packets are shown unless that is 0.
+int print_flow_trace(int pid, uint64_t count);
+
+}  // namespace softdpu::tool

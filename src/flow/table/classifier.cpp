@@ -148,7 +148,7 @@ void Classifier::insert(Entry& entry) {
 void Classifier::publish() {
     auto order = std::make_unique<std::vector<const Tuple*>>();
     for (const auto& tuple : tuples_) order->push_back(tuple.get());
-    std::ranges::stable_sort(*order, {}, [](const Tuple* tuple) { return tuple->priority.load(); });
+    std::ranges::sort(*order, {}, [](const Tuple* tuple) { return tuple->priority.load(); });
     order_.replace(order.release());
 }
 

@@ -9,3 +9,4 @@ softdpu_add_test(flow_test LIBRARIES flow_rig SOURCES
 softdpu_add_test(flow_churn_test LABELS threaded LIBRARIES flow_rig SOURCES churn_test.cpp)
 softdpu_add_fuzz_test(flow_parser_fuzz parser_fuzz.cpp flow/packet/parse.cpp)
 add_subdirectory(inspect)
+add_subdirectory(vectors)

@@ -21,7 +21,8 @@ namespace softdpu::flow {
 struct LibraryConfig : doca_flow_cfg {
     std::string mode;
     uint16_t queues = 0;
-    uint32_t queue_depth = 128;
+    /// A guess. DOCA 2.5 says 128, but a sample of 3.3 leaves more than that unprocessed.
+    uint32_t queue_depth = 512;
     doca_flow_entry_process_cb on_entry = nullptr;
     doca_flow_pipe_process_cb on_pipe = nullptr;
     bool resources_by_port = false;

@@ -79,6 +79,9 @@ Status Pipe::shape_prefix(const Request& request, Pattern& pattern, uint32_t& pr
                     term.field.text(term.mask));
     }
     priority = std::popcount(static_cast<uint64_t>(rest)) + std::popcount(static_cast<uint64_t>(rest >> 64));
+    // The empty prefix is the default for every packet, whatever its exactly matched fields hold.
+    if (term.mask == 0)
+        std::erase_if(pattern.terms, [](const Term& other) { return other.source != Term::Source::kPipe; });
     return DOCA_SUCCESS;
 }
 

@@ -204,6 +204,28 @@ TEST(FlowLpm, TheLongestPrefixWinsAndShorterOnesReturnAfterRemoval) {
     EXPECT_EQ(rig.mark_of(packet_to(address)), Rig::kMissed);
 }
 
+TEST(FlowLpm, ExactFieldsCountForEveryPrefixButTheEmptyOne) {
+    Rig rig;
+    Match exact = match_on();
+    exact.tun.type = DOCA_FLOW_TUN_GRE;
+    exact.tun.gre_type = DOCA_FLOW_TUN_EXT_GRE_NVGRE;
+    exact.tun.protocol = htons(DOCA_FLOW_ETHER_TYPE_TEB);
+    all_ones(exact.tun.nvgre_flow_id);
+    Pipe* pipe = rig.second_pipe({.type = DOCA_FLOW_PIPE_LPM,
+                                  .match = match_destination(kPerEntry),
+                                  .mask = exact,
+                                  .actions = {mark(kPerEntry)}});
+    Match match = match_destination(0x0A000000);
+    match.tun.nvgre_flow_id = 7;
+    rig.add(pipe, {.match = match, .mask = match_destination(0xFF000000), .actions = mark(1)});
+    rig.add(pipe, {.match = match_destination(0), .mask = match_destination(0), .actions = mark(2)});
+    const auto mark_with = [&](uint32_t key) {
+        return rig.mark_of(eth({}, ip4({.destination = 0x0A010203}, gre(key, {DOCA_FLOW_ETHER_TYPE_TEB, eth()}))));
+    };
+    EXPECT_EQ(mark_with(7), 1);
+    EXPECT_EQ(mark_with(8), 2);
+}
+
 TEST(FlowLpm, Ipv6Prefixes) {
     Rig rig;
     Match match = match_on(DOCA_FLOW_L3_TYPE_IP6);

@@ -93,6 +93,14 @@ Status Pattern::read(const doca_flow_match* match, const doca_flow_match* mask, 
     for (const Field& field : all_fields()) {
         if (field.is_in(shape)) reader.add(field);
     }
+    if (shape.tunnel == DOCA_FLOW_TUN_GRE && shape.flavour == DOCA_FLOW_TUN_EXT_GRE_NVGRE) {
+        // NVGRE always carries Ethernet, so entries need not say so.
+        for (Term& term : terms) {
+            if (term.field.slice.header != kGre || term.source != Term::Source::kEntryOrZero) continue;
+            term.value = DOCA_FLOW_ETHER_TYPE_TEB & term.mask;
+            term.source = Term::Source::kPipe;
+        }
+    }
     if (shape.tunnel != DOCA_FLOW_TUN_GENEVE || match == nullptr) return DOCA_SUCCESS;
     return read_options(match->tun, reader, known, options);
 }

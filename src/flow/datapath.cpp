@@ -123,7 +123,15 @@ private:
         enter(packet, *packet.port, false);
     }
 
-    void follow(Traveller& packet, const Fate& fate) {
+    /// The commonest fate, without a call.
+    [[gnu::always_inline]] void follow(Traveller& packet, const Fate& fate) {
+        if (fate.kind != Fate::Kind::kPort || packet.from_program || fate.port().root(true) != nullptr)
+            return follow_any(packet, fate);
+        packet.port = &fate.port();
+        leave(packet, SOFTDPU_FLOW_EXIT_WIRE);
+    }
+
+    void follow_any(Traveller& packet, const Fate& fate) {
         switch (fate.kind) {
             case Fate::Kind::kPipe:
                 packet.pipe = &fate.pipe();
@@ -158,12 +166,17 @@ private:
         follow(packet, fate);
     }
 
-    void hit(Traveller& packet, Entry& entry) {
-        const uint32_t counted = packet.length;
-        entry.hits.add(counted);
+    [[gnu::always_inline]] void hit(Traveller& packet, Entry& entry) {
+        entry.hits.add(packet.length);
         if (entry.aging_seconds.load(std::memory_order_relaxed) != 0)
             entry.used_at.store(aging_clock(), std::memory_order_relaxed);
         const Program& program = *entry.program.load();
+        if (program.actions.empty() && tracer_ == nullptr) return follow(packet, program.fate);
+        perform(packet, entry, program);
+    }
+
+    void perform(Traveller& packet, Entry& entry, const Program& program) {
+        const uint32_t counted = packet.length;
         if (tracer_ != nullptr) [[unlikely]] {
             tell(packet, "  {}: entry {} [{}]", entry.pipe.title(), entry.number, entry.pipe.describe_match(&entry));
             for (const Action& action : program.actions) tell(packet, "; {}", action.describe());

@@ -95,6 +95,13 @@ Status Pipe::compile(const PipeConfig& config, const doca_flow_fwd* forward, con
         if ((algorithms_ & DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_SELECT_ENABLED) != 0) enabled_.resize(capacity_);
     } else if (type_ == DOCA_FLOW_PIPE_BASIC) {
         only_tuple_ = &classifier_.claim(matcher_, capacity_);
+    } else {
+        std::vector<Slice> addresses;
+        for (const Term& term : pattern_.terms) {
+            const Slice slice = term.field.slice;
+            if (term.field.print == Field::Print::kIp) addresses.push_back({slice.header, 32, slice.first});
+        }
+        classifier_.guide_by(std::move(addresses), capacity_);
     }
     return DOCA_SUCCESS;
 }

@@ -123,6 +123,14 @@ Status Pipe::plan_fate(const doca_flow_fwd* forward, const Program* before, Fate
 }
 
 Status Pipe::plan(const Request& request, const Entry* entry, const Program* before, Behaviour& behaviour) {
+    if (request.list == nullptr && request.variant < variants_.size() && variants_[request.variant].common) {
+        const Variant& variant = variants_[request.variant];
+        const Filling filling{request.monitor, request.actions};
+        behaviour = {variant.common.get(), nullptr,
+                     variant.recipe.aging_seconds({&filling, 1}, entry != nullptr ? entry->aging_seconds.load() : 0),
+                     variant.recipe.counts, variant.recipe.meters};
+        return DOCA_SUCCESS;
+    }
     Filling fillings[PipeConfig::kMaxElements];
     std::span<Filling> given(fillings, 1);
     fillings[0] = {request.monitor, request.actions};
@@ -190,7 +198,6 @@ Status Pipe::make(const Request& request, Entry*& entry) {
             made->comparisons = std::make_unique<std::vector<Comparison>>(std::move(placement.comparisons));
         std::copy_n(placement.key, words, made->key());
         made->tuple = only_tuple_ != nullptr ? only_tuple_ : &classifier_.claim(placement.matcher);
-        made->tuple->prefetch(*made);
     }
     entry = made.release();
     entry->next = std::exchange(entries_, entry);
@@ -232,7 +239,7 @@ void Pipe::hide(Entry& entry) {
         std::atomic_ref(enabled_[entry.priority]).store(last);
         --enabled_count_;
     } else {
-        entry.tuple->erase(entry);
+        classifier_.erase(entry);
     }
 }
 

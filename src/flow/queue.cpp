@@ -103,9 +103,14 @@ void Queue::apply(Operation& operation) {
 
 void Queue::flush() {
     if (applied_ == operations_.size()) return;
-    for (auto next = operations_.begin() + static_cast<ptrdiff_t>(applied_); next != operations_.end();
-         ++next, ++applied_)
-        apply(*next);
+    const std::ranges::subrange batch(operations_.begin() + static_cast<ptrdiff_t>(applied_), operations_.end());
+    for (const Operation& operation : batch) {
+        if (const Tuple* tuple = operation.entry->tuple) tuple->prefetch(*operation.entry);
+    }
+    for (Operation& operation : batch) {
+        apply(operation);
+        ++applied_;
+    }
     Library::get().count_change();
 }
 

@@ -46,7 +46,7 @@ private:
     const uint8_t* here() const { return packet_.data + at_; }
     uint32_t left() const { return end_ - at_; }
 
-    bool mark(Header header) {
+    [[gnu::always_inline]] bool mark(Header header) {
         if (left() < size_of(header)) return false;
         packet_.present |= bit_of(header);
         packet_.at[header] = static_cast<uint16_t>(at_);

@@ -112,9 +112,9 @@ void Needs::meet(Packet& packet) const {
 }
 
 size_t Matcher::index_of(Header header, uint32_t offset) const {
-    return std::ranges::find_if(words_,
-                                [&](const Word& word) { return word.header == header && word.offset == offset; }) -
-           words_.begin();
+    size_t index = 0;
+    while (index < words_.size() && (words_[index].header != header || words_[index].offset != offset)) ++index;
+    return index;
 }
 
 Status Matcher::compile(const Pattern& pattern) {
@@ -135,6 +135,30 @@ Status Matcher::compile(const Pattern& pattern) {
                 kMaxKeyWords);
 }
 
+void Matcher::extract(std::span<Packet* const> packets, uint32_t* keys, uint64_t* hashes) const {
+    if (needs_.any()) {
+        for (Packet* packet : packets) needs_.meet(*packet);
+    }
+    const size_t size = words_.size();
+    std::fill_n(hashes, packets.size(), size);
+    for (const Word word : words_) {
+        uint32_t* key = keys++;
+        const auto take = [&](auto bytes_of) {
+            for (size_t i = 0; i < packets.size(); ++i, key += size) {
+                *key = load32(bytes_of(*packets[i]) + word.offset) & word.mask;
+                hashes[i] = hash_step(hashes[i], *key);
+            }
+        };
+        // Both do the same, but each loop is compiled without the test.
+        if (word.header < kMeta) {
+            take([&](const Packet& packet) { return packet.bytes(word.header); });
+        } else {
+            take([&](Packet& packet) { return packet.beside_bytes(word.header); });
+        }
+    }
+    for (size_t i = 0; i < packets.size(); ++i) hashes[i] = hash_end(hashes[i]);
+}
+
 void Matcher::put(uint32_t* key, Slice slice, Bits value) const {
     slice.for_each_word([&](uint32_t offset, uint32_t own, uint32_t shift, uint32_t place) {
         const size_t index = index_of(slice.header, offset);
@@ -152,13 +176,17 @@ Bits Matcher::get(const uint32_t* key, Slice slice) const {
     return value;
 }
 
-std::string Matcher::describe(const uint32_t* key) const {
+Bits Matcher::mask_of(Slice slice) const {
     uint32_t masks[kMaxKeyWords];
     std::ranges::transform(words_, masks, &Word::mask);
+    return get(masks, slice);
+}
+
+std::string Matcher::describe(const uint32_t* key) const {
     std::string text;
     std::vector<Slice> told;  // Some fields are other names for the same bits.
     for (const Field& field : all_fields()) {
-        const Bits mask = get(masks, field.slice);
+        const Bits mask = mask_of(field.slice);
         const auto overlaps = [&](Slice other) {
             return other.header == field.slice.header && field.slice.first < other.first + other.width &&
                    other.first < field.slice.first + field.slice.width;

@@ -60,6 +60,8 @@ public:
     void put(uint32_t* key, Slice slice, Bits value) const;
     /// The reverse, for any slice; bits that are not matched are 0.
     Bits get(const uint32_t* key, Slice slice) const;
+    /// Which bits of a slice are matched.
+    Bits mask_of(Slice slice) const;
     /// As in "outer.ipv4.ttl=3". With a null key, only the names.
     std::string describe(const uint32_t* key) const;
 
@@ -69,6 +71,9 @@ public:
         for (const Word& word : words_) *key++ = load32(packet.bytes(word.header) + word.offset) & word.mask;
     }
 
+    /// The same for a burst, a word at a time, with each key's `hash_key`. The keys lie end to end.
+    void extract(std::span<Packet* const> packets, uint32_t* keys, uint64_t* hashes) const;
+
 private:
     size_t index_of(Header header, uint32_t offset) const;
 
@@ -76,12 +81,19 @@ private:
     Needs needs_;
 };
 
-inline uint64_t hash_key(const uint32_t* key, size_t size) {
-    constexpr uint64_t kOdd = 0x9E3779B97F4A7C15;
-    uint64_t hash = size;
-    for (size_t i = 0; i < size; ++i) hash = (std::rotl(hash, 29) ^ key[i]) * kOdd;
-    hash = (hash ^ hash >> 32) * kOdd;
+inline constexpr uint64_t kHashFactor = 0x9E3779B97F4A7C15;
+
+inline uint64_t hash_step(uint64_t hash, uint32_t word) { return (std::rotl(hash, 29) ^ word) * kHashFactor; }
+
+inline uint64_t hash_end(uint64_t hash) {
+    hash = (hash ^ hash >> 32) * kHashFactor;
     return hash ^ hash >> 29;
+}
+
+inline uint64_t hash_key(const uint32_t* key, size_t size) {
+    uint64_t hash = size;
+    for (size_t i = 0; i < size; ++i) hash = hash_step(hash, key[i]);
+    return hash_end(hash);
 }
 
 /// The next of this thread's random numbers.

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "flow/table/classifier.hpp"
 
-#include <sys/mman.h>
-
 #include <bit>
 
 namespace softdpu::flow {
@@ -10,10 +8,17 @@ namespace {
 
 constexpr uint64_t kErased = 1;
 constexpr uint64_t kTagBits = 0xFFFF'0000'0000'0000;
-constexpr size_t kHugePage = size_t{2} << 20;
 
 Entry* entry_in(uint64_t slot) { return std::bit_cast<Entry*>(slot & ~kTagBits); }
 bool may_be(uint64_t slot, uint64_t hash) { return ((slot ^ hash) & kTagBits) == 0 && slot > kErased; }
+
+/// Goes on from the slot `at`. Null at the end.
+Entry* next_likely(uint64_t* words, size_t mask, uint64_t hash, size_t& at) {
+    for (;;) {
+        const uint64_t slot = std::atomic_ref(words[at++ & mask]);
+        if (slot == 0 || may_be(slot, hash)) return entry_in(slot);
+    }
+}
 
 bool passes(const Entry& entry, Packet& packet) {
     return !entry.comparisons ||
@@ -21,26 +26,57 @@ bool passes(const Entry& entry, Packet& packet) {
 }
 
 bool same_key(const uint32_t* a, const uint32_t* b, size_t size) {
-    uint32_t difference = 0;
-    for (size_t i = 0; i < size; ++i) difference |= a[i] ^ b[i];
-    return difference == 0;
+    for (size_t i = 0; i < size; ++i) {
+        if (a[i] != b[i]) return false;
+    }
+    return true;
 }
 
 }  // namespace
 
-// Pages that no entry has reached cost nothing.
-Tuple::Slots::Slots(size_t count)
-    : mask(count - 1), words(static_cast<uint64_t*>(std::calloc(count, sizeof(uint64_t)))) {
-    if (words == nullptr) throw std::bad_alloc();
-    void* start = words;
-    size_t size = count * sizeof(uint64_t);
-    if (std::align(kHugePage, kHugePage, start, size) != nullptr)
-        ::madvise(start, size / kHugePage * kHugePage, MADV_HUGEPAGE);
-}
+/// One packet's look into one tuple. A burst takes each of the three steps together, so that its cache misses overlap.
+class Probe {
+public:
+    /// Gives the end of the key, which it puts at `key`.
+    uint32_t* fetch_slot(const Tuple& tuple, Packet& packet, uint32_t* key) {
+        slots_ = tuple.slots_.get();
+        key_ = key;
+        size_ = tuple.matcher.size();
+        tuple.matcher.extract(packet, key);
+        hash_ = hash_key(key, size_);
+        __builtin_prefetch(slots_->address(hash_));
+        return key + size_;
+    }
 
-Tuple::Slots::~Slots() { std::free(words); }
+    void fetch_entry() {
+        at_ = hash_;
+        advance();
+        if (entry_ == nullptr) return;
+        __builtin_prefetch(&entry_->priority, 1);
+        if (size_ > 4) __builtin_prefetch(entry_->key() + size_ - 1);
+    }
 
-Tuple::Tuple(Matcher mask, size_t expected) : matcher(std::move(mask)) {
+    /// Puts in `best` what ranks before the entry that is there. With `first_wins`, any match will do.
+    void compare(Packet& packet, Entry*& best, bool first_wins) {
+        for (; entry_ != nullptr; advance()) {
+            if (!same_key(entry_->key(), key_, size_)) continue;
+            if ((best == nullptr || entry_->rank() < best->rank()) && passes(*entry_, packet)) best = entry_;
+            if (first_wins) return;
+        }
+    }
+
+private:
+    void advance() { entry_ = next_likely(slots_->address(0), slots_->mask, hash_, at_); }
+
+    const Tuple::Slots* slots_;
+    const uint32_t* key_;
+    size_t size_;
+    uint64_t hash_;
+    size_t at_;
+    Entry* entry_;
+};
+
+Tuple::Tuple(Matcher mask, size_t expected, uint32_t guide_bit) : matcher(std::move(mask)), bit(guide_bit) {
     slots_.replace(new Slots(std::bit_ceil(std::max<size_t>(8, expected + expected / 2))));
 }
 
@@ -67,7 +103,7 @@ void Tuple::rebuild() {
 
 void Tuple::prefetch(const Entry& entry) const {
     const Slots& slots = *slots_.get();
-    __builtin_prefetch(&slots.words[hash_of(entry) & slots.mask], 1);
+    __builtin_prefetch(slots.address(hash_of(entry)), 1);
 }
 
 void Tuple::insert(Entry& entry) {
@@ -84,46 +120,72 @@ void Tuple::erase(const Entry& entry) {
     --live_;
 }
 
-void Tuple::search(std::span<Packet* const> packets, Entry** best, bool first_wins) const {
-    // Three passes, so that the burst's cache misses overlap: for the slots, for the entries, and then to compare.
-    const Slots& slots = *slots_.get();
+void Tuple::find(std::span<Packet* const> packets, Entry** found) const {
     const size_t size = matcher.size();
-    const uint32_t least = priority.load(std::memory_order_relaxed);
+    const size_t count = packets.size();
     uint32_t keys[kBurst * kMaxKeyWords];
     uint64_t hashes[kBurst];
-    uint8_t open[kBurst];
-    size_t count = 0;
-    for (size_t i = 0; i < packets.size(); ++i) {
-        if (best[i] != nullptr && best[i]->priority < least) continue;
-        matcher.extract(*packets[i], &keys[count * size]);
-        hashes[count] = hash_key(&keys[count * size], size);
-        __builtin_prefetch(&slots.words[hashes[count] & slots.mask]);
-        open[count++] = static_cast<uint8_t>(i);
+    matcher.extract(packets, keys, hashes);
+    const Slots& slots = *slots_.get();
+    for (size_t i = 0; i < count; ++i) __builtin_prefetch(slots.address(hashes[i]));
+    // Nine in ten are in the first three slots. Choosing among those without a branch keeps the loads overlapped.
+    const size_t mask = slots.mask;
+    uint64_t* const words = slots.address(0);
+    for (size_t i = 0; i < count; ++i) {
+        const uint64_t hash = hashes[i];
+        uint64_t likely = 0;
+        for (size_t step = 3; step-- > 0;) {
+            const uint64_t slot = std::atomic_ref(words[(hash + step) & mask]);
+            likely ^= (likely ^ slot) & -uint64_t{((slot ^ hash) & kTagBits) == 0};
+        }
+        found[i] = entry_in(likely & ~kErased);
     }
-    size_t starts[kBurst];
-    for (size_t n = 0; n < count; ++n) {
-        uint64_t slot = 0;
-        for (starts[n] = hashes[n]; (slot = slots[starts[n]]) != 0 && !may_be(slot, hashes[n]);) ++starts[n];
-        if (slot == 0) continue;
-        __builtin_prefetch(&entry_in(slot)->priority, 1);
-        __builtin_prefetch(entry_in(slot)->key() + size - 1, 1);
+    for (size_t i = 0; i < count; ++i) {
+        if (found[i] == nullptr) {
+            size_t at = hashes[i];
+            found[i] = next_likely(words, mask, hashes[i], at);
+        }
+        if (found[i] != nullptr) __builtin_prefetch(&found[i]->priority);
     }
-    for (size_t n = 0; n < count; ++n) {
-        Entry*& found = best[open[n]];
-        uint64_t slot = 0;
-        for (size_t at = starts[n]; (slot = slots[at]) != 0; ++at) {
-            if (!may_be(slot, hashes[n])) continue;
-            Entry& entry = *entry_in(slot);
-            if (!same_key(entry.key(), &keys[n * size], size)) continue;
-            if ((found == nullptr || entry.rank() < found->rank()) && passes(entry, *packets[open[n]])) found = &entry;
-            if (first_wins) break;
+    for (size_t i = 0; i < count && size > Entry::kNearKeyWords; ++i) {
+        if (found[i] != nullptr) __builtin_prefetch(found[i]->key() + size - 1);
+    }
+    for (size_t i = 0; i < count; ++i) {
+        for (size_t at = hashes[i]; found[i] != nullptr && !same_key(found[i]->key(), &keys[i * size], size);) {
+            found[i] = next_likely(words, mask, hashes[i], at);
         }
     }
 }
 
+void Tuple::note_all(Guide& guide) const {
+    const Slots& slots = *slots_.get();
+    for (size_t i = 0; i <= slots.mask; ++i) {
+        const uint64_t slot = slots[i].load(std::memory_order_relaxed);
+        if (slot > kErased) guide.note(matcher, entry_in(slot)->key(), bit);
+    }
+}
+
+void Classifier::guide_by(std::vector<Slice> words, size_t capacity) {
+    guide_words_ = std::move(words);
+    capacity_ = capacity;
+    renew_guides();
+}
+
+void Classifier::renew_guides() {
+    auto guides = std::make_unique<std::deque<Guide>>();
+    for (const Slice word : guide_words_) {
+        Guide& guide = guides->emplace_back(word, capacity_);
+        for (const auto& tuple : tuples_) tuple->note_all(guide);
+    }
+    erased_ = 0;
+    guides_.replace(guides.release());
+}
+
 Tuple& Classifier::claim(const Matcher& matcher, size_t expected) {
     const auto found = std::ranges::find_if(tuples_, [&](const auto& tuple) { return tuple->matcher == matcher; });
-    Tuple& tuple = found != tuples_.end() ? **found : *tuples_.emplace_back(std::make_unique<Tuple>(matcher, expected));
+    Tuple& tuple = found != tuples_.end()
+                       ? **found
+                       : *tuples_.emplace_back(std::make_unique<Tuple>(matcher, expected, 1U << tuples_made_++ % 32));
     ++tuple.claims;
     return tuple;
 }
@@ -141,8 +203,17 @@ void Classifier::insert(Entry& entry) {
     Tuple& tuple = *entry.tuple;
     const bool leads = entry.priority < tuple.priority;
     if (leads) tuple.priority = entry.priority;
+    if (!guide_words_.empty()) {
+        if (erased_ > capacity_ / 2) renew_guides();
+        for (Guide& guide : *guides_.get()) guide.note(tuple.matcher, entry.key(), tuple.bit);
+    }
     tuple.insert(entry);
     if (leads) publish();
+}
+
+void Classifier::erase(const Entry& entry) {
+    entry.tuple->erase(entry);
+    ++erased_;
 }
 
 void Classifier::publish() {
@@ -156,7 +227,39 @@ void Classifier::search(std::span<Packet* const> packets, Entry** best, bool fir
     std::fill_n(best, packets.size(), nullptr);
     const auto* order = order_.get();
     if (order == nullptr) return;
-    for (const Tuple* tuple : *order) tuple->search(packets, best, first_wins);
+    if (first_wins && order->size() == 1) return order->front()->find(packets, best);
+
+    Probe probes[kBurst];
+    uint32_t keys[kBurst * kMaxKeyWords];
+
+    struct Walk {
+        uint32_t packet;
+        uint32_t wanted;
+        size_t next;
+    } walks[kBurst];
+    size_t count = packets.size();
+    for (uint32_t i = 0; i < count; ++i) walks[i] = {i, UINT32_MAX, 0};
+    if (const auto* guides = guides_.get()) {
+        for (const Guide& guide : *guides) {
+            for (size_t i = 0; i < count; ++i) walks[i].wanted &= guide.tuples_for(*packets[i]);
+        }
+    }
+    // In each round, every packet that could still do better tries its next tuple.
+    for (const std::span<const Tuple* const> tuples = *order; count > 0;) {
+        uint32_t* key = keys;
+        for (Walk walk : std::span(walks, std::exchange(count, 0))) {
+            while (walk.next < tuples.size() && (tuples[walk.next]->bit & walk.wanted) == 0) ++walk.next;
+            if (walk.next == tuples.size()) continue;
+            const Tuple& tuple = *tuples[walk.next++];
+            const Entry* found = best[walk.packet];
+            if (found != nullptr && found->priority < tuple.priority.load(std::memory_order_relaxed)) continue;
+            key = probes[count].fetch_slot(tuple, *packets[walk.packet], key);
+            walks[count++] = walk;
+        }
+        for (size_t n = 0; n < count; ++n) probes[n].fetch_entry();
+        for (size_t n = 0; n < count; ++n)
+            probes[n].compare(*packets[walks[n].packet], best[walks[n].packet], first_wins);
+    }
 }
 
 }  // namespace softdpu::flow

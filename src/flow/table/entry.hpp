@@ -3,6 +3,7 @@
 
 #include "flow/rule/matcher.hpp"
 #include "flow/rule/program.hpp"
+#include "flow/table/memory.hpp"
 
 namespace softdpu::flow {
 class Entry;
@@ -20,11 +21,11 @@ public:
         size_t count;
     };
     static void* operator new(size_t size, KeyWords words) {
-        return ::operator new(size + words.count * sizeof(uint32_t));
+        return allocate_lines(size + words.count * sizeof(uint32_t));
     }
-    static void operator delete(void* memory, KeyWords /*words*/) { ::operator delete(memory); }
+    static void operator delete(void* memory, KeyWords /*words*/) { free_lines(memory); }
     static void operator delete(void* memory) {
-        ::operator delete(memory);
+        free_lines(memory);
     }  // NOLINT(misc-new-delete-overloads,cert-dcl54-cpp)
 
     explicit Entry(Pipe& owner) : pipe(owner) {}
@@ -52,6 +53,8 @@ public:
     bool removed : 1 = false;
     bool counts : 1 = false;
     bool meters : 1 = false;
+
+    uint8_t padding[16];  ///< So that the rest, with a key of four words, is one cache line.
 
     // For packets too.
     uint32_t priority = 0;

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "flow/table/memory.hpp"
+
+#include <sanitizer/asan_interface.h>
+#include <sys/mman.h>
+
+#include <bit>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "base/mpmc_ring.hpp"
+
+namespace softdpu::flow {
+namespace {
+
+constexpr size_t kHugePage = size_t{2} << 20;
+
+/// The start of a huge page whose other lines are blocks of one size.
+struct alignas(kCacheLine) Slab {
+    bool full() const { return freed == nullptr && fresh + block > kHugePage; }
+
+    size_t block;
+    size_t fresh = sizeof(Slab);  ///< The offset of the first block that was never used.
+    size_t live = 0;
+    void* freed = nullptr;  ///< Each holds the address of the next.
+};
+
+/// The slabs of one block size.
+struct Shelf {
+    std::vector<Slab*> with_room;
+    size_t slabs = 0;
+};
+
+Shelf& shelf_for(size_t block) {
+    static auto& shelves = *new std::vector<Shelf>;
+    if (block / kCacheLine >= shelves.size()) shelves.resize(block / kCacheLine + 1);
+    return shelves[block / kCacheLine];
+}
+
+void add_slab(Shelf& shelf, size_t block) {
+    shelf.with_room.reserve(shelf.slabs + 1);  // So that freeing cannot fail.
+    void* page = std::aligned_alloc(kHugePage, kHugePage);
+    if (page == nullptr) throw std::bad_alloc();
+    if (shelf.slabs++ > 0) ::madvise(page, kHugePage, MADV_HUGEPAGE);  // A few entries should not cost 2 MiB.
+    shelf.with_room.push_back(new (page) Slab{block});
+}
+
+}  // namespace
+
+void* allocate_lines(size_t size) {
+    const size_t block = (size + kCacheLine - 1) / kCacheLine * kCacheLine;
+    Shelf& shelf = shelf_for(block);
+    if (shelf.with_room.empty()) add_slab(shelf, block);
+    Slab& slab = *shelf.with_room.back();
+    void* memory = slab.freed;
+    if (memory != nullptr) {
+        ASAN_UNPOISON_MEMORY_REGION(memory, block);
+        slab.freed = *static_cast<void**>(memory);
+    } else {
+        memory = reinterpret_cast<char*>(&slab) + std::exchange(slab.fresh, slab.fresh + block);
+    }
+    ++slab.live;
+    if (slab.full()) shelf.with_room.pop_back();
+    return memory;
+}
+
+void free_lines(void* memory) {
+    Slab& slab = *std::bit_cast<Slab*>(std::bit_cast<uintptr_t>(memory) & ~(kHugePage - 1));
+    Shelf& shelf = shelf_for(slab.block);
+    if (slab.full()) shelf.with_room.push_back(&slab);
+    *static_cast<void**>(memory) = std::exchange(slab.freed, memory);
+    ASAN_POISON_MEMORY_REGION(memory, slab.block);
+    if (--slab.live > 0 || shelf.with_room.size() == 1) return;
+    std::erase(shelf.with_room, &slab);
+    --shelf.slabs;
+    std::free(&slab);
+}
+
+Zeros allocate_zeros(size_t size) {
+    Zeros zeros(std::calloc(size, 1), std::free);
+    void* start = zeros.get();
+    if (start == nullptr) throw std::bad_alloc();
+    if (std::align(kHugePage, kHugePage, start, size) != nullptr) {
+        ::madvise(start, size / kHugePage * kHugePage, MADV_HUGEPAGE);
+    }
+    return zeros;
+}
+
+}  // namespace softdpu::flow

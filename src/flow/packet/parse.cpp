@@ -46,7 +46,7 @@ private:
     const uint8_t* here() const { return packet_.data + at_; }
     uint32_t left() const { return end_ - at_; }
 
-    [[gnu::always_inline]] bool mark(Header header) {
+    bool mark(Header header) {
         if (left() < size_of(header)) return false;
         packet_.present |= bit_of(header);
         packet_.at[header] = static_cast<uint16_t>(at_);
@@ -217,7 +217,8 @@ private:
 
 }  // namespace
 
-bool Packet::parse() {
+// Flattened, so that the parser's place stays in registers although bytes are stored, which may alias anything.
+[[gnu::flatten]] bool Packet::parse() {
     present = 0;
     payload = 0;
     layers[0] = layers[1] = {};

@@ -34,26 +34,36 @@ bool same_key(const uint32_t* a, const uint32_t* b, size_t size) {
 
 }  // namespace
 
-/// One packet's look into one tuple. A burst takes each of the three steps together, so that its cache misses overlap.
+/// One packet's look into one tuple. A burst takes each step together, so that its cache misses overlap.
 class Probe {
 public:
     /// Gives the end of the key, which it puts at `key`.
-    uint32_t* fetch_slot(const Tuple& tuple, Packet& packet, uint32_t* key) {
+    uint32_t* begin(const Tuple& tuple, Packet& packet, uint32_t* key) {
         slots_ = tuple.slots_.get();
         key_ = key;
         size_ = tuple.matcher.size();
         tuple.matcher.extract(packet, key);
         hash_ = hash_key(key, size_);
-        __builtin_prefetch(slots_->address(hash_));
+        wanted_ = slots_->address(hash_);
         return key + size_;
     }
 
-    void fetch_entry() {
-        at_ = hash_;
-        advance();
-        if (entry_ == nullptr) return;
-        __builtin_prefetch(&entry_->priority, 1);
-        if (size_ > 4) __builtin_prefetch(entry_->key() + size_ - 1);
+    /// Brings each probe to its first likely entry. A prefetch that misses the TLB holds up what follows, so these have
+    /// loops of their own, short enough for many to be under way.
+    static void fetch(std::span<Probe> probes) {
+        for (const Probe& probe : probes) __builtin_prefetch(probe.wanted_);
+        size_t longest = 0;
+        for (Probe& probe : probes) {
+            probe.at_ = probe.hash_;
+            probe.advance();
+            if (probe.entry_ != nullptr) probe.wanted_ = &probe.entry_->priority;
+            longest = std::max(longest, probe.size_);
+        }
+        for (const Probe& probe : probes) __builtin_prefetch(probe.wanted_);
+        if (longest <= Entry::kNearKeyWords) return;
+        for (const Probe& probe : probes) {
+            if (probe.entry_ != nullptr) __builtin_prefetch(probe.entry_->key() + Entry::kNearKeyWords);
+        }
     }
 
     /// Puts in `best` what ranks before the entry that is there. With `first_wins`, any match will do.
@@ -74,6 +84,7 @@ private:
     uint64_t hash_;
     size_t at_;
     Entry* entry_;
+    const void* wanted_;
 };
 
 Tuple::Tuple(Matcher mask, size_t expected, uint32_t guide_bit) : matcher(std::move(mask)), bit(guide_bit) {
@@ -253,10 +264,10 @@ void Classifier::search(std::span<Packet* const> packets, Entry** best, bool fir
             const Tuple& tuple = *tuples[walk.next++];
             const Entry* found = best[walk.packet];
             if (found != nullptr && found->priority < tuple.priority.load(std::memory_order_relaxed)) continue;
-            key = probes[count].fetch_slot(tuple, *packets[walk.packet], key);
+            key = probes[count].begin(tuple, *packets[walk.packet], key);
             walks[count++] = walk;
         }
-        for (size_t n = 0; n < count; ++n) probes[n].fetch_entry();
+        Probe::fetch({probes, count});
         for (size_t n = 0; n < count; ++n)
             probes[n].compare(*packets[walks[n].packet], best[walks[n].packet], first_wins);
     }

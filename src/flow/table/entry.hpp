@@ -17,6 +17,9 @@ class Tuple;
 /// A rule. Its key follows it in memory, next to the other members that packets use.
 class Entry : public doca_flow_pipe_entry {
 public:
+    /// So many share a cache line with the other members that packets use.
+    static constexpr size_t kNearKeyWords = 4;
+
     struct KeyWords {
         size_t count;
     };
@@ -54,7 +57,7 @@ public:
     bool counts : 1 = false;
     bool meters : 1 = false;
 
-    uint8_t padding[16];  ///< So that the rest, with a key of four words, is one cache line.
+    uint8_t padding[16];  ///< To the end of the first cache line.
 
     // For packets too.
     uint32_t priority = 0;
@@ -65,5 +68,7 @@ public:
     std::atomic<const Program*> program{nullptr};
     Counter hits;
 };
+
+static_assert(sizeof(Entry) + Entry::kNearKeyWords * sizeof(uint32_t) == 128);
 
 }  // namespace softdpu::flow

@@ -95,10 +95,10 @@ TEST(FlowEntry, AnUpdateKeepsTheCountAndWithoutAForwardTheOldOne) {
 }
 
 TEST(FlowEntry, APipeFillsToItsSizeAgainAndAgain) {
-    constexpr uint32_t kSize = 3000;
-    Rig rig;
+    constexpr uint32_t kSize = 20000;  // More than one huge page of entries.
+    Rig rig({.counters = kSize});
     Pipe* pipe = marking_pipe(rig, counting(), kSize);
-    for (uint32_t round = 0; round < 3; ++round) {
+    for (uint32_t round = 0; round < 2; ++round) {
         std::vector<Entry*> entries(kSize);
         for (uint32_t i = 0; i < kSize; ++i) entries[i] = rig.add(pipe, marking(round * kSize + i));
         for (uint32_t i = 0; i < kSize; ++i) {

@@ -92,7 +92,7 @@ public:
     void change_rules() {
         for (uint32_t steps = below(60); steps > 0; --steps) {
             Stage& stage = stages_[below(stages_.size())];
-            if (stage.rules.empty() || below(3) != 0) {
+            if (stage.rules.empty() || (stage.rules.size() < kCapacity && below(3) != 0)) {
                 add(stage);
                 continue;
             }
@@ -123,6 +123,9 @@ public:
     }
 
 private:
+    // Small enough for a pipe to fill, and to renew its tables after removals.
+    static constexpr uint32_t kCapacity = 32;
+
     struct Stage {
         doca_flow_pipe_type type = DOCA_FLOW_PIPE_BASIC;
         Pipe* pipe = nullptr;
@@ -148,7 +151,7 @@ private:
     Pipe* create(Stage& stage, std::optional<doca_flow_fwd> miss) {
         stage.type =
             std::array{DOCA_FLOW_PIPE_BASIC, DOCA_FLOW_PIPE_CONTROL, DOCA_FLOW_PIPE_LPM, DOCA_FLOW_PIPE_ACL}[below(4)];
-        PipeSpec spec{.type = stage.type, .root = false, .size = 512, .miss = miss};
+        PipeSpec spec{.type = stage.type, .root = false, .size = kCapacity, .miss = miss};
         if (stage.type == DOCA_FLOW_PIPE_BASIC) {
             const bool with_mask = below(2) == 0;
             for (int c = 0; c < kColumns; ++c) {

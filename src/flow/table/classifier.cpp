@@ -138,10 +138,14 @@ void Tuple::find(std::span<Packet* const> packets, Entry** found) const {
     uint64_t hashes[kBurst];
     matcher.extract(packets, keys, hashes);
     const Slots& slots = *slots_.get();
-    for (size_t i = 0; i < count; ++i) __builtin_prefetch(slots.address(hashes[i]));
+
     // Nine in ten are in the first three slots. Choosing among those without a branch keeps the loads overlapped.
     const size_t mask = slots.mask;
     uint64_t* const words = slots.address(0);
+    for (size_t i = 0; i < count; ++i) {
+        __builtin_prefetch(&words[hashes[i] & mask]);
+        __builtin_prefetch(&words[(hashes[i] + 2) & mask]);
+    }
     for (size_t i = 0; i < count; ++i) {
         const uint64_t hash = hashes[i];
         uint64_t likely = 0;

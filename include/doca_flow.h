@@ -298,7 +298,7 @@ DOCA_STABLE doca_error_t doca_flow_pipe_basic_add_entry(uint16_t queue, struct d
                                                         const struct doca_flow_monitor* monitor,
                                                         const struct doca_flow_fwd* fwd, uint32_t flags, void* context,
                                                         struct doca_flow_pipe_entry** entry);
-/* The mask gives the prefix, of the one address that the pipe's match has as all ones. */
+/* The mask gives the prefix, of the one address that the pipe's match has as all ones. Null is the whole. */
 DOCA_STABLE doca_error_t doca_flow_pipe_lpm_add_entry(uint16_t queue, struct doca_flow_pipe* pipe,
                                                       const struct doca_flow_match* match,
                                                       const struct doca_flow_match* match_mask, uint8_t action_idx,

@@ -214,7 +214,8 @@ struct doca_flow_actions {
 
 enum doca_flow_action_type { DOCA_FLOW_ACTION_AUTO, DOCA_FLOW_ACTION_ADD, DOCA_FLOW_ACTION_COPY };
 
-/* An ADD whose `src` has no name adds the value that `dst` has in the actions. */
+/* An ADD whose `src` has no name adds the value that `dst` has in the actions, and wraps. All ones there subtracts one,
+ * unless the entry gives a value other than 0. */
 struct doca_flow_action_desc {
     enum doca_flow_action_type type;
     struct {

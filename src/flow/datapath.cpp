@@ -20,7 +20,8 @@ std::string summary_of(const Packet& packet) {
         const Header header = field.slice.header;
         const bool names_flow = field.print == Field::Print::kIp || field.name.ends_with("_port") ||
                                 field.name.ends_with("vni") || field.name.ends_with("tci") ||
-                                field.name.ends_with("teid") || field.name.ends_with("next_proto");
+                                field.name.ends_with("teid") || field.name.ends_with("next_proto") ||
+                                field.name.ends_with("ttl") || field.name.ends_with("hop_limit");
         const bool is_alias = header == kPorts || header == in_layer(kPorts, 1) || field.flavours != UINT32_MAX;
         const bool is_shown = names_flow ? !is_alias : packet.layers[0].end == 0 && header <= kEthType;
         if (header < kMeta && packet.has(header) && is_shown)
@@ -99,7 +100,9 @@ private:
         packet.egress = egress;
         packet.argument = 0;
         packet.pipe = port.root(egress);
-        if (packet.pipe == nullptr) follow(packet, {});
+        if (packet.pipe != nullptr) return;
+        tell(packet, "  no root pipe\n");
+        follow(packet, {});
     }
 
     void drop(Traveller& packet, std::atomic<uint64_t>& counter, const char* reason) {

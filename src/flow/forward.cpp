@@ -24,8 +24,9 @@ Status fate_to_pipe(const doca_flow_fwd& forward, const Pipe& from, Fate& fate) 
     Pipe& to = self(forward.next_pipe);
     SOFTDPU_TRY(check_reach(from.port(), to.port()));
     if (!to.egress() && (from.egress() || &to.port() != &from.port())) {
-        return fail(DOCA_ERROR_INVALID_VALUE, "fwd leads to {}, which only the ingress pipes of its own port can reach",
-                    to.title());
+        return fail(DOCA_ERROR_INVALID_VALUE,
+                    "fwd leads to {}, which only the ingress pipes of its own port, {}, can reach", to.title(),
+                    to.port().id);
     }
     const bool by_index = forward.type == DOCA_FLOW_FWD_ORDERED_LIST_PIPE;
     const bool by_hash = forward.type == DOCA_FLOW_FWD_HASH_PIPE;

@@ -46,12 +46,14 @@ Status Pipe::compile_match(const PipeConfig& config) {
     const doca_flow_match* match = pointer_to(config.match);
     shape_ = Shape(View(match), View(pointer_to(config.mask)));
     SOFTDPU_TRY(pattern_.read(match, pointer_to(config.mask), false, port_->geneve_options));
+    shape_.doubt(View(match));
     if (type_ == DOCA_FLOW_PIPE_LPM) {
         const auto is_prefix = [&](const Field& field) {
             return field.print == Field::Print::kIp && field.is_in(shape_) && field.is_open(View(match));
         };
         if (std::ranges::count_if(all_fields(), is_prefix) != 1) {
-            return fail(DOCA_ERROR_INVALID_VALUE, "an LPM pipe's match must have all ones in exactly one IP address");
+            return fail(DOCA_ERROR_INVALID_VALUE,
+                        "an LPM pipe's match needs l3_type, and all ones in exactly one IP address");
         }
         const Field& field = *std::ranges::find_if(all_fields(), is_prefix);
         std::erase_if(pattern_.terms, [&](const Term& term) { return term.field.slice == field.slice; });

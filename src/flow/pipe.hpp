@@ -10,6 +10,8 @@ struct doca_flow_pipe : softdpu::Handle<softdpu::flow::Pipe> {};
 
 namespace softdpu::flow {
 
+inline constexpr const char* kPipeTypeNames[] = {"basic", "control", "LPM", "CT", "ACL", "ordered list", "hash"};
+
 /// The arguments of the calls that add or update an entry. Each type of pipe reads its own.
 struct Request {
     const doca_flow_match* match = nullptr;

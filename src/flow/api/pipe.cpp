@@ -21,7 +21,10 @@ using flow::with_port;
 namespace {
 
 Status check_fit(const Pipe& pipe, doca_flow_pipe_type type, uint16_t queue) {
-    if (pipe.type() != type) return fail(DOCA_ERROR_INVALID_VALUE, "it is of another type than this call is for");
+    if (pipe.type() != type) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "it is of another type, {}, than this call is for, {}",
+                    flow::kPipeTypeNames[pipe.type()], flow::kPipeTypeNames[type]);
+    }
     return pipe.check_queue(queue);
 }
 

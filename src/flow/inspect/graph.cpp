@@ -24,6 +24,10 @@ public:
             if (!egress)
                 lines.push_back(fmt::format("{} malformed, {} of a bad size, {} looped", counters.malformed,
                                             counters.bad_size, counters.looped));
+            if (!egress) {
+                lines.push_back(fmt::format("lost on the way out: {} wire, {} queues, {} kernel", counters.lost[0],
+                                            counters.lost[1], counters.lost[2]));
+            }
             const std::string source = place(lines[0], lines);
             connect(source, root != nullptr ? node_of(*root) : node_of({}, port, egress), "", packets);
         }
@@ -46,11 +50,10 @@ private:
     std::string node_of(const Pipe& pipe) {
         const std::string key = fmt::format("{}", static_cast<const void*>(&pipe));
         if (const auto found = ids_.find(key); found != ids_.end()) return found->second;
-        constexpr const char* kTypes[] = {"basic", "control", "LPM", "CT", "ACL", "ordered list", "hash"};
         std::vector<std::string> lines{
             pipe.title(),
             fmt::format("port {} {}, {}, {} of {} entries", pipe.port().id, pipe.egress() ? "egress" : "ingress",
-                        kTypes[pipe.type()], pipe.size(), pipe.capacity()),
+                        kPipeTypeNames[pipe.type()], pipe.size(), pipe.capacity()),
             "matches " + pipe.describe_match()};
         if (!pipe.label.empty()) lines.push_back(quote(pipe.label));
         return place(key, lines);

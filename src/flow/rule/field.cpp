@@ -250,6 +250,23 @@ Status Shape::check() const {
     return flavour > last_flavour ? unknown("tun.vxlan_type or tun.gre_type", flavour) : DOCA_SUCCESS;
 }
 
+void Shape::doubt(const View& view) const {
+    const auto doubt_union = [](uint32_t selector, const auto& members, const char* name) {
+        const auto* bytes = reinterpret_cast<const uint8_t*>(&members);
+        if (selector != 0 || std::all_of(bytes, bytes + sizeof(members), [](uint8_t byte) { return byte == 0; }))
+            return;
+        warn("fields are set but ignored, because their {} is not", name);
+    };
+    for (int layer = 0; layer < 2; ++layer) {
+        const auto* format = static_cast<const doca_flow_header_format*>(view.parts[View::kOuter + layer]);
+        if (format == nullptr) continue;
+        doubt_union(l3[layer], format->ip6, "l3_type");
+        doubt_union(l4[layer], format->tcp, "l4_type_ext");
+    }
+    if (const auto* given = static_cast<const doca_flow_tun*>(view.parts[View::kTunnel]))
+        doubt_union(tunnel, given->psp, "tun.type");
+}
+
 bool Field::is_in(const Shape& shape) const {
     const int layer = part == View::kInner ? 1 : 0;
     switch (when) {
@@ -304,12 +321,13 @@ Status find_bits(const doca_flow_desc_field& named, uint32_t width, NamedBits& b
     } else if (const auto found = std::ranges::find(fields, name, &Field::name); found != fields.end()) {
         bits.field = &*found;
     } else {
-        return fail(DOCA_ERROR_INVALID_VALUE, "there is no field {} with a bit {}", quote(name), named.bit_offset);
+        return fail(DOCA_ERROR_INVALID_VALUE, "there is no field {}{}; names are like outer.ipv4.ttl", quote(name),
+                    name == "meta.data" ? fmt::format(" with a bit {}", named.bit_offset) : "");
     }
     const Slice whole = bits.field->slice;
     if (width == 0 || uint64_t{bits.shift} + width > whole.width) {
-        return fail(DOCA_ERROR_INVALID_VALUE, "{} has {} bits, and not {} from bit {}", bits.field->name, whole.width,
-                    width, bits.shift);
+        return fail(DOCA_ERROR_INVALID_VALUE, "{} has {} bits, which does not suit a width of {} from bit {}",
+                    bits.field->name, whole.width, width, bits.shift);
     }
     bits.slice = {whole.header, static_cast<uint8_t>(width),
                   static_cast<uint16_t>(whole.first + whole.width - bits.shift - width)};

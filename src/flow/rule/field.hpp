@@ -32,6 +32,8 @@ struct Shape {
     explicit Shape(const View& view, const View& mask = {});
     /// Refuses values that DOCA lacks, and protocols that softdpu lacks.
     Status check() const;
+    /// Warns of members of a union that nothing selects.
+    void doubt(const View& view) const;
 
     uint32_t vlans[2]{};
     uint32_t l3[2]{};

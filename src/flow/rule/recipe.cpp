@@ -168,6 +168,7 @@ Status Recipe::add_fields(const Element& element) {
     const View mask(element.mask ? &*element.mask : nullptr);
     const Shape shape(given, mask);
     SOFTDPU_TRY(shape.check());
+    if (!literal_) shape.doubt(given);
     for (const Field& field : all_fields()) {
         const auto is_addend = [&](const Descriptor& other) {
             return other.from.field == nullptr && other.to.field == &field;

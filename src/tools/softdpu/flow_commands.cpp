@@ -32,12 +32,14 @@ std::string find_flow_service(int pid) {
     if (services.size() == 1) return services[0];
     if (known.empty())
         throw std::runtime_error(fmt::format("no program uses Flow on the node {}", quote(directory->path())));
-    throw std::runtime_error("choose a Flow program with --pid: " + known);
+    throw std::runtime_error(fmt::format(
+        "{}choose one with --pid: {}",
+        pid != 0 ? fmt::format("process {} does not use Flow; ", pid) : "several programs use Flow; ", known));
 }
 
 class FlowProgram {
 public:
-    static constexpr std::chrono::seconds kPatience{30};
+    static constexpr std::chrono::seconds kPatience{10};
 
     FlowProgram(int pid, std::string_view request) : request_(request) {
         if (link::Channel::connect(find_flow_service(pid), channel_) != DOCA_SUCCESS)

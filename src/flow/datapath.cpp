@@ -198,10 +198,15 @@ private:
 
     void flood(Traveller& packet, Pipe& pipe) {
         if (behind_ == nullptr) return drop(packet, packet.port->counters.looped, "too many flooding pipes");
+        uint32_t own_budget = kMaxCopies;
+        uint32_t& budget = copies_left_ != nullptr ? *copies_left_ : own_budget;
+        behind_->copies_left_ = &budget;
         bool any = false;
         for (size_t i = 0; i < pipe.capacity(); ++i) {
             Entry* entry = pipe.at(i);
             if (entry == nullptr) continue;
+            if (budget == 0) return drop(packet, packet.port->counters.looped, "too many copies");
+            --budget;
             any = true;
             Traveller& copy = behind_->travellers_[0];
             uint8_t* buffer = copy.buffer;
@@ -296,6 +301,7 @@ private:
     Tracer* tracer_ = nullptr;
     std::unique_ptr<uint8_t[]> buffers_;
     std::unique_ptr<Burst> behind_;
+    uint32_t* copies_left_ = nullptr;  ///< In a burst of copies, the budget of the packet that they came from.
     std::string stories_[kBurst];
 };
 

@@ -11,6 +11,8 @@ namespace softdpu::flow {
 inline constexpr uint32_t kMaxHops = 64;
 /// How many flooding pipes a packet's copies may pass, one after another.
 inline constexpr size_t kMaxFloods = 3;
+/// Of one packet, by all of those together.
+inline constexpr uint32_t kMaxCopies = 4096;
 
 /// Hears each packet's way, as lines of text. Any thread may call it, while it holds a Reading.
 class Tracer {

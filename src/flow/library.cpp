@@ -22,6 +22,9 @@ bool leads_to(const Fate& fate, const Pipe& pipe) { return fate.target.get() == 
 bool forwards_to(const Pipe& from, const Pipe& to) {
     if (leads_to(from.miss().fate, to)) return true;
     if (const Fate* fate = from.common_fate()) return leads_to(*fate, to);
+    for (const Queue& queue : from.port().queues()) {
+        if (queue.find_coming_forward(to) == &from) return true;
+    }
     for (const Entry* entry = from.entries(); entry != nullptr; entry = entry->next) {
         if (leads_to(entry->program.load()->fate, to)) return true;
     }

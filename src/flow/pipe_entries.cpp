@@ -39,8 +39,25 @@ Status take_ranges(const Request& request, Pattern& pattern, std::vector<Compari
         term.mask = first == last ? ones(16) : 0;
         term.value = first;
         if (first == last) continue;
-        comparisons.push_back({term.field.slice, DOCA_FLOW_COMPARE_GE, {}, first});
-        comparisons.push_back({term.field.slice, DOCA_FLOW_COMPARE_LE, {}, last});
+        comparisons.push_back({term.field.slice, DOCA_FLOW_COMPARE_GE, {}, first, true});
+        comparisons.push_back({term.field.slice, DOCA_FLOW_COMPARE_LE, {}, last, true});
+    }
+    return DOCA_SUCCESS;
+}
+
+/// An ACL entry is held to its pipe's constants, and to its pipe's fields beside the ports and what the parser knows.
+Status fit_to_pipe(const Pattern& pipe, Pattern& entry) {
+    for (const Term& term : entry.terms) {
+        const bool is_free = term.field.part == View::kParserPart || term.field.name.ends_with("_port");
+        if (is_free ||
+            std::ranges::any_of(pipe.terms, [&](const Term& own) { return own.field.slice == term.field.slice; }))
+            continue;
+        return fail(DOCA_ERROR_INVALID_VALUE, "the entry matches {}, and the pipe does not", term.field.name);
+    }
+    for (const Term& constant : pipe.terms) {
+        if (constant.source != Term::Source::kPipe) continue;
+        std::erase_if(entry.terms, [&](const Term& term) { return term.field.slice == constant.field.slice; });
+        entry.terms.push_back(constant);
     }
     return DOCA_SUCCESS;
 }
@@ -94,7 +111,10 @@ Status Pipe::place(const Request& request, Placement& placement) const {
     } else {
         SOFTDPU_TRY(pattern.read(request.match, request.mask, true, port_->geneve_options));
     }
-    if (type_ == DOCA_FLOW_PIPE_ACL) SOFTDPU_TRY(take_ranges(request, pattern, placement.comparisons));
+    if (type_ == DOCA_FLOW_PIPE_ACL) {
+        SOFTDPU_TRY(take_ranges(request, pattern, placement.comparisons));
+        SOFTDPU_TRY(fit_to_pipe(pattern_, pattern));
+    }
     if (request.condition != nullptr) SOFTDPU_TRY(take_condition(request, pattern, placement.comparisons));
     SOFTDPU_TRY(placement.matcher.compile(pattern));
     return fill_key(pattern, placement.matcher, request.match, placement.key);

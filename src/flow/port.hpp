@@ -27,6 +27,7 @@ public:
     ResourcePool& pool() { return *pool_; }
     Status check_queue(uint16_t number) const;
     Queue& queue(uint16_t number) { return queues_[number]; }
+    const std::deque<Queue>& queues() const { return queues_; }
     /// Lets go of the device and the sinks. The pipes are closed already.
     void stop();
 

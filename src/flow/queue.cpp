@@ -24,7 +24,8 @@ Status Queue::check_usable(Entry& entry) const {
     if (entry.unreported == UINT8_MAX)
         return fail(DOCA_ERROR_AGAIN, "the entry has {} operations under way; call doca_flow_entries_process",
                     UINT8_MAX);
-    if (entry.queue == number_ || entry.unreported == 0) return DOCA_SUCCESS;
+    if (entry.queue == number_) return DOCA_SUCCESS;
+    if (entry.unreported == 0 && entry.pipe.port().queue(entry.queue).in_callback_ != &entry) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_AGAIN, "the entry has an operation under way on queue {}; process that first", entry.queue);
 }
 
@@ -114,12 +115,14 @@ void Queue::flush() {
     Library::get().count_change();
 }
 
-void Queue::call_back(Lock& lock, Entry& entry, doca_flow_entry_op op) const {
+void Queue::call_back(Lock& lock, Entry& entry, doca_flow_entry_op op) {
     if (callback_ == nullptr) return;
     void* context = entry.context;
+    const Entry* outer = std::exchange(in_callback_, &entry);
     lock.unlock();
     callback_(&entry, number_, DOCA_FLOW_ENTRY_STATUS_SUCCESS, op, context);
     lock.lock();
+    in_callback_ = outer;
 }
 
 void Queue::process(Lock& lock, uint32_t most) {
@@ -133,6 +136,14 @@ void Queue::process(Lock& lock, uint32_t most) {
         call_back(lock, entry, op);
         if (op == DOCA_FLOW_ENTRY_OP_DEL) retire(&entry);
     }
+}
+
+const Pipe* Queue::find_coming_forward(const Pipe& target) const {
+    for (size_t i = applied_; i < operations_.size(); ++i) {
+        const Program* program = operations_[i].behaviour.program;
+        if (program != nullptr && program->fate.target.get() == &target) return &operations_[i].entry->pipe;
+    }
+    return nullptr;
 }
 
 void Queue::purge(const Pipe& pipe) {

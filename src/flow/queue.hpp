@@ -31,6 +31,8 @@ public:
     void purge(const Pipe& pipe);
     /// Makes the operations that wait for their batch take effect.
     void flush();
+    /// The pipe of an update that waits for its batch and will forward to `target`, or null.
+    const Pipe* find_coming_forward(const Pipe& target) const;
 
 private:
     struct Operation {
@@ -44,7 +46,7 @@ private:
     void push(Operation operation, uint32_t flags);
     Status make(Pipe& pipe, const Request& request, void* context, doca_flow_pipe_entry** made, Entry*& entry);
     void apply(Operation& operation);
-    void call_back(Lock& lock, Entry& entry, doca_flow_entry_op op) const;
+    void call_back(Lock& lock, Entry& entry, doca_flow_entry_op op);
     void watch_age(Entry& entry);
     void forget_age(Entry& entry);
 
@@ -53,6 +55,8 @@ private:
     doca_flow_entry_process_cb callback_;
     std::deque<Operation> operations_;
     size_t applied_ = 0;
+    /// That of the callback that is running, which another queue's thread must not free.
+    const Entry* in_callback_ = nullptr;
     std::vector<Entry*> aging_;
     size_t aging_next_ = 0;
     FailOnce full_;

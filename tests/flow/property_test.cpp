@@ -48,7 +48,7 @@ struct ModelRule {
         for (int c = 0; c < kColumns; ++c) {
             const uint32_t seen = probe.has(c) ? probe.row[c] : 0;  // An absent header reads as zeros.
             if (((seen ^ value[c]) & mask[c]) != 0) return false;
-            if (last[c] != 0 && (seen < value[c] || seen > last[c])) return false;
+            if (last[c] != 0 && (!probe.has(c) || seen < value[c] || seen > last[c])) return false;
         }
         return true;
     }

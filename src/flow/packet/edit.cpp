@@ -41,6 +41,7 @@ void mend_sums(Packet& packet, uint8_t* frame, Header header, uint32_t offset, u
     if (header == kIp4) mend_sum(frame + packet.at[kIp4] + 10, before, after);
     const bool in_ip = header == kIp4 || header == kIp6;
     if (in_ip && offset < (header == kIp4 ? 12 : 8)) return;  // Only the addresses are in the pseudo-header.
+    if (header == kIp6 && offset >= 24 && packet.final_destinations[0] != packet.at[kIp6] + 24) return;
     uint8_t* transport = frame + packet.layers[0].transport;
     if (packet.has(kTcp)) {
         mend_sum(transport + 16, before, after);
@@ -112,6 +113,8 @@ Edit encap(Packet& packet, const Prefix& prefix) {
     if (prefix.protocol != 0) frame[prefix.protocol] = holds_ip4 ? DOCA_FLOW_PROTO_IPV4 : DOCA_FLOW_PROTO_IPV6;
     if (prefix.type != 0)
         store16(frame + prefix.type, holds_ip4 ? DOCA_FLOW_ETHER_TYPE_IPV4 : DOCA_FLOW_ETHER_TYPE_IPV6);
+    if (prefix.gpe_protocol != 0)
+        frame[prefix.gpe_protocol] = holds_ip4 ? DOCA_FLOW_VXLAN_GPE_TYPE_IPV4 : DOCA_FLOW_VXLAN_GPE_TYPE_IPV6;
     if (prefix.udp != 0) store16(frame + prefix.udp + 4, packet.length - prefix.udp);
     if (prefix.gtp != 0) store16(frame + prefix.gtp + 2, packet.length - prefix.gtp - size_of(kGtp));
     // The congestion bits are the inner packet's, as in RFC 6040.
@@ -132,6 +135,10 @@ Edit decap(Packet& packet, const Prefix& prefix) {
     const bool skips_ethernet = !prefix.is_l2 && packet.has(in_layer(kEthType, 1));
     const uint32_t begin = skips_ethernet ? packet.at[in_layer(kEthType, 1)] + size_of(kEthType) : packet.payload;
     const bool holds_ip6 = packet.has(in_layer(kIp6, 1));
+    const bool holds_ip = holds_ip6 || packet.has(in_layer(kIp4, 1));
+    // MPLS does not say what it carries, so there the rule is believed.
+    const bool holds_frame = packet.has(in_layer(kEthType, 1)) || packet.has(kMpls0);
+    if (prefix.is_l2 ? !holds_frame : prefix.type != 0 && !holds_ip) return Edit::kUnfit;
     uint8_t* frame = reshape(packet, begin, packet.layers[0].end, static_cast<uint32_t>(prefix.bytes.size()));
     if (frame == nullptr) return Edit::kUnfit;
     std::ranges::copy(prefix.bytes, frame);

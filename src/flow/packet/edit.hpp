@@ -20,6 +20,7 @@ struct Prefix {
     /// For encap, the place of a protocol number or an Ethernet type that follows the packet's IP version, or 0.
     uint16_t protocol = 0;
     uint16_t type = 0;
+    uint16_t gpe_protocol = 0;
 };
 
 enum class Edit : uint8_t { kDone, kTooBig, kUnfit };

@@ -58,6 +58,8 @@ struct Packet {
     struct {
         uint16_t ip, transport, end;
     } layers[2]{};
+    /// For IPv6, the address in the pseudo-header, which lies in the routing header if that has segments left.
+    uint16_t final_destinations[2]{};
     uint16_t at[kMeta]{};
     alignas(4) uint8_t beside[68]{};
     /// Room for kHeadroom + kMaxFrame bytes, into which the frame is copied when it is first changed.

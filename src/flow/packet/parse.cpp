@@ -82,11 +82,17 @@ private:
         enum : uint8_t { kHopByHop = 0, kRouting = 43, kFragment = 44, kDestination = 60 };
         uint32_t protocol = ip[6];
         bool fragment = false;
+        packet_.final_destinations[kLayer] = static_cast<uint16_t>(at_ - 16);
         for (int count = 0; count < kMaxExtensions; ++count) {
             if (protocol != kHopByHop && protocol != kRouting && protocol != kFragment && protocol != kDestination)
                 break;
             const uint8_t* extension = here();
             if (left() < 8 || !skip(protocol == kFragment ? 8 : 8 + extension[1] * 8U)) return false;
+            if (protocol == kRouting && extension[3] > 0 && extension[1] >= 2) {
+                constexpr uint8_t kSegmentRouting = 4;  // Its list is in reverse.
+                packet_.final_destinations[kLayer] =
+                    static_cast<uint16_t>(extension[2] == kSegmentRouting ? extension + 8 - packet_.data : at_ - 16);
+            }
             fragment |= protocol == kFragment;
             protocol = protocol == kFragment && load16(extension + 2) >= 8 ? kNoProtocol : extension[0];
         }
@@ -254,8 +260,10 @@ uint16_t transport_sum(const Packet& packet, int layer) {
     const bool is_tcp = packet.has(in_layer(kTcp, layer));
     const uint32_t room = end - start;
     const uint32_t length = is_tcp ? room : std::min<uint32_t>(room, load16(packet.data + start + 4));
-    const uint32_t addresses = packet.has(in_layer(kIp4, layer)) ? internet_sum(packet.data + ip + 12, 8)
-                                                                 : internet_sum(packet.data + ip + 8, 32);
+    const uint32_t addresses =
+        packet.has(in_layer(kIp4, layer))
+            ? internet_sum(packet.data + ip + 12, 8)
+            : internet_sum(packet.data + packet.final_destinations[layer], 16, internet_sum(packet.data + ip + 8, 16));
     return internet_sum(packet.data + start, length,
                         addresses + length + (is_tcp ? DOCA_FLOW_PROTO_TCP : DOCA_FLOW_PROTO_UDP));
 }

@@ -203,6 +203,7 @@ std::string Matcher::describe(const uint32_t* key) const {
 
 bool Comparison::holds(Packet& packet) const {
     Needs{bit_of(left.header) | bit_of(right.header), {}}.meet(packet);
+    if (needs_header && !packet.has(left.header)) return false;
     const Bits a = packet.read(left);
     const Bits b = right.width != 0 ? packet.read(right) : value;
     switch (operation) {

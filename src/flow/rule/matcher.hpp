@@ -107,6 +107,8 @@ struct Comparison {
     doca_flow_compare_op operation = DOCA_FLOW_COMPARE_EQ;
     Slice right{};  ///< If its width is 0, `value` stands in.
     Bits value = 0;
+    /// Whether a packet without `left` fails, where it would otherwise have 0.
+    bool needs_header = false;
 };
 
 }  // namespace softdpu::flow

@@ -115,7 +115,14 @@ Status add_tunnel(PrefixBuilder& builder, Prefix& prefix) {
     if (shape.tunnel == DOCA_FLOW_TUN_VXLAN) {
         constexpr uint32_t kFirstWords[] = {0x08000000, 0x0C000000, 0x88000000};
         const bool names_ethernet = shape.flavour == DOCA_FLOW_TUN_EXT_VXLAN_GPE && prefix.is_l2;
-        builder.add(kVxlan, kFirstWords[shape.flavour] | (names_ethernet ? DOCA_FLOW_VXLAN_GPE_TYPE_ETH : 0));
+        const uint16_t at =
+            builder.add(kVxlan, kFirstWords[shape.flavour] | (names_ethernet ? DOCA_FLOW_VXLAN_GPE_TYPE_ETH : 0));
+        if (!prefix.is_l2 && shape.flavour != DOCA_FLOW_TUN_EXT_VXLAN_GPE) {
+            return fail(DOCA_ERROR_INVALID_VALUE, "VXLAN carries whole frames, so its encap needs is_l2");
+        }
+        if (!prefix.is_l2 && builder.merged(Slice{kVxlan, 8, 24}) == 0) prefix.gpe_protocol = at + 3;
+    } else if (shape.tunnel == DOCA_FLOW_TUN_IP_IN_IP && prefix.is_l2) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "IP-in-IP carries no Ethernet header, so its encap cannot have is_l2");
     } else if (shape.tunnel == DOCA_FLOW_TUN_GENEVE) {
         add_typed(kGeneve, 0);
         return add_geneve_options(builder, prefix);

@@ -86,6 +86,10 @@ public:
             }
             if (seen != changes_at_start_ && now - since >= quiet_) return true;
         }
+        warn(
+            "a port stopped before its capture file was replayed, which waits for {} ms without a change of rules; see "
+            "+quiet in SOFTDPU_PORTS",
+            quiet_.count());
         return false;
     }
 

@@ -158,11 +158,14 @@ def test_capture_files_in_and_out(start, tmp_path):
     assert read_capture(tmp_path / "out") == [frame(tcp, 80), frame(udp, 23)]
 
 
-def test_without_the_setting_nothing_is_opened(start):
+def test_without_the_setting_no_interface_is_opened(start):
     firewall = start_firewall(start, "")
     process = Path(f"/proc/{firewall.pid}")
     assert "libpcap" not in (process / "maps").read_text()
-    assert not [fd for fd in (process / "fd").iterdir() if os.readlink(fd).startswith(("socket:", "/dev/net"))]
+    # `softdpu flow` reaches the program by a Unix socket.
+    local = {f"socket:[{line.split()[6]}]" for line in (process / "net/unix").read_text().splitlines()[1:]}
+    opened = {os.readlink(fd) for fd in (process / "fd").iterdir()} - local
+    assert not [name for name in opened if name.startswith(("socket:", "/dev/net"))]
     assert finish(firewall) == "passed 0"
 
 

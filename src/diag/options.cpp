@@ -50,7 +50,7 @@ bool is_given(const Setting& setting) {
     return text != nullptr && !trimmed(text).empty();
 }
 
-Status read_ignored(uint32_t& ignored) {
+Status read_ignored(uint64_t& ignored) {
     std::string list;
     SOFTDPU_TRY(settings::kCheckIgnore.read(list));
     std::vector<std::string_view> names;
@@ -62,7 +62,7 @@ Status read_ignored(uint32_t& ignored) {
                         "SOFTDPU_CHECK_IGNORE names no rule {}; the nearest are {}. See softdpu run --list-rules",
                         quote(name), nearest(name, names));
         }
-        ignored |= 1U << (found - names.begin());
+        ignored |= uint64_t{1} << (found - names.begin());
     }
     return DOCA_SUCCESS;
 }
@@ -105,7 +105,12 @@ Status start() {
     // A file of findings that stayed empty for want of checks would pass for a clean run.
     read.checks = text != "off" || (!is_given(settings::kCheck) && is_given(settings::kCheckJson));
     read.aborts = text == "abort";
-    SOFTDPU_TRY(read_ignored(read.ignored));
+    uint64_t ignored = 0;
+    SOFTDPU_TRY(read_ignored(ignored));
+    for (size_t index = 0; index < rules().size(); ++index) {
+        if (read.checks || (rules()[index].by_default && !is_given(settings::kCheck)))
+            read.reported |= uint64_t{1} << index & ~ignored;
+    }
     SOFTDPU_TRY(settings::kCheckPatience.read(read.patience_seconds));
     SOFTDPU_TRY(settings::kSeed.read(text));
     read.seed = parse_unsigned(text);

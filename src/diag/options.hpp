@@ -13,7 +13,7 @@ namespace softdpu::diag {
 struct Options {
     bool checks = false;
     bool aborts = false;
-    uint32_t ignored = 0;  ///< A bit for each rule.
+    uint64_t reported = 0;  ///< A bit for each rule that is on.
     uint64_t patience_seconds = 0;
     bool faults = false;
     std::optional<uint64_t> seed;
@@ -24,7 +24,7 @@ struct Options {
 extern constinit Options options;
 
 inline bool checking() { return watcher() != nullptr && options.checks; }
-inline bool checking(Rule rule) { return checking() && (options.ignored >> static_cast<unsigned>(rule) & 1) == 0; }
+inline bool checking(Rule rule) { return (options.reported >> static_cast<unsigned>(rule) & 1) != 0; }
 
 /// Reads the settings again, for a command whose flags have changed them. No DOCA object may exist yet.
 Status start();

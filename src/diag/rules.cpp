@@ -40,8 +40,18 @@ std::span<const RuleText> rules() {
          "Call doca_flow_entries_process on that port and queue until each has had its callback"},
         {"flow-entry-not-exported", "An entry came before its pipe was prepared for the DPA, or after its export",
          "Prepare the pipe, then add its entries, then call doca_flow_dpa_pipe_export"},
+        {"inherited-handle", "A forked child used an object that its parent made",
+         "Make the child's objects after the fork", true},
+        {"message-too-long", "A message was longer than the receive that was posted for it",
+         "Post receives that hold the longest message", true},
+        {"iv-reused", "Two messages were encrypted with one AES-GCM key and one IV",
+         "Give each message under a key an IV of its own, such as a counter of 12 bytes", true},
+        {"input-left-over", "A compressed stream ended before its source did",
+         "Give a task one whole stream and nothing else; decompress further members with tasks of their own", true},
+        {"map-overrun", "A target region wrote past the end of mapped data",
+         "Make the map clause cover every element that the region touches"},
     };
-    static_assert(std::size(kRules) == static_cast<size_t>(Rule::kFlowNotExported) + 1);
+    static_assert(std::size(kRules) == static_cast<size_t>(Rule::kMapOverrun) + 1);
     return kRules;
 }
 

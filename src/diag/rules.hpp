@@ -25,12 +25,18 @@ enum class Rule : uint8_t {
     kAliveAtExit,
     kFlowUnprocessed,
     kFlowNotExported,
+    kInheritedHandle,
+    kMessageTooLong,
+    kIvReused,
+    kInputLeftOver,
+    kMapOverrun,
 };
 
 struct RuleText {
     std::string_view name;  ///< Users' scripts hold these, so they never change.
     std::string_view meaning;
     std::string_view remedy;
+    bool by_default = false;  ///< The rule costs nothing on a hot path, and so needs no `--check`.
 };
 
 /// In the order of `Rule`.

@@ -16,7 +16,7 @@ SOFTDPU_BEGIN_DECLS
 
 struct doca_buf;
 
-/* ---- Span and data. Data outside the span gives INVALID_VALUE. */
+/* ---- Span and data. Data may leave the span, but outside the mmap it gives INVALID_VALUE. */
 
 DOCA_STABLE doca_error_t doca_buf_get_head(const struct doca_buf* buf, void** head);
 DOCA_STABLE doca_error_t doca_buf_get_len(const struct doca_buf* buf, size_t* len);
@@ -28,7 +28,8 @@ DOCA_STABLE doca_error_t doca_buf_reset_data_len(struct doca_buf* buf);
 
 /*
  * ---- References. A buffer starts with one, and goes back to its inventory or pool with the last. The head of a list
- * counts for all its members, which give NOT_PERMITTED. `previous` may be null, and gets the count before the call.
+ * counts for all its members, for which inc and dec give NOT_PERMITTED. `previous` may be null, and gets the count
+ * before the call.
  */
 
 DOCA_STABLE doca_error_t doca_buf_get_refcount(const struct doca_buf* buf, uint16_t* refcount);
@@ -44,6 +45,7 @@ DOCA_EXPERIMENTAL doca_error_t doca_buf_chain_list_tail(struct doca_buf* first, 
 /* Cuts the list `first` in front of its member `second`. */
 DOCA_STABLE doca_error_t doca_buf_unchain_list(struct doca_buf* first, struct doca_buf* second);
 
+/* NOT_PERMITTED unless `buf` is the head. */
 DOCA_STABLE doca_error_t doca_buf_get_list_len(const struct doca_buf* buf, uint32_t* count);
 DOCA_STABLE doca_error_t doca_buf_get_next_in_list(struct doca_buf* buf, struct doca_buf** next);
 DOCA_STABLE doca_error_t doca_buf_get_last_in_list(struct doca_buf* buf, struct doca_buf** last);

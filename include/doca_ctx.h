@@ -38,7 +38,8 @@ DOCA_STABLE doca_error_t doca_ctx_start(struct doca_ctx* ctx);
 
 /*
  * With tasks allocated, gives IN_PROGRESS: those not yet begun reach their error callback with IO_FAILED, and the
- * context becomes IDLE in a progress call after all are freed. Stopping an idle context succeeds.
+ * context becomes IDLE in a progress call after all are freed. So it is in a callback of one of its tasks.
+ * Stopping an idle context succeeds.
  */
 DOCA_STABLE doca_error_t doca_ctx_stop(struct doca_ctx* ctx);
 

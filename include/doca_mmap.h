@@ -20,6 +20,7 @@ struct doca_devinfo;
 /* ---- Life cycle. Stop and destroy give NOT_PERMITTED while buffers point into the map. Destroy also stops. */
 
 DOCA_STABLE doca_error_t doca_mmap_create(struct doca_mmap** mmap);
+/* DRIVER if the pages are not all mapped, or lack a right that the permissions give. */
 DOCA_STABLE doca_error_t doca_mmap_start(struct doca_mmap* mmap);
 DOCA_STABLE doca_error_t doca_mmap_stop(struct doca_mmap* mmap);
 DOCA_STABLE doca_error_t doca_mmap_destroy(struct doca_mmap* mmap);
@@ -31,12 +32,14 @@ DOCA_STABLE doca_error_t doca_mmap_get_num_bufs(const struct doca_mmap* mmap, ui
 DOCA_STABLE doca_error_t doca_mmap_set_memrange(struct doca_mmap* mmap, void* addr, size_t len);
 DOCA_STABLE doca_error_t doca_mmap_get_memrange(const struct doca_mmap* mmap, void** addr, size_t* len);
 
-/* A mask of doca_access_flag. The default is LOCAL_READ_WRITE. */
+/* A mask of doca_access_flag. The default is LOCAL_READ_WRITE. Start refuses RDMA_WRITE and RDMA_ATOMIC unless that or
+ * PCI_READ_WRITE is set too. */
 DOCA_STABLE doca_error_t doca_mmap_set_permissions(struct doca_mmap* mmap, uint32_t access_mask);
 
 /* A task can use the memory only if its context's device was added. */
 DOCA_STABLE doca_error_t doca_mmap_add_dev(struct doca_mmap* mmap, struct doca_dev* dev);
 DOCA_STABLE doca_error_t doca_mmap_rm_dev(struct doca_mmap* mmap, struct doca_dev* dev);
+/* NOT_PERMITTED after the first start. */
 DOCA_STABLE doca_error_t doca_mmap_set_max_num_devices(struct doca_mmap* mmap, uint32_t count);
 DOCA_STABLE doca_error_t doca_mmap_get_max_num_devices(const struct doca_mmap* mmap, uint32_t* count);
 
@@ -67,8 +70,8 @@ DOCA_STABLE doca_error_t doca_mmap_get_exported(const struct doca_mmap* mmap, ui
 DOCA_STABLE doca_error_t doca_mmap_cap_is_create_from_export_pci_supported(const struct doca_devinfo* devinfo,
                                                                            uint8_t* supported);
 /* The map is started, and cannot be changed. Its addresses are the exporter's: cut buffers from them for
- * DMA tasks, and never dereference them. `user_data` may be null. A damaged descriptor gives INVALID_VALUE, and one
- * whose export has gone NOT_FOUND. */
+ * tasks, and never dereference them. `user_data` may be null. A damaged descriptor gives INVALID_VALUE, one whose
+ * export has gone NOT_FOUND, and a PCI export of a function that `dev` does not reach NOT_PERMITTED. */
 DOCA_STABLE doca_error_t doca_mmap_create_from_export(const union doca_data* user_data, const void* descriptor,
                                                       size_t descriptor_len, struct doca_dev* dev,
                                                       struct doca_mmap** mmap);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Hints about memory. Caches are coherent here, so a hint is checked and then has nothing to change. */
+/* Hints about memory. After an invalidation the data is undefined: it stays, unless the checks are on. */
 #ifndef DOCA_MMAP_ADVISE_H_
 #define DOCA_MMAP_ADVISE_H_
 

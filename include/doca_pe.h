@@ -51,7 +51,8 @@ enum doca_task_submit_flag {
     DOCA_TASK_SUBMIT_FLAG_OPTIMIZE_REPORTS = 2
 };
 
-/* Submits and flushes. A bad task is accepted, and fails in its error callback. AGAIN if the queue is full. */
+/* Submits and flushes. Most libraries accept a bad task, and fail it in its error callback. AGAIN if the queue is
+ * full. */
 DOCA_STABLE doca_error_t doca_task_submit(struct doca_task* task);
 DOCA_EXPERIMENTAL doca_error_t doca_task_submit_ex(struct doca_task* task, uint32_t flags);
 /* Like doca_task_submit, but refuses a bad task at once. */

@@ -47,8 +47,9 @@ constexpr std::array<Wording, DOCA_ERROR_DEVICE_FATAL_ERROR + 1> kWordings{{
 }};
 
 Wording wording(Status status) {
+    constexpr const char* kUnrecognized = "unrecognized error code";
     const auto index = static_cast<size_t>(status);
-    return index < kWordings.size() ? kWordings[index] : Wording{"DOCA_ERROR_UNRECOGNIZED", "Unrecognized error code"};
+    return index < kWordings.size() ? kWordings[index] : Wording{kUnrecognized, kUnrecognized};
 }
 
 }  // namespace

@@ -10,21 +10,28 @@
 namespace softdpu {
 namespace {
 
-Status check_data(const void* head, size_t length, const void* data, size_t data_length) {
-    if (contains(head, length, data, data_length)) return DOCA_SUCCESS;
-    return fail(DOCA_ERROR_INVALID_VALUE, "the {} bytes of data at {} are not inside the buffer's {} bytes at {}",
-                data_length, data, length, head);
+Status check_data(const Mmap& mmap, const void* data, size_t length) {
+    if (contains(mmap.address(), mmap.length(), data, length)) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_INVALID_VALUE, "the {} bytes of data at {} are not inside the mmap's {} bytes at {}", length,
+                data, mmap.length(), static_cast<void*>(mmap.address()));
 }
 
 }  // namespace
 
-Status Buf::fail_released() {
+/// With the checks on, the call's boundary has reported it, and knows more.
+void Buf::report_released() const {
+    if (!diag::checking())
+        diag::report(diag::Rule::kStaleHandle, {handle_of<doca_buf>(this)}, "a buffer was used after its release");
+}
+
+Status Buf::fail_released() const {
+    report_released();
     return fail(DOCA_ERROR_INVALID_VALUE, "the buffer was released: its reference count is 0");
 }
 
 Status Buf::check_layout(const Mmap& mmap, const void* head, size_t length, const void* data, size_t data_length) {
     SOFTDPU_TRY(mmap.check_span(head, length));
-    return check_data(head, length, data, data_length);
+    return check_data(mmap, data, data_length);
 }
 
 void Buf::set_layout(void* head, size_t length, void* data, size_t data_length) {
@@ -32,28 +39,41 @@ void Buf::set_layout(void* head, size_t length, void* data, size_t data_length) 
     length_ = length;
     data_ = static_cast<uint8_t*>(data);
     data_length_ = data_length;
+    end_ = head_ + length;
+    submitted_length_ = data_length;
+    if (contains(head, length, data, data_length)) [[likely]]
+        return;
+    diag::report(diag::Rule::kDataOutsideBuffer, {handle_of<doca_buf>(this)},
+                 "the {} bytes of data at {} are not inside the buffer's {} bytes at {}", data_length, data, length,
+                 head);
+    let_data_stray();
+}
+
+/// The span no longer says where the room ends. A card stops only at the end of the mmap; in a list, the span's length
+/// still says where the next buffer takes over.
+void Buf::let_data_stray() {
+    end_ = mmap_->address() + mmap_->length();
+    if (next_ != nullptr) end_ = data_ + std::min(static_cast<size_t>(end_ - data_), std::max(length_, data_length_));
 }
 
 Status Buf::set_data(void* data, size_t data_length) {
     SOFTDPU_TRY(check_live());
-    SOFTDPU_TRY(check_data(head_, length_, data, data_length));
+    if (!contains(head_, length_, data, data_length)) [[unlikely]]
+        SOFTDPU_TRY(check_data(*mmap_, data, data_length));
     if (checked_uses != 0 && (data != data_ || data_length != data_length_)) [[unlikely]] {
         diag::report(diag::Rule::kChangedInFlight, {handle_of<doca_buf>(this)},
                      "a buffer's data is moved or resized while a task in flight uses it");
     }
     set_layout(head_, length_, data, data_length);
+    // The second slot of an array begins where the first one's span ends.
+    if (data_ == end_ && length_ > 0 && next_ == nullptr && is_first()) [[unlikely]]
+        let_data_stray();
     return DOCA_SUCCESS;
 }
 
 Status Buf::check_head() const {
     if (is_first()) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_NOT_PERMITTED, "the buffer is inside a list; use the list's first buffer");
-}
-
-Status Buf::get_refcount(uint16_t& count) const {
-    SOFTDPU_TRY(check_head());
-    count = references_;
-    return DOCA_SUCCESS;
 }
 
 Status Buf::add_reference(uint16_t* previous) {
@@ -68,7 +88,10 @@ Status Buf::add_reference(uint16_t* previous) {
 
 Status Buf::drop_reference(uint16_t* previous) {
     SOFTDPU_TRY(check_head());
-    if (references_ == 0) return fail(DOCA_ERROR_BAD_STATE, "the reference count is already 0");
+    if (references_ == 0) {
+        report_released();
+        return fail(DOCA_ERROR_BAD_STATE, "the reference count is already 0");
+    }
     if (previous != nullptr) *previous = references_;
     if (--references_ > 0) return DOCA_SUCCESS;
     for (Buf* member = this; member != nullptr;) {
@@ -127,6 +150,11 @@ void Buf::append(size_t length) {
         member->data_length_ += share;
         length -= share;
     }
+}
+
+void Buf::undo_growth() {
+    for (Buf* member = this; member != nullptr; member = member->next_)
+        member->data_length_ = std::min(member->data_length_, member->submitted_length_);
 }
 
 Status BufStock::grow(size_t count, Buf** added) {

@@ -3,6 +3,7 @@
 
 #include <doca_buf.h>
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -33,11 +34,11 @@ public:
     size_t data_length() const { return data_length_; }
     /// The bytes after the data, where a task writes.
     uint8_t* tail() const { return data_ + data_length_; }
-    size_t room() const { return length_ - static_cast<size_t>(tail() - head_); }
+    size_t room() const { return static_cast<size_t>(end_ - tail()); }
 
-    /// Whether a buffer of `mmap` may have this span and data.
+    /// Whether a buffer of `mmap` may have this span and data. As on a card, the data may lie anywhere in the mmap.
     static Status check_layout(const Mmap& mmap, const void* head, size_t length, const void* data, size_t data_length);
-    /// Without a check.
+    /// Without a check. The buffer must be live.
     void set_layout(void* head, size_t length, void* data, size_t data_length);
     Status set_data(void* data, size_t data_length);
     Status clear_data() {
@@ -48,13 +49,15 @@ public:
         return DOCA_SUCCESS;
     }
 
-    Status get_refcount(uint16_t& count) const;
+    uint16_t references() const { return references_; }
     Status add_reference(uint16_t* previous);
     Status drop_reference(uint16_t* previous);
 
     Buf* next() const { return next_; }
     Buf& last();
     bool is_first() const { return previous_ == nullptr; }
+    /// NOT_PERMITTED unless `is_first`.
+    Status check_head() const;
     /// Of the list from here on.
     uint32_t list_length() const;
     Status chain(Buf& tail, Buf& second);
@@ -62,6 +65,20 @@ public:
 
     /// Adds `length` bytes, which a task has written, to the data of the list from here on.
     void append(size_t length);
+
+    // A card notes where a task's output goes as the task is submitted. These three act on the list from here on.
+    void note_submission() {
+        for (Buf* member = this; member != nullptr && member->live(); member = member->next_)
+            member->submitted_length_ = member->data_length_;
+    }
+    /// What tasks have appended since.
+    size_t growth() const {
+        size_t bytes = 0;
+        for (const Buf* member = this; member != nullptr && member->live(); member = member->next_)
+            bytes += member->data_length_ - std::min(member->data_length_, member->submitted_length_);
+        return bytes;
+    }
+    void undo_growth();
 
     /// Whether a task on an engine thread is writing to this buffer.
     bool claimed = false;
@@ -71,8 +88,9 @@ public:
 private:
     friend class BufStock;
 
-    static Status fail_released();
-    Status check_head() const;
+    Status fail_released() const;
+    void report_released() const;
+    void let_data_stray();
 
     uint32_t generation_ = 0;
     uint16_t references_ = 0;
@@ -82,6 +100,8 @@ private:
     size_t length_ = 0;
     uint8_t* data_ = nullptr;
     size_t data_length_ = 0;
+    uint8_t* end_ = nullptr;  // Of the room.
+    size_t submitted_length_ = 0;
     Buf* next_ = nullptr;  // In a list, or among the stock's free buffers.
     Buf* previous_ = nullptr;
     BufStock* stock_ = nullptr;

@@ -3,8 +3,11 @@
 
 namespace softdpu {
 
+Status BufInventory::check_started(Status otherwise) const {
+    return started ? DOCA_SUCCESS : fail(otherwise, "the inventory is not started");
+}
+
 Status BufInventory::check_available(uint32_t count) {
-    if (!started) return fail(DOCA_ERROR_NOT_PERMITTED, "the inventory is not started");
     if (count <= stock.available()) return DOCA_SUCCESS;
     return empty_(DOCA_ERROR_NO_MEMORY, "the call needs {} of the inventory's {} buffers, and {} are free", count,
                   stock.size(), stock.available());
@@ -12,6 +15,7 @@ Status BufInventory::check_available(uint32_t count) {
 
 Status BufInventory::take(const Mmap& mmap, void* head, size_t length, void* data, size_t data_length, doca_buf*& buf) {
     SOFTDPU_TRY(Buf::check_layout(mmap, head, length, data, data_length));
+    SOFTDPU_TRY(check_started(DOCA_ERROR_NOT_PERMITTED));
     SOFTDPU_TRY(check_available(1));
     Buf& taken = stock.take(mmap);
     taken.set_layout(head, length, data, data_length);
@@ -21,6 +25,9 @@ Status BufInventory::take(const Mmap& mmap, void* head, size_t length, void* dat
 
 Status BufInventory::duplicate(const Buf& original, doca_buf*& copy) {
     SOFTDPU_TRY(original.check_live());
+    SOFTDPU_TRY(check_started(DOCA_ERROR_BAD_STATE));
+    if (!original.mmap().started()) return fail(DOCA_ERROR_BAD_STATE, "the buffer's mmap is not started");
+    SOFTDPU_TRY(original.check_head());
     SOFTDPU_TRY(check_available(original.list_length()));
     Buf* first = nullptr;
     Buf* last = nullptr;
@@ -39,7 +46,7 @@ Status BufInventory::duplicate(const Buf& original, doca_buf*& copy) {
 }
 
 Status BufInventory::expand(size_t count) {
-    if (!started) return fail(DOCA_ERROR_NOT_PERMITTED, "the inventory is not started");
+    SOFTDPU_TRY(check_started(DOCA_ERROR_BAD_STATE));
     return stock.grow(count);
 }
 

@@ -23,6 +23,7 @@ public:
     bool started = false;
 
 private:
+    Status check_started(Status otherwise) const;
     Status check_available(uint32_t count);
 
     FailOnce empty_;

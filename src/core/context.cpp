@@ -7,6 +7,7 @@
 #include "base/settings.hpp"
 #include "core/task_checks.hpp"
 #include "core/task_pool.hpp"
+#include "diag/finding.hpp"
 #include "diag/stack.hpp"
 #include "diag/trace.hpp"
 
@@ -23,7 +24,24 @@ std::string library_name(const Context& context) {
 
 }  // namespace
 
+/// A task's callback while it runs.
+class Context::Callback {
+public:
+    explicit Callback(Context& of) : context(&of), outer(std::exchange(of.callback_, this)) {}
+    Callback(const Callback&) = delete;
+    Callback& operator=(const Callback&) = delete;
+    ~Callback() {
+        if (context != nullptr) context->callback_ = outer;
+    }
+
+    Context* context;  ///< Null once it is destroyed.
+    Callback* outer;
+    const void* thread = &current_call;
+    bool has_stopped_context = false;
+};
+
 Context::~Context() {
+    for (Callback* callback = callback_; callback != nullptr; callback = callback->outer) callback->context = nullptr;
     if (engine_ != nullptr) engine_->remove(*this);
 }
 
@@ -43,6 +61,22 @@ uint32_t Context::allocated_tasks() const {
     uint32_t count = 0;
     for (const TaskPoolBase* pool : pools_) count += pool->allocated();
     return count;
+}
+
+uint64_t Context::queue_shares() const {
+    uint64_t count = 0;
+    for (const TaskPoolBase* pool : pools_) count += pool->queue_share();
+    return count;
+}
+
+void Context::call_back(const TaskPoolBase& pool, Task& task) {
+    {
+        const Callback callback(*this);
+        pool.call_back(task, user_data);
+        if (!callback.has_stopped_context || callback.context == nullptr || !can_become_idle()) return;
+    }
+    become_idle();
+    report_state();
 }
 
 Status Context::connect(ProgressEngine& engine) {
@@ -79,7 +113,9 @@ Status Context::stop() {
         SOFTDPU_TRY(check_stoppable());
         begin_stopping();
     }
-    const bool done = can_become_idle();
+    // A card counts a task as in flight until its callback returns.
+    if (callback_ != nullptr) callback_->has_stopped_context = true;
+    const bool done = callback_ == nullptr && can_become_idle();
     if (done) become_idle();
     if (!done && (tasks_.has_work() || arm_events())) wake();
     report_state();
@@ -103,8 +139,16 @@ void Context::become_idle() {
     on_idle();
 }
 
+void Context::report_held_tasks() {
+    if (TaskChecks* checks = tasks_.checks()) return checks->destroying();
+    if (state_ != DOCA_CTX_STATE_STOPPING || allocated_tasks() <= tasks_.in_flight()) return;
+    diag::report(diag::Rule::kStuckStopping, {handle_of<doca_ctx>(this)},
+                 "a context cannot leave STOPPING, because {} tasks have not been freed",
+                 allocated_tasks() - tasks_.in_flight());
+}
+
 Status Context::destroy() {
-    if (TaskChecks* checks = tasks_.checks()) checks->destroying();
+    report_held_tasks();
     SOFTDPU_TRY(check_idle());
     delete this;
     return DOCA_SUCCESS;
@@ -112,7 +156,7 @@ Status Context::destroy() {
 
 Status Context::destroy_unless_busy(Status refusal) {
     if (state_ == DOCA_CTX_STATE_IDLE) return destroy();
-    if (TaskChecks* checks = tasks_.checks()) checks->destroying();
+    report_held_tasks();
     return fail(refusal, "the context is not idle, and has {} tasks; free them and call doca_ctx_stop",
                 allocated_tasks());
 }
@@ -132,7 +176,22 @@ void Context::report_state() {
     if (on_state_changed != nullptr) on_state_changed(user_data, this, previous, state_);
 }
 
+/// With the checks on, the progress engine sees these itself, and more of them.
+[[gnu::cold, gnu::noinline]] void Context::report_nested_step() const {
+    const Callback* callback = callback_;
+    if (diag::checking() || callback == nullptr) return;
+    if (callback->thread == &current_call) {
+        diag::report(diag::Rule::kEngineReentered, {handle_of<doca_pe>(engine_)},
+                     "a callback progresses the engine that is running it");
+    } else {
+        diag::report(diag::Rule::kEngineShared, {handle_of<doca_pe>(engine_)},
+                     "a thread progresses an engine while another runs one of its callbacks");
+    }
+}
+
 bool Context::step() {
+    if (callback_ != nullptr) [[unlikely]]
+        report_nested_step();
     if (state_ == reported_state_) {
         if (state_ == DOCA_CTX_STATE_IDLE) return false;
         if (!can_become_idle()) {

@@ -51,6 +51,9 @@ public:
 
     // For the task engine.
     void add_pool(TaskPoolBase& pool) { pools_.push_back(&pool); }
+    uint64_t queue_shares() const;
+    /// Runs the task's callback, which may destroy the context.
+    void call_back(const TaskPoolBase& pool, Task& task);
     void task_freed();
     /// Takes a starting or running context to STOPPING, which the program hears of in a later step.
     void stop_after_failure();
@@ -88,6 +91,10 @@ protected:
     void report_state();
 
 private:
+    class Callback;
+
+    void report_nested_step() const;
+    void report_held_tasks();
     void begin_stopping();
     void become_idle();
     Status fail_state(doca_ctx_states needed) const;
@@ -99,6 +106,7 @@ private:
     doca_ctx_states state_ = DOCA_CTX_STATE_IDLE;
     doca_ctx_states reported_state_ = DOCA_CTX_STATE_IDLE;
     bool events_first_ = false;
+    Callback* callback_ = nullptr;  // The innermost that is running.
     TaskQueue tasks_{*this};
     std::vector<TaskPoolBase*> pools_;
 };

@@ -3,6 +3,8 @@
 
 #include <cstring>
 
+#include "core/task.hpp"
+
 namespace softdpu {
 namespace {
 
@@ -38,9 +40,13 @@ Status copy_piece(const Reader& from, const Writer& to, size_t length) {
     return relay_between_imports(*source, offset_in_map(from), *destination, offset_in_map(to), length);
 }
 
+/// For callers that move a task's bytes outside its `execute`.
+SubjectScope as_task_access() { return SubjectScope(current_subject != nullptr ? current_subject : "task"); }
+
 }  // namespace
 
 Status read_bytes(Reader from, void* to, size_t length) {
+    const SubjectScope access = as_task_access();
     for (size_t done = 0; const size_t size = std::min(length - done, from.contiguous());
          done += size, from.advance(size)) {
         void* place = static_cast<uint8_t*>(to) + done;
@@ -52,6 +58,7 @@ Status read_bytes(Reader from, void* to, size_t length) {
 }
 
 Status write_bytes(Writer to, const void* from, size_t length) {
+    const SubjectScope access = as_task_access();
     for (size_t done = 0; const size_t size = std::min(length - done, to.contiguous());
          done += size, to.advance(size)) {
         const void* place = static_cast<const uint8_t*>(from) + done;

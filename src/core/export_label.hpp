@@ -17,6 +17,11 @@ enum ExportLabel : uint32_t {
 /// An mmap's export has the map's RDMA permissions in its rights, shifted so far. A PCI importer may pass them on.
 inline constexpr int kRdmaRightsShift = 8;
 
+/// A PCI export's rights also name the exporter's function: its number, shifted so far, and its side.
+inline constexpr int kFunctionShift = 16;
+inline constexpr uint32_t kFunctionMask = 7;
+inline constexpr uint32_t kExportedByHost = 1 << 19;
+
 inline const char* label_name(uint32_t label) {
     if (label == kPciMemoryLabel || label == kRdmaMemoryLabel) return "an mmap";
     return label == kSyncEventLabel || label == kExposedSyncEventLabel ? "a sync event" : "another kind of object";

@@ -31,6 +31,18 @@ PastWrites& past_writes() {
 constinit IntrusiveQueue<Footprint> flying_footprints;
 constinit uint64_t footprint_clock = 0;
 
+constexpr size_t kDiscardUnit = 64;
+constexpr std::string_view kDiscardedLine = "softdpu --check: a cache invalidation has discarded these bytes\n";
+static_assert(kDiscardedLine.size() == kDiscardUnit);
+constinit std::atomic<bool> any_discarded{false};
+
+template <class Byte, class Visit>
+void each_cache_line(Byte* bytes, size_t length, Visit&& visit) {
+    for (size_t at = -reinterpret_cast<uintptr_t>(bytes) % kDiscardUnit; at + kDiscardUnit <= length;
+         at += kDiscardUnit)
+        visit(bytes + at);
+}
+
 using TwoLanes = uint64_t __attribute__((vector_size(16)));
 using EightLanes = uint64_t __attribute__((vector_size(64)));
 using FourLanes = uint64_t __attribute__((vector_size(32)));
@@ -107,6 +119,28 @@ uint64_t Footprint::source_sum() const {
     return sum;
 }
 
+void Footprint::discard(const Buf& first) {
+    any_discarded = true;
+    for (const Buf* buf = &first; buf != nullptr; buf = buf->next()) {
+        if (!buf->mmap().writable()) continue;
+        each_cache_line(buf->data(), buf->data_length(),
+                        [](uint8_t* line) { std::memcpy(line, kDiscardedLine.data(), kDiscardUnit); });
+    }
+}
+
+void Footprint::check_not_discarded() const {
+    for (const Run& run : read_) {
+        size_t lines = 0;
+        each_cache_line(run.start, run.space == nullptr ? run.length : 0, [&](const uint8_t* line) {
+            lines += std::memcmp(line, kDiscardedLine.data(), kDiscardUnit) == 0;
+        });
+        if (lines == 0) continue;
+        diag::report(diag::Rule::kInvalidatedDataRead, {handle_of<doca_task>(task_), handle_of<doca_buf>(run.buf)},
+                     "{} bytes of the {} task's source were invalidated, and not written since", lines * kDiscardUnit,
+                     task_->kind().name);
+    }
+}
+
 void Footprint::begin(const Task& task) {
     auto held = diag::lock();
     task_ = &task;
@@ -114,9 +148,12 @@ void Footprint::begin(const Task& task) {
     collect(task.destination, true, written_);
     began_ = ++footprint_clock;
     flying_footprints.push(*this);
-    summed_ = diag::checking(diag::Rule::kSourceChanged);
+    summed_ = diag::checking(diag::Rule::kSourceChanged) && !task.kind().discards_source;
     held.unlock();
+    const SubjectScope access(task.kind());
+    if (any_discarded && !task.kind().discards_source) check_not_discarded();
     if (summed_) sum_ = source_sum();
+    if (Registration::has_lent()) Registration::take_back_pages();
 }
 
 void Footprint::end(size_t written) {
@@ -141,7 +178,10 @@ void Footprint::end(size_t written) {
     }
     if (flying_footprints.empty() || past_writes().size() > kMostPastWrites) past_writes().clear();
     held.unlock();
-    if (summed_ && succeeded && source_sum() != sum_) {
+    const SubjectScope access(task_->kind());
+    const bool changed = summed_ && succeeded && source_sum() != sum_;
+    if (Registration::has_lent()) Registration::take_back_pages();
+    if (changed) {
         diag::report(diag::Rule::kSourceChanged, {handle_of<doca_task>(task_), handle_of<doca_buf>(task_->source)},
                      "the source of the {} task changed while the task was in flight", task_->kind().name);
     }

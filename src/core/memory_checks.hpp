@@ -24,6 +24,9 @@ public:
     /// The map is about to be stopped or destroyed. Returns whether a task uses it.
     static bool check_release(const Mmap& mmap);
 
+    /// Fills the whole cache lines of a list's data with a pattern, which is a finding in a later task's source.
+    static void discard(const Buf& first);
+
 private:
     struct Run {
         const Buf* buf;     ///< Null once it is released.
@@ -34,6 +37,7 @@ private:
 
     static void collect(const Buf* first, bool written, std::vector<Run>& runs);
     uint64_t source_sum() const;
+    void check_not_discarded() const;
     void check_write(const Run& run, size_t length) const;
     template <class Matches>
     static const Footprint* forget_runs(Matches&& matches);

@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "core/mmap.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <cerrno>
-
 #include "core/export_label.hpp"
 #include "core/memory_checks.hpp"
 #include "diag/finding.hpp"
@@ -21,18 +16,32 @@ constexpr uint32_t kRdmaPermissions =
     DOCA_ACCESS_FLAG_RDMA_READ | DOCA_ACCESS_FLAG_RDMA_WRITE | DOCA_ACCESS_FLAG_RDMA_ATOMIC;
 static_assert(kRdmaPermissions >> 1 == (link::kRead | link::kWrite | link::kAtomic));
 
-/// A card pins the pages, and so finds a hole at once. Finding it here saves a crash in some later task.
-bool is_mapped(const void* address, size_t length) {
-    const size_t slack = reinterpret_cast<uintptr_t>(address) % static_cast<size_t>(::sysconf(_SC_PAGESIZE));
-    void* page = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(address) - slack);
-    return ::msync(page, length + slack, MS_ASYNC) == 0 || errno != ENOMEM;
+uint32_t function_bits(const Identity& function) {
+    return (function.side == Side::kHost ? kExportedByHost : 0) | uint32_t{function.address.function} << kFunctionShift;
+}
+
+/// Across PCI, the DPU's end must represent the host's. A function also reaches its own exports, so that two programs
+/// that each take the first device work together under SOFTDPU_SIDE=any.
+Status check_reach(const Device& importer, uint32_t rights) {
+    SOFTDPU_TRY(importer.require(Cap::kRepresentors));
+    const Identity& own = importer.identity();
+    const bool by_host = (rights & kExportedByHost) != 0;
+    const uint32_t function = rights >> kFunctionShift & kFunctionMask;
+    const bool crosses = by_host != (own.side == Side::kHost);
+    if (function == own.address.function && (!crosses || !by_host || importer.has_representors())) return DOCA_SUCCESS;
+    return fail(
+        DOCA_ERROR_NOT_PERMITTED,
+        "the memory was exported by function {0} of the {1}, which the device {2} ({3}) does not reach; import it with "
+        "physical function {0} of the {4}",
+        function, by_host ? "host" : "DPU", own.address.text(), own.ibdev_name, by_host ? "DPU" : "host");
 }
 
 }  // namespace
 
 Mmap::~Mmap() {
-    if (import_ != nullptr && diag::checking()) diag::unwatch_foreign(handle_of<doca_mmap>(this));
-    revoke_exports();  // Before the memory goes.
+    if (import_ != nullptr && diag::checking(diag::Rule::kImportTouched))
+        diag::unwatch_foreign(handle_of<doca_mmap>(this));
+    deregister();  // Before the memory goes.
     if (free_callback_due_) free_callback_(address_, length_, free_cookie_);
 }
 
@@ -46,6 +55,7 @@ Status Mmap::create_imported(link::Bytes descriptor, Device& device, doca_data u
     const link::Import& import = *map->import_;
     if (import.label() != kPciMemoryLabel && (import.label() != kRdmaMemoryLabel || !map->remote_))
         return fail(DOCA_ERROR_INVALID_VALUE, "the descriptor is of {}, not of an mmap", label_name(import.label()));
+    if (!map->remote_) SOFTDPU_TRY(check_reach(device, import.rights()));
     map->address_ = reinterpret_cast<uint8_t*>(import.address());
     map->length_ = import.length();
     map->permissions_ = import.rights() >> kRdmaRightsShift & kRdmaPermissions;
@@ -53,7 +63,7 @@ Status Mmap::create_imported(link::Bytes descriptor, Device& device, doca_data u
     map->imported_descriptor_.assign(descriptor.begin(), descriptor.end());
     map->devices_.emplace_back(device);
     map->user_data_ = user_data;
-    map->started_ = true;
+    map->started_ = map->ever_started_ = true;
     made = map.release();
     if (diag::checking(diag::Rule::kImportTouched)) diag::watch_foreign(made, self(made).address_, self(made).length_);
     return DOCA_SUCCESS;
@@ -69,14 +79,17 @@ Status Mmap::export_pci(const Device& device, link::Bytes& descriptor) {
                     permissions_);
     }
     SOFTDPU_TRY(check_exportable(device));
-    if (pci_export_ == nullptr) {
+    if (!pci_exports_.contains(&device)) {
         const uint32_t passed_on =
             permissions_ & (peer_writes ? kRdmaPermissions : uint32_t{DOCA_ACCESS_FLAG_RDMA_READ});
         const uint32_t rights =
             (peer_writes ? link::kRead | link::kWrite : link::kRead) | passed_on >> 1 | passed_on << kRdmaRightsShift;
-        SOFTDPU_TRY(link::Export::create(address_, length_, rights, kPciMemoryLabel, pci_export_));
+        std::unique_ptr<link::Export> made;
+        SOFTDPU_TRY(
+            link::Export::create(address_, length_, rights | function_bits(device.identity()), kPciMemoryLabel, made));
+        pci_exports_[&device] = std::move(made);
     }
-    descriptor = pci_export_->descriptor();
+    descriptor = pci_exports_[&device]->descriptor();
     return DOCA_SUCCESS;
 }
 
@@ -111,10 +124,11 @@ Status Mmap::export_rdma(const Device& device, link::Bytes& descriptor) {
     return DOCA_SUCCESS;
 }
 
-void Mmap::revoke_exports() {
-    pci_export_.reset();
+void Mmap::deregister() {
+    pci_exports_.clear();
     rdma_export_.reset();
     rdma_descriptor_.clear();
+    registration_.end();
 }
 
 Status Mmap::check_local() const {
@@ -153,7 +167,10 @@ Status Mmap::set_permissions(uint32_t mask) {
 }
 
 Status Mmap::set_max_devices(uint32_t count) {
-    SOFTDPU_TRY(check_not_started());
+    SOFTDPU_TRY(check_local());
+    if (ever_started_)
+        return fail(DOCA_ERROR_NOT_PERMITTED,
+                    "the mmap has been started; set its number of devices before the first start");
     if (const size_t least = std::max<size_t>(devices_.size(), 1); count < least) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the number of devices is {}; it must be at least {}", count, least);
     }
@@ -176,7 +193,8 @@ Status Mmap::set_user_data(doca_data data) {
 }
 
 Status Mmap::enable_thread_safety() {
-    if (import_ == nullptr) SOFTDPU_TRY(check_not_started());  // An imported map is born started.
+    if (import_ == nullptr)
+        SOFTDPU_TRY(check_not_started(DOCA_ERROR_NOT_PERMITTED));  // An imported map is born started.
     thread_safe_ = true;
     return DOCA_SUCCESS;
 }
@@ -200,21 +218,29 @@ Status Mmap::remove_device(const Device& device) {
     return fail(DOCA_ERROR_NOT_FOUND, "the mmap does not have the device {}", device.identity().address.text());
 }
 
+Status Mmap::register_memory() {
+    if (!writable() && (permissions_ & (DOCA_ACCESS_FLAG_RDMA_WRITE | DOCA_ACCESS_FLAG_RDMA_ATOMIC)) != 0) {
+        return fail(
+            DOCA_ERROR_DRIVER,
+            "the access mask is {:#x}; with DOCA_ACCESS_FLAG_RDMA_WRITE or RDMA_ATOMIC it needs LOCAL_READ_WRITE too",
+            permissions_);
+    }
+    return registration_.begin(handle_of<doca_mmap>(this), address_, length_, writable(), devices_.size());
+}
+
 Status Mmap::start() {
     if (started_) return DOCA_SUCCESS;
     if (address_ == nullptr)
         return fail(DOCA_ERROR_BAD_STATE, "the mmap has no range; call doca_mmap_set_memrange first");
-    if (import_ == nullptr && !is_mapped(address_, length_)) {
-        return fail(DOCA_ERROR_DRIVER, "not all of the {} bytes at {} are mapped in this process", length_,
-                    static_cast<void*>(address_));
-    }
-    started_ = true;
+    if (import_ == nullptr) SOFTDPU_TRY(register_memory());
+    started_ = ever_started_ = true;
     free_callback_due_ = free_callback_ != nullptr;
     return DOCA_SUCCESS;
 }
 
 Status Mmap::check_unused() const {
-    if (diag::checking() && !Footprint::check_release(*this) && buf_count() > 0) {
+    const bool reported = diag::checking() && Footprint::check_release(*this);
+    if (!reported && buf_count() > 0) {
         diag::report(diag::Rule::kReleasedInUse, {handle_of<doca_mmap>(this)},
                      "an mmap was stopped or destroyed while {} buffers point into it", buf_count());
     }
@@ -225,7 +251,7 @@ Status Mmap::check_unused() const {
 
 Status Mmap::stop() {
     SOFTDPU_TRY(check_unused());
-    revoke_exports();
+    deregister();
     started_ = false;
     return DOCA_SUCCESS;
 }

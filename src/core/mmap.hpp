@@ -5,9 +5,11 @@
 
 #include <atomic>
 #include <list>
+#include <map>
 #include <memory>
 
 #include "base/mortal.hpp"
+#include "core/registration.hpp"
 #include "device/device.hpp"
 #include "link/memory.hpp"
 
@@ -56,8 +58,12 @@ public:
     doca_data user_data() const { return user_data_; }
     uint32_t buf_count() const { return buf_count_.load(std::memory_order_relaxed); }
     bool permits(uint32_t mask) const { return (permissions_ & mask) == mask; }
-    bool writable() const { return permits(DOCA_ACCESS_FLAG_LOCAL_READ_WRITE); }
-    bool exported() const { return pci_export_ != nullptr || !rdma_descriptor_.empty(); }
+    /// A card pins pages for writing if either the device or a PCI peer may write them, and then both can.
+    bool writable() const {
+        return (permissions_ & (DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_PCI_READ_WRITE)) != 0;
+    }
+    const Registration& registration() const { return registration_; }
+    bool exported() const { return !pci_exports_.empty() || !rdma_descriptor_.empty(); }
     /// Whether it was imported across the network. Then its permissions are the exporter's RDMA ones.
     bool remote() const { return remote_; }
     /// Null if the memory is local.
@@ -83,22 +89,25 @@ public:
 private:
     Status check_local() const;
     Status check_exportable(const Device& device) const;
-    void revoke_exports();
+    Status register_memory();
+    void deregister();
     Status check_not_started(Status otherwise = DOCA_ERROR_BAD_STATE) const;
 
     uint8_t* address_ = nullptr;
     size_t length_ = 0;
     uint32_t permissions_ = DOCA_ACCESS_FLAG_LOCAL_READ_WRITE;
     bool started_ = false;
+    bool ever_started_ = false;
     bool thread_safe_ = false;
     mutable std::atomic<uint32_t> buf_count_{0};
     std::list<Use<Device>> devices_;
+    Registration registration_;
     uint32_t max_devices_ = 16;
     doca_data user_data_{};
     doca_mmap_memrange_free_cb_t* free_callback_ = nullptr;
     void* free_cookie_ = nullptr;
     bool free_callback_due_ = false;
-    std::unique_ptr<link::Export> pci_export_;
+    std::map<const Device*, std::unique_ptr<link::Export>> pci_exports_;
     std::unique_ptr<link::Export> rdma_export_;
     std::vector<uint8_t> rdma_descriptor_;
     std::unique_ptr<link::Import> import_;

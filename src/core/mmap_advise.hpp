@@ -4,7 +4,9 @@
 #include <doca_mmap_advise.h>
 
 #include "core/context.hpp"
+#include "core/memory_checks.hpp"
 #include "core/task_pool.hpp"
+#include "diag/options.hpp"
 
 namespace softdpu {
 class MmapAdvise;
@@ -16,10 +18,14 @@ struct doca_mmap_advise_task_invalidate_cache
 
 namespace softdpu {
 
-/// Lets a card drop the source from its cache without writing it back. Keeping the data is one of the allowed outcomes.
+/// Lets a card drop the source from its cache without writing it back. Keeping the data is one of the allowed outcomes;
+/// the checks choose another, and spoil it.
 class InvalidateCacheTask final : public Task, public doca_mmap_advise_task_invalidate_cache {
 public:
-    static constexpr TaskKind kKind{"mmap_advise.invalidate_cache", Cap::kDmaMemcpy, Cap::kDmaMaxListLen};
+    static constexpr TaskKind kKind{.name = "mmap_advise.invalidate_cache",
+                                    .supported = Cap::kDmaMemcpy,
+                                    .max_list_length = Cap::kDmaMaxListLen,
+                                    .discards_source = true};
 
 private:
     Status validate() override {
@@ -27,7 +33,10 @@ private:
         SOFTDPU_TRY(check_source(length));
         return context().device().check_limit(Cap::kDmaMaxBufSize, "the length of the data", length);
     }
-    Status execute(uint32_t /*part*/, uint32_t /*parts*/) override { return DOCA_SUCCESS; }
+    Status execute(uint32_t /*part*/, uint32_t /*parts*/) override {
+        if (diag::checking(diag::Rule::kInvalidatedDataRead)) Footprint::discard(*source);
+        return DOCA_SUCCESS;
+    }
 };
 
 class MmapAdvise final : public Context, public doca_mmap_advise {

@@ -14,19 +14,71 @@ namespace {
                 device.identity().address.text());
 }
 
+/// The first `length` bytes of a list's data or room.
+Status check_pages(const Buf* buf, bool written, size_t length) {
+    for (; buf != nullptr && buf->live(); buf = buf->next()) {
+        const size_t size = std::min(length, written ? buf->room() : buf->data_length());
+        if (const Registration& registration = buf->mmap().registration(); registration.wants_check()) [[unlikely]]
+            SOFTDPU_TRY(registration.check(written ? buf->tail() : buf->data(), size, written));
+        length -= size;
+    }
+    return DOCA_SUCCESS;
+}
+
 }  // namespace
 
 Status Task::fail_not_held(diag::Rule rule) const {
-    if (phase_ == Phase::kFree) return fail(DOCA_ERROR_INVALID_VALUE, "the {} task was freed", kind_->name);
+    if (phase_ == Phase::kFree) {
+        // With the checks on, the call's boundary has reported it, and knows more.
+        if (!diag::checking())
+            diag::report(diag::Rule::kUsedAfterFree, {handle_of<doca_task>(this)}, "the {} task was freed",
+                         kind_->name);
+        return fail(DOCA_ERROR_INVALID_VALUE, "the {} task was freed", kind_->name);
+    }
     diag::report(rule, {handle_of<doca_task>(this)}, "the {} task is still in flight", kind_->name);
     return fail(DOCA_ERROR_IN_USE, "the {} task is in flight; wait for its callback", kind_->name);
+}
+
+Status Task::fail_operand_released() const {
+    // With the checks on, the release itself was reported.
+    if (!diag::checking()) {
+        diag::report(diag::Rule::kReleasedInUse, {handle_of<doca_task>(this)},
+                     "a buffer of the {} task was released while the task was in flight", kind_->name);
+    }
+    return fail(DOCA_ERROR_INVALID_VALUE, "a buffer of the {} task was released while the task was in flight",
+                kind_->name);
 }
 
 Status Task::check() {
     const SubjectScope subject(*kind_);
     output_length_ = 0;
-    if (phase_ == Phase::kInFlight) SOFTDPU_TRY(check_operands_kept());
-    return validate();
+    if (phase_ != Phase::kInFlight) return validate();
+    const Status status = check_in_flight();
+    return status != DOCA_SUCCESS && kind_->checked_by_hardware ? DOCA_ERROR_IO_FAILED : status;
+}
+
+inline Status Task::check_in_flight() {
+    SOFTDPU_TRY(check_operands_kept());
+    SOFTDPU_TRY(shares_destination() ? validate_with_shared_destination() : validate());
+    return check_memory();
+}
+
+/// The output follows the earlier task's if it fits there. If not, it goes where a card would have put it: over that.
+[[gnu::noinline]] Status Task::validate_with_shared_destination() {
+    const size_t grown = destination->growth();
+    size_t room = 0;
+    for (const Buf* buf = destination; buf != nullptr; buf = buf->next()) room += buf->room();
+    destination->undo_growth();
+    const Status status = validate();
+    // An output of a length that is not known yet is taken to be like the earlier ones.
+    if (status == DOCA_SUCCESS && room < (output_length_ > 0 ? output_length_ : grown)) return status;
+    destination->append(grown);
+    return status == DOCA_SUCCESS ? validate() : status;
+}
+
+Status Task::check_memory() const {
+    SOFTDPU_TRY(check_pages(source, false, SIZE_MAX));
+    return check_pages(destination, true, output_length_ > 0 ? output_length_ : SIZE_MAX);
 }
 
 void Task::free() {
@@ -75,6 +127,11 @@ Status Task::check_operand(const Buf* first, bool written, size_t& bytes) const 
             return fail(DOCA_ERROR_NOT_PERMITTED, "the destination's mmap lacks DOCA_ACCESS_FLAG_LOCAL_READ_WRITE");
         }
         bytes += written ? buf->room() : buf->data_length();
+    }
+    // NVIDIA's headers give the limit for one list, and its samples hold two lists to it together.
+    if (written && count > 1 && !kind_->waits && source != nullptr && source->next() != nullptr) {
+        return device.check_limit(kind_->max_list_length, "the length of the source and destination lists together",
+                                  count + source->list_length());
     }
     return device.check_limit(kind_->max_list_length,
                               written ? "the length of the destination list" : "the length of the source list", count);

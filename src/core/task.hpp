@@ -35,6 +35,12 @@ struct TaskKind {
     bool takes_imports = false;
     /// Whether `depart` does the work itself, and so is left out for a task that is made to fail.
     bool acts_on_departure = false;
+    /// Whether a card leaves the checks of a submitted task to its hardware, for which every fault is IO_FAILED.
+    bool checked_by_hardware = false;
+    /// Whether a context may configure more of these than device.queue_depth, as it may of those that wait.
+    bool may_outnumber_queue = false;
+    /// Whether the source names bytes that the task gives up, and does not read.
+    bool discards_source = false;
 };
 
 /// Hears of a task's end in place of the program's callbacks.
@@ -95,9 +101,7 @@ protected:
 
     /// For a task that waits, before it touches its operands again.
     Status check_operands_kept() const {
-        if (operand_generation() == submitted_generation_) return DOCA_SUCCESS;
-        return fail(DOCA_ERROR_INVALID_VALUE, "a buffer of the {} task was released while the task was in flight",
-                    kind_->name);
+        return operand_generation() == submitted_generation_ ? DOCA_SUCCESS : fail_operand_released();
     }
 
     /// What a success adds to the destination's data.
@@ -117,6 +121,13 @@ private:
                (destination != nullptr ? destination->generation() : 0);
     }
     Status fail_not_held(diag::Rule rule) const;
+    Status fail_operand_released() const;
+    Status check_in_flight();
+    /// Whether an earlier task has appended to the destination since this one was submitted.
+    bool shares_destination() const { return !kind_->waits && destination != nullptr && destination->growth() > 0; }
+    Status validate_with_shared_destination();
+    /// Whether the operands' pages are still those that were registered.
+    Status check_memory() const;
     Status check_imported(const Mmap& mmap, bool written) const;
     Status check_operand(const Buf* first, bool written, size_t& bytes) const;
 
@@ -151,10 +162,12 @@ void change_task(Entry entry, H* task, Change&& change) {
     });
 }
 
-/// Names a task's type in messages logged during its lifetime.
+/// Names a task's type in messages logged during its lifetime. A fault in registered memory meanwhile is taken to be
+/// the task's, and is mended; so no callback may run inside it.
 class SubjectScope {
 public:
-    explicit SubjectScope(const TaskKind& kind) noexcept : outer_(current_subject) { current_subject = kind.name; }
+    explicit SubjectScope(const char* name) noexcept : outer_(current_subject) { current_subject = name; }
+    explicit SubjectScope(const TaskKind& kind) noexcept : SubjectScope(kind.name) {}
     SubjectScope(const SubjectScope&) = delete;
     SubjectScope& operator=(const SubjectScope&) = delete;
     ~SubjectScope() { current_subject = outer_; }

@@ -20,6 +20,8 @@ public:
     TaskPoolBase& operator=(const TaskPoolBase&) = delete;
 
     bool configured() const { return count_ > 0; }
+    /// What it counts towards device.queue_depth.
+    uint32_t queue_share() const { return takes_queue_share() ? count_ : 0; }
     uint32_t allocated() const { return made_ - static_cast<uint32_t>(free_.size()); }
 
     /// Makes the tasks.
@@ -34,6 +36,7 @@ protected:
     Status take(Task*& task);
 
 private:
+    bool takes_queue_share() const { return !kind_.waits && !kind_.may_outnumber_queue; }
     virtual void make(uint32_t count, std::vector<Task*>& tasks) = 0;
 
     Context& context_;

@@ -57,11 +57,22 @@ Status TaskQueue::check_admission(const Task& task, uint32_t flags) {
     return DOCA_SUCCESS;
 }
 
+[[gnu::noinline]] bool TaskQueue::is_unreported_destination(const Buf& buf) const {
+    for (const Task* task : {unreported_.front(), finished_.front()}) {
+        for (; task != nullptr; task = task->queue_next) {
+            if (task->destination == &buf) return true;
+        }
+    }
+    return false;
+}
+
 void TaskQueue::stage(Task& task, uint32_t flags, TaskObserver* observer) {
     task.phase_ = Task::Phase::kInFlight;
     task.status_ = DOCA_ERROR_IN_PROGRESS;
     task.observer_ = observer;
     task.submitted_generation_ = task.operand_generation();
+    if (task.destination != nullptr && !task.kind().waits && !has_unreported_output(*task.destination))
+        task.destination->note_submission();
     task.report_later_ = (flags & DOCA_TASK_SUBMIT_FLAG_OPTIMIZE_REPORTS) != 0;
     ++in_flight_;
     staged_.push(task);
@@ -167,6 +178,8 @@ void TaskQueue::dispatch() {
         Task& task = *pending_.front();
         // Its operands' lengths are not known until the task that writes to them has ended.
         if (!running_.empty() && (is_claimed(task.source) || is_claimed(task.destination))) return;
+        // The earlier task's callback must see its own output's length.
+        if (!finished_.empty() && task.shares_destination()) return;
         running_.push(pending_.pop());
         ++running_count_;
         task.parts_status_ = task.check();
@@ -189,7 +202,17 @@ bool TaskQueue::retire() {
     return true;
 }
 
+[[gnu::cold, gnu::noinline]] Status TaskQueue::check_lent_pages(const Task& task, Status status) {
+    Registration::take_back_pages();
+    if (status == DOCA_ERROR_IO_FAILED || task.operand_generation() != task.submitted_generation_) return status;
+    const SubjectScope subject(task.kind());
+    SOFTDPU_TRY(task.check_memory());
+    return status;
+}
+
 void TaskQueue::end(Task& task, Status status) {
+    if (Registration::has_lent()) [[unlikely]]
+        status = check_lent_pages(task, status);
     task.status_ = status;
     if (status == DOCA_SUCCESS && task.destination != nullptr) task.destination->append(task.output_length_);
     if (status == DOCA_SUCCESS && task.report_later_ && context_.running()) {
@@ -214,7 +237,7 @@ void TaskQueue::deliver(Task& task) {
     } else if (std::exchange(task.freed_in_flight_, false)) {
         task.free();
     } else {
-        task.pool_->call_back(task, context_.user_data);
+        context_.call_back(*task.pool_, task);
     }
 }
 

@@ -25,6 +25,11 @@ public:
     TaskChecks* checks() const { return checks_; }
     size_t in_flight() const { return in_flight_; }
 
+    /// Whether the buffer holds the output of a task whose callback is still to come. On a card it would not yet.
+    bool has_unreported_output(const Buf& buf) const {
+        return in_flight_ > 0 && buf.growth() > 0 && is_unreported_destination(buf);
+    }
+
     Status submit(Task& task, uint32_t flags, TaskObserver* observer);
     void flush();
     /// Fails the tasks that have not begun, and releases any reports that were held back.
@@ -47,6 +52,7 @@ private:
     TaskProbe* probe() const { return kHasProbes ? probe_.get() : nullptr; }
     Status check_admission(const Task& task, uint32_t flags);
     void stage(Task& task, uint32_t flags, TaskObserver* observer);
+    bool is_unreported_destination(const Buf& buf) const;
     void flush_plainly();
     void set_going();
     /// Takes a task towards `finished_`, and says whether it did.
@@ -57,6 +63,7 @@ private:
     void begin_waiting(Task& task);
     void dispatch();
     bool retire();
+    static Status check_lent_pages(const Task& task, Status status);
     void end(Task& task, Status status);
     void release_reports();
     void deliver(Task& task);

@@ -2,13 +2,24 @@
 #include "device/device.hpp"
 
 #include "base/text.hpp"
-#include "diag/handles.hpp"
-#include "diag/options.hpp"
+#include "diag/finding.hpp"
 
 namespace softdpu {
 
+namespace {
+
+/// With the checks on, the call's boundary has reported it, and knows more.
+void report_closed(const void* handle, const Identity& identity) {
+    if (!diag::checking())
+        diag::report(diag::Rule::kStaleHandle, {handle}, "the device {} was used after it was closed",
+                     identity.address.text());
+}
+
+}  // namespace
+
 Status Function::check_open() const {
     if (opens_ > 0) return DOCA_SUCCESS;
+    report_closed(handle_, identity_);
     return fail(DOCA_ERROR_INVALID_VALUE, "the device {} is closed", identity_.address.text());
 }
 
@@ -19,8 +30,10 @@ void Function::open() {
 Status Function::close() {
     uint32_t opens = opens_;
     do {
-        if (opens == 0)
+        if (opens == 0) {
+            report_closed(handle_, identity_);
             return fail(DOCA_ERROR_INVALID_VALUE, "the device {} is already closed", identity_.address.text());
+        }
         if (const uint32_t users = users_; opens == 1 && users > 0) {
             return fail(DOCA_ERROR_IN_USE, "{} mmaps or contexts still use the device {}; destroy them first", users,
                         identity_.address.text());

@@ -141,6 +141,20 @@ void add_with_lines(uintptr_t address, Frame frame, std::vector<Frame>& frames) 
     return {current_call, fresh.stack};
 }
 
+bool is_own_call() {
+    const Stack* stack = here().stack;
+    if (stack == nullptr) return false;
+    for (const uintptr_t after : *stack) {
+        Dl_info found{};
+        if (::dladdr(reinterpret_cast<void*>(after - 1), &found) == 0 || found.dli_fname == nullptr) return false;
+        std::string_view module = found.dli_fname;
+        module.remove_prefix(module.rfind('/') + 1);
+        if (module.starts_with("libdoca_") || module.starts_with("libsoftdpu_runtime")) continue;
+        return module.starts_with("softdpu") || module.starts_with("libsoftdpu_") || module.starts_with("libomptarget");
+    }
+    return false;
+}
+
 std::string demangled(const char* name) {
     char* plain = abi::__cxa_demangle(name, nullptr, nullptr, nullptr);
     std::string result = plain != nullptr ? plain : name;

@@ -19,6 +19,9 @@ struct Place {
 /// Costs a few loads if this thread was at the same place a short while ago, and some microseconds otherwise.
 Place here();
 
+/// Whether the present call comes from one of softdpu's own programs or runtimes. Costs tens of microseconds.
+bool is_own_call();
+
 struct Frame {
     std::string function;  ///< These three are empty or 0 without symbols or debug information.
     std::string file;

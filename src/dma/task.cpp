@@ -3,6 +3,8 @@
 
 #include "core/context.hpp"
 #include "core/copy.hpp"
+#include "core/overlap.hpp"
+#include "diag/finding.hpp"
 
 namespace softdpu::dma {
 namespace {
@@ -24,6 +26,12 @@ Status MemcpyTask::validate() {
                     "the destination has room for {} bytes after its data; the source has {} bytes", room, length);
     }
     output_length_ = length;
+    if (in_flight() && output_overlaps_input(*source, length, *destination, length, [](auto&, auto&) { return false; }))
+        [[unlikely]] {
+        diag::report(diag::Rule::kCopyOverlaps, {handle_of<doca_task>(this)},
+                     "a copy of {} bytes from {} to {} writes over its own source", length,
+                     static_cast<void*>(source->data()), static_cast<void*>(destination->tail()));
+    }
     return DOCA_SUCCESS;
 }
 

@@ -18,7 +18,8 @@ public:
                                     .supported = Cap::kDmaMemcpy,
                                     .max_list_length = Cap::kDmaMaxListLen,
                                     .failure_stops_context = true,
-                                    .takes_imports = true};
+                                    .takes_imports = true,
+                                    .checked_by_hardware = true};
 
 private:
     Status validate() override;

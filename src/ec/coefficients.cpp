@@ -48,6 +48,17 @@ Coefficients vandermonde(size_t k, size_t m) {
                     [](size_t j, size_t i) { return gf_pow(static_cast<uint8_t>(i + 1), static_cast<unsigned>(j)); });
 }
 
+// The rows of powers 0, 1 and 3 are singular on three columns whose elements sum to 0, as the first three, 1, 2 and 3,
+// do. With fewer columns or rows every square is regular: 2 has order 255, and squaring is one to one.
+std::vector<uint32_t> fatal_vandermonde_loss(size_t k, size_t m) {
+    if (k < 3 || m < 4) return {};
+    std::vector<uint32_t> lost{0, 1, 2};
+    for (size_t parity = 2; parity < m; ++parity) {
+        if (parity != 3) lost.push_back(static_cast<uint32_t>(k + parity));
+    }
+    return lost;
+}
+
 Coefficients from_raw(const uint8_t* data, size_t k, size_t m) {
     return generate(m, k, [&](size_t j, size_t i) { return data[i * m + j]; });
 }

@@ -26,6 +26,8 @@ struct Coefficients {
 
 Coefficients cauchy(size_t k, size_t m);
 Coefficients vandermonde(size_t k, size_t m);
+/// m blocks, ascending, whose loss `vandermonde(k, m)` cannot recover. Empty if it recovers from any.
+std::vector<uint32_t> fatal_vandermonde_loss(size_t k, size_t m);
 /// From DOCA's order, in which one input's coefficients are adjacent.
 Coefficients from_raw(const uint8_t* data, size_t k, size_t m);
 

@@ -2,6 +2,7 @@
 #include "ec/ec.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/settings.hpp"
 #include "base/text.hpp"
@@ -75,7 +76,7 @@ Status Ec::check_shape(size_t k, size_t m) const {
     if (k + m > kFieldSize)
         return fail(DOCA_ERROR_INVALID_VALUE, "there are {} blocks in all; the limit is {}, the size of the field",
                     k + m, kFieldSize);
-    return DOCA_SUCCESS;
+    return device().check_limit(Cap::kEcMaxListLen, "the number of data and redundancy blocks together", k + m);
 }
 
 Status Ec::make_matrix(uint32_t type, size_t k, size_t m, doca_ec_matrix*& matrix) const {
@@ -86,6 +87,12 @@ Status Ec::make_matrix(uint32_t type, size_t k, size_t m, doca_ec_matrix*& matri
     SOFTDPU_TRY(device().require(is_cauchy ? Cap::kEcCauchy : Cap::kEcVandermonde));
     SOFTDPU_TRY(check_shape(k, m));
     matrix = new Matrix(kernel_, Purpose::kCoding, is_cauchy ? cauchy(k, m) : vandermonde(k, m));
+    if (const auto lost = is_cauchy ? std::vector<uint32_t>{} : fatal_vandermonde_loss(k, m); !lost.empty()) {
+        diag::report(
+            diag::Rule::kUnrecoverableLosses, {handle_of<doca_ec_matrix>(matrix)},
+            "a {}+{} Vandermonde code does not survive every loss of {} blocks: without the blocks {} its data is gone",
+            k, m, m, fmt::format("{}", fmt::join(lost, ",")));
+    }
     return DOCA_SUCCESS;
 }
 

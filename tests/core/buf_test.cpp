@@ -21,7 +21,7 @@ protected:
     doca_mmap* mmap = map(memory);
 };
 
-TEST_F(Buffers, StayInsideTheirMapAndTheirSpan) {
+TEST_F(Buffers, StayInsideTheirMap) {
     doca_buf* buf = nullptr;
     refused(doca_buf_inventory_buf_get_by_addr(inventory, mmap, &memory[1000], 25, &buf), DOCA_ERROR_INVALID_VALUE,
             {"25 bytes", "1024 bytes"});
@@ -33,8 +33,8 @@ TEST_F(Buffers, StayInsideTheirMapAndTheirSpan) {
     EXPECT_EQ(get(doca_buf_get_head, buf), &memory[10]);
 
     ok(doca_buf_set_data(buf, &memory[15], 15));
-    refused(doca_buf_set_data(buf, &memory[9], 1), DOCA_ERROR_INVALID_VALUE);
-    refused(doca_buf_set_data_len(buf, 16), DOCA_ERROR_INVALID_VALUE, {"16"});
+    refused(doca_buf_set_data(buf, &memory[1023], 2), DOCA_ERROR_INVALID_VALUE);
+    refused(doca_buf_set_data_len(buf, 1010), DOCA_ERROR_INVALID_VALUE, {"1010"});
     EXPECT_EQ(data_of(buf), Bytes(&memory[15], &memory[30]));
     ok(doca_buf_reset_data_len(buf));
     EXPECT_EQ(get(doca_buf_get_data_len, buf), 0U);
@@ -65,8 +65,14 @@ TEST_F(Buffers, FormListsThatTheHeadOwns) {
     EXPECT_TRUE(get(doca_buf_is_first_in_list, a) && get(doca_buf_is_in_list, b) && get(doca_buf_is_last_in_list, c));
     refused(doca_buf_dec_refcount(b, nullptr), DOCA_ERROR_NOT_PERMITTED);
     for (doca_buf* member : {a, b}) EXPECT_NE(doca_buf_chain_list(a, member), DOCA_SUCCESS);
+    take_log();
+
+    uint32_t count = 0;
+    refused(doca_buf_get_list_len(b, &count), DOCA_ERROR_NOT_PERMITTED, {"first buffer"});
+    EXPECT_EQ(get(doca_buf_get_refcount, b), 1);
 
     doca_buf* copy = nullptr;
+    refused(doca_buf_inventory_buf_dup(inventory, b, &copy), DOCA_ERROR_NOT_PERMITTED);
     ok(doca_buf_inventory_buf_dup(inventory, a, &copy));
     EXPECT_EQ(data_of(copy), Bytes(memory.data(), &memory[6]));
     ok(doca_buf_dec_refcount(copy, nullptr));
@@ -85,6 +91,8 @@ TEST_F(Buffers, RunOutUntilTheInventoryExpands) {
     refused(doca_buf_inventory_create(SIZE_MAX, &small), DOCA_ERROR_INVALID_VALUE, {"16777216"});
     ok(doca_buf_inventory_create(1, &small));
     refused(doca_buf_inventory_buf_get_by_addr(small, mmap, memory.data(), 1, &bufs[0]), DOCA_ERROR_NOT_PERMITTED);
+    refused(doca_buf_inventory_expand(small, 1), DOCA_ERROR_BAD_STATE);
+    refused(doca_buf_inventory_buf_dup(small, list(mmap, memory, true), &bufs[0]), DOCA_ERROR_BAD_STATE);
     ok(doca_buf_inventory_start(small));
     ok(doca_buf_inventory_buf_get_by_addr(small, mmap, memory.data(), 1, &bufs[0]));
     refused(doca_buf_inventory_buf_get_by_addr(small, mmap, memory.data(), 1, &bufs[1]), DOCA_ERROR_NO_MEMORY);

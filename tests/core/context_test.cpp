@@ -124,6 +124,42 @@ TEST_P(Engine, LetsACallbackStopTheContext) {
     EXPECT_EQ(bench.reports.size(), 8U);
 }
 
+TEST_P(Engine, IsStoppingUntilTheLastCallbackReturns) {
+    EcBench bench;
+    bench.on_report = [&](doca_task* task) {
+        doca_task_free(task);
+        EXPECT_EQ(doca_ctx_stop(bench.context), DOCA_ERROR_IN_PROGRESS);
+        EXPECT_EQ(get(doca_ctx_get_state, bench.context), DOCA_CTX_STATE_STOPPING);
+    };
+    ok(doca_task_submit(bench.any_task()));
+    bench.progress_until([&] { return !bench.reports.empty(); });
+    EXPECT_EQ(get(doca_ctx_get_state, bench.context), DOCA_CTX_STATE_IDLE);
+}
+
+TEST_P(Engine, LetsTasksInFlightShareADestinationWithRoomForOne) {
+    for (const uint32_t later : {0U, uint32_t{DOCA_TASK_SUBMIT_FLAG_OPTIMIZE_REPORTS}}) {
+        EcBench bench;
+        doca_ec_matrix* identity = bench.raw({1}, 1, 1);
+        doca_buf* shared = bench.destination(100, {10, 70});
+        bench.on_report = [&](doca_task* task) {
+            EXPECT_EQ(doca_task_get_status(task), DOCA_SUCCESS);
+            EXPECT_EQ(data_of(shared).size(), 64U);
+            doca_task_free(task);
+        };
+        for (uint8_t value = 1; value <= 3; ++value) {
+            ok(doca_task_submit_ex(bench.create(identity, bench.source(Bytes(64, value)), shared),
+                                   DOCA_TASK_SUBMIT_FLAG_FLUSH | (value < 3 ? later : 0)));
+            if (later != 0) bench.progress_until([&] { return !data_of(shared).empty(); });
+        }
+        bench.drain();
+        EXPECT_EQ(data_of(shared), Bytes(64, 3));
+
+        doca_task* late = bench.create(identity, bench.source(Bytes(64)), shared);
+        refused(doca_task_submit(late), DOCA_ERROR_INVALID_VALUE, {"room for 36"});
+        doca_task_free(late);
+    }
+}
+
 TEST_P(Engine, RunsATaskAfterTheOneThatFillsItsSource) {
     EcBench bench;
     bench.on_report = doca_task_free;

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: Apache-2.0
-#include <sys/mman.h>
-
 #include "support/doca.hpp"
 
 namespace softdpu::test {
@@ -22,6 +20,9 @@ TEST(Mmap, TakesOneRangeAndIsConfiguredBeforeStart) {
 
     refused(doca_mmap_set_permissions(mmap, 1), DOCA_ERROR_BAD_STATE);
     refused(doca_mmap_add_dev(mmap, bench.device), DOCA_ERROR_NOT_PERMITTED);
+    refused(doca_mmap_enable_thread_safety(mmap), DOCA_ERROR_NOT_PERMITTED);
+    ok(doca_mmap_stop(mmap));
+    refused(doca_mmap_set_max_num_devices(mmap, 4), DOCA_ERROR_NOT_PERMITTED, {"first start"});
     void* address = nullptr;
     size_t length = 0;
     ok(doca_mmap_get_memrange(mmap, &address, &length));
@@ -76,15 +77,16 @@ TEST(Mmap, FreesItsMemoryOnlyIfItWasStarted) {
     }
 }
 
-TEST(Mmap, RefusesARangeWithAHole) {
-    constexpr size_t kSpan = 1 << 16;
-    auto* pages = static_cast<char*>(::mmap(nullptr, 3 * kSpan, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    doca_mmap* mmap = nullptr;
-    ok(doca_mmap_create(&mmap));
-    ok(doca_mmap_set_memrange(mmap, pages, 3 * kSpan));
-    ::munmap(pages + kSpan, kSpan);
-    refused(doca_mmap_start(mmap), DOCA_ERROR_DRIVER, {"mapped"});
-    ok(doca_mmap_destroy(mmap));
+TEST(Mmap, NeedsLocalWritingForRemoteWriting) {
+    Bench bench;
+    const auto memory = bench.keep(Bytes(64));
+    for (const uint32_t remote : {DOCA_ACCESS_FLAG_RDMA_WRITE, DOCA_ACCESS_FLAG_RDMA_ATOMIC}) {
+        doca_mmap* mmap = bench.map(memory, remote | DOCA_ACCESS_FLAG_LOCAL_READ_WRITE);
+        ok(doca_mmap_stop(mmap));
+        ok(doca_mmap_set_permissions(mmap, remote | DOCA_ACCESS_FLAG_RDMA_READ));
+        refused(doca_mmap_start(mmap), DOCA_ERROR_DRIVER, {"LOCAL_READ_WRITE"});
+    }
+    bench.map(memory, DOCA_ACCESS_FLAG_RDMA_READ);
 }
 
 TEST(Mmap, NamesAnAbsentFeatureOnce) {

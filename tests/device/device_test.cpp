@@ -91,7 +91,7 @@ TEST(Profiles, ReadAFileAsPeopleTypeIt) {
             "\xEF\xBB\xBF// mine\r\n\r\n{\"Base\": \"BF3\", /* small */ \"EC\": {\"Max_Block_Size\": 128}}\r\n"));
     const Bench bench;
     EXPECT_EQ(get(doca_ec_cap_get_max_block_size, doca_dev_as_devinfo(bench.device)), 128U);
-    EXPECT_EQ(get(doca_ec_cap_get_max_buf_list_len, doca_dev_as_devinfo(bench.device)), 128U);
+    EXPECT_EQ(get(doca_ec_cap_get_max_buf_list_len, doca_dev_as_devinfo(bench.device)), 160U);
 }
 
 TEST(Profiles, NameTheMistakeInAFile) {

@@ -2,6 +2,7 @@
 // `misuse CASE bad` breaks one rule, and `misuse CASE good` is its near twin, which does not.
 #include <doca_erasure_coding.h>
 #include <doca_log.h>
+#include <doca_mmap_advise.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -316,6 +317,81 @@ static void import_touched(void) {
     wait(NULL);
 }
 
+static void copy_overlaps(void) {
+    struct doca_task* task = copier_task(&c, 0, 1);
+    TRY(doca_buf_inventory_buf_reuse_by_addr(destination_of(task), c.blocks[1] - bad, BLOCK_SIZE));
+    TRY(doca_task_submit(task));
+    copier_wait(&c, 1);
+}
+
+static void data_outside_buffer(void) {
+    struct doca_task* task = copier_task(&c, 0, 1);
+    TRY(doca_buf_set_data(destination_of(task), c.blocks[bad ? 3 : 1], 0));
+    TRY(doca_task_submit(task));
+    copier_wait(&c, 1);
+    if (c.failed > 0) exit(1);
+}
+
+static void protected_memory(void) {
+    char* memory = mmap(NULL, BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct doca_mmap* own = NULL;
+    struct doca_buf* source = NULL;
+    memory[7] = 42;
+    TRY(doca_mmap_create(&own));
+    TRY(doca_mmap_set_memrange(own, memory, BLOCK_SIZE));
+    TRY(doca_mmap_add_dev(own, c.dev));
+    TRY(doca_mmap_start(own));
+    TRY(doca_buf_inventory_buf_get_by_data(c.inventory, own, memory, BLOCK_SIZE, &source));
+    mprotect(memory, BLOCK_SIZE, bad ? PROT_NONE : PROT_READ);
+    struct doca_dma_task_memcpy* copy = (struct doca_dma_task_memcpy*)copier_task(&c, 0, 1);
+    doca_buf_dec_refcount((struct doca_buf*)doca_dma_task_memcpy_get_src(copy), NULL);
+    doca_dma_task_memcpy_set_src(copy, source);
+    TRY(doca_task_submit(doca_dma_task_memcpy_as_task(copy)));
+    copier_wait(&c, 1);
+    if (c.blocks[1][7] != 42) exit(1);
+    TRY(doca_mmap_destroy(own));
+}
+
+static void on_invalidated(struct doca_mmap_advise_task_invalidate_cache* task, union doca_data own,
+                           union doca_data context) {
+    (void)own, (void)context;
+    ++c.completed;
+    doca_task_free(doca_mmap_advise_task_invalidate_cache_as_doca_task(task));
+}
+
+static void invalidated_data_read(void) {
+    struct doca_mmap_advise* advise = NULL;
+    struct doca_mmap_advise_task_invalidate_cache* hint = NULL;
+    struct doca_task* task = copier_task(&c, 0, 1);
+    TRY(doca_mmap_advise_create(c.dev, &advise));
+    TRY(doca_mmap_advise_task_invalidate_cache_set_conf(advise, on_invalidated, on_invalidated, 1));
+    TRY(doca_pe_connect_ctx(c.pe, doca_mmap_advise_as_ctx(advise)));
+    TRY(doca_ctx_start(doca_mmap_advise_as_ctx(advise)));
+    TRY(doca_mmap_advise_task_invalidate_cache_alloc_init(
+        advise, (struct doca_buf*)doca_dma_task_memcpy_get_src((struct doca_dma_task_memcpy*)task),
+        (union doca_data){0}, &hint));
+    TRY(doca_task_submit(doca_mmap_advise_task_invalidate_cache_as_doca_task(hint)));
+    copier_wait(&c, 1);
+    if (!bad) memset(c.blocks[0], 0, BLOCK_SIZE);
+    TRY(doca_task_submit(task));
+    copier_wait(&c, 2);
+    TRY(doca_ctx_stop(doca_mmap_advise_as_ctx(advise)));
+    TRY(doca_mmap_advise_destroy(advise));
+}
+
+static void freed_twice(void) {
+    struct doca_task* task = copier_task(&c, 0, 1);
+    copier_free(task);
+    if (bad) doca_task_free(task);
+}
+
+static void released_twice(void) {
+    struct doca_task* task = copier_task(&c, 0, 1);
+    struct doca_buf* copy = destination_of(task);
+    copier_free(task);
+    if (bad) doca_buf_dec_refcount(copy, NULL);
+}
+
 static void end_other_engine(void) { TRY(doca_pe_destroy(other_engine)); }
 
 static void alive_at_exit(void) {
@@ -376,6 +452,12 @@ static const struct {
     CASE(stuck_stopping),
     CASE(destroyed_while_stopping),
     CASE(import_touched),
+    CASE(copy_overlaps),
+    CASE(data_outside_buffer),
+    CASE(protected_memory),
+    CASE(invalidated_data_read),
+    CASE(freed_twice),
+    CASE(released_twice),
     CASE(alive_at_exit),
     CASE(entries_unprocessed),
     CASE(entry_not_exported),

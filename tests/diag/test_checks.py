@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 """SOFTDPU_CHECK: each rule has programs that trip it, and near twins that do not."""
+import ctypes
 import json
 import re
 import signal
@@ -36,11 +37,23 @@ CASES = {
     "stuck_stopping": ("context-stuck-stopping", "doca_ctx_stop", "doca_dma_task_memcpy"),
     "destroyed_while_stopping": ("context-stuck-stopping", "doca_dma_destroy", "doca_dma_task_memcpy"),
     "import_touched": ("imported-memory-touched", "the program's own code", "doca_mmap"),
+    "copy_overlaps": ("copy-overlaps", "doca_pe_progress", "doca_dma_task_memcpy"),
+    "data_outside_buffer": ("data-outside-buffer", "doca_buf_set_data", "doca_buf"),
+    "protected_memory": ("memory-remapped", "doca_pe_progress", "doca_mmap"),
+    "invalidated_data_read": ("invalidated-data-read", "doca_task_submit", "doca_dma_task_memcpy"),
+    "freed_twice": ("task-used-after-free", "doca_task_free", "doca_dma_task_memcpy"),
+    "released_twice": ("stale-handle", "doca_buf_dec_refcount", "doca_buf"),
     "alive_at_exit": ("alive-at-exit", "exit", "doca_pe"),
     "entries_unprocessed": ("flow-entries-unprocessed", "doca_flow_destroy", "doca_flow_pipe"),
     "entry_not_exported": ("flow-entry-not-exported", "doca_flow_dpa_pipe_export_prepare", "doca_flow_pipe"),
 }
 STALLS = ["never_flushed", "never_reported", "never_progressed", "stuck_stopping"]
+# Engine threads are given these tasks as they are submitted, or may finish the first copy before the second comes.
+WITHOUT_THREADS = ["source_written_by_a_task", "copy_overlaps", "protected_memory"]
+FOUND_BY_DEFAULT = ["buffer_released", "mmap_released", "matrix_released", "task_released", "submitted_twice",
+                    "changed_in_flight", "engine_shared", "engine_reentered", "destroyed_while_stopping",
+                    "import_touched", "copy_overlaps", "protected_memory", "freed_twice", "released_twice",
+                    "entries_unprocessed", "entry_not_exported"]
 
 
 def read_findings(path):
@@ -64,8 +77,8 @@ def is_in_the_test(stack):
 @pytest.mark.parametrize("case", CASES)
 def test_a_misuse_trips_its_rule_and_its_twin_does_not(misuse, case, threads):
     rule, call, kind = CASES[case]
-    if threads != "0" and case == "source_written_by_a_task":
-        threads = "0"  # A thread may finish the first copy before the second is submitted.
+    if case in WITHOUT_THREADS:
+        threads = "0"
     flags = ["--check", "--threads", threads] + (["--check-ignore", "alive-at-exit"] if case in STALLS else [])
     [finding], text = misuse(case, "bad", *flags, status=-signal.SIGSEGV if case == "import_touched" else 0)
     assert (finding["rule"], finding["call"]) == (rule, call)
@@ -74,6 +87,24 @@ def test_a_misuse_trips_its_rule_and_its_twin_does_not(misuse, case, threads):
     assert [found["type"] for found in finding["objects"][:1]] == ([kind] if kind else [])
     assert all(is_in_the_test(found["made"]["stack"]) for found in finding["objects"])
     assert misuse(case, "good", "--check", "abort", "--threads", threads) == ([], "")
+
+
+@pytest.mark.parametrize("case", FOUND_BY_DEFAULT)
+def test_a_cheap_rule_needs_no_flag_and_names_the_line(run, build, case):
+    def errors(twin, *flags):
+        status = -signal.SIGSEGV if (case, twin) == ("import_touched", "bad") else 0
+        return run("softdpu", "run", *flags, "--", build / "tests/bin/misuse", case, twin, status=status).stderr
+    found = errors("bad")
+    assert re.findall(r"^softdpu: \[(.*?)\]", found, re.M) == [CASES[case][0]]
+    assert re.search(r"misuse\w*\.c:\d+", found)
+    assert "softdpu: [" not in errors("bad", "--check=off")
+    assert errors("good") == ""
+
+
+def test_an_unknown_code_is_named_as_such(build):
+    name_of = ctypes.CDLL(str(build / "lib/libdoca_common.so")).doca_error_get_name
+    name_of.restype = ctypes.c_char_p
+    assert name_of(999) == name_of(-1) == b"unrecognized error code"
 
 
 def test_every_rule_has_a_case_and_a_row_in_the_manual(run, source):

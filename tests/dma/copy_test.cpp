@@ -33,7 +33,7 @@ TEST_P(Copies, MoveAnySizeUpToTheLimit) {
         EXPECT_TRUE(data_of(to) == data) << size;
         EXPECT_EQ(static_cast<uint8_t*>(get(doca_buf_get_data, to))[size], Bench::kUntouched);
     }
-    refused(bench.copy(bench.source(Bytes(most + 1)), bench.destination(most + 1)), DOCA_ERROR_INVALID_VALUE,
+    refused(bench.copy(bench.source(Bytes(most + 1)), bench.destination(most + 1)), DOCA_ERROR_IO_FAILED,
             {"2097153", "2097152"});
 }
 
@@ -56,16 +56,46 @@ TEST_P(Copies, AgreeWithMemmoveAtAnyAlignmentAndOverlap) {
 TEST_P(Copies, RefuseBadOperands) {
     doca_buf* from = bench.source(Bytes(100));
     doca_buf* small = bench.destination(99);
-    refused(bench.copy(from, small), DOCA_ERROR_INVALID_VALUE, {"dma.memcpy", "99", "100"});
-    refused(bench.copy(small, bench.destination(1)), DOCA_ERROR_INVALID_VALUE, {"0 bytes"});
-    refused(bench.copy(nullptr, small), DOCA_ERROR_INVALID_VALUE, {"null"});
+    refused(bench.copy(from, small), DOCA_ERROR_IO_FAILED, {"dma.memcpy", "99", "100"});
+    refused(bench.copy(small, bench.destination(1)), DOCA_ERROR_IO_FAILED, {"0 bytes"});
+    refused(bench.copy(nullptr, small), DOCA_ERROR_IO_FAILED, {"null"});
     const auto memory = bench.keep(Bytes(100));
     refused(bench.copy(from, bench.list(bench.map(memory, DOCA_ACCESS_FLAG_LOCAL_READ_ONLY), memory, false)),
-            DOCA_ERROR_NOT_PERMITTED, {"LOCAL_READ_WRITE"});
+            DOCA_ERROR_IO_FAILED, {"LOCAL_READ_WRITE"});
     std::vector<size_t> cuts;
     while (cuts.size() < get(doca_dma_cap_task_memcpy_get_max_buf_list_len, doca_dev_as_devinfo(bench.device)))
         cuts.push_back(cuts.size() + 1);
-    refused(bench.copy(from, bench.destination(100, cuts)), DOCA_ERROR_INVALID_VALUE, {"65", "64"});
+    refused(bench.copy(from, bench.destination(100, cuts)), DOCA_ERROR_IO_FAILED, {"65", "64"});
+    cuts.pop_back();
+    ok(bench.copy(from, bench.destination(100, cuts)));
+    refused(bench.copy(bench.source(Bytes(100), {1}), bench.destination(100, cuts)), DOCA_ERROR_IO_FAILED,
+            {"together", "66"});
+
+    doca_dma_task_memcpy* task = nullptr;
+    ok(doca_dma_task_memcpy_alloc_init(bench.dma, from, small, {}, &task));
+    refused(doca_task_try_submit(doca_dma_task_memcpy_as_task(task)), DOCA_ERROR_INVALID_VALUE, {"99"});
+    doca_task_free(doca_dma_task_memcpy_as_task(task));
+}
+
+TEST_P(Copies, WriteToAMapThatHasOnlyThePciPermission) {
+    const auto memory = bench.keep(Bytes(2));
+    ok(bench.copy(bench.source({1, 2}), bench.list(bench.map(memory, DOCA_ACCESS_FLAG_PCI_READ_WRITE), memory, false)));
+    EXPECT_THAT(memory, testing::ElementsAre(1, 2));
+}
+
+TEST_P(Copies, FollowDataThatHasLeftItsSpan) {
+    const auto memory = bench.keep(random_bytes(64, 1));
+    doca_mmap* mmap = bench.map(memory);
+    doca_buf* from = bench.list(mmap, memory.first(8), true);
+    doca_buf* to = bench.list(mmap, memory.subspan(32, 8), false);
+    for (size_t slot = 0; slot < 32; slot += 8) {
+        ok(doca_buf_set_data(from, &memory[slot], 8));
+        ok(doca_buf_set_data(to, &memory[32 + slot], 0));
+        ok(bench.copy(from, to));
+    }
+    EXPECT_TRUE(std::ranges::equal(memory.first(32), memory.last(32)));
+    ok(doca_buf_set_data(to, &memory[60], 0));
+    refused(bench.copy(from, to), DOCA_ERROR_IO_FAILED, {"room for 4"});
 }
 
 TEST_P(Copies, AllocateNothing) {
@@ -84,7 +114,7 @@ TEST(Dma, AFailureStopsTheContextAndFlushesTheRest) {
     bench.submit(from, bench.destination(1));
     bench.submit(from, to);
     bench.progress_until([&] { return get(doca_ctx_get_state, bench.context) == DOCA_CTX_STATE_IDLE; });
-    EXPECT_THAT(bench.ends, testing::ElementsAre(DOCA_SUCCESS, DOCA_ERROR_INVALID_VALUE, DOCA_ERROR_IO_FAILED));
+    EXPECT_THAT(bench.ends, testing::ElementsAre(DOCA_SUCCESS, DOCA_ERROR_IO_FAILED, DOCA_ERROR_IO_FAILED));
     EXPECT_EQ(data_of(to), (Bytes{1, 2}));
     EXPECT_EQ(take_log().size(), 1U);
 }
@@ -97,6 +127,9 @@ TEST(Dma, IsConfiguredAndDestroyedOnlyWhenIdle) {
     ok(doca_dma_set_ordered_completions(bench.dma, 1));
     EXPECT_EQ(get(doca_dma_get_ordered_completions, bench.dma), 1);
     EXPECT_EQ(get(doca_dma_cap_get_max_num_tasks, bench.dma), 16384U);
+    const auto ignore = [](doca_dma_task_memcpy*, doca_data, doca_data) {};
+    refused(doca_dma_task_memcpy_set_conf(bench.dma, ignore, ignore, 16385), DOCA_ERROR_INVALID_VALUE, {"16384"});
+    ok(doca_dma_task_memcpy_set_conf(bench.dma, ignore, ignore, 16384));
 }
 
 TEST(CacheAdvice, ChecksItsBufferAndKeepsTheData) {

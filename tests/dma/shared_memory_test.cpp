@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// DMA on memory that another process has exported.
+// DMA and erasure coding on memory that another process has exported.
 #include <cstring>
 
 #include "dma/dma_bench.hpp"
@@ -117,7 +117,7 @@ TEST_P(SharedMemory, ReadOnlyAndOutOfRangeAreRefused) {
     Peer host(exporter(kPeerReads, expect_unchanged));
     DmaBench bench;
     doca_mmap* remote = import_map(bench, host.hear());
-    refused(bench.copy(bench.source({1}), whole(bench, remote, false)), DOCA_ERROR_NOT_PERMITTED, {"PCI_READ_WRITE"});
+    refused(bench.copy(bench.source({1}), whole(bench, remote, false)), DOCA_ERROR_IO_FAILED, {"PCI_READ_WRITE"});
     doca_buf* buf = nullptr;
     refused(doca_buf_inventory_buf_get_by_data(bench.inventory, remote, range_of(remote).data() + 1, kSharedSize, &buf),
             DOCA_ERROR_INVALID_VALUE, {"1048576"});
@@ -126,9 +126,9 @@ TEST_P(SharedMemory, ReadOnlyAndOutOfRangeAreRefused) {
     host.join();
 }
 
-TEST_P(SharedMemory, AnImportCannotBeChangedExportedOrCoded) {
+TEST_P(SharedMemory, AnImportCannotBeChangedOrExported) {
     Peer host(exporter(kPeerWrites));
-    EcBench bench;
+    Bench bench;
     doca_mmap* remote = import_map(bench, host.hear());
     EXPECT_EQ(get(doca_mmap_get_from_export, remote), 1);
     ok(doca_mmap_stop(remote));
@@ -138,8 +138,97 @@ TEST_P(SharedMemory, AnImportCannotBeChangedExportedOrCoded) {
     const void* descriptor = nullptr;
     size_t size = 0;
     refused(doca_mmap_export_pci(remote, bench.device, &descriptor, &size), DOCA_ERROR_NOT_PERMITTED, {"imported"});
-    refused(bench.run(bench.create(bench.code(2, 1), whole(bench, remote, true), bench.destination(kSharedSize))),
-            DOCA_ERROR_NOT_SUPPORTED, {"source", "imported", "DMA"});
+}
+
+TEST_P(SharedMemory, IsImportedOnlyByAFunctionThatReachesIt) {
+    Bench host("b1:00.0");
+    Bench other_host("b1:00.1");
+    Bench dpu;
+    Bench other_dpu("03:00.1");
+    doca_mmap* both = host.map(host.keep(Bytes(64)), kPeerReads);
+    ok(doca_mmap_stop(both));
+    ok(doca_mmap_add_dev(both, other_host.device));
+    ok(doca_mmap_start(both));
+    ok(try_import(dpu, export_of(host, both)));
+    ok(try_import(other_dpu, export_of(other_host, both)));
+    refused(try_import(other_dpu, export_of(host, both)), DOCA_ERROR_NOT_PERMITTED,
+            {"function 0 of the host", "03:00.1"});
+    refused(try_import(other_host, export_of(host, both)), DOCA_ERROR_NOT_PERMITTED);
+
+    const Bytes of_dpu = export_of(dpu, dpu.map(dpu.keep(Bytes(64)), kPeerReads));
+    ok(try_import(host, of_dpu));
+    refused(try_import(other_host, of_dpu), DOCA_ERROR_NOT_PERMITTED, {"function 0 of the DPU"});
+
+    const ScopedVariable profile("SOFTDPU_PROFILE", "cx7");
+    Bench card;
+    EXPECT_EQ(get(doca_mmap_cap_is_create_from_export_pci_supported, doca_dev_as_devinfo(card.device)), 0);
+    refused(try_import(card, export_of(host, both)), DOCA_ERROR_NOT_SUPPORTED, {"cx7"});
+    ok(doca_mmap_stop(both));
+    ok(doca_mmap_rm_dev(both, other_host.device));
+}
+
+TEST_P(SharedMemory, IsCodedLikeLocalMemory) {
+    constexpr size_t kSize = 12 << 20;
+    Peer host([](Peer& line) {
+        Bench bench("b1:00.0");
+        line.say(export_of(bench, bench.map(bench.keep(Bytes(kSize)), kPeerWrites)));
+        line.hear();
+    });
+    const Bytes descriptor = host.hear();
+    // The larger blocks do not fit in the stage together.
+    for (const size_t block : {192, (1 << 20) - 64, 1 << 17}) {
+        const ScopedVariable threads("SOFTDPU_THREADS", block == 1 << 17 ? "2" : "0");
+        DmaBench mover;
+        doca_mmap* moved = import_map(mover, descriptor);
+        EcBench bench;
+        doca_mmap* remote = import_map(bench, descriptor);
+        const auto put = [&](size_t first, const Bytes& bytes) {
+            for (size_t at = 0; at < bytes.size(); at += block) {
+                ok(mover.copy(mover.source({&bytes[at], &bytes[at] + block}),
+                              mover.list(moved, range_of(moved).subspan(first * block + at, block), false)));
+            }
+        };
+        const auto fetch = [&](size_t first, size_t count) {
+            doca_buf* fetched = mover.destination(count * block);
+            for (size_t i = first; i < first + count; ++i)
+                ok(mover.copy(mover.list(moved, range_of(moved).subspan(i * block, block), true), fetched));
+            return data_of(fetched);
+        };
+        const auto theirs = [&](size_t first, size_t count, bool full, const std::vector<size_t>& cuts = {}) {
+            return bench.list(remote, range_of(remote).subspan(first * block, count * block), full, cuts);
+        };
+
+        doca_ec_matrix* code = bench.code(3, 2);
+        Bytes data = random_bytes(3 * block, 1);
+        const Bytes parity = bench.encode(code, data, 2 * block);
+        put(0, data);
+        ok(bench.run(bench.create(code, theirs(0, 3, true, {77}), theirs(3, 2, false, {5, 99}))));
+        EXPECT_TRUE(fetch(3, 2) == parity);
+
+        doca_buf* lost = bench.destination(2 * block);
+        ok(bench.run(
+            bench.recover(bench.derive<doca_ec_matrix_create_recover>(code, {0, 1}), theirs(2, 3, true), lost)));
+        EXPECT_TRUE(data_of(lost) == Bytes(data.data(), &data[2 * block]));
+
+        ok(bench.run(bench.multiply(code, bench.source(data), theirs(6, 2, false))));
+        EXPECT_TRUE(fetch(6, 2) == parity);
+
+        // Block 2 becomes zeros. Its new bytes are local, and the parities are updated in place.
+        doca_buf* input = nullptr;
+        ok(doca_buf_inventory_buf_dup(bench.inventory, theirs(2, 1, true), &input));
+        for (doca_buf* more : {bench.source(Bytes(block)), theirs(3, 2, true)}) {
+            doca_buf* copy = nullptr;
+            ok(doca_buf_inventory_buf_dup(bench.inventory, more, &copy));
+            ok(doca_buf_chain_list(input, copy));
+        }
+        ok(bench.run(bench.update(bench.derive<doca_ec_matrix_create_update>(code, {2}), input, theirs(3, 2, false))));
+        ok(doca_buf_dec_refcount(input, nullptr));
+        std::fill_n(&data[2 * block], block, 0);
+        EXPECT_TRUE(fetch(3, 2) == bench.encode(code, data, 2 * block));
+
+        refused(bench.run(bench.create(code, theirs(0, 3, true), theirs(2, 2, false))), DOCA_ERROR_INVALID_VALUE,
+                {"overlap"});
+    }
 }
 
 TEST_P(SharedMemory, AnExportNeedsAStartedMapItsDeviceAndAPermission) {

@@ -4,8 +4,10 @@
 #include <softdpu/erasure_coding.h>
 
 #include <bit>
+#include <sstream>
 
 #include "support/ec_bench.hpp"
+#include "support/peer.hpp"
 
 namespace softdpu::test {
 namespace {
@@ -68,7 +70,13 @@ std::vector<T> pick_ascending(size_t count, size_t least, size_t most) {
     return {chosen.begin(), chosen.end()};
 }
 
-std::vector<size_t> pick_cuts(size_t size) { return pick_ascending<size_t>(pick(0, 5), 1, size - 1); }
+/// Anywhere, except that a buffer for each block must hold exactly that block.
+std::vector<size_t> pick_cuts(size_t blocks, size_t block) {
+    auto cuts = pick_ascending<size_t>(pick(0, 5), 1, blocks * block - 1);
+    if (cuts.size() + 1 != blocks) return cuts;
+    for (size_t i = 0; i < cuts.size(); ++i) cuts[i] = (i + 1) * block;
+    return cuts;
+}
 
 }  // namespace
 
@@ -84,8 +92,8 @@ TEST_P(Coding, CauchyParityEqualsIsalsForAnyShapeAndAnyLists) {
         const size_t m = pick(1, 32);
         const size_t block = 64 * pick(1, 9);
         const Bytes data = random_bytes(k * block, static_cast<uint32_t>(pick(0, 9999)));
-        doca_buf* parity = bench.destination(m * block, pick_cuts(m * block));
-        ok(bench.run(bench.create(bench.code(k, m), bench.source(data, pick_cuts(data.size())), parity)));
+        doca_buf* parity = bench.destination(m * block, pick_cuts(m, block));
+        ok(bench.run(bench.create(bench.code(k, m), bench.source(data, pick_cuts(k, block)), parity)));
         RC_ASSERT(data_of(parity) == isal_encode(isal_cauchy(k, m), k, data));
     }));
 }
@@ -96,7 +104,7 @@ TEST_P(Coding, LargeBlocksEqualIsals) {
         const Bytes data = random_bytes(6 * block, 2);
         const Bytes expected = isal_encode(isal_cauchy(6, 3), 6, data);
         EXPECT_TRUE(bench.encode(bench.code(6, 3), data, 3 * block) == expected);
-        doca_buf* parity = bench.destination(3 * block, {1, block + 77});
+        doca_buf* parity = bench.destination(3 * block, {1, 5, block + 77});
         ok(bench.run(bench.create(bench.code(6, 3), bench.source(data, {block / 3, 4 * block}), parity)));
         EXPECT_TRUE(data_of(parity) == expected);
     }
@@ -123,10 +131,10 @@ TEST_P(Coding, UpdateEqualsAFreshEncode) {
         const auto memory = bench.keep(input);
         doca_mmap* mmap = bench.map(memory);
         const bool in_place = pick(0, 1) == 1;
-        doca_buf* parity = in_place ? bench.list(mmap, memory.last(m * block), false, pick_cuts(m * block))
-                                    : bench.destination(m * block, pick_cuts(m * block));
+        doca_buf* parity = in_place ? bench.list(mmap, memory.last(m * block), false, pick_cuts(m, block))
+                                    : bench.destination(m * block, pick_cuts(m, block));
         ok(bench.run(bench.update(bench.derive<kForUpdate>(code, changed),
-                                  bench.list(mmap, memory, true, pick_cuts(memory.size())), parity)));
+                                  bench.list(mmap, memory, true, pick_cuts(memory.size() / block, block)), parity)));
         RC_ASSERT(data_of(parity) == bench.encode(code, data, m * block));
     }));
 }
@@ -200,6 +208,41 @@ TEST(Codes, ASingularPatternGivesAnErrorAndNoMatrix) {
     expect_singular(powers_of_two(9), lost);
     doca_ec_matrix* cauchy = bench.code(9, 9);
     EXPECT_TRUE(recovers(bench, cauchy, stripe_of(bench, cauchy, 9, 9, 64), 9, 64, lost));
+}
+
+TEST(Codes, AVandermondeShapeIsReportedExactlyIfSomeLossIsFatal) {
+    const auto recovers_without = [](EcBench& bench, doca_ec_matrix* code, std::vector<uint32_t> missing) {
+        doca_ec_matrix* matrix = nullptr;
+        const bool regular = kForRecover(bench.ec, code, missing.data(), missing.size(), &matrix) == DOCA_SUCCESS;
+        return regular && doca_ec_matrix_destroy(matrix) == DOCA_SUCCESS;
+    };
+    for (const auto& [k, m] : {std::pair<size_t, size_t>{1, 9}, {2, 10}, {12, 3}, {3, 4}, {8, 4}, {128, 32}}) {
+        Peer fresh([&, k = k, m = m](Peer&) {  // A process reports a place once.
+            EcBench bench;
+            testing::internal::CaptureStderr();
+            doca_ec_matrix* code = bench.code(k, m, DOCA_EC_MATRIX_TYPE_VANDERMONDE);
+            const std::string finding = testing::internal::GetCapturedStderr();
+            if (finding.empty()) {
+                ASSERT_LT(k + m, 16U);
+                for (uint32_t mask = 1; mask < 1U << (k + m); ++mask) {
+                    std::vector<uint32_t> missing;
+                    for (uint32_t i = 0; i < k + m; ++i) {
+                        if ((mask >> i & 1) != 0) missing.push_back(i);
+                    }
+                    ASSERT_TRUE(missing.size() != m || recovers_without(bench, code, missing)) << k << "+" << m;
+                }
+                return;
+            }
+            ASSERT_THAT(finding, testing::HasSubstr("[unrecoverable-losses]"));
+            std::istringstream named(finding.substr(finding.find("the blocks ") + 11));
+            std::vector<uint32_t> missing;
+            for (uint32_t index = 0; named >> index; named.ignore()) missing.push_back(index);
+            EXPECT_EQ(missing.size(), m);
+            EXPECT_FALSE(recovers_without(bench, code, missing));
+            EXPECT_THAT(take_log(), testing::Contains(testing::HasSubstr("singular")));
+        });
+        fresh.join();
+    }
 }
 
 TEST(Codes, OneParityBlockAtOddAddressesIsAppendedToTheData) {

@@ -71,9 +71,12 @@ public:
     /// A valid 2+1 task with buffers of its own.
     doca_task* any_task() { return create(code(2, 1), source(Bytes(128, 1)), destination(64)); }
 
-    /// Submits, waits, frees, and gives the task's status.
+    /// Submits, waits, frees, and gives the submit's refusal or the task's status.
     doca_error_t run(doca_task* task) {
-        ok(doca_task_submit(task));
+        if (const doca_error_t refusal = doca_task_submit(task); refusal != DOCA_SUCCESS) {
+            doca_task_free(task);
+            return refusal;
+        }
         drain();
         const doca_error_t status = doca_task_get_status(task);
         EXPECT_EQ(reports.back(), (Report{task, status == DOCA_SUCCESS}));

@@ -46,7 +46,7 @@ doca_error_t doca_buf_reset_data_len(doca_buf* buf) {
 }
 
 doca_error_t doca_buf_get_refcount(const doca_buf* buf, uint16_t* refcount) {
-    return api(NON_NULL(buf, refcount), [&] { return self(buf).get_refcount(*refcount); });
+    return api(NON_NULL(buf, refcount), [&] { *refcount = self(buf).references(); });
 }
 
 doca_error_t doca_buf_inc_refcount(doca_buf* buf, uint16_t* previous) {
@@ -70,7 +70,12 @@ doca_error_t doca_buf_unchain_list(doca_buf* first, doca_buf* second) {
 }
 
 doca_error_t doca_buf_get_list_len(const doca_buf* buf, uint32_t* count) {
-    return read_buf(NON_NULL(buf, count), buf, [&] { *count = self(buf).list_length(); });
+    return api(NON_NULL(buf, count), [&] {
+        SOFTDPU_TRY(self(buf).check_live());
+        SOFTDPU_TRY(self(buf).check_head());
+        *count = self(buf).list_length();
+        return DOCA_SUCCESS;
+    });
 }
 
 doca_error_t doca_buf_get_next_in_list(doca_buf* buf, doca_buf** next) {

@@ -92,7 +92,7 @@ doca_error_t doca_mmap_get_exported(const doca_mmap* mmap, uint8_t* exported) {
 }
 
 doca_error_t doca_mmap_cap_is_create_from_export_pci_supported(const doca_devinfo* devinfo, uint8_t* supported) {
-    return api(NON_NULL(devinfo, supported), [&] { *supported = 1; });
+    return api(NON_NULL(devinfo, supported), [&] { *supported = self(devinfo)[Cap::kRepresentors] != 0; });
 }
 
 doca_error_t doca_mmap_create_from_export(const doca_data* user_data, const void* descriptor, size_t descriptor_len,

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "core/mappings.hpp"
+
+#include <fcntl.h>
+#include <linux/mempolicy.h>
+#include <pthread.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cerrno>
+#include <cinttypes>
+
+namespace softdpu {
+namespace {
+
+/// Not /proc/self, which is empty once the main thread has ended.
+constexpr const char* kMapsPath = "/proc/thread-self/maps";
+constexpr Mapping kNoMoreMappings{.begin = UINTPTR_MAX, .end = UINTPTR_MAX};
+
+/// The kernel's procmap_query, which older headers lack.
+struct MapQuery {
+    static constexpr uint64_t kReadable = 1, kWritable = 2, kExecutable = 4, kCoveringOrNext = 0x10;
+
+    uint64_t size = sizeof(MapQuery);
+    uint64_t query_flags = kCoveringOrNext;
+    uint64_t query_address = 0;
+    uint64_t begin = 0;
+    uint64_t end = 0;
+    uint64_t flags = 0;
+    uint64_t page_size = 0;
+    uint64_t offset = 0;
+    uint64_t inode = 0;
+    std::array<uint64_t, 4> device_name_and_build_id{};
+};
+constexpr unsigned long kMapQueryRequest = _IOWR('f', 17, MapQuery);
+
+/// Kept, because opening costs ten queries. Never closed, because the program may have reused the number.
+constinit std::atomic<int> maps_descriptor{-1};
+constinit std::atomic<bool> kernel_lacks_queries{false};
+/// A child's copy would describe its parent.
+[[maybe_unused]] const int kMapsForgottenAtFork = ::pthread_atfork(nullptr, nullptr, [] { maps_descriptor = -1; });
+
+int protection_of(bool readable, bool writable, bool executable) {
+    return (readable ? PROT_READ : 0) | (writable ? PROT_WRITE : 0) | (executable ? PROT_EXEC : 0);
+}
+
+std::optional<Mapping> query_with(int descriptor, uintptr_t address) {
+    MapQuery query{.query_address = address};
+    if (::ioctl(descriptor, kMapQueryRequest, &query) != 0)
+        return errno == ENOENT ? std::optional(kNoMoreMappings) : std::nullopt;
+    const int protection =
+        protection_of((query.flags & MapQuery::kReadable) != 0, (query.flags & MapQuery::kWritable) != 0,
+                      (query.flags & MapQuery::kExecutable) != 0);
+    return Mapping{query.begin, query.end, true, protection, query.inode != 0};
+}
+
+/// The first mapping that ends above `address`.
+std::optional<Mapping> query_from(uintptr_t address) {
+    if (kernel_lacks_queries) return std::nullopt;
+    int known = maps_descriptor;
+    if (const auto found = known >= 0 ? query_with(known, address) : std::nullopt) return found;
+    const int opened = ::open(kMapsPath, O_RDONLY | O_CLOEXEC);
+    if (opened < 0) return std::nullopt;
+    const auto found = query_with(opened, address);
+    if (!found) kernel_lacks_queries = true;
+    if (!found || !maps_descriptor.compare_exchange_strong(known, opened)) ::close(opened);
+    return found;
+}
+
+std::optional<int> policy_at(uintptr_t address) {
+    int mode = MPOL_DEFAULT;
+    if (::syscall(SYS_get_mempolicy, &mode, nullptr, 0UL, address, 0UL + MPOL_F_ADDR) != 0) return std::nullopt;
+    return mode;
+}
+
+}  // namespace
+
+std::optional<Mapping> Mappings::read_from(uintptr_t address) {
+    if (text_ == nullptr) text_.reset(std::fopen(kMapsPath, "re"));
+    if (text_ == nullptr) return std::nullopt;
+    while (last_read_.end <= address) {
+        std::array<char, 5> rights{};
+        uint64_t inode = 0;
+        // NOLINTNEXTLINE(cert-err34-c): the kernel's numbers fit.
+        if (std::fscanf(text_.get(), "%" SCNxPTR "-%" SCNxPTR " %4s %*s %*s %" SCNu64 "%*[^\n]", &last_read_.begin,
+                        &last_read_.end, rights.data(), &inode) != 4) {
+            return last_read_ = kNoMoreMappings;
+        }
+        last_read_.mapped = true;
+        last_read_.protection = protection_of(rights[0] == 'r', rights[1] == 'w', rights[2] == 'x');
+        last_read_.of_file = inode != 0;
+    }
+    return last_read_;
+}
+
+std::optional<Mapping> Mappings::at(uintptr_t address) {
+    auto next = text_ == nullptr ? query_from(address) : std::nullopt;
+    if (!next && effort_ == Effort::kAny) next = read_from(address);
+    if (!next || next->begin <= address) return next;
+    return Mapping{.begin = page_floor(address), .end = next->begin};
+}
+
+uintptr_t page_floor(uintptr_t address) { return address & -static_cast<uintptr_t>(::getpagesize()); }
+
+uintptr_t page_ceiling(uintptr_t address) { return page_floor(address + ::getpagesize() - 1); }
+
+bool marks_are_free() {
+    static const bool kOneNode = [] {
+        std::array<unsigned long, 16> nodes{};
+        ::syscall(SYS_get_mempolicy, nullptr, nodes.data(), sizeof(nodes) * 8, 0UL, 0UL + MPOL_F_MEMS_ALLOWED);
+        int count = 0;
+        for (const unsigned long word : nodes) count += std::popcount(word);
+        return count == 1;
+    }();
+    return kOneNode;
+}
+
+bool mark(const Mapping& mapping) {
+    const auto policy = policy_at(mapping.begin);
+    if (policy != MPOL_DEFAULT) return policy.has_value();
+    return ::syscall(SYS_mbind, mapping.begin, mapping.end - mapping.begin, 0UL + MPOL_LOCAL, nullptr, 0UL, 0UL) == 0 &&
+           !lacks_mark(mapping.begin);
+}
+
+bool lacks_mark(uintptr_t address) { return policy_at(address) == MPOL_DEFAULT; }
+
+}  // namespace softdpu

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "core/registration.hpp"
+
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <mutex>
+#include <vector>
+
+#include "base/log.hpp"
+#include "core/mappings.hpp"
+#include "diag/finding.hpp"
+#include "diag/segfault.hpp"
+
+namespace softdpu {
+namespace {
+
+/// How many uses of a map ask the kernel, without SOFTDPU_CHECK. Each costs half a microsecond.
+constexpr uint32_t kFirstChecks = 256;
+/// Where mappings cannot be looked up quickly, a range up to this size is faulted in instead, as a card does.
+constexpr size_t kMostPopulated = 4 << 20;
+constexpr int kPopulateRead = 22;  // MADV_POPULATE_READ and _WRITE, which older C libraries do not name.
+constexpr int kPopulateWrite = 23;
+
+/// Guards the three below. Nothing that holds it touches a program's memory or takes another lock, so the handler of a
+/// fault may take it.
+constinit std::mutex registry_mutex;
+constinit IntrusiveQueue<Registration> registry;
+constinit std::vector<Mapping>* loans = nullptr;  // The pages as they were.
+constinit uint32_t idle_faults = 0;
+[[maybe_unused]] const int kRegistryHeldAtFork =
+    ::pthread_atfork([] { registry_mutex.lock(); }, [] { registry_mutex.unlock(); }, [] { registry_mutex.unlock(); });
+
+void* as_pointer(uintptr_t address) { return reinterpret_cast<void*>(address); }
+
+bool has_hole(uintptr_t begin, uintptr_t end) {
+    return ::msync(as_pointer(begin), end - begin, MS_ASYNC) != 0 && errno == ENOMEM;
+}
+
+/// A page that can be written can be read.
+bool allows(const Mapping& mapping, int needed) {
+    return (mapping.protection & ((needed & PROT_WRITE) != 0 ? PROT_WRITE : PROT_READ | PROT_WRITE)) != 0;
+}
+
+int64_t nanoseconds_now() {
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+void end_loans() {
+    for (; loans != nullptr && !loans->empty(); loans->pop_back()) {
+        const Mapping& pages = loans->back();
+        const size_t length = pages.end - pages.begin;
+        pages.mapped ? ::mprotect(as_pointer(pages.begin), length, pages.protection)
+                     : ::munmap(as_pointer(pages.begin), length);
+    }
+}
+
+Status fail_hole(uintptr_t address) {
+    return fail(DOCA_ERROR_DRIVER, "not all of the range from {:#x} on is mapped in this process", address);
+}
+
+}  // namespace
+
+constinit std::atomic<bool> Registration::has_lent_{false};
+
+Status Registration::inspect_pages() {
+    const bool writes = (protection_ & PROT_WRITE) != 0;
+    const size_t length = end_ - begin_;
+    marked_ = false;
+    if (!diag::checking() && length <= kMostPopulated && !Mappings(Mappings::Effort::kQuick).at(begin_) &&
+        ::madvise(as_pointer(begin_), length, writes ? kPopulateWrite : kPopulateRead) == 0) {
+        return has_hole(begin_, end_) ? fail_hole(begin_) : DOCA_SUCCESS;  // An emulator accepts any advice.
+    }
+    bool marks = diag::checking() || marks_are_free();
+    Mappings mappings(Mappings::Effort::kAny);
+    for (uintptr_t at = begin_; at < end_;) {
+        const auto mapping = mappings.at(at);
+        if (!mapping) return has_hole(begin_, end_) ? fail_hole(begin_) : DOCA_SUCCESS;
+        if (!mapping->mapped) return fail_hole(at);
+        if (!allows(*mapping, PROT_READ))
+            return fail(DOCA_ERROR_DRIVER, "the page at {:#x} cannot be read, so a card cannot pin it", at);
+        if (!allows(*mapping, protection_)) {
+            return fail(DOCA_ERROR_DRIVER,
+                        "the page at {:#x} is read-only, and the mmap allows writing; give it "
+                        "DOCA_ACCESS_FLAG_LOCAL_READ_ONLY with doca_mmap_set_permissions",
+                        at);
+        }
+        at = std::min(mapping->end, end_);
+        const uintptr_t last = page_floor(at - 1);
+        if (mapping->of_file && ::madvise(as_pointer(last), at - last, kPopulateRead) != 0 && errno == EFAULT)
+            return fail(DOCA_ERROR_DRIVER, "the page at {:#x} is past the end of its file, or there is no room for it",
+                        last);
+        marks = marks && mark(*mapping);
+    }
+    marked_ = marks;
+    return DOCA_SUCCESS;
+}
+
+Status Registration::begin(const void* mmap, const void* address, size_t length, bool writable, size_t devices) {
+    mmap_ = mmap;
+    begin_ = page_floor(reinterpret_cast<uintptr_t>(address));
+    end_ = page_ceiling(reinterpret_cast<uintptr_t>(address) + length);
+    protection_ = writable ? PROT_READ | PROT_WRITE : PROT_READ;
+    SOFTDPU_TRY(end_ > begin_ ? inspect_pages() : fail_hole(begin_));
+    locked_.emplace((end_ - begin_) * devices, mmap);  // Each device pins for itself.
+    changed_ = false;
+    checks_left_ = kFirstChecks;
+    diag::add_segfault_hook(mend_fault);
+    const std::lock_guard lock(registry_mutex);
+    registry.push(*this);
+    return DOCA_SUCCESS;
+}
+
+void Registration::end() {
+    if (!locked_) return;
+    locked_.reset();
+    const std::lock_guard lock(registry_mutex);
+    checks_left_ = 0;
+    registry.remove(*this);
+    end_loans();
+}
+
+/// Threads that share the map may lose counts, which only adds checks.
+bool Registration::take_turn() const {
+    if (changed_) return true;
+    if (const uint32_t left = checks_left_.load(std::memory_order_relaxed); left > (diag::checking() ? 1 : 0)) {
+        checks_left_.store(left - 1);
+        if (changed_) checks_left_ = kAlways;  // A fault has come between.
+        return true;
+    }
+    // No mapping is replaced between two uses that follow each other so closely.
+    constexpr int64_t kNanosecondsToRemap = 1000;
+    const int64_t now = nanoseconds_now();
+    return now - last_use_.exchange(now, std::memory_order_relaxed) > kNanosecondsToRemap;
+}
+
+Registration::Change Registration::find_change(uintptr_t begin, uintptr_t end, int needed) const {
+    Change change = Change::kNone;
+    Mappings mappings(changed_ ? Mappings::Effort::kAny : Mappings::Effort::kQuick);
+    for (uintptr_t at = begin; at < end;) {
+        const auto mapping = mappings.at(at);
+        if (!mapping) {
+            if (has_hole(page_floor(begin), end)) return Change::kUnmapped;
+            return marked_ && (lacks_mark(begin) || lacks_mark(end - 1)) ? Change::kReplaced : change;
+        }
+        if (!mapping->mapped) return Change::kUnmapped;
+        if (marked_ && lacks_mark(at)) return Change::kReplaced;
+        if (!allows(*mapping, needed)) change = Change::kProtected;
+        at = mapping->end;
+    }
+    return change;
+}
+
+Status Registration::check(const void* address, size_t length, bool written) const {
+    if (length == 0 || !take_turn()) return DOCA_SUCCESS;
+    std::unique_lock lock(registry_mutex, std::defer_lock);
+    if (has_lent()) {  // Lent pages would hide the change.
+        lock.lock();
+        end_loans();
+    }
+    const auto begin = reinterpret_cast<uintptr_t>(address);
+    const Change change = find_change(begin, begin + length, written ? PROT_WRITE : PROT_READ);
+    if (lock) lock.unlock();
+    if (change == Change::kNone) {
+        if (diag::checking()) last_use_ = nanoseconds_now();
+        return DOCA_SUCCESS;
+    }
+
+    changed_ = true;
+    checks_left_ = kAlways;
+    const char* role = written ? "destination" : "source";
+    const char* what = change == Change::kUnmapped   ? "unmapped"
+                       : change == Change::kReplaced ? "mapped anew"
+                                                     : "protected";
+    diag::report(diag::Rule::kMemoryRemapped, {mmap_},
+                 "the {} bytes at {} are a task's {}, and memory there was {} after its mmap started", length, address,
+                 role, what);
+    if (change == Change::kProtected) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_IO_FAILED,
+                "memory of the {} was {} after doca_mmap_start, so the pages that a card would use are gone", role,
+                what);
+}
+
+void Registration::take_back_pages() {
+    const std::lock_guard lock(registry_mutex);
+    end_loans();
+}
+
+bool Registration::lend_pages(uintptr_t address) const {
+    auto pages = Mappings(Mappings::Effort::kAny).at(address);
+    if (!pages) return false;
+    // Another thread has just lent them, or else the fault has a cause that lending does not mend.
+    constexpr uint32_t kMostIdleFaults = 1000;
+    if (pages->mapped && allows(*pages, protection_)) return ++idle_faults < kMostIdleFaults;
+    if (pages->of_file && marked_ && lacks_mark(address)) return false;  // Some other file's bytes.
+
+    pages->begin = std::max(pages->begin, begin_);
+    pages->end = std::min(pages->end, end_);
+    void* start = as_pointer(pages->begin);
+    const size_t length = pages->end - pages->begin;
+    constexpr int kIntoHole = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
+    if (pages->mapped ? ::mprotect(start, length, pages->protection | protection_) != 0
+                      : ::mmap(start, length, protection_, kIntoHole, -1, 0) != start) {
+        return false;
+    }
+    if (loans == nullptr) loans = new std::vector<Mapping>;
+    loans->push_back(*pages);
+    idle_faults = 0;
+    return true;
+}
+
+// It may allocate, although it runs in a handler: the fault is in a task's access, not inside malloc.
+bool Registration::mend_fault(uintptr_t address) {
+    if (current_subject == nullptr) return false;  // The program's own access.
+    const std::lock_guard lock(registry_mutex);
+    const Registration* widest = nullptr;
+    for (Registration* one = registry.front(); one != nullptr; one = one->queue_next) {
+        if (address < one->begin_ || address >= one->end_) continue;
+        one->changed_ = true;
+        one->checks_left_ = kAlways;
+        if (widest == nullptr || one->protection_ > widest->protection_) widest = one;
+    }
+    if (widest == nullptr) return false;
+    has_lent_ = true;
+    return widest->lend_pages(address);
+}
+
+}  // namespace softdpu

@@ -46,7 +46,8 @@ PACKAGES = [
         "Suggests": "libdpdk-dev"}),
     Package("softdpu-grpc", "the gRPC orchestrator, its client and the Flow server", [
         "bin/*grpc*", "lib/libsoftdpu_grpc.*", "lib/pkgconfig/softdpu-grpc.pc", "lib/softdpu/softdpu-keeper",
-        "lib/softdpu/python/*", "share/softdpu/grpc/*", "share/man/*grpc*", "share/bash-completion/*grpc*"], {
+        "lib/softdpu/*grpc*", "lib/softdpu/python/*", "share/softdpu/grpc/*", "share/man/*grpc*",
+        "share/bash-completion/*grpc*"], {
         "Depends": "python3, python3-grpcio, python3-protobuf"}),
     Package("softdpu", "libraries, headers and tools", ["*"], {"Recommends": "pkgconf, gcc, libc6-dev"}),
 ]

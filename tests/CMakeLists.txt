@@ -100,7 +100,8 @@ if(SOFTDPU_DPDK)
 endif()
 add_subdirectory(openmp)
 if(SOFTDPU_GRPC)
-    softdpu_add_pytest(orchestrator/test_grpc_config.py orchestrator/test_grpc_daemon.py orchestrator/test_flow_grpc.py)
+    softdpu_add_pytest(orchestrator/test_grpc_config.py orchestrator/test_grpc_daemon.py
+        orchestrator/test_grpc_admission.py orchestrator/test_flow_grpc.py)
 endif()
 if(SOFTDPU_UROM)
     add_subdirectory(urom)
@@ -114,7 +115,7 @@ if(NOT unit_tests_only)
     target_link_libraries(golden_parity PRIVATE softdpu_test_support doca_erasure_coding)
     set_target_properties(golden_parity PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
 endif()
-softdpu_add_pytest(abi/test_released.py packaging/test_manual.py packaging/test_packages.py)
+softdpu_add_pytest(abi/test_released.py packaging/test_manual.py packaging/test_packages.py packaging/test_units.py)
 
 softdpu_add_pytest(abi/test_abi.py tools/test_softdpu.py tools/test_doca_caps.py examples/test_ec_demo.py
                    examples/test_host_and_dpu.py tools/test_flow_dpa_perf.py tools/test_layers.py)

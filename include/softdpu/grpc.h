@@ -29,10 +29,14 @@ struct softdpu_grpc_config {
 };
 
 /* Call it when the program is ready for work, since health checks succeed from now on. The server's threads block all
- * signals. INVALID_VALUE for a bad address or TLS setting, IN_USE for a port that is taken. */
+ * signals. Without TLS or SOFTDPU_GRPC_ALLOWED_PEERS, it admits only the program's user. INVALID_VALUE for a bad
+ * address or setting, or for an address that then could serve no other machine; IN_USE for a port that is taken;
+ * BAD_STATE in a child that was forked while a server ran. */
 doca_error_t softdpu_grpc_start(const struct softdpu_grpc_config* config, struct softdpu_grpc_server** server);
 
-/* Gives calls in progress a second to end, and frees the server. Not from `on_destroy`. */
+/* Closes the port, gives calls in progress a second to end, cancels them, and frees the server. Not from `on_destroy`.
+ * TIME_OUT if a handler still runs half a second later: then the server, the services and the cookie are still in use,
+ * so call it again, or exit. In a forked child it only closes the child's copy of the port. */
 doca_error_t softdpu_grpc_stop(struct softdpu_grpc_server* server);
 
 SOFTDPU_END_DECLS

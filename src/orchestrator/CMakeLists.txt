@@ -34,7 +34,8 @@ install(DIRECTORY "${python_folder}" DESTINATION lib/softdpu PATTERN __pycache__
 install(DIRECTORY proto DESTINATION share/softdpu/grpc)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/packaging/grpc" DESTINATION share/softdpu)
 
-add_library(softdpu_grpc_server STATIC server/address.cpp server/server.cpp)
+add_library(softdpu_grpc_server STATIC server/acceptor.cpp server/address.cpp server/admission.cpp
+    server/denied_connection.cpp server/peer.cpp server/server.cpp)
 target_link_libraries(softdpu_grpc_server PUBLIC softdpu_runtime proto_common "${GRPC_REFLECTION}")
 
 add_library(softdpu_grpc SHARED library/api.cpp)
@@ -51,13 +52,22 @@ set_target_properties(softdpu_keeper PROPERTIES
     OUTPUT_NAME softdpu-keeper RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/softdpu")
 install(TARGETS softdpu_keeper RUNTIME DESTINATION lib/softdpu)
 
-add_executable(doca_grpc daemon/config.cpp daemon/ini_file.cpp daemon/instance.cpp daemon/listener.cpp daemon/main.cpp
-    daemon/process.cpp daemon/roster.cpp)
-target_link_libraries(doca_grpc PRIVATE softdpu_grpc_server proto_softdpu_instances CLI11::CLI11)
-add_dependencies(doca_grpc softdpu_keeper)
+add_library(softdpu_grpc_guard MODULE guard/guard.cpp server/peer.cpp)
+target_include_directories(softdpu_grpc_guard PRIVATE "${PROJECT_SOURCE_DIR}/src")
+# It is loaded into programs of any language, so it brings no C++ runtime.
+target_compile_options(softdpu_grpc_guard PRIVATE -fno-exceptions -fvisibility=hidden)
+target_link_options(softdpu_grpc_guard PRIVATE -Wl,--as-needed)
+target_link_libraries(softdpu_grpc_guard PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(softdpu_grpc_guard PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/softdpu")
+install(TARGETS softdpu_grpc_guard LIBRARY DESTINATION lib/softdpu)
 
-add_executable(doca_flow_grpc flow/entry_calls.cpp flow/headers.cpp flow/library_calls.cpp flow/main.cpp flow/objects.cpp
-    flow/pipe_calls.cpp flow/rules.cpp)
+add_executable(doca_grpc daemon/config.cpp daemon/ini_file.cpp daemon/instance.cpp daemon/keepers.cpp
+    daemon/listener.cpp daemon/main.cpp daemon/process.cpp daemon/relay.cpp daemon/roster.cpp)
+target_link_libraries(doca_grpc PRIVATE softdpu_grpc_server proto_softdpu_instances CLI11::CLI11)
+add_dependencies(doca_grpc softdpu_keeper softdpu_grpc_guard)
+
+add_executable(doca_flow_grpc flow/arguments.cpp flow/entry_calls.cpp flow/headers.cpp flow/library_calls.cpp
+    flow/main.cpp flow/objects.cpp flow/pipe_calls.cpp flow/rules.cpp)
 target_link_libraries(doca_flow_grpc PRIVATE softdpu_runtime softdpu_grpc proto_doca_flow doca_flow)
 
 softdpu_compile_quickly(softdpu_grpc_server softdpu_grpc doca_grpc doca_flow_grpc)

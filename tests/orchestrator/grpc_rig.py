@@ -1,14 +1,24 @@
 # SPDX-License-Identifier: Apache-2.0
 """What the orchestrator's tests share. Servers listen on loopback."""
 import os
+import signal
 import socket
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 sys.path.append(str(Path(os.environ["SOFTDPU_TEST_BUILD"]) / "lib/softdpu/python"))
 
 import grpc  # noqa: E402
 
+import doca_grpc_orchestrator_pb2 as doca  # noqa: E402
+import doca_grpc_orchestrator_pb2_grpc as doca_calls  # noqa: E402
+import softdpu_instances_pb2 as extra  # noqa: E402
+import softdpu_instances_pb2_grpc as extra_calls  # noqa: E402
+
+CLIENT = "doca_grpc_client.py"
+PROGRAMS = {"example": "softdpu_grpc_example", "puppet": Path(__file__).with_name("puppet.py"), "sh": "/bin/sh",
+            "missing": "/nowhere/at/all", "doca_flow_grpc": "doca_flow_grpc"}
 # Below the ports that Linux gives to connections, and apart from those of tests that run meanwhile.
 PORTS = iter(range(10000 + os.getpid() % 20 * 600, 22000))
 
@@ -21,6 +31,10 @@ def free_port():
                 return port
             except OSError:
                 pass
+
+
+def port_of(uid):
+    return int(uid.rpartition(":")[2])
 
 
 def channel(address):
@@ -56,3 +70,47 @@ def children(pid):
         except OSError:
             pass
     return found
+
+
+class Daemon:
+    def __init__(self, start, folder, *flags, address="127.0.0.1:0", more="", **options):
+        self.process = start("doca_grpc", "--config", write_config(folder / "conf", PROGRAMS, address, more), *flags,
+                             **options)
+        self.address = self.process.line().split()[-1]
+        self.channel = channel(self.address)
+        self.doca = doca_calls.DocaOrchestratorStub(self.channel)
+        self.extra = extra_calls.InstancesStub(self.channel)
+
+    def try_create(self, name, *words, port=None, timeout=30):
+        request = extra.StartRequest(program_name=name, arguments=words, port=free_port() if port is None else port)
+        return self.extra.Start(request, timeout=timeout)
+
+    def create(self, *words, **options):
+        reply = self.try_create(*words, **options)
+        assert not reply.err_status.is_error, reply
+        return reply.uid.uid
+
+    def refusal(self, *words, **options):
+        status = self.try_create(*words, **options).err_status
+        assert status.is_error
+        return status.error_msg
+
+    def destroy(self, uid):
+        return self.doca.Destroy(doca.Uid(uid=uid), timeout=30)
+
+    def instances(self):
+        return {each.uid: each for each in self.extra.List(extra.ListRequest(), timeout=10).instances}
+
+    def log(self, uid):
+        return self.extra.GetLog(doca.Uid(uid=uid), timeout=10).text.decode()
+
+    def family(self, uid):
+        return [self.instances()[uid].pid, *map(int, self.log(uid).split()[:2])]
+
+    @contextmanager
+    def suspended(self, *others):
+        for pid in self.process.pid, *others:
+            os.kill(pid, signal.SIGSTOP)
+        yield
+        for pid in self.process.pid, *others:
+            os.kill(pid, signal.SIGCONT)

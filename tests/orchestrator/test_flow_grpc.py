@@ -311,13 +311,33 @@ SENDER = """from socket import *
 for port in 53, 53, 53, 54: socket(AF_INET, SOCK_DGRAM).sendto(b'%d' % port, ('198.51.100.2', port))"""
 
 
+@pytest.mark.parametrize("line, count", [
+    ("-a auxiliary:mlx5_core.sf.2,dv_flow_en=2 -a auxiliary:mlx5_core.sf.3,dv_flow_en=2 -- -l 60", 2),
+    ("-l 0-1 --file-prefix second -c0x3 --socket-mem=64 --in-memory --allow=0000:03:00.1 --", 1),
+    ("-b 03:00.0 --", 3), ("-a auxiliary:mlx5_core.sf.3 -a pci/03:00.0 -a aux/2 -l 60", 3), ("-j flags.json", 1)])
+def test_devices_and_dpdk_flags(start, tmp_path, line, count):
+    (tmp_path / "flags.json").write_text('{"doca_dpdk_flags": {"devices": [{"device": "sf", "id": "2", "hws": true}]}}')
+    server = start("doca_flow_grpc", *line.split(), "-g", f"127.0.0.1:{free_port()}", cwd=tmp_path,
+                   env={"SOFTDPU_SIDE": "dpu"})
+    assert server.line().endswith(f"with {count} devices")
+
+
+@pytest.mark.parametrize("line, message", [
+    ("-a auxiliary:mlx5_core.sf.9 --", "aux/2, aux/3"), ("-a , --", "no device ','"), ("-l --", "-l needs a value"),
+    ("--nonsense --", "'--nonsense' is no flag of DPDK's"), ("-a 03:00.0,representor=0 --", "switch mode"),
+    ("--vdev=net_null0 --", "SOFTDPU_PORTS")])
+def test_bad_dpdk_flags_are_named(run, line, message):
+    assert message in run("doca_flow_grpc", *line.split(), "-g", "127.0.0.1:0", status=2).stderr
+
+
 def test_a_host_builds_a_firewall_on_its_dpu(run, start, source, tmp_path):
     dpu = Machine(run, start)
     host = Machine(run, start, beside=dpu)
     dpu.ip(f"link add wire type veth peer name wire netns {host.pid}", "address add 192.0.2.1/24 dev wire",
            "link set wire up")
     host.ip("address add 192.0.2.2/24 dev wire", "link set wire up")
-    config = write_config(tmp_path / "conf", {"doca_flow_grpc": "doca_flow_grpc"}, "192.0.2.1")
+    config = write_config(tmp_path / "conf", {"doca_flow_grpc": "doca_flow_grpc"}, "192.0.2.1",
+                          "allowed_peers = 192.0.2.2")
     daemon = start(*dpu.enter, "doca_grpc", "--config", config, env={"SOFTDPU_PORTS": "tap"})
     daemon.line()
     client = [*host.enter, "doca_grpc_client.py", "192.0.2.1"]

@@ -67,6 +67,12 @@ def test_spellings_load_alike(check, text):
     ("flow, other", "flow\ntls_kye = x", "8: there is no key 'tls_kye'"),
     ("flow, other", "flow\ntls_key = x", "5: the section 'Host' lacks the key tls_certificate"),
     ("flow, other", "flow\ntls_key = x\ntls_certificate = x\ntls_client_ca = x", "8: cannot use"),
+    ("127.0.0.1", "192.0.2.1", "6: 192.0.2.1:51000 is not loopback, so it needs TLS or a list of the peers allowed"),
+    ("127.0.0.1", "192.0.2.1\nallowed_peers =", "7: 192.0.2.1:51000 is not loopback"),
+    ("flow, other", "flow\nallowed_peers = host", "8: the peer 'host' is no IP address"),
+    ("flow, other", "flow\nallowed_peers = 192.0.2.0/33", "8: the peer '192.0.2.0/33' is no IP address"),
+    ("flow, other", "flow\nallowed_peers = ::1/", "8: the peer '::1/' is no IP address"),
+    ("flow, other", "flow\nunguarded_programs = other", "8: the program 'other' is not on this listener"),
     ("[Six]", "".join(f"[{n}]\n" for n in range(70)), "71: there are more than the limit of 64 sections")])
 def test_a_mistake_names_the_file_the_line_and_the_cause(check, old, new, message):
     result = check(PLAIN.replace(old, new), status=2)
@@ -80,6 +86,12 @@ def test_files_that_cannot_serve(check, run, source, tmp_path):
     assert "it has no listener" in check(shipped, status=2).stderr
     enabled = check(shipped + "\n".join(line[2:] for line in shipped.split("#\n")[1].splitlines()[:3]))
     assert "bin/softdpu_grpc_example" in enabled.stdout and enabled.stderr == ""
+
+
+def test_peers_are_addresses_and_networks(check):
+    peers = "192.0.2.77/26, [2001:DB8::1]\n ::ffff:10.0.0.1, ::1/0"
+    text = PLAIN.replace("127.0.0.1", f"192.0.2.1\nallowed_peers = {peers}")
+    assert check(text).stdout.startswith("192.0.2.1:51000, plaintext, for 192.0.2.64/26, 2001:db8::1, 10.0.0.1, ::/0\n")
 
 
 def test_a_missing_executable_is_a_warning(check):

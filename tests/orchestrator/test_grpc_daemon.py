@@ -2,70 +2,30 @@
 """doca_grpc, its client, and the library for managed programs."""
 import json
 import os
+import resource
 import signal
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import grpc
 import pytest
-from grpc_rig import channel, children, exists, free_port, is_dead, write_config
+from google.protobuf import descriptor_pb2, empty_pb2
+from google.protobuf.unknown_fields import UnknownFieldSet
+from grpc_rig import CLIENT, PROGRAMS, Daemon, channel, children, exists, free_port, is_dead, port_of, write_config
 
 import doca_grpc_orchestrator_pb2 as doca
 import doca_grpc_orchestrator_pb2_grpc as doca_calls
 import softdpu_instances_pb2 as extra
-import softdpu_instances_pb2_grpc as extra_calls
 from machines import Machine, eventually
 
-CLIENT = "doca_grpc_client.py"
-PROGRAMS = {"example": "softdpu_grpc_example", "puppet": Path(__file__).with_name("puppet.py"), "sh": "/bin/sh",
-            "missing": "/nowhere/at/all", "doca_flow_grpc": "doca_flow_grpc"}
 # A child in the program's group, and one that has left both the group and its parent.
 FAMILY = 'sleep 60 & echo $!; (setsid sleep 60 & echo $!); exec softdpu_grpc_example "$0" "$1"'
-
-
-class Daemon:
-    def __init__(self, start, folder, *flags, more=""):
-        self.process = start("doca_grpc", "--config", write_config(folder / "conf", PROGRAMS, more=more), *flags)
-        self.address = self.process.line().split()[-1]
-        self.channel = channel(self.address)
-        self.doca = doca_calls.DocaOrchestratorStub(self.channel)
-        self.extra = extra_calls.InstancesStub(self.channel)
-
-    def try_create(self, name, *words, port=None, timeout=30):
-        request = extra.StartRequest(program_name=name, arguments=words, port=free_port() if port is None else port)
-        return self.extra.Start(request, timeout=timeout)
-
-    def create(self, *words, **options):
-        reply = self.try_create(*words, **options)
-        assert not reply.err_status.is_error, reply
-        return reply.uid.uid
-
-    def refusal(self, *words, **options):
-        status = self.try_create(*words, **options).err_status
-        assert status.is_error
-        return status.error_msg
-
-    def destroy(self, uid):
-        return self.doca.Destroy(doca.Uid(uid=uid), timeout=30)
-
-    def instances(self):
-        return {each.uid: each for each in self.extra.List(extra.ListRequest(), timeout=10).instances}
-
-    def log(self, uid):
-        return self.extra.GetLog(doca.Uid(uid=uid), timeout=10).text.decode()
-
-    def family(self, uid):
-        return [self.instances()[uid].pid, *map(int, self.log(uid).split()[:2])]
 
 
 @pytest.fixture
 def daemon(start, tmp_path):
     return Daemon(start, tmp_path)
-
-
-def port_of(uid):
-    return int(uid.rpartition(":")[2])
 
 
 def test_the_client_lists_creates_shows_and_destroys(run, daemon):
@@ -201,6 +161,53 @@ def test_nothing_outlives_the_daemon(daemon, number):
     assert number == signal.SIGKILL or "exited with status 0" in daemon.process.errors()
 
 
+def test_nothing_outlives_a_keeper_that_is_killed(daemon):
+    uid = daemon.create("sh", "-c", FAMILY)
+    family = daemon.family(uid)
+    [keeper] = children(daemon.process.pid)
+    other = daemon.family(daemon.create("sh", "-c", FAMILY))
+    os.kill(keeper, signal.SIGKILL)
+    eventually(lambda: "its keeper" in daemon.instances()[uid].end)
+    assert not any(map(exists, family)) and not any(map(is_dead, other))
+
+
+def test_time_outs_do_not_count_suspension(start, tmp_path):
+    daemon = Daemon(start, tmp_path, "--start-timeout", 3, "--stop-timeout", 3)
+    slow = daemon.create("puppet", "slow")
+    os.mkfifo(tmp_path / "gate")
+    script = f'read _ <{tmp_path}/gate; exec softdpu_grpc_example "$0" "$1"'
+    clients = [start(CLIENT, "--timeout", 3, daemon.address, *words)
+               for words in (["create", "-p", free_port(), "sh", "-c", script], ["destroy", slow])]
+    eventually(lambda: len(daemon.instances()) == 2 and "destroying" in daemon.log(slow))
+    puppet = daemon.instances()[slow].pid
+    with daemon.suspended(*(client.pid for client in clients)):
+        time.sleep(3.1)
+    time.sleep(0.2)
+    (tmp_path / "gate").write_text("\n")
+    os.kill(puppet, signal.SIGUSR1)
+    assert [(client.process.wait(20), client.errors()) for client in clients] == [(0, "")] * 2
+
+
+def test_running_out_of_descriptors_is_named_and_passes(run, daemon):
+    uid = daemon.create("example")
+    limits = resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE)
+    taken = set(map(int, os.listdir(f"/proc/{daemon.process.pid}/fd")))
+    free = [number for number in range(100) if number not in taken]
+    for room in range(7):
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, (free[room], limits[1]))
+        reply = daemon.try_create("example")
+        if reply.err_status.is_error or room < 4:
+            assert "Too many open files" in reply.err_status.error_msg, room
+        else:
+            daemon.destroy(reply.uid.uid)
+        if room == 0:
+            assert "out of file descriptors" in run(CLIENT, daemon.address, "list", status=1).stderr
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, limits)
+    run(CLIENT, daemon.address, "destroy", uid)
+    starved = run("prlimit", "--nofile=8", "softdpu_grpc_example", "-g", uid, status=1)
+    assert "too few file descriptors" in starved.stderr
+
+
 def test_many_programs_at_once_and_in_turn_leak_nothing(daemon):
     def descriptors():
         return len(os.listdir(f"/proc/{daemon.process.pid}/fd"))
@@ -217,11 +224,21 @@ def test_many_programs_at_once_and_in_turn_leak_nothing(daemon):
     assert children(daemon.process.pid) == [] and len(daemon.extra.List(extra.ListRequest()).instances) == 33
 
 
+def field(message, number):
+    fields = UnknownFieldSet(empty_pb2.Empty.FromString(message))
+    [value] = (each.data for each in fields if each.field_number == number)
+    return value
+
+
 def test_health_and_reflection(daemon):
     for each in daemon.channel, channel(daemon.create("example")):
         assert each.unary_unary("/grpc.health.v1.Health/Check")(b"", timeout=10) == b"\x08\x01"
         reflect = each.stream_stream("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo")
         assert b"DocaOrchestrat" in next(reflect(iter([b"\x3a\x00"]), timeout=10))
+        symbol = b"grpc.health.v1.Health"
+        reply = next(reflect(iter([b"\x22" + bytes([len(symbol)]) + symbol]), timeout=10))
+        file = descriptor_pb2.FileDescriptorProto.FromString(field(field(reply, 4), 1))
+        assert [method.name for method in file.service[0].method] == ["Check", "Watch"]
 
 
 def test_listeners_have_their_own_programs_on_either_ip_version(run, start, tmp_path):
@@ -230,42 +247,13 @@ def test_listeners_have_their_own_programs_on_either_ip_version(run, start, tmp_
     config = write_config(tmp_path / "conf", PROGRAMS, "127.0.0.1", more)
     daemon = start(*machine.enter, "doca_grpc", "--config", config)
     assert [daemon.line().split()[-1] for _ in range(3)] == ["127.0.0.1:51000", "[::1]:51000", "0.0.0.0:5"]
-    assert [line.split()[1] for line in daemon.errors().splitlines() if "plaintext" in line] == ["0.0.0.0:5"]
+    assert [line.split()[2] for line in daemon.errors().splitlines() if "allowed_peers" in line] == ["0.0.0.0:5"]
     client = [*machine.enter, CLIENT]
     assert "it has doca_flow_grpc\n" in run(*client, "::1", "create", "-p", 9, "example", status=1).stderr
     assert run(*client, "[::1]", "create", "doca_flow_grpc").stdout == "[::1]:53000\n"
     run(*client, "127.0.0.1", "destroy", "[::1]:53000", status=1)
     run(*client, "::1", "destroy", "[::1]:53000")
     assert "127.0.0.1:51000: Address already in use" in run(*machine.enter, "doca_grpc", "-c", config, status=1).stderr
-
-
-def test_mutual_tls_covers_the_daemon_and_its_programs(run, start, source, tmp_path):
-    for name in "server", "client", "stranger":
-        run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj",
-            f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", f"{name}.key", "-out", f"{name}.pem",
-            cwd=tmp_path)
-    more = f"tls_certificate = {tmp_path}/server.pem\ntls_key = {tmp_path}/server.key\n" \
-           f"tls_client_ca = {tmp_path}/client.pem\n"
-    daemon = Daemon(start, tmp_path, more=more)
-
-    def client(name, *words, **options):
-        return run(CLIENT, "--ca", "server.pem", "--certificate", f"{name}.pem", "--key", f"{name}.key",
-                   daemon.address, *words, cwd=tmp_path, **options)
-    run(CLIENT, daemon.address, "list", status=1)
-    client("stranger", "list", status=1)
-    ours, foreign = (client("client", "create", "-p", free_port(), *words).stdout.strip()
-                     for words in (["example"], ["puppet", "plain"]))
-    with pytest.raises(grpc.RpcError, match="UNAVAILABLE"):
-        channel(ours).unary_unary("/DocaOrchestration/Destroy")(b"", timeout=10)
-    files = ((tmp_path / name).read_bytes() for name in ("server.pem", "client.key", "client.pem"))
-    secure = grpc.secure_channel(ours, grpc.ssl_channel_credentials(*files), [("grpc.enable_http_proxy", 0)])
-    assert secure.unary_unary("/DocaOrchestration/HealthCheck")(b"", timeout=10) == b""
-    assert [client("client", "destroy", uid).stderr for uid in (ours, foreign)] == ["", ""]
-    flow = client("client", "create", "-p", free_port(), "doca_flow_grpc").stdout.strip()
-    assert run(source / "examples/grpc/firewall.py", flow, "--tls", "server.pem", "client.key", "client.pem",
-               cwd=tmp_path, input="\n").stdout == "ready\npassed 0\n"
-    write_config(tmp_path / "conf", PROGRAMS, more=more.replace("server.key", "client.key"))
-    assert "as the TLS key" in run("doca_grpc", "-c", tmp_path / "conf", "--check-config", status=2).stderr
 
 
 def test_the_library_refuses_bad_addresses_and_builds_by_pkg_config(run, source, tmp_path):
@@ -277,6 +265,20 @@ def test_the_library_refuses_bad_addresses_and_builds_by_pkg_config(run, source,
                 (["", "-g", "a:b"], 1, "no number"),
                 (["-g", f"127.0.0.1:{squatter.getsockname()[1]}"], 1, "DOCA_ERROR_IN_USE")]:
             assert message in run("softdpu", "run", "--", tmp_path / "managed", *words, status=status).stderr
+
+
+def test_a_stop_waits_neither_for_a_handler_nor_in_a_child(run, start, source, tmp_path):
+    run("sh", "-ec", 'eval "$(softdpu env)"; cc "$0" -o stopper $(pkg-config --cflags --libs softdpu-grpc doca-common)',
+        source / "tests/orchestrator/stopper.c", cwd=tmp_path)
+    addresses = [f"127.0.0.1:{free_port()}" for _ in range(2)]
+    programs = [start("softdpu", "run", "--", tmp_path / "stopper", address) for address in addresses]
+    assert [program.line() for program in programs] == ["child 0"] * 2
+    calls = [channel(each).unary_unary("/DocaOrchestration/Destroy").future(b"", timeout=30) for each in addresses]
+    for program, call, address, step, status in zip(programs, calls, addresses, [b"x", b"\n"], [7, 0]):
+        assert program.line() == "DOCA_ERROR_TIME_OUT" and call.code() != grpc.StatusCode.DEADLINE_EXCEEDED
+        socket.create_server(("127.0.0.1", port_of(address))).close()
+        program.process.stdin.write(step)
+        assert program.process.wait(20) == status
 
 
 def test_selftest(run):

@@ -2,8 +2,10 @@
 # SPDX-License-Identifier: Apache-2.0
 """Lists, starts and stops the programs of a doca_grpc daemon, softdpu's or NVIDIA's."""
 import argparse
+import contextlib
 import importlib
 import json
+import math
 import os
 import re
 import shlex
@@ -84,7 +86,7 @@ class Client:
             warn(f"calling {method} at {self.options.server} with {{{' '.join(str(request).split())}}}")
         stub = self.channel.unary_unary(method, type(request).SerializeToString, reply_type.FromString)
         try:
-            return stub(request, timeout=self.options.timeout)
+            return self.wait(stub.future(request))
         except self.grpc.RpcError as error:
             server, codes = self.options.server, self.grpc.StatusCode
             raise Failure({
@@ -92,8 +94,17 @@ class Client:
                                    f"TLS? ({error.details()})",
                 codes.UNIMPLEMENTED: f"{server} does not serve {method}. `ps`, `logs` and arguments that are empty or "
                                      "hold spaces need softdpu's daemon",
-                codes.DEADLINE_EXCEEDED: f"{server} gave no answer in {self.options.timeout:g} seconds",
+                codes.PERMISSION_DENIED: f"{server} refused this client: {error.details()}",
             }.get(error.code(), error.details() or error.code().name)) from None
+
+    def wait(self, call: Any) -> Any:
+        """Counts slices of waiting, since a deadline would also count the time for which the job is suspended."""
+        slices = max(4, math.ceil(self.options.timeout / 0.1))
+        for _ in range(slices):
+            with contextlib.suppress(self.grpc.FutureTimeoutError):
+                return call.result(self.options.timeout / slices)
+        call.cancel()
+        raise Failure(f"{self.options.server} gave no answer in {self.options.timeout:g} seconds")
 
     @staticmethod
     def check(status: Any) -> None:

@@ -22,7 +22,8 @@ constexpr std::string_view kListenerKeys[] = {"server_address", "programs", "tls
 
 class ConfigReader {
 public:
-    ConfigReader(const std::string& path, std::string_view text) : path_(path), sections_(parse_ini(text)) {}
+    ConfigReader(const std::string& path, std::string_view text, Admission settings)
+        : path_(path), sections_(parse_ini(text)), settings_(std::move(settings)) {}
 
     std::vector<ListenerConfig> read() {
         const auto found = std::ranges::find_if(
@@ -56,8 +57,33 @@ private:
         if (listener.address.port != 0 && std::ranges::count(earlier, listener.address, &ListenerConfig::address) > 0)
             throw ConfigError(address.line, "another section listens on " + listener.address.text() + " already");
         listener.programs = read_programs(section);
-        listener.tls = read_tls(section);
+        mark_unguarded(section, listener.programs);
+        listener.admission.section = fmt::format("the section [{}]", section.name);
+        listener.admission.tls = read_tls(section);
+        const IniValue* peers = section.find("allowed_peers");
+        try {
+            if (peers != nullptr) listener.admission.peers = PeerList(section.expand(*peers));
+            listener.admission.check(listener.address);
+        } catch (const std::invalid_argument& error) {
+            throw ConfigError((peers != nullptr ? *peers : address).line, error.what());
+        }
+        if (const std::string remark = listener.admission.remark(listener.address); !remark.empty())
+            warn("{}:{}: {}", path_, address.line, remark);
+        listener.program_admission = listener.admission;
+        if (!listener.admission.tls.any()) listener.program_admission.tls = settings_.tls;
+        if (listener.admission.peers.empty()) listener.program_admission.peers = settings_.peers;
         return listener;
+    }
+
+    static void mark_unguarded(const IniSection& section, std::vector<Program>& programs) {
+        const IniValue* list = section.find("unguarded_programs");
+        if (list == nullptr) return;
+        for (const std::string& name : split(section.expand(*list), ",")) {
+            const auto found = std::ranges::find(programs, lowercase(name), &Program::name);
+            if (found == programs.end())
+                throw ConfigError(list->line, fmt::format("the program {} is not on this listener", quote(name)));
+            found->unguarded = true;
+        }
     }
 
     std::vector<Program> read_programs(const IniSection& section) const {
@@ -109,6 +135,7 @@ private:
 
     const std::string& path_;
     std::vector<IniSection> sections_;
+    const Admission settings_;
     const IniSection* programs_ = nullptr;
 };
 
@@ -125,7 +152,9 @@ Status load_config(const std::string& path, std::vector<ListenerConfig>& listene
     std::string text;
     SOFTDPU_TRY(read_text_file(path, "configuration", kMaxConfigSize, text));
     try {
-        listeners = ConfigReader(path, text).read();
+        listeners = ConfigReader(path, text, Admission::from_environment()).read();
+    } catch (const std::invalid_argument& error) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "{}", error.what());
     } catch (const ConfigError& error) {
         return fail(DOCA_ERROR_INVALID_VALUE, "{}:{} {}", path, error.line != 0 ? fmt::format("{}:", error.line) : "",
                     error.what());

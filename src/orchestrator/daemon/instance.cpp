@@ -15,13 +15,15 @@
 #include "base/settings.hpp"
 #include "base/text.hpp"
 #include "orchestrator/daemon/journal.hpp"
+#include "orchestrator/guard/contract.hpp"
+#include "orchestrator/server/server.hpp"
 
 namespace softdpu::orchestrator {
 namespace {
 
 using namespace std::chrono_literals;
 
-std::vector<std::string> program_environment(const TlsFiles& tls, int socket) {
+std::vector<std::string> program_environment(const Admission& admission, const GuardOrders& orders, int socket) {
     std::map<std::string, std::string> values;
     for (char** entry = environ; *entry != nullptr; ++entry) {
         const std::string_view text = *entry;
@@ -29,11 +31,27 @@ std::vector<std::string> program_environment(const TlsFiles& tls, int socket) {
             values.emplace(text.substr(0, sign), text.substr(sign + 1));
     }
     values[settings::kSide.variable] = "dpu";
-    std::string& libraries = values["LD_LIBRARY_PATH"];
-    libraries = runtime_folder().parent_path().string() + (libraries.empty() ? "" : ":" + libraries);
-    values[settings::kGrpcCertificate.variable] = tls.certificate;
-    values[settings::kGrpcKey.variable] = tls.key;
-    values[settings::kGrpcClientCa.variable] = tls.client_ca;
+    const auto prepend = [&](const char* name, const std::string& item) {
+        std::string& list = values[name];
+        list = item + (list.empty() ? "" : ":" + list);
+    };
+    if (orders.inner_port != 0) {
+        const std::filesystem::path guard = runtime_folder() / "libsoftdpu_grpc_guard.so";
+        // A space would split an entry of LD_PRELOAD, but not one of the library path.
+        const bool has_space = guard.string().find(' ') != std::string::npos;
+        if (has_space) prepend("LD_LIBRARY_PATH", runtime_folder());
+        prepend("LD_PRELOAD", has_space ? guard.filename() : guard);
+        // AddressSanitizer objects to any library in front of its own, though the guard passes its calls on.
+        prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
+    }
+    prepend("LD_LIBRARY_PATH", runtime_folder().parent_path());
+    values[GuardOrders::kVariable] = fmt::format("{} {} {}", orders.port, orders.inner_port, orders.user);
+    if (admission.tls.any()) {
+        values[settings::kGrpcCertificate.variable] = std::filesystem::absolute(admission.tls.certificate);
+        values[settings::kGrpcKey.variable] = std::filesystem::absolute(admission.tls.key);
+        values[settings::kGrpcClientCa.variable] = std::filesystem::absolute(admission.tls.client_ca);
+    }
+    if (!admission.peers.empty()) values[kAllowedPeers.variable] = admission.peers.text();
     if (struct stat file{}; ::fstat(socket, &file) == 0) values[kDaemonSocketVariable] = std::to_string(file.st_ino);
 
     std::vector<std::string> entries;
@@ -53,17 +71,49 @@ std::string_view last_lines(std::string_view text) {
     return text.substr(start + 1);
 }
 
-void limit(grpc::ClientContext& context, Clock::duration patience) {
-    context.set_deadline(std::chrono::system_clock::now() + patience);
+/// Waits for a call, and cancels it if `gives_up`. A deadline of gRPC's would count the time spent suspended.
+template <class Reply>
+grpc::Status finish(grpc::ClientAsyncResponseReader<Reply>& call, grpc::ClientContext& context,
+                    grpc::CompletionQueue& queue, Patience& patience, const std::function<bool()>& gives_up) {
+    Reply reply;
+    grpc::Status status;
+    call.Finish(&reply, &status, &call);
+    void* tag = nullptr;
+    bool ok = false;
+    while (queue.AsyncNext(&tag, &ok, std::chrono::system_clock::now() + patience.slice()) !=
+           grpc::CompletionQueue::GOT_EVENT) {
+        if (!patience.is_over() && !gives_up()) continue;
+        context.TryCancel();
+        queue.Next(&tag, &ok);
+        break;
+    }
+    queue.Shutdown();
+    while (queue.Next(&tag, &ok)) {
+    }
+    return status.error_code() == grpc::StatusCode::CANCELLED ? grpc::Status(status.error_code(), "no answer") : status;
+}
+
+std::shared_ptr<grpc::Channel> open_channel(const std::string& target) {
+    grpc::ChannelArguments settings;
+    settings.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);  // Not the connection to an earlier program on this port.
+    settings.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+    return grpc::CreateCustomChannel(target, grpc::InsecureChannelCredentials(), settings);
 }
 
 }  // namespace
 
-Instance::Instance(const Program& program, std::vector<std::string> words, const Address& at, const TlsFiles& tls,
-                   const Options& options)
-    : name(program.name), arguments(std::move(words)), address(at), uid(at.text()), options_(options) {
+Instance::Instance(const Program& program, std::vector<std::string> words, const Address& at,
+                   const Admission& admission, const Options& options)
+    : name(program.name),
+      arguments(std::move(words)),
+      address(at),
+      uid(at.text()),
+      options_(options),
+      admission_(admission),
+      unguarded_(program.unguarded) {
+    if (!unguarded_) hold_inner_port();
     FileDescriptor passed;
-    if (int ends[2]; tls.any()) {
+    if (int ends[2]; admission.tls.any()) {
         if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) != 0)
             throw std::runtime_error("cannot make a socket: " + errno_text());
         socket_.reset(ends[0]);
@@ -75,7 +125,7 @@ Instance::Instance(const Program& program, std::vector<std::string> words, const
     // With nothing but a JSON file, the address is among its keys.
     if (arguments.size() != 2 || (arguments[0] != "-j" && arguments[0] != "--json"))
         launch.command.insert(launch.command.end(), {"--grpc-address", uid});
-    launch.variables = program_environment(tls, passed.get());
+    launch.variables = program_environment(admission, {address.port, inner_port_}, passed.get());
     launch.socket = passed.get();
     if (options.debug) launch.on_output = [this](std::string_view text) { journal_output(uid, text); };
     launch.on_end = [this](const std::string& end) {
@@ -84,51 +134,90 @@ Instance::Instance(const Program& program, std::vector<std::string> words, const
         ended_ = true;
         channel_.reset();
         socket_.reset();
+        inner_hold_.reset();
+        relay_.reset();
     };
     process_.emplace(std::move(launch));
     journal("{} started as process {}", title(), process_->view().pid);
 }
 
+/// A socket that is bound keeps the kernel from giving the port to another, and lets the program listen on it.
+void Instance::hold_inner_port() {
+    do {
+        FileDescriptor hold(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+        const sockaddr_in any{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
+        if (!hold || ::bind(hold.get(), reinterpret_cast<const sockaddr*>(&any), sizeof(any)) != 0) {
+            if (errno == EADDRNOTAVAIL) return;  // Loopback is down, which a program with our library may not mind.
+            throw std::runtime_error("cannot make a socket: " + errno_text());
+        }
+        const int on = 1;
+        ::setsockopt(hold.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+        inner_port_ = Endpoint::local(hold.get()).port;
+        inner_hold_ = std::move(hold);
+    } while (inner_port_ == address.port);
+}
+
 /// gRPC waits at least 100 ms between attempts to connect, so it is not asked until there is something to reach.
-std::shared_ptr<grpc::Channel> Instance::find_channel() {
+std::optional<Instance::Route> Instance::find_route() {
     const std::lock_guard lock(channel_mutex_);
-    if (channel_) return channel_;
     if (pollfd event{socket_.get(), POLLIN, 0}; ::poll(&event, 1, 0) == 1 && event.revents == POLLIN)
-        return channel_ = grpc::CreateInsecureChannelFromFd("program", socket_.release());
-    const std::optional<std::string> target = address.find_listener();
-    // A program that serves TLS speaks on its socket just after it opens its port.
-    if (!target || (socket_ && !std::exchange(port_was_open_, true))) return nullptr;
-    grpc::ChannelArguments settings;
-    settings.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);  // Not the connection to an earlier program on this port.
-    settings.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-    return grpc::CreateCustomChannel(*target, grpc::InsecureChannelCredentials(), settings);
+        channel_ = grpc::CreateInsecureChannelFromFd("program", socket_.release());
+    if (channel_) return Route{Route::kSocket, channel_};
+    if (const std::optional<std::string> target = address.find_listener()) {
+        // A program that serves TLS speaks on its socket just after it opens its port.
+        if (socket_ && !std::exchange(port_was_open_, true)) return std::nullopt;
+        return Route{Route::kOwnPort, open_channel(*target)};
+    }
+    const auto inner = inner_port_ != 0 ? Address{"127.0.0.1", inner_port_}.find_listener() : std::nullopt;
+    return inner ? std::optional(Route{Route::kInnerPort, open_channel(*inner)}) : std::nullopt;
+}
+
+std::string Instance::check_health(const Route& route, Patience& patience, const std::function<bool()>& cancelled) {
+    grpc::CompletionQueue queue;
+    grpc::ClientContext context;
+    const Clock::duration give_up = patience.spent() + std::max<Clock::duration>(patience.spent(), 2s);
+    const grpc::Status status =
+        finish(*DocaOrchestration::Stub(route.channel).AsyncHealthCheck(&context, {}, &queue), context, queue, patience,
+               [&] { return patience.spent() > give_up || stopping_ || cancelled(); });
+    if (!status.ok()) return "its health check gave " + quote(status.error_message());
+
+    const bool guards_itself = !admission_.tls.any() && context.GetServerTrailingMetadata().contains(kGuardedTrailer);
+    if (route.kind == Route::kOwnPort && !guards_itself && !unguarded_) {
+        throw std::runtime_error(fmt::format(
+            "its port is plaintext and open to anyone: it neither uses libsoftdpu_grpc with the daemon's environment, "
+            "nor binds through a shared libc (to allow that, add the line \"unguarded_programs = {}\" to {})",
+            name, admission_.section));
+    }
+    const std::lock_guard lock(channel_mutex_);
+    if (ended_ || stopping_) return "it was ending";
+    if (route.kind == Route::kInnerPort) relay_ = std::make_unique<Relay>(address, admission_, inner_port_);
+    inner_hold_.reset();
+    channel_ = route.channel;
+    healthy_ = true;
+    return {};
+}
+
+bool Instance::watch_start(const std::function<bool()>& cancelled) {
+    std::string answer = "nothing listened on its port";
+    for (Patience patience(options_.start_timeout);;) {
+        const std::optional<Route> route = find_route();
+        if (route && (answer = check_health(*route, patience, cancelled)).empty()) return true;
+        if (process_->ends_within(std::clamp<Clock::duration>(patience.spent() / 16, route ? 10ms : 500us, 25ms)))
+            return false;
+        if (patience.is_over())
+            throw std::runtime_error(fmt::format("it was not healthy within {}: {}", options_.start_timeout, answer));
+        if (stopping_ || cancelled()) throw std::runtime_error("its start was cancelled");
+    }
 }
 
 void Instance::await_health(const std::function<bool()>& cancelled) {
-    std::string answer = "nothing listened on its port";
-    std::string cause;
-    for (Clock::duration age{}; cause.empty(); age = process_->view().age) {
-        const std::shared_ptr<grpc::Channel> channel = find_channel();
-        if (channel) {
-            grpc::ClientContext context;
-            limit(context, std::min<Clock::duration>(options_.start_timeout - age, std::max<Clock::duration>(age, 2s)));
-            HealthCheckResp response;
-            const grpc::Status status = DocaOrchestration::Stub(channel).HealthCheck(&context, {}, &response);
-            if (const std::lock_guard lock(channel_mutex_); status.ok() && !ended_ && !stopping_) {
-                channel_ = channel;
-                healthy_ = true;
-                return;
-            }
-            answer = "its health check gave " + quote(status.error_message());
-        }
-        if (process_->ends_within(std::clamp<Clock::duration>(age / 16, channel ? 10ms : 500us, 50ms)))
-            throw std::runtime_error(obituary());
-        if (stopping_ || cancelled()) cause = "its start was cancelled";
-        if (age >= options_.start_timeout)
-            cause = fmt::format("it was not healthy within {}: {}", options_.start_timeout, answer);
+    try {
+        if (watch_start(cancelled)) return;
+    } catch (const std::exception& cause) {
+        stop();
+        throw std::runtime_error(fmt::format("{}, so {}", cause.what(), obituary()));
     }
-    stop();
-    throw std::runtime_error(fmt::format("{}, so {}", cause, obituary()));
+    throw std::runtime_error(obituary());
 }
 
 std::string Instance::stop() {
@@ -137,13 +226,16 @@ std::string Instance::stop() {
         std::unique_lock lock(channel_mutex_);
         const std::shared_ptr<grpc::Channel> channel = channel_;
         lock.unlock();
-        const Clock::time_point deadline = Clock::now() + options_.stop_timeout;
+        Patience patience(options_.stop_timeout);
+        grpc::CompletionQueue queue;
         grpc::ClientContext context;
-        limit(context, options_.stop_timeout);
-        DestroyResp response;
-        const bool answered = channel && DocaOrchestration::Stub(channel).Destroy(&context, {}, &response).ok();
+        const bool answered =
+            channel &&
+            finish(*DocaOrchestration::Stub(channel).AsyncDestroy(&context, {}, &queue), context, queue, patience, [] {
+                return false;
+            }).ok();
         // A program may also exit before its answer is out.
-        if (process_->ends_within(answered ? deadline - Clock::now() : 100ms)) return {};
+        if (process_->ends_within(answered ? options_.stop_timeout - patience.spent() : 100ms)) return {};
         if (!answered) remark = "did not answer its destroy call";
     } else if (healthy_ && process_->ends_within(options_.stop_timeout)) {
         return {};  // Another caller has asked it.

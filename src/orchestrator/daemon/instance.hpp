@@ -7,6 +7,8 @@
 #include "common.grpc.pb.h"
 #include "orchestrator/daemon/config.hpp"
 #include "orchestrator/daemon/process.hpp"
+#include "orchestrator/daemon/relay.hpp"
+#include "orchestrator/server/patience.hpp"
 
 namespace softdpu::orchestrator {
 
@@ -20,7 +22,7 @@ struct Options {
 class Instance {
 public:
     /// Starts it. Throws std::runtime_error.
-    Instance(const Program& program, std::vector<std::string> words, const Address& at, const TlsFiles& tls,
+    Instance(const Program& program, std::vector<std::string> words, const Address& at, const Admission& admission,
              const Options& options);
 
     /// Waits for the health check. Throws std::runtime_error, and then nothing is left running.
@@ -40,14 +42,32 @@ public:
     const std::string uid;
 
 private:
-    std::shared_ptr<grpc::Channel> find_channel();
+    /// How the daemon reaches the program.
+    struct Route {
+        enum Kind { kSocket, kInnerPort, kOwnPort };
+        Kind kind;
+        std::shared_ptr<grpc::Channel> channel;
+    };
+
+    void hold_inner_port();
+    std::optional<Route> find_route();
+    /// Gives what is wrong, or nothing. Throws std::runtime_error if the program must not go on.
+    std::string check_health(const Route& route, Patience& patience, const std::function<bool()>& cancelled);
+    /// True if it became healthy, and false if it ended. Throws std::runtime_error with the cause for ending it.
+    bool watch_start(const std::function<bool()>& cancelled);
     std::string title() const { return name + " at " + uid; }
 
     const Options& options_;
+    const Admission admission_;
+    const bool unguarded_;
+    /// Where the guard puts the port of a program that does not use our library, or 0.
+    uint16_t inner_port_ = 0;
     std::atomic<bool> healthy_ = false;
     std::atomic<bool> stopping_ = false;
-    std::mutex channel_mutex_;  ///< For the next four.
+    std::mutex channel_mutex_;  ///< For the next six.
     FileDescriptor socket_;
+    FileDescriptor inner_hold_;
+    std::unique_ptr<Relay> relay_;
     bool port_was_open_ = false;
     bool ended_ = false;
     std::shared_ptr<grpc::Channel> channel_;

@@ -34,15 +34,11 @@ grpc::Status answer(const char* call, ::Status& reply, Body body) {
 
 }  // namespace
 
-Listener::~Listener() {
-    if (server_) stop_server(*server_);
-}
-
 softdpu::Status Listener::start() {
     grpc::Service* const services[] = {static_cast<DocaOrchestrator::Service*>(this),
                                        static_cast<v1::Instances::Service*>(this)};
     Address address = config_.address;
-    SOFTDPU_TRY(start_server(address, config_.tls, services, server_));
+    SOFTDPU_TRY(server_.start(address, services, [](const std::string& text) { journal("{}", text); }));
     config_.address.port = address.port;
     return DOCA_SUCCESS;
 }

@@ -4,14 +4,15 @@
 
 #include "doca_grpc_orchestrator.grpc.pb.h"
 #include "orchestrator/daemon/roster.hpp"
+#include "orchestrator/server/server.hpp"
 #include "softdpu_instances.grpc.pb.h"
 
 namespace softdpu::orchestrator {
 
 class Listener final : DocaOrchestrator::Service, v1::Instances::Service {
 public:
-    Listener(ListenerConfig config, const Options& options) : config_(std::move(config)), roster_(config_, options) {}
-    ~Listener() override;
+    Listener(ListenerConfig config, const Options& options)
+        : config_(std::move(config)), roster_(config_, options), server_(config_.admission) {}
 
     softdpu::Status start();
     const Address& address() const { return config_.address; }
@@ -32,7 +33,7 @@ private:
 
     ListenerConfig config_;
     Roster roster_;
-    std::unique_ptr<grpc::Server> server_;
+    Server server_;
 };
 
 }  // namespace softdpu::orchestrator

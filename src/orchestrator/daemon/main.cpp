@@ -12,6 +12,7 @@
 #include "base/process.hpp"
 #include "base/settings.hpp"
 #include "orchestrator/daemon/journal.hpp"
+#include "orchestrator/daemon/keepers.hpp"
 #include "orchestrator/daemon/listener.hpp"
 
 namespace softdpu::orchestrator {
@@ -38,13 +39,14 @@ int serve(std::vector<ListenerConfig> configs, const Options& options) {
     const sigset_t endings = block_signals({SIGINT, SIGTERM, SIGHUP});
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGCHLD, SIG_DFL);
-    // Each program takes three descriptors.
+    // Each program takes three descriptors, and three more if its port is relayed.
     if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        const rlim_t wanted = configs.size() * Roster::kMaxRunning * 3 + 256;
+        const rlim_t wanted = configs.size() * Roster::kMaxRunning * 6 + 256;
         files.rlim_cur = std::min(files.rlim_max, std::max(files.rlim_cur, wanted));
         ::setrlimit(RLIMIT_NOFILE, &files);
     }
 
+    Keepers::instance();
     std::list<Listener> listeners;
     for (ListenerConfig& config : configs) {
         if (listeners.emplace_back(std::move(config), options).start() != DOCA_SUCCESS) return EXIT_FAILURE;
@@ -89,8 +91,11 @@ int run_daemon(int argc, char** argv) {
     if (settings::check_all() != DOCA_SUCCESS || load_config(path, configs) != DOCA_SUCCESS) return kBadInput;
     if (!only_check) return serve(std::move(configs), options);
     for (const ListenerConfig& config : configs) {
-        fmt::print("{}, {}\n", config.address.text(), config.tls.any() ? "mutual TLS" : "plaintext");
-        for (const Program& program : config.programs) fmt::print("  {} = {}\n", program.name, program.locate());
+        const Admission& admission = config.admission;
+        fmt::print("{}, {}{}{}\n", config.address.text(), admission.tls.any() ? "mutual TLS" : "plaintext",
+                   admission.peers.empty() ? "" : ", for ", admission.peers.text());
+        for (const Program& program : config.programs)
+            fmt::print("  {} = {}{}\n", program.name, program.locate(), program.unguarded ? " (unguarded)" : "");
     }
     return EXIT_SUCCESS;
 }

@@ -6,14 +6,15 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include <csignal>
 
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "base/thread.hpp"
+#include "orchestrator/daemon/keepers.hpp"
 #include "orchestrator/keeper/report.hpp"
+#include "orchestrator/server/patience.hpp"
 #include "orchestrator/server/server.hpp"
 
 namespace softdpu::orchestrator {
@@ -68,7 +69,8 @@ Process::Process(Launch launch) : launch_(std::move(launch)) {
         if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
             throw std::runtime_error("cannot make a socket: " + errno_text());
         control_.reset(ends[0]);
-        keeper_ = spawn_keeper(launch_, output.get(), FileDescriptor(ends[1]).get());
+        const FileDescriptor control(ends[1]);
+        keeper_ = Keepers::instance().add([&] { return spawn_keeper(launch_, output.get(), control.get()); });
     }
     try {
         const std::optional<KeeperReport> report = read_report(control_.get());
@@ -80,7 +82,7 @@ Process::Process(Launch launch) : launch_(std::move(launch)) {
         watcher_ = start_thread("program", [this] { watch(); });
     } catch (...) {
         control_.reset();
-        ::waitpid(keeper_, nullptr, 0);
+        Keepers::instance().reap(keeper_);
         throw;
     }
 }
@@ -98,7 +100,8 @@ void Process::signal(int number) {
 
 bool Process::ends_within(Clock::duration patience) const {
     std::unique_lock lock(mutex_);
-    return ended_.wait_for(lock, patience, [this] { return view_.end.has_value(); });
+    return Patience(patience).wait(
+        [&](Clock::duration slice) { return ended_.wait_for(lock, slice, [this] { return view_.end.has_value(); }); });
 }
 
 Process::View Process::view() const {
@@ -135,10 +138,8 @@ void Process::watch() {
         ::poll(events, 2, -1);
     }
     const std::optional<KeeperReport> report = read_report(control_.get());
-    // A keeper that was killed takes the program with it, but not the rest of the group.
     if (!report) ::kill(-view_.pid, SIGKILL);
-    int status = 0;
-    ::waitpid(keeper_, &status, 0);
+    const int status = Keepers::instance().reap(keeper_);
     for (int reads = 0; reads < 64 && read_output(); ++reads) {
     }
     output_.reset();

@@ -51,7 +51,7 @@ public:
 
     /// To its process group.
     void signal(int number);
-    /// Whether it has ended, after waiting at most that long.
+    /// Whether it has ended, after waiting at most that long. Time for which the daemon is suspended does not count.
     bool ends_within(Clock::duration patience) const;
     View view() const;
     Log log() const;

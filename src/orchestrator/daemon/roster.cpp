@@ -81,7 +81,7 @@ std::shared_ptr<Instance> Roster::start(std::string_view name, std::vector<std::
     check_room(address);
     static auto& ports = *new StartingPorts;
     return instances_.emplace_back(ports.reserve(address, [&] {
-        return std::make_shared<Instance>(program, std::move(arguments), address, config_.tls, options_);
+        return std::make_shared<Instance>(program, std::move(arguments), address, config_.program_admission, options_);
     }));
 }
 

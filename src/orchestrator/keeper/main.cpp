@@ -15,6 +15,7 @@
 #include <cstdio>
 #include <initializer_list>
 
+#include "orchestrator/keeper/orphans.hpp"
 #include "orchestrator/keeper/report.hpp"
 
 namespace softdpu::orchestrator {
@@ -77,25 +78,6 @@ void watch(pid_t program, int signals) {
     }
 }
 
-/// Each death hands more orphans to the keeper, so it goes round until none is left that it may kill.
-void kill_orphans() {
-    for (int killed = 1; killed > 0;) {
-        killed = 0;
-        FILE* children = std::fopen("/proc/thread-self/children", "re");
-        // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel writes these numbers.
-        for (pid_t pid = 0; children != nullptr && std::fscanf(children, "%d", &pid) == 1;) {
-            // Asking about it first shows that it is a child, even if /proc is another namespace's.
-            if (::waitpid(pid, nullptr, WNOHANG) < 0) continue;
-            siginfo_t info{};
-            const bool alive = ::waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
-            if (alive && ::kill(pid, SIGKILL) != 0) continue;
-            if (alive) ::waitpid(pid, nullptr, 0);
-            ++killed;
-        }
-        if (children != nullptr) std::fclose(children);
-    }
-}
-
 int keep(char** command) {
     sigset_t wanted;
     sigemptyset(&wanted);
@@ -116,7 +98,7 @@ int keep(char** command) {
     ::waitpid(program, &status, 0);
     while (::waitpid(-program, nullptr, 0) > 0) {
     }
-    kill_orphans();
+    kill_orphans("/proc/thread-self/children", [](pid_t) { return false; });
     report(KeeperReport::kEnded, status);
     return 0;
 }

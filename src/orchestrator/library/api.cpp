@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <fcntl.h>
-#include <grpcpp/server_posix.h>
 #include <softdpu/grpc.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,17 +7,21 @@
 #include <csignal>
 
 #include "base/api.hpp"
-#include "base/settings.hpp"
 #include "base/text.hpp"
-#include "base/thread.hpp"
 #include "common.grpc.pb.h"
+#include "orchestrator/guard/contract.hpp"
 #include "orchestrator/server/server.hpp"
 
 using namespace softdpu;
 using namespace softdpu::orchestrator;
 
 struct softdpu_grpc_server final : DocaOrchestration::Service {
-    grpc::Status HealthCheck(grpc::ServerContext*, const HealthCheckReq*, HealthCheckResp*) override { return {}; }
+    explicit softdpu_grpc_server(const Admission& admission) : server(admission) {}
+
+    grpc::Status HealthCheck(grpc::ServerContext* context, const HealthCheckReq*, HealthCheckResp*) override {
+        context->AddTrailingMetadata(kGuardedTrailer, "1");
+        return {};
+    }
     grpc::Status Destroy(grpc::ServerContext*, const DestroyReq*, DestroyResp*) override {
         on_destroy != nullptr ? on_destroy(cookie) : static_cast<void>(::kill(::getpid(), SIGTERM));
         return {};
@@ -26,12 +29,18 @@ struct softdpu_grpc_server final : DocaOrchestration::Service {
 
     void (*on_destroy)(void*) = nullptr;
     void* cookie = nullptr;
-    std::unique_ptr<grpc::Server> server;
+    const pid_t owner = ::getpid();
+    FailOnce late;
+    Server server;
 };
 
 namespace {
 
-void serve_daemon_socket(grpc::Server& server) {
+/// gRPC's threads do not survive a fork, and its descriptors would be shared with the parent's servers.
+std::atomic<int> running_servers = 0;
+std::atomic<pid_t> serving_process = 0;
+
+void serve_daemon_socket(Server& server) {
     const char* inode = std::getenv(kDaemonSocketVariable);
     struct stat file{};
     if (inode == nullptr || ::fstat(kDaemonSocketFd, &file) != 0 || !S_ISSOCK(file.st_mode) ||
@@ -39,19 +48,20 @@ void serve_daemon_socket(grpc::Server& server) {
         return;
     }
     if (static std::atomic_flag taken; taken.test_and_set()) return;
-    const SignalsBlocked blocked;
     ::fcntl(kDaemonSocketFd, F_SETFD, FD_CLOEXEC);
-    grpc::AddInsecureChannelFromFd(&server, kDaemonSocketFd);
+    server.adopt(kDaemonSocketFd);
 }
 
-Status read_place(const softdpu_grpc_config& config, Address& address, TlsFiles& tls) try {
+Status read_place(const softdpu_grpc_config& config, Address& address, Admission& admission) try {
     address =
         Address::parse(config.address, config.default_port != 0 ? std::optional(config.default_port) : std::nullopt);
     if (address.port == 0) return fail(DOCA_ERROR_INVALID_VALUE, "the port is 0, so no client could know it");
-    SOFTDPU_TRY(settings::kGrpcCertificate.read(tls.certificate));
-    SOFTDPU_TRY(settings::kGrpcKey.read(tls.key));
-    SOFTDPU_TRY(settings::kGrpcClientCa.read(tls.client_ca));
-    tls.check();
+    admission = Admission::from_environment();
+    if (const std::optional<GuardOrders> orders = GuardOrders::inherited()) {
+        admission.user = orders->user;
+        admission.section = "its listener's section of doca_grpc's configuration";
+    }
+    admission.check(address);
     return DOCA_SUCCESS;
 } catch (const std::invalid_argument& error) {
     return fail(DOCA_ERROR_INVALID_VALUE, "{}", error.what());
@@ -62,10 +72,12 @@ Status read_place(const softdpu_grpc_config& config, Address& address, TlsFiles&
 doca_error_t softdpu_grpc_start(const softdpu_grpc_config* config, softdpu_grpc_server** server) {
     return api(NON_NULL(config, server), [&] {
         if (config->address == nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "the address is null");
+        if (running_servers > 0 && serving_process != ::getpid())
+            return fail(DOCA_ERROR_BAD_STATE, "this process was forked while a server ran; fork before starting one");
         Address address;
-        TlsFiles tls;
-        SOFTDPU_TRY(read_place(*config, address, tls));
-        auto made = std::make_unique<softdpu_grpc_server>();
+        Admission admission;
+        SOFTDPU_TRY(read_place(*config, address, admission));
+        auto made = std::make_unique<softdpu_grpc_server>(admission);
         made->on_destroy = config->on_destroy;
         made->cookie = config->cookie;
         std::vector<grpc::Service*> services{made.get()};
@@ -74,8 +86,14 @@ doca_error_t softdpu_grpc_start(const softdpu_grpc_config* config, softdpu_grpc_
                 return fail(DOCA_ERROR_INVALID_VALUE, "service {} is null", i);
             services.push_back(static_cast<grpc::Service*>(config->services[i]));
         }
-        SOFTDPU_TRY(start_server(address, tls, services, made->server));
-        serve_daemon_socket(*made->server);
+        SOFTDPU_TRY(made->server.start(address, services, [](const std::string& text) {
+            const CallScope scope("softdpu_grpc");
+            warn("{}", text);
+        }));
+        if (const std::string remark = admission.remark(address); !remark.empty()) warn("{}", remark);
+        serve_daemon_socket(made->server);
+        serving_process = made->owner;
+        ++running_servers;
         *server = made.release();
         return DOCA_SUCCESS;
     });
@@ -83,7 +101,17 @@ doca_error_t softdpu_grpc_start(const softdpu_grpc_config* config, softdpu_grpc_
 
 doca_error_t softdpu_grpc_stop(softdpu_grpc_server* server) {
     return api(NON_NULL(server), [&] {
-        stop_server(*server->server);
+        if (server->owner != ::getpid()) {
+            server->server.close_inherited();
+            return DOCA_SUCCESS;
+        }
+        if (!server->server.stop()) {
+            return server->late(DOCA_ERROR_TIME_OUT,
+                                "the port is closed, but a handler has not returned; keep its "
+                                "service and cookie until this call succeeds, or exit");
+        }
         delete server;
+        --running_servers;
+        return DOCA_SUCCESS;
     });
 }

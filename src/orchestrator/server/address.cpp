@@ -4,6 +4,8 @@
 #include <arpa/inet.h>
 #include <fmt/format.h>
 #include <netdb.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -26,12 +28,17 @@ struct SocketAddress {
         ::getnameinfo(get(), size, name, sizeof(name), nullptr, 0, NI_NUMERICHOST);
         return name;
     }
-    /// As gRPC's listeners, it does not mind connections that linger on its port.
+    /// It does not mind connections that linger on its port.
     FileDescriptor open() const {
         FileDescriptor socket(::socket(storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
         const int on = 1;
         if (socket) ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
         return socket;
+    }
+    /// Not by libc, where the guard would take it for the port of a program that does not guard itself.
+    bool bind(const FileDescriptor& socket, uint16_t port) {
+        reinterpret_cast<sockaddr_in*>(&storage)->sin_port = htons(port);  // IPv6 has it in the same place.
+        return ::syscall(SYS_bind, socket.get(), get(), size) == 0;
     }
 };
 
@@ -42,8 +49,9 @@ std::vector<SocketAddress> resolve(const Address& address) {
     std::vector<SocketAddress> found;
     if (::getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &list) != 0) return found;
     for (const addrinfo* item = list; item != nullptr; item = item->ai_next) {
-        found.push_back({{}, item->ai_addrlen});
-        std::memcpy(&found.back().storage, item->ai_addr, item->ai_addrlen);
+        SocketAddress next{{}, item->ai_addrlen};
+        std::memcpy(&next.storage, item->ai_addr, item->ai_addrlen);
+        if (std::ranges::count(found, next.host(), &SocketAddress::host) == 0) found.push_back(next);
     }
     ::freeaddrinfo(list);
     return found;
@@ -61,6 +69,13 @@ bool is_host(const std::string& host) {
 }
 
 }  // namespace
+
+std::string host_text(const Endpoint& endpoint) {
+    char text[INET6_ADDRSTRLEN] = "";
+    const bool is_ipv4 = endpoint.is_ipv4();
+    ::inet_ntop(is_ipv4 ? AF_INET : AF_INET6, endpoint.host.s6_addr + (is_ipv4 ? 12 : 0), text, sizeof(text));
+    return text;
+}
 
 Address Address::parse(std::string_view text, std::optional<uint16_t> default_port) {
     const auto refuse = [text](std::string_view why) {
@@ -88,29 +103,38 @@ std::string Address::text() const {
     return host.find(':') != std::string::npos ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
 }
 
-int Address::try_bind() const {
-    int error = EADDRNOTAVAIL;
-    bool bound = false;
-    for (const SocketAddress& each : resolve(*this)) {
-        const FileDescriptor socket = each.open();
-        if (socket && ::bind(socket.get(), each.get(), each.size) == 0) {
-            bound = true;
-        } else if (error = errno; error == EADDRINUSE) {
+std::vector<Endpoint> Address::endpoints() const {
+    std::vector<Endpoint> found;
+    for (const SocketAddress& each : resolve(*this)) found.push_back(Endpoint::of(each.get()));
+    return found;
+}
+
+int Address::bind(std::vector<FileDescriptor>& sockets) {
+    errno = 0;
+    std::vector<SocketAddress> places = resolve(*this);
+    int error = errno == EMFILE || errno == ENFILE ? errno : EADDRNOTAVAIL;
+    for (SocketAddress& each : places) {
+        FileDescriptor socket = each.open();
+        if (socket && each.bind(socket, port)) {
+            port = Endpoint::local(socket.get()).port;
+            sockets.push_back(std::move(socket));
+        } else if (error = errno; error != EADDRNOTAVAIL && error != EAFNOSUPPORT) {
             return error;
         }
     }
-    return bound ? 0 : error;  // "localhost" may also name a family that this machine lacks.
+    return sockets.empty() ? error : 0;  // "localhost" may also name a family that this machine lacks.
 }
 
-bool Address::is_loopback() const {
-    return std::ranges::all_of(resolve(*this), [](const SocketAddress& each) {
-        return each.host().starts_with("127.") || each.host() == "::1";
-    });
+int Address::try_bind() const {
+    std::vector<FileDescriptor> sockets;
+    return Address(*this).bind(sockets);
 }
 
 std::optional<std::string> Address::find_listener() const {
     for (const SocketAddress& each : resolve(*this)) {
         const FileDescriptor socket = each.open();
+        if (!socket && (errno == EMFILE || errno == ENFILE))
+            throw std::runtime_error("no file descriptor is left to reach it: " + errno_text());
         const timeval patience{1, 0};
         ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
         if (::connect(socket.get(), each.get(), each.size) != 0) continue;

@@ -6,8 +6,14 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "base/file_descriptor.hpp"
+#include "orchestrator/server/peer.hpp"
 
 namespace softdpu::orchestrator {
+
+std::string host_text(const Endpoint& endpoint);
 
 struct Address {
     std::string host;  ///< Without brackets.
@@ -17,11 +23,14 @@ struct Address {
     static Address parse(std::string_view text, std::optional<uint16_t> default_port);
     std::string text() const;
 
-    /// 0 if a server could listen on all that the host stands for, or else an errno value.
+    /// All that the host stands for.
+    std::vector<Endpoint> endpoints() const;
+    /// Gives a bound socket for each endpoint, and 0, or else an errno value. A port of 0 becomes the kernel's choice.
+    int bind(std::vector<FileDescriptor>& sockets);
+    /// What `bind` would give.
     int try_bind() const;
-    /// Whether all that the host stands for is loopback.
-    bool is_loopback() const;
-    /// The gRPC target at which something accepts connections now, if there is one.
+    /// The gRPC target at which something accepts connections now, if there is one. Throws std::runtime_error if
+    /// descriptors have run out.
     std::optional<std::string> find_listener() const;
 
     bool operator==(const Address&) const = default;

@@ -3,13 +3,14 @@
 #pragma once
 
 #include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
 
-#include <chrono>
+#include <future>
 #include <memory>
 #include <span>
 
 #include "base/status.hpp"
-#include "orchestrator/server/address.hpp"
+#include "orchestrator/server/acceptor.hpp"
 
 namespace softdpu::orchestrator {
 
@@ -22,24 +23,32 @@ inline constexpr int kMaxConcurrentCalls = 512;
 inline constexpr const char* kDaemonSocketVariable = "SOFTDPU_GRPC_DAEMON_SOCKET";
 inline constexpr int kDaemonSocketFd = 4;
 
-/// PEM files for mutual TLS. All are empty for plaintext.
-struct TlsFiles {
-    std::string certificate;
-    std::string key;
-    std::string client_ca;
+/// Among the trailers of our library's health checks. It tells the daemon that the port does not admit everyone.
+inline constexpr const char* kGuardedTrailer = "softdpu-guarded";
 
-    bool any() const { return !certificate.empty() || !key.empty() || !client_ca.empty(); }
-    /// Throws std::invalid_argument unless they can be read, and the key is the certificate's.
-    void check() const;
+class Server {
+public:
+    explicit Server(const Admission& admission) : tls_(admission.tls), acceptor_(admission) {}
+    /// Waits for the handlers that still run.
+    ~Server();
+
+    /// Also serves gRPC's health and reflection. A port of 0 in `address` becomes the one that the kernel chose. `log`
+    /// gets the refusals of clients.
+    softdpu::Status start(Address& address, std::span<grpc::Service* const> services,
+                          std::function<void(const std::string&)> log);
+    /// Serves a connection in plaintext, whoever its peer is.
+    void adopt(int socket);
+    /// Frees the port, gives the calls in progress a second, and cancels them. False if a handler runs on.
+    bool stop();
+    /// For a forked child, which must not destroy the object.
+    void close_inherited() { acceptor_.close_inherited(); }
+
+private:
+    const TlsFiles tls_;
+    std::unique_ptr<grpc::Server> server_;
+    std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> entrance_;
+    Acceptor acceptor_;
+    std::future<void> shutdown_;
 };
-
-/// Also serves gRPC's health and reflection. A port of 0 in `address` becomes the one that the kernel chose.
-Status start_server(Address& address, const TlsFiles& tls, std::span<grpc::Service* const> services,
-                    std::unique_ptr<grpc::Server>& server);
-
-/// Calls that are in progress get a second.
-inline void stop_server(grpc::Server& server) {
-    server.Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
-}
 
 }  // namespace softdpu::orchestrator

@@ -34,6 +34,7 @@ foreach(name softdpu-cc softdpu-c++)
     file(CREATE_LINK softdpu "${PROJECT_BINARY_DIR}/bin/${name}" SYMBOLIC)
     install(FILES "${PROJECT_BINARY_DIR}/bin/${name}" DESTINATION bin)
 endforeach()
+target_sources(softdpu PRIVATE softdpu/source_overlay.cpp softdpu/target_update.cpp)
 configure_file(device_ld.sh "${PROJECT_BINARY_DIR}/lib/softdpu/openmp/shim/ld" COPYONLY)
 install(PROGRAMS device_ld.sh DESTINATION lib/softdpu/openmp/shim RENAME ld)
 

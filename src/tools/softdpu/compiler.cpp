@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "tools/softdpu/environment.hpp"
 #include "tools/softdpu/process.hpp"
+#include "tools/softdpu/source_overlay.hpp"
 
 namespace softdpu::tool {
 namespace {
@@ -75,6 +76,53 @@ struct Request {
                                     "-xc-header", "-xc++-header"});
         };
         return std::ranges::any_of(arguments, is_input) && std::ranges::none_of(arguments, stops_early);
+    }
+
+    /// May be true of a command that has none.
+    bool has_sources() const {
+        return std::ranges::any_of(arguments, [](const std::string& word) {
+            if (word.starts_with("-x") || word.starts_with('@')) return true;
+            return !word.starts_with('-') &&
+                   is_one_of(lowercase(fs::path(word).extension().native()),
+                             {".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".cppm", ".h", ".hpp", ".i", ".ii"});
+        });
+    }
+
+    Words preprocessed_sources() const {
+        Words found;
+        for (size_t i = 0; i < arguments.size(); ++i) {
+            if (arguments[i] == "-o") {
+                ++i;
+            } else if (arguments[i].ends_with(".i") || arguments[i].ends_with(".ii")) {
+                found.push_back(arguments[i]);
+            }
+        }
+        return found;
+    }
+
+    bool may_link_archives() const {
+        return links() && std::ranges::any_of(arguments, [](const std::string& word) {
+                   return word.starts_with("-l") || word.starts_with('@') || word.find(".a") != std::string::npos;
+               });
+    }
+
+    /// The arguments without those that name an output, or change what -E prints.
+    Words for_preprocessing() const {
+        Words kept;
+        for (size_t i = 0; i < arguments.size(); ++i) {
+            const std::string& word = arguments[i];
+            if (is_one_of(word, {"-o", "--output", "-MF", "-MT", "-MQ", "-MJ", "--serialize-diagnostics"})) {
+                ++i;
+            } else if (word.starts_with("-X") && i + 1 < arguments.size()) {
+                add(kept, {word, arguments[++i]});
+            } else if (!word.starts_with("-o") && !word.starts_with("--output=") && !word.starts_with("-M") &&
+                       !word.starts_with("-Wp,-M") && !word.starts_with("-fopenmp-targets") &&
+                       !word.starts_with("-save-temps") && !word.starts_with("-ftime-trace") &&
+                       !is_one_of(word, {"-P", "-C", "-CC", "-dM", "-dD", "-Werror"})) {
+                kept.push_back(word);
+            }
+        }
+        return kept;
     }
 
     Words arguments;     ///< Those for clang.
@@ -175,6 +223,15 @@ void use_our_linker() {
     ::setenv("COMPILER_PATH", path.c_str(), 1);
 }
 
+/// Clang's linker wrapper looks into archives only for the targets that some object file has device code for. This
+/// object has that, and nothing else.
+std::string empty_offload_object(Words command) {
+    add(command, {"--end-no-unused-arguments", "-fPIC", "-c", "-xc", "/dev/null", "-o", "-"});
+    const Outcome outcome = run_to_end(command);
+    if (!outcome.succeeded) throw MissingTool("clang cannot compile an empty file for the device; see above");
+    return inherited_file(outcome.output);
+}
+
 Words clang_command(Language language, const Request& request) {
     const Clang clang;
     if (openmp_folder().native().find(':') != std::string::npos) {
@@ -183,7 +240,15 @@ Words clang_command(Language language, const Request& request) {
     }
     Words command = {clang.program, language == Language::kCxx ? "--driver-mode=g++" : "--driver-mode=gcc"};
     add(command, {"--start-no-unused-arguments", "-fopenmp", "-nogpulib", "-isystem", clang.llvm / "include"});
+    Words preprocess = command;
+    add(preprocess, {"-E", "-w"});
+    add(preprocess, request.for_preprocessing());
+
     add(command, request.cross ? prepare_for_arm(language) : Words{fmt::format("-fopenmp-targets={}", kOwnTriple)});
+    if (request.may_link_archives() && !request.has_sources()) command.push_back(empty_offload_object(command));
+    if (request.has_sources()) add(command, overlay_flags(preprocess, request.preprocessed_sources()));
+    // Asking for any remark makes clang tell the runtime each construct's line and items, as -g does.
+    command.emplace_back("-Rpass=^softdpu$");
     add(command, {"-L" + (clang.llvm / "lib").native(), "-L" + openmp_folder().native()});
     if (request.links()) {
         for (const fs::path& folder : {openmp_folder(), clang.llvm / "lib"}) {
@@ -208,6 +273,9 @@ int run_compiler(Language language, const Words& arguments) {
     } catch (const std::invalid_argument& error) {
         fmt::print(stderr, "softdpu: {}\n", error.what());
         return 2;
+    } catch (const UnsupportedSource& error) {
+        fmt::print(stderr, "{}\n", error.what());
+        return 1;
     }
 }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "openmp/device_process.hpp"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
@@ -20,12 +19,6 @@
 
 namespace softdpu::openmp {
 namespace {
-
-#if defined(__aarch64__)
-constexpr uint64_t kOwnMachine = EM_AARCH64;
-#else
-constexpr uint64_t kOwnMachine = EM_X86_64;
-#endif
 
 /// As they were before libomp pinned any thread.
 const cpu_set_t kFirstCpus = [] {
@@ -118,14 +111,19 @@ DeviceProcess::DeviceProcess(uint64_t machine, bool collect, const std::string& 
         ::posix_spawn_file_actions_adddup2(&actions, collected_[i].get(), kCollectedOutFd + i);
     }
     ::posix_spawn_file_actions_addclosefrom_np(&actions, collect ? kCollectedErrFd + 1 : kReadyFd + 1);
+    // A child starts with the CPUs of the thread that makes it.
+    cpu_set_t own_cpus{};
+    const bool knows_cpus = ::sched_getaffinity(0, sizeof(own_cpus), &own_cpus) == 0;
+    if (knows_cpus) ::sched_setaffinity(0, sizeof(kFirstCpus), &kFirstCpus);
     const int error = ::posix_spawnp(&pid_, command[0].c_str(), &actions, nullptr, as_argv(command).data(),
                                      as_argv(environment).data());
+    if (knows_cpus) ::sched_setaffinity(0, sizeof(own_cpus), &own_cpus);
     ::posix_spawn_file_actions_destroy(&actions);
     if (error != 0) {
-        throw Failure(fmt::format("cannot run {}: {}; {}", quote(command[0]), errno_text(error),
-                                  machine == kOwnMachine ? "install softdpu again" : "install qemu-user"));
+        const char* remedy = machine == kOwnMachine ? "; install softdpu again" : "; install qemu-user";
+        throw Failure(fmt::format("cannot run {}: {}{}", quote(command[0]), errno_text(error),
+                                  error == ENOENT || error == EACCES ? remedy : ""));
     }
-    ::sched_setaffinity(pid_, sizeof(kFirstCpus), &kFirstCpus);
     passed[0].reset();
     await_ready(ready.get());
 }
@@ -133,28 +131,45 @@ DeviceProcess::DeviceProcess(uint64_t machine, bool collect, const std::string& 
 void DeviceProcess::await_ready(int fd) {
     pollfd interest{fd, POLLIN, 0};
     char byte = 0;
-    const auto patience = static_cast<int>(std::chrono::milliseconds(Stream::kPatience).count());
-    if (TEMP_FAILURE_RETRY(::poll(&interest, 1, patience)) == 1 && ::read(fd, &byte, 1) == 1) return;
+    // A child that the program forks meanwhile keeps the pipe open, so the process is watched too.
+    for (const link::Deadline deadline = link::in(Stream::kPatience);
+         link::Deadline::clock::now() < deadline && !await_end({});) {
+        if (::poll(&interest, 1, 200) != 1) continue;
+        if (::read(fd, &byte, 1) == 1) return;
+        break;
+    }
     if (!await_end(std::chrono::seconds(1))) ::kill(pid_, SIGKILL);
     const std::string end = await_end(std::chrono::seconds(5)).value_or("hangs");
     throw Failure(fmt::format("the device process {} as it started. {}", end, last_output(1)));
 }
 
 DeviceProcess::~DeviceProcess() {
-    if (await_end(std::chrono::seconds(5))) return;
+    if (!await_end(std::chrono::seconds(5))) kill();
+}
+
+void DeviceProcess::kill() {
+    if (await_end({})) return;
     ::kill(pid_, SIGKILL);
-    ::waitpid(pid_, nullptr, 0);
+    await_exit();
 }
 
 std::optional<std::string> DeviceProcess::await_end(std::chrono::milliseconds time) {
-    for (const auto deadline = std::chrono::steady_clock::now() + time; !end_; ::usleep(200)) {
+    for (const link::Deadline deadline = link::in(time); !end_; ::usleep(200)) {
         int status = 0;
         const pid_t found = ::waitpid(pid_, &status, WNOHANG);
-        if (found == 0 && std::chrono::steady_clock::now() >= deadline) break;
+        if (found == 0 && link::Deadline::clock::now() >= deadline) break;
         if (found == 0) continue;
         end_ = found < 0 ? "ended" : describe_end(status);  // A program may reap its children itself.
     }
     return end_;
+}
+
+std::optional<std::string> DeviceProcess::await_exit() {
+    int status = 0;
+    if (end_) return end_;
+    const bool reaped = TEMP_FAILURE_RETRY(::waitpid(pid_, &status, WUNTRACED)) == pid_ && !WIFSTOPPED(status);
+    end_ = reaped ? describe_end(status) : "ended";
+    return reaped && status != 0 ? end_ : std::nullopt;
 }
 
 }  // namespace softdpu::openmp

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <elf.h>
 #include <sys/types.h>
 
 #include <chrono>
@@ -17,6 +18,13 @@ enum DeviceDescriptor : uint8_t { kReadyFd = 3, kCollectedOutFd = 4, kCollectedE
 /// What has been written to a collecting file since the last call, by any holder of the descriptor.
 std::string take_collected(int fd);
 
+/// ELF's e_machine for this program.
+#if defined(__aarch64__)
+inline constexpr uint16_t kOwnMachine = EM_AARCH64;
+#else
+inline constexpr uint16_t kOwnMachine = EM_X86_64;
+#endif
+
 /// The process that runs one host program's regions. Destroying this object ends it.
 class DeviceProcess {
 public:
@@ -29,6 +37,10 @@ public:
 
     /// How it ended, in words, if it does within the time.
     std::optional<std::string> await_end(std::chrono::milliseconds time);
+    /// Waits for as long as it runs. Gives how it ended, if that was a failure. One that is stopped is left to end
+    /// later.
+    std::optional<std::string> await_exit();
+    void kill();
     std::string last_output(int stream) const { return take_collected(collected_[stream].get()); }
 
     std::string name;

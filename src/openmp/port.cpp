@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "diag/handles.hpp"
+#include "openmp/descriptors.hpp"
 
 namespace softdpu::openmp {
 namespace {
@@ -56,7 +57,13 @@ doca_mmap* map_memory(const Port& port, const void* address, size_t size, uint32
 }  // namespace
 
 void must(doca_error_t status, const char* what) {
-    if (status != DOCA_SUCCESS) throw Failure(fmt::format("cannot {} ({})", what, doca_error_get_name(status)));
+    if (status == DOCA_SUCCESS) return;
+    // The call has closed what it had opened.
+    constexpr size_t kMostThatACallOpens = 8;
+    throw Failure(fmt::format("cannot {} ({}){}", what, doca_error_get_name(status),
+                              has_spare_descriptors(kMostThatACallOpens)
+                                  ? ""
+                                  : "; the process is out of file descriptors, so raise `ulimit -n`"));
 }
 
 const Port& Port::host() {

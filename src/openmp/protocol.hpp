@@ -11,7 +11,7 @@
 
 namespace softdpu::openmp {
 
-inline constexpr uint64_t kWireVersion = 1;
+inline constexpr uint64_t kWireVersion = 2;
 inline constexpr const char* kServiceName = "softdpu-omp";
 inline constexpr uint32_t kMaxLanes = 256;
 /// Larger copies go by DMA.
@@ -20,8 +20,11 @@ inline constexpr size_t kInlineLimit = 32 << 10;
 struct Command {
     enum Kind : uint64_t {
         kReply,     ///< Ends a batch. Result: the output that the device wrote, as two texts, if it is collected.
-        kOpenLane,  ///< Starts lane `a`.
-        kLoad,      ///< Loads the image of `b` bytes at `a`. Result: a handle, and a text that says why it is 0.
+        kOpenLane,  ///< Starts lane `a`. Result: a byte, 0 if the device is short of file descriptors.
+        kLoad,      ///< Loads the image of `b` bytes at `a`, with its libraries from the search path that follows as a
+                    ///< text. Result: a handle, and a text that says why it is 0.
+        kUnload,    ///< The image `a`.
+        kFinish,    ///< Runs the images' destructors and flushes all streams. If `a`, the process then ends.
         kLookUp,    ///< Finds, in the image `a`, the symbol in the text that follows. Result: its address, or 0.
         kAllocate,  ///< `a` bytes. Result: their address, or 0.
         kRelease,   ///< What kAllocate gave as `a`, for `b` bytes.

@@ -122,8 +122,12 @@ bool Stream::wait(Done&& done, std::optional<Clock::duration> most) {
     return true;
 }
 
+bool Stream::connects_within(std::chrono::milliseconds time) {
+    return wait([this] { return connection_ != nullptr; }, time);
+}
+
 void Stream::await_connection() {
-    if (wait([this] { return connection_ != nullptr; }, kPatience)) return;
+    if (connects_within(kPatience)) return;
     throw Failure("the other side of the offload connection did not come within 30 seconds");
 }
 

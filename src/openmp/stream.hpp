@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "base/clean_ups.hpp"
+#include "link/socket.hpp"
 #include "openmp/port.hpp"
 
 namespace softdpu::openmp {
@@ -21,6 +22,7 @@ public:
     /// A server takes one client. A client throws Disconnected if there is no server.
     Stream(Role role, const std::string& name);
     void await_connection();
+    bool connects_within(std::chrono::milliseconds time);
 
     void write(const void* bytes, size_t size) {
         out_.insert(out_.end(), static_cast<const uint8_t*>(bytes), static_cast<const uint8_t*>(bytes) + size);
@@ -49,7 +51,7 @@ public:
     bool linger(std::chrono::milliseconds time);
 
 private:
-    using Clock = std::chrono::steady_clock;
+    using Clock = link::Deadline::clock;
     template <class Done>
     bool wait(Done&& done, std::optional<Clock::duration> most = {});
     [[noreturn]] void hang_up();

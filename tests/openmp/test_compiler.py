@@ -70,11 +70,6 @@ target_link_libraries(caller sum host)
 
 
 @pytest.fixture
-def environment(environment, source):
-    return {**environment, "PATH": f"{environment['PATH']}:{source / '.deps/clang-22/usr/bin'}"}
-
-
-@pytest.fixture
 def files(tmp_path):
     for name, text in {"agree.c": HOST_AND_DEVICE_AGREE, "sum.cpp": CXX_LIBRARY, "caller.c": CALLER,
                        "host.c": "int on_host(void) { return 20; }\n", "CMakeLists.txt": CMAKE_PROJECT}.items():
@@ -142,6 +137,35 @@ def test_a_library_for_the_host_alone_stays_out_of_the_image(run, files, archite
     done = run("softdpu-c++", "--dpu-arch", architecture, "sum.cpp", "-xc", "caller.c", "-L.", "-lhost",
                "-Wl,-rpath,$ORIGIN", cwd=files)
     assert done.stderr == "" and run(files / "a.out").stdout == "42"
+
+
+@pytest.mark.parametrize("architecture, clang", [("x86_64", "19"), ("x86_64", "22"), ("aarch64", "19")])
+def test_all_regions_can_be_in_a_static_library(run, files, require_clang, architecture, clang):
+    require_clang(clang)
+    compiler, env = ["softdpu-c++", f"--dpu-arch={architecture}"], {"SOFTDPU_CLANG": clang}
+    (files / "main.c").write_text("int sum_elsewhere(int); int main(void) { return sum_elsewhere(21); }\n")
+    (files / "unused.cpp").write_text("int absent(); int unused() { return absent(); }\n")
+    run(*compiler, "-c", "sum.cpp", "unused.cpp", cwd=files, env=env)
+    run("cc", "-c", "main.c", cwd=files)
+    run("ar", "rc", "libsum.a", "unused.o", "sum.o", cwd=files)
+    for inputs in (["main.o", "libsum.a"], ["main.o", "-L.", "-lsum"], ["-xc", "main.c", "-L.", "-l:libsum.a"]):
+        assert run(*compiler, *inputs, cwd=files, env=env).stderr == ""
+        run(files / "a.out", status=42)
+
+
+@pytest.mark.parametrize("tags", ["--enable-new-dtags", "--disable-new-dtags"])
+def test_a_region_calls_a_library_that_is_found_from_origin(run, files, tags):
+    (files / "first/lib").mkdir(parents=True)
+    (files / "plugin.c").write_text("int on_host(void);\nint answer(void) {\nint value;\n"
+                                    "#pragma omp target map(from : value)\nvalue = on_host();\nreturn value;\n}\n")
+    (files / "main.c").write_text("#include <dlfcn.h>\nint main(int argc, char** argv) {\n#pragma omp target\n{}\n"
+                                  'return ((int (*)(void))dlsym(dlopen(argv[1], RTLD_NOW), "answer"))();\n}\n')
+    run("cc", "-shared", "-fPIC", "host.c", "-o", "first/lib/libhost.so", cwd=files)
+    run("softdpu-cc", "-shared", "-fPIC", "plugin.c", "-Lfirst/lib", "-lhost", "-Wl,-rpath,${ORIGIN}/lib",
+        f"-Wl,{tags}", "-o", "first/plugin.so", cwd=files)
+    run("softdpu-cc", "main.c", cwd=files)
+    (files / "first").rename(files / "moved")
+    run(files / "a.out", "moved/plugin.so", cwd=files, status=20)
 
 
 @pytest.mark.parametrize("arguments", [["-v"], ["--version"], ["-E", "host.c"], ["-MM", "host.c"], ["-S", "host.c"],

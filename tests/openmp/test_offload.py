@@ -1,35 +1,11 @@
 # SPDX-License-Identifier: Apache-2.0
 import os
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from machines import eventually
-
-PROGRAMS = Path(__file__).parent / "programs"
-
-
-@pytest.fixture(scope="module")
-def compiled(build, source, tmp_path_factory):
-    path = f"{os.environ['PATH']}:{source / '.deps/clang-22/usr/bin'}"
-    folder = tmp_path_factory.mktemp("programs")
-
-    def compile_once(name, *flags, clang="clang-19"):
-        program = folder / "_".join([name, clang, *flags])
-        if not program.exists():
-            subprocess.run([build / "bin/softdpu", "cc", *flags, "-O1", "-g", PROGRAMS / f"{name}.c", "-o", program],
-                           env={**os.environ, "SOFTDPU_CLANG": clang, "PATH": path}, check=True, timeout=120)
-        return program
-    return compile_once
-
-
-@pytest.fixture
-def remote(start, machines):
-    service = start(*machines.dpu.enter, "softdpu", "omp-service", env=machines.dpu_env)
-    assert "serving" in service.line()
-    return service
 
 
 def is_gone(pid):
@@ -80,8 +56,10 @@ def test_a_service_that_dies_takes_its_devices_along(start, compiled, machines, 
 
 def test_a_missing_service_is_never_silent(run, compiled, machines, tmp_path):
     command = [*machines.host.enter, compiled("mishaps")]
-    done = run(*command, env=machines.host_env)
-    assert done.stdout == "0\n" and "softdpu omp-service" in done.stderr and "RUN ON THE HOST" in done.stderr
+    done = run(*command, env=machines.host_env, status=1)
+    assert done.stdout == "" and "softdpu omp-service" in done.stderr and "OMP_TARGET_OFFLOAD=default" in done.stderr
+    done = run(*command, env={**machines.host_env, "OMP_TARGET_OFFLOAD": "default"})
+    assert done.stdout == "0\n" and "RUN ON THE HOST" in done.stderr
     mandatory = {**machines.host_env, "OMP_TARGET_OFFLOAD": "Mandatory"}
     assert run(*command, env=mandatory, status=1).stdout == ""
     (tmp_path / "other key").write_text("not the key that the node has")
@@ -100,17 +78,17 @@ def test_a_mistake_ends_the_program_with_its_cause(run, compiled, mishap, words)
 
 
 def test_what_cannot_start_says_why(run, compiled, tmp_path):
-    mandatory = {"OMP_TARGET_OFFLOAD": "mandatory"}
-    assert "unified_shared_memory" in run(compiled("mishaps", "-DUNIFIED"), env=mandatory, status=1).stderr
-    assert "qemu-user" in run(compiled("mishaps", "--dpu-arch", "aarch64"), env={**mandatory, "PATH": str(tmp_path)},
+    assert "unified_shared_memory" in run(compiled("mishaps", "-DUNIFIED"), status=1).stderr
+    assert "qemu-user" in run(compiled("mishaps", "--dpu-arch", "aarch64"), env={"PATH": str(tmp_path)},
                               status=1).stderr
+    assert "mandatory or disabled" in run(compiled("mishaps"), env={"OMP_TARGET_OFFLOAD": "off"}, status=1).stderr
 
     content = compiled("mishaps").read_bytes()
     machine = content.index(b"\x7fELF", content.index(b"\x10\xff\x10\xad")) + 18
     altered = tmp_path / "altered"
     altered.write_bytes(content[:machine] + bytes([243]) + content[machine + 1:])
     altered.chmod(0o755)
-    assert "ELF machine 243" in run(altered, env=mandatory, status=1).stderr
+    assert "ELF machine 243" in run(altered, status=1).stderr
 
 
 def test_offload_can_be_disabled(run, compiled):

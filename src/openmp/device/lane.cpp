@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio_ext.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -11,7 +12,9 @@
 #include <memory>
 #include <mutex>
 
+#include "base/text.hpp"
 #include "base/thread.hpp"
+#include "openmp/descriptors.hpp"
 #include "openmp/device/device.hpp"
 #include "openmp/device_process.hpp"
 
@@ -19,6 +22,7 @@ namespace softdpu::openmp {
 namespace {
 
 std::atomic<uint64_t> kernels_begun[kMaxLanes];
+const pid_t kParent = ::getppid();
 
 template <class T = void>
 T* pointer(uint64_t address) {
@@ -36,12 +40,16 @@ public:
             case Command::kReply:
                 return reply();
             case Command::kOpenLane:
-                return open_lane(a);
+                return host_.put(open_lane(a));
             case Command::kLoad: {
                 std::string problem;
-                host_.put(load_image({pointer<char>(a), b}, problem));
+                host_.put(load_image({pointer<char>(a), b}, host_.get_text(), problem));
                 return host_.put_text(problem);
             }
+            case Command::kUnload:
+                return unload_image(a);
+            case Command::kFinish:
+                return finish(a != 0);
             case Command::kLookUp:
                 return host_.put(::dlsym(pointer(a), host_.get_text().c_str()));
             case Command::kAllocate:
@@ -99,8 +107,18 @@ private:
         host_.flush();
     }
 
-    void open_lane(uint64_t index) {
+    /// What exit would do for the program's code. Our own objects stay, as other lanes' threads are inside them.
+    static void finish(bool ends) {
+        unload_images();
+        if (std::fflush(nullptr) != 0)
+            std::fprintf(stderr, "softdpu openmp device: cannot flush a region's output: %s\n", errno_text().c_str());
+        if (ends) std::_Exit(0);
+    }
+
+    bool open_lane(uint64_t index) {
         if (index >= kMaxLanes) throw Failure("the host asked for too many lanes");
+        // Any lane may yet make its copiers, and regions open files.
+        if (!make_spare_descriptors(64 + 8 * index) && index > 1) return false;
         using Body = std::function<void()>;
         const auto stream = std::make_shared<Stream>(Stream::Role::kServer, lane_name(device_name_, index));
         auto* body = new Body([=, name = device_name_, collects = collects_output_] {
@@ -114,6 +132,7 @@ private:
         pthread_t thread{};
         const auto enter = [](void* own) -> void* { return (*static_cast<Body*>(own))(), nullptr; };
         if (::pthread_create(&thread, &attributes, enter, body) != 0) throw Failure("cannot start a thread");
+        return true;
     }
 
     Stream& host_;
@@ -129,7 +148,10 @@ private:
 void serve_lane(Stream& host, const std::string& device_name, uint64_t index, bool collects_output) {
     Lane lane(host, device_name, index, collects_output);
     try {
-        host.await_connection();
+        // The host may be stopped for any time.
+        while (!host.connects_within(std::chrono::seconds(1))) {
+            if (::getppid() != kParent) return;
+        }
         while (true) lane.run(host.get<Command>());
     } catch (const Disconnected&) {
         return;

@@ -31,11 +31,13 @@ int main(int argc, char** argv) {
     try {
         const std::string name = argv[1];
         Stream host(Stream::Role::kServer, lane_name(name, 0));
-        softdpu::write_all(kReadyFd, "!");
+        if (!softdpu::write_all(kReadyFd, "!")) return 1;
         ::close(kReadyFd);
         serve_lane(host, name, 0, std::string_view(argv[2]) == "collect");
-        // A kernel may still be running, so neither destructors nor stdio's locks are safe.
-        ::fflush_unlocked(stdout);
+        // A kernel may still be running, so no destructor is safe. This flushes as exit does, unless a lock stops it.
+        std::signal(SIGALRM, SIG_DFL);
+        ::alarm(2);
+        ::fcloseall();
         std::_Exit(0);
     } catch (const std::exception& error) {
         std::fprintf(stderr, "softdpu openmp device: %s\n", error.what());

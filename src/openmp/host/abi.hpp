@@ -25,6 +25,9 @@ enum MapType : uint64_t {
 /// The top bits hold the position, from 1, of the item that this one is part of.
 inline constexpr int kMemberShift = 48;
 
+/// The address of an empty item with which `softdpu cc` marks all but the last directive of a strided update.
+inline constexpr uintptr_t kMoreFollows = 0xD0C;
+
 struct MapList {
     int32_t count;
     void** bases;

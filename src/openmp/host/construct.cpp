@@ -6,30 +6,35 @@
 #include <algorithm>
 #include <cstring>
 
+#include "openmp/host/red_zones.hpp"
+#include "openmp/host/update.hpp"
+
 namespace softdpu::openmp {
 namespace {
 
 void* host_pointer(uintptr_t address) { return reinterpret_cast<void*>(address); }
 
-uintptr_t pointer_at(uintptr_t address) {
-    uintptr_t value = 0;
-    std::memcpy(&value, host_pointer(address), sizeof(value));
-    return value;
-}
+uintptr_t base_of(const Item& item) { return item.is(kPointerAndObject) ? pointer_at(item.base) : item.base; }
 
 bool is_captured_by_lambda(const Item& item) {
     constexpr uint64_t kMarks = kPointerAndObject | kLiteral | kImplicit;
-    return (item.type & kMarks) == kMarks && item.type >> kMemberShift != 0;
+    return (item.type & kMarks) == kMarks && item.is_member();
+}
+
+[[noreturn]] void refuse_growth(const Item& item, const Mapping& mapping) {
+    throw Failure(
+        fmt::format("an item ({}) is only partly inside the {} bytes mapped at {:#x}; a mapping cannot grow, "
+                    "so map the whole range first",
+                    item.describe(), mapping.end - mapping.begin, mapping.begin));
 }
 
 }  // namespace
 
-Construct::Construct(Runtime& runtime, const MapList& list) : runtime_(runtime), list_(list), lane_(runtime.session()) {
-    flatten(list, items_);
-}
+Construct::Construct(Runtime& runtime, const SourceLocation* place, const MapList& list, std::vector<Item> items)
+    : runtime_(runtime), place_(place), list_(list), items_(std::move(items)), lane_(runtime.session()) {}
 
 Mapping* Construct::find(uintptr_t begin, size_t size) {
-    Mapping* mapping = runtime_.mappings.find(begin, size);
+    Mapping* mapping = size == 0 ? runtime_.mappings.match(begin) : runtime_.mappings.find(begin, size);
     if (mapping != nullptr && mapping->filling_kernel != 0 && mapping->filling_lane != lane_->index) {
         lane_->send({Command::kAwait, mapping->filling_lane, mapping->filling_kernel});
     }
@@ -38,7 +43,7 @@ Mapping* Construct::find(uintptr_t begin, size_t size) {
 
 Mapping* Construct::find_for(const Item& item) {
     Mapping* mapping = find(item.begin, item.size);
-    const bool whole = mapping != nullptr && mapping->contains(item.begin, item.size);
+    const bool whole = mapping != nullptr && (item.size == 0 || mapping->contains(item.begin, item.size));
     if (item.is(kPresent) && !whole && (mapping == nullptr || !item.is(kImplicit))) {
         throw Failure(fmt::format("a `present` item ({}) is not mapped; map it first", item.describe()));
     }
@@ -46,9 +51,9 @@ Mapping* Construct::find_for(const Item& item) {
 }
 
 /// The copy is as aligned as the original, which matters when that is a member of something larger.
-DeviceHeap::Block Construct::allocate(const Item& item, uint64_t& address) {
-    const size_t lead = item.begin % 64;
-    const DeviceHeap::Block block = runtime_.heap.allocate(*lane_, item.size + lead);
+DeviceHeap::Block Construct::allocate(const Item& item, uint64_t& address, size_t red_zone) {
+    const size_t lead = red_zone + item.begin % 64;
+    const DeviceHeap::Block block = runtime_.heap.allocate(*lane_, lead + item.size + red_zone);
     if (block.address == 0) throw Failure(fmt::format("the device has no memory for an item ({})", item.describe()));
     address = block.address + lead;
     return block;
@@ -71,23 +76,35 @@ void Construct::copy_to_host(const Mapping& mapping, uintptr_t begin, size_t siz
     });
 }
 
-void Construct::map(const Item& item) {
-    Mapping* mapping = find_for(item);
-    if (item.size == 0 && mapping == nullptr) return;
+Mapping& Construct::create(const Item& item) {
     if (constexpr uintptr_t kFirstPage = 4096; item.begin < kFirstPage) {
         throw Failure(fmt::format("an item ({}) is behind a null pointer", item.describe()));
     }
-    if (mapping == nullptr) {
-        Mapping made{item.begin, item.begin + item.size};
-        made.block = allocate(item, made.device);
-        made.made_in = step_;
-        mapping = &runtime_.mappings.add(made);
-    } else if (!mapping->contains(item.begin, item.size) && !item.is(kImplicit)) {
-        throw Failure(
-            fmt::format("an item ({}) is only partly inside the {} bytes mapped at {:#x}; a mapping cannot grow, "
-                        "so map the whole range first",
-                        item.describe(), mapping->end - mapping->begin, mapping->begin));
+    Mapping made{item.begin, item.begin + item.size};
+    made.red_zone = red_zone_size(item.size);
+    made.block = allocate(item, made.device, made.red_zone);
+    if (made.red_zone != 0) paint_red_zones(*lane_, made);
+    made.made_in = step_;
+    return runtime_.mappings.add(made);
+}
+
+/// The items inside the span count it. One that has only pointers is counted by the kernel's pointer to the struct.
+void Construct::reserve(const Span& span) {
+    const Item& range = span.range;
+    if (const Mapping* found = find(range.begin, range.size)) {
+        if (!span.has_pointers && !found->contains(range.begin, range.size)) refuse_growth(range, *found);
+    } else if (span.has_members || (range.base != 0 && runtime_.mappings.match(range.base) == nullptr)) {
+        runtime_.mappings.add_base(create(range), base_of(range));
     }
+}
+
+void Construct::map(const Item& item) {
+    Mapping* mapping = find_for(item);
+    if (item.size == 0 && mapping == nullptr) return;
+    if (mapping == nullptr) mapping = &create(item);
+    if (item.size != 0 && !mapping->contains(item.begin, item.size) && !item.is(kImplicit))
+        refuse_growth(item, *mapping);
+    if (item.size != 0) runtime_.mappings.add_base(*mapping, base_of(item));
     if (mapping->counted_in != step_) ++(item.is(kHold) ? mapping->holds : mapping->references);
     mapping->counted_in = step_;
     if (launches_ && mapping->made_in == step_) {
@@ -101,7 +118,13 @@ void Construct::map(const Item& item) {
 void Construct::attach(const Item& item) {
     Mapping* holder = find(item.base, sizeof(void*));
     const Mapping* target = find(item.begin, item.is(kAttach) ? 0 : item.size);
-    if (holder == nullptr || !holder->contains(item.base, sizeof(void*))) return;
+    if (holder == nullptr || !holder->contains(item.base, sizeof(void*))) {
+        if (!launches_ || !item.is(kAttach) || target == nullptr || !needs_pointer(items_, item)) return;
+        throw Failure(
+            fmt::format("the region cannot reach '{}', since a pointer on the way to it is not mapped; clang 22 does "
+                        "not do that by itself, so map what holds the pointer too",
+                        location_field(item.name, 0)));
+    }
     if (target == nullptr) {
         if (holder->made_in == step_) copy_to_device(*holder, item.base, sizeof(void*));
         return;
@@ -125,7 +148,12 @@ void Construct::map_all() {
     std::ranges::sort(order, [](const Item* a, const Item* b) {
         return std::tuple(a->size == 0, b->size, a) < std::tuple(b->size == 0, a->size, b);
     });
-    for (const Item* item : order) map(*item);
+    const std::vector<Span> spans = missing_spans(items_);
+    auto span = spans.begin();
+    for (const Item* item : order) {
+        for (; span != spans.end() && span->range.size > item->size; ++span) reserve(*span);
+        map(*item);
+    }
     for (const Item& item : items_) {
         if (item.is(kPointerAndObject | kAttach) && !item.is(kLiteral | kPrivate)) attach(item);
     }
@@ -133,10 +161,8 @@ void Construct::map_all() {
 
 /// A pointer to nothing that is mapped keeps its value.
 uint64_t Construct::device_base(const Item& item) {
-    const uintptr_t base = item.is(kPointerAndObject) ? pointer_at(item.base) : item.base;
+    const uintptr_t base = base_of(item);
     const Mapping* mapping = find(item.begin, item.size);
-    // It may point just past a mapping, as the end of a range does.
-    if (mapping == nullptr && item.size == 0 && item.begin != 0) mapping = find(item.begin - 1, 0);
     return mapping != nullptr ? mapping->translate(base) : base;
 }
 
@@ -149,7 +175,18 @@ void Construct::enter_data() {
     lane_->finish();
 }
 
+/// In the order of the device's addresses, since a long overrun damages what follows too.
+void Construct::check_overruns() {
+    std::map<uint64_t, std::pair<const Mapping*, const Item*>> watched;
+    for (const Item& item : items_) {
+        const Mapping* mapping = item.maps() ? find(item.begin, item.size) : nullptr;
+        if (mapping != nullptr && mapping->red_zone != 0) watched.try_emplace(mapping->device, mapping, &item);
+    }
+    for (const auto& [address, what] : watched) inspect_red_zones(*lane_, *what.first, *what.second, place_);
+}
+
 void Construct::unmap_all() {
+    if (red_zone_size(0) != 0) check_overruns();
     step_ = ++runtime_.steps;
     std::vector<Mapping*> counted;
     for (const Item& item : items_) {
@@ -234,7 +271,8 @@ void Construct::run(uintptr_t host_kernel, bool has_leading_argument) {
     const auto found = runtime_.kernels.find(host_kernel);
     if (found == runtime_.kernels.end()) {
         throw Failure(
-            "no device image has this region; compile and link every file with `softdpu cc` and the same --dpu-arch");
+            "no device image has this region; compile and link every file with `softdpu cc` and the same --dpu-arch "
+            "(stock clang may leave out the regions of a static library)");
     }
     const uint64_t kernel = found->second;
     launches_ = true;
@@ -283,13 +321,13 @@ void Construct::update() {
     const std::lock_guard lock(runtime_.mutex);
     for (Item item : items_) {
         if (!item.maps()) continue;
-        if (!item.is(kNonContiguous)) {
+        const std::span dimensions = dimensions_of(item);
+        if (dimensions.empty()) {
             update_range(item);
             continue;
         }
         // The last dimension stands for the bytes of one element.
-        const std::span dimensions(static_cast<const Dimension*>(host_pointer(item.begin)), item.size);
-        item.begin = item.is(kPointerAndObject) ? pointer_at(item.base) : item.base;
+        item.begin = base_of(item);
         update_strided(item, dimensions.first(dimensions.size() - 1),
                        dimensions.back().count * dimensions.back().stride);
     }

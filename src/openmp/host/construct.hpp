@@ -5,13 +5,14 @@
 
 #include "openmp/host/items.hpp"
 #include "openmp/host/runtime.hpp"
+#include "openmp/host/structs.hpp"
 
 namespace softdpu::openmp {
 
 /// Applies OpenMP's mapping rules to one construct's list. Throws a Failure where the program breaks one.
 class Construct {
 public:
-    Construct(Runtime& runtime, const MapList& list);
+    Construct(Runtime& runtime, const SourceLocation* place, const MapList& list, std::vector<Item> items);
 
     void enter_data();
     void exit_data();
@@ -28,15 +29,19 @@ private:
         uint64_t device;
     };
 
+    /// An empty range is a pointer to be matched.
     Mapping* find(uintptr_t begin, size_t size);
     Mapping* find_for(const Item& item);
-    DeviceHeap::Block allocate(const Item& item, uint64_t& address);
+    DeviceHeap::Block allocate(const Item& item, uint64_t& address, size_t red_zone = 0);
+    Mapping& create(const Item& item);
+    void reserve(const Span& span);
     void map_all();
     void map(const Item& item);
     void attach(const Item& item);
     uint64_t device_base(const Item& item);
     std::vector<uint64_t> make_arguments(bool has_leading_argument);
     void prefetch();
+    void check_overruns();
     void unmap_all();
     void copy_to_device(const Mapping& mapping, uintptr_t begin, size_t size);
     void copy_to_host(const Mapping& mapping, uintptr_t begin, size_t size);
@@ -44,6 +49,7 @@ private:
     void update_strided(Item item, std::span<const Dimension> dimensions, size_t element_size);
 
     Runtime& runtime_;
+    const SourceLocation* place_;
     const MapList& list_;
     std::vector<Item> items_;
     Session::Lease lane_;

@@ -4,20 +4,10 @@
 #include <elf.h>
 #include <fmt/format.h>
 
-#include <cstring>
-
-#include "openmp/protocol.hpp"
+#include "openmp/elf_bytes.hpp"
 
 namespace softdpu::openmp {
 namespace {
-
-template <class T>
-T field_at(std::string_view bytes, uint64_t offset) {
-    T value{};
-    if (offset > bytes.size() || sizeof(T) > bytes.size() - offset) throw Failure("a device image is cut short");
-    std::memcpy(&value, &bytes[offset], sizeof(T));
-    return value;
-}
 
 [[noreturn]] void unknown_abi(std::string_view what, uint64_t version) {
     throw Failure(
@@ -35,11 +25,11 @@ std::string_view unwrapped(std::string_view bytes) {
 
 }  // namespace
 
-Binary::Binary(const BinaryDescriptor& descriptor) {
+Binary::Binary(const BinaryDescriptor& descriptor) : identity(&descriptor) {
     for (int32_t i = 0; i < descriptor.image_count; ++i) {
         const std::string_view bytes = unwrapped({descriptor.images[i].begin, descriptor.images[i].end});
-        images.push_back(
-            {bytes.starts_with(ELFMAG) ? field_at<Elf64_Ehdr>(bytes, 0).e_machine : uint16_t{EM_NONE}, bytes});
+        images.push_back({bytes.starts_with(ELFMAG) ? field_at<Elf64_Ehdr>(bytes, 0).e_machine : uint16_t{EM_NONE},
+                          std::string(bytes)});
     }
 
     const auto add = [this](const auto& entry) {

@@ -15,15 +15,21 @@ std::string location_field(const char* text, size_t index) {
     return std::string(field == "unknown" ? "" : field);
 }
 
+std::string prefix_for(const SourceLocation* place) {
+    const std::string file = place != nullptr ? location_field(place->text, 0) : "";
+    return file.empty() ? "" : fmt::format("{}:{}: ", file, location_field(place->text, 2));
+}
+
 std::string Item::describe() const {
     const std::string written = location_field(name, 0);
     return fmt::format("{}{} bytes at {:#x}", written.empty() ? "" : quote(written) + ", ", static_cast<int64_t>(size),
                        begin);
 }
 
-void flatten(const MapList& list, std::vector<Item>& items) {
+std::vector<Item> flatten(const MapList& list) {
     using Mapper = void (*)(void*, void*, void*, int64_t, int64_t, void*);
-    items.clear();
+    std::vector<Item> items;
+    items.reserve(list.count);
     for (int32_t i = 0; i < list.count; ++i) {
         void* name = list.names != nullptr ? list.names[i] : nullptr;
         Item item{reinterpret_cast<uintptr_t>(list.bases[i]),
@@ -43,6 +49,7 @@ void flatten(const MapList& list, std::vector<Item>& items) {
         }
         items.push_back(item);
     }
+    return items;
 }
 
 }  // namespace softdpu::openmp

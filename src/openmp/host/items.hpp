@@ -1,12 +1,19 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <cstring>
 #include <string>
 #include <vector>
 
 #include "openmp/host/abi.hpp"
 
 namespace softdpu::openmp {
+
+inline uintptr_t pointer_at(uintptr_t address) {
+    uintptr_t value = 0;
+    std::memcpy(&value, reinterpret_cast<void*>(address), sizeof(value));
+    return value;
+}
 
 /// One list item of a construct, after user-defined mappers have been applied.
 struct Item {
@@ -21,12 +28,13 @@ struct Item {
     bool has_mapper;
 
     bool is(uint64_t flags) const { return (type & flags) != 0; }
+    bool is_member() const { return type >> kMemberShift != 0; }
     bool maps() const { return !has_mapper && !is(kLiteral | kPrivate | kAttach); }
     /// For a message.
     std::string describe() const;
 };
 
-void flatten(const MapList& list, std::vector<Item>& items);
+std::vector<Item> flatten(const MapList& list);
 
 /// What a mapper function fills, through __tgt_push_mapper_component.
 struct MapperOutput {
@@ -36,5 +44,8 @@ struct MapperOutput {
 
 /// The `index`th field of clang's ";a;b;c;;".
 std::string location_field(const char* text, size_t index);
+
+/// "file:line: ", or nothing if the program does not say.
+std::string prefix_for(const SourceLocation* place);
 
 }  // namespace softdpu::openmp

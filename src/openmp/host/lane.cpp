@@ -64,12 +64,21 @@ uint64_t HostLane::allocate(size_t size) {
     return address;
 }
 
-uint64_t HostLane::load(uint64_t address, size_t size, std::string& problem) {
+uint64_t HostLane::load(uint64_t address, size_t size, std::string_view search_path, std::string& problem) {
     uint64_t handle = 0;
     send({Command::kLoad, address, size});
+    stream_.put_text(search_path);
     results_.push_back({&handle, sizeof(handle)});
     finish(&problem);
     return handle;
+}
+
+bool HostLane::open_lane(uint32_t number) {
+    uint8_t opened = 0;
+    send({Command::kOpenLane, number});
+    results_.push_back({&opened, sizeof(opened)});
+    finish();
+    return opened != 0;
 }
 
 void HostLane::finish() {

@@ -23,7 +23,10 @@ public:
     void finish();
     /// These finish at once.
     uint64_t allocate(size_t size);
-    uint64_t load(uint64_t address, size_t size, std::string& problem);
+    uint64_t load(uint64_t address, size_t size, std::string_view search_path, std::string& problem);
+    bool open_lane(uint32_t number);
+    /// Sends what is queued, and waits for no reply.
+    void post() { stream_.flush(); }
 
     const uint32_t index;
     uint64_t kernels_launched = 0;

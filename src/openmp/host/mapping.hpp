@@ -16,6 +16,10 @@ struct Mapping {
     bool permanent = false;
     bool associated = false;
     DeviceHeap::Block block{};
+    size_t red_zone = 0;
+    /// The extremes of the base addresses outside it that its items had, as `p` is for `p[4:4]`.
+    uintptr_t lowest_base = UINTPTR_MAX;
+    uintptr_t highest_base = 0;
     uint64_t references = 0;
     uint64_t holds = 0;
     /// The numbers of the steps that made it, and that last counted it. A step counts a mapping once.
@@ -28,6 +32,7 @@ struct Mapping {
     std::map<uintptr_t, uint64_t> attached{};
 
     uint64_t translate(uintptr_t host) const { return device + (host - begin); }
+    bool is_extended() const { return highest_base != 0; }
     bool unused() const { return !permanent && references == 0 && holds == 0; }
     bool contains(uintptr_t start, size_t size) const { return start >= begin && start < end && size <= end - start; }
 
@@ -49,11 +54,18 @@ class MappingTable {
 public:
     /// One that overlaps the range, or that holds its address if it is empty.
     Mapping* find(uintptr_t begin, size_t size);
+    /// The one that a pointer is translated by: that which holds its target, or else the nearest whose extended range,
+    /// which reaches to its base, does (OpenMP 5.1, 2.21.7.2).
+    Mapping* match(uintptr_t pointer);
+    void add_base(Mapping& mapping, uintptr_t base);
     Mapping& add(const Mapping& mapping) { return by_end_.emplace(mapping.end, mapping).first->second; }
-    void remove(const Mapping& mapping) { by_end_.erase(uintptr_t{mapping.end}); }
+    void remove(const Mapping& mapping);
 
 private:
     std::map<uintptr_t, Mapping> by_end_;
+    /// How many are extended, and a bound on how far.
+    size_t extended_ = 0;
+    size_t farthest_base_ = 0;
 };
 
 }  // namespace softdpu::openmp

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <atomic>
+#include <thread>
 #include <unordered_map>
 
-#include "openmp/host/image.hpp"
+#include "openmp/host/binaries.hpp"
 #include "openmp/host/mapping.hpp"
 #include "openmp/host/session.hpp"
 
@@ -19,14 +20,16 @@ public:
     void unregister_binary(const BinaryDescriptor& descriptor);
     void require(uint64_t requirements) { requirements_ |= requirements; }
 
-    /// 1, or 0 if offloading is disabled or cannot start. The first call starts the device.
+    /// 1, or 0 if regions run on the host.
     int device_count();
-    /// Whether a construct for this device number (-1 for the default) goes to the device, and not to the host. Loads
-    /// any images that are new.
+    /// Whether a construct for this device number (-1 for the default) goes to the device, and not to the host. Starts
+    /// the device, and brings its images up to date.
     bool offloads(int64_t device);
     Session& session() { return *session_; }
-    /// Null unless this process has started a device.
-    Session* open_session() { return forked_ ? nullptr : session_.get(); }
+    /// Whether this process is the child of one that had a device, which stays the parent's.
+    bool is_forked() const { return forked_; }
+    /// At exit.
+    void finish();
 
     /// Says why the program cannot go on, and ends it.
     [[noreturn]] void die(const std::exception& error, const SourceLocation* place);
@@ -40,21 +43,35 @@ public:
     uint64_t steps = 0;
 
 private:
-    enum class Policy : uint8_t { kDefault, kMandatory, kDisabled };
+    enum class Policy : uint8_t { kMandatory, kFallBack, kDisabled };
+    /// What an image has added to the tables.
+    struct Loaded {
+        uint64_t handle = 0;
+        std::vector<uintptr_t> kernels;
+        std::vector<uintptr_t> variables;
+    };
     Runtime();
+    bool has_device();
+    int default_device() const;
     void start();
-    void load_new_binaries();
-    void load(HostLane& lane, const BinaryDescriptor& descriptor);
+    void update_images();
+    void load(HostLane& lane, const Binary& binary);
+    void unload(HostLane& lane, const Loaded& image);
+    static void watch_for_exit();
 
-    Policy policy_ = Policy::kDefault;
+    Policy policy_ = Policy::kMandatory;
+    std::string bad_policy_;
     std::once_flag started_;
     std::unique_ptr<Session> session_;
     uint16_t machine_ = 0;
+    std::atomic<bool> uses_device_{false};
     std::atomic<bool> forked_{false};
+    /// The thread that has called exit, and the same once it takes the device away.
+    std::atomic<std::thread::id> exiting_thread_{};
+    std::atomic<std::thread::id> finishing_thread_{};
     std::atomic<uint64_t> requirements_{0};
-    std::map<const BinaryDescriptor*, bool> is_loaded_;
-    std::vector<const BinaryDescriptor*> new_binaries_;
-    std::atomic<bool> has_new_binaries_{false};
+    Binaries binaries_;
+    std::map<const BinaryDescriptor*, Loaded> loaded_;
 };
 
 }  // namespace softdpu::openmp

@@ -3,11 +3,13 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <filesystem>
 
 #include "base/settings.hpp"
 #include "base/text.hpp"
+#include "openmp/descriptors.hpp"
 
 namespace softdpu::openmp {
 namespace {
@@ -30,7 +32,12 @@ Session::Session(uint16_t machine) {
     } else {
         ask_service(machine, node);
     }
-    lanes_.push_back(std::make_unique<HostLane>(device_name_, 0));
+    try {
+        lanes_.push_back(std::make_unique<HostLane>(device_name_, 0));
+    } catch (const Failure&) {
+        if (process_) process_->kill();
+        throw;
+    }
 }
 
 void Session::ask_service(uint16_t machine, const std::string& node) {
@@ -59,17 +66,20 @@ void Session::ask_service(uint16_t machine, const std::string& node) {
     device_name_ = service_->get_text();
 }
 
+/// Null if a further lane would leave either process short of descriptors.
+HostLane* Session::open_lane() {
+    constexpr size_t kDescriptorsForTheProgram = 128;
+    const auto index = static_cast<uint32_t>(lanes_.size());
+    if (index == kMaxLanes || (index > 1 && !make_spare_descriptors(kDescriptorsForTheProgram))) return nullptr;
+    if (!lanes_[0]->open_lane(index)) return nullptr;
+    return lanes_.emplace_back(std::make_unique<HostLane>(device_name_, index)).get();
+}
+
 Session::Lease::Lease(Session& session) : session_(session) {
     std::unique_lock lock(session.mutex_);
-    if (session.lanes_.empty() || session.lanes_[0] == nullptr)
-        throw Failure("the program is exiting, and its device has gone");
-    if (session.free_.empty() && session.lanes_.size() < kMaxLanes) {
-        const auto index = static_cast<uint32_t>(session.lanes_.size());
-        session.lanes_[0]->send({Command::kOpenLane, index});
-        session.lanes_[0]->finish();
-        lane_ = session.lanes_.emplace_back(std::make_unique<HostLane>(session.device_name_, index)).get();
-        return;
-    }
+    if (session.lanes_[0] == nullptr) throw Failure("the program is exiting, and its device has gone");
+    if (session.free_.empty()) lane_ = session.open_lane();
+    if (lane_ != nullptr) return;
     session.lane_returned_.wait(lock, [&] { return !session.free_.empty(); });
     lane_ = session.free_.back();
     session.free_.pop_back();
@@ -83,6 +93,10 @@ Session::Lease::~Lease() {
 
 std::string Session::explain_end() {
     const std::lock_guard lock(mutex_);
+    return describe_loss();
+}
+
+std::string Session::describe_loss() {
     std::string end = "stopped answering";
     try {
         if (process_) end = process_->await_end(std::chrono::seconds(5)).value_or(end);
@@ -102,11 +116,36 @@ std::string Session::explain_end() {
                                : "its data is lost, so run the program again");
 }
 
-void Session::close() {
-    const std::lock_guard lock(mutex_);
+void Session::disconnect() {
     lanes_[0].reset();
     process_.reset();
     service_.reset();
+}
+
+void Session::close() {
+    const std::lock_guard lock(mutex_);
+    disconnect();
+}
+
+std::optional<std::string> Session::finish() {
+    // A signal handler may have called exit while this very thread held the mutex. The device then ends by itself.
+    std::unique_lock lock(mutex_, std::defer_lock);
+    for (const link::Deadline deadline = link::in(std::chrono::seconds(2)); !lock.try_lock(); ::usleep(200)) {
+        if (link::Deadline::clock::now() >= deadline) return std::nullopt;
+    }
+    std::optional<std::string> failure;
+    if (lanes_[0] != nullptr && free_.size() + 1 == lanes_.size()) {
+        try {
+            lanes_[0]->send({Command::kFinish, process_ ? 1U : 0U});
+            process_ ? lanes_[0]->post() : lanes_[0]->finish();
+        } catch (const Disconnected&) {
+            if (!process_) failure = describe_loss();
+            lanes_[0].reset();
+        }
+        if (const auto end = process_ ? process_->await_exit() : std::nullopt) failure = "the device process " + *end;
+    }
+    disconnect();
+    return failure;
 }
 
 }  // namespace softdpu::openmp

@@ -15,7 +15,7 @@ public:
     /// With SOFTDPU_NODE it asks that node's `softdpu omp-service`; otherwise it starts the process itself.
     explicit Session(uint16_t machine);
 
-    /// A lane that no other thread is using.
+    /// A lane that no other thread is using. Threads take turns when no more can be opened.
     class Lease {
     public:
         explicit Lease(Session& session);
@@ -34,8 +34,14 @@ public:
     std::string explain_end();
     /// Has the device process end, and waits for that.
     void close();
+    /// The same at the program's exit. Unless work is in flight, the device runs its destructors first. Gives how the
+    /// device ended, if that was a failure.
+    std::optional<std::string> finish();
 
 private:
+    HostLane* open_lane();
+    void disconnect();
+    std::string describe_loss();
     void ask_service(uint16_t machine, const std::string& node);
 
     std::optional<DeviceProcess> process_;

@@ -71,6 +71,37 @@ static void members_and_pointers(void) {
     assert(numbers[1][1] == 8 && vectors[1].values == numbers[1] && !omp_target_is_present(numbers, 0));
 }
 
+/* A pointer is matched from a section's base on, but not past its end. */
+static void bases(void) {
+    int storage[12] = {0};
+    int *base = storage, *end = storage + 8, *beyond = storage + 11;
+    long seen = 0;
+#pragma omp target data map(base[4 : 4])
+    {
+#pragma omp target map(from : seen)
+        {
+            base[5] = 5;
+            seen = (long)end;
+        }
+        assert(!omp_target_is_present(base, 0) && omp_get_mapped_ptr(base, 0) == NULL);
+#pragma omp target data use_device_ptr(base)
+        assert(base + 4 == omp_get_mapped_ptr(storage + 4, 0));
+    }
+    assert(storage[5] == 5 && seen == (long)end);
+
+    /* LLVM's runtime, whose device is in this process, does not match a base that is above its section. */
+    int device_process = 0;
+#pragma omp target map(device_process)
+    device_process = getpid();
+    if (device_process == getpid()) return;
+    const int before = -3;
+#pragma omp target enter data map(to : beyond[before : 2])
+#pragma omp target
+    beyond[-2] = 9;
+#pragma omp target exit data map(from : beyond[before : 2])
+    assert(storage[9] == 9);
+}
+
 static void globals(void) {
     counter = 7;
 #pragma omp target map(linked)
@@ -173,6 +204,7 @@ int main(void) {
     printf("%d\n", omp_is_initial_device() ? 0 : getpid());
     reference_counts();
     members_and_pointers();
+    bases();
     globals();
     large_data_and_teams();
     strided_update();

@@ -32,6 +32,14 @@ int main(int argc, char** argv) {
     } else if (strcmp(mishap, "null") == 0) {
         int* nothing = NULL;
 #pragma omp target enter data map(to : nothing[0 : 4])
+    } else if (strcmp(mishap, "overrun") == 0) {
+        int others[4] = {0};
+#pragma omp target map(values[0 : 4], others)
+        for (int i = 0; i < 8; i++) values[i] = others[0];
+    } else if (strcmp(mishap, "underrun") == 0) {
+#pragma omp target data map(values[4 : 4])
+#pragma omp target
+        values[3] += 1;
     } else if (strcmp(mishap, "device") == 0) {
 #pragma omp target device(7)
         values[0] = 1;

@@ -120,6 +120,7 @@ void* omp_target_alloc(size_t size, int device) {
 
 void omp_target_free(void* pointer, int device) {
     guarded(nullptr, [&](Runtime& runtime) {
+        if (device == 0 && runtime.is_forked()) return;  // The memory is the parent's.
         const Place place = place_of(runtime, device, "omp_target_free");
         if (place == Place::kHost) std::free(pointer);
         if (place != Place::kDevice || pointer == nullptr) return;

@@ -2,8 +2,11 @@
 // The calls that clang generates. A `nowait` construct is already inside a task of libomp's, so it may block.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "openmp/host/api/guard.hpp"
 #include "openmp/host/construct.hpp"
+#include "openmp/host/update.hpp"
 
 using namespace softdpu::openmp;
 
@@ -11,8 +14,14 @@ namespace {
 
 void data_construct(void (Construct::*action)(), const SourceLocation* place, int64_t device, const MapList& list) {
     guarded(place, [&](Runtime& runtime) {
+        // A forked child inherits the destructors that release its parent's data.
+        if (runtime.is_forked() && action == &Construct::exit_data &&
+            std::none_of(list.types, list.types + list.count, [](uint64_t type) { return (type & kFrom) != 0; }))
+            return;
         if (!runtime.offloads(device)) return;
-        Construct construct(runtime, list);
+        std::vector<Item> items = flatten(list);
+        if (action == &Construct::update && !gather_runs(items)) return;
+        Construct construct(runtime, place, list, std::move(items));
         (construct.*action)();
     });
 }
@@ -43,7 +52,7 @@ int __tgt_target_kernel(const SourceLocation* place, int64_t device, int32_t /*t
                 "the kernel's arguments have version {}, which is unknown; compile with clang 19 or 22", version));
         }
         const MapList list{static_cast<int32_t>(count), bases, begins, sizes, types, names, mappers};
-        Construct(runtime, list).run(reinterpret_cast<uintptr_t>(host_kernel), version == 3);
+        Construct(runtime, place, list, flatten(list)).run(reinterpret_cast<uintptr_t>(host_kernel), version == 3);
         return 0;
     });
 }

@@ -10,10 +10,17 @@
 namespace softdpu {
 namespace {
 
-Status check_data(const Mmap& mmap, const void* data, size_t length) {
-    if (contains(mmap.address(), mmap.length(), data, length)) return DOCA_SUCCESS;
-    return fail(DOCA_ERROR_INVALID_VALUE, "the {} bytes of data at {} are not inside the mmap's {} bytes at {}", length,
-                data, mmap.length(), static_cast<void*>(mmap.address()));
+/// A map without devices holds a library's own slots, such as UROM's payloads, whose data must stay apart.
+Status check_data(const Mmap& mmap, const void* head, size_t length, const void* data, size_t data_length) {
+    if (contains(head, length, data, data_length)) [[likely]]
+        return DOCA_SUCCESS;
+    if (mmap.has_devices()) {
+        head = mmap.address();
+        length = mmap.length();
+        if (contains(head, length, data, data_length)) return DOCA_SUCCESS;
+    }
+    return fail(DOCA_ERROR_INVALID_VALUE, "the {} bytes of data at {} are not inside the {}'s {} bytes at {}",
+                data_length, data, mmap.has_devices() ? "mmap" : "buffer", length, head);
 }
 
 }  // namespace
@@ -31,7 +38,7 @@ Status Buf::fail_released() const {
 
 Status Buf::check_layout(const Mmap& mmap, const void* head, size_t length, const void* data, size_t data_length) {
     SOFTDPU_TRY(mmap.check_span(head, length));
-    return check_data(mmap, data, data_length);
+    return check_data(mmap, head, length, data, data_length);
 }
 
 void Buf::set_layout(void* head, size_t length, void* data, size_t data_length) {
@@ -58,15 +65,14 @@ void Buf::let_data_stray() {
 
 Status Buf::set_data(void* data, size_t data_length) {
     SOFTDPU_TRY(check_live());
-    if (!contains(head_, length_, data, data_length)) [[unlikely]]
-        SOFTDPU_TRY(check_data(*mmap_, data, data_length));
+    SOFTDPU_TRY(check_data(*mmap_, head_, length_, data, data_length));
     if (checked_uses != 0 && (data != data_ || data_length != data_length_)) [[unlikely]] {
         diag::report(diag::Rule::kChangedInFlight, {handle_of<doca_buf>(this)},
                      "a buffer's data is moved or resized while a task in flight uses it");
     }
     set_layout(head_, length_, data, data_length);
     // The second slot of an array begins where the first one's span ends.
-    if (data_ == end_ && length_ > 0 && next_ == nullptr && is_first()) [[unlikely]]
+    if (data_ == end_ && length_ > 0 && next_ == nullptr && is_first() && mmap_->has_devices()) [[unlikely]]
         let_data_stray();
     return DOCA_SUCCESS;
 }
@@ -150,6 +156,19 @@ void Buf::append(size_t length) {
         member->data_length_ += share;
         length -= share;
     }
+}
+
+// A released buffer's `next_` leads into the stock.
+[[gnu::noinline]] void Buf::note_submission_of_rest() {
+    for (Buf* member = this; member != nullptr && member->live(); member = member->next_)
+        member->submitted_length_ = member->data_length_;
+}
+
+[[gnu::noinline]] size_t Buf::growth_of_list() const {
+    size_t bytes = 0;
+    for (const Buf* member = this; member != nullptr && member->live(); member = member->next_)
+        bytes += member->own_growth();
+    return bytes;
 }
 
 void Buf::undo_growth() {

@@ -25,6 +25,12 @@ public:
     bool live() const { return mmap_ != nullptr; }
     Status check_live() const { return live() ? DOCA_SUCCESS : fail_released(); }
 
+    /// Whether the buffer is live, alone, and in local memory that `device` may use so. A short cut: false says
+    /// nothing.
+    bool is_plain(const Device& device, bool written) const {
+        return live() && next_ == nullptr && mmap_->plain_device(written) == &device;
+    }
+
     /// Changes each time that the descriptor goes back.
     uint32_t generation() const { return generation_; }
     const Mmap& mmap() const { return *mmap_; }
@@ -68,16 +74,12 @@ public:
 
     // A card notes where a task's output goes as the task is submitted. These three act on the list from here on.
     void note_submission() {
-        for (Buf* member = this; member != nullptr && member->live(); member = member->next_)
-            member->submitted_length_ = member->data_length_;
+        submitted_length_ = data_length_;
+        if (next_ != nullptr) [[unlikely]]
+            note_submission_of_rest();
     }
     /// What tasks have appended since.
-    size_t growth() const {
-        size_t bytes = 0;
-        for (const Buf* member = this; member != nullptr && member->live(); member = member->next_)
-            bytes += member->data_length_ - std::min(member->data_length_, member->submitted_length_);
-        return bytes;
-    }
+    size_t growth() const { return next_ == nullptr ? own_growth() : growth_of_list(); }
     void undo_growth();
 
     /// Whether a task on an engine thread is writing to this buffer.
@@ -91,6 +93,9 @@ private:
     Status fail_released() const;
     void report_released() const;
     void let_data_stray();
+    void note_submission_of_rest();
+    size_t own_growth() const { return data_length_ - std::min(data_length_, submitted_length_); }
+    size_t growth_of_list() const;
 
     uint32_t generation_ = 0;
     uint16_t references_ = 0;

@@ -14,6 +14,7 @@
 #include <bit>
 #include <cerrno>
 #include <cinttypes>
+#include <cstdio>
 
 namespace softdpu {
 namespace {
@@ -80,16 +81,30 @@ std::optional<int> policy_at(uintptr_t address) {
 
 }  // namespace
 
+bool Mappings::read_line(Line& line) {
+    line.fill(0);
+    for (size_t length = 0;; unread_.remove_prefix(1)) {
+        if (unread_.empty()) {
+            const ssize_t count = ::read(text_.get(), buffer_.data(), buffer_.size());
+            if (count <= 0) return length > 0;
+            unread_ = {buffer_.data(), static_cast<size_t>(count)};
+        }
+        if (unread_.front() == '\n' && length > 0) return true;
+        if (unread_.front() != '\n' && length + 1 < line.size()) line[length++] = unread_.front();
+    }
+}
+
 std::optional<Mapping> Mappings::read_from(uintptr_t address) {
-    if (text_ == nullptr) text_.reset(std::fopen(kMapsPath, "re"));
-    if (text_ == nullptr) return std::nullopt;
-    while (last_read_.end <= address) {
+    if (!text_) text_.reset(::open(kMapsPath, O_RDONLY | O_CLOEXEC));
+    if (!text_) return std::nullopt;
+    for (Line line; last_read_.end <= address;) {
+        if (!read_line(line)) return last_read_ = kNoMoreMappings;
         std::array<char, 5> rights{};
         uint64_t inode = 0;
         // NOLINTNEXTLINE(cert-err34-c): the kernel's numbers fit.
-        if (std::fscanf(text_.get(), "%" SCNxPTR "-%" SCNxPTR " %4s %*s %*s %" SCNu64 "%*[^\n]", &last_read_.begin,
+        if (std::sscanf(line.data(), "%" SCNxPTR "-%" SCNxPTR " %4s %*s %*s %" SCNu64, &last_read_.begin,
                         &last_read_.end, rights.data(), &inode) != 4) {
-            return last_read_ = kNoMoreMappings;
+            return std::nullopt;
         }
         last_read_.mapped = true;
         last_read_.protection = protection_of(rights[0] == 'r', rights[1] == 'w', rights[2] == 'x');
@@ -99,7 +114,7 @@ std::optional<Mapping> Mappings::read_from(uintptr_t address) {
 }
 
 std::optional<Mapping> Mappings::at(uintptr_t address) {
-    auto next = text_ == nullptr ? query_from(address) : std::nullopt;
+    auto next = !text_ ? query_from(address) : std::nullopt;
     if (!next && effort_ == Effort::kAny) next = read_from(address);
     if (!next || next->begin <= address) return next;
     return Mapping{.begin = page_floor(address), .end = next->begin};

@@ -2,10 +2,12 @@
 // What the kernel knows of this process's address space.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <cstdio>
-#include <memory>
 #include <optional>
+#include <string_view>
+
+#include "base/file_descriptor.hpp"
 
 namespace softdpu {
 
@@ -18,7 +20,7 @@ struct Mapping {
     bool of_file = false;
 };
 
-/// Looks mappings up, at ascending addresses. From Linux 6.11 each costs one system call, and nothing is allocated.
+/// Looks mappings up, at ascending addresses, without allocating. From Linux 6.11 each costs one system call.
 /// Before that only the text of /proc/self/maps tells, at a cost that grows with the number of mappings.
 class Mappings {
 public:
@@ -30,14 +32,16 @@ public:
     std::optional<Mapping> at(uintptr_t address);
 
 private:
-    struct Close {
-        void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
-    };
+    using Line = std::array<char, 128>;
 
     std::optional<Mapping> read_from(uintptr_t address);
+    /// Cuts a long line short. False at the end of the text.
+    bool read_line(Line& line);
 
     Effort effort_;
-    std::unique_ptr<std::FILE, Close> text_;
+    FileDescriptor text_;
+    std::array<char, 1024> buffer_;
+    std::string_view unread_;
     Mapping last_read_;
 };
 

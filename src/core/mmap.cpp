@@ -129,6 +129,7 @@ void Mmap::deregister() {
     rdma_export_.reset();
     rdma_descriptor_.clear();
     registration_.end();
+    plain_reader_ = plain_writer_ = nullptr;
 }
 
 Status Mmap::check_local() const {
@@ -225,7 +226,10 @@ Status Mmap::register_memory() {
             "the access mask is {:#x}; with DOCA_ACCESS_FLAG_RDMA_WRITE or RDMA_ATOMIC it needs LOCAL_READ_WRITE too",
             permissions_);
     }
-    return registration_.begin(handle_of<doca_mmap>(this), address_, length_, writable(), devices_.size());
+    SOFTDPU_TRY(registration_.begin(handle_of<doca_mmap>(this), address_, length_, writable(), devices_.size()));
+    plain_reader_ = has_devices() ? &*devices_.front() : nullptr;
+    plain_writer_ = writable() ? plain_reader_ : nullptr;
+    return DOCA_SUCCESS;
 }
 
 Status Mmap::start() {

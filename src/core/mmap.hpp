@@ -69,6 +69,9 @@ public:
     /// Null if the memory is local.
     link::Import* imported() const { return import_.get(); }
 
+    /// The first device of a started local map, if it may read, or write. Otherwise null.
+    const Device* plain_device(bool writes) const { return writes ? plain_writer_ : plain_reader_; }
+    bool has_devices() const { return !devices_.empty(); }
     bool has_device(const Device& device) const {
         for (const Use<Device>& use : devices_) {
             if (&*use == &device) return true;
@@ -101,6 +104,8 @@ private:
     bool thread_safe_ = false;
     mutable std::atomic<uint32_t> buf_count_{0};
     std::list<Use<Device>> devices_;
+    const Device* plain_reader_ = nullptr;
+    const Device* plain_writer_ = nullptr;
     Registration registration_;
     uint32_t max_devices_ = 16;
     doca_data user_data_{};

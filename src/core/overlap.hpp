@@ -28,6 +28,14 @@ bool any_extent(const Buf& first, size_t length, Matches&& matches) {
     return false;
 }
 
+/// A short cut: whether two single buffers' input and output are at different addresses.
+inline bool plainly_apart(const Buf& source, size_t input_length, const Buf& destination, size_t output_length) {
+    const auto in = reinterpret_cast<uintptr_t>(source.data());
+    const auto out = reinterpret_cast<uintptr_t>(destination.tail());
+    return source.next() == nullptr && destination.next() == nullptr &&
+           (in + input_length <= out || out + output_length <= in);
+}
+
 /// Whether a task's output lands on its input, other than where `allowed(input extent, output extent)`.
 template <class Allowed>
 bool output_overlaps_input(const Buf& source, size_t input_length, const Buf& destination, size_t output_length,

@@ -5,10 +5,10 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <chrono>
 #include <mutex>
-#include <vector>
 
 #include "base/log.hpp"
 #include "core/mappings.hpp"
@@ -25,11 +25,12 @@ constexpr size_t kMostPopulated = 4 << 20;
 constexpr int kPopulateRead = 22;  // MADV_POPULATE_READ and _WRITE, which older C libraries do not name.
 constexpr int kPopulateWrite = 23;
 
-/// Guards the three below. Nothing that holds it touches a program's memory or takes another lock, so the handler of a
+/// Guards the four below. Nothing that holds it touches a program's memory or takes another lock, so the handler of a
 /// fault may take it.
 constinit std::mutex registry_mutex;
 constinit IntrusiveQueue<Registration> registry;
-constinit std::vector<Mapping>* loans = nullptr;  // The pages as they were.
+constinit std::array<Mapping, 1024> loans;  // The pages as they were.
+constinit size_t loan_count = 0;
 constinit uint32_t idle_faults = 0;
 [[maybe_unused]] const int kRegistryHeldAtFork =
     ::pthread_atfork([] { registry_mutex.lock(); }, [] { registry_mutex.unlock(); }, [] { registry_mutex.unlock(); });
@@ -50,8 +51,8 @@ int64_t nanoseconds_now() {
 }
 
 void end_loans() {
-    for (; loans != nullptr && !loans->empty(); loans->pop_back()) {
-        const Mapping& pages = loans->back();
+    while (loan_count > 0) {
+        const Mapping& pages = loans[--loan_count];
         const size_t length = pages.end - pages.begin;
         pages.mapped ? ::mprotect(as_pointer(pages.begin), length, pages.protection)
                      : ::munmap(as_pointer(pages.begin), length);
@@ -197,6 +198,7 @@ bool Registration::lend_pages(uintptr_t address) const {
     if (pages->mapped && allows(*pages, protection_)) return ++idle_faults < kMostIdleFaults;
     if (pages->of_file && marked_ && lacks_mark(address)) return false;  // Some other file's bytes.
 
+    if (loan_count == loans.size()) end_loans();  // Those that are still needed fault again.
     pages->begin = std::max(pages->begin, begin_);
     pages->end = std::min(pages->end, end_);
     void* start = as_pointer(pages->begin);
@@ -206,13 +208,11 @@ bool Registration::lend_pages(uintptr_t address) const {
                       : ::mmap(start, length, protection_, kIntoHole, -1, 0) != start) {
         return false;
     }
-    if (loans == nullptr) loans = new std::vector<Mapping>;
-    loans->push_back(*pages);
+    loans[loan_count++] = *pages;
     idle_faults = 0;
     return true;
 }
 
-// It may allocate, although it runs in a handler: the fault is in a task's access, not inside malloc.
 bool Registration::mend_fault(uintptr_t address) {
     if (current_subject == nullptr) return false;  // The program's own access.
     const std::lock_guard lock(registry_mutex);

@@ -14,6 +14,11 @@ namespace {
                 device.identity().address.text());
 }
 
+/// A short cut for `check_pages`.
+bool is_settled(const Buf* buf) {
+    return buf == nullptr || (buf->live() && buf->next() == nullptr && !buf->mmap().registration().wants_check());
+}
+
 /// The first `length` bytes of a list's data or room.
 Status check_pages(const Buf* buf, bool written, size_t length) {
     for (; buf != nullptr && buf->live(); buf = buf->next()) {
@@ -27,7 +32,7 @@ Status check_pages(const Buf* buf, bool written, size_t length) {
 
 }  // namespace
 
-Status Task::fail_not_held(diag::Rule rule) const {
+[[gnu::cold, gnu::noinline]] Status Task::fail_not_held(diag::Rule rule) const {
     if (phase_ == Phase::kFree) {
         // With the checks on, the call's boundary has reported it, and knows more.
         if (!diag::checking())
@@ -39,7 +44,7 @@ Status Task::fail_not_held(diag::Rule rule) const {
     return fail(DOCA_ERROR_IN_USE, "the {} task is in flight; wait for its callback", kind_->name);
 }
 
-Status Task::fail_operand_released() const {
+[[gnu::cold, gnu::noinline]] Status Task::fail_operand_released() const {
     // With the checks on, the release itself was reported.
     if (!diag::checking()) {
         diag::report(diag::Rule::kReleasedInUse, {handle_of<doca_task>(this)},
@@ -60,7 +65,7 @@ Status Task::check() {
 inline Status Task::check_in_flight() {
     SOFTDPU_TRY(check_operands_kept());
     SOFTDPU_TRY(shares_destination() ? validate_with_shared_destination() : validate());
-    return check_memory();
+    return is_settled(source) && is_settled(destination) ? DOCA_SUCCESS : check_memory();
 }
 
 /// The output follows the earlier task's if it fits there. If not, it goes where a card would have put it: over that.
@@ -76,7 +81,7 @@ inline Status Task::check_in_flight() {
     return status == DOCA_SUCCESS ? validate() : status;
 }
 
-Status Task::check_memory() const {
+[[gnu::noinline]] Status Task::check_memory() const {
     SOFTDPU_TRY(check_pages(source, false, SIZE_MAX));
     return check_pages(destination, true, output_length_ > 0 ? output_length_ : SIZE_MAX);
 }
@@ -89,9 +94,18 @@ void Task::free() {
     }
 }
 
-Status Task::check_source(size_t& length) const { return check_operand(source, false, length); }
+Status Task::check_source(size_t& length) const {
+    if (source == nullptr || !source->is_plain(context_->device(), false)) return check_operand(source, false, length);
+    length = source->data_length();
+    return DOCA_SUCCESS;
+}
 
-Status Task::check_destination(size_t& room) const { return check_operand(destination, true, room); }
+Status Task::check_destination(size_t& room) const {
+    if (destination == nullptr || !destination->is_plain(context_->device(), true))
+        return check_operand(destination, true, room);
+    room = destination->room();
+    return DOCA_SUCCESS;
+}
 
 [[gnu::noinline]] Status Task::check_imported(const Mmap& mmap, bool written) const {
     if (mmap.remote()) {
@@ -110,7 +124,7 @@ Status Task::check_destination(size_t& room) const { return check_operand(destin
                 "the destination's mmap was exported without DOCA_ACCESS_FLAG_PCI_READ_WRITE");
 }
 
-Status Task::check_operand(const Buf* first, bool written, size_t& bytes) const {
+[[gnu::noinline]] Status Task::check_operand(const Buf* first, bool written, size_t& bytes) const {
     const char* role = written ? "destination" : "source";
     if (first == nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "the {} buffer is null", role);
     SOFTDPU_TRY(first->check_live());

@@ -124,7 +124,7 @@ private:
     Status fail_operand_released() const;
     Status check_in_flight();
     /// Whether an earlier task has appended to the destination since this one was submitted.
-    bool shares_destination() const { return !kind_->waits && destination != nullptr && destination->growth() > 0; }
+    bool shares_destination() const { return follows_others_ && destination->growth() > 0; }
     Status validate_with_shared_destination();
     /// Whether the operands' pages are still those that were registered.
     Status check_memory() const;
@@ -139,6 +139,7 @@ private:
     Phase phase_ = Phase::kFree;
     bool report_later_ = false;
     bool freed_in_flight_ = false;
+    bool follows_others_ = false;  // And has a destination, which they may share.
     uint32_t submitted_generation_ = 0;
 
     // Shared with the engine threads.

@@ -71,8 +71,9 @@ void TaskQueue::stage(Task& task, uint32_t flags, TaskObserver* observer) {
     task.status_ = DOCA_ERROR_IN_PROGRESS;
     task.observer_ = observer;
     task.submitted_generation_ = task.operand_generation();
-    if (task.destination != nullptr && !task.kind().waits && !has_unreported_output(*task.destination))
-        task.destination->note_submission();
+    const bool appends = task.destination != nullptr && !task.kind().waits;
+    task.follows_others_ = appends && in_flight_ > 0;
+    if (appends && !has_unreported_output(*task.destination)) task.destination->note_submission();
     task.report_later_ = (flags & DOCA_TASK_SUBMIT_FLAG_OPTIMIZE_REPORTS) != 0;
     ++in_flight_;
     staged_.push(task);

@@ -27,7 +27,7 @@ public:
 
     /// Whether the buffer holds the output of a task whose callback is still to come. On a card it would not yet.
     bool has_unreported_output(const Buf& buf) const {
-        return in_flight_ > 0 && buf.growth() > 0 && is_unreported_destination(buf);
+        return !(finished_.empty() && unreported_.empty()) && buf.data_length() > 0 && is_unreported_destination(buf);
     }
 
     Status submit(Task& task, uint32_t flags, TaskObserver* observer);

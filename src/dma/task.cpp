@@ -26,13 +26,16 @@ Status MemcpyTask::validate() {
                     "the destination has room for {} bytes after its data; the source has {} bytes", room, length);
     }
     output_length_ = length;
-    if (in_flight() && output_overlaps_input(*source, length, *destination, length, [](auto&, auto&) { return false; }))
-        [[unlikely]] {
-        diag::report(diag::Rule::kCopyOverlaps, {handle_of<doca_task>(this)},
-                     "a copy of {} bytes from {} to {} writes over its own source", length,
-                     static_cast<void*>(source->data()), static_cast<void*>(destination->tail()));
-    }
+    if (!plainly_apart(*source, length, *destination, length) && in_flight()) report_overlap();
     return DOCA_SUCCESS;
+}
+
+[[gnu::noinline]] void MemcpyTask::report_overlap() const {
+    const auto nowhere = [](const Extent& /*in*/, const Extent& /*out*/) { return false; };
+    if (!output_overlaps_input(*source, output_length_, *destination, output_length_, nowhere)) return;
+    diag::report(diag::Rule::kCopyOverlaps, {handle_of<doca_task>(this)},
+                 "a copy of {} bytes from {} to {} writes over its own source", output_length_,
+                 static_cast<void*>(source->data()), static_cast<void*>(destination->tail()));
 }
 
 /// Only a copy that is plainly free of overlap is split, so that the result never depends on the number of threads.

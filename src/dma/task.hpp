@@ -23,6 +23,8 @@ public:
 
 private:
     Status validate() override;
+    /// If there is any.
+    void report_overlap() const;
     uint32_t parts(uint32_t threads) const override;
     Status execute(uint32_t part, uint32_t parts) override;
 };

@@ -39,15 +39,13 @@ Status EcTask::depart() {
     return DOCA_SUCCESS;
 }
 
-uint64_t EcTask::layout_fingerprint() const {
-    constexpr uint64_t kOdd = 0x9E3779B97F4A7C15;
+inline uint64_t EcTask::layout_fingerprint() const {
     uint64_t print = 0;
-    for (const Buf* first : {source, static_cast<const Buf*>(destination)}) {
-        for (const Buf* buf = first; buf != nullptr; buf = buf->next()) {
-            const uint64_t place = (reinterpret_cast<uintptr_t>(buf->data()) ^ buf->generation()) * kOdd;
-            print = (std::rotl(print, 23) + place + buf->data_length()) * kOdd + buf->room();
-        }
-    }
+    const auto mix = [&](const uint8_t* start, size_t length) {
+        print = (std::rotl(print, 29) + reinterpret_cast<uintptr_t>(start)) * 0x9E3779B97F4A7C15 + length;
+    };
+    for (const Buf* buf = source; buf != nullptr; buf = buf->next()) mix(buf->data(), buf->data_length());
+    for (const Buf* buf = destination; buf != nullptr; buf = buf->next()) mix(buf->tail(), buf->room());
     return print;
 }
 
@@ -60,7 +58,7 @@ Status EcTask::validate() {
     return DOCA_SUCCESS;
 }
 
-Status EcTask::check_layout() {
+[[gnu::noinline]] Status EcTask::check_layout() {
     if (matrix == nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "the matrix is null");
     if (purpose_) SOFTDPU_TRY(matrix->check_purpose(*purpose_));
     size_t length = 0;
@@ -87,13 +85,13 @@ Status EcTask::check_layout() {
     if (destination->next() != nullptr) SOFTDPU_TRY(check_destination_list());
     source_imported_ = has_import(source);
     destination_imported_ = has_import(destination);
-    return check_overlap(length);
+    return plainly_apart(*source, length, *destination, output_length_) ? DOCA_SUCCESS : check_overlap(length);
 }
 
 // A list is one run of bytes, and NVIDIA's sample cuts it into any number of even pieces. So only two shapes are taken
 // to mean a buffer for each block: as many buffers as blocks, and fewer with a destination made for blocks of their
 // size.
-Status EcTask::check_source_list(size_t room) const {
+[[gnu::noinline]] Status EcTask::check_source_list(size_t room) const {
     const size_t count = source->list_length();
     const size_t first = source->data_length();
     size_t index = 0;
@@ -116,7 +114,7 @@ Status EcTask::check_source_list(size_t room) const {
     return DOCA_SUCCESS;
 }
 
-Status EcTask::check_destination_list() const {
+[[gnu::noinline]] Status EcTask::check_destination_list() const {
     if (destination->list_length() != outputs_) return DOCA_SUCCESS;
     for (const Buf* buf = destination; buf->next() != nullptr; buf = buf->next()) {
         if (buf->room() == block_size_) continue;
@@ -128,7 +126,7 @@ Status EcTask::check_destination_list() const {
     return DOCA_SUCCESS;
 }
 
-Status EcTask::check_overlap(size_t source_length) const {
+[[gnu::noinline]] Status EcTask::check_overlap(size_t source_length) const {
     const auto in_place = [&](const Extent& in, const Extent& out) {
         return is_update() && in.offset + (out.begin - in.begin) == source_length - output_length_ + out.offset;
     };

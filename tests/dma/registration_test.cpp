@@ -12,6 +12,7 @@
 
 #include <csetjmp>
 #include <csignal>
+#include <fstream>
 
 #include "dma/dma_bench.hpp"
 #include "support/peer.hpp"
@@ -195,6 +196,22 @@ TEST_P(Registration, PassesTheProgramsOwnFaultsOn) {
         if (sigsetjmp(escape, 1) == 0) *static_cast<volatile uint8_t*>(bench.output.data()) = 9;
         EXPECT_EQ(bench.output[0], 0);
     });
+}
+
+TEST(Registrations, NeitherSplitMappingsNorTouchPages) {
+    const auto mapping_count = [] {
+        std::ifstream text("/proc/self/maps");
+        return std::count(std::istreambuf_iterator<char>(text), {}, '\n');
+    };
+    const auto memory = new_pages(size_t{1} << 30);
+    ok(try_start(memory, DOCA_ACCESS_FLAG_LOCAL_READ_WRITE));
+    unsigned char resident = 1;
+    ASSERT_EQ(::mincore(&memory[memory.size() / 2], 1, &resident), 0);
+    EXPECT_EQ(resident, 0);
+    const auto before = mapping_count();
+    Bench bench;
+    for (size_t i = 0; i < 2000; ++i) bench.map(memory.subspan(i * 2 * kSpan, 1));
+    EXPECT_LT(mapping_count(), before + 100);
 }
 
 TEST(LockedMemory, PastTheLimitIsAFindingAndNoError) {

@@ -148,7 +148,8 @@ def test_all_regions_can_be_in_a_static_library(run, files, require_clang, archi
     run(*compiler, "-c", "sum.cpp", "unused.cpp", cwd=files, env=env)
     run("cc", "-c", "main.c", cwd=files)
     run("ar", "rc", "libsum.a", "unused.o", "sum.o", cwd=files)
-    for inputs in (["main.o", "libsum.a"], ["main.o", "-L.", "-lsum"], ["-xc", "main.c", "-L.", "-l:libsum.a"]):
+    (files / "inputs").write_text("'main.o' -L.\n-lsum")
+    for inputs in (["main.o", "libsum.a"], ["@inputs"], ["-xc", "main.c", "-L.", "-l:libsum.a"]):
         assert run(*compiler, *inputs, cwd=files, env=env).stderr == ""
         run(files / "a.out", status=42)
 

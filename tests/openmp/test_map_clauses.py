@@ -76,7 +76,8 @@ def test_sources_from_a_header_a_pipe_and_another_preprocessor(run, tmp_path):
     (tmp_path / "é.h").write_text("#pragma omp target update from(a[0:4:2])\n")
     (tmp_path / "a.c").write_text(update_of("int a[9] = {1, 1, 1}", 'a[1] = a[2] = 0;\n#include "é.h"\n'
                                             "return a[1] + 2 * a[2] + __LINE__;"))
-    run("softdpu", "cc", "-MD", "-c", "a.c", cwd=tmp_path)
+    (tmp_path / "words").write_text('-MD -c "a.c" -o a.o')
+    run("softdpu", "cc", "@words", cwd=tmp_path)
     assert "é.h" in (tmp_path / "a.d").read_text() and "/proc" not in (tmp_path / "a.d").read_text()
     run("softdpu", "cc", "a.o", cwd=tmp_path)
     run(tmp_path / "a.out", status=9)

@@ -70,6 +70,7 @@ def test_a_missing_service_is_never_silent(run, compiled, machines, tmp_path):
 @pytest.mark.parametrize("mishap, words", [
     ("crash", ["mishaps.c:", "SIGSEGV", "maps all"]), ("absent", ["'values'", "not mapped"]),
     ("grow", ["'values[2:4]'", "cannot grow"]), ("device", ["no device 7"]),
+    ("apart", ["updated to 7", "'values'", "mapped apart"]),
     ("null", ["'nothing[0:4]'", "null pointer"]), ("version", ["version 9", "clang 19 or 22"])])
 def test_a_mistake_ends_the_program_with_its_cause(run, compiled, mishap, words):
     done = run(compiled("mishaps"), mishap, status=1)

@@ -47,6 +47,14 @@ Mapping* Construct::find_for(const Item& item) {
     if (item.is(kPresent) && !whole && (mapping == nullptr || !item.is(kImplicit))) {
         throw Failure(fmt::format("a `present` item ({}) is not mapped; map it first", item.describe()));
     }
+    if (mapping != nullptr && !whole && item.begin + item.size > mapping->end &&
+        runtime_.mappings.find(mapping->end, item.begin + item.size - mapping->end) != nullptr) {
+        throw Failure(
+            fmt::format("an item ({}) spans parts that were mapped apart, which lie apart on the device; name one "
+                        "part, or map them "
+                        "as one",
+                        item.describe()));
+    }
     return mapping;
 }
 
@@ -295,10 +303,15 @@ void Construct::run(uintptr_t host_kernel, bool has_leading_argument) {
 }
 
 void Construct::update_range(const Item& item) {
-    const Mapping* mapping = find_for(item);
-    if (mapping == nullptr) return;
-    if (item.is(kTo)) copy_to_device(*mapping, item.begin, item.size);
-    if (item.is(kFrom)) copy_to_host(*mapping, item.begin, item.size);
+    if (item.is(kPresent)) find_for(item);
+    const uintptr_t end = item.begin + item.size;
+    for (uintptr_t at = item.begin; at < end;) {
+        const Mapping* mapping = find(at, end - at);
+        if (mapping == nullptr) return;
+        if (item.is(kTo)) copy_to_device(*mapping, at, end - at);
+        if (item.is(kFrom)) copy_to_host(*mapping, at, end - at);
+        at = mapping->end;
+    }
 }
 
 void Construct::update_strided(Item item, std::span<const Dimension> dimensions, size_t element_size) {

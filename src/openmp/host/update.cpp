@@ -83,7 +83,7 @@ std::span<const Dimension> dimensions_of(const Item& item) {
         const std::string written = location_field(item.name, 0);
         throw Failure(
             fmt::format("clang has not passed on the whole shape of a strided or non-contiguous update{}; "
-                        "compile this file with `softdpu cc`, which does",
+                        "write it as `#pragma omp target update`, and compile with `softdpu cc`",
                         written.empty() ? "" : " ('" + written + "')"));
     }
     return {reinterpret_cast<const Dimension*>(item.begin), item.is(kNonContiguous) ? item.size : 0};

@@ -4,7 +4,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstdlib>
+#include <fstream>
+#include <utility>
 
 #include "base/text.hpp"
 #include "tools/softdpu/environment.hpp"
@@ -42,6 +45,29 @@ std::string with_plain_rpath(std::string word) {
     return word;
 }
 
+/// Adds a word, or for `@FILE` the words in that file.
+void add_expanded(Words& words, const std::string& word, int depth = 0) {
+    constexpr int kDeepest = 8;
+    std::error_code absent;
+    if (!word.starts_with('@') || depth == kDeepest || !fs::is_regular_file(word.substr(1), absent))
+        return words.push_back(word);
+    std::ifstream file(word.substr(1));
+    std::string next;
+    char open_quote = 0;
+    for (char c = 0; file.get(c);) {
+        if (c == '\\' && file.get(c)) {
+            next += c;
+        } else if (open_quote != 0 ? c == open_quote : c == '"' || c == '\'') {
+            open_quote = open_quote != 0 ? '\0' : c;
+        } else if (open_quote != 0 || std::isspace(static_cast<unsigned char>(c)) == 0) {
+            next += c;
+        } else if (!next.empty()) {
+            add_expanded(words, std::exchange(next, ""), depth + 1);
+        }
+    }
+    if (!next.empty()) add_expanded(words, next, depth + 1);
+}
+
 /// The user's command line.
 struct Request {
     explicit Request(const Words& words) {
@@ -54,7 +80,8 @@ struct Request {
             } else if (word->starts_with(kJoined)) {
                 architecture = word->substr(kJoined.size());
             } else {
-                arguments.push_back(with_plain_rpath(*word));
+                as_given.push_back(with_plain_rpath(*word));
+                add_expanded(arguments, as_given.back());
             }
         }
         if (!is_one_of(architecture, {"x86_64", "aarch64"})) {
@@ -81,7 +108,7 @@ struct Request {
     /// May be true of a command that has none.
     bool has_sources() const {
         return std::ranges::any_of(arguments, [](const std::string& word) {
-            if (word.starts_with("-x") || word.starts_with('@')) return true;
+            if (word.starts_with("-x")) return true;
             return !word.starts_with('-') &&
                    is_one_of(lowercase(fs::path(word).extension().native()),
                              {".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".cppm", ".h", ".hpp", ".i", ".ii"});
@@ -102,7 +129,7 @@ struct Request {
 
     bool may_link_archives() const {
         return links() && std::ranges::any_of(arguments, [](const std::string& word) {
-                   return word.starts_with("-l") || word.starts_with('@') || word.find(".a") != std::string::npos;
+                   return word.starts_with("-l") || word.starts_with("-Wl,") || word.find(".a") != std::string::npos;
                });
     }
 
@@ -125,7 +152,8 @@ struct Request {
         return kept;
     }
 
-    Words arguments;     ///< Those for clang.
+    Words as_given;      ///< The words for clang,
+    Words arguments;     ///< and the same with response files read.
     bool cross = false;  ///< For an aarch64 DPU, from another machine.
 };
 
@@ -256,7 +284,7 @@ Words clang_command(Language language, const Request& request) {
         }
     }
     add(command, {"--end-no-unused-arguments"});
-    add(command, request.arguments);
+    add(command, request.as_given);
     return command;
 }
 

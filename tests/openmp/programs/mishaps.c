@@ -29,6 +29,15 @@ int main(int argc, char** argv) {
     } else if (strcmp(mishap, "grow") == 0) {
 #pragma omp target enter data map(to : values[0 : 4])
 #pragma omp target enter data map(to : values[2 : 4])
+    } else if (strcmp(mishap, "apart") == 0) {
+#pragma omp target enter data map(to : values[0 : 2])
+#pragma omp target enter data map(to : values[6 : 2])
+        values[7] = 7;
+#pragma omp target update to(values)
+#pragma omp target map(values[6 : 2])
+        dprintf(STDERR_FILENO, "updated to %d\n", values[7]);
+#pragma omp target
+        values[0] = values[7];
     } else if (strcmp(mishap, "null") == 0) {
         int* nothing = NULL;
 #pragma omp target enter data map(to : nothing[0 : 4])

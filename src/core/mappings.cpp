@@ -101,7 +101,7 @@ std::optional<Mapping> Mappings::read_from(uintptr_t address) {
         if (!read_line(line)) return last_read_ = kNoMoreMappings;
         std::array<char, 5> rights{};
         uint64_t inode = 0;
-        // NOLINTNEXTLINE(cert-err34-c): the kernel's numbers fit.
+        // NOLINTNEXTLINE(cert-err34-c,bugprone-unchecked-string-to-number-conversion): the kernel's numbers fit.
         if (std::sscanf(line.data(), "%" SCNxPTR "-%" SCNxPTR " %4s %*s %*s %" SCNu64, &last_read_.begin,
                         &last_read_.end, rights.data(), &inode) != 4) {
             return std::nullopt;

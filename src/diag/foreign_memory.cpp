@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "diag/foreign_memory.hpp"
 
+#include <pthread.h>
+
+#include <algorithm>
 #include <map>
+#include <mutex>
 
 #include "base/log.hpp"
 #include "diag/finding.hpp"
@@ -15,6 +19,11 @@ struct ForeignRange {
     size_t length;
 };
 
+/// Guards the ranges. Not `lock()`, since every fault in the process passes here, and must not wait for a report.
+constinit std::mutex foreign_mutex;
+[[maybe_unused]] const int kRangesHeldAtFork =
+    ::pthread_atfork([] { foreign_mutex.lock(); }, [] { foreign_mutex.unlock(); }, [] { foreign_mutex.unlock(); });
+
 std::map<const void*, ForeignRange>& foreign_ranges() {
     static auto& ranges = *new std::map<const void*, ForeignRange>;
     return ranges;
@@ -23,15 +32,15 @@ std::map<const void*, ForeignRange>& foreign_ranges() {
 // A report is not safe in a handler. But such a fault is in the program's own access, not inside malloc or softdpu, and
 // the process is about to end.
 bool report_touch(uintptr_t address) {
-    const auto held = lock();
-    for (const auto& [mmap, range] : foreign_ranges()) {
-        const uintptr_t offset = address - range.start;
-        if (offset >= range.length) continue;
-        const CallScope scope(nullptr);
-        report(Rule::kImportTouched, {mmap}, "the CPU touched {:#x}, which is byte {} of an imported mmap", address,
-               offset);
-        break;
-    }
+    std::unique_lock held(foreign_mutex);
+    const auto found = std::ranges::find_if(
+        foreign_ranges(), [&](const auto& entry) { return address - entry.second.start < entry.second.length; });
+    if (found == foreign_ranges().end()) return false;
+    const auto [mmap, range] = *found;
+    held.unlock();
+    const CallScope scope(nullptr);
+    report(Rule::kImportTouched, {mmap}, "the CPU touched {:#x}, which is byte {} of an imported mmap", address,
+           address - range.start);
     return false;
 }
 
@@ -39,12 +48,12 @@ bool report_touch(uintptr_t address) {
 
 void watch_foreign(const void* mmap, const void* address, size_t length) {
     add_segfault_hook(report_touch);
-    const auto held = lock();
+    const std::lock_guard held(foreign_mutex);
     foreign_ranges()[mmap] = {reinterpret_cast<uintptr_t>(address), length};
 }
 
 void unwatch_foreign(const void* mmap) {
-    const auto held = lock();
+    const std::lock_guard held(foreign_mutex);
     foreign_ranges().erase(mmap);
 }
 

@@ -201,7 +201,8 @@ bool Instance::watch_start(const std::function<bool()>& cancelled) {
     std::string answer = "nothing listened on its port";
     for (Patience patience(options_.start_timeout);;) {
         const std::optional<Route> route = find_route();
-        if (route && (answer = check_health(*route, patience, cancelled)).empty()) return true;
+        if (route) answer = check_health(*route, patience, cancelled);
+        if (answer.empty()) return true;
         if (process_->ends_within(std::clamp<Clock::duration>(patience.spent() / 16, route ? 10ms : 500us, 25ms)))
             return false;
         if (patience.is_over())

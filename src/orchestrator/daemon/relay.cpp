@@ -133,7 +133,8 @@ void Relay::carry(int outer) const {
     Pump replies{program.get(), client.get()};
     // A program's last replies get out also after it has stopped reading.
     for (Pump::State inward = Pump::kMoved;;) {
-        if (inward != Pump::kEnded && (inward = requests.step()) == Pump::kEnded) {
+        if (inward != Pump::kEnded) inward = requests.step();
+        if (inward == Pump::kEnded && requests.awaited.fd >= 0) {
             ::shutdown(inner.get(), SHUT_WR);
             requests.awaited.fd = -1;
         }

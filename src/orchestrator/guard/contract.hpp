@@ -11,8 +11,8 @@
 namespace softdpu::orchestrator {
 
 struct GuardOrders {
-    /// "PORT INNER_PORT USER". It is no setting, so its name is not like theirs.
-    static constexpr const char* kVariable = "_SOFTDPU_GRPC_GUARD";
+    /// "PORT INNER_PORT USER".
+    static constexpr const char* kVariable = "SOFTDPU_INTERNAL_GRPC_GUARD";
 
     uint16_t port = 0;
     /// On 127.0.0.1, or 0 if the port is to be left alone.

@@ -5,14 +5,14 @@
 deps=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/.deps
 
 declare -A debian_packages=(
-    [core]="g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libcli11-dev"
-    [product]="pkgconf libucx-dev libssl3 libpcap-dev libdpdk-dev libssl-dev libgrpc++-dev libprotobuf-dev
+    [core]="g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libcli11-dev libssl-dev"
+    [product]="pkgconf libucx-dev libpcap-dev libdpdk-dev libgrpc++-dev libprotobuf-dev
                protobuf-compiler protobuf-compiler-grpc python3-grpcio python3-protobuf
                libdeflate-dev liblz4-dev libxxhash-dev"
     [bench]="ucx-utils libopenmpi-dev openmpi-bin"
     [test]="libgtest-dev libgmock-dev librapidcheck-dev g++-aarch64-linux-gnu qemu-user python3-pytest iproute2
             clang-19 libclang-rt-19-dev make libedit2 libxml2 libz3-4 libopenmpi-dev openmpi-bin
-            python3-scapy python3-yaml iputils-ping tcpdump openssl lz4 git groff-base procps"
+            python3-scapy python3-yaml iputils-ping tcpdump openssl lz4 git groff-base procps valgrind"
     [package]="dpkg-dev"
     [openmp]="clang-19 clang-tools-19"
     [lint]="git clang-format-19 clang-tidy-19 shellcheck flake8 mypy"
@@ -20,14 +20,21 @@ declare -A debian_packages=(
 
 say() { printf 'dev: %s\n' "$*" >&2; }
 
+# The installed packages, and the names that they provide, as libssl3t64 does libssl3. One a line.
+installed_names() {
+    dpkg-query -W -f '${db:Status-Status} ${Package}, ${Provides}\n' 2>/dev/null |
+        sed -n 's/^installed //p' | sed 's/([^)]*)//g' | tr -s ', ' '\n'
+}
+
 install_packages() {
-    local package missing=() as_root=()
+    local package installed missing=() as_root=()
     if ! command -v apt-get >/dev/null; then
         say "this system has no apt; going on in the hope that it has the like of: $*"
         return
     fi
+    installed=$(installed_names) || true
     for package; do
-        [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | sort -u) == installed ]] || missing+=("$package")
+        grep -qxF -- "$package" <<<"$installed" || missing+=("$package")
     done
     ((${#missing[@]} > 0)) || return 0
     if ((EUID != 0)); then

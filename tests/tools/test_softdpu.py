@@ -81,3 +81,18 @@ def test_selftest_covers_each_transport_on_a_node_of_its_own(run, tmp_path, tran
     assert done.stdout.split()[:2] == [transport, "ok"] and done.stderr == ""
     assert list(tmp_path.iterdir()) == []
     assert "absent" in run("softdpu", "selftest", transport, "--profile", "cx7").stdout
+
+
+def test_set_up_takes_a_provided_name_for_installed(run, source, tmp_path):
+    stanza = "Package: {}\nStatus: {}\nArchitecture: all\nVersion: 1\nMaintainer: m\nDescription: d\nProvides: {}\n\n"
+    (tmp_path / "status").write_text(stanza.format("liba3t64", "install ok installed", "liba3 (= 1), liba")
+                                     + stanza.format("libb", "deinstall ok config-files", "libb2"))
+    script = """
+        . "$0"
+        apt-get() { :; }; env() { :; }; sudo() { :; }
+        install_packages liba3t64 liba3 liba
+        install_packages liba libb libb2 liba3t
+    """
+    done = run("bash", "-euo", "pipefail", "-c", script, source / "scripts/setup.sh",
+               env={"DPKG_ADMINDIR": str(tmp_path)})
+    assert done.stderr == "dev: installing with apt: libb libb2 liba3t\n"

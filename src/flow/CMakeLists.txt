@@ -6,7 +6,7 @@ softdpu_add_doca_library(doca_flow
             config.cpp forward.cpp library.cpp pipe.cpp pipe_entries.cpp pipe_paths.cpp port.cpp queue.cpp
             rule/prefix.cpp rule/recipe.cpp rule/resource.cpp rule/field.cpp rule/meter.cpp rule/rss.cpp
             datapath.cpp packet/edit.cpp packet/parse.cpp rule/matcher.cpp rule/program.cpp rule/reclaim.cpp
-            table/classifier.cpp table/memory.cpp inspect/graph.cpp inspect/inspector.cpp
+            table/classifier.cpp table/entry.cpp table/memory.cpp inspect/graph.cpp inspect/inspector.cpp
     REQUIRES doca_common)
 add_subdirectory(dpa)
 add_subdirectory(wire)

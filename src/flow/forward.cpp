@@ -2,6 +2,7 @@
 #include "flow/forward.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
 

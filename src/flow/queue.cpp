@@ -8,6 +8,14 @@
 #include "link/poller.hpp"
 
 namespace softdpu::flow {
+namespace {
+
+void retire_entry(Entry& entry) {
+    entry.end_handle();
+    retire(&entry);
+}
+
+}  // namespace
 
 uint32_t aging_clock() { return static_cast<uint32_t>(link::coarse_milliseconds()); }
 
@@ -21,7 +29,10 @@ Status Queue::check_room(uint32_t flags) {
 }
 
 Status Queue::check_usable(Entry& entry) const {
-    if (entry.removed) return fail(DOCA_ERROR_INVALID_VALUE, "the entry is being removed");
+    if (entry.removed) {
+        diag::report(diag::Rule::kStaleHandle, {}, "the Flow entry is being removed already");
+        return fail(DOCA_ERROR_INVALID_VALUE, "the entry is being removed");
+    }
     if (entry.unreported == UINT8_MAX)
         return fail(DOCA_ERROR_AGAIN, "the entry has {} operations under way; call doca_flow_entries_process",
                     UINT8_MAX);
@@ -51,7 +62,7 @@ Status Queue::make(Pipe& pipe, const Request& request, void* context, doca_flow_
     SOFTDPU_TRY(pipe.make(request, entry));
     entry->context = context;
     entry->queue = number_;
-    if (made != nullptr) *made = entry;
+    if (made != nullptr) *made = entry->handle();
     return DOCA_SUCCESS;
 }
 
@@ -128,8 +139,9 @@ void Queue::call_back(Lock& lock, Entry& entry, doca_flow_entry_op op) {
     if (callback_ == nullptr) return;
     void* context = entry.context;
     const Entry* outer = std::exchange(in_callback_, &entry);
+    doca_flow_pipe_entry* handle = entry.handle();
     lock.unlock();
-    callback_(&entry, number_, DOCA_FLOW_ENTRY_STATUS_SUCCESS, op, context);
+    callback_(handle, number_, DOCA_FLOW_ENTRY_STATUS_SUCCESS, op, context);
     lock.lock();
     in_callback_ = outer;
 }
@@ -147,7 +159,7 @@ void Queue::process(Lock& lock, uint32_t most) {
         }
         entry.unreported.store(entry.unreported.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
         call_back(lock, entry, op);
-        if (op == DOCA_FLOW_ENTRY_OP_DEL) retire(&entry);
+        if (op == DOCA_FLOW_ENTRY_OP_DEL) retire_entry(entry);
     }
 }
 
@@ -161,7 +173,7 @@ const Pipe* Queue::find_coming_forward(const Pipe& target) const {
 
 void Queue::purge(const Pipe& pipe) {
     const auto concerns = [&](const Operation& operation) { return &operation.entry->pipe == &pipe; };
-    std::vector<const Entry*> removed;  // These are no longer the pipe's to free.
+    std::vector<Entry*> removed;  // These are no longer the pipe's to free.
     for (size_t i = 0, end = applied_; i < end; ++i) {
         if (!concerns(operations_[i])) continue;
         --applied_;
@@ -172,7 +184,7 @@ void Queue::purge(const Pipe& pipe) {
                      "a pipe ends with {} operations on its entries that queue {} has not processed", dropped, number_);
     }
     if (operations_.empty()) processing_.settle();
-    for (const Entry* entry : removed) retire(entry);
+    for (Entry* entry : removed) retire_entry(*entry);
     for (size_t i = aging_.size(); i-- > 0;) {
         if (&aging_[i]->pipe == &pipe) forget_age(*aging_[i]);
     }

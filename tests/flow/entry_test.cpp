@@ -94,6 +94,47 @@ TEST(FlowEntry, AnUpdateKeepsTheCountAndWithoutAForwardTheOldOne) {
     EXPECT_EQ(count_of(entry), Count(3, 3 * eth().size()));
 }
 
+void expect_stale(Pipe* pipe, Entry* entry) {
+    const Actions changed = mark(9);
+    doca_flow_resource_query result{};
+    refused(doca_flow_pipe_remove_entry(0, kNow, entry), DOCA_ERROR_INVALID_VALUE, {"was removed"});
+    refused(doca_flow_pipe_basic_update_entry(0, pipe, 0, &changed, nullptr, nullptr, kNow, entry),
+            DOCA_ERROR_INVALID_VALUE, {"was removed"});
+    refused(doca_flow_resource_query_entry(entry, &result), DOCA_ERROR_INVALID_VALUE, {"was removed"});
+    EXPECT_EQ(doca_flow_pipe_entry_get_status(entry), DOCA_FLOW_ENTRY_STATUS_ERROR);
+    EXPECT_EQ(take_log().size(), 1U);
+}
+
+TEST(FlowEntry, ARemovedEntryStaysStaleWhileOthersTakeItsMemory) {
+    Rig rig;
+    Pipe* pipe = marking_pipe(rig, counting());
+    Entry* removed = rig.add(pipe, marking(1));
+    rig.remove(removed);
+    for (uint32_t address = 2; address < 2200; ++address) {  // Memory is freed in batches of 1024.
+        Entry* entry = rig.add(pipe, marking(address));
+        ASSERT_NE(entry, removed);
+        if (address % 100 == 0) expect_stale(pipe, removed);
+        ASSERT_EQ(rig.mark_of(packet_to(address)), address);
+        rig.remove(entry);
+    }
+}
+
+TEST(FlowEntry, TheEntriesOfADestroyedPipeAreStale) {
+    constexpr uint32_t kSize = 40000;  // Whole huge pages of entries are given back, and taken again.
+    Rig rig;
+    std::vector<Entry*> stale;
+    for (int round = 0; round < 3; ++round) {
+        Pipe* pipe = marking_pipe(rig, {}, kSize);
+        std::vector<Entry*> entries(round == 1 ? 10 : kSize);
+        for (uint32_t i = 0; i < entries.size(); ++i) entries[i] = rig.add(pipe, marking(i));
+        for (Entry* entry : stale) expect_stale(pipe, entry);
+        expect_stale(pipe, reinterpret_cast<Entry*>(&rig));
+        for (uint32_t i = 0; i < entries.size(); ++i) ASSERT_EQ(rig.mark_of(packet_to(i)), i);
+        stale.insert(stale.end(), {entries.front(), entries[entries.size() / 2], entries.back()});
+        doca_flow_pipe_destroy(pipe);
+    }
+}
+
 TEST(FlowEntry, APipeFillsToItsSizeAgainAndAgain) {
     constexpr uint32_t kSize = 20000;  // More than one huge page of entries.
     Rig rig({.counters = kSize});

@@ -2,6 +2,7 @@
 // Pipes and their entries.
 #include <fmt/format.h>
 
+#include "diag/finding.hpp"
 #include "flow/api/guard.hpp"
 #include "flow/forward.hpp"
 
@@ -36,14 +37,33 @@ Status add_entry(Call call, doca_flow_pipe_type type, uint16_t queue, doca_flow_
     });
 }
 
+Status fail_stale_entry() {
+    diag::report(diag::Rule::kStaleHandle, {}, "the Flow entry was removed, or its pipe destroyed");
+    return fail(DOCA_ERROR_INVALID_VALUE, "the entry was removed, its pipe was destroyed, or it is no entry");
+}
+
+template <class Body>
+Status with_entry(Call call, const doca_flow_pipe_entry* handle, Body&& body) {
+    return locked(call, [&](Lock& /*lock*/) {
+        flow::Entry* entry = flow::Entry::find(handle);
+        if (entry == nullptr) return fail_stale_entry();
+        // The callback for an entry's removal may have destroyed the pipe.
+        SOFTDPU_TRY(Library::get().check_pipe(&entry->pipe));
+        const flow::PipeScope scope(entry->pipe);
+        return body(*entry);
+    });
+}
+
 Status update_entry(Call call, doca_flow_pipe_type type, uint16_t queue, doca_flow_pipe* pipe, const Request& request,
-                    uint32_t flags, doca_flow_pipe_entry* entry) {
+                    uint32_t flags, doca_flow_pipe_entry* handle) {
     return with_pipe(call, pipe, [&](Pipe& own) {
+        flow::Entry* entry = flow::Entry::find(handle);
+        if (entry == nullptr) return fail_stale_entry();
         // The basic call serves hash pipes too, which have none of their own.
         SOFTDPU_TRY(check_fit(
             own, type == DOCA_FLOW_PIPE_BASIC && own.type() == DOCA_FLOW_PIPE_HASH ? own.type() : type, queue));
-        if (&self(entry).pipe != &own) return fail(DOCA_ERROR_INVALID_VALUE, "the entry belongs to another pipe");
-        return own.port().queue(queue).update(self(entry), request, flags);
+        if (&entry->pipe != &own) return fail(DOCA_ERROR_INVALID_VALUE, "the entry belongs to another pipe");
+        return own.port().queue(queue).update(*entry, request, flags);
     });
 }
 
@@ -286,9 +306,9 @@ doca_error_t doca_flow_pipe_acl_update_entry(uint16_t queue, doca_flow_pipe* pip
 }
 
 doca_error_t doca_flow_pipe_remove_entry(uint16_t queue, uint32_t flags, doca_flow_pipe_entry* existing) {
-    return with_pipe(NON_NULL(existing), existing != nullptr ? &self(existing).pipe : nullptr, [&](Pipe& own) {
-        SOFTDPU_TRY(own.check_queue(queue));
-        return own.port().queue(queue).remove(self(existing), flags);
+    return with_entry(NON_NULL(existing), existing, [&](flow::Entry& entry) {
+        SOFTDPU_TRY(entry.pipe.check_queue(queue));
+        return entry.pipe.port().queue(queue).remove(entry, flags);
     });
 }
 
@@ -306,20 +326,21 @@ int doca_flow_aging_handle(doca_flow_port* port, uint16_t queue, uint64_t quota_
 doca_flow_entry_status doca_flow_pipe_entry_get_status(doca_flow_pipe_entry* existing) {
     doca_flow_entry_status status = DOCA_FLOW_ENTRY_STATUS_ERROR;
     api(NON_NULL(existing), [&] {
-        status = self(existing).unreported > 0 ? DOCA_FLOW_ENTRY_STATUS_IN_PROCESS : DOCA_FLOW_ENTRY_STATUS_SUCCESS;
+        const flow::Entry* entry = flow::Entry::find(existing);
+        if (entry == nullptr) return fail_stale_entry();
+        status = entry->unreported > 0 ? DOCA_FLOW_ENTRY_STATUS_IN_PROCESS : DOCA_FLOW_ENTRY_STATUS_SUCCESS;
+        return DOCA_SUCCESS;
     });
     return status;
 }
 
 doca_error_t doca_flow_resource_query_entry(doca_flow_pipe_entry* existing, doca_flow_resource_query* result) {
-    return with_pipe(
-        NON_NULL(existing, result), existing != nullptr ? &self(existing).pipe : nullptr, [&](Pipe& /*own*/) {
-            const flow::Entry& entry = self(existing);
-            const auto& actions = entry.program.load()->actions;
-            const auto shared = std::ranges::find(actions, flow::Action::Kind::kCount, &flow::Action::kind);
-            if (!entry.counts && shared == actions.end())
-                return fail(DOCA_ERROR_INVALID_VALUE, "the entry has no counter; see monitor.counter_type");
-            (entry.counts ? entry.hits : shared->resource->counter).query(*result);
-            return DOCA_SUCCESS;
-        });
+    return with_entry(NON_NULL(existing, result), existing, [&](const flow::Entry& entry) {
+        const auto& actions = entry.program.load()->actions;
+        const auto shared = std::ranges::find(actions, flow::Action::Kind::kCount, &flow::Action::kind);
+        if (!entry.counts && shared == actions.end())
+            return fail(DOCA_ERROR_INVALID_VALUE, "the entry has no counter; see monitor.counter_type");
+        (entry.counts ? entry.hits : shared->resource->counter).query(*result);
+        return DOCA_SUCCESS;
+    });
 }

@@ -1,21 +1,18 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <bit>
+
 #include "flow/rule/matcher.hpp"
 #include "flow/rule/program.hpp"
 #include "flow/table/memory.hpp"
-
-namespace softdpu::flow {
-class Entry;
-}
-struct doca_flow_pipe_entry : softdpu::Handle<doca_flow_pipe_entry, softdpu::flow::Entry> {};
 
 namespace softdpu::flow {
 
 class Tuple;
 
 /// A rule. Its key follows it in memory, next to the other members that packets use.
-class Entry : public doca_flow_pipe_entry {
+class Entry {
 public:
     /// So many share a cache line with the other members that packets use.
     static constexpr size_t kNearKeyWords = 4;
@@ -31,12 +28,20 @@ public:
         free_lines(memory);
     }  // NOLINT(misc-new-delete-overloads,cert-dcl54-cpp)
 
-    explicit Entry(Pipe& owner) : pipe(owner) {}
+    explicit Entry(Pipe& owner);
     Entry(const Entry&) = delete;
     Entry& operator=(const Entry&) = delete;
     ~Entry() {
+        end_handle();
         if (owns_program) delete program.load();
     }
+
+    /// A handle is no address, since memory is soon used again. It is the number of the entry's line, and a serial
+    /// number.
+    doca_flow_pipe_entry* handle() const { return std::bit_cast<doca_flow_pipe_entry*>(handle_bits); }
+    void end_handle() { std::atomic_ref(handle_bits).store(0, std::memory_order_relaxed); }
+    /// Null for a handle that has ended, or never was one. Any thread may ask.
+    static Entry* find(const doca_flow_pipe_entry* handle);
 
     uint32_t* key() { return reinterpret_cast<uint32_t*>(this + 1); }
     const uint32_t* key() const { return reinterpret_cast<const uint32_t*>(this + 1); }
@@ -58,7 +63,8 @@ public:
     bool meters : 1 = false;
     bool exported : 1 = false;  ///< To the DPA.
 
-    uint8_t padding[16];  ///< To the end of the first cache line.
+    uint64_t handle_bits;
+    uint8_t padding[8];  ///< To the end of the first cache line.
 
     // For packets too.
     uint32_t priority = 0;

@@ -3,6 +3,8 @@
 
 #include <sys/mman.h>
 
+#include <array>
+#include <atomic>
 #include <bit>
 #include <cstdint>
 #include <utility>
@@ -21,12 +23,15 @@ namespace softdpu::flow {
 namespace {
 
 constexpr size_t kHugePage = size_t{2} << 20;
+constexpr uint32_t kLinesInSlab = kHugePage / kCacheLine;
+constexpr size_t kMostSlabs = (size_t{1} << 32) / kLinesInSlab;
 
 /// The start of a huge page whose other lines are blocks of one size.
 struct alignas(kCacheLine) Slab {
     bool full() const { return freed == nullptr && fresh + block > kHugePage; }
 
     size_t block;
+    uint32_t number;
     size_t fresh = sizeof(Slab);  ///< The offset of the first block that was never used.
     size_t live = 0;
     void* freed = nullptr;  ///< Each holds the address of the next.
@@ -44,13 +49,43 @@ Shelf& shelf_for(size_t block) {
     return shelves[block / kCacheLine];
 }
 
+/// By number. An empty slab gives its memory back but keeps its addresses, since stale handles lead there.
+constinit std::array<std::atomic<char*>, kMostSlabs> slab_pages{};
+
+struct SlabNumbers {
+    uint32_t used = 0;
+    std::vector<uint32_t> empty;
+};
+
+SlabNumbers& slab_numbers() {
+    static auto& numbers = *new SlabNumbers;
+    return numbers;
+}
+
+uint32_t take_slab_number() {
+    auto& [used, empty] = slab_numbers();
+    if (!empty.empty()) {
+        const uint32_t number = empty.back();
+        empty.pop_back();
+        return number;
+    }
+    empty.reserve(used + 1);  // So that freeing cannot fail.
+    void* page = used < kMostSlabs ? std::aligned_alloc(kHugePage, kHugePage) : nullptr;
+    if (page == nullptr) throw std::bad_alloc();
+    slab_pages[used] = static_cast<char*>(page);
+    return used++;
+}
+
 void add_slab(Shelf& shelf, size_t block) {
     shelf.with_room.reserve(shelf.slabs + 1);  // So that freeing cannot fail.
-    void* page = std::aligned_alloc(kHugePage, kHugePage);
-    if (page == nullptr) throw std::bad_alloc();
+    const uint32_t number = take_slab_number();
+    void* page = slab_pages[number];
+    ASAN_UNPOISON_MEMORY_REGION(page, kHugePage);
     if (shelf.slabs++ > 0) ::madvise(page, kHugePage, MADV_HUGEPAGE);  // A few entries should not cost 2 MiB.
-    shelf.with_room.push_back(new (page) Slab{block});
+    shelf.with_room.push_back(new (page) Slab{block, number});
 }
+
+Slab& slab_of(const void* memory) { return *std::bit_cast<Slab*>(std::bit_cast<uintptr_t>(memory) & ~(kHugePage - 1)); }
 
 }  // namespace
 
@@ -72,7 +107,7 @@ void* allocate_lines(size_t size) {
 }
 
 void free_lines(void* memory) {
-    Slab& slab = *std::bit_cast<Slab*>(std::bit_cast<uintptr_t>(memory) & ~(kHugePage - 1));
+    Slab& slab = slab_of(memory);
     Shelf& shelf = shelf_for(slab.block);
     if (slab.full()) shelf.with_room.push_back(&slab);
     *static_cast<void**>(memory) = std::exchange(slab.freed, memory);
@@ -80,7 +115,18 @@ void free_lines(void* memory) {
     if (--slab.live > 0 || shelf.with_room.size() == 1) return;
     std::erase(shelf.with_room, &slab);
     --shelf.slabs;
-    std::free(&slab);
+    slab_numbers().empty.push_back(slab.number);
+    ::madvise(&slab, kHugePage, MADV_DONTNEED);
+}
+
+uint32_t line_number(const void* memory) {
+    return slab_of(memory).number * kLinesInSlab +
+           static_cast<uint32_t>(std::bit_cast<uintptr_t>(memory) % kHugePage / kCacheLine);
+}
+
+void* line_at(uint32_t number) {
+    char* page = slab_pages[number / kLinesInSlab].load(std::memory_order_acquire);
+    return page != nullptr ? page + number % kLinesInSlab * kCacheLine : nullptr;
 }
 
 Zeros allocate_zeros(size_t size) {

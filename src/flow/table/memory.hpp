@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <memory>
 
@@ -11,6 +12,11 @@ namespace softdpu::flow {
 /// Whole cache lines, for an entry. Both calls need the library's lock.
 void* allocate_lines(size_t size);
 void free_lines(void* memory);
+
+/// Each line that `allocate_lines` has ever given has a number, and stays readable. Any thread may ask.
+uint32_t line_number(const void* memory);
+/// Null if there is no such line. One that is free may hold anything.
+void* line_at(uint32_t number);
 
 using Zeros = std::unique_ptr<void, decltype(&std::free)>;
 /// Pages that nothing has reached cost nothing.

@@ -34,7 +34,12 @@ Status Key::create(const void* raw, uint32_t type, std::atomic<uint32_t>& census
 
 Key::Key(Owned<EVP_CIPHER, EVP_CIPHER_free> method, const void* raw, std::atomic<uint32_t>& census)
     : method_(std::move(method)), census_(census) {
-    std::memcpy(raw_.data(), raw, EVP_CIPHER_get_key_length(method_.get()));
+    const auto length = static_cast<size_t>(EVP_CIPHER_get_key_length(method_.get()));
+    std::memcpy(raw_.data(), raw, length);
+    std::array<uint8_t, EVP_MAX_MD_SIZE> hash{};
+    const bool hashed = EVP_Digest(raw_.data(), length, hash.data(), nullptr, EVP_sha256(), nullptr) == 1;
+    std::memcpy(&digest_, hash.data(), sizeof(digest_));
+    iv_reported_ = !hashed;  // Without a digest, keys cannot be told apart.
     ++census_;
 }
 

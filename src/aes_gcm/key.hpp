@@ -39,6 +39,11 @@ public:
     /// IN_USE while it is pinned.
     Status destroy();
 
+    /// The same for every key with these bytes, and tells nothing of them.
+    uint64_t digest() const { return digest_; }
+    /// True only the first time.
+    bool take_iv_finding() { return !iv_reported_.exchange(true, std::memory_order_relaxed); }
+
     void pin() { ++pins_; }
     void unpin() { --pins_; }
 
@@ -61,6 +66,8 @@ private:
 
     Owned<EVP_CIPHER, EVP_CIPHER_free> method_;
     std::array<uint8_t, 32> raw_{};
+    uint64_t digest_ = 0;
+    std::atomic<bool> iv_reported_{false};
     Shelf<Schedule> schedules_;
     std::atomic<uint32_t> pins_{0};
     std::atomic<uint32_t>& census_;

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "aes_gcm/task.hpp"
 
+#include <fmt/ranges.h>
+
 #include <climits>
 
 #include "aes_gcm/aes_gcm.hpp"
+#include "aes_gcm/iv_history.hpp"
+#include "diag/finding.hpp"
 
 namespace softdpu::aes_gcm {
 
@@ -57,8 +61,20 @@ Status CipherTask::depart() {
     return DOCA_SUCCESS;
 }
 
+void CipherTask::check_iv_is_new(Key& used, uint16_t tag_start) const {
+    if (!note_iv(used.digest(), iv_, used_iv_length(), tag_start) || !used.take_iv_finding()) return;
+    diag::report(diag::Rule::kIvReused, {handle_of<doca_task>(this), handle_of<doca_aes_gcm_key>(&used)},
+                 "two messages were encrypted under one key with {}, which gives away their XOR and allows forgeries",
+                 iv_length_ == 0 ? "an empty IV"
+                                 : fmt::format("the IV {:02x}", fmt::join(std::span(iv_).first(iv_length_), "")));
+}
+
 void CipherTask::arrive() {
-    if (Key* used = key()) used->unpin();
+    const auto tag_start = std::exchange(tag_start_, std::nullopt);
+    Key* used = key();
+    if (used == nullptr) return;
+    if (tag_start && diag::checking(diag::Rule::kIvReused)) check_iv_is_new(*used, *tag_start);
+    used->unpin();
 }
 
 Status CipherTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
@@ -66,13 +82,12 @@ Status CipherTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
     SOFTDPU_TRY(operands.open(*source, length_, *destination, output_length_));
     const auto input = operands.input();
     const auto output = operands.output();
-    // GCM has no empty IV, so twelve zeros stand for it.
-    const Envelope envelope{.iv = {iv_.data(), iv_length_ == 0 ? kMaxIvLength : iv_length_},
-                            .aad = input.first(aad_size)};
+    const Envelope envelope{.iv = {iv_.data(), used_iv_length()}, .aad = input.first(aad_size)};
     const auto text = input.subspan(aad_size, std::min(input.size(), output.size()) - aad_size);
     uint8_t* to = output.data() + aad_size;
     SOFTDPU_TRY(encrypts() ? key_->encrypt(envelope, text, to, output.last(tag_size))
                            : key_->decrypt(envelope, text, to, input.last(tag_size)));
+    if (encrypts()) tag_start_ = static_cast<uint16_t>(to[text.size()] << 8 | to[text.size() + 1]);
     std::ranges::copy(envelope.aad, output.begin());
     return operands.commit(output.size());
 }

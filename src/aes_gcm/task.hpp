@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <optional>
+
 #include "aes_gcm/key.hpp"
 #include "core/task.hpp"
 
@@ -37,7 +39,10 @@ protected:
 
 private:
     bool encrypts() const { return kind().supported == Cap::kAesGcmEncrypt; }
+    /// GCM has no empty IV, so twelve zeros stand for it.
+    uint32_t used_iv_length() const { return iv_length_ == 0 ? kMaxIvLength : iv_length_; }
     Status check_parameters() const;
+    void check_iv_is_new(Key& used, uint16_t tag_start) const;
 
     Status validate() final;
     Status depart() final;
@@ -49,6 +54,7 @@ private:
     std::array<uint8_t, kMaxIvLength> iv_{};
     uint32_t iv_length_ = 0;
     bool has_iv_ = false;
+    std::optional<uint16_t> tag_start_;  ///< Of an encryption that has not arrived.
     size_t length_ = 0;
 };
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "compress/compress.hpp"
+#include "diag/finding.hpp"
 
 namespace softdpu::compress {
 namespace {
@@ -32,9 +33,10 @@ Status InflateTask::transform(Input input, Output& output) {
     const auto coder = owner().decompressors.borrow();
     if (coder && !*coder) coder->reset(libdeflate_alloc_decompressor());
     if (!coder || !*coder) return fail_coder();
+    size_t read = 0;
     size_t size = 0;
-    const libdeflate_result result =
-        libdeflate_deflate_decompress(coder->get(), input.data(), input.size(), output.data(), output.size(), &size);
+    const libdeflate_result result = libdeflate_deflate_decompress_ex(coder->get(), input.data(), input.size(),
+                                                                      output.data(), output.size(), &read, &size);
     if (result == LIBDEFLATE_INSUFFICIENT_SPACE) return fail_overflow();
     if (result != LIBDEFLATE_SUCCESS) {
         return fail(DOCA_ERROR_IO_FAILED,
@@ -43,7 +45,15 @@ Status InflateTask::transform(Input input, Output& output) {
     }
     output = output.first(size);
     checksums = deflate_checksums(output);
+    unread_ = input.size() - read;
     return DOCA_SUCCESS;
+}
+
+void InflateTask::arrive() {
+    if (const size_t unread = std::exchange(unread_, 0); unread > 0) [[unlikely]] {
+        diag::report(diag::Rule::kInputLeftOver, {handle_of<doca_task>(this)},
+                     "the deflate stream ended with {} bytes of the source unread; they were not decompressed", unread);
+    }
 }
 
 }  // namespace softdpu::compress

@@ -27,6 +27,38 @@ Checksums lz4_checksums(Input bytes) {
     return {.crc = libdeflate_crc32(0, bytes.data(), bytes.size()), .xxh = htobe32(xxh32(bytes))};
 }
 
+/// Walks the sequences of a block that liblz4 has accepted, and that therefore ends with literals.
+bool has_zero_offset(Input block) {
+    constexpr size_t kLong = 15;
+    size_t at = 0;
+    const auto length_from = [&](size_t length) {
+        for (uint8_t more = length == kLong ? UINT8_MAX : 0; more == UINT8_MAX && at < block.size(); length += more)
+            more = block[at++];
+        return length;
+    };
+    while (at < block.size()) {
+        const uint8_t token = block[at++];
+        const size_t literals = length_from(token >> 4);
+        at += literals + 2;
+        if (at > block.size()) break;
+        if ((block[at - 2] | block[at - 1]) == 0) return true;
+        length_from(token & kLong);
+    }
+    return false;
+}
+
+/// The format forbids a match at offset 0, and liblz4 gives zeros for it. A match has four bytes or more, so output
+/// without such a run spares the walk.
+bool copied_from_nowhere(Input block, Input expanded) {
+    const auto* zero = static_cast<const uint8_t*>(std::memchr(expanded.data(), 0, expanded.size()));
+    if (zero == nullptr) return false;
+    const size_t rest = expanded.data() + expanded.size() - zero;
+    uint8_t least = UINT8_MAX;
+    for (size_t i = 3; i < rest; ++i)
+        least = std::min<uint8_t>(least, zero[i - 3] | zero[i - 2] | zero[i - 1] | zero[i]);
+    return least == 0 && has_zero_offset(block);
+}
+
 Status fail_truncated(Input stream, size_t offset) {
     if (offset == 0 && stream.size() >= kWord && word_at(stream, 0) == kFrameMagic)
         return fail(DOCA_ERROR_IO_FAILED, "the source begins with an LZ4 frame's header; pass only the frame's blocks");
@@ -43,6 +75,9 @@ Status Lz4Task::expand(Input block, size_t offset, Output output, size_t history
     const auto room = static_cast<int>(output.size() - written);
     const auto reach = static_cast<int>(history);
     if (const int size = LZ4_decompress_safe_usingDict(from, to, length, room, to - reach, reach); size >= 0) {
+        if (size > 0 && copied_from_nowhere(block, output.subspan(written, size)))
+            return fail(DOCA_ERROR_IO_FAILED, "the LZ4 block at offset {} is corrupt: it has a match at distance 0",
+                        offset);
         written += static_cast<size_t>(size);
         return DOCA_SUCCESS;
     }

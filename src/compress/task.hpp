@@ -76,6 +76,9 @@ public:
 
 private:
     Status transform(Input input, Output& output) override;
+    void arrive() override;
+
+    size_t unread_ = 0;
 };
 
 class Lz4Task : public CodecTask {

@@ -2,6 +2,8 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include <cstring>
+
 #include "codecs/codec_bench.hpp"
 
 namespace softdpu::test {
@@ -67,6 +69,38 @@ TEST_F(AesGcm, GivesThePublishedVectors) {
 }
 
 TEST_F(AesGcm, AnEmptyIvIsTwelveZeros) { EXPECT_EQ(sealed({1, 2}, {key(), {}}), sealed({1, 2}, {key(), Bytes(12)})); }
+
+TEST_F(AesGcm, AnIvThatServesTwoMessagesIsFoundAlsoThroughAnotherKeyObject) {
+    const Bytes raw = random_bytes(32, 901);
+    const auto seal = [&](const Bytes& message, const Sealing& how) {
+        return printed_by(encrypt(source(message), destination(100), how));
+    };
+    EXPECT_EQ(seal({1}, {key(raw), {}}), "");
+    EXPECT_EQ(seal({1}, {key(raw), {}}), "");
+    EXPECT_EQ(seal({2}, {key(raw), Bytes(11)}), "");
+    EXPECT_EQ(seal({2}, {key(slice(raw, 0, 16)), {}}), "");
+    EXPECT_THAT(seal({2}, {key(raw), Bytes(12)}), testing::HasSubstr("[iv-reused]"));
+}
+
+TEST_F(AesGcm, ACounterIsFoundOnlyWhenItWraps) {
+    constexpr uint32_t kPeriod = 1 << 16;
+    doca_buf* from = source(Bytes(4));
+    doca_buf* to = destination(20);
+    const auto task = encrypt(from, to, {key(random_bytes(16, 902))});
+    const auto seal = [&](uint32_t first, uint32_t end) {
+        testing::internal::CaptureStderr();
+        for (uint32_t number = first; number < end; ++number) {
+            const std::array<uint8_t, 12> iv{static_cast<uint8_t>(number), static_cast<uint8_t>(number >> 8)};
+            std::memcpy(get(doca_buf_get_data, from), &number, sizeof(number));
+            doca_aes_gcm_task_encrypt_set_iv(task, iv.data(), iv.size());
+            ok(doca_buf_reset_data_len(to));
+            ok(run(task));
+        }
+        return testing::internal::GetCapturedStderr();
+    };
+    EXPECT_EQ(seal(0, kPeriod), "");
+    EXPECT_THAT(seal(kPeriod, kPeriod + 10), testing::HasSubstr("[iv-reused]"));
+}
 
 TEST_F(AesGcm, AnyListsWithAWellUsedKeyAgreeWithPlainBuffersAndANewKey) {
     std::mt19937 random(2);

@@ -154,6 +154,15 @@ public:
         return doca_task_get_status(task);
     }
 
+    /// What goes to stderr while the task runs to its success. Findings do.
+    std::string printed_by(doca_task* task) const {
+        testing::internal::CaptureStderr();
+        const doca_error_t status = run(task);
+        std::string text = testing::internal::GetCapturedStderr();
+        ok(status);
+        return text;
+    }
+
     /// A buffer without data.
     doca_buf* nothing() { return destination(1); }
     doca_buf* source_of(const Bytes& bytes) { return bytes.empty() ? nothing() : source(bytes); }

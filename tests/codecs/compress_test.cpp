@@ -140,6 +140,46 @@ TEST_F(Compress, BadStreamsFailWithTheirCause) {
     refused(doca_compress_destroy(compress), DOCA_ERROR_IN_USE);
 }
 
+TEST_F(Compress, BytesAfterADeflateStreamAreAFinding) {
+    const Bytes plain = prose(1000, 1);
+    doca_buf* to = destination(5000);
+    EXPECT_EQ(printed_by(inflate(source(gzipped(plain)), to)), "");
+    EXPECT_THAT(printed_by(inflate(source(gzipped(plain) + Bytes(7, 1), {9}), to)),
+                testing::AllOf(testing::HasSubstr("[input-left-over]"), testing::HasSubstr("7 bytes")));
+    EXPECT_TRUE(data_of(to) == plain + plain);
+}
+
+TEST_F(Compress, AnLz4MatchAtDistanceZeroFailsWhereverItIs) {
+    std::mt19937 random(5);
+    const auto extension = [](size_t length) {
+        return length < 15 ? Bytes()
+                           : Bytes((length - 15) / 255, 255) + Bytes(1, static_cast<uint8_t>((length - 15) % 255));
+    };
+    for (uint32_t round = 0; round < 40; ++round) {
+        const uint8_t filler = round % 2;  // Zeros look like such a match, in the source and in the output.
+        Bytes block;
+        std::vector<size_t> distances;
+        size_t size = 12;
+        for (size_t count = 1 + random() % 6; count > 0; --count) {
+            const size_t literals = 1 + random() % (2 << random() % 10);
+            const size_t match = random() % (1 << random() % 10);
+            block.push_back(static_cast<uint8_t>(std::min<size_t>(literals, 15) << 4 | std::min<size_t>(match, 15)));
+            block = block + extension(literals) + Bytes(literals, filler);
+            distances.push_back(block.size());
+            block = block + Bytes{1, 0} + extension(match);
+            size += literals + match + 4;
+        }
+        block = block + Bytes{0xC0} + Bytes(12, filler);
+        doca_buf* to = destination(size + round % 4 / 2 * 100);
+        ok(run(lz4_block(source(block), to)));
+        EXPECT_TRUE(data_of(to) == Bytes(size, filler)) << round;
+        ok(doca_buf_reset_data_len(to));
+        block[distances[random() % distances.size()]] = 0;
+        refused(run(lz4_block(source(block), to)), DOCA_ERROR_IO_FAILED, {"distance 0"});
+        refused(run(lz4_stream(source(little_endian(block.size()) + block), to)), DOCA_ERROR_IO_FAILED, {"distance 0"});
+    }
+}
+
 TEST_F(Compress, EveryTruncationFailsAndNoDamageLeavesTheDestination) {
     const Bytes plain = prose(150, 2) + prose(150, 2);
     const auto memory = keep(Bytes(500, kUntouched));

@@ -10,6 +10,7 @@
 #include <stdbool.h>
 
 #include <doca_compat.h>
+#include <doca_dev.h>
 #include <doca_error.h>
 #include <doca_log.h>
 
@@ -17,8 +18,6 @@ SOFTDPU_BEGIN_DECLS
 
 struct doca_argp_param;
 struct doca_argp_cmd;
-struct doca_dev;
-struct doca_dev_rep;
 
 /* ---- The parser. Every call but init gives BAD_STATE before init and after destroy. */
 
@@ -41,7 +40,8 @@ DOCA_EXPERIMENTAL doca_error_t doca_argp_get_sdk_log_level(int* level);
 typedef doca_error_t (*doca_argp_param_cb_t)(void* value, void* config);
 typedef doca_error_t (*doca_argp_validation_cb_t)(void* config);
 typedef doca_error_t (*doca_argp_dpdk_cb_t)(int argc, char** argv);
-typedef void (*doca_argp_logger_cb_t)(enum doca_log_level level, const char* format, va_list arguments);
+typedef doca_error_t (*doca_argp_logger_cb_t)(enum doca_log_level level, const char* format, va_list arguments);
+typedef doca_error_t (*doca_argp_dev_open_cb_t)(struct doca_devinfo* devinfo, void* context, struct doca_dev** dev);
 
 DOCA_EXPERIMENTAL doca_error_t doca_argp_register_version_callback(doca_argp_param_cb_t callback);
 DOCA_EXPERIMENTAL doca_error_t doca_argp_register_validation_callback(doca_argp_validation_cb_t callback);
@@ -53,9 +53,15 @@ DOCA_EXPERIMENTAL void doca_argp_set_dpdk_program(doca_argp_dpdk_cb_t callback);
 DOCA_EXPERIMENTAL void doca_argp_set_grpc_program(void);
 DOCA_EXPERIMENTAL doca_error_t doca_argp_get_grpc_addr(const char** address);
 
-/* Mistakes in the arguments go to `callback`, and no longer to stderr. */
+/* Mistakes in the arguments go to `callback`, and no longer to stderr. Its result is ignored. */
 DOCA_EXPERIMENTAL doca_error_t doca_argp_register_logger_callback(doca_argp_logger_cb_t callback);
 DOCA_EXPERIMENTAL doca_error_t doca_argp_disable_logger_callback(void);
+
+/* `callback` opens the devices that flags name, in place of doca_dev_open. The program closes them. */
+DOCA_EXPERIMENTAL doca_error_t doca_argp_register_dev_open_callback(doca_argp_dev_open_cb_t callback, void* context);
+
+/* Keys of a JSON file that name no flag are passed over, and no longer refused. */
+DOCA_EXPERIMENTAL doca_error_t doca_argp_disable_pedantic_config_parsing(void);
 
 /* ---- Flags. Each needs a name, a description, a type and a callback. Texts are copied. */
 

@@ -50,7 +50,7 @@ Status Parser::start(std::span<char* const> argv) {
         read_command_line(argv.subspan(padded ? 2 : 1), on_dpdk_arguments != nullptr, request_);
         answer_queries();
         if (const Argument* json = request_.find(general_flag(General::kJson))) {
-            read_json_arguments(std::string(json->text), request_);
+            read_json_arguments(std::string(json->text), unknown_keys, request_);
         }
         request_.check_complete();
         apply_log_levels();
@@ -138,10 +138,17 @@ Status Parser::deliver(const Argument& argument) {
     }
 }
 
+Status Parser::open(Device& device, doca_dev*& opened) const {
+    if (on_device_open != nullptr) return on_device_open(&device, device_open_context, &opened);
+    device.open();
+    opened = &device;
+    return DOCA_SUCCESS;
+}
+
 Status Parser::deliver(const Param& param, const DeviceArgument& functions) {
-    const bool first_use = opened_.insert(functions.device).second;
-    if (first_use || functions.representors.empty()) functions.device->open();
-    doca_argp_device_ctx device{functions.device, functions.devargs.empty() ? nullptr : keep(functions.devargs)};
+    doca_dev*& opened = opened_[functions.device];
+    if (opened == nullptr || functions.representors.empty()) SOFTDPU_TRY(open(*functions.device, opened));
+    doca_argp_device_ctx device{opened, functions.devargs.empty() ? nullptr : keep(functions.devargs)};
     if (functions.representors.empty()) return param.callback(&device, config_);
     for (Representor* representor : functions.representors) {
         representor->open();

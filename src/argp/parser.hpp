@@ -2,7 +2,7 @@
 #pragma once
 
 #include <deque>
-#include <set>
+#include <map>
 
 #include "argp/device_argument.hpp"
 #include "argp/request.hpp"
@@ -22,6 +22,9 @@ public:
     std::vector<doca_argp_validation_cb_t> validations;
     doca_argp_dpdk_cb_t on_dpdk_arguments = nullptr;
     doca_argp_logger_cb_t logger = nullptr;
+    doca_argp_dev_open_cb_t on_device_open = nullptr;
+    void* device_open_context = nullptr;
+    UnknownKeys unknown_keys = UnknownKeys::kRefused;
     bool serves_grpc = false;
     const char* grpc_address = nullptr;
     int log_level = DOCA_LOG_LEVEL_INFO;
@@ -34,6 +37,7 @@ private:
     void run_callbacks(char* program_path);
     Status deliver(const Argument& argument);
     Status deliver(const Param& param, const DeviceArgument& functions);
+    Status open(Device& device, doca_dev*& opened) const;
     char* keep(std::string text) { return kept_.emplace_back(std::move(text)).data(); }
 
     std::string name_;
@@ -41,7 +45,7 @@ private:
     Request request_;
     std::deque<std::string> kept_;
     std::deque<std::vector<char*>> kept_lists_;
-    std::set<const Device*> opened_;
+    std::map<const Device*, doca_dev*> opened_;
 };
 
 }  // namespace softdpu::argp

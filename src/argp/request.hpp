@@ -66,8 +66,10 @@ struct Request {
 /// Reading stops at --help or --version.
 void read_command_line(std::span<char* const> words, bool has_dpdk_part, Request& request);
 
+enum class UnknownKeys : uint8_t { kRefused, kIgnored };
+
 /// Adds the file's flags in front, except those that the command line has already given.
-void read_json_arguments(const std::string& path, Request& request);
+void read_json_arguments(const std::string& path, UnknownKeys unknown, Request& request);
 
 std::string usage_text(std::string_view program_name, bool has_dpdk_part, const Request& request);
 

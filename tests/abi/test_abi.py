@@ -10,7 +10,7 @@ POINTER = re.compile(r"[*\[]|_cb_t|callback")
 
 # Pointer arguments that may be null, as "function.argument" patterns.
 MAY_BE_NULL = re.compile("|".join([
-    r"doca_argp_init\..*",
+    r"doca_argp_init\..*|doca_argp_register_dev_open_callback\.context",
     r"doca_mmap_set_dmabuf_memrange\.addr",
     r".*\.(dpa|gpu)",
     r"doca_comm_channel_ep_(destroy\.ep|(sendto|disconnect)\.peer|get_event_channel\.(send|recv)_channel)",
@@ -63,6 +63,32 @@ def test_each_header_compiles_alone(run, source, tmp_path, compiler):
         units[-1].write_text(f"#include <{header.relative_to(include)}>\n" * 2 + "int not_empty;\n")
     assert len(units) > 15
     run(*compiler, "-fsyntax-only", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{include}", *units)
+
+
+BIT_FIELDS = """
+#include <arpa/inet.h>
+#include <assert.h>
+#include <doca_bitfield.h>
+int main(void) {
+    uint8_t byte;
+    doca_be16_t half;
+    doca_be32_t word;
+    DOCA_U8P_GENMASK(7, 6, &byte);
+    DOCA_BE16P_GENMASK(11, 4, &half);
+    DOCA_BE32P_GENMASK(23, 4, &word);
+    assert(byte == 0xC0 && half == htons(0x0FF0) && word == htonl(0x00FFFFF0));
+    DOCA_U8P_SET(DOCA_U8_GENMASK(3, 1), 13, &byte);
+    DOCA_BE16P_SET(DOCA_BE16_GENMASK(15, 13), 5, &half);
+    DOCA_BE32P_SET(DOCA_BE32_GENMASK(31, 28), 9, &word)
+    assert(byte == 0xCA && half == htons(0xAFF0) && word == htonl(0x90FFFFF0));
+    assert(DOCA_U8_GET(0x0E, byte) == 5 && DOCA_SHIFT(0x50) == 4 && DOCA_SHIFT(0) == 0);
+}
+"""
+
+
+def test_the_bit_field_macros(run, source, tmp_path):
+    run("cc", "-xc", "-", "-Wall", "-Wextra", "-Werror", f"-I{source}/include", "-o", tmp_path / "p", input=BIT_FIELDS)
+    run(tmp_path / "p")
 
 
 def test_libraries_export_what_the_headers_declare_under_every_node(run, build, source):

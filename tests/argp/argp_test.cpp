@@ -2,6 +2,8 @@
 #include <doca_argp.h>
 #include <unistd.h>
 
+#include <ctime>
+
 #include "support/doca.hpp"
 
 namespace softdpu::test {
@@ -74,6 +76,7 @@ protected:
             char text[1024];
             std::vsnprintf(text, sizeof(text), format, arguments);
             last_mistake = text;
+            return DOCA_SUCCESS;
         }));
         ok(doca_argp_register_param(flag<DOCA_ARGP_TYPE_STRING>("n", "name", doca_argp_param_set_multiplicity)));
         ok(doca_argp_register_param(flag<DOCA_ARGP_TYPE_INT>("ns", "number")));
@@ -82,7 +85,10 @@ protected:
         ok(doca_argp_register_param(flag<DOCA_ARGP_TYPE_DEVICE>("a", "device", doca_argp_param_set_multiplicity)));
         ok(doca_argp_register_param(flag<DOCA_ARGP_TYPE_DEVICE_REP>("r", "rep")));
     }
-    ~Argp() override { EXPECT_EQ(doca_argp_destroy(), DOCA_SUCCESS); }
+    ~Argp() override {
+        EXPECT_EQ(doca_argp_destroy(), DOCA_SUCCESS);
+        take_log();
+    }
 
     doca_error_t start(Words words) {
         seen.clear();
@@ -168,6 +174,51 @@ TEST_F(Argp, ReadsJsonAsPeopleTypeItAndLetsTheCommandLineWin) {
     expect_mistake(file(R"({"name": "a\u0000b"})"), DOCA_ERROR_INVALID_VALUE, "null bytes");
     expect_mistake(file("{"), DOCA_ERROR_IO_FAILED, "b.json");
     expect_mistake({"-j", folder.path() / "none"}, DOCA_ERROR_IO_FAILED, "none");
+}
+
+TEST_F(Argp, TakesACommaBeforeAClosingBracketAndNowhereElse) {
+    const auto file = [&](const char* content) { return Words{"-j", folder.write("a.json", content)}; };
+    EXPECT_THAT(parse(file("{\"name\": [\"a,]\", \"b\\\",}\\\\\", /* \" ] */ ], // \"\r\n\"number\": 3, // }\n}")),
+                ElementsAre("a,]", "b\",}\\", "3"));
+    for (const char* text : {"{,}", R"({"name": [,]})", R"({"both": true,,})", R"({"both":,})", "{},", "{/*"})
+        expect_mistake(file(text), DOCA_ERROR_IO_FAILED, "a.json");
+}
+
+TEST_F(Argp, ReadsAFileOfManyObjectsInLinearTime) {
+    std::string text = R"({"unknown": [)";
+    for (int i = 0; i < 200000; ++i) text += "{},";
+    const std::clock_t start = std::clock();
+    expect_mistake({"-j", folder.write("a.json", text + "]}")}, DOCA_ERROR_NOT_SUPPORTED, "'unknown'");
+    EXPECT_LT(std::clock() - start, 10 * CLOCKS_PER_SEC);
+}
+
+TEST_F(Argp, PassesOverUnknownKeysOnRequest) {
+    ok(doca_argp_disable_pedantic_config_parsing());
+    const char* text =
+        R"({"new": {"a": 1}, "doca_program_flags": {"newer": 1, "number": 2}, "doca_dpdk_flags": {"x": 1}})";
+    EXPECT_THAT(parse({"-j", folder.write("a.json", text)}), ElementsAre("2"));
+    expect_mistake({"--new"}, DOCA_ERROR_NOT_SUPPORTED, "unknown flag");
+}
+
+TEST_F(Argp, NamesTheJsonTypeOfOlderReleases) {
+    expect_mistake({"-j", folder.write("a.json", R"({"device": [{"a": 1}]})")}, DOCA_ERROR_NOT_SUPPORTED, "JSON_OBJ");
+}
+
+TEST_F(Argp, LetsTheProgramOpenDevices) {
+    int opens_left = 2;
+    const auto open = [](doca_devinfo* devinfo, void* left, doca_dev** dev) {
+        return (*static_cast<int*>(left))-- > 0 ? doca_dev_open(devinfo, dev) : DOCA_ERROR_DRIVER;
+    };
+    ok(doca_argp_register_dev_open_callback(open, &opens_left));
+    EXPECT_THAT(parse({"-a", "aux/2", "-r", "03:00.0,pf0hpf"}), ElementsAre("mlx5_2", "pf0hpf of mlx5_0"));
+    expect_mistake({"-a", "aux/3"}, DOCA_ERROR_DRIVER, "aux/3");
+}
+
+TEST(ArgpBeforeInit, MakesNothing) {
+    doca_argp_param* param = nullptr;
+    doca_argp_cmd* cmd = nullptr;
+    refused(doca_argp_param_create(&param), DOCA_ERROR_BAD_STATE, {"doca_argp_init"});
+    refused(doca_argp_cmd_create(&cmd), DOCA_ERROR_BAD_STATE, {"doca_argp_init"});
 }
 
 TEST_F(Argp, HandsDpdkItsPart) {

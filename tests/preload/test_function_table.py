@@ -30,6 +30,8 @@ def test_a_stale_table_is_noticed_and_rewritten(run, build, source, tmp_path):
 def test_functions_listed_as_absent_answer_so(run, build):
     answers = []
     for listing in (build / "lib/softdpu/absent").iterdir():
-        answers += run(sys.executable, "-c", CALLER, build / "lib" / listing.stem,
-                       *listing.read_text().split()).stdout.split()
-    assert set(answers) == {"4"}
+        names = listing.read_text().split()
+        done = run(sys.executable, "-c", CALLER, build / "lib" / listing.stem, *names)
+        answers += zip(names, done.stdout.split(), strict=True)
+    # This one gives a pointer, and so null.
+    assert [answer for answer in answers if answer[1] != "4"] == [("doca_flow_port_switch_get", "0")]

@@ -116,8 +116,19 @@ doca_error_t doca_argp_disable_logger_callback(void) {
     });
 }
 
+doca_error_t doca_argp_register_dev_open_callback(doca_argp_dev_open_cb_t callback, void* context) {
+    return with_parser(NON_NULL(callback), [&] {
+        parser->on_device_open = callback;
+        parser->device_open_context = context;
+    });
+}
+
+doca_error_t doca_argp_disable_pedantic_config_parsing(void) {
+    return with_parser(NON_NULL(), [] { parser->unknown_keys = UnknownKeys::kIgnored; });
+}
+
 doca_error_t doca_argp_param_create(doca_argp_param** param) {
-    return api(NON_NULL(param), [&] { *param = new Param; });
+    return with_parser(NON_NULL(param), [&] { *param = new Param; });
 }
 
 #define SOFTDPU_TEXT_SETTER(object, field, argument)                                          \
@@ -160,7 +171,7 @@ doca_error_t doca_argp_param_destroy(doca_argp_param* param) {
 }
 
 doca_error_t doca_argp_cmd_create(doca_argp_cmd** cmd) {
-    return api(NON_NULL(cmd), [&] { *cmd = new Command; });
+    return with_parser(NON_NULL(cmd), [&] { *cmd = new Command; });
 }
 
 void doca_argp_cmd_set_callback(doca_argp_cmd* cmd, doca_argp_cmd_cb_t callback) {

@@ -11,6 +11,7 @@
 #include <doca_compat.h>
 #include <doca_error.h>
 #include <doca_flow_rule.h>
+#include <softdpu/compat_note.h>
 
 SOFTDPU_BEGIN_DECLS
 

@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
+#include <vector>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -18,9 +20,39 @@ using enum Setting::Kind;
 constexpr std::string_view kSides[] = {"any", "host", "dpu"};
 constexpr std::string_view kProfiles[] = {SOFTDPU_PROFILE_NAMES};
 constexpr std::string_view kTransports[] = {"shm", "tcp", "ucx"};
-constexpr std::string_view kCheckModes[] = {"off", "warn", "abort"};
+constexpr std::string_view kCheckModes[] = {"basic", "off", "warn", "abort", "fail"};
 constexpr std::string_view kSwitch[] = {"off", "on"};
 constexpr std::string_view kKernels[] = {"auto", "avx512-gfni", "avx2-gfni", "avx512", "avx2", "neon", "scalar"};
+
+/// What users may set besides the settings, and what our own processes pass to one another.
+constexpr std::string_view kCompilerVariable = "SOFTDPU_CLANG";
+constexpr std::string_view kPrivatePrefixes[] = {"SOFTDPU_INTERNAL_", "SOFTDPU_TEST_"};
+constexpr std::string_view kPrivateVariables[] = {"SOFTDPU_CHECK_JSON_BEGUN", "SOFTDPU_TRACE_BEGUN",
+                                                  "SOFTDPU_CLIENT_RERUN",     "SOFTDPU_GRPC_DAEMON_SOCKET",
+                                                  "SOFTDPU_LINK_UCX_TLS",     "SOFTDPU_UROM_EXPOSED"};
+constexpr const char* kNamedVariable = "SOFTDPU_INTERNAL_NAMED";
+
+std::vector<std::string_view> public_variables() {
+    std::vector<std::string_view> names{kCompilerVariable};
+    for (const Setting* setting : all()) names.emplace_back(setting->variable);
+    return names;
+}
+
+std::vector<std::string_view> unknown_variables() {
+    constexpr std::string_view kPrefix = "softdpu_";
+    const std::vector<std::string_view> known = public_variables();
+    std::vector<std::string_view> unknown;
+    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+        std::string_view name = *entry;
+        name = name.substr(0, name.find('='));
+        if (lowercase(name.substr(0, kPrefix.size())) != kPrefix) continue;
+        const auto begins_name = [&](std::string_view prefix) { return name.starts_with(prefix); };
+        if (std::ranges::count(known, name) == 0 && std::ranges::count(kPrivateVariables, name) == 0 &&
+            std::ranges::none_of(kPrivatePrefixes, begins_name))
+            unknown.push_back(name);
+    }
+    return unknown;
+}
 
 }  // namespace
 
@@ -45,8 +77,17 @@ constinit const Setting kGrpcCertificate{"SOFTDPU_GRPC_CERTIFICATE", kPath,
                                          "For a gRPC program's mutual TLS: its certificate"};
 constinit const Setting kGrpcKey{"SOFTDPU_GRPC_KEY", kPath, "The key of that certificate"};
 constinit const Setting kGrpcClientCa{"SOFTDPU_GRPC_CLIENT_CA", kPath, "The CA of the clients that it admits"};
+constinit const Setting kGrpcAllowedPeers{
+    "SOFTDPU_GRPC_ALLOWED_PEERS", kText,
+    "The addresses and networks that a gRPC program admits without TLS, with commas between"};
 constinit const Setting kCheck{
-    "SOFTDPU_CHECK", kChoice, "What to do on finding a misuse of DOCA", "off", kCheckModes, 0, "warn"};
+    "SOFTDPU_CHECK",
+    kChoice,
+    "Misuse of DOCA: basic prints what costs nothing to find, and off nothing; the others check every rule",
+    "basic",
+    kCheckModes,
+    0,
+    "fail"};
 constinit const Setting kCheckIgnore{"SOFTDPU_CHECK_IGNORE", kText, "Rules to leave out, with commas between"};
 constinit const Setting kCheckJson{"SOFTDPU_CHECK_JSON", kPath, "A file for the findings, one JSON object a line"};
 constinit const Setting kCheckPatience{
@@ -57,19 +98,46 @@ constinit const Setting kSeed{"SOFTDPU_SEED", kNumber, "Varies the timing and or
 constinit const Setting kTrace{"SOFTDPU_TRACE", kPath, "A file for a timeline that Perfetto opens"};
 constinit const Setting kStats{
     "SOFTDPU_STATS", kChoice, "Whether to print counts, bytes and latencies at exit", "off", kSwitch, 0, "on"};
+constinit const Setting kAllow{
+    "SOFTDPU_ALLOW", kText,
+    "File names of programs and libraries that `softdpu run` is not to refuse, with commas between"};
+
+Status (*check_more)() = nullptr;
 
 std::span<const Setting* const> all() {
     static constexpr std::array kAll{
-        &kSide,        &kProfile,   &kDir,           &kTransport,       &kNode,    &kKeyFile,      &kRdmaNodes,
-        &kThreads,     &kEcKernel,  &kPorts,         &kGrpcCertificate, &kGrpcKey, &kGrpcClientCa, &kCheck,
-        &kCheckIgnore, &kCheckJson, &kCheckPatience, &kFault,           &kSeed,    &kTrace,        &kStats};
+        &kSide,    &kProfile,     &kDir,       &kTransport,       &kNode,    &kKeyFile,      &kRdmaNodes,
+        &kThreads, &kEcKernel,    &kPorts,     &kGrpcCertificate, &kGrpcKey, &kGrpcClientCa, &kGrpcAllowedPeers,
+        &kCheck,   &kCheckIgnore, &kCheckJson, &kCheckPatience,   &kFault,   &kSeed,         &kTrace,
+        &kStats,   &kAllow};
     return kAll;
 }
 
+void name_unknown_variables() {
+    // Indexed by a hash of the name, so that it needs no lock.
+    static constinit std::array<std::atomic<bool>, 4096> seen{};
+    const char* inherited = std::getenv(kNamedVariable);
+    const std::vector<std::string> named = split(inherited != nullptr ? inherited : "", ",");
+    for (const std::string_view name : unknown_variables()) {
+        if (std::ranges::count(named, name) > 0 ||
+            seen[std::hash<std::string_view>()(name) % seen.size()].exchange(true))
+            continue;
+        warn("the variable {} is unknown, and has no effect; the nearest are {}", quote(name),
+             nearest(name, public_variables()));
+    }
+}
+
+void pass_on_named_variables() {
+    std::string names;
+    for (const std::string_view name : unknown_variables()) append_item(names, name);
+    if (!names.empty()) ::setenv(kNamedVariable, names.c_str(), 1);
+}
+
 Status check_all() {
+    name_unknown_variables();
     std::string value;
     for (const Setting* setting : all()) SOFTDPU_TRY(setting->read(value));
-    return DOCA_SUCCESS;
+    return check_more != nullptr ? check_more() : DOCA_SUCCESS;
 }
 
 }  // namespace settings

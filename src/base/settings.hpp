@@ -57,6 +57,7 @@ extern const Setting kPorts;
 extern const Setting kGrpcCertificate;
 extern const Setting kGrpcKey;
 extern const Setting kGrpcClientCa;
+extern const Setting kGrpcAllowedPeers;
 extern const Setting kCheck;
 extern const Setting kCheckIgnore;
 extern const Setting kCheckJson;
@@ -65,11 +66,20 @@ extern const Setting kFault;
 extern const Setting kSeed;
 extern const Setting kTrace;
 extern const Setting kStats;
+extern const Setting kAllow;
 
 std::span<const Setting* const> all();
 
-/// Fails on the first setting with a bad value.
+/// Warns of each SOFTDPU_* variable that nothing reads, unless this process or one that started it has done so.
+/// Names that begin with SOFTDPU_INTERNAL_ or SOFTDPU_TEST_ are left alone.
+void name_unknown_variables();
+/// Keeps this process's descendants from naming the same variables again.
+void pass_on_named_variables();
+
+/// Names unknown variables, and fails on the first setting with a bad value.
 Status check_all();
+/// The last step of `check_all`, for the settings of a layer above.
+extern Status (*check_more)();
 
 }  // namespace settings
 }  // namespace softdpu

@@ -9,6 +9,7 @@
 #include <charconv>
 #include <deque>
 #include <map>
+#include <memory>
 #include <thread>
 
 #include "base/file_descriptor.hpp"
@@ -40,12 +41,11 @@ struct Fault {
 struct FaultTable {
     std::deque<Fault> faults;
     std::multimap<std::string_view, Fault*> by_point;
+    const FaultTable* replaced = nullptr;
 };
 
-FaultTable& fault_table() {
-    static auto& table = *new FaultTable;
-    return table;
-}
+/// One that is replaced stays, since other threads may be passing its points.
+constinit std::atomic<FaultTable*> current_faults{nullptr};
 
 constinit std::atomic<bool> lost_device{false};
 constinit std::atomic<bool> any_point_passed{false};
@@ -112,7 +112,7 @@ Status read_part(Fault& fault, std::string_view key, std::string_view value) {
     return DOCA_SUCCESS;
 }
 
-Status attach_fault(Fault& fault, const std::string& pattern) {
+Status attach_fault(FaultTable& table, Fault& fault, const std::string& pattern) {
     std::vector<std::string_view> names{"task", "alloc", "start"};
     const FaultPoint* named = nullptr;
     bool attached = false;
@@ -122,7 +122,7 @@ Status attach_fault(Fault& fault, const std::string& pattern) {
         named = &point;
         const auto takes = [&](const std::string& action) { return point.actions().find(action) != std::string::npos; };
         if (fault.actions.empty() || !std::ranges::all_of(fault.actions, takes)) continue;
-        fault_table().by_point.emplace(point.name, &fault);
+        table.by_point.emplace(point.name, &fault);
         attached = true;
     }
     if (attached) return DOCA_SUCCESS;
@@ -132,7 +132,7 @@ Status attach_fault(Fault& fault, const std::string& pattern) {
                                            quote(pattern), nearest(pattern, names)));
 }
 
-Status read_fault(Fault& fault) {
+Status read_fault(FaultTable& table, Fault& fault) {
     const std::vector<std::string> parts = split(lowercase(fault.text), ":");
     if (parts.empty() || parts[0].find('=') != std::string::npos)
         return refuse_fault(fault, "a fault is POINT:ACTION and perhaps :WHEN, with colons between all its parts");
@@ -146,7 +146,7 @@ Status read_fault(Fault& fault) {
     }
     if (std::ranges::count(keys, "nth") > 0 && keys.size() > fault.actions.size() + 1)
         return refuse_fault(fault, "nth names one pass, and so goes with none of from, times and p");
-    return attach_fault(fault, parts[0]);
+    return attach_fault(table, fault, parts[0]);
 }
 
 bool strikes(Fault& fault) {
@@ -171,19 +171,21 @@ bool starts_device(std::string_view call) {
 }  // namespace
 
 Status set_faults(std::string_view list, bool& any) {
-    FaultTable& table = fault_table();
-    table.by_point.clear();
-    table.faults.clear();
+    auto table = std::make_unique<FaultTable>();
     const std::vector<std::string> items = split(list, ",\n");
     if (items.size() > kMostFaults)
         return fail(DOCA_ERROR_INVALID_VALUE, "SOFTDPU_FAULT has {} faults; the limit is {}", items.size(),
                     kMostFaults);
     for (const std::string& item : items) {
-        Fault& fault = table.faults.emplace_back();
+        Fault& fault = table->faults.emplace_back();
         fault.text = item;
-        fault.salt = table.faults.size();
-        SOFTDPU_TRY(read_fault(fault));
+        fault.salt = table->faults.size();
+        SOFTDPU_TRY(read_fault(*table, fault));
     }
+    report_idle_faults();
+    table->replaced = current_faults;
+    current_faults = table.release();
+    lost_device = any_point_passed = false;
     any = !items.empty();
     return DOCA_SUCCESS;
 }
@@ -191,7 +193,7 @@ Status set_faults(std::string_view list, bool& any) {
 Strike pass(std::string_view point) {
     Strike total;
     any_point_passed.store(true, std::memory_order_relaxed);
-    for (auto [entry, end] = fault_table().by_point.equal_range(point); entry != end; ++entry) {
+    for (auto [entry, end] = current_faults.load()->by_point.equal_range(point); entry != end; ++entry) {
         Fault& fault = *entry->second;
         if (!strikes(fault)) continue;
         if (options.trace) trace_instant("fault", point, fmt::format(R"("fault":{})", json_string(fault.text)));
@@ -212,7 +214,7 @@ Status fault_of_call(const char* call) {
 
 void report_idle_faults() {
     if (!any_point_passed) return;
-    for (const Fault& fault : fault_table().faults) {
+    for (const Fault& fault : current_faults.load()->faults) {
         if (fault.strikes > 0) continue;
         write_all(STDERR_FILENO,
                   fmt::format("softdpu: the fault {} never struck in process {} ({}), which made {} passes\n",

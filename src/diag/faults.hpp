@@ -9,7 +9,7 @@
 
 namespace softdpu::diag {
 
-/// Takes the list, and says whether it has any fault.
+/// Takes the list in place of the last, and says whether it has any fault.
 Status set_faults(std::string_view list, bool& any);
 
 struct Strike {
@@ -27,7 +27,7 @@ Status fault_of_call(const char* call);
 /// At exit: a test of an error path that was never taken must not pass in silence.
 void report_idle_faults();
 
-/// Once the point "device" has been struck, for the rest of the process.
+/// Once the point "device" has been struck, until the list changes.
 bool device_lost();
 
 }  // namespace softdpu::diag

@@ -11,7 +11,9 @@
 
 #include "diag/handles.hpp"
 #include "diag/run_file.hpp"
+#include "diag/run_findings.hpp"
 #include "diag/trace.hpp"
+#include "diag/verdict.hpp"
 
 namespace softdpu::diag {
 namespace {
@@ -95,7 +97,10 @@ void report_at(Place place, Rule rule, std::string_view message, std::span<const
         if (life) finding["objects"].push_back(add_object(text, handle, *life));
     }
     if (!looks_new(finding)) return;
-    write_all(STDERR_FILENO, fmt::format("{}    Remedy: {}.\n", text, about.remedy));
+    text += fmt::format("    Remedy: {}.\n", about.remedy);
+    count_finding();
+    add_run_finding(about.name, text);
+    write_all(STDERR_FILENO, text);
     findings_file().add(finding.dump(-1, ' ', false, Document::error_handler_t::replace) + "\n");
     trace_instant("finding", about.name, fmt::format(R"("message":{})", json_string(message)));
     if (options.aborts) {

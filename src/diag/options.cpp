@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <new>
 
 #include "base/log_backend.hpp"
@@ -15,6 +17,7 @@
 #include "diag/handles.hpp"
 #include "diag/run_file.hpp"
 #include "diag/stats.hpp"
+#include "diag/verdict.hpp"
 
 namespace softdpu::diag {
 
@@ -27,9 +30,35 @@ std::recursive_mutex& shared_mutex() {
     return mutex;
 }
 
+/// A setting was bad as the library loaded. That must not end the process, which may be Python in an import.
+constinit std::atomic<bool> start_failed{false};
+constinit std::atomic<bool> files_claimed{false};
+
+/// These run before main, in signal handlers, or to print the error of another call. They make no handle.
+bool only_prints(std::string_view call) {
+    return (call.starts_with("doca_log") && !call.starts_with("doca_log_backend")) || call.starts_with("doca_error") ||
+           call.starts_with("doca_version");
+}
+
+/// Fails, and logs the cause, for as long as the settings are bad.
+Status retry_start() {
+    const auto held = lock();
+    return start_failed ? start() : DOCA_SUCCESS;
+}
+
+Status prepare_call(const char* call) {
+    if (only_prints(call)) return DOCA_SUCCESS;
+    SOFTDPU_TRY(retry_start());
+    findings_file().claim();
+    trace_file().claim();
+    files_claimed = true;
+    return DOCA_SUCCESS;
+}
+
 class BoundaryWatcher final : public Watcher {
     Status called(const char* call, const char* names, std::span<const Argument> arguments) noexcept override {
         const CallScope scope(call);
+        if (!files_claimed) SOFTDPU_TRY(prepare_call(call));
         if (options.checks) SOFTDPU_TRY(check_arguments(names, arguments));
         return options.faults ? fault_of_call(call) : DOCA_SUCCESS;
     }
@@ -80,9 +109,45 @@ void install() {
                      });
 }
 
-[[gnu::constructor]] void start_or_exit() {
+/// The settings that `start` reads, and the text that each had then.
+auto& texts_read() {
+    using namespace settings;
+    static auto& texts = *new std::array<std::pair<const Setting*, std::string>, 8>{{{&kCheck, ""},
+                                                                                     {&kCheckIgnore, ""},
+                                                                                     {&kCheckJson, ""},
+                                                                                     {&kCheckPatience, ""},
+                                                                                     {&kFault, ""},
+                                                                                     {&kSeed, ""},
+                                                                                     {&kTrace, ""},
+                                                                                     {&kStats, ""}}};
+    return texts;
+}
+
+/// A test may choose its faults after the library has loaded. The others must see a process from its first call.
+Status follow_changes() {
+    SOFTDPU_TRY(retry_start());
+    const auto held = lock();
+    for (auto& [setting, earlier] : texts_read()) {
+        std::string text;
+        SOFTDPU_TRY(setting->read(text));
+        if (text == earlier) continue;
+        if (setting == &settings::kFault) {
+            SOFTDPU_TRY(set_faults(text, options.faults));
+            if (installed_watcher == nullptr) install();
+        } else {
+            warn("{} has changed since the library loaded; that only affects programs that start later",
+                 setting->variable);
+        }
+        earlier = text;
+    }
+    return DOCA_SUCCESS;
+}
+
+[[gnu::constructor]] void start_on_load() {
     const CallScope scope("start");
-    if (start() != DOCA_SUCCESS) ::_exit(2);
+    settings::check_more = follow_changes;
+    start_failed = start() != DOCA_SUCCESS;
+    if (start_failed) install();
 }
 
 /// This library ends after those that use it, and after the program's own handlers.
@@ -92,6 +157,7 @@ void install() {
     if (!options.checks) return;
     Duty::report_all();
     report_living();
+    end_checks();
 }
 
 }  // namespace
@@ -101,14 +167,16 @@ std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(shared_m
 Status start() {
     Options read;
     std::string text;
-    SOFTDPU_TRY(settings::kCheck.read(text));
+    std::string mode;
+    SOFTDPU_TRY(settings::kCheck.read(mode));
     // A file of findings that stayed empty for want of checks would pass for a clean run.
-    read.checks = text != "off" || (!is_given(settings::kCheck) && is_given(settings::kCheckJson));
-    read.aborts = text == "abort";
+    if (!is_given(settings::kCheck) && is_given(settings::kCheckJson)) mode = "warn";
+    read.checks = mode != "off" && mode != "basic";
+    read.aborts = mode == "abort";
     uint64_t ignored = 0;
     SOFTDPU_TRY(read_ignored(ignored));
     for (size_t index = 0; index < rules().size(); ++index) {
-        if (read.checks || (rules()[index].by_default && !is_given(settings::kCheck)))
+        if (read.checks || (rules()[index].by_default && mode == "basic"))
             read.reported |= uint64_t{1} << index & ~ignored;
     }
     SOFTDPU_TRY(settings::kCheckPatience.read(read.patience_seconds));
@@ -123,8 +191,12 @@ Status start() {
     if (trace_file().is_same(findings_file()))
         return fail(DOCA_ERROR_INVALID_VALUE, "SOFTDPU_TRACE and SOFTDPU_CHECK_JSON name one file; each needs its own");
     read.trace = trace_file().is_open();
+    for (auto& [setting, earlier] : texts_read()) SOFTDPU_TRY(setting->read(earlier));
     options = read;
-    if (installed_watcher == nullptr && (read.checks || read.faults || read.seed || read.trace || read.stats))
+    start_failed = false;
+    give_verdict_at_exit(mode == "fail");
+    if (installed_watcher == nullptr &&
+        (read.checks || read.faults || read.seed || read.trace || read.stats || findings_file().is_open()))
         install();
     return DOCA_SUCCESS;
 }

@@ -16,6 +16,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "diag/options.hpp"
+#include "diag/run_start.hpp"
 
 namespace softdpu::diag {
 namespace {
@@ -35,6 +36,20 @@ bool set_lock(int file, int command, short type, Lock which) {
     range.l_start = static_cast<off_t>(which);
     range.l_len = 1;
     return ::fcntl(file, command, &range) == 0;
+}
+
+bool add_before_bracket(int file, std::string_view line) {
+    const off_t bracket = ::lseek(file, -2, SEEK_END);
+    const bool is_first = bracket < 2;
+    const off_t start = is_first ? ::lseek(file, 0, SEEK_SET) : bracket;
+    line.remove_suffix(2);
+    const bool written = write_all(file, fmt::format("{}\n{}]\n", is_first ? '[' : ',', line));
+    if (const int cause = errno; !written && ::ftruncate(file, bracket + 2) == 0) {
+        ::lseek(file, start, SEEK_SET);
+        write_all(file, is_first ? kEmptyArray : "]\n");
+        errno = cause;
+    }
+    return written;
 }
 
 }  // namespace
@@ -89,7 +104,6 @@ bool RunFile::await_turn() {
     while (!set_lock(file_.get(), F_SETLK, F_WRLCK, Lock::kTurn) && (errno == EAGAIN || errno == EACCES)) {
         if (held_up_) return false;
         held_up_ = std::chrono::steady_clock::now() > deadline;
-        if (held_up_) warn("{} loses events while another writer of {} is stopped", setting_.variable, quote(path_));
         std::this_thread::sleep_for(std::chrono::microseconds(20));
     }
     held_up_ = false;
@@ -128,21 +142,33 @@ Status RunFile::begin_run() {
     return DOCA_SUCCESS;
 }
 
-bool RunFile::add_before_bracket(std::string_view line) {
-    if (!await_turn()) return true;
-    const int file = file_.get();
-    const off_t bracket = ::lseek(file, -2, SEEK_END);
-    const bool is_first = bracket < 2;
-    const off_t start = is_first ? ::lseek(file, 0, SEEK_SET) : bracket;
-    line.remove_suffix(2);
-    const bool written = write_all(file, fmt::format("{}\n{}]\n", is_first ? '[' : ',', line));
-    if (const int cause = errno; !written && ::ftruncate(file, bracket + 2) == 0) {
-        ::lseek(file, start, SEEK_SET);
-        write_all(file, is_first ? kEmptyArray : "]\n");
-        errno = cause;
-    }
-    set_lock(file, F_SETLK, F_UNLCK, Lock::kTurn);
+bool RunFile::is_of_earlier_run() const {
+    if (run_begun_) return false;
+    const auto start = start_of_ancestor_with(fmt::format("{}={}", setting_.variable, path_));
+    std::error_code ignored;
+    return !start ||
+           std::chrono::file_clock::to_sys(std::filesystem::last_write_time(absolute_path_, ignored)) < *start;
+}
+
+void RunFile::claim() {
+    if (is_open() && is_regular_) add({});
+}
+
+bool RunFile::add_in_turn(std::string_view line) {
+    if (!await_turn()) return add_aside(line);
+    const bool written = add_before_bracket(file_.get(), line);
+    set_lock(file_.get(), F_SETLK, F_UNLCK, Lock::kTurn);
     return written;
+}
+
+/// A writer that is stopped in its turn will go on at its old offset, so nothing can be added meanwhile.
+bool RunFile::add_aside(std::string_view line) {
+    const std::string path = fmt::format("{}.{}", absolute_path_, ::getpid());
+    const bool is_new = std::exchange(aside_pid_, ::getpid()) != ::getpid();
+    if (is_new) warn("while another writer of {} is stopped, events go to {}", quote(path_), quote(path));
+    const FileDescriptor file(
+        ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | (is_new ? O_TRUNC : 0), 0666));
+    return file && add_before_bracket(file.get(), line);
 }
 
 void RunFile::add(std::string_view line) {
@@ -155,8 +181,8 @@ void RunFile::add(std::string_view line) {
         run_begun_ |= std::exchange(joined_, false);
         failed_ = !open_path();
     }
-    failed_ = failed_ || (!joined_ && !join(!run_begun_)) ||
-              !(is_kept_closed() ? add_before_bracket(line) : write_all(file_.get(), line));
+    failed_ = failed_ || (!joined_ && !join(is_of_earlier_run()));
+    if (!failed_ && !line.empty()) failed_ = !(is_kept_closed() ? add_in_turn(line) : write_all(file_.get(), line));
     if (failed_) warn("{} ends here, since {} cannot be written: {}", setting_.variable, quote(path_), errno_text());
     errno = saved_errno;
 }

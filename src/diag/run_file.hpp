@@ -11,7 +11,7 @@
 namespace softdpu::diag {
 
 /// A file to which all the processes of one run add lines. Each line is one write, so nothing waits in memory and a
-/// crash loses nothing. A process that finds no other writer empties the file first, unless `begin_run` has done so.
+/// crash loses nothing. A process that finds no other writer first empties the file of an earlier run's lines.
 class RunFile {
 public:
     /// The lines of an array end with a comma. A regular file is kept closed by a bracket in place of the last one,
@@ -27,6 +27,8 @@ public:
         return is_open() && other.is_open() && is_regular_ && identity_ == other.identity_;
     }
     Status begin_run();
+    /// Joins the writers now, so that a run that adds nothing leaves nothing of an earlier one.
+    void claim();
     /// After the first failure, which it logs, it writes no more.
     void add(std::string_view line);
 
@@ -35,10 +37,12 @@ private:
     Status fail_unwritable() const;
     bool open_path();
     bool is_still_ours() const;
+    bool is_of_earlier_run() const;
     bool join(bool may_empty);
     bool is_kept_closed() const { return form_ == Form::kJsonArray && is_regular_; }
     bool await_turn();
-    bool add_before_bracket(std::string_view line);
+    bool add_in_turn(std::string_view line);
+    bool add_aside(std::string_view line);
 
     const Setting& setting_;
     Form form_;
@@ -51,6 +55,7 @@ private:
     bool joined_ = false;
     bool held_up_ = false;
     bool failed_ = false;
+    pid_t aside_pid_ = 0;  ///< The process that has begun a file beside this one.
 };
 
 RunFile& trace_file();

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // Prints the devices and their capabilities, with the flags and the layout of NVIDIA's tool.
+#include <fmt/ranges.h>
+
 #include <CLI/CLI.hpp>
 
 #include "base/log.hpp"

@@ -16,7 +16,7 @@ endforeach()
 target_sources(misuse PRIVATE misuse_flow.c)
 target_link_libraries(misuse PRIVATE doca_erasure_coding doca_flow_dpa_provider Threads::Threads)
 
-softdpu_add_pytest(test_checks.py test_faults.py test_trace.py)
+softdpu_add_pytest(test_checks.py test_faults.py test_trace.py test_verdict.py test_settings.py)
 if(SOFTDPU_UROM AND SOFTDPU_GRPC)
     add_executable(urom_client urom_client.c)
     target_link_libraries(urom_client PRIVATE softdpu_urom_ops)

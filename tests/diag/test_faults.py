@@ -124,8 +124,8 @@ def test_the_list_has_every_task_type_allocation_and_start(run, source):
     ("TRACE", "/dev/full", "cannot be written"),
     ("CHECK_JSON", "/", "cannot be written"),
 ])
-def test_a_bad_setting_stops_the_program_at_its_start(run, build, variable, value, words):
-    done = run(build / "tests/bin/copies", 1, 1, env={f"SOFTDPU_{variable}": value}, status=2)
+def test_a_bad_setting_fails_the_first_call(run, build, variable, value, words):
+    done = run(build / "tests/bin/copies", 1, 1, env={f"SOFTDPU_{variable}": value}, status=1)
     assert words in done.stderr and done.stdout == ""
     flag = "--" + variable.lower().replace("_", "-")
     assert words in run("softdpu", "run", f"{flag}={value}", "--", "echo", status=2).stderr

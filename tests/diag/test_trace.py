@@ -68,7 +68,8 @@ def test_a_stopped_writer_holds_up_nobody(run, build, tmp_path):
     with trace.open("w") as stopped:
         fcntl.lockf(stopped, fcntl.LOCK_EX, 1, 1)
         done = run(build / "tests/bin/copies", 100, 10, "quiet", env={"SOFTDPU_TRACE": str(trace)})
-    assert done.stderr.count("loses events") == 1
+    [aside] = tmp_path.glob("trace.*")
+    assert done.stderr.count(str(aside)) == 1 and len(events_of(aside, ph="e")) == 1000
 
 
 def test_a_pipe_gets_an_open_array(run, build):

@@ -2,6 +2,7 @@
 #include "tools/flow_dpa_perf/record.hpp"
 
 #include <doca_version.h>
+#include <fmt/ranges.h>
 #include <sys/utsname.h>
 
 #include <fstream>

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "tools/flow_dpa_perf/workload.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <bit>
 

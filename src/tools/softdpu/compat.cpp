@@ -10,7 +10,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "tools/softdpu/elf_file.hpp"
+#include "tools/guard/changed_calls.hpp"
 #include "tools/softdpu/environment.hpp"
 
 namespace softdpu::tool {
@@ -19,6 +19,7 @@ namespace {
 constexpr const char* kImplemented = "implemented";
 constexpr const char* kNotSupported = "not_supported";
 constexpr const char* kMissing = "missing";
+constexpr const char* kChanged = "changed";
 
 /// What the installed libraries offer.
 class Offer {
@@ -66,6 +67,11 @@ bool can_load(const DocaLinkage& needs, const Offer& offer) {
            std::ranges::none_of(needs.imports, [&](const ElfSymbol& s) { return !s.weak && is_missing(s); });
 }
 
+const char* state_of(const ElfSymbol& symbol, const DocaLinkage& needs, const Offer& offer) {
+    const char* state = offer.state_of(symbol);
+    return std::string_view(state) == kImplemented && changed_call(needs, symbol.name) ? kChanged : state;
+}
+
 void print_compat_json(const std::string& binary, const DocaLinkage& needs, const Offer& offer) {
     using Json = nlohmann::ordered_json;
     Json report = {{"binary", binary},
@@ -79,7 +85,7 @@ void print_compat_json(const std::string& binary, const DocaLinkage& needs, cons
     }
     for (const ElfSymbol& s : needs.imports) {
         report["functions"].push_back(
-            {{"name", s.name}, {"version", s.version}, {"weak", s.weak}, {"state", offer.state_of(s)}});
+            {{"name", s.name}, {"version", s.version}, {"weak", s.weak}, {"state", state_of(s, needs, offer)}});
     }
     fmt::print("{}\n", report.dump(2, ' ', false, Json::error_handler_t::replace));
 }
@@ -92,20 +98,24 @@ std::string shown(const std::string& name) {
 void print_compat_text(const std::string& binary, const DocaLinkage& needs, const Offer& offer) {
     for (const std::string& name : needs.libraries) fmt::print("{:<14} {}\n", offer.state_of(name), shown(name));
     std::string counts;
-    for (const std::string_view state : {kImplemented, kNotSupported, kMissing}) {
+    for (const std::string_view state : {kImplemented, kNotSupported, kMissing, kChanged}) {
         size_t count = 0;
         for (const ElfSymbol& s : needs.imports) {
-            if (offer.state_of(s) != state) continue;
+            if (state_of(s, needs, offer) != state) continue;
             fmt::print("{:<14} {}{}\n", state, shown(s.version.empty() ? s.name : s.name + "@" + s.version),
                        s.weak ? " (weak)" : "");
             ++count;
         }
-        append_item(counts, fmt::format("{} {}", count, state));
+        if (count > 0 || state != kChanged) append_item(counts, fmt::format("{} {}", count, state));
     }
     if (needs.imports.empty()) {
         fmt::print("{} imports no DOCA function. If it linked DOCA statically, build it again.\n", quote(binary));
     } else {
         fmt::print("{} imports {} DOCA functions: {}.\n", quote(binary), needs.imports.size(), counts);
+    }
+    for (const ElfSymbol& s : needs.imports) {
+        if (const auto change = changed_call(needs, s.name))
+            fmt::print("Warning: {}.\n", describe_change(s.name, *change));
     }
     if (needs.machine != offer.machine()) {
         fmt::print("It is for {}, and this softdpu is for {}.\n", machine_name(needs.machine),
@@ -126,7 +136,8 @@ int run_compat(const std::string& binary, bool as_json) {
     }
     const Offer offer;
     (as_json ? print_compat_json : print_compat_text)(binary, needs, offer);
-    return can_load(needs, offer) ? 0 : 1;
+    const auto has_changed = [&](const ElfSymbol& s) { return changed_call(needs, s.name).has_value(); };
+    return can_load(needs, offer) && std::ranges::none_of(needs.imports, has_changed) ? 0 : 1;
 }
 
 }  // namespace softdpu::tool

@@ -2,6 +2,7 @@
 #include "tools/softdpu/flow_commands.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

@@ -14,6 +14,7 @@
 #include "tools/softdpu/process.hpp"
 #include "tools/softdpu/sdk_link.hpp"
 #include "tools/softdpu/selftest.hpp"
+#include "tools/softdpu/supervisor.hpp"
 
 using namespace softdpu;
 using namespace softdpu::tool;
@@ -169,7 +170,11 @@ int run(int argc, char** argv) {
     if (sdk_link.parsed()) return link_as_sdk(sdk_folder, unlinks);
     if (apply_settings(flags) != DOCA_SUCCESS) return kUsageError;
     if (env.parsed()) return print_environment(flags) == DOCA_SUCCESS ? 0 : kUsageError;
-    if (run.parsed()) return repetition.count > 0 ? repeat_program(command, repetition) : run_program(command);
+    if (run.parsed()) {
+        const bool counts_findings = findings_fail_run(flags.contains(&settings::kCheck));
+        if (repetition.count > 0) return repeat_program(command, repetition, counts_findings);
+        return counts_findings ? end_alike(supervise(command, {.counts_findings = true})) : run_program(command);
+    }
     if (status.parsed()) return print_status(as_json);
     if (graph.parsed()) return print_flow_graph(pid, format);
     if (trace.parsed()) return print_flow_trace(pid, count);
@@ -184,6 +189,8 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
     try {
         use_plain_log("softdpu");
+        settings::name_unknown_variables();
+        settings::pass_on_named_variables();
         return run(argc, argv);
     } catch (const std::exception& error) {
         fmt::print(stderr, "softdpu: {}\n", error.what());

@@ -7,7 +7,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "tools/softdpu/elf_file.hpp"
+#include "tools/guard/elf_file.hpp"
 #include "tools/softdpu/environment.hpp"
 #include "tools/softdpu/process.hpp"
 
@@ -40,6 +40,7 @@ std::vector<std::string> libraries_to_preload(const std::string& program) {
     }
     // A space ends an entry of LD_PRELOAD. This name, which no SDK has, is found through LD_LIBRARY_PATH.
     if (has_space) return {"libsoftdpu_preload.so"};
+    names.emplace_back("softdpu/libsoftdpu_guard.so");
     for (std::string& name : names) name = folder / name;
     return names;
 }

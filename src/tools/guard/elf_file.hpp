@@ -26,6 +26,7 @@ struct DocaLinkage {
     uint16_t machine = 0;
     std::vector<std::string> libraries;  ///< The libdoca_* that it needs.
     bool needs_libomptarget = false;
+    bool has_our_note = false;  ///< That of softdpu/compat_note.h.
     // The doca_* and priv_doca_* symbols, sorted.
     std::vector<ElfSymbol> imports;
     std::vector<ElfSymbol> exports;

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "tools/softdpu/elf_file.hpp"
+#include "tools/guard/elf_file.hpp"
 
 #include <elf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <softdpu/compat_note.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,6 +19,7 @@ namespace softdpu::tool {
 namespace {
 
 constexpr uint64_t kLargestTable = 256 << 20;
+constexpr uint64_t kLongestNotes = 1 << 20;
 constexpr size_t kLongestName = 256;
 constexpr uint16_t kVersionMask = 0x7fff;
 
@@ -42,6 +44,7 @@ public:
             if (starts_with(name, "libdoca_")) result.libraries.push_back(text(name));
             if (starts_with(name, "libomptarget.so")) result.needs_libomptarget = true;
         }
+        result.has_our_note = std::ranges::any_of(notes_, [&](const Elf64_Phdr& notes) { return has_our_note(notes); });
         read_needed_versions();
         read_defined_versions();
         read_symbols(result);
@@ -118,6 +121,7 @@ private:
         }
         const auto segments = at_offset<Elf64_Phdr>(header_.e_phoff, header_.e_phnum, "program header table");
         std::ranges::copy_if(segments, std::back_inserter(loaded_), [](const auto& s) { return s.p_type == PT_LOAD; });
+        std::ranges::copy_if(segments, std::back_inserter(notes_), [](const auto& s) { return s.p_type == PT_NOTE; });
         const auto dynamic = std::ranges::find(segments, uint32_t{PT_DYNAMIC}, &Elf64_Phdr::p_type);
         if (dynamic == segments.end()) return;
         for (const Elf64_Dyn& entry :
@@ -126,6 +130,12 @@ private:
             if (entry.d_tag == DT_NEEDED) needed_.push_back(entry.d_un.d_val);
             tags_[entry.d_tag] = entry.d_un.d_val;
         }
+    }
+
+    bool has_our_note(const Elf64_Phdr& notes) const {
+        const auto bytes = at_offset<char>(notes.p_offset, std::min(notes.p_filesz, kLongestNotes), "note segment");
+        return !bytes.empty() &&
+               ::memmem(bytes.data(), bytes.size(), &softdpu_compat_note, sizeof(softdpu_compat_note)) != nullptr;
     }
 
     void read_needed_versions() {
@@ -201,6 +211,7 @@ private:
     uint32_t steps_ = 0;
     Elf64_Ehdr header_{};
     std::vector<Elf64_Phdr> loaded_;
+    std::vector<Elf64_Phdr> notes_;
     std::map<int64_t, uint64_t> tags_;
     std::vector<uint64_t> needed_;
     std::vector<char> strings_;

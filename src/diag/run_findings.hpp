@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: Apache-2.0
+// How `softdpu run --check` hears of the findings of all its descendants: they append to a temporary file, which a
+// variable names. That reaches processes that close their descriptors, change user or enter a network namespace.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace softdpu::diag {
+
+/// The exit status of a run that succeeded but for its findings. ThreadSanitizer has the same.
+inline constexpr int kFindingsStatus = 66;
+
+/// Collects the findings of the processes that this one starts from now on. An outer run gets them too.
+class RunFindings {
+public:
+    struct Finding {
+        std::string rule;
+        std::string text;
+        bool shown = false;  ///< It went to this process's stderr.
+    };
+
+    /// Throws if it cannot make its file.
+    RunFindings();
+    RunFindings(const RunFindings&) = delete;
+    RunFindings& operator=(const RunFindings&) = delete;
+    ~RunFindings();
+
+    std::vector<Finding> read() const;
+
+private:
+    std::filesystem::path path_;
+    std::string outer_;
+};
+
+/// Whether some run collects this process's findings.
+bool run_collects_findings();
+void add_run_finding(std::string_view rule, std::string_view text);
+
+}  // namespace softdpu::diag

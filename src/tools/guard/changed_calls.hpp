@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: Apache-2.0
+// The calls that took other arguments, under the same name and symbol version, in older DOCA releases.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "tools/guard/elf_file.hpp"
+
+namespace softdpu::tool {
+
+struct ChangedCall {
+    std::string_view release;     ///< The first with our arguments.
+    std::string_view old_import;  ///< One that proves the binary older. Empty if nothing tells.
+};
+
+/// Nothing if `function` never changed, or if the binary is known to pass our arguments.
+std::optional<ChangedCall> changed_call(const DocaLinkage& binary, std::string_view function);
+
+/// A sentence about a binary's import, without its full stop.
+std::string describe_change(std::string_view function, const ChangedCall& change);
+
+}  // namespace softdpu::tool

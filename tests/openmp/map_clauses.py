@@ -78,9 +78,10 @@ class Generator:
             pragma("target map(p[0:0])") + f"{loop} p[i] += i;",
             pragma("target") + f"{loop} inside[i - {lower}] += i;",
             pragma(f"target map(present, alloc : p{self.section(lower + offset, count)})") + f"{loop} p[i] += i;",
-            pragma("target data use_device_ptr(p)") + "{" + pragma("target is_device_ptr(p)") + f"{loop} p[i] += i; }}"])
+            pragma("target data use_device_ptr(p)") + pragma("target is_device_ptr(p)") + f"{loop} p[i] += i;"])
         return (f"{kind}* p = filled(40 * sizeof *p), *inside = p + {lower};"
-                + pragma(f"target data map(p{self.section(lower, length)})") + f"{{ {inner} }} take(p, 40 * sizeof *p);")
+                + pragma(f"target data map(p{self.section(lower, length)})") + f"{{ {inner} }}"
+                + "take(p, 40 * sizeof *p);")
 
     def structs(self):
         """Members of a struct, and what its pointers lead to."""
@@ -178,9 +179,11 @@ class Generator:
         extra = self.random.choice(["", "", " device(0)", " if(unknown(1))", " nowait depend(inout : digest)"])
         update = f"({self.random.choice(['', 'present : '])}{name}{''.join(texts)}){extra}\n#pragma omp taskwait"
         if self.random.random() < 0.5:
-            direction, body = "to", pragma("target") + change("SPOILS_ON_DEVICE") + pragma(f"target update from{update}")
+            direction = "to"
+            body = pragma("target") + change("SPOILS_ON_DEVICE") + pragma(f"target update from{update}")
         else:
-            direction, body = "tofrom", change("SPOILS_ON_HOST") + pragma(f"target update to{update}")
+            direction = "tofrom"
+            body = change("SPOILS_ON_HOST") + pragma(f"target update to{update}")
         size = f"{len(marks)} * sizeof({kind})"
         return (f"{start} fill({name}, {size}, 5);" + pragma(f"target data map({direction} : {mapped})")
                 + f"{{ {body} }} take({name}, {size});")
@@ -191,7 +194,7 @@ def program(seed, rounds=8):
     kinds = ["sections", "structs", "nested_pointers", "mappers", "counts", "updates", "updates", "updates"] * rounds
     names = [f"{kind}_{index}" for index, kind in enumerate(kinds)]
     functions = [f"static void {name}(void) {{\n{getattr(generator, kind)()}\n}}\n" for name, kind in zip(names, kinds)]
-    calls = [f'if (only < 0 || only == {index}) {{ digest = 0; {name}(); printf("{name} %lx\\n", digest); fflush(stdout); }}\n'
+    calls = [f'if (only < 0 || only == {index}) {{ digest = 0; {name}(); printf("{name} %lx\\n", digest); }}\n'
              for index, name in enumerate(names)]
     main = "int main(int argc, char** argv) {\nconst int only = argc > 1 ? atoi(argv[1]) : -1;\n"
     return PRELUDE + "".join(functions) + main + "".join(calls) + "}\n"

@@ -118,8 +118,9 @@ int main(int argc, char** argv) {
     assert "a.c:8:" in errors and "cannot reach 'list->next->values[0:2]'" in errors
 
 
-@pytest.mark.parametrize("mishap, words", [("overrun", "past the end of the 16 bytes that are mapped for 'values[0:4]'"),
-                                           ("underrun", "before the start of the 16 bytes")])
+@pytest.mark.parametrize("mishap, words", [
+    ("overrun", "past the end of the 16 bytes that are mapped for 'values[0:4]'"),
+    ("underrun", "before the start of the 16 bytes")])
 def test_a_write_outside_a_mapping_is_a_finding(run, compiled, mishap, words):
     errors = run("softdpu", "run", "--check=warn", "--", compiled("mishaps"), mishap).stderr
     assert errors.count("[map-overrun]") == 1 and words in errors and "mishaps.c:" in errors

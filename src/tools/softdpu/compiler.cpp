@@ -55,11 +55,10 @@ void add_expanded(Words& words, const std::string& word, int depth = 0) {
     std::string next;
     char open_quote = 0;
     for (char c = 0; file.get(c);) {
-        if (c == '\\' && file.get(c)) {
-            next += c;
-        } else if (open_quote != 0 ? c == open_quote : c == '"' || c == '\'') {
+        const bool escaped = c == '\\' && file.get(c);
+        if (!escaped && (open_quote != 0 ? c == open_quote : c == '"' || c == '\'')) {
             open_quote = open_quote != 0 ? '\0' : c;
-        } else if (open_quote != 0 || std::isspace(static_cast<unsigned char>(c)) == 0) {
+        } else if (escaped || open_quote != 0 || std::isspace(static_cast<unsigned char>(c)) == 0) {
             next += c;
         } else if (!next.empty()) {
             add_expanded(words, std::exchange(next, ""), depth + 1);

@@ -51,7 +51,7 @@ std::vector<std::string> program_environment(const Admission& admission, const G
         values[settings::kGrpcKey.variable] = std::filesystem::absolute(admission.tls.key);
         values[settings::kGrpcClientCa.variable] = std::filesystem::absolute(admission.tls.client_ca);
     }
-    if (!admission.peers.empty()) values[kAllowedPeers.variable] = admission.peers.text();
+    if (!admission.peers.empty()) values[settings::kGrpcAllowedPeers.variable] = admission.peers.text();
     if (struct stat file{}; ::fstat(socket, &file) == 0) values[kDaemonSocketVariable] = std::to_string(file.st_ino);
 
     std::vector<std::string> entries;

@@ -11,6 +11,7 @@
 #include <stdexcept>
 
 #include "base/owned.hpp"
+#include "base/settings.hpp"
 #include "base/text.hpp"
 
 namespace softdpu::orchestrator {
@@ -123,8 +124,8 @@ Admission Admission::from_environment() {
     const char* source = "SOFTDPU_GRPC_CERTIFICATE, SOFTDPU_GRPC_KEY and SOFTDPU_GRPC_CLIENT_CA";
     try {
         admission.tls.check();
-        source = kAllowedPeers.variable;
-        admission.peers = PeerList(read(kAllowedPeers));
+        source = settings::kGrpcAllowedPeers.variable;
+        admission.peers = PeerList(read(settings::kGrpcAllowedPeers));
     } catch (const std::invalid_argument& error) {
         throw std::invalid_argument(fmt::format("{}: {}", source, error.what()));
     }
@@ -134,8 +135,8 @@ Admission Admission::from_environment() {
 std::string Admission::advice(const std::string& peer) const {
     if (!peers.empty())
         return fmt::format("add {} to {}", peer,
-                           section.empty() ? kAllowedPeers.variable : "allowed_peers in " + section);
-    if (section.empty()) return fmt::format("set \"{}={}\"", kAllowedPeers.variable, peer);
+                           section.empty() ? settings::kGrpcAllowedPeers.variable : "allowed_peers in " + section);
+    if (section.empty()) return fmt::format("set \"{}={}\"", settings::kGrpcAllowedPeers.variable, peer);
     return fmt::format("add the line \"allowed_peers = {}\" to {}", peer, section);
 }
 

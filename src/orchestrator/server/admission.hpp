@@ -7,7 +7,6 @@
 
 #include <vector>
 
-#include "base/settings.hpp"
 #include "orchestrator/server/address.hpp"
 
 namespace softdpu::orchestrator {
@@ -45,9 +44,6 @@ private:
 
     std::vector<Network> networks_;
 };
-
-inline constexpr Setting kAllowedPeers{"SOFTDPU_GRPC_ALLOWED_PEERS", Setting::Kind::kText,
-                                       "The addresses and networks that a gRPC program admits, with commas between"};
 
 /// Why a connection is not served.
 struct Denial {

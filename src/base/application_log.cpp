@@ -6,7 +6,6 @@
 #include <chrono>
 #include <cstring>
 #include <map>
-#include <mutex>
 
 #include "base/log.hpp"
 #include "base/log_backend.hpp"
@@ -21,15 +20,16 @@ struct Bucket {
     uint32_t written = 0;
 };
 
+constinit ProcessMutex registry_mutex;
+
 struct Registry {
-    std::mutex mutex;
     std::map<int, std::string> sources;
     int next_source = 1;
     std::vector<Bucket> buckets;
     RateLimit limit;
 };
 
-Registry& registry() {
+Registry& registry() SOFTDPU_REQUIRES(registry_mutex) {
     static auto& instance = *new Registry;
     return instance;
 }
@@ -37,15 +37,13 @@ Registry& registry() {
 }  // namespace
 
 int register_log_source(const char* name) {
-    const std::lock_guard lock(registry().mutex);
+    const MutexLock lock(registry_mutex);
     registry().sources[registry().next_source] = name;
     return registry().next_source++;
 }
 
 Status unregister_log_source(int source) {
-    std::unique_lock lock(registry().mutex);
-    if (registry().sources.erase(source) > 0) return DOCA_SUCCESS;
-    lock.unlock();
+    if (const MutexLock lock(registry_mutex); registry().sources.erase(source) > 0) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_INVALID_VALUE, "no log source has the number {}", source);
 }
 
@@ -77,33 +75,32 @@ Status write_application_log(const LogSite& site, const char* format, va_list ar
 }
 
 uint16_t rate_limit(uint16_t RateLimit::* field) {
-    const std::lock_guard lock(registry().mutex);
+    const MutexLock lock(registry_mutex);
     return registry().limit.*field;
 }
 
 void set_rate_limit(uint16_t RateLimit::* field, uint16_t value) {
-    const std::lock_guard lock(registry().mutex);
+    const MutexLock lock(registry_mutex);
     registry().limit.*field = value;
 }
 
 int register_rate_bucket() {
-    const std::lock_guard lock(registry().mutex);
+    const MutexLock lock(registry_mutex);
     registry().buckets.emplace_back();
     return static_cast<int>(registry().buckets.size() - 1);
 }
 
 Status admit_to_bucket(int bucket, bool& admitted) {
-    std::unique_lock lock(registry().mutex);
-    if (static_cast<size_t>(bucket) >= registry().buckets.size()) {
-        lock.unlock();
-        return fail(DOCA_ERROR_INVALID_VALUE, "no rate bucket has the number {}", bucket);
+    if (const MutexLock lock(registry_mutex); static_cast<size_t>(bucket) < registry().buckets.size()) {
+        Bucket& state = registry().buckets[bucket];
+        const auto now = std::chrono::steady_clock::now();
+        if (state.written == 0 || now - state.opened >= std::chrono::seconds(registry().limit.seconds))
+            state = {now, 0};
+        admitted = state.written < registry().limit.quantity;
+        if (admitted) ++state.written;
+        return DOCA_SUCCESS;
     }
-    Bucket& state = registry().buckets[bucket];
-    const auto now = std::chrono::steady_clock::now();
-    if (state.written == 0 || now - state.opened >= std::chrono::seconds(registry().limit.seconds)) state = {now, 0};
-    admitted = state.written < registry().limit.quantity;
-    if (admitted) ++state.written;
-    return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_INVALID_VALUE, "no rate bucket has the number {}", bucket);
 }
 
 }  // namespace softdpu

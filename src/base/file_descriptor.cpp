@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cerrno>
+#include <vector>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -24,6 +25,15 @@ bool write_all(int fd, std::string_view bytes) noexcept {
         if (written > 0) bytes.remove_prefix(written);
     }
     return true;
+}
+
+Status require_descriptors(size_t count, std::string_view what) {
+    std::vector<FileDescriptor> opened;
+    opened.reserve(count);
+    while (opened.size() < count) {
+        if (!opened.emplace_back(::open("/", O_PATH | O_CLOEXEC))) return fail_system(what);
+    }
+    return DOCA_SUCCESS;
 }
 
 Status read_file(const std::string& path, std::string_view what, size_t max_size, std::string& content) {

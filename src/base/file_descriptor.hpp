@@ -34,6 +34,9 @@ private:
 /// Writes all of `bytes`, resuming after signals. On failure `errno` says why.
 bool write_all(int fd, std::string_view bytes) noexcept;
 
+/// For work that would misreport a lack of descriptors: fails, naming `what`, unless `count` more can be opened.
+Status require_descriptors(size_t count, std::string_view what);
+
 /// Reads a file of at most `max_size` bytes. `what` names its role in messages, as in "profile file".
 Status read_file(const std::string& path, std::string_view what, size_t max_size, std::string& content);
 

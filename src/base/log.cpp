@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <cerrno>
-#include <mutex>
 #include <set>
 
 #include "base/log_backend.hpp"
@@ -34,10 +33,10 @@ Status fail_system(std::string_view what) {
 }
 
 Status unsupported(std::string_view feature) {
-    static std::mutex mutex;
-    static auto& reported = *new std::set<const char*>;
+    static constinit ProcessMutex mutex;
     {
-        const std::lock_guard lock(mutex);
+        const MutexLock lock(mutex);
+        static auto& reported = *new std::set<const char*>;
         if (!reported.insert(current_call).second) return DOCA_ERROR_NOT_SUPPORTED;
     }
     return fail(DOCA_ERROR_NOT_SUPPORTED, "softdpu does not implement {}", feature);

@@ -31,6 +31,12 @@ LevelStyle style(uint32_t level) {
     return kStyles[std::clamp<uint32_t>(level / 10, 2, 7) - 2];
 }
 
+/// Made at once, since a fork in the middle of another thread's first use would leave the child waiting for it.
+[[gnu::constructor]] void open_logs() {
+    sdk_log();
+    application_log();
+}
+
 }  // namespace
 
 LogSink file_sink(FILE* file) {
@@ -46,9 +52,9 @@ LogSink descriptor_sink(int fd) {
 
 LogSink syslog_sink(const char* name) {
     // openlog keeps the pointer, and has one name for the whole process: the latest wins.
-    static std::mutex mutex;
+    static constinit ProcessMutex mutex;
+    const MutexLock lock(mutex);
     static auto& names = *new std::deque<std::string>;
-    const std::lock_guard lock(mutex);
     ::openlog(names.emplace_back(name).c_str(), LOG_PID, LOG_USER);
     return [](uint32_t level, std::string_view line) {
         ::syslog(style(level).syslog_priority, "%.*s", static_cast<int>(line.size() - 1), line.data());
@@ -65,19 +71,19 @@ LogSink buffer_sink(char* buffer, size_t capacity, log_flush_callback handler) {
 LogStream::LogStream(uint32_t fallback_level) : fallback_level_(fallback_level), most_verbose_(fallback_level) {}
 
 LogBackend& LogStream::add(LogSink sink, LevelRange allowed) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     backends_.push_back({this, std::move(sink), defaults_, allowed});
     apply_limits();
     return backends_.back();
 }
 
 uint32_t LogStream::global_limit(Limit limit) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return defaults_.*limit;
 }
 
 void LogStream::set_global_limit(Limit limit, uint32_t level) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     defaults_.*limit = level;
     for (LogBackend& backend : backends_) backend.shown.*limit = level;
     if (this == &sdk_log()) fallback_level_ = defaults_.lower;
@@ -85,13 +91,13 @@ void LogStream::set_global_limit(Limit limit, uint32_t level) {
 }
 
 void LogStream::set_limit(LogBackend& backend, Limit limit, uint32_t level) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     backend.shown.*limit = level;
     apply_limits();
 }
 
 void LogStream::make_strict(LogBackend& backend, Limit limit) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     backend.allowed.*limit = backend.shown.*limit;
 }
 
@@ -111,7 +117,7 @@ void LogStream::write(uint32_t level, std::string_view place, std::string_view f
     ::clock_gettime(CLOCK_REALTIME, &now);
     fmt::basic_memory_buffer<char, 2048> buffer;
 
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     tm local{};
     ::localtime_r(&now.tv_sec, &local);
     fmt::format_to(fmt::appender(buffer), "[{:02}:{:02}:{:02}:{:06}][{}][DOCA][{}][{}][{}] {}\n", local.tm_hour,

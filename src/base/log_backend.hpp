@@ -7,8 +7,9 @@
 #include <cstdio>
 #include <deque>
 #include <functional>
-#include <mutex>
 #include <string_view>
+
+#include "base/mutex.hpp"
 
 namespace softdpu {
 
@@ -58,12 +59,12 @@ public:
     void write(uint32_t level, std::string_view place, std::string_view function, std::string_view message);
 
 private:
-    void apply_limits();
+    void apply_limits() SOFTDPU_REQUIRES(mutex_);
 
-    std::recursive_mutex mutex_;  // A buffer's handler may log.
-    std::deque<LogBackend> backends_;
-    LevelRange defaults_;
-    uint32_t fallback_level_;
+    ProcessMutex mutex_;
+    std::deque<LogBackend> backends_ SOFTDPU_GUARDED_BY(mutex_);
+    LevelRange defaults_ SOFTDPU_GUARDED_BY(mutex_);
+    uint32_t fallback_level_ SOFTDPU_GUARDED_BY(mutex_);
     std::atomic<uint32_t> most_verbose_;
 };
 

@@ -2,6 +2,9 @@
 #include "base/thread.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
+
+#include "base/life_cycle.hpp"
 
 namespace softdpu {
 
@@ -23,7 +26,17 @@ std::thread start_thread(const char* name, std::function<void()> body) {
     const SignalsBlocked blocked;
     std::thread thread(std::move(body));
     ::pthread_setname_np(thread.native_handle(), name);
+    note_background_thread();
     return thread;
+}
+
+pid_t thread_id() {
+    static __thread struct {
+        pid_t id;
+        uint32_t depth;
+    } known __attribute__((tls_model("initial-exec")));
+    if (known.id == 0 || known.depth != fork_depth) known = {::gettid(), fork_depth};
+    return known.id;
 }
 
 }  // namespace softdpu

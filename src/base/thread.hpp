@@ -20,7 +20,11 @@ private:
 };
 
 /// Starts a thread that blocks all asynchronous signals, which belong to the program. `name` has at most 15 bytes.
+/// If that begins with "softdpu-", the thread does not keep the process alive.
 std::thread start_thread(const char* name, std::function<void()> body);
+
+/// `gettid`, without a system call.
+pid_t thread_id();
 
 /// The CPUs that this thread may run on.
 uint32_t usable_cpu_count();

@@ -51,7 +51,7 @@ Status Connection::get_counter(uint32_t counter, uint64_t& value) const {
 }
 
 Status Connection::join(Role role, std::optional<Membership>& membership) {
-    const std::lock_guard lock(session_mutex_);
+    const MutexLock lock(session_mutex_);
     if (!session_) return fail(DOCA_ERROR_BAD_STATE, "the connection is not established");
     uint32_t id = 0;
     SOFTDPU_TRY(session_->join(role, id));
@@ -77,9 +77,7 @@ Status Connection::send(link::Bytes message) {
     // A message must not overtake the news of a consumer that started or stopped before it was submitted.
     if (session_->has_mail()) [[unlikely]]
         push_out();
-    const bool behind_news = is_open() && session_->has_mail() && !channel_->peer_gone();
-    const Status status =
-        behind_news ? DOCA_ERROR_AGAIN : send_frame(*channel_, {.type = FrameType::kMessage}, message);
+    const Status status = send_frame(*channel_, {.type = FrameType::kMessage}, message);
     if (status == DOCA_SUCCESS) {
         ++counters_.sent_messages;
         counters_.sent_bytes += message.size();
@@ -194,7 +192,7 @@ bool Connection::greet() {
 
 void Connection::open() {
     {
-        const std::lock_guard lock(session_mutex_);
+        const MutexLock lock(session_mutex_);
         session_ = station_.make_session();
     }
     phase_ = Phase::kOpen;
@@ -212,8 +210,7 @@ Status Connection::take_hello(const Frame& frame) {
     most_bytes_ = std::min(station_.max_message_size(), static_cast<uint32_t>(frame.amount));
     if (station_.has_room()) return DOCA_SUCCESS;
     const uint64_t limit = station_.device()[Cap::kComchMaxClients];
-    send_frame(*channel_, {.type = FrameType::kRefusal, .amount = limit});
-    channel_->flush();
+    post_frame(*channel_, {.type = FrameType::kRefusal, .amount = limit});
     return fail(DOCA_ERROR_FULL, "refused {}: the server is at its limit of {} clients (comch.max_clients)",
                 channel_->peer_name(), limit);
 }
@@ -233,7 +230,7 @@ void Connection::take_other(const Frame& frame) {
 void Connection::close() {
     end_tasks(DOCA_ERROR_CONNECTION_RESET);
     if (is_open()) {
-        const std::lock_guard lock(session_mutex_);
+        const MutexLock lock(session_mutex_);
         expired_ = session_->end();
         session_.reset();
     }

@@ -118,7 +118,7 @@ private:
     Counters snapshot_{};
     std::vector<Opening> opening_;
     std::vector<uint32_t> expired_;
-    std::mutex session_mutex_;  // For `join`, and for changing the pointer.
+    Mutex session_mutex_;  // For `join`, and for changing the pointer.
     std::shared_ptr<Session> session_;
 };
 

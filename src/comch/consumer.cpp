@@ -106,7 +106,7 @@ void Consumer::on_stop() {
     listener_.reset();
     inlets_.clear();
     posted_ = {};
-    posted_total_ = 0;
+    posted_total_ = posted_with_least_room_ = 0;
     session_->withdraw(id());
     session_->detach(*this);
     engine()->unwatch(poller_.fd());
@@ -114,15 +114,35 @@ void Consumer::on_stop() {
 
 void Consumer::post(ReceiveTask& task) {
     task.clear();
+    if (posted_with_least_room_ == 0) {
+        for (ReceiveTask* other = posted_.front(); other != nullptr; other = IntrusiveQueue<ReceiveTask>::after(*other))
+            count_room(other->room());
+    }
+    count_room(task.room());
     posted_.push(task);
     ++posted_total_;
     for (Inlet& inlet : inlets_) send_credit(inlet);
 }
 
+void Consumer::count_room(uint32_t room) {
+    if (posted_with_least_room_ == 0 || room < least_room_) {
+        least_room_ = room;
+        posted_with_least_room_ = 0;
+    }
+    posted_with_least_room_ += room == least_room_ ? 1 : 0;
+}
+
+ReceiveTask& Consumer::take_posted() {
+    ReceiveTask& task = posted_.pop();
+    if (posted_with_least_room_ > 0 && task.room() == least_room_) --posted_with_least_room_;
+    return task;
+}
+
 /// A credit gives the total, so one that a full lane refuses is made up for by the next.
 void Consumer::send_credit(Inlet& inlet) const {
     if (inlet.told != posted_total_ &&
-        send_frame(*inlet.channel, {.type = FrameType::kCredit, .amount = posted_total_}) == DOCA_SUCCESS) {
+        send_frame(*inlet.channel, {.type = FrameType::kCredit, .id = least_room_ + 1, .amount = posted_total_}) ==
+            DOCA_SUCCESS) {
         inlet.told = posted_total_;
     }
     inlet.channel->flush();
@@ -147,10 +167,12 @@ Status Consumer::take_frame(Inlet& inlet, link::Bytes bytes) {
     Frame frame;
     SOFTDPU_TRY(read_frame(channel, bytes, frame));
     if (inlet.filling == nullptr) {
-        if (frame.type != FrameType::kFirstPiece || posted_.empty()) return refuse_frame(channel, frame);
+        if (!begins_buffer(frame.type) || posted_.empty()) return refuse_frame(channel, frame);
         SOFTDPU_TRY(require_at_most(channel, "immediate length", frame.immediate, most_immediate_));
-        inlet.filling = &posted_.pop();
+        inlet.filling = &take_posted();
         inlet.filling->begin(frame);
+        if (frame.type == FrameType::kDoubtfulPiece)
+            post_frame(*inlet.channel, {.type = FrameType::kRoom, .amount = inlet.filling->room()});
     } else if (frame.type == FrameType::kCancel) {
         post(*std::exchange(inlet.filling, nullptr));
         return DOCA_SUCCESS;
@@ -197,7 +219,7 @@ void Consumer::close(Inlet& inlet) {
 /// makes no progress holds one.
 bool Consumer::drain() {
     constexpr std::chrono::milliseconds kPatience{250};
-    const auto now = std::chrono::steady_clock::now();
+    const auto now = RunClock::now();
     poller_.refresh();
     if (!give_up_at_) give_up_at_ = now + kPatience;
     for (Inlet& inlet : inlets_) {

@@ -4,9 +4,9 @@
 #include <doca_comch_consumer.h>
 
 #include <array>
-#include <chrono>
 #include <list>
 
+#include "base/run_clock.hpp"
 #include "comch/connection.hpp"
 #include "core/task_pool.hpp"
 
@@ -37,6 +37,8 @@ public:
 
     /// Takes the header of a first piece.
     void begin(const Frame& frame);
+    /// When it was last checked, and no more than a buffer can have.
+    uint32_t room() const { return static_cast<uint32_t>(std::min<uint64_t>(room_, kMaxTransfer)); }
     size_t missing() const { return length_ - received_; }
     /// Takes at most `missing` bytes. They are dropped if the buffer cannot hold the whole.
     void take(link::Bytes piece);
@@ -86,6 +88,8 @@ private:
     bool poll() override;
     bool arm_events() override { return listener_ != nullptr && (session_->ended() || poller_.arm()); }
 
+    ReceiveTask& take_posted();
+    void count_room(uint32_t room);
     bool accept();
     bool drain();
     bool serve(Inlet& inlet);
@@ -101,7 +105,9 @@ private:
     std::list<Inlet> inlets_;
     IntrusiveQueue<ReceiveTask> posted_;
     uint64_t posted_total_ = 0;
-    std::optional<std::chrono::steady_clock::time_point> give_up_at_;
+    uint32_t least_room_ = 0;
+    size_t posted_with_least_room_ = 0;  // At 0, the next post finds the least anew.
+    std::optional<RunClock::time_point> give_up_at_;
 };
 
 }  // namespace softdpu::comch

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Comch's wire format. A frame is one message of the link: a header, immediate data (kFirstPiece only) and a body.
+// Comch's wire format. A frame is one message of the link: a header, immediate data (first pieces only) and a body.
 #pragma once
 
 #include <bit>
@@ -14,7 +14,7 @@ namespace softdpu::comch {
 
 static_assert(std::endian::native == std::endian::little, "headers travel as they lie in memory");
 
-inline constexpr uint16_t kProtocolVersion = 1;
+inline constexpr uint16_t kProtocolVersion = 2;
 inline constexpr size_t kMaxBody = 65536;
 inline constexpr size_t kMaxImmediate = 128;
 inline constexpr uint64_t kMaxTransfer = 1 << 30;
@@ -31,11 +31,18 @@ enum class FrameType : uint8_t {
     kConsumerUp,    ///< id: the consumer. immediate: the most that it takes. body: its address.
     kConsumerDown,  ///< id: the consumer.
     // On a lane, between a producer and a consumer.
-    kCredit,      ///< From the consumer. amount: the receives that it has posted since it started.
+    kCredit,      ///< From the consumer. amount: the receives that it has posted since it started. id: one more
+                  ///< than the least room of those that are still posted.
     kFirstPiece,  ///< id: the producer. immediate: its length. amount: the length of the whole buffer. body: its start.
     kNextPiece,   ///< body: more of the buffer.
     kCancel,      ///< The rest of the buffer will not come.
+    kDoubtfulPiece,  ///< A first piece whose buffer may not fit. The consumer answers it.
+    kRoom,           ///< That answer. amount: the room of the receive that the buffer got.
 };
+
+constexpr bool begins_buffer(FrameType type) {
+    return type == FrameType::kFirstPiece || type == FrameType::kDoubtfulPiece;
+}
 
 struct FrameHeader {
     FrameType type;
@@ -80,17 +87,20 @@ inline std::optional<FrameFault> parse_frame(std::span<const uint8_t> bytes, Fra
         uint64_t least_body = 0;
         uint64_t most_body = 0;
     };
+    static constexpr Rule kFirstPieceRule{
+        .has_id = true, .most_immediate = kMaxImmediate, .most_amount = kMaxTransfer, .most_body = kMaxBody};
     static constexpr Rule kRules[] = {
         /* kMessage */ {.most_body = kMaxBody},
         /* kHello */ {.least_amount = 1, .most_amount = kMaxBody},
         /* kRefusal */ {.least_amount = 1, .most_amount = UINT32_MAX},
         /* kConsumerUp */ {.has_id = true, .most_immediate = kMaxImmediate, .least_body = 1, .most_body = kMaxAddress},
         /* kConsumerDown */ {.has_id = true},
-        /* kCredit */ {.least_amount = 1, .most_amount = UINT64_MAX},
-        /* kFirstPiece */
-        {.has_id = true, .most_immediate = kMaxImmediate, .most_amount = kMaxTransfer, .most_body = kMaxBody},
+        /* kCredit */ {.has_id = true, .least_amount = 1, .most_amount = UINT64_MAX},
+        /* kFirstPiece */ kFirstPieceRule,
         /* kNextPiece */ {.least_body = 1, .most_body = kMaxBody},
         /* kCancel */ {},
+        /* kDoubtfulPiece */ kFirstPieceRule,
+        /* kRoom */ {.most_amount = kMaxTransfer},
     };
     constexpr size_t kLongest = sizeof(FrameHeader) + kMaxImmediate + kMaxBody;
     constexpr size_t kShortest = header_size(FrameType::kMessage);
@@ -112,7 +122,7 @@ inline std::optional<FrameFault> parse_frame(std::span<const uint8_t> bytes, Fra
     if (auto fault = check_field("amount", frame.amount, rule.least_amount, rule.most_amount)) return fault;
     if (auto fault = check_field("immediate length", frame.immediate, 0, rule.most_immediate)) return fault;
     frame.immediate_data = {};
-    if (frame.type == FrameType::kFirstPiece) {
+    if (begins_buffer(frame.type)) {
         if (auto fault = check_field("immediate length", frame.immediate, 0, bytes.size())) return fault;
         frame.immediate_data = bytes.first(frame.immediate);
         bytes = bytes.subspan(frame.immediate);

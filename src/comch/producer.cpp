@@ -3,6 +3,7 @@
 
 #include "comch/station.hpp"
 #include "core/buf_cursor.hpp"
+#include "diag/finding.hpp"
 
 namespace softdpu::comch {
 namespace {
@@ -11,6 +12,13 @@ namespace {
 constexpr size_t kPieceSize = 32768;
 
 Status fail_consumer_gone(uint32_t id) { return fail(DOCA_ERROR_CONNECTION_RESET, "consumer {} has gone", id); }
+
+Status fail_too_long(const ProduceTask& task, size_t length, uint64_t room) {
+    diag::report(diag::Rule::kMessageTooLong, {handle_of<doca_task>(&task)},
+                 "a producer sent {} bytes to a receive with room for {}", length, room);
+    return fail(DOCA_ERROR_IO_FAILED, "the buffer has {} bytes; the receive that consumer {} posted has room for {}",
+                length, task.consumer_id, room);
+}
 
 }  // namespace
 
@@ -28,7 +36,7 @@ Status ProduceTask::depart() {
     auto& producer = static_cast<Producer&>(context());
     SOFTDPU_TRY(check());
     SOFTDPU_TRY(producer.admit(*this));
-    const FrameHeader header{.type = FrameType::kFirstPiece,
+    const FrameHeader header{.type = doubtful_ ? FrameType::kDoubtfulPiece : FrameType::kFirstPiece,
                              .immediate = static_cast<uint8_t>(immediate_length),
                              .id = producer.id(),
                              .amount = length_};
@@ -82,7 +90,9 @@ Status Route::admit(ProduceTask& task) {
     }
     task.route_ = this;
     task.begun_ = false;
-    task.sent_ = 0;
+    task.sent_ = task.question_ = 0;
+    task.room_ = consumer_->least_room();
+    task.doubtful_ = task.length_ > task.room_;
     ++tasks_;
     return DOCA_SUCCESS;
 }
@@ -113,7 +123,7 @@ Status Route::send_pieces(ProduceTask& task) {
         const link::Bytes head(task.head_.data(), sizeof(FrameHeader) + task.immediate_length);
         SOFTDPU_TRY(task.begun_ ? send_frame(*lane_.channel, {.type = FrameType::kNextPiece}, piece)
                                 : lane_.channel->send(head, piece));
-        task.begun_ = true;
+        if (!std::exchange(task.begun_, true) && task.doubtful_) task.question_ = ++lane_.asked;
         task.sent_ += piece.size();
         mid_buffer_ = task.sent_ < task.length_;
     }
@@ -141,9 +151,32 @@ bool Route::push_out() {
         close();
         return true;
     }
-    if (!flushed || unflushed_.empty()) return ended_any;
-    while (!unflushed_.empty()) producer_.tasks().complete(unflushed_.pop(), DOCA_SUCCESS);
-    return true;
+    return (flushed && end_flushed()) || ended_any;
+}
+
+bool Route::end_flushed() {
+    bool ended_any = false;
+    for (; !unflushed_.empty() && !unflushed_.front()->doubtful_; ended_any = true) {
+        ProduceTask& task = unflushed_.pop();
+        producer_.tasks().complete(
+            task, task.length_ <= task.room_ ? DOCA_SUCCESS : fail_too_long(task, task.length_, task.room_));
+    }
+    return ended_any;
+}
+
+void Route::take_room(uint64_t room) {
+    ++lane_.answered;
+    // No task has the number if its producer has stopped, or it was given up half-way.
+    for (ProduceTask* task : {unflushed_.front(), unsent_.front()}) {
+        while (task != nullptr && task->question_ != lane_.answered) task = IntrusiveQueue<ProduceTask>::after(*task);
+        if (task == nullptr) continue;
+        task->doubtful_ = false;
+        task->room_ = room;
+    }
+    // The consumer may leave as soon as it has answered.
+    if (!lane_.channel->peer_gone() ? lane_.channel->flush()
+                                    : !unflushed_.empty() && unflushed_.front()->question_ != 0)
+        end_flushed();
 }
 
 Status Route::read_credit() {
@@ -151,9 +184,9 @@ Status Route::read_credit() {
     while (const auto bytes = channel.peek()) {
         Frame frame;
         SOFTDPU_TRY(read_frame(channel, *bytes, frame));
-        if (frame.type != FrameType::kCredit) return refuse_frame(channel, frame);
-        consumer_->note_posted(frame.amount);
+        if (frame.type != FrameType::kCredit && frame.type != FrameType::kRoom) return refuse_frame(channel, frame);
         channel.pop();
+        frame.type == FrameType::kCredit ? consumer_->note_posted(frame.amount, frame.id - 1) : take_room(frame.amount);
     }
     return channel.has_ended() ? DOCA_ERROR_CONNECTION_RESET : DOCA_SUCCESS;
 }

@@ -19,7 +19,8 @@ struct doca_comch_producer_task_send : softdpu::Handle<doca_comch_producer_task_
 
 namespace softdpu::comch {
 
-/// Claims a posted receive in submit, and ends once its last piece is flushed.
+/// Claims a posted receive in submit, and ends once its last piece is flushed. One that may not fit also waits for
+/// the consumer to say.
 class ProduceTask : public Task, public doca_comch_producer_task_send, public QueueLinks<ProduceTask> {
 public:
     static constexpr TaskKind kKind{.name = "comch.producer_send",
@@ -42,7 +43,10 @@ private:
     Status check_unchanged();
 
     Route* route_ = nullptr;
-    bool begun_ = false;  // Whether the first piece has gone, and with it the credit.
+    bool begun_ = false;     // Whether the first piece has gone, and with it the credit.
+    bool doubtful_ = false;  // Until the answer.
+    uint64_t question_ = 0;  // Its number among the lane's doubtful pieces.
+    uint64_t room_ = 0;
     size_t length_ = 0;
     size_t sent_ = 0;
     /// The first piece's header and immediate data.
@@ -79,6 +83,8 @@ private:
     Status send_pieces(ProduceTask& task);
     Status send_cancel();
     Status read_credit();
+    void take_room(uint64_t room);
+    bool end_flushed();
     void close();
 
     Context& producer_;

@@ -35,6 +35,11 @@ Status Server::set_connection_callbacks(Callback on_connect, Callback on_disconn
 }
 
 Status Server::on_start() {
+    if (on_connect_ == nullptr) {
+        return fail(DOCA_ERROR_BAD_STATE,
+                    "the server has no connection callbacks; call "
+                    "doca_comch_server_event_connection_status_changed_register first");
+    }
     std::unique_ptr<link::Listener> listener;
     SOFTDPU_TRY(link::Listener::listen(service(), listener));
     poller().add(*listener);
@@ -68,7 +73,7 @@ bool Server::accept() {
 
 void Server::report(Callback callback, Connection& connection) {
     doca_comch_event_connection_status_changed event;
-    if (callback != nullptr) callback(&event, &connection, 1);
+    callback(&event, &connection, 1);
 }
 
 void Server::opened(Connection& connection) {

@@ -8,7 +8,7 @@
 namespace softdpu::comch {
 
 void RemoteConsumer::expire() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     expired_ = true;
     spare_.clear();
 }
@@ -19,7 +19,7 @@ Status RemoteConsumer::take_lane(Lane& lane) {
 }
 
 bool RemoteConsumer::take_spare(Lane& lane) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (spare_.empty()) return false;
     // The consumer waits for the rest of a buffer on a lane that has yet to cancel it, so that lane goes first.
     std::ranges::partition(spare_, [](const Lane& spare) { return !spare.cancel_due; });
@@ -30,26 +30,27 @@ bool RemoteConsumer::take_spare(Lane& lane) {
 
 void RemoteConsumer::return_lane(Lane lane) {
     lane.channel->leave();
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (!expired_) spare_.push_back(std::move(lane));
 }
 
-void RemoteConsumer::note_posted(uint64_t total) {
+void RemoteConsumer::note_posted(uint64_t total, uint32_t room) {
     uint64_t known = posted_.load(std::memory_order_relaxed);
-    while (known < total && !posted_.compare_exchange_weak(known, total, std::memory_order_relaxed)) {
+    if (known < total) least_room_.store(room, std::memory_order_relaxed);
+    while (known < total && !posted_.compare_exchange_weak(known, total, std::memory_order_release)) {
     }
 }
 
 bool RemoteConsumer::take_credit() {
     uint64_t claimed = claimed_.load(std::memory_order_relaxed);
-    while (claimed < posted_.load(std::memory_order_relaxed)) {
+    while (claimed < posted_.load(std::memory_order_acquire)) {
         if (claimed_.compare_exchange_weak(claimed, claimed + 1, std::memory_order_relaxed)) return true;
     }
     return false;
 }
 
 Status Session::join(Role role, uint32_t& id) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (ended_) return fail_ended();
     const bool produces = role == Role::kProducer;
     const uint64_t limit = station_.device()[produces ? Cap::kComchMaxProducers : Cap::kComchMaxConsumers];
@@ -65,19 +66,19 @@ Status Session::join(Role role, uint32_t& id) {
 }
 
 void Session::leave(uint32_t id) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     members_.erase(id);
 }
 
 Status Session::attach(Context& context) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (ended_) return fail_ended();
     attached_.push_back(&context);
     return DOCA_SUCCESS;
 }
 
 void Session::detach(Context& context) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     std::erase(attached_, &context);
 }
 
@@ -90,14 +91,14 @@ void Session::post(Notice notice) {
 }
 
 void Session::announce(uint32_t consumer, uint32_t most_immediate, std::string address) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     post({{.type = FrameType::kConsumerUp, .immediate = static_cast<uint8_t>(most_immediate), .id = consumer},
           std::move(address)});
 }
 
 void Session::withdraw(uint32_t consumer) {
-    const std::lock_guard lock(mutex_);
-    // Taking back an announcement that has not gone out keeps the mail to two notices for each consumer.
+    const MutexLock lock(mutex_);
+    // Taking back an announcement that has not gone out spares the peer a consumer that it could never use.
     const auto announces = [&](const Notice& notice) {
         return notice.header.id == consumer && notice.header.type == FrameType::kConsumerUp;
     };
@@ -105,24 +106,20 @@ void Session::withdraw(uint32_t consumer) {
 }
 
 std::shared_ptr<RemoteConsumer> Session::find_remote(uint32_t id) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto found = remotes_.find(id);
     return found != remotes_.end() ? found->second : nullptr;
 }
 
 void Session::send_mail(link::Channel& channel) {
-    const std::lock_guard lock(mutex_);
-    auto next = mail_.begin();
-    for (; next != mail_.end(); ++next) {
-        const link::Bytes address(reinterpret_cast<const uint8_t*>(next->address.data()), next->address.size());
-        if (send_frame(channel, next->header, address) == DOCA_ERROR_AGAIN) break;
-    }
-    mail_.erase(mail_.begin(), next);
-    has_mail_ = !mail_.empty();
+    const MutexLock lock(mutex_);
+    for (const auto& [header, address] : std::exchange(mail_, {}))
+        post_frame(channel, header, {reinterpret_cast<const uint8_t*>(address.data()), address.size()});
+    has_mail_ = false;
 }
 
 Status Session::take_notice(const link::Channel& channel, const Frame& frame) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto found = remotes_.find(frame.id);
     const bool known = found != remotes_.end();
     if (known != (frame.type == FrameType::kConsumerDown)) return refuse_frame(channel, frame);
@@ -144,7 +141,7 @@ Status Session::take_notice(const link::Channel& channel, const Frame& frame) {
 }
 
 Status Session::check_no_members() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (members_.empty()) return DOCA_SUCCESS;
     std::string names;
     for (const auto& [id, role] : members_)
@@ -153,7 +150,7 @@ Status Session::check_no_members() {
 }
 
 std::vector<uint32_t> Session::end() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     ended_ = true;
     for (Context* context : attached_) context->wake();
     std::vector<uint32_t> expired;

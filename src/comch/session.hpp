@@ -4,9 +4,9 @@
 #include <atomic>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include "base/mutex.hpp"
 #include "comch/wire.hpp"
 #include "core/context.hpp"
 
@@ -17,6 +17,9 @@ struct Lane {
     std::unique_ptr<link::Channel> channel;
     /// Whether a buffer was given up half-way, and the consumer has yet to be told.
     bool cancel_due = false;
+    /// Counts of doubtful pieces, and of the answers to them.
+    uint64_t asked = 0;
+    uint64_t answered = 0;
 };
 
 /// A consumer at the other end, as all the producers of a connection see it. Thread-safe.
@@ -38,8 +41,9 @@ public:
     bool take_spare(Lane& lane);
     void return_lane(Lane lane);
 
-    /// The consumer has posted `total` receives so far.
-    void note_posted(uint64_t total);
+    /// The consumer has posted `total` receives so far, and those not yet filled have at least `room`.
+    void note_posted(uint64_t total, uint32_t room);
+    uint32_t least_room() const { return least_room_.load(std::memory_order_relaxed); }
     /// Claims one of them, if any is left.
     bool take_credit();
     void return_credit() { claimed_.fetch_sub(1, std::memory_order_relaxed); }
@@ -50,8 +54,9 @@ private:
     std::atomic<bool> expired_{false};
     std::atomic<uint64_t> posted_{0};
     std::atomic<uint64_t> claimed_{0};
-    std::mutex mutex_;
-    std::vector<Lane> spare_;
+    std::atomic<uint32_t> least_room_{0};
+    Mutex mutex_;
+    std::vector<Lane> spare_ SOFTDPU_GUARDED_BY(mutex_);
 };
 
 enum class Role : uint8_t { kProducer, kConsumer };
@@ -79,7 +84,7 @@ public:
     // For the connection.
 
     bool has_mail() const { return has_mail_.load(std::memory_order_relaxed); }
-    /// Sends as many notices as `channel` takes.
+    /// Posts the notices that other threads have left.
     void send_mail(link::Channel& channel);
     /// Acts on a kConsumerUp or kConsumerDown frame.
     Status take_notice(const link::Channel& channel, const Frame& frame);
@@ -93,7 +98,7 @@ private:
         FrameHeader header;
         std::string address;
     };
-    void post(Notice notice);
+    void post(Notice notice) SOFTDPU_REQUIRES(mutex_);
     Status fail_ended() const { return fail(DOCA_ERROR_BAD_STATE, "the connection has ended"); }
 
     Context& station_;
@@ -101,12 +106,12 @@ private:
     std::atomic<bool> ended_{false};
     std::atomic<bool> has_mail_{false};
 
-    std::mutex mutex_;
-    uint32_t last_id_ = 0;
-    std::map<uint32_t, Role> members_;
-    std::vector<Context*> attached_;
-    std::vector<Notice> mail_;
-    std::map<uint32_t, std::shared_ptr<RemoteConsumer>> remotes_;
+    Mutex mutex_;
+    uint32_t last_id_ SOFTDPU_GUARDED_BY(mutex_) = 0;
+    std::map<uint32_t, Role> members_ SOFTDPU_GUARDED_BY(mutex_);
+    std::vector<Context*> attached_ SOFTDPU_GUARDED_BY(mutex_);
+    std::vector<Notice> mail_ SOFTDPU_GUARDED_BY(mutex_);
+    std::map<uint32_t, std::shared_ptr<RemoteConsumer>> remotes_ SOFTDPU_GUARDED_BY(mutex_);
 };
 
 /// A producer's or consumer's place in a session.

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <thread>
 
 #include "base/text.hpp"
 
@@ -14,12 +13,10 @@ namespace {
 /// value is the version of this protocol. Only data has a body, of at most 65535 bytes.
 enum class Kind : uint8_t { kWelcome = 1, kData = 0x80, kRefusal, kGoodbye };
 
-constexpr std::chrono::seconds kLinger{1};
-
 using State = Peer::State;
 
 Status say(const Peer& peer, Kind kind, link::Bytes body = {}) {
-    return peer.channel->send(link::bytes_of(kind), body);
+    return peer.channel->post(link::bytes_of(kind), body);
 }
 
 }  // namespace
@@ -77,24 +74,18 @@ void Connections::disconnect(Peer* only) {
         listener_.reset();
         for (const auto& [handle, peer] : peers_) leaving.push_back(peer.get());
     }
-    std::vector<Peer*> to_tell = leaving;
-    const auto is_told = [&](Peer* peer) {
-        return peer->state != State::kConnected || (push(*peer) && say(*peer, Kind::kGoodbye) != DOCA_ERROR_AGAIN);
-    };
-    const auto is_flushed = [](const Peer* peer) { return peer->channel == nullptr || peer->channel->flush(); };
-    const auto deadline = std::chrono::steady_clock::now() + kLinger;
-    while (std::chrono::steady_clock::now() < deadline) {
-        std::erase_if(to_tell, is_told);
-        if (to_tell.empty() && std::ranges::all_of(leaving, is_flushed)) break;
-        std::this_thread::sleep_for(std::chrono::microseconds(200));
-        poller_.refresh();
-    }
     for (Peer* peer : leaving) {
-        if (!peer->backlog.empty()) {
-            warn("{} messages are dropped, because {} did not take them within {} s", peer->backlog.size(),
-                 peer->channel->peer_name(), kLinger.count());
+        if (peer->state == State::kConnected) {
+            say(*peer, Kind::kGoodbye);
+            peer->channel->finish();
         }
         remove(*peer);
+    }
+}
+
+void Connections::finish() {
+    for (const auto& [handle, peer] : peers_) {
+        if (peer->state == State::kConnected) peer->channel->finish();
     }
 }
 
@@ -105,12 +96,12 @@ void Connections::set_state(Peer& peer, State state) {
     connected_ += (state == State::kConnected) - (peer.state == State::kConnected);
     peer.admitted |= state == State::kConnected;
     peer.state = state;
-    if (state == State::kGone) drop_backlog(peer);
+    count_queued(peer);
 }
 
-void Connections::drop_backlog(Peer& peer) {
-    queued_ -= peer.backlog.size();
-    spare_.splice(spare_.end(), peer.backlog);
+void Connections::count_queued(Peer& peer) {
+    const size_t count = peer.state == State::kConnected ? peer.channel->queued() : 0;
+    queued_ += count - std::exchange(peer.queued, count);
 }
 
 void Connections::progress() {
@@ -130,7 +121,12 @@ void Connections::attend(Peer& peer) {
         return remove(peer);
     }
     push(peer);
-    if (peer.channel->peer_gone()) set_state(peer, State::kGone);
+    if (peer.channel->peer_gone()) {
+        set_state(peer, State::kGone);
+        // A peer on another machine cannot finish closing until this end has all its messages.
+        peer.channel->drain();
+        if (peer.ready) peer.channel->peek();
+    }
     if (!peer.ready) read(peer);
 }
 
@@ -156,20 +152,9 @@ void Connections::admit() {
     }
 }
 
-/// Returns whether the backlog is empty.
-bool Connections::push(Peer& peer) {
-    while (!peer.backlog.empty()) {
-        const Status status = say(peer, Kind::kData, peer.backlog.front());
-        if (status == DOCA_ERROR_AGAIN) break;
-        if (status != DOCA_SUCCESS) {
-            set_state(peer, State::kGone);
-            break;
-        }
-        spare_.splice(spare_.begin(), peer.backlog, peer.backlog.begin());
-        --queued_;
-    }
+void Connections::push(Peer& peer) {
     peer.channel->flush();
-    return peer.backlog.empty();
+    count_queued(peer);
 }
 
 /// Deals with what stands in front of the peer's next data. May free the peer.
@@ -223,21 +208,17 @@ Status Connections::send(Peer& peer, link::Bytes message) {
     if (peer.state == State::kConnecting) return DOCA_ERROR_AGAIN;
     Status status = DOCA_ERROR_CONNECTION_RESET;
     if (peer.state == State::kConnected) {
-        status = peer.backlog.empty() || push(peer) ? say(peer, Kind::kData, message) : DOCA_ERROR_AGAIN;
+        // Other peers may have filled the queue, while this one's link has room.
+        status = queued_ < queue_size_ || (peer.queued == 0 && peer.channel->flush())
+                     ? say(peer, Kind::kData, message)
+                     : queue_full_(DOCA_ERROR_AGAIN, "the send queue is full, with {} messages", queue_size_);
+        push(peer);
     }
-    if (status == DOCA_SUCCESS) {
-        peer.channel->flush();
-    } else if (status != DOCA_ERROR_AGAIN) {
+    if (status == DOCA_ERROR_CONNECTION_RESET) {
         set_state(peer, State::kGone);
-        return fail(DOCA_ERROR_CONNECTION_RESET, "the peer has gone; disconnect it");
-    } else if (queued_ >= queue_size_) {
-        return queue_full_(DOCA_ERROR_AGAIN, "the send queue is full, with {} messages", queue_size_);
-    } else {
-        if (spare_.empty()) spare_.emplace_back();
-        spare_.front().assign(message.begin(), message.end());
-        peer.backlog.splice(peer.backlog.end(), spare_, spare_.begin());
-        ++queued_;
+        return fail(status, "the peer has gone; disconnect it");
     }
+    SOFTDPU_TRY(status);
     ++peer.counters.sent_messages;
     peer.counters.sent_bytes += message.size();
     return DOCA_SUCCESS;
@@ -275,7 +256,8 @@ Status Connections::take_snapshot(Peer& peer) {
     progress();
     peer.snapshot = peer.counters;
     // The link does not count what it has yet to hand over.
-    peer.snapshot.in_flight = peer.backlog.size() + (peer.state == State::kConnected && !peer.channel->flush());
+    peer.snapshot.in_flight =
+        peer.state == State::kConnected && !peer.channel->flush() ? std::max<size_t>(peer.channel->queued(), 1) : 0;
     if (peer.state == State::kGone) return DOCA_ERROR_CONNECTION_ABORTED;
     return peer.state == State::kConnected ? DOCA_SUCCESS : DOCA_ERROR_CONNECTION_INPROGRESS;
 }

@@ -3,7 +3,6 @@
 
 #include <doca_comm_channel.h>
 
-#include <list>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -19,9 +18,6 @@ struct Peer;
 struct doca_comm_channel_addr_t : softdpu::Handle<doca_comm_channel_addr_t, softdpu::comm_channel::Peer> {};
 
 namespace softdpu::comm_channel {
-
-/// Messages that the link had no room for. Nodes move between lists, and so are allocated only while queues grow.
-using Backlog = std::list<std::vector<uint8_t>>;
 
 struct Peer : doca_comm_channel_addr_t {
     enum class State : uint8_t {
@@ -46,7 +42,7 @@ struct Peer : doca_comm_channel_addr_t {
     bool admitted = false;
     bool known = false;  ///< The program has its handle.
     bool ready = false;  ///< It has a message or its end to report.
-    Backlog backlog;
+    size_t queued = 0;   ///< In its channel, when that was last looked at.
     Counters counters;
     Counters snapshot;
     uint64_t user_data = 0;
@@ -55,9 +51,8 @@ struct Peer : doca_comm_channel_addr_t {
 /// An endpoint's peers, and the protocol with them. Not thread-safe.
 class Connections {
 public:
-    explicit Connections(Endpoint& owner) : owner_(owner) {}
+    Connections(Endpoint& owner, link::Poller& poller) : owner_(owner), poller_(poller) {}
 
-    link::Poller& poller() { return poller_; }
     bool is_service() const { return listener_ != nullptr; }
     bool is_active() const { return is_service() || !peers_.empty(); }
 
@@ -68,6 +63,8 @@ public:
     Peer* find(const doca_comm_channel_addr_t* handle) const;
     /// Says goodbye to `only`, or to all, and frees them.
     void disconnect(Peer* only);
+    /// Waits until every peer is sure to get what was sent, and sends no more.
+    void finish();
 
     /// Accepts, sends what is queued, and notes what has arrived or ended.
     void progress();
@@ -88,20 +85,19 @@ private:
     void attend(Peer& peer);
     bool knock(Peer& peer);
     void admit();
-    bool push(Peer& peer);
+    void push(Peer& peer);
     void read(Peer& peer);
     void end(Peer& peer, bool report);
     void mark_ready(Peer& peer);
-    void drop_backlog(Peer& peer);
+    void count_queued(Peer& peer);
 
     Endpoint& owner_;
-    link::Poller poller_;
+    link::Poller& poller_;
     std::unique_ptr<link::Listener> listener_;
     std::unordered_map<const doca_comm_channel_addr_t*, std::unique_ptr<Peer>> peers_;
     /// One round: each of these gets a turn before any gets a second.
     std::vector<Peer*> ready_;
     size_t next_ready_ = 0;
-    Backlog spare_;
     size_t queued_ = 0;
     size_t queue_size_ = 0;
     size_t max_clients_ = 0;

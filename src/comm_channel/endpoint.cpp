@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "comm_channel/endpoint.hpp"
 
+#include "diag/finding.hpp"
+
 namespace softdpu::comm_channel {
 namespace {
 
@@ -16,8 +18,22 @@ Status fail_stranger(const void* handle) {
 }  // namespace
 
 Endpoint::~Endpoint() {
-    pump_.reset();
+    progress_.stop();
     connections_.disconnect(nullptr);
+}
+
+void Endpoint::destroy() {
+    if (!origin_.inherited()) return delete this;
+    device_use_.reset();
+    representor_use_.reset();
+    keep_forever(this);
+}
+
+Status Endpoint::check_own() const {
+    if (!origin_.inherited()) return DOCA_SUCCESS;
+    diag::report(diag::Rule::kInheritedHandle, {handle_of<doca_comm_channel_ep_t>(this)},
+                 "a forked child used its parent's Comm Channel endpoint");
+    return fail(DOCA_ERROR_BAD_STATE, "the endpoint is the parent process's; create one after fork");
 }
 
 Status Endpoint::check_idle() const {
@@ -35,13 +51,21 @@ Status Endpoint::check_service() const {
     return connections_.is_service() ? DOCA_SUCCESS : fail(DOCA_ERROR_NOT_SUPPORTED, "the endpoint is a client");
 }
 
-void Endpoint::start_pump() {
+void Endpoint::start_progress() {
     connections_.set_queue_size(properties_.send_queue_size());
-    if (pump_) return;
-    pump_.emplace(mutex_, connections_.poller(), [this] {
-        connections_.progress();
-        fire_events();
-    });
+    progress_.start();
+}
+
+bool Endpoint::advance() {
+    progress_.assert_held();
+    connections_.progress();
+    fire_events();
+    return false;  // The program's next call does what follows, so spinning would only take its CPU.
+}
+
+void Endpoint::finish() {
+    progress_.assert_held();
+    connections_.finish();
 }
 
 void Endpoint::fire_events() {
@@ -52,20 +76,18 @@ void Endpoint::fire_events() {
 
 Status Endpoint::hand_over(Status status, bool program_waits) {
     fire_events();
-    if (program_waits) {
-        pump_->program_waits();
-    } else {
-        pump_->program_is_busy();
-    }
+    progress_.program_polls();
+    if (program_waits) progress_.program_sleeps();
     return status;
 }
 
 Status Endpoint::listen(const char* name) {
-    const std::lock_guard lock(mutex_);
+    SOFTDPU_TRY(check_own());
+    const MutexLock lock(progress_);
     std::string link_name;
     SOFTDPU_TRY(check_idle());
     SOFTDPU_TRY(properties_.check_service(name, link_name));
-    start_pump();
+    start_progress();
     SOFTDPU_TRY(connections_.listen(link_name, (*properties_.device)[Cap::kComchMaxClients]));
     device_use_.emplace(*properties_.device);
     representor_use_.emplace(*properties_.representor);
@@ -75,18 +97,20 @@ Status Endpoint::listen(const char* name) {
 }
 
 Status Endpoint::connect(const char* name, doca_comm_channel_addr_t*& peer) {
-    const std::lock_guard lock(mutex_);
+    SOFTDPU_TRY(check_own());
+    const MutexLock lock(progress_);
     std::string link_name;
     SOFTDPU_TRY(check_idle());
     SOFTDPU_TRY(properties_.check_client(name, link_name));
-    start_pump();
+    start_progress();
     SOFTDPU_TRY(connections_.connect(link_name, peer));
     device_use_.emplace(*properties_.device);
     return hand_over(DOCA_SUCCESS);
 }
 
 Status Endpoint::disconnect(const doca_comm_channel_addr_t* handle) {
-    const std::lock_guard lock(mutex_);
+    if (origin_.inherited()) return DOCA_SUCCESS;
+    const MutexLock lock(progress_);
     Peer* peer = connections_.find(handle);
     if (peer == nullptr) return fail_stranger(handle);
     connections_.disconnect(peer);
@@ -95,7 +119,8 @@ Status Endpoint::disconnect(const doca_comm_channel_addr_t* handle) {
 }
 
 Status Endpoint::send(link::Bytes message, int flags, const doca_comm_channel_addr_t* handle) {
-    const std::lock_guard lock(mutex_);
+    SOFTDPU_TRY(check_own());
+    const MutexLock lock(progress_);
     SOFTDPU_TRY(check_flags(flags));
     Peer* peer = connections_.find(handle);
     if (peer == nullptr) return fail_stranger(handle);
@@ -108,7 +133,8 @@ Status Endpoint::send(link::Bytes message, int flags, const doca_comm_channel_ad
 }
 
 Status Endpoint::receive(void* message, size_t& length, int flags, doca_comm_channel_addr_t*& from) {
-    const std::lock_guard lock(mutex_);
+    SOFTDPU_TRY(check_own());
+    const MutexLock lock(progress_);
     SOFTDPU_TRY(check_flags(flags));
     SOFTDPU_TRY(check_active(DOCA_ERROR_NOT_CONNECTED));
     const Status status = connections_.receive(message, length, from);
@@ -116,12 +142,14 @@ Status Endpoint::receive(void* message, size_t& length, int flags, doca_comm_cha
 }
 
 Status Endpoint::take_snapshot(Peer& peer) {
-    const std::lock_guard lock(mutex_);
+    SOFTDPU_TRY(check_own());
+    const MutexLock lock(progress_);
     return hand_over(connections_.take_snapshot(peer));
 }
 
 Status Endpoint::event_channels(int* for_sending, int* for_receiving) const {
-    const std::lock_guard lock(mutex_);
+    SOFTDPU_TRY(check_own());
+    const MutexLock lock(progress_);
     if (for_sending == nullptr && for_receiving == nullptr) {
         return fail(DOCA_ERROR_INVALID_VALUE, "both send_channel and recv_channel are null");
     }
@@ -132,7 +160,8 @@ Status Endpoint::event_channels(int* for_sending, int* for_receiving) const {
 }
 
 Status Endpoint::arm(Event Events::* event) {
-    const std::lock_guard lock(mutex_);
+    SOFTDPU_TRY(check_own());
+    const MutexLock lock(progress_);
     SOFTDPU_TRY(check_active(DOCA_ERROR_BAD_STATE));
     (events_.*event).arm();
     connections_.progress();
@@ -140,14 +169,16 @@ Status Endpoint::arm(Event Events::* event) {
 }
 
 Status Endpoint::service_event_channel(int& channel) const {
-    const std::lock_guard lock(mutex_);
+    SOFTDPU_TRY(check_own());
+    const MutexLock lock(progress_);
     SOFTDPU_TRY(check_service());
     channel = events_.service.fd();
     return DOCA_SUCCESS;
 }
 
 Status Endpoint::take_snapshot() {
-    const std::lock_guard lock(mutex_);
+    SOFTDPU_TRY(check_own());
+    const MutexLock lock(progress_);
     SOFTDPU_TRY(check_service());
     connections_.list(listed_peers_, listed_pending_);
     events_.service.arm();
@@ -155,7 +186,8 @@ Status Endpoint::take_snapshot() {
 }
 
 Status Endpoint::listed_peers(doca_comm_channel_addr_t**& peers, uint32_t& count) const {
-    const std::lock_guard lock(mutex_);
+    SOFTDPU_TRY(check_own());
+    const MutexLock lock(progress_);
     SOFTDPU_TRY(check_service());
     peers = listed_peers_.data();
     count = static_cast<uint32_t>(listed_peers_.size());
@@ -163,7 +195,8 @@ Status Endpoint::listed_peers(doca_comm_channel_addr_t**& peers, uint32_t& count
 }
 
 Status Endpoint::listed_pending(uint32_t& count) const {
-    const std::lock_guard lock(mutex_);
+    SOFTDPU_TRY(check_own());
+    const MutexLock lock(progress_);
     SOFTDPU_TRY(check_service());
     count = listed_pending_;
     return DOCA_SUCCESS;

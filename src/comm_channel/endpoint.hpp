@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include <mutex>
 #include <optional>
 
 #include "comm_channel/connections.hpp"
+#include "comm_channel/event.hpp"
 #include "comm_channel/properties.hpp"
-#include "comm_channel/pump.hpp"
+#include "link/async_progress.hpp"
 
 struct doca_comm_channel_ep_t : softdpu::Handle<doca_comm_channel_ep_t, softdpu::comm_channel::Endpoint> {};
 
@@ -18,20 +18,21 @@ struct Events {
     Event service;
 };
 
-/// The rules of the API, and the lock between the program's threads and the pump. Programs written for a card arm the
-/// event channels in one thread while another sends, so every call takes that lock.
-class Endpoint : public doca_comm_channel_ep_t {
+/// The rules of the API. It has no progress call, so a thread does the card's work while the program is elsewhere.
+/// Programs written for a card arm the event channels in one thread while another sends, so every call takes the lock.
+class Endpoint final : public doca_comm_channel_ep_t, link::AsyncProgress::Client {
 public:
     Endpoint() = default;
     ~Endpoint();
+    /// A forked child only lets go of its parent's devices.
+    void destroy();
 
-    Properties properties() const {
-        const std::lock_guard lock(mutex_);
-        return properties_;
-    }
+    /// They change only under `set`, which a program calls before it shares the endpoint between threads.
+    const Properties& properties() const { return properties_; }
     template <class Field, class Value>
     Status set(Field Properties::* field, Value value) {
-        const std::lock_guard lock(mutex_);
+        SOFTDPU_TRY(check_own());
+        const MutexLock lock(progress_);
         if (connections_.is_active()) return fail(DOCA_ERROR_BAD_STATE, "the endpoint already listens or is connected");
         Properties changed = properties_;
         changed.*field = value;
@@ -57,23 +58,29 @@ public:
     Status listed_pending(uint32_t& count) const;
 
 private:
-    Status check_idle() const;
-    Status check_active(Status otherwise) const;
-    Status check_service() const;
-    void start_pump();
-    void fire_events();
-    /// Ends each call that has used the connections.
-    Status hand_over(Status status, bool program_waits = false);
+    bool advance() override;
+    void finish() override;
 
-    mutable std::mutex mutex_;
+    /// Each call begins with this, since a forked child may find the lock held.
+    Status check_own() const;
+    Status check_idle() const SOFTDPU_REQUIRES(progress_);
+    Status check_active(Status otherwise) const SOFTDPU_REQUIRES(progress_);
+    Status check_service() const SOFTDPU_REQUIRES(progress_);
+    void start_progress() SOFTDPU_REQUIRES(progress_);
+    void fire_events() SOFTDPU_REQUIRES(progress_);
+    /// Ends each call that has used the connections.
+    Status hand_over(Status status, bool program_waits = false) SOFTDPU_REQUIRES(progress_);
+
+    const Origin origin_;
     Properties properties_;
     std::optional<Use<Device>> device_use_;
     std::optional<Use<Representor>> representor_use_;
-    Connections connections_{*this};
-    Events events_;
-    mutable std::vector<doca_comm_channel_addr_t*> listed_peers_;
-    uint32_t listed_pending_ = 0;
-    std::optional<Pump> pump_;
+    link::Poller poller_;
+    Connections connections_ SOFTDPU_GUARDED_BY(progress_){*this, poller_};
+    Events events_ SOFTDPU_GUARDED_BY(progress_);
+    mutable std::vector<doca_comm_channel_addr_t*> listed_peers_ SOFTDPU_GUARDED_BY(progress_);
+    uint32_t listed_pending_ SOFTDPU_GUARDED_BY(progress_) = 0;
+    mutable link::AsyncProgress progress_{"softdpu-cc", poller_, *this};
 };
 
 }  // namespace softdpu::comm_channel

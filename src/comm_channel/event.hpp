@@ -3,20 +3,13 @@
 
 #include <sys/eventfd.h>
 
-#include <cerrno>
-#include <system_error>
-
-#include "base/file_descriptor.hpp"
+#include "base/private_descriptor.hpp"
 
 namespace softdpu::comm_channel {
 
 /// A descriptor that fires at most once for each arming, and stays readable until the next.
 class Event {
 public:
-    Event() : fd_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-        if (!fd_) throw std::system_error(errno, std::generic_category(), "eventfd");
-    }
-
     int fd() const { return fd_.get(); }
     bool armed() const { return armed_; }
 
@@ -30,7 +23,7 @@ public:
     }
 
 private:
-    FileDescriptor fd_;
+    PrivateDescriptor fd_ = PrivateDescriptor::make_event();
     bool armed_ = false;
 };
 

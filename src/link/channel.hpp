@@ -28,10 +28,12 @@ Bytes bytes_of(const T& value) {
 inline constexpr size_t kMaxMessage = 65536 + 256;
 inline constexpr size_t kMaxNameLength = 255;
 inline constexpr std::chrono::seconds kSetUpTimeout{5};
+inline constexpr size_t kSharedAreaSize = 1024;
 
 struct Route;
 
 /// One end of a connection. Destroying it closes the connection; the peer first gets every message that was flushed.
+/// In a forked child it has ended.
 class Channel : public Endpoint {
 public:
     /// Begins to connect to the service `name`, which is any bytes, over SOFTDPU_TRANSPORT. NOT_FOUND, without a log
@@ -56,6 +58,15 @@ public:
     /// channel comes up in its poller when it is worth trying again. CONNECTION_RESET once the peer has gone. Neither
     /// is logged. Does not allocate.
     virtual Status send(Bytes head, Bytes body = {}) = 0;
+    /// The same, but a message that has to wait joins the channel's send queue, which `peek` and `flush` push
+    /// on. `send` gives AGAIN until that is empty. On one machine the peer gets what an open
+    /// channel has queued even if this process is killed. Between machines it takes `finish`.
+    virtual Status post(Bytes head, Bytes body = {}) = 0;
+    /// The number of messages in the send queue.
+    virtual size_t queued() const = 0;
+    /// Before destroying the channel: waits until the peer is sure to get what was posted, or has gone. The peer must
+    /// `drain` once it sees this end gone.
+    virtual void finish() = 0;
     /// Whether all that was sent is out of this process's hands (or lost with the peer), so that it arrives even if the
     /// program now sleeps or exits. If not, this pushes it on, and the channel comes up in its poller when there is
     /// more to do.
@@ -65,6 +76,9 @@ public:
     /// before checking it. A message that was peeked and not popped does not bring the channel up in its poller again.
     virtual std::optional<Bytes> peek() = 0;
     virtual void pop() = 0;
+    /// Moves the messages that have arrived into this process's memory, for `peek` to give later. An earlier `peek` is
+    /// void.
+    virtual void drain() = 0;
 
     /// "shm", "tcp" or "ucx".
     virtual std::string_view transport() const = 0;
@@ -72,8 +86,8 @@ public:
     virtual std::string peer_name() const = 0;
     /// As this process sees it; 0 if the peer is on another machine or in a hidden namespace.
     virtual pid_t peer_pid() const = 0;
-    /// 64 bytes, zero at first, that both ends share; or null if the transport has none.
-    virtual void* shared_line() = 0;
+    /// kSharedAreaSize bytes, zero at first, that both ends share; or null if the transport has none.
+    virtual void* shared_area() = 0;
 };
 
 /// A name that others can connect to. With SOFTDPU_NODE it is registered on that node.
@@ -84,7 +98,7 @@ public:
 
     /// The next connection, or null. It is connecting at first, and may end without ever having been open.
     virtual std::unique_ptr<Channel> accept() = 0;
-    /// Whether the other machine's node, on which the name was registered, has gone.
+    /// Whether the other machine's node was restarted, and refused to register the name again.
     virtual bool lost() const { return false; }
 };
 

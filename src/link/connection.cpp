@@ -2,204 +2,41 @@
 #include "link/connection.hpp"
 
 #include <poll.h>
-#include <sys/stat.h>
-
-#include <nlohmann/json.hpp>
 
 #include "base/log.hpp"
-#include "base/settings.hpp"
 #include "base/text.hpp"
-#include "base/watcher.hpp"
-#include "link/remote.hpp"
-#include "link/route.hpp"
 
 namespace softdpu::link {
 
-Status check_name(std::string_view name) {
-    if (!name.empty() && name.size() <= kMaxNameLength) return DOCA_SUCCESS;
-    return fail(DOCA_ERROR_INVALID_VALUE, "the service's name has {} bytes; it must have from 1 to {}", name.size(),
-                kMaxNameLength);
-}
-
-std::string node_name() {
-    std::string address;
-    Directory* directory = nullptr;
-    settings::kNode.read(address);
-    return quote(address.empty() && Directory::current(directory) == DOCA_SUCCESS ? directory->path() : address);
-}
-
-std::string unique_name(std::string_view prefix) { return fmt::format("{}/{}", prefix, hex(random_token())); }
-
-namespace {
-
-bool is_built_in(const Transport* transport) { return transport == &kShmTransport || transport == &kTcpTransport; }
-
-/// Whether a process of this machine has another network namespace, or an id that cannot be seen from here.
-bool is_in_other_container(pid_t pid) {
-    if (pid == 0) return true;
-    // The first needs the right to trace the process. Each namespace has its own second, which anyone may look at.
-    for (const char* file : {"ns/net", "net/unix"}) {
-        struct stat own{};
-        struct stat other{};
-        if (::stat(fmt::format("/proc/thread-self/{}", file).c_str(), &own) == 0 &&
-            ::stat(fmt::format("/proc/{}/{}", pid, file).c_str(), &other) == 0)
-            return own.st_ino != other.st_ino;
-    }
-    return false;
-}
-
-/// Through `node` if there is one, or else in the directory `elsewhere`, or else in this process's own.
-Status connect_through(const std::optional<RemoteNode>& node, const std::string& elsewhere, std::string_view name,
-                       std::unique_ptr<Channel>& channel) {
-    SOFTDPU_TRY(check_name(name));
-    std::string transport_name;
-    const Transport* transport = nullptr;
-    Directory* directory = nullptr;
-    SOFTDPU_TRY(settings::kTransport.read(transport_name));
-    SOFTDPU_TRY(find_transport(transport_name, transport));
-    SOFTDPU_TRY(Directory::current(directory));
-
-    Socket control;
-    Socket data;
-    pid_t pid = 0;
-    if (node) {
-        SOFTDPU_TRY(node->dial_pair(Role::kConnect, random_token(), name, control, data));
-    } else {
-        SOFTDPU_TRY(elsewhere.empty() ? directory->connect(name, control)
-                                      : Directory::connect_in(elsewhere, name, control));
-        if (!is_same_user(control, pid)) return DOCA_ERROR_NOT_PERMITTED;
-    }
-    auto made = std::make_unique<Connection>(*directory, name, std::move(control), std::move(data), pid);
-    SOFTDPU_TRY(made->offer(*transport));
-    channel = std::move(made);
-    return DOCA_SUCCESS;
-}
-
-}  // namespace
-
-Status Channel::connect(std::string_view name, std::unique_ptr<Channel>& channel, const Route* otherwise) {
-    std::optional<RemoteNode> node;
-    SOFTDPU_TRY(RemoteNode::current(node));
-    const Status status = connect_through(node, {}, name, channel);
-    return status == DOCA_ERROR_NOT_FOUND && otherwise != nullptr ? connect_by(*otherwise, name, channel) : status;
-}
-
-Status Channel::connect_by(const Route& route, std::string_view name, std::unique_ptr<Channel>& channel) {
-    const Status status =
-        route.directory.empty() ? DOCA_ERROR_NOT_FOUND : connect_through({}, route.directory, name, channel);
-    if (status != DOCA_ERROR_NOT_FOUND || route.gateway.empty()) return status;
-    RemoteNode node{route.gateway, {}};
-    SOFTDPU_TRY(Key::load(node.key));
-    return connect_through(node, {}, name, channel);
-}
-
-Connection::Connection(const Directory& directory, std::string_view service, Socket control, Socket data, pid_t pid)
-    : directory_(directory), service_(service) {
-    adopt(std::move(control), std::move(data), pid);
-}
-
 Connection::~Connection() {
     leave();
-    if (state_ == DOCA_SUCCESS && !pipe_->peer_gone) pipe_->flush();
+    linger(false);
     // A peer that is still setting up must learn of this before it misses the pipe's resources.
-    if (state_ != DOCA_SUCCESS) ::shutdown(control_.get(), SHUT_RDWR);
+    if (state_ != DOCA_SUCCESS) ::shutdown(control_.fd(), SHUT_RDWR);
 }
 
-void Connection::adopt(Socket control, Socket data, pid_t pid) {
-    set_descriptors({control.get()});
-    pipe_.reset();
-    control_ = std::move(control);
-    meeting_ = {control_.get(), static_cast<bool>(data), std::move(data), {}};
-    pid_ = pid;
-    peer_name_ = meeting_.remote ? peer_address(control_.get()) : fmt::format("process {}", pid);
+/// The child's copy of the pipe still leads to the peer.
+void Connection::disown() {
+    state_ = DOCA_ERROR_CONNECTION_RESET;
+    peeked_ = false;
+    if (pipe_ != nullptr) keep_forever(pipe_.release());
 }
 
-Status Connection::offer(const Transport& transport) {
-    connects_ = true;
-    wanted_ = transport_ = &transport;
-    if (meeting_.remote && !transport.crosses_machines) transport_ = &kTcpTransport;
-    // UCX wakes a local peer through an abstract socket, and finds its memory by its process id.
-    if (!meeting_.remote && !is_built_in(wanted_) && is_in_other_container(pid_)) transport_ = &kShmTransport;
-    SOFTDPU_TRY(transport_->offer(meeting_, pipe_));
-    // If this fails the peer has gone, which the next read finds.
-    send_frame(control_, {FrameType::kHello, {service_, std::string(transport_->name), meeting_.words}},
-               {meeting_.remote ? -1 : meeting_.passed.get()});
-    meeting_.passed = {};
-    return DOCA_SUCCESS;
-}
-
-bool Connection::set_up() {
-    while (state_ == DOCA_ERROR_CONNECTION_INPROGRESS) {
-        if (joined_) {
-            if (await(control_.get(), POLLRDHUP, {})) read_control();
-            if (!pipe_->ready() && !pipe_->peer_gone) return false;
-            become_open();
-            break;
-        }
-        Frame frame;
-        Status status = reader_.read(control_, frame);
-        if (status == DOCA_ERROR_AGAIN) return false;
-        if (status == DOCA_SUCCESS) status = handle(frame);
-        reader_.descriptors.clear();
-        if (status == DOCA_SUCCESS) continue;
-        if (!connects_) {
-            const std::string_view reason = reader_.problem.empty() ? "see its log" : std::string_view(reader_.problem);
-            send_frame(control_, Frame::refusal(status, reason));
-        }
-        const bool keeps_code = status == DOCA_ERROR_CONNECTION_RESET || status == DOCA_ERROR_UNSUPPORTED_VERSION ||
-                                status == DOCA_ERROR_NOT_PERMITTED;
-        end(keeps_code ? status : DOCA_ERROR_CONNECTION_ABORTED, reader_.problem);
+/// Between machines, closing may reset the connection, and so must wait for what is on its way. Only a `patient` close
+/// waits long for a peer that takes nothing, since that is for messages whose sender was promised their arrival.
+void Connection::linger(bool patient) {
+    if (gone() || state_ != DOCA_SUCCESS || std::exchange(closing_, true)) return;
+    if (!meeting_.remote) return void(flush());
+    ::shutdown(control_.fd(), SHUT_WR);
+    Deadline moved_at = RunClock::now();
+    for (uint64_t sent = sent_; !gone(); await(control_.fd(), POLLRDHUP, in(std::chrono::milliseconds(1)))) {
+        while (pipe_->peek()) pipe_->pop();
+        const bool flushed = flush();
+        if (std::exchange(sent, sent_) != sent_) moved_at = RunClock::now();
+        const auto idle = patient ? RunClock::duration() : RunClock::now() - moved_at;
+        if (((flushed || idle > kLinger) && pipe_->acknowledged()) || idle > kPartitionTimeout) return;
+        read_control();
     }
-    return state_ == DOCA_SUCCESS;
-}
-
-Status Connection::handle(Frame& frame) {
-    if (frame.type == FrameType::kHandoff && !meeting_.remote && reader_.descriptors.size() == 2) {
-        adopt(std::move(reader_.descriptors[0]), std::move(reader_.descriptors[1]), 0);
-        return connects_ ? offer(*wanted_) : DOCA_SUCCESS;
-    }
-    if (frame.type != (connects_ ? FrameType::kWelcome : FrameType::kHello)) {
-        reader_.problem = "it sent a frame out of turn";
-        return DOCA_ERROR_CONNECTION_ABORTED;
-    }
-    // A peer that has left took its transport's resources with it.
-    if (!is_built_in(transport_) && await(control_.get(), POLLRDHUP, {})) {
-        return DOCA_ERROR_CONNECTION_RESET;
-    }
-    SOFTDPU_TRY(connects_ ? pipe_->join(frame.fields[0]) : answer(frame));
-    joined_ = true;
-    watch_pipe();
-    return DOCA_SUCCESS;
-}
-
-Status Connection::answer(Frame& hello) {
-    if (hello.fields[0] != service_) {
-        reader_.problem = "it asked for " + quote(hello.fields[0]);
-        return DOCA_ERROR_NOT_FOUND;
-    }
-    SOFTDPU_TRY(find_transport(hello.fields[1], transport_));
-    if (!reader_.descriptors.empty()) meeting_.passed = std::move(reader_.descriptors[0]);
-    meeting_.words = std::move(hello.fields[2]);
-    SOFTDPU_TRY(transport_->answer(meeting_, pipe_));
-    meeting_.passed = {};
-    send_frame(control_, {FrameType::kWelcome, {meeting_.words}});
-    return DOCA_SUCCESS;
-}
-
-void Connection::watch_pipe() {
-    std::vector<int> descriptors = pipe_->descriptors();
-    const int for_writing = descriptors.empty() ? -1 : descriptors[0];
-    descriptors.push_back(control_.get());
-    set_descriptors(std::move(descriptors), for_writing);
-}
-
-void Connection::become_open() {
-    state_ = DOCA_SUCCESS;
-    if (watcher() != nullptr) probe_ = std::make_unique<ChannelProbe>(service_, connects_, pid_);
-    if (connects_ && !meeting_.remote) return;  // The other end's record covers it.
-    record_.emplace(
-        directory_,
-        Json{{"kind", "connection"}, {"service", service_}, {"transport", transport_->name}, {"peer", peer_name_}});
 }
 
 void Connection::end(Status status, std::string_view problem) {
@@ -207,19 +44,25 @@ void Connection::end(Status status, std::string_view problem) {
         fail(status, "closed the connection for {} with {}: {}", quote(service_), peer_name_, problem);
     state_ = status;
     record_.reset();
+    queue_.clear(false);
+    peers_queue_.clear();
     set_descriptors({});
-    ::shutdown(control_.get(), SHUT_RDWR);
+    ::shutdown(control_.fd(), SHUT_RDWR);
     if (pipe_ == nullptr) return;
-    // The pipe stays, since the user may hold a message or the shared line.
+    // The pipe stays, since the user may hold a message or the shared area.
     pipe_->peer_gone = true;
-    for (const int fd : pipe_->descriptors()) ::shutdown(fd, SHUT_RDWR);
+    for (const int fd : pipe_->descriptors()) ::shutdown(fd, SHUT_WR);
 }
 
 void Connection::read_control() {
-    char bells[256];
+    uint8_t bells[256];
     ssize_t count = sizeof(bells);
     for (int reads = 0; count > 0 && reads < 1024; ++reads) {
-        count = ::recv(control_.get(), bells, sizeof(bells), MSG_DONTWAIT);
+        count = receive_descriptors(control_.socket(), bells, peers_queue_);
+        if (count >= 0 || errno != EMFILE) continue;
+        count = 1;
+        fail(DOCA_ERROR_OPERATING_SYSTEM, "what {} has queued is lost if it dies: cannot take its queue: {}",
+             peer_name_, errno_text(EMFILE));
     }
     if (count > 0 || (count < 0 && errno == EAGAIN)) return;
     pipe_->cut_off |= count < 0 && meeting_.remote && errno != ECONNRESET;
@@ -235,17 +78,19 @@ void Connection::check_control_sometimes() {
     const int64_t now = coarse_milliseconds();
     if (now - checked_at_ < 50) return;
     checked_at_ = now;
-    if (!has_poller() || await(control_.get(), POLLRDHUP, {})) read_control();
+    if (!has_poller() || await(control_.fd(), POLLRDHUP, {})) read_control();
 }
 
 /// Ends an open connection whose time has come.
 void Connection::settle() {
-    if (peeked_ || (!pipe_->peer_gone && pipe_->violation == nullptr)) return;
+    if (peeked_ || (!pipe_->peer_gone && pipe_->violation == nullptr) || !drained_.empty()) return;
     if (pipe_->violation == nullptr && pipe_->peek()) return;
     if (pipe_->violation != nullptr) return end(DOCA_ERROR_CONNECTION_ABORTED, pipe_->violation);
     read_control();
     if (pipe_->cut_off) return end(DOCA_ERROR_TIME_OUT, "the network has been silent for too long");
-    if (pipe_->exhausted()) end(DOCA_ERROR_CONNECTION_RESET, "");
+    if (!pipe_->exhausted()) return;
+    for (const Socket& file : std::exchange(peers_queue_, {})) SendQueue::salvage(file.get(), taken_, drained_);
+    drained_.empty() ? end(DOCA_ERROR_CONNECTION_RESET, "") : touch();
 }
 
 Status Connection::status() {
@@ -269,16 +114,23 @@ Status Connection::send(Bytes head, Bytes body) {
     }
     touch();
     room_is_news_ = false;
-    if (!is_open() || pipe_->peer_gone) [[unlikely]] {
+    if (!is_open() || pipe_->peer_gone || (!queue_.empty() && !push_queue())) [[unlikely]] {
+        // Also while connecting: the user may see the channel open later in this same turn, and needs other news.
+        refused_ = true;
         return gone() ? DOCA_ERROR_CONNECTION_RESET : DOCA_ERROR_AGAIN;
     }
-    const Status status = probe_ == nullptr ? pipe_->send(head, body) : send_probed(head, body);
+    return transmit(head, body);
+}
+
+inline Status Connection::transmit(Bytes head, Bytes body) {
+    const Status status = probe_ == nullptr ? pipe_->send(head, body) : transmit_probed(head, body);
+    sent_ += status == DOCA_SUCCESS ? 1 : 0;
     refused_ = status == DOCA_ERROR_AGAIN;
     if (refused_) check_control_sometimes();
     return status;
 }
 
-Status Connection::send_probed(Bytes head, Bytes body) {
+Status Connection::transmit_probed(Bytes head, Bytes body) {
     if (!probe_->may_send()) {
         end(DOCA_ERROR_CONNECTION_RESET, "");
         return state_;
@@ -288,9 +140,42 @@ Status Connection::send_probed(Bytes head, Bytes body) {
     return DOCA_SUCCESS;
 }
 
+Status Connection::post(Bytes head, Bytes body) {
+    const Status status = send(head, body);
+    const bool sent = status == DOCA_SUCCESS;
+    if (sent ? meeting_.remote || flush() : status != DOCA_ERROR_AGAIN) return status;
+    // The peer must also find a message that the pipe has taken and not flushed.
+    SOFTDPU_TRY(queue_.push(sent ? sent_ - 1 : sent_ + queue_.size(), head, body));
+    if (sent) queue_.pop();
+    share_queue();
+    return DOCA_SUCCESS;
+}
+
+void Connection::share_queue() {
+    if (state_ == DOCA_SUCCESS && !meeting_.remote && !queue_is_shared_)
+        queue_is_shared_ = send_descriptors(control_.socket(), bytes_of('q'), {queue_.fd()});
+}
+
+/// Returns whether the pipe has taken all.
+bool Connection::push_queue() {
+    while (!queue_.empty() && !gone() && transmit(queue_.front(), {}) == DOCA_SUCCESS) {
+        queue_.pop();
+        touch();
+    }
+    if (!gone()) return queue_.empty();
+    queue_.clear(false);
+    return false;
+}
+
 bool Connection::flush() {
     room_is_news_ = false;
-    if (state_ != DOCA_SUCCESS || pipe_->peer_gone || pipe_->flush()) return true;
+    if (state_ != DOCA_SUCCESS) return queue_.empty();
+    if (queue_.holds_any()) [[unlikely]] {
+        if (push_queue() && pipe_->flush()) queue_.clear(queue_is_shared_);
+        if (!queue_.holds_any()) return true;
+    } else if (pipe_->peer_gone || pipe_->flush()) {
+        return true;
+    }
     touch();
     refused_ = true;
     check_control_sometimes();
@@ -299,8 +184,10 @@ bool Connection::flush() {
 
 std::optional<Bytes> Connection::peek() {
     room_is_news_ = false;
+    if (queue_.holds_any()) [[unlikely]]
+        flush();
     if (!is_open()) return std::nullopt;
-    const auto message = pipe_->peek();
+    const auto message = drained_.empty() ? pipe_->peek() : Bytes(drained_.front());
     peeked_ = message.has_value();
     if (message && probe_ != nullptr) probe_->peeked(message->size());
     return message;
@@ -310,19 +197,32 @@ void Connection::pop() {
     if (!std::exchange(peeked_, false)) return;
     touch();
     if (probe_ != nullptr) probe_->popped();
+    if (!drained_.empty()) [[unlikely]]
+        return drained_.pop_front();
+    ++taken_;
     pipe_->pop();
+}
+
+void Connection::drain() {
+    for (; state_ == DOCA_SUCCESS; ++taken_, pipe_->pop()) {
+        const auto message = pipe_->peek();
+        if (!message) return;
+        drained_.emplace_back(message->begin(), message->end());
+    }
 }
 
 bool Connection::arm() {
     if (is_open()) {
         // Room is looked for first, since that may take in messages.
-        if (!pipe_->peer_gone && (refused_ || !pipe_->flush())) {
-            refused_ = true;
+        if (!pipe_->peer_gone && (refused_ || !queue_.empty() || !pipe_->flush())) {
             room_is_news_ |= pipe_->arm_for_room();
             refused_ = !room_is_news_;
         }
-        if (!peeked_ && pipe_->arm_for_message()) return true;
+        if (!peeked_ && (!drained_.empty() || pipe_->arm_for_message())) return true;
+        // A closing peer waits until its messages are drained, though the user has yet to take the first.
+        if (peeked_ && !drained_.empty() && pipe_->arm_for_message() && pipe_->peek()) return true;
         settle();
+        if (!peeked_ && !drained_.empty()) return true;
     }
     return room_is_news_ || state_ != seen_state_ || gone() != seen_gone_;
 }

@@ -1,56 +1,82 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include "base/life_cycle.hpp"
 #include "link/channel_probe.hpp"
 #include "link/directory.hpp"
-#include "link/frame.hpp"
+#include "link/remote.hpp"
+#include "link/send_queue.hpp"
 #include "link/transport.hpp"
 
 namespace softdpu::link {
 
 /// A channel: a control socket, on which it is set up and which shows the peer's end, and a transport's pipe.
+/// connection_set_up.cpp has what happens until it is open.
 class Connection final : public Channel {
 public:
-    /// `data` is a second connection to the same machine if `control` leads to another, and otherwise empty.
-    Connection(const Directory& directory, std::string_view service, Socket control, Socket data, pid_t pid);
+    enum class Side : uint8_t { kConnects, kListens };
+
+    /// To the process `pid` of this machine.
+    Connection(const Directory& directory, std::string_view service, Side side, Socket control, pid_t pid);
+    /// To another machine.
+    Connection(const Directory& directory, std::string_view service, Side side, RemotePair pair);
     ~Connection() override;
 
-    /// Makes this the connecting side.
+    /// The first step of the side that connects.
     Status offer(const Transport& transport);
 
     Status status() override;
     bool peer_gone() override;
     Status send(Bytes head, Bytes body) override;
+    Status post(Bytes head, Bytes body) override;
+    size_t queued() const override { return queue_.size(); }
+    void finish() override { linger(true); }
     bool flush() override;
     std::optional<Bytes> peek() override;
     void pop() override;
+    void drain() override;
 
     std::string_view transport() const override { return transport_ != nullptr ? transport_->name : "none"; }
     std::string peer_name() const override { return peer_name_; }
     pid_t peer_pid() const override { return pid_; }
-    void* shared_line() override { return pipe_ != nullptr ? pipe_->shared_line() : nullptr; }
+    void* shared_area() override { return pipe_ != nullptr ? pipe_->shared_area() : nullptr; }
 
 private:
+    /// What the set-up waits for.
+    enum class Stage : uint8_t {
+        kTls,       ///< The side that connects has a hello to send, once the control socket can take it.
+        kGreeting,  ///< The hello or the welcome.
+        kPipe,      ///< The pipe's own handshake, and each end's word that it is done.
+    };
+
     bool arm() override;
     void fired() override;
 
-    void adopt(Socket control, Socket data, pid_t pid);
-    bool is_open() { return state_ == DOCA_SUCCESS || (state_ == DOCA_ERROR_CONNECTION_INPROGRESS && set_up()); }
+    void adopt(RemotePair pair);
     bool set_up();
+    Status take_step();
     Status handle(Frame& frame);
     Status answer(Frame& hello);
-    void watch_pipe();
+    void send_hello();
     void become_open();
-    Status send_probed(Bytes head, Bytes body);
+
+    bool is_open() { return state_ == DOCA_SUCCESS || (state_ == DOCA_ERROR_CONNECTION_INPROGRESS && set_up()); }
+    bool gone() const { return state_ == DOCA_SUCCESS ? pipe_->peer_gone : state_ != DOCA_ERROR_CONNECTION_INPROGRESS; }
+    Status transmit(Bytes head, Bytes body);
+    Status transmit_probed(Bytes head, Bytes body);
+    bool push_queue();
+    void share_queue();
+    void linger(bool patient);
     void end(Status status, std::string_view problem);
     void check_control_sometimes();
     void read_control();
     void settle();
-    bool gone() const { return state_ == DOCA_SUCCESS ? pipe_->peer_gone : state_ != DOCA_ERROR_CONNECTION_INPROGRESS; }
+    void disown();
 
     const Directory& directory_;
     std::string service_;
-    Socket control_;
+    const bool connects_;
+    Stream control_;
     Meeting meeting_;
     pid_t pid_ = 0;
     std::string peer_name_;
@@ -61,10 +87,21 @@ private:
     std::unique_ptr<ChannelProbe> probe_;
     std::optional<Record> record_;
 
-    bool connects_ = false;
-    bool joined_ = false;
+    Stage stage_ = Stage::kGreeting;
+    bool said_ready_ = false;
+    bool heard_ready_ = false;
     Status state_ = DOCA_ERROR_CONNECTION_INPROGRESS;
     int64_t checked_at_ = 0;
+
+    SendQueue queue_;
+    uint64_t sent_ = 0;   // Messages that the pipe has taken,
+    uint64_t taken_ = 0;  // and given.
+    bool queue_is_shared_ = false;
+    bool closing_ = false;
+    /// The file of the peer's send queue, if it has ever needed one.
+    std::vector<Socket> peers_queue_;
+    /// Messages that come before any in the pipe.
+    SendQueue::Messages drained_;
 
     // What the user knows.
     Status seen_state_ = DOCA_ERROR_CONNECTION_INPROGRESS;
@@ -72,6 +109,8 @@ private:
     bool peeked_ = false;
     bool refused_ = false;
     bool room_is_news_ = false;
+
+    Hook after_fork_{Moment::kForked, [this] { disown(); }};
 };
 
 Status check_name(std::string_view name);

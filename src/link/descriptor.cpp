@@ -34,7 +34,10 @@ Status Descriptor::parse(Bytes bytes, Descriptor& descriptor) {
 }
 
 Status check_access(const Request& request, const Attachment& range) {
-    if (request.operation == Request::kAttach) return DOCA_SUCCESS;
+    if (request.operation == Request::kAttach || request.operation == Request::kRevoke) return DOCA_SUCCESS;
+    if (request.operation == Request::kDelegate)
+        return (request.operand & ~range.rights & (kRead | kWrite | kAtomic)) == 0 ? DOCA_SUCCESS
+                                                                                   : DOCA_ERROR_NOT_PERMITTED;
     if (request.operation > Request::kWatchWord || request.atomic > static_cast<uint32_t>(Atomic::kCompareSwap) ||
         request.offset > range.length || request.length > range.length - request.offset) {
         return DOCA_ERROR_INVALID_VALUE;

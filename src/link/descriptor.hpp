@@ -3,8 +3,6 @@
 // replies on a channel.
 #pragma once
 
-#include <atomic>
-
 #include "link/frame.hpp"
 #include "link/memory.hpp"
 #include "link/token.hpp"
@@ -27,9 +25,10 @@ struct Descriptor {
 inline constexpr size_t kChunk = 65536;
 
 /// A write comes in chunks, each with the range that is left, and is answered after the last. A read is answered in
-/// chunks.
+/// chunks. kDelegate makes an export of the same range, with the rights `operand`, the label `expected` and the key
+/// that follows the request. That lasts until kRevoke, or until the channel or the first export ends.
 struct Request {
-    enum Operation : uint32_t { kAttach, kReadRange, kWriteRange, kAtomicWord, kWatchWord };
+    enum Operation : uint32_t { kAttach, kReadRange, kWriteRange, kAtomicWord, kWatchWord, kDelegate, kRevoke };
     uint32_t operation;
     uint32_t atomic;
     Token key;
@@ -50,14 +49,11 @@ struct Attachment {
     uint64_t length;
     uint32_t rights;
     uint32_t label;
-    uint64_t key_address;  ///< Reading the key there proves that direct access works, and reaches the right process.
-};
-
-/// Lets an exporter shut out direct access, through the channel's shared line. An importer raises `busy`, and goes
-/// ahead only if it has attached since `epoch` last changed. An exporter changes `epoch`, and waits until `busy` is 0.
-struct Gate {
-    std::atomic<uint32_t> epoch;
-    std::atomic<uint32_t> busy;
+    // For a DirectRoute. The ids are as the exporter sees them.
+    uint64_t key_address = 0;
+    uint64_t export_number = 0;
+    pid_t process = 0;
+    pid_t thread = 0;
 };
 
 /// The one rule for an access, which both sides apply. Does not log.

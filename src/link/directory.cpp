@@ -10,7 +10,6 @@
 #include <atomic>
 #include <filesystem>
 #include <fstream>
-#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "base/log.hpp"
@@ -28,15 +27,17 @@ namespace fs = std::filesystem;
 int reach(const std::string& path, Socket& socket, int (*call)(int, const sockaddr*, socklen_t)) {
     sockaddr_un address{AF_UNIX, {}};
     path.copy(address.sun_path, sizeof(address.sun_path) - 1);
-    socket = Socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    socket = Socket([] { return ::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); });
     return socket && call(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) == 0 ? 0 : errno;
 }
 
-/// Removes the socket unless it is live. Returns whether it is gone.
-bool remove_if_stale(const std::string& path) {
+/// Removes the socket unless it is live. Returns 0 if it is gone, EADDRINUSE if it is live, or else the error number.
+int remove_if_stale(const std::string& path) {
     Socket probe;
     const int error = reach(path, probe, ::connect);
-    return error == ENOENT || (error == ECONNREFUSED && ::unlink(path.c_str()) == 0);
+    if (error == ECONNREFUSED) return ::unlink(path.c_str()) == 0 || errno == ENOENT ? 0 : errno;
+    if (error == 0 || error == EAGAIN) return EADDRINUSE;
+    return error == ENOENT ? 0 : error;
 }
 
 std::string text_of_record(const Json& facts) { return facts.dump(-1, ' ', false, Json::error_handler_t::replace); }
@@ -58,29 +59,30 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
 
 }  // namespace
 
-/// Held while names and processes come and go.
-class Directory::Lock {
+class Directory::NameLock {
 public:
-    explicit Lock(const Directory& directory) : file_(::open(directory.inside(".").c_str(), O_RDONLY | O_CLOEXEC)) {
-        const Deadline deadline = in(std::chrono::seconds(5));
-        while (status == DOCA_SUCCESS && ::flock(file_.get(), LOCK_EX | LOCK_NB) != 0) {
-            if (errno != EWOULDBLOCK) {
-                status = fail_system("locking the node's directory");
-            } else if (std::chrono::steady_clock::now() > deadline) {
-                status = fail(DOCA_ERROR_TIME_OUT, "a stopped process holds the lock on {}", quote(directory.path()));
-            }
-            ::usleep(200);
-        }
+    NameLock(const Directory& directory, std::string_view name, Deadline deadline)
+        : file_(
+              [path = directory.inside("lock")] { return ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600); }) {
+        struct flock byte{};
+        byte.l_type = F_WRLCK;
+        byte.l_start = static_cast<off_t>(hash_of(name) >> 2);
+        byte.l_len = 1;
+        do {
+            error = file_ && ::fcntl(file_.get(), F_OFD_SETLK, &byte) == 0 ? 0 : errno;
+        } while (error == EAGAIN && RunClock::now() < deadline && ::usleep(200) <= 0);
     }
 
-    Status status = DOCA_SUCCESS;
+    /// 0 if the lock is held, and EAGAIN if another process has it.
+    int error = 0;
 
 private:
-    Socket file_;
+    PrivateDescriptor file_;
 };
 
+/// /proc/self has no descriptors once the main thread has ended.
 std::string Directory::inside(std::string_view name) const {
-    return fmt::format("/proc/self/fd/{}/{}", folder_.get(), name);
+    return fmt::format("/proc/thread-self/fd/{}/{}", folder_.get(), name);
 }
 
 /// Names are data, so the file is named after a hash. The first frame carries the name itself.
@@ -93,9 +95,9 @@ Status Directory::current(Directory*& directory) {
     SOFTDPU_TRY(settings::kDir.read(path));
     path = path.empty() ? fmt::format("/tmp/softdpu-{}", ::geteuid()) : fs::absolute(path).string();
 
-    static std::mutex mutex;
+    static constinit ProcessMutex mutex;
+    const MutexLock lock(mutex);
     static auto& known = *new std::vector<Directory*>;
-    const std::lock_guard lock(mutex);
     for (Directory* candidate : known) {
         directory = candidate;
         if (candidate->path_ == path && candidate->pid_ == ::getpid() && ::access(candidate->own_.c_str(), F_OK) == 0) {
@@ -131,16 +133,25 @@ Status Directory::enter() {
             quote(path_), link_facts.st_uid, facts.st_mode & 0777, ::geteuid());
     }
 
-    const Lock lock(*this);
-    SOFTDPU_TRY(lock.status);
     sweep();
     pid_ = ::getpid();
     own_ = inside("processes/" + hex(random_token()));
-    for (const std::string& folder : {inside("services"), inside("processes"), own_}) ::mkdir(folder.c_str(), 0700);
-    alive_ = Socket(::open((own_ + "/self").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+    const auto unwritable = [&] {
+        const std::string reason = errno_text();
+        fs::remove_all(own_, ignored);
+        return fail(DOCA_ERROR_OPERATING_SYSTEM, "cannot write to the node's directory {} (SOFTDPU_DIR): {}",
+                    quote(path_), reason);
+    };
+    for (const std::string& folder : {inside("services"), inside("processes"), own_}) {
+        if (::mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) return unwritable();
+    }
+    // The file gets its name once it is locked, so that nobody takes this process for a dead one.
+    const std::string draft = own_ + "/self.new";
+    alive_ = PrivateDescriptor([&] { return ::open(draft.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600); });
     if (!alive_ || ::flock(alive_.get(), LOCK_EX) != 0 ||
-        !write_all(alive_.get(), text_of_record({{"pid", pid_}, {"program", program_invocation_short_name}}))) {
-        return fail_system("writing to the node's directory");
+        !write_all(alive_.get(), text_of_record({{"pid", pid_}, {"program", program_invocation_short_name}})) ||
+        ::rename(draft.c_str(), (own_ + "/self").c_str()) != 0) {
+        return unwritable();
     }
     return DOCA_SUCCESS;
 }
@@ -152,7 +163,8 @@ void Directory::sweep() const {
         for (const fs::path& path : entries_of(process)) {
             const Json record = read_record(path);
             if (record.is_object() && record.value("kind", Json()) == "service" && record["name"].is_string()) {
-                remove_if_stale(socket_path(record["name"].get<std::string>()));
+                const auto name = record["name"].get<std::string>();
+                if (const NameLock lock(*this, name, {}); lock.error == 0) remove_if_stale(socket_path(name));
             }
         }
         std::error_code ignored;
@@ -171,18 +183,24 @@ Status Directory::connect(std::string_view name, Socket& socket) const {
 Status Directory::connect_in(const std::string& path, std::string_view name, Socket& socket) {
     Directory other;
     other.folder_.reset(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    return other.folder_ ? other.connect(name, socket) : DOCA_ERROR_NOT_FOUND;
+    if (other.folder_) return other.connect(name, socket);
+    return errno == EMFILE || errno == ENFILE ? fail_system("opening the peer's node") : DOCA_ERROR_NOT_FOUND;
 }
 
 Status Directory::listen(std::string_view name, Socket& socket) const {
-    const Lock lock(*this);
-    SOFTDPU_TRY(lock.status);
-    if (!remove_if_stale(socket_path(name))) {
+    const NameLock lock(*this, name, in(std::chrono::seconds(5)));
+    if (lock.error == EAGAIN)
+        return fail(DOCA_ERROR_TIME_OUT, "a stopped process is about to serve {} on {}", quote(name), quote(path_));
+    int error = lock.error != 0 ? lock.error : remove_if_stale(socket_path(name));
+    if (error == EADDRINUSE) {
         return fail(DOCA_ERROR_ALREADY_EXIST, "a live process already serves {} on the node {}; see `softdpu status`",
                     quote(name), quote(path_));
     }
-    errno = reach(socket_path(name), socket, ::bind);
-    return errno == 0 && ::listen(socket.get(), SOMAXCONN) == 0 ? DOCA_SUCCESS : fail_system("listening");
+    if (error == 0) error = reach(socket_path(name), socket, ::bind);
+    if (error == 0 && ::listen(socket.get(), SOMAXCONN) != 0) error = errno;
+    if (error == 0) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_OPERATING_SYSTEM, "cannot serve {} on the node {}: {}", quote(name), quote(path_),
+                errno_text(error));
 }
 
 void Directory::unlisten(std::string_view name) const {
@@ -190,8 +208,8 @@ void Directory::unlisten(std::string_view name) const {
 }
 
 Status Directory::census(Json& processes) const {
-    const Lock lock(*this);
-    SOFTDPU_TRY(lock.status);
+    // A listing that failed for want of descriptors would look like an empty node.
+    SOFTDPU_TRY(require_descriptors(2, "reading the node's directory"));
     sweep();
     processes = Json::array();
     for (const fs::path& folder : entries_of(inside("processes"))) {
@@ -221,7 +239,13 @@ Record::~Record() {
 void Record::update(const Json& facts) const {
     const std::string draft = path_ + ".new";
     const FileDescriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
-    if (file && write_all(file.get(), text_of_record(facts))) ::rename(draft.c_str(), path_.c_str());
+    if (file && write_all(file.get(), text_of_record(facts)) && ::rename(draft.c_str(), path_.c_str()) == 0) return;
+    // Deleting the directory is the way to make a new node, and no fault.
+    if (static std::atomic<bool> warned{false}; errno != ENOENT && !warned.exchange(true)) {
+        const std::string reason = errno_text();
+        warn("`softdpu status` will miss things: cannot write to {}: {}", quote(directory_.path()), reason);
+    }
+    ::unlink(draft.c_str());
 }
 
 }  // namespace softdpu::link

@@ -2,10 +2,12 @@
 // A node's directory:
 //
 //     services/HASH        A socket for each name that is listened on.
+//     lock                 Byte HASH is locked while that name changes hands.
 //     processes/ID/self    Says who a process is, and is locked while it lives.
 //     processes/ID/N       That process's records.
 //
-// A process may be killed at any moment. The next one to arrive clears up after it.
+// A process may be killed at any moment. The next one to arrive clears up after it. A stopped process holds
+// up only those who want the very name that it was taking.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -39,7 +41,7 @@ public:
 
 private:
     friend class Record;
-    class Lock;
+    class NameLock;
     Status enter();
     void sweep() const;
     /// A path to `name` in the directory that is short, and that nobody can swap for another.

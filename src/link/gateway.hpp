@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <map>
-#include <mutex>
 
 #include "link/directory.hpp"
 #include "link/remote.hpp"
@@ -30,24 +29,23 @@ private:
         Deadline until;
         const void* owner;
     };
-    using Lot = std::map<Token, Parked>;
 
-    void greet(Socket caller);
-    Status authenticate(const Socket& caller, Frame& dial, Frame& admission) const;
-    void connect(const Socket& control, const Socket& data, const std::string& service, const Frame& admission) const;
-    void listen_for(const Socket& caller, const std::string& service, const Frame& admission);
-    static void answer(const Socket& control, const Socket& data, const Socket& local);
-    bool park(Lot& lot, const Token& token, Parked parked);
-    Socket unpark(Lot& lot, const Token& token);
+    void greet(Stream caller);
+    Status authenticate(Stream& caller, Frame& dial) const;
+    void connect(Stream& control, const Socket& data, const std::string& service) const;
+    void listen_for(Stream& caller, const std::string& service);
+    static void answer(Stream& control, const Socket& data, Stream local);
+    bool park(Role role, const Token& token, Parked parked);
+    Socket unpark(Role role, const Token& token);
 
     Directory* directory_ = nullptr;
-    Key key_;
+    std::string key_;
     Socket listener_;
     std::optional<Record> record_;
     std::atomic<int> strangers_{0};
-    std::mutex mutex_;
-    Lot data_sockets_;
-    Lot local_callers_;
+    Mutex mutex_;
+    /// With kData, a caller's first connection. With kAnswer, a local caller who waits for a listener elsewhere.
+    std::map<std::pair<Role, Token>, Parked> parked_ SOFTDPU_GUARDED_BY(mutex_);
 };
 
 }  // namespace softdpu::link

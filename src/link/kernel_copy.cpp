@@ -1,28 +1,48 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "link/kernel_copy.hpp"
 
+#include <linux/futex.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <cstring>
 #include <fstream>
 #include <string>
+
+#include "base/instrumentation.hpp"
+#include "base/thread.hpp"
+#include "link/gate.hpp"
 
 namespace softdpu::link {
 namespace {
 
 constexpr size_t kSmallPage = 4096;
 
-int copy_straight(Direction direction, pid_t pid, uint64_t there, void* here, size_t size) {
+/// One side of a copy.
+struct Place {
+    pid_t pid;
+    uint64_t address;
+    GatePass* pass;
+
+    Place operator+(size_t offset) const { return {pid, address + offset, pass}; }
+};
+
+int copy_straight(Direction direction, Place there, void* here, size_t size) {
     const auto call = direction == Direction::kFromThere ? ::process_vm_readv : ::process_vm_writev;
+    const UndefinedBytesAllowed allowed;
     for (size_t done = 0; done < size;) {
         const iovec local{static_cast<uint8_t*>(here) + done, size - done};
-        const iovec remote{reinterpret_cast<void*>(there + done), size - done};
-        const ssize_t count = call(pid, &local, 1, &remote, 1, 0);
-        if (count <= 0) return count < 0 ? errno : EFAULT;
+        const iovec unguarded{reinterpret_cast<void*>(there.address + done), size - done};
+        const iovec* remote = &unguarded;
+        if (const int error = there.pass != nullptr ? there.pass->aim(there.address + done, size - done, remote) : 0)
+            return error;
+        const ssize_t count = call(there.pid, &local, 1, remote, 1, 0);
+        if (count <= 0) return count < 0 ? errno : ECANCELED;
         done += count;
     }
     return 0;
@@ -45,13 +65,13 @@ struct Detour {
     static constexpr size_t kPiece = 256 << 10;
 
     /// The kernel makes the local copy too, so that unmapped memory gives an error and not a signal.
-    int copy(pid_t to_pid, uint64_t to, pid_t from_pid, uint64_t from, size_t size) {
-        uint8_t* stop = bytes + (from + kSmallPage / 2) % kSmallPage;
+    int copy(Place to, Place from, size_t size) {
+        uint8_t* stop = bytes + (from.address + kSmallPage / 2) % kSmallPage;
         int error = 0;
         for (size_t done = 0; done < size && error == 0; done += kPiece) {
             const size_t piece = std::min(kPiece, size - done);
-            error = copy_straight(Direction::kFromThere, from_pid, from + done, stop, piece);
-            if (error == 0) error = copy_straight(Direction::kToThere, to_pid, to + done, stop, piece);
+            error = copy_straight(Direction::kFromThere, from + done, stop, piece);
+            if (error == 0) error = copy_straight(Direction::kToThere, to + done, stop, piece);
         }
         return error;
     }
@@ -70,20 +90,44 @@ bool system_allows_huge_pages() {
 
 }  // namespace
 
-int kernel_copy(Direction direction, pid_t pid, uint64_t there, void* here, size_t size) {
-    const auto local = reinterpret_cast<uintptr_t>(here);
+int kernel_copy(Direction direction, pid_t pid, uint64_t there, void* here, size_t size, GatePass* pass) {
+    const auto address = reinterpret_cast<uintptr_t>(here);
     const bool reads = direction == Direction::kFromThere;
-    if (size >= Detour::kLeast && (reads ? is_slow_pair(local, there) : is_slow_pair(there, local))) {
-        const pid_t own = ::gettid();  // The main thread may have ended.
+    const Place remote{pid, there, pass};
+    if (size >= Detour::kLeast && (reads ? is_slow_pair(address, there) : is_slow_pair(there, address))) {
+        const Place local{thread_id(), address, nullptr};  // The main thread may have ended.
         for (Detour& detour : detours) {
             if (detour.taken.exchange(true)) continue;
-            const int error =
-                reads ? detour.copy(own, local, pid, there, size) : detour.copy(pid, there, own, local, size);
+            const int error = reads ? detour.copy(local, remote, size) : detour.copy(remote, local, size);
             detour.taken = false;
             return error;
         }
     }
-    return copy_straight(direction, pid, there, here, size);
+    return copy_straight(direction, remote, here, size);
+}
+
+bool is_accessible(const void* address, bool written) {
+    // Two calls that wake nobody: one adds 0 to the word atomically, and the other compares it.
+    static const uint32_t kNobodyWaits = 0;
+    const UndefinedBytesAllowed allowed;
+    const long result = written ? ::syscall(SYS_futex, &kNobodyWaits, FUTEX_WAKE_OP_PRIVATE, 0, 0, address,
+                                            FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0x7FF))
+                                : ::syscall(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &kNobodyWaits, 0);
+    return result >= 0 || errno != EFAULT;
+}
+
+bool copy_or_fail(void* to, const void* from, size_t size) {
+    const int error = kernel_copy(Direction::kFromThere, thread_id(), reinterpret_cast<uintptr_t>(from), to, size);
+    if (error == 0 || error == EFAULT) return error == 0;
+    // The call is forbidden here.
+    for (const auto& [start, written] : {std::pair<const void*, bool>{from, false}, {to, true}}) {
+        const auto begin = reinterpret_cast<uintptr_t>(start);
+        for (uintptr_t word = begin & -sizeof(uint32_t); word < begin + size; word = (word | (kSmallPage - 1)) + 1) {
+            if (!is_accessible(reinterpret_cast<const void*>(word), written)) return false;
+        }
+    }
+    std::memcpy(to, from, size);
+    return true;
 }
 
 void prefer_huge_pages(uint64_t address, size_t length) {

@@ -9,10 +9,19 @@
 
 namespace softdpu::link {
 
+class GatePass;
+
 enum class Direction : uint8_t { kFromThere, kToThere };
 
-/// Returns 0 or the error number, which is EFAULT if either range is not mapped.
-int kernel_copy(Direction direction, pid_t pid, uint64_t there, void* here, size_t size);
+/// Returns 0 or the error number, which is EFAULT if either range is not mapped. With a `pass`, the other
+/// process can stop the copy, which gives the pass's error or ECANCELED.
+int kernel_copy(Direction direction, pid_t pid, uint64_t there, void* here, size_t size, GatePass* pass = nullptr);
+
+/// Whether this process could read, or also write, the aligned 32-bit word at `address`. The word stays as it is.
+bool is_accessible(const void* address, bool written);
+
+/// `memcpy`, for memory that the program may unmap or protect at any moment: returns false in place of a fault.
+bool copy_or_fail(void* to, const void* from, size_t size);
 
 /// The kernel pins and copies another process's memory page by page, so huge pages nearly double its speed. Moving
 /// memory onto them costs several copies, which only a range in long use repays. The bytes stay as they are. Does

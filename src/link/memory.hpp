@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // One-sided access to another process's memory. It works while that process does something else, or sleeps: by
-// process_vm_readv and process_vm_writev where the channel has a shared line and the kernel allows it, and otherwise
+// process_vm_readv and process_vm_writev where the channel has a shared area and the kernel allows it, and otherwise
 // through a thread that the exporting process starts at its first export. Everything here is thread-safe.
 #pragma once
 
@@ -18,22 +18,25 @@ enum class Atomic : uint8_t { kLoad, kSwap, kAdd, kCompareSwap };
 /// An access fails with TIME_OUT after this long without any progress, as when the exporter is stopped in a debugger.
 inline constexpr std::chrono::seconds kAccessTimeout{10};
 
-/// A range that holders of its descriptor may use. Once the destructor returns, none of them touches it again.
+inline constexpr size_t kMostUnreadValues = 1 << 16;
+
+/// A range that holders of its descriptor may use. Once the destructor returns, none of them touches it again,
+/// nor after the process has unmapped it or called exec.
 class Export {
 public:
     /// `label` is the user's own, and importers can read it. `on_atomic` runs on the serving thread after each atomic
-    /// operation that may have written; it must not call into this header.
+    /// operation that has written, with the new value; it must not call into this header.
     static Status create(void* address, size_t length, uint32_t rights, uint32_t label, std::unique_ptr<Export>& made,
-                         std::function<void()> on_atomic = {});
+                         std::function<void(uint64_t)> on_atomic = {});
     virtual ~Export() = default;
 
     /// Of a fixed size, and impossible to guess.
     virtual Bytes descriptor() const = 0;
-    /// Tells watchers to look again, after the exporter itself has changed a word.
-    virtual void notify() = 0;
+    /// Tells watchers that the exporter itself has given the word at `offset` this value.
+    virtual void notify(size_t offset, uint64_t value) = 0;
 };
 
-/// Another process's export, or one of this process's. Every failure is logged.
+/// Another process's export, or one of this process's. Every failure is logged. A forked child cannot use it.
 class Import {
 public:
     /// INVALID_VALUE for a truncated or altered descriptor, UNSUPPORTED_VERSION for another protocol's, and NOT_FOUND
@@ -55,9 +58,14 @@ public:
     virtual Status atomic(Atomic operation, size_t offset, size_t width, uint64_t operand, uint64_t expected,
                           uint64_t& old) = 0;
 
-    /// A channel that carries the 8-byte word at `offset`: once at first, and then when an atomic operation or `notify`
-    /// finds it changed. Changes may be merged. The channel ends with the export.
+    /// A channel that carries the 8-byte word at `offset`: once at first, and then each value that an atomic operation
+    /// on all of it or `notify` gives it, unless kMostUnreadValues wait. Any message to the exporter is answered in
+    /// turn by the present value, with a ninth byte. The channel ends with the export.
     virtual Status watch(size_t offset, std::unique_ptr<Channel>& changes) = 0;
+
+    /// An export of the same memory for a third process, which can use no other `rights` and does not learn this
+    /// import's descriptor. It also ends with this import's export. Its `notify` does nothing.
+    virtual Status delegate(uint32_t rights, uint32_t label, std::unique_ptr<Export>& made) = 0;
 };
 
 }  // namespace softdpu::link

@@ -10,6 +10,8 @@
 #include <system_error>
 #include <utility>
 
+#include "base/run_clock.hpp"
+
 namespace softdpu::link {
 namespace {
 
@@ -65,9 +67,9 @@ void Endpoint::leave() {
     poller_ = nullptr;
 }
 
-Poller::Poller() : epoll_(::epoll_create1(EPOLL_CLOEXEC)), bell_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+Poller::Poller() {
     epoll_event interest{EPOLLIN | EPOLLET, {.ptr = nullptr}};
-    if (!epoll_ || !bell_ || ::epoll_ctl(fd(), EPOLL_CTL_ADD, bell_.get(), &interest) != 0) {
+    if (::epoll_ctl(fd(), EPOLL_CTL_ADD, bell_.get(), &interest) != 0) {
         throw std::system_error(errno, std::generic_category(), "cannot make a poller");
     }
 }
@@ -140,7 +142,7 @@ bool Poller::arm() {
 
 void Poller::wait(std::chrono::milliseconds most) {
     pollfd interest{fd(), POLLIN, 0};
-    if (!arm()) ::poll(&interest, 1, static_cast<int>(std::min<int64_t>(most.count(), INT32_MAX)));
+    if (!arm()) ::poll(&interest, 1, static_cast<int>(std::min(most, RunClock::kLongestSleep).count()));
 }
 
 }  // namespace softdpu::link

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "base/file_descriptor.hpp"
+#include "base/private_descriptor.hpp"
 
 namespace softdpu::link {
 
@@ -32,7 +32,8 @@ protected:
     /// One of the descriptors fired. They are watched for edges.
     virtual void fired() = 0;
 
-    /// Names the descriptors to watch. Call it before closing any of the earlier ones.
+    /// Names the descriptors to watch for reading, and one of them also for writing. Call it before closing any of the
+    /// earlier ones.
     void set_descriptors(std::vector<int> descriptors, int for_writing = -1);
     /// Keeps the endpoint among those that are looked at.
     void touch();
@@ -82,7 +83,8 @@ public:
     /// Before sleeping: returns whether there is news already. If not, news makes `fd` readable.
     bool arm();
     int fd() const { return epoll_.get(); }
-    /// Arms, and sleeps until there may be news, a signal comes or the time is over. A negative time has no end.
+    /// Arms, and sleeps until there may be news, a signal comes or `most` is over. That is cut to
+    /// RunClock::kLongestSleep, so that the caller can keep a deadline.
     void wait(std::chrono::milliseconds most);
 
 private:
@@ -90,8 +92,8 @@ private:
     void collect();
     void put_to_sleep(Endpoint& endpoint);
 
-    FileDescriptor epoll_;
-    FileDescriptor bell_;  // For use of an endpoint between `arm` and sleep.
+    PrivateDescriptor epoll_ = PrivateDescriptor::make_epoll();
+    PrivateDescriptor bell_ = PrivateDescriptor::make_event();  // For use of an endpoint between `arm` and sleep.
     std::vector<Endpoint*> members_;
     std::vector<Endpoint*> awake_;
     size_t turn_ = 0;

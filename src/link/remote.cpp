@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "link/remote.hpp"
 
-#include <dlfcn.h>
 #include <sys/stat.h>
 
 #include <atomic>
 
+#include "base/file_descriptor.hpp"
 #include "base/log.hpp"
 #include "base/settings.hpp"
 #include "base/text.hpp"
@@ -13,27 +13,12 @@
 namespace softdpu::link {
 namespace {
 
-/// OpenSSL is loaded only into programs that cross machines.
-struct Crypto {
-    void* library = ::dlopen("libcrypto.so.3", RTLD_NOW);
-    template <class Function>
-    Function* find(const char* name) const {
-        return library != nullptr ? reinterpret_cast<Function*>(::dlsym(library, name)) : nullptr;
-    }
-    using Digest = const void*();
-    using Hmac = uint8_t*(const void*, const void*, int, const void*, size_t, void*, unsigned*);
-    Digest* sha256 = find<Digest>("EVP_sha256");
-    Hmac* hmac = find<Hmac>("HMAC");
-};
-
-const Crypto& crypto() {
-    static const Crypto kCrypto;
-    return kCrypto;
-}
+constexpr size_t kShortestKey = 16;
+constexpr size_t kLongestKey = 4096;
 
 }  // namespace
 
-Status Key::load(Key& key) {
+Status load_key(std::string& key) {
     std::string path;
     SOFTDPU_TRY(settings::kKeyFile.read(path));
     if (path.empty()) {
@@ -42,40 +27,32 @@ Status Key::load(Key& key) {
                     "(umask 077; head -c 32 /dev/urandom | base64 > FILE)");
     }
     std::string content;
-    SOFTDPU_TRY(read_file(path, "key file", kMaxSize, content));
+    SOFTDPU_TRY(read_file(path, "key file", kLongestKey, content));
     static std::atomic<bool> warned{false};
     if (struct stat facts{};
         ::stat(path.c_str(), &facts) == 0 && (facts.st_mode & S_IROTH) != 0 && !warned.exchange(true)) {
         warn("any user can read the key in {}; chmod it to 600", quote(path));
     }
-    key.bytes_ = trimmed(std::string_view(content).substr(content.starts_with("\xEF\xBB\xBF") ? 3 : 0));
-    if (key.bytes_.size() < kMinSize) {
+    key = trimmed(std::string_view(content).substr(content.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+    if (key.size() < kShortestKey) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the key in {} has {} bytes; it must have at least {}", quote(path),
-                    key.bytes_.size(), kMinSize);
+                    key.size(), kShortestKey);
     }
-    if (crypto().hmac != nullptr && crypto().sha256 != nullptr) return DOCA_SUCCESS;
-    return fail(DOCA_ERROR_NOT_SUPPORTED, "a link between machines needs OpenSSL 3's libcrypto (Debian: libssl3)");
+    return Stream::require_tls();
 }
 
-std::string Key::proof(std::string_view speaker, const std::string& challenge, const Frame& dial) const {
-    Frame said = dial;
-    said.fields.resize(4);
-    said.fields.emplace_back(speaker);
-    said.fields.push_back(challenge);
-    const std::string text = said.encode();
-    std::string mac(32, '\0');
-    if (crypto().hmac(crypto().sha256(), bytes_.data(), static_cast<int>(bytes_.size()), text.data(), text.size(),
-                      mac.data(), nullptr) == nullptr) {
-        throw std::runtime_error("OpenSSL's HMAC failed");
+Status meet_under_tls(Stream& stream, TlsRole role, const std::string& key, FrameReader& reader, Deadline deadline) {
+    // The node speaks first, and the caller's handshake follows its own frame without a wait.
+    Frame frame;
+    if (role == TlsRole::kServer) send_frame(stream, {FrameType::kStartTls, {}});
+    SOFTDPU_TRY(reader.read(stream, frame, deadline));
+    if (frame.type != FrameType::kStartTls) {
+        reader.problem = "it sent a frame out of turn";
+        return DOCA_ERROR_CONNECTION_ABORTED;
     }
-    return mac;
-}
-
-bool Key::same_proof(std::string_view a, std::string_view b) {
-    if (a.size() != b.size()) return false;
-    volatile int difference = 0;
-    for (size_t i = 0; i < a.size(); ++i) difference = difference | (a[i] ^ b[i]);
-    return difference == 0;
+    if (role == TlsRole::kClient) send_frame(stream, frame);
+    stream.start_tls(role, key);
+    return reader.shake_hands(stream, deadline);
 }
 
 bool read_token(const std::string& field, Token& token) {
@@ -87,36 +64,34 @@ bool read_token(const std::string& field, Token& token) {
 Status RemoteNode::current(std::optional<RemoteNode>& node) {
     std::string address;
     SOFTDPU_TRY(settings::kNode.read(address));
-    return address.empty() ? DOCA_SUCCESS : Key::load(node.emplace(RemoteNode{address, {}}).key);
+    return address.empty() ? DOCA_SUCCESS : load_key(node.emplace(RemoteNode{address, {}}).key);
 }
 
-Status RemoteNode::dial(Role role, const Token& token, std::string_view service, Socket& socket) const {
+Status RemoteNode::dial(Role role, const Token& token, std::string_view service, Stream& stream,
+                        std::string& secret) const {
     const Deadline deadline = in(kSetUpTimeout);
+    Socket socket;
     SOFTDPU_TRY(dial_tcp(address, deadline, socket));
+    stream = Stream(std::move(socket));
     FrameReader reader;
-    const auto expect = [&](FrameType type, Frame& frame) {
-        const Status status = reader.read(socket, frame, deadline);
-        if (status == DOCA_ERROR_NOT_FOUND || (status == DOCA_SUCCESS && frame.type == type)) return status;
+    Frame admission;
+    Status status = meet_under_tls(stream, TlsRole::kClient, key, reader, deadline);
+    if (status == DOCA_SUCCESS) {
+        send_frame(stream, {FrameType::kDial, {{static_cast<char>(role)}, field_of(token), std::string(service)}});
+        status = reader.read(stream, admission, deadline);
+        if (status == DOCA_ERROR_NOT_FOUND) return status;
+    }
+    if (status != DOCA_SUCCESS || admission.type != FrameType::kAdmit) {
         return fail(status == DOCA_SUCCESS ? DOCA_ERROR_CONNECTION_ABORTED : status, "cannot use the node {}: {}",
                     quote(address), reader.problem.empty() ? "it broke off" : reader.problem);
-    };
-
-    Frame challenge;
-    SOFTDPU_TRY(expect(FrameType::kChallenge, challenge));
-    Frame request{FrameType::kDial,
-                  {{static_cast<char>(role)}, field_of(token), std::string(service), field_of(random_token())}};
-    request.fields.push_back(key.proof("caller", challenge.fields[0], request));
-    send_frame(socket, request);
-    Frame admission;
-    SOFTDPU_TRY(expect(FrameType::kAdmit, admission));
-    if (Key::same_proof(admission.fields[0], key.proof("node", challenge.fields[0], request))) return DOCA_SUCCESS;
-    return fail(DOCA_ERROR_NOT_PERMITTED, "the node {} does not have the key in SOFTDPU_KEY_FILE", quote(address));
+    }
+    secret = std::move(admission.fields[0]);
+    return DOCA_SUCCESS;
 }
 
-Status RemoteNode::dial_pair(Role role, const Token& token, std::string_view service, Socket& control,
-                             Socket& data) const {
-    SOFTDPU_TRY(dial(Role::kData, token, service, data));
-    return dial(role, token, service, control);
+Status RemoteNode::dial_pair(Role role, const Token& token, std::string_view service, RemotePair& pair) const {
+    SOFTDPU_TRY(dial(Role::kData, token, service, pair.data, pair.secret));
+    return dial(role, token, service, pair.control, pair.secret);
 }
 
 }  // namespace softdpu::link

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Reaching another machine's `softdpu node`. Each side proves that it has the key, and the key never travels.
+// Reaching another machine's `softdpu node`. All but the version is under TLS, with the shared key.
 #pragma once
 
 #include "link/frame.hpp"
@@ -10,21 +10,17 @@ namespace softdpu::link {
 /// What a TCP connection to a node is for. A channel takes two: kData first, then one that names the same token.
 enum class Role : char { kData = 'd', kConnect = 'c', kListen = 'l', kAnswer = 'a' };
 
-class Key {
-public:
-    static constexpr size_t kMinSize = 16;
-    static constexpr size_t kMaxSize = 4096;
+/// Reads SOFTDPU_KEY_FILE, without a byte order mark or white space at the ends.
+Status load_key(std::string& key);
 
-    /// From SOFTDPU_KEY_FILE, without a byte order mark or white space at the ends.
-    static Status load(Key& key);
+/// Opens TLS on a new connection between a node and a caller. `reader` has the reason for a failure.
+Status meet_under_tls(Stream& stream, TlsRole role, const std::string& key, FrameReader& reader, Deadline deadline);
 
-    /// HMAC-SHA-256 of the speaker's name, the challenge, and the dial's fields in front of its own proof.
-    std::string proof(std::string_view speaker, const std::string& challenge, const Frame& dial) const;
-    /// Takes the same time wherever they differ.
-    static bool same_proof(std::string_view a, std::string_view b);
-
-private:
-    std::string bytes_;
+/// The connections of a channel to another machine, and the secret of the TLS sessions between its two ends.
+struct RemotePair {
+    Stream control;
+    Stream data;
+    std::string secret;
 };
 
 struct RemoteNode {
@@ -32,11 +28,11 @@ struct RemoteNode {
     static Status current(std::optional<RemoteNode>& node);
 
     /// Logs any failure but NOT_FOUND.
-    Status dial(Role role, const Token& token, std::string_view service, Socket& socket) const;
-    Status dial_pair(Role role, const Token& token, std::string_view service, Socket& control, Socket& data) const;
+    Status dial(Role role, const Token& token, std::string_view service, Stream& stream, std::string& secret) const;
+    Status dial_pair(Role role, const Token& token, std::string_view service, RemotePair& pair) const;
 
     std::string address;
-    Key key;
+    std::string key;
 };
 
 inline std::string field_of(const Token& token) { return {token.begin(), token.end()}; }

@@ -22,6 +22,7 @@ struct EnvelopeHead {
     uint8_t version = kProtocolVersion;
     uint8_t kind = 0;
     std::array<uint16_t, 3> sizes{};
+    Token maker{};
 };
 
 const char* kind_name(uint8_t kind) {
@@ -63,7 +64,8 @@ bool Envelope::is_one(Bytes bytes) {
 std::vector<uint8_t> Envelope::seal(Kind kind, Bytes payload, const Route& route) {
     const auto size_of = [](const auto& part) { return static_cast<uint16_t>(part.size()); };
     const EnvelopeHead head{.kind = static_cast<uint8_t>(kind),
-                            .sizes = {size_of(payload), size_of(route.directory), size_of(route.gateway)}};
+                            .sizes = {size_of(payload), size_of(route.directory), size_of(route.gateway)},
+                            .maker = process_token()};
     std::vector<uint8_t> bytes;
     const auto add = [&](const auto& part) { std::ranges::copy(part, std::back_inserter(bytes)); };
     add(bytes_of(head));
@@ -95,6 +97,7 @@ Status Envelope::open(Kind kind, Bytes bytes, Status refusal) {
         return fail(refusal, "the descriptor is of {}, not of {}", kind_name(head.kind),
                     kind_name(static_cast<uint8_t>(kind)));
     }
+    maker = head.maker;
     payload = bytes.subspan(sizeof(head), payload_size);
     const auto* text = reinterpret_cast<const char*>(&bytes[sizeof(head) + payload_size]);
     route = {{text, directory_size}, {text + directory_size, gateway_size}};

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "link/channel.hpp"
+#include "link/token.hpp"
 
 namespace softdpu::link {
 
@@ -17,7 +18,7 @@ struct Route {
     static Status own(Route& route);
 };
 
-/// Bytes that cross between nodes: a payload, the route to its maker, and a checksum.
+/// Bytes that cross between nodes: a payload, its maker and the route to that, and a checksum.
 struct Envelope {
     /// What the payload is, so that one kind's descriptor is not taken for another's.
     enum class Kind : uint8_t { kMemory = 1, kSyncEvent, kConnection };
@@ -29,6 +30,8 @@ struct Envelope {
 
     Bytes payload;
     Route route;
+    /// Its `process_token`.
+    Token maker{};
 };
 
 }  // namespace softdpu::link

@@ -1,17 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "link/socket.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <pthread.h>
 #include <unistd.h>
-
-#include <algorithm>
-#include <mutex>
-#include <set>
 
 #include "base/log.hpp"
 #include "base/owned.hpp"
@@ -22,33 +16,19 @@ namespace {
 
 constexpr int kStream = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
 
-struct OpenSockets {
-    std::mutex mutex;
-    std::set<int> descriptors;
-};
-
-OpenSockets& open_sockets() {
-    static OpenSockets& all = []() -> OpenSockets& {
-        const auto disown = [] {
-            // The numbers stay taken, since the child's copies of the objects may still close them.
-            const int nothing = ::open("/dev/null", O_RDWR | O_CLOEXEC);
-            for (const int fd : open_sockets().descriptors) ::dup3(nothing, fd, O_CLOEXEC);
-            ::close(nothing);
-            open_sockets().mutex.unlock();
-        };
-        ::pthread_atfork([] { open_sockets().mutex.lock(); }, [] { open_sockets().mutex.unlock(); }, disown);
-        return *new OpenSockets;
-    }();
-    return all;
+Socket make_stream_socket(int family) {
+    return Socket([&] { return ::socket(family, kStream, 0); });
 }
 
 using Addresses = Owned<addrinfo, ::freeaddrinfo>;
 
-Status resolve(const std::string& address, Addresses& found) {
+/// Leaves the reason for a failure in `problem`.
+Status resolve(const std::string& address, Addresses& found, std::string& problem) {
     const size_t colon = address.rfind(':');
     const auto port = colon == std::string::npos ? std::nullopt : parse_unsigned(address.substr(colon + 1));
     if (!port || *port > UINT16_MAX || colon == 0) {
-        return fail(DOCA_ERROR_INVALID_VALUE, "{} is not HOST:PORT with a port up to 65535", quote(address));
+        problem = fmt::format("{} is not HOST:PORT with a port up to 65535", quote(address));
+        return DOCA_ERROR_INVALID_VALUE;
     }
     std::string host = address.substr(0, colon);
     if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
@@ -56,14 +36,18 @@ Status resolve(const std::string& address, Addresses& found) {
     hints.ai_socktype = SOCK_STREAM;
     addrinfo* list = nullptr;
     if (const int error = ::getaddrinfo(host.c_str(), std::to_string(*port).c_str(), &hints, &list); error != 0) {
-        return fail(DOCA_ERROR_NOT_CONNECTED, "cannot resolve {}: {}", quote(host), ::gai_strerror(error));
+        problem = fmt::format("cannot resolve {}: {}", quote(host),
+                              error == EAI_SYSTEM ? errno_text() : ::gai_strerror(error));
+        return DOCA_ERROR_NOT_CONNECTED;
     }
     found.reset(list);
     return DOCA_SUCCESS;
 }
 
-void set_option(const Socket& socket, int level, int name, int value) {
-    ::setsockopt(socket.get(), level, name, &value, sizeof(value));
+Status resolve(const std::string& address, Addresses& found) {
+    std::string problem;
+    const Status status = resolve(address, found, problem);
+    return status == DOCA_SUCCESS ? status : fail(status, "{}", problem);
 }
 
 std::string address_text(int fd, int (*get)(int, sockaddr*, socklen_t*)) {
@@ -81,30 +65,21 @@ std::string address_text(int fd, int (*get)(int, sockaddr*, socklen_t*)) {
 
 }  // namespace
 
-Socket::Socket(int fd) : fd_(fd) {
-    if (fd < 0) return;
-    const std::lock_guard lock(open_sockets().mutex);
-    open_sockets().descriptors.insert(fd);
-}
-
-Socket::~Socket() {
-    if (fd_ < 0) return;
-    const std::lock_guard lock(open_sockets().mutex);
-    open_sockets().descriptors.erase(fd_);
-    ::close(fd_);
-}
-
 bool await(int fd, short events, Deadline deadline) {
     while (true) {
-        const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
+        const int milliseconds = RunClock::sleep_time(deadline);
         pollfd interest{fd, events, 0};
-        const int ready = ::poll(&interest, 1, static_cast<int>(std::clamp<int64_t>(left.count(), 0, INT32_MAX)));
-        if (ready >= 0 || errno != EINTR) return ready > 0;
+        const int ready = ::poll(&interest, 1, milliseconds);
+        if (ready > 0 || (ready == 0 ? milliseconds == 0 : errno != EINTR)) return ready > 0;
     }
 }
 
 Socket accept_from(const Socket& listener) {
-    return Socket(::accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    return Socket([&] { return ::accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC); });
+}
+
+void set_option(const Socket& socket, int level, int name, int value) {
+    ::setsockopt(socket.get(), level, name, &value, sizeof(value));
 }
 
 bool is_same_user(const Socket& socket, pid_t& pid) {
@@ -135,7 +110,7 @@ Status dial_tcp(const std::string& address, Deadline deadline, Socket& socket) {
     SOFTDPU_TRY(resolve(address, list));
     int error = 0;
     for (const addrinfo* entry = list.get(); entry != nullptr; entry = entry->ai_next) {
-        socket = Socket(::socket(entry->ai_family, kStream, 0));
+        socket = make_stream_socket(entry->ai_family);
         error = socket && ::connect(socket.get(), entry->ai_addr, entry->ai_addrlen) == 0 ? 0 : errno;
         if (socklen_t size = sizeof(error); error == EINPROGRESS) {
             error = ETIMEDOUT;
@@ -149,10 +124,23 @@ Status dial_tcp(const std::string& address, Deadline deadline, Socket& socket) {
                 quote(address), errno_text(error));
 }
 
+Socket probe_tcp(const std::string& address) {
+    Addresses list;
+    std::string ignored;
+    if (resolve(address, list, ignored) != DOCA_SUCCESS) return {};
+    for (const addrinfo* entry = list.get(); entry != nullptr; entry = entry->ai_next) {
+        Socket socket = make_stream_socket(entry->ai_family);
+        if (::connect(socket.get(), entry->ai_addr, entry->ai_addrlen) != 0 && errno != EINPROGRESS) continue;
+        if (!await(socket.get(), 0, {})) return socket;
+    }
+    return {};
+}
+
 Status listen_tcp(const std::string& address, Socket& socket) {
     Addresses list;
     SOFTDPU_TRY(resolve(address, list));
-    socket = Socket(::socket(list->ai_family, kStream, 0));
+    socket = make_stream_socket(list->ai_family);
+    if (!socket) return fail_system("making a socket");
     set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
     if (::bind(socket.get(), list->ai_addr, list->ai_addrlen) == 0 && ::listen(socket.get(), SOMAXCONN) == 0) {
         return DOCA_SUCCESS;

@@ -7,46 +7,33 @@
 
 #include <chrono>
 #include <string>
-#include <utility>
 
+#include "base/private_descriptor.hpp"
+#include "base/run_clock.hpp"
 #include "base/status.hpp"
 
 namespace softdpu::link {
 
-using Deadline = std::chrono::steady_clock::time_point;
-inline Deadline in(std::chrono::milliseconds time) { return std::chrono::steady_clock::now() + time; }
+using Deadline = RunClock::time_point;
+inline Deadline in(std::chrono::milliseconds time) { return RunClock::now() + time; }
 
 /// A connection that is silent for this long, even to the kernel's probes, has ended.
 inline constexpr std::chrono::seconds kPartitionTimeout{6};
 
-/// Owns a descriptor whose closing tells another process that this one has gone. A forked child therefore loses it.
-class Socket {
-public:
-    Socket() = default;
-    explicit Socket(int fd);
-    Socket(Socket&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-    Socket& operator=(Socket other) noexcept {
-        std::swap(fd_, other.fd_);
-        return *this;
-    }
-    ~Socket();
-
-    int get() const { return fd_; }
-    explicit operator bool() const { return fd_ >= 0; }
-
-private:
-    int fd_ = -1;
-};
+using Socket = PrivateDescriptor;
 
 /// Whether one of poll's `events`, an error or a hang-up came in time.
 bool await(int fd, short events, Deadline deadline);
 Socket accept_from(const Socket& listener);
+void set_option(const Socket& socket, int level, int name, int value);
 
 /// Whether the process at the other end of a Unix socket has this one's user. Logs a refusal.
 bool is_same_user(const Socket& socket, pid_t& pid);
 
 /// `address` is "HOST:PORT" or "[IPV6]:PORT".
 Status dial_tcp(const std::string& address, Deadline deadline, Socket& socket);
+/// Only begins to connect, and logs nothing. The socket becomes writable at the outcome; it is empty if that is known.
+Socket probe_tcp(const std::string& address);
 Status listen_tcp(const std::string& address, Socket& socket);
 Status make_loopback_pair(Socket& first, Socket& second);
 /// Turns on prompt sending, and the probes that find a partition.

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "link/token.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/random.h>
 
 #include <cerrno>
 #include <system_error>
+
+#include "base/life_cycle.hpp"
+#include "base/mutex.hpp"
 
 namespace softdpu::link {
 
@@ -14,6 +17,16 @@ Token random_token() {
     if (::getentropy(token.data(), token.size()) != 0) {
         throw std::system_error(errno, std::generic_category(), "getentropy");
     }
+    return token;
+}
+
+Token process_token() {
+    static constinit ProcessMutex mutex;
+    static constinit Token token{};
+    static constinit int64_t made_at_depth = -1;
+    const MutexLock lock(mutex);
+    if (made_at_depth != fork_depth) token = random_token();
+    made_at_depth = fork_depth;
     return token;
 }
 

@@ -10,6 +10,8 @@ namespace softdpu::link {
 
 using Token = std::array<uint8_t, 16>;
 Token random_token();
+/// The same for as long as this process runs this program.
+Token process_token();
 std::string hex(const Token& token);
 
 }  // namespace softdpu::link

@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "link/channel.hpp"
-#include "link/socket.hpp"
+#include "link/stream.hpp"
 
 namespace softdpu::link {
 
-/// How long closing waits for the network to take what was sent.
+/// How long closing waits for another machine that takes nothing more.
 inline constexpr std::chrono::milliseconds kLinger{500};
 
 /// Carries one connection's messages, both ways. The functions that share a name with Channel's mean the same.
@@ -20,12 +20,17 @@ public:
     /// On the connecting side: takes the listener's answer.
     virtual Status join(std::string_view /*answer*/) { return DOCA_SUCCESS; }
 
-    /// Whether the pipe has finished any set-up of its own. If not, a descriptor fires when it is worth asking again.
-    virtual bool ready() { return true; }
+    /// Whether the two ends have a set-up of their own to do after `join`.
+    virtual bool has_handshake() const { return false; }
+    /// Carries that on, for both ends. SUCCESS once this end can send without the peer's program. With AGAIN, a
+    /// descriptor fires when it is worth asking again.
+    virtual Status handshake() { return DOCA_SUCCESS; }
 
     /// SUCCESS, AGAIN, or CONNECTION_RESET.
     virtual Status send(Bytes head, Bytes body) = 0;
     virtual bool flush() { return true; }
+    /// Between machines: whether the network has acknowledged all that is on its way.
+    virtual bool acknowledged() { return true; }
     virtual std::optional<Bytes> peek() = 0;
     virtual void pop() = 0;
     /// The peer has gone and `peek` gives nothing: whether that is final.
@@ -37,7 +42,7 @@ public:
     virtual bool arm_for_room() = 0;
     /// Those to watch beside the control socket; the first may also fire by becoming writable.
     virtual std::vector<int> descriptors() const { return {}; }
-    virtual void* shared_line() { return nullptr; }
+    virtual void* shared_area() { return nullptr; }
 
     /// Set when the peer breaks the protocol, which ends the connection.
     const char* violation = nullptr;
@@ -51,10 +56,11 @@ public:
 struct Meeting {
     /// Lasts longer than the pipe. Any byte written to it wakes the peer, and is thrown away.
     int control = -1;
-    /// Whether `control` is TCP to another machine. Then `passed` is a second such connection.
+    /// Whether `control` is TCP to another machine. Then `data` is a second such connection, which is set up for TLS.
     bool remote = false;
-    /// On one machine, what `offer` leaves here reaches `answer`.
-    Socket passed;
+    Stream data;
+    /// On one machine, what `offer` leaves here reaches `answer`. At most two.
+    std::vector<Socket> passed;
     /// The same, on any machine; and what `answer` leaves here reaches `Pipe::join`. At most 16 KiB.
     std::string words;
 };
@@ -64,6 +70,8 @@ struct Transport {
     bool crosses_machines;
     Status (*offer)(Meeting& meeting, std::unique_ptr<Pipe>& pipe);
     Status (*answer)(Meeting& meeting, std::unique_ptr<Pipe>& pipe);
+    /// Whether this process can use it. If not, a built-in one stands in.
+    bool (*usable)() = [] { return true; };
 };
 
 extern const Transport kShmTransport;
@@ -73,6 +81,10 @@ extern const Transport kTcpTransport;
 /// links. Empty leaves the choice to the link.
 inline constexpr const char* kUcxTransportsVariable = "SOFTDPU_LINK_UCX_TLS";
 std::string link_ucx_transports();
+
+/// Finds `symbol` in lib/softdpu/libsoftdpu_link_NAME.so. A failure says that `feature` needs `package`.
+Status load_module(std::string_view name, const char* symbol, std::string_view feature, std::string_view package,
+                   void*& address);
 
 /// Loads the transport's module, if it has one.
 Status find_transport(std::string_view name, const Transport*& transport);

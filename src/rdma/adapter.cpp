@@ -87,17 +87,12 @@ void Adapter::close() {
     events.clear();
 }
 
-int Adapter::patience() const {
-    if (next_time_ == INT64_MAX) return -1;
-    return static_cast<int>(std::max<int64_t>(next_time_ - link::coarse_milliseconds(), 1));
-}
-
 bool Adapter::advance() {
     bool worked = false;
     for (size_t n = poller_.refresh(); n > 0; --n) worked |= attend(poller_.next());
-    if (next_time_ == INT64_MAX) return worked;
-    if (const int64_t now = link::coarse_milliseconds(); now >= next_time_) {
-        next_time_ = INT64_MAX;
+    if (next_time_ == link::Deadline::max()) return worked;
+    if (const link::Deadline now = RunClock::now(); now >= next_time_) {
+        next_time_ = link::Deadline::max();
         for (Connection& connection : connections_) wake_by(connection.check_time(now));
     }
     return worked;
@@ -132,10 +127,10 @@ bool Adapter::hear(std::list<Caller>::iterator caller) {
     if (first.frame.kind != (port == 0 ? Frame::kHello : Frame::kRequest)) {
         fail(DOCA_ERROR_CONNECTION_ABORTED, "{} did not begin as an RDMA peer does", channel->peer_name());
     } else if (Connection* slot = nullptr; port != 0) {
-        if (find_slot(slot) == DOCA_SUCCESS) slot->take_request(std::move(channel), first.frame, port);
+        if (find_slot(slot) == DOCA_SUCCESS) slot->take_request(std::move(channel), first.frame, first.greeting, port);
     } else if (const auto found = std::ranges::find(connections_, first.greeting.to, &Connection::token);
                found != connections_.end()) {
-        found->take_hello(std::move(channel), first.frame, first.greeting.from);
+        found->take_hello(std::move(channel), first.frame, first.greeting);
     }
     return true;
 }

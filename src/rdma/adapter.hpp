@@ -11,7 +11,7 @@
 namespace softdpu::rdma {
 
 /// What the card does for one context: its connections, its listeners and the receives that they share. It never calls
-/// the program. Every use holds the lock of the context's Assistant.
+/// the program. Every use holds the lock of the context's AsyncProgress.
 class Adapter {
 public:
     struct Event {
@@ -20,7 +20,8 @@ public:
         Connection* connection;
     };
 
-    Adapter(Context& context, const Properties& properties) : context_(context), properties_(properties) {}
+    Adapter(Context& context, const Properties& properties, link::Poller& poller)
+        : context_(context), properties_(properties), poller_(poller) {}
 
     static std::string service_of(const link::Token& adapter) { return "rdma/" + link::hex(adapter); }
 
@@ -37,11 +38,7 @@ public:
     /// Returns whether it did anything.
     bool advance();
     bool has_news() const { return !finished.empty() || !events.empty(); }
-    /// Before sleeping on `fd`, for at most `patience`: returns whether `advance` has work already.
-    bool arm() { return poller_.arm(); }
-    int fd() const { return poller_.fd(); }
-    /// In milliseconds, or -1 for no end.
-    int patience() const;
+    link::Deadline next_deadline() const { return next_time_; }
 
     IntrusiveQueue<Work> finished;
     std::deque<Event> events;
@@ -52,7 +49,7 @@ public:
     const link::Route& route() const { return route_; }
     std::span<uint8_t> stage() { return {stage_.get(), kMaxPiece}; }
     void watch(link::Channel& channel);
-    void wake_by(int64_t time) { next_time_ = std::min(next_time_, time); }
+    void wake_by(link::Deadline time) { next_time_ = std::min(next_time_, time); }
     Work* take_receive() { return receives_.empty() ? nullptr : &receives_.pop(); }
     void note_starved() { any_starved_ = true; }
     void finish(Work& work, Status status) {
@@ -75,7 +72,7 @@ private:
 
     Context& context_;
     const Properties& properties_;
-    link::Poller poller_;
+    link::Poller& poller_;
     link::Token token_{};
     link::Route route_;
     std::map<uint16_t, std::unique_ptr<link::Listener>> listeners_;
@@ -83,7 +80,7 @@ private:
     std::deque<Connection> connections_;
     IntrusiveQueue<Work> receives_;
     bool any_starved_ = false;
-    int64_t next_time_ = INT64_MAX;
+    link::Deadline next_time_ = link::Deadline::max();
     std::unique_ptr<uint8_t[]> stage_ = std::make_unique_for_overwrite<uint8_t[]>(kMaxPiece);
 };
 

@@ -10,8 +10,8 @@
 namespace softdpu::rdma {
 namespace {
 
-/// For the peer to connect too, once a task waits for it; and for a server to answer.
-constexpr int64_t kJoinMilliseconds = 30'000;
+/// For the peer to connect too, once a task waits for it.
+constexpr std::chrono::seconds kJoinTimeout{30};
 
 }  // namespace
 
@@ -21,9 +21,9 @@ void Connection::adopt(std::unique_ptr<link::Channel> channel) {
     adapter_.watch(*wire_.channel);
 }
 
-void Connection::set_deadline(int64_t milliseconds) {
+void Connection::set_deadline(std::chrono::milliseconds time) {
     if (wire_.deadline != kNever) return;
-    wire_.deadline = link::coarse_milliseconds() + milliseconds;
+    wire_.deadline = link::in(time);
     adapter_.wake_by(wire_.deadline);
 }
 
@@ -61,28 +61,29 @@ Status Connection::connect(link::Bytes peer_descriptor) {
         }
         if (status != DOCA_SUCCESS) return DOCA_ERROR_CONNECTION_ABORTED;
         adopt(std::move(channel));
-        wire_.greeting_due = Frame::kHello;
     }
     wire_.peer = card.connection;
     wire_.state = State::kJoining;
+    if (dials) greet(Frame::kHello);
     if (!dials && wire_.channel) {
-        wire_.greeting_due = Frame::kWelcome;
+        greet(Frame::kWelcome);
         become_open();
     }
     advance();
     return DOCA_SUCCESS;
 }
 
-void Connection::take_hello(std::unique_ptr<link::Channel> channel, const Frame& hello, const link::Token& from) {
-    const bool expected = state() == State::kJoining && from == wire_.peer;
+void Connection::take_hello(std::unique_ptr<link::Channel> channel, const Frame& hello, const Greeting& greeting) {
+    const bool expected = state() == State::kJoining && greeting.from == wire_.peer;
     if (wire_.channel || (state() != State::kExported && !expected))
         return warn("{} connected to connection {}, which was given another peer's descriptor", channel->peer_name(),
                     id);
     adopt(std::move(channel));
-    wire_.peer = from;
+    wire_.peer = greeting.from;
+    wire_.peer_process = greeting.process;
     wire_.peer_permissions = hello.value;
     if (!expected) return;
-    wire_.greeting_due = Frame::kWelcome;
+    greet(Frame::kWelcome);
     become_open();
     advance();
 }
@@ -108,16 +109,18 @@ Status Connection::dial(const Address& server, doca_data data) {
         return DOCA_SUCCESS;
     }
     adopt(std::move(channel));
-    wire_.greeting_due = Frame::kRequest;
-    set_deadline(kJoinMilliseconds);
+    greet(Frame::kRequest);
+    set_deadline(std::chrono::milliseconds(adapter_.properties().connection_request_timeout));
     return DOCA_SUCCESS;
 }
 
-void Connection::take_request(std::unique_ptr<link::Channel> channel, const Frame& request, uint16_t port) {
+void Connection::take_request(std::unique_ptr<link::Channel> channel, const Frame& request, const Greeting& greeting,
+                              uint16_t port) {
     adopt(std::move(channel));
     address.port = port;
     wire_.managed = true;
     wire_.peer_permissions = request.value;
+    wire_.peer_process = greeting.process;
     wire_.state = State::kRequested;
     adapter_.tell(Adapter::Event::kRequest, *this);
 }
@@ -125,7 +128,7 @@ void Connection::take_request(std::unique_ptr<link::Channel> channel, const Fram
 Status Connection::accept() {
     if (state() == State::kBroken) return fail(DOCA_ERROR_CONNECTION_ABORTED, "the client has gone");
     if (state() != State::kRequested) return fail(DOCA_ERROR_BAD_STATE, "the connection is not waiting to be accepted");
-    wire_.greeting_due = Frame::kWelcome;
+    greet(Frame::kWelcome);
     become_open();
     advance();
     return DOCA_SUCCESS;
@@ -143,24 +146,28 @@ void Connection::post(Work& work) {
         return adapter_.finish(work, fail(lost ? DOCA_ERROR_IO_FAILED : DOCA_ERROR_BAD_STATE, "connection {} is {}", id,
                                           lost ? "broken, by a failed task or the peer's end" : "not connected"));
     }
-    if (state() == State::kJoining) set_deadline(kJoinMilliseconds);
+    if (state() == State::kJoining) set_deadline(kJoinTimeout);
     wire_.outbox.push(work);
     if (wire_.unsent == nullptr) wire_.unsent = &work;
-    if (state() == State::kOpen) send_reports();
+    if (state() == State::kOpen) acknowledge(false);
     send_work();
 }
 
-int64_t Connection::check_time(int64_t now) {
+link::Deadline Connection::check_time(link::Deadline now) {
     // While a message is on its way again, it may yet arrive.
     if (now < wire_.deadline) return wire_.deadline;
-    if (state() == State::kOpen && !wire_.paused) return now + 1;
+    if (state() == State::kOpen && !wire_.paused) return now + std::chrono::milliseconds(1);
     if (state() == State::kOpen) {
         fail(DOCA_ERROR_IO_FAILED,
              "{} had no receive task for connection {} in {} retries; see doca_rdma_set_rnr_retry_count",
              wire_.channel->peer_name(), id, adapter_.properties().rnr_retry_count);
+    } else if (managed()) {
+        fail(DOCA_ERROR_IO_FAILED,
+             "the server has not accepted connection {} in {} ms; see doca_rdma_set_connection_request_timeout", id,
+             adapter_.properties().connection_request_timeout);
     } else {
-        fail(DOCA_ERROR_IO_FAILED, "the peer of connection {} has not {} in {} seconds", id,
-             managed() ? "accepted it" : "called doca_rdma_connect", kJoinMilliseconds / 1000);
+        fail(DOCA_ERROR_IO_FAILED, "the peer of connection {} has not called doca_rdma_connect in {} seconds", id,
+             kJoinTimeout.count());
     }
     break_off(DOCA_ERROR_IO_FAILED);
     return kNever;
@@ -173,7 +180,7 @@ void Connection::flush_tasks(Status first) {
 }
 
 void Connection::break_off(Status status, bool by_peer) {
-    send_last_reports();
+    acknowledge(true);
     const bool was_open = std::exchange(wire_.state, State::kBroken) == State::kOpen;
     wire_.deadline = kNever;
     wire_.channel.reset();
@@ -195,7 +202,7 @@ void Connection::lose_peer() {
 }
 
 void Connection::close() {
-    send_last_reports();
+    acknowledge(true);
     flush_tasks(DOCA_ERROR_IO_FAILED);
     wire_ = {};
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include "link/socket.hpp"
 #include "rdma/address.hpp"
 #include "rdma/frame.hpp"
 #include "rdma/work.hpp"
@@ -38,8 +39,9 @@ public:
     link::Bytes begin_export(const link::Token& adapter_token);
     Status connect(link::Bytes peer_descriptor);
     Status dial(const Address& server, doca_data data);
-    void take_request(std::unique_ptr<link::Channel> channel, const Frame& request, uint16_t port);
-    void take_hello(std::unique_ptr<link::Channel> channel, const Frame& hello, const link::Token& from);
+    void take_request(std::unique_ptr<link::Channel> channel, const Frame& request, const Greeting& greeting,
+                      uint16_t port);
+    void take_hello(std::unique_ptr<link::Channel> channel, const Frame& hello, const Greeting& greeting);
     Status accept();
     /// Flushes its tasks and frees the slot.
     void close();
@@ -49,15 +51,15 @@ public:
     bool advance();
     /// A receive was posted.
     void offer_receive();
-    /// Returns when to call again, in the coarse clock's milliseconds.
-    int64_t check_time(int64_t now);
+    /// Returns when to call again.
+    link::Deadline check_time(link::Deadline now);
 
     const uint32_t id;
     doca_data user_data{};
     Address address;
 
 private:
-    static constexpr int64_t kNever = INT64_MAX;
+    static constexpr link::Deadline kNever = link::Deadline::max();
 
     /// All that starts afresh with each use of the slot.
     struct Wire {
@@ -69,26 +71,26 @@ private:
         std::vector<uint8_t> descriptor;
         std::unique_ptr<link::Channel> channel;
         uint32_t peer_permissions = 0;
-        std::optional<Frame::Kind> greeting_due;
-        int64_t deadline = kNever;
+        link::Token peer_process{};
+        link::Deadline deadline = kNever;
 
         IntrusiveQueue<Work> outbox;
         Work* unsent = nullptr;  ///< The first of the outbox that is not all out.
         uint32_t sent = 0;
         uint32_t acknowledged = 0;
         bool paused = false;
+        /// Of the first of the outbox, if it must have a receive before it writes.
+        enum class Claim : uint8_t { kNone, kSent, kGranted } claim = Claim::kNone;
 
         Work* filling = nullptr;
         uint32_t received = 0;
         uint32_t reported = 0;
         bool starved = false;
-        bool not_ready_due = false;
-        bool ready_due = false;
     };
 
     void adopt(std::unique_ptr<link::Channel> channel);
     void become_open();
-    void set_deadline(int64_t milliseconds);
+    void set_deadline(std::chrono::milliseconds time);
     /// Ends the first task with `status` and flushes the rest. `by_peer` says that the peer closed it.
     void break_off(Status status, bool by_peer = false);
     void flush_tasks(Status first);
@@ -99,9 +101,11 @@ private:
     Status take_report(const Frame& frame);
     Status fail_out_of_turn(const Frame& frame) const;
     bool send(const Frame& frame, link::Bytes body = {}) const;
-    void send_reports();
-    /// Before closing, when there is no later chance.
-    void send_last_reports();
+    void greet(Frame::Kind kind);
+    void report(Frame::Kind kind, uint64_t length = 0);
+    /// Acknowledgements add up, so only the `last` one waits in the send queue.
+    void acknowledge(bool last);
+    bool has_claimed_receive(const Work& work);
     bool send_work();
     bool send_piece(Work& work);
 

@@ -10,7 +10,7 @@ namespace softdpu::rdma {
 
 struct Frame {
     enum Kind : uint32_t {
-        kHello,     ///< First, from an end that was given the other's descriptor. A Greeting follows.
+        kHello,     ///< First, from an end that was given the other's descriptor.
         kRequest,   ///< First, from a client of the connection manager.
         kWelcome,   ///< The answer to either. A refusal closes the channel.
         kData,      ///< The bytes from `offset` on of message `sequence`.
@@ -18,6 +18,8 @@ struct Frame {
         kNotReady,  ///< As kAck; that one found no receive, and it and all after it are being discarded.
         kReady,     ///< Send those again.
         kTooLong,   ///< As kAck; that one did not fit its receive, which has `length` bytes. The channel closes.
+        kClaim,     ///< Keep a receive for message `sequence`, or else answer kNotReady.
+        kClaimed,   ///< As kAck; that one has its receive.
     };
 
     uint32_t kind = kAck;
@@ -29,9 +31,11 @@ struct Frame {
     uint64_t offset = 0;
 };
 
+/// Follows each of the first three kinds.
 struct Greeting {
     link::Token to;
     link::Token from;
+    link::Token process;  ///< As in the envelopes of its exports.
 };
 
 /// The payload of what doca_rdma_export gives.

@@ -14,12 +14,12 @@ struct Properties {
     uint32_t receive_list_length = 1;
     uint16_t max_num_connections = 1;
     uint8_t rnr_retry_count = 7;
+    uint16_t connection_request_timeout = 30000;  ///< How long a client waits to be accepted, in milliseconds.
 
     // These tune a network, and are only remembered.
     doca_mtu_size mtu = DOCA_MTU_SIZE_1K_BYTES;
     uint32_t gid_index = 0;
     uint32_t sl = 0;
-    uint16_t connection_request_timeout = 1000;
     uint8_t grh_enabled = 1;
 
     doca_rdma_connection_request_cb_t on_request = nullptr;

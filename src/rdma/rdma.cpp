@@ -17,9 +17,8 @@ Status Rdma::create(Device& device, doca_rdma*& made) {
 Status Rdma::take_place(bool receives) {
     uint32_t& queued = queued_[receives ? 1 : 0];
     if (queued == (receives ? properties.recv_queue_size : properties.send_queue_size)) {
-        return full_(DOCA_ERROR_FULL,
-                     "the queue has its {} tasks; call doca_pe_progress, or see doca_rdma_set_{}_queue_size", queued,
-                     receives ? "recv" : "send");
+        return full_(DOCA_ERROR_FULL, "the queue has its {} tasks; call doca_pe_progress{}", queued,
+                     receives ? "" : ", or see doca_rdma_set_send_queue_size");
     }
     ++queued;
     return DOCA_SUCCESS;
@@ -35,7 +34,8 @@ void Rdma::complete_finished() {
 
 /// Tasks that the adapter has finished keep their results, where the engine would flush them.
 Status Rdma::check_stoppable() {
-    assistant_.stop();
+    progress_.stop();
+    const MutexLock lock(progress_);
     adapter_.close();
     complete_finished();
     stop_lingers_ = engine()->in_callback();
@@ -43,23 +43,47 @@ Status Rdma::check_stoppable() {
 }
 
 void Rdma::shut_down() {
-    assistant_.stop();
+    progress_.stop();
+    const MutexLock lock(progress_);
     adapter_.close();
     adapter_.finished = {};
 }
 
 bool Rdma::poll() {
     if (!running()) return std::exchange(stop_lingers_, false);
-    auto lock = assistant_.enter();
-    const bool worked = adapter_.advance() || !adapter_.finished.empty();
-    complete_finished();
-    // The program hears of a connection's tasks before it hears of its end.
-    if (adapter_.events.empty() || tasks().has_work()) return worked;
-    const Adapter::Event event = adapter_.events.front();
-    adapter_.events.pop_front();
-    lock.unlock();
+    Adapter::Event event{};
+    {
+        const MutexLock lock(progress_);
+        progress_.program_polls();
+        const bool worked = adapter_.advance() || !adapter_.finished.empty();
+        complete_finished();
+        // The program hears of a connection's tasks before it hears of its end.
+        if (adapter_.events.empty() || tasks().has_work()) return worked;
+        event = adapter_.events.front();
+        adapter_.events.pop_front();
+    }
     call_back(event);
     return true;
+}
+
+bool Rdma::arm_events() {
+    if (!running()) return stop_lingers_;
+    const MutexLock lock(progress_);
+    if (adapter_.has_news()) return true;
+    progress_.program_sleeps();
+    return false;
+}
+
+bool Rdma::advance() {
+    progress_.assert_held();
+    const bool worked = adapter_.advance();
+    if (adapter_.has_news()) wake();
+    return worked;
+}
+
+link::Deadline Rdma::next_deadline() const {
+    progress_.assert_held();
+    return adapter_.next_deadline();
 }
 
 void Rdma::call_back(const Adapter::Event& event) {

@@ -3,14 +3,15 @@
 
 #include "core/context.hpp"
 #include "core/task_pool.hpp"
-#include "rdma/assistant.hpp"
+#include "link/async_progress.hpp"
+#include "rdma/adapter.hpp"
 
 struct doca_rdma : softdpu::Handle<doca_rdma, softdpu::rdma::Rdma> {};
 
 namespace softdpu::rdma {
 
 /// The RDMA context: the program's side of the adapter.
-class Rdma final : public Context, public doca_rdma {
+class Rdma final : public Context, public doca_rdma, link::AsyncProgress::Client {
 public:
     static Status create(Device& device, doca_rdma*& made);
     static Rdma& of(const Connection& connection) { return static_cast<Rdma&>(connection.adapter().context()); }
@@ -19,7 +20,8 @@ public:
     template <class Body>
     Status with_adapter(Body&& body) {
         SOFTDPU_TRY(check_running());
-        const auto lock = assistant_.enter();
+        const MutexLock lock(progress_);
+        progress_.program_polls();
         const Status status = body(adapter_);
         if (adapter_.has_news()) wake();
         return status;
@@ -43,22 +45,26 @@ private:
     explicit Rdma(Device& device);
 
     bool needs_tasks() const override { return false; }
-    Status on_start() override { return assistant_.start(); }
+    Status on_start() override { return progress_.start(), DOCA_SUCCESS; }
     Status check_stoppable() override;
     void on_stop() override { shut_down(); }
     bool poll() override;
-    bool arm_events() override { return running() ? assistant_.hand_over() : stop_lingers_; }
+    bool arm_events() override;
     bool drained() const override { return !stop_lingers_; }
 
-    void complete_finished();
+    bool advance() override;
+    link::Deadline next_deadline() const override;
+
+    void complete_finished() SOFTDPU_REQUIRES(progress_);
     void call_back(const Adapter::Event& event);
 
     std::array<uint32_t, 2> queued_{};
     /// As on a card, a stop from a callback ends in a later step.
     bool stop_lingers_ = false;
     FailOnce full_;
-    Adapter adapter_{*this, properties};
-    Assistant assistant_{adapter_};
+    link::Poller poller_;
+    Adapter adapter_ SOFTDPU_GUARDED_BY(progress_){*this, properties, poller_};
+    link::AsyncProgress progress_{"softdpu-rdma", poller_, *this};
 };
 
 }  // namespace softdpu::rdma

@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
 // What a connection sends and takes once it has a channel.
-#include <unistd.h>
-
 #include <cstring>
 
-#include "link/transport.hpp"
 #include "rdma/adapter.hpp"
 
 namespace softdpu::rdma {
 namespace {
 
 /// What each retry for a missing receive is worth. A count of 7 has no end.
-constexpr int64_t kRetryMilliseconds = 20;
+constexpr std::chrono::milliseconds kRetryTime{20};
 constexpr uint8_t kEndlessRetries = 7;
 constexpr int kMessagesPerTurn = 16;
 
@@ -28,7 +25,7 @@ bool Connection::advance() {
         break_off(DOCA_ERROR_IO_FAILED);
         return true;
     }
-    send_reports();
+    acknowledge(false);
     const bool sent = send_work();
     if (!wire_.channel) return true;
     channel.flush();
@@ -46,14 +43,17 @@ Status Connection::take(link::Bytes message) {
     Frame frame;
     if (message.size() < sizeof(frame)) return fail_out_of_turn(frame);
     std::memcpy(&frame, message.data(), sizeof(frame));
-    if (frame.kind == Frame::kWelcome && state() == State::kJoining) {
+    if (frame.kind == Frame::kWelcome && state() == State::kJoining &&
+        message.size() == sizeof(frame) + sizeof(Greeting)) {
+        std::ranges::copy(message.last(sizeof(link::Token)), wire_.peer_process.begin());
         wire_.peer_permissions = frame.value;
         become_open();
         return DOCA_SUCCESS;
     }
-    if (state() != State::kOpen || frame.kind < Frame::kData || frame.kind > Frame::kTooLong)
+    if (state() != State::kOpen || frame.kind < Frame::kData || frame.kind > Frame::kClaimed)
         return fail_out_of_turn(frame);
-    return frame.kind == Frame::kData ? take_data(frame, message.subspan(sizeof(frame))) : take_report(frame);
+    const bool takes_receive = frame.kind == Frame::kData || frame.kind == Frame::kClaim;
+    return takes_receive ? take_data(frame, message.subspan(sizeof(frame))) : take_report(frame);
 }
 
 Status Connection::take_data(const Frame& frame, link::Bytes bytes) {
@@ -64,14 +64,15 @@ Status Connection::take_data(const Frame& frame, link::Bytes bytes) {
         if (frame.opcode > DOCA_RDMA_OPCODE_RECV_WRITE_WITH_IMM) return fail_out_of_turn(frame);
         wire_.filling = adapter_.take_receive();
         if (wire_.filling == nullptr) {
-            wire_.starved = wire_.not_ready_due = true;
+            wire_.starved = true;
+            report(Frame::kNotReady);
             adapter_.note_starved();
             return DOCA_SUCCESS;
         }
         Work& receive = *wire_.filling;
         receive.connection = this;
         if (has_bytes && frame.length > receive.length) {
-            send({.kind = Frame::kTooLong, .sequence = wire_.received, .length = receive.length});
+            report(Frame::kTooLong, receive.length);
             return fail(DOCA_ERROR_IO_FAILED, "a message of {} bytes came for a receive task with room for {}",
                         frame.length, receive.length);
         }
@@ -79,6 +80,7 @@ Status Connection::take_data(const Frame& frame, link::Bytes bytes) {
         receive.opcode = static_cast<doca_rdma_opcode>(frame.opcode);
         receive.immediate = frame.value;
     }
+    if (frame.kind == Frame::kClaim) return report(Frame::kClaimed), DOCA_SUCCESS;
     Work& receive = *wire_.filling;
     const size_t due = receive.opcode != DOCA_RDMA_OPCODE_RECV_WRITE_WITH_IMM ? receive.length : 0;
     if (frame.offset != receive.moved || bytes.size() > due - receive.moved) return fail_out_of_turn(frame);
@@ -101,6 +103,7 @@ Status Connection::take_report(const Frame& frame) {
         return fail(DOCA_ERROR_IO_FAILED, "the message has {} bytes, and the peer's receive task has room for {}",
                     wire_.outbox.front()->length, frame.length);
     }
+    wire_.claim = frame.kind == Frame::kClaimed ? Wire::Claim::kGranted : Wire::Claim::kNone;
     wire_.paused = frame.kind == Frame::kNotReady;
     if (!wire_.paused) return DOCA_SUCCESS;
     for (Work* work = wire_.outbox.front(); work != nullptr; work = IntrusiveQueue<Work>::after(*work)) {
@@ -111,55 +114,55 @@ Status Connection::take_report(const Frame& frame) {
     wire_.sent = wire_.acknowledged;
     const uint8_t retries = adapter_.properties().rnr_retry_count;
     if (retries == 0) return fail(DOCA_ERROR_IO_FAILED, "the peer had no receive task, and rnr_retry_count is 0");
-    if (retries != kEndlessRetries) set_deadline(retries * kRetryMilliseconds);
+    if (retries != kEndlessRetries) set_deadline(retries * kRetryTime);
     return DOCA_SUCCESS;
 }
 
 void Connection::offer_receive() {
     if (state() != State::kOpen || !std::exchange(wire_.starved, false)) return;
-    wire_.ready_due = true;
-    send_reports();
+    report(Frame::kReady);
 }
 
 bool Connection::send(const Frame& frame, link::Bytes body) const {
     return wire_.channel->send(link::bytes_of(frame), body) == DOCA_SUCCESS;
 }
 
-void Connection::send_reports() {
-    if (wire_.greeting_due) {
-        const Greeting greeting{wire_.peer, wire_.own};
-        if (!send({.kind = *wire_.greeting_due, .value = adapter_.properties().permissions}, link::bytes_of(greeting)))
-            return;
-        wire_.greeting_due.reset();
-    }
-    const auto report = [this](Frame::Kind kind) {
-        const bool sent = send({.kind = kind, .sequence = wire_.received});
-        if (sent) wire_.reported = wire_.received;
-        return sent;
-    };
-    if (wire_.not_ready_due && !report(Frame::kNotReady)) return;
-    wire_.not_ready_due = false;
-    if (wire_.ready_due && !report(Frame::kReady)) return;
-    wire_.ready_due = false;
-    if (wire_.reported != wire_.received) report(Frame::kAck);
+void Connection::greet(Frame::Kind kind) {
+    const Greeting greeting{wire_.peer, wire_.own, link::process_token()};
+    wire_.channel->post(link::bytes_of(Frame{.kind = kind, .value = adapter_.properties().permissions}),
+                        link::bytes_of(greeting));
 }
 
-void Connection::send_last_reports() {
-    if (state() != State::kOpen) return;
-    for (const link::Deadline deadline = link::in(link::kLinger);; ::usleep(200)) {
-        send_reports();
-        const bool is_out = wire_.reported == wire_.received && wire_.channel->flush();
-        if (is_out || wire_.channel->peer_gone() || link::in({}) > deadline) return;
+void Connection::report(Frame::Kind kind, uint64_t length) {
+    wire_.channel->post(link::bytes_of(Frame{.kind = kind, .sequence = wire_.received, .length = length}));
+    wire_.reported = wire_.received;
+}
+
+void Connection::acknowledge(bool last) {
+    if (state() != State::kOpen || wire_.reported == wire_.received) return;
+    if (last) return report(Frame::kAck);
+    if (send({.kind = Frame::kAck, .sequence = wire_.received})) wire_.reported = wire_.received;
+}
+
+/// A write whose retries may run out must change nothing if they do. Others need not pay for the round trip.
+bool Connection::has_claimed_receive(const Work& work) {
+    if (work.op != Op::kWriteImm || adapter_.properties().rnr_retry_count == kEndlessRetries) return true;
+    if (wire_.claim == Wire::Claim::kNone &&
+        send({Frame::kClaim, wire_.sent, work.immediate, static_cast<uint32_t>(work.op), work.length, 0})) {
+        wire_.claim = Wire::Claim::kSent;
     }
+    if (wire_.claim != Wire::Claim::kGranted) return false;
+    wire_.claim = Wire::Claim::kNone;
+    return true;
 }
 
 bool Connection::send_work() {
     bool worked = false;
-    for (; state() == State::kOpen && wire_.unsent != nullptr && !wire_.paused && !wire_.greeting_due; worked = true) {
+    for (; state() == State::kOpen && wire_.unsent != nullptr && !wire_.paused; worked = true) {
         Work& work = *wire_.unsent;
         if (!work.accessed) {
             // It must not overtake a message, nor happen at all if that fails.
-            if (&work != wire_.outbox.front() || wire_.channel->peer_gone()) break;
+            if (&work != wire_.outbox.front() || wire_.channel->peer_gone() || !has_claimed_receive(work)) break;
             if (const Status status = work.access(wire_.peer_permissions); status != DOCA_SUCCESS) {
                 break_off(status == DOCA_ERROR_TIME_OUT ? DOCA_ERROR_IO_FAILED : status);
                 return true;

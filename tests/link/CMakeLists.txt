@@ -1,5 +1,8 @@
 softdpu_add_test(link_test LABELS threaded LIBRARIES softdpu_runtime SOURCES
     channel_test.cpp memory_test.cpp trust_test.cpp)
+if(SOFTDPU_TLS)
+    add_dependencies(softdpu_test_support softdpu_link_tls)
+endif()
 if(SOFTDPU_UCX)
     add_dependencies(softdpu_test_support softdpu_link_ucx)
 endif()

@@ -34,7 +34,8 @@ void fuzz_request(Bytes bytes) {
     Request request{};
     if (bytes.size() < sizeof(request)) return;
     std::memcpy(&request, bytes.data(), sizeof(request));
-    if (request.operation == Request::kAttach || check_access(request, {4096, 100, kRead, 0, 0}) != DOCA_SUCCESS)
+    if (request.operation == Request::kAttach || request.operation >= Request::kDelegate ||
+        check_access(request, {4096, 100, kRead, 0}) != DOCA_SUCCESS)
         return;
     require(request.operation != Request::kWriteRange && request.offset <= 100 &&
             request.length <= 100 - request.offset);

@@ -24,14 +24,14 @@ TEST_F(Trust, BadOpeningsAreRefusedWithAReason) {
     const auto with = [&](size_t at, char byte) { return hello("service", "shm").replace(at, 1, 1, byte); };
     const std::pair<std::string, const char*> cases[] = {
         {"GET / HTTP/1.1\r\n", "does not speak"},
-        {with(4, 9), "version 9, and this side version 1"},
+        {with(4, 9), "version 9, and this side version 2"},
         {with(6, 99), "type 99"},
         {with(11, 1), "the limit is 32768"},
         {with(12, 100), "malformed"},
         {hello("other", "shm"), "asked for 'other'"},
         {hello("service", "../x"), "no transport '../x'"},
         {hello("service", "shm"), "no sealed memory"},
-        {link::Frame{link::FrameType::kHandoff, {}}.encode(), "out of turn"},
+        {link::Frame{link::FrameType::kHandoff, {""}}.encode(), "out of turn"},
     };
     for (const auto& [bytes, hint] : cases) {
         link::Socket socket;
@@ -41,7 +41,8 @@ TEST_F(Trust, BadOpeningsAreRefusedWithAReason) {
         EXPECT_THAT(take_log(), testing::ElementsAre(testing::HasSubstr(hint)));
         link::Frame reply;
         link::FrameReader reader;
-        reader.read(socket, reply);
+        link::Stream stream(std::move(socket));
+        reader.read(stream, reply);
         EXPECT_THAT(reader.problem, testing::HasSubstr("it refused"));
     }
     std::unique_ptr<link::Channel> good;

@@ -25,7 +25,7 @@ doca_error_t doca_comm_channel_ep_disconnect(doca_comm_channel_ep_t* ep, doca_co
 doca_error_t doca_comm_channel_ep_destroy(doca_comm_channel_ep_t* ep) {
     return api(NON_NULL(), [&] {
         if (ep == nullptr) return fail(DOCA_ERROR_NOT_CONNECTED, "ep is null");
-        delete &self(ep);
+        self(ep).destroy();
         return DOCA_SUCCESS;
     });
 }

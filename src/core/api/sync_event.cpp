@@ -256,7 +256,7 @@ doca_error_t doca_sync_event_cap_is_export_to_remote_net_supported(const doca_de
 }
 
 doca_error_t doca_sync_event_add_publisher_location_remote_net(doca_sync_event* event) {
-    return api(NON_NULL(event), [&] { return self(event).add_location(Event::Role::kPublisher, nullptr); });
+    return api(NON_NULL(event), [&] { return self(event).add_net_publisher(); });
 }
 
 doca_error_t doca_sync_event_export_to_remote_net(doca_sync_event* event, const uint8_t** descriptor, size_t* size) {

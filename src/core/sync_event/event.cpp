@@ -66,6 +66,12 @@ Status Event::add_location(Role role, Device* device) {
     return DOCA_SUCCESS;
 }
 
+Status Event::add_net_publisher() {
+    SOFTDPU_TRY(add_location(Role::kPublisher, nullptr));
+    has_net_publisher_ = true;
+    return DOCA_SUCCESS;
+}
+
 Status Event::keep_value_at(void* address) {
     SOFTDPU_TRY(check_configurable());
     if (reinterpret_cast<uintptr_t>(address) % sizeof(uint64_t) != 0)
@@ -111,6 +117,7 @@ Status Event::open_word() {
 }
 
 void Event::close_word() {
+    const MutexLock lock(mutex_);
     spare_watches_.clear();
     net_descriptor_.clear();
     word_ = nullptr;
@@ -180,6 +187,10 @@ Status Event::export_net(link::Bytes& descriptor) {
     if (remote_ != nullptr) return fail(DOCA_ERROR_NOT_PERMITTED, "the sync event is imported; it cannot be exported");
     SOFTDPU_TRY(check_started());
     SOFTDPU_TRY(device().require(Cap::kRdma));
+    if (!has_net_publisher_) {
+        return fail(DOCA_ERROR_NOT_PERMITTED,
+                    "the sync event needs doca_sync_event_add_publisher_location_remote_net before its start");
+    }
     if (net_descriptor_.empty()) {
         link::Route route;
         SOFTDPU_TRY(link::Route::own(route));
@@ -200,26 +211,30 @@ Status Event::wait(const Condition& condition) {
     if (state() == DOCA_CTX_STATE_STOPPING) return check_running();
     const WaitingThread counted(waiting_threads_);
     std::list<std::unique_ptr<Watch>> mine;
-    std::unique_lock lock(mutex_);
-    if (!spare_watches_.empty()) mine.splice(mine.end(), spare_watches_, spare_watches_.begin());
-    lock.unlock();
+    if (const MutexLock lock(mutex_); !spare_watches_.empty())
+        mine.splice(mine.end(), spare_watches_, spare_watches_.begin());
     if (mine.empty()) SOFTDPU_TRY(word_->watch(mine.emplace_back()));
     const Status status = mine.front()->wait(condition);
-    lock.lock();
+    const MutexLock lock(mutex_);
     spare_watches_.splice(spare_watches_.end(), mine);
     return status;
 }
 
 void Event::begin_wait(WaitTask& task) {
-    waits_.push(task);
+    watch_->set_waited_on(true);
     watch_->changed();
-    look();
+    look(&task);
 }
 
-void Event::look() {
+void Event::look(WaitTask* newcomer) {
     uint64_t value = 0;
     const Status status = watch_->read(value);
+    for (const uint64_t passed : watch_->passed) {
+        if (status == DOCA_SUCCESS) end_waits(status, passed);
+    }
+    if (newcomer != nullptr) waits_.push(*newcomer);
     end_waits(status, value);
+    watch_->set_waited_on(!waits_.empty());
     // An engine that is armed has not armed the watch, or the watch has used up its notice.
     wake();
 }

@@ -25,6 +25,7 @@ public:
 
     /// Without a device, the location is across PCI or the network.
     Status add_location(Role role, Device* device);
+    Status add_net_publisher();
     Status keep_value_at(void* address);
     Status keep_value_in(const Buf& buf);
 
@@ -61,10 +62,12 @@ private:
     Status open_word();
     void close_word();
     Status watch_for_tasks();
-    void look();
+    /// `newcomer` joins the waits, but not for the values that have passed.
+    void look(WaitTask* newcomer = nullptr);
 
     bool has_publisher_ = false;
     bool has_subscriber_ = false;
+    bool has_net_publisher_ = false;
     std::list<Use<Device>> other_devices_;
     uint64_t own_value_ = 0;
     uint64_t* storage_ = &own_value_;
@@ -80,8 +83,8 @@ private:
     IntrusiveQueue<WaitTask> waits_;
 
     // For blocking waits.
-    std::mutex mutex_;
-    std::list<std::unique_ptr<Watch>> spare_watches_;
+    Mutex mutex_;
+    std::list<std::unique_ptr<Watch>> spare_watches_ SOFTDPU_GUARDED_BY(mutex_);
     std::atomic<uint32_t> waiting_threads_{0};
 };
 

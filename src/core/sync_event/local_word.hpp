@@ -2,14 +2,13 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <vector>
 
 #include "core/sync_event/word.hpp"
 
 namespace softdpu::sync_event {
 
-/// A word in this process. A change locks and enters the kernel only if somebody sleeps on it, or it is exported.
+/// A word in this process. A change locks only if somebody waits for it, or it is exported.
 class LocalWord final : public Word {
 public:
     /// `exposed` says that the program can write to `storage` itself.
@@ -25,13 +24,13 @@ private:
     class Sleeper;
 
     uint64_t load() const { return std::atomic_ref(storage_).load(); }
-    void wake_sleepers();
+    void tell_sleepers(uint64_t value);
 
     uint64_t& storage_;
     bool exposed_;
-    std::mutex mutex_;
-    std::vector<Sleeper*> sleepers_;
-    std::atomic<bool> any_armed_{false};
+    Mutex mutex_;
+    std::vector<Sleeper*> sleepers_ SOFTDPU_GUARDED_BY(mutex_);  // Those that are waited on.
+    std::atomic<bool> any_sleeper_{false};
     std::atomic<link::Export*> shared_{nullptr};
     std::unique_ptr<link::Export> export_;  // Last, since its thread uses the others.
 };

@@ -1,54 +1,63 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "core/sync_event/remote_word.hpp"
 
+#include <sched.h>
+
 #include <cstring>
-#include <optional>
 
 #include "base/log.hpp"
 #include "core/export_label.hpp"
+#include "link/socket.hpp"
 
 namespace softdpu::sync_event {
 namespace {
 
-/// The export has gone, but its last value may still be on the way.
-constexpr std::chrono::milliseconds kPatienceForLastValue{200};
-
-/// A value that the channel carries may be older than this process's own last update, so it only prompts a fresh load.
-/// The exception is the last one: an exporter may signal and leave at once.
+/// A value that the channel carries may be older than this process's own last update, so a read asks for a fresh one.
+/// The last one counts without that: an exporter may signal and leave at once.
 class ChannelWatch final : public Watch {
 public:
-    ChannelWatch(Word& word, std::unique_ptr<link::Channel> changes) : word_(word), changes_(std::move(changes)) {
+    explicit ChannelWatch(std::unique_ptr<link::Channel> changes) : changes_(std::move(changes)) {
         poller_.add(*changes_);
     }
 
     /// The first value shows that the exporter knows of this watch, and will not leave without telling it.
     Status confirm() {
-        await(link::kAccessTimeout, [this] { return carried_.has_value(); });
-        return carried_ ? DOCA_SUCCESS : fail(DOCA_ERROR_IO_FAILED, "the sync event's exporter does not answer");
+        SOFTDPU_TRY(await([this] { return !carried_.empty(); }));
+        return !carried_.empty() ? DOCA_SUCCESS : fail_gone();
     }
 
     Status read(uint64_t& value) override {
         if (changes_ != nullptr) {
-            const Status loaded = word_.apply(link::Atomic::kLoad, 0, value);
-            if (loaded == DOCA_SUCCESS) carried_.reset();
-            if (loaded != DOCA_ERROR_IO_FAILED) return loaded;
-            await(kPatienceForLastValue, [] { return false; });
-            if (!carried_) return loaded;
+            ++answers_due_;
+            changes_->post({});
+            SOFTDPU_TRY(await([this] { return answers_due_ == 0; }));
         }
-        if (!carried_) return fail(DOCA_ERROR_IO_FAILED, "the sync event's exporter has stopped it, or has gone");
-        value = *std::exchange(carried_, std::nullopt);
-        end_is_news_ = true;
+        if (carried_.empty()) return fail_gone();
+        passed.clear();
+        passed.swap(carried_);
+        value = passed.back();
+        end_is_news_ = changes_ == nullptr;
         return DOCA_SUCCESS;
     }
 
 private:
+    static Status fail_gone() {
+        return fail(DOCA_ERROR_IO_FAILED, "the sync event's exporter has stopped it, or has gone");
+    }
+
+    /// Stops at the last answer, so that a stream of updates cannot keep it here.
     bool take_notice() override {
         bool news = std::exchange(end_is_news_, false);
         if (poller_.refresh() == 0 || changes_ == nullptr) return news;
-        for (; const auto message = changes_->peek(); changes_->pop()) {
-            if (message->size() == sizeof(uint64_t))
-                std::memcpy(&carried_.emplace(), message->data(), sizeof(uint64_t));
+        for (size_t n = 0; n < link::kMostUnreadValues; ++n) {
+            const auto message = changes_->peek();
+            if (!message) break;
+            const size_t size = message->size();
+            if (carried_.size() > 2 * link::kMostUnreadValues) carried_.pop_back();
+            if (size >= sizeof(uint64_t)) std::memcpy(&carried_.emplace_back(), message->data(), sizeof(uint64_t));
+            changes_->pop();
             news = true;
+            if (size > sizeof(uint64_t) && answers_due_ > 0 && --answers_due_ == 0) return true;
         }
         changes_->flush();
         if (!changes_->has_ended()) return news;
@@ -58,19 +67,25 @@ private:
     bool arm_notice() override { return poller_.arm() || end_is_news_; }
     int fd() const override { return poller_.fd(); }
 
+    /// Also ends with the channel. Spins for about as long as an answer takes, and then sleeps.
     template <class Done>
-    void await(std::chrono::milliseconds most, Done&& done) {
-        const auto deadline = std::chrono::steady_clock::now() + most;
+    Status await(Done&& done) {
+        const link::Deadline start = RunClock::now();
         for (take_notice(); changes_ != nullptr && !done(); take_notice()) {
-            if (std::chrono::steady_clock::now() > deadline) return changes_.reset();
-            poller_.wait(kPatienceForLastValue);
+            const auto waited = RunClock::now() - start;
+            if (waited > link::kAccessTimeout) {
+                return fail(DOCA_ERROR_TIME_OUT, "the sync event's exporter has not answered for {} seconds",
+                            link::kAccessTimeout.count());
+            }
+            waited < std::chrono::microseconds(200) ? void(::sched_yield()) : poller_.wait(link::kAccessTimeout);
         }
+        return DOCA_SUCCESS;
     }
 
-    Word& word_;
     link::Poller poller_;
     std::unique_ptr<link::Channel> changes_;
-    std::optional<uint64_t> carried_;  // The latest since the last load.
+    std::vector<uint64_t> carried_;  // Since the last read.
+    uint32_t answers_due_ = 0;
     bool end_is_news_ = false;
 };
 
@@ -88,9 +103,9 @@ Status RemoteWord::open(link::Bytes descriptor, std::unique_ptr<RemoteWord>& mad
 Status RemoteWord::watch(std::unique_ptr<Watch>& made) {
     std::unique_ptr<link::Channel> changes;
     SOFTDPU_TRY(import_->watch(0, changes));
-    auto watch = std::make_unique<ChannelWatch>(*this, std::move(changes));
+    auto watch = std::make_unique<ChannelWatch>(std::move(changes));
     SOFTDPU_TRY(watch->confirm());
-    if (import_->label() == kExposedSyncEventLabel) SOFTDPU_TRY(watch->start_ticking());
+    if (import_->label() == kExposedSyncEventLabel) watch->start_ticking();
     made = std::move(watch);
     return DOCA_SUCCESS;
 }

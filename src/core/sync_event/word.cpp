@@ -4,16 +4,12 @@
 #include <poll.h>
 #include <sys/timerfd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/log.hpp"
 
 namespace softdpu::sync_event {
-
-Status Watch::start_ticking() {
-    timer_.reset(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
-    return timer_ ? DOCA_SUCCESS : fail_system("timerfd_create");
-}
 
 /// Also makes the timer unreadable. A delay of 0 stops it.
 void Watch::set_timer(std::chrono::nanoseconds delay) const {
@@ -40,11 +36,15 @@ Status Watch::wait(const Condition& condition) {
     // About the cost of sleeping and being woken.
     constexpr std::chrono::microseconds kSpin{20};
     const auto sleep_from = std::chrono::steady_clock::now() + kSpin;
+    const auto end_waiting = [](Watch* watch) { watch->set_waited_on(false); };
+    const std::unique_ptr<Watch, decltype(end_waiting)> waiting(this, end_waiting);
+    const auto satisfies = [&](uint64_t value) { return condition.holds(value); };
+    set_waited_on(true);
     changed();
-    while (true) {
+    for (bool first = true;; first = false) {
         uint64_t value = 0;
         SOFTDPU_TRY(read(value));
-        if (condition.holds(value)) return DOCA_SUCCESS;
+        if (satisfies(value) || (!first && std::ranges::any_of(passed, satisfies))) return DOCA_SUCCESS;
         while (!changed()) {
             if (std::chrono::steady_clock::now() < sleep_from || arm()) continue;
             pollfd interests[] = {{fd(), POLLIN, 0}, {timer_.get(), POLLIN, 0}};

@@ -5,8 +5,9 @@
 #include <array>
 #include <chrono>
 #include <memory>
+#include <vector>
 
-#include "base/file_descriptor.hpp"
+#include "base/private_descriptor.hpp"
 #include "link/memory.hpp"
 
 namespace softdpu::sync_event {
@@ -33,10 +34,13 @@ public:
     virtual ~Watch() = default;
 
     /// For a word that can change without notice: makes `changed` true every kTick as well.
-    Status start_ticking();
+    void start_ticking() { timer_ = PrivateDescriptor::make_timer(); }
 
     /// The present value. Once the word has gone, its last value if that is news, and then IO_FAILED.
+    /// Also sets `passed`.
     virtual Status read(uint64_t& value) = 0;
+    /// Whether somebody waits, and so needs `passed`.
+    virtual void set_waited_on(bool /*waited_on*/) {}
     /// Whether another `read` is worth while. Takes back what made the descriptors readable.
     bool changed();
     /// Before sleeping: returns whether there is a change already. If not, one makes a descriptor readable.
@@ -47,6 +51,9 @@ public:
     /// Sleeps until the condition holds.
     Status wait(const Condition& condition);
 
+    /// The values that updates gave the word between the last two reads, so that a wait misses none.
+    std::vector<uint64_t> passed;
+
 private:
     static constexpr std::chrono::milliseconds kTick{1};
 
@@ -56,7 +63,7 @@ private:
 
     void set_timer(std::chrono::nanoseconds delay) const;
 
-    FileDescriptor timer_;
+    PrivateDescriptor timer_;
     bool timer_set_ = false;
     std::chrono::steady_clock::time_point next_tick_;
 };

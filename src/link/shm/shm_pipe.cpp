@@ -11,7 +11,7 @@ namespace softdpu::link {
 namespace {
 
 struct SharedArea {
-    alignas(kCacheLine) uint8_t line[kCacheLine];
+    alignas(kCacheLine) uint8_t users[kSharedAreaSize];
     Ring rings[2];
 };
 
@@ -46,7 +46,7 @@ public:
         return writer_.has_room(refused_size_);
     }
 
-    void* shared_line() override { return area_.line; }
+    void* shared_area() override { return area_.users; }
 
 private:
     void wake(std::atomic<bool>& sleeps) const {

@@ -5,27 +5,45 @@
 #include <netdb.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/statvfs.h>
 #include <sys/timerfd.h>
 #include <ucp/api/ucp.h>
 #include <unistd.h>
 
 #include <map>
-#include <mutex>
 
+#include "base/file_descriptor.hpp"
+#include "base/instrumentation.hpp"
+#include "base/life_cycle.hpp"
 #include "base/log.hpp"
 #include "base/thread.hpp"
 #include "link/hash.hpp"
 #include "link/ring.hpp"
 #include "link/shared_pages.hpp"
 #include "link/token.hpp"
+#include "link/ucx/transport_setting.hpp"
 
 namespace softdpu::link {
 namespace {
 
 Status check(ucs_status_t status, const char* call) {
     if (status == UCS_OK) return DOCA_SUCCESS;
+    constexpr uint64_t kSpacePerWorker = 8 << 20;
+    if (struct statvfs facts{};
+        ::statvfs("/dev/shm", &facts) == 0 && facts.f_bavail * facts.f_frsize < kSpacePerWorker) {
+        return fail(DOCA_ERROR_NO_MEMORY,
+                    "UCX's {} failed, and /dev/shm has only {} KiB free; enlarge it, or use SOFTDPU_TRANSPORT=shm",
+                    call, facts.f_bavail * facts.f_frsize >> 10);
+    }
     return fail(DOCA_ERROR_DRIVER, "UCX's {} failed: {}", call, ucs_status_string(status));
 }
+
+/// UCX does not survive a fork: its thread is gone, and its descriptors are the parent's.
+constinit std::atomic<int64_t> depth_of_first_use{-1};
+bool is_usable() { return depth_of_first_use == -1 || depth_of_first_use == fork_depth; }
+
+/// This module ends before UCX does.
+[[gnu::destructor]] void stop_using_ucx() { Hook::run_all(Moment::kExitEnds); }
 
 std::string checksum_of(std::string_view bytes) { return fmt::format("{:016x}", hash_of(bytes)); }
 
@@ -52,11 +70,12 @@ std::string interface_of(int socket) {
 /// Unless the user says otherwise, UCX listens only where the control connection already goes. Contexts are never
 /// freed.
 Status context_for(const Meeting& meeting, ucp_context_h& context) {
-    static std::mutex mutex;
-    static auto& contexts = *new std::map<std::pair<pid_t, std::string>, ucp_context_h>;
+    depth_of_first_use = fork_depth;
+    static Mutex mutex;
+    static auto& contexts = *new std::map<std::string, ucp_context_h>;
     const std::string interface = meeting.remote ? interface_of(meeting.control) : "";
-    const std::lock_guard lock(mutex);
-    ucp_context_h& known = contexts[{::getpid(), interface}];
+    const MutexLock lock(mutex);
+    ucp_context_h& known = contexts[interface];
     if (known == nullptr) {
         ucp_config_t* config = nullptr;
         SOFTDPU_TRY(check(ucp_config_read(nullptr, nullptr, &config), "ucp_config_read"));
@@ -67,8 +86,15 @@ Status context_for(const Meeting& meeting, ucp_context_h& context) {
         const char* usual = meeting.remote ? "^sm" : "sm,self";
         ucp_config_modify(config, "TLS", chosen.empty() ? usual : chosen.c_str());
         if (meeting.remote || !chosen.empty()) prefer("NET_DEVICES", meeting.remote ? interface : "lo");
-        if (meeting.remote) ucp_config_modify(config, "CONN_NB", "y");  // Or TCP blocks in connect.
-        ucp_config_modify(config, "MAX_EAGER_RAILS", "1");              // Several could reorder messages.
+        if (meeting.remote) {
+            prefer_transport_setting(config, "TCP", "CONN_NB", "y");  // Or TCP blocks in connect.
+            // The kernels then hold all that there is credit for, and a message that UCX has taken outlives its sender.
+            for (const char* buffer : {"SNDBUF", "RCVBUF"}) prefer_transport_setting(config, "TCP", buffer, "512k");
+        } else if (chosen.empty()) {
+            // Just over what the queue holds. The usual 512 take 4 MiB of /dev/shm for each end.
+            prefer_transport_setting(config, "MM", "RX_BUFS_GROW", "72");
+        }
+        ucp_config_modify(config, "MAX_EAGER_RAILS", "1");  // Several could reorder messages.
         ucp_params_t params{};
         params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED;
         params.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
@@ -84,8 +110,7 @@ Status context_for(const Meeting& meeting, ucp_context_h& context) {
 
 class UcxPipe final : public Pipe {
 public:
-    UcxPipe(const Meeting& meeting, bool answers)
-        : answers_(answers), remote_(meeting.remote), control_(meeting.control) {
+    explicit UcxPipe(const Meeting& meeting) : remote_(meeting.remote), control_(meeting.control) {
         std::memcpy(&own_secret_, random_token().data(), 8);
     }
 
@@ -100,6 +125,9 @@ public:
 
     /// Leaves this side's secret and address in `words`.
     Status open(const Meeting& meeting, std::string& words) {
+        constexpr size_t kDescriptorsPerWorker = 24;  // UCX misreports a lack of them, or aborts.
+        SOFTDPU_TRY(require_descriptors(kDescriptorsPerWorker, "starting a UCX worker"));
+        const UndefinedBytesAllowed allowed;
         ucp_context_h context = nullptr;
         SOFTDPU_TRY(context_for(meeting, context));
         ucp_worker_params_t params{};
@@ -108,7 +136,6 @@ public:
         const SignalsBlocked blocked;  // UCX may start a thread, which must not take the program's signals.
         SOFTDPU_TRY(check(ucp_worker_create(context, &params, &worker_), "ucp_worker_create"));
         SOFTDPU_TRY(check(ucp_worker_get_efd(worker_, &worker_fd_), "ucp_worker_get_efd"));
-        if (!timer_) return fail_system("timerfd_create");
 
         ucp_am_handler_param_t handler{};
         handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
@@ -124,6 +151,7 @@ public:
         words.assign(reinterpret_cast<const char*>(&own_secret_), sizeof(own_secret_));
         words.append(reinterpret_cast<const char*>(address), size);
         ucp_worker_release_address(worker_, address);
+        mark_remotely_written(words.data(), words.size());  // An address has padding.
         words += checksum_of(words);
         return DOCA_SUCCESS;
     }
@@ -133,6 +161,9 @@ public:
         if (words.size() <= 2 * sizeof(Header) || !words.ends_with(checksum_of(words.substr(0, words.size() - 16)))) {
             return fail(DOCA_ERROR_CONNECTION_ABORTED, "the peer's UCX address is damaged");
         }
+        // A peer that has left took its transport's resources with it.
+        if (await(control_, POLLRDHUP, {})) return DOCA_ERROR_CONNECTION_RESET;
+        const UndefinedBytesAllowed allowed;
         std::memcpy(&message_header_.secret, words.data(), sizeof(own_secret_));
         credit_header_.secret = message_header_.secret;
         ucp_ep_params_t params{};
@@ -142,28 +173,27 @@ public:
             params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
             params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
             params.err_handler = {
-                [](void* self, ucp_ep_h, ucs_status_t) { static_cast<Pipe*>(self)->peer_gone = true; },
-                static_cast<Pipe*>(this)};
+                [](void* self, ucp_ep_h, ucs_status_t) { static_cast<UcxPipe*>(self)->note_failure(); }, this};
         }
         const ucs_status_t status = ucp_ep_create(worker_, &params, &endpoint_);
         if (status != UCS_OK && await(control_, POLLRDHUP, {})) return DOCA_ERROR_CONNECTION_RESET;
         SOFTDPU_TRY(check(status, "ucp_ep_create"));
-        if (!answers_ || !remote_) grant();
+        // UCX wires an endpoint up in stages, each at the first message that needs it, and each with the help of the
+        // peer's program. A message of several fragments needs them all, so the first credit is padded to one.
+        constexpr size_t kSeveralFragments = 20000;
+        std::fill_n(stage_.get(), kSeveralFragments, 0);
+        credit_header_.credit = kWindow;
+        credit_request_ = post(credit_header_, kSeveralFragments);
         return DOCA_SUCCESS;
     }
 
-    /// UCX wires an endpoint up at its first message, for which both programs must run. The first credit is that
-    /// message. Between machines the answering side sends its own in reply, so that the other is never open while this
-    /// one still needs progress.
-    bool ready() override {
-        const auto wired = [this] {
-            if (credit_ == 0) return false;
-            grant();
-            return credit_request_ == nullptr;
-        };
-        while (!wired() && !peer_gone && arm_worker()) {
+    bool has_handshake() const override { return true; }
+
+    Status handshake() override {
+        while (!failed_ && arm_worker()) {
         }
-        return wired();
+        if (credit_ > 0 && credit_request_ == nullptr) return DOCA_SUCCESS;
+        return failed_ ? DOCA_ERROR_CONNECTION_RESET : DOCA_ERROR_AGAIN;
     }
 
     Status send(Bytes head, Bytes body) override {
@@ -190,13 +220,16 @@ public:
 
     void pop() override {
         owed_ += reader_.pop();
+        // Sending to a peer that has died would make UCX drop what it has yet to read from it.
+        while (remote_ && owed_ >= kWindow / 4 && progress()) {
+        }
         grant();
     }
 
-    /// The last messages may be a little behind the closing of the control socket.
+    /// Between machines, the last messages may be behind the closing of the control socket.
     bool exhausted() override {
-        if (gone_at_ == 0) gone_at_ = coarse_milliseconds();
-        if (coarse_milliseconds() - gone_at_ < (remote_ ? kGraceMilliseconds : 0)) return wake_soon(), false;
+        if (std::exchange(heard_, false)) quiet_until_ = in(kLinger);
+        if (remote_ && !failed_ && RunClock::now() < quiet_until_) return wake_soon(), false;
         while (progress()) {
         }
         return !reader_.peek(violation);
@@ -205,9 +238,9 @@ public:
     bool arm_for_message() override { return arm_worker() || reader_.peek(violation); }
     bool arm_for_room() override { return arm_worker() || (message_request_ == nullptr && wanted_credit_ <= credit_); }
     std::vector<int> descriptors() const override { return {worker_fd_, timer_.get()}; }
-    void* shared_line() override { return line.get(); }
+    void* shared_area() override { return area.get(); }
 
-    SharedPages line;
+    SharedPages area;
 
 private:
     /// With credit 0, a message follows.
@@ -217,7 +250,6 @@ private:
     };
     /// What the ring holds for sure, wherever it wraps.
     static constexpr size_t kWindow = Ring::kSize - Ring::record_size(kMaxMessage) - kCacheLine;
-    static constexpr int64_t kGraceMilliseconds = kLinger.count();
 
     static Ring& map_ring() {
         void* pages = ::mmap(nullptr, sizeof(Ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -230,6 +262,7 @@ private:
         Header header{};
         if (head_size == sizeof(header)) std::memcpy(&header, head, sizeof(header));
         if (header.secret != pipe.own_secret_) return UCS_OK;
+        pipe.heard_ = true;
         pipe.credit_ += header.credit;
         if (header.credit == 0 && ((param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0 || size > kMaxMessage ||
                                    !pipe.writer_.push({}, {static_cast<uint8_t*>(data), size}))) {
@@ -238,24 +271,29 @@ private:
         return UCS_OK;
     }
 
+    void note_failure() { peer_gone = failed_ = true; }
+
     void* post(const Header& header, size_t size) {
+        const UndefinedBytesAllowed allowed;
         ucp_request_param_t param;
         param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_MEMORY_TYPE;
         param.flags = UCP_AM_SEND_FLAG_EAGER;
         param.memory_type = UCS_MEMORY_TYPE_HOST;
         void* request = ucp_am_send_nbx(endpoint_, 0, &header, sizeof(header), stage_.get(), size, &param);
-        if (UCS_PTR_IS_ERR(request)) peer_gone = true;
+        if (UCS_PTR_IS_ERR(request)) note_failure();
         return UCS_PTR_IS_PTR(request) ? request : nullptr;
     }
 
     void grant() {
-        if (owed_ < kWindow / 4 || credit_request_ != nullptr || peer_gone) return;
+        // On another machine, a peer that has closed the control socket may still be sending its last messages.
+        if (owed_ < kWindow / 4 || credit_request_ != nullptr || (remote_ ? failed_ : peer_gone)) return;
         credit_header_.credit = std::exchange(owed_, 0);
         credit_request_ = post(credit_header_, 0);
     }
 
     bool progress() {
         if (cut_off) return false;  // UCX would try to connect again.
+        const UndefinedBytesAllowed allowed;
         bool moved = ucp_worker_progress(worker_) != 0;
         for (void** request : {&message_request_, &credit_request_}) {
             if (*request == nullptr || ucp_request_check_status(*request) == UCS_INPROGRESS) continue;
@@ -283,9 +321,8 @@ private:
 
     void finish(void* request) {
         if (!UCS_PTR_IS_PTR(request)) return;
-        const int64_t start = coarse_milliseconds();
-        while (ucp_request_check_status(request) == UCS_INPROGRESS &&
-               coarse_milliseconds() - start < kGraceMilliseconds) {
+        const Deadline deadline = in(kLinger);
+        while (ucp_request_check_status(request) == UCS_INPROGRESS && RunClock::now() < deadline) {
             if (!progress()) ::sched_yield();
         }
         ucp_request_free(request);
@@ -297,19 +334,20 @@ private:
         if (!peer_gone) finish(ucp_ep_flush_nbx(endpoint_, &param));
         param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
         param.flags = UCP_EP_CLOSE_FLAG_FORCE;
-        peer_gone = true;
+        note_failure();
         finish(ucp_ep_close_nbx(endpoint_, &param));
     }
 
-    bool answers_;
     bool remote_;
     int control_;
     uint64_t own_secret_ = 0;
     ucp_worker_h worker_ = nullptr;
     ucp_ep_h endpoint_ = nullptr;
     int worker_fd_ = -1;
-    FileDescriptor timer_{::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)};
-    int64_t gone_at_ = 0;
+    PrivateDescriptor timer_ = PrivateDescriptor::make_timer();
+    bool failed_ = false;  // The endpoint.
+    bool heard_ = true;    // Since `exhausted` last looked.
+    Deadline quiet_until_;
 
     std::unique_ptr<uint8_t[]> stage_ = std::make_unique_for_overwrite<uint8_t[]>(kMaxMessage);
     Header message_header_{};
@@ -322,17 +360,17 @@ private:
     RingReader reader_{ring_};
     Header credit_header_{};
     void* credit_request_ = nullptr;
-    size_t owed_ = kWindow;
+    size_t owed_ = 0;
 };
 
 template <bool kAnswers>
 Status meet(Meeting& meeting, std::unique_ptr<Pipe>& pipe) {
-    auto made = std::make_unique<UcxPipe>(meeting, kAnswers);
+    auto made = std::make_unique<UcxPipe>(meeting);
     const std::string offered = meeting.words;
     // Where UCX is left to use shared memory, it too would have the kernel copy large blocks between the processes.
-    if (!meeting.remote && (kAnswers ? static_cast<bool>(meeting.passed) : link_ucx_transports().empty()))
-        SOFTDPU_TRY(
-            (kAnswers ? accept_pages(meeting, kCacheLine, made->line) : offer_pages(meeting, kCacheLine, made->line)));
+    if (!meeting.remote && (kAnswers ? !meeting.passed.empty() : link_ucx_transports().empty()))
+        SOFTDPU_TRY((kAnswers ? accept_pages(meeting, kSharedAreaSize, made->area)
+                              : offer_pages(meeting, kSharedAreaSize, made->area)));
     SOFTDPU_TRY(made->open(meeting, meeting.words));
     if (kAnswers) SOFTDPU_TRY(made->join(offered));
     pipe = std::move(made);
@@ -341,6 +379,6 @@ Status meet(Meeting& meeting, std::unique_ptr<Pipe>& pipe) {
 
 }  // namespace
 
-extern "C" constinit const Transport softdpu_transport{"ucx", true, meet<false>, meet<true>};
+extern "C" constinit const Transport softdpu_transport{"ucx", true, meet<false>, meet<true>, is_usable};
 
 }  // namespace softdpu::link

@@ -22,6 +22,18 @@ Status check_size(const Rdma& rdma, Cap cap, uint32_t value) {
     return rdma.device().check_limit(cap, "the size", value) == DOCA_SUCCESS ? DOCA_SUCCESS : DOCA_ERROR_NOT_SUPPORTED;
 }
 
+Status check_permissions(uint32_t mask) {
+    constexpr uint32_t kAllowed = DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_RDMA_READ |
+                                  DOCA_ACCESS_FLAG_RDMA_WRITE | DOCA_ACCESS_FLAG_RDMA_ATOMIC;
+    if ((mask & ~kAllowed) == 0) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_INVALID_VALUE, "the access mask is {:#x}; a context takes only the LOCAL and RDMA flags",
+                mask);
+}
+
+Status check_grh(uint8_t enabled) {
+    return enabled != 0 ? DOCA_SUCCESS : fail(DOCA_ERROR_NOT_SUPPORTED, "the link is Ethernet, which always has a GRH");
+}
+
 /// Quietly, as a query does.
 Status supports_transport(const Device& device, const doca_rdma_transport_type& type) {
     SOFTDPU_TRY(check_range("the transport type", number_of(type), 0, DOCA_RDMA_TRANSPORT_TYPE_DC));
@@ -39,7 +51,7 @@ doca_ctx* doca_rdma_as_ctx(doca_rdma* rdma) {
 }
 
 doca_error_t doca_rdma_destroy(doca_rdma* rdma) {
-    return api(NON_NULL(rdma), [&] { return self(rdma).destroy_unless_busy(DOCA_ERROR_IN_USE); });
+    return api(NON_NULL(rdma), [&] { return self(rdma).destroy(); });
 }
 
 #define SOFTDPU_RDMA_LIMIT(name, limit)                                                       \
@@ -89,23 +101,24 @@ doca_error_t doca_rdma_cap_task_receive_get_max_dst_buf_list_len(const doca_devi
     }
 #define SOFTDPU_RDMA_NUMBER(name, Type, least, most) \
     SOFTDPU_RDMA_PROPERTY(set_##name, get_##name, Type, name, check_range("the value", value, least, most), value)
-#define SOFTDPU_RDMA_QUEUE(name)                                  \
-    SOFTDPU_RDMA_PROPERTY(set_##name, get_##name, uint32_t, name, \
-                          check_size(self(rdma), Cap::kRdmaMaxQueueSize, value), std::bit_ceil(value))
 #define SOFTDPU_RDMA_LIST(setter, getter, field) \
     SOFTDPU_RDMA_PROPERTY(setter, getter, uint32_t, field, check_size(self(rdma), Cap::kRdmaMaxListLen, value), value)
 
-SOFTDPU_RDMA_NUMBER(permissions, uint32_t, 0, 2 * DOCA_ACCESS_FLAG_PCI_RELAXED_ORDERING - 1)
+SOFTDPU_RDMA_PROPERTY(set_permissions, get_permissions, uint32_t, permissions, check_permissions(value), value)
 SOFTDPU_RDMA_NUMBER(max_num_connections, uint16_t, 1, UINT16_MAX)
 SOFTDPU_RDMA_NUMBER(rnr_retry_count, uint8_t, 0, 7)
-SOFTDPU_RDMA_NUMBER(gid_index, uint32_t, 0, UINT8_MAX)
+SOFTDPU_RDMA_NUMBER(gid_index, uint32_t, 0, kGidCount - 1)
 SOFTDPU_RDMA_NUMBER(sl, uint32_t, 0, 15)
 SOFTDPU_RDMA_NUMBER(connection_request_timeout, uint16_t, 0, UINT16_MAX)
-SOFTDPU_RDMA_NUMBER(grh_enabled, uint8_t, 0, UINT8_MAX)
+SOFTDPU_RDMA_PROPERTY(set_grh_enabled, get_grh_enabled, uint8_t, grh_enabled, check_grh(value), value)
 SOFTDPU_RDMA_PROPERTY(set_mtu, get_mtu, doca_mtu_size, mtu,
                       check_range("the MTU", number_of(value), 0, DOCA_MTU_SIZE_4K_BYTES), value)
-SOFTDPU_RDMA_QUEUE(send_queue_size)
-SOFTDPU_RDMA_QUEUE(recv_queue_size)
+SOFTDPU_RDMA_PROPERTY(set_send_queue_size, get_send_queue_size, uint32_t, send_queue_size,
+                      check_size(self(rdma), Cap::kRdmaMaxQueueSize, value), std::bit_ceil(value))
+SOFTDPU_RDMA_PROPERTY(set_recv_queue_size, get_recv_queue_size, uint32_t, recv_queue_size,
+                      fail(DOCA_ERROR_NOT_SUPPORTED,
+                           "only a data path on a GPU or the DPA takes a size for the receive queue"),
+                      value)
 SOFTDPU_RDMA_LIST(set_max_send_buf_list_len, get_max_send_buf_list_len, send_list_length)
 SOFTDPU_RDMA_LIST(task_receive_set_dst_buf_list_len, task_receive_get_dst_buf_list_len, receive_list_length)
 

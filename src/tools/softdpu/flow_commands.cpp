@@ -62,7 +62,7 @@ public:
                 channel_->send({reinterpret_cast<const uint8_t*>(request_.data()), request_.size()}) == DOCA_SUCCESS)
                 request_ = {};
             channel_->flush();
-            if (std::chrono::steady_clock::now() > deadline) {
+            if (RunClock::now() > deadline) {
                 throw std::runtime_error(
                     fmt::format("the program did not answer in {} s; it may be stopped", kPatience.count()));
             }

@@ -49,7 +49,7 @@ void Catalog::reject(const std::string& file, std::string_view reason) {
 
 bool Catalog::judge(Probe& probe) {
     const bool ended = probe.child.end().has_value();
-    if (!ended && std::chrono::steady_clock::now() < probe.deadline) return false;
+    if (!ended && RunClock::now() < probe.deadline) return false;
     Verdict& verdict = verdicts_[probe.file];
     const auto report = probe.child.report();
     verdict.slow = !report && !ended;

@@ -194,7 +194,7 @@ bool Crew::watch(Process& process) {
     } catch (const Malformed&) {
         abandon(process, DOCA_ERROR_IO_FAILED, "a plugin wrote to a descriptor that is not its own");
     }
-    if (!end && std::chrono::steady_clock::now() >= process.deadline) {
+    if (!end && RunClock::now() >= process.deadline) {
         if (process.phase == Process::Phase::kOpening) {
             abandon(process, DOCA_ERROR_TIME_OUT,
                     fmt::format("its plugins did not open in {} s", kOpenTimeout.count()));

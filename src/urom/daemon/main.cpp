@@ -16,9 +16,8 @@ namespace {
 /// Returns whether a signal asks the daemon to end.
 bool sleep_on(std::vector<pollfd> interests, link::Deadline until, Crew& crew, const FileDescriptor& signals) {
     interests.push_back({signals.get(), POLLIN, 0});
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(
-        std::min({crew.arm(interests), until, link::in(std::chrono::hours(1))}) - std::chrono::steady_clock::now());
-    ::poll(interests.data(), interests.size(), static_cast<int>(std::max<int64_t>(left.count(), 0)));
+    const link::Deadline deadline_of_crew = crew.arm(interests);
+    ::poll(interests.data(), interests.size(), RunClock::sleep_time(std::min(until, deadline_of_crew)));
     bool ends = false;
     while (const int number = take_signal(signals)) ends |= number != SIGCHLD;
     return ends;

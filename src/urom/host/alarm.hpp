@@ -7,6 +7,7 @@
 
 #include "core/progress_engine.hpp"
 #include "link/poller.hpp"
+#include "link/socket.hpp"
 
 namespace softdpu::urom {
 
@@ -19,31 +20,40 @@ public:
     /// Needed once, before `set`. The engine forgets the alarm when that is destroyed.
     Status open(ProgressEngine& engine) {
         if (timer_) return DOCA_SUCCESS;
-        FileDescriptor timer(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
-        if (!timer) return fail_system("timerfd_create");
+        PrivateDescriptor timer = PrivateDescriptor::make_timer();
         SOFTDPU_TRY(engine.watch(timer.get()));
         timer_ = std::move(timer);
         return DOCA_SUCCESS;
     }
 
     void set(std::chrono::seconds time) {
-        due_at_ = link::coarse_milliseconds() + std::chrono::milliseconds(time).count();
-        run_timer(time.count() + 1);  // Later than the coarse clock, so that a program that wakes finds it due.
+        deadline_ = link::in(time);
+        run_timer();
     }
     void clear() {
-        due_at_ = INT64_MAX;
-        run_timer(0);
+        deadline_ = link::Deadline::max();
+        run_timer();
     }
-    bool due() const { return due_at_ != INT64_MAX && link::coarse_milliseconds() >= due_at_; }
+    bool due() {
+        if (link::coarse_milliseconds() < next_look_) return false;
+        if (RunClock::now() >= deadline_) return true;
+        run_timer();
+        return false;
+    }
 
 private:
-    void run_timer(time_t seconds) {
-        const itimerspec when{{}, {seconds, 0}};
+    /// The timer is later than the coarse clock, so that a program that it wakes looks at the deadline.
+    void run_timer() {
+        constexpr int kSlack = 20;
+        const int milliseconds = RunClock::sleep_time(deadline_);
+        next_look_ = milliseconds < 0 ? INT64_MAX : link::coarse_milliseconds() + milliseconds;
+        const itimerspec when{{}, {0, milliseconds < 0 ? 0 : (milliseconds + kSlack) * 1'000'000L}};
         ::timerfd_settime(timer_.get(), 0, &when, nullptr);
     }
 
-    FileDescriptor timer_;
-    int64_t due_at_ = INT64_MAX;
+    PrivateDescriptor timer_;
+    link::Deadline deadline_ = link::Deadline::max();
+    int64_t next_look_ = INT64_MAX;
 };
 
 }  // namespace softdpu::urom

@@ -6,6 +6,7 @@
 #include <deque>
 #include <vector>
 
+#include "base/run_clock.hpp"
 #include "device/device.hpp"
 #include "urom/wire/message.hpp"
 
@@ -55,7 +56,7 @@ private:
     doca_comch_client* client_ = nullptr;
     int fd_ = -1;
     bool armed_ = false;
-    std::chrono::steady_clock::time_point deadline_;
+    RunClock::time_point deadline_;
     std::deque<std::string> inbox_;
 };
 

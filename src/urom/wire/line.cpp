@@ -16,22 +16,16 @@ Status Line::connect(std::string_view name, link::Poller& poller, std::unique_pt
     return DOCA_SUCCESS;
 }
 
-void Line::post(link::Bytes head, link::Bytes body) {
-    if (waiting_.empty() && channel_->send(head, body) != DOCA_ERROR_AGAIN) return;
-    waiting_.emplace_back(as_text(head)).append(as_text(body));
-}
-
 void Line::flush() {
-    while (!waiting_.empty() && channel_->send(as_bytes(waiting_.front())) != DOCA_ERROR_AGAIN) {
-        waiting_.pop_front();
-        moved_ = true;
-    }
+    const size_t waiting = channel_->queued();
     channel_->flush();
+    moved_ |= channel_->queued() < waiting;
 }
 
 std::optional<std::string_view> Line::peek() {
-    // Peeking clears the news of room, so the sending comes after it.
+    const size_t waiting = channel_->queued();
     const auto bytes = channel_->peek();
+    moved_ |= channel_->queued() < waiting;
     flush();
     return bytes ? std::optional(as_text(*bytes)) : std::nullopt;
 }
@@ -41,12 +35,6 @@ std::optional<std::string> Line::take() {
     if (copy) pop();
     moved_ |= copy.has_value();
     return copy;
-}
-
-bool Line::ended() {
-    const bool over = channel_->has_ended();
-    if (!over && !waiting_.empty()) flush();  // It may have opened just now.
-    return over;
 }
 
 }  // namespace softdpu::urom

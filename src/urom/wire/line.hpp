@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include <deque>
 #include <utility>
 
 #include "urom/wire/message.hpp"
 
 namespace softdpu::urom {
 
-/// A channel in a poller, with a queue for the messages that it cannot take yet.
+/// A channel in a poller that carries text, and notes whether anything moves.
 class Line {
 public:
     /// `owner` is what the poller's endpoint carries.
@@ -16,8 +15,7 @@ public:
     /// As link::Channel::connect. The line is its endpoint's owner.
     static Status connect(std::string_view name, link::Poller& poller, std::unique_ptr<Line>& line);
 
-    /// Allocates only if the message has to wait.
-    void post(link::Bytes head, link::Bytes body = {});
+    void post(link::Bytes head, link::Bytes body = {}) { channel_->post(head, body); }
     void post(std::string_view message) { post(as_bytes(message)); }
     /// Sends what has waited. `peek` and `take` do so too.
     void flush();
@@ -30,14 +28,13 @@ public:
 
     bool open() { return channel_->status() == DOCA_SUCCESS; }
     /// True only after the last message was taken.
-    bool ended();
+    bool ended() { return channel_->has_ended(); }
     /// Whether a message was taken, or sent after a wait, since the last call.
     bool moved() { return std::exchange(moved_, false); }
     link::Channel& channel() { return *channel_; }
 
 private:
     std::unique_ptr<link::Channel> channel_;
-    std::deque<std::string> waiting_;
     bool moved_ = false;
 };
 

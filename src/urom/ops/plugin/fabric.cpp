@@ -8,6 +8,7 @@
 
 #include "base/thread.hpp"
 #include "link/socket.hpp"
+#include "link/ucx/transport_setting.hpp"
 #include "urom/ops/plugin/failure.hpp"
 
 namespace softdpu::urom::ops {
@@ -33,7 +34,8 @@ ucp_context_h make_context(const Card& card) {
     params.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
     // Without this, endpoints that survive a dead peer cannot use shared memory.
     if (transports_share_memory()) ucp_config_modify(config, "MM_ERROR_HANDLING", "y");
-    if (transports_include_tcp()) ucp_config_modify(config, "CONN_NB", "y");  // Or TCP blocks in connect.
+    if (transports_include_tcp())
+        link::prefer_transport_setting(config, "TCP", "CONN_NB", "y");  // Or TCP blocks in connect.
     ucp_context_h context = nullptr;
     const ucs_status_t status = ucp_init(&params, config, &context);
     ucp_config_release(config);

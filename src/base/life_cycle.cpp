@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "base/life_cycle.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <utility>
+#include <vector>
+
+#include "base/mutex.hpp"
+#include "base/run_clock.hpp"
+#include "base/thread.hpp"
+
+namespace softdpu {
+
+uint32_t fork_depth = 0;
+
+namespace {
+
+struct HookList {
+    ProcessMutex mutex;
+    IntrusiveQueue<Hook> hooks SOFTDPU_GUARDED_BY(mutex);
+    bool passed SOFTDPU_GUARDED_BY(mutex) = false;
+};
+constinit HookList hook_lists[3];
+
+HookList& list_for(Moment moment) { return hook_lists[static_cast<size_t>(moment)]; }
+
+/// `exit` destroys its thread's thread-local objects before anything else. The main thread's are destroyed only then.
+struct ExitSentinel {
+    ~ExitSentinel() { Hook::run_all(Moment::kExitBegins); }
+};
+
+constinit std::atomic<RunClock::time_point> exit_pause_end{};
+
+pthread_key_t main_thread_key;
+constinit std::atomic<bool> main_thread_is_watched{false};
+constinit std::atomic<uint32_t> background_threads_started{0};
+constinit std::atomic<bool> reaper_started{false};
+
+/// "async" is the thread that UCX starts. Without /proc, nothing is known.
+bool program_has_threads() {
+    std::error_code error;
+    for (std::filesystem::directory_iterator task("/proc/self/task", error), end; !error && task != end;
+         task.increment(error)) {
+        std::string facts;
+        if (!std::getline(std::ifstream(task->path() / "stat"), facts, '\0')) return true;
+        const bool is_ours = facts.find(" (softdpu-") != facts.npos || facts.find(" (async) ") != facts.npos;
+        if (!is_ours && facts.compare(facts.rfind(')'), 3, ") Z") != 0) return true;
+    }
+    return static_cast<bool>(error);
+}
+
+/// The C library ends a process when its last thread ends, and would count ours. The listing may skip a thread while
+/// others come and go, so it is read twice.
+void start_reaper() {
+    if (background_threads_started == 0 || main_thread_is_watched || reaper_started.exchange(true)) return;
+    start_thread("softdpu-reaper", [] {
+        for (int empty = 0; empty < 2; ::usleep(empty > 0 ? 1000 : 200000))
+            empty = program_has_threads() ? 0 : empty + 1;
+        std::exit(0);
+    }).detach();
+}
+
+void watch_main_thread() {
+    main_thread_is_watched = ::gettid() == ::getpid() && ::pthread_setspecific(main_thread_key, &main_thread_key) == 0;
+}
+
+void enter_child() {
+    ++fork_depth;
+    exit_pause_end = RunClock::time_point();
+    background_threads_started = 0;
+    reaper_started = false;
+    watch_main_thread();
+    ProcessMutex::unlock_all();
+    Hook::run_all(Moment::kForked);
+}
+
+[[gnu::constructor(101)]] void watch_life_cycle() {
+    ::pthread_atfork(ProcessMutex::lock_all, ProcessMutex::unlock_all, enter_child);
+    ::pthread_key_create(&main_thread_key, [](void*) {
+        main_thread_is_watched = false;
+        start_reaper();
+    });
+    watch_main_thread();
+    if (main_thread_is_watched) {
+        [[maybe_unused]] static thread_local const ExitSentinel sentinel;
+    }
+}
+
+[[gnu::destructor]] void end_life_cycle() { Hook::run_all(Moment::kExitEnds); }
+
+}  // namespace
+
+Hook::Hook(Moment moment, std::function<void()> call) : moment_(moment), call_(std::move(call)) {
+    HookList& list = list_for(moment);
+    const MutexLock lock(list.mutex);
+    list.hooks.push(*this);
+}
+
+Hook::~Hook() {
+    HookList& list = list_for(moment_);
+    const MutexLock lock(list.mutex);
+    list.hooks.remove(*this);
+}
+
+void Hook::run_all(Moment moment) {
+    HookList& list = list_for(moment);
+    const MutexLock lock(list.mutex);
+    if (moment != Moment::kForked && std::exchange(list.passed, true)) return;
+    if (moment == Moment::kExitBegins) exit_pause_end = RunClock::now() + kExitPause;
+    for (Hook* hook = list.hooks.front(); hook != nullptr; hook = IntrusiveQueue<Hook>::after(*hook)) {
+        if (moment == Moment::kForked || !hook->origin_.inherited()) hook->call_();
+    }
+}
+
+bool exit_pause_lasts() {
+    const RunClock::time_point end = exit_pause_end;
+    return end != RunClock::time_point() && RunClock::now() < end;
+}
+
+void keep_forever(const void* object) {
+    static constinit ProcessMutex mutex;
+    const MutexLock lock(mutex);
+    static auto& kept = *new std::vector<const void*>;
+    kept.push_back(object);
+}
+
+void note_background_thread() {
+    // For an exit from another thread than the main one. The latest handler runs first, and so precedes the
+    // destructors of all that exists now.
+    constexpr uint32_t kMostHandlers = 64;
+    if (++background_threads_started <= kMostHandlers) std::atexit([] { Hook::run_all(Moment::kExitBegins); });
+    start_reaper();
+}
+
+}  // namespace softdpu

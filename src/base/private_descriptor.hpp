@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <concepts>
+#include <utility>
+
+#include "base/mutex.hpp"
+
+namespace softdpu {
+
+/// Owns a descriptor that a forked child must not share: its closing tells a peer that this process has gone, or its
+/// use would wake or deafen this process. The child finds /dev/null under its number.
+class PrivateDescriptor {
+public:
+    /// While this is held, nobody forks.
+    static ProcessMutex fork_barrier;
+
+    PrivateDescriptor() = default;
+    /// `open` returns the descriptor or -1, and must not block. No fork comes between it and the taking over, and
+    /// `errno` stays as it left it.
+    template <std::invocable Open>
+    explicit PrivateDescriptor(Open&& open) {
+        const MutexLock lock(fork_barrier);
+        adopt(open());
+    }
+    PrivateDescriptor(PrivateDescriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+    PrivateDescriptor& operator=(PrivateDescriptor other) noexcept {
+        std::swap(fd_, other.fd_);
+        return *this;
+    }
+    ~PrivateDescriptor();
+
+    int get() const { return fd_; }
+    explicit operator bool() const { return fd_ >= 0; }
+
+    // These do not block, close on exec, and throw std::system_error.
+    static PrivateDescriptor make_epoll();
+    static PrivateDescriptor make_event();
+    static PrivateDescriptor make_timer();
+
+private:
+    void adopt(int fd) SOFTDPU_REQUIRES(fork_barrier);
+
+    int fd_ = -1;
+};
+
+}  // namespace softdpu

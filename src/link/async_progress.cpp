@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "link/async_progress.hpp"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/api.hpp"
+#include "base/thread.hpp"
+
+namespace softdpu::link {
+namespace {
+
+/// The longest that the thread waits between looks at whether the program still polls, in milliseconds.
+constexpr int kLongestNap = 4;
+/// The next message often follows the last.
+constexpr std::chrono::microseconds kSpin{100};
+
+}  // namespace
+
+void AsyncProgress::start() {
+    if (thread_ != nullptr) return;
+    bell_ = PrivateDescriptor::make_event();
+    stopping_ = false;
+    thread_ = std::make_unique<std::thread>(start_thread(name_, [this] { run(); }));
+}
+
+void AsyncProgress::stop() {
+    if (thread_ == nullptr) return;
+    if (origin_.inherited()) return keep_forever(thread_.release());
+    stopping_ = true;
+    ring();
+    thread_->join();
+    thread_.reset();
+    asleep_ = false;
+}
+
+/// The thread would otherwise take the lock back before a waiter wakes.
+SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::wait_for_lock() {
+    ++waiters_;
+    mutex_.lock();
+    --waiters_;
+}
+
+/// For `exit`, which may be called by a thread that has the lock, or while another waits for a stopped peer.
+SOFTDPU_UNCHECKED_LOCKING bool AsyncProgress::lock_within(std::chrono::milliseconds time) {
+    for (const Deadline deadline = in(time); !mutex_.try_lock(); ::usleep(50)) {
+        if (RunClock::now() > deadline) return false;
+    }
+    return true;
+}
+
+SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::wait_for_turn_to_end() {
+    if (lock_within(kExitPause)) mutex_.unlock();
+}
+
+SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::retire() {
+    stopping_ = true;
+    if (!lock_within(std::chrono::seconds(1))) return;
+    api(Entry{"exit", "", 0}, [&] { client_.finish(); });
+    mutex_.unlock();
+}
+
+void AsyncProgress::ring() const { ::eventfd_write(bell_.get(), 1); }
+
+void AsyncProgress::sleep(int fd, int milliseconds) const {
+    pollfd interests[] = {{bell_.get(), POLLIN, 0}, {fd, POLLIN, 0}};
+    eventfd_t count = 0;
+    if (::poll(interests, 2, milliseconds) > 0 && interests[0].revents != 0) ::eventfd_read(bell_.get(), &count);
+}
+
+void AsyncProgress::take_turn(Deadline& spin_until) {
+    int patience = 0;
+    if (const MutexLock lock(mutex_); !stopping_ && !exit_pause_lasts()) {
+        constexpr int kPauseAfterFailure = 100;
+        bool worked = false;
+        const Status status = api(Entry{name_, "", 0}, [&] {
+            worked = client_.advance();
+            if (worked) spin_until = RunClock::now() + kSpin;
+            asleep_ = !worked && RunClock::now() > spin_until && !poller_.arm();
+        });
+        if (worked && waiters_ == 0) return;
+        if (asleep_) patience = RunClock::sleep_time(client_.next_deadline());
+        if (status != DOCA_SUCCESS) patience = kPauseAfterFailure;
+    }
+    patience != 0 ? sleep(poller_.fd(), patience) : void(::sched_yield());
+    while (waiters_ != 0) ::sched_yield();
+}
+
+void AsyncProgress::run() {
+    Deadline spin_until{};
+    for (int nap = 1; !stopping_;) {
+        if (program_polls_.exchange(false, std::memory_order_relaxed) || exit_pause_lasts()) {
+            sleep(-1, std::exchange(nap, std::min(2 * nap, kLongestNap)));
+        } else {
+            nap = 1;
+            take_turn(spin_until);
+        }
+    }
+}
+
+}  // namespace softdpu::link

@@ -47,7 +47,8 @@ DOCA_EXPERIMENTAL doca_error_t doca_rdma_get_max_num_connections(const struct do
 DOCA_EXPERIMENTAL doca_error_t doca_rdma_set_rnr_retry_count(struct doca_rdma* rdma, uint8_t value);
 DOCA_EXPERIMENTAL doca_error_t doca_rdma_get_rnr_retry_count(const struct doca_rdma* rdma, uint8_t* value);
 
-/* Receive tasks in flight, and all others. Rounded up to a power of two; past that, submit gives FULL. */
+/* Receive tasks in flight, and all others; past that, submit gives FULL. The send queue's size is rounded up to a power
+ * of two. Setting the receive queue's gives NOT_SUPPORTED, as on a card's CPU data path. */
 DOCA_EXPERIMENTAL doca_error_t doca_rdma_set_recv_queue_size(struct doca_rdma* rdma, uint32_t value);
 DOCA_EXPERIMENTAL doca_error_t doca_rdma_get_recv_queue_size(const struct doca_rdma* rdma, uint32_t* value);
 DOCA_EXPERIMENTAL doca_error_t doca_rdma_set_send_queue_size(struct doca_rdma* rdma, uint32_t value);
@@ -80,9 +81,11 @@ DOCA_EXPERIMENTAL doca_error_t doca_rdma_cap_task_receive_get_max_dst_buf_list_l
 DOCA_EXPERIMENTAL doca_error_t doca_rdma_cap_get_max_send_buf_list_len(const struct doca_devinfo* devinfo,
                                                                        uint32_t* value);
 
-/* These tune a network, and are only remembered. */
+/* How long a client waits to be accepted, in milliseconds; by default 30000. */
 DOCA_EXPERIMENTAL doca_error_t doca_rdma_set_connection_request_timeout(struct doca_rdma* rdma, uint16_t value);
 DOCA_EXPERIMENTAL doca_error_t doca_rdma_get_connection_request_timeout(const struct doca_rdma* rdma, uint16_t* value);
+
+/* These tune a network, and are only checked and remembered. The GID table has two entries, and the GRH stays on. */
 DOCA_EXPERIMENTAL doca_error_t doca_rdma_set_gid_index(struct doca_rdma* rdma, uint32_t value);
 DOCA_EXPERIMENTAL doca_error_t doca_rdma_get_gid_index(const struct doca_rdma* rdma, uint32_t* value);
 DOCA_EXPERIMENTAL doca_error_t doca_rdma_set_grh_enabled(struct doca_rdma* rdma, uint8_t value);

@@ -88,7 +88,12 @@ TEST_P(Comch, BadSendsAndReceivesAreRefusedAndTheRestGoOn) {
         refused(producer.try_send(consumer, nullptr, Bytes(5)), DOCA_ERROR_INVALID_VALUE, {"5 bytes", "most 4"});
         refused(producer.try_send(consumer, client.bench.source(Bytes((2 << 20) + 1))), DOCA_ERROR_INVALID_VALUE,
                 {"2097153", "2097152"});
-        producer.send(consumer, client.bench.source(Bytes(100000, 1)));
+        const doca_buf* too_long = client.bench.source(Bytes(100000, 1));
+        testing::internal::CaptureStderr();
+        client.bench.progress_until([&] { return producer.try_send(consumer, too_long) != DOCA_ERROR_AGAIN; });
+        client.bench.progress_until([&] { return !producer.outcomes.empty(); });
+        EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::HasSubstr("[message-too-long]"));
+        refused(producer.outcomes[0], DOCA_ERROR_IO_FAILED, {"100000", "50000"});
         producer.send(consumer, client.bench.source({2}));
         hear(line, client.bench);
     });
@@ -111,6 +116,25 @@ TEST_P(Comch, BadSendsAndReceivesAreRefusedAndTheRestGoOn) {
     private_one.start();
     refused(private_one.post(private_one.buffer(8)), DOCA_ERROR_NOT_PERMITTED, {"PCI_READ_WRITE"});
     peer.say();
+    peer.join();
+}
+
+TEST_P(Comch, ReceivesOfMixedSizesEachTakeWhatFitsThem) {
+    const std::vector<size_t> sizes{40000, 1, 0, 900, 1, 40000, 7};
+    Peer peer = producer_peer([&](Peer& line, ClientEnd& client, ProducerEnd& producer, uint32_t consumer) {
+        hear(line, client.bench);
+        for (const size_t size : sizes)
+            producer.send(consumer, size > 0 ? client.bench.source(Bytes(size, 3)) : nullptr);
+    });
+    Bench bench;
+    ServerEnd server(bench);
+    server.meet(peer);
+    ConsumerEnd consumer(bench, server.connection, 1 << 17);
+    consumer.start();
+    for (const size_t size : sizes) ok(consumer.post(size > 0 ? consumer.buffer(size) : nullptr));
+    peer.say();
+    consumer.await(sizes.size());
+    for (size_t i = 0; i < sizes.size(); ++i) EXPECT_EQ(consumer.arrivals[i].data, Bytes(sizes[i], 3));
     peer.join();
 }
 

@@ -16,9 +16,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     }
     require(header_size(frame.type) + frame.immediate_data.size() + frame.body.size() == size);
     require(frame.body.data() + frame.body.size() == data + size);
-    require(frame.type <= FrameType::kCancel && frame.version == kProtocolVersion);
+    require(frame.type <= FrameType::kRoom && frame.version == kProtocolVersion);
     require(frame.immediate <= kMaxImmediate && frame.body.size() <= kMaxBody);
-    if (frame.type == FrameType::kFirstPiece) {
+    if (begins_buffer(frame.type)) {
         require(frame.immediate_data.size() == frame.immediate);
         require(frame.body.size() <= frame.amount && frame.amount <= kMaxTransfer);
     }

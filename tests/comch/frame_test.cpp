@@ -69,7 +69,7 @@ TEST_P(Comch, AMalformedFrameEndsOnlyItsConnection) {
     const std::vector<BadCase> cases{
         {{Bytes(3)}, "length is 3"},
         {{Bytes(9, 1)}, "length is 9"},
-        {{frame({.type = FrameType::kHello, .version = 2, .amount = 100})}, "version is 2"},
+        {{frame({.type = FrameType::kHello, .version = 9, .amount = 100})}, "version is 9"},
         {{frame({.type = FrameType::kHello, .amount = 65537})}, "amount is 65537"},
         {{frame({.type = FrameType::kMessage})}, "out of turn"},
         {{hello(), hello()}, "out of turn"},
@@ -78,7 +78,7 @@ TEST_P(Comch, AMalformedFrameEndsOnlyItsConnection) {
         {{hello(), frame({.type = FrameType::kMessage, .id = 1})}, "id is 1"},
         {{hello(), frame({.type = FrameType::kConsumerDown, .id = 5})}, "id 5"},
         {{hello(), frame({.type = FrameType::kConsumerUp, .id = 5}, 3)}, "'xxx'"},
-        {{hello(), frame({.type = FrameType::kCredit, .amount = 1})}, "out of turn"},
+        {{hello(), frame({.type = FrameType::kCredit, .id = 1, .amount = 1})}, "out of turn"},
     };
     Peer peer = client_peer([&](Peer& line, ClientEnd& client) {
         for (const BadCase& bad : cases) {

@@ -111,21 +111,38 @@ TEST_P(CommChannelMessages, WhatWasSentBeforeLeavingArrives) {
     host.join();
 }
 
-TEST_P(CommChannelMessages, LeavingAPeerThatDoesNotReadEndsWithAWarning) {
-    Peer host([](Peer& dpu) {
+/// The sender fills every queue, and has ended in the given way before the receiver reads anything.
+void expect_all_to_arrive_after(const std::function<void(const Client&)>& end) {
+    Peer host([&](Peer& dpu) {
         dpu.hear();
         const Client client;
         client.send({});
         dpu.hear();
-        fill_queue(client);
-        take_log();
-        refused(doca_comm_channel_ep_disconnect(client.ep, client.peer), DOCA_SUCCESS, {"messages are dropped"});
+        const uint32_t count = fill_queue(client);
+        dpu.say({static_cast<uint8_t>(count >> 8), static_cast<uint8_t>(count)});
+        end(client);
     });
     Service service;
     host.say();
     service.receive();
+    service.send({1});  // Input that is never read must not cost the sender its output.
     host.say();
+    const Bytes count = host.hear();
     host.join();
+    for (int i = 0; i < count[0] * 256 + count[1]; ++i) ASSERT_EQ(service.receive(), largest(i));
+}
+
+TEST_P(CommChannelMessages, AFullQueueArrivesAfterADisconnect) {
+    expect_all_to_arrive_after([](const Client& client) { ok(doca_comm_channel_ep_disconnect(client.ep, client.peer)); });
+}
+
+TEST_P(CommChannelMessages, AFullQueueArrivesAfterAnExit) {
+    expect_all_to_arrive_after([](const Client&) { std::exit(0); });
+}
+
+TEST_P(CommChannelMessages, AFullQueueArrivesAfterASuddenEnd) {
+    // Between machines, as on a card, what is still in flight goes with its process.
+    expect_all_to_arrive_after([](const Client&) { apart() ? std::exit(0) : ::_exit(0); });
 }
 
 TEST_P(CommChannelMessages, WrongSizesAreRefusedAndNothingIsLost) {

@@ -60,8 +60,8 @@ def test_strangers_are_refused_and_the_node_goes_on(run, start, probe, gateway, 
     assert "HOST:PORT" in run(probe, "connect", "s", env={**host, "SOFTDPU_NODE": "nonsense"}, status=1).stderr
 
     address, port = host["SOFTDPU_NODE"].split(":")
-    for opening, hint in [(struct.pack("<4sHHI", b"SDPU", 2, 6, 12), "version 2"), (b"x" * 12, "does not speak"),
-                          (struct.pack("<4sHHI", b"SDPU", 1, 6, 1 << 30), "the limit is")]:
+    for opening, hint in [(struct.pack("<4sHHI", b"SDPU", 1, 6, 12), "version 1"), (b"x" * 12, "does not speak"),
+                          (struct.pack("<4sHHI", b"SDPU", 2, 6, 1 << 30), "the limit is")]:
         with socket.create_connection((address, int(port)), timeout=20) as stranger:
             stranger.sendall(opening)
             assert hint.encode() in stranger.makefile("rb").read()

@@ -101,15 +101,23 @@ TEST(RdmaLimits, ListsAndQueuesAreAsLongAsWasSet) {
         refused(doca_rdma_set_send_queue_size(rdma, 1 << 16), DOCA_ERROR_NOT_SUPPORTED, {"rdma.max_queue_size"});
         refused(doca_rdma_set_rnr_retry_count(rdma, 8), DOCA_ERROR_INVALID_VALUE, {"0 to 7"});
         refused(doca_rdma_set_transport_type(rdma, DOCA_RDMA_TRANSPORT_TYPE_DC), DOCA_ERROR_NOT_SUPPORTED, {"RC"});
-        return doca_rdma_set_recv_queue_size(rdma, 3);
+        refused(doca_rdma_set_recv_queue_size(rdma, 4), DOCA_ERROR_NOT_SUPPORTED, {"GPU"});
+        refused(doca_rdma_set_permissions(rdma, DOCA_ACCESS_FLAG_PCI_READ_WRITE), DOCA_ERROR_INVALID_VALUE, {"RDMA"});
+        refused(doca_rdma_set_grh_enabled(rdma, 0), DOCA_ERROR_NOT_SUPPORTED, {"Ethernet"});
+        refused(doca_rdma_set_gid_index(rdma, 2), DOCA_ERROR_INVALID_VALUE, {"0 to 1"});
+        return doca_rdma_set_send_queue_size(rdma, 3);
     });
-    EXPECT_EQ(get(doca_rdma_get_recv_queue_size, end.rdma), 4);
+    EXPECT_EQ(get(doca_rdma_get_send_queue_size, end.rdma), 4);
+    refused(doca_rdma_destroy(end.rdma), DOCA_ERROR_BAD_STATE, {"RUNNING"});
     refused(doca_rdma_set_sl(end.rdma, 1), DOCA_ERROR_BAD_STATE, {"RUNNING"});
     end.receive(end.destination(9, {1, 2, 3, 4}));
     refused(end.wait(), DOCA_ERROR_INVALID_VALUE, {"5 buffers", "set_dst_buf_list_len"});
-    doca_task* spare = end.last;
-    for (int i = 0; i < 4; ++i) end.receive(nullptr);
-    refused(doca_task_submit(spare), DOCA_ERROR_FULL, {"recv_queue_size"});
+    End deaf;
+    end.join(deaf);
+    doca_task* spare = end.send(end.source(Bytes(9), {1, 2, 3, 4}));
+    refused(end.wait(), DOCA_ERROR_INVALID_VALUE, {"5 buffers", "set_max_send_buf_list_len"});
+    for (int i = 0; i < 4; ++i) end.send(nullptr);
+    refused(doca_task_submit(spare), DOCA_ERROR_FULL, {"send_queue_size"});
     EXPECT_EQ(doca_ctx_stop(end.context), DOCA_ERROR_IN_PROGRESS);
     EXPECT_EQ(end.wait(), DOCA_ERROR_IO_FAILED);
 }

@@ -92,7 +92,7 @@ Status context_for(const Meeting& meeting, ucp_context_h& context) {
             for (const char* buffer : {"SNDBUF", "RCVBUF"}) prefer_transport_setting(config, "TCP", buffer, "512k");
         } else if (chosen.empty()) {
             // Just over what the queue holds. The usual 512 take 4 MiB of /dev/shm for each end.
-            prefer_transport_setting(config, "MM", "RX_BUFS_GROW", "72");
+            prefer("MM_RX_BUFS_GROW", "72");
         }
         ucp_config_modify(config, "MAX_EAGER_RAILS", "1");  // Several could reorder messages.
         ucp_params_t params{};

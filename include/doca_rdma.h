@@ -11,6 +11,7 @@
 #include <doca_compat.h>
 #include <doca_error.h>
 #include <doca_types.h>
+#include <softdpu/compat_note.h>
 
 /* Programs expect this from the verbs headers, which NVIDIA's header includes. */
 #ifndef IB_DEVICE_NAME_MAX

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // The ranks of bench.py, which mpirun starts. Rank 0 prints rows of numbers.
 //   urom_bench_ranks one-sided|allreduce|scaling own|allocated
+#include <fmt/ranges.h>
 #include <softdpu/urom_ops.h>
 
 #include <array>

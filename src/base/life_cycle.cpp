@@ -112,9 +112,7 @@ void Hook::run_all(Moment moment) {
     const MutexLock lock(list.mutex);
     if (moment != Moment::kForked && std::exchange(list.passed, true)) return;
     if (moment == Moment::kExitBegins) exit_pause_end = RunClock::now() + kExitPause;
-    for (Hook* hook = list.hooks.front(); hook != nullptr; hook = IntrusiveQueue<Hook>::after(*hook)) {
-        if (moment == Moment::kForked || !hook->origin_.inherited()) hook->call_();
-    }
+    for (Hook* hook = list.hooks.front(); hook != nullptr; hook = IntrusiveQueue<Hook>::after(*hook)) hook->call_();
 }
 
 bool exit_pause_lasts() {

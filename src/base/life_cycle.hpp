@@ -32,7 +32,7 @@ enum class Moment : uint8_t {
 };
 
 /// Calls a function at a moment, for as long as it lives. Make it the last member of the object that the function
-/// uses. A forked child does not call its parent's exit hooks.
+/// uses. A forked child has its parent's hooks too.
 class Hook : public QueueLinks<Hook> {
 public:
     Hook(Moment moment, std::function<void()> call);
@@ -45,7 +45,6 @@ public:
 
 private:
     Moment moment_;
-    Origin origin_;
     std::function<void()> call_;
 };
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <set>
+#include <map>
 #include <system_error>
 
 #include "base/life_cycle.hpp"
@@ -19,37 +19,41 @@ constinit ProcessMutex PrivateDescriptor::fork_barrier;
 
 namespace {
 
-std::set<int>& private_descriptors() SOFTDPU_REQUIRES(PrivateDescriptor::fork_barrier) {
-    static auto& all = *new std::set<int>;
+/// Each with what opens the child's in its place, or null.
+std::map<int, int (*)()>& private_descriptors() SOFTDPU_REQUIRES(PrivateDescriptor::fork_barrier) {
+    static auto& all = *new std::map<int, int (*)()>;
     return all;
 }
 
-/// The numbers stay taken, since the child's copies of the objects may still close them.
-void drop_private_descriptors() {
+/// The numbers stay taken, since the child's copies of the objects still use them.
+void replace_private_descriptors() {
     const MutexLock lock(PrivateDescriptor::fork_barrier);
-    const std::set<int>& all = private_descriptors();
-    if (all.empty()) return;
-    ::close(*all.begin());  // There may be no other number free.
-    const int nothing = ::open("/dev/null", O_RDWR | O_CLOEXEC);
-    for (const int fd : all) ::dup3(nothing, fd, O_CLOEXEC);
-    if (!all.contains(nothing)) ::close(nothing);
+    for (const auto& [fd, renew] : private_descriptors()) {
+        ::close(fd);  // There may be no other number free.
+        const int opened = renew != nullptr ? renew() : ::open("/dev/null", O_RDWR | O_CLOEXEC);
+        if (opened == fd) continue;
+        ::dup3(opened, fd, O_CLOEXEC);
+        ::close(opened);
+    }
 }
 
-[[gnu::constructor(102)]] void drop_private_descriptors_at_fork() {
-    keep_forever(new Hook(Moment::kForked, drop_private_descriptors));
-}
-
-template <class Open>
-PrivateDescriptor open_or_throw(const char* call, Open open) {
-    PrivateDescriptor made(open);
-    return made ? std::move(made) : throw std::system_error(errno, std::generic_category(), call);
+[[gnu::constructor(102)]] void replace_private_descriptors_at_fork() {
+    keep_forever(new Hook(Moment::kForked, replace_private_descriptors));
 }
 
 }  // namespace
 
-void PrivateDescriptor::adopt(int fd) {
+void PrivateDescriptor::adopt(int fd, Make renew) {
     fd_ = fd;
-    if (fd >= 0) private_descriptors().insert(fd);
+    if (fd >= 0) private_descriptors()[fd] = renew;
+}
+
+PrivateDescriptor PrivateDescriptor::make(const char* call, Make open) {
+    PrivateDescriptor made;
+    const MutexLock lock(fork_barrier);
+    made.adopt(open(), open);
+    if (!made) throw std::system_error(errno, std::generic_category(), call);
+    return made;
 }
 
 PrivateDescriptor::~PrivateDescriptor() {
@@ -60,16 +64,15 @@ PrivateDescriptor::~PrivateDescriptor() {
 }
 
 PrivateDescriptor PrivateDescriptor::make_epoll() {
-    return open_or_throw("epoll_create1", [] { return ::epoll_create1(EPOLL_CLOEXEC); });
+    return make("epoll_create1", [] { return ::epoll_create1(EPOLL_CLOEXEC); });
 }
 
 PrivateDescriptor PrivateDescriptor::make_event() {
-    return open_or_throw("eventfd", [] { return ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); });
+    return make("eventfd", [] { return ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); });
 }
 
 PrivateDescriptor PrivateDescriptor::make_timer() {
-    return open_or_throw("timerfd_create",
-                         [] { return ::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK); });
+    return make("timerfd_create", [] { return ::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK); });
 }
 
 }  // namespace softdpu

@@ -9,7 +9,8 @@
 namespace softdpu {
 
 /// Owns a descriptor that a forked child must not share: its closing tells a peer that this process has gone, or its
-/// use would wake or deafen this process. The child finds /dev/null under its number.
+/// use would wake or deafen this process. Under its number the child finds a new epoll, event or timer, and for
+/// anything else /dev/null.
 class PrivateDescriptor {
 public:
     /// While this is held, nobody forks.
@@ -39,7 +40,9 @@ public:
     static PrivateDescriptor make_timer();
 
 private:
-    void adopt(int fd) SOFTDPU_REQUIRES(fork_barrier);
+    using Make = int (*)();
+    static PrivateDescriptor make(const char* call, Make open);
+    void adopt(int fd, Make renew = nullptr) SOFTDPU_REQUIRES(fork_barrier);
 
     int fd_ = -1;
 };

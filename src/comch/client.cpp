@@ -16,6 +16,7 @@ Status Client::create(Device& device, const char* name, doca_comch_client*& clie
 }
 
 Status Client::get_connection(doca_comch_connection*& connection) const {
+    SOFTDPU_TRY(check_own());
     if (state() == DOCA_CTX_STATE_IDLE) return fail(DOCA_ERROR_BAD_STATE, "the client is IDLE; start it first");
     connection = &connection_;
     return DOCA_SUCCESS;

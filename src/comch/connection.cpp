@@ -51,6 +51,7 @@ Status Connection::get_counter(uint32_t counter, uint64_t& value) const {
 }
 
 Status Connection::join(Role role, std::optional<Membership>& membership) {
+    SOFTDPU_TRY(station_.check_own());
     const MutexLock lock(session_mutex_);
     if (!session_) return fail(DOCA_ERROR_BAD_STATE, "the connection is not established");
     uint32_t id = 0;

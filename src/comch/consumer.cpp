@@ -52,6 +52,7 @@ void ReceiveTask::take(link::Bytes piece) {
     // The program runs between pieces, and may have released the buffer.
     if (outcome_ == DOCA_SUCCESS) outcome_ = check_fit();
     if (outcome_ == DOCA_SUCCESS && !piece.empty()) {
+        const SubjectScope access(kKind);
         Writer(*destination, received_).each_piece(piece.size(), [&](uint8_t* address, size_t size, size_t offset) {
             std::memcpy(address, piece.data() + offset, size);
             return true;

@@ -85,6 +85,7 @@ private:
 
     Status on_start() override;
     void on_stop() override;
+    bool has_peers() const override { return true; }
     bool poll() override;
     bool arm_events() override { return listener_ != nullptr && (session_->ended() || poller_.arm()); }
 

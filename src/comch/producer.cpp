@@ -114,6 +114,7 @@ Status Route::send_cancel() {
 }
 
 Status Route::send_pieces(ProduceTask& task) {
+    const SubjectScope access(task.kind());
     while (!task.begun_ || task.sent_ < task.length_) {
         link::Bytes piece;
         if (task.length_ > 0) {

@@ -117,6 +117,7 @@ private:
     Status check_stoppable() override;
     void on_stop() override;
     void on_idle() override { routes_.clear(); }
+    bool has_peers() const override { return true; }
     bool poll() override;
     bool arm_events() override { return running() && (session_->ended() || poller_.arm()); }
 

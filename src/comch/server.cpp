@@ -92,7 +92,8 @@ void Server::ended(Connection& connection) {
 }
 
 Status Server::disconnect(Connection& connection) {
-    SOFTDPU_TRY(check_own(connection));
+    SOFTDPU_TRY(check_owns(connection));
+    if (inherited()) return DOCA_SUCCESS;
     if (!connection.is_open()) return DOCA_SUCCESS;  // The client was first.
     SOFTDPU_TRY(connection.check_no_members());
     if (!connection.flush()) return DOCA_ERROR_AGAIN;

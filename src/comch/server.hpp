@@ -18,16 +18,19 @@ public:
 
     static Status create(Device& device, Representor& representor, const char* name, doca_comch_server*& server);
 
-    Representor& representor() const { return *representor_; }
+    Representor& representor() const { return representor_; }
     Status set_connection_callbacks(Callback on_connect, Callback on_disconnect);
     Status disconnect(Connection& connection);
 
 private:
     Server(Device& device, Representor& representor, std::string_view name)
-        : Station(device, representor.identity().address.function, name), representor_(representor) {}
+        : Station(device, representor.identity().address.function, name),
+          representor_(representor),
+          representor_use_(std::in_place, representor) {}
 
     Status on_start() override;
     void on_stop() override;
+    void on_inherited() override { representor_use_.reset(); }
     bool accept() override;
     bool has_room() const override { return clients_ < device()[Cap::kComchMaxClients]; }
     void opened(Connection& connection) override;
@@ -35,7 +38,8 @@ private:
     void retire(Connection& connection);
     void report(Callback callback, Connection& connection);
 
-    Use<Representor> representor_;
+    Representor& representor_;
+    std::optional<Use<Representor>> representor_use_;
     Callback on_connect_ = nullptr;
     Callback on_disconnect_ = nullptr;
     std::unique_ptr<link::Listener> listener_;

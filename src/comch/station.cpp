@@ -58,13 +58,13 @@ Status Station::set_consumer_callbacks(doca_comch_event_consumer_cb_t on_new,
     return DOCA_SUCCESS;
 }
 
-Status Station::check_own(const Connection& connection) const {
+Status Station::check_owns(const Connection& connection) const {
     if (&connection.station() == this) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_INVALID_VALUE, "the connection belongs to another server or client");
 }
 
 Status Station::allocate_send(Connection& connection, link::Bytes message, doca_comch_task_send*& task) {
-    SOFTDPU_TRY(check_own(connection));
+    SOFTDPU_TRY(check_owns(connection));
     SOFTDPU_TRY(check_running());
     SOFTDPU_TRY(connection.check_sendable(message.size()));
     return sends.allocate(nullptr, nullptr, {}, task, [&](SendTask& made) { made.aim(connection, message); });

@@ -47,7 +47,7 @@ protected:
     /// The name on the link.
     std::string service() const { return fmt::format("comch/{}/{}", function_, name_); }
     unsigned function() const { return function_; }
-    Status check_own(const Connection& connection) const;
+    Status check_owns(const Connection& connection) const;
     Connection& add_connection() { return *connections_.emplace_back(std::make_unique<Connection>(*this)); }
     std::span<const std::unique_ptr<Connection>> connections() const { return connections_; }
 

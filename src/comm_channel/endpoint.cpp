@@ -23,14 +23,14 @@ Endpoint::~Endpoint() {
 }
 
 void Endpoint::destroy() {
-    if (!origin_.inherited()) return delete this;
+    if (!progress_.inherited()) return delete this;
     device_use_.reset();
     representor_use_.reset();
     keep_forever(this);
 }
 
 Status Endpoint::check_own() const {
-    if (!origin_.inherited()) return DOCA_SUCCESS;
+    if (!progress_.inherited()) return DOCA_SUCCESS;
     diag::report(diag::Rule::kInheritedHandle, {handle_of<doca_comm_channel_ep_t>(this)},
                  "a forked child used its parent's Comm Channel endpoint");
     return fail(DOCA_ERROR_BAD_STATE, "the endpoint is the parent process's; create one after fork");
@@ -109,7 +109,7 @@ Status Endpoint::connect(const char* name, doca_comm_channel_addr_t*& peer) {
 }
 
 Status Endpoint::disconnect(const doca_comm_channel_addr_t* handle) {
-    if (origin_.inherited()) return DOCA_SUCCESS;
+    if (progress_.inherited()) return DOCA_SUCCESS;
     const MutexLock lock(progress_);
     Peer* peer = connections_.find(handle);
     if (peer == nullptr) return fail_stranger(handle);

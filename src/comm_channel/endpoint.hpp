@@ -71,7 +71,6 @@ private:
     /// Ends each call that has used the connections.
     Status hand_over(Status status, bool program_waits = false) SOFTDPU_REQUIRES(progress_);
 
-    const Origin origin_;
     Properties properties_;
     std::optional<Use<Device>> device_use_;
     std::optional<Use<Representor>> representor_use_;

@@ -36,7 +36,6 @@ public:
 
     Context* context;  ///< Null once it is destroyed.
     Callback* outer;
-    const void* thread = &current_call;
     bool has_stopped_context = false;
 };
 
@@ -45,7 +44,28 @@ Context::~Context() {
     if (engine_ != nullptr) engine_->remove(*this);
 }
 
+bool Context::has_peers() const {
+    return state_ != DOCA_CTX_STATE_IDLE && (pools_.empty() || std::ranges::any_of(pools_, &TaskPoolBase::waits));
+}
+
+/// The engine threads are gone too, and with them the tasks that they had.
+void Context::disown() {
+    if (inherited_ || (!has_peers() && !tasks_.uses_threads_now())) return;
+    inherited_ = true;
+    state_ = DOCA_CTX_STATE_IDLE;
+    tasks_.forget();
+    on_inherited();
+}
+
+Status Context::check_own() const {
+    if (!inherited_) return DOCA_SUCCESS;
+    diag::report(diag::Rule::kInheritedHandle, {handle_of<doca_ctx>(this)}, "a forked child used its parent's {}",
+                 library_name(*this));
+    return fail(DOCA_ERROR_BAD_STATE, "the context is the parent process's; create one after fork");
+}
+
 Status Context::fail_state(doca_ctx_states needed) const {
+    SOFTDPU_TRY(check_own());
     if (state_ == DOCA_CTX_STATE_STOPPING) {
         return fail(DOCA_ERROR_BAD_STATE, "the context is STOPPING, with {} tasks still to be freed; it must be {}",
                     allocated_tasks(), kStateNames[needed]);
@@ -89,6 +109,7 @@ Status Context::connect(ProgressEngine& engine) {
 }
 
 Status Context::start() {
+    SOFTDPU_TRY(check_own());
     SOFTDPU_TRY(check_idle());
     if (engine_ == nullptr)
         return fail(DOCA_ERROR_NOT_CONNECTED, "the context has no progress engine; call doca_pe_connect_ctx first");
@@ -108,6 +129,7 @@ Status Context::start() {
 }
 
 Status Context::stop() {
+    if (inherited_) return report_state(), DOCA_SUCCESS;
     if (state_ == DOCA_CTX_STATE_IDLE) return DOCA_SUCCESS;
     if (state_ != DOCA_CTX_STATE_STOPPING) {
         SOFTDPU_TRY(check_stoppable());
@@ -148,6 +170,12 @@ void Context::report_held_tasks() {
 }
 
 Status Context::destroy() {
+    if (inherited_) {
+        if (engine_ != nullptr) std::exchange(engine_, nullptr)->remove(*this);
+        device_.reset();
+        keep_forever(this);
+        return DOCA_SUCCESS;
+    }
     report_held_tasks();
     SOFTDPU_TRY(check_idle());
     delete this;
@@ -176,22 +204,7 @@ void Context::report_state() {
     if (on_state_changed != nullptr) on_state_changed(user_data, this, previous, state_);
 }
 
-/// With the checks on, the progress engine sees these itself, and more of them.
-[[gnu::cold, gnu::noinline]] void Context::report_nested_step() const {
-    const Callback* callback = callback_;
-    if (diag::checking() || callback == nullptr) return;
-    if (callback->thread == &current_call) {
-        diag::report(diag::Rule::kEngineReentered, {handle_of<doca_pe>(engine_)},
-                     "a callback progresses the engine that is running it");
-    } else {
-        diag::report(diag::Rule::kEngineShared, {handle_of<doca_pe>(engine_)},
-                     "a thread progresses an engine while another runs one of its callbacks");
-    }
-}
-
 bool Context::step() {
-    if (callback_ != nullptr) [[unlikely]]
-        report_nested_step();
     if (state_ == reported_state_) {
         if (state_ == DOCA_CTX_STATE_IDLE) return false;
         if (!can_become_idle()) {

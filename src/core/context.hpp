@@ -33,6 +33,11 @@ public:
     doca_ctx_states state() const { return state_; }
     bool running() const { return state_ == DOCA_CTX_STATE_RUNNING; }
 
+    /// Whether this is a forked child's copy of a context that had peers. It is then idle for good, and destroying it
+    /// only lets go of its engine and devices.
+    bool inherited() const { return inherited_; }
+    Status check_own() const;
+
     /// BAD_STATE in any other state.
     Status check_idle() const;
     Status check_running() const { return running() ? DOCA_SUCCESS : fail_state(DOCA_CTX_STATE_RUNNING); }
@@ -85,6 +90,11 @@ protected:
     /// As `Driven::arm`, for `poll`. Use `wake`, or `ProgressEngine::watch`, for later events.
     virtual bool arm_events() { return false; }
 
+    /// Asked in a forked child: whether the context holds anything that reaches beyond the process's own memory.
+    virtual bool has_peers() const;
+    /// If so, this follows. It must take no lock, and trust nothing that another thread may have been changing.
+    virtual void on_inherited() {}
+
     void become_running() { state_ = DOCA_CTX_STATE_RUNNING; }
     /// Tells the program of the state, if it has changed, now and not in the next step. The callback may destroy the
     /// context.
@@ -93,7 +103,7 @@ protected:
 private:
     class Callback;
 
-    void report_nested_step() const;
+    void disown();
     void report_held_tasks();
     void begin_stopping();
     void become_idle();
@@ -106,9 +116,11 @@ private:
     doca_ctx_states state_ = DOCA_CTX_STATE_IDLE;
     doca_ctx_states reported_state_ = DOCA_CTX_STATE_IDLE;
     bool events_first_ = false;
+    bool inherited_ = false;
     Callback* callback_ = nullptr;  // The innermost that is running.
     TaskQueue tasks_{*this};
     std::vector<TaskPoolBase*> pools_;
+    Hook after_fork_{Moment::kForked, [this] { disown(); }};
 };
 
 }  // namespace softdpu

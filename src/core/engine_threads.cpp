@@ -1,22 +1,26 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "core/engine_threads.hpp"
 
-#include <pthread.h>
+#include <unistd.h>
 
-#include <new>
-
-#include "base/thread.hpp"
+#include "base/instrumentation.hpp"
+#include "base/run_clock.hpp"
 #include "core/context.hpp"
 
 namespace softdpu {
 
 EngineThreads& EngineThreads::instance() {
-    static EngineThreads& threads = []() -> EngineThreads& {
-        // A forked child has none of the threads, and must not inherit their jobs or a held mutex.
-        ::pthread_atfork(nullptr, nullptr, [] { new (&instance()) EngineThreads; });
-        return *new EngineThreads;
-    }();
-    return threads;
+    // A forked child has none of its parent's threads, and must not inherit their jobs.
+    static constinit std::atomic<EngineThreads*> current{nullptr};
+    const auto is_usable = [](const EngineThreads* threads) {
+        return threads != nullptr && !threads->origin_.inherited();
+    };
+    if (!is_usable(current)) [[unlikely]] {
+        static constinit ProcessMutex making;
+        const MutexLock lock(making);
+        if (!is_usable(current)) keep_forever(current = new EngineThreads);
+    }
+    return *current;
 }
 
 EngineThreads::EngineThreads() {
@@ -25,7 +29,7 @@ EngineThreads::EngineThreads() {
 }
 
 void EngineThreads::grow(uint32_t count) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     for (; count_ < count; ++count_) {
         start_thread("softdpu-engine", [this] { serve(); }).detach();
         // A thread allocates as it starts, which must be over before the program's hot path begins.
@@ -35,6 +39,8 @@ void EngineThreads::grow(uint32_t count) {
 }
 
 void EngineThreads::post(Task& task) {
+    resume();
+    mark_released(&task);
     for (uint32_t part = 0; part < task.part_count_; ++part) {
         if (count_ > 0 && jobs_.try_push({&task, part})) {
             ::sem_post(&job_count_);
@@ -59,11 +65,25 @@ void EngineThreads::serve() {
     ::sem_post(&started_);
     while (true) {
         wait_for_job();
+        for (++busy_; paused_; ++busy_) {
+            --busy_;
+            ::usleep(1000);
+        }
         run_next();
+        --busy_;
     }
 }
 
+void EngineThreads::pause_for_exit() {
+    if (origin_.inherited()) return;
+    paused_ = true;
+    // A task may wait for a stopped exporter.
+    const auto deadline = RunClock::now() + std::chrono::seconds(2);
+    while (busy_ != 0 && RunClock::now() < deadline) ::usleep(100);
+}
+
 bool EngineThreads::stand_in() {
+    resume();
     if (count_ < cpu_count_ || ::sem_trywait(&job_count_) != 0) return false;
     run_next();
     return true;
@@ -77,12 +97,14 @@ void EngineThreads::run_next() {
 
 void EngineThreads::run(Job job) {
     Task& task = *job.task;
+    mark_acquired(&task);
     const SubjectScope subject(task.kind());
     const bool begun = task.settle(Task::Turn::kBegun) == Task::Turn::kBegun;
     const Status status = begun ? task.execute(job.part, task.part_count_) : DOCA_ERROR_IO_FAILED;
     if (status != DOCA_SUCCESS) task.parts_status_ = status;
     // Once no part is left the program may destroy everything, so the engine is pinned first.
     const ProgressEngine::Pin engine(*task.context().engine());
+    mark_released(&task);
     if (--task.parts_left_ == 0) engine->wake();
 }
 

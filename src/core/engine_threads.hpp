@@ -4,16 +4,18 @@
 #include <semaphore.h>
 
 #include <atomic>
-#include <mutex>
 
+#include "base/life_cycle.hpp"
 #include "base/mpmc_ring.hpp"
+#include "base/mutex.hpp"
 #include "base/thread.hpp"
 #include "core/task.hpp"
 
 namespace softdpu {
 
 /// The threads that execute tasks when SOFTDPU_THREADS is above 0. All contexts share them. They sleep when idle, take
-/// no signals, and last until the process ends.
+/// no signals, and last until the process ends. From the start of an exit they keep off the program's memory, unless
+/// it goes on using tasks.
 class EngineThreads {
 public:
     static EngineThreads& instance();
@@ -38,14 +40,22 @@ private:
     [[noreturn]] void serve();
     void wait_for_job();
     void run_next();
+    void pause_for_exit();
+    void resume() {
+        if (paused_.load(std::memory_order_relaxed)) paused_ = false;
+    }
     static void run(Job job);
 
     MpmcRing<Job, 4096> jobs_;
     sem_t job_count_{};
     sem_t started_{};
     uint32_t cpu_count_ = usable_cpu_count();
-    std::mutex mutex_;
+    Mutex mutex_;  // For `grow`.
     std::atomic<uint32_t> count_{0};
+    std::atomic<uint32_t> busy_{0};
+    std::atomic<bool> paused_{false};
+    Origin origin_;
+    Hook at_exit_{Moment::kExitBegins, [this] { pause_for_exit(); }};
 };
 
 }  // namespace softdpu

@@ -53,14 +53,13 @@ Status Mmap::create_imported(link::Bytes descriptor, Device& device, doca_data u
     if (map->remote_) SOFTDPU_TRY(envelope.open(link::Envelope::Kind::kMemory, descriptor));
     SOFTDPU_TRY(link::Import::open(envelope.payload, map->import_, map->remote_ ? &envelope.route : nullptr));
     const link::Import& import = *map->import_;
-    if (import.label() != kPciMemoryLabel && (import.label() != kRdmaMemoryLabel || !map->remote_))
+    if (import.label() != (map->remote_ ? kRdmaMemoryLabel : kPciMemoryLabel))
         return fail(DOCA_ERROR_INVALID_VALUE, "the descriptor is of {}, not of an mmap", label_name(import.label()));
     if (!map->remote_) SOFTDPU_TRY(check_reach(device, import.rights()));
     map->address_ = reinterpret_cast<uint8_t*>(import.address());
     map->length_ = import.length();
     map->permissions_ = import.rights() >> kRdmaRightsShift & kRdmaPermissions;
     if (!map->remote_ && (import.rights() & link::kWrite) != 0) map->permissions_ |= DOCA_ACCESS_FLAG_LOCAL_READ_WRITE;
-    map->imported_descriptor_.assign(descriptor.begin(), descriptor.end());
     map->devices_.emplace_back(device);
     map->user_data_ = user_data;
     map->started_ = map->ever_started_ = true;
@@ -112,13 +111,11 @@ Status Mmap::export_rdma(const Device& device, link::Bytes& descriptor) {
     if (rdma_descriptor_.empty()) {
         link::Route route;
         SOFTDPU_TRY(link::Route::own(route));
-        if (import_ == nullptr) {
-            SOFTDPU_TRY(link::Export::create(address_, length_, allowed >> 1 | allowed << kRdmaRightsShift,
-                                             kRdmaMemoryLabel, rdma_export_));
-        }
-        rdma_descriptor_ =
-            link::Envelope::seal(link::Envelope::Kind::kMemory,
-                                 import_ != nullptr ? imported_descriptor_ : rdma_export_->descriptor(), route);
+        const uint32_t rights = allowed >> 1 | allowed << kRdmaRightsShift;
+        SOFTDPU_TRY(import_ != nullptr
+                        ? import_->delegate(rights, kRdmaMemoryLabel, rdma_export_)
+                        : link::Export::create(address_, length_, rights, kRdmaMemoryLabel, rdma_export_));
+        rdma_descriptor_ = link::Envelope::seal(link::Envelope::Kind::kMemory, rdma_export_->descriptor(), route);
     }
     descriptor = rdma_descriptor_;
     return DOCA_SUCCESS;

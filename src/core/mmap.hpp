@@ -116,7 +116,6 @@ private:
     std::unique_ptr<link::Export> rdma_export_;
     std::vector<uint8_t> rdma_descriptor_;
     std::unique_ptr<link::Import> import_;
-    std::vector<uint8_t> imported_descriptor_;
     bool remote_ = false;
 };
 

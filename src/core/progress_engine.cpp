@@ -28,14 +28,16 @@ private:
 
 ProgressEngine::~ProgressEngine() {
     while (pins_ != 0) ::sched_yield();
+    mark_acquired(this);
 }
 
-Status ProgressEngine::open() {
-    poller_.reset(::epoll_create1(EPOLL_CLOEXEC));
-    if (!poller_) return fail_system("epoll_create1");
-    event_.reset(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-    if (!event_) return fail_system("eventfd");
-    return watch(event_.get());
+/// A forked child has descriptors of its own, and none of the other threads. What else was watched is the parent's.
+void ProgressEngine::renew() {
+    open();
+    pins_ = 0;
+    if (progressing_thread_ == &current_call) return;
+    depth_ = 0;
+    thread_inside_ = pthread_t{};
 }
 
 Status ProgressEngine::watch(int fd) {
@@ -65,7 +67,19 @@ size_t ProgressEngine::tasks_in_flight() const {
     return count;
 }
 
+/// With the checks on, `progress_checked` sees these first, and more of them.
+[[gnu::cold, gnu::noinline]] void ProgressEngine::report_nesting() const {
+    if (diag::checking()) return;
+    const bool reentered = progressing_thread_ == &current_call;
+    diag::report(reentered ? diag::Rule::kEngineReentered : diag::Rule::kEngineShared, {handle_of<doca_pe>(this)}, "{}",
+                 reentered ? "a callback progresses the engine that is running it"
+                           : "a thread progresses an engine while another is in doca_pe_progress on it");
+}
+
 bool ProgressEngine::progress() {
+    if (depth_ > 0) [[unlikely]]
+        report_nesting();
+    progressing_thread_ = &current_call;
     const Nesting nesting(depth_);
     bool worked = false;
     // A callback may add or remove members, so the size is read again each time.

@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "base/api.hpp"
-#include "base/file_descriptor.hpp"
+#include "base/instrumentation.hpp"
+#include "base/life_cycle.hpp"
+#include "base/private_descriptor.hpp"
 #include "diag/duty.hpp"
 
 namespace softdpu {
@@ -39,7 +41,10 @@ public:
         explicit Pin(ProgressEngine& engine) : engine_(engine) { ++engine_.pins_; }
         Pin(const Pin&) = delete;
         Pin& operator=(const Pin&) = delete;
-        ~Pin() { --engine_.pins_; }
+        ~Pin() {
+            mark_released(&engine_);
+            --engine_.pins_;
+        }
         ProgressEngine* operator->() const { return &engine_; }
 
     private:
@@ -48,7 +53,7 @@ public:
 
     ~ProgressEngine();
 
-    Status open();
+    Status open() { return watch(event_.get()); }
     Status check_unused() const;
     Status set_mode(uint32_t mode);
 
@@ -77,17 +82,21 @@ public:
 
 private:
     void signal();
+    void report_nesting() const;
+    void renew();
 
     std::vector<Driven*> driven_;
     size_t next_ = 0;  // Whose turn it is.
     uint32_t depth_ = 0;
     uint32_t mode_ = DOCA_PE_EVENT_MODE_PROGRESS_SELECTIVE;
-    FileDescriptor poller_;
-    FileDescriptor event_;
+    const void* progressing_thread_ = nullptr;
+    PrivateDescriptor poller_ = PrivateDescriptor::make_epoll();
+    PrivateDescriptor event_ = PrivateDescriptor::make_event();
     std::atomic<bool> armed_{false};
     std::atomic<uint32_t> pins_{0};
     std::atomic<pthread_t> thread_inside_{};
     diag::Duty::Excuse last_progressed_{0};
+    Hook after_fork_{Moment::kForked, [this] { renew(); }};
 };
 
 }  // namespace softdpu

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "core/registration.hpp"
 
-#include <pthread.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -10,7 +9,9 @@
 #include <chrono>
 #include <mutex>
 
+#include "base/instrumentation.hpp"
 #include "base/log.hpp"
+#include "base/mutex.hpp"
 #include "core/mappings.hpp"
 #include "diag/finding.hpp"
 #include "diag/segfault.hpp"
@@ -27,17 +28,16 @@ constexpr int kPopulateWrite = 23;
 
 /// Guards the four below. Nothing that holds it touches a program's memory or takes another lock, so the handler of a
 /// fault may take it.
-constinit std::mutex registry_mutex;
+constinit ProcessMutex registry_mutex;
 constinit IntrusiveQueue<Registration> registry;
 constinit std::array<Mapping, 1024> loans;  // The pages as they were.
 constinit size_t loan_count = 0;
 constinit uint32_t idle_faults = 0;
-[[maybe_unused]] const int kRegistryHeldAtFork =
-    ::pthread_atfork([] { registry_mutex.lock(); }, [] { registry_mutex.unlock(); }, [] { registry_mutex.unlock(); });
 
 void* as_pointer(uintptr_t address) { return reinterpret_cast<void*>(address); }
 
 bool has_hole(uintptr_t begin, uintptr_t end) {
+    const UndefinedBytesAllowed allowed;
     return ::msync(as_pointer(begin), end - begin, MS_ASYNC) != 0 && errno == ENOMEM;
 }
 
@@ -110,7 +110,7 @@ Status Registration::begin(const void* mmap, const void* address, size_t length,
     changed_ = false;
     checks_left_ = kFirstChecks;
     diag::add_segfault_hook(mend_fault);
-    const std::lock_guard lock(registry_mutex);
+    const MutexLock lock(registry_mutex);
     registry.push(*this);
     return DOCA_SUCCESS;
 }
@@ -118,7 +118,7 @@ Status Registration::begin(const void* mmap, const void* address, size_t length,
 void Registration::end() {
     if (!locked_) return;
     locked_.reset();
-    const std::lock_guard lock(registry_mutex);
+    const MutexLock lock(registry_mutex);
     checks_left_ = 0;
     registry.remove(*this);
     end_loans();
@@ -186,7 +186,7 @@ Status Registration::check(const void* address, size_t length, bool written) con
 }
 
 void Registration::take_back_pages() {
-    const std::lock_guard lock(registry_mutex);
+    const MutexLock lock(registry_mutex);
     end_loans();
 }
 
@@ -215,7 +215,7 @@ bool Registration::lend_pages(uintptr_t address) const {
 
 bool Registration::mend_fault(uintptr_t address) {
     if (current_subject == nullptr) return false;  // The program's own access.
-    const std::lock_guard lock(registry_mutex);
+    const MutexLock lock(registry_mutex);
     const Registration* widest = nullptr;
     for (Registration* one = registry.front(); one != nullptr; one = one->queue_next) {
         if (address < one->begin_ || address >= one->end_) continue;

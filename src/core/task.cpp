@@ -87,6 +87,7 @@ inline Status Task::check_in_flight() {
 }
 
 void Task::free() {
+    if (context_->inherited()) return;
     if (phase_ == Phase::kInFlight && kind_->may_be_freed_in_flight && observer_ == nullptr) {
         freed_in_flight_ = true;
     } else if (check_held(diag::Rule::kReleasedInUse) == DOCA_SUCCESS) {

@@ -19,6 +19,7 @@ public:
     TaskPoolBase(const TaskPoolBase&) = delete;
     TaskPoolBase& operator=(const TaskPoolBase&) = delete;
 
+    bool waits() const { return kind_.waits; }
     bool configured() const { return count_ > 0; }
     /// What it counts towards device.queue_depth.
     uint32_t queue_share() const { return takes_queue_share() ? count_ : 0; }

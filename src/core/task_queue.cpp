@@ -129,6 +129,13 @@ void TaskQueue::cancel() {
     }
 }
 
+void TaskQueue::forget() {
+    staged_ = pending_ = running_ = waiting_ = unreported_ = finished_ = {};
+    in_flight_ = running_count_ = 0;
+    checks_ = nullptr;
+    if (probe_ != nullptr) keep_forever(probe_.release());
+}
+
 bool TaskQueue::has_work() const {
     if (!finished_.empty()) return true;
     if (running_.empty() ? !pending_.empty() : running_.front()->parts_left_ == 0) return true;
@@ -196,6 +203,7 @@ void TaskQueue::dispatch() {
 bool TaskQueue::retire() {
     if (running_.front()->parts_left_ != 0) return false;
     Task& task = running_.pop();
+    mark_acquired(&task);
     --running_count_;
     const Status kept = task.part_count_ > 0 ? task.check_operands_kept() : DOCA_SUCCESS;
     if (task.part_count_ > 0) set_claimed(task.destination, false);

@@ -35,6 +35,10 @@ public:
     /// Fails the tasks that have not begun, and releases any reports that were held back.
     void cancel();
 
+    bool uses_threads_now() const { return running_count_ > 0; }
+    /// In a forked child: drops every task in flight, with no callback.
+    void forget();
+
     /// Ends a task whose `execute` returned IN_PROGRESS. Its callback comes in a later step.
     void complete(Task& task, Status status);
 

@@ -44,9 +44,9 @@ Status Node::current(Node*& node) {
     SOFTDPU_TRY(Profile::load(source, profile));
     const auto side = static_cast<Side>(std::ranges::find(kSideNames, side_name) - std::begin(kSideNames));
 
-    static std::mutex mutex;
+    static constinit ProcessMutex mutex;
+    const MutexLock lock(mutex);
     static auto& nodes = *new std::deque<Node>;
-    const std::lock_guard lock(mutex);
     const auto found =
         std::ranges::find_if(nodes, [&](const Node& n) { return n.side_ == side && n.profile_ == profile; });
     node = found != nodes.end() ? &*found : &nodes.emplace_back(side, std::move(profile));
@@ -100,12 +100,12 @@ Status Node::matches(const Representor& function, std::string_view text, bool& e
 
 bool Node::first_warning(const std::string& key) {
     constexpr size_t kMostWarnings = 256;
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return warned_.size() < kMostWarnings && warned_.insert(key).second;
 }
 
 void Node::forget_warnings() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     warned_.clear();
 }
 

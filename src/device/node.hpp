@@ -2,11 +2,11 @@
 #pragma once
 
 #include <deque>
-#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "base/mutex.hpp"
 #include "device/device.hpp"
 
 namespace softdpu {
@@ -43,7 +43,7 @@ private:
     Profile profile_;
     std::deque<Device> devices_;
     std::deque<Representor> representors_;
-    std::mutex mutex_;
+    static constinit inline ProcessMutex mutex_;
     std::set<std::string> warned_;
 };
 

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "diag/foreign_memory.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <map>
 #include <mutex>
 
 #include "base/log.hpp"
+#include "base/mutex.hpp"
 #include "diag/finding.hpp"
 #include "diag/segfault.hpp"
 
@@ -20,9 +19,7 @@ struct ForeignRange {
 };
 
 /// Guards the ranges. Not `lock()`, since every fault in the process passes here, and must not wait for a report.
-constinit std::mutex foreign_mutex;
-[[maybe_unused]] const int kRangesHeldAtFork =
-    ::pthread_atfork([] { foreign_mutex.lock(); }, [] { foreign_mutex.unlock(); }, [] { foreign_mutex.unlock(); });
+constinit ProcessMutex foreign_mutex;
 
 std::map<const void*, ForeignRange>& foreign_ranges() {
     static auto& ranges = *new std::map<const void*, ForeignRange>;
@@ -48,12 +45,12 @@ bool report_touch(uintptr_t address) {
 
 void watch_foreign(const void* mmap, const void* address, size_t length) {
     add_segfault_hook(report_touch);
-    const std::lock_guard held(foreign_mutex);
+    const MutexLock held(foreign_mutex);
     foreign_ranges()[mmap] = {reinterpret_cast<uintptr_t>(address), length};
 }
 
 void unwatch_foreign(const void* mmap) {
-    const std::lock_guard held(foreign_mutex);
+    const MutexLock held(foreign_mutex);
     foreign_ranges().erase(mmap);
 }
 

@@ -137,7 +137,7 @@ Status check_handle(const void* handle, const std::type_info& type, std::string_
 Status check_arguments(const char* names, std::span<const Argument> arguments) {
     promised_type = nullptr;
     // Not taken for a call without handles, since programs log from signal handlers.
-    std::unique_lock<std::recursive_mutex> held;
+    std::unique_lock<ProcessMutex> held;
     for (size_t i = 0; i < arguments.size(); ++i) {
         const auto [type, handle] = arguments[i];
         if (handle != nullptr) {

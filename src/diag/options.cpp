@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "diag/options.hpp"
 
-#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <new>
 
+#include "base/life_cycle.hpp"
 #include "base/log_backend.hpp"
 #include "base/settings.hpp"
 #include "base/text.hpp"
@@ -25,10 +24,7 @@ constinit Options options;
 
 namespace {
 
-std::recursive_mutex& shared_mutex() {
-    static auto& mutex = *new std::recursive_mutex;
-    return mutex;
-}
+constinit ProcessMutex shared_mutex;
 
 /// A setting was bad as the library loaded. That must not end the process, which may be Python in an import.
 constinit std::atomic<bool> start_failed{false};
@@ -99,14 +95,12 @@ Status read_ignored(uint64_t& ignored) {
 void install() {
     static BoundaryWatcher boundary;
     installed_watcher = &boundary;
-    ::pthread_atfork([] { shared_mutex().lock(); }, [] { shared_mutex().unlock(); },
-                     [] {
-                         new (&shared_mutex()) std::recursive_mutex;
-                         // What the parent has made, owes and has counted stays the parent's.
-                         disown_all();
-                         Duty::forgive_all();
-                         reset_stats();
-                     });
+    // What the parent has made, owes and has counted stays the parent's.
+    keep_forever(new Hook(Moment::kForked, [] {
+        disown_all();
+        Duty::forgive_all();
+        reset_stats();
+    }));
 }
 
 /// The settings that `start` reads, and the text that each had then.
@@ -162,7 +156,7 @@ Status follow_changes() {
 
 }  // namespace
 
-std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(shared_mutex()); }
+std::unique_lock<ProcessMutex> lock() { return std::unique_lock(shared_mutex); }
 
 Status start() {
     Options read;

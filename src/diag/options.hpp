@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 
+#include "base/mutex.hpp"
 #include "base/watcher.hpp"
 #include "diag/rules.hpp"
 
@@ -33,7 +34,7 @@ Status start();
 Status begin_run();
 
 /// Guards all that the diagnostics of different threads share. It is safe across fork.
-[[nodiscard]] std::unique_lock<std::recursive_mutex> lock();
+[[nodiscard]] std::unique_lock<ProcessMutex> lock();
 
 /// Spreads the bits of a counter, as SplitMix64 does. The same on every machine, so that a seed means one run.
 constexpr uint64_t scramble(uint64_t value) {

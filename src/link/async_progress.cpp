@@ -23,12 +23,12 @@ void AsyncProgress::start() {
     if (thread_ != nullptr) return;
     bell_ = PrivateDescriptor::make_event();
     stopping_ = false;
+    origin_ = {};
     thread_ = std::make_unique<std::thread>(start_thread(name_, [this] { run(); }));
 }
 
 void AsyncProgress::stop() {
     if (thread_ == nullptr) return;
-    if (origin_.inherited()) return keep_forever(thread_.release());
     stopping_ = true;
     ring();
     thread_->join();
@@ -52,12 +52,12 @@ SOFTDPU_UNCHECKED_LOCKING bool AsyncProgress::lock_within(std::chrono::milliseco
 }
 
 SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::wait_for_turn_to_end() {
-    if (lock_within(kExitPause)) mutex_.unlock();
+    if (!origin_.inherited() && lock_within(kExitPause)) mutex_.unlock();
 }
 
 SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::retire() {
     stopping_ = true;
-    if (!lock_within(std::chrono::seconds(1))) return;
+    if (origin_.inherited() || !lock_within(std::chrono::seconds(1))) return;
     api(Entry{"exit", "", 0}, [&] { client_.finish(); });
     mutex_.unlock();
 }

@@ -13,7 +13,7 @@ namespace softdpu::link {
 /// here, for one poller, and also the lock on that poller and on all that its work touches. A program that polls does
 /// the work itself, which is quicker and needs no second CPU, and the thread then stands back.
 ///
-/// In a forked child the thread is gone and the lock may be held: the owner must not take it there.
+/// In a forked child the thread is gone and the lock may be held: the owner must neither use nor destroy it there.
 class SOFTDPU_CAPABILITY AsyncProgress {
 public:
     /// Each function runs with the lock held, and none may call the program.
@@ -38,8 +38,11 @@ public:
 
     /// Does nothing if the thread runs.
     void start();
-    /// Without the lock.
+    /// Without the lock, and not if it is inherited.
     void stop();
+
+    /// Whether the thread was started by an ancestor of this process.
+    bool inherited() const { return origin_.inherited() && thread_ != nullptr; }
 
     void lock() SOFTDPU_ACQUIRE() SOFTDPU_UNCHECKED_LOCKING {
         if (!mutex_.try_lock()) wait_for_lock();

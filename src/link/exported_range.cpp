@@ -51,6 +51,7 @@ private:
     }
 
     void close_for_exit() {
+        if (origin_.inherited()) return;
         const MutexLock lock(mutex);
         each_gate([](Gate& gate) { gate.close(Gate::kExiting); });
     }

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "link/channel.hpp"
+#include "link/token.hpp"
 
 namespace softdpu::link {
 
@@ -49,6 +50,8 @@ public:
     virtual size_t length() const = 0;
     virtual uint32_t rights() const = 0;
     virtual uint32_t label() const = 0;
+    /// That of the route by which it was opened, if there was one.
+    virtual const Token& maker() const = 0;
 
     // These return when the access is complete, and do not allocate. INVALID_VALUE out of range or misaligned,
     // NOT_PERMITTED without the right, IO_FAILED once the export or its process is gone, or TIME_OUT.

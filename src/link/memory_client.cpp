@@ -12,6 +12,7 @@
 #include "link/descriptor.hpp"
 #include "link/gate.hpp"
 #include "link/kernel_copy.hpp"
+#include "link/route.hpp"
 
 namespace softdpu::link {
 namespace {
@@ -179,6 +180,7 @@ class AttachedImport final : public Import {
 public:
     Status open(Bytes bytes, const Route* route) {
         SOFTDPU_TRY(Descriptor::parse(bytes, descriptor_));
+        if (route != nullptr) maker_ = route->maker;
         Status status = Session::find(descriptor_, route, session_);
         if (uint64_t unused = 0; status == DOCA_SUCCESS) {
             status = session_->ask({Request::kAttach, 0, descriptor_.key, 0, 0, 0, 0}, {},
@@ -205,6 +207,7 @@ public:
     size_t length() const override { return range_.length; }
     uint32_t rights() const override { return range_.rights; }
     uint32_t label() const override { return range_.label; }
+    const Token& maker() const override { return maker_; }
 
     Status read(size_t offset, void* to, size_t size) override {
         return transfer(Request::kReadRange, offset, to, size);
@@ -280,6 +283,7 @@ private:
 
     Descriptor descriptor_;
     std::shared_ptr<Session> session_;
+    Token maker_{};
     Attachment range_{};
     std::atomic<bool> direct_{false};
     DirectRoute route_;

@@ -11,6 +11,7 @@
 #include "base/log.hpp"
 #include "base/settings.hpp"
 #include "base/thread.hpp"
+#include "diag/finding.hpp"
 #include "link/async_progress.hpp"
 #include "link/directory.hpp"
 #include "link/exported_range.hpp"
@@ -49,13 +50,13 @@ public:
     }
 
     void remove(const Token& key) {
-        if (origin_.inherited()) return;
+        if (progress_.inherited()) return;
         const MutexLock lock(progress_);
         erase(key);
     }
 
     void notify(const Token& key, size_t offset, uint64_t value) {
-        if (origin_.inherited()) return;
+        if (progress_.inherited()) return;
         const MutexLock lock(progress_);
         tell_watchers(key, offset, value);
     }
@@ -223,9 +224,10 @@ private:
 
     static Status note_fault(const Importer& client, Entry& entry, Status status) {
         if (status == DOCA_SUCCESS || std::exchange(entry.fault_was_logged, true)) return status;
-        return fail(status,
-                    "{} used the {} bytes exported at {:#x}, which this process has since unmapped or protected",
-                    client.channel->peer_name(), entry.facts.length, entry.facts.address);
+        diag::report(diag::Rule::kMemoryRemapped, {},
+                     "{} used the {} bytes exported at {:#x}, which this process has since unmapped or protected",
+                     client.channel->peer_name(), entry.facts.length, entry.facts.address);
+        return status;
     }
 
     void announce_change(const Request& request, const Entry& entry, uint64_t old) SOFTDPU_REQUIRES(progress_) {
@@ -278,7 +280,6 @@ private:
     }
 
     const Token id_ = random_token();
-    const Origin origin_;
     Poller poller_;
     std::unique_ptr<Listener> listener_ SOFTDPU_GUARDED_BY(progress_);
     std::map<Token, Entry> entries_ SOFTDPU_GUARDED_BY(progress_);

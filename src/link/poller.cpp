@@ -68,10 +68,12 @@ void Endpoint::leave() {
 }
 
 Poller::Poller() {
+    if (!watch_bell()) throw std::system_error(errno, std::generic_category(), "cannot make a poller");
+}
+
+bool Poller::watch_bell() {
     epoll_event interest{EPOLLIN | EPOLLET, {.ptr = nullptr}};
-    if (::epoll_ctl(fd(), EPOLL_CTL_ADD, bell_.get(), &interest) != 0) {
-        throw std::system_error(errno, std::generic_category(), "cannot make a poller");
-    }
+    return ::epoll_ctl(fd(), EPOLL_CTL_ADD, bell_.get(), &interest) == 0;
 }
 
 Poller::~Poller() {

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "base/life_cycle.hpp"
 #include "base/private_descriptor.hpp"
 
 namespace softdpu::link {
@@ -89,6 +90,7 @@ public:
 
 private:
     friend class Endpoint;
+    bool watch_bell();
     void collect();
     void put_to_sleep(Endpoint& endpoint);
 
@@ -103,6 +105,7 @@ private:
     uint32_t quiet_calls_ = 0;
     bool armed_ = false;
     bool rung_ = false;
+    Hook after_fork_{Moment::kForked, [this] { watch_bell(); }};
 };
 
 inline void Endpoint::touch() {

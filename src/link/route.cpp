@@ -97,10 +97,9 @@ Status Envelope::open(Kind kind, Bytes bytes, Status refusal) {
         return fail(refusal, "the descriptor is of {}, not of {}", kind_name(head.kind),
                     kind_name(static_cast<uint8_t>(kind)));
     }
-    maker = head.maker;
     payload = bytes.subspan(sizeof(head), payload_size);
     const auto* text = reinterpret_cast<const char*>(&bytes[sizeof(head) + payload_size]);
-    route = {{text, directory_size}, {text + directory_size, gateway_size}};
+    route = {{text, directory_size}, {text + directory_size, gateway_size}, head.maker};
     return DOCA_SUCCESS;
 }
 

@@ -14,6 +14,8 @@ struct Route {
     std::string directory;
     /// HOST:PORT of the `softdpu node` that serves it, if there is one.
     std::string gateway;
+    /// The `process_token` of the process that sealed the envelope.
+    Token maker{};
 
     static Status own(Route& route);
 };
@@ -30,8 +32,6 @@ struct Envelope {
 
     Bytes payload;
     Route route;
-    /// Its `process_token`.
-    Token maker{};
 };
 
 }  // namespace softdpu::link

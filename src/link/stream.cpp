@@ -97,7 +97,9 @@ void Stream::write(std::span<const Bytes> parts) {
         msghdr message{};
         message.msg_iov = vectors;
         message.msg_iovlen = parts.size();
-        sent = count_sent(::sendmsg(fd(), &message, kSendFlags));
+        // Memory that has gone is no fault of the socket's. The copy below meets it as any other access would.
+        const ssize_t result = ::sendmsg(fd(), &message, kSendFlags);
+        if (result >= 0 || errno != EFAULT) sent = count_sent(result);
     }
     for (const Bytes part : parts) {
         const Bytes rest = part.subspan(std::min(sent, part.size()));

@@ -99,8 +99,8 @@ DeviceProcess::DeviceProcess(uint64_t machine, bool collect, const std::string& 
         passed[1 + i] = out_of_the_way(::memfd_create("softdpu-omp-output", MFD_CLOEXEC));
         ::fcntl(passed[1 + i].get(), F_SETFL, O_APPEND);
         // Opening it again gives a position of its own, for reading.
-        collected_[i] =
-            out_of_the_way(::open(fmt::format("/proc/self/fd/{}", passed[1 + i].get()).c_str(), O_RDWR | O_CLOEXEC));
+        collected_[i] = out_of_the_way(
+            ::open(fmt::format("/proc/thread-self/fd/{}", passed[1 + i].get()).c_str(), O_RDWR | O_CLOEXEC));
     }
 
     posix_spawn_file_actions_t actions;

@@ -163,7 +163,7 @@ bool Connection::send_work() {
         if (!work.accessed) {
             // It must not overtake a message, nor happen at all if that fails.
             if (&work != wire_.outbox.front() || wire_.channel->peer_gone() || !has_claimed_receive(work)) break;
-            if (const Status status = work.access(wire_.peer_permissions); status != DOCA_SUCCESS) {
+            if (const Status status = work.access(wire_.peer_permissions, wire_.peer_process); status != DOCA_SUCCESS) {
                 break_off(status == DOCA_ERROR_TIME_OUT ? DOCA_ERROR_IO_FAILED : status);
                 return true;
             }
@@ -179,6 +179,7 @@ bool Connection::send_work() {
 }
 
 bool Connection::send_piece(Work& work) {
+    const SubjectScope access(work.kind());
     link::Bytes bytes;
     if (work.peek_bytes(adapter_.stage(), bytes) != DOCA_SUCCESS) {
         break_off(DOCA_ERROR_IO_FAILED);

@@ -23,6 +23,13 @@ Right right_for(Op op) {
     return {DOCA_ACCESS_FLAG_RDMA_ATOMIC, "ATOMIC"};
 }
 
+/// On a card, a remote key opens only its own process's memory, over that process's connections.
+Status check_exported_by(const link::Token& process, const link::Import& import) {
+    if (import.maker() == process) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_NOT_PERMITTED,
+                "the remote memory was exported by another process than this connection's peer");
+}
+
 size_t room_of(const Buf* buf) {
     size_t room = 0;
     for (; buf != nullptr && buf->live(); buf = buf->next()) room += buf->room();
@@ -181,7 +188,7 @@ Status Work::access_word(link::Import& import, size_t offset) {
     return DOCA_SUCCESS;
 }
 
-Status Work::access(uint32_t permissions) {
+Status Work::access(uint32_t permissions, const link::Token& peer_process) {
     const SubjectScope subject(kind());
     accessed = true;
     if (length == 0) return DOCA_SUCCESS;
@@ -191,8 +198,12 @@ Status Work::access(uint32_t permissions) {
         return fail(DOCA_ERROR_NOT_PERMITTED,
                     "the peer's context lacks DOCA_ACCESS_FLAG_RDMA_{}; see doca_rdma_set_permissions", right.name);
     }
-    if (op >= Op::kEventGet) return access_word(*held_word_, 0);
+    if (op >= Op::kEventGet) {
+        SOFTDPU_TRY(check_exported_by(peer_process, *held_word_));
+        return access_word(*held_word_, 0);
+    }
     const Mmap& remote = op == Op::kWrite || op == Op::kWriteImm ? *result_.mmap : *word_.mmap;
+    SOFTDPU_TRY(check_exported_by(peer_process, *remote.imported()));
     if (!remote.permits(right.flag))
         return fail(DOCA_ERROR_NOT_PERMITTED, "the peer's mmap was exported without DOCA_ACCESS_FLAG_RDMA_{}",
                     right.name);

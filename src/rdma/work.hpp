@@ -38,7 +38,7 @@ public:
     doca_sync_event_remote_net* event() const { return event_; }
 
     /// Does the one-sided part, if the peer's context, with these `permissions`, and its memory allow it.
-    Status access(uint32_t permissions);
+    Status access(uint32_t permissions, const link::Token& peer_process);
     /// Of a message: gives the next bytes, at most `stage`'s size. They lie there unless they can be sent in place.
     Status peek_bytes(std::span<uint8_t> stage, link::Bytes& bytes) const;
     void pass_bytes(size_t count);

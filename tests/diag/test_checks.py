@@ -63,7 +63,7 @@ def read_findings(path):
 @pytest.fixture
 def misuse(run, build, tmp_path):
     def run_case(case, twin, *flags, status=0):
-        done = run("softdpu", "run", "--check-json", tmp_path / "found", *(flags or ["--check"]), "--",
+        done = run("softdpu", "run", "--check-json", tmp_path / "found", *(flags or ["--check=warn"]), "--",
                    build / "tests/bin/misuse", case, twin, status=status, stdin=subprocess.DEVNULL)
         return read_findings(tmp_path / "found"), done.stderr
     return run_case
@@ -79,7 +79,7 @@ def test_a_misuse_trips_its_rule_and_its_twin_does_not(misuse, case, threads):
     rule, call, kind = CASES[case]
     if case in WITHOUT_THREADS:
         threads = "0"
-    flags = ["--check", "--threads", threads] + (["--check-ignore", "alive-at-exit"] if case in STALLS else [])
+    flags = ["--check=warn", "--threads", threads] + (["--check-ignore", "alive-at-exit"] if case in STALLS else [])
     [finding], text = misuse(case, "bad", *flags, status=-signal.SIGSEGV if case == "import_touched" else 0)
     assert (finding["rule"], finding["call"]) == (rule, call)
     assert f"[{rule}] {finding['message']}" in text and finding["remedy"] in text
@@ -155,7 +155,7 @@ def test_an_awkward_program_is_left_alone(misuse, tmp_path):
 
 def test_flags_as_people_type_them(run, build, tmp_path):
     program, found = build / "tests/bin/reused_source", tmp_path / "found"
-    assert "[source-changed]" in run("softdpu", "run", "--stats", "--side", "dpu", "--check", program).stderr
+    assert "[source-changed]" in run("softdpu", "run", "--stats", "--side", "dpu", "--check", program, status=66).stderr
     assert run("softdpu", "run", "--check", "echo", "--check").stdout == "--check\n"
     twice = ["--check-ignore", "source-changed", "--check-ignore", "stale-handle"]
     assert run("softdpu", "run", "--check", "abort", *twice, program).stderr == ""
@@ -179,5 +179,5 @@ def test_our_examples_and_selftests_are_clean(run, source, tmp_path):
 def test_the_manuals_example_builds_and_is_found(run, source, tmp_path):
     script = 'cc -g "$1"/{reused_source,copier}.c -o bug $(pkg-config --cflags --libs doca-dma)'
     run("softdpu", "run", "--", "bash", "-ec", script, "bash", source / "examples/debugging", cwd=tmp_path)
-    done = run("softdpu", "run", "--check", "--", tmp_path / "bug")
+    done = run("softdpu", "run", "--check", "--", tmp_path / "bug", status=66)
     assert "[source-changed]" in done.stderr and "reused_source.c:" in done.stderr

@@ -60,7 +60,7 @@ def test_a_forked_child_leaves_its_parents_device_alone(live, transport):
     assert live("fork_children", SOFTDPU_TRANSPORT=transport).stderr.count("a forked child cannot") == 10
 
 
-@pytest.mark.parametrize("way", ["release_memory", "pin_the_first_user"])
+@pytest.mark.parametrize("way", ["release_memory", "pin_the_first_user", "end_the_main_thread_first"])
 def test_it_ends_quietly(live, way):
     assert live(way).stderr == ""
 

@@ -35,6 +35,12 @@ Status Event::dispose() {
     return destroy();
 }
 
+void Event::on_inherited() {
+    word_ = nullptr;
+    alone_ = false;
+    other_devices_.clear();
+}
+
 Status Event::check_configurable() const {
     if (remote_ != nullptr)
         return fail(DOCA_ERROR_NOT_PERMITTED, "the sync event is imported; it cannot be configured");
@@ -43,7 +49,9 @@ Status Event::check_configurable() const {
 }
 
 Status Event::check_started() const {
-    return word_ != nullptr ? DOCA_SUCCESS : fail(DOCA_ERROR_BAD_STATE, "the sync event is not started");
+    if (word_ != nullptr) return DOCA_SUCCESS;
+    SOFTDPU_TRY(check_own());
+    return fail(DOCA_ERROR_BAD_STATE, "the sync event is not started");
 }
 
 Status Event::check_not_alone() const {
@@ -126,6 +134,7 @@ void Event::close_word() {
 
 Status Event::start_alone() {
     if (alone_) return DOCA_SUCCESS;
+    SOFTDPU_TRY(check_own());
     SOFTDPU_TRY(check_idle());
     SOFTDPU_TRY(open_word());
     alone_ = true;

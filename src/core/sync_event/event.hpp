@@ -54,6 +54,8 @@ private:
     Status on_start() override;
     Status check_stoppable() override;
     void on_idle() override;
+    bool has_peers() const override { return word_ != nullptr || remote_ != nullptr; }
+    void on_inherited() override;
     bool poll() override;
     bool arm_events() override { return !waits_.empty() && watch_->arm(); }
 

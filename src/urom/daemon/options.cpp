@@ -3,6 +3,7 @@
 
 #include <doca_version.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 

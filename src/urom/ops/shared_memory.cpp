@@ -41,7 +41,7 @@ void SharedMemory::map(const Name& name, size_t length) {
     // O_PATH has no effect on whatever the descriptor turns out to be.
     const FileDescriptor found(
         ::open(fmt::format("/proc/{}/fd/{}", name.process, name.descriptor).c_str(), O_PATH | O_CLOEXEC));
-    const std::string path = fmt::format("/proc/self/fd/{}", found.get());
+    const std::string path = fmt::format("/proc/thread-self/fd/{}", found.get());
     std::error_code ignored;
     if (std::filesystem::read_symlink(path, ignored) != fmt::format("/memfd:{} (deleted)", label_of(name))) return;
 

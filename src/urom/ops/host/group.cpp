@@ -51,7 +51,7 @@ Status agree(const doca_urom_domain_oob_coll& oob, Status own, link::Token& toke
 
 /// Where /proc is not mounted, a bad buffer is found only by the operation that touches it.
 Status check_mapped(size_t index, const BufferKey& key) {
-    std::ifstream maps("/proc/self/maps");
+    std::ifstream maps("/proc/thread-self/maps");
     if (!maps) return DOCA_SUCCESS;
     uint64_t next = key.address;
     uint64_t start = 0;

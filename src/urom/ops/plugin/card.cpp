@@ -43,7 +43,7 @@ Card make_card() {
     std::string boot;
     std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
     std::error_code ignored;
-    const std::string network = boot + std::filesystem::read_symlink("/proc/self/ns/net", ignored).string();
+    const std::string network = boot + std::filesystem::read_symlink("/proc/thread-self/ns/net", ignored).string();
     return {.version = kPluginVersion,
             .worker = link::hash_of(link::hex(link::random_token())),
             .network = link::hash_of(network),

@@ -60,6 +60,8 @@ public:
         BIO_set_init(bio, 1);
         SSL_set_bio(ssl_.get(), bio, bio);
         SSL_set_app_data(ssl_.get(), this);
+        // The client trusts no certificate and the server has none, so nothing can stand in for the key.
+        if (role == TlsRole::kClient) SSL_set_verify(ssl_.get(), SSL_VERIFY_PEER, nullptr);
         role == TlsRole::kClient ? SSL_set_connect_state(ssl_.get()) : SSL_set_accept_state(ssl_.get());
     }
     ~OpenSslSession() override { OPENSSL_cleanse(key_.data(), key_.size()); }
@@ -105,8 +107,6 @@ private:
             require_openssl(made.context != nullptr && made.buffer_method != nullptr &&
                             SSL_CTX_set_min_proto_version(made.context, TLS1_3_VERSION) == 1 &&
                             SSL_CTX_set_ciphersuites(made.context, kSuiteName) == 1);
-            // Nothing is trusted, so no certificate can stand in for the key.
-            SSL_CTX_set_verify(made.context, SSL_VERIFY_PEER, nullptr);
             SSL_CTX_set_num_tickets(made.context, 0);
             SSL_CTX_set_session_cache_mode(made.context, SSL_SESS_CACHE_OFF);
             SSL_CTX_clear_options(made.context, SSL_OP_ENABLE_MIDDLEBOX_COMPAT);

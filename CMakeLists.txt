@@ -12,7 +12,7 @@ option(SOFTDPU_WERROR "Treat compiler warnings as errors" OFF)
 set(SOFTDPU_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
 set(SOFTDPU_ISAL_ROOT "${PROJECT_SOURCE_DIR}/.deps/isal" CACHE PATH "Where to look for ISA-L before the system")
 set(SOFTDPU_LIBOMP_ROOT "${PROJECT_SOURCE_DIR}/.deps" CACHE PATH
-    "Holds Debian's unpacked packages as libomp-19, libomp-22, libomp-19-arm64 and ucx-arm64")
+    "Holds Debian's unpacked packages as libomp-19, libomp-22, libomp-19-arm64, ucx-arm64 and openssl-arm64")
 
 include(cmake/Compiler.cmake)
 include(cmake/Layout.cmake)

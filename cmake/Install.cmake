@@ -11,13 +11,14 @@ install(SCRIPT "${PROJECT_SOURCE_DIR}/cmake/SpareTheSdk.cmake")
 install(DIRECTORY include/ DESTINATION include)
 install(DIRECTORY "${PROJECT_BINARY_DIR}/lib/pkgconfig" "${PROJECT_BINARY_DIR}/lib/cmake" DESTINATION lib)
 install(DIRECTORY "${PROJECT_BINARY_DIR}/lib/softdpu/absent" DESTINATION lib/softdpu)
-install(FILES CONTRIBUTING.md LICENSE README.md DESTINATION share/doc/softdpu)
+install(FILES CHANGELOG.md CONTRIBUTING.md LICENSE README.md DESTINATION share/doc/softdpu)
 install(DIRECTORY packaging/github DESTINATION share/doc/softdpu/packaging)
 install(DIRECTORY docs DESTINATION share/doc/softdpu)
 
 # The licences of the Debian packages whose files we carry.
 file(GLOB notices "${SOFTDPU_LIBOMP_ROOT}/libomp-*/usr/share/doc/*/copyright"
                   "${SOFTDPU_LIBOMP_ROOT}/ucx-arm64/usr/share/doc/*/copyright"
+                  "${SOFTDPU_LIBOMP_ROOT}/openssl-arm64/usr/share/doc/*/copyright"
                   /usr/share/doc/libcli11-dev/copyright /usr/share/doc/nlohmann-json3-dev/copyright)
 foreach(notice IN LISTS notices)
     string(REGEX REPLACE ".*/([^/]+)/copyright" "\\1" package "${notice}")

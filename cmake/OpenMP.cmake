@@ -31,16 +31,25 @@ function(softdpu_add_aarch64_device)
     include(ExternalProject)
     set(folder "${openmp_folder}/aarch64")
     set(targets softdpu_omp_device)
-    set(ucx -DSOFTDPU_UCX=OFF)
-    set(ucx_root "${SOFTDPU_LIBOMP_ROOT}/ucx-arm64")
-    if(SOFTDPU_UCX AND EXISTS "${ucx_root}")
-        list(APPEND targets softdpu_link_ucx)
-        set(ucx -DSOFTDPU_UCX=ON "-DSOFTDPU_UCX_ROOT=${ucx_root}")
-        foreach(name libucm.so.0 libucp.so.0 libucs.so.0 libuct.so.0 libnuma.so.1)
-            configure_file("${ucx_root}/usr/lib/aarch64-linux-gnu/${name}" "${folder}/${name}" COPYONLY)
+    set(modules "")
+    set(UCX_package ucx)
+    set(UCX_libraries libucm.so.0 libucp.so.0 libucs.so.0 libuct.so.0 libnuma.so.1)
+    set(TLS_package openssl)
+    set(TLS_libraries libssl.so.3 libcrypto.so.3)
+    foreach(part UCX TLS)
+        set(root "${SOFTDPU_LIBOMP_ROOT}/${${part}_package}-arm64")
+        if(NOT SOFTDPU_${part} OR NOT EXISTS "${root}")
+            list(APPEND modules -DSOFTDPU_${part}=OFF)
+            continue()
+        endif()
+        string(TOLOWER softdpu_link_${part} target)
+        list(APPEND targets ${target})
+        list(APPEND modules -DSOFTDPU_${part}=ON "-DSOFTDPU_${part}_ROOT=${root}")
+        foreach(name IN LISTS ${part}_libraries)
+            configure_file("${root}/usr/lib/aarch64-linux-gnu/${name}" "${folder}/${name}" COPYONLY)
             install(FILES "${folder}/${name}" DESTINATION lib/softdpu/openmp/aarch64)
         endforeach()
-    endif()
+    endforeach()
     set(level -O1)
     if(SOFTDPU_QUICK_BUILD)
         set(level -O0)
@@ -51,7 +60,7 @@ function(softdpu_add_aarch64_device)
         BINARY_DIR "${PROJECT_BINARY_DIR}/aarch64/build"
         CMAKE_ARGS --log-level=WARNING --toolchain "${PROJECT_SOURCE_DIR}/cmake/aarch64-linux-gnu.cmake"
                    -DCMAKE_BUILD_TYPE=Release "-DCMAKE_CXX_FLAGS_RELEASE=${level} -DNDEBUG -Wno-psabi"
-                   -DCMAKE_BUILD_WITH_INSTALL_RPATH=ON ${ucx}
+                   -DCMAKE_BUILD_WITH_INSTALL_RPATH=ON ${modules}
                    "-DCMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}"
                    "-Dnlohmann_json_DIR=${nlohmann_json_DIR}" "-DCLI11_DIR=${CLI11_DIR}"
         BUILD_COMMAND "${CMAKE_COMMAND}" --build <BINARY_DIR> --target ${targets} --parallel 2

@@ -5,14 +5,14 @@
 deps=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/.deps
 
 declare -A debian_packages=(
-    [core]="g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libcli11-dev libssl-dev"
-    [product]="pkgconf libucx-dev libpcap-dev libdpdk-dev libgrpc++-dev libprotobuf-dev
+    [core]="g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libcli11-dev libssl-dev pkgconf"
+    [product]="libucx-dev libpcap-dev libdpdk-dev libgrpc++-dev libprotobuf-dev
                protobuf-compiler protobuf-compiler-grpc python3-grpcio python3-protobuf
-               libdeflate-dev liblz4-dev libxxhash-dev"
+               libdeflate-dev liblz4-dev libxxhash-dev valgrind"
     [bench]="ucx-utils libopenmpi-dev openmpi-bin"
     [test]="libgtest-dev libgmock-dev librapidcheck-dev g++-aarch64-linux-gnu qemu-user python3-pytest iproute2
             clang-19 libclang-rt-19-dev make libedit2 libxml2 libz3-4 libopenmpi-dev openmpi-bin
-            python3-scapy python3-yaml iputils-ping tcpdump openssl lz4 git groff-base procps valgrind"
+            python3-scapy python3-yaml iputils-ping tcpdump openssl lz4 git groff-base procps"
     [package]="dpkg-dev"
     [openmp]="clang-19 clang-tools-19"
     [lint]="git clang-format-19 clang-tidy-19 shellcheck flake8 mypy"
@@ -110,6 +110,8 @@ unpack_for_openmp() {
         say "going on without the arm64 libomp, which softdpu cc --dpu-arch aarch64 needs"
     unpack_packages ucx-arm64 arm64 libucx0 libucx-dev libnuma1 ||
         say "going on without the arm64 UCX, which the aarch64 device needs for the ucx transport"
+    unpack_packages openssl-arm64 arm64 libssl3 libssl-dev ||
+        say "going on without the arm64 OpenSSL, which the aarch64 device needs to serve another machine"
 }
 
 unpack_clang_22() {

@@ -1,1 +1,2 @@
-softdpu_add_benchmark(comch SOURCES main.cpp ours.cpp process.cpp sockets.cpp ucx_perftest.cpp LIBRARIES doca_comch)
+softdpu_add_benchmark(comch SOURCES main.cpp node.cpp ours.cpp process.cpp sockets.cpp ucx_perftest.cpp
+    LIBRARIES doca_comch)

@@ -10,6 +10,7 @@
 
 #include "contenders.hpp"
 #include "measure.hpp"
+#include "node.hpp"
 #include "process.hpp"
 
 namespace softdpu::bench {
@@ -39,6 +40,15 @@ void serve(const Child& client, const SocketPair& local, const SocketPair& tcp) 
     }
 }
 
+/// `ping`, with the server told to answer it.
+Contender against(const Child& server, Order order, const Contender& ping) {
+    return [&server, order, ping](size_t count) {
+        server.say(order);
+        server.say(static_cast<double>(count));
+        ping(count);
+    };
+}
+
 Figures measure(size_t connections, int rounds) {
     const SocketPair local = SocketPair::local();
     const SocketPair tcp = SocketPair::tcp();
@@ -46,13 +56,7 @@ Figures measure(size_t connections, int rounds) {
     pin(0);
     server.hear();
     const auto ask = [&](Order order) { return server.say(order), server.hear(); };
-    const auto racer = [&](Order order, const Contender& ping) -> Contender {
-        return [&server, order, ping](size_t count) {
-            server.say(order);
-            server.say(static_cast<double>(count));
-            ping(count);
-        };
-    };
+    const auto racer = [&](Order order, const Contender& ping) { return against(server, order, ping); };
 
     const double server_before = ask(kMemory);
     const double client_before = memory_kib();
@@ -87,6 +91,34 @@ Figures measure_apart(const std::string& transport, size_t connections, int roun
     return std::bit_cast<Figures>(numbers);
 }
 
+/// Seconds per round trip on `tcp` for two clients of one server: a plain one, and one that came through a node.
+std::array<double, 2> measure_encryption(int rounds) {
+    const Child child([&](const Child& parent) {
+        ::setenv("SOFTDPU_TRANSPORT", "tcp", 1);
+        const Node node;
+        const Child server([&](const Child& client) { serve(client, {}, {}); });
+        pin(0);
+        server.hear();
+        server.say(kAccept);
+        PingClient plain;
+        ::setenv("SOFTDPU_NODE", node.address().c_str(), 1);
+        PingClient encrypted;
+        for (const double seconds : race({against(server, kEchoComch, [&](size_t count) { plain.ping(count); }),
+                                          against(server, kEchoComch, [&](size_t count) { encrypted.ping(count); })},
+                                         rounds, 0.02)) {
+            parent.say(seconds);
+        }
+    });
+    return {child.hear(), child.hear()};
+}
+
+void compare_encryption(int rounds) {
+    constexpr double kGoal = 1.3;
+    const auto [plain, encrypted] = measure_encryption(rounds);
+    fmt::print("  under TLS {:.0f} ns, plain {:.0f} ns: {:.3f} of that (goal: at most {}, {})\n", encrypted * 1e9,
+               plain * 1e9, encrypted / plain, kGoal, encrypted / plain <= kGoal ? "met" : "missed");
+}
+
 void compare(const std::string& transport, const Figures& figures) {
     const auto row = [&](const char* baseline, std::optional<double> seconds, double goal) {
         if (!seconds) return fmt::print("  {:<28} could not run\n", baseline);
@@ -115,6 +147,7 @@ void run(const std::vector<std::string>& transports, const std::vector<size_t>& 
                        figures.in_turn * 1e9, figures.server_kib, figures.client_kib, figures.waiting_cpu * 100);
             if (count == 1) compare(transport, figures);
         }
+        if (transport == "tcp") compare_encryption(rounds);
     }
 }
 

@@ -13,4 +13,4 @@ set_target_properties(restricted PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_
 add_executable(link_probe link_probe.cpp)
 target_link_libraries(link_probe PRIVATE softdpu_runtime)
 set_target_properties(link_probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
-softdpu_add_pytest(test_hard_ground.py test_node.py)
+softdpu_add_pytest(test_encryption.py test_hard_ground.py test_node.py)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// link_probe listen|connect|flood NAME: makes one connection, and prints how it opens and how it ends. `flood` connects
-// and sends without end, to a listener that never reads.
+// link_probe listen|sink|connect|flood NAME: makes one connection, and prints how it opens and how it ends. `flood`
+// connects and sends zeros without end. `sink` listens and reads; `listen` never reads.
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -17,7 +17,8 @@ int main(int argc, char** argv) {
     Poller poller;
     std::unique_ptr<Listener> listener;
     std::unique_ptr<Channel> channel;
-    Status status = role == "listen" ? Listener::listen(argv[2], listener) : Channel::connect(argv[2], channel);
+    const bool listens = role == "listen" || role == "sink";
+    Status status = listens ? Listener::listen(argv[2], listener) : Channel::connect(argv[2], channel);
     fmt::print("{}\n", status_name(status));
     if (status != DOCA_SUCCESS) return 1;
     if (listener != nullptr) poller.add(*listener);
@@ -30,7 +31,7 @@ int main(int argc, char** argv) {
     for (const std::array<uint8_t, 4096> filler{}; !channel->peer_gone(); poller.wait(std::chrono::minutes(1))) {
         while (role == "flood" && channel->send(filler) == DOCA_SUCCESS) {
         }
-        channel->peek();
+        while (channel->peek() && role == "sink") channel->pop();
         if (channel->peer_gone()) break;
     }
     for (; (status = channel->status()) == DOCA_SUCCESS; channel->pop()) channel->peek();

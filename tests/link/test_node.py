@@ -12,21 +12,6 @@ from machines import Machine, eventually
 OK = "DOCA_SUCCESS"
 
 
-@pytest.fixture
-def probe(build):
-    return build / "tests/bin/link_probe"
-
-
-@pytest.fixture
-def gateway(start, tmp_path):
-    """A node on loopback, and the settings of a host that uses it."""
-    (tmp_path / "key").write_text("sixteen bytes or more")
-    node = start("softdpu", "node", "--listen", "127.0.0.1:0", env={"SOFTDPU_KEY_FILE": str(tmp_path / "key")})
-    (tmp_path / "same key").write_bytes(b"\xef\xbb\xbfsixteen bytes or more\r\n\r\n")
-    return node, {"SOFTDPU_NODE": node.line().split()[-1], "SOFTDPU_KEY_FILE": str(tmp_path / "same key"),
-                  "SOFTDPU_DIR": str(tmp_path / "host")}
-
-
 @pytest.mark.parametrize("transport", ["tcp", "ucx"])
 def test_two_hosts_meet_through_a_node(start, probe, gateway, transport):
     host = {**gateway[1], "SOFTDPU_TRANSPORT": transport}
@@ -71,6 +56,17 @@ def test_strangers_are_refused_and_the_node_goes_on(run, start, probe, gateway, 
     assert start(probe, "listen", "s").line() == OK
     client = start(probe, "connect", "s", env=host)
     assert [client.line(), client.line()] == [OK, f"{OK} tcp"]
+
+
+def test_a_hosts_names_outlive_a_restart_of_the_node(run, start, probe, gateway):
+    node, host = gateway
+    server = start(probe, "listen", "s", env=host)
+    assert server.line() == OK
+    node.kill()
+    start("softdpu", "node", "--listen", host["SOFTDPU_NODE"], env={"SOFTDPU_KEY_FILE": host["SOFTDPU_KEY_FILE"]}).line()
+    eventually(lambda: '"name":"s"' in run("softdpu", "status", "--json").stdout.replace(" ", ""))
+    client = start(probe, "connect", "s")
+    assert [client.line(), client.line(), server.line()] == [OK, f"{OK} tcp", f"{OK} tcp"]
 
 
 def test_a_node_needs_a_key_and_a_free_port(run, gateway):

@@ -13,6 +13,7 @@ NOT_RUN = re.compile(r"^(\./dev test|sudo )")
 def test_the_commands_run(run, build, source, tmp_path, page):
     blocks = re.findall(r"^```sh\n(.*?)^```", (source / page).read_text(), re.M | re.S)
     lines = [line for block in blocks for line in block.splitlines() if not NOT_RUN.match(line)]
+    lines = [re.sub(r"(.*)# exits with (\d+)$", r"status=0; \1 || status=$?; test $status = \2", line) for line in lines]
     assert len(lines) > 4
     for name in "dev", "examples":
         (tmp_path / name).symlink_to(source / name)
@@ -26,7 +27,7 @@ def test_links_lead_somewhere_and_the_readme_names_every_page(source):
         headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
         return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
     pages = list((source / "docs").glob("*.md"))
-    for page in [source / "README.md", source / "CONTRIBUTING.md", *pages]:
+    for page in [*source.glob("*.md"), *pages]:
         for name, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
             target = page.parent / name if name else page
             assert target.exists() and (not anchor or anchor in anchors(target)), f"{page.name}: {name}#{anchor}"

@@ -115,8 +115,7 @@ bool Stream::wait(Done&& done, std::optional<Clock::duration> most) {
         pollfd interest{-1, POLLIN, 0};
         doca_pe_get_notification_handle(engine_, &interest.fd);
         doca_pe_request_notification(engine_);
-        ::poll(&interest, 1,
-               most ? static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(*most - waited).count()) : -1);
+        ::poll(&interest, 1, most ? RunClock::sleep_time(start + *most) : -1);
         doca_pe_clear_notification(engine_, interest.fd);
     }
     return true;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "base/mutex.hpp"
 
+#include <memory>
 #include <utility>
 
 namespace softdpu {
@@ -13,6 +14,12 @@ __thread char this_thread __attribute__((tls_model("initial-exec")));
 constinit ProcessMutex first_mutex;
 
 }  // namespace
+
+bool Mutex::recover() {
+    if (mutex_.try_lock()) return mutex_.unlock(), false;
+    std::construct_at(&mutex_);
+    return true;
+}
 
 bool ProcessMutex::take(bool waits) {
     if (holder_.load(std::memory_order_relaxed) != &this_thread) {

@@ -22,14 +22,20 @@
 
 namespace softdpu {
 
-/// The lock of one object. A forked child may find it held for ever, and so must not use that object.
+/// The lock of one object. A forked child may find it held for ever, and so must not use that object
+/// unless it recovers the lock.
 class SOFTDPU_CAPABILITY Mutex {
 public:
     void lock() SOFTDPU_ACQUIRE() { mutex_.lock(); }
     bool try_lock() SOFTDPU_TRY_ACQUIRE { return mutex_.try_lock(); }
     void unlock() SOFTDPU_RELEASE() { mutex_.unlock(); }
 
+    /// For a hook of Moment::kForked. Frees the lock, and returns whether it was held: what it guards may then be torn.
+    bool recover();
+
 private:
+    friend class Condition;
+
     std::mutex mutex_;
 };
 
@@ -63,10 +69,22 @@ public:
     explicit MutexLock(Lockable& mutex) SOFTDPU_ACQUIRE(mutex) : mutex_(mutex) { mutex.lock(); }
     MutexLock(const MutexLock&) = delete;
     MutexLock& operator=(const MutexLock&) = delete;
-    ~MutexLock() SOFTDPU_RELEASE() { mutex_.unlock(); }
+    ~MutexLock() SOFTDPU_RELEASE() {
+        if (held_) mutex_.unlock();
+    }
+
+    void unlock() SOFTDPU_RELEASE() {
+        held_ = false;
+        mutex_.unlock();
+    }
+    void lock() SOFTDPU_ACQUIRE() {
+        mutex_.lock();
+        held_ = true;
+    }
 
 private:
     Lockable& mutex_;
+    bool held_ = true;
 };
 
 }  // namespace softdpu

@@ -2,13 +2,15 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <new>
+
+#include "base/life_cycle.hpp"
+#include "base/mutex.hpp"
 
 namespace softdpu {
 
 /// Lends objects that are costly to make and serve one thread at a time. It keeps as many as were ever out at once, and
-/// must outlive its loans. Thread-safe, and throws nothing.
+/// must outlive its loans. Thread-safe, also across fork, and throws nothing.
 template <class T>
 class Shelf {
     struct Item : T {
@@ -17,7 +19,7 @@ class Shelf {
     struct GiveBack {
         Shelf* shelf = nullptr;
         void operator()(Item* item) const {
-            const std::lock_guard lock(shelf->mutex_);
+            const MutexLock lock(shelf->mutex_);
             item->next = std::move(shelf->first_);
             shelf->first_.reset(item);
         }
@@ -28,7 +30,7 @@ public:
 
     /// An object as its last borrower left it, or a new one. Null if there is no memory.
     Loan borrow() {
-        const std::lock_guard lock(mutex_);
+        const MutexLock lock(mutex_);
         if (first_ == nullptr) return Loan(new (std::nothrow) Item(), {this});
         Item* item = first_.release();
         first_ = std::move(item->next);
@@ -36,8 +38,14 @@ public:
     }
 
 private:
-    std::mutex mutex_;
-    std::unique_ptr<Item> first_;
+    /// The child has one thread. It gives up a list that another was changing.
+    void recover() SOFTDPU_UNCHECKED_LOCKING {
+        if (mutex_.recover()) keep_forever(first_.release());
+    }
+
+    Mutex mutex_;
+    std::unique_ptr<Item> first_ SOFTDPU_GUARDED_BY(mutex_);
+    Hook after_fork_{Moment::kForked, [this] { recover(); }};
 };
 
 }  // namespace softdpu

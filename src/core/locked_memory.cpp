@@ -2,7 +2,6 @@
 #include "core/locked_memory.hpp"
 
 #include <linux/capability.h>
-#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -18,12 +17,11 @@ namespace {
 
 constinit std::atomic<size_t> locked_bytes{0};
 constinit std::atomic<bool> limit_reported{false};
-constinit unsigned forks_behind = 0;
+
 /// The kernel's count begins anew in a child.
-[[maybe_unused]] const int kCountResetAtFork = ::pthread_atfork(nullptr, nullptr, [] {
-    locked_bytes = 0;
-    ++forks_behind;
-});
+[[gnu::constructor]] void reset_count_at_fork() {
+    keep_forever(new Hook(Moment::kForked, [] { locked_bytes = 0; }));
+}
 
 /// The kernel heeds CAP_IPC_LOCK only in the first user namespace, which is the one that maps every user.
 bool may_lock_any_amount() {
@@ -41,7 +39,7 @@ bool may_lock_any_amount() {
 
 }  // namespace
 
-LockedMemory::LockedMemory(size_t bytes, const void* mmap) : bytes_(bytes), forks_(forks_behind) {
+LockedMemory::LockedMemory(size_t bytes, const void* mmap) : bytes_(bytes) {
     const size_t total = locked_bytes += bytes;
     if (!diag::checking(diag::Rule::kLockedMemoryLimit) || limit_reported) return;
     rlimit limit{};
@@ -55,7 +53,7 @@ LockedMemory::LockedMemory(size_t bytes, const void* mmap) : bytes_(bytes), fork
 }
 
 LockedMemory::~LockedMemory() {
-    if (forks_ == forks_behind) locked_bytes -= bytes_;
+    if (!origin_.inherited()) locked_bytes -= bytes_;
 }
 
 }  // namespace softdpu

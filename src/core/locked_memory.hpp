@@ -3,6 +3,8 @@
 
 #include <cstddef>
 
+#include "base/life_cycle.hpp"
+
 namespace softdpu {
 
 /// Counts what a card would have pinned, and reports when it would have refused. Nothing is pinned here, so that
@@ -16,7 +18,7 @@ public:
 
 private:
     size_t bytes_;
-    unsigned forks_;
+    Origin origin_;
 };
 
 }  // namespace softdpu

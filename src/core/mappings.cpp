@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <linux/mempolicy.h>
-#include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -15,6 +14,8 @@
 #include <cerrno>
 #include <cinttypes>
 #include <cstdio>
+
+#include "base/life_cycle.hpp"
 
 namespace softdpu {
 namespace {
@@ -43,8 +44,11 @@ constexpr unsigned long kMapQueryRequest = _IOWR('f', 17, MapQuery);
 /// Kept, because opening costs ten queries. Never closed, because the program may have reused the number.
 constinit std::atomic<int> maps_descriptor{-1};
 constinit std::atomic<bool> kernel_lacks_queries{false};
+
 /// A child's copy would describe its parent.
-[[maybe_unused]] const int kMapsForgottenAtFork = ::pthread_atfork(nullptr, nullptr, [] { maps_descriptor = -1; });
+[[gnu::constructor]] void forget_maps_at_fork() {
+    keep_forever(new Hook(Moment::kForked, [] { maps_descriptor = -1; }));
+}
 
 int protection_of(bool readable, bool writable, bool executable) {
     return (readable ? PROT_READ : 0) | (writable ? PROT_WRITE : 0) | (executable ? PROT_EXEC : 0);

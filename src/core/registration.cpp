@@ -7,7 +7,6 @@
 #include <array>
 #include <cerrno>
 #include <chrono>
-#include <mutex>
 
 #include "base/instrumentation.hpp"
 #include "base/log.hpp"
@@ -29,10 +28,10 @@ constexpr int kPopulateWrite = 23;
 /// Guards the four below. Nothing that holds it touches a program's memory or takes another lock, so the handler of a
 /// fault may take it.
 constinit ProcessMutex registry_mutex;
-constinit IntrusiveQueue<Registration> registry;
-constinit std::array<Mapping, 1024> loans;  // The pages as they were.
-constinit size_t loan_count = 0;
-constinit uint32_t idle_faults = 0;
+constinit IntrusiveQueue<Registration> registry SOFTDPU_GUARDED_BY(registry_mutex);
+constinit std::array<Mapping, 1024> loans SOFTDPU_GUARDED_BY(registry_mutex);  // The pages as they were.
+constinit size_t loan_count SOFTDPU_GUARDED_BY(registry_mutex) = 0;
+constinit uint32_t idle_faults SOFTDPU_GUARDED_BY(registry_mutex) = 0;
 
 void* as_pointer(uintptr_t address) { return reinterpret_cast<void*>(address); }
 
@@ -50,7 +49,7 @@ int64_t nanoseconds_now() {
     return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-void end_loans() {
+void end_loans() SOFTDPU_REQUIRES(registry_mutex) {
     while (loan_count > 0) {
         const Mapping& pages = loans[--loan_count];
         const size_t length = pages.end - pages.begin;
@@ -157,14 +156,14 @@ Registration::Change Registration::find_change(uintptr_t begin, uintptr_t end, i
 
 Status Registration::check(const void* address, size_t length, bool written) const {
     if (length == 0 || !take_turn()) return DOCA_SUCCESS;
-    std::unique_lock lock(registry_mutex, std::defer_lock);
-    if (has_lent()) {  // Lent pages would hide the change.
-        lock.lock();
-        end_loans();
-    }
     const auto begin = reinterpret_cast<uintptr_t>(address);
-    const Change change = find_change(begin, begin + length, written ? PROT_WRITE : PROT_READ);
-    if (lock) lock.unlock();
+    const int needed = written ? PROT_WRITE : PROT_READ;
+    const Change change = [&] {
+        if (!has_lent()) return find_change(begin, begin + length, needed);
+        const MutexLock lock(registry_mutex);
+        end_loans();  // Lent pages would hide the change.
+        return find_change(begin, begin + length, needed);
+    }();
     if (change == Change::kNone) {
         if (diag::checking()) last_use_ = nanoseconds_now();
         return DOCA_SUCCESS;
@@ -191,6 +190,7 @@ void Registration::take_back_pages() {
 }
 
 bool Registration::lend_pages(uintptr_t address) const {
+    const MutexLock lock(registry_mutex);
     auto pages = Mappings(Mappings::Effort::kAny).at(address);
     if (!pages) return false;
     // Another thread has just lent them, or else the fault has a cause that lending does not mend.

@@ -13,9 +13,9 @@ namespace {
 
 constexpr uint32_t kRoundsPerSecond = 10;
 
-constinit IntrusiveQueue<Duty> owed_duties;
+constinit IntrusiveQueue<Duty> owed_duties SOFTDPU_GUARDED_BY(shared_mutex);
 constinit std::atomic<uint32_t> rounds{0};
-constinit bool watched = false;
+constinit bool watched SOFTDPU_GUARDED_BY(shared_mutex) = false;
 
 }  // namespace
 
@@ -74,6 +74,7 @@ void Duty::report_all() {
 }
 
 void Duty::forgive_all() {
+    const auto held = lock();
     watched = false;
     while (Duty* duty = owed_duties.front()) duty->settle();
 }

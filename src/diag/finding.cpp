@@ -51,7 +51,7 @@ Document add_object(std::string& text, const void* handle, const Biography& life
     return object;
 }
 
-bool is_news(Rule rule, Place place, const Stack* first_made) {
+bool is_news(Rule rule, Place place, const Stack* first_made) SOFTDPU_REQUIRES(shared_mutex) {
     static auto& seen = *new std::set<std::tuple<Rule, const Stack*, const Stack*>>;
     if (seen.size() > kMostFindings || !seen.emplace(rule, place.stack, first_made).second) return false;
     if (seen.size() <= kMostFindings) return true;

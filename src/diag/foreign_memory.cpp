@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 
 #include "base/log.hpp"
 #include "base/mutex.hpp"
@@ -21,7 +20,7 @@ struct ForeignRange {
 /// Guards the ranges. Not `lock()`, since every fault in the process passes here, and must not wait for a report.
 constinit ProcessMutex foreign_mutex;
 
-std::map<const void*, ForeignRange>& foreign_ranges() {
+std::map<const void*, ForeignRange>& foreign_ranges() SOFTDPU_REQUIRES(foreign_mutex) {
     static auto& ranges = *new std::map<const void*, ForeignRange>;
     return ranges;
 }
@@ -29,7 +28,7 @@ std::map<const void*, ForeignRange>& foreign_ranges() {
 // A report is not safe in a handler. But such a fault is in the program's own access, not inside malloc or softdpu, and
 // the process is about to end.
 bool report_touch(uintptr_t address) {
-    std::unique_lock held(foreign_mutex);
+    MutexLock held(foreign_mutex);
     const auto found = std::ranges::find_if(
         foreign_ranges(), [&](const auto& entry) { return address - entry.second.start < entry.second.length; });
     if (found == foreign_ranges().end()) return false;

@@ -24,12 +24,12 @@ struct Facet {
     Biography life;
 };
 
-std::unordered_map<const void*, std::vector<Facet>>& facets() {
+std::unordered_map<const void*, std::vector<Facet>>& facets() SOFTDPU_REQUIRES(shared_mutex) {
     static auto& all = *new std::unordered_map<const void*, std::vector<Facet>>;
     return all;
 }
 
-std::span<Facet> facets_at(const void* handle) {
+std::span<Facet> facets_at(const void* handle) SOFTDPU_REQUIRES(shared_mutex) {
     // Entries of the map stay where they are, and a program uses few handles at a time.
     static std::array<std::pair<const void* const, std::vector<Facet>>*, 256> recent{};
     auto*& entry = recent[reinterpret_cast<uintptr_t>(handle) * 0x9E3779B97F4A7C15 >> 56];
@@ -47,7 +47,7 @@ thread_local const std::type_info* promised_type = nullptr;
 const char* name_of(const std::type_info& type) { return type.name() + std::strspn(type.name(), "0123456789"); }
 
 template <class Name>
-Status check_facets(const void* handle, const std::type_info& type, Name&& name) {
+Status check_facets(const void* handle, const std::type_info& type, Name&& name) SOFTDPU_REQUIRES(shared_mutex) {
     const std::span<const Facet> found = facets_at(handle);
     const auto facet = std::ranges::find_if(found, [&](const Facet& f) { return *f.type == type; });
     if (facet != found.end() && facet->state == Facet::State::kLive) [[likely]]
@@ -136,16 +136,18 @@ Status check_handle(const void* handle, const std::type_info& type, std::string_
 
 Status check_arguments(const char* names, std::span<const Argument> arguments) {
     promised_type = nullptr;
-    // Not taken for a call without handles, since programs log from signal handlers.
-    std::unique_lock<ProcessMutex> held;
+    bool has_handle = false;
+    for (const auto [type, handle] : arguments) {
+        has_handle |= handle != nullptr;
+        if (handle == nullptr && type != nullptr) promised_type = type;
+    }
+    // A call without handles takes no lock, since programs log from signal handlers.
+    if (!has_handle) return DOCA_SUCCESS;
+    const auto held = lock();
     for (size_t i = 0; i < arguments.size(); ++i) {
         const auto [type, handle] = arguments[i];
-        if (handle != nullptr) {
-            if (!held) held = lock();
+        if (handle != nullptr)
             SOFTDPU_TRY(check_facets(handle, *type, [&] { return argument_name(names, static_cast<int>(i)); }));
-        } else if (type != nullptr) {
-            promised_type = type;
-        }
     }
     return DOCA_SUCCESS;
 }
@@ -187,6 +189,7 @@ void disown(const void* handle) {
 }
 
 void disown_all() {
+    const auto held = lock();
     for (auto& [handle, found] : facets()) {
         for (Facet& facet : found) facet.owned = false;
     }

@@ -21,10 +21,9 @@
 namespace softdpu::diag {
 
 constinit Options options;
+constinit ProcessMutex shared_mutex;
 
 namespace {
-
-constinit ProcessMutex shared_mutex;
 
 /// A setting was bad as the library loaded. That must not end the process, which may be Python in an import.
 constinit std::atomic<bool> start_failed{false};
@@ -155,8 +154,6 @@ Status follow_changes() {
 }
 
 }  // namespace
-
-std::unique_lock<ProcessMutex> lock() { return std::unique_lock(shared_mutex); }
 
 Status start() {
     Options read;

@@ -2,7 +2,6 @@
 // Which diagnostics are on. Unlike other settings, these are read once, as the library loads.
 #pragma once
 
-#include <mutex>
 #include <optional>
 
 #include "base/mutex.hpp"
@@ -34,7 +33,11 @@ Status start();
 Status begin_run();
 
 /// Guards all that the diagnostics of different threads share. It is safe across fork.
-[[nodiscard]] std::unique_lock<ProcessMutex> lock();
+extern constinit ProcessMutex shared_mutex;
+/// The analysis follows a returned scope in the caller, but not here.
+[[nodiscard]] inline MutexLock<ProcessMutex> lock() SOFTDPU_ACQUIRE(shared_mutex) SOFTDPU_UNCHECKED_LOCKING {
+    return MutexLock(shared_mutex);
+}
 
 /// Spreads the bits of a counter, as SplitMix64 does. The same on every machine, so that a seed means one run.
 constexpr uint64_t scramble(uint64_t value) {

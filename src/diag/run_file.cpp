@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "base/log.hpp"
+#include "base/run_clock.hpp"
 #include "base/text.hpp"
 #include "diag/options.hpp"
 #include "diag/run_start.hpp"
@@ -100,10 +101,10 @@ Status RunFile::open() {
 
 /// This lock is the process's, so a forked child does not share it. Without locks in the file system, it goes ahead.
 bool RunFile::await_turn() {
-    const auto deadline = std::chrono::steady_clock::now() + kLongestTurn;
+    const auto deadline = RunClock::now() + kLongestTurn;
     while (!set_lock(file_.get(), F_SETLK, F_WRLCK, Lock::kTurn) && (errno == EAGAIN || errno == EACCES)) {
         if (held_up_) return false;
-        held_up_ = std::chrono::steady_clock::now() > deadline;
+        held_up_ = RunClock::now() > deadline;
         std::this_thread::sleep_for(std::chrono::microseconds(20));
     }
     held_up_ = false;

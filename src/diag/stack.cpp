@@ -82,8 +82,8 @@ Sightings& own_sightings() {
 }
 
 const Stack* intern(Stack stack) {
-    static auto& stacks = *new std::set<Stack>;
     const auto held = lock();
+    static auto& stacks = *new std::set<Stack>;
     if (stacks.size() >= kMostStacks && !stacks.contains(stack)) return nullptr;
     return &*stacks.insert(std::move(stack)).first;
 }

@@ -49,7 +49,7 @@ struct Tally {
     Histogram times;
 };
 
-std::map<std::string_view, Tally>& tallies() {
+std::map<std::string_view, Tally>& tallies() SOFTDPU_REQUIRES(shared_mutex) {
     static auto& all = *new std::map<std::string_view, Tally>;
     return all;
 }
@@ -85,6 +85,9 @@ void print_stats() {
     write_all(STDERR_FILENO, text);
 }
 
-void reset_stats() { tallies().clear(); }
+void reset_stats() {
+    const auto held = lock();
+    tallies().clear();
+}
 
 }  // namespace softdpu::diag

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "codecs/codec_bench.hpp"
+#include "support/peer.hpp"
 
 namespace softdpu::test {
 namespace {
@@ -66,6 +67,12 @@ TEST_F(AesGcm, GivesThePublishedVectors) {
             EXPECT_EQ(data_of(opened), message);
         }
     }
+}
+
+TEST_F(AesGcm, AContextAndItsKeyKeepWorkingInAForkedChild) {
+    const Sealing how{key(), Bytes(12, 5)};
+    const Bytes expected = sealed({1, 2}, how);
+    Peer([&](Peer&) { EXPECT_EQ(sealed({1, 2}, how), expected); }).join();
 }
 
 TEST_F(AesGcm, AnEmptyIvIsTwelveZeros) { EXPECT_EQ(sealed({1, 2}, {key(), {}}), sealed({1, 2}, {key(), Bytes(12)})); }

@@ -10,6 +10,8 @@
 #include <thread>
 #include <utility>
 
+#include "diag/finding.hpp"
+
 namespace softdpu::dpdk {
 namespace {
 
@@ -48,7 +50,20 @@ bool is_mempool(const void* candidate) {
 
 }  // namespace
 
+Status refuse_inherited() {
+    diag::report(diag::Rule::kInheritedHandle, {}, "a forked child used its parent's DPDK ports");
+    return fail(DOCA_ERROR_BAD_STATE, "the DPDK ports are the parent process's; fork before rte_eal_init, or exec");
+}
+
+bool Datapath::refuses(Queue& queue) const {
+    if (!origin_.inherited()) [[likely]]
+        return false;
+    if (!std::exchange(queue.refused, true)) refuse_inherited();
+    return true;
+}
+
 Status Datapath::attach(doca_flow_port* flow) {
+    if (origin_.inherited()) return refuse_inherited();
     if (flow_ != nullptr) return fail(DOCA_ERROR_IN_USE, "DPDK port {} already serves another Flow port", id_);
     rte_eth_dev_info info{};
     if (rte_eth_dev_info_get(id_, &info) != 0) {
@@ -139,6 +154,7 @@ uint16_t Datapath::on_receive(uint16_t id, uint16_t index, rte_mbuf** mbufs, uin
     const CallScope scope("rte_eth_rx_burst");
     auto& queue = *static_cast<RxQueue*>(cookie);
     Datapath& datapath = queue.owner;
+    if (datapath.refuses(queue)) return count;
     const auto deliver = [&](const softdpu_flow_packet& packet) {
         if (!datapath.find_pool(queue, index)) {
             queue.complain(DOCA_ERROR_DRIVER, "cannot find the pool of queue {} of DPDK port {}", index, id);
@@ -153,6 +169,7 @@ uint16_t Datapath::on_receive(uint16_t id, uint16_t index, rte_mbuf** mbufs, uin
 uint16_t Datapath::on_transmit(uint16_t id, uint16_t /*index*/, rte_mbuf** mbufs, uint16_t count, void* cookie) {
     const CallScope scope("rte_eth_tx_burst");
     auto& queue = *static_cast<TxQueue*>(cookie);
+    if (queue.owner.refuses(queue)) return 0;
     queue.in_flow = true;
     doca_flow_port* flow = queue.owner.flow_;
     if (flow != nullptr) transmit(flow, {mbufs, count});

@@ -7,10 +7,14 @@
 #include <atomic>
 #include <deque>
 
+#include "base/life_cycle.hpp"
 #include "base/log.hpp"
 #include "dpdk_bridge/frame_queue.hpp"
 
 namespace softdpu::dpdk {
+
+/// DPDK keeps its ports and pools in memory that a forked child shares with its parent, so the child must keep off.
+Status refuse_inherited();
 
 /// Joins the queues of a DPDK port to a Flow port. The driver, net_null, receives nothing and frees what is sent;
 /// callbacks on each queue do the work. It is never destroyed, since DPDK may call those at any time until EAL ends.
@@ -32,6 +36,7 @@ private:
         Datapath& owner;
         const rte_eth_rxtx_callback* callback = nullptr;
         FailOnce complain;
+        bool refused = false;
     };
     struct TxQueue : Queue {
         using Queue::Queue;
@@ -48,11 +53,14 @@ private:
                                void* cookie);
     static uint16_t on_transmit(uint16_t id, uint16_t index, rte_mbuf** mbufs, uint16_t count, void* cookie);
 
+    /// In a forked child.
+    bool refuses(Queue& queue) const;
     Status add_callbacks(uint16_t rx_count, uint16_t tx_count);
     bool find_pool(RxQueue& queue, uint16_t index) const;
     rte_mbuf* make_mbuf(RxQueue& queue, const softdpu_flow_packet& packet) const;
 
     uint16_t id_;
+    Origin origin_;
     std::atomic<doca_flow_port*> flow_{nullptr};
     std::deque<RxQueue> rx_;
     std::deque<TxQueue> tx_;

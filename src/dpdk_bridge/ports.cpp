@@ -29,6 +29,7 @@ std::optional<uint16_t> live_id(const std::string& name) {
 }  // namespace
 
 Ports& Ports::instance() {
+    const MutexLock lock(mutex_);
     static auto& ports = *new Ports;
     return ports;
 }
@@ -48,8 +49,10 @@ Status Ports::probe(Device& device, std::span<doca_dev_rep* const> representors)
     }
     if (rte_lcore_count() == 0) return fail(DOCA_ERROR_BAD_STATE, "EAL is not running; call rte_eal_init first");
 
+    const MutexLock lock(mutex_);
+    if (!origin_) origin_.emplace();
+    if (origin_->inherited()) return refuse_inherited();
     softdpu_flow_set_port_watcher(on_flow_port);
-    const std::lock_guard lock(mutex_);
     for (size_t i = 0; i < wanted.size(); ++i) {
         const Status status = plug(device, wanted[i]);
         if (status == DOCA_SUCCESS) continue;
@@ -101,7 +104,7 @@ Status Ports::find(uint16_t id, Port*& port) {
 }
 
 Status Ports::device_of(uint16_t id, doca_dev*& device) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     Port* port = nullptr;
     SOFTDPU_TRY(find(id, port));
     device = port->device;
@@ -109,7 +112,7 @@ Status Ports::device_of(uint16_t id, doca_dev*& device) {
 }
 
 Status Ports::first_id_of(const Device& device, uint16_t& id) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     for (const auto& [number, port] : ports_) {
         if (port.device != &device || port.representor != nullptr || rte_eth_dev_is_valid_port(number) == 0) continue;
         id = number;
@@ -119,7 +122,7 @@ Status Ports::first_id_of(const Device& device, uint16_t& id) {
 }
 
 Status Ports::open_representor(uint16_t id, const Device& device, doca_dev_rep*& representor) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     Port* port = nullptr;
     SOFTDPU_TRY(find(id, port));
     if (port->device != &device || port->representor == nullptr) {
@@ -133,7 +136,7 @@ Status Ports::open_representor(uint16_t id, const Device& device, doca_dev_rep*&
 
 Status Ports::on_flow_port(doca_flow_port* flow, doca_dev* dev, bool started) {
     Ports& all = instance();
-    const std::lock_guard lock(all.mutex_);
+    const MutexLock lock(mutex_);
     for (auto& [id, port] : all.ports_) {
         if (!started) {
             if (port.datapath.is_attached_to(flow)) port.datapath.detach();

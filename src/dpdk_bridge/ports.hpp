@@ -4,10 +4,11 @@
 #include <doca_flow.h>
 
 #include <map>
-#include <mutex>
+#include <optional>
 #include <set>
 #include <span>
 
+#include "base/mutex.hpp"
 #include "device/device.hpp"
 #include "dpdk_bridge/datapath.hpp"
 
@@ -34,13 +35,15 @@ private:
     };
 
     static Status on_flow_port(doca_flow_port* flow, doca_dev* dev, bool started);
-    Status plug(Device& device, Representor* representor);
-    Status find(uint16_t id, Port*& port);
+    Status plug(Device& device, Representor* representor) SOFTDPU_REQUIRES(mutex_);
+    Status find(uint16_t id, Port*& port) SOFTDPU_REQUIRES(mutex_);
 
-    std::mutex mutex_;
+    static inline constinit ProcessMutex mutex_;
+    /// Of the first probe.
+    std::optional<Origin> origin_ SOFTDPU_GUARDED_BY(mutex_);
     /// A closed port stays until DPDK gives its number to another.
-    std::map<uint16_t, Port> ports_;
-    std::set<std::string> plugged_;
+    std::map<uint16_t, Port> ports_ SOFTDPU_GUARDED_BY(mutex_);
+    std::set<std::string> plugged_ SOFTDPU_GUARDED_BY(mutex_);
 };
 
 }  // namespace softdpu::dpdk

@@ -2,6 +2,7 @@
 #include "flow/library.hpp"
 
 #include "base/text.hpp"
+#include "diag/finding.hpp"
 #include "flow/inspect/inspector.hpp"
 
 namespace softdpu::flow {
@@ -40,10 +41,19 @@ Library& Library::get() {
     return library;
 }
 
-Status Library::lock(Lock& lock) {
-    if (Reading::active()) return fail(DOCA_ERROR_IN_USE, "a sink must not call Flow");
-    lock = Lock(mutex_);
-    return DOCA_SUCCESS;
+/// So that no fork finds it half made.
+[[gnu::constructor]] static void make_library() { Library::get(); }
+
+void Library::note_fork() { inherited_ |= mutex.recover() || config_.has_value(); }
+
+Status Library::fail_inherited() {
+    diag::report(diag::Rule::kInheritedHandle, {}, "a forked child used its parent's Flow");
+    return fail(DOCA_ERROR_BAD_STATE, "Flow is the parent process's; fork before doca_flow_init, or exec");
+}
+
+Status Library::check_may_lock() {
+    SOFTDPU_TRY(check_own());
+    return Reading::active() ? fail(DOCA_ERROR_IN_USE, "a sink must not call Flow") : DOCA_SUCCESS;
 }
 
 Status Library::check_ready() const {
@@ -67,8 +77,8 @@ std::shared_ptr<Port> Library::find_port(uint16_t id) const {
 }
 
 Status Library::init(const LibraryConfig& config) {
-    Lock held;
-    SOFTDPU_TRY(lock(held));
+    SOFTDPU_TRY(check_may_lock());
+    const Lock held(mutex);
     if (config_) return fail(DOCA_ERROR_BAD_STATE, "Flow is initialised already");
     SOFTDPU_TRY(check_mode(config.mode));
     if (config.queues == 0 || config.queues > kMaxQueues) {
@@ -85,8 +95,8 @@ Status Library::init(const LibraryConfig& config) {
 }
 
 void Library::destroy() {
-    Lock held;
-    if (lock(held) != DOCA_SUCCESS) return;
+    if (inherited_ || check_may_lock() != DOCA_SUCCESS) return;
+    Lock held(mutex);
     while (!ports_.empty()) {
         const std::shared_ptr<Port> last = ports_.rbegin()->second;
         held.unlock();
@@ -103,8 +113,8 @@ void Library::destroy() {
 }
 
 Status Library::start_port(const PortConfig& config, doca_flow_port*& started) {
-    Lock held;
-    SOFTDPU_TRY(lock(held));
+    SOFTDPU_TRY(check_may_lock());
+    Lock held(mutex);
     SOFTDPU_TRY(check_ready());
     if (!config.id || config.device == nullptr) {
         return fail(DOCA_ERROR_INVALID_VALUE,
@@ -137,8 +147,9 @@ Status Library::start_port(const PortConfig& config, doca_flow_port*& started) {
 }
 
 Status Library::stop_port(doca_flow_port* handle) {
-    Lock held;
-    SOFTDPU_TRY(lock(held));
+    if (inherited_) return DOCA_SUCCESS;
+    SOFTDPU_TRY(check_may_lock());
+    Lock held(mutex);
     SOFTDPU_TRY(check_port(handle));
     const std::shared_ptr<Port> port = self(handle).shared_from_this();
     auto wire = wires_.extract(port->id);
@@ -159,14 +170,16 @@ void Library::remove_port(Lock& lock, const std::shared_ptr<Port>& port) {
 }
 
 Status Library::flush_port(doca_flow_port* handle) {
-    Lock held;
-    SOFTDPU_TRY(lock(held));
+    if (inherited_) return DOCA_SUCCESS;
+    SOFTDPU_TRY(check_may_lock());
+    Lock held(mutex);
     SOFTDPU_TRY(check_port(handle));
     close_pipes(held, std::vector(self(handle).pipes()));
     return DOCA_SUCCESS;
 }
 
-void Library::close_pipes(Lock& lock, const std::vector<std::shared_ptr<Pipe>>& pipes) {
+/// The analysis cannot follow a scope that is passed on.
+SOFTDPU_UNCHECKED_LOCKING void Library::close_pipes(Lock& lock, const std::vector<std::shared_ptr<Pipe>>& pipes) {
     for (const auto& pipe : pipes) {
         pipes_.erase(pipe.get());
         pipe->port().close_pipe(*pipe);
@@ -204,8 +217,9 @@ Status Library::check_unreferenced(const Pipe& pipe) const {
 }
 
 Status Library::destroy_pipe(doca_flow_pipe* handle) {
-    Lock held;
-    SOFTDPU_TRY(lock(held));
+    if (inherited_) return DOCA_SUCCESS;
+    SOFTDPU_TRY(check_may_lock());
+    Lock held(mutex);
     SOFTDPU_TRY(check_pipe(handle));
     SOFTDPU_TRY(check_unreferenced(self(handle)));
     close_pipes(held, {self(handle).shared_from_this()});

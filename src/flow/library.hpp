@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "base/mutex.hpp"
 #include "flow/port.hpp"
 #include "flow/wire/wire.hpp"
 
@@ -30,8 +31,14 @@ public:
     Status flush_port(doca_flow_port* handle);
     Status destroy_pipe(doca_flow_pipe* handle);
 
-    /// Fails in a sink, where waiting for packets to pass would never end.
-    Status lock(Lock& lock);
+    /// Whether this process was forked from one in which Flow ran. It then cannot use Flow, whose threads are gone and
+    /// whose tables may be half changed, and the calls that clean up do nothing.
+    static bool inherited() { return inherited_; }
+    static Status check_own() { return inherited_ ? fail_inherited() : DOCA_SUCCESS; }
+    /// Comes before taking `mutex`. It also fails in a sink, where waiting for packets to pass would never end.
+    static Status check_may_lock();
+
+    static inline constinit Mutex mutex;
 
     // The rest need the lock. The checks refuse a handle that is not, or no longer, in use.
     Status check_port(const doca_flow_port* handle) const;
@@ -49,19 +56,23 @@ public:
 private:
     friend uint64_t rule_changes();
 
+    [[gnu::cold]] static Status fail_inherited();
+    void note_fork();
     Status check_ready() const;
     Status check_unreferenced(const Pipe& pipe) const;
     void close_pipes(Lock& lock, const std::vector<std::shared_ptr<Pipe>>& pipes);
     void remove_port(Lock& lock, const std::shared_ptr<Port>& port);
 
-    std::mutex mutex_;
+    static inline constinit bool inherited_ = false;
+
     std::optional<LibraryConfig> config_;
-    std::shared_ptr<Inspector> inspector_;
+    std::shared_ptr<Inspector> inspector_ SOFTDPU_GUARDED_BY(mutex);
     ResourcePool pool_;
     std::map<uint16_t, std::shared_ptr<Port>> ports_;
-    std::map<uint16_t, std::unique_ptr<Wire>> wires_;
+    std::map<uint16_t, std::unique_ptr<Wire>> wires_ SOFTDPU_GUARDED_BY(mutex);
     std::unordered_set<const doca_flow_pipe*> pipes_;
     std::atomic<uint64_t> changes_{0};
+    Hook after_fork_{Moment::kForked, [this] { note_fork(); }};
 };
 
 }  // namespace softdpu::flow

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include "base/life_cycle.hpp"
 #include "flow/external.hpp"
 #include "flow/queue.hpp"
 
@@ -61,6 +62,8 @@ public:
 
 private:
     std::optional<Use<Device>> use_;
+    /// A forked child may close the device.
+    Hook after_fork_{Moment::kForked, [this] { use_.reset(); }};
     ResourcePool own_pool_;
     ResourcePool* pool_;
     std::deque<Queue> queues_;

@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "base/run_clock.hpp"
 #include "diag/finding.hpp"
 #include "flow/library.hpp"
 #include "link/poller.hpp"
@@ -135,7 +136,8 @@ void Queue::flush() {
     Library::get().count_change();
 }
 
-void Queue::call_back(Lock& lock, Entry& entry, doca_flow_entry_op op) {
+/// The analysis cannot follow a scope that is passed on.
+SOFTDPU_UNCHECKED_LOCKING void Queue::call_back(Lock& lock, Entry& entry, doca_flow_entry_op op) {
     if (callback_ == nullptr) return;
     void* context = entry.context;
     const Entry* outer = std::exchange(in_callback_, &entry);
@@ -208,10 +210,10 @@ void Queue::forget_age(Entry& entry) {
 }
 
 int Queue::age(Lock& lock, uint64_t quota_us, uint64_t most) {
-    using Clock = std::chrono::steady_clock;
     constexpr uint64_t kHour = 3'600'000'000;
     constexpr uint32_t kLongestAge = INT32_MAX / 1000;
-    const auto deadline = Clock::now() + std::chrono::microseconds(quota_us != 0 ? std::min(quota_us, kHour) : kHour);
+    const auto deadline =
+        RunClock::now() + std::chrono::microseconds(quota_us != 0 ? std::min(quota_us, kHour) : kHour);
     // `aging_next_` is one more than the slots still to look at, or 0 between cycles.
     if (aging_next_ == 0) aging_next_ = aging_.size() + 1;
     uint64_t aged = 0;
@@ -224,7 +226,7 @@ int Queue::age(Lock& lock, uint64_t quota_us, uint64_t most) {
             call_back(lock, entry, DOCA_FLOW_ENTRY_OP_AGED);
             if (++aged == most) return static_cast<int>(aged);
         }
-        if ((is_old || looks % 256 == 0) && Clock::now() >= deadline) return static_cast<int>(aged);
+        if ((is_old || looks % 256 == 0) && RunClock::now() >= deadline) return static_cast<int>(aged);
     }
     if (aged > 0) return static_cast<int>(aged);
     aging_next_ = 0;

@@ -2,14 +2,14 @@
 #pragma once
 
 #include <deque>
-#include <mutex>
 
+#include "base/mutex.hpp"
 #include "diag/duty.hpp"
 #include "flow/pipe.hpp"
 
 namespace softdpu::flow {
 
-using Lock = std::unique_lock<std::mutex>;
+using Lock = MutexLock<Mutex>;
 
 /// The clock of `Entry::used_at`.
 uint32_t aging_clock();

@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "support/doca.hpp"
+#include "support/peer.hpp"
 
 namespace softdpu::test {
 namespace {
@@ -326,6 +327,18 @@ TEST_F(DpdkDatapath, FlowMayOutliveEal) {
     eal_runs = rte_eal_cleanup() != 0;
     arrive(udp_frame(1));
     EXPECT_EQ(get(softdpu_flow_port_get_counters, port).received, 1U);
+}
+
+TEST_F(DpdkDatapath, AForkedChildTakesNeitherPacketsNorMbufs) {
+    start();
+    arrive(udp_frame(1));
+    Peer([&](Peer&) {
+        EXPECT_THAT(receive(), testing::IsEmpty());
+        EXPECT_EQ(doca_dpdk_port_probe(open_device("03:00.1"), ""), DOCA_ERROR_BAD_STATE);
+        ok(doca_flow_port_stop(port));
+        doca_flow_destroy();
+    }).join();
+    EXPECT_THAT(receive(), testing::ElementsAre(udp_frame(1)));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "base/mutex.hpp"
 #include "dpdk_bridge/eal_arguments.hpp"
 #include "dpdk_bridge/ports.hpp"
 
@@ -16,10 +17,10 @@ Status no_mempools() { return unsupported("doca_dpdk_mempool"); }
 
 /// A null-terminated list that lasts as long as the process.
 char** keep_forever(char* first, const std::vector<std::string>& others) {
-    static std::mutex mutex;
+    static constinit ProcessMutex mutex;
+    const MutexLock lock(mutex);
     static auto& words = *new std::deque<std::string>;
     static auto& lists = *new std::deque<std::vector<char*>>;
-    const std::lock_guard lock(mutex);
     std::vector<char*>& list = lists.emplace_back(1, first);
     for (const std::string& word : others) list.push_back(words.emplace_back(word).data());
     list.push_back(nullptr);

@@ -19,6 +19,7 @@ Status with_resource(Call call, H* handle, const Port* port, Body&& body) {
 
 template <class H>
 Status destroy_resource(Call call, H* handle) {
+    if (Library::inherited()) return do_nothing(call);
     return with_resource(call, handle, nullptr, [&](auto& /*resource*/) {
         ExternalResources<typename H::Object>::get().remove(handle);
         return DOCA_SUCCESS;

@@ -11,10 +11,15 @@ using Call = softdpu::Entry;
 template <class Body>
 Status locked(Call call, Body&& body) {
     return api(call, [&] {
-        Lock lock;
-        SOFTDPU_TRY(Library::get().lock(lock));
+        SOFTDPU_TRY(Library::check_may_lock());
+        Lock lock(Library::mutex);
         return body(lock);
     });
+}
+
+/// In place of the rest of a call that cleans up, if `Library::inherited()`.
+inline Status do_nothing(Call call) {
+    return api(call, [] {});
 }
 
 template <class Body>

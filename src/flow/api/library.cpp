@@ -211,6 +211,7 @@ doca_error_t doca_flow_port_shared_resource_get(doca_flow_port* port, doca_flow_
 
 doca_error_t doca_flow_port_shared_resource_put(doca_flow_port* port, doca_flow_shared_resource_type type,
                                                 uint32_t id) {
+    if (Library::inherited()) return flow::do_nothing(NON_NULL(port));
     return with_pool(NON_NULL(port), port, type, [&](ResourcePool& pool) { return pool.put_id(type, id); });
 }
 
@@ -248,15 +249,22 @@ doca_error_t doca_flow_shared_resources_query(doca_flow_shared_resource_type typ
 }
 
 doca_error_t softdpu_flow_port_receive(doca_flow_port* port, const softdpu_flow_packet* packets, size_t count) {
-    return api(NON_NULL(port, packets), [&] { return flow::run_packets(self(port), false, {packets, count}); });
+    return api(NON_NULL(port, packets), [&] {
+        SOFTDPU_TRY(Library::check_own());
+        return flow::run_packets(self(port), false, {packets, count});
+    });
 }
 
 doca_error_t softdpu_flow_port_transmit(doca_flow_port* port, const softdpu_flow_packet* packets, size_t count) {
-    return api(NON_NULL(port, packets), [&] { return flow::run_packets(self(port), true, {packets, count}); });
+    return api(NON_NULL(port, packets), [&] {
+        SOFTDPU_TRY(Library::check_own());
+        return flow::run_packets(self(port), true, {packets, count});
+    });
 }
 
 doca_error_t softdpu_flow_port_set_sink(doca_flow_port* port, softdpu_flow_exit exit, softdpu_flow_sink_cb_t sink,
                                         void* cookie) {
+    if (Library::inherited() && sink == nullptr) return flow::do_nothing(NON_NULL(port));
     return with_port(NON_NULL(port), port, [&](Port& own) {
         SOFTDPU_TRY(check_enum("the exit", exit, SOFTDPU_FLOW_EXIT_KERNEL));
         own.sinks[exit].replace(sink != nullptr ? new Port::Sink{sink, cookie} : nullptr);
@@ -266,7 +274,11 @@ doca_error_t softdpu_flow_port_set_sink(doca_flow_port* port, softdpu_flow_exit 
 }
 
 doca_error_t softdpu_flow_port_get_counters(doca_flow_port* port, softdpu_flow_port_counters* counters) {
-    return api(NON_NULL(port, counters), [&] { *counters = self(port).read_counters(); });
+    return api(NON_NULL(port, counters), [&] {
+        SOFTDPU_TRY(Library::check_own());
+        *counters = self(port).read_counters();
+        return DOCA_SUCCESS;
+    });
 }
 
 void softdpu_flow_set_port_watcher(softdpu_flow_port_watcher_cb_t watcher) { Library::get().watcher = watcher; }

@@ -326,6 +326,7 @@ int doca_flow_aging_handle(doca_flow_port* port, uint16_t queue, uint64_t quota_
 doca_flow_entry_status doca_flow_pipe_entry_get_status(doca_flow_pipe_entry* existing) {
     doca_flow_entry_status status = DOCA_FLOW_ENTRY_STATUS_ERROR;
     api(NON_NULL(existing), [&] {
+        SOFTDPU_TRY(Library::check_own());
         const flow::Entry* entry = flow::Entry::find(existing);
         if (entry == nullptr) return fail_stale_entry();
         status = entry->unreported > 0 ? DOCA_FLOW_ENTRY_STATUS_IN_PROCESS : DOCA_FLOW_ENTRY_STATUS_SUCCESS;

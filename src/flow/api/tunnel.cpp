@@ -55,6 +55,7 @@ doca_error_t doca_flow_parser_geneve_opt_create(const doca_flow_port* port,
 }
 
 doca_error_t doca_flow_parser_geneve_opt_destroy(doca_flow_parser* parser) {
+    if (flow::Library::inherited()) return flow::do_nothing(NON_NULL(parser));
     return flow::locked(NON_NULL(parser), [&](flow::Lock& /*lock*/) {
         if (const auto port = parser->port.lock()) port->geneve_options.clear();
         delete parser;

@@ -4,6 +4,7 @@
 #include <span>
 #include <unordered_map>
 
+#include "base/mutex.hpp"
 #include "flow/dpa/process.hpp"
 
 namespace softdpu::flow::dpa {
@@ -32,6 +33,7 @@ public:
     Context& operator=(const Context&) = delete;
     ~Context();
     Status check_idle() const;
+    const Process& process() const { return process_; }
 
     Status create_queues(doca_flow_port* handle, std::span<const doca_flow_dpa_queue_cfg> configs);
 
@@ -55,7 +57,7 @@ public:
         return DOCA_SUCCESS;
     }
 
-    std::mutex mutex;
+    Mutex mutex;
 
 private:
     template <class Export>

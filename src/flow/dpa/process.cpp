@@ -2,6 +2,7 @@
 #include "flow/dpa/process.hpp"
 
 #include "base/thread.hpp"
+#include "diag/finding.hpp"
 
 namespace softdpu::flow::dpa {
 
@@ -15,15 +16,23 @@ Status Process::check_device(const Device& device) {
                 device.identity().sf_index, device.identity().address.text());
 }
 
+Status Process::check_own() const {
+    if (!inherited()) return DOCA_SUCCESS;
+    diag::report(diag::Rule::kInheritedHandle, {handle_of<flexio_process>(this)},
+                 "a forked child used its parent's DPA process");
+    return fail(DOCA_ERROR_BAD_STATE, "the DPA process is the parent's; create one after fork");
+}
+
 Status Process::check_idle() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (contexts == 0 && threads_.empty()) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_IN_USE, "the process still has {} contexts, and {} threads that were not joined",
                 contexts.load(), threads_.size());
 }
 
 Status Process::start(softdpu_dpa_kernel_cb_t kernel, void* argument, softdpu_dpa_thread*& started) {
-    const std::lock_guard lock(mutex_);
+    SOFTDPU_TRY(check_own());
+    const MutexLock lock(mutex_);
     if (threads_.size() == kMaxThreads) return fail(DOCA_ERROR_FULL, "the DPA has all of its {} threads", kMaxThreads);
     std::list<Thread> made;
     Thread& thread = made.emplace_back(*this);
@@ -38,10 +47,11 @@ Status Process::start(softdpu_dpa_kernel_cb_t kernel, void* argument, softdpu_dp
 }
 
 Status Process::join(Thread& thread, uint64_t* result) {
+    if (inherited()) return result == nullptr ? DOCA_SUCCESS : check_own();
     if (&thread == current_thread) return fail(DOCA_ERROR_NOT_PERMITTED, "a thread cannot wait for itself");
     thread.thread.join();
     if (result != nullptr) *result = thread.result;
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     threads_.remove_if([&](const Thread& other) { return &other == &thread; });
     if (threads_.empty()) withdrawn_.clear();
     return DOCA_SUCCESS;
@@ -49,7 +59,7 @@ Status Process::join(Thread& thread, uint64_t* result) {
 
 Status Process::publish(Target target, doca_flow_dpa_addr& address) {
     static std::atomic<uint64_t> published{0};
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (free_slots_.empty()) {
         if (targets_.size() == kMaxTargets)
             return fail(DOCA_ERROR_FULL, "the process has all of its {} exported pipes and resources", kMaxTargets);
@@ -67,7 +77,7 @@ Status Process::publish(Target target, doca_flow_dpa_addr& address) {
 
 void Process::withdraw(doca_flow_dpa_addr address) {
     const auto slot = static_cast<uint32_t>(address % kMaxTargets);
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     poke(slots_[slot], nullptr);
     withdrawn_.push_back(std::move(targets_[slot]));
     free_slots_.push_back(slot);

@@ -5,9 +5,11 @@
 #include <softdpu/dpa.h>
 
 #include <list>
-#include <mutex>
+#include <optional>
 #include <thread>
 
+#include "base/life_cycle.hpp"
+#include "base/mutex.hpp"
 #include "device/device.hpp"
 #include "flow/dpa/target.hpp"
 
@@ -37,9 +39,13 @@ public:
     static constexpr uint32_t kMaxTargets = 1 << 16;
 
     static Status check_device(const Device& device);
-    explicit Process(Device& device) : device_(device) {}
+    explicit Process(Device& device) : device_(device), use_(std::in_place, device) {}
     Status check_idle();
-    const Device& device() const { return *device_; }
+    const Device& device() const { return device_; }
+    /// A forked child lacks the threads, and may find the locks held. It cannot use the process or its contexts, and
+    /// the calls that clean up do nothing.
+    bool inherited() const { return origin_.inherited(); }
+    Status check_own() const;
 
     Status start(softdpu_dpa_kernel_cb_t kernel, void* argument, softdpu_dpa_thread*& started);
     Status join(Thread& thread, uint64_t* result);
@@ -57,13 +63,17 @@ public:
     std::atomic<uint32_t> contexts{0};
 
 private:
-    Use<Device> device_;
+    Origin origin_;
+    const Device& device_;
+    std::optional<Use<Device>> use_;
     Cells<const Target*> slots_ = make_cells<const Target*>(kMaxTargets);
-    std::mutex mutex_;
-    std::list<Thread> threads_;
-    std::vector<std::unique_ptr<const Target>> targets_;  ///< By slot.
-    std::vector<uint32_t> free_slots_;
-    std::vector<std::unique_ptr<const Target>> withdrawn_;
+    Mutex mutex_;
+    std::list<Thread> threads_ SOFTDPU_GUARDED_BY(mutex_);
+    std::vector<std::unique_ptr<const Target>> targets_ SOFTDPU_GUARDED_BY(mutex_);  ///< By slot.
+    std::vector<uint32_t> free_slots_ SOFTDPU_GUARDED_BY(mutex_);
+    std::vector<std::unique_ptr<const Target>> withdrawn_ SOFTDPU_GUARDED_BY(mutex_);
+    /// A forked child may close the device.
+    Hook after_fork_{Moment::kForked, [this] { use_.reset(); }};
 };
 
 }  // namespace softdpu::flow::dpa

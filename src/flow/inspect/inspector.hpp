@@ -2,10 +2,10 @@
 #pragma once
 
 #include <list>
-#include <thread>
 
 #include "base/mpmc_ring.hpp"
 #include "flow/datapath.hpp"
+#include "flow/service_thread.hpp"
 #include "link/channel.hpp"
 #include "link/directory.hpp"
 
@@ -23,7 +23,6 @@ public:
 private:
     struct Watcher {
         std::unique_ptr<link::Channel> channel;
-        std::deque<std::string> unsent{};
         bool asked = false;
         bool traces = false;
         uint64_t skipped = 0;
@@ -41,11 +40,9 @@ private:
     std::unique_ptr<link::Listener> listener_;
     std::optional<link::Record> record_;
     std::list<Watcher> watchers_;
-    FileDescriptor bell_;
     MpmcRing<std::string*, 4096> stories_;
     std::atomic<uint64_t> overflow_{0};
-    std::atomic<bool> ending_{false};
-    std::thread thread_;
+    ServiceThread thread_;
 };
 
 }  // namespace softdpu::flow

@@ -4,7 +4,6 @@
 #include <sched.h>
 
 #include <list>
-#include <mutex>
 #include <utility>
 #include <vector>
 

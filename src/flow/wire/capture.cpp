@@ -2,18 +2,20 @@
 // Capture files in and out. This is a module of its own, so that only programs that use it load libpcap.
 #include <fcntl.h>
 #include <pcap/pcap.h>
+#include <stdio_ext.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
-#include <mutex>
 #include <string_view>
 
 #include "base/file_descriptor.hpp"
 #include "base/log.hpp"
+#include "base/mutex.hpp"
 #include "base/owned.hpp"
+#include "base/private_descriptor.hpp"
 #include "base/text.hpp"
 #include "flow/wire/endpoint.hpp"
 
@@ -42,7 +44,8 @@ public:
             return fail(DOCA_ERROR_INVALID_VALUE, "the capture file {} is neither a file nor a FIFO", quote(path));
         }
         // As one of a FIFO's writers, we see no end when the others come and go.
-        fd_.reset(::open(path.c_str(), (live_ ? O_RDWR : O_RDONLY) | O_NONBLOCK | O_CLOEXEC));
+        fd_ = PrivateDescriptor(
+            [&] { return ::open(path.c_str(), (live_ ? O_RDWR : O_RDONLY) | O_NONBLOCK | O_CLOEXEC); });
         if (!fd_) return fail_file(path, "read");
         return live_ ? DOCA_SUCCESS : read_header();
     }
@@ -50,7 +53,7 @@ public:
     void read(Inlet& inlet) {
         inlet_ = &inlet;
         if (live_ ? read_header() == DOCA_SUCCESS : inlet.await_rules()) read_frames();
-        fd_.reset();  // A FIFO's writer gets an error, and does not hang.
+        fd_ = {};  // A FIFO's writer gets an error, and does not hang.
     }
 
 private:
@@ -73,6 +76,8 @@ private:
     Status read_header() {
         FILE* stream = ::fopencookie(this, "r", {supply, nullptr, nullptr, nullptr});
         if (stream == nullptr) return fail_file(path_, "read");
+        // It is read while this thread sleeps, and the program's fflush(NULL) would wait for the stream's lock.
+        ::__fsetlocking(stream, FSETLOCKING_BYCALLER);
         char why[PCAP_ERRBUF_SIZE] = "";
         pcap_.reset(pcap_fopen_offline(stream, why));
         if (!pcap_) {
@@ -124,7 +129,7 @@ private:
     }
 
     std::string path_;
-    FileDescriptor fd_;
+    PrivateDescriptor fd_;
     bool live_ = false;
     bool draining_ = false;
     std::string carried_;
@@ -141,13 +146,15 @@ public:
                         quote(path));
         }
         const Pcap format(pcap_open_dead(DLT_EN10MB, UINT16_MAX));
-        FILE* file = format ? std::fopen(path.c_str(), "we") : nullptr;
+        const MutexLock lock(mutex_);
+        fd_ = PrivateDescriptor([&] { return ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666); });
+        FILE* file = format && fd_ ? ::fopencookie(&fd_, "w", {nullptr, store, nullptr, nullptr}) : nullptr;
         if (file != nullptr) dumper_.reset(pcap_dump_fopen(format.get(), file));
         return dumper_ && pcap_dump_flush(dumper_.get()) == 0 ? DOCA_SUCCESS : fail_file(path, "write");
     }
 
     size_t write(std::span<const softdpu_flow_packet> packets) {
-        const std::lock_guard lock(mutex_);
+        const MutexLock lock(mutex_);
         if (failed_) return 0;
         pcap_pkthdr header{};
         ::gettimeofday(&header.ts, nullptr);
@@ -162,10 +169,16 @@ public:
     }
 
 private:
+    /// A forked child's exit flushes its copy of the stream, which must not reach the file.
+    static ssize_t store(void* fd, const char* bytes, size_t size) {
+        return write_all(static_cast<PrivateDescriptor*>(fd)->get(), {bytes, size}) ? static_cast<ssize_t>(size) : 0;
+    }
+
     std::string path_;
-    std::mutex mutex_;
-    Dumper dumper_;
-    bool failed_ = false;
+    PrivateDescriptor fd_;
+    Mutex mutex_;
+    Dumper dumper_ SOFTDPU_GUARDED_BY(mutex_);
+    bool failed_ SOFTDPU_GUARDED_BY(mutex_) = false;
 };
 
 class CaptureEndpoint final : public Endpoint {

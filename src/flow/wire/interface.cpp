@@ -12,8 +12,8 @@
 #include <cstring>
 #include <vector>
 
-#include "base/file_descriptor.hpp"
 #include "base/log.hpp"
+#include "base/private_descriptor.hpp"
 #include "base/text.hpp"
 #include "flow/wire/endpoint.hpp"
 #include "flow/wire/offload.hpp"
@@ -33,7 +33,7 @@ StrippedVlan stripped_vlan(msghdr& message) {
 
 class InterfaceEndpoint final : public Endpoint {
 public:
-    InterfaceEndpoint(std::string name, FileDescriptor fd) : name_(std::move(name)), fd_(std::move(fd)) {}
+    InterfaceEndpoint(std::string name, PrivateDescriptor fd) : name_(std::move(name)), fd_(std::move(fd)) {}
 
     void read(Inlet& inlet) override {
         std::vector<uint8_t> frame(kLongestKernelFrame);
@@ -80,11 +80,11 @@ public:
 
 private:
     std::string name_;
-    FileDescriptor fd_;
+    PrivateDescriptor fd_;
 };
 
 template <class Value>
-bool set_socket_option(const FileDescriptor& fd, int level, int option, const Value& value) {
+bool set_socket_option(const PrivateDescriptor& fd, int level, int option, const Value& value) {
     return ::setsockopt(fd.get(), level, option, &value, sizeof(value)) == 0;
 }
 
@@ -94,7 +94,7 @@ Status open_interface(const std::string& name, std::unique_ptr<Endpoint>& endpoi
     const auto index = static_cast<int>(::if_nametoindex(name.c_str()));
     if (index == 0) return fail(DOCA_ERROR_NOT_FOUND, "there is no interface {}", quote(name));
     // With protocol 0 it hears nothing until it is bound.
-    FileDescriptor fd(::socket(AF_PACKET, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    PrivateDescriptor fd([] { return ::socket(AF_PACKET, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); });
     if (!fd && errno == EPERM) {
         return fail(DOCA_ERROR_NOT_PERMITTED, "opening the interface {} needs CAP_NET_RAW", quote(name));
     }

@@ -11,6 +11,7 @@
 
 #include "base/file_descriptor.hpp"
 #include "base/log.hpp"
+#include "base/private_descriptor.hpp"
 #include "base/text.hpp"
 #include "flow/wire/endpoint.hpp"
 
@@ -20,7 +21,7 @@ namespace {
 /// It asks for no offloads, so the kernel gives it finished frames.
 class TapEndpoint final : public Endpoint {
 public:
-    TapEndpoint(std::string name, FileDescriptor fd) : name_(std::move(name)), fd_(std::move(fd)) {}
+    TapEndpoint(std::string name, PrivateDescriptor fd) : name_(std::move(name)), fd_(std::move(fd)) {}
 
     void read(Inlet& inlet) override {
         std::vector<uint8_t> frame(kLongestKernelFrame);
@@ -45,7 +46,7 @@ public:
 
 private:
     std::string name_;
-    FileDescriptor fd_;
+    PrivateDescriptor fd_;
 };
 
 bool bring_up(ifreq request) {
@@ -59,7 +60,7 @@ bool bring_up(ifreq request) {
 }  // namespace
 
 Status open_tap(const std::string& name, std::unique_ptr<Endpoint>& endpoint) {
-    FileDescriptor fd(::open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC));
+    PrivateDescriptor fd([] { return ::open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC); });
     if (!fd) {
         return fail(errno == EACCES || errno == EPERM ? DOCA_ERROR_NOT_PERMITTED : DOCA_ERROR_OPERATING_SYSTEM,
                     "the TAP {} needs /dev/net/tun: {}", quote(name), errno_text());

@@ -3,20 +3,17 @@
 
 #include <dlfcn.h>
 #include <poll.h>
-#include <sys/eventfd.h>
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstring>
 #include <vector>
 
 #include "base/api.hpp"
-#include "base/file_descriptor.hpp"
 #include "base/process.hpp"
 #include "base/settings.hpp"
-#include "base/thread.hpp"
 #include "flow/library.hpp"
+#include "flow/service_thread.hpp"
 #include "flow/wire/endpoint.hpp"
 
 namespace softdpu::flow {
@@ -39,23 +36,17 @@ public:
     Attachment(const Attachment&) = delete;
     Attachment& operator=(const Attachment&) = delete;
     ~Attachment() {
-        if (thread_.joinable()) {
-            stopping_.store(true);
-            ::eventfd_write(stop_.get(), 1);
-            thread_.join();
-        }
+        thread_.stop();
         if (endpoint_ && endpoint_->can_write()) softdpu_flow_port_set_sink(port_, exit_, nullptr, nullptr);
     }
 
     Status open(const EndpointSetting& setting) {
         if (setting.kind == EndpointSetting::Kind::kNone) return DOCA_SUCCESS;
-        stop_.reset(::eventfd(0, EFD_CLOEXEC));
-        if (!stop_) return fail_system("eventfd");
         SOFTDPU_TRY(open_endpoint(setting, endpoint_));
         if (endpoint_->can_write()) SOFTDPU_TRY(softdpu_flow_port_set_sink(port_, exit_, sink, endpoint_.get()));
         bytes_.resize(burst_.size() * kSlot);
         changes_at_start_ = rule_changes();
-        thread_ = start_thread("softdpu-wire", [this] {
+        thread_.start("softdpu-wire", [this] {
             api({"SOFTDPU_PORTS", "", 0}, [this] { endpoint_->read(*this); });
             flush();
         });
@@ -70,22 +61,23 @@ public:
         if (++count_ == burst_.size()) flush();
     }
 
-    bool stopping() const override { return stopping_.load(); }
+    bool stopping() const override { return thread_.stopping(); }
 
     bool await_input(int fd) override { return sleep(fd, -1); }
 
     bool await_rules() override {
         constexpr int kLookEveryMs = 50;
         auto seen = changes_at_start_;
-        auto since = std::chrono::steady_clock::now();
+        auto since = RunClock::now();
         while (sleep(-1, kLookEveryMs)) {
-            const auto now = std::chrono::steady_clock::now();
+            const auto now = RunClock::now();
             if (const auto changes = rule_changes(); changes != seen) {
                 seen = changes;
                 since = now;
             }
             if (seen != changes_at_start_ && now - since >= quiet_) return true;
         }
+        if (thread_.ended_by_exit()) return false;
         warn(
             "a port stopped before its capture file was replayed, which waits for {} ms without a change of rules; see "
             "+quiet in SOFTDPU_PORTS",
@@ -105,12 +97,13 @@ private:
     void flush() {
         if (count_ == 0) return;
         const auto enter = exit_ == SOFTDPU_FLOW_EXIT_WIRE ? softdpu_flow_port_receive : softdpu_flow_port_transmit;
-        enter(port_, burst_.data(), std::exchange(count_, 0));
+        thread_.enter_program([&] { enter(port_, burst_.data(), count_); });
+        count_ = 0;
     }
 
     bool sleep(int fd, int milliseconds) {
         flush();
-        pollfd waits[] = {{stop_.get(), POLLIN, 0}, {fd, POLLIN, 0}};
+        pollfd waits[] = {{thread_.bell(), POLLIN, 0}, {fd, POLLIN, 0}};
         ::poll(waits, std::size(waits), milliseconds);
         return !stopping();
     }
@@ -123,9 +116,7 @@ private:
     std::vector<uint8_t> bytes_;
     std::array<softdpu_flow_packet, 32> burst_{};
     size_t count_ = 0;
-    std::atomic<bool> stopping_ = false;
-    FileDescriptor stop_;
-    std::thread thread_;
+    ServiceThread thread_;
 };
 
 struct PortWire final : Wire {

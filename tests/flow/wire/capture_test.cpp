@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 // SOFTDPU_PORTS with capture files, and its bad values.
 #include <fcntl.h>
+#include <pthread.h>
 #include <softdpu/flow.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstring>
 #include <fstream>
@@ -12,6 +14,7 @@
 #include <thread>
 
 #include "support/doca.hpp"
+#include "support/peer.hpp"
 
 namespace softdpu::test {
 namespace {
@@ -50,6 +53,9 @@ class FlowWire : public testing::Test {
 protected:
     FlowWire() {
         std::filesystem::current_path(folder.path());
+        init();
+    }
+    static void init() {
         doca_flow_cfg* cfg = nullptr;
         ok(doca_flow_cfg_create(&cfg));
         ok(doca_flow_cfg_set_mode_args(cfg, "vnf"));
@@ -222,6 +228,81 @@ TEST_F(FlowWire, ABadSettingFailsTheStartAndNamesTheCause) {
     refused(start("pcap::absent/out"), DOCA_ERROR_NOT_FOUND, {"write", "'absent/out'"});
     EXPECT_EQ(std::filesystem::file_size("good"), 24);
     ok(start("pcap:good:"));
+}
+
+TEST_F(FlowWire, AChildLeavesItsParentsFilesAndThreadsAlone) {
+    ASSERT_EQ(::mkfifo("in", 0600), 0);
+    ok(start("pcap:in:out"));
+    reflect();
+    const Frames frames = numbered_frames(2);
+    feed("in", file_header() + records({frames[0]}));
+    expect_frames("out", {frames[0]});
+    Peer child([&](Peer& parent) {
+        const softdpu_flow_packet packet{reinterpret_cast<const uint8_t*>(frames[0].data()), 14, 0, 0, 0};
+        EXPECT_EQ(softdpu_flow_port_transmit(port, &packet, 1), DOCA_ERROR_BAD_STATE);
+        ok(doca_flow_port_stop(port));
+        doca_flow_destroy();
+        std::fflush(nullptr);
+        parent.say();
+        parent.hear();
+    });
+    child.hear();
+    feed("in", records({frames[1]}));
+    expect_frames("out", frames);
+    ok(doca_flow_port_stop(port));
+    EXPECT_EQ(::open("in", O_WRONLY | O_NONBLOCK), -1) << "the child still reads the FIFO";
+    child.say();
+    child.join();
+}
+
+TEST_F(FlowWire, AProgramEndsWellWhileItsWireIsBusy) {
+    doca_flow_destroy();
+    folder.write("in", file_header() + records(Frames(100000, std::string(14, 'x'))));
+    ASSERT_EQ(::mkfifo("idle", 0600), 0);
+    Peer([&](Peer&) {
+        init();
+        ok(start("pcap:in:+quiet=0"));
+        reflect();
+        static std::atomic<bool> freed{false};
+        const auto sink = [](void*, const softdpu_flow_packet*, size_t count) {
+            ::usleep(1000);
+            if (freed) std::_Exit(3);
+            return count;
+        };
+        ok(softdpu_flow_port_set_sink(port, SOFTDPU_FLOW_EXIT_WIRE, sink, nullptr));
+        eventually([&] { return counters().received > 0; });
+        std::atexit([] { freed = true, ::usleep(5000); });
+        std::exit(0);
+    }).join();
+    // The wire's thread sleeps inside a stream, which flushing and exit must not wait for.
+    Peer([&](Peer&) {
+        init();
+        ok(start("pcap:idle:out"));
+        ::usleep(20000);
+        std::fflush(nullptr);
+        std::exit(0);
+    }).join();
+}
+
+TEST_F(FlowWire, TheMainThreadMayEndFirst) {
+    doca_flow_destroy();
+    ASSERT_EQ(::mkfifo("in", 0600), 0);
+    const auto program = [&](Peer& parent) {
+        init();
+        ok(start("pcap:in:out"));
+        reflect();
+        parent.say();
+        std::thread([] { eventually([] { return !frames_in("out").empty(); }); }).detach();
+        ::pthread_exit(nullptr);
+    };
+    // The thread that forks is the child's main one. It must not unwind through the test framework.
+    std::thread([&] {
+        Peer child(program);
+        child.hear();
+        feed("in", file_header() + records(numbered_frames(1)));
+        child.join();
+    }).join();
+    EXPECT_EQ(frames_in("out"), numbered_frames(1));
 }
 
 }  // namespace

@@ -13,9 +13,26 @@ namespace {
 template <class Body>
 Status with_context(softdpu::Entry call, doca_flow_dpa_ctx* ctx, Body&& body) {
     return api(call, [&] {
-        const std::lock_guard lock(self(ctx).mutex);
+        SOFTDPU_TRY(self(ctx).process().check_own());
+        const softdpu::MutexLock lock(self(ctx).mutex);
         return body(self(ctx));
     });
+}
+
+template <class Export>
+Status destroy_export(softdpu::Entry call, doca_flow_dpa_ctx* ctx, const Export* exported) {
+    return api(call, [&] {
+        if (self(ctx).process().inherited()) return DOCA_SUCCESS;
+        const softdpu::MutexLock lock(self(ctx).mutex);
+        return self(ctx).destroy(exported);
+    });
+}
+
+template <class Object>
+Status destroy(Object& object, const dpa::Process& process) {
+    if (!process.inherited()) return delete_if(object.check_idle(), object);
+    softdpu::keep_forever(&object);
+    return DOCA_SUCCESS;
 }
 
 }  // namespace
@@ -29,7 +46,7 @@ doca_error_t softdpu_dpa_process_create(doca_dev* dev, flexio_process** process)
 }
 
 doca_error_t softdpu_dpa_process_destroy(flexio_process* process) {
-    return api(NON_NULL(process), [&] { return delete_if(self(process).check_idle(), self(process)); });
+    return api(NON_NULL(process), [&] { return destroy(self(process), self(process)); });
 }
 
 doca_error_t softdpu_dpa_thread_start(flexio_process* process, softdpu_dpa_kernel_cb_t kernel, void* argument,
@@ -42,11 +59,15 @@ doca_error_t softdpu_dpa_thread_join(softdpu_dpa_thread* thread, uint64_t* resul
 }
 
 doca_error_t doca_flow_dpa_init(flexio_process* process, doca_flow_dpa_ctx** ctx) {
-    return api(NON_NULL(process, ctx), [&] { *ctx = new dpa::Context(self(process)); });
+    return api(NON_NULL(process, ctx), [&] {
+        SOFTDPU_TRY(self(process).check_own());
+        *ctx = new dpa::Context(self(process));
+        return DOCA_SUCCESS;
+    });
 }
 
 doca_error_t doca_flow_dpa_destroy(doca_flow_dpa_ctx* ctx) {
-    return api(NON_NULL(ctx), [&] { return delete_if(self(ctx).check_idle(), self(ctx)); });
+    return api(NON_NULL(ctx), [&] { return destroy(self(ctx), self(ctx).process()); });
 }
 
 doca_error_t doca_flow_dpa_queues_create(doca_flow_dpa_ctx* ctx, doca_flow_port* port,
@@ -72,7 +93,7 @@ doca_error_t doca_flow_dpa_pipe_get_device_addr(doca_flow_dpa_ctx* ctx, doca_flo
 }
 
 doca_error_t doca_flow_dpa_pipe_destroy(doca_flow_dpa_ctx* ctx, doca_flow_dpa_pipe* dpa_pipe) {
-    return with_context(NON_NULL(ctx, dpa_pipe), ctx, [&](dpa::Context& own) { return own.destroy(dpa_pipe); });
+    return destroy_export(NON_NULL(ctx, dpa_pipe), ctx, dpa_pipe);
 }
 
 doca_error_t doca_flow_dpa_external_resource_export(doca_flow_dpa_ctx* ctx, doca_flow_dpa_external_resource_type type,
@@ -91,5 +112,5 @@ doca_error_t doca_flow_dpa_external_resource_get_device_addr(doca_flow_dpa_ctx* 
 
 doca_error_t doca_flow_dpa_external_resource_destroy(doca_flow_dpa_ctx* ctx,
                                                      doca_flow_dpa_external_resource* dpa_resource) {
-    return with_context(NON_NULL(ctx, dpa_resource), ctx, [&](dpa::Context& own) { return own.destroy(dpa_resource); });
+    return destroy_export(NON_NULL(ctx, dpa_resource), ctx, dpa_resource);
 }

@@ -199,5 +199,26 @@ TEST_P(ShmCommands, RefuseMisuse) {
     EXPECT_EQ(answer.status, DOCA_ERROR_IO_FAILED);
 }
 
+TEST_P(Commands, OutliveAForkedChildThatCleansUp) {
+    doca_urom_worker* worker = host.running_worker();
+    Answer held;
+    doca_urom_worker_cmd_task* task = host.prepare(worker, TEST_HOLD, "held", held);
+    ok(doca_task_submit(doca_urom_worker_cmd_task_as_task(task)));
+    doca_urom_worker* idle = host.make_worker();
+    Peer([&](Peer&) {
+        doca_urom_worker_cmd_task* another = nullptr;
+        EXPECT_EQ(doca_urom_worker_cmd_task_allocate_init(worker, host.plugin, &another), DOCA_ERROR_BAD_STATE);
+        EXPECT_EQ(doca_ctx_start(context_of(idle)), DOCA_ERROR_BAD_STATE);
+        EXPECT_EQ(doca_urom_worker_set_service(idle, host.service), DOCA_ERROR_BAD_STATE);
+        take_log();
+        ok(doca_urom_worker_cmd_task_release(task));
+        std::destroy_at(&host);  // Each step must succeed.
+        EXPECT_THAT(take_log(), testing::IsEmpty());
+    }).join();
+    EXPECT_EQ(host.ask(worker, TEST_ECHO, "still here").text, "still here");
+    host.progress_until([&] { return held.done(); });
+    EXPECT_EQ(held.text, "held");
+}
+
 }  // namespace
 }  // namespace softdpu::test

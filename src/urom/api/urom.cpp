@@ -13,7 +13,10 @@ doca_ctx* doca_urom_service_as_ctx(doca_urom_service* service) {
 }
 
 doca_error_t doca_urom_service_destroy(doca_urom_service* service) {
-    return api(NON_NULL(service), [&] { return self(service).destroy_unless_busy(DOCA_ERROR_NOT_PERMITTED); });
+    return api(NON_NULL(service), [&] {
+        if (self(service).inherited()) self(service).drop_pairing();
+        return self(service).destroy_unless_busy(DOCA_ERROR_NOT_PERMITTED);
+    });
 }
 
 doca_error_t doca_urom_service_set_dev(doca_urom_service* service, doca_dev* dev) {

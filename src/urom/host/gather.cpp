@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "urom/host/gather.hpp"
 
-#include <mutex>
 #include <utility>
-#include <vector>
 
+#include "base/life_cycle.hpp"
 #include "base/log.hpp"
 
 namespace softdpu::urom {
@@ -36,11 +35,8 @@ std::string_view Gather::part(size_t index) const {
 void Gather::reset() {
     if (std::exchange(pending_, false)) {
         // Nothing says when the program's allgather is done with these, so they last as long as the process.
-        static std::mutex mutex;
-        static auto& abandoned = *new std::vector<std::unique_ptr<Buffers>>;
         call(oob_.req_free, request_);
-        const std::lock_guard lock(mutex);
-        abandoned.push_back(std::move(buffers_));
+        keep_forever(buffers_.release());
     }
     buffers_.reset();
 }

@@ -12,6 +12,7 @@ Status check_power_of_two(std::string_view what, uint32_t count, uint64_t most) 
 }
 
 Status release(Task& task) {
+    if (task.context().inherited()) return DOCA_SUCCESS;
     if (task.in_flight()) {
         diag::report(diag::Rule::kReleasedInUse, {handle_of<doca_task>(&task)}, "the {} task was released in flight",
                      task.kind().name);

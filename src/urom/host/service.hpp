@@ -3,8 +3,7 @@
 
 #include <doca_urom.h>
 
-#include <mutex>
-
+#include "base/mutex.hpp"
 #include "core/context.hpp"
 #include "core/task_pool.hpp"
 #include "urom/host/alarm.hpp"
@@ -30,18 +29,19 @@ Status release(Task& task);
 class Noticeboard {
 public:
     void set(std::shared_ptr<const Terms> terms) {
-        const std::lock_guard lock(mutex_);
+        const MutexLock lock(mutex_);
         terms_ = std::move(terms);
     }
     /// Null unless the service runs.
     std::shared_ptr<const Terms> get() const {
-        const std::lock_guard lock(mutex_);
+        const MutexLock lock(mutex_);
         return terms_;
     }
 
 private:
-    mutable std::mutex mutex_;
-    std::shared_ptr<const Terms> terms_;
+    /// One for all, since a forked child may use an idle service.
+    static inline constinit ProcessMutex mutex_;
+    std::shared_ptr<const Terms> terms_ SOFTDPU_GUARDED_BY(mutex_);
 };
 
 class GroupTask final : public Task, public doca_urom_service_get_workers_by_gid_task {
@@ -74,12 +74,15 @@ public:
     Status allocate(uint32_t group, doca_urom_service_get_workers_by_gid_task_completion_cb_t callback,
                     doca_urom_service_get_workers_by_gid_task*& task);
     Status ask(GroupTask& task);
+    /// Before an inherited service is destroyed: lets go of the device that its connection uses.
+    void drop_pairing() { pairing_.reset(); }
 
 private:
     static constexpr uint32_t kGroupTasks = 64;
 
     Status on_start() override;
     void on_stop() override;
+    void on_inherited() override { noticeboard_->set(nullptr); }
     bool poll() override;
     bool arm_events() override;
     void answer(std::string_view message);

@@ -24,6 +24,7 @@ Worker::Worker() { set_max_tasks(kUsualTasks); }
 
 Status Worker::set_service(const Service& service) {
     SOFTDPU_TRY(check_idle());
+    SOFTDPU_TRY(service.check_own());
     noticeboard_ = service.noticeboard();
     return DOCA_SUCCESS;
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <utility>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -19,6 +20,7 @@ std::string label_of(const SharedMemory::Name& name) { return "softdpu-urom-" + 
 }  // namespace
 
 SharedMemory::~SharedMemory() {
+    after_fork_.reset();
     if (data_ != nullptr) ::munmap(data_, length_);
 }
 
@@ -33,6 +35,12 @@ Status SharedMemory::allocate(size_t length) {
     }
     name_.process = ::getpid();
     name_.descriptor = file_.get();
+    // What a forked child writes there must stay its own.
+    after_fork_.emplace(Moment::kForked, [this] {
+        if (std::exchange(is_private_, true)) return;
+        static_cast<void>(
+            ::mmap(data_, length_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, file_.get(), 0));
+    });
     return DOCA_SUCCESS;
 }
 

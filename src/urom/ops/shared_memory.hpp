@@ -3,7 +3,10 @@
 #pragma once
 
 #include "base/file_descriptor.hpp"
+#include "base/life_cycle.hpp"
 #include "link/token.hpp"
+
+#include <optional>
 
 namespace softdpu::urom::ops {
 
@@ -35,6 +38,8 @@ private:
     Name name_;
     uint8_t* data_ = nullptr;
     size_t length_ = 0;
+    bool is_private_ = false;
+    std::optional<Hook> after_fork_;
 };
 
 }  // namespace softdpu::urom::ops

@@ -3,9 +3,10 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <unordered_map>
 #include <vector>
+
+#include "base/mutex.hpp"
 
 namespace softdpu::ucx_layer {
 
@@ -21,13 +22,13 @@ public:
     static Pointer find(const void* handle) {
         if (!any()) [[likely]]
             return nullptr;
-        const std::lock_guard lock(mutex);
+        const MutexLock lock(mutex);
         const auto found = records().find(handle);
         return found != records().end() ? found->second : nullptr;
     }
 
     static void put(const void* handle, Pointer record) {
-        const std::lock_guard lock(mutex);
+        const MutexLock lock(mutex);
         records()[handle].swap(record);
         size = records().size();
     }
@@ -35,7 +36,7 @@ public:
     static Pointer take(const void* handle) {
         if (!any()) [[likely]]
             return nullptr;
-        const std::lock_guard lock(mutex);
+        const MutexLock lock(mutex);
         const auto node = records().extract(handle);
         size = records().size();
         return node.empty() ? nullptr : std::move(node.mapped());
@@ -44,7 +45,7 @@ public:
     template <class Predicate>
     static std::vector<Pointer> take_if(Predicate&& wanted) {
         std::vector<Pointer> taken;
-        const std::lock_guard lock(mutex);
+        const MutexLock lock(mutex);
         std::erase_if(records(), [&](const auto& entry) {
             if (!wanted(*entry.second)) return false;
             taken.push_back(entry.second);
@@ -55,14 +56,15 @@ public:
     }
 
 private:
+    static inline constinit ProcessMutex mutex;
+
     /// Never destroyed: programs call UCP from their own destructors.
-    static auto& records() {
+    static auto& records() SOFTDPU_REQUIRES(mutex) {
         static auto& all = *new std::unordered_map<const void*, Pointer>;
         return all;
     }
 
     static inline std::atomic<size_t> size{0};
-    static inline std::mutex mutex;
 };
 
 }  // namespace softdpu::ucx_layer

@@ -3,6 +3,8 @@
 
 #include <map>
 
+#include "base/life_cycle.hpp"
+#include "base/mutex.hpp"
 #include "urom/ucx_layer/boundary.hpp"
 #include "urom/ucx_layer/real.hpp"
 
@@ -25,20 +27,21 @@ public:
     explicit OwnMemory(ucp_context_h owner) : context(owner) {}
 
     static void add(ucp_context_h context, ucp_mem_h handle, const Mapping& mapping) {
-        const std::lock_guard counting(counting_mutex);
+        MutexLock counting(counting_mutex);
         auto memory = Handles<OwnMemory>::find(handle);
         if (memory == nullptr) {
             memory = std::make_shared<OwnMemory>(context);
             Handles<OwnMemory>::put(handle, memory);
         }
         ++memory->mappings_;
-        const std::lock_guard lock(memory->mutex_);
-        memory->latest_ = mapping;
+        counting.unlock();  // An export may be waiting for its node under the next lock.
+        const MutexLock lock(memory->mutex_);
+        memory->latest_ SOFTDPU_GUARDED_BY(mutex_) = mapping;
     }
 
     static void remove(ucp_mem_h handle) {
         const auto memory = Handles<OwnMemory>::find(handle);  // Its exports end outside the lock.
-        const std::lock_guard counting(counting_mutex);
+        const MutexLock counting(counting_mutex);
         if (memory != nullptr && --memory->mappings_ == 0) Handles<OwnMemory>::take(handle);
     }
 
@@ -52,10 +55,20 @@ public:
     ucp_context_h context;
 
 private:
+    using Exports = std::map<Mapping, std::unique_ptr<link::Export>>;
+
+    /// In a forked child they would lead to the parent's memory.
+    void forget_exports() {
+        mutex_.recover();
+        const MutexLock lock(mutex_);
+        if (exports_ != nullptr) keep_forever(exports_.release());
+    }
+
     ucs_status_t describe(unsigned read, unsigned write, link::Descriptor& descriptor) {
-        const std::lock_guard lock(mutex_);
+        const MutexLock lock(mutex_);
         const auto [address, length, protection] = latest_;
-        auto& made = exports_[{address, length, protection & (read | write)}];
+        if (exports_ == nullptr) exports_ = std::make_unique<Exports>();
+        auto& made = (*exports_)[{address, length, protection & (read | write)}];
         if (made == nullptr) {
             uint32_t rights = 0;
             if ((protection & read) != 0) rights |= link::kRead;
@@ -67,12 +80,13 @@ private:
         return ucs_status_of(link::Descriptor::parse(made->descriptor(), descriptor));
     }
 
-    static inline std::mutex counting_mutex;
-    size_t mappings_ = 0;  ///< Under `counting_mutex`.
+    static inline constinit ProcessMutex counting_mutex;
+    size_t mappings_ SOFTDPU_GUARDED_BY(counting_mutex) = 0;
 
-    std::mutex mutex_;
+    Mutex mutex_;
     Mapping latest_;
-    std::map<Mapping, std::unique_ptr<link::Export>> exports_;
+    std::unique_ptr<Exports> exports_ SOFTDPU_GUARDED_BY(mutex_);
+    Hook after_fork_{Moment::kForked, [this] { forget_exports(); }};
 };
 
 using PackedBuffer = std::vector<uint8_t>;

@@ -24,6 +24,16 @@ Worker::Worker(ucp_worker_h handle, const Context& settings) : context(settings)
 
 Worker::~Worker() { wanting_card -= context.wants_card ? 1 : 0; }
 
+/// A forked child must be able to destroy the worker, and must not wake its parent.
+void Worker::recover() {
+    const bool torn = mutex_.recover();
+    const MutexLock lock(mutex_);
+    armed_ = false;
+    if (!torn) return;
+    std::construct_at(&finished_);
+    std::construct_at(&traffic_);
+}
+
 std::shared_ptr<Worker> Worker::of(ucp_ep_h endpoint) {
     // UCP has no call for this, and makes some endpoints itself. Each begins with its worker's handle. The word is only
     // looked up, so another layout would give a refusal and nothing worse.
@@ -38,25 +48,25 @@ ucs_status_t Worker::refuse_unknown() {
 }
 
 void Worker::add_finished(std::shared_ptr<Request> request) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     finished_.push_back(std::move(request));
     ++finished_anywhere;
     if (std::exchange(armed_, false)) REAL(ucp_worker_signal)(handle_);
 }
 
 bool Worker::arm() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     armed_ = finished_.empty();
     return armed_;
 }
 
 bool Worker::has_finished() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return !finished_.empty();
 }
 
 std::shared_ptr<Request> Worker::next_finished() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (finished_.empty()) return nullptr;
     auto request = std::move(finished_.front());
     finished_.pop_front();
@@ -65,7 +75,7 @@ std::shared_ptr<Request> Worker::next_finished() {
 }
 
 unsigned Worker::deliver() {
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     const size_t due = finished_.size();  // What the callbacks start waits for the next round.
     lock.unlock();
     unsigned count = 0;
@@ -83,7 +93,7 @@ void Worker::drop_finished() {
 }
 
 void Worker::note_direct(ucp_ep_h endpoint, ucs_status_t status) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     Traffic& traffic = traffic_[endpoint];
     traffic.direct = true;
     if (traffic.failure == UCS_OK) traffic.failure = status;
@@ -91,12 +101,12 @@ void Worker::note_direct(ucp_ep_h endpoint, ucs_status_t status) {
 
 void Worker::note_plain(ucp_ep_h endpoint) {
     if (!context.wants_card) return;
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     traffic_[endpoint].plain = true;
 }
 
 void Worker::forget(ucp_ep_h endpoint) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     traffic_.erase(endpoint);
 }
 
@@ -107,7 +117,7 @@ ucs_status_t Worker::flush(ucp_ep_h endpoint) {
         all.plain |= traffic.plain;
         if (traffic.failure != UCS_OK) all.failure = std::exchange(traffic.failure, UCS_OK);
     };
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (endpoint == nullptr) {
         for (auto& entry : traffic_) count(entry.second);
     } else if (const auto found = traffic_.find(endpoint); found != traffic_.end()) {

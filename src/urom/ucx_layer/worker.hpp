@@ -4,6 +4,8 @@
 
 #include <deque>
 
+#include "base/life_cycle.hpp"
+#include "base/mutex.hpp"
 #include "urom/ucx_layer/handles.hpp"
 #include "urom/ucx_layer/ucp.hpp"
 
@@ -66,15 +68,17 @@ private:
     };
 
     std::shared_ptr<Request> next_finished();
+    void recover();
 
     static inline std::atomic<size_t> wanting_card{0};
     static inline std::atomic<size_t> finished_anywhere{0};
 
     ucp_worker_h handle_;
-    std::mutex mutex_;
-    bool armed_ = false;
-    std::deque<std::shared_ptr<Request>> finished_;
-    std::unordered_map<ucp_ep_h, Traffic> traffic_;
+    Mutex mutex_;
+    bool armed_ SOFTDPU_GUARDED_BY(mutex_) = false;
+    std::deque<std::shared_ptr<Request>> finished_ SOFTDPU_GUARDED_BY(mutex_);
+    std::unordered_map<ucp_ep_h, Traffic> traffic_ SOFTDPU_GUARDED_BY(mutex_);
+    Hook after_fork_{Moment::kForked, [this] { recover(); }};
 };
 
 }  // namespace softdpu::ucx_layer

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <numeric>
 #include <random>
+#include <utility>
 
 #include "urom/ops/ranks.hpp"
 
@@ -182,6 +183,27 @@ TEST_P(OneSided, OverlapWithinARankIsRefused) {
         refused(me.run(softdpu_urom_get, Remote{0, 0, 15}, own, 16U), DOCA_ERROR_INVALID_VALUE, {"overlaps"});
         ok(me.run(softdpu_urom_put, own, Remote{0, 0, 16}, 16U));
         ok(me.run(softdpu_urom_put, own, Remote{0, 0, 0}, 16U));
+    });
+}
+
+TEST_P(OneSided, AForkedChildReachesNeitherTheGroupNorItsBuffers) {
+    on_ranks(2, [](Rank& me) {
+        me.join(8);
+        *me.as<uint64_t>() = 7;
+        const softdpu_urom_request barrier = me.start(softdpu_urom_barrier);
+        Peer([&](Peer&) {
+            EXPECT_EQ(std::exchange(*me.as<uint64_t>(), 99), 7);
+            EXPECT_EQ(me.wait(barrier), DOCA_ERROR_BAD_STATE);
+            EXPECT_EQ(me.run(softdpu_urom_fence), DOCA_ERROR_BAD_STATE);
+            take_log();
+            ok(softdpu_urom_group_destroy(me.group));
+            EXPECT_THAT(take_log(), testing::IsEmpty());
+        }).join();
+        ok(me.wait(barrier));
+        uint64_t old = 0;
+        ok(me.run(softdpu_urom_fetch_add, Remote{me.next, 0, 0}, size_t{8}, uint64_t{0}, &old));
+        EXPECT_EQ(old, 7);
+        ok(me.run(softdpu_urom_barrier));
     });
 }
 

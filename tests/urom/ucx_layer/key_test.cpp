@@ -260,5 +260,16 @@ TEST_P(UcxLayer, AnEndpointClosesAfterItsPeerHasLeft) {
     ucp_request_release(closing);
 }
 
+TEST_P(UcxLayer, AForkedChildCannotUseItsParentsKey) {
+    const Host host;
+    const Plugin plugin(host);
+    const Bytes data(8, 1);
+    const auto put = [&] { return ucp_put_nbx(plugin.endpoint, data.data(), 8, host.base, plugin.key, Call()); };
+    Peer([&](Peer&) { EXPECT_NE(plugin.wait(put()), UCS_OK); }).join();
+    EXPECT_TRUE(host.memory() == Host::initial());
+    EXPECT_EQ(plugin.wait(put()), UCS_OK);
+    EXPECT_TRUE(host.memory() == patched(Host::initial(), 0, data));
+}
+
 }  // namespace
 }  // namespace softdpu::test

@@ -43,11 +43,11 @@ doca_error_t softdpu_urom_group_destroy(softdpu_urom_group* group) {
 }
 
 doca_error_t softdpu_urom_test(softdpu_urom_group* group, softdpu_urom_request request) {
-    return api(NON_NULL(group), [&] { return self(group).session().test(request); });
+    return api(NON_NULL(group), [&] { return self(group).test(request); });
 }
 
 doca_error_t softdpu_urom_wait(softdpu_urom_group* group, softdpu_urom_request request) {
-    return api(NON_NULL(group), [&] { return self(group).session().wait(request); });
+    return api(NON_NULL(group), [&] { return self(group).wait(request); });
 }
 
 doca_error_t softdpu_urom_put(softdpu_urom_group* group, const void* from, softdpu_urom_remote to, size_t length,

@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "base/settings.hpp"
+#include "diag/finding.hpp"
 #include "link/kernel_copy.hpp"
 
 namespace softdpu::urom::ops {
@@ -156,7 +157,15 @@ Status Group::add_buffer(const softdpu_urom_buffer& buffer) {
 
 void Group::leave() {
     // If this fails, the other ranks learn of the end as they would of a death.
-    if (session_.has_worker()) session_.call(Kind::kLeave, link::bytes_of(Operation{.kind = Kind::kLeave}));
+    if (!origin_.inherited() && session_.has_worker())
+        session_.call(Kind::kLeave, link::bytes_of(Operation{.kind = Kind::kLeave}));
+}
+
+Status Group::check_own() const {
+    if (!origin_.inherited()) return DOCA_SUCCESS;
+    diag::report(diag::Rule::kInheritedHandle, {handle_of<softdpu_urom_group>(this)},
+                 "a forked child used its parent's UROM group");
+    return fail(DOCA_ERROR_BAD_STATE, "the group is the parent process's; create one after fork");
 }
 
 Place Group::locate(const void* address) const {
@@ -168,11 +177,23 @@ Place Group::locate(const void* address) const {
 }
 
 Status Group::submit(const Operation& operation, softdpu_urom_request& request, uint64_t* old) {
+    SOFTDPU_TRY(check_own());
     return session_.submit(operation.kind, link::bytes_of(operation),
                            {reinterpret_cast<uint8_t*>(old), old != nullptr ? sizeof(*old) : 0}, request);
 }
 
+Status Group::test(softdpu_urom_request request) {
+    SOFTDPU_TRY(check_own());
+    return session_.test(request);
+}
+
+Status Group::wait(softdpu_urom_request request) {
+    SOFTDPU_TRY(check_own());
+    return session_.wait(request);
+}
+
 Status Group::read_counters(softdpu_urom_counters& counters) {
+    SOFTDPU_TRY(check_own());
     return session_.call(Kind::kCounters, link::bytes_of(Operation{.kind = Kind::kCounters}),
                          {reinterpret_cast<uint8_t*>(&counters), sizeof(counters)});
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/api.hpp"
+#include "base/life_cycle.hpp"
 #include "link/memory.hpp"
 #include "urom/ops/host/session.hpp"
 
@@ -23,12 +24,15 @@ public:
     Place locate(const void* address) const;
     Status submit(const Operation& operation, softdpu_urom_request& request, uint64_t* old = nullptr);
     Status read_counters(softdpu_urom_counters& counters);
-    Session& session() { return session_; }
+    Status test(softdpu_urom_request request);
+    Status wait(softdpu_urom_request request);
 
 private:
+    Status check_own() const;
     Status prepare(const softdpu_urom_config& config);
     Status add_buffer(const softdpu_urom_buffer& buffer);
 
+    Origin origin_;
     std::vector<BufferKey> keys_;
     std::vector<std::unique_ptr<SharedMemory>> allocated_;
     std::vector<std::unique_ptr<link::Export>> exports_;

@@ -6,9 +6,9 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <mutex>
 
 #include "base/file_descriptor.hpp"
+#include "base/mutex.hpp"
 #include "base/text.hpp"
 #include "openmp/descriptors.hpp"
 #include "openmp/device/device.hpp"
@@ -43,8 +43,8 @@ struct Library {
     void* handle = nullptr;
 };
 
-std::mutex images_mutex;
-std::vector<Library>& images = *new std::vector<Library>;
+constinit Mutex images_mutex;
+std::vector<Library>& images SOFTDPU_GUARDED_BY(images_mutex) = *new std::vector<Library>;
 
 std::vector<std::string> needed_by(std::string_view elf) {
     const auto header = field_at<Elf64_Ehdr>(elf, 0);
@@ -107,7 +107,7 @@ std::string forerunner_of(std::string_view image, const std::string& search_path
 }  // namespace
 
 uint64_t load_image(std::string_view image, const std::string& search_path, std::string& problem) try {
-    const std::lock_guard lock(images_mutex);
+    const MutexLock lock(images_mutex);
     Library forerunner(forerunner_of(image, search_path), RTLD_LOCAL);
     // Its threads outlive the image that started them.
     ::dlopen("libomp.so.5", RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
@@ -120,7 +120,7 @@ uint64_t load_image(std::string_view image, const std::string& search_path, std:
 }
 
 void unload_image(uint64_t handle) {
-    const std::lock_guard lock(images_mutex);
+    const MutexLock lock(images_mutex);
     const auto found = std::ranges::find(images, reinterpret_cast<void*>(handle), &Library::handle);
     if (found == images.end()) throw Failure("the host unloaded an image that it had not loaded");
     found->unload();
@@ -128,7 +128,7 @@ void unload_image(uint64_t handle) {
 }
 
 void unload_images() {
-    const std::lock_guard lock(images_mutex);
+    const MutexLock lock(images_mutex);
     for (; !images.empty(); images.pop_back()) images.back().unload();
 }
 

@@ -10,8 +10,8 @@
 #include <cstring>
 #include <future>
 #include <memory>
-#include <mutex>
 
+#include "base/mutex.hpp"
 #include "base/text.hpp"
 #include "base/thread.hpp"
 #include "openmp/descriptors.hpp"
@@ -100,8 +100,8 @@ private:
         if (::__fpending(stdout) > 0) std::fflush(stdout);
         host_.put(collects_output_);
         if (collects_output_) {
-            static std::mutex mutex;
-            const std::lock_guard lock(mutex);
+            static constinit Mutex mutex;
+            const MutexLock lock(mutex);
             for (const int fd : {kCollectedOutFd, kCollectedErrFd}) host_.put_text(take_collected(fd));
         }
         host_.flush();

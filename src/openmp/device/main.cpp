@@ -6,6 +6,8 @@
 #include <csignal>
 #include <cstdio>
 
+#include "base/run_clock.hpp"
+#include "base/thread.hpp"
 #include "openmp/device/device.hpp"
 #include "openmp/device_process.hpp"
 
@@ -35,8 +37,11 @@ int main(int argc, char** argv) {
         ::close(kReadyFd);
         serve_lane(host, name, 0, std::string_view(argv[2]) == "collect");
         // A kernel may still be running, so no destructor is safe. This flushes as exit does, unless a lock stops it.
-        std::signal(SIGALRM, SIG_DFL);
-        ::alarm(2);
+        softdpu::start_thread("softdpu-end", [] {
+            using softdpu::RunClock;
+            for (const auto end = RunClock::now() + std::chrono::seconds(2); RunClock::now() < end;) ::usleep(100000);
+            std::_Exit(1);
+        }).detach();
         ::fcloseall();
         std::_Exit(0);
     } catch (const std::exception& error) {

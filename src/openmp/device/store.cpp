@@ -3,10 +3,10 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <condition_variable>
 #include <deque>
-#include <mutex>
 
+#include "base/condition.hpp"
+#include "base/run_clock.hpp"
 #include "base/thread.hpp"
 #include "openmp/device/device.hpp"
 
@@ -23,7 +23,7 @@ public:
     }
 
     uint64_t take(size_t size) {
-        const std::lock_guard lock(mutex_);
+        const MutexLock lock(mutex_);
         const auto found = std::ranges::find(blocks_, size, &Block::size);
         if (found == blocks_.end()) return keep(0), 0;
         const uint64_t address = found->address;
@@ -32,8 +32,8 @@ public:
     }
 
     void give(uint64_t address, size_t size) {
-        const std::lock_guard lock(mutex_);
-        blocks_.push_back({address, size, std::chrono::steady_clock::now() + kLifetime});
+        const MutexLock lock(mutex_);
+        blocks_.push_back({address, size, RunClock::now() + kLifetime});
         keep(kMostBlocks);
         if (sleeps_) given_.notify_one();
     }
@@ -44,35 +44,34 @@ private:
     struct Block {
         uint64_t address;
         size_t size;
-        std::chrono::steady_clock::time_point expiry;
+        RunClock::time_point expiry;
     };
 
     Spares() {
         start_thread("softdpu-spares", [this] { expire(); }).detach();
     }
 
-    void keep(size_t count) {
+    void keep(size_t count) SOFTDPU_REQUIRES(mutex_) {
         for (; blocks_.size() > count; blocks_.pop_front())
             ::munmap(reinterpret_cast<void*>(blocks_.front().address), blocks_.front().size);
     }
 
     /// While blocks come and go, this wakes once in a lifetime rather than for each.
     [[noreturn]] void expire() {
-        std::unique_lock lock(mutex_);
+        const MutexLock lock(mutex_);
         while (true) {
             sleeps_ = true;
-            given_.wait(lock, [this] { return !blocks_.empty(); });
+            while (blocks_.empty()) given_.wait(mutex_);
             sleeps_ = false;
-            given_.wait_for(lock, kLifetime);
-            while (!blocks_.empty() && blocks_.front().expiry <= std::chrono::steady_clock::now())
-                keep(blocks_.size() - 1);
+            given_.wait_for(mutex_, kLifetime);
+            while (!blocks_.empty() && blocks_.front().expiry <= RunClock::now()) keep(blocks_.size() - 1);
         }
     }
 
-    std::mutex mutex_;
-    std::condition_variable given_;
-    std::deque<Block> blocks_;
-    bool sleeps_ = false;
+    Mutex mutex_;
+    Condition given_;
+    std::deque<Block> blocks_ SOFTDPU_GUARDED_BY(mutex_);
+    bool sleeps_ SOFTDPU_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace

@@ -28,13 +28,13 @@ std::string search_path_of(const void* address) {
 
 void Binaries::add(const BinaryDescriptor& descriptor) {
     std::string search_path = search_path_of(&descriptor);
-    const std::lock_guard lock(mutex);
+    const MutexLock lock(mutex_);
     come_.push_back({&descriptor, std::move(search_path)});
     changed_ = true;
 }
 
 void Binaries::remove(const BinaryDescriptor& descriptor, bool at_exit) {
-    const std::lock_guard lock(mutex);
+    const MutexLock lock(mutex_);
     if (std::erase_if(come_, [&](const Arrival& one) { return one.descriptor == &descriptor; }) != 0) return;
     gone_.push_back(&descriptor);
     if (!at_exit) changed_ = true;
@@ -48,19 +48,19 @@ std::vector<Binary> Binaries::read_arrivals() const {
 }
 
 std::vector<Binary> Binaries::peek() {
-    const std::lock_guard lock(mutex);
+    const MutexLock lock(mutex_);
     return read_arrivals();
 }
 
 Binaries::Changes Binaries::take() {
-    const std::lock_guard lock(mutex);
+    const MutexLock lock(mutex_);
     Changes changes{std::exchange(gone_, {}), read_arrivals()};
     come_.clear();
     return changes;
 }
 
 void Binaries::settle() {
-    const std::lock_guard lock(mutex);
+    const MutexLock lock(mutex_);
     changed_ = !come_.empty() || !gone_.empty();
 }
 

@@ -2,14 +2,14 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
+#include "base/mutex.hpp"
 #include "openmp/host/image.hpp"
 
 namespace softdpu::openmp {
 
 /// The executables and libraries that have come and gone since the device last heard. They register under the dynamic
-/// loader's lock, so nothing here waits for the device. Thread-safe, also across fork.
+/// loader's lock, so nothing here waits for the device. Thread-safe, also across fork. Never destroyed.
 class Binaries {
 public:
     struct Changes {
@@ -27,18 +27,17 @@ public:
     Changes take();
     void settle();
 
-    /// Taken last. Held across fork.
-    std::mutex mutex;
-
 private:
     struct Arrival {
         const BinaryDescriptor* descriptor;
         std::string search_path;
     };
-    std::vector<Binary> read_arrivals() const;
+    std::vector<Binary> read_arrivals() const SOFTDPU_REQUIRES(mutex_);
 
-    std::vector<Arrival> come_;
-    std::vector<const BinaryDescriptor*> gone_;
+    /// Taken last.
+    ProcessMutex mutex_;
+    std::vector<Arrival> come_ SOFTDPU_GUARDED_BY(mutex_);
+    std::vector<const BinaryDescriptor*> gone_ SOFTDPU_GUARDED_BY(mutex_);
     std::atomic<bool> changed_{false};
 };
 

@@ -175,7 +175,7 @@ uint64_t Construct::device_base(const Item& item) {
 }
 
 void Construct::enter_data() {
-    const std::lock_guard lock(runtime_.mutex);
+    const MutexLock lock(runtime_.mutex);
     map_all();
     for (const Item& item : items_) {
         if (item.is(kReturnAddress) && item.position >= 0) list_.bases[item.position] = host_pointer(device_base(item));
@@ -227,7 +227,7 @@ void Construct::unmap_all() {
 }
 
 void Construct::exit_data() {
-    const std::lock_guard lock(runtime_.mutex);
+    const MutexLock lock(runtime_.mutex);
     unmap_all();
 }
 
@@ -275,7 +275,7 @@ void Construct::prefetch() {
 }
 
 void Construct::run(uintptr_t host_kernel, bool has_leading_argument) {
-    std::unique_lock lock(runtime_.mutex);
+    MutexLock lock(runtime_.mutex);
     const auto found = runtime_.kernels.find(host_kernel);
     if (found == runtime_.kernels.end()) {
         throw Failure(
@@ -331,7 +331,7 @@ void Construct::update_strided(Item item, std::span<const Dimension> dimensions,
 }
 
 void Construct::update() {
-    const std::lock_guard lock(runtime_.mutex);
+    const MutexLock lock(runtime_.mutex);
     for (Item item : items_) {
         if (!item.maps()) continue;
         const std::span dimensions = dimensions_of(item);

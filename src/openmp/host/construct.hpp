@@ -30,23 +30,25 @@ private:
     };
 
     /// An empty range is a pointer to be matched.
-    Mapping* find(uintptr_t begin, size_t size);
-    Mapping* find_for(const Item& item);
-    DeviceHeap::Block allocate(const Item& item, uint64_t& address, size_t red_zone = 0);
-    Mapping& create(const Item& item);
-    void reserve(const Span& span);
-    void map_all();
-    void map(const Item& item);
-    void attach(const Item& item);
-    uint64_t device_base(const Item& item);
-    std::vector<uint64_t> make_arguments(bool has_leading_argument);
-    void prefetch();
-    void check_overruns();
-    void unmap_all();
+    Mapping* find(uintptr_t begin, size_t size) SOFTDPU_REQUIRES(runtime_.mutex);
+    Mapping* find_for(const Item& item) SOFTDPU_REQUIRES(runtime_.mutex);
+    DeviceHeap::Block allocate(const Item& item, uint64_t& address, size_t red_zone = 0)
+        SOFTDPU_REQUIRES(runtime_.mutex);
+    Mapping& create(const Item& item) SOFTDPU_REQUIRES(runtime_.mutex);
+    void reserve(const Span& span) SOFTDPU_REQUIRES(runtime_.mutex);
+    void map_all() SOFTDPU_REQUIRES(runtime_.mutex);
+    void map(const Item& item) SOFTDPU_REQUIRES(runtime_.mutex);
+    void attach(const Item& item) SOFTDPU_REQUIRES(runtime_.mutex);
+    uint64_t device_base(const Item& item) SOFTDPU_REQUIRES(runtime_.mutex);
+    std::vector<uint64_t> make_arguments(bool has_leading_argument) SOFTDPU_REQUIRES(runtime_.mutex);
+    void prefetch() SOFTDPU_REQUIRES(runtime_.mutex);
+    void check_overruns() SOFTDPU_REQUIRES(runtime_.mutex);
+    void unmap_all() SOFTDPU_REQUIRES(runtime_.mutex);
     void copy_to_device(const Mapping& mapping, uintptr_t begin, size_t size);
     void copy_to_host(const Mapping& mapping, uintptr_t begin, size_t size);
-    void update_range(const Item& item);
-    void update_strided(Item item, std::span<const Dimension> dimensions, size_t element_size);
+    void update_range(const Item& item) SOFTDPU_REQUIRES(runtime_.mutex);
+    void update_strided(Item item, std::span<const Dimension> dimensions, size_t element_size)
+        SOFTDPU_REQUIRES(runtime_.mutex);
 
     Runtime& runtime_;
     const SourceLocation* place_;

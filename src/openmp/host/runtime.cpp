@@ -3,11 +3,11 @@
 
 #include <elf.h>
 #include <fmt/format.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "base/mutex.hpp"
 #include "base/text.hpp"
 #include "openmp/host/items.hpp"
 
@@ -34,12 +34,11 @@ Runtime::Runtime() {
     if (word == "default") policy_ = Policy::kFallBack;
     if (word == "disabled") policy_ = Policy::kDisabled;
     if (policy_ == Policy::kMandatory && !word.empty() && word != "mandatory") bad_policy_ = word;
-    ::pthread_atfork([] { instance().binaries_.mutex.lock(); }, [] { instance().binaries_.mutex.unlock(); },
-                     [] {
-                         instance().binaries_.mutex.unlock();
-                         instance().forked_ = instance().uses_device_.load();
-                         instance().finishing_thread_ = std::thread::id();
-                     });
+}
+
+void Runtime::note_fork() {
+    forked_ = uses_device_.load();
+    finishing_thread_ = std::thread::id();
 }
 
 void Runtime::register_binary(const BinaryDescriptor& descriptor) { binaries_.add(descriptor); }
@@ -146,7 +145,7 @@ bool Runtime::offloads(int64_t device) {
 
 void Runtime::update_images() {
     const Session::Lease lane(*session_);
-    const std::lock_guard lock(mutex);
+    const MutexLock lock(mutex);
     const Binaries::Changes changes = binaries_.take();
     // A new binary may be where an old one was.
     for (const BinaryDescriptor* descriptor : changes.gone) {
@@ -202,8 +201,8 @@ void Runtime::die(const std::exception& error, const SourceLocation* place) {
     const std::thread::id exiting = finishing_thread_;
     while (exiting != std::thread::id() && exiting != std::this_thread::get_id()) ::pause();
 
-    static std::mutex first_only;
-    if (!forked_) first_only.lock();
+    static constinit std::atomic<bool> dying{false};  // Only the first thread speaks.
+    while (!forked_ && dying.exchange(true)) ::pause();
     Session* session = forked_ ? nullptr : session_.get();
     const bool device_ended = session != nullptr && dynamic_cast<const Disconnected*>(&error) != nullptr;
     const std::string cause = device_ended ? session->explain_end() : error.what();

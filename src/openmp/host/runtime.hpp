@@ -2,9 +2,12 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 #include <thread>
 #include <unordered_map>
 
+#include "base/life_cycle.hpp"
+#include "base/mutex.hpp"
 #include "openmp/host/binaries.hpp"
 #include "openmp/host/mapping.hpp"
 #include "openmp/host/session.hpp"
@@ -34,13 +37,13 @@ public:
     /// Says why the program cannot go on, and ends it.
     [[noreturn]] void die(const std::exception& error, const SourceLocation* place);
 
-    /// Guards all that follows. Take a lane first.
-    std::mutex mutex;
-    MappingTable mappings;
-    DeviceHeap heap;
-    std::unordered_map<uintptr_t, uint64_t> kernels;
-    std::unordered_map<uint64_t, DeviceHeap::Block> allocations;
-    uint64_t steps = 0;
+    /// Take a lane first.
+    Mutex mutex;
+    MappingTable mappings SOFTDPU_GUARDED_BY(mutex);
+    DeviceHeap heap SOFTDPU_GUARDED_BY(mutex);
+    std::unordered_map<uintptr_t, uint64_t> kernels SOFTDPU_GUARDED_BY(mutex);
+    std::unordered_map<uint64_t, DeviceHeap::Block> allocations SOFTDPU_GUARDED_BY(mutex);
+    uint64_t steps SOFTDPU_GUARDED_BY(mutex) = 0;
 
 private:
     enum class Policy : uint8_t { kMandatory, kFallBack, kDisabled };
@@ -51,12 +54,13 @@ private:
         std::vector<uintptr_t> variables;
     };
     Runtime();
+    void note_fork();
     bool has_device();
     int default_device() const;
     void start();
     void update_images();
-    void load(HostLane& lane, const Binary& binary);
-    void unload(HostLane& lane, const Loaded& image);
+    void load(HostLane& lane, const Binary& binary) SOFTDPU_REQUIRES(mutex);
+    void unload(HostLane& lane, const Loaded& image) SOFTDPU_REQUIRES(mutex);
     static void watch_for_exit();
 
     Policy policy_ = Policy::kMandatory;
@@ -71,7 +75,8 @@ private:
     std::atomic<std::thread::id> finishing_thread_{};
     std::atomic<uint64_t> requirements_{0};
     Binaries binaries_;
-    std::map<const BinaryDescriptor*, Loaded> loaded_;
+    std::map<const BinaryDescriptor*, Loaded> loaded_ SOFTDPU_GUARDED_BY(mutex);
+    Hook after_fork_{Moment::kForked, [this] { note_fork(); }};
 };
 
 }  // namespace softdpu::openmp

@@ -76,23 +76,23 @@ HostLane* Session::open_lane() {
 }
 
 Session::Lease::Lease(Session& session) : session_(session) {
-    std::unique_lock lock(session.mutex_);
+    const MutexLock lock(session.mutex_);
     if (session.lanes_[0] == nullptr) throw Failure("the program is exiting, and its device has gone");
     if (session.free_.empty()) lane_ = session.open_lane();
     if (lane_ != nullptr) return;
-    session.lane_returned_.wait(lock, [&] { return !session.free_.empty(); });
+    while (session.free_.empty()) session.lane_returned_.wait(session.mutex_);
     lane_ = session.free_.back();
     session.free_.pop_back();
 }
 
 Session::Lease::~Lease() {
-    const std::lock_guard lock(session_.mutex_);
+    const MutexLock lock(session_.mutex_);
     session_.free_.push_back(lane_);
     session_.lane_returned_.notify_one();
 }
 
 std::string Session::explain_end() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return describe_loss();
 }
 
@@ -123,16 +123,21 @@ void Session::disconnect() {
 }
 
 void Session::close() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     disconnect();
 }
 
 std::optional<std::string> Session::finish() {
     // A signal handler may have called exit while this very thread held the mutex. The device then ends by itself.
-    std::unique_lock lock(mutex_, std::defer_lock);
-    for (const link::Deadline deadline = link::in(std::chrono::seconds(2)); !lock.try_lock(); ::usleep(200)) {
+    for (const link::Deadline deadline = link::in(std::chrono::seconds(2)); !mutex_.try_lock(); ::usleep(200)) {
         if (link::Deadline::clock::now() >= deadline) return std::nullopt;
     }
+    std::optional<std::string> failure = finish_device();
+    mutex_.unlock();
+    return failure;
+}
+
+std::optional<std::string> Session::finish_device() {
     std::optional<std::string> failure;
     if (lanes_[0] != nullptr && free_.size() + 1 == lanes_.size()) {
         try {

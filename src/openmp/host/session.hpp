@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
-
+#include "base/condition.hpp"
 #include "openmp/device_process.hpp"
 #include "openmp/host/lane.hpp"
 
@@ -39,18 +37,19 @@ public:
     std::optional<std::string> finish();
 
 private:
-    HostLane* open_lane();
-    void disconnect();
-    std::string describe_loss();
+    std::optional<std::string> finish_device() SOFTDPU_REQUIRES(mutex_);
+    HostLane* open_lane() SOFTDPU_REQUIRES(mutex_);
+    void disconnect() SOFTDPU_REQUIRES(mutex_);
+    std::string describe_loss() SOFTDPU_REQUIRES(mutex_);
     void ask_service(uint16_t machine, const std::string& node);
 
     std::optional<DeviceProcess> process_;
     std::optional<Stream> service_;
     std::string device_name_;
-    std::mutex mutex_;
-    std::condition_variable lane_returned_;
-    std::vector<std::unique_ptr<HostLane>> lanes_;
-    std::vector<HostLane*> free_;
+    Mutex mutex_;
+    Condition lane_returned_;
+    std::vector<std::unique_ptr<HostLane>> lanes_ SOFTDPU_GUARDED_BY(mutex_);
+    std::vector<HostLane*> free_ SOFTDPU_GUARDED_BY(mutex_);
 };
 
 }  // namespace softdpu::openmp

@@ -130,7 +130,7 @@ Instance::Instance(const Program& program, std::vector<std::string> words, const
     if (options.debug) launch.on_output = [this](std::string_view text) { journal_output(uid, text); };
     launch.on_end = [this](const std::string& end) {
         journal("{} {}", title(), end);
-        const std::lock_guard lock(channel_mutex_);
+        const MutexLock lock(channel_mutex_);
         ended_ = true;
         channel_.reset();
         socket_.reset();
@@ -143,6 +143,7 @@ Instance::Instance(const Program& program, std::vector<std::string> words, const
 
 /// A socket that is bound keeps the kernel from giving the port to another, and lets the program listen on it.
 void Instance::hold_inner_port() {
+    const MutexLock lock(channel_mutex_);
     do {
         FileDescriptor hold(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
         const sockaddr_in any{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
@@ -159,7 +160,7 @@ void Instance::hold_inner_port() {
 
 /// gRPC waits at least 100 ms between attempts to connect, so it is not asked until there is something to reach.
 std::optional<Instance::Route> Instance::find_route() {
-    const std::lock_guard lock(channel_mutex_);
+    const MutexLock lock(channel_mutex_);
     if (pollfd event{socket_.get(), POLLIN, 0}; ::poll(&event, 1, 0) == 1 && event.revents == POLLIN)
         channel_ = grpc::CreateInsecureChannelFromFd("program", socket_.release());
     if (channel_) return Route{Route::kSocket, channel_};
@@ -188,7 +189,7 @@ std::string Instance::check_health(const Route& route, Patience& patience, const
             "nor binds through a shared libc (to allow that, add the line \"unguarded_programs = {}\" to {})",
             name, admission_.section));
     }
-    const std::lock_guard lock(channel_mutex_);
+    const MutexLock lock(channel_mutex_);
     if (ended_ || stopping_) return "it was ending";
     if (route.kind == Route::kInnerPort) relay_ = std::make_unique<Relay>(address, admission_, inner_port_);
     inner_hold_.reset();
@@ -224,7 +225,7 @@ void Instance::await_health(const std::function<bool()>& cancelled) {
 std::string Instance::stop() {
     std::string remark = healthy_ ? "did not exit after its destroy call" : "was still starting";
     if (!stopping_.exchange(true) && healthy_) {
-        std::unique_lock lock(channel_mutex_);
+        MutexLock lock(channel_mutex_);
         const std::shared_ptr<grpc::Channel> channel = channel_;
         lock.unlock();
         Patience patience(options_.stop_timeout);

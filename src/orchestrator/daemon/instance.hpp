@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "base/mutex.hpp"
 #include "common.grpc.pb.h"
 #include "orchestrator/daemon/config.hpp"
 #include "orchestrator/daemon/process.hpp"
@@ -64,13 +65,13 @@ private:
     uint16_t inner_port_ = 0;
     std::atomic<bool> healthy_ = false;
     std::atomic<bool> stopping_ = false;
-    std::mutex channel_mutex_;  ///< For the next six.
-    FileDescriptor socket_;
-    FileDescriptor inner_hold_;
-    std::unique_ptr<Relay> relay_;
-    bool port_was_open_ = false;
-    bool ended_ = false;
-    std::shared_ptr<grpc::Channel> channel_;
+    Mutex channel_mutex_;
+    FileDescriptor socket_ SOFTDPU_GUARDED_BY(channel_mutex_);
+    FileDescriptor inner_hold_ SOFTDPU_GUARDED_BY(channel_mutex_);
+    std::unique_ptr<Relay> relay_ SOFTDPU_GUARDED_BY(channel_mutex_);
+    bool port_was_open_ SOFTDPU_GUARDED_BY(channel_mutex_) = false;
+    bool ended_ SOFTDPU_GUARDED_BY(channel_mutex_) = false;
+    std::shared_ptr<grpc::Channel> channel_ SOFTDPU_GUARDED_BY(channel_mutex_);
     std::optional<Process> process_;  ///< Last, since its thread uses the others.
 };
 

@@ -22,7 +22,7 @@ Keepers::Keepers() : children_file_("/proc/self/task/" + std::to_string(::getpid
 }
 
 pid_t Keepers::add(const std::function<pid_t()>& spawn) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return *spared_.insert(spawn()).first;
 }
 
@@ -30,14 +30,15 @@ int Keepers::reap(pid_t keeper) {
     siginfo_t end{};
     ::waitid(P_PID, keeper, &end, WEXITED | WNOWAIT);
     // Under the lock, so that the list of children does not shrink while another thread reads it.
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     int status = 0;
     ::waitpid(keeper, &status, 0);
     spared_.erase(keeper);
     if (!WIFSIGNALED(status)) return status;
     // Each keeper starts a session, so nothing in the daemon's own comes from a program.
+    const std::set<pid_t>& spared = spared_;
     kill_orphans(children_file_.c_str(),
-                 [this](pid_t pid) { return spared_.contains(pid) || ::getsid(pid) == ::getsid(0); });
+                 [&](pid_t pid) { return spared.contains(pid) || ::getsid(pid) == ::getsid(0); });
     return status;
 }
 

@@ -5,9 +5,10 @@
 #include <sys/types.h>
 
 #include <functional>
-#include <mutex>
 #include <set>
 #include <string>
+
+#include "base/mutex.hpp"
 
 namespace softdpu::orchestrator {
 
@@ -24,9 +25,9 @@ private:
     Keepers();
 
     std::string children_file_;
-    std::mutex mutex_;
+    Mutex mutex_;
     /// The keepers, and the children that the daemon had before it was the daemon.
-    std::set<pid_t> spared_;
+    std::set<pid_t> spared_ SOFTDPU_GUARDED_BY(mutex_);
 };
 
 }  // namespace softdpu::orchestrator

@@ -93,24 +93,24 @@ Process::~Process() {
 }
 
 void Process::signal(int number) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto byte = static_cast<unsigned char>(number);
     if (control_) ::send(control_.get(), &byte, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 bool Process::ends_within(Clock::duration patience) const {
-    std::unique_lock lock(mutex_);
-    return Patience(patience).wait(
-        [&](Clock::duration slice) { return ended_.wait_for(lock, slice, [this] { return view_.end.has_value(); }); });
+    const MutexLock lock(mutex_);
+    for (const Patience left(patience); !view_.end && !left.is_over();) ended_.wait_for(mutex_, left.slice());
+    return view_.end.has_value();
 }
 
 Process::View Process::view() const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return {view_.pid, view_.end, view_.end ? view_.age : Clock::now() - began_};
 }
 
 Process::Log Process::log() const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const size_t surplus = log_.text.size() - std::min(log_.text.size(), kLogSize);
     return {log_.text.substr(surplus), log_.dropped + surplus};
 }
@@ -122,7 +122,7 @@ bool Process::read_output() {
     if (count <= 0) return false;
     const std::string_view text(bytes, count);
     if (launch_.on_output) launch_.on_output(text);
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (log_.text.size() + text.size() > 2 * kLogSize) {
         log_.dropped += log_.text.size() - kLogSize;
         log_.text.erase(0, log_.text.size() - kLogSize);
@@ -138,7 +138,7 @@ void Process::watch() {
         ::poll(events, 2, -1);
     }
     const std::optional<KeeperReport> report = read_report(control_.get());
-    if (!report) ::kill(-view_.pid, SIGKILL);
+    if (!report) ::kill(-view().pid, SIGKILL);
     const int status = Keepers::instance().reap(keeper_);
     for (int reads = 0; reads < 64 && read_output(); ++reads) {
     }
@@ -146,7 +146,7 @@ void Process::watch() {
     const std::string end = report ? describe_end(report->value) : "was killed, as its keeper " + describe_end(status);
     if (launch_.on_end) launch_.on_end(end);
 
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     control_.reset();
     view_.end = end;
     view_.age = Clock::now() - began_;

@@ -3,13 +3,12 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <thread>
 #include <vector>
 
+#include "base/condition.hpp"
 #include "base/file_descriptor.hpp"
 
 namespace softdpu::orchestrator {
@@ -65,10 +64,10 @@ private:
     pid_t keeper_ = 0;
     FileDescriptor control_;
     FileDescriptor output_;
-    mutable std::mutex mutex_;
-    mutable std::condition_variable ended_;
-    View view_;
-    Log log_;
+    mutable Mutex mutex_;
+    mutable Condition ended_;
+    View view_ SOFTDPU_GUARDED_BY(mutex_);
+    Log log_ SOFTDPU_GUARDED_BY(mutex_);
     std::thread watcher_;
 };
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/mutex.hpp"
 #include "base/text.hpp"
 
 namespace softdpu::orchestrator {
@@ -34,7 +35,7 @@ class StartingPorts {
 public:
     template <class Start>
     std::shared_ptr<Instance> reserve(const Address& address, Start start) {
-        const std::lock_guard lock(mutex_);
+        const MutexLock lock(mutex_);
         std::erase_if(starting_, [](const auto& other) { return other->is_healthy() || is_over(other); });
         for (const auto& other : starting_) {
             if (other->address.port == address.port) refuse("{} is starting at {}", other->name, other->uid);
@@ -45,8 +46,8 @@ public:
     }
 
 private:
-    std::mutex mutex_;
-    std::vector<std::shared_ptr<Instance>> starting_;
+    Mutex mutex_;
+    std::vector<std::shared_ptr<Instance>> starting_ SOFTDPU_GUARDED_BY(mutex_);
 };
 
 }  // namespace
@@ -77,7 +78,7 @@ std::shared_ptr<Instance> Roster::start(std::string_view name, std::vector<std::
     check_arguments(arguments);
     const Address address{config_.address.host, static_cast<uint16_t>(port)};
 
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     check_room(address);
     static auto& ports = *new StartingPorts;
     return instances_.emplace_back(ports.reserve(address, [&] {
@@ -87,7 +88,7 @@ std::shared_ptr<Instance> Roster::start(std::string_view name, std::vector<std::
 
 std::shared_ptr<Instance> Roster::find(std::string_view uid) const {
     const std::string wanted = lowercase(trimmed(uid));
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto found =
         std::find_if(instances_.rbegin(), instances_.rend(), [&](const auto& each) { return each->uid == wanted; });
     if (found != instances_.rend()) return *found;
@@ -95,12 +96,12 @@ std::shared_ptr<Instance> Roster::find(std::string_view uid) const {
 }
 
 std::deque<std::shared_ptr<Instance>> Roster::all() const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return instances_;
 }
 
 std::deque<std::shared_ptr<Instance>> Roster::close() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     closed_ = true;
     return instances_;
 }

@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "base/mutex.hpp"
 #include "orchestrator/daemon/instance.hpp"
 
 namespace softdpu::orchestrator {
@@ -28,13 +29,13 @@ public:
 
 private:
     const Program& find_program(std::string_view name) const;
-    void check_room(const Address& address);
+    void check_room(const Address& address) SOFTDPU_REQUIRES(mutex_);
 
     const ListenerConfig& config_;
     const Options& options_;
-    mutable std::mutex mutex_;
-    std::deque<std::shared_ptr<Instance>> instances_;
-    bool closed_ = false;
+    mutable Mutex mutex_;
+    std::deque<std::shared_ptr<Instance>> instances_ SOFTDPU_GUARDED_BY(mutex_);
+    bool closed_ SOFTDPU_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace softdpu::orchestrator

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <mutex>
 
 #include "base/log_backend.hpp"
+#include "base/mutex.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 #include "doca_flow.grpc.pb.h"
@@ -86,7 +86,7 @@ private:
         logged_ = &message;
         doca_error_t status = DOCA_SUCCESS;
         try {
-            const std::lock_guard lock(mutex_);
+            const MutexLock lock(mutex_);
             body();
         } catch (const Refusal& refusal) {
             status = refusal.status;
@@ -105,7 +105,8 @@ private:
     /// Takes what the library logs during this thread's call.
     static inline thread_local std::string* logged_ = nullptr;
 
-    std::mutex mutex_;
+    /// Held while a body uses `session_`, which the analysis cannot see.
+    Mutex mutex_;
     Session session_;
 };
 

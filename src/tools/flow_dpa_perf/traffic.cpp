@@ -107,7 +107,7 @@ Observer::~Observer() { softdpu_flow_port_set_sink(port_, SOFTDPU_FLOW_EXIT_QUEU
 
 size_t Observer::sink(void* observer, const softdpu_flow_packet* packets, size_t count) {
     Observer& own = *static_cast<Observer*>(observer);
-    const std::lock_guard lock(own.mutex_);
+    const MutexLock lock(own.mutex_);
     for (const softdpu_flow_packet& packet : std::span(packets, count)) {
         if (own.capture_ != nullptr) own.capture_->add(packet);
         if (const auto seen = ports_of({packet.data, packet.length})) own.handler_(*seen);

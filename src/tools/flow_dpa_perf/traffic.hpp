@@ -6,9 +6,9 @@
 
 #include <array>
 #include <atomic>
-#include <mutex>
 #include <thread>
 
+#include "base/mutex.hpp"
 #include "tools/flow_dpa_perf/devices.hpp"
 
 namespace softdpu::dpa_perf {
@@ -78,9 +78,9 @@ private:
     static size_t sink(void* observer, const softdpu_flow_packet* packets, size_t count);
 
     doca_flow_port* port_;
-    Capture* capture_;
-    Handler handler_;
-    std::mutex mutex_;
+    Capture* capture_ SOFTDPU_GUARDED_BY(mutex_);
+    Handler handler_ SOFTDPU_GUARDED_BY(mutex_);
+    Mutex mutex_;
 };
 
 }  // namespace softdpu::dpa_perf

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <stdexcept>
 
+#include "base/run_clock.hpp"
 #include "base/text.hpp"
 #include "tools/softdpu/environment.hpp"
 
@@ -152,9 +153,9 @@ std::vector<uint8_t> Rig::data_of(const doca_buf* buf) {
 }
 
 void Rig::progress_until(const std::function<bool()>& done) const {
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+    const auto deadline = RunClock::now() + std::chrono::seconds(10);
     while (!done()) {
-        expect(std::chrono::steady_clock::now() < deadline, "no answer in 10 seconds");
+        expect(RunClock::now() < deadline, "no answer in 10 seconds");
         doca_pe_progress(engine);
     }
 }

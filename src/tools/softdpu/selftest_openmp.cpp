@@ -16,7 +16,6 @@ constexpr const char* kOffloadingProgram = R"(
 #include <unistd.h>
 int main(void) {
     int pid = getpid(), numbers[100], sum = 0;
-    alarm(30);
     for (int i = 0; i < 100; ++i) numbers[i] = i + 1;
 #pragma omp target map(to : numbers) map(tofrom : pid, sum)
     {
@@ -44,7 +43,7 @@ std::string selftest_openmp() {
     const std::string softdpu = installation_prefix() / "bin/softdpu";
     expect((std::ofstream(source) << kOffloadingProgram).flush().good(), "cannot write a temporary file");
     expect(run_to_end({softdpu, "cc", source, "-o", program}).succeeded, "softdpu cc failed");
-    const Outcome outcome = run_to_end({softdpu, "run", "--side", "any", "--", program});
+    const Outcome outcome = run_to_end({softdpu, "run", "--side", "any", "--timeout", "30", "--", program});
     expect(outcome.succeeded, "the program failed");
     expect(outcome.output.starts_with("device "), "the region ran in the host's process");
     expect(outcome.output == "device 5050", "the region gave the wrong sum");

@@ -12,6 +12,7 @@
 #include <optional>
 #include <set>
 
+#include "base/run_clock.hpp"
 #include "base/text.hpp"
 #include "diag/run_findings.hpp"
 #include "tools/softdpu/environment.hpp"
@@ -24,7 +25,7 @@ using namespace std::chrono_literals;
 /// For processes that outlive the program. A daemon that it has started may never end.
 constexpr std::chrono::seconds kOrphanPatience = 5s;
 
-/// Takes this process's signals for as long as it lives, and counts the time for which the process was not suspended.
+/// Takes this process's signals for as long as it lives.
 class SignalWaiter {
 public:
     SignalWaiter() : on_child_(std::signal(SIGCHLD, SIG_DFL)) {
@@ -44,15 +45,12 @@ public:
     }
 
     /// The signal's number is 0 if none came. With `timed` that happens within a slice.
-    siginfo_t next(bool timed) {
+    siginfo_t next(bool timed) const {
         const timespec slice{0, kSlice.count()};
-        const auto start = std::chrono::steady_clock::now();
         siginfo_t signal{};
         if (::sigtimedwait(&awaited_, &signal, timed ? &slice : nullptr) < 0) signal.si_signo = 0;
-        waited_ += std::min(std::chrono::steady_clock::now() - start, 2 * kSlice);
         return signal;
     }
-    std::chrono::nanoseconds waited() const { return waited_; }
 
 private:
     static constexpr std::chrono::nanoseconds kSlice = 100ms;
@@ -60,7 +58,6 @@ private:
     sighandler_t on_child_;
     sigset_t awaited_{};
     sigset_t earlier_{};
-    std::chrono::nanoseconds waited_{0};
 };
 
 bool asks_to_end(int number) { return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT; }
@@ -74,6 +71,7 @@ bool is_known_to(pid_t child, const siginfo_t& signal) {
 
 void await_program(pid_t child, int timeout_seconds, SignalWaiter& signals, RunEnd& end) {
     const bool timed = timeout_seconds > 0;
+    const auto deadline = RunClock::now() + std::chrono::seconds(timeout_seconds);
     for (;;) {
         int status = 0;
         for (pid_t ended = 0; (ended = ::waitpid(-1, &status, WNOHANG)) > 0;) {
@@ -81,8 +79,7 @@ void await_program(pid_t child, int timeout_seconds, SignalWaiter& signals, RunE
             end.status = status;
             return;
         }
-        if (timed && signals.waited() >= std::chrono::seconds(timeout_seconds))
-            end.timed_out = ::kill(-child, SIGKILL) == 0;
+        if (timed && RunClock::now() >= deadline) end.timed_out = ::kill(-child, SIGKILL) == 0;
         const siginfo_t signal = signals.next(timed);
         const int number = signal.si_signo;
         if (number == 0 || number == SIGCHLD) continue;
@@ -93,10 +90,10 @@ void await_program(pid_t child, int timeout_seconds, SignalWaiter& signals, RunE
 }
 
 void await_orphans(SignalWaiter& signals, RunEnd& end) {
-    const auto deadline = signals.waited() + kOrphanPatience;
+    const auto deadline = RunClock::now() + kOrphanPatience;
     for (pid_t ended = 0; (ended = ::waitpid(-1, nullptr, WNOHANG)) >= 0;) {
         if (ended > 0) continue;
-        if (signals.waited() >= deadline) {
+        if (RunClock::now() >= deadline) {
             fmt::print(stderr,
                        "softdpu: processes of the run are still there {} s after its program; their later findings do "
                        "not count\n",

@@ -111,7 +111,7 @@ void* omp_target_alloc(size_t size, int device) {
         if (size == 0 || place != Place::kDevice)
             return size > 0 && place == Place::kHost ? std::malloc(size) : nullptr;
         const Session::Lease lane(runtime.session());
-        const std::lock_guard lock(runtime.mutex);
+        const softdpu::MutexLock lock(runtime.mutex);
         const DeviceHeap::Block block = runtime.heap.allocate(*lane, size);
         if (block.address != 0) runtime.allocations[block.address] = block;
         return reinterpret_cast<void*>(block.address);
@@ -125,7 +125,7 @@ void omp_target_free(void* pointer, int device) {
         if (place == Place::kHost) std::free(pointer);
         if (place != Place::kDevice || pointer == nullptr) return;
         const Session::Lease lane(runtime.session());
-        const std::lock_guard lock(runtime.mutex);
+        const softdpu::MutexLock lock(runtime.mutex);
         const auto entry = runtime.allocations.extract(number(pointer));
         if (!entry)
             throw Failure("omp_target_free got a pointer that omp_target_alloc did not give, or that was freed");
@@ -138,7 +138,7 @@ void* omp_get_mapped_ptr(const void* pointer, int device) {
     return guarded(nullptr, [&](Runtime& runtime) -> void* {
         const Place place = place_of(runtime, device, "omp_get_mapped_ptr");
         if (place != Place::kDevice) return place == Place::kHost ? const_cast<void*>(pointer) : nullptr;
-        const std::lock_guard lock(runtime.mutex);
+        const softdpu::MutexLock lock(runtime.mutex);
         const Mapping* mapping = runtime.mappings.find(number(pointer), 0);
         return mapping != nullptr ? reinterpret_cast<void*>(mapping->translate(number(pointer))) : nullptr;
     });
@@ -220,7 +220,7 @@ int omp_target_associate_ptr(const void* host, const void* storage, size_t size,
             place_of(runtime, device, kRoutine) != Place::kDevice) {
             return refuse_call(kRoutine, "it needs two pointers, a size, and the DPU's device number");
         }
-        const std::lock_guard lock(runtime.mutex);
+        const softdpu::MutexLock lock(runtime.mutex);
         const Mapping wanted{number(host), number(host) + size, number(storage) + offset, true, true};
         const Mapping* found = runtime.mappings.find(wanted.begin, size);
         if (found == nullptr) found = &runtime.mappings.add(wanted);
@@ -233,7 +233,7 @@ int omp_target_disassociate_ptr(const void* host, int device) {
     return guarded(nullptr, [&](Runtime& runtime) {
         constexpr const char* kRoutine = "omp_target_disassociate_ptr";
         if (place_of(runtime, device, kRoutine) != Place::kDevice) return -1;
-        const std::lock_guard lock(runtime.mutex);
+        const softdpu::MutexLock lock(runtime.mutex);
         const Mapping* found = runtime.mappings.find(number(host), 0);
         if (found == nullptr || !found->associated || found->begin != number(host)) {
             return refuse_call(kRoutine, "the pointer was not associated");

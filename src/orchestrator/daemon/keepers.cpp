@@ -36,9 +36,8 @@ int Keepers::reap(pid_t keeper) {
     spared_.erase(keeper);
     if (!WIFSIGNALED(status)) return status;
     // Each keeper starts a session, so nothing in the daemon's own comes from a program.
-    const std::set<pid_t>& spared = spared_;
     kill_orphans(children_file_.c_str(),
-                 [&](pid_t pid) { return spared.contains(pid) || ::getsid(pid) == ::getsid(0); });
+                 [spared = spared_](pid_t pid) { return spared.contains(pid) || ::getsid(pid) == ::getsid(0); });
     return status;
 }
 

@@ -36,7 +36,7 @@ public:
         ++memory->mappings_;
         counting.unlock();  // An export may be waiting for its node under the next lock.
         const MutexLock lock(memory->mutex_);
-        memory->latest_ SOFTDPU_GUARDED_BY(mutex_) = mapping;
+        memory->latest_ = mapping;
     }
 
     static void remove(ucp_mem_h handle) {
@@ -84,7 +84,7 @@ private:
     size_t mappings_ SOFTDPU_GUARDED_BY(counting_mutex) = 0;
 
     Mutex mutex_;
-    Mapping latest_;
+    Mapping latest_ SOFTDPU_GUARDED_BY(mutex_);
     std::unique_ptr<Exports> exports_ SOFTDPU_GUARDED_BY(mutex_);
     Hook after_fork_{Moment::kForked, [this] { forget_exports(); }};
 };

@@ -3,12 +3,15 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <csignal>
 
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "link/socket.hpp"
 
 namespace softdpu::tool {
 
@@ -19,7 +22,7 @@ int become(const std::vector<std::string>& command) {
     return error == ENOENT ? 127 : 126;
 }
 
-Outcome run_to_end(const std::vector<std::string>& command) {
+Outcome run_to_end(const std::vector<std::string>& command, RunClock::time_point deadline) {
     int ends[2];
     if (::pipe2(ends, O_CLOEXEC) != 0) throw std::runtime_error("cannot make a pipe: " + errno_text());
     posix_spawn_file_actions_t actions;
@@ -33,7 +36,12 @@ Outcome run_to_end(const std::vector<std::string>& command) {
 
     Outcome outcome;
     char bytes[256];
-    for (ssize_t count = 0; (count = ::read(ends[0], bytes, sizeof bytes)) > 0;) outcome.output.append(bytes, count);
+    for (ssize_t count = 0; started; outcome.output.append(bytes, count)) {
+        const bool in_time = link::await(ends[0], POLLIN, deadline);
+        if (!in_time) ::kill(pid, SIGTERM);
+        count = in_time ? ::read(ends[0], bytes, sizeof bytes) : 0;
+        if (count <= 0) break;
+    }
     ::close(ends[0]);
     int status = 0;
     outcome.succeeded = started && ::waitpid(pid, &status, 0) == pid && status == 0;

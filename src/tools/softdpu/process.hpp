@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/process.hpp"
+#include "base/run_clock.hpp"
 
 namespace softdpu::tool {
 
@@ -17,6 +18,8 @@ struct Outcome {
     std::string output;  ///< Its standard output. Its errors go to ours.
 };
 
-Outcome run_to_end(const std::vector<std::string>& command);
+/// It gets SIGTERM if its output has not ended by the deadline.
+Outcome run_to_end(const std::vector<std::string>& command,
+                   RunClock::time_point deadline = RunClock::time_point::max());
 
 }  // namespace softdpu::tool

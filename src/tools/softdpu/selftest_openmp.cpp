@@ -43,7 +43,8 @@ std::string selftest_openmp() {
     const std::string softdpu = installation_prefix() / "bin/softdpu";
     expect((std::ofstream(source) << kOffloadingProgram).flush().good(), "cannot write a temporary file");
     expect(run_to_end({softdpu, "cc", source, "-o", program}).succeeded, "softdpu cc failed");
-    const Outcome outcome = run_to_end({softdpu, "run", "--side", "any", "--timeout", "30", "--", program});
+    const Outcome outcome =
+        run_to_end({softdpu, "run", "--side", "any", "--", program}, RunClock::now() + std::chrono::seconds(30));
     expect(outcome.succeeded, "the program failed");
     expect(outcome.output.starts_with("device "), "the region ran in the host's process");
     expect(outcome.output == "device 5050", "the region gave the wrong sum");

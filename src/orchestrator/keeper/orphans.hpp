@@ -12,7 +12,7 @@ namespace softdpu::orchestrator {
 /// `list` is the file in /proc with the children of the main thread. Each death hands it more orphans, so this goes
 /// round until none is left that it may kill.
 template <class Spare>
-void kill_orphans(const char* list, Spare is_spared) {
+void kill_orphans(const char* list, const Spare& is_spared) {
     for (int killed = 1; killed > 0;) {
         killed = 0;
         FILE* children = std::fopen(list, "re");

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <utility>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -37,9 +36,9 @@ Status SharedMemory::allocate(size_t length) {
     name_.descriptor = file_.get();
     // What a forked child writes there must stay its own.
     after_fork_.emplace(Moment::kForked, [this] {
-        if (std::exchange(is_private_, true)) return;
-        static_cast<void>(
-            ::mmap(data_, length_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, file_.get(), 0));
+        constexpr int kCopyOnWrite = MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE;
+        if (!is_private_)
+            is_private_ = ::mmap(data_, length_, PROT_READ | PROT_WRITE, kCopyOnWrite, file_.get(), 0) == data_;
     });
     return DOCA_SUCCESS;
 }

@@ -36,6 +36,7 @@ Status Connection::check_sendable(size_t length) const {
 }
 
 Status Connection::update_info() {
+    SOFTDPU_TRY(station_.check_own());
     if (!is_open()) return is_live() ? DOCA_ERROR_CONNECTION_INPROGRESS : DOCA_ERROR_CONNECTION_ABORTED;
     snapshot_ = counters_;
     return DOCA_SUCCESS;

@@ -50,8 +50,10 @@ doca_error_t doca_rdma_start_listen_to_port(doca_rdma* rdma, uint16_t port) {
 }
 
 doca_error_t doca_rdma_stop_listen_to_port(doca_rdma* rdma, uint16_t port) {
-    return api(NON_NULL(rdma),
-               [&] { return self(rdma).with_adapter([&](Adapter& adapter) { return adapter.stop_listening(port); }); });
+    return api(NON_NULL(rdma), [&] {
+        if (self(rdma).inherited()) return DOCA_SUCCESS;  // A child may clean up; the port stays its parent's.
+        return self(rdma).with_adapter([&](Adapter& adapter) { return adapter.stop_listening(port); });
+    });
 }
 
 doca_error_t doca_rdma_connect_to_addr(doca_rdma* rdma, doca_rdma_addr* addr, doca_data user_data) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "core/engine_threads.hpp"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include "base/instrumentation.hpp"
@@ -8,10 +9,18 @@
 #include "core/context.hpp"
 
 namespace softdpu {
+namespace {
+
+constinit std::atomic<EngineThreads*> current{nullptr};
+
+[[gnu::destructor]] void retire_engine_threads() {
+    if (EngineThreads* threads = current) threads->retire();
+}
+
+}  // namespace
 
 EngineThreads& EngineThreads::instance() {
     // A forked child has none of its parent's threads, and must not inherit their jobs.
-    static constinit std::atomic<EngineThreads*> current{nullptr};
     const auto is_usable = [](const EngineThreads* threads) {
         return threads != nullptr && !threads->origin_.inherited();
     };
@@ -31,7 +40,8 @@ EngineThreads::EngineThreads() {
 void EngineThreads::grow(uint32_t count) {
     const MutexLock lock(mutex_);
     for (; count_ < count; ++count_) {
-        start_thread("softdpu-engine", [this] { serve(); }).detach();
+        threads_.reserve(count);
+        threads_.push_back(start_thread("softdpu-engine", [this] { serve(); }));
         // A thread allocates as it starts, which must be over before the program's hot path begins.
         while (::sem_wait(&started_) != 0) {
         }
@@ -65,8 +75,10 @@ void EngineThreads::serve() {
     ::sem_post(&started_);
     while (true) {
         wait_for_job();
+        if (retired_) return;
         for (++busy_; paused_; ++busy_) {
             --busy_;
+            if (retired_) return;
             ::usleep(1000);
         }
         run_next();
@@ -82,9 +94,23 @@ void EngineThreads::pause_for_exit() {
     while (busy_ != 0 && RunClock::now() < deadline) ::usleep(100);
 }
 
+void EngineThreads::retire() {
+    if (origin_.inherited()) return;
+    const MutexLock lock(mutex_);
+    retired_ = true;
+    paused_ = true;
+    for (size_t i = 0; i < threads_.size(); ++i) ::sem_post(&job_count_);
+    timespec deadline{};
+    ::clock_gettime(CLOCK_REALTIME, &deadline);
+    ++deadline.tv_sec;
+    for (std::thread& thread : threads_) ::pthread_timedjoin_np(thread.native_handle(), nullptr, &deadline);
+}
+
 bool EngineThreads::stand_in() {
     resume();
+    // The counts that `retire` adds stand for no job.
     if (count_ < cpu_count_ || ::sem_trywait(&job_count_) != 0) return false;
+    if (retired_) return ::sem_post(&job_count_), false;
     run_next();
     return true;
 }

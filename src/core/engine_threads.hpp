@@ -4,6 +4,7 @@
 #include <semaphore.h>
 
 #include <atomic>
+#include <vector>
 
 #include "base/life_cycle.hpp"
 #include "base/mpmc_ring.hpp"
@@ -30,6 +31,9 @@ public:
     /// its CPU, and so does a waiting part in its place. Returns whether it did.
     bool stand_in();
 
+    /// Ends the threads, once all that uses this library has ended. To valgrind, they would be a leak of the program's.
+    void retire();
+
 private:
     struct Job {
         Task* task;
@@ -37,7 +41,7 @@ private:
     };
 
     EngineThreads();
-    [[noreturn]] void serve();
+    void serve();
     void wait_for_job();
     void run_next();
     void pause_for_exit();
@@ -50,10 +54,12 @@ private:
     sem_t job_count_{};
     sem_t started_{};
     uint32_t cpu_count_ = usable_cpu_count();
-    Mutex mutex_;  // For `grow`.
+    Mutex mutex_;
+    std::vector<std::thread> threads_ SOFTDPU_GUARDED_BY(mutex_);
     std::atomic<uint32_t> count_{0};
     std::atomic<uint32_t> busy_{0};
     std::atomic<bool> paused_{false};
+    std::atomic<bool> retired_{false};
     Origin origin_;
     Hook at_exit_{Moment::kExitBegins, [this] { pause_for_exit(); }};
 };

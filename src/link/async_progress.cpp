@@ -20,18 +20,21 @@ constexpr std::chrono::microseconds kSpin{100};
 }  // namespace
 
 void AsyncProgress::start() {
+    const MutexLock lock(thread_mutex_);
     if (thread_ != nullptr) return;
     bell_ = PrivateDescriptor::make_event();
     stopping_ = false;
+    running_ = true;
     origin_ = {};
     thread_ = std::make_unique<std::thread>(start_thread(name_, [this] { run(); }));
 }
 
 void AsyncProgress::stop() {
+    const MutexLock lock(thread_mutex_);
     if (thread_ == nullptr) return;
     stopping_ = true;
     ring();
-    thread_->join();
+    if (thread_->joinable()) thread_->join();
     thread_.reset();
     asleep_ = false;
 }
@@ -60,6 +63,19 @@ SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::retire() {
     if (origin_.inherited() || !lock_within(std::chrono::seconds(1))) return;
     api(Entry{"exit", "", 0}, [&] { client_.finish(); });
     mutex_.unlock();
+    join_for_exit();
+}
+
+/// To valgrind and ThreadSanitizer, a thread that nobody has joined is a leak of the program's.
+SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::join_for_exit() {
+    if (!thread_mutex_.try_lock()) return;
+    if (thread_ != nullptr) {
+        ring();
+        for (const Deadline deadline = in(std::chrono::seconds(1)); running_ && RunClock::now() < deadline;)
+            ::usleep(50);
+        if (!running_) thread_->join();
+    }
+    thread_mutex_.unlock();
 }
 
 void AsyncProgress::ring() const { ::eventfd_write(bell_.get(), 1); }
@@ -98,6 +114,7 @@ void AsyncProgress::run() {
             take_turn(spin_until);
         }
     }
+    running_ = false;
 }
 
 }  // namespace softdpu::link

@@ -66,6 +66,7 @@ private:
     bool lock_within(std::chrono::milliseconds time);
     void wait_for_turn_to_end();
     void retire();
+    void join_for_exit();
     void run();
     void take_turn(Deadline& spin_until);
     void ring() const;
@@ -82,7 +83,9 @@ private:
     /// On the poller's descriptor. Guarded by the lock.
     bool asleep_ = false;
     PrivateDescriptor bell_;
+    Mutex thread_mutex_;  // For starting and joining, since an exit may come at any time.
     std::unique_ptr<std::thread> thread_;
+    std::atomic<bool> running_{false};
     Hook at_exit_{Moment::kExitBegins, [this] { wait_for_turn_to_end(); }};
     Hook after_exit_{Moment::kExitEnds, [this] { retire(); }};
 };

@@ -17,6 +17,8 @@
 extern "C" {
 [[gnu::weak]] void __tsan_acquire(void* address);
 [[gnu::weak]] void __tsan_release(void* address);
+[[gnu::weak]] void AnnotateIgnoreWritesBegin(const char* file, int line);
+[[gnu::weak]] void AnnotateIgnoreWritesEnd(const char* file, int line);
 [[gnu::weak]] void __sanitizer_print_stack_trace();
 }
 // NOLINTEND(bugprone-reserved-identifier)
@@ -37,6 +39,19 @@ struct UndefinedBytesAllowed {
     UndefinedBytesAllowed(const UndefinedBytesAllowed&) = delete;
     UndefinedBytesAllowed& operator=(const UndefinedBytesAllowed&) = delete;
     ~UndefinedBytesAllowed() { VALGRIND_ENABLE_ERROR_REPORTING; }
+};
+
+/// While it lives, this thread reads and writes for another process. What orders that against the program's accesses
+/// goes through that process, where ThreadSanitizer cannot follow. The one annotation covers reads too.
+struct RemoteAccess {
+    RemoteAccess() {
+        if (AnnotateIgnoreWritesBegin != nullptr) AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+    }
+    RemoteAccess(const RemoteAccess&) = delete;
+    RemoteAccess& operator=(const RemoteAccess&) = delete;
+    ~RemoteAccess() {
+        if (AnnotateIgnoreWritesEnd != nullptr) AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+    }
 };
 
 // The two halves of a hand-over between threads by atomics, which ThreadSanitizer sees only in code built with it.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "link/exported_range.hpp"
 
+#include "base/instrumentation.hpp"
 #include "base/life_cycle.hpp"
 #include "link/kernel_copy.hpp"
 
@@ -117,12 +118,14 @@ bool ExportedRange::is_intact(uint64_t offset, size_t length) const {
 
 Status ExportedRange::read(uint64_t offset, std::span<uint8_t> to) const {
     const MutexLock lock(table_.mutex);
+    const RemoteAccess remote;
     return io_status(is_intact(offset, to.size()) &&
                      copy_or_fail(to.data(), reinterpret_cast<void*>(bytes_.begin + offset), to.size()));
 }
 
 Status ExportedRange::write(uint64_t offset, Bytes from) const {
     const MutexLock lock(table_.mutex);
+    const RemoteAccess remote;
     return io_status(is_intact(offset, from.size()) &&
                      copy_or_fail(reinterpret_cast<void*>(bytes_.begin + offset), from.data(), from.size()));
 }

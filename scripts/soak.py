@@ -1,8 +1,10 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: Apache-2.0
-"""Runs erasure coding, Comch, DMA, UROM and Flow together on one node, and kills peers at random. The processes that
-are never killed must see no wrong byte, never stall, and keep flat counts of memory and descriptors."""
+"""Runs erasure coding, Comch, DMA, RDMA, UROM and Flow together on one node, on each transport in turn. At random,
+peers are killed or suspended, and fork, exec or exit. The processes that last must see no wrong byte, never stall, and
+keep flat counts of memory and descriptors."""
 import argparse
+import contextlib
 import os
 import random
 import signal
@@ -10,45 +12,82 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 STALL_SECONDS = 60
 # What allocators may still gain after the first quarter of a run, in KiB. A shorter run than this proves nothing flat.
 MEMORY_SLACK = 1024
 LEAST_SECONDS = 120
+TRANSPORTS = ["shm", "tcp", "ucx"]
+# The letters of tests/soak/orders.cpp. With a capital, the process or its child cleans up before it exits.
+ORDERS = {"fork": "fF", "exec": "e", "exit": "xX"}
 
 
 class Member:
-    """A process that prints how many rounds it has done, if `reports`."""
+    """A process that prints how many rounds it has done, if `reports`, and reads ORDERS, if `obeys`."""
 
-    def __init__(self, name: str, command: list[str | Path], folder: Path, reports: bool = True) -> None:
-        self.name, self.command, self.folder, self.reports = name, command, folder, reports
+    def __init__(self, name: str, command: list[str | Path], folder: Path, reports: bool, obeys: bool) -> None:
+        self.name, self.command, self.folder, self.reports, self.obeys = name, command, folder, reports, obeys
         self.rounds = 0
         self.samples: list[tuple[int, int]] = []
         self.start()
 
     def start(self) -> None:
         with (self.folder / self.name).open("w") as log:
-            self.process = subprocess.Popen(self.command, stdin=subprocess.DEVNULL, stderr=log,
+            self.process = subprocess.Popen(self.command, stderr=log, bufsize=0,
+                                            stdin=subprocess.PIPE if self.obeys else subprocess.DEVNULL,
                                             stdout=subprocess.PIPE if self.reports else subprocess.DEVNULL)
         if self.process.stdout:
             os.set_blocking(self.process.stdout.fileno(), False)
         self.heard = time.monotonic()
+        self.leaving = False
+        self.resumes_at: float | None = None
 
     def kill(self) -> None:
         self.process.kill()
         self.process.wait(STALL_SECONDS)
-        if self.process.stdout:
-            self.process.stdout.close()
+        for pipe in self.process.stdin, self.process.stdout:
+            if pipe:
+                pipe.close()
+
+    def restart(self) -> None:
+        self.kill()
+        self.start()
+
+    def suspend(self, seconds: float) -> None:
+        self.process.send_signal(signal.SIGSTOP)
+        self.resumes_at = time.monotonic() + seconds
+
+    def resume(self) -> None:
+        self.process.send_signal(signal.SIGCONT)
+        self.resumes_at = None
+
+    def order(self, deed: str, chance: random.Random) -> None:
+        assert self.process.stdin
+        self.leaving |= deed == "exit"
+        with contextlib.suppress(BrokenPipeError):  # `check` judges its end.
+            self.process.stdin.write(chance.choice(ORDERS[deed]).encode())
+
+    def give_up(self, problem: str) -> None:
+        sys.exit(f"on {os.environ['SOFTDPU_TRANSPORT']}, {self.name} {problem}:\n"
+                 f"{(self.folder / self.name).read_text()[-2000:]}")
 
     def check(self) -> None:
+        if self.resumes_at is not None and time.monotonic() > self.resumes_at:
+            self.resume()
+        status = self.process.poll()
         if self.process.stdout and (lines := self.process.stdout.read()):
+            if not all(word.isdigit() for word in lines.split()):
+                self.give_up(f"said {lines.decode(errors='replace')}")
             self.rounds += sum(map(int, lines.split()))
             self.heard = time.monotonic()
-        stalled = self.reports and time.monotonic() - self.heard > STALL_SECONDS
-        if stalled or self.process.poll() is not None:
-            problem = "stalls" if stalled else f"ended with status {self.process.returncode}"
-            sys.exit(f"{self.name} {problem}:\n{(self.folder / self.name).read_text()[-2000:]}")
+        if self.leaving and status == 0:
+            self.restart()
+        elif status is not None:
+            self.give_up(f"ended with status {status}")
+        elif self.reports and time.monotonic() - self.heard > STALL_SECONDS:
+            self.give_up("stalls")
 
     def sample(self) -> None:
         proc = Path("/proc", str(self.process.pid))
@@ -71,67 +110,97 @@ def kill_a_worker(daemon: Member, chance: random.Random) -> None:
         pass
 
 
-def soak(build: Path, folder: Path, seconds: int, chance: random.Random, members: list[Member]) -> bool:
-    def start(name: str, *command: str | Path, reports: bool = True) -> Member:
-        members.append(Member(name, list(command), folder, reports))
+def disturb(survivors: list[Member], victims: list[Member], daemon: Member, chance: random.Random) -> str:
+    deed = chance.choice(["kill", "kill", "suspend", "fork", "exec", "exit"])
+    if deed == "suspend":
+        chance.choice(survivors + victims).suspend(chance.uniform(0, 3 if chance.random() < 0.05 else 0.1))
+    elif deed in ORDERS:
+        able = [member for member in (survivors + victims if deed == "fork" else victims) if member.obeys]
+        chance.choice(able).order(deed, chance)
+    elif victim := chance.choice([*victims, None]):
+        victim.restart()
+    else:
+        kill_a_worker(daemon, chance)
+    return deed
+
+
+def await_rounds(members: list[Member]) -> None:
+    """Until each has done more work, and has obeyed its order to exit."""
+    before = [member.rounds for member in members]
+    while any(member.reports and (member.rounds == rounds or member.leaving)
+              for member, rounds in zip(members, before)):
+        time.sleep(0.05)
+        for member in members:
+            member.check()
+
+
+def soak(build: Path, folder: Path, seconds: float, chance: random.Random, members: list[Member]) -> bool:
+    def start(name: str, *command: str | Path, reports: bool = True, obeys: bool = False) -> Member:
+        members.append(Member(name, list(command), folder, reports, obeys))
         return members[-1]
+
+    def peer(name: str, *arguments: str) -> Member:
+        return start(name, load, *arguments, obeys=True)
     load = build / "tests/bin/soak"
     daemon = start("UROM daemon", build / "bin/doca_urom_daemon", "-l", "30", reports=False)
-    survivors = [start("DPU", load, "dpu", "lasting"), start("host", load, "host", "mortal"), daemon,
-                 start("UROM host", load, "urom"), start("Flow", load, "flow")]
-    while not survivors[-1].rounds:  # Its tracer must find it.
-        survivors[-1].check()
-        time.sleep(0.05)
-    victims = [start("first mortal host", load, "host", "lasting"),
-               start("second mortal host", load, "host", "lasting"),
-               start("mortal DPU", load, "dpu", "mortal"), start("mortal UROM host", load, "urom"),
+    survivors = [peer("DPU", "dpu", "lasting"), peer("host", "host", "mortal"),
+                 peer("RDMA server", "rdma-server", "1"), peer("RDMA client", "rdma-client", "2"),
+                 daemon, start("UROM host", load, "urom"), start("Flow", load, "flow")]
+    await_rounds(survivors[-1:])  # Its tracer must find it.
+    victims = [peer("first mortal host", "host", "lasting"), peer("second mortal host", "host", "lasting"),
+               peer("mortal DPU", "dpu", "mortal"), peer("mortal RDMA server", "rdma-server", "2"),
+               peer("mortal RDMA client", "rdma-client", "1"), start("mortal UROM host", load, "urom"),
                start("Flow's tracer", build / "bin/softdpu", "flow", "trace", reports=False)]
-    kills = 0
+    deeds: Counter[str] = Counter()
     end = time.monotonic() + seconds
     while time.monotonic() < end:
-        time.sleep(chance.uniform(0.02, 0.3))
+        time.sleep(0.01)  # A floor shows only in the short gaps between connections.
         for member in members:
             member.check()
         for member in survivors:
             member.sample()
-        kills += 1
-        if victim := chance.choice([*victims, None]):
-            victim.kill()
-            victim.start()
-        else:
-            kill_a_worker(daemon, chance)
+        if chance.random() < 0.15:
+            deeds[disturb(survivors, victims, daemon, chance)] += 1
+    for member in members:
+        member.resume()
+    await_rounds(members)
 
-    print(f"{seconds} s and {kills} kills: no wrong byte, no stall. From the second quarter to the last:")
+    tally = ", ".join(f"{count} {deed}s" for deed, count in sorted(deeds.items()))
+    print(f"{os.environ['SOFTDPU_TRANSPORT']} for {seconds:.0f} s, {tally}: no wrong byte, no stall.")
+    print("From the second quarter to the last" +
+          (":" if seconds >= LEAST_SECONDS else f" (growth is judged from {LEAST_SECONDS} s on):"))
     flat = True
-    idlers = [victim.name for victim in victims if victim.reports and not victim.rounds]
-    if seconds >= LEAST_SECONDS and idlers:
-        sys.exit(f"these did nothing: {', '.join(idlers)}")
     for member in survivors:
         (memory, descriptors), (last_memory, last_descriptors) = member.floor(1), member.floor(3)
         grows = seconds >= LEAST_SECONDS and (last_memory > memory + MEMORY_SLACK or last_descriptors > descriptors)
-        idle = member.reports and member.rounds == 0
-        flat &= not grows and not idle
+        flat &= not grows
         print(f"{member.name:12} {member.rounds or '':>9} {'rounds' if member.reports else '':6} "
               f"{memory:6} -> {last_memory:6} KiB {descriptors:3} -> {last_descriptors:3} descriptors",
-              "GROWS" if grows else "DID NOTHING" if idle else "")
+              "GROWS" if grows else "")
     return flat
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a build with the tests, such as build/test")
-    parser.add_argument("--seconds", type=int, default=600, help="at least 2; SOFTDPU_TRANSPORT picks the transport")
+    parser.add_argument("--seconds", type=int, default=600, help="in all; SOFTDPU_TRANSPORT picks one transport")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    members: list[Member] = []
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["SOFTDPU_DIR"] = f"{folder}/node"
-        try:
-            return 0 if soak(arguments.build.resolve(), Path(folder), max(arguments.seconds, 2),
-                             random.Random(arguments.seed), members) else 1
-        finally:
-            for member in reversed(members):
-                member.kill()
+    chosen = os.environ.get("SOFTDPU_TRANSPORT")
+    transports = [chosen] if chosen else TRANSPORTS
+    chance = random.Random(arguments.seed)
+    flat = True
+    for transport in transports:
+        members: list[Member] = []
+        with tempfile.TemporaryDirectory() as folder:
+            os.environ.update(SOFTDPU_DIR=f"{folder}/node", SOFTDPU_TRANSPORT=transport)
+            try:
+                flat &= soak(arguments.build.resolve(), Path(folder), max(arguments.seconds / len(transports), 2),
+                             chance, members)
+            finally:
+                for member in reversed(members):
+                    member.kill()
+    return 0 if flat else 1
 
 
 if __name__ == "__main__":

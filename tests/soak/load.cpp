@@ -85,7 +85,11 @@ int main(int argc, char** argv) try {
     const std::vector<std::string> words(argv + 1, argv + argc);
     if (words.at(0) == "dpu") serve_stripes(words.at(1));
     if (words[0] == "host") ask_for_stripes(words.at(1));
+    if (words[0] == "rdma-server") serve_rdma(static_cast<uint16_t>(std::stoi(words.at(1))));
+    if (words[0] == "rdma-client") ask_by_rdma(static_cast<uint16_t>(std::stoi(words.at(1))));
     words[0] == "urom" ? use_urom() : churn_flow();
+} catch (const softdpu::test::Departure&) {
+    return testing::Test::HasFailure() ? 1 : 0;
 } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
     return 1;

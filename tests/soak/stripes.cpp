@@ -55,10 +55,6 @@ bool encode_for_host(const Bytes& descriptor) {
            copy_once(bench, bench.source(parity_of(data_of(data))), bench.list(import, stripe.last(kParity), false));
 }
 
-void progress_gently(const Bench& bench, const std::function<bool()>& done) {
-    bench.progress_until([&] { return done() || (::usleep(200), false); });
-}
-
 }  // namespace
 
 void serve_stripes(const std::string& service) {
@@ -72,6 +68,7 @@ void serve_stripes(const std::string& service) {
     ok(doca_ctx_start(server.context));
     while (true) {
         if (doca_pe_progress(bench.engine) == 0) ::usleep(200);
+        obey_orders();
         if (!request) continue;
         auto [host, reply] = *std::exchange(request, {});
         reply.push_back(encode_for_host(reply) ? 1 : 0);
@@ -91,6 +88,7 @@ void ask_for_stripes(const std::string& service) {
         ok(doca_mmap_export_pci(mmap, bench.device, &start, &length));
         const Bytes descriptor(static_cast<const uint8_t*>(start), static_cast<const uint8_t*>(start) + length);
         ClientEnd client(bench, service);
+        obey_orders();
         if (doca_ctx_start(client.context) != DOCA_ERROR_IN_PROGRESS) continue;
         progress_gently(bench, [&] { return client.state() != DOCA_CTX_STATE_STARTING; });
         const auto connected = [&] { return client.state() == DOCA_CTX_STATE_RUNNING; };

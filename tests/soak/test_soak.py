@@ -5,4 +5,4 @@ import sys
 
 def test_a_short_soak(run, build, source):
     done = run(sys.executable, source / "scripts/soak.py", build, "--seconds", 6)
-    assert "no wrong byte" in done.stdout
+    assert done.stdout.count("no wrong byte") == 3

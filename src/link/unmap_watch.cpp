@@ -65,7 +65,8 @@ void UnmapWatch::count(Span pages, int change) {
     const auto first = counts_.try_emplace(pages.begin, std::prev(counts_.upper_bound(pages.begin))->second).first;
     for (auto edge = first; edge != last; ++edge) {
         uffdio_range range{edge->first, std::next(edge)->first - edge->first};
-        if ((edge->second += change) == 0) ::ioctl(events_.get(), UFFDIO_UNREGISTER, &range);
+        edge->second += change;
+        if (edge->second == 0) ::ioctl(events_.get(), UFFDIO_UNREGISTER, &range);
     }
     for (const auto edge : {first, last}) {
         if (edge != counts_.begin() && std::prev(edge)->second == edge->second) counts_.erase(edge);

@@ -78,6 +78,7 @@ Status Mmap::export_pci(const Device& device, link::Bytes& descriptor) {
                     permissions_);
     }
     SOFTDPU_TRY(check_exportable(device));
+    drop_inherited_exports();
     if (!pci_exports_.contains(&device)) {
         const uint32_t passed_on =
             permissions_ & (peer_writes ? kRdmaPermissions : uint32_t{DOCA_ACCESS_FLAG_RDMA_READ});
@@ -90,6 +91,14 @@ Status Mmap::export_pci(const Device& device, link::Bytes& descriptor) {
     }
     descriptor = pci_exports_[&device]->descriptor();
     return DOCA_SUCCESS;
+}
+
+/// Their descriptors would lead a forked child's peers into its parent's memory.
+void Mmap::drop_inherited_exports() {
+    if (!std::exchange(exports_origin_, {}).inherited()) return;
+    pci_exports_.clear();
+    rdma_export_.reset();
+    rdma_descriptor_.clear();
 }
 
 Status Mmap::check_exportable(const Device& device) const {
@@ -108,6 +117,7 @@ Status Mmap::export_rdma(const Device& device, link::Bytes& descriptor) {
                     "the {}'s access mask has none of DOCA_ACCESS_FLAG_RDMA_READ, WRITE and ATOMIC",
                     import_ != nullptr ? "exporter" : "mmap");
     }
+    drop_inherited_exports();
     if (rdma_descriptor_.empty()) {
         link::Route route;
         SOFTDPU_TRY(link::Route::own(route));

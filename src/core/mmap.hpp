@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 
+#include "base/life_cycle.hpp"
 #include "base/mortal.hpp"
 #include "core/registration.hpp"
 #include "device/device.hpp"
@@ -92,6 +93,7 @@ public:
 private:
     Status check_local() const;
     Status check_exportable(const Device& device) const;
+    void drop_inherited_exports();
     Status register_memory();
     void deregister();
     Status check_not_started(Status otherwise = DOCA_ERROR_BAD_STATE) const;
@@ -115,6 +117,7 @@ private:
     std::map<const Device*, std::unique_ptr<link::Export>> pci_exports_;
     std::unique_ptr<link::Export> rdma_export_;
     std::vector<uint8_t> rdma_descriptor_;
+    Origin exports_origin_;
     std::unique_ptr<link::Import> import_;
     bool remote_ = false;
 };

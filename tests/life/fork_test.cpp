@@ -222,6 +222,26 @@ TEST_P(Life, AChildLeavesExportsAndImportsAlone) {
     });
 }
 
+TEST_P(Life, AChildsExportOfAnInheritedMapIsItsOwn) {
+    DmaBench bench;
+    const auto memory = bench.keep(Bytes(8));
+    doca_mmap* mmap = bench.map(memory, kAcrossPci);
+    const Imported parents(bench, export_of(bench, mmap));
+    Peer child([&](Peer& line) {
+        line.say(export_of(bench, mmap));
+        line.hear();
+        EXPECT_THAT(memory, Each(2));
+        ok(doca_mmap_stop(mmap));
+    });
+    const Imported childs(bench, child.hear());
+    ok(bench.copy(bench.source(Bytes(8, 2)), childs.empty()));
+    EXPECT_THAT(memory, Each(0));
+    child.say();
+    child.join();
+    ok(bench.copy(bench.source(Bytes(8, 1)), parents.empty()));
+    EXPECT_THAT(memory, Each(1));
+}
+
 TEST_P(Life, AContextThatWasOnlyCreatedStartsInAChild) {
     Bench bench;
     ServerEnd server(bench);

@@ -21,6 +21,7 @@ std::string link_ucx_transports() {
 Status load_module(std::string_view name, const char* symbol, std::string_view feature, std::string_view package,
                    void*& address) {
     const auto path = runtime_folder() / fmt::format("libsoftdpu_link_{}.so", name);
+    const UndefinedBytesAllowed allowed;  // The loader reads past the end of "$ORIGIN", a word at a time.
     void* module = ::dlopen(path.c_str(), RTLD_NOW | RTLD_NODELETE);
     address = module != nullptr ? ::dlsym(module, symbol) : nullptr;
     if (address != nullptr) return DOCA_SUCCESS;

@@ -37,7 +37,7 @@ def test_a_sanitizer_finds_nothing(start, programs, sanitizer, transport, thread
     converse(start, [programs / sanitizer], {"SOFTDPU_TRANSPORT": transport, "SOFTDPU_THREADS": threads})
 
 
-@pytest.mark.parametrize("transport, threads", [("shm", "0"), ("shm", "2"), ("tcp", "2")])
+@pytest.mark.parametrize("transport, threads", [("shm", "0"), ("shm", "2"), ("tcp", "2"), ("ucx", "2")])
 def test_valgrind_finds_nothing(start, programs, transport, threads):
     converse(start, ["valgrind", "-q", "--leak-check=full", "--error-exitcode=9", programs / "plain"],
              {"SOFTDPU_TRANSPORT": transport, "SOFTDPU_THREADS": threads})

@@ -90,8 +90,9 @@ Status context_for(const Meeting& meeting, ucp_context_h& context) {
             prefer_transport_setting(config, "TCP", "CONN_NB", "y");  // Or TCP blocks in connect.
             // The kernels then hold all that there is credit for, and a message that UCX has taken outlives its sender.
             for (const char* buffer : {"SNDBUF", "RCVBUF"}) prefer_transport_setting(config, "TCP", buffer, "512k");
-        } else if (chosen.empty()) {
-            // Just over what the queue holds. The usual 512 take 4 MiB of /dev/shm for each end.
+        } else if (chosen.empty() && !under_valgrind()) {
+            // Just over what the queue holds. The usual 512 take 4 MiB of /dev/shm for each end. UCX keeps such a
+            // setting by a pointer into its middle, which valgrind takes for a leak.
             prefer("MM_RX_BUFS_GROW", "72");
         }
         ucp_config_modify(config, "MAX_EAGER_RAILS", "1");  // Several could reorder messages.

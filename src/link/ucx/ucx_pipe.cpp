@@ -23,8 +23,29 @@
 #include "link/token.hpp"
 #include "link/ucx/transport_setting.hpp"
 
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are LeakSanitizer's.
+extern "C" {
+[[gnu::weak]] void __lsan_disable();
+[[gnu::weak]] void __lsan_enable();
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
 namespace softdpu::link {
 namespace {
+
+/// UCX sends padding, and now and then loses a few blocks as a connection ends. Neither is the program's fault.
+struct InsideUcx : UndefinedBytesAllowed {
+    InsideUcx() {
+        if (__lsan_disable != nullptr) __lsan_disable();
+    }
+    ~InsideUcx() {
+        if (__lsan_enable != nullptr) __lsan_enable();
+    }
+};
+
+/// Held while UCX makes or frees a context, worker or endpoint. It lists them in tables that its destructors walk, also
+/// in a forked child, which must therefore find them whole.
+constinit ProcessMutex ucx_tables;
 
 Status check(ucs_status_t status, const char* call) {
     if (status == UCS_OK) return DOCA_SUCCESS;
@@ -69,12 +90,10 @@ std::string interface_of(int socket) {
 
 /// Unless the user says otherwise, UCX listens only where the control connection already goes. Contexts are never
 /// freed.
-Status context_for(const Meeting& meeting, ucp_context_h& context) {
+Status context_for(const Meeting& meeting, ucp_context_h& context) SOFTDPU_REQUIRES(ucx_tables) {
     depth_of_first_use = fork_depth;
-    static Mutex mutex;
     static auto& contexts = *new std::map<std::string, ucp_context_h>;
     const std::string interface = meeting.remote ? interface_of(meeting.control) : "";
-    const MutexLock lock(mutex);
     ucp_context_h& known = contexts[interface];
     if (known == nullptr) {
         ucp_config_t* config = nullptr;
@@ -120,7 +139,7 @@ public:
         for (void* request : {message_request_, credit_request_}) {
             if (request != nullptr) ucp_request_free(request);
         }
-        if (worker_ != nullptr) ucp_worker_destroy(worker_);
+        if (const MutexLock lock(ucx_tables); worker_ != nullptr) ucp_worker_destroy(worker_);
         ::munmap(&ring_, sizeof(Ring));
     }
 
@@ -128,7 +147,8 @@ public:
     Status open(const Meeting& meeting, std::string& words) {
         constexpr size_t kDescriptorsPerWorker = 24;  // UCX misreports a lack of them, or aborts.
         SOFTDPU_TRY(require_descriptors(kDescriptorsPerWorker, "starting a UCX worker"));
-        const UndefinedBytesAllowed allowed;
+        const InsideUcx inside;
+        const MutexLock lock(ucx_tables);
         ucp_context_h context = nullptr;
         SOFTDPU_TRY(context_for(meeting, context));
         ucp_worker_params_t params{};
@@ -164,7 +184,8 @@ public:
         }
         // A peer that has left took its transport's resources with it.
         if (await(control_, POLLRDHUP, {})) return DOCA_ERROR_CONNECTION_RESET;
-        const UndefinedBytesAllowed allowed;
+        const InsideUcx inside;
+        const MutexLock lock(ucx_tables);
         std::memcpy(&message_header_.secret, words.data(), sizeof(own_secret_));
         credit_header_.secret = message_header_.secret;
         ucp_ep_params_t params{};
@@ -191,6 +212,7 @@ public:
     bool has_handshake() const override { return true; }
 
     Status handshake() override {
+        const MutexLock lock(ucx_tables);
         while (!failed_ && arm_worker()) {
         }
         if (credit_ > 0 && credit_request_ == nullptr) return DOCA_SUCCESS;
@@ -275,7 +297,7 @@ private:
     void note_failure() { peer_gone = failed_ = true; }
 
     void* post(const Header& header, size_t size) {
-        const UndefinedBytesAllowed allowed;
+        const InsideUcx inside;
         ucp_request_param_t param;
         param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_MEMORY_TYPE;
         param.flags = UCP_AM_SEND_FLAG_EAGER;
@@ -294,7 +316,7 @@ private:
 
     bool progress() {
         if (cut_off) return false;  // UCX would try to connect again.
-        const UndefinedBytesAllowed allowed;
+        const InsideUcx inside;
         bool moved = ucp_worker_progress(worker_) != 0;
         for (void** request : {&message_request_, &credit_request_}) {
             if (*request == nullptr || ucp_request_check_status(*request) == UCS_INPROGRESS) continue;
@@ -336,6 +358,7 @@ private:
         param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
         param.flags = UCP_EP_CLOSE_FLAG_FORCE;
         note_failure();
+        const MutexLock lock(ucx_tables);  // A forced close waits for no peer.
         finish(ucp_ep_close_nbx(endpoint_, &param));
     }
 

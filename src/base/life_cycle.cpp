@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "base/life_cycle.hpp"
 
+#include <fmt/format.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -41,15 +43,26 @@ constinit std::atomic<bool> main_thread_is_watched{false};
 constinit std::atomic<uint32_t> background_threads_started{0};
 constinit std::atomic<bool> reaper_started{false};
 
-/// "async" is the thread that UCX starts. Without /proc, nothing is known.
+/// Whether the text of a thread's status file shows one that has ended or is softdpu's. "async" is the thread that UCX
+/// starts. A program may use those names too, but has no cause to block every signal except those of faults.
+bool is_no_programs(const std::string& status) {
+    static const uint64_t kOurMask = [] {
+        uint64_t mask = 0;  // Of the reaper, which calls this.
+        ::syscall(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &mask, sizeof(mask));
+        return mask;
+    }();
+    const auto has = [&](std::string_view text) { return status.find(text) != status.npos; };
+    return has("\nState:\tZ") || ((status.starts_with("Name:\tsoftdpu-") || status.starts_with("Name:\tasync\n")) &&
+                                  has(fmt::format("\nSigBlk:\t{:016x}", kOurMask)));
+}
+
+/// Without /proc, nothing is known.
 bool program_has_threads() {
     std::error_code error;
     for (std::filesystem::directory_iterator task("/proc/self/task", error), end; !error && task != end;
          task.increment(error)) {
-        std::string facts;
-        if (!std::getline(std::ifstream(task->path() / "stat"), facts, '\0')) return true;
-        const bool is_ours = facts.find(" (softdpu-") != facts.npos || facts.find(" (async) ") != facts.npos;
-        if (!is_ours && facts.compare(facts.rfind(')'), 3, ") Z") != 0) return true;
+        std::string status;
+        if (!std::getline(std::ifstream(task->path() / "status"), status, '\0') || !is_no_programs(status)) return true;
     }
     return static_cast<bool>(error);
 }

@@ -8,10 +8,9 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <map>
 #include <system_error>
-
-#include "base/life_cycle.hpp"
 
 namespace softdpu {
 
@@ -19,18 +18,32 @@ constinit ProcessMutex PrivateDescriptor::fork_barrier;
 
 namespace {
 
-/// Each with what opens the child's in its place, or null.
-std::map<int, int (*)()>& private_descriptors() SOFTDPU_REQUIRES(PrivateDescriptor::fork_barrier) {
-    static auto& all = *new std::map<int, int (*)()>;
+struct PrivateEntry {
+    /// Opens the child's in its place; or null.
+    int (*renew)();
+    bool is_stand_in;
+};
+
+std::map<int, PrivateEntry>& private_descriptors() SOFTDPU_REQUIRES(PrivateDescriptor::fork_barrier) {
+    static auto& all = *new std::map<int, PrivateEntry>;
     return all;
 }
+
+/// A child may close all its descriptors, as a daemon does, and use their numbers again. This tells a stand-in from
+/// those: it is the signal for O_ASYNC, which is never on.
+constexpr int kStandInTag = SIGSTKFLT;
+
+bool was_closed(int fd, const PrivateEntry& entry) { return entry.is_stand_in && ::fcntl(fd, F_GETSIG) != kStandInTag; }
 
 /// The numbers stay taken, since the child's copies of the objects still use them.
 void replace_private_descriptors() {
     const MutexLock lock(PrivateDescriptor::fork_barrier);
-    for (const auto& [fd, renew] : private_descriptors()) {
+    for (auto& [fd, entry] : private_descriptors()) {
+        if (was_closed(fd, entry)) continue;
         ::close(fd);  // There may be no other number free.
-        const int opened = renew != nullptr ? renew() : ::open("/dev/null", O_RDWR | O_CLOEXEC);
+        const int opened = entry.renew != nullptr ? entry.renew() : ::open("/dev/null", O_RDWR | O_CLOEXEC);
+        ::fcntl(opened, F_SETSIG, kStandInTag);
+        entry.is_stand_in = true;
         if (opened == fd) continue;
         ::dup3(opened, fd, O_CLOEXEC);
         ::close(opened);
@@ -45,7 +58,7 @@ void replace_private_descriptors() {
 
 void PrivateDescriptor::adopt(int fd, Make renew) {
     fd_ = fd;
-    if (fd >= 0) private_descriptors()[fd] = renew;
+    if (fd >= 0) private_descriptors()[fd] = {renew, false};
 }
 
 PrivateDescriptor PrivateDescriptor::make(const char* call, Make open) {
@@ -59,8 +72,10 @@ PrivateDescriptor PrivateDescriptor::make(const char* call, Make open) {
 PrivateDescriptor::~PrivateDescriptor() {
     if (fd_ < 0) return;
     const MutexLock lock(fork_barrier);
-    private_descriptors().erase(fd_);
-    ::close(fd_);
+    const auto entry = private_descriptors().find(fd_);
+    if (entry == private_descriptors().end() || entry->second.is_stand_in != origin_.inherited()) return;
+    if (!was_closed(fd_, entry->second)) ::close(fd_);
+    private_descriptors().erase(entry);
 }
 
 PrivateDescriptor PrivateDescriptor::make_epoll() {

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <utility>
 
+#include "base/life_cycle.hpp"
 #include "base/mutex.hpp"
 
 namespace softdpu {
@@ -24,9 +25,10 @@ public:
         const MutexLock lock(fork_barrier);
         adopt(open());
     }
-    PrivateDescriptor(PrivateDescriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+    PrivateDescriptor(PrivateDescriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)), origin_(other.origin_) {}
     PrivateDescriptor& operator=(PrivateDescriptor other) noexcept {
         std::swap(fd_, other.fd_);
+        std::swap(origin_, other.origin_);
         return *this;
     }
     ~PrivateDescriptor();
@@ -45,6 +47,7 @@ private:
     void adopt(int fd, Make renew = nullptr) SOFTDPU_REQUIRES(fork_barrier);
 
     int fd_ = -1;
+    Origin origin_;
 };
 
 }  // namespace softdpu

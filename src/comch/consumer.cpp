@@ -3,6 +3,7 @@
 
 #include "comch/station.hpp"
 #include "core/buf_cursor.hpp"
+#include "link/socket.hpp"
 
 namespace softdpu::comch {
 
@@ -217,12 +218,13 @@ void Consumer::close(Inlet& inlet) {
 }
 
 /// What was sent before the connection ended is still delivered. The lanes close behind it, unless a producer that
-/// makes no progress holds one.
+/// makes no progress holds one. One from another machine may also be held up by the network.
 bool Consumer::drain() {
-    constexpr std::chrono::milliseconds kPatience{250};
+    const bool far = std::ranges::any_of(inlets_, [](const Inlet& inlet) { return inlet.channel->between_machines(); });
+    const auto patience = far ? link::kPartitionTimeout : std::chrono::milliseconds(250);
     const auto now = RunClock::now();
     poller_.refresh();
-    if (!give_up_at_) give_up_at_ = now + kPatience;
+    if (!give_up_at_) give_up_at_ = now + patience;
     for (Inlet& inlet : inlets_) {
         if (!serve(inlet)) continue;
         give_up_at_.reset();

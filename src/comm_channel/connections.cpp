@@ -75,10 +75,7 @@ void Connections::disconnect(Peer* only) {
         for (const auto& [handle, peer] : peers_) leaving.push_back(peer.get());
     }
     for (Peer* peer : leaving) {
-        if (peer->state == State::kConnected) {
-            say(*peer, Kind::kGoodbye);
-            peer->channel->finish();
-        }
+        if (peer->state == State::kConnected) say(*peer, Kind::kGoodbye);
         remove(*peer);
     }
 }
@@ -99,8 +96,14 @@ void Connections::set_state(Peer& peer, State state) {
     count_queued(peer);
 }
 
+/// A peer on another machine could not fetch the queue after this process's death. So nothing is queued for it, and the
+/// queue counts as full while its link is.
 void Connections::count_queued(Peer& peer) {
-    const size_t count = peer.state == State::kConnected ? peer.channel->queued() : 0;
+    size_t count = 0;
+    if (peer.state == State::kConnected) {
+        link::Channel& channel = *peer.channel;
+        count = channel.between_machines() && !channel.has_room() ? queue_size_ : channel.queued();
+    }
     queued_ += count - std::exchange(peer.queued, count);
 }
 
@@ -123,7 +126,7 @@ void Connections::attend(Peer& peer) {
     push(peer);
     if (peer.channel->peer_gone()) {
         set_state(peer, State::kGone);
-        // A peer on another machine cannot finish closing until this end has all its messages.
+        // A peer on another machine waits for this as it closes.
         peer.channel->drain();
         if (peer.ready) peer.channel->peek();
     }
@@ -208,10 +211,12 @@ Status Connections::send(Peer& peer, link::Bytes message) {
     if (peer.state == State::kConnecting) return DOCA_ERROR_AGAIN;
     Status status = DOCA_ERROR_CONNECTION_RESET;
     if (peer.state == State::kConnected) {
+        if (peer.queued != 0) push(peer);
         // Other peers may have filled the queue, while this one's link has room.
-        status = queued_ < queue_size_ || (peer.queued == 0 && peer.channel->flush())
-                     ? say(peer, Kind::kData, message)
-                     : queue_full_(DOCA_ERROR_AGAIN, "the send queue is full, with {} messages", queue_size_);
+        status =
+            queued_ < queue_size_ || (peer.queued == 0 && (peer.channel->between_machines() || peer.channel->flush()))
+                ? say(peer, Kind::kData, message)
+                : queue_full_(DOCA_ERROR_AGAIN, "the send queue is full, with {} messages", queue_size_);
         push(peer);
     }
     if (status == DOCA_ERROR_CONNECTION_RESET) {

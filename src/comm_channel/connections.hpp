@@ -63,7 +63,7 @@ public:
     Peer* find(const doca_comm_channel_addr_t* handle) const;
     /// Says goodbye to `only`, or to all, and frees them.
     void disconnect(Peer* only);
-    /// Waits until every peer is sure to get what was sent, and sends no more.
+    /// For `exit`: waits for what is on its way to other machines, and sends no more.
     void finish();
 
     /// Accepts, sends what is queued, and notes what has arrived or ended.

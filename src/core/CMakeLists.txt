@@ -1,6 +1,7 @@
 target_sources(softdpu_runtime PRIVATE
     buf.cpp buf_inventory.cpp buf_pool.cpp clock.cpp context.cpp copy.cpp engine_threads.cpp graph.cpp
-    graph_instance.cpp locked_memory.cpp mappings.cpp memory_checks.cpp mmap.cpp move_bytes.cpp progress_engine.cpp
+    graph_instance.cpp locked_memory.cpp mappings.cpp marks.cpp
+    memory_checks.cpp mmap.cpp move_bytes.cpp progress_engine.cpp
     registration.cpp task.cpp task_checks.cpp task_pool.cpp task_probe.cpp task_queue.cpp
     sync_event/event.cpp sync_event/local_word.cpp sync_event/remote_net.cpp sync_event/remote_word.cpp
     sync_event/task.cpp sync_event/word.cpp)

@@ -124,6 +124,9 @@ public:
     uint32_t available() const { return available_; }
     /// IN_USE while any are out.
     Status check_all_returned() const;
+    /// Whether some are out in a forked child, where the callbacks that would return them may never come. Then the
+    /// owner's end succeeds, and leaves its memory.
+    bool awaits_parents_tasks() const { return origin_.inherited() && available_ != size_; }
 
     /// One must be available. It keeps the layout that it last had.
     Buf& take(const Mmap& mmap);
@@ -136,6 +139,7 @@ private:
     Buf* free_ = nullptr;
     uint32_t size_ = 0;
     uint32_t available_ = 0;
+    Origin origin_;
 };
 
 }  // namespace softdpu

@@ -46,7 +46,7 @@ Status BufPool::start() {
 }
 
 Status BufPool::stop() {
-    SOFTDPU_TRY(stock_.check_all_returned());
+    if (!stock_.awaits_parents_tasks()) SOFTDPU_TRY(stock_.check_all_returned());
     started_ = false;
     return DOCA_SUCCESS;
 }

@@ -2,15 +2,12 @@
 #include "core/mappings.hpp"
 
 #include <fcntl.h>
-#include <linux/mempolicy.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
-#include <bit>
 #include <cerrno>
 #include <cinttypes>
 #include <cstdio>
@@ -54,6 +51,10 @@ int protection_of(bool readable, bool writable, bool executable) {
     return (readable ? PROT_READ : 0) | (writable ? PROT_WRITE : 0) | (executable ? PROT_EXEC : 0);
 }
 
+FilePlace file_place(uint64_t inode, uintptr_t begin, uint64_t offset) {
+    return inode != 0 ? FilePlace{inode, begin - offset} : FilePlace{};
+}
+
 std::optional<Mapping> query_with(int descriptor, uintptr_t address) {
     MapQuery query{.query_address = address};
     if (::ioctl(descriptor, kMapQueryRequest, &query) != 0)
@@ -61,7 +62,7 @@ std::optional<Mapping> query_with(int descriptor, uintptr_t address) {
     const int protection =
         protection_of((query.flags & MapQuery::kReadable) != 0, (query.flags & MapQuery::kWritable) != 0,
                       (query.flags & MapQuery::kExecutable) != 0);
-    return Mapping{query.begin, query.end, true, protection, query.inode != 0};
+    return Mapping{query.begin, query.end, true, protection, file_place(query.inode, query.begin, query.offset)};
 }
 
 /// The first mapping that ends above `address`.
@@ -75,12 +76,6 @@ std::optional<Mapping> query_from(uintptr_t address) {
     if (!found) kernel_lacks_queries = true;
     if (!found || !maps_descriptor.compare_exchange_strong(known, opened)) ::close(opened);
     return found;
-}
-
-std::optional<int> policy_at(uintptr_t address) {
-    int mode = MPOL_DEFAULT;
-    if (::syscall(SYS_get_mempolicy, &mode, nullptr, 0UL, address, 0UL + MPOL_F_ADDR) != 0) return std::nullopt;
-    return mode;
 }
 
 }  // namespace
@@ -104,15 +99,16 @@ std::optional<Mapping> Mappings::read_from(uintptr_t address) {
     for (Line line; last_read_.end <= address;) {
         if (!read_line(line)) return last_read_ = kNoMoreMappings;
         std::array<char, 5> rights{};
+        uint64_t offset = 0;
         uint64_t inode = 0;
         // NOLINTNEXTLINE(cert-err34-c,bugprone-unchecked-string-to-number-conversion): the kernel's numbers fit.
-        if (std::sscanf(line.data(), "%" SCNxPTR "-%" SCNxPTR " %4s %*s %*s %" SCNu64, &last_read_.begin,
-                        &last_read_.end, rights.data(), &inode) != 4) {
+        if (std::sscanf(line.data(), "%" SCNxPTR "-%" SCNxPTR " %4s %" SCNx64 " %*s %" SCNu64, &last_read_.begin,
+                        &last_read_.end, rights.data(), &offset, &inode) != 5) {
             return std::nullopt;
         }
         last_read_.mapped = true;
         last_read_.protection = protection_of(rights[0] == 'r', rights[1] == 'w', rights[2] == 'x');
-        last_read_.of_file = inode != 0;
+        last_read_.file = file_place(inode, last_read_.begin, offset);
     }
     return last_read_;
 }
@@ -127,25 +123,5 @@ std::optional<Mapping> Mappings::at(uintptr_t address) {
 uintptr_t page_floor(uintptr_t address) { return address & -static_cast<uintptr_t>(::getpagesize()); }
 
 uintptr_t page_ceiling(uintptr_t address) { return page_floor(address + ::getpagesize() - 1); }
-
-bool marks_are_free() {
-    static const bool kOneNode = [] {
-        std::array<unsigned long, 16> nodes{};
-        ::syscall(SYS_get_mempolicy, nullptr, nodes.data(), sizeof(nodes) * 8, 0UL, 0UL + MPOL_F_MEMS_ALLOWED);
-        int count = 0;
-        for (const unsigned long word : nodes) count += std::popcount(word);
-        return count == 1;
-    }();
-    return kOneNode;
-}
-
-bool mark(const Mapping& mapping) {
-    const auto policy = policy_at(mapping.begin);
-    if (policy != MPOL_DEFAULT) return policy.has_value();
-    return ::syscall(SYS_mbind, mapping.begin, mapping.end - mapping.begin, 0UL + MPOL_LOCAL, nullptr, 0UL, 0UL) == 0 &&
-           !lacks_mark(mapping.begin);
-}
-
-bool lacks_mark(uintptr_t address) { return policy_at(address) == MPOL_DEFAULT; }
 
 }  // namespace softdpu

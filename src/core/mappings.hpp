@@ -11,13 +11,24 @@
 
 namespace softdpu {
 
+/// Which pages of which file a mapping shows. All zero for anonymous memory.
+struct FilePlace {
+    uint64_t inode = 0;
+    /// The address that the file's first byte would have.
+    uintptr_t origin = 0;
+
+    bool operator==(const FilePlace&) const = default;
+};
+
 /// A run of pages that the kernel treats alike, or a hole between two such.
 struct Mapping {
     uintptr_t begin = 0;
     uintptr_t end = 0;
     bool mapped = false;
     int protection = 0;  ///< PROT_ bits.
-    bool of_file = false;
+    FilePlace file{};
+
+    bool of_file() const { return file.inode != 0; }
 };
 
 /// Looks mappings up, at ascending addresses, without allocating. From Linux 6.11 each costs one system call.
@@ -47,14 +58,5 @@ private:
 
 uintptr_t page_floor(uintptr_t address);
 uintptr_t page_ceiling(uintptr_t address);
-
-// A mark tells a mapping from a later one at the same address. It is a NUMA policy, the only property of a mapping that
-// is cheap to read and leaves its pages and its use alone. Whole mappings are marked, so none is split.
-
-/// Whether the machine has one NUMA node, and so a mark changes nothing at all.
-bool marks_are_free();
-/// A policy that the program has set serves as it is. Fails where the kernel or a container has no policies.
-bool mark(const Mapping& mapping);
-bool lacks_mark(uintptr_t address);
 
 }  // namespace softdpu

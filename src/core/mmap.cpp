@@ -260,8 +260,16 @@ Status Mmap::check_unused() const {
                 "{} buffers still point into the mmap; release them with doca_buf_dec_refcount", buf_count());
 }
 
+Status Mmap::destroy() {
+    if (!awaits_parents_tasks()) return delete_if(check_unused(), *this);
+    deregister();
+    devices_.clear();
+    keep_forever(this);
+    return DOCA_SUCCESS;
+}
+
 Status Mmap::stop() {
-    SOFTDPU_TRY(check_unused());
+    if (!awaits_parents_tasks()) SOFTDPU_TRY(check_unused());
     deregister();
     started_ = false;
     return DOCA_SUCCESS;

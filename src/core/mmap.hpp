@@ -49,8 +49,7 @@ public:
     Status export_pci(const Device& device, link::Bytes& descriptor);
     /// The same. A map that was imported across PCI may be exported so too, and then peers reach the host's memory.
     Status export_rdma(const Device& device, link::Bytes& descriptor);
-    /// Whether the map may be stopped or destroyed.
-    Status check_unused() const;
+    Status destroy();
 
     bool started() const { return started_; }
     uint8_t* address() const { return address_; }
@@ -91,6 +90,10 @@ public:
     void remove_buf() const { buf_count_.fetch_sub(1, std::memory_order_relaxed); }
 
 private:
+    /// Whether the map may be stopped or destroyed.
+    Status check_unused() const;
+    /// As BufStock's.
+    bool awaits_parents_tasks() const { return origin_.inherited() && buf_count() != 0; }
     Status check_local() const;
     Status check_exportable(const Device& device) const;
     void drop_inherited_exports();
@@ -117,6 +120,7 @@ private:
     std::map<const Device*, std::unique_ptr<link::Export>> pci_exports_;
     std::unique_ptr<link::Export> rdma_export_;
     std::vector<uint8_t> rdma_descriptor_;
+    Origin origin_;
     Origin exports_origin_;
     std::unique_ptr<link::Import> import_;
     bool remote_ = false;

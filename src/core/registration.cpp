@@ -25,8 +25,8 @@ constexpr size_t kMostPopulated = 4 << 20;
 constexpr int kPopulateRead = 22;  // MADV_POPULATE_READ and _WRITE, which older C libraries do not name.
 constexpr int kPopulateWrite = 23;
 
-/// Guards the four below. Nothing that holds it touches a program's memory or takes another lock, so the handler of a
-/// fault may take it.
+/// Guards the four below. Nothing that holds it touches a program's memory or takes any lock but that of the marks, so
+/// the handler of a fault may take it.
 constinit ProcessMutex registry_mutex;
 constinit IntrusiveQueue<Registration> registry SOFTDPU_GUARDED_BY(registry_mutex);
 constinit std::array<Mapping, 1024> loans SOFTDPU_GUARDED_BY(registry_mutex);  // The pages as they were.
@@ -69,12 +69,11 @@ constinit std::atomic<bool> Registration::has_lent_{false};
 Status Registration::inspect_pages() {
     const bool writes = (protection_ & PROT_WRITE) != 0;
     const size_t length = end_ - begin_;
-    marked_ = false;
     if (!diag::checking() && length <= kMostPopulated && !Mappings(Mappings::Effort::kQuick).at(begin_) &&
         ::madvise(as_pointer(begin_), length, writes ? kPopulateWrite : kPopulateRead) == 0) {
         return has_hole(begin_, end_) ? fail_hole(begin_) : DOCA_SUCCESS;  // An emulator accepts any advice.
     }
-    bool marks = diag::checking() || marks_are_free();
+    const bool may_mark = diag::checking() || Marks::are_free();
     Mappings mappings(Mappings::Effort::kAny);
     for (uintptr_t at = begin_; at < end_;) {
         const auto mapping = mappings.at(at);
@@ -88,15 +87,22 @@ Status Registration::inspect_pages() {
                         "DOCA_ACCESS_FLAG_LOCAL_READ_ONLY with doca_mmap_set_permissions",
                         at);
         }
-        at = std::min(mapping->end, end_);
+        const uintptr_t first = std::exchange(at, std::min(mapping->end, end_));
         const uintptr_t last = page_floor(at - 1);
-        if (mapping->of_file && ::madvise(as_pointer(last), at - last, kPopulateRead) != 0 && errno == EFAULT)
+        if (mapping->of_file() && ::madvise(as_pointer(last), at - last, kPopulateRead) != 0 && errno == EFAULT)
             return fail(DOCA_ERROR_DRIVER, "the page at {:#x} is past the end of its file, or there is no room for it",
                         last);
-        marks = marks && mark(*mapping);
+        if (marks_.add(*mapping, first, at, may_mark)) check_anew(first, at);
     }
-    marked_ = marks;
     return DOCA_SUCCESS;
+}
+
+/// A program that frees memory, and registers the next that it gets, may yet use the old map.
+void Registration::check_anew(uintptr_t begin, uintptr_t end) {
+    const MutexLock lock(registry_mutex);
+    for (Registration* one = registry.front(); one != nullptr; one = one->queue_next) {
+        if (one->begin_ < end && begin < one->end_ && !one->changed_) one->checks_left_ = kFirstChecks;
+    }
 }
 
 Status Registration::begin(const void* mmap, const void* address, size_t length, bool writable, size_t devices) {
@@ -104,7 +110,10 @@ Status Registration::begin(const void* mmap, const void* address, size_t length,
     begin_ = page_floor(reinterpret_cast<uintptr_t>(address));
     end_ = page_ceiling(reinterpret_cast<uintptr_t>(address) + length);
     protection_ = writable ? PROT_READ | PROT_WRITE : PROT_READ;
-    SOFTDPU_TRY(end_ > begin_ ? inspect_pages() : fail_hole(begin_));
+    if (const Status status = end_ > begin_ ? inspect_pages() : fail_hole(begin_); status != DOCA_SUCCESS) {
+        marks_.clear();
+        return status;
+    }
     locked_.emplace((end_ - begin_) * devices, mmap);  // Each device pins for itself.
     changed_ = false;
     checks_left_ = kFirstChecks;
@@ -117,10 +126,13 @@ Status Registration::begin(const void* mmap, const void* address, size_t length,
 void Registration::end() {
     if (!locked_) return;
     locked_.reset();
-    const MutexLock lock(registry_mutex);
-    checks_left_ = 0;
-    registry.remove(*this);
-    end_loans();
+    {
+        const MutexLock lock(registry_mutex);
+        checks_left_ = 0;
+        registry.remove(*this);
+        end_loans();
+    }
+    marks_.clear();
 }
 
 /// Threads that share the map may lose counts, which only adds checks.
@@ -144,10 +156,10 @@ Registration::Change Registration::find_change(uintptr_t begin, uintptr_t end, i
         const auto mapping = mappings.at(at);
         if (!mapping) {
             if (has_hole(page_floor(begin), end)) return Change::kUnmapped;
-            return marked_ && (lacks_mark(begin) || lacks_mark(end - 1)) ? Change::kReplaced : change;
+            return marks_.replaced(at, end, nullptr) ? Change::kReplaced : change;
         }
         if (!mapping->mapped) return Change::kUnmapped;
-        if (marked_ && lacks_mark(at)) return Change::kReplaced;
+        if (marks_.replaced(at, std::min(end, mapping->end), &*mapping)) return Change::kReplaced;
         if (!allows(*mapping, needed)) change = Change::kProtected;
         at = mapping->end;
     }
@@ -196,7 +208,7 @@ bool Registration::lend_pages(uintptr_t address) const {
     // Another thread has just lent them, or else the fault has a cause that lending does not mend.
     constexpr uint32_t kMostIdleFaults = 1000;
     if (pages->mapped && allows(*pages, protection_)) return ++idle_faults < kMostIdleFaults;
-    if (pages->of_file && marked_ && lacks_mark(address)) return false;  // Some other file's bytes.
+    if (pages->of_file() && marks_.is_other_file(address, *pages)) return false;
 
     if (loan_count == loans.size()) end_loans();  // Those that are still needed fault again.
     pages->begin = std::max(pages->begin, begin_);

@@ -7,6 +7,7 @@
 #include "base/intrusive_queue.hpp"
 #include "base/status.hpp"
 #include "core/locked_memory.hpp"
+#include "core/marks.hpp"
 
 namespace softdpu {
 
@@ -41,6 +42,7 @@ private:
     static constexpr uint32_t kAlways = UINT32_MAX;
 
     Status inspect_pages();
+    static void check_anew(uintptr_t begin, uintptr_t end);
     Change find_change(uintptr_t begin, uintptr_t end, int needed) const;
     bool take_turn() const;
     static bool mend_fault(uintptr_t address);
@@ -55,7 +57,7 @@ private:
     uintptr_t begin_ = 0;  // Whole pages.
     uintptr_t end_ = 0;
     int protection_ = 0;
-    bool marked_ = false;
+    Marks marks_;
     std::optional<LockedMemory> locked_;  // From `begin` to `end`.
 };
 

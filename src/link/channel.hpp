@@ -58,14 +58,18 @@ public:
     /// channel comes up in its poller when it is worth trying again. CONNECTION_RESET once the peer has gone. Neither
     /// is logged. Does not allocate.
     virtual Status send(Bytes head, Bytes body = {}) = 0;
-    /// The same, but a message that has to wait joins the channel's send queue, which `peek` and `flush` push
-    /// on. `send` gives AGAIN until that is empty. On one machine the peer gets what an open
-    /// channel has queued even if this process is killed. Between machines it takes `finish`.
+    /// The same, but a message that has to wait joins the channel's send queue, which `peek` and `flush` push on.
+    /// `send` gives AGAIN until that is empty. On one machine the peer gets what an open channel has queued even if
+    /// this process is killed.
     virtual Status post(Bytes head, Bytes body = {}) = 0;
     /// The number of messages in the send queue.
     virtual size_t queued() const = 0;
-    /// Before destroying the channel: waits until the peer is sure to get what was posted, or has gone. The peer must
-    /// `drain` once it sees this end gone.
+    /// Puts `message` in the place of the newest in the send queue, if that has its size.
+    virtual bool revise(Bytes message) = 0;
+    /// Between machines: whether another message would go straight to the network, and so outlive this process. If not,
+    /// the channel comes up in its poller when that may have changed.
+    virtual bool has_room() = 0;
+    /// What destroying the channel waits for, for a process that ends without. Nothing can be sent afterwards.
     virtual void finish() = 0;
     /// Whether all that was sent is out of this process's hands (or lost with the peer), so that it arrives even if the
     /// program now sleeps or exits. If not, this pushes it on, and the channel comes up in its poller when there is
@@ -84,6 +88,7 @@ public:
     virtual std::string_view transport() const = 0;
     /// For messages, as in "process 412".
     virtual std::string peer_name() const = 0;
+    virtual bool between_machines() const = 0;
     /// As this process sees it; 0 if the peer is on another machine or in a hidden namespace.
     virtual pid_t peer_pid() const = 0;
     /// kSharedAreaSize bytes, zero at first, that both ends share; or null if the transport has none.

@@ -3,6 +3,8 @@
 
 #include <poll.h>
 
+#include <cstring>
+
 #include "base/log.hpp"
 #include "base/text.hpp"
 
@@ -10,7 +12,7 @@ namespace softdpu::link {
 
 Connection::~Connection() {
     leave();
-    linger(false);
+    Connection::finish();
     // A peer that is still setting up must learn of this before it misses the pipe's resources.
     if (state_ != DOCA_SUCCESS) ::shutdown(control_.fd(), SHUT_RDWR);
 }
@@ -22,18 +24,19 @@ void Connection::disown() {
     if (pipe_ != nullptr) keep_forever(pipe_.release());
 }
 
-/// Between machines, closing may reset the connection, and so must wait for what is on its way. Only a `patient` close
-/// waits long for a peer that takes nothing, since that is for messages whose sender was promised their arrival.
-void Connection::linger(bool patient) {
+/// Between machines, closing may reset the connection, and so must wait for what is on its way.
+void Connection::finish() {
     if (gone() || state_ != DOCA_SUCCESS || std::exchange(closing_, true)) return;
     if (!meeting_.remote) return void(flush());
+    if (const uint64_t total = sent_ + queue_.size(); !pipe_->shows_its_end())
+        ::send(control_.fd(), &total, sizeof(total), MSG_NOSIGNAL | MSG_DONTWAIT);
     ::shutdown(control_.fd(), SHUT_WR);
     Deadline moved_at = RunClock::now();
     for (uint64_t sent = sent_; !gone(); await(control_.fd(), POLLRDHUP, in(std::chrono::milliseconds(1)))) {
         while (pipe_->peek()) pipe_->pop();
         const bool flushed = flush();
         if (std::exchange(sent, sent_) != sent_) moved_at = RunClock::now();
-        const auto idle = patient ? RunClock::duration() : RunClock::now() - moved_at;
+        const auto idle = RunClock::now() - moved_at;
         if (((flushed || idle > kLinger) && pipe_->acknowledged()) || idle > kPartitionTimeout) return;
         read_control();
     }
@@ -59,6 +62,7 @@ void Connection::read_control() {
     ssize_t count = sizeof(bells);
     for (int reads = 0; count > 0 && reads < 1024; ++reads) {
         count = receive_descriptors(control_.socket(), bells, peers_queue_);
+        if (meeting_.remote && count == sizeof(uint64_t)) std::memcpy(&peers_total_.emplace(), bells, count);
         if (count >= 0 || errno != EMFILE) continue;
         count = 1;
         fail(DOCA_ERROR_OPERATING_SYSTEM, "what {} has queued is lost if it dies: cannot take its queue: {}",
@@ -88,7 +92,9 @@ void Connection::settle() {
     if (pipe_->violation != nullptr) return end(DOCA_ERROR_CONNECTION_ABORTED, pipe_->violation);
     read_control();
     if (pipe_->cut_off) return end(DOCA_ERROR_TIME_OUT, "the network has been silent for too long");
-    if (!pipe_->exhausted()) return;
+    // Without a total, the peer has died, and only silence tells that nothing more is on its way.
+    const auto silence = !peers_total_ ? kLinger : taken_ < *peers_total_ ? kPartitionTimeout : std::chrono::seconds(0);
+    if (!pipe_->exhausted(silence)) return;
     for (const Socket& file : std::exchange(peers_queue_, {})) SendQueue::salvage(file.get(), taken_, drained_);
     drained_.empty() ? end(DOCA_ERROR_CONNECTION_RESET, "") : touch();
 }
@@ -179,6 +185,13 @@ bool Connection::flush() {
     touch();
     refused_ = true;
     check_control_sometimes();
+    return false;
+}
+
+bool Connection::has_room() {
+    if (state_ != DOCA_SUCCESS || pipe_->peer_gone || (queue_.empty() && pipe_->has_room())) return true;
+    touch();
+    refused_ = true;
     return false;
 }
 

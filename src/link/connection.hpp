@@ -30,7 +30,9 @@ public:
     Status send(Bytes head, Bytes body) override;
     Status post(Bytes head, Bytes body) override;
     size_t queued() const override { return queue_.size(); }
-    void finish() override { linger(true); }
+    bool revise(Bytes message) override { return queue_.revise(message); }
+    bool has_room() override;
+    void finish() override;
     bool flush() override;
     std::optional<Bytes> peek() override;
     void pop() override;
@@ -38,6 +40,7 @@ public:
 
     std::string_view transport() const override { return transport_ != nullptr ? transport_->name : "none"; }
     std::string peer_name() const override { return peer_name_; }
+    bool between_machines() const override { return meeting_.remote; }
     pid_t peer_pid() const override { return pid_; }
     void* shared_area() override { return pipe_ != nullptr ? pipe_->shared_area() : nullptr; }
 
@@ -66,7 +69,6 @@ private:
     Status transmit_probed(Bytes head, Bytes body);
     bool push_queue();
     void share_queue();
-    void linger(bool patient);
     void end(Status status, std::string_view problem);
     void check_control_sometimes();
     void read_control();
@@ -98,6 +100,8 @@ private:
     uint64_t taken_ = 0;  // and given.
     bool queue_is_shared_ = false;
     bool closing_ = false;
+    /// How many messages the peer has sent in all, if it has said so as it closed.
+    std::optional<uint64_t> peers_total_;
     /// The file of the peer's send queue, if it has ever needed one.
     std::vector<Socket> peers_queue_;
     /// Messages that come before any in the pipe.

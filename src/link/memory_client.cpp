@@ -130,24 +130,24 @@ private:
     }
 
     Status exchange(Request& request, Bytes from, std::span<uint8_t> to, Reply& reply) SOFTDPU_REQUIRES(mutex_) {
-        Line& line = line_;
+        Channel* channel = line_.channel.get();
         do {
             const Bytes chunk = from.first(std::min(from.size(), kChunk));
-            SOFTDPU_TRY(line.send(request, chunk));
+            SOFTDPU_TRY(line_.send(request, chunk));
             from = from.subspan(chunk.size());
             request.offset += chunk.size();
             request.length -= chunk.size();
         } while (!from.empty());
         do {
             std::optional<Bytes> message;
-            SOFTDPU_TRY(line.until([&] { return (message = line.channel->peek()).has_value(); }));
+            SOFTDPU_TRY(line_.until([&] { return (message = channel->peek()).has_value(); }));
             if (message->size() < sizeof(reply) || message->size() - sizeof(reply) > to.size()) {
-                return fail(DOCA_ERROR_CONNECTION_ABORTED, "{} sent a malformed reply", line.channel->peer_name());
+                return fail(DOCA_ERROR_CONNECTION_ABORTED, "{} sent a malformed reply", channel->peer_name());
             }
             std::memcpy(&reply, message->data(), sizeof(reply));
             std::ranges::copy(message->subspan(sizeof(reply)), to.begin());
             to = to.subspan(message->size() - sizeof(reply));
-            line.channel->pop();
+            channel->pop();
         } while (reply.status == DOCA_SUCCESS && !to.empty());
         return DOCA_SUCCESS;
     }

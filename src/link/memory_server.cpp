@@ -272,10 +272,10 @@ private:
     void tell_watchers(const Token& key, size_t offset, uint64_t value) SOFTDPU_REQUIRES(progress_) {
         if (watcher_count_ == 0) return;
         for (Importer& client : clients_) {
-            if (client.watches && client.request.key == key && client.request.offset == offset &&
-                client.channel->queued() < kMostUnreadValues) {
+            if (!client.watches || client.request.key != key || client.request.offset != offset) continue;
+            // A watcher that is far behind misses values, but never the last.
+            if (client.channel->queued() < kMostUnreadValues || !client.channel->revise(bytes_of(value)))
                 client.channel->post(bytes_of(value));
-            }
         }
     }
 

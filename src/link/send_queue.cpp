@@ -42,9 +42,17 @@ Status SendQueue::push(uint64_t number, Bytes head, Bytes body) {
     const UndefinedBytesAllowed allowed;
     errno = ENOSPC;  // A short write sets none.
     if (::pwritev(fd(), parts, std::size(parts), end_) != size) return fail_system("queueing a message");
-    end_ += size;
+    newest_ = std::exchange(end_, end_ + size);
     ++size_;
     return DOCA_SUCCESS;
+}
+
+bool SendQueue::revise(Bytes message) {
+    const auto size = static_cast<ssize_t>(message.size());
+    const off_t at = newest_ + static_cast<off_t>(sizeof(QueuedHeader));
+    if (empty() || end_ - at != size) return false;
+    front_message_.reset();
+    return ::pwrite(fd(), message.data(), message.size(), at) == size;
 }
 
 Bytes SendQueue::front() {

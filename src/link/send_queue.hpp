@@ -22,6 +22,8 @@ public:
     int fd() const { return file_.get(); }
 
     Status push(uint64_t number, Bytes head, Bytes body);
+    /// As Channel's.
+    bool revise(Bytes message);
     /// Valid until `pop`.
     Bytes front();
     /// The message stays in the file until the next `pop` or `clear`, since the pipe may not have flushed it.
@@ -40,6 +42,7 @@ private:
     size_t size_ = 0;
     off_t oldest_ = kFirstRecord;
     off_t front_ = kFirstRecord;
+    off_t newest_ = kFirstRecord;
     off_t end_ = kFirstRecord;
     std::optional<std::vector<uint8_t>> front_message_;
 };

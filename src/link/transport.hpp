@@ -29,12 +29,16 @@ public:
     /// SUCCESS, AGAIN, or CONNECTION_RESET.
     virtual Status send(Bytes head, Bytes body) = 0;
     virtual bool flush() { return true; }
+    virtual bool has_room() { return flush(); }
     /// Between machines: whether the network has acknowledged all that is on its way.
     virtual bool acknowledged() { return true; }
     virtual std::optional<Bytes> peek() = 0;
     virtual void pop() = 0;
-    /// The peer has gone and `peek` gives nothing: whether that is final.
-    virtual bool exhausted() { return true; }
+    /// Whether the pipe itself finds that the peer's last message has come.
+    virtual bool shows_its_end() const { return true; }
+    /// The peer has gone and `peek` gives nothing: whether that is final. A pipe that does not show its end takes
+    /// `silence` for it.
+    virtual bool exhausted(std::chrono::milliseconds /*silence*/) { return true; }
 
     /// Has the next message, or room after a refusal, make a descriptor fire. Returns whether there is such news
     /// already, or other cause to be looked at.

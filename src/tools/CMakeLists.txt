@@ -5,7 +5,7 @@ add_executable(softdpu
     softdpu/node_commands.cpp softdpu/preload.cpp softdpu/process.cpp softdpu/selftest.cpp softdpu/selftest_core.cpp
     softdpu/selftest_dpa.cpp softdpu/selftest_ec.cpp softdpu/selftest_flow.cpp softdpu/selftest_link.cpp softdpu/selftest_openmp.cpp
     softdpu/debugging.cpp softdpu/sdk_link.cpp softdpu/selftest_grpc.cpp softdpu/selftest_rdma.cpp softdpu/service_program.cpp
-    softdpu/supervisor.cpp)
+    softdpu/supervisor.cpp softdpu/witness.cpp)
 target_link_libraries(softdpu PRIVATE softdpu_runtime softdpu_linkage CLI11::CLI11 doca_comch doca_dma doca_erasure_coding
     doca_flow_dpa_provider doca_rdma)
 target_compile_definitions(softdpu PRIVATE 

@@ -80,7 +80,7 @@ TEST_P(CommChannelMessages, AFullQueueEmptiesWhileItsSenderSleeps) {
         dpu.hear();
         const uint32_t count = fill_queue(client);
         ok(client.state());
-        EXPECT_GT(get(doca_comm_channel_peer_addr_get_send_in_flight_messages, client.peer), 0U);
+        EXPECT_TRUE(apart() || get(doca_comm_channel_peer_addr_get_send_in_flight_messages, client.peer) > 0);
         ok(doca_comm_channel_ep_event_handle_arm_send(client.ep));
         dpu.say({static_cast<uint8_t>(count >> 8), static_cast<uint8_t>(count)});
         dpu.hear();
@@ -133,7 +133,8 @@ void expect_all_to_arrive_after(const std::function<void(const Client&)>& end) {
 }
 
 TEST_P(CommChannelMessages, AFullQueueArrivesAfterADisconnect) {
-    expect_all_to_arrive_after([](const Client& client) { ok(doca_comm_channel_ep_disconnect(client.ep, client.peer)); });
+    expect_all_to_arrive_after(
+        [](const Client& client) { ok(doca_comm_channel_ep_disconnect(client.ep, client.peer)); });
 }
 
 TEST_P(CommChannelMessages, AFullQueueArrivesAfterAnExit) {
@@ -141,8 +142,7 @@ TEST_P(CommChannelMessages, AFullQueueArrivesAfterAnExit) {
 }
 
 TEST_P(CommChannelMessages, AFullQueueArrivesAfterASuddenEnd) {
-    // Between machines, as on a card, what is still in flight goes with its process.
-    expect_all_to_arrive_after([](const Client&) { apart() ? std::exit(0) : ::_exit(0); });
+    expect_all_to_arrive_after([](const Client&) { ::_exit(0); });
 }
 
 TEST_P(CommChannelMessages, WrongSizesAreRefusedAndNothingIsLost) {

@@ -70,6 +70,21 @@ def test_the_variable_alone_fails_the_process(run, build, buggy, leak):
     run(build / "tests/bin/copies", 1, 1, env=fail)
 
 
+def test_a_signal_to_the_group_reaches_the_program_once(start):
+    script = ("import signal\n"
+              "numbers = [signal.SIGRTMIN, signal.SIGRTMIN + 1]\n"
+              "signal.pthread_sigmask(signal.SIG_BLOCK, numbers)\n"
+              "print(flush=True)\n"
+              "for _ in range(3): print(signal.sigtimedwait(numbers, 60).si_signo - signal.SIGRTMIN, flush=True)")
+    tool = start("softdpu", "run", "--check", "--", sys.executable, "-c", script, process_group=0)
+    tool.line()
+    os.kill(tool.pid, signal.SIGRTMIN + 1)
+    assert tool.line() == "1"
+    os.killpg(tool.pid, signal.SIGRTMIN)  # These queue, so a second would show.
+    os.kill(tool.pid, signal.SIGRTMIN + 1)
+    assert [tool.line(), tool.line()] == ["0", "1"]
+
+
 def test_signals_reach_the_program(start):
     script = ("import os, signal, sys\n"
               "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])\n"

@@ -173,6 +173,44 @@ TEST_P(Registration, LeavesMemoryAloneThatTookThePlaceOfItsOwn) {
     });
 }
 
+TEST_P(Registration, FailsAnOldMapOfMemoryThatANewOneHas) {
+    in_child([] {
+        DmaBench bench;
+        const auto memory = new_pages(5 << 20);
+        doca_buf* old = bench.list(bench.map(memory), memory.first(kSpan), false);
+        doca_buf* one = bench.source({1});
+        for (int i = 0; i < kManyUses; ++i) ok(bench.copy(one, old));
+        new_pages(memory.size(), kWritable, memory.data());
+        ok(bench.copy(one, bench.list(bench.map(memory), memory, false)));
+        EXPECT_EQ(bench.copy(one, old), has_one_numa_node() ? DOCA_ERROR_IO_FAILED : DOCA_SUCCESS);
+    });
+}
+
+TEST_P(Registration, AcceptsAFileOfWhichAnEarlierMapHadAPart) {
+    in_child([] {
+        const int file = ::memfd_create("segment", 0);
+        ASSERT_EQ(::ftruncate(file, 5 << 20), 0);
+        const auto map_file = [&](size_t size) {
+            return std::span(static_cast<uint8_t*>(::mmap(nullptr, size, kWritable, MAP_SHARED, file, 0)), size);
+        };
+        ok(try_start(map_file(kSpan), DOCA_ACCESS_FLAG_LOCAL_READ_WRITE));
+        DmaBench bench;
+        const auto whole = map_file(5 << 20);
+        ok(bench.copy(bench.source({1}), bench.list(bench.map(whole), whole.last(kSpan), false)));
+    });
+}
+
+TEST_P(Registration, LeavesAMappingAsItFoundIt) {
+    in_child([] {
+        const auto reserved = new_pages(10 << 20, PROT_NONE);
+        ASSERT_EQ(::mprotect(reserved.data(), 5 << 20, kWritable), 0);
+        ok(try_start(reserved.first(5 << 20), DOCA_ACCESS_FLAG_LOCAL_READ_WRITE));
+        ASSERT_EQ(::mprotect(reserved.data(), reserved.size(), kWritable), 0);
+        // It takes only a range that is one mapping to the kernel.
+        EXPECT_NE(::mremap(reserved.data(), reserved.size(), 20 << 20, MREMAP_MAYMOVE), MAP_FAILED);
+    });
+}
+
 TEST_P(Registration, AllowsChangesToPagesThatNoTaskUses) {
     in_child([] {
         EXPECT_EQ(stderr_of([] {

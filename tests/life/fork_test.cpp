@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // Nothing that a forked child does reaches its parent or a peer. Both ends of each conversation fork.
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <thread>
@@ -353,6 +354,40 @@ TEST(Fork, AChildCleansUpTasksThatEngineThreadsHad) {
     });
     bench->drain();
     for (doca_buf* copy : copies) EXPECT_TRUE(data_of(copy) == bytes);
+}
+
+TEST(Fork, AChildEndsMapsWhoseBuffersItsParentsTasksHold) {
+    DmaBench bench;
+    Bytes memory(4096);
+    doca_mmap* mmap = nullptr;
+    doca_buf_inventory* inventory = nullptr;
+    doca_buf* buf = nullptr;
+    ok(doca_mmap_create(&mmap));
+    ok(doca_mmap_set_memrange(mmap, memory.data(), memory.size()));
+    ok(doca_mmap_start(mmap));
+    ok(doca_buf_inventory_create(1, &inventory));
+    ok(doca_buf_inventory_start(inventory));
+    ok(doca_buf_inventory_buf_get_by_addr(inventory, mmap, memory.data(), 1, &buf));
+    const auto end_both = [&] {
+        ok(doca_buf_inventory_destroy(inventory));
+        ok(doca_mmap_destroy(mmap));
+    };
+    in_child([&] { EXPECT_EQ(errors_of(end_both), ""); });
+    ok(doca_buf_dec_refcount(buf, nullptr));
+    end_both();
+}
+
+TEST_P(Life, ADaemonsOwnDescriptorsSurviveItsNextFork) {
+    Bench bench;
+    const ServerEnd server(bench);
+    in_child([] {
+        ::closefrom(3);
+        std::array<int, 32> files{};
+        for (int& file : files) file = ::memfd_create("own", 0);
+        in_child([&] {
+            for (const int file : files) EXPECT_EQ(::ftruncate(file, 1), 0) << file;
+        });
+    });
 }
 
 void copy_locally(DmaBench& bench) {

@@ -16,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #define REQUIRE(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), exit(3)))
@@ -307,6 +308,7 @@ int main(int argc, char** argv) {
     if (!is_late) return work(NULL) != NULL;
     pthread_t worker;
     main_thread = pthread_self();
+    REQUIRE(prctl(PR_SET_NAME, is_dpu ? "async" : "softdpu-program") == 0); /* Like threads that are not its own. */
     REQUIRE(pthread_create(&worker, NULL, work, NULL) == 0);
     pthread_exit(NULL);
 }

@@ -58,6 +58,29 @@ bool sleeps(pid_t thread) {
     return facts.find(") S ") != std::string::npos;
 }
 
+TEST_P(Life, AWaiterThatIsFarBehindSeesTheLastValue) {
+    constexpr uint64_t kLast = 400'000;
+    Peer dpu([](Peer& line) {
+        EventBench bench(line.hear());
+        bench.start_context();
+        bench.await_equal(kLast);
+        while (doca_pe_progress(bench.engine) != 0) {
+        }
+        line.say();
+        line.hear();
+        bench.drain();
+        EXPECT_THAT(bench.ends, testing::ElementsAre(done('=')));
+    });
+    {
+        EventBench bench;
+        dpu.say(bench.descriptor());
+        dpu.hear();
+        for (uint64_t value = 1; value <= kLast; ++value) ok(doca_sync_event_update_set(bench.event, value));
+    }
+    dpu.say();
+    dpu.join();
+}
+
 TEST_P(Life, AWaitSeesAValueThatIsReplacedAtOnce) {
     Peer dpu([](Peer& line) {
         EventBench bench(line.hear());

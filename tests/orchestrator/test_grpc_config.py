@@ -64,6 +64,7 @@ def test_spellings_load_alike(check, text):
     ("[::1]:51001", "127.0.0.1:51000", "10: another section listens on 127.0.0.1:51000"),
     ("flow, other", "flow, ghost", "7: the program 'ghost' is not in"),
     ("flow, other", " , ", "7: the list of programs is empty"),
+    ("flow, other", "flow\nallowed_peer = 127.0.0.1", "8: there is no key 'allowed_peer'"),
     ("flow, other", "flow\ntls_kye = x", "8: there is no key 'tls_kye'"),
     ("flow, other", "flow\ntls_key = x", "5: the section 'Host' lacks the key tls_certificate"),
     ("flow, other", "flow\ntls_key = x\ntls_certificate = x\ntls_client_ca = x", "8: cannot use"),

@@ -25,8 +25,10 @@ doca_error_t doca_buf_inventory_stop(doca_buf_inventory* inventory) {
 }
 
 doca_error_t doca_buf_inventory_destroy(doca_buf_inventory* inventory) {
-    return api(NON_NULL(inventory),
-               [&] { return delete_if(self(inventory).stock.check_all_returned(), self(inventory)); });
+    return api(NON_NULL(inventory), [&] {
+        if (self(inventory).stock.awaits_parents_tasks()) return keep_forever(inventory), DOCA_SUCCESS;
+        return delete_if(self(inventory).stock.check_all_returned(), self(inventory));
+    });
 }
 
 doca_error_t doca_buf_inventory_get_num_elements(const doca_buf_inventory* inventory, uint32_t* count) {

@@ -53,5 +53,8 @@ doca_error_t doca_buf_pool_stop(doca_buf_pool* pool) {
 }
 
 doca_error_t doca_buf_pool_destroy(doca_buf_pool* pool) {
-    return api(NON_NULL(pool), [&] { return delete_if(self(pool).stop(), self(pool)); });
+    return api(NON_NULL(pool), [&] {
+        if (self(pool).stock().awaits_parents_tasks()) return keep_forever(pool), DOCA_SUCCESS;
+        return delete_if(self(pool).stop(), self(pool));
+    });
 }

@@ -16,7 +16,7 @@ doca_error_t doca_mmap_stop(doca_mmap* mmap) {
 }
 
 doca_error_t doca_mmap_destroy(doca_mmap* mmap) {
-    return api(NON_NULL(mmap), [&] { return delete_if(self(mmap).check_unused(), self(mmap)); });
+    return api(NON_NULL(mmap), [&] { return self(mmap).destroy(); });
 }
 
 doca_error_t doca_mmap_get_num_bufs(const doca_mmap* mmap, uint32_t* count) {

@@ -47,6 +47,12 @@ public:
         return true;
     }
 
+    /// What lies within the peer's receive window needs only the network to get there.
+    bool has_room() override {
+        return flush() || (hand_to_kernel() && static_cast<uint32_t>(count(SIOCOUTQ)) < peers_window() &&
+                           await(stream_.fd(), POLLOUT, {}));
+    }
+
     bool acknowledged() override { return count(SIOCOUTQ) == count(SIOCOUTQNSD); }
 
     std::optional<Bytes> peek() override {
@@ -66,7 +72,7 @@ public:
 
     void pop() override { in_begin_ += peeked_; }
 
-    bool exhausted() override {
+    bool exhausted(std::chrono::milliseconds /*silence*/) override {
         if (far_end_ && !ended_) ::shutdown(far_end_.get(), SHUT_WR);  // Its end of file follows its last message.
         return ended_;
     }
@@ -91,6 +97,17 @@ private:
         int bytes = 0;
         ::ioctl(stream_.fd(), queue, &bytes);
         return bytes;
+    }
+
+    /// 0 before Linux 5.4.
+    uint32_t peers_window() const {
+        struct {
+            uint8_t before[228];  // The C library's tcp_info ends before the field.
+            uint32_t send_window;
+        } facts{};
+        socklen_t size = sizeof(facts);
+        ::getsockopt(stream_.fd(), IPPROTO_TCP, TCP_INFO, &facts, &size);
+        return facts.send_window;
     }
 
     /// This socket's probes may find a partition before the control socket's do.

@@ -249,10 +249,18 @@ public:
         grant();
     }
 
+    bool has_room() override {
+        wanted_credit_ = Ring::record_size(kMaxMessage);
+        if (wanted_credit_ > credit_) progress();
+        return flush() && wanted_credit_ <= credit_;
+    }
+
     /// Between machines, the last messages may be behind the closing of the control socket.
-    bool exhausted() override {
-        if (std::exchange(heard_, false)) quiet_until_ = in(kLinger);
-        if (remote_ && !failed_ && RunClock::now() < quiet_until_) return wake_soon(), false;
+    bool shows_its_end() const override { return !remote_; }
+
+    bool exhausted(std::chrono::milliseconds silence) override {
+        if (std::exchange(heard_, false)) heard_at_ = RunClock::now();
+        if (remote_ && !failed_ && RunClock::now() < heard_at_ + silence) return wake_soon(), false;
         while (progress()) {
         }
         return !reader_.peek(violation);
@@ -371,7 +379,7 @@ private:
     PrivateDescriptor timer_ = PrivateDescriptor::make_timer();
     bool failed_ = false;  // The endpoint.
     bool heard_ = true;    // Since `exhausted` last looked.
-    Deadline quiet_until_;
+    RunClock::time_point heard_at_;
 
     std::unique_ptr<uint8_t[]> stage_ = std::make_unique_for_overwrite<uint8_t[]>(kMaxMessage);
     Header message_header_{};

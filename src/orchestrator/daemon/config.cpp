@@ -60,6 +60,7 @@ private:
         mark_unguarded(section, listener.programs);
         listener.admission.section = fmt::format("the section [{}]", section.name);
         listener.admission.tls = read_tls(section);
+        refuse_misspelt_peers(section);
         const IniValue* peers = section.find("allowed_peers");
         try {
             if (peers != nullptr) listener.admission.peers = PeerList(section.expand(*peers));
@@ -105,6 +106,15 @@ private:
         }
         if (programs.empty()) throw ConfigError(list.line, "the list of programs is empty");
         return programs;
+    }
+
+    /// Under TLS, a list that is ignored would admit more than was meant.
+    static void refuse_misspelt_peers(const IniSection& section) {
+        for (const IniValue& value : section.values) {
+            if (value.key.starts_with("al") && value.key.find("peer") != std::string::npos &&
+                value.key != "allowed_peers")
+                throw ConfigError(value.line, fmt::format("there is no key {}; use allowed_peers", quote(value.key)));
+        }
     }
 
     static TlsFiles read_tls(const IniSection& section) {

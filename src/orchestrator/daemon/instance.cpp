@@ -170,7 +170,10 @@ std::optional<Instance::Route> Instance::find_route() {
         return Route{Route::kOwnPort, open_channel(*target)};
     }
     const auto inner = inner_port_ != 0 ? Address{"127.0.0.1", inner_port_}.find_listener() : std::nullopt;
-    return inner ? std::optional(Route{Route::kInnerPort, open_channel(*inner)}) : std::nullopt;
+    if (!inner) return std::nullopt;
+    if (const auto user = listening_user(inner_port_); user && *user != ::geteuid())
+        throw std::runtime_error(fmt::format("user {} listens on the port that was held for it", *user));
+    return Route{Route::kInnerPort, open_channel(*inner)};
 }
 
 std::string Instance::check_health(const Route& route, Patience& patience, const std::function<bool()>& cancelled) {

@@ -94,6 +94,13 @@ Endpoint Endpoint::of(const sockaddr_in& address) {
 Endpoint Endpoint::local(int socket) { return ask_for_endpoint(::getsockname, socket); }
 Endpoint Endpoint::remote(int socket) { return ask_for_endpoint(::getpeername, socket); }
 
+std::optional<uid_t> listening_user(uint16_t port) {
+    const Endpoint own = Endpoint::of(sockaddr_in{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}});
+    inet_diag_msg listener{};
+    if (look_up_socket(own, Endpoint::of(sockaddr_in{}), listener) != 0) return std::nullopt;
+    return listener.idiag_uid;
+}
+
 std::optional<uid_t> peer_user(int socket) {
     const Endpoint local = Endpoint::local(socket);
     inet_diag_msg peer{};

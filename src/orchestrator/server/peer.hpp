@@ -29,5 +29,7 @@ struct Endpoint {
 /// The user who opened the other end. Otherwise `errno` says why it is unknown: ENOENT if that end is closed or in
 /// another network namespace, and EOVERFLOW if this user namespace has no number for the user.
 std::optional<uid_t> peer_user(int socket);
+/// The user who listens on a port of IPv4 loopback.
+std::optional<uid_t> listening_user(uint16_t port);
 
 }  // namespace softdpu::orchestrator

@@ -16,6 +16,7 @@
 #include "base/text.hpp"
 #include "diag/run_findings.hpp"
 #include "tools/softdpu/environment.hpp"
+#include "tools/softdpu/witness.hpp"
 
 namespace softdpu::tool {
 namespace {
@@ -62,15 +63,9 @@ private:
 
 bool asks_to_end(int number) { return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT; }
 
-/// Whether a program in this process's group has the signal already, or sent it.
-bool is_known_to(pid_t child, const siginfo_t& signal) {
-    const int number = signal.si_signo;
-    if (signal.si_code != SI_KERNEL) return signal.si_pid == child;
-    return number == SIGINT || number == SIGQUIT || number == SIGTSTP || number == SIGWINCH;
-}
-
 void await_program(pid_t child, int timeout_seconds, SignalWaiter& signals, RunEnd& end) {
-    const bool timed = timeout_seconds > 0;
+    const bool timed = timeout_seconds > 0;  // Then the program has a group of its own.
+    const Witness group;
     const auto deadline = RunClock::now() + std::chrono::seconds(timeout_seconds);
     for (;;) {
         int status = 0;
@@ -84,7 +79,8 @@ void await_program(pid_t child, int timeout_seconds, SignalWaiter& signals, RunE
         const int number = signal.si_signo;
         if (number == 0 || number == SIGCHLD) continue;
         if (asks_to_end(number)) end.interruption = number;
-        if (timed || !is_known_to(child, signal)) ::kill(timed ? -child : child, number);
+        const bool program_knows = group.has_had(number) || signal.si_pid == child;
+        if (timed || !program_knows) ::kill(timed ? -child : child, number);
         if (number == SIGTSTP) ::kill(::getpid(), SIGSTOP);
     }
 }

@@ -107,8 +107,9 @@ TEST_P(Life, ASuspendedImporterNeitherHoldsUpAStopNorWritesLater) {
     dpu.join();
 }
 
-TEST_P(Life, DirectAccessNeedsNothingOfASuspendedExporter) {
-    if (std::string_view(GetParam()) != "shm") GTEST_SKIP() << "the exporter serves each access";
+TEST(Suspension, OfAnExporterDoesNotHoldUpDirectAccess) {
+    const ScratchFolder folder;
+    const ScopedVariable node("SOFTDPU_DIR", folder.path() / "node");
     Peer host([](Peer& line) {
         Bench bench;
         const auto memory = bench.keep(Bytes(8));

@@ -73,6 +73,7 @@ TEST_P(Life, AWaiterThatIsFarBehindSeesTheLastValue) {
     });
     {
         EventBench bench;
+        bench.start_context();
         dpu.say(bench.descriptor());
         dpu.hear();
         for (uint64_t value = 1; value <= kLast; ++value) ok(doca_sync_event_update_set(bench.event, value));

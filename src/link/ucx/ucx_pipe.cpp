@@ -213,10 +213,13 @@ public:
 
     Status handshake() override {
         const MutexLock lock(ucx_tables);
-        while (!failed_ && arm_worker()) {
+        // UCX may abort if it goes on wiring an endpoint up to a peer that has left.
+        const auto peer_is_there = [this] { return !failed_ && !await(control_, POLLRDHUP, {}); };
+        while (peer_is_there() && arm_worker()) {
         }
-        if (credit_ > 0 && credit_request_ == nullptr) return DOCA_SUCCESS;
-        return failed_ ? DOCA_ERROR_CONNECTION_RESET : DOCA_ERROR_AGAIN;
+        wired_ = credit_ > 0 && credit_request_ == nullptr;
+        if (wired_) return DOCA_SUCCESS;
+        return peer_is_there() ? DOCA_ERROR_AGAIN : DOCA_ERROR_CONNECTION_RESET;
     }
 
     Status send(Bytes head, Bytes body) override {
@@ -360,7 +363,8 @@ private:
     }
 
     void close_endpoint() {
-        if (!remote_) return;  // What was flushed is in the peer's memory, and the worker frees the endpoint.
+        // The worker frees the endpoint. On one machine, what was flushed is in the peer's memory.
+        if (!remote_ || !wired_) return;
         ucp_request_param_t param{};
         if (!peer_gone) finish(ucp_ep_flush_nbx(endpoint_, &param));
         param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
@@ -377,6 +381,7 @@ private:
     ucp_ep_h endpoint_ = nullptr;
     int worker_fd_ = -1;
     PrivateDescriptor timer_ = PrivateDescriptor::make_timer();
+    bool wired_ = false;
     bool failed_ = false;  // The endpoint.
     bool heard_ = true;    // Since `exhausted` last looked.
     RunClock::time_point heard_at_;

@@ -171,7 +171,7 @@ void race_sha(const Arena& arena) {
 
 void race_aes_gcm(const Arena& arena, const char* name, doca_aes_gcm_key_type type) {
     constexpr uint8_t kKey[32] = {1};
-    static constexpr uint8_t kIv[12] = {2};
+    static uint8_t iv[12];
     static constexpr int kTag = 16;
     doca_aes_gcm* aes = nullptr;
     ok(doca_aes_gcm_create(arena.device, &aes));
@@ -184,7 +184,7 @@ void race_aes_gcm(const Arena& arena, const char* name, doca_aes_gcm_key_type ty
     EVP_EncryptInit_ex2(state, EVP_CIPHER_fetch(nullptr, name, nullptr), kKey, nullptr, nullptr);
     const auto encrypt = [&](size_t size, uint8_t* to) {
         int length = 0;
-        EVP_EncryptInit_ex2(state, nullptr, nullptr, kIv, nullptr);
+        EVP_EncryptInit_ex2(state, nullptr, nullptr, iv, nullptr);
         EVP_EncryptUpdate(state, to, &length, arena.plain.data(), static_cast<int>(size));
         EVP_EncryptFinal_ex(state, to + size, &length);
         EVP_CIPHER_CTX_ctrl(state, EVP_CTRL_AEAD_GET_TAG, kTag, to + size);
@@ -192,10 +192,11 @@ void race_aes_gcm(const Arena& arena, const char* name, doca_aes_gcm_key_type ty
     };
     const auto maker = [&](auto alloc_init, auto as_task) {
         return [=](doca_buf* from, doca_buf* to) {
-            return task_of(alloc_init, as_task, aes, from, to, key, kIv, 12U, uint32_t{kTag}, 0U);
+            return task_of(alloc_init, as_task, aes, from, to, key, iv, 12U, uint32_t{kTag}, 0U);
         };
     };
     for (const size_t size : kSizes) {
+        ++iv[0];  // Each message has its own.
         arena.compare(fmt::format("{} encrypt", name), size, arena.plain.first(size),
                       maker(doca_aes_gcm_task_encrypt_alloc_init, doca_aes_gcm_task_encrypt_as_task),
                       [&] { return encrypt(size, arena.output.data()); });
@@ -205,7 +206,7 @@ void race_aes_gcm(const Arena& arena, const char* name, doca_aes_gcm_key_type ty
         arena.compare(fmt::format("{} decrypt", name), size, sealed,
                       maker(doca_aes_gcm_task_decrypt_alloc_init, doca_aes_gcm_task_decrypt_as_task), [&] {
                           int length = 0;
-                          EVP_DecryptInit_ex2(state, nullptr, nullptr, kIv, nullptr);
+                          EVP_DecryptInit_ex2(state, nullptr, nullptr, iv, nullptr);
                           EVP_DecryptUpdate(state, arena.output.data(), &length, sealed.data(), static_cast<int>(size));
                           EVP_CIPHER_CTX_ctrl(state, EVP_CTRL_AEAD_SET_TAG, kTag, sealed.data() + size);
                           return EVP_DecryptFinal_ex(state, arena.output.data() + size, &length) == 1 ? size : 0;

@@ -114,6 +114,7 @@ void Forwarder::load(std::span<const Prefix> prefixes) {
     const doca_flow_match all{};
     ok(doca_flow_pipe_basic_add_entry(0, make_pipe(DOCA_FLOW_PIPE_BASIC, all, 1, pipe), &all, 0, nullptr, nullptr,
                                       nullptr, DOCA_FLOW_ENTRY_FLAGS_NO_WAIT, nullptr, nullptr));
+    ok(doca_flow_entries_process(ports_[0], 0, 0, 0));
 }
 
 void Forwarder::load(std::span<const AclRule> rules) {

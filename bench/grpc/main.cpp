@@ -193,6 +193,7 @@ void measure_entries() {
         for (size_t i = 0; i < count; ++i) call(health, &DocaOrchestration::Stub::HealthCheck);
     };
     const std::vector<double> seconds = race({add, empty}, 31, 0.05);
+    must(call(flow, &Stub::DocaFlowEntriesProcess));
     fmt::print("Entries: {:.0f} a second; empty calls: {:.0f} a second; ratio {:.2f}\n", 1 / seconds[0], 1 / seconds[1],
                seconds[1] / seconds[0]);
 }

@@ -20,6 +20,8 @@ namespace {
 
 /// How many uses of a map ask the kernel, without SOFTDPU_CHECK. Each costs half a microsecond.
 constexpr uint32_t kFirstChecks = 256;
+/// In nanoseconds. Beside a longer pause between uses, a check costs little.
+constexpr int64_t kLongestUncheckedGap = 4000;
 /// Where mappings cannot be looked up quickly, a range up to this size is faulted in instead, as a card does.
 constexpr size_t kMostPopulated = 4 << 20;
 constexpr int kPopulateRead = 22;  // MADV_POPULATE_READ and _WRITE, which older C libraries do not name.
@@ -45,8 +47,11 @@ bool allows(const Mapping& mapping, int needed) {
     return (mapping.protection & ((needed & PROT_WRITE) != 0 ? PROT_WRITE : PROT_READ | PROT_WRITE)) != 0;
 }
 
-int64_t nanoseconds_now() {
-    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+/// What this thread has spent on asking the kernel, in which it can have remapped nothing.
+thread_local int64_t nanoseconds_checking = 0;
+
+int64_t program_nanoseconds() {
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count() - nanoseconds_checking;
 }
 
 void end_loans() SOFTDPU_REQUIRES(registry_mutex) {
@@ -117,6 +122,7 @@ Status Registration::begin(const void* mmap, const void* address, size_t length,
     locked_.emplace((end_ - begin_) * devices, mmap);  // Each device pins for itself.
     changed_ = false;
     checks_left_ = kFirstChecks;
+    shortest_gap_ = kLongestUncheckedGap;
     diag::add_segfault_hook(mend_fault);
     const MutexLock lock(registry_mutex);
     registry.push(*this);
@@ -143,10 +149,13 @@ bool Registration::take_turn() const {
         if (changed_) checks_left_ = kAlways;  // A fault has come between.
         return true;
     }
-    // No mapping is replaced between two uses that follow each other so closely.
+    // Replacing a mapping takes time, so a use that follows the last as closely as any did needs no check.
     constexpr int64_t kNanosecondsToRemap = 1000;
-    const int64_t now = nanoseconds_now();
-    return now - last_use_.exchange(now, std::memory_order_relaxed) > kNanosecondsToRemap;
+    const int64_t now = program_nanoseconds();
+    const int64_t gap = std::abs(now - last_use_.exchange(now, std::memory_order_relaxed));
+    const int64_t shortest = shortest_gap_.load(std::memory_order_relaxed);
+    if (gap < shortest) shortest_gap_.store(gap, std::memory_order_relaxed);
+    return gap > kNanosecondsToRemap && (gap > shortest + kNanosecondsToRemap || gap < shortest);
 }
 
 Registration::Change Registration::find_change(uintptr_t begin, uintptr_t end, int needed) const {
@@ -170,6 +179,7 @@ Status Registration::check(const void* address, size_t length, bool written) con
     if (length == 0 || !take_turn()) return DOCA_SUCCESS;
     const auto begin = reinterpret_cast<uintptr_t>(address);
     const int needed = written ? PROT_WRITE : PROT_READ;
+    const int64_t started = diag::checking() ? program_nanoseconds() : 0;
     const Change change = [&] {
         if (!has_lent()) return find_change(begin, begin + length, needed);
         const MutexLock lock(registry_mutex);
@@ -177,7 +187,7 @@ Status Registration::check(const void* address, size_t length, bool written) con
         return find_change(begin, begin + length, needed);
     }();
     if (change == Change::kNone) {
-        if (diag::checking()) last_use_ = nanoseconds_now();
+        if (diag::checking()) nanoseconds_checking += program_nanoseconds() - started;
         return DOCA_SUCCESS;
     }
 

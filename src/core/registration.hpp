@@ -53,6 +53,7 @@ private:
     mutable std::atomic<uint32_t> checks_left_{0};
     mutable std::atomic<bool> changed_{false};
     mutable std::atomic<int64_t> last_use_{0};
+    mutable std::atomic<int64_t> shortest_gap_{0};
     const void* mmap_ = nullptr;
     uintptr_t begin_ = 0;  // Whole pages.
     uintptr_t end_ = 0;

@@ -4,6 +4,7 @@
 #include "base/instrumentation.hpp"
 #include "base/life_cycle.hpp"
 #include "link/kernel_copy.hpp"
+#include "link/memory.hpp"
 
 namespace softdpu::link {
 
@@ -83,12 +84,17 @@ uint64_t apply_atomic(Atomic operation, const Request& request, uintptr_t addres
 
 Status io_status(bool succeeded) { return succeeded ? DOCA_SUCCESS : DOCA_ERROR_IO_FAILED; }
 
+thread_local bool exports_lasting_memory = false;
+
 }  // namespace
+
+LastingMemory::LastingMemory() { exports_lasting_memory = true; }
+LastingMemory::~LastingMemory() { exports_lasting_memory = false; }
 
 ExportedRange::ExportedRange(uint64_t address, size_t length, const Token& key)
     : table_(ExportTable::instance()),
       bytes_{address, address + length},
-      watched_(table_.watch.add(bytes_)),
+      watched_(!exports_lasting_memory && table_.watch.add(bytes_)),
       key_(key) {
     const MutexLock lock(table_.mutex);
     while (number_ == Gate::kEveryExport) number_ = ++table_.last_number;

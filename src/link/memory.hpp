@@ -71,4 +71,14 @@ public:
     virtual Status delegate(uint32_t rights, uint32_t label, std::unique_ptr<Export>& made) = 0;
 };
 
+/// While it lives, this thread exports memory that is sure to outlast the export. That is not watched for unmapping,
+/// which saves a walk over its pages at the end.
+class LastingMemory {
+public:
+    LastingMemory();
+    LastingMemory(const LastingMemory&) = delete;
+    LastingMemory& operator=(const LastingMemory&) = delete;
+    ~LastingMemory();
+};
+
 }  // namespace softdpu::link

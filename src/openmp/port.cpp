@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "diag/handles.hpp"
+#include "link/memory.hpp"
 #include "openmp/descriptors.hpp"
 
 namespace softdpu::openmp {
@@ -82,6 +83,7 @@ Window::Window(const void* address, size_t size, bool writable) {
     doca_mmap* mmap = map_memory(Port::host(), address, size, permissions, clean_ups_);
     const void* bytes = nullptr;
     size_t length = 0;
+    const link::LastingMemory lasting;  // The construct that names it waits for the copy.
     must(doca_mmap_export_pci(mmap, Port::host().device, &bytes, &length), "export memory");
     descriptor_ = {static_cast<const char*>(bytes), length};
 }

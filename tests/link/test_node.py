@@ -63,7 +63,7 @@ def test_a_hosts_names_outlive_a_restart_of_the_node(run, start, probe, gateway)
     server = start(probe, "listen", "s", env=host)
     assert server.line() == OK
     node.kill()
-    start("softdpu", "node", "--listen", host["SOFTDPU_NODE"], env={"SOFTDPU_KEY_FILE": host["SOFTDPU_KEY_FILE"]}).line()
+    start("softdpu", "node", "--listen", host["SOFTDPU_NODE"], env={"SOFTDPU_KEY_FILE": host["SOFTDPU_KEY_FILE"]})
     eventually(lambda: '"name":"s"' in run("softdpu", "status", "--json").stdout.replace(" ", ""))
     client = start(probe, "connect", "s")
     assert [client.line(), client.line(), server.line()] == [OK, f"{OK} tcp", f"{OK} tcp"]

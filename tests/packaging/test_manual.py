@@ -13,7 +13,8 @@ NOT_RUN = re.compile(r"^(\./dev test|sudo )")
 def test_the_commands_run(run, build, source, tmp_path, page):
     blocks = re.findall(r"^```sh\n(.*?)^```", (source / page).read_text(), re.M | re.S)
     lines = [line for block in blocks for line in block.splitlines() if not NOT_RUN.match(line)]
-    lines = [re.sub(r"(.*)# exits with (\d+)$", r"status=0; \1 || status=$?; test $status = \2", line) for line in lines]
+    lines = [re.sub(r"(.*)# exits with (\d+)$", r"status=0; \1 || status=$?; test $status = \2", line)
+             for line in lines]
     assert len(lines) > 4
     for name in "dev", "examples":
         (tmp_path / name).symlink_to(source / name)

@@ -57,7 +57,8 @@ private:
             if (size >= sizeof(uint64_t)) std::memcpy(&carried_.emplace_back(), message->data(), sizeof(uint64_t));
             changes_->pop();
             news = true;
-            if (size > sizeof(uint64_t) && answers_due_ > 0 && --answers_due_ == 0) return true;
+            if (size <= sizeof(uint64_t) || answers_due_ == 0) continue;
+            if (--answers_due_ == 0) return true;
         }
         changes_->flush();
         if (!changes_->has_ended()) return news;

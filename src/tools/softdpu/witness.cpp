@@ -17,7 +17,8 @@ Witness::Witness() {
     const FileDescriptor own_end(ends[1]);
     const timeval patience{1, 0};
     ::setsockopt(line_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-    if ((pid_ = ::fork()) != 0) return;
+    pid_ = ::fork();
+    if (pid_ != 0) return;
 
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     line_.reset();

@@ -284,10 +284,16 @@ TEST_F(FlowWire, AProgramEndsWellWhileItsWireIsBusy) {
     }).join();
 }
 
+/// A child that another thread forks has lost the test's main thread, and all that only its stack refers to.
+bool has_lost_the_tests_stack = false;
+// NOLINTNEXTLINE(bugprone-reserved-identifier): LeakSanitizer's name.
+extern "C" int __lsan_is_turned_off() { return has_lost_the_tests_stack ? 1 : 0; }
+
 TEST_F(FlowWire, TheMainThreadMayEndFirst) {
     doca_flow_destroy();
     ASSERT_EQ(::mkfifo("in", 0600), 0);
     const auto program = [&](Peer& parent) {
+        has_lost_the_tests_stack = true;
         init();
         ok(start("pcap:in:out"));
         reflect();

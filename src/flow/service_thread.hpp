@@ -34,9 +34,9 @@ public:
     }
     /// Returns whether it had been started.
     bool stop() {
-        if (!thread_.joinable()) return false;
+        if (!bell_ || std::exchange(stopped_, true)) return false;
         ask_to_stop();
-        thread_.join();
+        join();
         return true;
     }
 
@@ -62,6 +62,9 @@ private:
         stopping_ = true;
         ring();
     }
+    void join() {
+        if (!joined_.exchange(true) && thread_.joinable()) thread_.join();
+    }
     /// The thread may itself have called exit, or be held up in the program's code.
     void await_fall(const std::atomic<bool>& flag) const {
         if (origin_.inherited() || id_ == thread_id()) return;
@@ -72,6 +75,7 @@ private:
         retired_ = true;
         ask_to_stop();
         await_fall(busy_);
+        if (!busy_) join();  // Or a checker reports it as leaked.
     }
 
     Origin origin_;
@@ -81,6 +85,8 @@ private:
     std::atomic<bool> in_program_{false};
     std::atomic<bool> stopping_{false};
     std::atomic<bool> retired_{false};
+    std::atomic<bool> joined_{false};
+    bool stopped_ = false;
     std::thread thread_;
     Hook at_exit_{Moment::kExitBegins, [this] { await_fall(in_program_); }};
     Hook after_exit_{Moment::kExitEnds, [this] { retire(); }};

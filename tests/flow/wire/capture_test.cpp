@@ -286,8 +286,10 @@ TEST_F(FlowWire, AProgramEndsWellWhileItsWireIsBusy) {
 
 /// A child that another thread forks has lost the test's main thread, and all that only its stack refers to.
 bool has_lost_the_tests_stack = false;
-// NOLINTNEXTLINE(bugprone-reserved-identifier): LeakSanitizer's name.
+// NOLINTBEGIN(bugprone-reserved-identifier): the sanitizers' names.
 extern "C" int __lsan_is_turned_off() { return has_lost_the_tests_stack ? 1 : 0; }
+extern "C" const char* __tsan_default_options() { return "die_after_fork=0"; }
+// NOLINTEND(bugprone-reserved-identifier)
 
 TEST_F(FlowWire, TheMainThreadMayEndFirst) {
     doca_flow_destroy();

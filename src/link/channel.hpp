@@ -54,9 +54,9 @@ public:
     /// Whether the peer is known to have gone, even if messages of its still wait.
     virtual bool peer_gone() = 0;
 
-    /// Copies `head` and `body` as one message of 0 to kMaxMessage bytes. AGAIN while connecting or full, and then the
-    /// channel comes up in its poller when it is worth trying again. CONNECTION_RESET once the peer has gone. Neither
-    /// is logged. Does not allocate.
+    /// Copies `head` and `body` as one message of 0 to kMaxMessage bytes. AGAIN while full, or while the peer cannot
+    /// yet be open; then the channel comes up in its poller when it is worth trying again. CONNECTION_RESET once the
+    /// peer has gone. Neither is logged. Does not allocate.
     virtual Status send(Bytes head, Bytes body = {}) = 0;
     /// The same, but a message that has to wait joins the channel's send queue, which `peek` and `flush` push on.
     /// `send` gives AGAIN until that is empty. On one machine the peer gets what an open channel has queued even if

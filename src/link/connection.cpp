@@ -121,11 +121,21 @@ Status Connection::send(Bytes head, Bytes body) {
     touch();
     room_is_news_ = false;
     if (!is_open() || pipe_->peer_gone || (!queue_.empty() && !push_queue())) [[unlikely]] {
+        if (sends_before_open(head, body)) return DOCA_SUCCESS;
         // Also while connecting: the user may see the channel open later in this same turn, and needs other news.
         refused_ = true;
         return gone() ? DOCA_ERROR_CONNECTION_RESET : DOCA_ERROR_AGAIN;
     }
     return transmit(head, body);
+}
+
+/// The peer opens on this end's Ready, perhaps after this program has stopped making progress. It must then find what
+/// the program had for it, and not an open channel that stays silent.
+bool Connection::sends_before_open(Bytes head, Bytes body) {
+    if (state_ != DOCA_ERROR_CONNECTION_INPROGRESS || !said_ready_ || !queue_.empty()) return false;
+    if (pipe_->send(head, body) != DOCA_SUCCESS) return false;
+    ++sent_;
+    return true;
 }
 
 inline Status Connection::transmit(Bytes head, Bytes body) {

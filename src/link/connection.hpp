@@ -65,6 +65,7 @@ private:
 
     bool is_open() { return state_ == DOCA_SUCCESS || (state_ == DOCA_ERROR_CONNECTION_INPROGRESS && set_up()); }
     bool gone() const { return state_ == DOCA_SUCCESS ? pipe_->peer_gone : state_ != DOCA_ERROR_CONNECTION_INPROGRESS; }
+    bool sends_before_open(Bytes head, Bytes body);
     Status transmit(Bytes head, Bytes body);
     Status transmit_probed(Bytes head, Bytes body);
     bool push_queue();

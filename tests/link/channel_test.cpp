@@ -34,6 +34,22 @@ TEST_P(Channels, CarryMessagesOfAnySizeInOrderBothWaysAndEndAfterTheLast) {
     peer.join();
 }
 
+// A program may make its last call at any step of the set-up. If its send was refused there, the peer must not open.
+TEST_P(Channels, TakeTheListenersMessageBeforeItsPeerCanOpen) {
+    const auto listener = listen_on("steps");
+    std::unique_ptr<link::Channel> caller;
+    std::unique_ptr<link::Channel> accepted;
+    ok(link::Channel::connect("steps", caller));
+    bool sent = false;
+    for (const auto deadline = link::in(std::chrono::seconds(20)); caller->status() != DOCA_SUCCESS;) {
+        ASSERT_LT(RunClock::now(), deadline);
+        if (accepted == nullptr) accepted = listener->accept();
+        sent = sent || (accepted != nullptr && accepted->send(Bytes{1}) == DOCA_SUCCESS);
+    }
+    ASSERT_TRUE(sent);
+    EXPECT_EQ(End(std::move(caller)).receive(), Bytes{1});
+}
+
 TEST_P(Channels, RefuseMoreWhenTheReceiverIsSlowAndNoticeItsDeath) {
     Peer peer([](Peer& line) {
         line.hear();

@@ -19,6 +19,7 @@ STALL_SECONDS = 60
 # What allocators may still gain after the first quarter of a run, in KiB. A shorter run than this proves nothing flat.
 MEMORY_SLACK = 1024
 LEAST_SECONDS = 120
+REST_SAMPLES = 100
 TRANSPORTS = ["shm", "tcp", "ucx"]
 # The letters of tests/soak/orders.cpp. With a capital, the process or its child cleans up before it exits.
 ORDERS = {"fork": "fF", "exec": "e", "exit": "xX"}
@@ -134,6 +135,21 @@ def await_rounds(members: list[Member]) -> None:
             member.check()
 
 
+def rest(survivors: list[Member], victims: list[Member]) -> None:
+    """Samples the survivors without peers. Under load, such a moment may not come by itself in a whole quarter."""
+    for member in victims:
+        member.kill()
+    for member in survivors:
+        member.resume()
+    for _ in range(REST_SAMPLES):
+        time.sleep(0.01)
+        for member in survivors:
+            member.check()
+            member.sample()
+    for member in victims:
+        member.start()
+
+
 def soak(build: Path, folder: Path, seconds: float, chance: random.Random, members: list[Member]) -> bool:
     def start(name: str, *command: str | Path, reports: bool = True, obeys: bool = False) -> Member:
         members.append(Member(name, list(command), folder, reports, obeys))
@@ -153,8 +169,12 @@ def soak(build: Path, folder: Path, seconds: float, chance: random.Random, membe
                start("Flow's tracer", build / "bin/softdpu", "flow", "trace", reports=False)]
     deeds: Counter[str] = Counter()
     end = time.monotonic() + seconds
+    rests = [end - seconds / 8, end - seconds * 5 / 8]  # In the middle of the last quarter, and of the second.
     while time.monotonic() < end:
-        time.sleep(0.01)  # A floor shows only in the short gaps between connections.
+        if rests and time.monotonic() > rests[-1]:
+            rests.pop()
+            rest(survivors, victims)
+        time.sleep(0.01)
         for member in members:
             member.check()
         for member in survivors:

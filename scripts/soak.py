@@ -8,6 +8,7 @@ import contextlib
 import os
 import random
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -32,6 +33,7 @@ class Member:
         self.name, self.command, self.folder, self.reports, self.obeys = name, command, folder, reports, obeys
         self.rounds = 0
         self.samples: list[tuple[int, int]] = []
+        self.at_rest: list[tuple[int, int]] = []
         self.start()
 
     def start(self) -> None:
@@ -135,6 +137,10 @@ def await_rounds(members: list[Member]) -> None:
             member.check()
 
 
+def has_grown(before: tuple[int, int], after: tuple[int, int]) -> bool:
+    return after[0] > before[0] + MEMORY_SLACK or after[1] > before[1]
+
+
 def rest(survivors: list[Member], victims: list[Member]) -> None:
     """Samples the survivors without peers. Under load, such a moment may not come by itself in a whole quarter."""
     for member in victims:
@@ -146,6 +152,9 @@ def rest(survivors: list[Member], victims: list[Member]) -> None:
         for member in survivors:
             member.check()
             member.sample()
+    for member in survivors:
+        memory, descriptors = zip(*member.samples[-REST_SAMPLES:])
+        member.at_rest.append((statistics.median_low(memory), statistics.median_low(descriptors)))
     for member in victims:
         member.start()
 
@@ -192,7 +201,8 @@ def soak(build: Path, folder: Path, seconds: float, chance: random.Random, membe
     flat = True
     for member in survivors:
         (memory, descriptors), (last_memory, last_descriptors) = member.floor(1), member.floor(3)
-        grows = seconds >= LEAST_SECONDS and (last_memory > memory + MEMORY_SLACK or last_descriptors > descriptors)
+        # A leak raises both. The floor alone also moves with whether a sample fell between two contexts.
+        grows = seconds >= LEAST_SECONDS and has_grown(member.floor(1), member.floor(3)) and has_grown(*member.at_rest)
         flat &= not grows
         print(f"{member.name:12} {member.rounds or '':>9} {'rounds' if member.reports else '':6} "
               f"{memory:6} -> {last_memory:6} KiB {descriptors:3} -> {last_descriptors:3} descriptors",

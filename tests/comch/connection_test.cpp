@@ -133,7 +133,10 @@ TEST_P(Comch, ASenderThatOnlyRetriesLearnsOfADeath) {
     fill(server);
     peer.kill();
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
-    while (server.try_send(Bytes(4000)) == DOCA_ERROR_AGAIN) ASSERT_LT(std::chrono::steady_clock::now(), deadline);
+    // TCP may find room for a few more before the death shows.
+    for (int i = 0; i < 32; ++i) {
+        while (server.try_send(Bytes(4000)) == DOCA_ERROR_AGAIN) ASSERT_LT(std::chrono::steady_clock::now(), deadline);
+    }
     bench.progress_until([&] { return server.disconnects == 1; });
     settle(bench);
     EXPECT_THAT(server.outcomes, Contains(DOCA_ERROR_CONNECTION_RESET));

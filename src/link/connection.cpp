@@ -104,13 +104,15 @@ Status Connection::status() {
         check_control_sometimes();
         settle();
     }
-    seen_gone_ = gone();
-    return seen_state_ = state_;
+    news_.change = false;
+    seen_ = phase();
+    return state_;
 }
 
 bool Connection::peer_gone() {
     if (is_open()) check_control_sometimes();
-    return seen_gone_ = gone();
+    news_.change = false;
+    return seen_.gone = gone();
 }
 
 Status Connection::send(Bytes head, Bytes body) {
@@ -119,7 +121,7 @@ Status Connection::send(Bytes head, Bytes body) {
                     kMaxMessage);
     }
     touch();
-    room_is_news_ = false;
+    news_ = {};
     if (!is_open() || pipe_->peer_gone || (!queue_.empty() && !push_queue())) [[unlikely]] {
         if (sends_before_open(head, body)) return DOCA_SUCCESS;
         // Also while connecting: the user may see the channel open later in this same turn, and needs other news.
@@ -184,7 +186,7 @@ bool Connection::push_queue() {
 }
 
 bool Connection::flush() {
-    room_is_news_ = false;
+    news_ = {};
     if (state_ != DOCA_SUCCESS) return queue_.empty();
     if (queue_.holds_any()) [[unlikely]] {
         if (push_queue() && pipe_->flush()) queue_.clear(queue_is_shared_);
@@ -206,7 +208,7 @@ bool Connection::has_room() {
 }
 
 std::optional<Bytes> Connection::peek() {
-    room_is_news_ = false;
+    news_ = {};
     if (queue_.holds_any()) [[unlikely]]
         flush();
     if (!is_open()) return std::nullopt;
@@ -238,8 +240,8 @@ bool Connection::arm() {
     if (is_open()) {
         // Room is looked for first, since that may take in messages.
         if (!pipe_->peer_gone && (refused_ || !queue_.empty() || !pipe_->flush())) {
-            room_is_news_ |= pipe_->arm_for_room();
-            refused_ = !room_is_news_;
+            news_.room |= pipe_->arm_for_room();
+            refused_ = !news_.room;
         }
         if (!peeked_ && (!drained_.empty() || pipe_->arm_for_message())) return true;
         // A closing peer waits until its messages are drained, though the user has yet to take the first.
@@ -247,7 +249,10 @@ bool Connection::arm() {
         settle();
         if (!peeked_ && !drained_.empty()) return true;
     }
-    return room_is_news_ || state_ != seen_state_ || gone() != seen_gone_;
+    // A change can come in the middle of the user's turn, after the step that would act on it and before a call that
+    // asks only whether the channel has ended. So each change earns another turn, though it was seen.
+    news_.change |= std::exchange(armed_in_, phase()) != phase();
+    return news_.room || news_.change || seen_ != phase();
 }
 
 }  // namespace softdpu::link

@@ -52,6 +52,17 @@ private:
         kPipe,      ///< The pipe's own handshake, and each end's word that it is done.
     };
 
+    struct Phase {
+        Status state = DOCA_ERROR_CONNECTION_INPROGRESS;
+        bool gone = false;
+        bool operator==(const Phase&) const = default;
+    };
+    /// What `arm` has reported, until the user's next call.
+    struct News {
+        bool room = false;
+        bool change = false;
+    };
+
     bool arm() override;
     void fired() override;
 
@@ -65,6 +76,7 @@ private:
 
     bool is_open() { return state_ == DOCA_SUCCESS || (state_ == DOCA_ERROR_CONNECTION_INPROGRESS && set_up()); }
     bool gone() const { return state_ == DOCA_SUCCESS ? pipe_->peer_gone : state_ != DOCA_ERROR_CONNECTION_INPROGRESS; }
+    Phase phase() const { return {state_, gone()}; }
     bool sends_before_open(Bytes head, Bytes body);
     Status transmit(Bytes head, Bytes body);
     Status transmit_probed(Bytes head, Bytes body);
@@ -109,11 +121,11 @@ private:
     SendQueue::Messages drained_;
 
     // What the user knows.
-    Status seen_state_ = DOCA_ERROR_CONNECTION_INPROGRESS;
-    bool seen_gone_ = false;
+    Phase seen_;
+    Phase armed_in_;
+    News news_;
     bool peeked_ = false;
     bool refused_ = false;
-    bool room_is_news_ = false;
 
     Hook after_fork_{Moment::kForked, [this] { disown(); }};
 };

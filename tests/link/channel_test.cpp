@@ -50,6 +50,34 @@ TEST_P(Channels, TakeTheListenersMessageBeforeItsPeerCanOpen) {
     EXPECT_EQ(End(std::move(caller)).receive(), Bytes{1});
 }
 
+// Any call may be the one that opens a channel or finds its peer gone, also a call whose caller asks something else.
+TEST_P(Channels, ComeUpInTheirPollerAfterAChangeThatACallFound) {
+    const auto listener = listen_on("news");
+    link::Poller poller;
+    std::unique_ptr<link::Channel> caller;
+    std::unique_ptr<link::Channel> accepted;
+    ok(link::Channel::connect("news", caller));
+    const auto deadline = link::in(std::chrono::seconds(20));
+    while (accepted == nullptr && RunClock::now() < deadline) accepted = listener->accept();
+    ASSERT_NE(accepted, nullptr);
+    poller.add(*accepted);
+    while (accepted->status() != DOCA_SUCCESS || caller->status() != DOCA_SUCCESS) {
+        ASSERT_LT(RunClock::now(), deadline);
+        caller->status();
+    }
+    EXPECT_TRUE(poller.arm());
+    EXPECT_TRUE(poller.arm());
+    ok(accepted->status());
+    while (poller.arm()) ASSERT_LT(RunClock::now(), deadline);
+
+    caller.reset();
+    while (!accepted->has_ended()) ASSERT_LT(RunClock::now(), deadline);
+    EXPECT_TRUE(poller.arm());
+    EXPECT_TRUE(accepted->peer_gone());
+    EXPECT_TRUE(accepted->has_ended());
+    EXPECT_FALSE(poller.arm());
+}
+
 TEST_P(Channels, RefuseMoreWhenTheReceiverIsSlowAndNoticeItsDeath) {
     Peer peer([](Peer& line) {
         line.hear();
@@ -119,7 +147,10 @@ TEST_P(Channels, SleepWhenQuietAndWakeAlone) {
         sleep_until(poller, [&] { return channel->peek().has_value(); });
         channel->pop();
     }
-    for (int waits = 0; poller.refresh() > 0; ::usleep(1000)) ASSERT_LT(++waits, 10000);
+    for (int waits = 0; poller.refresh() > 0; ::usleep(1000)) {
+        ASSERT_LT(++waits, 10000);
+        EXPECT_FALSE(static_cast<link::Channel*>(poller.next())->peek());
+    }
     peer.say();
     sleep_until(poller, [&] { return poller.refresh() > 0; });
     EXPECT_EQ(poller.next(), channels[5].get());

@@ -8,7 +8,12 @@
 
 SOFTDPU_BEGIN_DECLS
 
-typedef enum doca_error {
+/* softdpu's own build defines this as [[nodiscard]]. */
+#ifndef SOFTDPU_STATUS_ATTRIBUTE
+#define SOFTDPU_STATUS_ATTRIBUTE
+#endif
+
+typedef enum SOFTDPU_STATUS_ATTRIBUTE doca_error {
     DOCA_SUCCESS = 0,
     DOCA_ERROR_UNKNOWN = 1,
     DOCA_ERROR_NOT_PERMITTED = 2,

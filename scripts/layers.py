@@ -1,6 +1,9 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: Apache-2.0
-"""Checks that the includes under src/ point down the layer table of docs/architecture.md.
+"""Checks that the includes under src/ point down the layers, which are its folders: src/LAYER/COMPONENT/.
+
+The runtime's components are ordered too, and open to all above them. The tools share their headers. Any other
+component is used through its public headers, or through its protocol/ folder by the other end of that protocol.
 
 Usage: layers.py [ROOT]
 """
@@ -9,85 +12,56 @@ import re
 import sys
 from pathlib import Path
 
-LIBRARIES = ["aes_gcm", "argp", "comch", "comm_channel", "compress", "dma", "dpdk_bridge", "ec", "flow", "legacy",
-             "openmp", "rdma", "sha", "urom"]
-PROGRAMS = ["orchestrator", "preload", "tools"]
-LAYERS = [["base"], ["diag"], ["device"], ["link"], ["core"], LIBRARIES, PROGRAMS]
-RANK = {folder: rank for rank, folders in enumerate(LAYERS) for folder in folders}
-
-# A public header, doca_NAME*.h or softdpu/NAME*.h, belongs to the library in the folder NAME, or else as listed here.
-PUBLIC_NAMES = {
-    **{library: [library] for library in LIBRARIES},
-    "base": ["bitfield", "build_config", "common_defines", "compat", "config", "error", "log", "types"],
-    "device": ["dev"],
-    "core": ["buf", "clock", "ctx", "graph", "mmap", "pe", "sync_event", "version"],
-    "dpdk_bridge": ["dpdk"],
-    "ec": ["erasure_coding"],
-    "flow": ["dpa", "flow"],
-    "orchestrator": ["grpc"],
-}
-
-# The exceptions: who may include what, and why.
-ALLOWED = [
-    ("argp", "softdpu/dpdk.h", "for the type of a call that it looks up if the program has loaded the bridge"),
-    ("dpdk_bridge", "doca_flow.h", "the bridge is built on Flow"),
-    ("dpdk_bridge", "softdpu/flow.h", "packets enter and leave Flow through this extension"),
-    ("openmp", "doca_comch.h", "commands travel by Comch"),
-    ("openmp", "doca_dma.h", "large data travels by DMA"),
-    ("urom", "doca_comch.h", "the host meets the daemon by Comch"),
-    ("tools", "flow/inspect/protocol.hpp", "`softdpu flow` is the other end of this wire protocol"),
-]
-
+LAYERS = ["runtime", "libs", "releases", "services", "tools"]
+RUNTIME = ["base", "diag", "device", "link", "core"]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
-PUBLIC = re.compile(r"(?:doca_|softdpu/)(\w+)\.h")
 SOURCES = ["*.c", "*.h", "*.cpp", "*.hpp"]
 
 
-def public_owner(name: str) -> str | None:
-    for folder, names in PUBLIC_NAMES.items():
-        if any(name == known or name.startswith(f"{known}_") for known in names):
-            return folder
-    return None
+def rank(path: Path) -> tuple[int, int] | None:
+    """Of a path below src/; None if it is in no layer."""
+    layer, component = path.parts[:2]
+    if layer == "runtime":
+        return (0, RUNTIME.index(component)) if component in RUNTIME else None
+    return (LAYERS.index(layer), 0) if layer in LAYERS else None
 
 
-def objection(src: Path, file: Path, header: str) -> str | None:
-    """Why `file` may not include `header`, if it may not."""
-    folder = file.relative_to(src).parts[0]
-    public = PUBLIC.fullmatch(header)
-    if public:
-        owner = public_owner(public[1])
-    else:
-        places = [Path(os.path.normpath(start / header)) for start in (file.parent, src)]
-        found = next((place for place in places if place.is_file() and place.is_relative_to(src)), None)
-        if found is None:
-            return None  # The system's, or generated.
-        header = found.relative_to(src).as_posix()
-        owner = header.split("/")[0]
+def public_headers(src: Path) -> dict[str, Path]:
+    """The folder that implements each. libs/common is the C interface of the runtime itself, so its headers are free."""
+    return {header: lists.parent.relative_to(src) for lists in src.glob("*/*/**/CMakeLists.txt")
+            if lists.parent != src / "libs/common"
+            for header in re.findall(r"\b(?:doca_|softdpu/)\w+\.h\b", lists.read_text(encoding="utf-8"))}
 
-    if owner == folder or any((folder, header) == (who, what) for who, what, _ in ALLOWED):
+
+def objection(user: Path, used: Path, public: bool) -> str | None:
+    """Why `user` may not include `used`, if it may not. Both are below src/."""
+    own, other = ("/".join(path.parts[:2]) for path in (user, used))
+    if own == other:
         return None
-    if owner is None or owner not in RANK:
-        return "which has no layer in scripts/layers.py"
-    if RANK[owner] > RANK[folder]:
-        return f"which points up from {folder} to {owner}"
-    if RANK[owner] == RANK[folder]:
-        return f"which points sideways from {folder} to {owner}"
-    if owner in LIBRARIES and not public:
-        return f"which is private to {owner}"
-    return None
+    if (rank(used) or (0, 0)) > (rank(user) or (0, 0)):
+        return f"which points up from {own} to {other}"
+    if public or used.parts[0] in ("runtime", "tools") or used.parts[2] == "protocol":
+        return None
+    return f"which is private to {other}"
 
 
-def offenders(root: Path) -> list[str]:
-    src = root / "src"
+def offenders(src: Path) -> list[str]:
+    public = public_headers(src)
     found = []
     for file in sorted(file for pattern in SOURCES for file in src.rglob(pattern)):
-        name = file.relative_to(root)
-        if name.parts[1] not in RANK:
-            found.append(f"{name}:1: its folder has no layer in scripts/layers.py")
+        name = file.relative_to(src)
+        if len(name.parts) < 3 or rank(name) is None:
+            found.append(f"src/{name}:1: its folder has no layer in scripts/layers.py")
             continue
         for number, line in enumerate(file.read_text(encoding="utf-8").split("\n"), 1):
-            if (include := INCLUDE.match(line)) and (reason := objection(src, file, include[1])):
-                found.append(f"{name}:{number}: includes {include[1]}, {reason}")
+            if not (include := INCLUDE.match(line)):
+                continue
+            header = include[1]
+            places = (Path(os.path.normpath(start / header)) for start in (file.parent, src))
+            ours = (place.relative_to(src) for place in places if place.is_file() and place.is_relative_to(src))
+            used = public.get(header) or next(ours, None)  # Neither for the system's headers, or generated ones.
+            if used and (reason := objection(name, used, header in public)):
+                found.append(f"src/{name}:{number}: includes {header}, {reason}")
     return found
 
 
@@ -95,7 +69,7 @@ def main() -> int:
     root = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else Path(__file__).resolve().parent.parent
     if not (root / "src").is_dir():
         sys.exit(f"{root} has no folder src")
-    found = offenders(root)
+    found = offenders(root / "src")
     for offender in found:
         print(offender)
     return 1 if found else 0

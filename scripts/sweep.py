@@ -145,7 +145,7 @@ def urom(run: Run) -> bool:
 def offload(run: Run, side: str, **more: str) -> bool:
     program = run.folder.parent / "mapping"
     if not program.exists():
-        source = SOURCE / "tests/openmp/programs/mapping.c"
+        source = SOURCE / "tests/services/openmp/programs/mapping.c"
         subprocess.run([run.build / "bin/softdpu", "cc", "-O1", source, "-o", program], check=True, timeout=120)
     return is_right(run.client(program, side=side, OMP_TARGET_OFFLOAD="MANDATORY", **more), r"\d+\s\d+\sok")
 

@@ -1,11 +1,12 @@
 add_subdirectory(guard)
+add_subdirectory(preload)
 
 add_executable(softdpu
-    softdpu/compat.cpp softdpu/compiler.cpp softdpu/environment.cpp softdpu/flow_commands.cpp softdpu/main.cpp
-    softdpu/node_commands.cpp softdpu/preload.cpp softdpu/process.cpp softdpu/selftest.cpp softdpu/selftest_core.cpp
-    softdpu/selftest_dpa.cpp softdpu/selftest_ec.cpp softdpu/selftest_flow.cpp softdpu/selftest_link.cpp softdpu/selftest_openmp.cpp
-    softdpu/debugging.cpp softdpu/sdk_link.cpp softdpu/selftest_grpc.cpp softdpu/selftest_rdma.cpp softdpu/service_program.cpp
-    softdpu/supervisor.cpp softdpu/witness.cpp)
+    softdpu/sdk/compat.cpp softdpu/compiler/compiler.cpp softdpu/sdk/environment.cpp softdpu/inspect/flow_commands.cpp softdpu/main.cpp
+    softdpu/inspect/node_commands.cpp softdpu/run/preload.cpp softdpu/process.cpp selftest/selftest.cpp selftest/core.cpp
+    selftest/dpa.cpp selftest/ec.cpp selftest/flow.cpp selftest/link.cpp selftest/openmp.cpp
+    softdpu/run/debugging.cpp softdpu/sdk/sdk_link.cpp selftest/grpc.cpp selftest/rdma.cpp selftest/service_program.cpp
+    softdpu/run/supervisor.cpp softdpu/run/witness.cpp)
 target_link_libraries(softdpu PRIVATE softdpu_runtime softdpu_linkage CLI11::CLI11 doca_comch doca_dma doca_erasure_coding
     doca_flow_dpa_provider doca_rdma)
 target_compile_definitions(softdpu PRIVATE 
@@ -17,18 +18,18 @@ foreach(module softdpu_link_tls softdpu_link_ucx)
     endif()
 endforeach()
 if(SOFTDPU_CRYPTO)
-    target_sources(softdpu PRIVATE softdpu/selftest_crypto.cpp)
+    target_sources(softdpu PRIVATE selftest/crypto.cpp)
     target_link_libraries(softdpu PRIVATE ${CMAKE_DL_LIBS})
     add_dependencies(softdpu doca_aes_gcm doca_sha)
     target_compile_definitions(softdpu PRIVATE SOFTDPU_HAS_CRYPTO)
 endif()
 if(SOFTDPU_COMPRESS)
-    target_sources(softdpu PRIVATE softdpu/selftest_compress.cpp)
+    target_sources(softdpu PRIVATE selftest/compress.cpp)
     target_link_libraries(softdpu PRIVATE doca_compress)
     target_compile_definitions(softdpu PRIVATE SOFTDPU_HAS_COMPRESS)
 endif()
 if(SOFTDPU_UROM)
-    target_sources(softdpu PRIVATE softdpu/selftest_urom.cpp)
+    target_sources(softdpu PRIVATE selftest/urom.cpp)
     target_link_libraries(softdpu PRIVATE softdpu_urom_ops)
     target_compile_definitions(softdpu PRIVATE SOFTDPU_HAS_UROM)
     add_dependencies(softdpu doca_urom_daemon)
@@ -39,11 +40,11 @@ foreach(name softdpu-cc softdpu-c++)
     file(CREATE_LINK softdpu "${PROJECT_BINARY_DIR}/bin/${name}" SYMBOLIC)
     install(FILES "${PROJECT_BINARY_DIR}/bin/${name}" DESTINATION bin)
 endforeach()
-target_sources(softdpu PRIVATE softdpu/source_overlay.cpp softdpu/target_update.cpp)
-configure_file(device_ld.sh "${PROJECT_BINARY_DIR}/lib/softdpu/openmp/shim/ld" COPYONLY)
-install(PROGRAMS device_ld.sh DESTINATION lib/softdpu/openmp/shim RENAME ld)
+target_sources(softdpu PRIVATE softdpu/compiler/source_overlay.cpp softdpu/compiler/target_update.cpp)
+configure_file(softdpu/compiler/device_ld.sh "${PROJECT_BINARY_DIR}/lib/softdpu/openmp/shim/ld" COPYONLY)
+install(PROGRAMS softdpu/compiler/device_ld.sh DESTINATION lib/softdpu/openmp/shim RENAME ld)
 
-add_executable(doca_caps doca_caps.cpp)
+add_executable(doca_caps doca_caps/main.cpp)
 target_link_libraries(doca_caps PRIVATE softdpu_runtime CLI11::CLI11 doca_common)
 
 softdpu_compile_quickly(softdpu doca_caps)

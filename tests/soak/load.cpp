@@ -7,7 +7,7 @@
 #include <iostream>
 #include <random>
 
-#include "flow/rig.hpp"
+#include "libs/flow/rig.hpp"
 
 namespace softdpu::test {
 

@@ -3,7 +3,7 @@
 // and answers.
 #include <unistd.h>
 
-#include "rdma/end.hpp"
+#include "libs/rdma/end.hpp"
 #include "soak/load.hpp"
 
 namespace softdpu::test {

@@ -3,7 +3,7 @@
 #include <doca_dma.h>
 #include <unistd.h>
 
-#include "comch/ends.hpp"
+#include "libs/comch/ends.hpp"
 #include "soak/load.hpp"
 #include "support/ec_bench.hpp"
 

@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "base/text.hpp"
-#include "device/device.hpp"
+#include "runtime/base/text.hpp"
+#include "runtime/device/device.hpp"
 
 namespace softdpu::dpa_perf {
 namespace {

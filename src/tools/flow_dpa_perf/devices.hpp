@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "base/clean_ups.hpp"
+#include "runtime/base/clean_ups.hpp"
 #include "tools/flow_dpa_perf/failure.hpp"
 
 namespace softdpu::dpa_perf {

@@ -5,10 +5,10 @@
 
 #include <CLI/CLI.hpp>
 
-#include "base/plain_log.hpp"
-#include "base/settings.hpp"
-#include "base/text.hpp"
-#include "device/port_setting.hpp"
+#include "runtime/base/plain_log.hpp"
+#include "runtime/base/settings.hpp"
+#include "runtime/base/text.hpp"
+#include "runtime/device/port_setting.hpp"
 #include "tools/flow_dpa_perf/output_file.hpp"
 #include "tools/flow_dpa_perf/record.hpp"
 #include "tools/flow_dpa_perf/sentinel.hpp"

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file_descriptor.hpp"
-#include "base/text.hpp"
+#include "runtime/base/file_descriptor.hpp"
+#include "runtime/base/text.hpp"
 #include "tools/flow_dpa_perf/failure.hpp"
 
 namespace softdpu::dpa_perf {

@@ -9,7 +9,7 @@
 #include <doca_flow_dpa_provider.h>
 #include <softdpu/flow_dpa.h>
 
-#include "base/clean_ups.hpp"
+#include "runtime/base/clean_ups.hpp"
 #include "tools/flow_dpa_perf/devices.hpp"
 #include "tools/flow_dpa_perf/workload.hpp"
 

@@ -7,8 +7,8 @@
 
 #include <fstream>
 
-#include "base/json_file.hpp"
-#include "base/text.hpp"
+#include "runtime/base/json_file.hpp"
+#include "runtime/base/text.hpp"
 
 namespace softdpu::dpa_perf {
 namespace {

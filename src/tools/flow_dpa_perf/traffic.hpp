@@ -8,7 +8,7 @@
 #include <atomic>
 #include <thread>
 
-#include "base/mutex.hpp"
+#include "runtime/base/mutex.hpp"
 #include "tools/flow_dpa_perf/devices.hpp"
 
 namespace softdpu::dpa_perf {

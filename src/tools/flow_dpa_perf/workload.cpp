@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/text.hpp"
+#include "runtime/base/text.hpp"
 #include "tools/flow_dpa_perf/failure.hpp"
 
 namespace softdpu::dpa_perf {

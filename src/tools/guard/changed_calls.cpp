@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
+#include "runtime/base/text.hpp"
 
 namespace softdpu::tool {
 namespace {

@@ -12,8 +12,8 @@
 #include <cstring>
 #include <map>
 
-#include "base/file_descriptor.hpp"
-#include "base/text.hpp"
+#include "runtime/base/file_descriptor.hpp"
+#include "runtime/base/text.hpp"
 
 namespace softdpu::tool {
 namespace {

@@ -10,10 +10,10 @@
 #include <atomic>
 #include <cerrno>
 
-#include "base/file_descriptor.hpp"
-#include "base/process.hpp"
-#include "base/settings.hpp"
-#include "base/text.hpp"
+#include "runtime/base/file_descriptor.hpp"
+#include "runtime/base/process.hpp"
+#include "runtime/base/settings.hpp"
+#include "runtime/base/text.hpp"
 #include "tools/guard/changed_calls.hpp"
 #include "tools/guard/loaded_objects.hpp"
 

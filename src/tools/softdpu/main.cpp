@@ -3,18 +3,18 @@
 
 #include <CLI/CLI.hpp>
 
-#include "base/plain_log.hpp"
-#include "base/text.hpp"
-#include "tools/softdpu/compat.hpp"
-#include "tools/softdpu/compiler.hpp"
-#include "tools/softdpu/debugging.hpp"
-#include "tools/softdpu/environment.hpp"
-#include "tools/softdpu/flow_commands.hpp"
-#include "tools/softdpu/node_commands.hpp"
+#include "runtime/base/plain_log.hpp"
+#include "runtime/base/text.hpp"
+#include "tools/selftest/selftest.hpp"
+#include "tools/softdpu/compiler/compiler.hpp"
+#include "tools/softdpu/inspect/flow_commands.hpp"
+#include "tools/softdpu/inspect/node_commands.hpp"
 #include "tools/softdpu/process.hpp"
-#include "tools/softdpu/sdk_link.hpp"
-#include "tools/softdpu/selftest.hpp"
-#include "tools/softdpu/supervisor.hpp"
+#include "tools/softdpu/run/debugging.hpp"
+#include "tools/softdpu/run/supervisor.hpp"
+#include "tools/softdpu/sdk/compat.hpp"
+#include "tools/softdpu/sdk/environment.hpp"
+#include "tools/softdpu/sdk/sdk_link.hpp"
 
 using namespace softdpu;
 using namespace softdpu::tool;

@@ -9,9 +9,9 @@
 #include <unistd.h>
 #include <csignal>
 
-#include "base/process.hpp"
-#include "base/text.hpp"
-#include "link/socket.hpp"
+#include "runtime/base/process.hpp"
+#include "runtime/base/text.hpp"
+#include "runtime/link/net/socket.hpp"
 
 namespace softdpu::tool {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/process.hpp"
-#include "base/run_clock.hpp"
+#include "runtime/base/process.hpp"
+#include "runtime/base/run_clock.hpp"
 
 namespace softdpu::tool {
 

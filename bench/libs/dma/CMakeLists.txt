@@ -1,0 +1,1 @@
+softdpu_add_benchmark(dma SOURCES main.cpp LIBRARIES doca_dma)

@@ -1,0 +1,7 @@
+if(TARGET softdpu_mpi)
+    add_executable(urom_bench_ranks ranks.cpp)
+    target_include_directories(urom_bench_ranks PRIVATE ../..)
+    target_link_libraries(urom_bench_ranks PRIVATE softdpu_mpi fmt::fmt)
+    add_dependencies(urom_bench_ranks doca_urom_daemon)
+    configure_file(bench.py "${PROJECT_BINARY_DIR}/bin/softdpu_bench_urom" @ONLY)
+endif()

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <optional>
+
+#include "libs/aes_gcm/key.hpp"
+#include "runtime/core/task/task.hpp"
+
+namespace softdpu::aes_gcm {
+class EncryptTask;
+class DecryptTask;
+}  // namespace softdpu::aes_gcm
+struct doca_aes_gcm_task_encrypt : softdpu::Handle<doca_aes_gcm_task_encrypt, softdpu::aes_gcm::EncryptTask> {};
+struct doca_aes_gcm_task_decrypt : softdpu::Handle<doca_aes_gcm_task_decrypt, softdpu::aes_gcm::DecryptTask> {};
+
+namespace softdpu::aes_gcm {
+
+inline constexpr uint32_t kMaxIvLength = 12;
+
+/// Turns AAD and plaintext into AAD, ciphertext and tag, or back.
+class CipherTask : public Task {
+public:
+    /// Null once the key is destroyed.
+    Key* key() const { return key_life_.expired() ? nullptr : key_; }
+    void set_key(Key* key);
+
+    /// The task's copy. Null if what was set is no IV.
+    const uint8_t* iv() const { return has_iv_ ? iv_.data() : nullptr; }
+    uint32_t iv_length() const { return iv_length_; }
+    void set_iv(const uint8_t* iv, uint32_t length);
+
+    uint32_t tag_size = 0;
+    uint32_t aad_size = 0;
+
+protected:
+    static constexpr TaskKind kind_of(const char* name, Cap supported) {
+        return {.name = name, .supported = supported, .max_list_length = Cap::kAesGcmMaxListLen, .takes_imports = true};
+    }
+
+private:
+    bool encrypts() const { return kind().supported == Cap::kAesGcmEncrypt; }
+    /// GCM has no empty IV, so twelve zeros stand for it.
+    uint32_t used_iv_length() const { return iv_length_ == 0 ? kMaxIvLength : iv_length_; }
+    Status check_parameters() const;
+    void check_iv_is_new(Key& used, uint16_t tag_start) const;
+
+    Status validate() final;
+    Status depart() final;
+    void arrive() final;
+    Status execute(uint32_t part, uint32_t parts) final;
+
+    Key* key_ = nullptr;
+    Mortal::Lifeline key_life_;
+    std::array<uint8_t, kMaxIvLength> iv_{};
+    uint32_t iv_length_ = 0;
+    bool has_iv_ = false;
+    std::optional<uint16_t> tag_start_;  ///< Of an encryption that has not arrived.
+    size_t length_ = 0;
+};
+
+class EncryptTask final : public CipherTask, public doca_aes_gcm_task_encrypt {
+public:
+    static constexpr TaskKind kKind = kind_of("aes_gcm.encrypt", Cap::kAesGcmEncrypt);
+};
+
+class DecryptTask final : public CipherTask, public doca_aes_gcm_task_decrypt {
+public:
+    static constexpr TaskKind kKind = kind_of("aes_gcm.decrypt", Cap::kAesGcmDecrypt);
+};
+
+}  // namespace softdpu::aes_gcm

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "libs/comch/client.hpp"
+
+#include "libs/comch/limits.hpp"
+#include "runtime/base/text.hpp"
+
+namespace softdpu::comch {
+
+Status Client::create(Device& device, const char* name, doca_comch_client*& client) {
+    SOFTDPU_TRY(device.check_open());
+    SOFTDPU_TRY(device.require(Cap::kComchClient));
+    if (!can_be_client(device)) return fail(DOCA_ERROR_NOT_SUPPORTED, "SOFTDPU_SIDE is dpu; a client runs on the host");
+    SOFTDPU_TRY(check_name(device, name));
+    client = new Client(device, name);
+    return DOCA_SUCCESS;
+}
+
+Status Client::get_connection(doca_comch_connection*& connection) const {
+    SOFTDPU_TRY(check_own());
+    if (state() == DOCA_CTX_STATE_IDLE) return fail(DOCA_ERROR_BAD_STATE, "the client is IDLE; start it first");
+    connection = &connection_;
+    return DOCA_SUCCESS;
+}
+
+Status Client::on_start() {
+    std::unique_ptr<link::Channel> channel;
+    const Status status = link::Channel::connect(service(), channel);
+    if (status == DOCA_ERROR_NOT_FOUND) {
+        return no_server_(DOCA_ERROR_CONNECTION_ABORTED,
+                          "no Comch server named {} runs for PCI function {} on the node {}; start the server first",
+                          quote(name()), function(), link::node_name());
+    }
+    SOFTDPU_TRY(status);
+    SOFTDPU_TRY(engine()->watch(poller().fd()));
+    connection_.begin(std::move(channel), true);
+    return DOCA_ERROR_IN_PROGRESS;
+}
+
+Status Client::check_stoppable() {
+    SOFTDPU_TRY(connection_.check_no_members());
+    return Station::check_stoppable();
+}
+
+}  // namespace softdpu::comch

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "libs/comm_channel/properties.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace softdpu::comm_channel {
+namespace {
+
+constexpr uint16_t kSmallestMessageSize = 64;
+constexpr uint16_t kDefaultMessageSize = 4080;
+constexpr uint16_t kSmallestQueue = 16;
+constexpr uint16_t kDefaultQueue = 64;
+constexpr uint16_t kLargestQueue = 1 << 15;
+
+}  // namespace
+
+uint16_t max_message_size(const Device& device) {
+    return static_cast<uint16_t>(std::min<uint64_t>(device[Cap::kComchMaxMsgSize], UINT16_MAX));
+}
+
+uint16_t max_queue_size(const Device& device) {
+    return static_cast<uint16_t>(std::bit_floor(std::min<uint64_t>(device[Cap::kComchMaxQueueSize], kLargestQueue)));
+}
+
+uint16_t Properties::message_size() const {
+    if (asked_message_size) return std::max(*asked_message_size, kSmallestMessageSize);
+    return device != nullptr ? std::min(kDefaultMessageSize, max_message_size(*device)) : kDefaultMessageSize;
+}
+
+uint16_t Properties::queue_size(std::optional<uint16_t> asked) const {
+    if (asked) return std::bit_ceil(std::max(*asked, kSmallestQueue));
+    return device != nullptr ? std::min(kDefaultQueue, max_queue_size(*device)) : kDefaultQueue;
+}
+
+Status Properties::check() const {
+    if (representor != nullptr) SOFTDPU_TRY(representor->check_open());
+    if (device != nullptr) {
+        SOFTDPU_TRY(device->check_open());
+        SOFTDPU_TRY(device->check_limit(Cap::kComchMaxMsgSize, "the message size", message_size()));
+    }
+    const uint16_t limit = device != nullptr ? max_queue_size(*device) : kLargestQueue;
+    for (const auto& [kind, asked] :
+         {std::pair{"send", asked_send_queue_size}, {"receive", asked_receive_queue_size}}) {
+        if (asked > limit) {
+            return fail(DOCA_ERROR_INVALID_VALUE, "the {} queue size is {}; the limit is {}", kind, *asked, limit);
+        }
+    }
+    return DOCA_SUCCESS;
+}
+
+Status Properties::check_role(Cap role, const char* name, std::string& link_name) const {
+    if (device == nullptr) return fail(DOCA_ERROR_BAD_STATE, "the endpoint has no device yet");
+    SOFTDPU_TRY(device->require(role));
+    SOFTDPU_TRY(check());
+    if (*name == '\0') return fail(DOCA_ERROR_INVALID_VALUE, "the service name is empty");
+    SOFTDPU_TRY(device->check_limit(Cap::kComchMaxNameLen, "the length of the service name with its final zero",
+                                    std::strlen(name) + 1));
+    link_name = fmt::format("comm_channel/{}/{}", device->identity().address.function, name);
+    return DOCA_SUCCESS;
+}
+
+Status Properties::check_service(const char* name, std::string& link_name) const {
+    SOFTDPU_TRY(check_role(Cap::kComchServer, name, link_name));
+    const PciAddress& address = device->identity().address;
+    if (!device->has_representors()) {
+        return fail(DOCA_ERROR_NOT_SUPPORTED, "a service needs a physical function of a DPU, which {} is not",
+                    address.text());
+    }
+    if (representor == nullptr) return fail(DOCA_ERROR_BAD_STATE, "the endpoint has no representor yet");
+    if (representor->identity().address.function != address.function) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "the representor {} does not belong to the device {}",
+                    representor->identity().address.text(), address.text());
+    }
+    return DOCA_SUCCESS;
+}
+
+Status Properties::check_client(const char* name, std::string& link_name) const {
+    return check_role(Cap::kComchClient, name, link_name);
+}
+
+}  // namespace softdpu::comm_channel

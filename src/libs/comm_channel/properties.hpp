@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "runtime/device/device.hpp"
+
+namespace softdpu::comm_channel {
+
+// Comch's limits, cut to what this API's 16-bit sizes can hold.
+uint16_t max_message_size(const Device& device);
+uint16_t max_queue_size(const Device& device);
+
+/// What a program sets on an endpoint. The defaults and the smallest sizes are guesses.
+struct Properties {
+    Device* device = nullptr;
+    Representor* representor = nullptr;
+    std::optional<uint16_t> asked_message_size;
+    std::optional<uint16_t> asked_send_queue_size;
+    std::optional<uint16_t> asked_receive_queue_size;
+
+    // The sizes in use.
+    uint16_t message_size() const;
+    uint16_t send_queue_size() const { return queue_size(asked_send_queue_size); }
+    uint16_t receive_queue_size() const { return queue_size(asked_receive_queue_size); }
+
+    /// Whether what is set so far goes together.
+    Status check() const;
+    // Whether these properties allow the role. If so, gives the service's name on the link.
+    Status check_service(const char* name, std::string& link_name) const;
+    Status check_client(const char* name, std::string& link_name) const;
+
+private:
+    uint16_t queue_size(std::optional<uint16_t> asked) const;
+    Status check_role(Cap role, const char* name, std::string& link_name) const;
+};
+
+}  // namespace softdpu::comm_channel

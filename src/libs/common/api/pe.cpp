@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <memory>
+
+#include "runtime/core/task/context.hpp"
+#include "runtime/diag/options.hpp"
+
+using namespace softdpu;
+
+namespace {
+
+Status submit(Task& task, uint32_t flags) { return task.context().tasks().submit(task, flags, nullptr); }
+
+}  // namespace
+
+doca_error_t doca_pe_create(doca_pe** pe) {
+    return api(NON_NULL(pe), [&] {
+        auto made = std::make_unique<ProgressEngine>();
+        SOFTDPU_TRY(made->open());
+        *pe = made.release();
+        return DOCA_SUCCESS;
+    });
+}
+
+doca_error_t doca_pe_destroy(doca_pe* pe) {
+    return api(NON_NULL(pe), [&] { return delete_if(self(pe).check_unused(), self(pe)); });
+}
+
+doca_error_t doca_pe_connect_ctx(doca_pe* pe, doca_ctx* ctx) {
+    return api(NON_NULL(pe, ctx), [&] { return self(ctx).connect(self(pe)); });
+}
+
+doca_error_t doca_pe_get_num_inflight_tasks(const doca_pe* pe, size_t* count) {
+    return api(NON_NULL(pe, count), [&] { *count = self(pe).tasks_in_flight(); });
+}
+
+uint8_t doca_pe_progress(doca_pe* pe) {
+    return api_value(NON_NULL(pe),
+                     [&] { return diag::checking() ? self(pe).progress_checked() : self(pe).progress(); });
+}
+
+doca_error_t doca_pe_set_event_mode(doca_pe* pe, doca_pe_event_mode mode) {
+    return api(NON_NULL(pe), [&] { return self(pe).set_mode(number_of(mode)); });
+}
+
+doca_error_t doca_pe_get_notification_handle(const doca_pe* pe, doca_notification_handle_t* handle) {
+    return api(NON_NULL(pe, handle), [&] { *handle = self(pe).handle(); });
+}
+
+doca_error_t doca_pe_request_notification(doca_pe* pe) {
+    return api(NON_NULL(pe), [&] { self(pe).request_notification(); });
+}
+
+doca_error_t doca_pe_clear_notification(doca_pe* pe, doca_notification_handle_t /*handle*/) {
+    return api(NON_NULL(pe), [&] { self(pe).clear_notification(); });
+}
+
+doca_error_t doca_task_submit(doca_task* task) {
+    return api(NON_NULL(task), [&] { return submit(self(task), DOCA_TASK_SUBMIT_FLAG_FLUSH); });
+}
+
+doca_error_t doca_task_submit_ex(doca_task* task, uint32_t flags) {
+    return api(NON_NULL(task), [&] { return submit(self(task), flags); });
+}
+
+doca_error_t doca_task_try_submit(doca_task* task) {
+    return api(NON_NULL(task), [&] {
+        SOFTDPU_TRY(self(task).check_held(diag::Rule::kSubmittedTwice));
+        SOFTDPU_TRY(self(task).context().check_running());
+        SOFTDPU_TRY(self(task).check());
+        return submit(self(task), DOCA_TASK_SUBMIT_FLAG_FLUSH);
+    });
+}
+
+void doca_task_free(doca_task* task) {
+    api(NON_NULL(task), [&] { self(task).free(); });
+}
+
+doca_error_t doca_task_get_status(const doca_task* task) {
+    return api(NON_NULL(task), [&] { return self(task).status(); });
+}
+
+doca_ctx* doca_task_get_ctx(const doca_task* task) {
+    return api_value(NON_NULL(task), [&] { return &self(task).context(); });
+}
+
+doca_data doca_task_get_user_data(const doca_task* task) {
+    return api_value(NON_NULL(task), [&] { return self(task).user_data; });
+}
+
+void doca_task_set_user_data(doca_task* task, doca_data user_data) {
+    api(NON_NULL(task), [&] { self(task).user_data = user_data; });
+}

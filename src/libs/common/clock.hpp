@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <doca_clock.h>
+
+#include "runtime/device/device.hpp"
+
+namespace softdpu {
+class Clock;
+}
+struct doca_clock : softdpu::Handle<doca_clock, softdpu::Clock> {};
+
+namespace softdpu {
+
+/// All devices tell the kernel's time, so a clock only keeps its device open. Types are DOCA_CLOCK_* values.
+class Clock : public doca_clock {
+public:
+    explicit Clock(Device& device) : device_(device) {}
+
+    static Status read(uint64_t type, doca_clock_timespec_t& value);
+    static Status read_pair(uint64_t primary_type, uint64_t nic_type, doca_clock_timespec_t& primary,
+                            doca_clock_timespec_t& nic, uint64_t& margin);
+
+private:
+    Use<Device> device_;
+};
+
+}  // namespace softdpu

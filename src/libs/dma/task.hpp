@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <doca_dma.h>
+
+#include "runtime/core/task/task.hpp"
+
+namespace softdpu::dma {
+class MemcpyTask;
+}
+struct doca_dma_task_memcpy : softdpu::Handle<doca_dma_task_memcpy, softdpu::dma::MemcpyTask> {};
+
+namespace softdpu::dma {
+
+class MemcpyTask final : public Task, public doca_dma_task_memcpy {
+public:
+    static constexpr TaskKind kKind{.name = "dma.memcpy",
+                                    .supported = Cap::kDmaMemcpy,
+                                    .max_list_length = Cap::kDmaMaxListLen,
+                                    .failure_stops_context = true,
+                                    .takes_imports = true,
+                                    .checked_by_hardware = true};
+
+private:
+    Status validate() override;
+    /// If there is any.
+    void report_overlap() const;
+    uint32_t parts(uint32_t threads) const override;
+    Status execute(uint32_t part, uint32_t parts) override;
+};
+
+}  // namespace softdpu::dma

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <softdpu/erasure_coding.h>
+
+#include "libs/ec/ec.hpp"
+
+using namespace softdpu;
+using namespace softdpu::ec;
+
+namespace {
+
+template <class T>
+Status get_limit(const doca_devinfo* devinfo, Cap cap, T& value) {
+    SOFTDPU_TRY(check_has_engine(self(devinfo)));
+    value = static_cast<T>(self(devinfo)[cap]);
+    return DOCA_SUCCESS;
+}
+
+}  // namespace
+
+doca_error_t doca_ec_create(doca_dev* dev, doca_ec** ec) {
+    return api(NON_NULL(dev, ec), [&] { return Ec::create(self(dev), *ec); });
+}
+
+doca_ctx* doca_ec_as_ctx(doca_ec* ec) {
+    return api_value(NON_NULL(ec), [&] { return &self(ec); });
+}
+
+doca_error_t doca_ec_destroy(doca_ec* ec) {
+    return api(NON_NULL(ec), [&] { return self(ec).destroy(); });
+}
+
+const char* softdpu_ec_get_kernel_name(const doca_ec* ec) {
+    return api_value(NON_NULL(ec), [&] { return self(ec).kernel().name.data(); });
+}
+
+doca_error_t doca_ec_cap_get_max_block_size(const doca_devinfo* devinfo, uint64_t* size) {
+    return api(NON_NULL(devinfo, size), [&] { return get_limit(devinfo, Cap::kEcMaxBlockSize, *size); });
+}
+
+doca_error_t doca_ec_cap_get_max_buf_list_len(const doca_devinfo* devinfo, uint32_t* count) {
+    return api(NON_NULL(devinfo, count), [&] { return get_limit(devinfo, Cap::kEcMaxListLen, *count); });
+}
+
+doca_error_t doca_ec_matrix_create(doca_ec* ec, doca_ec_matrix_type type, size_t k, size_t m, doca_ec_matrix** matrix) {
+    return api(NON_NULL(ec, matrix), [&] { return self(ec).make_matrix(number_of(type), k, m, *matrix); });
+}
+
+doca_error_t doca_ec_matrix_create_from_raw(doca_ec* ec, uint8_t* data, size_t k, size_t m, doca_ec_matrix** matrix) {
+    return api(NON_NULL(ec, data, matrix), [&] { return self(ec).make_raw_matrix(data, k, m, *matrix); });
+}
+
+doca_error_t doca_ec_matrix_create_recover(doca_ec* ec, const doca_ec_matrix* coding_matrix, uint32_t missing[],
+                                           size_t count, doca_ec_matrix** matrix) {
+    return api(NON_NULL(ec, coding_matrix, missing, matrix),
+               [&] { return self(ec).make_recover_matrix(self(coding_matrix), {missing, count}, *matrix); });
+}
+
+doca_error_t doca_ec_matrix_create_update(doca_ec* ec, const doca_ec_matrix* coding_matrix, uint32_t changed[],
+                                          size_t count, doca_ec_matrix** matrix) {
+    return api(NON_NULL(ec, coding_matrix, changed, matrix),
+               [&] { return self(ec).make_update_matrix(self(coding_matrix), {changed, count}, *matrix); });
+}
+
+doca_error_t doca_ec_matrix_destroy(doca_ec_matrix* matrix) {
+    return api(NON_NULL(matrix), [&] { return delete_if(self(matrix).check_unused(), self(matrix)); });
+}
+
+// The four task types have the same ten functions, under different names.
+// clang-format off
+#define SOFTDPU_EC_TASK(type, Class, pool, matrix_name, source_name, get_destination, set_destination)                 \
+    doca_error_t doca_ec_cap_task_##type##_is_supported(const doca_devinfo* devinfo) {                                 \
+        return api(NON_NULL(devinfo), [&] { return self(devinfo).supports(Class::kKind.supported); });                 \
+    }                                                                                                                  \
+    doca_error_t doca_ec_task_##type##_set_conf(doca_ec* ec, doca_ec_task_##type##_completion_cb_t on_success,         \
+                                                doca_ec_task_##type##_completion_cb_t on_error, uint32_t num_tasks) {  \
+        return api(NON_NULL(ec, on_success, on_error),                                                                 \
+                   [&] { return self(ec).pool.configure(on_success, on_error, num_tasks); });                          \
+    }                                                                                                                  \
+    doca_error_t doca_ec_task_##type##_allocate_init(doca_ec* ec, const doca_ec_matrix* matrix, const doca_buf* src,   \
+                                                     doca_buf* dst, doca_data user_data, doca_ec_task_##type** task) { \
+        return api(NON_NULL(ec, task), [&] {                                                                           \
+            return self(ec).pool.allocate(src, dst, user_data, *task,                                                  \
+                                          [&](Class& made) { made.matrix = self_or_null(matrix); });                   \
+        });                                                                                                            \
+    }                                                                                                                  \
+    doca_task* doca_ec_task_##type##_as_task(doca_ec_task_##type* task) {                                              \
+        return api_value(NON_NULL(task), [&] { return &self(task); });                                                 \
+    }                                                                                                                  \
+    const doca_ec_matrix* doca_ec_task_##type##_get_##matrix_name(const doca_ec_task_##type* task) {                   \
+        return api_value(NON_NULL(task), [&] { return self(task).matrix; });                                           \
+    }                                                                                                                  \
+    const doca_buf* doca_ec_task_##type##_get_##source_name(const doca_ec_task_##type* task) {                         \
+        return api_value(NON_NULL(task), [&] { return self(task).source; });                                           \
+    }                                                                                                                  \
+    doca_buf* doca_ec_task_##type##_get_##get_destination(const doca_ec_task_##type* task) {                           \
+        return api_value(NON_NULL(task), [&] { return self(task).destination; });                                      \
+    }                                                                                                                  \
+    void doca_ec_task_##type##_set_##matrix_name(doca_ec_task_##type* task, const doca_ec_matrix* matrix) {            \
+        change_task(NON_NULL(task), task, [&](Class& held) { held.matrix = self_or_null(matrix); });                   \
+    }                                                                                                                  \
+    void doca_ec_task_##type##_set_##source_name(doca_ec_task_##type* task, const doca_buf* src) {                     \
+        change_task(NON_NULL(task), task, [&](Class& held) { held.source = self_or_null(src); });                      \
+    }                                                                                                                  \
+    void doca_ec_task_##type##_set_##set_destination(doca_ec_task_##type* task, doca_buf* dst) {                       \
+        change_task(NON_NULL(task), task, [&](Class& held) { held.destination = self_or_null(dst); });                 \
+    }
+
+SOFTDPU_EC_TASK(create, CreateTask, creates, coding_matrix, original_data_blocks, rdnc_blocks, rdnc_blocks)
+SOFTDPU_EC_TASK(recover, RecoverTask, recovers, recover_matrix, available_blocks, recovered_data, recovered_data_blocks)
+SOFTDPU_EC_TASK(update, UpdateTask, updates, update_matrix, original_updated_and_rdnc_blocks, updated_rdnc_blocks,
+                updated_rdnc_blocks)
+SOFTDPU_EC_TASK(galois_mul, GaloisMulTask, products, coding_matrix, src_buf, dst_buf, dst_buf)
+// clang-format on

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <optional>
+
+#include "libs/ec/matrix.hpp"
+#include "runtime/core/task/task.hpp"
+
+namespace softdpu::ec {
+
+/// Holds a strip of each block that lies in imported memory.
+struct Stage {
+    Stage() {}  // NOLINT(modernize-use-equals-default): that would zero the bytes, and so touch every page.
+    alignas(64) uint8_t bytes[4 << 20];
+};
+
+constexpr TaskKind task_kind(const char* name, Cap supported) {
+    return {.name = name,
+            .supported = supported,
+            .max_list_length = Cap::kEcMaxListLen,
+            .takes_imports = true,
+            .may_outnumber_queue = true};
+}
+
+/// All four task types multiply a matrix by the blocks of the source. They differ in which matrices they take.
+class EcTask : public Task {
+public:
+    const Matrix* matrix = nullptr;
+
+protected:
+    /// Without a purpose, the task takes any matrix.
+    explicit EcTask(std::optional<Matrix::Purpose> purpose) : purpose_(purpose) {}
+
+private:
+    Status depart() override;
+    void arrive() override {
+        if (matrix != nullptr) matrix->remove_task();
+    }
+    Status validate() override;
+    uint32_t parts(uint32_t threads) const override;
+    Status execute(uint32_t part, uint32_t parts) override;
+
+    bool is_update() const { return purpose_ == Matrix::Purpose::kUpdate; }
+    uint64_t layout_fingerprint() const;
+    Status check_layout();
+    Status check_source_list(size_t room) const;
+    Status check_destination_list() const;
+    Status check_overlap(size_t source_length) const;
+    void multiply(const uint8_t* const* inputs, uint8_t* const* outputs, size_t length) const;
+    void execute_lists(size_t begin, size_t end) const;
+    Status execute_staged(size_t begin, size_t end) const;
+
+    std::optional<Matrix::Purpose> purpose_;
+    size_t inputs_ = 0;
+    size_t outputs_ = 0;
+    size_t block_size_ = 0;
+    bool source_imported_ = false;
+    bool destination_imported_ = false;
+    std::optional<uint64_t> submitted_layout_;  // If it was found valid then.
+};
+
+class CreateTask;
+class RecoverTask;
+class UpdateTask;
+class GaloisMulTask;
+
+}  // namespace softdpu::ec
+
+struct doca_ec_task_create : softdpu::Handle<doca_ec_task_create, softdpu::ec::CreateTask> {};
+struct doca_ec_task_recover : softdpu::Handle<doca_ec_task_recover, softdpu::ec::RecoverTask> {};
+struct doca_ec_task_update : softdpu::Handle<doca_ec_task_update, softdpu::ec::UpdateTask> {};
+struct doca_ec_task_galois_mul : softdpu::Handle<doca_ec_task_galois_mul, softdpu::ec::GaloisMulTask> {};
+
+namespace softdpu::ec {
+
+class CreateTask final : public EcTask, public doca_ec_task_create {
+public:
+    static constexpr TaskKind kKind = task_kind("ec.create", Cap::kEcCreate);
+    CreateTask() : EcTask(Matrix::Purpose::kCoding) {}
+};
+
+class RecoverTask final : public EcTask, public doca_ec_task_recover {
+public:
+    static constexpr TaskKind kKind = task_kind("ec.recover", Cap::kEcRecover);
+    RecoverTask() : EcTask(Matrix::Purpose::kRecover) {}
+};
+
+class UpdateTask final : public EcTask, public doca_ec_task_update {
+public:
+    static constexpr TaskKind kKind = task_kind("ec.update", Cap::kEcUpdate);
+    UpdateTask() : EcTask(Matrix::Purpose::kUpdate) {}
+};
+
+class GaloisMulTask final : public EcTask, public doca_ec_task_galois_mul {
+public:
+    static constexpr TaskKind kKind = task_kind("ec.galois_mul", Cap::kEcGaloisMul);
+    GaloisMulTask() : EcTask(std::nullopt) {}
+};
+
+}  // namespace softdpu::ec

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "libs/flow/library.hpp"
+
+#include "libs/flow/inspect/inspector.hpp"
+#include "runtime/base/text.hpp"
+#include "runtime/diag/finding.hpp"
+
+namespace softdpu::flow {
+namespace {
+
+Status check_mode(std::string_view mode) {
+    const std::string words = "," + lowercase(mode) + ",";
+    if (words.find(",vnf,") != std::string::npos) return DOCA_SUCCESS;
+    if (words.find(",switch,") != std::string::npos || words.find(",remote_vnf,") != std::string::npos) {
+        return fail(DOCA_ERROR_NOT_SUPPORTED, "the mode is {}; softdpu has only vnf", quote(mode));
+    }
+    return fail(DOCA_ERROR_INVALID_VALUE, "the mode is {}; give doca_flow_cfg_set_mode_args one such as vnf,hws",
+                quote(mode));
+}
+
+bool leads_to(const Fate& fate, const Pipe& pipe) { return fate.target.get() == &pipe; }
+
+bool forwards_to(const Pipe& from, const Pipe& to) {
+    if (leads_to(from.miss().fate, to)) return true;
+    if (const Fate* fate = from.common_fate()) return leads_to(*fate, to);
+    for (const Queue& queue : from.port().queues()) {
+        if (queue.find_coming_forward(to) == &from) return true;
+    }
+    for (const Entry* entry = from.entries(); entry != nullptr; entry = entry->next) {
+        if (leads_to(entry->program.load()->fate, to)) return true;
+    }
+    return false;
+}
+
+}  // namespace
+
+uint64_t rule_changes() { return Library::get().changes_.load(std::memory_order_relaxed); }
+
+Library& Library::get() {
+    static Library& library = *new Library;
+    return library;
+}
+
+/// So that no fork finds it half made.
+[[gnu::constructor]] static void make_library() { Library::get(); }
+
+void Library::note_fork() { inherited_ |= mutex.recover() || config_.has_value(); }
+
+Status Library::fail_inherited() {
+    diag::report(diag::Rule::kInheritedHandle, {}, "a forked child used its parent's Flow");
+    return fail(DOCA_ERROR_BAD_STATE, "Flow is the parent process's; fork before doca_flow_init, or exec");
+}
+
+Status Library::check_may_lock() {
+    SOFTDPU_TRY(check_own());
+    return Reading::active() ? fail(DOCA_ERROR_IN_USE, "a sink must not call Flow") : DOCA_SUCCESS;
+}
+
+Status Library::check_ready() const {
+    return config_ ? DOCA_SUCCESS : fail(DOCA_ERROR_BAD_STATE, "Flow is not initialised; call doca_flow_init");
+}
+
+Status Library::check_port(const doca_flow_port* handle) const {
+    if (std::ranges::any_of(ports_, [&](const auto& entry) { return entry.second.get() == handle; }))
+        return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_INVALID_VALUE, "the port is not one that is started");
+}
+
+Status Library::check_pipe(const doca_flow_pipe* handle) const {
+    return pipes_.contains(handle) ? DOCA_SUCCESS
+                                   : fail(DOCA_ERROR_INVALID_VALUE, "the pipe was destroyed, or never created");
+}
+
+std::shared_ptr<Port> Library::find_port(uint16_t id) const {
+    const auto found = ports_.find(id);
+    return found != ports_.end() ? found->second : nullptr;
+}
+
+Status Library::init(const LibraryConfig& config) {
+    SOFTDPU_TRY(check_may_lock());
+    const Lock held(mutex);
+    if (config_) return fail(DOCA_ERROR_BAD_STATE, "Flow is initialised already");
+    SOFTDPU_TRY(check_mode(config.mode));
+    if (config.queues == 0 || config.queues > kMaxQueues) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "pipe_queues is {}; it must be from 1 to {}", config.queues, kMaxQueues);
+    }
+    if (config.queue_depth == 0 || config.queue_depth > kMaxQueueDepth) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "queue_depth is {}; it must be from 1 to {}", config.queue_depth,
+                    kMaxQueueDepth);
+    }
+    pool_.reset(config.allowed, &config.shared, config.rss_key);
+    config_ = config;
+    inspector_ = Inspector::start();
+    return DOCA_SUCCESS;
+}
+
+void Library::destroy() {
+    if (inherited_ || check_may_lock() != DOCA_SUCCESS) return;
+    Lock held(mutex);
+    while (!ports_.empty()) {
+        const std::shared_ptr<Port> last = ports_.rbegin()->second;
+        held.unlock();
+        stop_port(last.get());
+        held.lock();
+    }
+    std::shared_ptr<Inspector> inspector = std::move(inspector_);
+    held.unlock();
+    inspector.reset();
+    held.lock();
+    config_.reset();
+    pool_ = {};
+    free_retired();
+}
+
+Status Library::start_port(const PortConfig& config, doca_flow_port*& started) {
+    SOFTDPU_TRY(check_may_lock());
+    Lock held(mutex);
+    SOFTDPU_TRY(check_ready());
+    if (!config.id || config.device == nullptr) {
+        return fail(DOCA_ERROR_INVALID_VALUE,
+                    "a port needs doca_flow_port_cfg_set_port_id and doca_flow_port_cfg_set_dev");
+    }
+    SOFTDPU_TRY(config.device->check_open());
+    for (const auto& [id, other] : ports_) {
+        if (id != *config.id && &other->device != config.device) continue;
+        return fail(DOCA_ERROR_ALREADY_EXIST, "port {} is started already, on the device {}", id,
+                    other->device.identity().ibdev_name);
+    }
+    const LibraryConfig& own = *config_;  // NOLINT(bugprone-unchecked-optional-access)
+    const auto port = std::make_shared<Port>(config, own, own.resources_by_port ? nullptr : &pool_);
+    ports_[port->id] = port;
+    held.unlock();
+
+    const auto tell = watcher.load();
+    std::unique_ptr<Wire> wire;
+    Status status = api({current_call, "", 0}, [&] { return open_wire(port.get(), port->id, wire); });
+    if (status == DOCA_SUCCESS && tell != nullptr) status = tell(port.get(), &port->device, true);
+    if (status != DOCA_SUCCESS) wire.reset();
+    held.lock();
+    if (status == DOCA_SUCCESS) {
+        wires_[port->id] = std::move(wire);
+        started = port.get();
+    } else {
+        remove_port(held, port);
+    }
+    return status;
+}
+
+Status Library::stop_port(doca_flow_port* handle) {
+    if (inherited_) return DOCA_SUCCESS;
+    SOFTDPU_TRY(check_may_lock());
+    Lock held(mutex);
+    SOFTDPU_TRY(check_port(handle));
+    const std::shared_ptr<Port> port = self(handle).shared_from_this();
+    auto wire = wires_.extract(port->id);
+    held.unlock();
+    wire = {};
+    if (const auto tell = watcher.load()) tell(handle, &port->device, false);
+    held.lock();
+    remove_port(held, port);
+    return DOCA_SUCCESS;
+}
+
+void Library::remove_port(Lock& lock, const std::shared_ptr<Port>& port) {
+    ports_.erase(port->id);
+    for (const auto& [id, other] : ports_) other->pairs.erase(port->id);
+    close_pipes(lock, std::vector(port->pipes()));
+    port->stop();
+    free_retired();
+}
+
+Status Library::flush_port(doca_flow_port* handle) {
+    if (inherited_) return DOCA_SUCCESS;
+    SOFTDPU_TRY(check_may_lock());
+    Lock held(mutex);
+    SOFTDPU_TRY(check_port(handle));
+    close_pipes(held, std::vector(self(handle).pipes()));
+    return DOCA_SUCCESS;
+}
+
+/// The analysis cannot follow a scope that is passed on.
+SOFTDPU_UNCHECKED_LOCKING void Library::close_pipes(Lock& lock, const std::vector<std::shared_ptr<Pipe>>& pipes) {
+    for (const auto& pipe : pipes) {
+        pipes_.erase(pipe.get());
+        pipe->port().close_pipe(*pipe);
+    }
+    count_change();
+    free_retired();
+    const doca_flow_pipe_process_cb callback = config_ ? config_->on_pipe : nullptr;
+    if (callback == nullptr) return;
+    lock.unlock();
+    for (const auto& pipe : pipes)
+        callback(pipe.get(), DOCA_FLOW_PIPE_STATUS_SUCCESS, DOCA_FLOW_PIPE_OP_DESTROYED, pipe->context);
+    lock.lock();
+}
+
+Status Library::create_pipe(const PipeConfig& config, const doca_flow_fwd* forward, const doca_flow_fwd* on_miss,
+                            doca_flow_pipe*& made) {
+    SOFTDPU_TRY(check_port(config.port.get()));
+    const auto pipe = std::make_shared<Pipe>(config);
+    const PipeScope scope(*pipe);
+    SOFTDPU_TRY(pipe->compile(config, forward, on_miss));
+    pipes_.insert(pipe.get());
+    config.port->adopt(pipe, config.is_root);
+    count_change();
+    made = pipe.get();
+    return DOCA_SUCCESS;
+}
+
+Status Library::check_unreferenced(const Pipe& pipe) const {
+    for (const doca_flow_pipe* other : pipes_) {
+        if (other == &pipe || !forwards_to(self(other), pipe)) continue;
+        return fail(DOCA_ERROR_IN_USE, "{} was not destroyed, because the fwd or fwd_miss of {} leads to it",
+                    pipe.title(), self(other).title());
+    }
+    return DOCA_SUCCESS;
+}
+
+Status Library::destroy_pipe(doca_flow_pipe* handle) {
+    if (inherited_) return DOCA_SUCCESS;
+    SOFTDPU_TRY(check_may_lock());
+    Lock held(mutex);
+    SOFTDPU_TRY(check_pipe(handle));
+    SOFTDPU_TRY(check_unreferenced(self(handle)));
+    close_pipes(held, {self(handle).shared_from_this()});
+    return DOCA_SUCCESS;
+}
+
+Status Library::find_pool(doca_flow_port* port, uint32_t type, ResourcePool*& pool) {
+    SOFTDPU_TRY(check_ready());
+    SOFTDPU_TRY(ResourcePool::check_type(type));
+    if (port != nullptr) SOFTDPU_TRY(check_port(port));
+    if ((config_ && config_->resources_by_port) != (port != nullptr)) {
+        return fail(DOCA_ERROR_BAD_STATE, "this call is for the resource mode {}; see doca_flow_cfg_set_resource_mode",
+                    port != nullptr ? "PORT" : "SYSTEM");
+    }
+    pool = port != nullptr ? &self(port).pool() : &pool_;
+    return DOCA_SUCCESS;
+}
+
+}  // namespace softdpu::flow

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: Apache-2.0
+// Making a pipe, and what it knows as a whole.
+#include "libs/flow/pipe.hpp"
+
+#include <fmt/format.h>
+
+#include "libs/flow/forward.hpp"
+#include "libs/flow/port.hpp"
+#include "runtime/base/text.hpp"
+
+namespace softdpu::flow {
+
+Pipe::Pipe(const PipeConfig& config)
+    : label(config.label),
+      context(config.context),
+      port_(config.port),
+      title_("pipe " + quote(config.name)),
+      type_(config.type),
+      egress_(config.egress),
+      capacity_(config.capacity),
+      algorithms_(config.algorithms),
+      counts_misses_(config.counts_misses),
+      excluded_queues_(config.excluded_queues) {}
+
+Status Pipe::check_config(const PipeConfig& config) const {
+    if (type_ == DOCA_FLOW_PIPE_CT) return fail(DOCA_ERROR_NOT_SUPPORTED, "softdpu has no connection tracking");
+    const bool floods = type_ == DOCA_FLOW_PIPE_HASH && (algorithms_ & DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_FLOODING) != 0;
+    if (const uint32_t most = floods ? kMaxFlood : kMaxEntries; capacity_ == 0 || capacity_ > most) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "nr_entries is {}; it must be from 1 to {}", capacity_, most);
+    }
+    if (config.is_root && (type_ == DOCA_FLOW_PIPE_LPM || type_ == DOCA_FLOW_PIPE_ORDERED_LIST)) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "an LPM or ordered list pipe cannot be a root");
+    }
+    if (const Pipe* root = port_->root(egress_); config.is_root && root != nullptr) {
+        return fail(DOCA_ERROR_ALREADY_EXIST, "{} is the root of this domain of port {} already", root->title(),
+                    port_->id);
+    }
+    if ((type_ == DOCA_FLOW_PIPE_ORDERED_LIST) == config.lists.empty()) {
+        return fail(DOCA_ERROR_INVALID_VALUE,
+                    "doca_flow_pipe_cfg_set_ordered_lists is for ordered list pipes, which need it");
+    }
+    return DOCA_SUCCESS;
+}
+
+Status Pipe::compile_match(const PipeConfig& config) {
+    const doca_flow_match* match = pointer_to(config.match);
+    shape_ = Shape(View(match), View(pointer_to(config.mask)));
+    SOFTDPU_TRY(pattern_.read(match, pointer_to(config.mask), false, port_->geneve_options));
+    shape_.doubt(View(match));
+    if (type_ == DOCA_FLOW_PIPE_LPM) {
+        const auto is_prefix = [&](const Field& field) {
+            return field.print == Field::Print::kIp && field.is_in(shape_) && field.is_open(View(match));
+        };
+        if (std::ranges::count_if(all_fields(), is_prefix) != 1) {
+            return fail(DOCA_ERROR_INVALID_VALUE,
+                        "an LPM pipe's match needs l3_type, and all ones in exactly one IP address");
+        }
+        const Field& field = *std::ranges::find_if(all_fields(), is_prefix);
+        std::erase_if(pattern_.terms, [&](const Term& term) { return term.field.slice == field.slice; });
+        prefix_term_ = pattern_.terms.size();
+        pattern_.terms.push_back({field, ones(field.slice.width), 0, Term::Source::kEntry});
+    }
+    if (type_ == DOCA_FLOW_PIPE_HASH && (algorithms_ & DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_IDENTITY) != 0 &&
+        pattern_.terms.size() != 1) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "the identity algorithm needs a mask with one field, and not {}",
+                    pattern_.terms.size());
+    }
+    return matcher_.compile(pattern_);
+}
+
+Status Pipe::add_variant(std::span<const Element> elements) {
+    Variant& variant = variants_.emplace_back();
+    SOFTDPU_TRY(variant.recipe.compile(elements, false, port_->pool()));
+    if (open_forward_ || variant.recipe.has_gaps()) return DOCA_SUCCESS;
+    variant.common = std::make_unique<Program>(Program{{}, fate_});
+    return variant.recipe.cook({}, nullptr, variant.common->actions);
+}
+
+Status Pipe::compile(const PipeConfig& config, const doca_flow_fwd* forward, const doca_flow_fwd* on_miss) {
+    SOFTDPU_TRY(check_config(config));
+    SOFTDPU_TRY(set_miss(on_miss));
+    open_forward_ = type_ == DOCA_FLOW_PIPE_CONTROL || is_open_forward(forward);
+    if (type_ == DOCA_FLOW_PIPE_CONTROL) return join_resources(config);
+    if (forward != nullptr) forward_ = *forward;
+    if (!open_forward_) SOFTDPU_TRY(make_fate(forward, *this, fate_));
+    SOFTDPU_TRY(compile_match(config));
+
+    for (const auto& list : config.lists) SOFTDPU_TRY(add_variant(list));
+    for (size_t i = 0; config.lists.empty() && i < std::max<size_t>(config.actions.size(), 1); ++i) {
+        Element element = i < config.actions.size() ? config.actions[i] : Element();
+        element.monitor = config.monitor;
+        SOFTDPU_TRY(add_variant({&element, 1}));
+    }
+    SOFTDPU_TRY(join_resources(config));
+    if (is_indexed()) {
+        indexed_.resize(capacity_);
+        claimed_.resize(capacity_);
+        if ((algorithms_ & DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_SELECT_ENABLED) != 0) enabled_.resize(capacity_);
+    } else if (type_ == DOCA_FLOW_PIPE_BASIC) {
+        only_tuple_ = &classifier_.claim(matcher_, capacity_);
+    } else {
+        std::vector<Slice> addresses;
+        for (const Term& term : pattern_.terms) {
+            const Slice slice = term.field.slice;
+            if (term.field.print == Field::Print::kIp) addresses.push_back({slice.header, 32, slice.first});
+        }
+        classifier_.guide_by(std::move(addresses), capacity_);
+    }
+    return DOCA_SUCCESS;
+}
+
+void Pipe::close() {
+    classifier_.hide();
+    enabled_count_ = 0;
+    for (size_t i = 0; i < indexed_.size(); ++i) {
+        if (claimed_[i]) std::atomic_ref<Entry*>(indexed_[i]).store(nullptr);
+    }
+    miss_.replace(new Program{{}, {Fate::Kind::kDrop}});
+    await_readers();
+    while (Entry* entry = entries_) {
+        entry->tuple = nullptr;
+        forget(*entry);
+        delete entry;
+    }
+    classifier_.forget();
+    variants_.clear();
+    fate_ = {};
+}
+
+Status Pipe::check_queue(uint16_t queue) const {
+    if (!excluded_queues_.contains(queue)) return port_->check_queue(queue);
+    return fail(DOCA_ERROR_INVALID_VALUE, "queue {} is excluded from it", queue);
+}
+
+Status Pipe::set_miss(const doca_flow_fwd* forward) {
+    auto program = std::make_unique<Program>();
+    SOFTDPU_TRY(make_fate(forward, *this, program->fate));
+    miss_.replace(program.release());
+    return DOCA_SUCCESS;
+}
+
+Status Pipe::query_misses(doca_flow_resource_query& result) const {
+    if (!counts_misses_)
+        return fail(DOCA_ERROR_INVALID_VALUE, "it has no miss counter; see doca_flow_pipe_cfg_set_miss_counter");
+    misses.query(result);
+    return DOCA_SUCCESS;
+}
+
+Status Pipe::calculate_hash(const doca_flow_match& match, uint32_t& hash) const {
+    if (type_ != DOCA_FLOW_PIPE_HASH) return fail(DOCA_ERROR_INVALID_VALUE, "it is not a hash pipe");
+    uint32_t key[kMaxKeyWords]{};
+    for (const Term& term : pattern_.terms) matcher_.put(key, term.field.slice, term.field.value(View(&match)));
+    hash = static_cast<uint32_t>(hash_key(key, matcher_.size()));
+    return DOCA_SUCCESS;
+}
+
+std::string Pipe::describe_match(const Entry* entry) const {
+    if (entry == nullptr) return type_ == DOCA_FLOW_PIPE_CONTROL ? "by entry" : matcher_.describe(nullptr);
+    if (is_indexed()) return fmt::format("index {}", entry->number);
+    return entry->tuple->matcher.describe(entry->key()) + (entry->comparisons ? ", and comparisons" : "");
+}
+
+}  // namespace softdpu::flow

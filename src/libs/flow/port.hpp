@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include "libs/flow/external.hpp"
+#include "libs/flow/queue.hpp"
+#include "runtime/base/life_cycle.hpp"
+
+struct doca_flow_port : softdpu::Handle<doca_flow_port, softdpu::flow::Port> {};
+
+namespace softdpu::flow {
+
+/// As with a pipe, whatever forwards to a port keeps it alive, though stopped.
+class Port : public doca_flow_port, public std::enable_shared_from_this<Port> {
+public:
+    static constexpr size_t kExits = 3;
+
+    struct Sink {
+        softdpu_flow_sink_cb_t take;
+        void* cookie;
+    };
+
+    struct Counters {
+        std::atomic<uint64_t> received, transmitted, malformed, bad_size, looped, dropped, sent[kExits], lost[kExits];
+    };
+
+    /// `common` is the library's pool, unless each port has its own.
+    Port(const PortConfig& config, const LibraryConfig& library, ResourcePool* common);
+
+    ResourcePool& pool() { return *pool_; }
+    Status check_queue(uint16_t number) const;
+    Queue& queue(uint16_t number) { return queues_[number]; }
+    const std::deque<Queue>& queues() const { return queues_; }
+    /// Lets go of the device and the sinks. The pipes are closed already.
+    void stop();
+
+    void adopt(std::shared_ptr<Pipe> pipe, bool is_root);
+    void close_pipe(Pipe& pipe);
+    const std::vector<std::shared_ptr<Pipe>>& pipes() const { return pipes_; }
+
+    Status set_default_miss(doca_flow_port_default_miss_type type, bool count);
+    Status query_default_miss(doca_flow_resource_query& result) const;
+    softdpu_flow_port_counters read_counters() const;
+
+    // For packets.
+    Pipe* root(bool egress) const { return roots_[egress ? 1 : 0]; }
+    const Fate& default_miss() const { return *default_miss_.get(); }
+
+    const uint16_t id;
+    Device& device;
+    const std::array<uint8_t, DOCA_FLOW_ETHER_ADDR_LEN> mac_address;
+    Published<const Sink> sinks[kExits];
+    Counters counters{};
+    Counter default_misses;
+
+    // For the DPA provider.
+    const Exporter& exporter;
+    std::atomic<bool> has_dpa_queues{false};
+
+    std::set<uint16_t> pairs;
+    std::vector<doca_flow_parser_geneve_opt_cfg> geneve_options;
+    std::vector<uint8_t> private_data;
+
+private:
+    std::optional<Use<Device>> use_;
+    /// A forked child may close the device.
+    Hook after_fork_{Moment::kForked, [this] { use_.reset(); }};
+    ResourcePool own_pool_;
+    ResourcePool* pool_;
+    std::deque<Queue> queues_;
+    std::vector<std::shared_ptr<Pipe>> pipes_;
+    std::atomic<Pipe*> roots_[2]{};
+    Published<const Fate> default_miss_;
+    bool counts_default_misses_ = false;
+};
+
+}  // namespace softdpu::flow

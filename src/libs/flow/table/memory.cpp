@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "libs/flow/table/memory.hpp"
+
+#include <sys/mman.h>
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "runtime/base/mpmc_ring.hpp"
+
+#if __has_include(<sanitizer/asan_interface.h>)  // clang has it only with its sanitizers' package.
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size)
+#define ASAN_UNPOISON_MEMORY_REGION(address, size)
+#endif
+
+namespace softdpu::flow {
+namespace {
+
+constexpr size_t kHugePage = size_t{2} << 20;
+constexpr uint32_t kLinesInSlab = kHugePage / kCacheLine;
+constexpr size_t kMostSlabs = (size_t{1} << 32) / kLinesInSlab;
+
+/// The start of a huge page whose other lines are blocks of one size.
+struct alignas(kCacheLine) Slab {
+    bool full() const { return freed == nullptr && fresh + block > kHugePage; }
+
+    size_t block;
+    uint32_t number;
+    size_t fresh = sizeof(Slab);  ///< The offset of the first block that was never used.
+    size_t live = 0;
+    void* freed = nullptr;  ///< Each holds the address of the next.
+};
+
+/// The slabs of one block size.
+struct Shelf {
+    std::vector<Slab*> with_room;
+    size_t slabs = 0;
+};
+
+Shelf& shelf_for(size_t block) {
+    static auto& shelves = *new std::vector<Shelf>;
+    if (block / kCacheLine >= shelves.size()) shelves.resize(block / kCacheLine + 1);
+    return shelves[block / kCacheLine];
+}
+
+/// By number. An empty slab gives its memory back but keeps its addresses, since stale handles lead there.
+constinit std::array<std::atomic<char*>, kMostSlabs> slab_pages{};
+
+struct SlabNumbers {
+    uint32_t used = 0;
+    std::vector<uint32_t> empty;
+};
+
+SlabNumbers& slab_numbers() {
+    static auto& numbers = *new SlabNumbers;
+    return numbers;
+}
+
+uint32_t take_slab_number() {
+    auto& [used, empty] = slab_numbers();
+    if (!empty.empty()) {
+        const uint32_t number = empty.back();
+        empty.pop_back();
+        return number;
+    }
+    empty.reserve(used + 1);  // So that freeing cannot fail.
+    void* page = used < kMostSlabs ? std::aligned_alloc(kHugePage, kHugePage) : nullptr;
+    if (page == nullptr) throw std::bad_alloc();
+    slab_pages[used] = static_cast<char*>(page);
+    return used++;
+}
+
+void add_slab(Shelf& shelf, size_t block) {
+    shelf.with_room.reserve(shelf.slabs + 1);  // So that freeing cannot fail.
+    const uint32_t number = take_slab_number();
+    void* page = slab_pages[number];
+    ASAN_UNPOISON_MEMORY_REGION(page, kHugePage);
+    if (shelf.slabs++ > 0) ::madvise(page, kHugePage, MADV_HUGEPAGE);  // A few entries should not cost 2 MiB.
+    shelf.with_room.push_back(new (page) Slab{block, number});
+}
+
+Slab& slab_of(const void* memory) { return *std::bit_cast<Slab*>(std::bit_cast<uintptr_t>(memory) & ~(kHugePage - 1)); }
+
+}  // namespace
+
+void* allocate_lines(size_t size) {
+    const size_t block = (size + kCacheLine - 1) / kCacheLine * kCacheLine;
+    Shelf& shelf = shelf_for(block);
+    if (shelf.with_room.empty()) add_slab(shelf, block);
+    Slab& slab = *shelf.with_room.back();
+    void* memory = slab.freed;
+    if (memory != nullptr) {
+        ASAN_UNPOISON_MEMORY_REGION(memory, block);
+        slab.freed = *static_cast<void**>(memory);
+    } else {
+        memory = reinterpret_cast<char*>(&slab) + std::exchange(slab.fresh, slab.fresh + block);
+    }
+    ++slab.live;
+    if (slab.full()) shelf.with_room.pop_back();
+    return memory;
+}
+
+void free_lines(void* memory) {
+    Slab& slab = slab_of(memory);
+    Shelf& shelf = shelf_for(slab.block);
+    if (slab.full()) shelf.with_room.push_back(&slab);
+    *static_cast<void**>(memory) = std::exchange(slab.freed, memory);
+    ASAN_POISON_MEMORY_REGION(memory, slab.block);
+    if (--slab.live > 0 || shelf.with_room.size() == 1) return;
+    std::erase(shelf.with_room, &slab);
+    --shelf.slabs;
+    slab_numbers().empty.push_back(slab.number);
+    ::madvise(&slab, kHugePage, MADV_DONTNEED);
+}
+
+uint32_t line_number(const void* memory) {
+    return slab_of(memory).number * kLinesInSlab +
+           static_cast<uint32_t>(std::bit_cast<uintptr_t>(memory) % kHugePage / kCacheLine);
+}
+
+void* line_at(uint32_t number) {
+    char* page = slab_pages[number / kLinesInSlab].load(std::memory_order_acquire);
+    return page != nullptr ? page + number % kLinesInSlab * kCacheLine : nullptr;
+}
+
+Zeros allocate_zeros(size_t size) {
+    Zeros zeros(std::calloc(size, 1), std::free);
+    void* start = zeros.get();
+    if (start == nullptr) throw std::bad_alloc();
+    if (std::align(kHugePage, kHugePage, start, size) != nullptr) {
+        ::madvise(start, size / kHugePage * kHugePage, MADV_HUGEPAGE);
+    }
+    return zeros;
+}
+
+}  // namespace softdpu::flow

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "libs/flow/wire/offload.hpp"
+
+#include <net/ethernet.h>
+#include <netinet/in.h>
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+namespace softdpu::flow {
+namespace {
+namespace offload {
+
+constexpr size_t kAddresses = size_t{2} * ETH_ALEN;
+constexpr size_t kTag = 4;
+
+uint16_t get16(const uint8_t* at) { return static_cast<uint16_t>(at[0] << 8 | at[1]); }
+
+void put16(uint8_t* at, size_t value) {
+    at[0] = static_cast<uint8_t>(value >> 8);
+    at[1] = static_cast<uint8_t>(value);
+}
+
+uint16_t fold(uint64_t sum) {
+    while (sum > 0xffff) sum = (sum & 0xffff) + (sum >> 16);
+    return static_cast<uint16_t>(sum);
+}
+
+uint16_t checksum(std::span<const uint8_t> bytes) {
+    uint64_t sum = bytes.size() % 2 != 0 ? bytes.back() << 8 : 0;
+    for (size_t i = 0; i + 1 < bytes.size(); i += 2) sum += get16(&bytes[i]);
+    return static_cast<uint16_t>(~fold(sum));
+}
+
+/// The field already holds the sum of the pseudo-header.
+void finish_checksum(std::span<uint8_t> frame, const VirtioHeader& header) {
+    const size_t field = size_t{header.checksum_start} + header.checksum_offset;
+    if ((header.flags & VirtioHeader::kNeedsChecksum) == 0 || field + 2 > frame.size()) return;
+    const uint16_t sum = checksum(frame.subspan(header.checksum_start));
+    put16(&frame[field], sum != 0 ? sum : 0xffff);
+}
+
+void add_tagged(std::span<const uint8_t> frame, StrippedVlan vlan, Inlet& inlet) {
+    if (vlan.type == 0 || frame.size() < kAddresses || frame.size() > SOFTDPU_FLOW_MAX_FRAME) return inlet.add(frame);
+    uint8_t tagged[SOFTDPU_FLOW_MAX_FRAME + kTag];
+    std::memcpy(tagged, frame.data(), kAddresses);
+    put16(tagged + kAddresses, vlan.type);
+    put16(tagged + kAddresses + 2, vlan.control);
+    std::memcpy(tagged + kAddresses + kTag, frame.data() + kAddresses, frame.size() - kAddresses);
+    inlet.add({tagged, frame.size() + kTag});
+}
+
+struct Layers {
+    bool ip4, tcp;
+    size_t l3, l4, payload;
+};
+
+/// Nothing unless TCP or UDP directly follows the first IP header.
+std::optional<Layers> find_layers(std::span<const uint8_t> frame) {
+    size_t at = kAddresses;
+    while (at + 2 <= frame.size() && (get16(&frame[at]) == ETH_P_8021Q || get16(&frame[at]) == ETH_P_8021AD))
+        at += kTag;
+    const size_t l3 = at + 2;
+    if (l3 + 20 > frame.size()) return {};
+    const bool ip4 = get16(&frame[at]) == ETH_P_IP;
+    if (!ip4 && get16(&frame[at]) != ETH_P_IPV6) return {};
+    const size_t l4 = l3 + (ip4 ? (frame[l3] & 15U) * 4 : 40);
+    const uint8_t protocol = frame[l3 + (ip4 ? 9 : 6)];
+    const bool tcp = protocol == IPPROTO_TCP;
+    const size_t least = tcp ? 20 : 8;
+    if ((!tcp && protocol != IPPROTO_UDP) || l4 < l3 + 20 || l4 + least > frame.size()) return {};
+    const size_t payload = l4 + (tcp ? size_t{frame[l4 + 12]} / 16 * 4 : 8);
+    if (payload < l4 + least || payload >= frame.size()) return {};
+    return Layers{ip4, tcp, l3, l4, payload};
+}
+
+/// Mends the copied headers of the segment with this index, whose payload began `offset` bytes into the whole.
+void mend_segment(std::span<uint8_t> segment, const Layers& layers, size_t index, size_t offset, bool last) {
+    constexpr uint8_t kFinAndPush = 0x09;
+    constexpr uint8_t kWindowReduced = 0x80;
+    uint8_t* ip = &segment[layers.l3];
+    uint8_t* l4 = &segment[layers.l4];
+    const size_t l4_length = segment.size() - layers.l4;
+    if (layers.ip4) {
+        put16(ip + 2, segment.size() - layers.l3);
+        put16(ip + 4, get16(ip + 4) + index);
+        put16(ip + 10, 0);
+        put16(ip + 10, checksum({ip, l4}));
+    } else {
+        put16(ip + 4, l4_length);
+    }
+    if (layers.tcp) {
+        const size_t sequence = (size_t{get16(l4 + 4)} << 16 | get16(l4 + 6)) + offset;
+        put16(l4 + 4, sequence >> 16);
+        put16(l4 + 6, sequence);
+        if (!last) l4[13] &= static_cast<uint8_t>(~kFinAndPush);
+        if (index != 0) l4[13] &= static_cast<uint8_t>(~kWindowReduced);
+    } else {
+        put16(l4 + 4, l4_length);
+    }
+    const auto addresses = static_cast<uint16_t>(~checksum(layers.ip4 ? std::span(ip + 12, 8) : std::span(ip + 8, 32)));
+    put16(l4 + (layers.tcp ? 16 : 6), fold(addresses + l4_length + (layers.tcp ? IPPROTO_TCP : IPPROTO_UDP)));
+}
+
+}  // namespace offload
+}  // namespace
+
+void finish_offloads(std::span<uint8_t> frame, const VirtioHeader& header, StrippedVlan vlan, Inlet& inlet) {
+    const bool partial = (header.flags & VirtioHeader::kNeedsChecksum) != 0;
+    const auto layers =
+        header.segmentation != 0 && header.segment_size != 0 ? offload::find_layers(frame) : std::nullopt;
+    // A checksum that starts further in is that of a tunnel's inner packet.
+    if (!layers || (partial && header.checksum_start != layers->l4) ||
+        layers->payload + header.segment_size > SOFTDPU_FLOW_MAX_FRAME) {
+        offload::finish_checksum(frame, header);
+        return offload::add_tagged(frame, vlan, inlet);
+    }
+    const VirtioHeader each{VirtioHeader::kNeedsChecksum,
+                            0,
+                            0,
+                            0,
+                            static_cast<uint16_t>(layers->l4),
+                            static_cast<uint16_t>(layers->tcp ? 16 : 6)};
+    const auto payload = frame.subspan(layers->payload);
+    uint8_t bytes[SOFTDPU_FLOW_MAX_FRAME];
+    for (size_t index = 0, offset = 0; offset < payload.size(); ++index, offset += header.segment_size) {
+        const size_t length = std::min<size_t>(header.segment_size, payload.size() - offset);
+        const std::span segment(bytes, layers->payload + length);
+        std::memcpy(bytes, frame.data(), layers->payload);
+        std::memcpy(bytes + layers->payload, &payload[offset], length);
+        offload::mend_segment(segment, *layers, index, offset, offset + length == payload.size());
+        offload::finish_checksum(segment, each);
+        offload::add_tagged(segment, vlan, inlet);
+    }
+}
+
+}  // namespace softdpu::flow

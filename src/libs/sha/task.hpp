@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <doca_sha.h>
+#include <openssl/evp.h>
+
+#include "runtime/base/owned.hpp"
+#include "runtime/core/task/task.hpp"
+
+namespace softdpu::sha {
+class HashTask;
+class PartialHashTask;
+}  // namespace softdpu::sha
+struct doca_sha_task_hash : softdpu::Handle<doca_sha_task_hash, softdpu::sha::HashTask> {};
+struct doca_sha_task_partial_hash : softdpu::Handle<doca_sha_task_partial_hash, softdpu::sha::PartialHashTask> {};
+
+namespace softdpu::sha {
+
+struct Algorithm {
+    const char* name;  ///< As OpenSSL knows it.
+    uint32_t digest_size;
+    uint32_t block_size;
+};
+/// Indexed by doca_sha_algorithm.
+inline constexpr Algorithm kAlgorithms[] = {{"SHA-1", 20, 64}, {"SHA-256", 32, 64}, {"SHA-512", 64, 128}};
+
+Status check_algorithm(uint32_t number);
+
+/// What both tasks do with a segment of a message. A whole message is its own first and final segment.
+class DigestTask : public Task {
+public:
+    doca_sha_algorithm algorithm = DOCA_SHA_ALGORITHM_SHA1;
+
+protected:
+    Status check_segment(bool final);
+    Status digest_segment(bool first, bool final);
+
+private:
+    Owned<EVP_MD_CTX, EVP_MD_CTX_free> state_;
+};
+
+class HashTask final : public DigestTask, public doca_sha_task_hash {
+public:
+    static constexpr TaskKind kKind{
+        .name = "sha.hash", .supported = Cap::kShaHash, .max_list_length = Cap::kShaMaxListLen, .takes_imports = true};
+
+    void reset() {}
+    /// Whether the destination and the algorithm may be set.
+    Status check_between_messages() const { return check_held(); }
+
+private:
+    Status validate() override { return check_segment(true); }
+    Status execute(uint32_t /*part*/, uint32_t /*parts*/) override { return digest_segment(true, true); }
+};
+
+class PartialHashTask final : public DigestTask, public doca_sha_task_partial_hash {
+public:
+    static constexpr TaskKind kKind{.name = "sha.partial_hash",
+                                    .supported = Cap::kShaPartialHash,
+                                    .max_list_length = Cap::kShaMaxListLen,
+                                    .takes_imports = true};
+
+    void reset();
+    Status check_between_messages() const;
+    Status set_final();
+    bool is_final() const { return final_; }
+    bool has_result() const { return message_ == Message::kEnded; }
+
+private:
+    /// It is spoilt by a segment that failed after it may have been absorbed.
+    enum class Message : uint8_t { kNone, kBegun, kEnded, kSpoilt };
+
+    Status check_open() const;
+    Status validate() override;
+    Status execute(uint32_t part, uint32_t parts) override;
+    void arrive() override;
+
+    Message message_ = Message::kNone;  // Changed only by the program's thread.
+    bool final_ = false;
+    bool executed_ = false;
+};
+
+}  // namespace softdpu::sha

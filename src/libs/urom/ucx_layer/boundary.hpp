@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: Apache-2.0
+// The C boundary, with UCX's codes in place of DOCA's.
+#pragma once
+
+#include "libs/urom/ucx_layer/ucp.hpp"
+#include "runtime/base/api.hpp"
+
+namespace softdpu::ucx_layer {
+
+ucs_status_t ucs_status_of(Status status) noexcept;
+
+/// Logs why the current call fails, and returns `status`.
+template <class... Args>
+[[gnu::cold]] ucs_status_t refuse(ucs_status_t status, fmt::format_string<Args...> format, Args&&... args) noexcept {
+    vlog(DOCA_LOG_LEVEL_ERROR, DOCA_SUCCESS, format, fmt::make_format_args(args...));
+    return status;
+}
+
+inline ucs_status_ptr_t as_pointer(ucs_status_t status) { return UCS_STATUS_PTR(static_cast<intptr_t>(status)); }
+
+/// Runs `body`, which gives a status or a status pointer, under the name `call`. An exception becomes a status.
+template <class Body>
+auto guarded(const char* call, Body&& body) {
+    decltype(body()) result{};
+    const Status thrown = api(Entry{call, "", 0}, [&] { result = body(); });
+    if (thrown == DOCA_SUCCESS) return result;
+    if constexpr (std::is_pointer_v<decltype(result)>) {
+        return as_pointer(ucs_status_of(thrown));
+    } else {
+        return ucs_status_of(thrown);
+    }
+}
+
+}  // namespace softdpu::ucx_layer
+
+/// Returns from the calling function unless `expression` gives UCS_OK.
+#define SOFTDPU_UCS_TRY(expression)                                  \
+    do {                                                             \
+        const ucs_status_t softdpu_ucs_status = (expression);        \
+        if (softdpu_ucs_status != UCS_OK) return softdpu_ucs_status; \
+    } while (false)

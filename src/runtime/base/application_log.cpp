@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "runtime/base/application_log.hpp"
+
+#include <fmt/format.h>
+
+#include <chrono>
+#include <cstring>
+#include <map>
+
+#include "runtime/base/log.hpp"
+#include "runtime/base/log_backend.hpp"
+
+namespace softdpu {
+namespace {
+
+constexpr size_t kMaxMessage = 64 << 10;
+
+struct Bucket {
+    std::chrono::steady_clock::time_point opened;
+    uint32_t written = 0;
+};
+
+constinit ProcessMutex registry_mutex;
+
+struct Registry {
+    std::map<int, std::string> sources;
+    int next_source = 1;
+    std::vector<Bucket> buckets;
+    RateLimit limit;
+};
+
+Registry& registry() SOFTDPU_REQUIRES(registry_mutex) {
+    static auto& instance = *new Registry;
+    return instance;
+}
+
+}  // namespace
+
+int register_log_source(const char* name) {
+    const MutexLock lock(registry_mutex);
+    registry().sources[registry().next_source] = name;
+    return registry().next_source++;
+}
+
+Status unregister_log_source(int source) {
+    if (const MutexLock lock(registry_mutex); registry().sources.erase(source) > 0) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_INVALID_VALUE, "no log source has the number {}", source);
+}
+
+Status check_log_level(uint32_t level) {
+    if (level >= DOCA_LOG_LEVEL_DISABLE && level <= DOCA_LOG_LEVEL_TRACE && level % 10 == 0) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_INVALID_VALUE, "the log level is {}; use one of 10, 20, 30, 40, 50, 60, 70", level);
+}
+
+Status write_application_log(const LogSite& site, const char* format, va_list arguments) {
+    SOFTDPU_TRY(check_log_level(site.level));
+    if (site.level == DOCA_LOG_LEVEL_DISABLE || !application_log().shows(site.level)) return DOCA_SUCCESS;
+    fmt::basic_memory_buffer<char, 1024> message;
+    message.resize(message.capacity());
+    va_list again;
+    va_copy(again, arguments);
+    const int length = std::vsnprintf(message.data(), message.size(), format, again);
+    va_end(again);
+    if (length < 0) return fail(DOCA_ERROR_INVALID_VALUE, "the format does not suit its arguments");
+    const size_t size = std::min(static_cast<size_t>(length), kMaxMessage);
+    if (size >= message.size()) {
+        message.resize(size + 1);
+        std::vsnprintf(message.data(), message.size(), format, arguments);
+    }
+    const char* slash = std::strrchr(site.file, '/');
+    fmt::basic_memory_buffer<char, 256> place;
+    fmt::format_to(fmt::appender(place), "{}:{}", slash != nullptr ? slash + 1 : site.file, site.line);
+    application_log().write(site.level, {place.data(), place.size()}, site.function, {message.data(), size});
+    return DOCA_SUCCESS;
+}
+
+uint16_t rate_limit(uint16_t RateLimit::* field) {
+    const MutexLock lock(registry_mutex);
+    return registry().limit.*field;
+}
+
+void set_rate_limit(uint16_t RateLimit::* field, uint16_t value) {
+    const MutexLock lock(registry_mutex);
+    registry().limit.*field = value;
+}
+
+int register_rate_bucket() {
+    const MutexLock lock(registry_mutex);
+    registry().buckets.emplace_back();
+    return static_cast<int>(registry().buckets.size() - 1);
+}
+
+Status admit_to_bucket(int bucket, bool& admitted) {
+    if (const MutexLock lock(registry_mutex); static_cast<size_t>(bucket) < registry().buckets.size()) {
+        Bucket& state = registry().buckets[bucket];
+        const auto now = std::chrono::steady_clock::now();
+        if (state.written == 0 || now - state.opened >= std::chrono::seconds(registry().limit.seconds))
+            state = {now, 0};
+        admitted = state.written < registry().limit.quantity;
+        if (admitted) ++state.written;
+        return DOCA_SUCCESS;
+    }
+    return fail(DOCA_ERROR_INVALID_VALUE, "no rate bucket has the number {}", bucket);
+}
+
+}  // namespace softdpu

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "runtime/base/life_cycle.hpp"
+
+#include <fmt/format.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <utility>
+#include <vector>
+
+#include "runtime/base/mutex.hpp"
+#include "runtime/base/run_clock.hpp"
+#include "runtime/base/thread.hpp"
+
+namespace softdpu {
+
+uint32_t fork_depth = 0;
+
+namespace {
+
+struct HookList {
+    ProcessMutex mutex;
+    IntrusiveQueue<Hook> hooks SOFTDPU_GUARDED_BY(mutex);
+    bool passed SOFTDPU_GUARDED_BY(mutex) = false;
+};
+constinit HookList hook_lists[3];
+
+HookList& list_for(Moment moment) { return hook_lists[static_cast<size_t>(moment)]; }
+
+/// `exit` destroys its thread's thread-local objects before anything else. The main thread's are destroyed only then.
+struct ExitSentinel {
+    ~ExitSentinel() { Hook::run_all(Moment::kExitBegins); }
+};
+
+constinit std::atomic<RunClock::time_point> exit_pause_end{};
+
+pthread_key_t main_thread_key;
+constinit std::atomic<bool> main_thread_is_watched{false};
+constinit std::atomic<uint32_t> background_threads_started{0};
+constinit std::atomic<bool> reaper_started{false};
+
+/// Whether the text of a thread's status file shows one that has ended or is softdpu's. "async" is the thread that UCX
+/// starts. A program may use those names too, but has no cause to block every signal except those of faults.
+bool is_no_programs(const std::string& status) {
+    static const uint64_t kOurMask = [] {
+        uint64_t mask = 0;  // Of the reaper, which calls this.
+        ::syscall(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &mask, sizeof(mask));
+        return mask;
+    }();
+    const auto has = [&](std::string_view text) { return status.find(text) != status.npos; };
+    return has("\nState:\tZ") || ((status.starts_with("Name:\tsoftdpu-") || status.starts_with("Name:\tasync\n")) &&
+                                  has(fmt::format("\nSigBlk:\t{:016x}", kOurMask)));
+}
+
+/// Without /proc, nothing is known.
+bool program_has_threads() {
+    std::error_code error;
+    for (std::filesystem::directory_iterator task("/proc/self/task", error), end; !error && task != end;
+         task.increment(error)) {
+        std::string status;
+        if (!std::getline(std::ifstream(task->path() / "status"), status, '\0') || !is_no_programs(status)) return true;
+    }
+    return static_cast<bool>(error);
+}
+
+/// The C library ends a process when its last thread ends, and would count ours. The listing may skip a thread while
+/// others come and go, so it is read twice.
+void start_reaper() {
+    if (background_threads_started == 0 || main_thread_is_watched || reaper_started.exchange(true)) return;
+    start_thread("softdpu-reaper", [] {
+        for (int empty = 0; empty < 2; ::usleep(empty > 0 ? 1000 : 200000))
+            empty = program_has_threads() ? 0 : empty + 1;
+        std::exit(0);
+    }).detach();
+}
+
+void watch_main_thread() {
+    main_thread_is_watched = ::gettid() == ::getpid() && ::pthread_setspecific(main_thread_key, &main_thread_key) == 0;
+}
+
+void enter_child() {
+    ++fork_depth;
+    exit_pause_end = RunClock::time_point();
+    background_threads_started = 0;
+    reaper_started = false;
+    watch_main_thread();
+    ProcessMutex::unlock_all();
+    Hook::run_all(Moment::kForked);
+}
+
+[[gnu::constructor(101)]] void watch_life_cycle() {
+    ::pthread_atfork(ProcessMutex::lock_all, ProcessMutex::unlock_all, enter_child);
+    ::pthread_key_create(&main_thread_key, [](void*) {
+        main_thread_is_watched = false;
+        start_reaper();
+    });
+    watch_main_thread();
+    if (main_thread_is_watched) {
+        [[maybe_unused]] static thread_local const ExitSentinel sentinel;
+    }
+}
+
+[[gnu::destructor]] void end_life_cycle() { Hook::run_all(Moment::kExitEnds); }
+
+}  // namespace
+
+Hook::Hook(Moment moment, std::function<void()> call) : moment_(moment), call_(std::move(call)) {
+    HookList& list = list_for(moment);
+    const MutexLock lock(list.mutex);
+    list.hooks.push(*this);
+}
+
+Hook::~Hook() {
+    HookList& list = list_for(moment_);
+    const MutexLock lock(list.mutex);
+    list.hooks.remove(*this);
+}
+
+void Hook::run_all(Moment moment) {
+    HookList& list = list_for(moment);
+    const MutexLock lock(list.mutex);
+    if (moment != Moment::kForked && std::exchange(list.passed, true)) return;
+    if (moment == Moment::kExitBegins) exit_pause_end = RunClock::now() + kExitPause;
+    for (Hook* hook = list.hooks.front(); hook != nullptr; hook = IntrusiveQueue<Hook>::after(*hook)) hook->call_();
+}
+
+bool exit_pause_lasts() {
+    const RunClock::time_point end = exit_pause_end;
+    return end != RunClock::time_point() && RunClock::now() < end;
+}
+
+void keep_forever(const void* object) {
+    static constinit ProcessMutex mutex;
+    const MutexLock lock(mutex);
+    static auto& kept = *new std::vector<const void*>;
+    kept.push_back(object);
+}
+
+void note_background_thread() {
+    // For an exit from another thread than the main one. The latest handler runs first, and so precedes the
+    // destructors of all that exists now.
+    constexpr uint32_t kMostHandlers = 64;
+    if (++background_threads_started <= kMostHandlers) std::atexit([] { Hook::run_all(Moment::kExitBegins); });
+    start_reaper();
+}
+
+}  // namespace softdpu

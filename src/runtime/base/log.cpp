@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "runtime/base/log.hpp"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <set>
+
+#include "runtime/base/log_backend.hpp"
+#include "runtime/base/text.hpp"
+
+namespace softdpu {
+
+__thread const char* current_call = nullptr;
+__thread const char* current_subject = nullptr;
+
+void vlog(doca_log_level level, Status status, fmt::string_view format, fmt::format_args args) noexcept {
+    try {
+        LogStream& stream = sdk_log();
+        if (!stream.shows(level)) return;
+        fmt::basic_memory_buffer<char, 1024> message;
+        if (current_subject != nullptr) fmt::format_to(fmt::appender(message), "{}: ", current_subject);
+        fmt::vformat_to(fmt::appender(message), format, args);
+        if (status != DOCA_SUCCESS) fmt::format_to(fmt::appender(message), " ({})", status_name(status));
+        stream.write(level, "softdpu", current_call != nullptr ? current_call : "-", {message.data(), message.size()});
+    } catch (...) {  // NOLINT(bugprone-empty-catch): there is nowhere left to report to.
+    }
+}
+
+Status fail_system(std::string_view what) {
+    const int error = errno;
+    return fail(DOCA_ERROR_OPERATING_SYSTEM, "{} failed: {}", what, errno_text(error));
+}
+
+Status unsupported(std::string_view feature) {
+    static constinit ProcessMutex mutex;
+    {
+        const MutexLock lock(mutex);
+        static auto& reported = *new std::set<const char*>;
+        if (!reported.insert(current_call).second) return DOCA_ERROR_NOT_SUPPORTED;
+    }
+    return fail(DOCA_ERROR_NOT_SUPPORTED, "softdpu does not implement {}", feature);
+}
+
+}  // namespace softdpu

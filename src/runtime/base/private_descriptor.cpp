@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "runtime/base/private_descriptor.hpp"
+
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <map>
+#include <system_error>
+
+namespace softdpu {
+
+constinit ProcessMutex PrivateDescriptor::fork_barrier;
+
+namespace {
+
+struct PrivateEntry {
+    /// Opens the child's in its place; or null.
+    int (*renew)();
+    bool is_stand_in;
+};
+
+std::map<int, PrivateEntry>& private_descriptors() SOFTDPU_REQUIRES(PrivateDescriptor::fork_barrier) {
+    static auto& all = *new std::map<int, PrivateEntry>;
+    return all;
+}
+
+/// A child may close all its descriptors, as a daemon does, and use their numbers again. This tells a stand-in from
+/// those: it is the signal for O_ASYNC, which is never on.
+constexpr int kStandInTag = SIGSTKFLT;
+
+bool was_closed(int fd, const PrivateEntry& entry) { return entry.is_stand_in && ::fcntl(fd, F_GETSIG) != kStandInTag; }
+
+/// The numbers stay taken, since the child's copies of the objects still use them.
+void replace_private_descriptors() {
+    const MutexLock lock(PrivateDescriptor::fork_barrier);
+    for (auto& [fd, entry] : private_descriptors()) {
+        if (was_closed(fd, entry)) continue;
+        ::close(fd);  // There may be no other number free.
+        const int opened = entry.renew != nullptr ? entry.renew() : ::open("/dev/null", O_RDWR | O_CLOEXEC);
+        ::fcntl(opened, F_SETSIG, kStandInTag);
+        entry.is_stand_in = true;
+        if (opened == fd) continue;
+        ::dup3(opened, fd, O_CLOEXEC);
+        ::close(opened);
+    }
+}
+
+[[gnu::constructor(102)]] void replace_private_descriptors_at_fork() {
+    keep_forever(new Hook(Moment::kForked, replace_private_descriptors));
+}
+
+}  // namespace
+
+void PrivateDescriptor::adopt(int fd, Make renew) {
+    fd_ = fd;
+    if (fd >= 0) private_descriptors()[fd] = {renew, false};
+}
+
+PrivateDescriptor PrivateDescriptor::make(const char* call, Make open) {
+    PrivateDescriptor made;
+    const MutexLock lock(fork_barrier);
+    made.adopt(open(), open);
+    if (!made) throw std::system_error(errno, std::generic_category(), call);
+    return made;
+}
+
+PrivateDescriptor::~PrivateDescriptor() {
+    if (fd_ < 0) return;
+    const MutexLock lock(fork_barrier);
+    const auto entry = private_descriptors().find(fd_);
+    if (entry == private_descriptors().end() || entry->second.is_stand_in != origin_.inherited()) return;
+    if (!was_closed(fd_, entry->second)) ::close(fd_);
+    private_descriptors().erase(entry);
+}
+
+PrivateDescriptor PrivateDescriptor::make_epoll() {
+    return make("epoll_create1", [] { return ::epoll_create1(EPOLL_CLOEXEC); });
+}
+
+PrivateDescriptor PrivateDescriptor::make_event() {
+    return make("eventfd", [] { return ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); });
+}
+
+PrivateDescriptor PrivateDescriptor::make_timer() {
+    return make("timerfd_create", [] { return ::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK); });
+}
+
+}  // namespace softdpu

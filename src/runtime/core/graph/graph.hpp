@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <doca_graph.h>
+
+#include <deque>
+#include <vector>
+
+#include "runtime/base/intrusive_queue.hpp"
+#include "runtime/base/mortal.hpp"
+#include "runtime/core/task/context.hpp"
+
+namespace softdpu {
+class Graph;
+struct GraphNode;
+class GraphInstance;
+}  // namespace softdpu
+struct doca_graph : softdpu::Handle<doca_graph, softdpu::Graph> {};
+struct doca_graph_node : softdpu::Handle<doca_graph_node, softdpu::GraphNode> {};
+
+namespace softdpu {
+
+/// Exactly one of `context`, `function` and `sub_graph` is set.
+struct GraphNode : doca_graph_node {
+    const Context* context = nullptr;
+    doca_graph_user_node_cb_t function = nullptr;
+    Graph* sub_graph = nullptr;
+
+    const Graph* graph = nullptr;
+    size_t index = 0;
+    size_t predecessor_count = 0;
+    std::vector<size_t> successors;
+    Mortal::Lifeline context_lifeline;
+
+    Status check_context() const {
+        if (context == nullptr || !context_lifeline.expired()) return DOCA_SUCCESS;
+        return fail(DOCA_ERROR_BAD_STATE, "the context of node {} was destroyed", index);
+    }
+};
+
+/// The description of a graph, and the queue of its instances that have a step to take.
+class Graph final : public doca_graph, public Driven {
+public:
+    static constexpr uint32_t kMaxDepth = 32;
+    static constexpr size_t kMaxNodes = 65536;
+
+    explicit Graph(ProgressEngine& engine);
+    Graph(const Graph&) = delete;
+    Graph& operator=(const Graph&) = delete;
+    ~Graph();
+
+    Status configure(doca_graph_completion_cb_t on_success, doca_graph_completion_cb_t on_error,
+                     uint32_t max_instances);
+    /// Takes exactly one of `context`, `function` and `sub_graph`.
+    Status add_node(const Context* context, doca_graph_user_node_cb_t function, Graph* sub_graph,
+                    doca_graph_node*& added);
+    Status add_dependency(GraphNode& before, GraphNode& after);
+    Status start();
+    Status stop();
+    Status check_unused() const;
+    Status check_member(const GraphNode& node) const;
+
+    const std::deque<GraphNode>& nodes() const { return nodes_; }
+
+    // For the instances.
+    Status add_instance();
+    void remove_instance() { --instances_; }
+    void schedule(GraphInstance& instance);
+    void call_back(GraphInstance& instance, bool succeeded) const;
+
+    bool step() override;
+    bool arm() override { return !ready_.empty(); }
+    size_t tasks_in_flight() const override { return 0; }
+
+    doca_data user_data{};
+
+private:
+    Status check_not_started() const;
+    bool reaches(size_t from, size_t to) const;
+
+    ProgressEngine& engine_;
+    std::deque<GraphNode> nodes_;
+    doca_graph_completion_cb_t on_success_ = nullptr;
+    doca_graph_completion_cb_t on_error_ = nullptr;
+    uint32_t max_instances_ = 0;
+    uint32_t instances_ = 0;
+    uint32_t parents_ = 0;  // Nodes of other graphs that stand for this one.
+    uint32_t depth_ = 1;
+    bool started_ = false;
+    IntrusiveQueue<GraphInstance> ready_;
+};
+
+}  // namespace softdpu

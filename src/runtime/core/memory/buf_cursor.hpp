@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <algorithm>
+
+#include "runtime/core/memory/buf.hpp"
+
+namespace softdpu {
+
+/// The bytes of a list that a task reads, or those that it may write.
+enum class Region : uint8_t { kData, kRoom };
+
+/// A position in a list's bytes, taken as one run.
+template <Region kRegion>
+class BufCursor {
+public:
+    /// Leaves the cursor unset, so that an array of them costs nothing to make.
+    BufCursor() = default;
+    explicit BufCursor(const Buf& first, size_t offset = 0) {
+        enter(first);
+        advance(offset);
+    }
+
+    const Mmap& mmap() const { return buf_->mmap(); }
+    uint8_t* address() const { return address_; }
+    /// The bytes from here to the end of this buffer: 0 only at the end of the list.
+    size_t contiguous() const { return left_; }
+
+    /// Stops at the end of the list.
+    void advance(size_t bytes) {
+        while (bytes >= left_ && buf_->next() != nullptr) {
+            bytes -= left_;
+            enter(*buf_->next());
+        }
+        bytes = std::min(bytes, left_);
+        address_ += bytes;
+        left_ -= bytes;
+    }
+
+    /// Calls visit(address, size, offset) for each contiguous piece of the next `length` bytes, until it returns false.
+    template <class Visit>
+    bool each_piece(size_t length, Visit&& visit) const {
+        BufCursor cursor = *this;
+        for (size_t offset = 0; offset < length && cursor.left_ > 0;) {
+            const size_t size = std::min(cursor.left_, length - offset);
+            if (!visit(cursor.address_, size, offset)) return false;
+            cursor.advance(size);
+            offset += size;
+        }
+        return true;
+    }
+
+private:
+    void enter(const Buf& buf) {
+        buf_ = &buf;
+        address_ = kRegion == Region::kData ? buf.data() : buf.tail();
+        left_ = kRegion == Region::kData ? buf.data_length() : buf.room();
+    }
+
+    const Buf* buf_;
+    uint8_t* address_;
+    size_t left_;
+};
+
+using Reader = BufCursor<Region::kData>;
+using Writer = BufCursor<Region::kRoom>;
+
+}  // namespace softdpu

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "runtime/core/memory/copy.hpp"
+
+#include <cstring>
+
+#include "runtime/core/task/task.hpp"
+
+namespace softdpu {
+namespace {
+
+template <Region kRegion>
+size_t offset_in_map(const BufCursor<kRegion>& cursor) {
+    return reinterpret_cast<uintptr_t>(cursor.address()) - reinterpret_cast<uintptr_t>(cursor.mmap().address());
+}
+
+/// Out of line, so that other copies do not pay for its stack frame.
+[[gnu::noinline]] Status relay_between_imports(link::Import& from, size_t from_offset, link::Import& to,
+                                               size_t to_offset, size_t length) {
+    alignas(64) uint8_t stage[32 << 10];
+    // As memmove does, in case both are the same memory.
+    const bool backwards = to.address() + to_offset > from.address() + from_offset;
+    for (size_t done = 0; done < length; done += sizeof(stage)) {
+        const size_t size = std::min(sizeof(stage), length - done);
+        const size_t at = backwards ? length - done - size : done;
+        SOFTDPU_TRY(from.read(from_offset + at, stage, size));
+        SOFTDPU_TRY(to.write(to_offset + at, stage, size));
+    }
+    return DOCA_SUCCESS;
+}
+
+Status copy_piece(const Reader& from, const Writer& to, size_t length) {
+    link::Import* source = from.mmap().imported();
+    link::Import* destination = to.mmap().imported();
+    if (source == nullptr && destination == nullptr) {
+        move_bytes(to.address(), from.address(), length);
+        return DOCA_SUCCESS;
+    }
+    if (source == nullptr) return destination->write(offset_in_map(to), from.address(), length);
+    if (destination == nullptr) return source->read(offset_in_map(from), to.address(), length);
+    return relay_between_imports(*source, offset_in_map(from), *destination, offset_in_map(to), length);
+}
+
+/// For callers that move a task's bytes outside its `execute`.
+SubjectScope as_task_access() { return SubjectScope(current_subject != nullptr ? current_subject : "task"); }
+
+}  // namespace
+
+Status read_bytes(Reader from, void* to, size_t length) {
+    const SubjectScope access = as_task_access();
+    for (size_t done = 0; const size_t size = std::min(length - done, from.contiguous());
+         done += size, from.advance(size)) {
+        void* place = static_cast<uint8_t*>(to) + done;
+        link::Import* import = from.mmap().imported();
+        if (import == nullptr) std::memmove(place, from.address(), size);
+        if (import != nullptr) SOFTDPU_TRY(import->read(offset_in_map(from), place, size));
+    }
+    return DOCA_SUCCESS;
+}
+
+Status write_bytes(Writer to, const void* from, size_t length) {
+    const SubjectScope access = as_task_access();
+    for (size_t done = 0; const size_t size = std::min(length - done, to.contiguous());
+         done += size, to.advance(size)) {
+        const void* place = static_cast<const uint8_t*>(from) + done;
+        link::Import* import = to.mmap().imported();
+        if (import == nullptr) std::memmove(to.address(), place, size);
+        if (import != nullptr) SOFTDPU_TRY(import->write(offset_in_map(to), place, size));
+    }
+    return DOCA_SUCCESS;
+}
+
+Status copy_in_pieces(Reader from, Writer to, size_t length) {
+    while (const size_t size = std::min({length, from.contiguous(), to.contiguous()})) {
+        SOFTDPU_TRY(copy_piece(from, to, size));
+        length -= size;
+        if (length == 0) break;
+        from.advance(size);
+        to.advance(size);
+    }
+    return DOCA_SUCCESS;
+}
+
+}  // namespace softdpu

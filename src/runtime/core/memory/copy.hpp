@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: Apache-2.0
+// Moves the bytes of buffers that may be imported. Each call returns when the bytes have arrived, and none allocates.
+#pragma once
+
+#include "runtime/core/memory/buf_cursor.hpp"
+#include "runtime/core/memory/move_bytes.hpp"
+
+namespace softdpu {
+
+/// `copy_bytes` without its short cut.
+Status copy_in_pieces(Reader from, Writer to, size_t length);
+
+/// Between a list and plain memory. The list must have that many bytes.
+Status read_bytes(Reader from, void* to, size_t length);
+Status write_bytes(Writer to, const void* from, size_t length);
+
+/// Copies `length` bytes, or as many as both lists have. It changes no buffer's data length. A failure is logged, and
+/// leaves the bytes of `to` undefined.
+inline Status copy_bytes(const Reader& from, const Writer& to, size_t length) {
+    const bool local = from.mmap().imported() == nullptr && to.mmap().imported() == nullptr;
+    if (!local || length > std::min(from.contiguous(), to.contiguous())) return copy_in_pieces(from, to, length);
+    move_bytes(to.address(), from.address(), length);
+    return DOCA_SUCCESS;
+}
+
+}  // namespace softdpu

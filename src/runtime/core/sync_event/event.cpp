@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "runtime/core/sync_event/event.hpp"
+
+#include "runtime/link/node/route.hpp"
+
+namespace softdpu::sync_event {
+namespace {
+
+/// Also right when the thread is cancelled in its sleep.
+class WaitingThread {
+public:
+    explicit WaitingThread(std::atomic<uint32_t>& count) : count_(count) { ++count_; }
+    WaitingThread(const WaitingThread&) = delete;
+    WaitingThread& operator=(const WaitingThread&) = delete;
+    ~WaitingThread() { --count_; }
+
+private:
+    std::atomic<uint32_t>& count_;
+};
+
+}  // namespace
+
+Status Event::create_imported(Device& device, link::Bytes descriptor, doca_sync_event*& made) {
+    SOFTDPU_TRY(device.check_open());
+    SOFTDPU_TRY(device.require(Cap::kSyncEventPci));
+    auto event = std::make_unique<Event>();
+    SOFTDPU_TRY(RemoteWord::open(descriptor, event->remote_));
+    event->set_device(device);
+    made = event.release();
+    return DOCA_SUCCESS;
+}
+
+Status Event::dispose() {
+    if (alone_) SOFTDPU_TRY(stop_alone());
+    return destroy();
+}
+
+void Event::on_inherited() {
+    word_ = nullptr;
+    alone_ = false;
+    other_devices_.clear();
+}
+
+Status Event::check_configurable() const {
+    if (remote_ != nullptr)
+        return fail(DOCA_ERROR_NOT_PERMITTED, "the sync event is imported; it cannot be configured");
+    return word_ == nullptr ? DOCA_SUCCESS
+                            : fail(DOCA_ERROR_BAD_STATE, "the sync event is started; configure it first");
+}
+
+Status Event::check_started() const {
+    if (word_ != nullptr) return DOCA_SUCCESS;
+    SOFTDPU_TRY(check_own());
+    return fail(DOCA_ERROR_BAD_STATE, "the sync event is not started");
+}
+
+Status Event::check_not_alone() const {
+    if (!alone_) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_BAD_STATE, "the sync event was started by doca_sync_event_start, and so is no context");
+}
+
+Status Event::add_location(Role role, Device* device) {
+    SOFTDPU_TRY(check_configurable());
+    if (device != nullptr) {
+        SOFTDPU_TRY(device->check_open());
+        SOFTDPU_TRY(device->require(Cap::kSyncEventLocal));
+        if (has_device()) {
+            other_devices_.emplace_back(*device);
+        } else {
+            set_device(*device);
+        }
+    }
+    (role == Role::kPublisher ? has_publisher_ : has_subscriber_) = true;
+    return DOCA_SUCCESS;
+}
+
+Status Event::add_net_publisher() {
+    SOFTDPU_TRY(add_location(Role::kPublisher, nullptr));
+    has_net_publisher_ = true;
+    return DOCA_SUCCESS;
+}
+
+Status Event::keep_value_at(void* address) {
+    SOFTDPU_TRY(check_configurable());
+    if (reinterpret_cast<uintptr_t>(address) % sizeof(uint64_t) != 0)
+        return fail(DOCA_ERROR_INVALID_VALUE, "the value's address is {}; it must be a multiple of 8", address);
+    storage_ = static_cast<uint64_t*>(address);
+    storage_exportable_ = true;
+    return DOCA_SUCCESS;
+}
+
+Status Event::keep_value_in(const Buf& buf) {
+    constexpr uint32_t kNeeded = DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_RDMA_READ |
+                                 DOCA_ACCESS_FLAG_RDMA_WRITE | DOCA_ACCESS_FLAG_RDMA_ATOMIC;
+    SOFTDPU_TRY(buf.check_live());
+    if (buf.mmap().imported() != nullptr)
+        return fail(DOCA_ERROR_NOT_SUPPORTED, "the buffer is in an imported mmap; import the sync event instead");
+    if (buf.next() != nullptr || buf.data_length() != sizeof(uint64_t)) {
+        return fail(DOCA_ERROR_NOT_PERMITTED,
+                    "the list has {} buffers, the first with {} bytes of data; it must be 1, with 8", buf.list_length(),
+                    buf.data_length());
+    }
+    if (!buf.mmap().permits(kNeeded)) {
+        return fail(DOCA_ERROR_NOT_PERMITTED,
+                    "the buffer's mmap needs DOCA_ACCESS_FLAG_LOCAL_READ_WRITE, RDMA_READ, RDMA_WRITE and RDMA_ATOMIC");
+    }
+    SOFTDPU_TRY(keep_value_at(buf.data()));
+    storage_exportable_ = buf.mmap().permits(DOCA_ACCESS_FLAG_PCI_READ_WRITE);
+    return DOCA_SUCCESS;
+}
+
+Status Event::open_word() {
+    if (remote_ != nullptr) {
+        word_ = remote_.get();
+        return DOCA_SUCCESS;
+    }
+    if (!has_publisher_ || !has_subscriber_) {
+        return fail(DOCA_ERROR_BAD_STATE, "the sync event has no {} location; add one first",
+                    has_publisher_ ? "subscriber" : "publisher");
+    }
+    if (!has_device()) return fail(DOCA_ERROR_BAD_STATE, "the sync event has no CPU location; add one first");
+    local_ = std::make_unique<LocalWord>(*storage_, storage_ != &own_value_);
+    word_ = local_.get();
+    return DOCA_SUCCESS;
+}
+
+void Event::close_word() {
+    const MutexLock lock(mutex_);
+    spare_watches_.clear();
+    net_descriptor_.clear();
+    word_ = nullptr;
+    local_.reset();
+}
+
+Status Event::start_alone() {
+    if (alone_) return DOCA_SUCCESS;
+    SOFTDPU_TRY(check_own());
+    SOFTDPU_TRY(check_idle());
+    SOFTDPU_TRY(open_word());
+    alone_ = true;
+    return DOCA_SUCCESS;
+}
+
+Status Event::stop_alone() {
+    if (!alone_) return check_idle();
+    SOFTDPU_TRY(check_stoppable());
+    close_word();
+    alone_ = false;
+    return DOCA_SUCCESS;
+}
+
+Status Event::check_stoppable() {
+    const uint32_t count = waiting_threads_;
+    return count == 0 ? DOCA_SUCCESS : fail(DOCA_ERROR_IN_USE, "{} threads still wait for the sync event", count);
+}
+
+Status Event::on_start() {
+    SOFTDPU_TRY(check_not_alone());
+    SOFTDPU_TRY(open_word());
+    const Status status = watch_for_tasks();
+    if (status != DOCA_SUCCESS) on_idle();
+    return status;
+}
+
+Status Event::watch_for_tasks() {
+    if (!equal_waits.configured() && !unequal_waits.configured()) return DOCA_SUCCESS;
+    SOFTDPU_TRY(word_->watch(watch_));
+    for (const int fd : watch_->descriptors()) {
+        if (fd >= 0) SOFTDPU_TRY(engine()->watch(fd));
+    }
+    return DOCA_SUCCESS;
+}
+
+void Event::on_idle() {
+    if (watch_ != nullptr) {
+        for (const int fd : watch_->descriptors()) {
+            if (fd >= 0) engine()->unwatch(fd);
+        }
+    }
+    watch_.reset();
+    close_word();
+}
+
+Status Event::export_pci(const Device& device, link::Bytes& descriptor) {
+    SOFTDPU_TRY(device.check_open());
+    SOFTDPU_TRY(device.require(Cap::kSyncEventPci));
+    if (remote_ != nullptr) return fail(DOCA_ERROR_NOT_PERMITTED, "the sync event is imported; it cannot be exported");
+    SOFTDPU_TRY(check_started());
+    if (!storage_exportable_)
+        return fail(DOCA_ERROR_NOT_PERMITTED,
+                    "the mmap of the sync event's buffer lacks DOCA_ACCESS_FLAG_PCI_READ_WRITE");
+    return local_->share(descriptor);
+}
+
+Status Event::export_net(link::Bytes& descriptor) {
+    if (remote_ != nullptr) return fail(DOCA_ERROR_NOT_PERMITTED, "the sync event is imported; it cannot be exported");
+    SOFTDPU_TRY(check_started());
+    SOFTDPU_TRY(device().require(Cap::kRdma));
+    if (!has_net_publisher_) {
+        return fail(DOCA_ERROR_NOT_PERMITTED,
+                    "the sync event needs doca_sync_event_add_publisher_location_remote_net before its start");
+    }
+    if (net_descriptor_.empty()) {
+        link::Route route;
+        SOFTDPU_TRY(link::Route::own(route));
+        SOFTDPU_TRY(local_->share(descriptor));
+        net_descriptor_ = link::Envelope::seal(link::Envelope::Kind::kSyncEvent, descriptor, route);
+    }
+    descriptor = net_descriptor_;
+    return DOCA_SUCCESS;
+}
+
+Status Event::apply(link::Atomic operation, uint64_t operand, uint64_t& old) {
+    SOFTDPU_TRY(check_started());
+    return word_->apply(operation, operand, old);
+}
+
+Status Event::wait(const Condition& condition) {
+    SOFTDPU_TRY(check_started());
+    if (state() == DOCA_CTX_STATE_STOPPING) return check_running();
+    const WaitingThread counted(waiting_threads_);
+    std::list<std::unique_ptr<Watch>> mine;
+    if (const MutexLock lock(mutex_); !spare_watches_.empty())
+        mine.splice(mine.end(), spare_watches_, spare_watches_.begin());
+    if (mine.empty()) SOFTDPU_TRY(word_->watch(mine.emplace_back()));
+    const Status status = mine.front()->wait(condition);
+    const MutexLock lock(mutex_);
+    spare_watches_.splice(spare_watches_.end(), mine);
+    return status;
+}
+
+void Event::begin_wait(WaitTask& task) {
+    watch_->set_waited_on(true);
+    watch_->changed();
+    look(&task);
+}
+
+void Event::look(WaitTask* newcomer) {
+    uint64_t value = 0;
+    const Status status = watch_->read(value);
+    for (const uint64_t passed : watch_->passed) {
+        if (status == DOCA_SUCCESS) end_waits(status, passed);
+    }
+    if (newcomer != nullptr) waits_.push(*newcomer);
+    end_waits(status, value);
+    watch_->set_waited_on(!waits_.empty());
+    // An engine that is armed has not armed the watch, or the watch has used up its notice.
+    wake();
+}
+
+void Event::end_waits(Status status, uint64_t value) {
+    for (WaitTask* next = waits_.front(); next != nullptr;) {
+        WaitTask& task = *std::exchange(next, IntrusiveQueue<WaitTask>::after(*next));
+        if (status == DOCA_SUCCESS && !task.condition.holds(value)) continue;
+        waits_.remove(task);
+        tasks().complete(task, status);
+    }
+}
+
+bool Event::poll() {
+    if (watch_ == nullptr || !watch_->changed() || waits_.empty()) return false;
+    look();
+    // Programs take a progress call that returns 1 to mean that their callback has run.
+    return tasks().step();
+}
+
+}  // namespace softdpu::sync_event

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <doca_sync_event.h>
+
+#include "runtime/device/device.hpp"
+#include "runtime/link/memory/memory.hpp"
+
+namespace softdpu::sync_event {
+struct RemoteNetEvent;
+}
+struct doca_sync_event_remote_net : softdpu::Handle<doca_sync_event_remote_net, softdpu::sync_event::RemoteNetEvent> {};
+
+namespace softdpu::sync_event {
+
+/// Another program's sync event, which RDMA tasks reach.
+struct RemoteNetEvent : doca_sync_event_remote_net {
+    static Status create(Device& device, link::Bytes descriptor, doca_sync_event_remote_net*& made);
+
+    /// A task in flight shares it.
+    std::shared_ptr<link::Import> word;
+};
+
+}  // namespace softdpu::sync_event

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <doca_pe.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <vector>
+
+#include "runtime/base/api.hpp"
+#include "runtime/base/instrumentation.hpp"
+#include "runtime/base/life_cycle.hpp"
+#include "runtime/base/private_descriptor.hpp"
+#include "runtime/diag/duty.hpp"
+
+namespace softdpu {
+class ProgressEngine;
+}
+struct doca_pe : softdpu::Handle<doca_pe, softdpu::ProgressEngine> {};
+
+namespace softdpu {
+
+/// What a progress engine drives: a context or a graph.
+class Driven {
+public:
+    /// Takes one step, if there is one to take. A callback may destroy the object, so it comes last.
+    virtual bool step() = 0;
+    /// The engine is about to sleep. Returns whether there is work already; any that comes later must wake it.
+    virtual bool arm() = 0;
+    virtual size_t tasks_in_flight() const = 0;
+
+protected:
+    ~Driven() = default;
+};
+
+class ProgressEngine : public doca_pe, public Quarantined {
+public:
+    /// Lets another thread call `wake` while the engine's own thread may be destroying it.
+    class Pin {
+    public:
+        explicit Pin(ProgressEngine& engine) : engine_(engine) { ++engine_.pins_; }
+        Pin(const Pin&) = delete;
+        Pin& operator=(const Pin&) = delete;
+        ~Pin() {
+            mark_released(&engine_);
+            --engine_.pins_;
+        }
+        ProgressEngine* operator->() const { return &engine_; }
+
+    private:
+        ProgressEngine& engine_;
+    };
+
+    ~ProgressEngine();
+
+    Status open() { return watch(event_.get()); }
+    Status check_unused() const;
+    Status set_mode(uint32_t mode);
+
+    void add(Driven& driven) { driven_.push_back(&driven); }
+    void remove(Driven& driven) { std::erase(driven_, &driven); }
+    size_t tasks_in_flight() const;
+
+    bool progress();
+    /// `progress` under SOFTDPU_CHECK. It does nothing while another thread is inside.
+    bool progress_checked();
+    /// Reports it if another thread is inside `progress_checked`, and returns whether none is.
+    bool check_thread() const;
+    const diag::Duty::Excuse& last_progressed() const { return last_progressed_; }
+    bool in_callback() const { return depth_ > 0; }
+
+    int handle() const { return poller_.get(); }
+    /// Makes the handle readable whenever `fd` is, until `unwatch`.
+    Status watch(int fd);
+    void unwatch(int fd);
+    void request_notification();
+    void clear_notification();
+    /// Makes the handle readable, if a notification was requested. Any thread may call this.
+    void wake() {
+        if (armed_ && armed_.exchange(false)) signal();
+    }
+
+private:
+    void signal();
+    void report_nesting() const;
+    void renew();
+
+    std::vector<Driven*> driven_;
+    size_t next_ = 0;  // Whose turn it is.
+    uint32_t depth_ = 0;
+    uint32_t mode_ = DOCA_PE_EVENT_MODE_PROGRESS_SELECTIVE;
+    const void* progressing_thread_ = nullptr;
+    PrivateDescriptor poller_ = PrivateDescriptor::make_epoll();
+    PrivateDescriptor event_ = PrivateDescriptor::make_event();
+    std::atomic<bool> armed_{false};
+    std::atomic<uint32_t> pins_{0};
+    std::atomic<pthread_t> thread_inside_{};
+    diag::Duty::Excuse last_progressed_{0};
+    Hook after_fork_{Moment::kForked, [this] { renew(); }};
+};
+
+}  // namespace softdpu

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "runtime/core/task/task.hpp"
+
+#include "runtime/core/task/context.hpp"
+#include "runtime/core/task/task_pool.hpp"
+#include "runtime/diag/finding.hpp"
+
+namespace softdpu {
+namespace {
+
+/// Out of line, so that a task that passes the check does not pay for the string.
+[[gnu::cold, gnu::noinline]] Status fail_device(const char* role, const Device& device) {
+    return fail(DOCA_ERROR_NOT_PERMITTED, "the {}'s mmap lacks the context's device {}; see doca_mmap_add_dev", role,
+                device.identity().address.text());
+}
+
+/// A short cut for `check_pages`.
+bool is_settled(const Buf* buf) {
+    return buf == nullptr || (buf->live() && buf->next() == nullptr && !buf->mmap().registration().wants_check());
+}
+
+/// The first `length` bytes of a list's data or room.
+Status check_pages(const Buf* buf, bool written, size_t length) {
+    for (; buf != nullptr && buf->live(); buf = buf->next()) {
+        const size_t size = std::min(length, written ? buf->room() : buf->data_length());
+        if (const Registration& registration = buf->mmap().registration(); registration.wants_check()) [[unlikely]]
+            SOFTDPU_TRY(registration.check(written ? buf->tail() : buf->data(), size, written));
+        length -= size;
+    }
+    return DOCA_SUCCESS;
+}
+
+}  // namespace
+
+[[gnu::cold, gnu::noinline]] Status Task::fail_not_held(diag::Rule rule) const {
+    if (phase_ == Phase::kFree) {
+        // With the checks on, the call's boundary has reported it, and knows more.
+        if (!diag::checking())
+            diag::report(diag::Rule::kUsedAfterFree, {handle_of<doca_task>(this)}, "the {} task was freed",
+                         kind_->name);
+        return fail(DOCA_ERROR_INVALID_VALUE, "the {} task was freed", kind_->name);
+    }
+    diag::report(rule, {handle_of<doca_task>(this)}, "the {} task is still in flight", kind_->name);
+    return fail(DOCA_ERROR_IN_USE, "the {} task is in flight; wait for its callback", kind_->name);
+}
+
+[[gnu::cold, gnu::noinline]] Status Task::fail_operand_released() const {
+    // With the checks on, the release itself was reported.
+    if (!diag::checking()) {
+        diag::report(diag::Rule::kReleasedInUse, {handle_of<doca_task>(this)},
+                     "a buffer of the {} task was released while the task was in flight", kind_->name);
+    }
+    return fail(DOCA_ERROR_INVALID_VALUE, "a buffer of the {} task was released while the task was in flight",
+                kind_->name);
+}
+
+Status Task::check() {
+    const SubjectScope subject(*kind_);
+    output_length_ = 0;
+    if (phase_ != Phase::kInFlight) return validate();
+    const Status status = check_in_flight();
+    return status != DOCA_SUCCESS && kind_->checked_by_hardware ? DOCA_ERROR_IO_FAILED : status;
+}
+
+inline Status Task::check_in_flight() {
+    SOFTDPU_TRY(check_operands_kept());
+    SOFTDPU_TRY(shares_destination() ? validate_with_shared_destination() : validate());
+    return is_settled(source) && is_settled(destination) ? DOCA_SUCCESS : check_memory();
+}
+
+/// The output follows the earlier task's if it fits there. If not, it goes where a card would have put it: over that.
+[[gnu::noinline]] Status Task::validate_with_shared_destination() {
+    const size_t grown = destination->growth();
+    size_t room = 0;
+    for (const Buf* buf = destination; buf != nullptr; buf = buf->next()) room += buf->room();
+    destination->undo_growth();
+    const Status status = validate();
+    // An output of a length that is not known yet is taken to be like the earlier ones.
+    if (status == DOCA_SUCCESS && room < (output_length_ > 0 ? output_length_ : grown)) return status;
+    destination->append(grown);
+    return status == DOCA_SUCCESS ? validate() : status;
+}
+
+[[gnu::noinline]] Status Task::check_memory() const {
+    SOFTDPU_TRY(check_pages(source, false, SIZE_MAX));
+    return check_pages(destination, true, output_length_ > 0 ? output_length_ : SIZE_MAX);
+}
+
+void Task::free() {
+    if (context_->inherited()) return;
+    if (phase_ == Phase::kInFlight && kind_->may_be_freed_in_flight && observer_ == nullptr) {
+        freed_in_flight_ = true;
+    } else if (check_held(diag::Rule::kReleasedInUse) == DOCA_SUCCESS) {
+        pool_->give_back(*this);
+    }
+}
+
+Status Task::check_source(size_t& length) const {
+    if (source == nullptr || !source->is_plain(context_->device(), false)) return check_operand(source, false, length);
+    length = source->data_length();
+    return DOCA_SUCCESS;
+}
+
+Status Task::check_destination(size_t& room) const {
+    if (destination == nullptr || !destination->is_plain(context_->device(), true))
+        return check_operand(destination, true, room);
+    room = destination->room();
+    return DOCA_SUCCESS;
+}
+
+[[gnu::noinline]] Status Task::check_imported(const Mmap& mmap, bool written) const {
+    if (mmap.remote()) {
+        return fail(DOCA_ERROR_NOT_PERMITTED,
+                    "the {} is in an mmap from doca_mmap_export_rdma, which only the remote "
+                    "buffer of an RDMA task may be",
+                    written ? "destination" : "source");
+    }
+    if (!kind_->takes_imports) {
+        return fail(DOCA_ERROR_NOT_SUPPORTED,
+                    "the {} is in an imported mmap, and this task takes only local memory; copy it with a DMA task",
+                    written ? "destination" : "source");
+    }
+    if (!written || mmap.writable()) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_NOT_PERMITTED,
+                "the destination's mmap was exported without DOCA_ACCESS_FLAG_PCI_READ_WRITE");
+}
+
+[[gnu::noinline]] Status Task::check_operand(const Buf* first, bool written, size_t& bytes) const {
+    const char* role = written ? "destination" : "source";
+    if (first == nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "the {} buffer is null", role);
+    SOFTDPU_TRY(first->check_live());
+    const Device& device = context_->device();
+    uint64_t count = 0;
+    bytes = 0;
+    for (const Buf* buf = first; buf != nullptr; buf = buf->next(), ++count) {
+        if (!buf->mmap().has_device(device)) {
+            return fail_device(role, device);
+        }
+        if (buf->mmap().imported() != nullptr) [[unlikely]]
+            SOFTDPU_TRY(check_imported(buf->mmap(), written));
+        if (written && !buf->mmap().writable()) {
+            return fail(DOCA_ERROR_NOT_PERMITTED, "the destination's mmap lacks DOCA_ACCESS_FLAG_LOCAL_READ_WRITE");
+        }
+        bytes += written ? buf->room() : buf->data_length();
+    }
+    // NVIDIA's headers give the limit for one list, and its samples hold two lists to it together.
+    if (written && count > 1 && !kind_->waits && source != nullptr && source->next() != nullptr) {
+        return device.check_limit(kind_->max_list_length, "the length of the source and destination lists together",
+                                  count + source->list_length());
+    }
+    return device.check_limit(kind_->max_list_length,
+                              written ? "the length of the destination list" : "the length of the source list", count);
+}
+
+}  // namespace softdpu

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <doca_pe.h>
+
+#include <atomic>
+
+#include "runtime/base/intrusive_queue.hpp"
+#include "runtime/core/memory/buf.hpp"
+#include "runtime/diag/rules.hpp"
+
+namespace softdpu {
+class Task;
+}
+struct doca_task : softdpu::Handle<doca_task, softdpu::Task> {};
+
+namespace softdpu {
+
+class Context;
+class TaskPoolBase;
+
+/// The facts about a type of task that the engine enforces.
+struct TaskKind {
+    const char* name;  ///< As in "ec.create".
+    Cap supported;
+    Cap max_list_length;  ///< Only for `check_source` and `check_destination`.
+    /// Whether a failure takes the context to STOPPING.
+    bool failure_stops_context = false;
+    /// Whether the task waits for something other than the CPU, such as a peer. It executes on the program's thread as
+    /// soon as it is flushed, and may end out of order.
+    bool waits = false;
+    /// Whether the program may free the task in flight. It then ends without a callback.
+    bool may_be_freed_in_flight = false;
+    /// Whether operands may lie in imported maps. Such a task reaches their bytes only through core/copy.hpp.
+    bool takes_imports = false;
+    /// Whether `depart` does the work itself, and so is left out for a task that is made to fail.
+    bool acts_on_departure = false;
+    /// Whether a card leaves the checks of a submitted task to its hardware, for which every fault is IO_FAILED.
+    bool checked_by_hardware = false;
+    /// Whether a context may configure more of these than device.queue_depth, as it may of those that wait.
+    bool may_outnumber_queue = false;
+    /// Whether the source names bytes that the task gives up, and does not read.
+    bool discards_source = false;
+};
+
+/// Hears of a task's end in place of the program's callbacks.
+class TaskObserver {
+public:
+    virtual void task_ended(Task& task) = 0;
+
+protected:
+    ~TaskObserver() = default;
+};
+
+/// One piece of work. A library derives from this and supplies `validate` and `execute`; the engine does the rest.
+class Task : public doca_task, public QueueLinks<Task> {
+public:
+    Task() = default;
+    Task(const Task&) = delete;
+    Task& operator=(const Task&) = delete;
+    virtual ~Task() = default;
+
+    Context& context() const { return *context_; }
+    const TaskKind& kind() const { return *kind_; }
+    Status status() const { return status_; }
+    bool in_flight() const { return phase_ == Phase::kInFlight; }
+
+    /// Whether the program holds the task, and so may change, submit or free it. If it is in flight, the
+    /// program has broken `rule`.
+    Status check_held(diag::Rule rule = diag::Rule::kChangedInFlight) const {
+        return phase_ == Phase::kHeld ? DOCA_SUCCESS : fail_not_held(rule);
+    }
+    /// `validate`, with the task's name on any message.
+    Status check();
+    void free();
+
+    doca_data user_data{};
+    const Buf* source = nullptr;
+    Buf* destination = nullptr;
+
+protected:
+    /// Checks the task, logs what is wrong, and sets `output_length_`. Changes no buffer. May run more than once.
+    virtual Status validate() = 0;
+    /// Called as the task goes into flight, which an error prevents, and as it comes back.
+    virtual Status depart() { return DOCA_SUCCESS; }
+    virtual void arrive() {}
+
+    /// Into how many parts, at most `threads`, the work is worth cutting.
+    virtual uint32_t parts(uint32_t /*threads*/) const { return 1; }
+    /// Does one part of a valid task. Parts may run on other threads, at the same time.
+    /// A task of a kind that waits may return IN_PROGRESS, and is then ended by `TaskQueue::complete`.
+    virtual Status execute(uint32_t part, uint32_t parts) = 0;
+    /// The context stops while this task waits. Forget it: the engine ends it with IO_FAILED.
+    virtual void abandon() {}
+    /// For statistics: the bytes that a task without a source sends.
+    virtual size_t message_length() const { return 0; }
+
+    /// For `validate`: the checks that any operand needs. They give the bytes of data, and of room.
+    Status check_source(size_t& length) const;
+    Status check_destination(size_t& room) const;
+
+    /// For a task that waits, before it touches its operands again.
+    Status check_operands_kept() const {
+        return operand_generation() == submitted_generation_ ? DOCA_SUCCESS : fail_operand_released();
+    }
+
+    /// What a success adds to the destination's data.
+    size_t output_length_ = 0;
+
+private:
+    friend class TaskPoolBase;
+    friend class TaskProbe;
+    friend class TaskQueue;
+    friend class EngineThreads;
+
+    enum class Phase : uint8_t { kFree, kHeld, kInFlight };
+
+    /// Changes when either operand is released.
+    uint32_t operand_generation() const {
+        return (source != nullptr ? source->generation() : 0) +
+               (destination != nullptr ? destination->generation() : 0);
+    }
+    Status fail_not_held(diag::Rule rule) const;
+    Status fail_operand_released() const;
+    Status check_in_flight();
+    /// Whether an earlier task has appended to the destination since this one was submitted.
+    bool shares_destination() const { return follows_others_ && destination->growth() > 0; }
+    Status validate_with_shared_destination();
+    /// Whether the operands' pages are still those that were registered.
+    Status check_memory() const;
+    Status check_imported(const Mmap& mmap, bool written) const;
+    Status check_operand(const Buf* first, bool written, size_t& bytes) const;
+
+    Context* context_ = nullptr;
+    const TaskKind* kind_ = nullptr;
+    TaskPoolBase* pool_ = nullptr;
+    TaskObserver* observer_ = nullptr;
+    Status status_ = DOCA_SUCCESS;
+    Phase phase_ = Phase::kFree;
+    bool report_later_ = false;
+    bool freed_in_flight_ = false;
+    bool follows_others_ = false;  // And has a destination, which they may share.
+    uint32_t submitted_generation_ = 0;
+
+    // Shared with the engine threads.
+    enum class Turn : uint8_t { kWaiting, kBegun, kCancelled };
+    /// Settles whether the task runs or is cancelled. The first call wins.
+    Turn settle(Turn wanted) {
+        Turn found = Turn::kWaiting;
+        return turn_.compare_exchange_strong(found, wanted) ? wanted : found;
+    }
+    std::atomic<Turn> turn_{Turn::kWaiting};
+    uint32_t part_count_ = 0;
+    std::atomic<uint32_t> parts_left_{0};
+    std::atomic<Status> parts_status_{DOCA_SUCCESS};
+};
+
+/// `api` for a task's setter, which changes nothing, and says so, unless the program holds the task.
+template <class H, class Change>
+void change_task(Entry entry, H* task, Change&& change) {
+    api(entry, [&] {
+        if (self(task).check_held() == DOCA_SUCCESS) change(self(task));
+    });
+}
+
+/// Names a task's type in messages logged during its lifetime. A fault in registered memory meanwhile is taken to be
+/// the task's, and is mended; so no callback may run inside it.
+class SubjectScope {
+public:
+    explicit SubjectScope(const char* name) noexcept : outer_(current_subject) { current_subject = name; }
+    explicit SubjectScope(const TaskKind& kind) noexcept : SubjectScope(kind.name) {}
+    SubjectScope(const SubjectScope&) = delete;
+    SubjectScope& operator=(const SubjectScope&) = delete;
+    ~SubjectScope() { current_subject = outer_; }
+
+private:
+    const char* outer_;
+};
+
+}  // namespace softdpu

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "runtime/core/task/task_pool.hpp"
+
+#include "runtime/core/task/context.hpp"
+#include "runtime/core/task/task_checks.hpp"
+
+namespace softdpu {
+
+TaskPoolBase::TaskPoolBase(Context& context, const TaskKind& kind) : context_(context), kind_(kind) {
+    context.add_pool(*this);
+}
+
+Status TaskPoolBase::set_count(uint32_t count) {
+    if (context_.has_device()) SOFTDPU_TRY(context_.device().require(kind_.supported));
+    SOFTDPU_TRY(context_.check_idle());
+    if (count == 0 || count > kMaxTasks) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "the number of tasks is {}; it must be from 1 to {}", count, kMaxTasks);
+    }
+    if (takes_queue_share()) {
+        SOFTDPU_TRY(context_.device().check_limit(Cap::kQueueDepth,
+                                                  "the number of tasks, of all the context's types together",
+                                                  context_.queue_shares() - count_ + count));
+    }
+    count_ = count;
+    return DOCA_SUCCESS;
+}
+
+void TaskPoolBase::fill() {
+    if (made_ == count_) return;
+    made_ = 0;
+    free_.clear();
+    free_.reserve(count_);
+    make(count_, free_);
+    made_ = count_;
+    for (Task* task : free_) {
+        task->context_ = &context_;
+        task->kind_ = &kind_;
+        task->pool_ = this;
+    }
+}
+
+Status TaskPoolBase::take(Task*& task) {
+    if (!configured())
+        return fail(DOCA_ERROR_BAD_STATE, "{} tasks are not configured; call their set_conf before doca_ctx_start",
+                    kind_.name);
+    SOFTDPU_TRY(context_.check_running());
+    if (free_.empty())
+        return empty_(DOCA_ERROR_NO_MEMORY, "all {} {} tasks are allocated; free one, or configure more", count_,
+                      kind_.name);
+    task = free_.back();
+    free_.pop_back();
+    task->phase_ = Task::Phase::kHeld;
+    task->status_ = DOCA_SUCCESS;
+    if (TaskChecks* checks = context_.tasks().checks()) checks->allocated(*task);
+    return DOCA_SUCCESS;
+}
+
+void TaskPoolBase::give_back(Task& task) {
+    if (TaskChecks* checks = context_.tasks().checks()) checks->freed(task);
+    task.phase_ = Task::Phase::kFree;
+    free_.push_back(&task);
+    context_.task_freed();
+}
+
+}  // namespace softdpu

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/core/task/task.hpp"
+
+namespace softdpu {
+
+/// A context's tasks of one kind, and their callbacks. Tasks are made at start and kept until the next start, so a
+/// program that reads one just after freeing it, as NVIDIA's samples do, comes to no harm.
+class TaskPoolBase {
+public:
+    static constexpr uint32_t kMaxTasks = 1 << 20;
+
+    /// Joins `context`, of which the pool must be a member.
+    TaskPoolBase(Context& context, const TaskKind& kind);
+    TaskPoolBase(const TaskPoolBase&) = delete;
+    TaskPoolBase& operator=(const TaskPoolBase&) = delete;
+
+    bool waits() const { return kind_.waits; }
+    bool configured() const { return count_ > 0; }
+    /// What it counts towards device.queue_depth.
+    uint32_t queue_share() const { return takes_queue_share() ? count_ : 0; }
+    uint32_t allocated() const { return made_ - static_cast<uint32_t>(free_.size()); }
+
+    /// Makes the tasks.
+    void fill();
+    void give_back(Task& task);
+    virtual void call_back(Task& task, doca_data context_data) const = 0;
+
+protected:
+    ~TaskPoolBase() = default;
+
+    Status set_count(uint32_t count);
+    Status take(Task*& task);
+
+private:
+    bool takes_queue_share() const { return !kind_.waits && !kind_.may_outnumber_queue; }
+    virtual void make(uint32_t count, std::vector<Task*>& tasks) = 0;
+
+    Context& context_;
+    const TaskKind& kind_;
+    uint32_t count_ = 0;
+    uint32_t made_ = 0;
+    std::vector<Task*> free_;
+    FailOnce empty_;
+};
+
+/// `T` derives from Task and from `CHandle`, its opaque C struct, and has a `static constexpr TaskKind kKind`.
+template <class T, class CHandle>
+class TaskPool final : public TaskPoolBase {
+public:
+    using Callback = void (*)(CHandle*, doca_data, doca_data);
+
+    explicit TaskPool(Context& context) : TaskPoolBase(context, T::kKind) {}
+
+    Status configure(Callback on_success, Callback on_error, uint32_t count) {
+        SOFTDPU_TRY(set_count(count));
+        on_success_ = on_success;
+        on_error_ = on_error;
+        return DOCA_SUCCESS;
+    }
+
+    /// `initialize` sets the fields that T adds.
+    template <class Initialize>
+    Status allocate(const doca_buf* source, doca_buf* destination, doca_data user_data, CHandle*& handle,
+                    Initialize&& initialize) {
+        Task* task = nullptr;
+        SOFTDPU_TRY(take(task));
+        task->source = self_or_null(source);
+        task->destination = self_or_null(destination);
+        task->user_data = user_data;
+        initialize(static_cast<T&>(*task));
+        handle = static_cast<T*>(task);
+        return DOCA_SUCCESS;
+    }
+
+    void call_back(Task& task, doca_data context_data) const override {
+        (task.status() == DOCA_SUCCESS ? on_success_ : on_error_)(static_cast<T*>(&task), task.user_data, context_data);
+    }
+
+private:
+    void make(uint32_t count, std::vector<Task*>& tasks) override {
+        tasks_ = std::make_unique<T[]>(count);
+        for (uint32_t i = count; i-- > 0;) tasks.push_back(&tasks_[i]);
+    }
+
+    std::unique_ptr<T[]> tasks_;
+    Callback on_success_ = nullptr;
+    Callback on_error_ = nullptr;
+};
+
+}  // namespace softdpu

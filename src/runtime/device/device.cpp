@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "runtime/device/device.hpp"
+
+#include "runtime/base/text.hpp"
+#include "runtime/diag/finding.hpp"
+
+namespace softdpu {
+
+namespace {
+
+/// With the checks on, the call's boundary has reported it, and knows more.
+void report_closed(const void* handle, const Identity& identity) {
+    if (!diag::checking())
+        diag::report(diag::Rule::kStaleHandle, {handle}, "the device {} was used after it was closed",
+                     identity.address.text());
+}
+
+}  // namespace
+
+Status Function::check_open() const {
+    if (opens_ > 0) return DOCA_SUCCESS;
+    report_closed(handle_, identity_);
+    return fail(DOCA_ERROR_INVALID_VALUE, "the device {} is closed", identity_.address.text());
+}
+
+void Function::open() {
+    if (++opens_ == 1 && diag::checking()) diag::note_lent(handle_);
+}
+
+Status Function::close() {
+    uint32_t opens = opens_;
+    do {
+        if (opens == 0) {
+            report_closed(handle_, identity_);
+            return fail(DOCA_ERROR_INVALID_VALUE, "the device {} is already closed", identity_.address.text());
+        }
+        if (const uint32_t users = users_; opens == 1 && users > 0) {
+            return fail(DOCA_ERROR_IN_USE, "{} mmaps or contexts still use the device {}; destroy them first", users,
+                        identity_.address.text());
+        }
+    } while (!opens_.compare_exchange_weak(opens, opens - 1));
+    if (opens == 1 && diag::checking()) diag::note_returned(handle_, "closed");
+    return DOCA_SUCCESS;
+}
+
+Status Device::require(Cap cap) const {
+    if (profile_[cap] != 0) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_NOT_SUPPORTED, "the profile {} lacks {}.{}; SOFTDPU_PROFILE=generic has it",
+                quote(profile_.name), info(cap).section, info(cap).name);
+}
+
+Status Device::over_limit(Cap cap, std::string_view what, uint64_t value) const {
+    return fail(DOCA_ERROR_INVALID_VALUE, "{} is {}; the limit is {} ({}.{} of the profile {})", what, value,
+                profile_[cap], info(cap).section, info(cap).name, quote(profile_.name));
+}
+
+bool Device::has_representors() const {
+    return profile_[Cap::kRepresentors] != 0 && identity().side == Side::kDpu &&
+           identity().type == DOCA_PCI_FUNC_TYPE_PF;
+}
+
+}  // namespace softdpu

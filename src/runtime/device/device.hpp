@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <doca_dev.h>
+
+#include <array>
+#include <atomic>
+#include <string_view>
+
+#include "runtime/base/api.hpp"
+#include "runtime/device/pci_address.hpp"
+#include "runtime/device/profile.hpp"
+
+namespace softdpu {
+class Device;
+class Representor;
+class Node;
+}  // namespace softdpu
+
+// The members give an object's two handles different addresses, so that the checks can tell them apart.
+struct doca_devinfo : softdpu::Handle<doca_devinfo, softdpu::Device> {
+    char as_info = 0;
+};
+struct doca_dev : softdpu::Handle<doca_dev, softdpu::Device> {
+    char as_open = 0;
+};
+struct doca_devinfo_rep : softdpu::Handle<doca_devinfo_rep, softdpu::Representor> {
+    char as_info = 0;
+};
+struct doca_dev_rep : softdpu::Handle<doca_dev_rep, softdpu::Representor> {
+    char as_open = 0;
+};
+
+namespace softdpu {
+
+enum class Side : uint8_t { kAny, kHost, kDpu };
+
+/// What a PCI function is called.
+struct Identity {
+    Side side;
+    PciAddress address;
+    doca_pci_func_type type;
+    uint32_t sf_index;
+    uint16_t vhca_id;
+    std::string_view ibdev_name;
+    std::string_view iface_name;
+
+    std::string vuid() const { return fmt::format("SOFTDPU0000MLNXS0D0F{}", address.function); }
+    /// A locally administered address.
+    std::array<uint8_t, DOCA_DEVINFO_MAC_ADDR_SIZE> mac_address() const {
+        return {0x02, 0xD0, 0xCA, 0, 0, static_cast<uint8_t>(vhca_id)};
+    }
+};
+
+/// What devices and representors share: an identity, and counts of opens and of the objects that depend on them.
+/// Thread-safe, and never destroyed, so that a handle outlives the list that it came from.
+class Function {
+public:
+    /// `handle` is the doca_dev or doca_dev_rep.
+    Function(Node& node, const Identity& identity, const void* handle)
+        : node_(node), identity_(identity), handle_(handle) {}
+
+    Node& node() const { return node_; }
+    const Identity& identity() const { return identity_; }
+
+    void open();
+    Status close();
+    Status check_open() const;
+
+    void add_user() { ++users_; }
+    void remove_user() { --users_; }
+
+private:
+    Node& node_;
+    Identity identity_;
+    const void* handle_;
+    std::atomic<uint32_t> opens_{0};
+    std::atomic<uint32_t> users_{0};
+};
+
+class Device : public doca_devinfo, public doca_dev, public Function {
+public:
+    Device(Node& node, const Identity& identity, const Profile& profile)
+        : Function(node, identity, handle_of<doca_dev>(this)), profile_(profile) {}
+
+    const Profile& profile() const { return profile_; }
+    uint64_t operator[](Cap cap) const { return profile_[cap]; }
+
+    /// The answer to a capability query: NOT_SUPPORTED, silently, unless the flag `cap` is set.
+    Status supports(Cap cap) const { return profile_[cap] != 0 ? DOCA_SUCCESS : DOCA_ERROR_NOT_SUPPORTED; }
+    /// `supports` for a call that needs the feature, which logs its absence.
+    Status require(Cap cap) const;
+    /// INVALID_VALUE if `value`, which `what` names, is above the limit `cap`.
+    Status check_limit(Cap cap, std::string_view what, uint64_t value) const {
+        return value <= profile_[cap] ? DOCA_SUCCESS : over_limit(cap, what, value);
+    }
+
+    bool has_representors() const;
+
+private:
+    Status over_limit(Cap cap, std::string_view what, uint64_t value) const;
+
+    const Profile& profile_;
+};
+
+/// A function of the host, as the DPU side names it.
+class Representor : public doca_devinfo_rep, public doca_dev_rep, public Function {
+public:
+    Representor(Node& node, const Identity& identity) : Function(node, identity, handle_of<doca_dev_rep>(this)) {}
+};
+
+/// Keeps a device or representor from being closed.
+template <class T>
+class Use {
+public:
+    explicit Use(T& function) : function_(function) { function_.add_user(); }
+    Use(const Use&) = delete;
+    Use& operator=(const Use&) = delete;
+    ~Use() { function_.remove_user(); }
+
+    T& operator*() const { return function_; }
+
+private:
+    T& function_;
+};
+
+}  // namespace softdpu

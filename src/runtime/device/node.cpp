@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "runtime/device/node.hpp"
+
+#include <algorithm>
+
+#include "runtime/base/settings.hpp"
+#include "runtime/base/text.hpp"
+
+namespace softdpu {
+namespace {
+
+constexpr auto kPf = DOCA_PCI_FUNC_TYPE_PF;
+constexpr auto kSf = DOCA_PCI_FUNC_TYPE_SF;
+
+// A sub-function has its parent's address, and comes after it so that a search by address finds the parent.
+constexpr Identity kDevices[] = {
+    {Side::kDpu, {0, 0x03, 0, 0}, kPf, 0, 2, "mlx5_0", "p0"},
+    {Side::kDpu, {0, 0x03, 0, 1}, kPf, 0, 3, "mlx5_1", "p1"},
+    {Side::kDpu, {0, 0x03, 0, 0}, kSf, 2, 4, "mlx5_2", "enp3s0f0s0"},
+    {Side::kDpu, {0, 0x03, 0, 1}, kSf, 3, 5, "mlx5_3", "enp3s0f1s0"},
+    {Side::kHost, {0, 0xb1, 0, 0}, kPf, 0, 0, "mlx5_4", "enp177s0f0np0"},
+    {Side::kHost, {0, 0xb1, 0, 1}, kPf, 0, 1, "mlx5_5", "enp177s0f1np1"},
+};
+
+// A host that sees only its own functions numbers them from 0.
+constexpr std::string_view kHostIbdevNames[] = {"mlx5_0", "mlx5_1"};
+
+constexpr Identity kRepresentors[] = {
+    {Side::kHost, {0, 0xb1, 0, 0}, kPf, 0, 0, "", "pf0hpf"},
+    {Side::kHost, {0, 0xb1, 0, 1}, kPf, 0, 1, "", "pf1hpf"},
+};
+
+constexpr std::string_view kSideNames[] = {"any", "host", "dpu"};
+
+}  // namespace
+
+Status Node::current(Node*& node) {
+    std::string side_name;
+    std::string source;
+    Profile profile;
+    SOFTDPU_TRY(settings::check_all());
+    SOFTDPU_TRY(settings::kSide.read(side_name));
+    SOFTDPU_TRY(settings::kProfile.read(source));
+    SOFTDPU_TRY(Profile::load(source, profile));
+    const auto side = static_cast<Side>(std::ranges::find(kSideNames, side_name) - std::begin(kSideNames));
+
+    static constinit ProcessMutex mutex;
+    const MutexLock lock(mutex);
+    static auto& nodes = *new std::deque<Node>;
+    const auto found =
+        std::ranges::find_if(nodes, [&](const Node& n) { return n.side_ == side && n.profile_ == profile; });
+    node = found != nodes.end() ? &*found : &nodes.emplace_back(side, std::move(profile));
+    return DOCA_SUCCESS;
+}
+
+Node::Node(Side side, Profile profile) : side_(side), profile_(std::move(profile)) {
+    for (Identity identity : kDevices) {
+        if (side != Side::kAny && side != identity.side) continue;
+        if (side == Side::kHost) identity.ibdev_name = kHostIbdevNames[identity.address.function];
+        devices_.emplace_back(*this, identity, profile_);
+    }
+    for (const Identity& identity : kRepresentors) representors_.emplace_back(*this, identity);
+}
+
+std::vector<Representor*> Node::representors_of(const Device& device) {
+    std::vector<Representor*> found;
+    for (Representor& representor : representors_) {
+        const bool same_port = representor.identity().address.function == device.identity().address.function;
+        if (same_port && device.has_representors()) found.push_back(&representor);
+    }
+    return found;
+}
+
+template <class T>
+Status Node::match(const T& function, const std::deque<T>& all, std::string_view kind, std::string_view text,
+                   bool& equal) {
+    const auto address = PciAddress::parse(text);
+    equal = address == function.identity().address;
+    const auto has_address = [&](const T& other) { return address == other.identity().address; };
+    if (!std::ranges::any_of(all, has_address) && first_warning(std::string(kind) + quote(text))) {
+        std::string known;
+        for (const T& other : all) {
+            if (other.identity().type == kPf) append_item(known, other.identity().address.text());
+        }
+        if (!address)
+            return fail(DOCA_ERROR_INVALID_VALUE, "{} is not a PCI address; the {}s are {}", quote(text), kind, known);
+        warn("no {} has the address {}; with SOFTDPU_SIDE={} there are {}", kind, address->text(),
+             kSideNames[static_cast<size_t>(side_)], known);
+    }
+    return address ? DOCA_SUCCESS : DOCA_ERROR_INVALID_VALUE;
+}
+
+Status Node::matches(const Device& function, std::string_view text, bool& equal) {
+    return match(function, devices_, "device", text, equal);
+}
+
+Status Node::matches(const Representor& function, std::string_view text, bool& equal) {
+    return match(function, representors_, "representor", text, equal);
+}
+
+bool Node::first_warning(const std::string& key) {
+    constexpr size_t kMostWarnings = 256;
+    const MutexLock lock(mutex_);
+    return warned_.size() < kMostWarnings && warned_.insert(key).second;
+}
+
+void Node::forget_warnings() {
+    const MutexLock lock(mutex_);
+    warned_.clear();
+}
+
+}  // namespace softdpu

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: Apache-2.0
+// The syntax of SOFTDPU_PORTS.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "runtime/base/status.hpp"
+
+namespace softdpu {
+
+struct EndpointSetting {
+    enum class Kind { kNone, kTap, kInterface, kCapture };
+
+    Kind kind = Kind::kNone;
+    std::string name;     ///< Of the TAP or interface.
+    std::string in, out;  ///< Capture files. Either may be empty.
+};
+
+struct PortSetting {
+    EndpointSetting wire;
+    EndpointSetting kernel;
+    /// How long the rules must rest before a capture file is replayed.
+    std::chrono::milliseconds quiet{1000};
+};
+
+/// Checks the whole of `text`, and gives what it says of port `id`.
+Status parse_port_setting(std::string_view text, uint16_t id, PortSetting& setting);
+
+}  // namespace softdpu

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: Apache-2.0
+// Which diagnostics are on. Unlike other settings, these are read once, as the library loads.
+#pragma once
+
+#include <optional>
+
+#include "runtime/base/mutex.hpp"
+#include "runtime/base/watcher.hpp"
+#include "runtime/diag/rules.hpp"
+
+namespace softdpu::diag {
+
+struct Options {
+    bool checks = false;
+    bool aborts = false;
+    uint64_t reported = 0;  ///< A bit for each rule that is on.
+    uint64_t patience_seconds = 0;
+    bool faults = false;
+    std::optional<uint64_t> seed;
+    bool trace = false;
+    bool stats = false;
+};
+
+extern constinit Options options;
+
+inline bool checking() { return watcher() != nullptr && options.checks; }
+inline bool checking(Rule rule) { return (options.reported >> static_cast<unsigned>(rule) & 1) != 0; }
+
+/// Reads the settings again, for a command whose flags have changed them. No DOCA object may exist yet.
+Status start();
+
+/// Empties the trace and the file of findings, and has this process's descendants add to them.
+Status begin_run();
+
+/// Guards all that the diagnostics of different threads share. It is safe across fork.
+extern constinit ProcessMutex shared_mutex;
+/// The analysis follows a returned scope in the caller, but not here.
+[[nodiscard]] inline MutexLock<ProcessMutex> lock() SOFTDPU_ACQUIRE(shared_mutex) SOFTDPU_UNCHECKED_LOCKING {
+    return MutexLock(shared_mutex);
+}
+
+/// Spreads the bits of a counter, as SplitMix64 does. The same on every machine, so that a seed means one run.
+constexpr uint64_t scramble(uint64_t value) {
+    value += 0x9E3779B97F4A7C15;
+    value = (value ^ value >> 30) * 0xBF58476D1CE4E5B9;
+    value = (value ^ value >> 27) * 0x94D049BB133111EB;
+    return value ^ value >> 31;
+}
+
+}  // namespace softdpu::diag

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "runtime/diag/run_findings.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+
+#include "runtime/base/file_descriptor.hpp"
+#include "runtime/base/text.hpp"
+
+namespace softdpu::diag {
+namespace {
+
+/// One path a line. A record in such a file is three lines or more: a rule, a stderr, a text; and then a null byte.
+constexpr const char* kCollectorsVariable = "SOFTDPU_INTERNAL_FINDINGS";
+
+std::string collectors_now() {
+    const char* list = std::getenv(kCollectorsVariable);
+    return list != nullptr ? list : "";
+}
+
+/// As the library loaded, since a program may clear its environment.
+const std::string& inherited_collectors() {
+    static const auto& list = *new std::string(collectors_now());
+    return list;
+}
+
+[[gnu::constructor]] void remember_collectors() { inherited_collectors(); }
+
+std::string stderr_identity() {
+    struct stat facts{};
+    ::fstat(STDERR_FILENO, &facts);
+    return fmt::format("{}:{}", facts.st_dev, facts.st_ino);
+}
+
+}  // namespace
+
+RunFindings::RunFindings() : outer_(collectors_now()) {
+    const char* base = std::getenv("TMPDIR");
+    const auto parent = std::filesystem::absolute(base != nullptr && *base != '\0' ? base : "/tmp");
+    const auto refusal = [&] {
+        return std::runtime_error(fmt::format("--check cannot make a file in {}: {}; set TMPDIR to another folder",
+                                              quote(parent.native()), errno_text()));
+    };
+    std::string folder = parent / "softdpu-check-XXXXXX";
+    if (::mkdtemp(folder.data()) == nullptr) throw refusal();
+    std::string name = folder + "/XXXXXX";
+    const FileDescriptor file(::mkostemp(name.data(), O_CLOEXEC));
+    // Whoever is told the name may write, and nobody else can learn it.
+    if (!file || ::fchmod(file.get(), 0622) != 0 || ::chmod(folder.c_str(), 0711) != 0) throw refusal();
+    path_ = name;
+    ::setenv(kCollectorsVariable, fmt::format("{}\n{}", outer_, name).c_str(), 1);
+}
+
+RunFindings::~RunFindings() {
+    ::setenv(kCollectorsVariable, outer_.c_str(), 1);
+    std::error_code ignored;
+    std::filesystem::remove_all(path_.parent_path(), ignored);
+}
+
+std::vector<RunFindings::Finding> RunFindings::read() const {
+    std::ifstream file(path_);
+    if (!file) {
+        throw std::runtime_error(
+            fmt::format("--check has no verdict, since {} cannot be read: {}", quote(path_.native()), errno_text()));
+    }
+    std::vector<Finding> findings;
+    for (std::string record; std::getline(file, record, '\0');) {
+        const size_t rule_end = record.find('\n');
+        const size_t text_start = record.find('\n', rule_end + 1) + 1;
+        if (text_start == 0) {
+            findings.push_back(
+                {"unrecorded", "softdpu: a process had a finding, and no descriptor or disk space to record it\n"});
+        } else {
+            findings.push_back({record.substr(0, rule_end), record.substr(text_start),
+                                record.substr(rule_end + 1, text_start - rule_end - 2) == stderr_identity()});
+        }
+    }
+    return findings;
+}
+
+bool run_collects_findings() {
+    return std::ranges::any_of(split(inherited_collectors(), "\n"),
+                               [](const std::string& path) { return ::access(path.c_str(), W_OK) == 0; });
+}
+
+void add_run_finding(std::string_view rule, std::string_view text) {
+    const std::string record = fmt::format("{}\n{}\n{}", rule, stderr_identity(), text) + '\0';
+    for (const std::string& path : split(inherited_collectors(), "\n")) {
+        const FileDescriptor file(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW));
+        if (file && write_all(file.get(), record)) continue;
+        // An empty record needs neither a descriptor nor a block of the disk.
+        if (struct stat facts{}; ::stat(path.c_str(), &facts) == 0 && facts.st_size == 0)
+            std::ignore = ::truncate(path.c_str(), 1);
+    }
+}
+
+}  // namespace softdpu::diag

@@ -1,0 +1,25 @@
+target_sources(softdpu_runtime PRIVATE
+    channel/channel_probe.cpp channel/connection.cpp channel/connection_set_up.cpp channel/frame.cpp
+    channel/listener.cpp channel/send_queue.cpp
+    memory/descriptor.cpp memory/exported_range.cpp memory/gate.cpp memory/kernel_copy.cpp memory/memory_client.cpp
+    memory/memory_server.cpp memory/unmap_watch.cpp
+    net/socket.cpp net/stream.cpp
+    node/directory.cpp node/gateway.cpp node/remote.cpp node/route.cpp node/token.cpp
+    progress/async_progress.cpp progress/poller.cpp
+    transport/shared_pages.cpp transport/shm_pipe.cpp transport/tcp_pipe.cpp transport/transport.cpp)
+target_link_libraries(softdpu_runtime PRIVATE ${CMAKE_DL_LIBS})
+
+function(softdpu_add_link_module name source library)
+    add_library(softdpu_link_${name} MODULE ${source})
+    target_link_libraries(softdpu_link_${name} PRIVATE softdpu_runtime ${library})
+    set_target_properties(softdpu_link_${name} PROPERTIES
+        LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/softdpu" INSTALL_RPATH "$ORIGIN")
+    install(TARGETS softdpu_link_${name} LIBRARY DESTINATION lib/softdpu)
+endfunction()
+
+if(SOFTDPU_TLS)
+    softdpu_add_link_module(tls net/tls_session.cpp PkgConfig::TLS)
+endif()
+if(SOFTDPU_UCX)
+    softdpu_add_link_module(ucx ucx/ucx_pipe.cpp PkgConfig::UCX)
+endif()

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: Apache-2.0
+// Named, reliable, ordered message channels between processes. An object belongs to one thread at a time. Nothing
+// waits for the peer's program; only setting up through another machine blocks, for at most kSetUpTimeout.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "runtime/base/status.hpp"
+#include "runtime/link/progress/poller.hpp"
+
+namespace softdpu::link {
+
+using Bytes = std::span<const uint8_t>;
+
+template <class T>
+Bytes bytes_of(const T& value) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    return {reinterpret_cast<const uint8_t*>(&value), sizeof(T)};
+}
+
+/// 64 KiB, and room for a header.
+inline constexpr size_t kMaxMessage = 65536 + 256;
+inline constexpr size_t kMaxNameLength = 255;
+inline constexpr std::chrono::seconds kSetUpTimeout{5};
+inline constexpr size_t kSharedAreaSize = 1024;
+
+struct Route;
+
+/// One end of a connection. Destroying it closes the connection; the peer first gets every message that was flushed.
+/// In a forked child it has ended.
+class Channel : public Endpoint {
+public:
+    /// Begins to connect to the service `name`, which is any bytes, over SOFTDPU_TRANSPORT. NOT_FOUND, without a log
+    /// line, if nobody listens. The channel is connecting until the listener's process has looked at its end.
+    /// A name that this process's node lacks is sought by `otherwise`.
+    static Status connect(std::string_view name, std::unique_ptr<Channel>& channel, const Route* otherwise = nullptr);
+    /// The same, on another node.
+    static Status connect_by(const Route& route, std::string_view name, std::unique_ptr<Channel>& channel);
+
+    /// CONNECTION_INPROGRESS while connecting, SUCCESS while open, and otherwise why the channel ended:
+    /// CONNECTION_RESET (the peer closed or died; not logged), or TIME_OUT, UNSUPPORTED_VERSION, NOT_PERMITTED or
+    /// CONNECTION_ABORTED (logged). An end shows only after every message in front of it was popped.
+    virtual Status status() = 0;
+    bool has_ended() {
+        const Status now = status();
+        return now != DOCA_SUCCESS && now != DOCA_ERROR_CONNECTION_INPROGRESS;
+    }
+    /// Whether the peer is known to have gone, even if messages of its still wait.
+    virtual bool peer_gone() = 0;
+
+    /// Copies `head` and `body` as one message of 0 to kMaxMessage bytes. AGAIN while full, or while the peer cannot
+    /// yet be open; then the channel comes up in its poller when it is worth trying again. CONNECTION_RESET once the
+    /// peer has gone. Neither is logged. Does not allocate.
+    virtual Status send(Bytes head, Bytes body = {}) = 0;
+    /// The same, but a message that has to wait joins the channel's send queue, which `peek` and `flush` push on.
+    /// `send` gives AGAIN until that is empty. On one machine the peer gets what an open channel has queued even if
+    /// this process is killed.
+    virtual Status post(Bytes head, Bytes body = {}) = 0;
+    /// The number of messages in the send queue.
+    virtual size_t queued() const = 0;
+    /// Puts `message` in the place of the newest in the send queue, if that has its size.
+    virtual bool revise(Bytes message) = 0;
+    /// Between machines: whether another message would go straight to the network, and so outlive this process. If not,
+    /// the channel comes up in its poller when that may have changed.
+    virtual bool has_room() = 0;
+    /// What destroying the channel waits for, for a process that ends without. Nothing can be sent afterwards.
+    virtual void finish() = 0;
+    /// Whether all that was sent is out of this process's hands (or lost with the peer), so that it arrives even if the
+    /// program now sleeps or exits. If not, this pushes it on, and the channel comes up in its poller when there is
+    /// more to do.
+    virtual bool flush() = 0;
+
+    /// The next message, which stays valid until `pop`. It may lie in memory that the peer can write, so copy a header
+    /// before checking it. A message that was peeked and not popped does not bring the channel up in its poller again.
+    virtual std::optional<Bytes> peek() = 0;
+    virtual void pop() = 0;
+    /// Moves the messages that have arrived into this process's memory, for `peek` to give later. An earlier `peek` is
+    /// void.
+    virtual void drain() = 0;
+
+    /// "shm", "tcp" or "ucx".
+    virtual std::string_view transport() const = 0;
+    /// For messages, as in "process 412".
+    virtual std::string peer_name() const = 0;
+    virtual bool between_machines() const = 0;
+    /// As this process sees it; 0 if the peer is on another machine or in a hidden namespace.
+    virtual pid_t peer_pid() const = 0;
+    /// kSharedAreaSize bytes, zero at first, that both ends share; or null if the transport has none.
+    virtual void* shared_area() = 0;
+};
+
+/// A name that others can connect to. With SOFTDPU_NODE it is registered on that node.
+class Listener : public Endpoint {
+public:
+    /// ALREADY_EXIST (logged) if a live process has the name. A dead one's name is taken over.
+    static Status listen(std::string_view name, std::unique_ptr<Listener>& listener);
+
+    /// The next connection, or null. It is connecting at first, and may end without ever having been open.
+    virtual std::unique_ptr<Channel> accept() = 0;
+    /// Whether the other machine's node was restarted, and refused to register the name again.
+    virtual bool lost() const { return false; }
+};
+
+/// For messages: the address or the directory in which names are looked up.
+std::string node_name();
+
+/// `prefix`, a slash and 32 random digits: a name that only those who are told can find.
+std::string unique_name(std::string_view prefix);
+
+}  // namespace softdpu::link

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "runtime/link/channel/frame.hpp"
+
+#include <fmt/format.h>
+#include <poll.h>
+
+#include <bit>
+#include <cstring>
+
+#include "runtime/base/text.hpp"
+
+namespace softdpu::link {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr std::string_view kFrameMagic = "SDPU";
+constexpr size_t kFieldCounts[] = {3, 1, 2, 1, 0, 3, 1, 1, 0, 0};
+constexpr size_t kMaxDescriptors = 2;
+
+template <class Number>
+void append_number(std::string& bytes, Number number) {
+    bytes.append(reinterpret_cast<const char*>(&number), sizeof(number));
+}
+
+template <class Number>
+Number number_at(std::string_view bytes, size_t offset) {
+    Number number = 0;
+    std::memcpy(&number, &bytes[offset], sizeof(number));
+    return number;
+}
+
+}  // namespace
+
+Frame Frame::refusal(Status status, std::string_view reason) {
+    return {FrameType::kRefusal, {std::to_string(status), std::string(reason)}};
+}
+
+std::string Frame::encode() const {
+    std::string body;
+    for (const std::string& field : fields) {
+        append_number(body, static_cast<uint16_t>(field.size()));
+        body += field;
+    }
+    std::string bytes(kFrameMagic);
+    append_number(bytes, kProtocolVersion);
+    append_number(bytes, type);
+    append_number(bytes, static_cast<uint32_t>(kHeaderSize + body.size()));
+    return bytes + body;
+}
+
+Status Frame::decode(std::string_view bytes, Frame& frame, size_t& size, std::string& problem) {
+    const auto malformed = [&](std::string text) {
+        problem = std::move(text);
+        return DOCA_ERROR_CONNECTION_ABORTED;
+    };
+    size = kHeaderSize;
+    if (bytes.size() < size) return DOCA_ERROR_AGAIN;
+    if (!bytes.starts_with(kFrameMagic)) return malformed("it does not speak softdpu's protocol");
+    if (const auto version = number_at<uint16_t>(bytes, 4); version != kProtocolVersion) {
+        problem = fmt::format("it speaks protocol version {}, and this side version {}", version, kProtocolVersion);
+        return DOCA_ERROR_UNSUPPORTED_VERSION;
+    }
+    const auto type = number_at<uint16_t>(bytes, 6);
+    size = number_at<uint32_t>(bytes, 8);
+    if (type == 0 || type > std::size(kFieldCounts)) return malformed(fmt::format("it sent a frame of type {}", type));
+    if (size < kHeaderSize || size > kMaxFrameSize) {
+        return malformed(fmt::format("it sent a frame of {} bytes; the limit is {}", size, kMaxFrameSize));
+    }
+    if (bytes.size() < size) return DOCA_ERROR_AGAIN;
+
+    frame = {static_cast<FrameType>(type), {}};
+    std::string_view rest = bytes.substr(kHeaderSize);
+    while (rest.size() >= 2 && number_at<uint16_t>(rest, 0) <= rest.size() - 2) {
+        frame.fields.emplace_back(rest.substr(2, number_at<uint16_t>(rest, 0)));
+        rest.remove_prefix(2 + frame.fields.back().size());
+    }
+    if (rest.empty() && bytes.size() == size && frame.fields.size() == kFieldCounts[type - 1]) return DOCA_SUCCESS;
+    return malformed(fmt::format("it sent a malformed frame of type {}", type));
+}
+
+bool send_descriptors(const Socket& socket, Bytes bytes, const std::vector<int>& descriptors) {
+    iovec data{const_cast<uint8_t*>(bytes.data()), bytes.size()};
+    alignas(cmsghdr) char control[CMSG_SPACE(kMaxDescriptors * sizeof(int))] = {};
+    const size_t size = std::min(descriptors.size(), kMaxDescriptors) * sizeof(int);
+    msghdr message{};
+    message.msg_iov = &data;
+    message.msg_iovlen = 1;
+    message.msg_control = control;
+    message.msg_controllen = CMSG_SPACE(size);
+    cmsghdr* header = CMSG_FIRSTHDR(&message);
+    header->cmsg_len = CMSG_LEN(size);
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(header), descriptors.data(), size);
+    return ::sendmsg(socket.get(), &message, MSG_NOSIGNAL) == static_cast<ssize_t>(bytes.size());
+}
+
+ssize_t receive_descriptors(const Socket& socket, std::span<uint8_t> room, std::vector<Socket>& descriptors) {
+    iovec data{room.data(), room.size()};
+    alignas(cmsghdr) char control[CMSG_SPACE(kMaxDescriptors * sizeof(int))];
+    msghdr message{};
+    message.msg_iov = &data;
+    message.msg_iovlen = 1;
+    message.msg_control = control;
+    message.msg_controllen = sizeof(control);
+    const MutexLock lock(PrivateDescriptor::fork_barrier);
+    const ssize_t count = ::recvmsg(socket.get(), &message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
+    if (count <= 0) return count;
+    if (const cmsghdr* header = CMSG_FIRSTHDR(&message); header != nullptr && header->cmsg_type == SCM_RIGHTS) {
+        const auto* passed = reinterpret_cast<const int*>(CMSG_DATA(header));
+        for (size_t i = 0; CMSG_LEN((i + 1) * sizeof(int)) <= header->cmsg_len; ++i) {
+            Socket taken([&] { return passed[i]; });
+            if (descriptors.size() < kMaxDescriptors) descriptors.push_back(std::move(taken));
+        }
+    }
+    if ((message.msg_flags & MSG_CTRUNC) == 0) return count;
+    errno = EMFILE;
+    return -1;
+}
+
+bool send_frame(Stream& stream, const Frame& frame, const std::vector<int>& descriptors) {
+    const std::string text = frame.encode();
+    const Bytes bytes(reinterpret_cast<const uint8_t*>(text.data()), text.size());
+    if (!descriptors.empty()) return send_descriptors(stream.socket(), bytes, descriptors);
+    stream.write({&bytes, 1});
+    return stream.flush() && stream.send_error() == 0;
+}
+
+Status FrameReader::shake_hands(Stream& stream) {
+    const Status status = stream.handshake();
+    if (status == DOCA_ERROR_NOT_PERMITTED) problem = "the two sides have different keys in SOFTDPU_KEY_FILE";
+    return status;
+}
+
+Status FrameReader::read(Stream& stream, Frame& frame) {
+    SOFTDPU_TRY(shake_hands(stream));
+    size_t size = 0;
+    Status status = DOCA_SUCCESS;
+    while ((status = Frame::decode(bytes_, frame, size, problem)) == DOCA_ERROR_AGAIN) {
+        uint8_t chunk[4096];
+        const std::span room(chunk, std::min(size - bytes_.size(), sizeof(chunk)));
+        const ssize_t count =
+            stream.encrypted() ? stream.receive(room) : receive_descriptors(stream.socket(), room, descriptors);
+        if (count < 0 && errno == EAGAIN) return DOCA_ERROR_AGAIN;
+        if (count < 0 && (errno == EMFILE || errno == EBADMSG)) {
+            problem = errno == EMFILE ? "cannot take its descriptors: " + errno_text() : kAlteredTraffic;
+            return DOCA_ERROR_CONNECTION_ABORTED;
+        }
+        if (count <= 0) return DOCA_ERROR_CONNECTION_RESET;
+        bytes_.append(reinterpret_cast<const char*>(chunk), count);
+    }
+    bytes_.clear();
+    if (status != DOCA_SUCCESS || frame.type != FrameType::kRefusal) return status;
+    problem = "it refused: " + quote(frame.fields[1]);
+    const uint64_t code = parse_unsigned(frame.fields[0]).value_or(0);
+    for (const Status known : {DOCA_ERROR_NOT_FOUND, DOCA_ERROR_ALREADY_EXIST, DOCA_ERROR_NOT_PERMITTED}) {
+        if (code == known) return known;
+    }
+    return DOCA_ERROR_CONNECTION_ABORTED;
+}
+
+template <class Step>
+Status FrameReader::repeat_until(Deadline deadline, const Stream& stream, Step&& step) {
+    while (true) {
+        if (const Status status = step(); status != DOCA_ERROR_AGAIN) return status;
+        if (await(stream.fd(), POLLIN, deadline)) continue;
+        problem = "it did not answer in time";
+        return DOCA_ERROR_TIME_OUT;
+    }
+}
+
+Status FrameReader::read(Stream& stream, Frame& frame, Deadline deadline) {
+    return repeat_until(deadline, stream, [&] { return read(stream, frame); });
+}
+
+Status FrameReader::shake_hands(Stream& stream, Deadline deadline) {
+    return repeat_until(deadline, stream, [&] { return shake_hands(stream); });
+}
+
+}  // namespace softdpu::link

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "runtime/link/memory/descriptor.hpp"
+
+#include <cstring>
+
+#include "runtime/base/log.hpp"
+#include "runtime/link/node/hash.hpp"
+
+namespace softdpu::link {
+
+Descriptor Descriptor::make(const Token& exporter, const Token& key) {
+    Descriptor made{.exporter = exporter, .key = key};
+    made.checksum = hash_of(bytes_of(made));
+    return made;
+}
+
+Status Descriptor::parse(Bytes bytes, Descriptor& descriptor) {
+    descriptor = {};
+    if (!bytes.empty())
+        std::memcpy(static_cast<void*>(&descriptor), bytes.data(), std::min(bytes.size(), sizeof(descriptor)));
+    if (descriptor.magic != Descriptor().magic) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "the {} bytes are not an export descriptor of softdpu's", bytes.size());
+    }
+    if (descriptor.version != kProtocolVersion) {
+        return fail(DOCA_ERROR_UNSUPPORTED_VERSION, "the descriptor has protocol version {}, and this side version {}",
+                    descriptor.version, kProtocolVersion);
+    }
+    if (bytes.size() != sizeof(descriptor)) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "the descriptor has {} bytes; it was made with {}", bytes.size(),
+                    sizeof(descriptor));
+    }
+    if (descriptor.checksum == make(descriptor.exporter, descriptor.key).checksum) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_INVALID_VALUE, "the descriptor was altered after the export");
+}
+
+Status check_access(const Request& request, const Attachment& range) {
+    if (request.operation == Request::kAttach || request.operation == Request::kRevoke) return DOCA_SUCCESS;
+    if (request.operation == Request::kDelegate)
+        return (request.operand & ~range.rights & (kRead | kWrite | kAtomic)) == 0 ? DOCA_SUCCESS
+                                                                                   : DOCA_ERROR_NOT_PERMITTED;
+    if (request.operation > Request::kWatchWord || request.atomic > static_cast<uint32_t>(Atomic::kCompareSwap) ||
+        request.offset > range.length || request.length > range.length - request.offset) {
+        return DOCA_ERROR_INVALID_VALUE;
+    }
+    uint32_t enough = request.operation == Request::kReadRange ? kRead : kWrite;
+    if (request.operation >= Request::kAtomicWord) {
+        const bool whole_word =
+            request.length == 8 || (request.length == 4 && request.operation != Request::kWatchWord);
+        if (!whole_word || (range.address + request.offset) % request.length != 0) return DOCA_ERROR_INVALID_VALUE;
+        enough = static_cast<Atomic>(request.atomic) == Atomic::kLoad ? kRead | kAtomic : kAtomic;
+    }
+    return (range.rights & enough) != 0 ? DOCA_SUCCESS : DOCA_ERROR_NOT_PERMITTED;
+}
+
+}  // namespace softdpu::link

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: Apache-2.0
+// What an exporter and an importer say to each other: a descriptor, which the program carries, and then requests and
+// replies on a channel.
+#pragma once
+
+#include "runtime/link/channel/frame.hpp"
+#include "runtime/link/memory/memory.hpp"
+#include "runtime/link/node/token.hpp"
+
+namespace softdpu::link {
+
+struct Descriptor {
+    std::array<char, 4> magic{'S', 'D', 'P', 'M'};
+    uint32_t version = kProtocolVersion;
+    Token exporter{};
+    Token key{};
+    /// Tells a damaged descriptor from a stale one. The key's size is what stops a forged one.
+    uint64_t checksum = 0;
+
+    static Descriptor make(const Token& exporter, const Token& key);
+    static Status parse(Bytes bytes, Descriptor& descriptor);
+    std::string service() const { return "memory/" + hex(exporter); }
+};
+
+inline constexpr size_t kChunk = 65536;
+
+/// A write comes in chunks, each with the range that is left, and is answered after the last. A read is answered in
+/// chunks. kDelegate makes an export of the same range, with the rights `operand`, the label `expected` and the key
+/// that follows the request. That lasts until kRevoke, or until the channel or the first export ends.
+struct Request {
+    enum Operation : uint32_t { kAttach, kReadRange, kWriteRange, kAtomicWord, kWatchWord, kDelegate, kRevoke };
+    uint32_t operation;
+    uint32_t atomic;
+    Token key;
+    uint64_t offset;
+    uint64_t length;
+    uint64_t operand;
+    uint64_t expected;
+};
+
+struct Reply {
+    uint64_t status;
+    uint64_t value;
+};
+
+/// Follows the reply to kAttach.
+struct Attachment {
+    uint64_t address;
+    uint64_t length;
+    uint32_t rights;
+    uint32_t label;
+    // For a DirectRoute. The ids are as the exporter sees them.
+    uint64_t key_address = 0;
+    uint64_t export_number = 0;
+    pid_t process = 0;
+    pid_t thread = 0;
+};
+
+/// The one rule for an access, which both sides apply. Does not log.
+Status check_access(const Request& request, const Attachment& range);
+
+}  // namespace softdpu::link

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "runtime/link/memory/exported_range.hpp"
+
+#include "runtime/base/instrumentation.hpp"
+#include "runtime/base/life_cycle.hpp"
+#include "runtime/link/memory/kernel_copy.hpp"
+#include "runtime/link/memory/memory.hpp"
+
+namespace softdpu::link {
+
+/// One for each process, and never destroyed. The thread of its watch takes the lock, so nothing may allocate or free
+/// under it.
+class ExportTable {
+public:
+    static ExportTable& instance() {
+        static constinit ProcessMutex making;
+        static ExportTable* table = nullptr;
+        const MutexLock lock(making);
+        if (table == nullptr || table->origin_.inherited()) keep_forever(table = new ExportTable);
+        return *table;
+    }
+
+    Mutex mutex;
+    IntrusiveQueue<ExportedRange> ranges SOFTDPU_GUARDED_BY(mutex);
+    IntrusiveQueue<GuardedGate> gates SOFTDPU_GUARDED_BY(mutex);
+    uint32_t last_number SOFTDPU_GUARDED_BY(mutex) = 0;
+    UnmapWatch watch{[this] { note_unmapping(); }};
+
+    template <class Action>
+    void each_gate(Action&& action) SOFTDPU_REQUIRES(mutex) {
+        for (GuardedGate* guarded = gates.front(); guarded != nullptr; guarded = guarded->queue_next)
+            action(guarded->gate_);
+    }
+
+private:
+    /// Reading an event lets its thread go on, and map something else there. So the gates close before it is known
+    /// which range the event is about.
+    void note_unmapping() {
+        const MutexLock lock(mutex);
+        each_gate([](Gate& gate) { gate.close(Gate::kUnmapping); });
+        while (const auto gone = watch.next()) {
+            for (ExportedRange* range = ranges.front(); range != nullptr; range = range->queue_next) {
+                if (gone->end <= range->bytes_.begin || gone->begin >= range->bytes_.end) continue;
+                range->unmapped_ = {std::min(range->unmapped_.begin, gone->begin),
+                                    std::max(range->unmapped_.end, gone->end)};
+                range->key_ = {};
+            }
+        }
+        each_gate([](Gate& gate) {
+            ++gate.epoch;
+            gate.open(Gate::kUnmapping);
+        });
+    }
+
+    void close_for_exit() {
+        if (origin_.inherited()) return;
+        const MutexLock lock(mutex);
+        each_gate([](Gate& gate) { gate.close(Gate::kExiting); });
+    }
+
+    Origin origin_;
+    Hook at_exit_{Moment::kExitBegins, [this] { close_for_exit(); }};
+};
+
+namespace {
+
+template <class Word>
+uint64_t apply_atomic(Atomic operation, const Request& request, uintptr_t address) {
+    const std::atomic_ref word(*reinterpret_cast<Word*>(address));
+    const auto operand = static_cast<Word>(request.operand);
+    auto found = static_cast<Word>(request.expected);
+    switch (operation) {
+        case Atomic::kSwap:
+            return word.exchange(operand);
+        case Atomic::kAdd:
+            return word.fetch_add(operand);
+        case Atomic::kCompareSwap:
+            word.compare_exchange_strong(found, operand);
+            return found;
+        default:
+            return word.load();
+    }
+}
+
+Status io_status(bool succeeded) { return succeeded ? DOCA_SUCCESS : DOCA_ERROR_IO_FAILED; }
+
+thread_local bool exports_lasting_memory = false;
+
+}  // namespace
+
+LastingMemory::LastingMemory() { exports_lasting_memory = true; }
+LastingMemory::~LastingMemory() { exports_lasting_memory = false; }
+
+ExportedRange::ExportedRange(uint64_t address, size_t length, const Token& key)
+    : table_(ExportTable::instance()),
+      bytes_{address, address + length},
+      watched_(!exports_lasting_memory && table_.watch.add(bytes_)),
+      key_(key) {
+    const MutexLock lock(table_.mutex);
+    while (number_ == Gate::kEveryExport) number_ = ++table_.last_number;
+    table_.ranges.push(*this);
+}
+
+ExportedRange::~ExportedRange() {
+    {
+        const MutexLock lock(table_.mutex);
+        table_.ranges.remove(*this);
+        for (volatile uint8_t& byte : key_) byte = UINT8_MAX;  // Importers read it, which the compiler cannot know.
+        table_.each_gate([this](Gate& gate) { gate.revoke(number_); });
+    }
+    if (watched_) table_.watch.remove(bytes_);
+}
+
+void ExportedRange::inherit_losses(const ExportedRange& first) {
+    const MutexLock lock(table_.mutex);
+    if (first.unmapped_.end == 0) return;
+    unmapped_ = first.unmapped_;
+    key_ = {};
+}
+
+bool ExportedRange::is_intact(uint64_t offset, size_t length) const {
+    return bytes_.begin + offset >= unmapped_.end || bytes_.begin + offset + length <= unmapped_.begin;
+}
+
+Status ExportedRange::read(uint64_t offset, std::span<uint8_t> to) const {
+    const MutexLock lock(table_.mutex);
+    const RemoteAccess remote;
+    return io_status(is_intact(offset, to.size()) &&
+                     copy_or_fail(to.data(), reinterpret_cast<void*>(bytes_.begin + offset), to.size()));
+}
+
+Status ExportedRange::write(uint64_t offset, Bytes from) const {
+    const MutexLock lock(table_.mutex);
+    const RemoteAccess remote;
+    return io_status(is_intact(offset, from.size()) &&
+                     copy_or_fail(reinterpret_cast<void*>(bytes_.begin + offset), from.data(), from.size()));
+}
+
+Status ExportedRange::apply(const Request& request, uint64_t& old) const {
+    const auto operation =
+        request.operation == Request::kAtomicWord ? static_cast<Atomic>(request.atomic) : Atomic::kLoad;
+    const uintptr_t address = bytes_.begin + request.offset;
+    const MutexLock lock(table_.mutex);
+    SOFTDPU_TRY(io_status(is_intact(request.offset, request.length) &&
+                          is_accessible(reinterpret_cast<void*>(address), operation != Atomic::kLoad)));
+    old = (request.length == 4 ? apply_atomic<uint32_t> : apply_atomic<uint64_t>)(operation, request, address);
+    return DOCA_SUCCESS;
+}
+
+GuardedGate::GuardedGate(Gate& gate) : table_(ExportTable::instance()), gate_(gate) {
+    const MutexLock lock(table_.mutex);
+    table_.gates.push(*this);
+}
+
+GuardedGate::~GuardedGate() {
+    const MutexLock lock(table_.mutex);
+    table_.gates.remove(*this);
+    gate_.close(Gate::kDropped);
+}
+
+void GuardedGate::reopen_after_exit() const {
+    if ((gate_.closed & Gate::kExiting) != 0 && !exit_pause_lasts()) gate_.open(Gate::kExiting);
+}
+
+}  // namespace softdpu::link

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: Apache-2.0
+// How an exporter ends direct access to its memory without the importer's help.
+//
+// The remote half of each process_vm_readv or writev is an iovec in memory that both share. The exporter sets its
+// length to zero, so a copy that has not begun moves nothing, however long its thread was stopped. A copy that has
+// begun is waited for: no signal stops a thread in the middle of one.
+#pragma once
+
+#include <sys/uio.h>
+
+#include <atomic>
+
+#include "runtime/link/channel/channel.hpp"
+#include "runtime/link/node/token.hpp"
+
+namespace softdpu::link {
+
+/// In a channel's shared area.
+struct Gate {
+    /// Why direct access is closed; several may hold.
+    enum Reason : uint32_t { kUnmapping = 1, kExiting = 2, kDropped = 4 };
+    static constexpr uint32_t kEveryExport = 0;
+
+    struct alignas(64) Slot {
+        /// The importer's thread id in the upper half, and the export's number in the lower; or 0.
+        std::atomic<uint64_t> user;
+        iovec remote;
+    };
+
+    // For the exporter. These neither allocate nor log, and return once no copy that they forbid can move a byte.
+
+    /// After the export's key was overwritten.
+    void revoke(uint32_t export_number);
+    void close(Reason reason);
+    void open(Reason reason) { closed &= ~uint32_t{reason}; }
+
+    /// Changes with each revocation. An importer that finds it changed reads its export's key again.
+    std::atomic<uint32_t> epoch;
+    std::atomic<uint32_t> closed;
+    Slot slots[15];
+};
+static_assert(sizeof(Gate) <= kSharedAreaSize);
+
+/// What an importer needs for direct access to one export.
+struct DirectRoute {
+    Gate* gate = nullptr;
+    /// The exporter's serving thread. Unlike its process id, that is gone after an exec and outlasts its main thread.
+    pid_t thread = 0;
+    uint32_t export_number = 0;
+    Token key{};
+    /// Where the exporter keeps that key. It writes zeros there if only its serving thread may use the range any more.
+    uint64_t key_address = 0;
+    /// At which the key was last seen there.
+    std::atomic<uint32_t> epoch{0};
+
+    /// 0 if the key is there; ESRCH if the export or its process has ended; and another error number if unknown.
+    int check_key();
+};
+
+/// An importer's hold on a slot.
+class GatePass {
+public:
+    explicit GatePass(DirectRoute& route);
+    GatePass(const GatePass&) = delete;
+    GatePass& operator=(const GatePass&) = delete;
+    ~GatePass();
+
+    /// Sets `remote` to the iovec for the next copy. Returns 0, or an error as from `check_key`.
+    int aim(uint64_t address, size_t size, const iovec*& remote);
+
+private:
+    DirectRoute& route_;
+    Gate::Slot* slot_ = nullptr;
+};
+
+}  // namespace softdpu::link

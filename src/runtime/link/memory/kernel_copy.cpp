@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "runtime/link/memory/kernel_copy.hpp"
+
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <string>
+
+#include "runtime/base/instrumentation.hpp"
+#include "runtime/base/thread.hpp"
+#include "runtime/diag/segfault.hpp"
+#include "runtime/link/memory/gate.hpp"
+
+namespace softdpu::link {
+namespace {
+
+constexpr size_t kSmallPage = 4096;
+
+/// One side of a copy.
+struct Place {
+    pid_t pid;
+    uint64_t address;
+    GatePass* pass;
+
+    Place operator+(size_t offset) const { return {pid, address + offset, pass}; }
+};
+
+int copy_straight(Direction direction, Place there, void* here, size_t size) {
+    const auto call = direction == Direction::kFromThere ? ::process_vm_readv : ::process_vm_writev;
+    const UndefinedBytesAllowed allowed;
+    for (size_t done = 0; done < size;) {
+        const iovec local{static_cast<uint8_t*>(here) + done, size - done};
+        const iovec unguarded{reinterpret_cast<void*>(there.address + done), size - done};
+        const iovec* remote = &unguarded;
+        if (const int error = there.pass != nullptr ? there.pass->aim(there.address + done, size - done, remote) : 0)
+            return error;
+        const ssize_t count = call(there.pid, &local, 1, remote, 1, 0);
+        if (count <= 0) return count < 0 ? errno : ECANCELED;
+        done += count;
+    }
+    return 0;
+}
+
+/// On AMD Zen 3 the kernel copies five times slower if the target lies 1 to 31 bytes further into its page than the
+/// source, as a large block from malloc does beside an aligned one. Two copies are then faster than one.
+bool is_slow_pair([[maybe_unused]] uint64_t to, [[maybe_unused]] uint64_t from) {
+#ifdef __x86_64__
+    const uint64_t lead = (to - from) % kSmallPage;
+    return lead > 0 && lead < 32 && __builtin_cpu_is("znver3");
+#else
+    return false;
+#endif
+}
+
+/// Static, because an access must not allocate. Its pages exist only once they are used.
+struct Detour {
+    static constexpr size_t kLeast = 32 << 10;
+    static constexpr size_t kPiece = 256 << 10;
+
+    /// The kernel makes the local copy too, so that unmapped memory gives an error and not a signal.
+    int copy(Place to, Place from, size_t size) {
+        uint8_t* stop = bytes + (from.address + kSmallPage / 2) % kSmallPage;
+        int error = 0;
+        for (size_t done = 0; done < size && error == 0; done += kPiece) {
+            const size_t piece = std::min(kPiece, size - done);
+            error = copy_straight(Direction::kFromThere, from + done, stop, piece);
+            if (error == 0) error = copy_straight(Direction::kToThere, to + done, stop, piece);
+        }
+        return error;
+    }
+
+    alignas(kSmallPage) uint8_t bytes[kPiece + kSmallPage];
+    std::atomic<bool> taken;
+};
+
+Detour detours[4];
+
+bool system_allows_huge_pages() {
+    std::string modes;
+    std::getline(std::ifstream("/sys/kernel/mm/transparent_hugepage/enabled"), modes);
+    return !modes.empty() && modes.find("[never]") == std::string::npos;
+}
+
+}  // namespace
+
+int kernel_copy(Direction direction, pid_t pid, uint64_t there, void* here, size_t size, GatePass* pass) {
+    const auto address = reinterpret_cast<uintptr_t>(here);
+    const bool reads = direction == Direction::kFromThere;
+    const Place remote{pid, there, pass};
+    if (size >= Detour::kLeast && (reads ? is_slow_pair(address, there) : is_slow_pair(there, address))) {
+        const Place local{thread_id(), address, nullptr};  // The main thread may have ended.
+        for (Detour& detour : detours) {
+            if (detour.taken.exchange(true)) continue;
+            const int error = reads ? detour.copy(local, remote, size) : detour.copy(remote, local, size);
+            detour.taken = false;
+            return error;
+        }
+    }
+    return copy_straight(direction, remote, here, size);
+}
+
+bool is_accessible(const void* address, bool written) {
+    // Two calls that wake nobody: one adds 0 to the word atomically, and the other compares it.
+    static const uint32_t kNobodyWaits = 0;
+    const UndefinedBytesAllowed allowed;
+    const long result = written ? ::syscall(SYS_futex, &kNobodyWaits, FUTEX_WAKE_OP_PRIVATE, 0, 0, address,
+                                            FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0x7FF))
+                                : ::syscall(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &kNobodyWaits, 0);
+    return result >= 0 || errno != EFAULT;
+}
+
+bool copy_or_fail(void* to, const void* from, size_t size) {
+    // The kernel's copy is four times slower, but a checker would report the fault that this one survives.
+    if (!under_valgrind() && !under_sanitizer()) {
+        if (const auto copied = diag::copy_under_handler(to, from, size)) return *copied;
+    }
+    const int error = kernel_copy(Direction::kFromThere, thread_id(), reinterpret_cast<uintptr_t>(from), to, size);
+    if (error == 0 || error == EFAULT) return error == 0;
+    // The call is forbidden here.
+    for (const auto& [start, written] : {std::pair<const void*, bool>{from, false}, {to, true}}) {
+        const auto begin = reinterpret_cast<uintptr_t>(start);
+        for (uintptr_t word = begin & -sizeof(uint32_t); word < begin + size; word = (word | (kSmallPage - 1)) + 1) {
+            if (!is_accessible(reinterpret_cast<const void*>(word), written)) return false;
+        }
+    }
+    std::memcpy(to, from, size);
+    return true;
+}
+
+void prefer_huge_pages(uint64_t address, size_t length) {
+    constexpr int kCollapse = 25;  // MADV_COLLAPSE, which glibc 2.36 does not name.
+    constexpr size_t kHugePage = 2 << 20;
+    constexpr size_t kMost = size_t{1} << 30;  // Bounds the time, and the memory that a sparse range gains.
+    const uint64_t begin = (address + kHugePage - 1) / kHugePage * kHugePage;
+    const uint64_t end = (address + std::min(length, kMost)) / kHugePage * kHugePage;
+    if (begin < end && system_allows_huge_pages()) ::madvise(reinterpret_cast<void*>(begin), end - begin, kCollapse);
+}
+
+}  // namespace softdpu::link

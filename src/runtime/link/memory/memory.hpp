@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: Apache-2.0
+// One-sided access to another process's memory. It works while that process does something else, or sleeps: by
+// process_vm_readv and process_vm_writev where the channel has a shared area and the kernel allows it, and otherwise
+// through a thread that the exporting process starts at its first export. Everything here is thread-safe.
+#pragma once
+
+#include <functional>
+
+#include "runtime/link/channel/channel.hpp"
+#include "runtime/link/node/token.hpp"
+
+namespace softdpu::link {
+
+/// The bits above these are the user's own.
+enum Rights : uint32_t { kRead = 1, kWrite = 2, kAtomic = 4 };
+
+enum class Atomic : uint8_t { kLoad, kSwap, kAdd, kCompareSwap };
+
+/// An access fails with TIME_OUT after this long without any progress, as when the exporter is stopped in a debugger.
+inline constexpr std::chrono::seconds kAccessTimeout{10};
+
+inline constexpr size_t kMostUnreadValues = 1 << 16;
+
+/// A range that holders of its descriptor may use. Once the destructor returns, none of them touches it again,
+/// nor after the process has unmapped it or called exec.
+class Export {
+public:
+    /// `label` is the user's own, and importers can read it. `on_atomic` runs on the serving thread after each atomic
+    /// operation that has written, with the new value; it must not call into this header.
+    static Status create(void* address, size_t length, uint32_t rights, uint32_t label, std::unique_ptr<Export>& made,
+                         std::function<void(uint64_t)> on_atomic = {});
+    virtual ~Export() = default;
+
+    /// Of a fixed size, and impossible to guess.
+    virtual Bytes descriptor() const = 0;
+    /// Tells watchers that the exporter itself has given the word at `offset` this value.
+    virtual void notify(size_t offset, uint64_t value) = 0;
+};
+
+/// Another process's export, or one of this process's. Every failure is logged. A forked child cannot use it.
+class Import {
+public:
+    /// INVALID_VALUE for a truncated or altered descriptor, UNSUPPORTED_VERSION for another protocol's, and NOT_FOUND
+    /// for a stale one. With a route, the exporter may be on another node.
+    static Status open(Bytes descriptor, std::unique_ptr<Import>& made, const Route* route = nullptr);
+    virtual ~Import() = default;
+
+    /// In the exporter's address space.
+    virtual uint64_t address() const = 0;
+    virtual size_t length() const = 0;
+    virtual uint32_t rights() const = 0;
+    virtual uint32_t label() const = 0;
+    /// That of the route by which it was opened, if there was one.
+    virtual const Token& maker() const = 0;
+
+    // These return when the access is complete, and do not allocate. INVALID_VALUE out of range or misaligned,
+    // NOT_PERMITTED without the right, IO_FAILED once the export or its process is gone, or TIME_OUT.
+    virtual Status read(size_t offset, void* to, size_t length) = 0;
+    virtual Status write(size_t offset, const void* from, size_t length) = 0;
+    /// On a word of 4 or 8 bytes; atomic against the CPU's atomic instructions too. kLoad needs kRead or kAtomic.
+    virtual Status atomic(Atomic operation, size_t offset, size_t width, uint64_t operand, uint64_t expected,
+                          uint64_t& old) = 0;
+
+    /// A channel that carries the 8-byte word at `offset`: once at first, and then each value that an atomic operation
+    /// on all of it or `notify` gives it, unless kMostUnreadValues wait. Any message to the exporter is answered in
+    /// turn by the present value, with a ninth byte. The channel ends with the export.
+    virtual Status watch(size_t offset, std::unique_ptr<Channel>& changes) = 0;
+
+    /// An export of the same memory for a third process, which can use no other `rights` and does not learn this
+    /// import's descriptor. It also ends with this import's export. Its `notify` does nothing.
+    virtual Status delegate(uint32_t rights, uint32_t label, std::unique_ptr<Export>& made) = 0;
+};
+
+/// While it lives, this thread exports memory that is sure to outlast the export. That is not watched for unmapping,
+/// which saves a walk over its pages at the end.
+class LastingMemory {
+public:
+    LastingMemory();
+    LastingMemory(const LastingMemory&) = delete;
+    LastingMemory& operator=(const LastingMemory&) = delete;
+    ~LastingMemory();
+};
+
+}  // namespace softdpu::link

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: Apache-2.0
+// Sockets. All are non-blocking and close on exec.
+#pragma once
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include <chrono>
+#include <string>
+
+#include "runtime/base/private_descriptor.hpp"
+#include "runtime/base/run_clock.hpp"
+#include "runtime/base/status.hpp"
+
+namespace softdpu::link {
+
+using Deadline = RunClock::time_point;
+inline Deadline in(std::chrono::milliseconds time) { return RunClock::now() + time; }
+
+/// A connection that is silent for this long, even to the kernel's probes, has ended.
+inline constexpr std::chrono::seconds kPartitionTimeout{6};
+
+using Socket = PrivateDescriptor;
+
+/// Whether one of poll's `events`, an error or a hang-up came in time.
+bool await(int fd, short events, Deadline deadline);
+Socket accept_from(const Socket& listener);
+void set_option(const Socket& socket, int level, int name, int value);
+
+/// Whether the process at the other end of a Unix socket has this one's user. Logs a refusal.
+bool is_same_user(const Socket& socket, pid_t& pid);
+
+/// `address` is "HOST:PORT" or "[IPV6]:PORT".
+Status dial_tcp(const std::string& address, Deadline deadline, Socket& socket);
+/// Only begins to connect, and logs nothing. The socket becomes writable at the outcome; it is empty if that is known.
+Socket probe_tcp(const std::string& address);
+Status listen_tcp(const std::string& address, Socket& socket);
+Status make_loopback_pair(Socket& first, Socket& second);
+/// Turns on prompt sending, and the probes that find a partition.
+void tune_tcp(const Socket& socket);
+/// For a socket that carries data: a receiver that does not read is no partition.
+void allow_stalls(const Socket& socket);
+std::string local_address(int fd);
+std::string peer_address(int fd);
+
+}  // namespace softdpu::link

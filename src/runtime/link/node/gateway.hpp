@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <atomic>
+#include <map>
+
+#include "runtime/link/node/directory.hpp"
+#include "runtime/link/node/remote.hpp"
+
+namespace softdpu::link {
+
+/// `softdpu node`: the door through which other machines reach this node. It checks the key, and hands the caller's
+/// sockets to the local process, so data does not pass through it unless both ends are elsewhere.
+class Gateway {
+public:
+    /// Callers that have not yet proved the key. The next is turned away.
+    static constexpr int kMaxStrangers = 128;
+    /// Half-made connections.
+    static constexpr size_t kMaxParked = 4096;
+
+    Status open(const std::string& address);
+    /// With the port filled in.
+    std::string address() const { return local_address(listener_.get()); }
+    [[noreturn]] void serve();
+
+private:
+    struct Parked {
+        Socket socket;
+        Deadline until;
+        const void* owner;
+    };
+
+    void greet(Stream caller);
+    Status authenticate(Stream& caller, Frame& dial) const;
+    void connect(Stream& control, const Socket& data, const std::string& service) const;
+    void listen_for(Stream& caller, const std::string& service);
+    static void answer(Stream& control, const Socket& data, Stream local);
+    bool park(Role role, const Token& token, Parked parked);
+    Socket unpark(Role role, const Token& token);
+
+    Directory* directory_ = nullptr;
+    std::string key_;
+    Socket listener_;
+    std::optional<Record> record_;
+    std::atomic<int> strangers_{0};
+    Mutex mutex_;
+    /// With kData, a caller's first connection. With kAnswer, a local caller who waits for a listener elsewhere.
+    std::map<std::pair<Role, Token>, Parked> parked_ SOFTDPU_GUARDED_BY(mutex_);
+};
+
+}  // namespace softdpu::link

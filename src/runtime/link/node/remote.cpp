@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "runtime/link/node/remote.hpp"
+
+#include <sys/stat.h>
+
+#include <atomic>
+
+#include "runtime/base/file_descriptor.hpp"
+#include "runtime/base/log.hpp"
+#include "runtime/base/settings.hpp"
+#include "runtime/base/text.hpp"
+
+namespace softdpu::link {
+namespace {
+
+constexpr size_t kShortestKey = 16;
+constexpr size_t kLongestKey = 4096;
+
+}  // namespace
+
+Status load_key(std::string& key) {
+    std::string path;
+    SOFTDPU_TRY(settings::kKeyFile.read(path));
+    if (path.empty()) {
+        return fail(DOCA_ERROR_NOT_PERMITTED,
+                    "a link between machines needs SOFTDPU_KEY_FILE; make one with: "
+                    "(umask 077; head -c 32 /dev/urandom | base64 > FILE)");
+    }
+    std::string content;
+    SOFTDPU_TRY(read_file(path, "key file", kLongestKey, content));
+    static std::atomic<bool> warned{false};
+    if (struct stat facts{};
+        ::stat(path.c_str(), &facts) == 0 && (facts.st_mode & S_IROTH) != 0 && !warned.exchange(true)) {
+        warn("any user can read the key in {}; chmod it to 600", quote(path));
+    }
+    key = trimmed(std::string_view(content).substr(content.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+    if (key.size() < kShortestKey) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "the key in {} has {} bytes; it must have at least {}", quote(path),
+                    key.size(), kShortestKey);
+    }
+    return Stream::require_tls();
+}
+
+Status meet_under_tls(Stream& stream, TlsRole role, const std::string& key, FrameReader& reader, Deadline deadline) {
+    // The node speaks first, and the caller's handshake follows its own frame without a wait.
+    Frame frame;
+    if (role == TlsRole::kServer) send_frame(stream, {FrameType::kStartTls, {}});
+    SOFTDPU_TRY(reader.read(stream, frame, deadline));
+    if (frame.type != FrameType::kStartTls) {
+        reader.problem = "it sent a frame out of turn";
+        return DOCA_ERROR_CONNECTION_ABORTED;
+    }
+    if (role == TlsRole::kClient) send_frame(stream, frame);
+    stream.start_tls(role, key);
+    return reader.shake_hands(stream, deadline);
+}
+
+bool read_token(const std::string& field, Token& token) {
+    if (field.size() != token.size()) return false;
+    std::ranges::copy(field, token.begin());
+    return true;
+}
+
+Status RemoteNode::current(std::optional<RemoteNode>& node) {
+    std::string address;
+    SOFTDPU_TRY(settings::kNode.read(address));
+    return address.empty() ? DOCA_SUCCESS : load_key(node.emplace(RemoteNode{address, {}}).key);
+}
+
+Status RemoteNode::dial(Role role, const Token& token, std::string_view service, Stream& stream,
+                        std::string& secret) const {
+    const Deadline deadline = in(kSetUpTimeout);
+    Socket socket;
+    SOFTDPU_TRY(dial_tcp(address, deadline, socket));
+    stream = Stream(std::move(socket));
+    FrameReader reader;
+    Frame admission;
+    Status status = meet_under_tls(stream, TlsRole::kClient, key, reader, deadline);
+    if (status == DOCA_SUCCESS) {
+        send_frame(stream, {FrameType::kDial, {{static_cast<char>(role)}, field_of(token), std::string(service)}});
+        status = reader.read(stream, admission, deadline);
+        if (status == DOCA_ERROR_NOT_FOUND) return status;
+    }
+    if (status != DOCA_SUCCESS || admission.type != FrameType::kAdmit) {
+        return fail(status == DOCA_SUCCESS ? DOCA_ERROR_CONNECTION_ABORTED : status, "cannot use the node {}: {}",
+                    quote(address), reader.problem.empty() ? "it broke off" : reader.problem);
+    }
+    secret = std::move(admission.fields[0]);
+    return DOCA_SUCCESS;
+}
+
+Status RemoteNode::dial_pair(Role role, const Token& token, std::string_view service, RemotePair& pair) const {
+    SOFTDPU_TRY(dial(Role::kData, token, service, pair.data, pair.secret));
+    return dial(role, token, service, pair.control, pair.secret);
+}
+
+}  // namespace softdpu::link

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: Apache-2.0
+// A queue of messages for one writer and one reader, who may be in different processes and need not trust each other.
+#pragma once
+
+#include <atomic>
+#include <cstring>
+
+#include "runtime/base/mpmc_ring.hpp"
+#include "runtime/link/channel/channel.hpp"
+
+namespace softdpu::link {
+
+/// All zero at first. A record is a mark and a message, padded to whole cache lines. The reader polls the mark, so a
+/// short message costs it one cache miss; the writer clears the next mark before it sets this one.
+struct Ring {
+    static constexpr size_t kSize = 256 << 10;
+    static constexpr size_t kMarkSize = 8;
+    /// A mark is 0, this, or the message's size plus 1.
+    static constexpr uint32_t kWrap = UINT32_MAX;
+
+    static constexpr size_t record_size(size_t message) { return (kMarkSize + message + kCacheLine - 1) & -kCacheLine; }
+    std::atomic_ref<uint32_t> mark(uint64_t position) { return std::atomic_ref(words[position % kSize / 4]); }
+    uint8_t* message(uint64_t position) { return reinterpret_cast<uint8_t*>(words) + position % kSize + kMarkSize; }
+
+    alignas(kCacheLine) std::atomic<uint64_t> consumed;
+    alignas(kCacheLine) std::atomic<bool> reader_sleeps;
+    alignas(kCacheLine) std::atomic<bool> writer_sleeps;
+    alignas(kCacheLine) uint32_t words[kSize / 4];
+};
+
+class RingWriter {
+public:
+    explicit RingWriter(Ring& ring) : ring_(ring) {}
+
+    bool has_room(size_t message) {
+        const uint64_t end = position_ + waste(message) + Ring::record_size(message) + kCacheLine;
+        return end - consumed_ <= Ring::kSize || end - (consumed_ = ring_.consumed) <= Ring::kSize;
+    }
+
+    bool push(Bytes head, Bytes body) {
+        const size_t size = head.size() + body.size();
+        if (!has_room(size)) return false;
+        const uint64_t before = position_;
+        const uint64_t start = before + waste(size);
+        position_ = start + Ring::record_size(size);
+        ring_.mark(position_).store(0, std::memory_order_relaxed);
+        if (!body.empty()) std::memcpy(ring_.message(start) + head.size(), body.data(), body.size());
+        if (!head.empty()) std::memcpy(ring_.message(start), head.data(), head.size());
+        ring_.mark(start) = static_cast<uint32_t>(size + 1);
+        if (start != before) ring_.mark(before) = Ring::kWrap;
+        return true;
+    }
+
+private:
+    size_t waste(size_t message) const {
+        const size_t left = Ring::kSize - position_ % Ring::kSize;
+        return Ring::record_size(message) <= left ? 0 : left;
+    }
+
+    Ring& ring_;
+    uint64_t position_ = 0;
+    uint64_t consumed_ = 0;
+};
+
+class RingReader {
+public:
+    explicit RingReader(Ring& ring) : ring_(ring) {}
+
+    /// Sets `violation` if the ring is damaged.
+    std::optional<Bytes> peek(const char*& violation) {
+        uint32_t mark = ring_.mark(position_);
+        if (mark == 0) return std::nullopt;
+        if (mark == Ring::kWrap) {
+            position_ += Ring::kSize - position_ % Ring::kSize;
+            mark = ring_.mark(position_);
+        }
+        const size_t size = size_t{mark} - 1;
+        if (size > kMaxMessage || position_ % Ring::kSize + Ring::record_size(size) > Ring::kSize) [[unlikely]] {
+            violation = "it wrote an oversize or malformed message";
+            return std::nullopt;
+        }
+        record_size_ = Ring::record_size(size);
+        return Bytes(ring_.message(position_), size);
+    }
+
+    /// Returns the size of the record.
+    size_t pop() {
+        ring_.consumed = position_ += record_size_;
+        return std::exchange(record_size_, 0);
+    }
+    uint64_t position() const { return position_; }
+
+private:
+    Ring& ring_;
+    uint64_t position_ = 0;
+    size_t record_size_ = 0;
+};
+
+}  // namespace softdpu::link

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: Apache-2.0
+// Messages on a TCP connection of their own, each after its 32-bit size. The control socket stays idle, so its probes
+// find a partition even while a slow receiver holds this one up.
+//
+// A socket that is closed with input unread, as at a kill, resets its connection and drops what it has yet to send. So
+// on one machine each end also holds the other's socket open, and between machines a message is not flushed until it
+// has left for the peer's receive window.
+#include <fcntl.h>
+#include <linux/sockios.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+
+#include <cstring>
+
+#include "runtime/base/log.hpp"
+#include "runtime/link/transport/transport.hpp"
+
+namespace softdpu::link {
+namespace {
+
+class TcpPipe final : public Pipe {
+public:
+    /// `far_end` is empty between machines.
+    TcpPipe(Stream stream, Socket far_end) : stream_(std::move(stream)), far_end_(std::move(far_end)) {
+        allow_stalls(stream_.socket());
+        stream_.reserve(kRecord);
+    }
+
+    bool has_handshake() const override { return stream_.encrypted(); }
+    Status handshake() override { return stream_.handshake(); }
+
+    Status send(Bytes head, Bytes body) override {
+        if (!hand_to_kernel()) return DOCA_ERROR_AGAIN;
+        const auto size = static_cast<uint32_t>(head.size() + body.size());
+        const Bytes parts[] = {bytes_of(size), head, body};
+        stream_.write(parts);
+        note_error(stream_.send_error());
+        may_be_unsent_ = !far_end_;
+        return peer_gone ? DOCA_ERROR_CONNECTION_RESET : DOCA_SUCCESS;
+    }
+
+    bool flush() override {
+        if (!hand_to_kernel() || (may_be_unsent_ && !peer_gone && count(SIOCOUTQNSD) != 0)) return false;
+        may_be_unsent_ = false;
+        if (std::exchange(wakes_when_sent_, false)) set_option(stream_.socket(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, 0);
+        return true;
+    }
+
+    /// What lies within the peer's receive window needs only the network to get there.
+    bool has_room() override {
+        return flush() || (hand_to_kernel() && static_cast<uint32_t>(count(SIOCOUTQ)) < peers_window() &&
+                           await(stream_.fd(), POLLOUT, {}));
+    }
+
+    bool acknowledged() override { return count(SIOCOUTQ) == count(SIOCOUTQNSD); }
+
+    std::optional<Bytes> peek() override {
+        do {
+            uint32_t size = 0;
+            if (in_end_ - in_begin_ < sizeof(size)) continue;
+            std::memcpy(&size, &in_[in_begin_], sizeof(size));
+            if (size > kMaxMessage) {
+                violation = "it sent an oversize message";
+                break;
+            }
+            peeked_ = sizeof(size) + size;
+            if (in_end_ - in_begin_ >= peeked_) return Bytes(&in_[in_begin_ + sizeof(size)], size);
+        } while (receive());
+        return std::nullopt;
+    }
+
+    void pop() override { in_begin_ += peeked_; }
+
+    bool exhausted(std::chrono::milliseconds /*silence*/) override {
+        if (far_end_ && !ended_) ::shutdown(far_end_.get(), SHUT_WR);  // Its end of file follows its last message.
+        return ended_;
+    }
+
+    bool arm_for_message() override { return peek().has_value(); }
+
+    bool arm_for_room() override {
+        if (flush()) return true;
+        if (far_end_) return false;
+        // The socket now counts as writable only when it has sent all. It tells only those who have found it full.
+        if (!std::exchange(wakes_when_sent_, true)) set_option(stream_.socket(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, 1);
+        return await(stream_.fd(), POLLOUT, {});
+    }
+
+    std::vector<int> descriptors() const override { return {stream_.fd()}; }
+
+private:
+    static constexpr size_t kRecord = sizeof(uint32_t) + kMaxMessage;
+    static constexpr size_t kInputSize = 4 * kRecord;
+
+    int count(unsigned long queue) const {
+        int bytes = 0;
+        ::ioctl(stream_.fd(), queue, &bytes);
+        return bytes;
+    }
+
+    /// 0 before Linux 5.4.
+    uint32_t peers_window() const {
+        struct {
+            uint8_t before[228];  // The C library's tcp_info ends before the field.
+            uint32_t send_window;
+        } facts{};
+        socklen_t size = sizeof(facts);
+        ::getsockopt(stream_.fd(), IPPROTO_TCP, TCP_INFO, &facts, &size);
+        return facts.send_window;
+    }
+
+    /// This socket's probes may find a partition before the control socket's do.
+    void note_error(int error) {
+        if (error == 0) return;
+        peer_gone = true;
+        cut_off |= error == ETIMEDOUT || error == EHOSTUNREACH || error == ENETUNREACH;
+        if (error == EBADMSG) violation = kAlteredTraffic;
+    }
+
+    bool hand_to_kernel() {
+        const bool taken = stream_.flush();
+        note_error(stream_.send_error());
+        return taken;
+    }
+
+    bool receive() {
+        if (in_begin_ == in_end_ || kInputSize - in_begin_ < kRecord) {
+            std::memmove(in_.get(), in_.get() + in_begin_, in_end_ - in_begin_);
+            in_end_ -= std::exchange(in_begin_, 0);
+        }
+        const ssize_t size = stream_.receive({&in_[in_end_], kInputSize - in_end_});
+        if (size > 0) in_end_ += size;
+        if (size < 0 && errno != EAGAIN) note_error(errno);
+        if (size == 0 || (size < 0 && errno != EAGAIN)) peer_gone = ended_ = true;
+        return size > 0;
+    }
+
+    Stream stream_;
+    Socket far_end_;
+    std::unique_ptr<uint8_t[]> in_ = std::make_unique_for_overwrite<uint8_t[]>(kInputSize + 1);
+    size_t in_begin_ = 0;
+    size_t in_end_ = 0;
+    size_t peeked_ = 0;
+    bool ended_ = false;
+    bool may_be_unsent_ = false;
+    bool wakes_when_sent_ = false;
+};
+
+Status answer_tcp(Meeting& meeting, std::unique_ptr<Pipe>& pipe) {
+    if (meeting.remote) {
+        pipe = std::make_unique<TcpPipe>(std::move(meeting.data), Socket());
+    } else if (meeting.passed.size() == 2) {
+        pipe = std::make_unique<TcpPipe>(Stream(std::move(meeting.passed[1])), std::move(meeting.passed[0]));
+    } else {
+        return fail(DOCA_ERROR_CONNECTION_ABORTED, "the peer passed no pair of sockets");
+    }
+    return DOCA_SUCCESS;
+}
+
+Status offer_tcp(Meeting& meeting, std::unique_ptr<Pipe>& pipe) {
+    if (meeting.remote) return answer_tcp(meeting, pipe);
+    Socket ends[2];
+    SOFTDPU_TRY(make_loopback_pair(ends[0], ends[1]));
+    for (const Socket& end : ends) {
+        if (!meeting.passed.emplace_back([&] { return ::fcntl(end.get(), F_DUPFD_CLOEXEC, 0); }))
+            return fail_system("making a socket");
+    }
+    pipe = std::make_unique<TcpPipe>(Stream(std::move(ends[0])), std::move(ends[1]));
+    return DOCA_SUCCESS;
+}
+
+}  // namespace
+
+constinit const Transport kTcpTransport{"tcp", true, offer_tcp, answer_tcp};
+
+}  // namespace softdpu::link

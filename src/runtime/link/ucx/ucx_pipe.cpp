@@ -1,0 +1,421 @@
+// SPDX-License-Identifier: Apache-2.0
+// Messages as UCP active messages, with a worker for each connection. UCX would buffer without limit, so the receiver
+// grants credit for the room in a ring of its own.
+#include <ifaddrs.h>
+#include <netdb.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/statvfs.h>
+#include <sys/timerfd.h>
+#include <ucp/api/ucp.h>
+#include <unistd.h>
+
+#include <map>
+
+#include "runtime/base/file_descriptor.hpp"
+#include "runtime/base/instrumentation.hpp"
+#include "runtime/base/life_cycle.hpp"
+#include "runtime/base/log.hpp"
+#include "runtime/base/thread.hpp"
+#include "runtime/link/node/hash.hpp"
+#include "runtime/link/node/token.hpp"
+#include "runtime/link/transport/ring.hpp"
+#include "runtime/link/transport/shared_pages.hpp"
+#include "runtime/link/ucx/transport_setting.hpp"
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are LeakSanitizer's.
+extern "C" {
+[[gnu::weak]] void __lsan_disable();
+[[gnu::weak]] void __lsan_enable();
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+namespace softdpu::link {
+namespace {
+
+/// UCX sends padding, and now and then loses a few blocks as a connection ends. Neither is the program's fault.
+struct InsideUcx : UndefinedBytesAllowed {
+    InsideUcx() {
+        if (__lsan_disable != nullptr) __lsan_disable();
+    }
+    ~InsideUcx() {
+        if (__lsan_enable != nullptr) __lsan_enable();
+    }
+};
+
+/// Held while UCX makes or frees a context, worker or endpoint. It lists them in tables that its destructors walk, also
+/// in a forked child, which must therefore find them whole.
+constinit ProcessMutex ucx_tables;
+
+Status check(ucs_status_t status, const char* call) {
+    if (status == UCS_OK) return DOCA_SUCCESS;
+    constexpr uint64_t kSpacePerWorker = 8 << 20;
+    if (struct statvfs facts{};
+        ::statvfs("/dev/shm", &facts) == 0 && facts.f_bavail * facts.f_frsize < kSpacePerWorker) {
+        return fail(DOCA_ERROR_NO_MEMORY,
+                    "UCX's {} failed, and /dev/shm has only {} KiB free; enlarge it, or use SOFTDPU_TRANSPORT=shm",
+                    call, facts.f_bavail * facts.f_frsize >> 10);
+    }
+    return fail(DOCA_ERROR_DRIVER, "UCX's {} failed: {}", call, ucs_status_string(status));
+}
+
+/// UCX does not survive a fork: its thread is gone, and its descriptors are the parent's.
+constinit std::atomic<int64_t> depth_of_first_use{-1};
+bool is_usable() { return depth_of_first_use == -1 || depth_of_first_use == fork_depth; }
+
+/// This module ends before UCX does.
+[[gnu::destructor]] void stop_using_ucx() { Hook::run_all(Moment::kExitEnds); }
+
+std::string checksum_of(std::string_view bytes) { return fmt::format("{:016x}", hash_of(bytes)); }
+
+/// The interface through which a TCP connection goes.
+std::string interface_of(int socket) {
+    const std::string own = local_address(socket);
+    std::string name = "lo";
+    ifaddrs* list = nullptr;
+    ::getifaddrs(&list);
+    for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
+        char host[NI_MAXHOST];
+        if (entry->ifa_addr == nullptr ||
+            ::getnameinfo(entry->ifa_addr, sizeof(sockaddr_in6), host, sizeof(host), nullptr, 0, NI_NUMERICHOST) != 0) {
+            continue;
+        }
+        if (own.starts_with(fmt::format("{}:", host)) || own.starts_with(fmt::format("[{}]:", host))) {
+            name = entry->ifa_name;
+        }
+    }
+    if (list != nullptr) ::freeifaddrs(list);
+    return name;
+}
+
+/// Unless the user says otherwise, UCX listens only where the control connection already goes. Contexts are never
+/// freed.
+Status context_for(const Meeting& meeting, ucp_context_h& context) SOFTDPU_REQUIRES(ucx_tables) {
+    depth_of_first_use = fork_depth;
+    static auto& contexts = *new std::map<std::string, ucp_context_h>;
+    const std::string interface = meeting.remote ? interface_of(meeting.control) : "";
+    ucp_context_h& known = contexts[interface];
+    if (known == nullptr) {
+        ucp_config_t* config = nullptr;
+        SOFTDPU_TRY(check(ucp_config_read(nullptr, nullptr, &config), "ucp_config_read"));
+        const auto prefer = [&](const std::string& name, const std::string& value) {
+            if (std::getenv(("UCX_" + name).c_str()) == nullptr) ucp_config_modify(config, name.c_str(), value.c_str());
+        };
+        const std::string chosen = link_ucx_transports();
+        const char* usual = meeting.remote ? "^sm" : "sm,self";
+        ucp_config_modify(config, "TLS", chosen.empty() ? usual : chosen.c_str());
+        if (meeting.remote || !chosen.empty()) prefer("NET_DEVICES", meeting.remote ? interface : "lo");
+        if (meeting.remote) {
+            prefer_transport_setting(config, "TCP", "CONN_NB", "y");  // Or TCP blocks in connect.
+            // The kernels then hold all that there is credit for, and a message that UCX has taken outlives its sender.
+            for (const char* buffer : {"SNDBUF", "RCVBUF"}) prefer_transport_setting(config, "TCP", buffer, "512k");
+        } else if (chosen.empty() && !under_valgrind()) {
+            // Just over what the queue holds. The usual 512 take 4 MiB of /dev/shm for each end. UCX keeps such a
+            // setting by a pointer into its middle, which valgrind takes for a leak.
+            prefer("MM_RX_BUFS_GROW", "72");
+        }
+        ucp_config_modify(config, "MAX_EAGER_RAILS", "1");  // Several could reorder messages.
+        ucp_params_t params{};
+        params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED;
+        params.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
+        params.mt_workers_shared = 1;
+        const SignalsBlocked blocked;
+        const ucs_status_t status = ucp_init(&params, config, &known);
+        ucp_config_release(config);
+        SOFTDPU_TRY(check(status, "ucp_init"));
+    }
+    context = known;
+    return DOCA_SUCCESS;
+}
+
+class UcxPipe final : public Pipe {
+public:
+    explicit UcxPipe(const Meeting& meeting) : remote_(meeting.remote), control_(meeting.control) {
+        std::memcpy(&own_secret_, random_token().data(), 8);
+    }
+
+    ~UcxPipe() override {
+        if (endpoint_ != nullptr) close_endpoint();
+        for (void* request : {message_request_, credit_request_}) {
+            if (request != nullptr) ucp_request_free(request);
+        }
+        if (const MutexLock lock(ucx_tables); worker_ != nullptr) ucp_worker_destroy(worker_);
+        ::munmap(&ring_, sizeof(Ring));
+    }
+
+    /// Leaves this side's secret and address in `words`.
+    Status open(const Meeting& meeting, std::string& words) {
+        constexpr size_t kDescriptorsPerWorker = 24;  // UCX misreports a lack of them, or aborts.
+        SOFTDPU_TRY(require_descriptors(kDescriptorsPerWorker, "starting a UCX worker"));
+        const InsideUcx inside;
+        const MutexLock lock(ucx_tables);
+        ucp_context_h context = nullptr;
+        SOFTDPU_TRY(context_for(meeting, context));
+        ucp_worker_params_t params{};
+        params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
+        params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
+        const SignalsBlocked blocked;  // UCX may start a thread, which must not take the program's signals.
+        SOFTDPU_TRY(check(ucp_worker_create(context, &params, &worker_), "ucp_worker_create"));
+        SOFTDPU_TRY(check(ucp_worker_get_efd(worker_, &worker_fd_), "ucp_worker_get_efd"));
+
+        ucp_am_handler_param_t handler{};
+        handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
+                             UCP_AM_HANDLER_PARAM_FIELD_ARG | UCP_AM_HANDLER_PARAM_FIELD_FLAGS;
+        handler.flags = UCP_AM_FLAG_WHOLE_MSG;
+        handler.cb = on_message;
+        handler.arg = this;
+        SOFTDPU_TRY(check(ucp_worker_set_am_recv_handler(worker_, &handler), "ucp_worker_set_am_recv_handler"));
+
+        ucp_address_t* address = nullptr;
+        size_t size = 0;
+        SOFTDPU_TRY(check(ucp_worker_get_address(worker_, &address, &size), "ucp_worker_get_address"));
+        words.assign(reinterpret_cast<const char*>(&own_secret_), sizeof(own_secret_));
+        words.append(reinterpret_cast<const char*>(address), size);
+        ucp_worker_release_address(worker_, address);
+        mark_remotely_written(words.data(), words.size());  // An address has padding.
+        words += checksum_of(words);
+        return DOCA_SUCCESS;
+    }
+
+    Status join(std::string_view words) override {
+        // UCX reads an address without checking it.
+        if (words.size() <= 2 * sizeof(Header) || !words.ends_with(checksum_of(words.substr(0, words.size() - 16)))) {
+            return fail(DOCA_ERROR_CONNECTION_ABORTED, "the peer's UCX address is damaged");
+        }
+        // A peer that has left took its transport's resources with it.
+        if (await(control_, POLLRDHUP, {})) return DOCA_ERROR_CONNECTION_RESET;
+        const InsideUcx inside;
+        const MutexLock lock(ucx_tables);
+        std::memcpy(&message_header_.secret, words.data(), sizeof(own_secret_));
+        credit_header_.secret = message_header_.secret;
+        ucp_ep_params_t params{};
+        params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
+        params.address = reinterpret_cast<const ucp_address_t*>(words.data() + sizeof(own_secret_));
+        if (remote_) {  // Asking for error handling would rule out shared memory.
+            params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
+            params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
+            params.err_handler = {
+                [](void* self, ucp_ep_h, ucs_status_t) { static_cast<UcxPipe*>(self)->note_failure(); }, this};
+        }
+        const ucs_status_t status = ucp_ep_create(worker_, &params, &endpoint_);
+        if (status != UCS_OK && await(control_, POLLRDHUP, {})) return DOCA_ERROR_CONNECTION_RESET;
+        SOFTDPU_TRY(check(status, "ucp_ep_create"));
+        // UCX wires an endpoint up in stages, each at the first message that needs it, and each with the help of the
+        // peer's program. A message of several fragments needs them all, so the first credit is padded to one.
+        constexpr size_t kSeveralFragments = 20000;
+        std::fill_n(stage_.get(), kSeveralFragments, 0);
+        credit_header_.credit = kWindow;
+        credit_request_ = post(credit_header_, kSeveralFragments);
+        return DOCA_SUCCESS;
+    }
+
+    bool has_handshake() const override { return true; }
+
+    Status handshake() override {
+        const MutexLock lock(ucx_tables);
+        // UCX may abort if it goes on wiring an endpoint up to a peer that has left.
+        const auto peer_is_there = [this] { return !failed_ && !await(control_, POLLRDHUP, {}); };
+        while (peer_is_there() && arm_worker()) {
+        }
+        wired_ = credit_ > 0 && credit_request_ == nullptr;
+        if (wired_) return DOCA_SUCCESS;
+        return peer_is_there() ? DOCA_ERROR_AGAIN : DOCA_ERROR_CONNECTION_RESET;
+    }
+
+    Status send(Bytes head, Bytes body) override {
+        const size_t size = head.size() + body.size();
+        wanted_credit_ = Ring::record_size(size);
+        if (wanted_credit_ > credit_) progress();
+        if (!flush() || wanted_credit_ > credit_) return DOCA_ERROR_AGAIN;
+        credit_ -= std::exchange(wanted_credit_, 0);
+        std::ranges::copy(body, std::ranges::copy(head, stage_.get()).out);
+        message_request_ = post(message_header_, size);
+        return peer_gone ? DOCA_ERROR_CONNECTION_RESET : DOCA_SUCCESS;
+    }
+
+    bool flush() override {
+        if (message_request_ != nullptr) progress();
+        return message_request_ == nullptr;
+    }
+
+    std::optional<Bytes> peek() override {
+        if (const auto message = reader_.peek(violation)) return message;
+        progress();
+        return reader_.peek(violation);
+    }
+
+    void pop() override {
+        owed_ += reader_.pop();
+        // Sending to a peer that has died would make UCX drop what it has yet to read from it.
+        while (remote_ && owed_ >= kWindow / 4 && progress()) {
+        }
+        grant();
+    }
+
+    bool has_room() override {
+        wanted_credit_ = Ring::record_size(kMaxMessage);
+        if (wanted_credit_ > credit_) progress();
+        return flush() && wanted_credit_ <= credit_;
+    }
+
+    /// Between machines, the last messages may be behind the closing of the control socket.
+    bool shows_its_end() const override { return !remote_; }
+
+    bool exhausted(std::chrono::milliseconds silence) override {
+        if (std::exchange(heard_, false)) heard_at_ = RunClock::now();
+        if (remote_ && !failed_ && RunClock::now() < heard_at_ + silence) return wake_soon(), false;
+        while (progress()) {
+        }
+        return !reader_.peek(violation);
+    }
+
+    bool arm_for_message() override { return arm_worker() || reader_.peek(violation); }
+    bool arm_for_room() override { return arm_worker() || (message_request_ == nullptr && wanted_credit_ <= credit_); }
+    std::vector<int> descriptors() const override { return {worker_fd_, timer_.get()}; }
+    void* shared_area() override { return area.get(); }
+
+    SharedPages area;
+
+private:
+    /// With credit 0, a message follows.
+    struct Header {
+        uint64_t secret;
+        uint64_t credit;
+    };
+    /// What the ring holds for sure, wherever it wraps.
+    static constexpr size_t kWindow = Ring::kSize - Ring::record_size(kMaxMessage) - kCacheLine;
+
+    static Ring& map_ring() {
+        void* pages = ::mmap(nullptr, sizeof(Ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        return pages != MAP_FAILED ? *static_cast<Ring*>(pages) : throw std::bad_alloc();
+    }
+
+    static ucs_status_t on_message(void* self, const void* head, size_t head_size, void* data, size_t size,
+                                   const ucp_am_recv_param_t* param) {
+        auto& pipe = *static_cast<UcxPipe*>(self);
+        Header header{};
+        if (head_size == sizeof(header)) std::memcpy(&header, head, sizeof(header));
+        if (header.secret != pipe.own_secret_) return UCS_OK;
+        pipe.heard_ = true;
+        pipe.credit_ += header.credit;
+        if (header.credit == 0 && ((param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0 || size > kMaxMessage ||
+                                   !pipe.writer_.push({}, {static_cast<uint8_t*>(data), size}))) {
+            pipe.violation = "it sent an oversize message, or one without credit";
+        }
+        return UCS_OK;
+    }
+
+    void note_failure() { peer_gone = failed_ = true; }
+
+    void* post(const Header& header, size_t size) {
+        const InsideUcx inside;
+        ucp_request_param_t param;
+        param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_MEMORY_TYPE;
+        param.flags = UCP_AM_SEND_FLAG_EAGER;
+        param.memory_type = UCS_MEMORY_TYPE_HOST;
+        void* request = ucp_am_send_nbx(endpoint_, 0, &header, sizeof(header), stage_.get(), size, &param);
+        if (UCS_PTR_IS_ERR(request)) note_failure();
+        return UCS_PTR_IS_PTR(request) ? request : nullptr;
+    }
+
+    void grant() {
+        // On another machine, a peer that has closed the control socket may still be sending its last messages.
+        if (owed_ < kWindow / 4 || credit_request_ != nullptr || (remote_ ? failed_ : peer_gone)) return;
+        credit_header_.credit = std::exchange(owed_, 0);
+        credit_request_ = post(credit_header_, 0);
+    }
+
+    bool progress() {
+        if (cut_off) return false;  // UCX would try to connect again.
+        const InsideUcx inside;
+        bool moved = ucp_worker_progress(worker_) != 0;
+        for (void** request : {&message_request_, &credit_request_}) {
+            if (*request == nullptr || ucp_request_check_status(*request) == UCS_INPROGRESS) continue;
+            ucp_request_free(std::exchange(*request, nullptr));
+            moved = true;
+            grant();
+        }
+        return moved;
+    }
+
+    void wake_soon() const {
+        const itimerspec soon{{}, {0, 1000000}};
+        ::timerfd_settime(timer_.get(), 0, &soon, nullptr);
+    }
+
+    bool arm_worker() {
+        for (int attempt = 0; attempt < 4; ++attempt) {
+            if (progress()) return true;
+            // Only edges are watched, so the descriptor must be quiet now.
+            if (ucp_worker_arm(worker_) == UCS_OK && !await(worker_fd_, POLLIN, {})) return false;
+        }
+        wake_soon();  // UCX has no event for room in a shared-memory queue.
+        return false;
+    }
+
+    void finish(void* request) {
+        if (!UCS_PTR_IS_PTR(request)) return;
+        const Deadline deadline = in(kLinger);
+        while (ucp_request_check_status(request) == UCS_INPROGRESS && RunClock::now() < deadline) {
+            if (!progress()) ::sched_yield();
+        }
+        ucp_request_free(request);
+    }
+
+    void close_endpoint() {
+        // The worker frees the endpoint. On one machine, what was flushed is in the peer's memory.
+        if (!remote_ || !wired_) return;
+        ucp_request_param_t param{};
+        if (!peer_gone) finish(ucp_ep_flush_nbx(endpoint_, &param));
+        param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
+        param.flags = UCP_EP_CLOSE_FLAG_FORCE;
+        note_failure();
+        const MutexLock lock(ucx_tables);  // A forced close waits for no peer.
+        finish(ucp_ep_close_nbx(endpoint_, &param));
+    }
+
+    bool remote_;
+    int control_;
+    uint64_t own_secret_ = 0;
+    ucp_worker_h worker_ = nullptr;
+    ucp_ep_h endpoint_ = nullptr;
+    int worker_fd_ = -1;
+    PrivateDescriptor timer_ = PrivateDescriptor::make_timer();
+    bool wired_ = false;
+    bool failed_ = false;  // The endpoint.
+    bool heard_ = true;    // Since `exhausted` last looked.
+    RunClock::time_point heard_at_;
+
+    std::unique_ptr<uint8_t[]> stage_ = std::make_unique_for_overwrite<uint8_t[]>(kMaxMessage);
+    Header message_header_{};
+    void* message_request_ = nullptr;
+    size_t credit_ = 0;
+    size_t wanted_credit_ = 0;
+
+    Ring& ring_ = map_ring();
+    RingWriter writer_{ring_};
+    RingReader reader_{ring_};
+    Header credit_header_{};
+    void* credit_request_ = nullptr;
+    size_t owed_ = 0;
+};
+
+template <bool kAnswers>
+Status meet(Meeting& meeting, std::unique_ptr<Pipe>& pipe) {
+    auto made = std::make_unique<UcxPipe>(meeting);
+    const std::string offered = meeting.words;
+    // Where UCX is left to use shared memory, it too would have the kernel copy large blocks between the processes.
+    if (!meeting.remote && (kAnswers ? !meeting.passed.empty() : link_ucx_transports().empty()))
+        SOFTDPU_TRY((kAnswers ? accept_pages(meeting, kSharedAreaSize, made->area)
+                              : offer_pages(meeting, kSharedAreaSize, made->area)));
+    SOFTDPU_TRY(made->open(meeting, meeting.words));
+    if (kAnswers) SOFTDPU_TRY(made->join(offered));
+    pipe = std::move(made);
+    return DOCA_SUCCESS;
+}
+
+}  // namespace
+
+extern "C" constinit const Transport softdpu_transport{"ucx", true, meet<false>, meet<true>, is_usable};
+
+}  // namespace softdpu::link

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: Apache-2.0
+// Loads and unloads device images.
+#include <dlfcn.h>
+#include <elf.h>
+#include <fmt/format.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "runtime/base/file_descriptor.hpp"
+#include "runtime/base/mutex.hpp"
+#include "runtime/base/text.hpp"
+#include "services/openmp/descriptors.hpp"
+#include "services/openmp/device/device.hpp"
+#include "services/openmp/elf_bytes.hpp"
+
+namespace softdpu::openmp {
+namespace {
+
+/// A shared object that was loaded from memory. The loader knows it by the path of its descriptor.
+struct Library {
+    Library(std::string_view elf, int scope) {
+        constexpr size_t kForTheLoader = 8;
+        make_spare_descriptors(kForTheLoader);
+        file.reset(::memfd_create("softdpu-omp-image", MFD_CLOEXEC));
+        if (!file || !write_all(file.get(), elf)) throw Failure(errno_text());
+        handle = ::dlopen(path().c_str(), RTLD_LAZY | scope);
+        if (handle == nullptr) throw Failure(::dlerror());
+    }
+
+    void unload() {
+        ::dlclose(handle);
+        // Something else may hold it. Then its path must not come to mean another file.
+        if (void* still = ::dlopen(path().c_str(), RTLD_LAZY | RTLD_NOLOAD)) {
+            ::dlclose(still);
+            file.release();
+        }
+    }
+
+    std::string path() const { return fmt::format("/proc/self/fd/{}", file.get()); }
+
+    FileDescriptor file;
+    void* handle = nullptr;
+};
+
+constinit Mutex images_mutex;
+std::vector<Library>& images SOFTDPU_GUARDED_BY(images_mutex) = *new std::vector<Library>;
+
+std::vector<std::string> needed_by(std::string_view elf) {
+    const auto header = field_at<Elf64_Ehdr>(elf, 0);
+    const auto section = [&](size_t i) { return field_at<Elf64_Shdr>(elf, header.e_shoff + i * sizeof(Elf64_Shdr)); };
+    std::vector<std::string> names;
+    for (size_t i = 0; i < header.e_shnum; ++i) {
+        const Elf64_Shdr table = section(i);
+        for (size_t at = 0; table.sh_type == SHT_DYNAMIC && at < table.sh_size; at += sizeof(Elf64_Dyn)) {
+            const auto entry = field_at<Elf64_Dyn>(elf, table.sh_offset + at);
+            if (entry.d_tag != DT_NEEDED) continue;
+            const std::string_view rest = elf.substr(section(table.sh_link).sh_offset + entry.d_un.d_val);
+            names.emplace_back(rest.substr(0, rest.find('\0')));
+        }
+    }
+    return names;
+}
+
+template <class T>
+void append_bytes(std::string& bytes, const T& value) {
+    bytes.append(reinterpret_cast<const char*>(&value), sizeof(value));
+}
+
+/// An image has no folder, so $ORIGIN means nothing in it, and a running process cannot change its search path. This is
+/// an empty shared object that needs what the image needs and has `search_path`. Once it is loaded, so are they.
+std::string forerunner_of(std::string_view image, const std::string& search_path) {
+    std::string strings(1, '\0');
+    std::vector<Elf64_Dyn> entries;
+    const auto add_name = [&](Elf64_Sxword tag, const std::string& name) {
+        entries.push_back({tag, {strings.size()}});
+        strings.append(name).push_back('\0');
+    };
+    for (const std::string& name : needed_by(image)) add_name(DT_NEEDED, name);
+    if (!search_path.empty()) add_name(DT_RUNPATH, search_path);
+
+    constexpr size_t kSegments = 3;
+    constexpr size_t kSymbolAt = sizeof(Elf64_Ehdr) + kSegments * sizeof(Elf64_Phdr);
+    constexpr size_t kStringsAt = kSymbolAt + sizeof(Elf64_Sym);
+    strings.resize((strings.size() + 7) / 8 * 8);
+    entries.insert(entries.end(),
+                   {{DT_SYMTAB, {kSymbolAt}}, {DT_STRTAB, {kStringsAt}}, {DT_STRSZ, {strings.size()}}, {DT_NULL, {0}}});
+    const size_t table = kStringsAt + strings.size();
+    const size_t size = table + entries.size() * sizeof(Elf64_Dyn);
+
+    auto header = field_at<Elf64_Ehdr>(image, 0);
+    header.e_phoff = sizeof(header);
+    header.e_phnum = kSegments;
+    header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+    constexpr size_t kLargestPage = 64 << 10;
+    std::string elf;
+    append_bytes(elf, header);
+    append_bytes(elf, Elf64_Phdr{PT_LOAD, PF_R | PF_W, 0, 0, 0, size, size, kLargestPage});
+    append_bytes(elf, Elf64_Phdr{PT_DYNAMIC, PF_R | PF_W, table, table, table, size - table, size - table, 8});
+    append_bytes(elf, Elf64_Phdr{PT_GNU_STACK, PF_R | PF_W, 0, 0, 0, 0, 0, 16});
+    append_bytes(elf, Elf64_Sym{});
+    elf += strings;
+    for (const Elf64_Dyn& entry : entries) append_bytes(elf, entry);
+    return elf;
+}
+
+}  // namespace
+
+uint64_t load_image(std::string_view image, const std::string& search_path, std::string& problem) try {
+    const MutexLock lock(images_mutex);
+    Library forerunner(forerunner_of(image, search_path), RTLD_LOCAL);
+    // Its threads outlive the image that started them.
+    ::dlopen("libomp.so.5", RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    images.emplace_back(image, RTLD_GLOBAL);
+    forerunner.unload();
+    return reinterpret_cast<uint64_t>(images.back().handle);
+} catch (const std::exception& error) {
+    problem = error.what();
+    return 0;
+}
+
+void unload_image(uint64_t handle) {
+    const MutexLock lock(images_mutex);
+    const auto found = std::ranges::find(images, reinterpret_cast<void*>(handle), &Library::handle);
+    if (found == images.end()) throw Failure("the host unloaded an image that it had not loaded");
+    found->unload();
+    images.erase(found);
+}
+
+void unload_images() {
+    const MutexLock lock(images_mutex);
+    for (; !images.empty(); images.pop_back()) images.back().unload();
+}
+
+}  // namespace softdpu::openmp

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "services/openmp/host/heap.hpp"
+
+#include <bit>
+
+namespace softdpu::openmp {
+
+DeviceHeap::Block DeviceHeap::allocate(HostLane& lane, size_t size) {
+    if (size > size_t{1} << kLargestClass) return {lane.allocate(size), size};
+    size = std::bit_ceil(std::max<size_t>(size, 64));
+    std::vector<uint64_t>& spare = free_[std::countr_zero(size)];
+    if (!spare.empty()) {
+        const uint64_t address = spare.back();
+        spare.pop_back();
+        return {address, size};
+    }
+    next_ += -next_ % std::min<size_t>(size, 4096);
+    if (next_ + size > end_) {
+        const uint64_t chunk = lane.allocate(kChunkSize);
+        if (chunk == 0) return {};
+        next_ = chunk;
+        end_ = chunk + kChunkSize;
+    }
+    next_ += size;
+    return {next_ - size, size};
+}
+
+void DeviceHeap::release(HostLane& lane, Block block) {
+    if (block.size > size_t{1} << kLargestClass) return lane.send({Command::kRelease, block.address, block.size});
+    if (block.address != 0) free_[std::countr_zero(block.size)].push_back(block.address);
+}
+
+}  // namespace softdpu::openmp

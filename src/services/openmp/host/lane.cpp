@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "services/openmp/host/lane.hpp"
+
+#include <stdio_ext.h>
+
+#include <cstdio>
+
+namespace softdpu::openmp {
+
+void show_output(const std::string& out, const std::string& err) {
+    std::fwrite(out.data(), 1, out.size(), stdout);
+    std::fwrite(err.data(), 1, err.size(), stderr);
+}
+
+HostLane::HostLane(const std::string& device_name, uint32_t number)
+    : index(number), stream_(Stream::Role::kClient, lane_name(device_name, number)) {
+    stream_.await_connection();
+}
+
+void HostLane::by_dma(Command::Kind kind, uint64_t device, const void* host, size_t size) {
+    const Window window(host, size, kind == Command::kPush);
+    send({kind, device, size});
+    stream_.put_text(window.descriptor());
+    finish();
+}
+
+void HostLane::limit_batch() {
+    if (stream_.unsent() + result_bytes_ > 1 << 20) finish();
+}
+
+void HostLane::write(uint64_t to, const void* from, size_t size) {
+    if (size > kInlineLimit) return by_dma(Command::kPull, to, from, size);
+    send({Command::kWrite, to, size});
+    stream_.write(from, size);
+    limit_batch();
+}
+
+void HostLane::read(void* to, uint64_t from, size_t size) {
+    if (size > kInlineLimit) return by_dma(Command::kPush, from, to, size);
+    send({Command::kRead, from, size});
+    results_.push_back({to, size});
+    result_bytes_ += size;
+    limit_batch();
+}
+
+void HostLane::launch(uint64_t kernel, const std::vector<uint64_t>& words) {
+    // What the program has printed comes before what the kernel prints.
+    if (::__fpending(stdout) > 0) std::fflush(stdout);
+    send({Command::kLaunch, kernel, words.size()});
+    stream_.write(words.data(), words.size() * sizeof(uint64_t));
+}
+
+void HostLane::look_up(uint64_t image, std::string_view symbol, uint64_t& address) {
+    send({Command::kLookUp, image});
+    stream_.put_text(symbol);
+    results_.push_back({&address, sizeof(address)});
+}
+
+uint64_t HostLane::allocate(size_t size) {
+    uint64_t address = 0;
+    send({Command::kAllocate, size});
+    results_.push_back({&address, sizeof(address)});
+    finish();
+    return address;
+}
+
+uint64_t HostLane::load(uint64_t address, size_t size, std::string_view search_path, std::string& problem) {
+    uint64_t handle = 0;
+    send({Command::kLoad, address, size});
+    stream_.put_text(search_path);
+    results_.push_back({&handle, sizeof(handle)});
+    finish(&problem);
+    return handle;
+}
+
+bool HostLane::open_lane(uint32_t number) {
+    uint8_t opened = 0;
+    send({Command::kOpenLane, number});
+    results_.push_back({&opened, sizeof(opened)});
+    finish();
+    return opened != 0;
+}
+
+void HostLane::finish() {
+    if (stream_.unsent() > 0) finish(nullptr);
+}
+
+void HostLane::finish(std::string* text) {
+    send({Command::kReply});
+    stream_.flush();
+    for (const Result& result : results_) stream_.read(result.to, result.size);
+    results_.clear();
+    result_bytes_ = 0;
+    if (text != nullptr) *text = stream_.get_text();
+    if (stream_.get<uint8_t>() == 0) return;
+    const std::string out = stream_.get_text();
+    show_output(out, stream_.get_text());
+}
+
+}  // namespace softdpu::openmp

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "services/openmp/host/update.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "services/openmp/protocol.hpp"
+
+namespace softdpu::openmp {
+namespace {
+
+/// The step of each trailing subscript in an item as clang prints it; empty where there is none.
+std::vector<std::string> steps_in(std::string_view written) {
+    std::vector<std::string> steps;
+    int depth = 0;
+    int colons = 0;
+    for (size_t at = 0; at < written.size(); ++at) {
+        const char c = written[at];
+        if (c == '[' || c == '(') {
+            if (depth++ == 0 && c == '[') steps.emplace_back(), colons = 0;
+        } else if (c == ']' || c == ')') {
+            --depth;
+        } else if (depth == 0) {
+            steps.clear();
+        } else if (depth > 1 || steps.empty()) {
+            continue;
+        } else if (written.substr(at).starts_with("::")) {
+            ++at;
+        } else if (c == ':' || c == '?') {
+            colons += c == ':' ? 1 : -1;
+        } else if (colons == 2) {
+            steps.back() += c;
+        }
+    }
+    return steps;
+}
+
+bool is_step(const std::string& step) { return !step.empty() && step != "1"; }
+
+bool is_described_rightly(const Item& item) {
+    const bool contiguous = !item.is(kNonContiguous);
+    if (contiguous && (item.name == nullptr || std::ranges::count(std::string_view(item.name), ':') < 2)) return true;
+    const std::vector<std::string> steps = steps_in(location_field(item.name, 0));
+    if (contiguous) return std::ranges::none_of(steps, is_step);
+
+    // The size should be the number of dimensions, with one for the bytes of an element. Often it is a number of bytes.
+    constexpr size_t kMostDimensions = 8;
+    if (item.size < 2 || item.size > kMostDimensions || item.is_member()) return false;
+    if (!steps.empty() && steps.size() + 1 != item.size) return false;
+    const auto* dimensions = reinterpret_cast<const Dimension*>(item.begin);
+    const Dimension& element = dimensions[item.size - 1];
+    if (element.offset != 0 || element.count != 1 || element.stride == 0) return false;
+    for (size_t d = 0; d + 1 < item.size; ++d) {
+        if (dimensions[d].stride == 0 || dimensions[d].stride % element.stride != 0) return false;
+        // An offset is in indices and a stride includes the step, so an outer offset needs a step that is known to
+        // be 1.
+        if (d + 2 < item.size && dimensions[d].offset != 0 && (steps.empty() || is_step(steps[d]))) return false;
+    }
+    return true;
+}
+
+}  // namespace
+
+bool gather_runs(std::vector<Item>& items) {
+    constexpr size_t kMostHeld = 4096;
+    // It has no destructor, since exit handlers may update.
+    thread_local std::vector<Item>* held = nullptr;
+    const bool more = std::erase_if(items, [](const Item& item) { return item.begin == kMoreFollows; }) != 0;
+    if (held == nullptr && !more) return true;
+    if (held == nullptr) held = new std::vector<Item>;
+    held->insert(held->end(), items.begin(), items.end());
+    if (more && held->size() < kMostHeld) return false;
+    const std::unique_ptr<std::vector<Item>> all(std::exchange(held, nullptr));
+    items = std::move(*all);
+    return true;
+}
+
+std::span<const Dimension> dimensions_of(const Item& item) {
+    if (!is_described_rightly(item)) {
+        const std::string written = location_field(item.name, 0);
+        throw Failure(
+            fmt::format("clang has not passed on the whole shape of a strided or non-contiguous update{}; "
+                        "write it as `#pragma omp target update`, and compile with `softdpu cc`",
+                        written.empty() ? "" : " ('" + written + "')"));
+    }
+    return {reinterpret_cast<const Dimension*>(item.begin), item.is(kNonContiguous) ? item.size : 0};
+}
+
+}  // namespace softdpu::openmp

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "services/orchestrator/flow/arguments.hpp"
+
+#include <doca_argp.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "runtime/base/text.hpp"
+#include "services/orchestrator/flow/refusal.hpp"
+
+namespace softdpu::flow_server {
+namespace {
+
+// DPDK's flags for its own cores, memory, files and logs. The server has none of those, so they change nothing.
+constexpr std::string_view kDpdkFlagsWithValue[] = {"-c",
+                                                    "-d",
+                                                    "-l",
+                                                    "-m",
+                                                    "-n",
+                                                    "-r",
+                                                    "-s",
+                                                    "-S",
+                                                    "--base-virtaddr",
+                                                    "--file-prefix",
+                                                    "--force-max-simd-bitwidth",
+                                                    "--huge-dir",
+                                                    "--iova-mode",
+                                                    "--lcores",
+                                                    "--log-level",
+                                                    "--main-lcore",
+                                                    "--master-lcore",
+                                                    "--mbuf-pool-ops-name",
+                                                    "--proc-type",
+                                                    "--socket-limit",
+                                                    "--socket-mem",
+                                                    "--trace",
+                                                    "--trace-bufsz",
+                                                    "--trace-dir",
+                                                    "--trace-mode",
+                                                    "--vfio-intr",
+                                                    "--vfio-vf-token"};
+constexpr std::string_view kDpdkSwitches[] = {
+    "-v",          "--create-uio-dev", "--huge-unlink",       "--huge-worker-stack",
+    "--in-memory", "--legacy-mem",     "--match-allocations", "--no-hpet",
+    "--no-huge",   "--no-shconf",      "--no-telemetry",      "--single-file-segments",
+    "--syslog",    "--telemetry",      "--vmware-tsc-map"};
+constexpr std::string_view kDpdkAllow[] = {"-a", "--allow", "-w", "--pci-whitelist"};
+constexpr std::string_view kDpdkBlock[] = {"-b", "--block", "--pci-blacklist"};
+
+/// DPDK's callback has no argument for it.
+Arguments* arguments_being_read = nullptr;
+
+/// A sub-function goes by its number, and any other device by its address.
+std::string device_name(const doca_devinfo* device) {
+    doca_pci_func_type type{};
+    must(doca_devinfo_get_pci_func_type(device, &type));
+    if (uint32_t index = 0; type == DOCA_PCI_FUNC_TYPE_SF) {
+        must(doca_devinfo_get_sf_index(device, &index));
+        return fmt::format("aux/{}", index);
+    }
+    char address[DOCA_DEVINFO_PCI_ADDR_SIZE];
+    must(doca_devinfo_get_pci_addr_str(device, address));
+    return fmt::format("pci/{}", address);
+}
+
+template <class Body>
+doca_error_t status_of(Body body) try {
+    body();
+    return DOCA_SUCCESS;
+} catch (const Refusal& refusal) {
+    return refusal.status;
+}
+
+}  // namespace
+
+Arguments::Arguments() {
+    must(doca_argp_init("doca_flow_grpc", this));
+    arguments_being_read = this;
+    register_flags();
+}
+
+Arguments::~Arguments() {
+    if (all_ != nullptr) doca_devinfo_destroy_list(all_);
+    doca_argp_destroy();
+}
+
+void Arguments::register_flags() {
+    doca_argp_set_grpc_program();
+    doca_argp_set_dpdk_program(
+        [](int argc, char** argv) { return status_of([&] { arguments_being_read->read_dpdk_flags(argc, argv); }); });
+    doca_argp_param* param = nullptr;
+    must(doca_argp_param_create(&param));
+    doca_argp_param_set_short_name(param, "a");
+    doca_argp_param_set_long_name(param, "device");
+    doca_argp_param_set_arguments(param, "<pci/ADDRESS|aux/N>");
+    doca_argp_param_set_description(param, "The device of the next port; by default all, in their order");
+    doca_argp_param_set_type(param, DOCA_ARGP_TYPE_STRING);
+    doca_argp_param_set_multiplicity(param);
+    doca_argp_param_set_callback(param, [](void* text, void* arguments) {
+        auto& self = *static_cast<Arguments*>(arguments);
+        return status_of([&] { self.allowed_.push_back(self.find_device(static_cast<const char*>(text))); });
+    });
+    must(doca_argp_register_param(param));
+}
+
+bool Arguments::read(int argc, char** argv) {
+    must(doca_devinfo_create_list(&all_, &count_));
+    return doca_argp_start(argc, argv) == DOCA_SUCCESS;
+}
+
+doca_devinfo* Arguments::find_device(std::string_view text) const {
+    const std::vector<std::string> fields = split(lowercase(text), ",");
+    if (std::ranges::any_of(fields, [](const std::string& field) { return field.starts_with("representor"); }))
+        lack("representor ports, which belong to Flow's switch mode");
+    std::string name = fields.empty() ? "" : fields[0];
+    const auto strip = [&](std::string_view prefix) {
+        return name.starts_with(prefix) && !name.erase(0, prefix.size()).empty();
+    };
+    if (strip("auxiliary:mlx5_core.sf.") || strip("mlx5_core.sf.") || strip("aux/")) {
+        name = "aux/" + name;
+    } else {
+        if (!strip("pci/")) strip("pci:");
+        name = (std::ranges::count(name, ':') == 1 ? "pci/0000:" : "pci/") + name;
+    }
+    std::string known;
+    for (doca_devinfo* device : std::span(all_, count_)) {
+        if (device_name(device) == name) return device;
+        append_item(known, device_name(device));
+    }
+    refuse("there is no device {}; there are {}", quote(text), known);
+}
+
+void Arguments::read_dpdk_flags(int argc, char** argv) {
+    for (int i = 1; i < argc; ++i) {
+        const std::string_view word = argv[i];
+        const bool is_long = word.starts_with("--");
+        const std::string_view flag = word.substr(0, is_long ? word.find('=') : 2);
+        const auto is_among = [&](std::span<const std::string_view> flags) {
+            return std::ranges::count(flags, flag) > 0;
+        };
+        if (is_among(kDpdkSwitches)) continue;
+        if (flag == "--vdev") lack("DPDK's virtual devices; SOFTDPU_PORTS says where ports lead");
+        if (!is_among(kDpdkAllow) && !is_among(kDpdkBlock) && !is_among(kDpdkFlagsWithValue))
+            refuse("{} is no flag of DPDK's that the server knows; its own flags go after \"--\"", quote(word));
+        const bool attached = flag.size() < word.size();
+        if (!attached && ++i == argc) refuse("DPDK's flag {} needs a value", flag);
+        const std::string_view value = attached ? word.substr(flag.size() + (is_long ? 1 : 0)) : argv[i];
+        if (is_among(kDpdkAllow)) allowed_.push_back(find_device(value));
+        if (is_among(kDpdkBlock)) blocked_.push_back(find_device(value));
+    }
+}
+
+std::vector<doca_devinfo*> Arguments::devices() const {
+    std::vector<doca_devinfo*> devices = allowed_;
+    if (devices.empty()) devices.assign(all_, all_ + count_);
+    std::erase_if(devices, [this](doca_devinfo* device) { return std::ranges::count(blocked_, device) > 0; });
+    if (devices.empty()) refuse("no device is left for the ports");
+    return devices;
+}
+
+}  // namespace softdpu::flow_server

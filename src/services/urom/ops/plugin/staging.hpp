@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: Apache-2.0
+// The memory that data passes through in a worker, a segment at a time.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "services/urom/ops/shared_memory.hpp"
+
+namespace softdpu::urom::ops {
+
+/// Large enough to pay for a system call and a handshake, and small enough to stay in the cache between them.
+inline constexpr size_t kSegment = size_t{256} << 10;
+
+/// Shared with whoever still sends, fills or reads it, which may outlast the group.
+using Slot = std::shared_ptr<uint8_t[]>;
+
+/// A worker's slots, in memory that the other workers of its node can map. It must outlast them.
+class Arena {
+public:
+    static constexpr uint32_t kSlots = 1024;
+    /// Pages exist only once they are used.
+    static constexpr size_t kSize = (kSlots + 1) * kSegment;
+
+    /// On AMD Zen 3, the kernel copies five times slower if the target lies 1 to 31 bytes further into its page than
+    /// the source. Large buffers begin near the start of a page, so slots begin in the middle.
+    static constexpr size_t offset_of(uint32_t index) { return index * kSegment + 2048; }
+
+    Arena();
+
+    /// From the heap if the arena is used up.
+    Slot make_slot();
+    std::optional<uint32_t> index_of(const Slot& slot) const;
+    /// Keeps the slot's bytes as they are for ever.
+    void retire(uint32_t index) { retired_[index] = true; }
+    const SharedMemory::Name& name() const { return memory_.name(); }
+
+private:
+    SharedMemory memory_;
+    std::vector<uint32_t> free_;
+    std::vector<bool> retired_;
+};
+
+/// At most `limit` slots, made when first needed.
+class Staging {
+public:
+    Staging(Arena& arena, size_t limit) : arena_(arena), limit_(limit) {}
+
+    /// Null if all are held.
+    Slot take();
+    size_t bytes() const { return slots_.size() * kSegment; }
+
+private:
+    Arena& arena_;
+    size_t limit_;
+    std::vector<Slot> slots_;
+};
+
+}  // namespace softdpu::urom::ops

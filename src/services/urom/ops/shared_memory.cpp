@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "services/urom/ops/shared_memory.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "runtime/base/log.hpp"
+#include "runtime/base/text.hpp"
+
+namespace softdpu::urom::ops {
+namespace {
+
+std::string label_of(const SharedMemory::Name& name) { return "softdpu-urom-" + link::hex(name.token); }
+
+}  // namespace
+
+SharedMemory::~SharedMemory() {
+    after_fork_.reset();
+    if (data_ != nullptr) ::munmap(data_, length_);
+}
+
+Status SharedMemory::allocate(size_t length) {
+    name_.token = link::random_token();
+    file_.reset(::memfd_create(label_of(name_).c_str(), MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    if (!file_) return fail_system("memfd_create");
+    // A file that shrank would kill the workers that have mapped it.
+    if (::ftruncate(file_.get(), static_cast<off_t>(length)) != 0 ||
+        ::fcntl(file_.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0 || !map_file(file_.get(), length)) {
+        return fail(DOCA_ERROR_NO_MEMORY, "cannot allocate a buffer of {} bytes: {}", length, errno_text());
+    }
+    name_.process = ::getpid();
+    name_.descriptor = file_.get();
+    // What a forked child writes there must stay its own.
+    after_fork_.emplace(Moment::kForked, [this] {
+        constexpr int kCopyOnWrite = MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE;
+        if (!is_private_)
+            is_private_ = ::mmap(data_, length_, PROT_READ | PROT_WRITE, kCopyOnWrite, file_.get(), 0) == data_;
+    });
+    return DOCA_SUCCESS;
+}
+
+void SharedMemory::map(const Name& name, size_t length) {
+    if (name.process == 0) return;
+    // O_PATH has no effect on whatever the descriptor turns out to be.
+    const FileDescriptor found(
+        ::open(fmt::format("/proc/{}/fd/{}", name.process, name.descriptor).c_str(), O_PATH | O_CLOEXEC));
+    const std::string path = fmt::format("/proc/thread-self/fd/{}", found.get());
+    std::error_code ignored;
+    if (std::filesystem::read_symlink(path, ignored) != fmt::format("/memfd:{} (deleted)", label_of(name))) return;
+
+    const FileDescriptor file(::open(path.c_str(), O_RDWR | O_CLOEXEC));
+    const int seals = ::fcntl(file.get(), F_GET_SEALS);
+    struct stat facts{};
+    if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || ::fstat(file.get(), &facts) != 0) return;
+    if (static_cast<size_t>(facts.st_size) >= length) map_file(file.get(), length);
+}
+
+bool SharedMemory::map_file(int file, size_t length) {
+    void* pages = ::mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (pages == MAP_FAILED) return false;
+    data_ = static_cast<uint8_t*>(pages);
+    length_ = length;
+    return true;
+}
+
+}  // namespace softdpu::urom::ops

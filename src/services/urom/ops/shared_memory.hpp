@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: Apache-2.0
+// Memory that the workers of a node can map: buffers that a group allocates, and a worker's staging memory.
+#pragma once
+
+#include "runtime/base/file_descriptor.hpp"
+#include "runtime/base/life_cycle.hpp"
+#include "runtime/link/node/token.hpp"
+
+#include <optional>
+
+namespace softdpu::urom::ops {
+
+class SharedMemory {
+public:
+    /// The token proves that the descriptor in that process is the one meant. Process 0 names nothing.
+    struct Name {
+        int32_t process = 0;
+        int32_t descriptor = 0;
+        link::Token token{};
+    };
+
+    SharedMemory() = default;
+    SharedMemory(const SharedMemory&) = delete;
+    SharedMemory& operator=(const SharedMemory&) = delete;
+    ~SharedMemory();
+
+    Status allocate(size_t length);
+    /// Leaves `data` null if the memory is out of this process's reach, which is no error.
+    void map(const Name& name, size_t length);
+
+    uint8_t* data() const { return data_; }
+    const Name& name() const { return name_; }
+
+private:
+    bool map_file(int file, size_t length);
+
+    FileDescriptor file_;
+    Name name_;
+    uint8_t* data_ = nullptr;
+    size_t length_ = 0;
+    bool is_private_ = false;
+    std::optional<Hook> after_fork_;
+};
+
+}  // namespace softdpu::urom::ops

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "tools/softdpu/run/preload.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "runtime/base/log.hpp"
+#include "runtime/base/text.hpp"
+#include "tools/guard/elf_file.hpp"
+#include "tools/softdpu/process.hpp"
+#include "tools/softdpu/sdk/environment.hpp"
+
+namespace softdpu::tool {
+namespace {
+
+DocaLinkage linkage_of(const std::string& program) {
+    try {
+        return read_doca_linkage(find_program(program));
+    } catch (const BadElf&) {
+        return {};  // A script, or something that exec will refuse in better words.
+    }
+}
+
+}  // namespace
+
+bool needs_libomptarget(const std::string& program) { return linkage_of(program).needs_libomptarget; }
+
+std::vector<std::string> libraries_to_preload(const std::string& program) {
+    const std::filesystem::path folder = installation_prefix() / "lib";
+    const bool has_space = folder.native().find(' ') != std::string::npos;
+    std::vector<std::string> names = {SOFTDPU_LIGHT_LIBRARIES};
+    for (const std::string& name : linkage_of(program).libraries) {
+        const bool is_ours =
+            name.find_first_of("/ :") == std::string::npos && ::access((folder / name).c_str(), F_OK) == 0;
+        if (!is_ours || std::ranges::find(names, name) != names.end()) continue;
+        if (has_space)
+            warn("{} has a space, so an RPATH in the program can override its {}", quote(folder.native()), name);
+        names.push_back(name);
+    }
+    // A space ends an entry of LD_PRELOAD. This name, which no SDK has, is found through LD_LIBRARY_PATH.
+    if (has_space) return {"libsoftdpu_preload.so"};
+    names.emplace_back("softdpu/libsoftdpu_guard.so");
+    for (std::string& name : names) name = folder / name;
+    return names;
+}
+
+}  // namespace softdpu::tool

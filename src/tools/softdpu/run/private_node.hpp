@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "tools/selftest/selftest.hpp"
+
+namespace softdpu::tool {
+
+/// A node of the test's own, so that it neither needs nor disturbs the user's.
+class PrivateNode {
+public:
+    PrivateNode(const char* transport, const char* side)
+        : folder_(std::filesystem::temp_directory_path() / "softdpu-XXXXXX") {
+        expect(::mkdtemp(folder_.data()) != nullptr, "cannot make a temporary folder");
+        set("SOFTDPU_DIR", folder_);
+        set("SOFTDPU_TRANSPORT", transport);
+        set("SOFTDPU_SIDE", side);
+        set("SOFTDPU_NODE", "");
+        set("SOFTDPU_KEY_FILE", "");
+    }
+    PrivateNode(const PrivateNode&) = delete;
+    PrivateNode& operator=(const PrivateNode&) = delete;
+    ~PrivateNode() {
+        for (const auto& [name, value] : earlier_) ::setenv(name, value.c_str(), 1);
+        std::error_code ignored;
+        std::filesystem::remove_all(folder_, ignored);
+    }
+
+    const std::string& folder() const { return folder_; }
+
+private:
+    void set(const char* name, const std::string& value) {
+        const char* old = std::getenv(name);
+        earlier_.emplace_back(name, old != nullptr ? old : "");
+        ::setenv(name, value.c_str(), 1);
+    }
+
+    std::string folder_;
+    std::vector<std::pair<const char*, std::string>> earlier_;
+};
+
+}  // namespace softdpu::tool

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "tools/softdpu/sdk/environment.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "runtime/base/log.hpp"
+#include "runtime/base/text.hpp"
+#include "runtime/device/node.hpp"
+#include "runtime/diag/options.hpp"
+#include "tools/softdpu/compiler/compiler.hpp"
+#include "tools/softdpu/process.hpp"
+#include "tools/softdpu/run/preload.hpp"
+
+namespace softdpu::tool {
+namespace {
+
+using Variables = std::vector<std::pair<std::string, std::string>>;
+
+std::string variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+/// `name`'s list with `first` in front, and without `unwanted`.
+std::string prepended(const char* name, const std::vector<std::string>& first, const std::string& unwanted = "") {
+    std::string list;
+    for (const std::string& entry : first) list += (list.empty() ? "" : ":") + entry;
+    const std::string old = variable(name);
+    for (size_t begin = 0, end = 0; begin < old.size(); begin = end + 1) {
+        end = std::min(old.find(':', begin), old.size());
+        const std::string entry = old.substr(begin, end - begin);
+        if (entry != unwanted && std::ranges::find(first, entry) == first.end()) list += ":" + entry;
+    }
+    return list;
+}
+
+/// `name`'s list with those of `last` that it lacks at the end.
+std::string appended(const char* name, const std::vector<std::string>& last) {
+    std::string list = variable(name);
+    for (const std::string& entry : last) {
+        if ((":" + list + ":").find(":" + entry + ":") == std::string::npos) list += (list.empty() ? "" : ":") + entry;
+    }
+    return list;
+}
+
+Status search_paths(Variables& variables) {
+    const std::string prefix = installation_prefix();
+    if (prefix.find_first_of(":;") != std::string::npos) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "softdpu is in {}; a search path cannot name a folder with ':' or ';'",
+                    quote(prefix));
+    }
+    std::string side;
+    SOFTDPU_TRY(settings::kSide.read(side));
+    const std::string modules = prefix + "/lib/pkgconfig";
+    const std::string dpu_modules = modules + "/dpu";
+    variables = {
+        {"PATH", prepended("PATH", {prefix + "/bin"})},
+        {"LD_LIBRARY_PATH", prepended("LD_LIBRARY_PATH", {prefix + "/lib"})},
+        {"PKG_CONFIG_PATH", side == "dpu" ? prepended("PKG_CONFIG_PATH", {dpu_modules, modules})
+                                          : prepended("PKG_CONFIG_PATH", {modules}, dpu_modules)},
+    };
+    return DOCA_SUCCESS;
+}
+
+std::string shell_quoted(std::string_view text) {
+    std::string quoted = "'";
+    for (const char c : text) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+    return quoted + "'";
+}
+
+}  // namespace
+
+std::filesystem::path installation_prefix() {
+    return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
+
+Status apply_settings(const SettingFlags& flags) {
+    for (const auto& [setting, text] : flags) {
+        std::string value;
+        SOFTDPU_TRY(setting->parse(text, value));
+        // The program may change its working directory.
+        const bool is_file = setting->kind == Setting::Kind::kChoiceOrFile &&
+                             std::ranges::find(setting->choices, value) == setting->choices.end();
+        if (is_file || (setting->kind == Setting::Kind::kPath && !value.empty())) {
+            value = std::filesystem::absolute(value);
+        }
+        ::setenv(setting->variable, value.c_str(), 1);
+    }
+    SOFTDPU_TRY(diag::start());
+    Node* node = nullptr;
+    return Node::current(node);
+}
+
+Status print_environment(const SettingFlags& flags) {
+    Variables variables;
+    SOFTDPU_TRY(search_paths(variables));
+    for (const auto& [setting, text] : flags) variables.emplace_back(setting->variable, variable(setting->variable));
+    for (const auto& [name, value] : variables) fmt::print("export {}={}\n", name, shell_quoted(value));
+    return DOCA_SUCCESS;
+}
+
+int run_program(const std::vector<std::string>& command) {
+    Variables variables;
+    if (search_paths(variables) != DOCA_SUCCESS || diag::begin_run() != DOCA_SUCCESS) return 2;
+    variables.emplace_back("LD_PRELOAD", appended("LD_PRELOAD", libraries_to_preload(command[0])));
+    // AddressSanitizer objects to any library in front of its own, though ours replace nothing that it intercepts.
+    variables.emplace_back("ASAN_OPTIONS", prepended("ASAN_OPTIONS", {"verify_asan_link_order=0"}));
+    for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
+    if (needs_libomptarget(command[0])) {
+        ::setenv("LD_LIBRARY_PATH", prepended("LD_LIBRARY_PATH", {openmp_folder()}).c_str(), 1);
+    }
+    return become(command);
+}
+
+}  // namespace softdpu::tool

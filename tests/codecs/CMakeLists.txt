@@ -1,2 +1,0 @@
-softdpu_add_test(codecs_test LABELS threaded LIBRARIES doca_aes_gcm doca_compress doca_sha SOURCES
-    aes_gcm_test.cpp compress_test.cpp shared_test.cpp sha_test.cpp)

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: Apache-2.0
+// Whatever the parser accepts must lie inside the input, and within the limits that its users rely on.
+#include <cstdlib>
+
+#include "libs/comch/frame.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+    using namespace softdpu::comch;
+    const auto require = [](bool holds) {
+        if (!holds) std::abort();
+    };
+    Frame frame;
+    if (const auto fault = parse_frame({data, size}, frame)) {
+        require(fault->value < fault->least || fault->value > fault->most);
+        return 0;
+    }
+    require(header_size(frame.type) + frame.immediate_data.size() + frame.body.size() == size);
+    require(frame.body.data() + frame.body.size() == data + size);
+    require(frame.type <= FrameType::kRoom && frame.version == kProtocolVersion);
+    require(frame.immediate <= kMaxImmediate && frame.body.size() <= kMaxBody);
+    if (begins_buffer(frame.type)) {
+        require(frame.immediate_data.size() == frame.immediate);
+        require(frame.body.size() <= frame.amount && frame.amount <= kMaxTransfer);
+    }
+    return 0;
+}

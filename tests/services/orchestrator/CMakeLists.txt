@@ -1,0 +1,1 @@
+softdpu_add_pytest(test_grpc_config.py test_grpc_daemon.py test_grpc_admission.py test_flow_grpc.py)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * A program's arguments, from its command line or a JSON file. There is one parser per process, for one thread:
- * init, register flags and commands, start, destroy. docs/argp.md has the syntax that users type.
+ * init, register flags and commands, start, destroy. docs/reference/argp.md has the syntax that users type.
  */
 #ifndef DOCA_ARGP_H_
 #define DOCA_ARGP_H_

@@ -2,7 +2,7 @@
 /*
  * Messages between a named server on the DPU and its clients on the host.
  *
- * A server or client, and its connections, belong to one thread at a time. docs/comch.md has the details.
+ * A server or client, and its connections, belong to one thread at a time. docs/reference/comch.md has the details.
  */
 #ifndef DOCA_COMCH_H_
 #define DOCA_COMCH_H_

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * A consumer offers buffers to the producers at the other end of a Comch connection. It is a context of its own, which
- * may live on another thread and progress engine than the connection. docs/comch.md has the details.
+ * may live on another thread and progress engine than the connection. docs/reference/comch.md has the details.
  */
 #ifndef DOCA_COMCH_CONSUMER_H_
 #define DOCA_COMCH_CONSUMER_H_

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Devices and representors: list them, ask about them, open them. docs/devices.md names the ones that exist. */
+/* Devices and representors: list them, ask about them, open them. docs/reference/devices.md names the ones that exist.
+ */
 #ifndef DOCA_DEV_H_
 #define DOCA_DEV_H_
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Makes DPDK ports of DOCA devices. docs/flow-dpdk.md is the manual.
+/* Makes DPDK ports of DOCA devices. docs/using/flow-dpdk.md is the manual.
  *
  * Initialise EAL, probe, set up and start the DPDK port, and then start a Flow port on the same device. */
 #ifndef DOCA_DPDK_H_

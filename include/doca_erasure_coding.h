@@ -4,7 +4,7 @@
  *
  * A task's source holds its input blocks end to end, and the block size is the source's data length divided by their
  * number: a multiple of 64. Output blocks are appended to the destination's data. Either buffer may be a list, and lie
- * in imported memory. Submit refuses a bad task. docs/erasure-coding.md has the details.
+ * in imported memory. Submit refuses a bad task. docs/reference/erasure-coding.md has the details.
  */
 #ifndef DOCA_ERASURE_CODING_H_
 #define DOCA_ERASURE_CODING_H_

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Steers packets through pipes of rules, in VNF mode. docs/flow.md is the manual.
+/* Steers packets through pipes of rules, in VNF mode. docs/reference/flow.md is the manual.
  *
  * Initialise, start and pair the ports, create pipes from the last to the root, and add entries. Any thread may call;
  * each queue belongs to one at a time. Rules may change while packets flow. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The host's half of letting DPA threads change a Flow port's hash pipes and resources. docs/flow-dpa.md is the manual,
- * and says which signatures are ours. Any thread may call. */
+/* The host's half of letting DPA threads change a Flow port's hash pipes and resources. docs/reference/flow-dpa.md is
+ * the manual, and says which signatures are ours. Any thread may call. */
 #ifndef DOCA_FLOW_DPA_PROVIDER_H_
 #define DOCA_FLOW_DPA_PROVIDER_H_
 

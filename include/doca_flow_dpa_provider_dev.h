@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The DPA's half of the Flow provider, for threads from softdpu/dpa.h. docs/flow-dpa.md is the manual.
+/* The DPA's half of the Flow provider, for threads from softdpu/dpa.h. docs/reference/flow-dpa.md is the manual.
  *
  * A request waits in its queue until that is flushed, and holds its place until its completion is polled. A full queue
  * gives AGAIN. A queue belongs to the first thread that uses it, until that thread ends. No call allocates or locks. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Messages and one-sided access on reliable connections, with the signatures of DOCA 2.9 and later. docs/rdma.md is the
- * manual. Configure the context, start it, connect, and submit tasks. */
+/* Messages and one-sided access on reliable connections, with the signatures of DOCA 2.9 and later.
+ * docs/reference/rdma.md is the manual. Configure the context, start it, connect, and submit tasks. */
 #ifndef DOCA_RDMA_H_
 #define DOCA_RDMA_H_
 

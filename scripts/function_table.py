@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: Apache-2.0
-"""Writes the tables of functions in docs/compatibility.md and docs/functions.md from the exports of a build."""
+"""Writes the tables of docs/compatibility.md and docs/reference/functions.md from the exports of a build."""
 import argparse
 import re
 import subprocess
@@ -52,7 +52,7 @@ def main() -> int:
         parser.error(f"{str(arguments.build)!r} has no lib/libdoca_*.so.2; build it first")
 
     status = 0
-    for name, table in [("compatibility.md", summary(libraries)), ("functions.md", full_list(libraries))]:
+    for name, table in [("compatibility.md", summary(libraries)), ("reference/functions.md", full_list(libraries))]:
         page = arguments.docs / name
         old = page.read_text()
         new, count = BETWEEN_MARKERS.subn(lambda found: found[1] + table + found[2], old)

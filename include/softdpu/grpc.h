@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Makes a program manageable by doca_grpc: serves its health check and its destroy call. docs/grpc.md is the manual.
- * The pkg-config module is softdpu-grpc. */
+/* Makes a program manageable by doca_grpc: serves its health check and its destroy call. docs/using/grpc.md is the
+ * manual. The pkg-config module is softdpu-grpc. */
 #ifndef SOFTDPU_GRPC_H_
 #define SOFTDPU_GRPC_H_
 

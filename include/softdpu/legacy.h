@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The DOCA 2.0 spellings that ODOS uses, and what programs written for pDOCA rely on. See docs/odos.md. */
+/* The DOCA 2.0 spellings that ODOS uses, and what programs written for pDOCA rely on. See docs/using/odos.md. */
 #ifndef SOFTDPU_LEGACY_H_
 #define SOFTDPU_LEGACY_H_
 

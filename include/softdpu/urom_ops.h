@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Puts, gets, atomics and collectives that UROM workers carry out while the host does something else. The pkg-config
- * module is softdpu-urom-ops, and docs/urom-ops.md is the manual. A group belongs to one thread at a time. */
+ * module is softdpu-urom-ops, and docs/reference/urom-ops.md is the manual. A group belongs to one thread at a time. */
 #ifndef SOFTDPU_UROM_OPS_H_
 #define SOFTDPU_UROM_OPS_H_
 

@@ -9,7 +9,7 @@ import pytest
 NOT_RUN = re.compile(r"^(\./dev test|sudo )")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/using/getting-started.md"])
 def test_the_commands_run(run, build, source, tmp_path, page):
     blocks = re.findall(r"^```sh\n(.*?)^```", (source / page).read_text(), re.M | re.S)
     lines = [line for block in blocks for line in block.splitlines() if not NOT_RUN.match(line)]
@@ -27,10 +27,10 @@ def test_links_lead_somewhere_and_the_readme_names_every_page(source):
     def anchors(page):
         headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
         return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
-    pages = list((source / "docs").glob("*.md"))
+    pages = list((source / "docs").rglob("*.md"))
     for page in [*source.glob("*.md"), *pages]:
         for name, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
             target = page.parent / name if name else page
             assert target.exists() and (not anchor or anchor in anchors(target)), f"{page.name}: {name}#{anchor}"
     readme = (source / "README.md").read_text()
-    assert [page.name for page in pages if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in pages if str(page.relative_to(source)) not in readme] == []

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Measures how fast DPA threads change the path selectors of hash pipes. docs/flow-dpa-perf.md is the manual.
+// Measures how fast DPA threads change the path selectors of hash pipes. docs/using/flow-dpa-perf.md is the manual.
 #include <doca_version.h>
 #include <unistd.h>
 

@@ -112,7 +112,7 @@ def test_every_rule_has_a_case_and_a_row_in_the_manual(run, source):
     tests = "".join(path.read_text() for path in (source / "tests").rglob("*") if path.suffix in (".py", ".cpp"))
     for rule in set(re.findall(r"^\| `(.*?)`", table, re.M)) - {rule for rule, _, _ in CASES.values()}:
         assert f"[{rule}]" in tests, "a rule of one library is provoked by that library's tests"
-    assert table in (source / "docs/rules.md").read_text(), "paste in what softdpu run --list-rules prints"
+    assert table in (source / "docs/reference/rules.md").read_text(), "paste in what softdpu run --list-rules prints"
 
 
 def test_a_stall_is_found_while_it_lasts(start, build, tmp_path):

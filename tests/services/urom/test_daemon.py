@@ -53,7 +53,7 @@ def test_a_bad_flag_is_refused_with_the_good_values(run, flags, status, words):
 
 
 def test_the_example_plugin_builds_as_the_manual_says(run, daemon, source, tmp_path):
-    manual = (source / "docs/urom.md").read_text()
+    manual = (source / "docs/reference/urom.md").read_text()
     commands = "\n".join(re.findall(r"^(?:mkdir|cc) .*", manual, re.M))
     shutil.copytree(source / "examples/urom/plugin", tmp_path / "example")
     in_shell = ["softdpu", "run", "--", "sh", "-ec"]

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Reads a vector file, in the YAML form of NVIDIA's Flow samples. docs/flow-dpdk.md describes it."""
+"""Reads a vector file, in the YAML form of NVIDIA's Flow samples. docs/using/flow-dpdk.md describes it."""
 import re
 import shlex
 from collections import Counter

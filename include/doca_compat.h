@@ -24,6 +24,9 @@
 #define DOCA_DEPRECATED DOCA_STABLE
 #define DOCA_USED __attribute__((used))
 
+/** Follows the export mark of a function that only answers NOT_SUPPORTED. `softdpu compat` reports such functions. */
+#define SOFTDPU_ABSENT
+
 #include <doca_version.h>
 
 #define DOCA_STRUCT_START size_t __doca_api_version

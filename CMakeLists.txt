@@ -17,6 +17,7 @@ set(SOFTDPU_LIBOMP_ROOT "${PROJECT_SOURCE_DIR}/.deps" CACHE PATH
 include(cmake/Compiler.cmake)
 include(cmake/Layout.cmake)
 include(cmake/DocaLibrary.cmake)
+include(cmake/Manifests.cmake)
 include(FeatureSummary)
 include(cmake/Parts.cmake)
 include(cmake/Install.cmake)

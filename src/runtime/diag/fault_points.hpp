@@ -7,18 +7,29 @@
 
 namespace softdpu::diag {
 
+/// A place at which SOFTDPU_FAULT can inject a fault.
 struct FaultPoint {
     enum class Kind : uint8_t { kTask, kAllocation, kStart, kOtherCall, kLink, kDevice };
 
     std::string_view name;
     Kind kind;
 
-    /// A name that stands for all points of its kind, or nothing.
+    /// The name that selects all points of this kind. Empty if there is none.
     std::string_view group() const;
-    /// With commas between.
+    /// The actions that the point takes, separated by commas.
     std::string_view actions() const;
 };
 
+/// The task types in alphabetical order, the link, the device, and then the C functions.
 std::span<const FaultPoint> fault_points();
+
+/// Whether some library's manifest.def names this task type.
+constexpr bool is_registered_task(std::string_view task) {
+#define SOFTDPU_TASK(name) \
+    if (task == (name)) return true;
+#define SOFTDPU_CAP(...)
+#include "manifests.inc"
+    return false;
+}
 
 }  // namespace softdpu::diag

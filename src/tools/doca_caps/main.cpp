@@ -56,8 +56,7 @@ void print_library(const Device& device, std::string_view library) {
     fmt::print("    {}\n", library);
     bool has_engine = library == "common";
     for (const CapInfo& cap : kCaps) {
-        const bool is_option = cap.cap == Cap::kEcCauchy || cap.cap == Cap::kEcVandermonde;
-        has_engine |= library_of(cap) == library && cap.is_flag() && !is_option && device[cap.cap] != 0;
+        has_engine |= library_of(cap) == library && cap.kind == CapInfo::Kind::kFeature && device[cap.cap] != 0;
     }
     for (const CapInfo& cap : kCaps) {
         if (library_of(cap) != library) continue;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/core/task/task.hpp"
+#include "runtime/diag/fault_points.hpp"
 
 namespace softdpu {
 
@@ -54,7 +55,9 @@ class TaskPool final : public TaskPoolBase {
 public:
     using Callback = void (*)(CHandle*, doca_data, doca_data);
 
-    explicit TaskPool(Context& context) : TaskPoolBase(context, T::kKind) {}
+    explicit TaskPool(Context& context) : TaskPoolBase(context, T::kKind) {
+        static_assert(diag::is_registered_task(T::kKind.name), "add the task type to its library's manifest.def");
+    }
 
     Status configure(Callback on_success, Callback on_error, uint32_t count) {
         SOFTDPU_TRY(set_count(count));

@@ -21,32 +21,64 @@ struct doca_dpdk_mempool;
 struct rte_mbuf;
 struct rte_mempool;
 
-/* The port gets DPDK's next free number. `devargs` tune a card's driver, and have no effect. */
+/**
+ * Creates a DPDK port, with DPDK's next free number, for an open device. `devargs` are for a card's driver, and have no
+ * effect. BAD_STATE before rte_eal_init; ALREADY_EXIST if the device has a port; DRIVER if DPDK cannot make one with
+ * its net_null driver.
+ */
 DOCA_EXPERIMENTAL doca_error_t doca_dpdk_port_probe(struct doca_dev* dev, const char* devargs);
-/* The device's port, then one for each of its representors. Here `devargs` may be null. */
+
+/**
+ * Does what doca_dpdk_port_probe does, and then creates a port for each open representor, which carries no traffic.
+ * `devargs` may be null. A failure leaves no new port. INVALID_VALUE for another device's representor.
+ */
 DOCA_EXPERIMENTAL doca_error_t doca_dpdk_port_probe_with_representors(struct doca_dev* dev, const char* devargs,
                                                                       struct doca_dev_rep** representors,
                                                                       uint16_t count);
+
+/** Sets `*supported` to 1 if the device has representors, and otherwise to 0. */
 DOCA_EXPERIMENTAL doca_error_t doca_dpdk_cap_is_rep_port_supported(const struct doca_devinfo* devinfo,
                                                                    uint8_t* supported);
 
-/* The handle that was probed, not opened anew. It answers also after the port is closed and EAL has ended. */
+/**
+ * Gets the device that the port was probed with, without opening it again. This works even after the port is closed and
+ * EAL has ended. NOT_FOUND for a port that was not probed through this library.
+ */
 DOCA_EXPERIMENTAL doca_error_t doca_dpdk_port_as_dev(uint16_t port_id, struct doca_dev** dev);
+
+/** Gets the number of the device's own DPDK port. NOT_FOUND if it has none. */
 DOCA_EXPERIMENTAL doca_error_t doca_dpdk_get_first_port_id(const struct doca_dev* dev, uint16_t* port_id);
-/* The caller closes the representor. */
+
+/**
+ * Opens the representor behind a DPDK port; close it with doca_dev_rep_close. NOT_FOUND unless the port is that of a
+ * representor of `dev`.
+ */
 DOCA_EXPERIMENTAL doca_error_t doca_dpdk_open_dev_rep_by_port_id(uint16_t port_id, struct doca_dev* dev,
                                                                  struct doca_dev_rep** representor);
 
-/* Not supported. Register a pool's memory with doca_mmap instead. */
-DOCA_EXPERIMENTAL doca_error_t doca_dpdk_mempool_create(const struct rte_mempool* mbuf_pool,
-                                                        struct doca_dpdk_mempool** mempool);
-DOCA_EXPERIMENTAL doca_error_t doca_dpdk_mempool_destroy(struct doca_dpdk_mempool* mempool);
-DOCA_EXPERIMENTAL doca_error_t doca_dpdk_mempool_dev_add(struct doca_dpdk_mempool* mempool, struct doca_dev* dev);
-DOCA_EXPERIMENTAL doca_error_t doca_dpdk_mempool_set_permissions(struct doca_dpdk_mempool* mempool, uint32_t access);
-DOCA_EXPERIMENTAL doca_error_t doca_dpdk_mempool_start(struct doca_dpdk_mempool* mempool);
-DOCA_EXPERIMENTAL doca_error_t doca_dpdk_mempool_mbuf_to_buf(struct doca_dpdk_mempool* mempool,
-                                                             struct doca_buf_inventory* inventory,
-                                                             struct rte_mbuf* mbuf, struct doca_buf** buf);
+/** Would wrap an mbuf pool for DOCA. NOT_SUPPORTED; register the pool's memory with a doca_mmap instead. */
+DOCA_EXPERIMENTAL SOFTDPU_ABSENT doca_error_t doca_dpdk_mempool_create(const struct rte_mempool* mbuf_pool,
+                                                                       struct doca_dpdk_mempool** mempool);
+
+/** Would free the wrapped pool. NOT_SUPPORTED. */
+DOCA_EXPERIMENTAL SOFTDPU_ABSENT doca_error_t doca_dpdk_mempool_destroy(struct doca_dpdk_mempool* mempool);
+
+/** Would give a device access to the pool. NOT_SUPPORTED. */
+DOCA_EXPERIMENTAL SOFTDPU_ABSENT doca_error_t doca_dpdk_mempool_dev_add(struct doca_dpdk_mempool* mempool,
+                                                                        struct doca_dev* dev);
+
+/** Would set the access that the pool allows. NOT_SUPPORTED. */
+DOCA_EXPERIMENTAL SOFTDPU_ABSENT doca_error_t doca_dpdk_mempool_set_permissions(struct doca_dpdk_mempool* mempool,
+                                                                                uint32_t access);
+
+/** Would register the pool's memory. NOT_SUPPORTED. */
+DOCA_EXPERIMENTAL SOFTDPU_ABSENT doca_error_t doca_dpdk_mempool_start(struct doca_dpdk_mempool* mempool);
+
+/** Would make a doca_buf that points to an mbuf's data. NOT_SUPPORTED. */
+DOCA_EXPERIMENTAL SOFTDPU_ABSENT doca_error_t doca_dpdk_mempool_mbuf_to_buf(struct doca_dpdk_mempool* mempool,
+                                                                            struct doca_buf_inventory* inventory,
+                                                                            struct rte_mbuf* mbuf,
+                                                                            struct doca_buf** buf);
 
 SOFTDPU_END_DECLS
 

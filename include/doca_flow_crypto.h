@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Types that Flow's structs hold. softdpu has no IPsec or PSP: a rule that uses them gives NOT_SUPPORTED. */
+/*
+ * The crypto types that Flow's structs contain. softdpu has no IPsec or PSP: a rule that uses them gives NOT_SUPPORTED.
+ */
 #ifndef DOCA_FLOW_CRYPTO_H_
 #define DOCA_FLOW_CRYPTO_H_
 

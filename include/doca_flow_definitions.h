@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A program's own layout of Flow's structs is not supported, so there are the types and no call that makes them. */
+/* Definitions let a program lay out Flow's structs in its own way. They are not supported: only the types exist. */
 #ifndef DOCA_FLOW_DEFINITIONS_H_
 #define DOCA_FLOW_DEFINITIONS_H_
 

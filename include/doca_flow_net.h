@@ -24,7 +24,7 @@
 struct doca_flow_header_eth {
     uint8_t src_mac[DOCA_FLOW_ETHER_ADDR_LEN];
     uint8_t dst_mac[DOCA_FLOW_ETHER_ADDR_LEN];
-    doca_be16_t type; /* The one behind any VLAN tags. */
+    doca_be16_t type; /**< The EtherType that follows any VLAN tags. */
 };
 
 struct doca_flow_header_eth_vlan {
@@ -68,9 +68,9 @@ struct doca_flow_header_ip6 {
     doca_be32_t src_ip[4];
     doca_be32_t dst_ip[4];
     uint8_t traffic_class;
-    doca_be32_t flow_label; /* In the low 20 bits. */
+    doca_be32_t flow_label; /**< In the low 20 bits. */
     doca_be16_t payload_len;
-    uint8_t next_proto; /* Of the fixed header. */
+    uint8_t next_proto; /**< The next header field of the fixed header. */
     uint8_t hop_limit;
 };
 
@@ -94,8 +94,8 @@ enum doca_flow_l4_type_ext {
     DOCA_FLOW_L4_TYPE_EXT_UDP,
     DOCA_FLOW_L4_TYPE_EXT_ICMP,
     DOCA_FLOW_L4_TYPE_EXT_ICMP6,
-    DOCA_FLOW_L4_TYPE_EXT_TRANSPORT, /* The ports of TCP or UDP. */
-    DOCA_FLOW_L4_TYPE_EXT_ROCE_V2    /* Not supported. */
+    DOCA_FLOW_L4_TYPE_EXT_TRANSPORT, /**< The ports of TCP or UDP. */
+    DOCA_FLOW_L4_TYPE_EXT_ROCE_V2    /**< Not supported. */
 };
 
 struct doca_flow_header_l4_port {
@@ -105,7 +105,7 @@ struct doca_flow_header_l4_port {
 
 struct doca_flow_header_tcp {
     struct doca_flow_header_l4_port l4_port;
-    uint8_t data_offset; /* In words. */
+    uint8_t data_offset; /**< The header's length, in 32-bit words. */
     uint8_t flags;
     doca_be32_t seq_num;
     doca_be32_t ack_num;
@@ -136,7 +136,7 @@ struct doca_flow_header_roce_v2 {
     struct doca_flow_header_ib_bth bth;
 };
 
-/* ---- Tunnels. Those over UDP are recognised by these destination ports. */
+/* ---- Tunnels. A tunnel over UDP is recognised by these destination ports. */
 
 #define DOCA_FLOW_GENEVE_DEFAULT_PORT 6081
 #define DOCA_FLOW_GTPU_DEFAULT_PORT 2152
@@ -154,7 +154,7 @@ enum doca_flow_tun_type {
     DOCA_FLOW_TUN_ESP,
     DOCA_FLOW_TUN_MPLS_O_UDP,
     DOCA_FLOW_TUN_GENEVE,
-    DOCA_FLOW_TUN_PSP, /* Not supported. */
+    DOCA_FLOW_TUN_PSP, /**< Not supported. */
     DOCA_FLOW_TUN_IP_IN_IP,
     DOCA_FLOW_TUN_MAX
 };
@@ -180,23 +180,29 @@ enum doca_flow_tun_ext_gre_type { DOCA_FLOW_TUN_EXT_GRE_STANDARD, DOCA_FLOW_TUN_
 #define DOCA_FLOW_MPLS_LABELS_MAX 5
 
 struct doca_flow_header_mpls {
-    doca_be32_t label; /* The whole stack entry: see doca_flow_mpls_label_encode. */
+    doca_be32_t label; /**< The whole stack entry: see doca_flow_mpls_label_encode. */
 };
 
-/* In words: all of a packet's options, those that an encap adds, and one option's data. Then a number of options. */
+/** The most 32-bit words in all the Geneve options of a packet. */
 #define DOCA_FLOW_GENEVE_OPT_LEN_MAX 63
+
+/** The most 32-bit words of Geneve options that an encap adds. */
 #define DOCA_FLOW_ENCAP_GENEVE_OPT_LEN_MAX 19
+
+/** The most 32-bit words of data in one Geneve option. */
 #define DOCA_FLOW_GENEVE_DATA_OPTION_LEN_MAX 31
+
+/** The most options that a Geneve parser names. */
 #define DOCA_FLOW_GENEVE_NUM_OF_OPTIONS_MAX 8
 
 struct doca_flow_header_geneve {
     uint8_t ver_opt_len;
     uint8_t o_c;
     doca_be16_t next_proto;
-    doca_be32_t vni; /* In the high 24 bits. */
+    doca_be32_t vni; /**< In the high 24 bits. */
 };
 
-/* One word. An option is a head, and then `length` words of data. */
+/** One 32-bit word of Geneve options. An option is a word of header, followed by `length` words of data. */
 union doca_flow_geneve_option {
     struct {
         doca_be16_t class_id;
@@ -221,6 +227,7 @@ struct doca_flow_header_psp {
     doca_be64_t vc;
 };
 
+/** A tunnel's header. `type` says which member of the union counts. */
 struct doca_flow_tun {
     enum doca_flow_tun_type type;
     union {
@@ -233,8 +240,8 @@ struct doca_flow_tun {
                 };
                 doca_be16_t vxlan_gbp_group_policy_id;
             };
-            doca_be32_t vxlan_tun_id; /* In the low 24 bits. */
-            uint8_t vxlan_tun_rsvd1;  /* The byte after it. */
+            doca_be32_t vxlan_tun_id; /**< In the low 24 bits. */
+            uint8_t vxlan_tun_rsvd1;  /**< The reserved byte that follows the VNI. */
         };
         struct {
             enum doca_flow_tun_ext_gre_type gre_type;
@@ -245,7 +252,7 @@ struct doca_flow_tun {
                     doca_be32_t gre_key;
                 };
                 struct {
-                    doca_be32_t nvgre_vs_id; /* In the high 24 bits. */
+                    doca_be32_t nvgre_vs_id; /**< In the high 24 bits. */
                     uint8_t nvgre_flow_id;
                 };
             };

@@ -16,6 +16,7 @@
 struct doca_flow_pipe;
 struct doca_flow_target;
 
+/** Whether a rule has no such resource, names a shared one by id, or has one of its own. */
 enum doca_flow_resource_type {
     DOCA_FLOW_RESOURCE_TYPE_NONE,
     DOCA_FLOW_RESOURCE_TYPE_SHARED,
@@ -39,9 +40,10 @@ enum doca_flow_match_tcp_flags {
     DOCA_FLOW_MATCH_TCP_FLAG_CWR = 0x80
 };
 
+/** The Ethernet, IP and transport headers of one layer. `l3_type` and `l4_type_ext` say which union members count. */
 struct doca_flow_header_format {
     struct doca_flow_header_eth eth;
-    uint16_t l2_valid_headers; /* Which of `eth_vlan` count. */
+    uint16_t l2_valid_headers; /**< Which of `eth_vlan` count. */
     struct doca_flow_header_eth_vlan eth_vlan[DOCA_FLOW_VLAN_MAX];
     enum doca_flow_l3_type l3_type;
     union {
@@ -61,7 +63,7 @@ struct doca_flow_header_format {
 #define DOCA_FLOW_META_SCRATCH_PAD_MAX 10
 #define DOCA_FLOW_META_MAX 44
 
-/* Words that travel with a packet from pipe to pipe. Only `pkt_meta` reaches the program. */
+/** Words that travel with a packet from pipe to pipe. Only `pkt_meta` reaches the program. */
 struct doca_flow_meta {
     doca_be32_t pkt_meta;
     doca_be32_t u32[DOCA_FLOW_META_SCRATCH_PAD_MAX];
@@ -90,10 +92,10 @@ enum __attribute__((packed)) doca_flow_meter_color {
     DOCA_FLOW_METER_COLOR_GREEN
 };
 
-/* What the device knows of a packet. Match these to test for a protocol. */
+/** What the parser found out about a packet. Match these fields to test for a protocol. */
 struct doca_flow_parser_meta {
     uint16_t port_id;
-    doca_be16_t random; /* New at each look. */
+    doca_be16_t random; /**< Drawn anew each time that it is read. */
     uint8_t ipsec_syndrome;
     uint8_t ipsec_ar_syndrome;
     uint8_t psp_syndrome;
@@ -116,6 +118,7 @@ struct doca_flow_parser_meta {
     uint8_t inner_l4_checksum_ok;
 };
 
+/** The fields that a rule matches. A field of a header that the packet lacks reads as 0 (inferred). */
 struct doca_flow_match {
     struct doca_flow_meta meta;
     struct doca_flow_parser_meta parser_meta;
@@ -124,7 +127,9 @@ struct doca_flow_match {
     struct doca_flow_header_format inner;
 };
 
-/* Part of a field such as "outer.ipv4.ttl", counted from its lowest bit. In "meta.data", word n begins at 32 n. */
+/**
+ * Names bits of a field such as "outer.ipv4.ttl", counted from its lowest. In "meta.data", word n begins at bit 32 * n.
+ */
 struct doca_flow_desc_field {
     const char* field_string;
     uint32_t bit_offset;
@@ -139,7 +144,7 @@ enum doca_flow_compare_op {
     DOCA_FLOW_COMPARE_GE
 };
 
-/* If `b` has no name, `a` is compared with its value in the entry's match. */
+/** Compares `width` bits of `a` with `b`. If `b` has no name, `a` is compared with its value in the entry's match. */
 struct doca_flow_match_condition {
     enum doca_flow_compare_op operation;
     struct {
@@ -149,11 +154,13 @@ struct doca_flow_match_condition {
     } field_op;
 };
 
-/* ---- Actions. They happen in this order: decap, pop, the fields, the descriptors, NAT64, push, encap. */
+/* ---- Actions */
 
 #define DOCA_FLOW_MAX_ENTRY_ACTIONS_MEM_SIZE 128
 
-/* With `is_l2` the tunnel carries whole frames. Otherwise decap puts this Ethernet header before the inner packet. */
+/**
+ * Removes a tunnel. With `is_l2` the tunnel carries whole frames; otherwise the inner packet gets this Ethernet header.
+ */
 struct doca_flow_resource_decap_cfg {
     bool is_l2;
     struct doca_flow_header_eth eth;
@@ -166,6 +173,7 @@ struct doca_flow_encap_action {
     struct doca_flow_tun tun;
 };
 
+/** Wraps a packet in a tunnel: the whole frame with `is_l2`, and otherwise the packet without its Ethernet header. */
 struct doca_flow_resource_encap_cfg {
     bool is_l2;
     struct doca_flow_encap_action encap;
@@ -183,11 +191,12 @@ struct doca_flow_push_action {
     struct doca_flow_push_vlan_action vlan;
 };
 
-/* Between IPv4 and the IPv6 prefix 64:ff9b::/96. */
+/** Translates between IPv4 and IPv6 addresses with the prefix 64:ff9b::/96. */
 struct doca_flow_nat64_action {
     enum doca_flow_l3_type original_l3_type;
 };
 
+/** What a rule does to a packet, in this order: decap, pop, the fields, the descriptors, NAT64, push, encap. */
 struct doca_flow_actions {
     enum doca_flow_resource_type decap_type;
     union {
@@ -214,8 +223,10 @@ struct doca_flow_actions {
 
 enum doca_flow_action_type { DOCA_FLOW_ACTION_AUTO, DOCA_FLOW_ACTION_ADD, DOCA_FLOW_ACTION_COPY };
 
-/* An ADD whose `src` has no name adds the value that `dst` has in the actions, and wraps. All ones there subtracts one,
- * unless the entry gives a value other than 0. */
+/**
+ * Copies or adds `width` bits from `src` to `dst`. An ADD whose `src` has no name adds the value that the field `dst`
+ * has in the actions, and wraps around. A value of all ones subtracts one, unless the entry gives a value other than 0.
+ */
 struct doca_flow_action_desc {
     enum doca_flow_action_type type;
     struct {
@@ -230,7 +241,7 @@ struct doca_flow_action_descs {
     struct doca_flow_action_desc* desc_array;
 };
 
-/* ---- Counters, meters and aging. A meter only colours packets; a later pipe decides by `meter_color`. */
+/* ---- Counters, meters and aging */
 
 enum doca_flow_meter_limit_type { DOCA_FLOW_METER_LIMIT_TYPE_BYTES, DOCA_FLOW_METER_LIMIT_TYPE_PACKETS };
 enum doca_flow_meter_color_mode { DOCA_FLOW_METER_COLOR_MODE_BLIND, DOCA_FLOW_METER_COLOR_MODE_AWARE };
@@ -241,7 +252,7 @@ enum doca_flow_meter_algorithm_type {
     DOCA_FLOW_METER_ALGORITHM_TYPE_RFC4115
 };
 
-/* The rates and burst sizes have their RFC's names. Rates are per second. */
+/** A shared meter. Its rates, which are per second, and its burst sizes are named as in the algorithm's RFC. */
 struct doca_flow_resource_meter_cfg {
     enum doca_flow_meter_limit_type limit_type;
     enum doca_flow_meter_color_mode color_mode;
@@ -263,6 +274,10 @@ struct doca_flow_resource_meter_cfg {
     };
 };
 
+/**
+ * An entry's meter, counter and aging time. A meter only colours packets (inferred): a later pipe decides what happens
+ * to them, by matching `parser_meta.meter_color`.
+ */
 struct doca_flow_monitor {
     enum doca_flow_resource_type meter_type;
     union {
@@ -283,13 +298,13 @@ struct doca_flow_monitor {
     uint32_t aging_sec;
 };
 
-/* ---- An ordered list is actions and monitors in an order of the program's choice. */
+/* ---- Ordered lists */
 
 enum doca_flow_ordered_list_element_type {
     DOCA_FLOW_ORDERED_LIST_ELEMENT_ACTIONS,
     DOCA_FLOW_ORDERED_LIST_ELEMENT_MONITOR,
     DOCA_FLOW_ORDERED_LIST_ELEMENT_NAT64,
-    DOCA_FLOW_ORDERED_LIST_ELEMENT_CRYPTO /* Not supported. */
+    DOCA_FLOW_ORDERED_LIST_ELEMENT_CRYPTO /**< Not supported. */
 };
 
 struct doca_flow_ordered_list_element {
@@ -306,8 +321,9 @@ struct doca_flow_ordered_list_element {
     };
 };
 
+/** Actions and monitors, applied in the order of `elements`. */
 struct doca_flow_ordered_list {
-    uint32_t idx; /* Which of the pipe's lists this is. */
+    uint32_t idx; /**< Which of the pipe's lists this is. */
     uint32_t size;
     struct doca_flow_ordered_list_element* elements;
 };
@@ -328,7 +344,7 @@ enum doca_rss_type {
     DOCA_FLOW_RSS_UDP_DST = 0x400,
     DOCA_FLOW_RSS_TCP_SRC = 0x800,
     DOCA_FLOW_RSS_TCP_DST = 0x1000,
-    DOCA_FLOW_RSS_AUTO = 0x40000000 /* Addresses and ports. */
+    DOCA_FLOW_RSS_AUTO = 0x40000000 /**< Addresses and ports. */
 };
 
 enum doca_flow_rss_hash_function {
@@ -336,6 +352,7 @@ enum doca_flow_rss_hash_function {
     DOCA_FLOW_RSS_HASH_FUNCTION_SYMMETRIC_TOEPLITZ
 };
 
+/** Spreads packets over the queues in `queues_array`, by a hash of the fields that the doca_rss_type flags name. */
 struct doca_flow_resource_rss_cfg {
     uint32_t outer_flags;
     uint32_t inner_flags;
@@ -344,14 +361,14 @@ struct doca_flow_resource_rss_cfg {
     enum doca_flow_rss_hash_function rss_hash_func;
 };
 
-/* How a hash pipe picks an entry. */
+/** How a hash pipe picks an entry. */
 enum doca_flow_pipe_hash_map_algorithm {
     DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_HASH = 0x1,
     DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_RANDOM = 0x2,
-    DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_IDENTITY = 0x4, /* The matched field is the index. */
+    DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_IDENTITY = 0x4, /**< The matched field is the index. */
     DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_ROUND_ROBIN = 0x8,
-    DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_FLOODING = 0x10,      /* Every entry gets a copy. */
-    DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_SELECT_ENABLED = 0x20 /* At random, among the indexes that have an entry. */
+    DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_FLOODING = 0x10,      /**< Every entry gets a copy. */
+    DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_SELECT_ENABLED = 0x20 /**< At random, among the indexes that have an entry. */
 };
 
 enum doca_flow_fwd_type {
@@ -366,8 +383,10 @@ enum doca_flow_fwd_type {
     DOCA_FLOW_FWD_CHANGEABLE = 100
 };
 
-/* A pipe leaves the choice to its entries with CHANGEABLE, a null pipe, or all ones as the port, index, id or number of
- * queues. */
+/**
+ * Where a packet goes next. A pipe leaves the choice to its entries with CHANGEABLE, a null pipe, or all ones as the
+ * port, index, id or number of queues.
+ */
 struct doca_flow_fwd {
     enum doca_flow_fwd_type type;
     union {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Part of libdoca_dpdk_bridge. */
+/* What softdpu adds to doca_dpdk.h. It is part of libdoca_dpdk_bridge. */
 #ifndef SOFTDPU_DPDK_H_
 #define SOFTDPU_DPDK_H_
 
@@ -8,8 +8,11 @@
 
 SOFTDPU_BEGIN_DECLS
 
-/* Replaces the arguments for rte_eal_init with ones that need no hugepages and no root, and probe no real device. They
- * last as long as the process. doca_argp does this by itself; it is for programs that parse their own arguments. */
+/**
+ * Replaces the arguments for rte_eal_init with ones that need no hugepages and no root, and probe no real device. The
+ * new array lasts as long as the process. Only a program that does not use doca_argp needs this call. INVALID_VALUE if
+ * `argv` lacks the program's name.
+ */
 DOCA_EXPERIMENTAL doca_error_t softdpu_dpdk_adapt_eal_args(int* argc, char*** argv);
 
 SOFTDPU_END_DECLS

@@ -7,7 +7,10 @@
 
 SOFTDPU_BEGIN_DECLS
 
-/* The kernel that the context's matrices use, such as "avx512-gfni": a static string, or null for a null context. */
+/**
+ * Returns the name of the kernel that the context's matrices use, such as "avx512-gfni". The string is static. A null
+ * context gives null.
+ */
 DOCA_EXPERIMENTAL const char* softdpu_ec_get_kernel_name(const struct doca_ec* ec);
 
 SOFTDPU_END_DECLS

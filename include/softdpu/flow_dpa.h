@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Joins external resources to a hash pipe, in place of NVIDIA's external actions. It is part of libdoca_flow. */
+/* Attaches external resources to a hash pipe, in place of NVIDIA's external actions. It is part of libdoca_flow. */
 #ifndef SOFTDPU_FLOW_DPA_H_
 #define SOFTDPU_FLOW_DPA_H_
 
@@ -8,13 +8,20 @@
 
 SOFTDPU_BEGIN_DECLS
 
-/* Packets take only the indexes that the selector at `offset` allows, and miss if there is none. The pipe's algorithms
- * must be among RANDOM, ROUND_ROBIN and SELECT_ENABLED. */
+/**
+ * Limits the pipe's packets to the indexes that the selector at `offset` enables; if there is none, they miss.
+ * INVALID_VALUE for an offset out of range, or selectors of another port. doca_flow_pipe_create gives NOT_SUPPORTED
+ * unless this is a hash pipe whose algorithms are among RANDOM, ROUND_ROBIN and SELECT_ENABLED.
+ */
 DOCA_EXPERIMENTAL doca_error_t softdpu_flow_pipe_cfg_set_index_selector(
     struct doca_flow_pipe_cfg* cfg, struct doca_flow_external_resource_index_selector* selectors, uint32_t offset);
 
-/* The entry at index i writes the low bits of the word at `offset` + i as its path selector, which is the one field
- * that the pipe's actions leave to entries. What the entry was given for that field is ignored. */
+/**
+ * Makes the entry at index i take its path selector from the low bits of the word at `offset` + i, whatever value the
+ * entry was given. The path selector is the one field that the pipe's actions leave to entries. INVALID_VALUE for an
+ * offset out of range, or memory of another port. doca_flow_pipe_create gives NOT_SUPPORTED unless this is a hash pipe
+ * with such a field, and INVALID_VALUE if there are fewer words than entries.
+ */
 DOCA_EXPERIMENTAL doca_error_t softdpu_flow_pipe_cfg_set_memory(struct doca_flow_pipe_cfg* cfg,
                                                                 struct doca_flow_external_resource_memory* memory,
                                                                 uint32_t offset);

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Result codes. Any function gives INVALID_VALUE for a null argument, unless it says that null is allowed. */
+/*
+ * Result codes. The comments in all headers name them without DOCA_ERROR_, and leave out what holds everywhere: a null
+ * argument gives INVALID_VALUE unless the function allows it, and a failed allocation gives NO_MEMORY. A function that
+ * returns a value and no code then returns 0 or null. "Inferred" marks a guess at what NVIDIA does not document.
+ */
 #ifndef DOCA_ERROR_H_
 #define DOCA_ERROR_H_
 
@@ -13,6 +17,7 @@ SOFTDPU_BEGIN_DECLS
 #define SOFTDPU_STATUS_ATTRIBUTE
 #endif
 
+/** What a call gives: DOCA_SUCCESS, or the kind of failure. */
 typedef enum SOFTDPU_STATUS_ATTRIBUTE doca_error {
     DOCA_SUCCESS = 0,
     DOCA_ERROR_UNKNOWN = 1,
@@ -48,8 +53,10 @@ typedef enum SOFTDPU_STATUS_ATTRIBUTE doca_error {
     DOCA_ERROR_DEVICE_FATAL_ERROR = 31
 } doca_error_t;
 
-/* The enumerator's spelling, and a phrase for people. Both are static strings, for unknown codes too. */
+/** Gives the enumerator's spelling, such as "DOCA_ERROR_AGAIN". The string is static, for an unknown code too. */
 DOCA_STABLE const char* doca_error_get_name(doca_error_t error);
+
+/** Gives a phrase that explains the code to people. The string is static, for an unknown code too. */
 DOCA_STABLE const char* doca_error_get_descr(doca_error_t error);
 
 #define DOCA_IS_ERROR(status) doca_unlikely(DOCA_SUCCESS != (status))

@@ -6,18 +6,18 @@
 #include <linux/types.h>
 #include <stdint.h>
 
-/* A value of the program's own, handed back in callbacks. */
+/** A value of the program's own, handed back in callbacks. */
 union doca_data {
     void* ptr;
     uint64_t u64;
 };
 
-/* A file descriptor for poll or epoll. */
+/** A file descriptor for poll or epoll. */
 typedef int doca_event_handle_t;
 typedef doca_event_handle_t doca_notification_handle_t;
 #define doca_event_invalid_handle (-1)
 
-/* Who may do what with an mmap's memory. Local reading is always allowed. */
+/** Who may do what with an mmap's memory. Local reading is always allowed. */
 enum doca_access_flag {
     DOCA_ACCESS_FLAG_LOCAL_READ_ONLY = 0x00,
     DOCA_ACCESS_FLAG_LOCAL_READ_WRITE = 0x01,
@@ -29,16 +29,17 @@ enum doca_access_flag {
     DOCA_ACCESS_FLAG_PCI_RELAXED_ORDERING = 0x40
 };
 
-/* Physical function, virtual function, sub-function. */
+/** Physical function, virtual function, sub-function. */
 enum doca_pci_func_type { DOCA_PCI_FUNC_TYPE_PF = 0, DOCA_PCI_FUNC_TYPE_VF = 1, DOCA_PCI_FUNC_TYPE_SF = 2 };
 
-/* Integers in network byte order. */
+/** Integers in network byte order. */
 typedef __be16 doca_be16_t;
 typedef __be32 doca_be32_t;
 typedef __be64 doca_be64_t;
 
 #define DOCA_GID_BYTE_LENGTH 16
 
+/** The largest payload of a packet. */
 enum doca_mtu_size {
     DOCA_MTU_SIZE_256_BYTES = 0,
     DOCA_MTU_SIZE_512_BYTES = 1,
@@ -48,6 +49,7 @@ enum doca_mtu_size {
     DOCA_MTU_SIZE_RAW_ETHERNET = 5
 };
 
+/** One piece of a scattered run of bytes. `next` is null in the last. */
 struct doca_gather_list {
     void* addr;
     uint64_t len;

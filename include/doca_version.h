@@ -22,10 +22,10 @@
 
 SOFTDPU_BEGIN_DECLS
 
-/* Of the library that is loaded. */
+/** Gives the DOCA version of the library that is loaded, as a static string. */
 DOCA_EXPERIMENTAL const char* doca_version_runtime(void);
 
-/* Of the headers that the caller was compiled with. */
+/** Gives the DOCA version of the headers that the caller was compiled with, as a static string. */
 static inline const char* doca_version(void) { return DOCA_VERSION_STRING; }
 
 SOFTDPU_END_DECLS

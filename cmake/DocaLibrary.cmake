@@ -8,8 +8,10 @@ add_custom_target(softdpu_light_libraries)
 # Exports from TARGET exactly the functions that the headers (names below include/) mark DOCA_STABLE or
 # DOCA_EXPERIMENTAL. Symbols have moved between NVIDIA's version nodes, so each is exported under all of them; the mark
 # picks the default one. A function that is declared and not defined fails the link.
+# Those also marked SOFTDPU_ABSENT are listed in lib/softdpu/absent, for `softdpu compat` and scripts/function_table.py.
 function(softdpu_export_headers target)
     set(aliases "")
+    set(absent "")
     foreach(header IN LISTS ARGN)
         set(path "${PROJECT_SOURCE_DIR}/include/${header}")
         set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${path}")
@@ -20,6 +22,9 @@ function(softdpu_export_headers target)
             set(default_node EXPERIMENTAL)
             if(declaration MATCHES "^\nDOCA_STABLE")
                 set(default_node DOCA_2)
+            endif()
+            if(declaration MATCHES "SOFTDPU_ABSENT")
+                string(APPEND absent "${symbol}\n")
             endif()
             string(APPEND symbols_${default_node} "    ${symbol};\n")
             foreach(node IN LISTS softdpu_version_nodes)
@@ -43,12 +48,17 @@ function(softdpu_export_headers target)
     set(stem "${CMAKE_CURRENT_BINARY_DIR}/${target}")
     file(CONFIGURE OUTPUT "${stem}.map" CONTENT "@nodes@" @ONLY)
     file(CONFIGURE OUTPUT "${stem}.ld" CONTENT "@aliases@" @ONLY)
+    # The list is copied at the link, since its readers expect a built library beside each list.
+    file(CONFIGURE OUTPUT "${stem}.absent" CONTENT "@absent@" @ONLY)
+    add_custom_command(TARGET ${target} POST_BUILD VERBATIM
+        COMMAND "${CMAKE_COMMAND}" -E copy "${stem}.absent"
+                "${PROJECT_BINARY_DIR}/lib/softdpu/absent/lib${target}.so.2.txt")
     target_link_options(${target} PRIVATE "-Wl,--version-script=${stem}.map" "${stem}.ld" -Wl,-z,nodelete)
     if(NOT SOFTDPU_SANITIZE)
         target_link_options(${target} PRIVATE -Wl,--no-undefined)
     endif()
     set_target_properties(${target} PROPERTIES
-        LINK_DEPENDS "${stem}.map;${stem}.ld"
+        LINK_DEPENDS "${stem}.map;${stem}.ld;${stem}.absent"
         INSTALL_RPATH "$ORIGIN;$ORIGIN/softdpu")
 endfunction()
 
@@ -83,11 +93,6 @@ function(softdpu_add_doca_library name)
     softdpu_export_headers(${name} ${arg_HEADERS})
     install(TARGETS ${name} LIBRARY DESTINATION lib)
 
-    add_custom_command(TARGET ${name} POST_BUILD VERBATIM WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
-        COMMAND "${CMAKE_COMMAND}" "-DSOURCES=${arg_SOURCES}"
-                "-DOUTPUT=${PROJECT_BINARY_DIR}/lib/softdpu/absent/lib${name}.so.2.txt"
-                -P "${PROJECT_SOURCE_DIR}/cmake/ListAbsent.cmake")
-    set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS "${PROJECT_SOURCE_DIR}/cmake/ListAbsent.cmake")
     set_property(GLOBAL APPEND PROPERTY SOFTDPU_DOCA_LIBRARIES ${name})
     if(NOT arg_HEAVY)
         add_dependencies(softdpu_light_libraries ${name})

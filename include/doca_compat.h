@@ -24,7 +24,10 @@
 #define DOCA_DEPRECATED DOCA_STABLE
 #define DOCA_USED __attribute__((used))
 
-/** Follows the export mark of a function that only answers NOT_SUPPORTED. `softdpu compat` reports such functions. */
+/**
+ * Follows the export mark of a function that only answers NOT_SUPPORTED. `softdpu compat` reports such functions.
+ * A capability query is not marked, since NOT_SUPPORTED is its true answer.
+ */
 #define SOFTDPU_ABSENT
 
 #include <doca_version.h>

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: Apache-2.0
-"""Writes the tables of docs/compatibility.md and docs/reference/functions.md from the exports of a build."""
+"""Writes the tables of docs/compatibility.md and docs/reference/functions.md from the exports of a build,
+and from its lists of the functions that the headers mark SOFTDPU_ABSENT."""
 import argparse
 import re
 import subprocess

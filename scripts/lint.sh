@@ -33,5 +33,8 @@ files 'src/*.py' 'scripts/*.py' 'bench/*.py' 'examples/*.py' |
 echo "layers"
 scripts/layers.py
 
+echo "header comments"
+scripts/header_comments.py
+
 echo "clang-tidy"
 scripts/tidy.py build/test

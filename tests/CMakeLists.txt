@@ -121,4 +121,5 @@ endif()
 softdpu_add_pytest(abi/test_released.py packaging/test_manual.py packaging/test_packages.py packaging/test_units.py)
 
 softdpu_add_pytest(abi/test_abi.py tools/test_softdpu.py tools/test_doca_caps.py examples/test_ec_demo.py
-                   examples/test_host_and_dpu.py tools/test_flow_dpa_perf.py tools/test_layers.py)
+                   examples/test_host_and_dpu.py tools/test_flow_dpa_perf.py tools/test_layers.py
+                   tools/test_header_comments.py abi/test_absent.py)

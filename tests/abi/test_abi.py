@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-DECLARATION = re.compile(r"^DOCA_(?:STABLE|EXPERIMENTAL)([^(]+?)(\w+)\(([^)]*)\)", re.M)
+DECLARATION = re.compile(r"^DOCA_(?:STABLE|EXPERIMENTAL)(?:\s+SOFTDPU_ABSENT)?([^(]+?)(\w+)\(([^)]*)\)", re.M)
 POINTER = re.compile(r"[*\[]|_cb_t|callback")
 
 # Pointer arguments that may be null, as "function.argument" patterns.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <doca_comch.h>
+#include <doca_ctx.h>
 
 #include <deque>
 #include <vector>

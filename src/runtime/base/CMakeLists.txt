@@ -1,4 +1,5 @@
 target_sources(softdpu_runtime PRIVATE
-    api.cpp application_log.cpp file_descriptor.cpp json_file.cpp life_cycle.cpp log.cpp log_backend.cpp mutex.cpp
+    api.cpp application_log.cpp file_descriptor.cpp json_file.cpp last_error.cpp life_cycle.cpp log.cpp log_backend.cpp
+    mutex.cpp
     private_descriptor.cpp process.cpp run_clock.cpp settings.cpp status.cpp text.cpp text_file.cpp thread.cpp watcher.cpp
     socket_address.cpp)

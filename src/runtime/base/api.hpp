@@ -120,27 +120,36 @@ Status fail_exception() noexcept;
 template <class Body>
 Status api(Entry entry, Body&& body) {
     const CallScope scope(entry.call);
-    if (entry.objection != 0) [[unlikely]]
-        return fail_entry(entry.names, entry.objection);
+    Status status = DOCA_SUCCESS;
     try {
-        if constexpr (std::is_void_v<decltype(body())>) {
+        if (entry.objection != 0) [[unlikely]] {
+            status = fail_entry(entry.names, entry.objection);
+        } else if constexpr (std::is_void_v<decltype(body())>) {
             body();
-            return DOCA_SUCCESS;
         } else {
-            return body();
+            status = body();
         }
     } catch (const abi::__forced_unwind&) {
         throw;
     } catch (...) {
-        return fail_exception();
+        status = fail_exception();
     }
+    if (status != DOCA_SUCCESS) [[unlikely]]
+        note_failed_call(status, scope.outer());
+    return status;
+}
+
+/// `api` for a function that returns nothing. A failure is only logged.
+template <class Body>
+void api_void(Entry entry, Body&& body) {
+    std::ignore = api(entry, body);
 }
 
 /// `api` for a function that returns a value and no code. A failure gives zero or null.
 template <class Body>
 auto api_value(Entry entry, Body&& body) {
     decltype(body()) value{};
-    api(entry, [&] { value = body(); });
+    api_void(entry, [&] { value = body(); });
     return value;
 }
 

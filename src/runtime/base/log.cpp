@@ -17,12 +17,15 @@ __thread const char* current_subject = nullptr;
 void vlog(doca_log_level level, Status status, fmt::string_view format, fmt::format_args args) noexcept {
     try {
         LogStream& stream = sdk_log();
-        if (!stream.shows(level)) return;
+        const bool is_failure = status != DOCA_SUCCESS || level <= DOCA_LOG_LEVEL_ERROR;
+        if (!is_failure && !stream.shows(level)) return;
         fmt::basic_memory_buffer<char, 1024> message;
         if (current_subject != nullptr) fmt::format_to(fmt::appender(message), "{}: ", current_subject);
         fmt::vformat_to(fmt::appender(message), format, args);
         if (status != DOCA_SUCCESS) fmt::format_to(fmt::appender(message), " ({})", status_name(status));
-        stream.write(level, "softdpu", current_call != nullptr ? current_call : "-", {message.data(), message.size()});
+        const std::string_view text(message.data(), message.size());
+        if (is_failure) set_last_error(status, text);
+        if (stream.shows(level)) stream.write(level, "softdpu", current_call != nullptr ? current_call : "-", text);
     } catch (...) {  // NOLINT(bugprone-empty-catch): there is nowhere left to report to.
     }
 }
@@ -33,13 +36,14 @@ Status fail_system(std::string_view what) {
 }
 
 Status unsupported(std::string_view feature) {
+    static constexpr const char* kFormat = "softdpu does not implement {}";
     static constinit ProcessMutex mutex;
     {
         const MutexLock lock(mutex);
         static auto& reported = *new std::set<const char*>;
-        if (!reported.insert(current_call).second) return DOCA_ERROR_NOT_SUPPORTED;
+        if (!reported.insert(current_call).second) return fail_quietly(DOCA_ERROR_NOT_SUPPORTED, kFormat, feature);
     }
-    return fail(DOCA_ERROR_NOT_SUPPORTED, "softdpu does not implement {}", feature);
+    return fail(DOCA_ERROR_NOT_SUPPORTED, kFormat, feature);
 }
 
 }  // namespace softdpu

@@ -6,6 +6,7 @@
 
 #include <string_view>
 
+#include "runtime/base/last_error.hpp"
 #include "runtime/base/status.hpp"
 
 // softdpu's own messages: DOCA's "SDK" log stream. Each line names the C function that the program called.
@@ -22,6 +23,8 @@ public:
     CallScope& operator=(const CallScope&) = delete;
     ~CallScope() { current_call = outer_; }
 
+    const char* outer() const { return outer_; }
+
 private:
     const char* outer_;
 };
@@ -29,7 +32,8 @@ private:
 /// Names an operation, such as a task type, in front of messages logged during its lifetime.
 extern __thread const char* current_subject __attribute__((tls_model("initial-exec")));
 
-/// Does not allocate for messages of ordinary length. `status` is appended unless it is DOCA_SUCCESS.
+/// Does not allocate for messages of ordinary length. `status` is appended unless it is DOCA_SUCCESS. A failure also
+/// becomes the thread's last error, whatever the log shows.
 void vlog(doca_log_level level, Status status, fmt::string_view format, fmt::format_args args) noexcept;
 
 /// Logs why the current call fails (the value, and the rule or limit that it breaks) and returns `status`.
@@ -67,7 +71,8 @@ class FailOnce {
 public:
     template <class... Args>
     Status operator()(Status status, fmt::format_string<Args...> format, Args&&... args) noexcept {
-        if (!logged_) vlog(DOCA_LOG_LEVEL_WARNING, status, format, fmt::make_format_args(args...));
+        if (logged_) return fail_quietly<Args...>(status, format, std::forward<Args>(args)...);
+        vlog(DOCA_LOG_LEVEL_WARNING, status, format, fmt::make_format_args(args...));
         logged_ = true;
         return status;
     }

@@ -7,7 +7,7 @@ namespace softdpu {
 
 template <auto kFree>
 struct FreeWith {
-    void operator()(auto* object) const { kFree(object); }
+    void operator()(auto* object) const { static_cast<void>(kFree(object)); }
 };
 
 /// Owns an object of a C library, which the function `kFree` releases.

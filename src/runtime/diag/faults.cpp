@@ -209,7 +209,8 @@ Status fault_of_call(const char* call) {
         return fail(DOCA_ERROR_DEVICE_FATAL_ERROR, "the device is lost, by SOFTDPU_FAULT");
     const Strike strike = pass(call);
     std::this_thread::sleep_for(strike.delay);
-    return strike.error;
+    return strike.error == DOCA_SUCCESS ? DOCA_SUCCESS
+                                        : fail_quietly(strike.error, "SOFTDPU_FAULT injected this error");
 }
 
 void report_idle_faults() {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <endian.h>
+#include <softdpu/error.h>
 
 #include "libs/codecs/codec_bench.hpp"
 
@@ -113,6 +114,35 @@ TEST_F(Compress, OutputFollowsTheDestinationsDataEvenOverTheSource) {
     ok(doca_buf_set_data(to, memory.data(), 1));
     ok(run(inflate(list(mmap, memory.subspan(1, stream.size()), true), to)));
     EXPECT_EQ(data_of(to), Bytes{7} + plain);
+}
+
+TEST(CompressOnEngineThreads, EachErrorCallbackHasItsOwnLastError) {
+    const ScopedVariable threads("SOFTDPU_THREADS", "3");
+    std::vector<std::string> reasons;
+    Bench bench;
+    doca_compress* compress = get(doca_compress_create, bench.device);
+    bench.defer([compress] { return doca_compress_destroy(compress); });
+    const auto record = [](doca_compress_task_decompress_deflate* task, doca_data list, doca_data /*context*/) {
+        static_cast<std::vector<std::string>*>(list.ptr)->emplace_back(softdpu_last_error());
+        doca_task_free(doca_compress_task_decompress_deflate_as_task(task));
+    };
+    constexpr uint32_t kCount = 32;
+    ok(doca_compress_task_decompress_deflate_set_conf(compress, record, record, kCount));
+    doca_ctx* context = doca_compress_as_ctx(compress);
+    ok(doca_pe_connect_ctx(bench.engine, context));
+    ok(doca_ctx_start(context));
+    bench.defer([context] { return doca_ctx_stop(context); });
+    for (size_t size = 1; size <= kCount; ++size) {
+        doca_compress_task_decompress_deflate* task = nullptr;
+        ok(doca_compress_task_decompress_deflate_alloc_init(compress, bench.source(Bytes(size, 0xFF)),
+                                                            bench.destination(64), {.ptr = &reasons}, &task));
+        ok(doca_task_submit(doca_compress_task_decompress_deflate_as_task(task)));
+    }
+    bench.drain();
+    ASSERT_EQ(reasons.size(), kCount);
+    for (size_t size = 1; size <= kCount; ++size)
+        EXPECT_THAT(reasons[size - 1], testing::HasSubstr("stream of " + std::to_string(size) + " bytes is corrupt"));
+    EXPECT_EQ(take_log().size(), kCount);
 }
 
 TEST_F(Compress, BadStreamsFailWithTheirCause) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <doca_dma.h>
+#include <softdpu/error.h>
 
 #include <random>
 #include <set>
@@ -46,11 +47,14 @@ public:
     doca_dma* dma = nullptr;
     doca_ctx* context = nullptr;
     std::vector<doca_error_t> ends;
+    std::vector<std::string> reasons;  ///< The last error, as each failed task's callback saw it.
 
 private:
     static void record(doca_dma_task_memcpy* copy, doca_data /*task_data*/, doca_data bench) {
         doca_task* task = doca_dma_task_memcpy_as_task(copy);
-        static_cast<DmaBench*>(bench.ptr)->ends.push_back(doca_task_get_status(task));
+        auto& self = *static_cast<DmaBench*>(bench.ptr);
+        self.ends.push_back(doca_task_get_status(task));
+        if (self.ends.back() != DOCA_SUCCESS) self.reasons.emplace_back(softdpu_last_error());
         doca_task_free(task);
     }
 };

@@ -76,7 +76,10 @@ void doca_task_free(doca_task* task) {
 }
 
 doca_error_t doca_task_get_status(const doca_task* task) {
-    return api(NON_NULL(task), [&] { return self(task).status(); });
+    // The task's failure is not this call's, and must not replace the thread's last error.
+    Status status = DOCA_SUCCESS;
+    SOFTDPU_TRY(api(NON_NULL(task), [&] { status = self(task).status(); }));
+    return status;
 }
 
 doca_ctx* doca_task_get_ctx(const doca_task* task) {

@@ -127,7 +127,10 @@ void EngineThreads::run(Job job) {
     const SubjectScope subject(task.kind());
     const bool begun = task.settle(Task::Turn::kBegun) == Task::Turn::kBegun;
     const Status status = begun ? task.execute(job.part, task.part_count_) : DOCA_ERROR_IO_FAILED;
-    if (status != DOCA_SUCCESS) task.parts_status_ = status;
+    if (status != DOCA_SUCCESS) {
+        task.parts_status_ = status;
+        task.save_error(status);
+    }
     // Once no part is left the program may destroy everything, so the engine is pinned first.
     const ProgressEngine::Pin engine(*task.context().engine());
     mark_released(&task);

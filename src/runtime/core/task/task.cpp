@@ -54,6 +54,19 @@ Status check_pages(const Buf* buf, bool written, size_t length) {
                 kind_->name);
 }
 
+[[gnu::cold, gnu::noinline]] void Task::save_error(Status status) {
+    if (!saves_error_.exchange(true)) error_ = save_last_error(status, kind_->name);
+}
+
+[[gnu::cold, gnu::noinline]] void Task::restore_error() {
+    saves_error_ = false;
+    if (error_ != nullptr) return restore_last_error(*std::exchange(error_, nullptr));
+    const SubjectScope subject(*kind_);
+    const bool flushed = status_ == DOCA_ERROR_IO_FAILED && !context_->running();
+    std::ignore = fail_quietly(status_, "{}",
+                               flushed ? "the context stopped before the task was done" : status_description(status_));
+}
+
 Status Task::check() {
     const SubjectScope subject(*kind_);
     output_length_ = 0;

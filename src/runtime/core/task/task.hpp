@@ -122,6 +122,10 @@ private:
     }
     Status fail_not_held(diag::Rule rule) const;
     Status fail_operand_released() const;
+    /// Keeps this thread's last error as the reason why the task fails with `status`, unless the task has one already.
+    void save_error(Status status);
+    /// Makes that reason this thread's last error, for the error callback.
+    void restore_error();
     Status check_in_flight();
     /// Whether an earlier task has appended to the destination since this one was submitted.
     bool shares_destination() const { return follows_others_ && destination->growth() > 0; }
@@ -153,12 +157,14 @@ private:
     uint32_t part_count_ = 0;
     std::atomic<uint32_t> parts_left_{0};
     std::atomic<Status> parts_status_{DOCA_SUCCESS};
+    std::atomic<bool> saves_error_{false};  // Set by the one thread that may write `error_`.
+    ErrorRecord* error_ = nullptr;
 };
 
 /// `api` for a task's setter, which changes nothing, and says so, unless the program holds the task.
 template <class H, class Change>
 void change_task(Entry entry, H* task, Change&& change) {
-    api(entry, [&] {
+    api_void(entry, [&] {
         if (self(task).check_held() == DOCA_SUCCESS) change(self(task));
     });
 }

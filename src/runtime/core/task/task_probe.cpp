@@ -102,6 +102,7 @@ void TaskProbe::flush() {
         } else if (flight.starts_at_flush && queue_.threads_ == 0 && queue_.pending_.empty()) {
             // As on a card, a failure shows only in a progress call.
             flight.injected = queue_.execute_here(task);
+            if (flight.injected != DOCA_SUCCESS) task.save_error(flight.injected);
             flight.injected == DOCA_SUCCESS ? queue_.end(task, DOCA_SUCCESS) : held_.push(task);
         } else {
             queue_.pending_.push(task);

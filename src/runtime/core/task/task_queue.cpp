@@ -191,6 +191,7 @@ void TaskQueue::dispatch() {
         running_.push(pending_.pop());
         ++running_count_;
         task.parts_status_ = task.check();
+        if (task.parts_status_ != DOCA_SUCCESS) task.save_error(task.parts_status_);
         task.part_count_ = task.parts_status_ == DOCA_SUCCESS ? task.parts(threads_) : 0;
         task.parts_left_ = task.part_count_;
         task.turn_ = Task::Turn::kWaiting;
@@ -230,7 +231,9 @@ void TaskQueue::end(Task& task, Status status) {
     }
     release_reports();
     finished_.push(task);
-    if (status != DOCA_SUCCESS && task.kind().failure_stops_context) context_.stop_after_failure();
+    if (status == DOCA_SUCCESS) return;
+    task.save_error(status);
+    if (task.kind().failure_stops_context) context_.stop_after_failure();
 }
 
 void TaskQueue::release_reports() {
@@ -241,6 +244,8 @@ void TaskQueue::deliver(Task& task) {
     --in_flight_;
     task.arrive();
     task.phase_ = Task::Phase::kHeld;
+    if (task.status_ != DOCA_SUCCESS) [[unlikely]]
+        task.restore_error();
     if (task.observer_ != nullptr) {
         std::exchange(task.observer_, nullptr)->task_ended(task);
     } else if (std::exchange(task.freed_in_flight_, false)) {

@@ -8,6 +8,7 @@
 #include <atomic>
 
 #include "runtime/base/life_cycle.hpp"
+#include "runtime/base/log.hpp"
 #include "runtime/base/log_backend.hpp"
 #include "runtime/base/settings.hpp"
 #include "runtime/base/text.hpp"

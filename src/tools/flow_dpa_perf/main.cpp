@@ -5,10 +5,10 @@
 
 #include <CLI/CLI.hpp>
 
+#include "libs/flow/protocol/port_setting.hpp"
 #include "runtime/base/plain_log.hpp"
 #include "runtime/base/settings.hpp"
 #include "runtime/base/text.hpp"
-#include "runtime/device/port_setting.hpp"
 #include "tools/flow_dpa_perf/output_file.hpp"
 #include "tools/flow_dpa_perf/record.hpp"
 #include "tools/flow_dpa_perf/sentinel.hpp"
@@ -98,8 +98,8 @@ struct Plan {
 /// The TAP or interface that SOFTDPU_PORTS gives a port, or an empty name.
 std::string interface_of(uint16_t port) {
     std::string text;
-    PortSetting setting;
-    if (settings::kPorts.read(text) != DOCA_SUCCESS || parse_port_setting(text, port, setting) != DOCA_SUCCESS) {
+    flow::PortSetting setting;
+    if (settings::kPorts.read(text) != DOCA_SUCCESS || flow::parse_port_setting(text, port, setting) != DOCA_SUCCESS) {
         throw Refusal("SOFTDPU_PORTS cannot be used");
     }
     return setting.wire.name;

@@ -8,8 +8,8 @@
 #include <span>
 #include <string>
 
+#include "libs/flow/protocol/port_setting.hpp"
 #include "runtime/base/status.hpp"
-#include "runtime/device/port_setting.hpp"
 
 namespace softdpu::flow {
 

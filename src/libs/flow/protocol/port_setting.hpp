@@ -9,7 +9,7 @@
 
 #include "runtime/base/status.hpp"
 
-namespace softdpu {
+namespace softdpu::flow {
 
 struct EndpointSetting {
     enum class Kind { kNone, kTap, kInterface, kCapture };
@@ -29,4 +29,4 @@ struct PortSetting {
 /// Checks the whole of `text`, and gives what it says of port `id`.
 Status parse_port_setting(std::string_view text, uint16_t id, PortSetting& setting);
 
-}  // namespace softdpu
+}  // namespace softdpu::flow

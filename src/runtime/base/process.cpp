@@ -20,6 +20,7 @@ std::vector<char*> as_argv(const std::vector<std::string>& words) {
 }
 
 std::string describe_end(int status) {
+    if (status == kUnknownWaitStatus) return "ended";
     if (!WIFSIGNALED(status)) return fmt::format("exited with status {}", WEXITSTATUS(status));
     const char* name = ::sigabbrev_np(WTERMSIG(status));
     return fmt::format("was ended by SIG{}", name != nullptr ? name : "RT");

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// What the parts that start other programs share.
+// Helpers for finding programs and for handling their arguments, signals and exit statuses. subprocess.hpp starts them.
 #pragma once
 
 #include <csignal>
@@ -13,13 +13,16 @@ namespace softdpu {
 /// The list that exec takes. It points into `words`.
 std::vector<char*> as_argv(const std::vector<std::string>& words);
 
-/// A status from waitpid in words, as in "was ended by SIGSEGV".
+/// Stands for the status of a child that other code has reaped.
+inline constexpr int kUnknownWaitStatus = -1;
+
+/// A status from waitpid in words, as in "was ended by SIGSEGV", or "ended" for kUnknownWaitStatus.
 std::string describe_end(int status);
 
-/// `program` if it is a path, or else where PATH has it. Empty if it has none.
+/// Returns `program` if it is a path. Otherwise searches PATH, and returns an empty path if that fails.
 std::filesystem::path find_program(const std::string& program);
 
-/// Blocks the signals, also in threads that start later, and gives the set to wait for.
+/// Blocks the signals, also in threads that start later, and returns the set to wait for.
 sigset_t block_signals(std::initializer_list<int> numbers);
 
 /// lib/softdpu, which holds the runtime library and the private programs.

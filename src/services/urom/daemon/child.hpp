@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include "runtime/base/file_descriptor.hpp"
+#include "runtime/base/subprocess.hpp"
 #include "services/urom/daemon/options.hpp"
 
 namespace softdpu::urom {
@@ -13,14 +13,11 @@ uint64_t service_cpu_count();
 /// A run of softdpu-urom-worker, in a process group of its own. Destroying this kills the group.
 class Child {
 public:
-    /// `variables` are a host's. `cpus` has a '1' for each CPU that it wants, or is empty. Throws std::runtime_error.
+    /// `variables` are a host's. `cpus` has a '1' for each CPU that it wants, or is empty. Throws Error.
     Child(const Options& options, const std::vector<std::string>& arguments,
           const std::vector<std::string>& variables = {}, std::string_view cpus = {});
-    Child(const Child&) = delete;
-    Child& operator=(const Child&) = delete;
-    ~Child();
 
-    pid_t pid() const { return pid_; }
+    pid_t pid() const { return process_->pid(); }
     /// Readable when `report` has something to give; -1 afterwards.
     int report_fd() const { return report_.get(); }
     /// The child's one message, once.
@@ -32,12 +29,10 @@ public:
     bool faulted() const { return faulted_; }
 
 private:
-    void reap();
-
-    pid_t pid_ = 0;
     int last_signal_ = 0;
     bool faulted_ = false;
     FileDescriptor report_;
+    std::optional<Subprocess> process_;
     std::optional<std::string> end_;
 };
 

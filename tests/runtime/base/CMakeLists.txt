@@ -1,0 +1,1 @@
+softdpu_add_test(subprocess_test SOURCES subprocess_test.cpp LIBRARIES softdpu_runtime)

@@ -53,6 +53,7 @@ function(softdpu_export_headers target)
     add_custom_command(TARGET ${target} POST_BUILD VERBATIM
         COMMAND "${CMAKE_COMMAND}" -E copy "${stem}.absent"
                 "${PROJECT_BINARY_DIR}/lib/softdpu/absent/lib${target}.so.2.txt")
+    install(FILES "${stem}.absent" DESTINATION lib/softdpu/absent RENAME lib${target}.so.2.txt)
     target_link_options(${target} PRIVATE "-Wl,--version-script=${stem}.map" "${stem}.ld" -Wl,-z,nodelete)
     if(NOT SOFTDPU_SANITIZE)
         target_link_options(${target} PRIVATE -Wl,--no-undefined)
@@ -62,7 +63,7 @@ function(softdpu_export_headers target)
         INSTALL_RPATH "$ORIGIN;$ORIGIN/softdpu")
 endfunction()
 
-# Writes lib/pkgconfig[/SUBDIR]/NAME.pc.
+# Writes and installs lib/pkgconfig[/SUBDIR]/NAME.pc.
 function(softdpu_add_pkg_config pc_name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "DESCRIPTION;SUBDIR;CFLAGS;LIBS" "REQUIRES")
     set(pc_description "${arg_DESCRIPTION}")
@@ -74,8 +75,9 @@ function(softdpu_add_pkg_config pc_name)
     if(arg_SUBDIR)
         set(pc_to_prefix "../../..")
     endif()
-    configure_file("${PROJECT_SOURCE_DIR}/cmake/doca.pc.in"
-                   "${PROJECT_BINARY_DIR}/lib/pkgconfig/${arg_SUBDIR}/${pc_name}.pc" @ONLY)
+    set(file "${PROJECT_BINARY_DIR}/lib/pkgconfig/${arg_SUBDIR}/${pc_name}.pc")
+    configure_file("${PROJECT_SOURCE_DIR}/cmake/doca.pc.in" "${file}" @ONLY)
+    install(FILES "${file}" DESTINATION "lib/pkgconfig/${arg_SUBDIR}")
 endfunction()
 
 # softdpu_add_doca_library(doca_x [HEAVY] DESCRIPTION text HEADERS ... SOURCES ... [REQUIRES doca_y ...] [LIBRARIES ...])

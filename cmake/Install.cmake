@@ -5,12 +5,14 @@ if(NOT PROJECT_IS_TOP_LEVEL)
     set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL TRUE)
 endif()
 
+# Packages.cmake makes a package of each component.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME core)
+
 # This comes before any file is copied.
-install(SCRIPT "${PROJECT_SOURCE_DIR}/cmake/SpareTheSdk.cmake")
+install(SCRIPT "${PROJECT_SOURCE_DIR}/cmake/SpareTheSdk.cmake" ALL_COMPONENTS)
 
 install(DIRECTORY include/ DESTINATION include)
-install(DIRECTORY "${PROJECT_BINARY_DIR}/lib/pkgconfig" "${PROJECT_BINARY_DIR}/lib/cmake" DESTINATION lib)
-install(DIRECTORY "${PROJECT_BINARY_DIR}/lib/softdpu/absent" DESTINATION lib/softdpu)
+install(DIRECTORY "${PROJECT_BINARY_DIR}/lib/cmake" DESTINATION lib)
 install(FILES CHANGELOG.md CONTRIBUTING.md LICENSE README.md DESTINATION share/doc/softdpu)
 install(DIRECTORY packaging/github DESTINATION share/doc/softdpu/packaging)
 install(DIRECTORY docs DESTINATION share/doc/softdpu)
@@ -27,10 +29,22 @@ endforeach()
 
 find_program(SOFTDPU_PYTHON python3 HINTS /usr/bin)
 add_feature_info(man-pages SOFTDPU_PYTHON "man pages and shell completion (python3)")
-if(SOFTDPU_PYTHON AND NOT CMAKE_CROSSCOMPILING)
-    install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY
-        COMMAND [[${SOFTDPU_PYTHON}]] [[${PROJECT_SOURCE_DIR}/scripts/commands.py]] [[${PROJECT_BINARY_DIR}/bin]]
-                \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/share\")")
+
+# softdpu_install_man_pages(COMPONENT PROGRAM...) installs the programs' man pages and shell completion.
+function(softdpu_install_man_pages component)
+    list(JOIN ARGN " " programs)
+    if(SOFTDPU_PYTHON AND NOT CMAKE_CROSSCOMPILING)
+        install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY
+            COMMAND [[${SOFTDPU_PYTHON}]] [[${PROJECT_SOURCE_DIR}/scripts/commands.py]] [[${PROJECT_BINARY_DIR}/bin]]
+                    \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/share\" ${programs})" COMPONENT ${component})
+    endif()
+endfunction()
+softdpu_install_man_pages(core softdpu doca_caps doca_flow_dpa_perf)
+if(SOFTDPU_UROM)
+    softdpu_install_man_pages(ucx doca_urom_daemon)
+endif()
+if(SOFTDPU_GRPC)
+    softdpu_install_man_pages(grpc doca_flow_grpc doca_grpc doca_grpc_client.py)
 endif()
 
 # find_package(softdpu) and FetchContent give the same targets. They are named last, when all are known.

@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-PROGRAMS = ["softdpu", "doca_caps", "doca_flow_dpa_perf", "doca_flow_grpc", "doca_grpc", "doca_grpc_client.py",
-            "doca_urom_daemon"]
 PASSED_TO_CLANG = {"cc", "c++"}
 SUMMARIES = {"doca_flow_grpc": "Serves DOCA Flow over gRPC."}  # DOCA's argument parser prints none.
 FLAG = re.compile(r"(?:^|,) ?(--?[a-zA-Z][\w-]*)")
@@ -80,10 +78,6 @@ def read_commands(folder: Path, words: list[str]) -> Iterator[Command]:
             yield from read_commands(folder, [*words, name])
 
 
-def all_commands(folder: Path) -> list[Command]:
-    return [command for name in PROGRAMS if (folder / name).exists() for command in read_commands(folder, [name])]
-
-
 def roff(text: str) -> str:
     return "\\&" + text.replace("\\", "\\e").replace("-", "\\-")
 
@@ -98,9 +92,9 @@ def man_page(command: Command, commands: list[Command]) -> str:
         lines.append(f".SH {heading.upper()}")
         for entry in entries:
             lines += [".TP", f"\\fB{roff(entry.term)}\\fR", roff(entry.text)]
-    parent = command.words[:-1] or ["softdpu"]
-    others = [f"\\fB{roff('-'.join(other.words))}\\fR(1)" for other in commands
-              if other.words[:-1] == command.words or other.words == parent != command.words]
+    related = [] if name == "softdpu" else [command.words[:-1] or ["softdpu"]]
+    related += [other.words for other in commands if other.words[:-1] == command.words]
+    others = [f"\\fB{roff('-'.join(words))}\\fR(1)" for words in related]
     lines += [".SH SEE ALSO", ", ".join(others), ".PP", "The manual is in share/doc/softdpu of the installation."]
     return "\n".join(lines) + "\n"
 
@@ -134,13 +128,15 @@ complete -o default -F {function} {program}
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("programs", type=Path, help="the bin folder of a build")
+    parser.add_argument("bin", type=Path, help="the bin folder of a build")
     parser.add_argument("share", type=Path, help="gets man/man1 and bash-completion/completions")
+    parser.add_argument("programs", nargs="+", help="the names of programs in the bin folder")
     arguments = parser.parse_args()
-    commands = all_commands(arguments.programs)
-    files = {f"man/man1/{'-'.join(command.words)}.1": man_page(command, commands) for command in commands}
-    for program in {command.words[0] for command in commands}:
-        files[f"bash-completion/completions/{program}"] = completion([c for c in commands if c.words[0] == program])
+    files = {}
+    for program in arguments.programs:
+        commands = list(read_commands(arguments.bin, [program]))
+        files |= {f"man/man1/{'-'.join(command.words)}.1": man_page(command, commands) for command in commands}
+        files[f"bash-completion/completions/{program}"] = completion(commands)
     for name, text in files.items():
         (arguments.share / name).parent.mkdir(parents=True, exist_ok=True)
         (arguments.share / name).write_text(text)

@@ -16,7 +16,7 @@ echo "clang-format"
 files '*.c' '*.h' '*.cpp' '*.hpp' | xargs -0 clang-format-19 --dry-run --Werror
 
 echo "shellcheck"
-files dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources
+files dev .ci/run '*.sh' 'packaging/debian/*' | xargs -0 shellcheck --external-sources
 
 if actionlint=$(PATH=$PWD/.deps/actionlint/bin:$PATH command -v actionlint); then
     echo "actionlint"

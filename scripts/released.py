@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: Apache-2.0
-"""Guards the compatibility promise. tests/abi/released lists what programs may rely on, a fact to a line. A build must
-still have every line, and what it adds must be recorded with --update, which never takes a line away."""
+"""Guards what a program that follows the manual relies on. tests/abi/released lists those facts, one to a line, and a
+build must match the list. --update records new facts. It records a changed or removed one only if the newest section of
+CHANGELOG.md names it in backticks, since users need an upgrade step. Parity bytes are stored data, and never change."""
 import argparse
 import re
 import subprocess
@@ -10,10 +11,13 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from commands import all_commands
+from commands import read_commands
 
 ROOT = Path(__file__).resolve().parent.parent
 OURS = re.compile(r"(doca|softdpu|urom)_", re.I)
+UPDATE = "record it with scripts/released.py --update"
+PROGRAMS = ["softdpu", "doca_caps", "doca_flow_dpa_perf", "doca_flow_grpc", "doca_grpc", "doca_grpc_client.py",
+            "doca_urom_daemon"]
 
 
 def output_of(*command: str | Path, text: str = "") -> str:
@@ -43,7 +47,7 @@ def symbols(build: Path) -> Iterator[str]:
     for library in [*build.glob("lib/libdoca_*.so.2"), *build.glob("lib/libsoftdpu_*.so.0")]:
         nodes: dict[str, list[str]] = {}
         for name, node in re.findall(r" T (\w+)(\S*)", output_of("nm", "--dynamic", "--defined-only", library)):
-            nodes.setdefault(name, []).append(node)
+            nodes.setdefault(name, []).append(node.replace("@@", "@"))  # No program minds which node is the default.
         for name, versions in nodes.items():
             if OURS.match(name):
                 yield " ".join([library.name, name, *sorted(versions)]).strip()
@@ -86,7 +90,7 @@ def layouts(build: Path) -> Iterator[str]:
 
 
 def flags(build: Path) -> Iterator[str]:
-    for command in all_commands(build / "bin"):
+    for command in (command for name in PROGRAMS for command in read_commands(build / "bin", [name])):
         for word in command.flags() + command.subcommands:
             yield " ".join([*command.words, word])
         for entry in command.entries():
@@ -105,25 +109,53 @@ def parity(build: Path) -> Iterator[str]:
 KINDS: list[Callable[[Path], Iterator[str]]] = [symbols, signatures, constants, layouts, flags, parity]
 
 
+def subject_of(kind: str, fact: str) -> str:
+    """The name by which a changelog refers to a fact: the function, type, constant, flag, setting or value."""
+    if kind == "symbols":
+        return fact.split()[1]
+    if kind == "constants":
+        return fact.split()[0]
+    return fact.split(":")[0].replace("=", " ").split()[-1]
+
+
+def announced_names(changelog: str) -> set[str]:
+    """The words in backticks in the newest section."""
+    newest = re.split(r"^## ", changelog, flags=re.M)[1]
+    return {word for code in re.findall(r"`([^`]*)`", newest) for word in re.findall(r"[\w+.-]+", code)}
+
+
+def breaks(kind: str, lost: set[str], announced: set[str]) -> Iterator[str]:
+    """A complaint about each lost fact that may not be recorded as lost."""
+    for fact in sorted(lost):
+        if kind == "parity":
+            yield f"this was released, and has changed or gone; users have stored these bytes, so restore them: {fact}"
+        elif (name := subject_of(kind, fact)) not in announced:
+            yield (f"this was released, and has changed or gone; restore it, or give `{name}` an upgrade step in "
+                   f"CHANGELOG.md: {fact}")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a build with every part, such as build/test")
-    parser.add_argument("--update", action="store_true", help="record what is new")
+    parser.add_argument("--update", action="store_true", help="record what is new, and what the changelog announces")
     parser.add_argument("--record", type=Path, default=ROOT / "tests/abi/released")
+    parser.add_argument("--changelog", type=Path, default=ROOT / "CHANGELOG.md")
     arguments = parser.parse_args()
+    announced = announced_names(arguments.changelog.read_text())
     status = 0
     for kind in KINDS:
         path = arguments.record / f"{kind.__name__}.txt"
-        released = set(path.read_text().splitlines()) if path.exists() else set()
+        released = set(path.read_text().splitlines())
         present = set(kind(arguments.build.resolve()))
-        for line in sorted(released - present):
-            print(f"{path.name}: this was released, and has changed or gone: {line}")
-            status = 1
-        if arguments.update and released <= present:
-            path.write_text("".join(line + "\n" for line in sorted(present)))
+        complaints = list(breaks(kind.__name__, released - present, announced))
+        if arguments.update and not complaints:
+            path.write_text("".join(fact + "\n" for fact in sorted(present)))
             continue
-        for line in sorted(present - released):
-            print(f"{path.name}: this is new; record it with scripts/released.py --update: {line}")
+        # Even an announced loss needs --update, since the changelog may name its subject for another reason.
+        complaints = complaints or [f"this has gone; {UPDATE}: {fact}" for fact in sorted(released - present)]
+        complaints += [f"this is new; {UPDATE}: {fact}" for fact in sorted(present - released)]
+        for complaint in complaints:
+            print(f"{path.name}: {complaint}")
             status = 1
     return status
 

@@ -12,4 +12,5 @@ target_link_libraries(softdpu_mpi INTERFACE softdpu_urom_ops MPI::MPI_C)
 add_executable(softdpu_urom_demo overlap.c)
 target_link_libraries(softdpu_urom_demo PRIVATE softdpu_mpi)
 add_dependencies(softdpu_urom_demo doca_urom_daemon)
-install(TARGETS softdpu_urom_demo RUNTIME DESTINATION bin)
+# It would make a package depend on Open MPI.
+install(TARGETS softdpu_urom_demo RUNTIME DESTINATION bin COMPONENT unpackaged)

@@ -42,7 +42,7 @@ foreach(name softdpu-cc softdpu-c++)
 endforeach()
 target_sources(softdpu PRIVATE softdpu/compiler/source_overlay.cpp softdpu/compiler/target_update.cpp)
 configure_file(softdpu/compiler/device_ld.sh "${PROJECT_BINARY_DIR}/lib/softdpu/openmp/shim/ld" COPYONLY)
-install(PROGRAMS softdpu/compiler/device_ld.sh DESTINATION lib/softdpu/openmp/shim RENAME ld)
+install(PROGRAMS softdpu/compiler/device_ld.sh DESTINATION lib/softdpu/openmp/shim RENAME ld COMPONENT openmp)
 
 add_executable(doca_caps doca_caps/main.cpp)
 target_link_libraries(doca_caps PRIVATE softdpu_runtime CLI11::CLI11 doca_common)

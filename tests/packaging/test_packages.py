@@ -16,7 +16,8 @@ HEAVY = re.compile("ucx|ucp|grpc|protobuf|librte|pcap|mpi|clang|python")
 @pytest.fixture(scope="module")
 def packages(build, source, tmp_path_factory):
     folder = tmp_path_factory.mktemp("packages")
-    subprocess.run([source / "dev", "package", folder], env={**os.environ, "DEV_BUILD": str(build)},
+    # GZIP chooses the quickest compression for the tarballs.
+    subprocess.run([source / "dev", "package", folder], env={**os.environ, "DEV_BUILD": str(build), "GZIP": "-1"},
                    check=True, timeout=300)
     return folder
 

@@ -1,3 +1,5 @@
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME dpdk)
+
 # DOCA programs take this macro to mean that an IPv6 address is an array, as it is before DPDK 24.11.
 set(cflags "")
 if(DPDK_VERSION VERSION_LESS 24.11)

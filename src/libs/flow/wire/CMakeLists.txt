@@ -6,6 +6,6 @@ if(SOFTDPU_PCAP)
     target_link_libraries(softdpu_flow_pcap PRIVATE softdpu_runtime PkgConfig::PCAP)
     set_target_properties(softdpu_flow_pcap PROPERTIES
         LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/softdpu" INSTALL_RPATH "$ORIGIN")
-    install(TARGETS softdpu_flow_pcap LIBRARY DESTINATION lib/softdpu)
+    install(TARGETS softdpu_flow_pcap LIBRARY DESTINATION lib/softdpu COMPONENT dpdk)
     add_dependencies(doca_flow softdpu_flow_pcap)
 endif()

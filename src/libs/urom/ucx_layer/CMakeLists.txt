@@ -15,4 +15,4 @@ set_target_properties(softdpu_ucx_layer PROPERTIES
     LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
     UNITY_BUILD_BATCH_SIZE 0
     INSTALL_RPATH "$ORIGIN")
-install(TARGETS softdpu_ucx_layer LIBRARY DESTINATION lib/softdpu)
+install(TARGETS softdpu_ucx_layer LIBRARY DESTINATION lib/softdpu COMPONENT ucx)

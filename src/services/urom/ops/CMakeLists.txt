@@ -11,6 +11,9 @@ set_target_properties(softdpu_ops PROPERTIES
     PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/softdpu/urom_plugins" INSTALL_RPATH "$ORIGIN/..")
 install(TARGETS softdpu_ops LIBRARY DESTINATION lib/softdpu/urom_plugins)
 
+# The host's library links no UCX, and the selftest needs it.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME core)
+
 add_library(softdpu_urom_ops SHARED host/api.cpp host/group.cpp host/session.cpp)
 target_link_libraries(softdpu_urom_ops PUBLIC doca_urom PRIVATE softdpu_urom_ops_common)
 target_link_options(softdpu_urom_ops PRIVATE "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/host/exports.map")

@@ -5,7 +5,6 @@
 #include <netdb.h>
 #include <poll.h>
 #include <sys/mman.h>
-#include <sys/statvfs.h>
 #include <sys/timerfd.h>
 #include <ucp/api/ucp.h>
 #include <unistd.h>
@@ -16,12 +15,12 @@
 #include "runtime/base/instrumentation.hpp"
 #include "runtime/base/life_cycle.hpp"
 #include "runtime/base/log.hpp"
-#include "runtime/base/thread.hpp"
+#include "runtime/base/wire.hpp"
 #include "runtime/link/node/hash.hpp"
 #include "runtime/link/node/token.hpp"
 #include "runtime/link/transport/ring.hpp"
 #include "runtime/link/transport/shared_pages.hpp"
-#include "runtime/link/ucx/transport_setting.hpp"
+#include "runtime/link/ucx/ucx_setup.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the names are LeakSanitizer's.
 extern "C" {
@@ -47,16 +46,9 @@ struct InsideUcx : UndefinedBytesAllowed {
 /// in a forked child, which must therefore find them whole.
 constinit ProcessMutex ucx_tables;
 
-Status check(ucs_status_t status, const char* call) {
-    if (status == UCS_OK) return DOCA_SUCCESS;
-    constexpr uint64_t kSpacePerWorker = 8 << 20;
-    if (struct statvfs facts{};
-        ::statvfs("/dev/shm", &facts) == 0 && facts.f_bavail * facts.f_frsize < kSpacePerWorker) {
-        return fail(DOCA_ERROR_NO_MEMORY,
-                    "UCX's {} failed, and /dev/shm has only {} KiB free; enlarge it, or use SOFTDPU_TRANSPORT=shm",
-                    call, facts.f_bavail * facts.f_frsize >> 10);
-    }
-    return fail(DOCA_ERROR_DRIVER, "UCX's {} failed: {}", call, ucs_status_string(status));
+Status fail_ucx(const Error& error) {
+    const char* advice = error.status() == DOCA_ERROR_NO_MEMORY ? ", or use SOFTDPU_TRANSPORT=shm" : "";
+    return fail(error.status(), "{}{}", error.what(), advice);
 }
 
 /// UCX does not survive a fork: its thread is gone, and its descriptors are the parent's.
@@ -90,42 +82,27 @@ std::string interface_of(int socket) {
 
 /// Unless the user says otherwise, UCX listens only where the control connection already goes. Contexts are never
 /// freed.
-Status context_for(const Meeting& meeting, ucp_context_h& context) SOFTDPU_REQUIRES(ucx_tables) {
+ucp_context_h context_for(const Meeting& meeting) SOFTDPU_REQUIRES(ucx_tables) {
     depth_of_first_use = fork_depth;
     static auto& contexts = *new std::map<std::string, ucp_context_h>;
     const std::string interface = meeting.remote ? interface_of(meeting.control) : "";
-    ucp_context_h& known = contexts[interface];
-    if (known == nullptr) {
-        ucp_config_t* config = nullptr;
-        SOFTDPU_TRY(check(ucp_config_read(nullptr, nullptr, &config), "ucp_config_read"));
-        const auto prefer = [&](const std::string& name, const std::string& value) {
-            if (std::getenv(("UCX_" + name).c_str()) == nullptr) ucp_config_modify(config, name.c_str(), value.c_str());
-        };
-        const std::string chosen = link_ucx_transports();
-        const char* usual = meeting.remote ? "^sm" : "sm,self";
-        ucp_config_modify(config, "TLS", chosen.empty() ? usual : chosen.c_str());
-        if (meeting.remote || !chosen.empty()) prefer("NET_DEVICES", meeting.remote ? interface : "lo");
-        if (meeting.remote) {
-            prefer_transport_setting(config, "TCP", "CONN_NB", "y");  // Or TCP blocks in connect.
-            // The kernels then hold all that there is credit for, and a message that UCX has taken outlives its sender.
-            for (const char* buffer : {"SNDBUF", "RCVBUF"}) prefer_transport_setting(config, "TCP", buffer, "512k");
-        } else if (chosen.empty() && !under_valgrind()) {
-            // Just over what the queue holds. The usual 512 take 4 MiB of /dev/shm for each end. UCX keeps such a
-            // setting by a pointer into its middle, which valgrind takes for a leak.
-            prefer("MM_RX_BUFS_GROW", "72");
-        }
-        ucp_config_modify(config, "MAX_EAGER_RAILS", "1");  // Several could reorder messages.
-        ucp_params_t params{};
-        params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED;
-        params.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
-        params.mt_workers_shared = 1;
-        const SignalsBlocked blocked;
-        const ucs_status_t status = ucp_init(&params, config, &known);
-        ucp_config_release(config);
-        SOFTDPU_TRY(check(status, "ucp_init"));
+    ucp_context_h& context = contexts[interface];
+    if (context != nullptr) return context;
+    UcxConfig config;
+    const std::string chosen = link_ucx_transports();
+    const char* usual = meeting.remote ? "^sm" : "sm,self";
+    config.set("TLS", chosen.empty() ? usual : chosen);
+    if (meeting.remote || !chosen.empty()) config.set_default("NET_DEVICES", meeting.remote ? interface : "lo");
+    if (meeting.remote) {
+        config.connect_without_blocking();
+        // The kernels then hold all that there is credit for, so a message that UCX has taken outlives its sender.
+        for (const char* buffer : {"SNDBUF", "RCVBUF"}) config.set_tcp_default(buffer, "512k");
+    } else if (chosen.empty() && !under_valgrind()) {
+        // Just over what the queue holds. The usual 512 take 4 MiB of /dev/shm for each end. UCX keeps such a
+        // setting by a pointer into its middle, which valgrind takes for a leak.
+        config.set_default("MM_RX_BUFS_GROW", "72");
     }
-    context = known;
-    return DOCA_SUCCESS;
+    return context = config.make_context(true);
 }
 
 class UcxPipe final : public Pipe {
@@ -139,7 +116,7 @@ public:
         for (void* request : {message_request_, credit_request_}) {
             if (request != nullptr) ucp_request_free(request);
         }
-        if (const MutexLock lock(ucx_tables); worker_ != nullptr) ucp_worker_destroy(worker_);
+        if (const MutexLock lock(ucx_tables); worker_) worker_.reset();
         ::munmap(&ring_, sizeof(Ring));
     }
 
@@ -149,29 +126,13 @@ public:
         SOFTDPU_TRY(require_descriptors(kDescriptorsPerWorker, "starting a UCX worker"));
         const InsideUcx inside;
         const MutexLock lock(ucx_tables);
-        ucp_context_h context = nullptr;
-        SOFTDPU_TRY(context_for(meeting, context));
-        ucp_worker_params_t params{};
-        params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
-        params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
-        const SignalsBlocked blocked;  // UCX may start a thread, which must not take the program's signals.
-        SOFTDPU_TRY(check(ucp_worker_create(context, &params, &worker_), "ucp_worker_create"));
-        SOFTDPU_TRY(check(ucp_worker_get_efd(worker_, &worker_fd_), "ucp_worker_get_efd"));
-
-        ucp_am_handler_param_t handler{};
-        handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
-                             UCP_AM_HANDLER_PARAM_FIELD_ARG | UCP_AM_HANDLER_PARAM_FIELD_FLAGS;
-        handler.flags = UCP_AM_FLAG_WHOLE_MSG;
-        handler.cb = on_message;
-        handler.arg = this;
-        SOFTDPU_TRY(check(ucp_worker_set_am_recv_handler(worker_, &handler), "ucp_worker_set_am_recv_handler"));
-
-        ucp_address_t* address = nullptr;
-        size_t size = 0;
-        SOFTDPU_TRY(check(ucp_worker_get_address(worker_, &address, &size), "ucp_worker_get_address"));
-        words.assign(reinterpret_cast<const char*>(&own_secret_), sizeof(own_secret_));
-        words.append(reinterpret_cast<const char*>(address), size);
-        ucp_worker_release_address(worker_, address);
+        words.clear();
+        try {
+            worker_.emplace(context_for(meeting), UCS_THREAD_MODE_SERIALIZED, on_message, this);
+            WireWriter(words).put(own_secret_).put_raw(worker_->address());
+        } catch (const Error& error) {
+            return fail_ucx(error);
+        }
         mark_remotely_written(words.data(), words.size());  // An address has padding.
         words += checksum_of(words);
         return DOCA_SUCCESS;
@@ -186,20 +147,20 @@ public:
         if (await(control_, POLLRDHUP, {})) return DOCA_ERROR_CONNECTION_RESET;
         const InsideUcx inside;
         const MutexLock lock(ucx_tables);
-        std::memcpy(&message_header_.secret, words.data(), sizeof(own_secret_));
-        credit_header_.secret = message_header_.secret;
+        WireReader reader(words);
+        credit_header_.secret = message_header_.secret = reader.get<uint64_t>();
         ucp_ep_params_t params{};
         params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
-        params.address = reinterpret_cast<const ucp_address_t*>(words.data() + sizeof(own_secret_));
+        params.address = reinterpret_cast<const ucp_address_t*>(reader.rest().data());
         if (remote_) {  // Asking for error handling would rule out shared memory.
             params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
             params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
             params.err_handler = {
                 [](void* self, ucp_ep_h, ucs_status_t) { static_cast<UcxPipe*>(self)->note_failure(); }, this};
         }
-        const ucs_status_t status = ucp_ep_create(worker_, &params, &endpoint_);
+        const ucs_status_t status = ucp_ep_create(worker_->get(), &params, &endpoint_);
         if (status != UCS_OK && await(control_, POLLRDHUP, {})) return DOCA_ERROR_CONNECTION_RESET;
-        SOFTDPU_TRY(check(status, "ucp_ep_create"));
+        if (status != UCS_OK) return fail_ucx(ucx_error(status, "ucp_ep_create"));
         // UCX wires an endpoint up in stages, each at the first message that needs it, and each with the help of the
         // peer's program. A message of several fragments needs them all, so the first credit is padded to one.
         constexpr size_t kSeveralFragments = 20000;
@@ -271,7 +232,7 @@ public:
 
     bool arm_for_message() override { return arm_worker() || reader_.peek(violation); }
     bool arm_for_room() override { return arm_worker() || (message_request_ == nullptr && wanted_credit_ <= credit_); }
-    std::vector<int> descriptors() const override { return {worker_fd_, timer_.get()}; }
+    std::vector<int> descriptors() const override { return {worker_->fd(), timer_.get()}; }
     void* shared_area() override { return area.get(); }
 
     SharedPages area;
@@ -328,7 +289,7 @@ private:
     bool progress() {
         if (cut_off) return false;  // UCX would try to connect again.
         const InsideUcx inside;
-        bool moved = ucp_worker_progress(worker_) != 0;
+        bool moved = ucp_worker_progress(worker_->get()) != 0;
         for (void** request : {&message_request_, &credit_request_}) {
             if (*request == nullptr || ucp_request_check_status(*request) == UCS_INPROGRESS) continue;
             ucp_request_free(std::exchange(*request, nullptr));
@@ -344,13 +305,9 @@ private:
     }
 
     bool arm_worker() {
-        for (int attempt = 0; attempt < 4; ++attempt) {
-            if (progress()) return true;
-            // Only edges are watched, so the descriptor must be quiet now.
-            if (ucp_worker_arm(worker_) == UCS_OK && !await(worker_fd_, POLLIN, {})) return false;
-        }
-        wake_soon();  // UCX has no event for room in a shared-memory queue.
-        return false;
+        const ArmResult result = worker_->arm([this] { return progress(); });
+        if (result == ArmResult::kPoll) wake_soon();
+        return result == ArmResult::kBusy;
     }
 
     void finish(void* request) {
@@ -377,9 +334,8 @@ private:
     bool remote_;
     int control_;
     uint64_t own_secret_ = 0;
-    ucp_worker_h worker_ = nullptr;
+    std::optional<UcxWorker> worker_;
     ucp_ep_h endpoint_ = nullptr;
-    int worker_fd_ = -1;
     PrivateDescriptor timer_ = PrivateDescriptor::make_timer();
     bool wired_ = false;
     bool failed_ = false;  // The endpoint.

@@ -5,7 +5,7 @@ target_include_directories(softdpu_urom_ops_common SYSTEM PUBLIC ${UCX_INCLUDE_D
 add_library(softdpu_ops MODULE
     plugin/arithmetic.cpp plugin/buffers.cpp plugin/card.cpp plugin/collectives.cpp plugin/entry.cpp plugin/exchange.cpp
     plugin/fabric.cpp plugin/member.cpp plugin/mesh.cpp plugin/one_sided.cpp plugin/plugin.cpp plugin/staging.cpp)
-target_link_libraries(softdpu_ops PRIVATE softdpu_urom_ops_common PkgConfig::UCX)
+target_link_libraries(softdpu_ops PRIVATE softdpu_urom_ops_common softdpu_ucx_setup)
 target_link_options(softdpu_ops PRIVATE "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/plugin/exports.map")
 set_target_properties(softdpu_ops PROPERTIES
     PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/softdpu/urom_plugins" INSTALL_RPATH "$ORIGIN/..")

@@ -6,9 +6,8 @@
 #include <csignal>
 #include <cstring>
 
-#include "runtime/base/thread.hpp"
+#include "runtime/base/wire.hpp"
 #include "runtime/link/net/socket.hpp"
-#include "runtime/link/ucx/transport_setting.hpp"
 #include "services/urom/ops/plugin/failure.hpp"
 
 namespace softdpu::urom::ops {
@@ -18,29 +17,15 @@ namespace {
 constexpr size_t kSmallestLoan = 8000;
 constexpr std::chrono::milliseconds kLastWords{500};
 
-void require(ucs_status_t status, const char* call) {
-    if (status != UCS_OK) throw Failure(DOCA_ERROR_DRIVER, "UCX's {} failed: {}", call, ucs_status_string(status));
-}
-
 ucp_context_h make_context(const Card& card) {
-    ucp_config_t* config = nullptr;
-    require(ucp_config_read(nullptr, nullptr, &config), "ucp_config_read");
-    if (card.loopback_only) ucp_config_modify(config, "NET_DEVICES", "lo");
-    ucp_config_modify(config, "MAX_EAGER_RAILS", "1");  // Several could reorder messages.
+    link::UcxConfig config;
+    if (card.loopback_only) config.set("NET_DEVICES", "lo");
     // The mesh has pings of its own, and UCX 1.13's crash on a connection from a process that has ended.
-    ucp_config_modify(config, "KEEPALIVE_INTERVAL", "inf");
-    ucp_params_t params{};
-    params.field_mask = UCP_PARAM_FIELD_FEATURES;
-    params.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
+    config.set("KEEPALIVE_INTERVAL", "inf");
     // Without this, endpoints that survive a dead peer cannot use shared memory.
-    if (transports_share_memory()) ucp_config_modify(config, "MM_ERROR_HANDLING", "y");
-    if (transports_include_tcp())
-        link::prefer_transport_setting(config, "TCP", "CONN_NB", "y");  // Or TCP blocks in connect.
-    ucp_context_h context = nullptr;
-    const ucs_status_t status = ucp_init(&params, config, &context);
-    ucp_config_release(config);
-    require(status, "ucp_init");
-    return context;
+    if (transports_share_memory()) config.set("MM_ERROR_HANDLING", "y");
+    if (transports_include_tcp()) config.connect_without_blocking();
+    return config.make_context(false);
 }
 
 ucp_request_param_t host_memory() {
@@ -52,30 +37,13 @@ ucp_request_param_t host_memory() {
 
 }  // namespace
 
-Fabric::Fabric() {
-    const SignalsBlocked blocked;  // UCX starts a thread, which must not take the worker's signals.
-    context_.reset(make_context(card_));
-    const ucp_worker_params_t params{};
-    ucp_worker_h worker = nullptr;
-    require(ucp_worker_create(context_.get(), &params, &worker), "ucp_worker_create");
-    worker_.reset(worker);
-    require(ucp_worker_get_efd(worker, &descriptor_), "ucp_worker_get_efd");
-
-    ucp_am_handler_param_t handler{};
-    handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
-                         UCP_AM_HANDLER_PARAM_FIELD_ARG | UCP_AM_HANDLER_PARAM_FIELD_FLAGS;
-    handler.flags = UCP_AM_FLAG_WHOLE_MSG | UCP_AM_FLAG_PERSISTENT_DATA;
-    handler.cb = on_message;
-    handler.arg = this;
-    require(ucp_worker_set_am_recv_handler(worker, &handler), "ucp_worker_set_am_recv_handler");
-
-    ucp_address_t* address = nullptr;
-    require(ucp_worker_get_address(worker, &address, &card_.address_size), "ucp_worker_get_address");
+Fabric::Fabric()
+    : context_(make_context(card_)),
+      worker_(context_.get(), UCS_THREAD_MODE_SINGLE, on_message, this, UCP_AM_FLAG_PERSISTENT_DATA) {
+    const std::string ucp_address = worker_.address();
+    card_.address_size = ucp_address.size();
     if (card_.node != 0) card_.arena = arena_.name();
-    address_.resize(sizeof(card_) + card_.address_size);
-    std::memcpy(address_.data(), &card_, sizeof(card_));
-    std::memcpy(address_.data() + sizeof(card_), address, card_.address_size);
-    ucp_worker_release_address(worker, address);
+    WireWriter(address_).put(card_).put_raw(ucp_address);
 }
 
 Fabric::~Fabric() {
@@ -272,19 +240,16 @@ bool Fabric::settle_loans(Message& message) {
     return true;
 }
 
-Fabric::Rest Fabric::arm() {
+link::ArmResult Fabric::arm() {
     // A failed endpoint's unsent messages would keep UCX awake.
     std::erase_if(endpoints_, [this](const auto& entry) {
         Endpoint& endpoint = *entry.second;
         if (endpoint.status != UCS_OK) disconnect(endpoint);
         return endpoint.handle == nullptr && entry.second.use_count() == 1;
     });
-    for (int attempt = 0; attempt < 4; ++attempt) {
-        if (progress() || !arrived_.empty()) return Rest::kNone;
-        if (ucp_worker_arm(worker_.get()) == UCS_OK) return Rest::kSleep;
-    }
-    notice_deaths();
-    return Rest::kNap;  // UCX has no event for room in a shared-memory queue.
+    const link::ArmResult result = worker_.arm([this] { return progress() || !arrived_.empty(); });
+    if (result == link::ArmResult::kPoll) notice_deaths();
+    return result;
 }
 
 }  // namespace softdpu::urom::ops

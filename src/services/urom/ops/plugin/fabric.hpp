@@ -5,12 +5,10 @@
 // has no single-copy path for endpoints that survive a dead peer.
 #pragma once
 
-#include <ucp/api/ucp.h>
-
 #include <deque>
 #include <map>
 
-#include "runtime/base/owned.hpp"
+#include "runtime/link/ucx/ucx_setup.hpp"
 #include "services/urom/ops/plugin/card.hpp"
 #include "services/urom/ops/plugin/header.hpp"
 #include "services/urom/ops/plugin/staging.hpp"
@@ -53,7 +51,7 @@ struct Message {
 
 class Fabric {
 public:
-    /// Throws a Failure if UCX cannot start.
+    /// Throws an Error if UCX cannot start.
     Fabric();
     Fabric(const Fabric&) = delete;
     Fabric& operator=(const Fabric&) = delete;
@@ -81,10 +79,8 @@ public:
     /// Whether anything happened.
     bool progress();
     std::optional<Message> receive();
-    /// With kSleep, `descriptor` tells of the next event.
-    enum class Rest { kNone, kNap, kSleep };
-    Rest arm();
-    int descriptor() const { return descriptor_; }
+    link::ArmResult arm();
+    int descriptor() const { return worker_.fd(); }
 
 private:
     static ucs_status_t on_message(void* self, const void* header, size_t header_size, void* data, size_t size,
@@ -103,9 +99,8 @@ private:
     std::vector<std::pair<void*, std::shared_ptr<Transfer>>> transfers_;
     /// An endpoint outlasts its groups, since UCX pairs it with the other side's, which a newer group may be using.
     std::map<uint64_t, std::shared_ptr<Endpoint>> endpoints_;
-    Owned<ucp_worker, ucp_worker_destroy> worker_;
+    link::UcxWorker worker_;
     std::deque<Message> arrived_;
-    int descriptor_ = -1;
 };
 
 }  // namespace softdpu::urom::ops

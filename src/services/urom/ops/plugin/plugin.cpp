@@ -135,13 +135,13 @@ void Plugin::progress() {
 
 Status Plugin::arm(int& descriptor, int& milliseconds) {
     if (link::in({}) < awake_until_ || ucs_list_is_empty(&answers_) == 0) return DOCA_ERROR_AGAIN;
-    const Fabric::Rest rest = fabric_.arm();
-    if (rest == Fabric::Rest::kNone) return DOCA_ERROR_AGAIN;
+    const link::ArmResult armed = fabric_.arm();
+    if (armed == link::ArmResult::kBusy) return DOCA_ERROR_AGAIN;
     descriptor = fabric_.descriptor();
     for (const auto& [id, host] : hosts_) {
         if (host.member != nullptr && host.member->watches()) milliseconds = Mesh::kTickMilliseconds;
     }
-    if (rest == Fabric::Rest::kNap) milliseconds = 1;
+    if (armed == link::ArmResult::kPoll) milliseconds = 1;
     return DOCA_SUCCESS;
 }
 

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "runtime/link/ucx/ucx_setup.hpp"
+
+#include <sys/statvfs.h>
+
+#include <cstdlib>
+
+#include "runtime/base/thread.hpp"
+
+namespace softdpu::link {
+namespace {
+
+void check(ucs_status_t status, const char* call) {
+    if (status != UCS_OK) throw ucx_error(status, call);
+}
+
+bool user_has_set(const std::string& name) { return std::getenv(("UCX_" + name).c_str()) != nullptr; }
+
+}  // namespace
+
+Error ucx_error(ucs_status_t status, const char* call) {
+    constexpr uint64_t kSpacePerWorker = 8 << 20;
+    if (struct statvfs shm{}; ::statvfs("/dev/shm", &shm) == 0 && shm.f_bavail * shm.f_frsize < kSpacePerWorker) {
+        return {DOCA_ERROR_NO_MEMORY, "UCX's {} failed, and /dev/shm has only {} KiB free; enlarge it", call,
+                shm.f_bavail * shm.f_frsize >> 10};
+    }
+    return {DOCA_ERROR_DRIVER, "UCX's {} failed: {}", call, ucs_status_string(status)};
+}
+
+UcxConfig::UcxConfig() {
+    ucp_config_t* config = nullptr;
+    check(ucp_config_read(nullptr, nullptr, &config), "ucp_config_read");
+    config_.reset(config);
+    set("MAX_EAGER_RAILS", "1");  // Several rails could reorder messages.
+}
+
+void UcxConfig::set(const std::string& name, const std::string& value) {
+    ucp_config_modify(config_.get(), name.c_str(), value.c_str());
+}
+
+void UcxConfig::set_default(const std::string& name, const std::string& value) {
+    if (!user_has_set(name)) set(name, value);
+}
+
+void UcxConfig::set_tcp_default(const std::string& name, const std::string& value) {
+    unsigned major = 0;
+    unsigned minor = 0;
+    unsigned release = 0;
+    ucp_get_version(&major, &minor, &release);
+    // Up to UCX 1.16 the name must lack the transport's prefix, and from 1.17 on it must have it.
+    if (!user_has_set("TCP_" + name)) set(major > 1 || minor >= 17 ? "TCP_" + name : name, value);
+}
+
+ucp_context_h UcxConfig::make_context(bool shared) const {
+    ucp_params_t params{};
+    params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED;
+    params.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
+    params.mt_workers_shared = shared ? 1 : 0;
+    ucp_context_h context = nullptr;
+    const SignalsBlocked blocked;  // UCX may start a thread, which must not take the program's signals.
+    check(ucp_init(&params, config_.get(), &context), "ucp_init");
+    return context;
+}
+
+UcxWorker::UcxWorker(ucp_context_h context, ucs_thread_mode_t mode, ucp_am_recv_callback_t handler, void* argument,
+                     uint32_t handler_flags) {
+    ucp_worker_params_t params{};
+    params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
+    params.thread_mode = mode;
+    ucp_worker_h worker = nullptr;
+    const SignalsBlocked blocked;  // This too may start UCX's thread.
+    check(ucp_worker_create(context, &params, &worker), "ucp_worker_create");
+    worker_.reset(worker);
+    check(ucp_worker_get_efd(worker, &fd_), "ucp_worker_get_efd");
+
+    ucp_am_handler_param_t receiver{};
+    receiver.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
+                          UCP_AM_HANDLER_PARAM_FIELD_ARG | UCP_AM_HANDLER_PARAM_FIELD_FLAGS;
+    receiver.flags = UCP_AM_FLAG_WHOLE_MSG | handler_flags;
+    receiver.cb = handler;
+    receiver.arg = argument;
+    check(ucp_worker_set_am_recv_handler(worker, &receiver), "ucp_worker_set_am_recv_handler");
+}
+
+std::string UcxWorker::address() const {
+    ucp_address_t* address = nullptr;
+    size_t size = 0;
+    check(ucp_worker_get_address(get(), &address, &size), "ucp_worker_get_address");
+    std::string bytes(reinterpret_cast<const char*>(address), size);
+    ucp_worker_release_address(get(), address);
+    return bytes;
+}
+
+}  // namespace softdpu::link

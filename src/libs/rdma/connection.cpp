@@ -10,6 +10,8 @@
 namespace softdpu::rdma {
 namespace {
 
+constexpr link::NetDescriptor::Kind kConnectionDescriptor{3, "an RDMA connection"};
+
 /// For the peer to connect too, once a task waits for it.
 constexpr std::chrono::seconds kJoinTimeout{30};
 
@@ -31,30 +33,30 @@ link::Bytes Connection::begin_export(const link::Token& adapter_token) {
     wire_.state = State::kExported;
     wire_.own = link::random_token();
     wire_.route = adapter_.route();
-    wire_.descriptor = link::Envelope::seal(link::Envelope::Kind::kConnection,
-                                            link::bytes_of(Card{adapter_token, wire_.own}), wire_.route);
+    wire_.descriptor =
+        link::NetDescriptor::encode(kConnectionDescriptor, link::bytes_of(Card{adapter_token, wire_.own}), wire_.route);
     return wire_.descriptor;
 }
 
 Status Connection::connect(link::Bytes peer_descriptor) {
     if (state() != State::kExported)
         return fail(DOCA_ERROR_BAD_STATE, "the connection is not fresh from doca_rdma_export; each connects once");
-    link::Envelope envelope;
+    link::NetDescriptor decoded;
     Card card{};
-    SOFTDPU_TRY(envelope.open(link::Envelope::Kind::kConnection, peer_descriptor, DOCA_ERROR_CONNECTION_ABORTED));
-    if (envelope.payload.size() != sizeof(card))
+    SOFTDPU_TRY(decoded.decode(kConnectionDescriptor, peer_descriptor, DOCA_ERROR_CONNECTION_ABORTED));
+    if (decoded.payload.size() != sizeof(card))
         return fail(DOCA_ERROR_CONNECTION_ABORTED, "the descriptor is not from doca_rdma_export");
-    std::memcpy(&card, envelope.payload.data(), sizeof(card));
+    std::memcpy(&card, decoded.payload.data(), sizeof(card));
     if (card.connection == wire_.own)
         return fail(DOCA_ERROR_INVALID_VALUE, "the descriptor is this connection's own; it needs the peer's");
 
     // Both ends come to the same answer. If only one can be reached from another machine, the other calls it.
     const bool dials =
-        std::pair(wire_.route.gateway.empty(), wire_.own) > std::pair(envelope.route.gateway.empty(), card.connection);
+        std::pair(wire_.route.gateway.empty(), wire_.own) > std::pair(decoded.route.gateway.empty(), card.connection);
     if (dials || wire_.peer != card.connection) wire_.channel.reset();
     if (dials) {
         std::unique_ptr<link::Channel> channel;
-        const Status status = link::Channel::connect(Adapter::service_of(card.adapter), channel, &envelope.route);
+        const Status status = link::Channel::connect(Adapter::service_of(card.adapter), channel, &decoded.route);
         if (status == DOCA_ERROR_NOT_FOUND) {
             fail(DOCA_ERROR_CONNECTION_ABORTED,
                  "the peer's context has stopped, or is on another machine and neither node runs `softdpu node`");

@@ -123,7 +123,7 @@ Status Domain::hear_worker(size_t index) {
     Member& member = members_[index];
     auto& [id, addresses] = entry_.workers[index];
     while (const auto news = member.line != nullptr ? member.line->take() : std::nullopt) {
-        Reader reader(*news);
+        MessageReader reader(*news);
         const Kind kind = reader.kind();
         if (kind == Kind::kRefusal) return reader.refusal();
         if (kind == Kind::kDone) {
@@ -171,7 +171,7 @@ Status Domain::share_size(bool failed) {
 Status Domain::read_numbers(std::vector<uint64_t>& numbers) const {
     numbers.clear();
     for (size_t i = 0; i < oob_->n_oob_indexes; ++i) {
-        if (numbers.emplace_back(Reader(gather_.part(i)).number()) > kMaxEntrySize) {
+        if (numbers.emplace_back(MessageReader(gather_.part(i)).number()) > kMaxEntrySize) {
             return fail(DOCA_ERROR_IO_FAILED, "the domain failed to start in its process {}", i);
         }
     }
@@ -230,7 +230,7 @@ bool Domain::poll() {
     Status status = DOCA_SUCCESS;
     try {
         status = advance();
-    } catch (const Malformed& error) {
+    } catch (const Error& error) {
         status = fail(DOCA_ERROR_INVALID_VALUE, "the domain cannot start: {}", error.what());
     }
     if (status == DOCA_ERROR_IN_PROGRESS) return false;

@@ -78,7 +78,7 @@ Status Pairing::open(Device& device, uint32_t max_workers, size_t max_message, T
     terms.device = &device;
     try {
         return read_terms(terms);
-    } catch (const Malformed& error) {
+    } catch (const Error& error) {
         return fail(DOCA_ERROR_NOT_PERMITTED, "the Comch server {} is no UROM service: {}", kComchName, error.what());
     }
 }
@@ -91,7 +91,7 @@ Status Pairing::read_terms(Terms& terms) {
             return fail(DOCA_ERROR_NOT_PERMITTED, "the UROM service {}; see its log",
                         lost() ? "hung up" : fmt::format("did not answer in {} s", kPatience.count()));
         }
-        Reader reader(*answer);
+        MessageReader reader(*answer);
         const Kind kind = reader.kind();
         if (kind == Kind::kRefusal) return reader.refusal();
         if (kind == Kind::kPlugin) {

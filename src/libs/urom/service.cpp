@@ -117,7 +117,7 @@ void Service::on_stop() {
 }
 
 void Service::answer(std::string_view message) {
-    Reader reader(message);
+    MessageReader reader(message);
     reader.expect(Kind::kGroup);
     if (asked_.empty()) throw_out_of_turn();
     GroupTask& task = *asked_.front();
@@ -133,13 +133,13 @@ bool Service::poll() {
         if (const auto message = pairing_->take()) {
             answer(*message);
         } else if (pairing_->lost()) {
-            throw Malformed("it has gone");
+            throw Error(DOCA_ERROR_IO_FAILED, "it has gone");
         } else if (alarm_.due()) {
-            throw Malformed(fmt::format("it did not answer in {} s", Pairing::kPatience.count()));
+            throw Error(DOCA_ERROR_IO_FAILED, "it did not answer in {} s", Pairing::kPatience.count());
         } else {
             return false;
         }
-    } catch (const Malformed& error) {
+    } catch (const Error& error) {
         fail(DOCA_ERROR_IO_FAILED, "lost the UROM service: {}", error.what());
         stop_after_failure();
     }

@@ -177,7 +177,7 @@ void Worker::send_unsent() {
     }
 }
 
-bool Worker::accept(Reader notification) {
+bool Worker::accept(MessageReader notification) {
     notification.expect(Kind::kNotification);
     Command* command = store_->find(notification.number());
     Status status = notification.status();
@@ -198,7 +198,7 @@ bool Worker::accept(Reader notification) {
 
 bool Worker::serve_process() {
     while (const auto message = process_->peek()) {
-        const bool accepted = accept(Reader(*message));
+        const bool accepted = accept(MessageReader(*message));
         process_->pop();
         send_unsent();
         if (accepted) return true;
@@ -221,7 +221,7 @@ bool Worker::serve_process() {
 
 bool Worker::serve_lease() {
     while (const auto news = lease_->take()) {
-        Reader reader(*news);
+        MessageReader reader(*news);
         const Kind kind = reader.kind();
         if (kind == Kind::kRefusal) {
             reader.refusal();
@@ -233,7 +233,8 @@ bool Worker::serve_lease() {
         } else if (state() == DOCA_CTX_STATE_STARTING) {
             id_ = reader.number();
             address_ = reader.text();
-            if (Line::connect(address_, poller_, process_) != DOCA_SUCCESS) throw Malformed("its process has gone");
+            if (Line::connect(address_, poller_, process_) != DOCA_SUCCESS)
+                throw Error(DOCA_ERROR_IO_FAILED, "its process has gone");
             process_->post(message(Kind::kAttach, terms_->ticket, terms_->max_message));
         }
     }
@@ -241,7 +242,7 @@ bool Worker::serve_lease() {
     lease_.reset();
     // The line to the process tells of its end in turn, after its last notifications.
     if (process_ != nullptr) return false;
-    if (state() == DOCA_CTX_STATE_STARTING) throw Malformed("the service hung up");
+    if (state() == DOCA_CTX_STATE_STARTING) throw Error(DOCA_ERROR_IO_FAILED, "the service hung up");
     alarm_.clear();
     return true;
 }
@@ -274,7 +275,7 @@ bool Worker::poll() {
     const doca_ctx_states before = state();
     try {
         if (!serve()) return false;
-    } catch (const Malformed& error) {
+    } catch (const Error& error) {
         fail(DOCA_ERROR_IO_FAILED, "lost the UROM worker {}: {}", id_, error.what());
         lease_.reset();
         stop_after_failure();

@@ -56,7 +56,7 @@ private:
     bool serve();
     bool serve_lease();
     bool serve_process();
-    bool accept(Reader notification);
+    bool accept(MessageReader notification);
     bool time_out();
     void send_unsent();
 

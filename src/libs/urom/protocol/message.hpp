@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "runtime/base/wire.hpp"
 #include "runtime/link/channel/channel.hpp"
 
 namespace softdpu::urom {
@@ -77,22 +78,8 @@ struct Refusal : std::runtime_error {
     Status status;
 };
 
-struct Malformed : std::runtime_error {
-    using std::runtime_error::runtime_error;
-};
-
-inline std::string_view as_text(link::Bytes bytes) {
-    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-inline link::Bytes as_bytes(std::string_view text) {
-    return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
-}
-
-inline void put(std::string& message, uint64_t number) { message += as_text(link::bytes_of(number)); }
-inline void put(std::string& message, std::string_view text) {
-    put(message, text.size());
-    message += text;
-}
+inline void put(std::string& message, uint64_t number) { WireWriter(message).put(number); }
+inline void put(std::string& message, std::string_view text) { WireWriter(message).put_text(text); }
 
 template <class... Fields>
 std::string message(Kind kind, const Fields&... fields) {
@@ -104,27 +91,19 @@ std::string message(Kind kind, const Fields&... fields) {
 
 inline std::string refusal(Status status, std::string_view reason) { return message(Kind::kRefusal, status, reason); }
 
-/// Takes fields from bytes that outlive it. Throws Malformed.
-class Reader {
+/// Reads a message's fields. A malformed message throws an Error with IO_FAILED.
+class MessageReader : public WireReader {
 public:
-    explicit Reader(std::string_view bytes) : rest_(bytes) {}
+    using WireReader::WireReader;
 
     Kind kind();
     void expect(Kind wanted);
-    uint64_t number();
-    std::string_view text() { return take(number()); }
+    uint64_t number() { return get<uint64_t>(); }
+    std::string_view text() { return get_text(); }
     /// One that DOCA defines.
     Status status();
     /// Logs the rest of a kRefusal, and gives its status.
     Status refusal();
-
-    bool empty() const { return rest_.empty(); }
-    std::string_view rest() const { return rest_; }
-
-private:
-    std::string_view take(uint64_t size);
-
-    std::string_view rest_;
 };
 
 [[noreturn]] void throw_out_of_turn();

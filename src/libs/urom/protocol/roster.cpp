@@ -6,7 +6,7 @@
 namespace softdpu::urom {
 namespace {
 
-RosterEntry read_entry(Reader& reader) {
+RosterEntry read_entry(MessageReader& reader) {
     RosterEntry entry;
     for (uint64_t workers = reader.number(); workers > 0; --workers) {
         Addresses& addresses = entry.workers.emplace_back(reader.number(), Addresses()).second;
@@ -46,11 +46,11 @@ std::string RosterEntry::bytes() const {
 }
 
 Roster::Roster(std::string_view bytes) {
-    for (Reader reader(bytes); !reader.empty();) entries_.push_back(read_entry(reader));
+    for (MessageReader reader(bytes); !reader.empty();) entries_.push_back(read_entry(reader));
     for (RosterEntry& entry : entries_) {
         for (auto& [id, addresses] : entry.workers) {
             if (!members_.emplace(id, Member{&addresses, &entry.segments}).second) {
-                throw Malformed(fmt::format("two of its workers have the id {}", id));
+                throw Error(DOCA_ERROR_IO_FAILED, "two of its workers have the id {}", id);
             }
         }
     }

@@ -36,7 +36,7 @@ public:
         std::vector<Segment>* segments;
     };
 
-    /// Throws Malformed, also if two workers have one id.
+    /// Throws an Error if the bytes are malformed, or if two workers have one id.
     explicit Roster(std::string_view bytes);
     Roster(const Roster&) = delete;
     Roster& operator=(const Roster&) = delete;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include <cstdint>
+#include "runtime/link/node/route.hpp"
 
 namespace softdpu {
 
@@ -13,6 +13,9 @@ enum ExportLabel : uint32_t {
     kExposedSyncEventLabel = 3,
     kRdmaMemoryLabel = 4,
 };
+
+inline constexpr link::NetDescriptor::Kind kMmapDescriptor{1, "an mmap"};
+inline constexpr link::NetDescriptor::Kind kSyncEventDescriptor{2, "a sync event"};
 
 /// An mmap's export has the map's RDMA permissions in its rights, shifted so far. A PCI importer may pass them on.
 inline constexpr int kRdmaRightsShift = 8;

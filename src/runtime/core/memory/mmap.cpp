@@ -48,10 +48,10 @@ Mmap::~Mmap() {
 Status Mmap::create_imported(link::Bytes descriptor, Device& device, doca_data user_data, doca_mmap*& made) {
     SOFTDPU_TRY(device.check_open());
     auto map = std::make_unique<Mmap>();
-    link::Envelope envelope{descriptor, {}};
-    map->remote_ = link::Envelope::is_one(descriptor);
-    if (map->remote_) SOFTDPU_TRY(envelope.open(link::Envelope::Kind::kMemory, descriptor));
-    SOFTDPU_TRY(link::Import::open(envelope.payload, map->import_, map->remote_ ? &envelope.route : nullptr));
+    link::NetDescriptor decoded{descriptor, {}};
+    map->remote_ = link::NetDescriptor::has_magic(descriptor);
+    if (map->remote_) SOFTDPU_TRY(decoded.decode(kMmapDescriptor, descriptor));
+    SOFTDPU_TRY(link::Import::open(decoded.payload, map->import_, map->remote_ ? &decoded.route : nullptr));
     const link::Import& import = *map->import_;
     if (import.label() != (map->remote_ ? kRdmaMemoryLabel : kPciMemoryLabel))
         return fail(DOCA_ERROR_INVALID_VALUE, "the descriptor is of {}, not of an mmap", label_name(import.label()));
@@ -125,7 +125,7 @@ Status Mmap::export_rdma(const Device& device, link::Bytes& descriptor) {
         SOFTDPU_TRY(import_ != nullptr
                         ? import_->delegate(rights, kRdmaMemoryLabel, rdma_export_)
                         : link::Export::create(address_, length_, rights, kRdmaMemoryLabel, rdma_export_));
-        rdma_descriptor_ = link::Envelope::seal(link::Envelope::Kind::kMemory, rdma_export_->descriptor(), route);
+        rdma_descriptor_ = link::NetDescriptor::encode(kMmapDescriptor, rdma_export_->descriptor(), route);
     }
     descriptor = rdma_descriptor_;
     return DOCA_SUCCESS;

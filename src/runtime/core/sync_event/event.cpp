@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "runtime/core/sync_event/event.hpp"
 
-#include "runtime/link/node/route.hpp"
+#include "runtime/core/memory/export_label.hpp"
 
 namespace softdpu::sync_event {
 namespace {
@@ -204,7 +204,7 @@ Status Event::export_net(link::Bytes& descriptor) {
         link::Route route;
         SOFTDPU_TRY(link::Route::own(route));
         SOFTDPU_TRY(local_->share(descriptor));
-        net_descriptor_ = link::Envelope::seal(link::Envelope::Kind::kSyncEvent, descriptor, route);
+        net_descriptor_ = link::NetDescriptor::encode(kSyncEventDescriptor, descriptor, route);
     }
     descriptor = net_descriptor_;
     return DOCA_SUCCESS;

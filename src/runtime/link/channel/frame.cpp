@@ -4,31 +4,17 @@
 #include <fmt/format.h>
 #include <poll.h>
 
-#include <bit>
 #include <cstring>
 
 #include "runtime/base/text.hpp"
+#include "runtime/base/wire.hpp"
 
 namespace softdpu::link {
 namespace {
 
-static_assert(std::endian::native == std::endian::little);
-
 constexpr std::string_view kFrameMagic = "SDPU";
 constexpr size_t kFieldCounts[] = {3, 1, 2, 1, 0, 3, 1, 1, 0, 0};
 constexpr size_t kMaxDescriptors = 2;
-
-template <class Number>
-void append_number(std::string& bytes, Number number) {
-    bytes.append(reinterpret_cast<const char*>(&number), sizeof(number));
-}
-
-template <class Number>
-Number number_at(std::string_view bytes, size_t offset) {
-    Number number = 0;
-    std::memcpy(&number, &bytes[offset], sizeof(number));
-    return number;
-}
 
 }  // namespace
 
@@ -38,14 +24,9 @@ Frame Frame::refusal(Status status, std::string_view reason) {
 
 std::string Frame::encode() const {
     std::string body;
-    for (const std::string& field : fields) {
-        append_number(body, static_cast<uint16_t>(field.size()));
-        body += field;
-    }
+    for (const std::string& field : fields) WireWriter(body).put_text<uint16_t>(field);
     std::string bytes(kFrameMagic);
-    append_number(bytes, kProtocolVersion);
-    append_number(bytes, type);
-    append_number(bytes, static_cast<uint32_t>(kHeaderSize + body.size()));
+    WireWriter(bytes).put(kProtocolVersion).put(type).put(static_cast<uint32_t>(kHeaderSize + body.size()));
     return bytes + body;
 }
 
@@ -56,13 +37,14 @@ Status Frame::decode(std::string_view bytes, Frame& frame, size_t& size, std::st
     };
     size = kHeaderSize;
     if (bytes.size() < size) return DOCA_ERROR_AGAIN;
-    if (!bytes.starts_with(kFrameMagic)) return malformed("it does not speak softdpu's protocol");
-    if (const auto version = number_at<uint16_t>(bytes, 4); version != kProtocolVersion) {
+    WireReader reader(bytes);
+    if (reader.take(kFrameMagic.size()) != kFrameMagic) return malformed("it does not speak softdpu's protocol");
+    if (const auto version = reader.get<uint16_t>(); version != kProtocolVersion) {
         problem = fmt::format("it speaks protocol version {}, and this side version {}", version, kProtocolVersion);
         return DOCA_ERROR_UNSUPPORTED_VERSION;
     }
-    const auto type = number_at<uint16_t>(bytes, 6);
-    size = number_at<uint32_t>(bytes, 8);
+    const auto type = reader.get<uint16_t>();
+    size = reader.get<uint32_t>();
     if (type == 0 || type > std::size(kFieldCounts)) return malformed(fmt::format("it sent a frame of type {}", type));
     if (size < kHeaderSize || size > kMaxFrameSize) {
         return malformed(fmt::format("it sent a frame of {} bytes; the limit is {}", size, kMaxFrameSize));
@@ -70,12 +52,12 @@ Status Frame::decode(std::string_view bytes, Frame& frame, size_t& size, std::st
     if (bytes.size() < size) return DOCA_ERROR_AGAIN;
 
     frame = {static_cast<FrameType>(type), {}};
-    std::string_view rest = bytes.substr(kHeaderSize);
-    while (rest.size() >= 2 && number_at<uint16_t>(rest, 0) <= rest.size() - 2) {
-        frame.fields.emplace_back(rest.substr(2, number_at<uint16_t>(rest, 0)));
-        rest.remove_prefix(2 + frame.fields.back().size());
+    try {
+        while (frame.fields.size() < kFieldCounts[type - 1]) frame.fields.emplace_back(reader.get_text<uint16_t>());
+        if (reader.empty() && bytes.size() == size) return DOCA_SUCCESS;
+    } catch (const Error&) {
+        frame.fields.clear();
     }
-    if (rest.empty() && bytes.size() == size && frame.fields.size() == kFieldCounts[type - 1]) return DOCA_SUCCESS;
     return malformed(fmt::format("it sent a malformed frame of type {}", type));
 }
 
@@ -121,7 +103,7 @@ ssize_t receive_descriptors(const Socket& socket, std::span<uint8_t> room, std::
 
 bool send_frame(Stream& stream, const Frame& frame, const std::vector<int>& descriptors) {
     const std::string text = frame.encode();
-    const Bytes bytes(reinterpret_cast<const uint8_t*>(text.data()), text.size());
+    const Bytes bytes = as_bytes(text);
     if (!descriptors.empty()) return send_descriptors(stream.socket(), bytes, descriptors);
     stream.write({&bytes, 1});
     return stream.flush() && stream.send_error() == 0;
@@ -148,7 +130,7 @@ Status FrameReader::read(Stream& stream, Frame& frame) {
             return DOCA_ERROR_CONNECTION_ABORTED;
         }
         if (count <= 0) return DOCA_ERROR_CONNECTION_RESET;
-        bytes_.append(reinterpret_cast<const char*>(chunk), count);
+        bytes_ += as_text(room.first(count));
     }
     bytes_.clear();
     if (status != DOCA_SUCCESS || frame.type != FrameType::kRefusal) return status;

@@ -5,10 +5,10 @@
 
 #include <atomic>
 
-#include "runtime/base/file_descriptor.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/base/settings.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/base/text_file.hpp"
 
 namespace softdpu::link {
 namespace {
@@ -27,13 +27,13 @@ Status load_key(std::string& key) {
                     "(umask 077; head -c 32 /dev/urandom | base64 > FILE)");
     }
     std::string content;
-    SOFTDPU_TRY(read_file(path, "key file", kLongestKey, content));
+    SOFTDPU_TRY(read_text_file(path, "key file", kLongestKey, content));
     static std::atomic<bool> warned{false};
     if (struct stat facts{};
         ::stat(path.c_str(), &facts) == 0 && (facts.st_mode & S_IROTH) != 0 && !warned.exchange(true)) {
         warn("any user can read the key in {}; chmod it to 600", quote(path));
     }
-    key = trimmed(std::string_view(content).substr(content.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+    key = trimmed(content);
     if (key.size() < kShortestKey) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the key in {} has {} bytes; it must have at least {}", quote(path),
                     key.size(), kShortestKey);

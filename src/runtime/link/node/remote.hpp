@@ -10,7 +10,7 @@ namespace softdpu::link {
 /// What a TCP connection to a node is for. A channel takes two: kData first, then one that names the same token.
 enum class Role : char { kData = 'd', kConnect = 'c', kListen = 'l', kAnswer = 'a' };
 
-/// Reads SOFTDPU_KEY_FILE, without a byte order mark or white space at the ends.
+/// Reads SOFTDPU_KEY_FILE, and trims white space from its ends.
 Status load_key(std::string& key);
 
 /// Opens TLS on a new connection between a node and a caller. `reader` has the reason for a failure.

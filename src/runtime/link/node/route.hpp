@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// How a process on another node finds this one's services. RDMA's descriptors carry a route; PCI ones need none.
+// How a process on another node finds this one's services.
 #pragma once
 
 #include <vector>
@@ -14,21 +14,24 @@ struct Route {
     std::string directory;
     /// HOST:PORT of the `softdpu node` that serves it, if there is one.
     std::string gateway;
-    /// The `process_token` of the process that sealed the envelope.
+    /// The `process_token` of the process that made the descriptor.
     Token maker{};
 
     static Status own(Route& route);
 };
 
-/// Bytes that cross between nodes: a payload, its maker and the route to that, and a checksum.
-struct Envelope {
-    /// What the payload is, so that one kind's descriptor is not taken for another's.
-    enum class Kind : uint8_t { kMemory = 1, kSyncEvent, kConnection };
+/// A descriptor that programs carry between nodes: a payload, the route to its maker, and a checksum.
+struct NetDescriptor {
+    /// What the payload is, so that one kind's descriptor is not taken for another's. Each user defines its own.
+    struct Kind {
+        uint8_t id;        ///< Unique among all kinds, and part of the protocol. 1 to 3 are taken.
+        const char* name;  ///< For messages, with its article.
+    };
 
-    static bool is_one(Bytes bytes);
-    static std::vector<uint8_t> seal(Kind kind, Bytes payload, const Route& route);
-    /// Logs what is wrong. The payload points into `bytes`.
-    Status open(Kind kind, Bytes bytes, Status refusal = DOCA_ERROR_INVALID_VALUE);
+    static bool has_magic(Bytes bytes);
+    static std::vector<uint8_t> encode(Kind kind, Bytes payload, const Route& route);
+    /// Logs what is wrong with bad bytes, and returns `if_invalid`. The payload points into `bytes`.
+    Status decode(Kind kind, Bytes bytes, Status if_invalid = DOCA_ERROR_INVALID_VALUE);
 
     Bytes payload;
     Route route;

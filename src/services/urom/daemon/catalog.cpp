@@ -58,7 +58,7 @@ bool Catalog::judge(Probe& probe) {
         if (verdict.slow) throw std::runtime_error(fmt::format("it did not load in {} s", kProbeTimeout.count()));
         if (!report)
             throw std::runtime_error("it ended the process that loaded it, which " + probe.child.end().value_or(""));
-        Reader reader(*report);
+        MessageReader reader(*report);
         if (reader.kind() != Kind::kReady) {
             reader.status();
             throw std::runtime_error(quote(reader.text()));

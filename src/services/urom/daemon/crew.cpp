@@ -20,7 +20,7 @@ bool is_reserved(std::string_view variable) {
 
 }  // namespace
 
-Crew::Request::Request(Reader& reader)
+Crew::Request::Request(MessageReader& reader)
     : ticket(reader.text()),
       id(reader.number()),
       group(reader.number()),
@@ -146,7 +146,7 @@ void Crew::release(Lease& lease) {
 void Crew::serve(Lease& lease) {
     try {
         while (const auto news = lease.over ? std::nullopt : lease.line.take()) {
-            Reader reader(*news);
+            MessageReader reader(*news);
             const Kind kind = reader.kind();
             if (kind == Kind::kRelease) {
                 release(lease);
@@ -173,7 +173,7 @@ void Crew::abandon(Process& process, Status status, std::string_view reason) {
     dismiss(process);
 }
 
-void Crew::hear(Process& process, Reader report) {
+void Crew::hear(Process& process, MessageReader report) {
     if (report.kind() != Kind::kReady) {
         const Status status = report.status();
         return abandon(process, status, report.text());
@@ -190,8 +190,8 @@ bool Crew::watch(Process& process) {
     const auto& end = process.child.end();
     try {
         const auto report = process.child.report();
-        if (report && process.phase == Process::Phase::kOpening) hear(process, Reader(*report));
-    } catch (const Malformed&) {
+        if (report && process.phase == Process::Phase::kOpening) hear(process, MessageReader(*report));
+    } catch (const Error&) {
         abandon(process, DOCA_ERROR_IO_FAILED, "a plugin wrote to a descriptor that is not its own");
     }
     if (!end && RunClock::now() >= process.deadline) {

@@ -45,7 +45,7 @@ public:
 
 private:
     struct Request {
-        explicit Request(Reader& reader);
+        explicit Request(MessageReader& reader);
         std::string ticket;
         uint64_t id;
         uint64_t group;
@@ -92,7 +92,7 @@ private:
 
     /// Returns whether the process has gone.
     bool watch(Process& process);
-    void hear(Process& process, Reader report);
+    void hear(Process& process, MessageReader report);
     void abandon(Process& process, Status status, std::string_view reason);
     static void dismiss(Process& process);
 

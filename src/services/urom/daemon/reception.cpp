@@ -56,7 +56,7 @@ Status Reception::open_devices() {
 
 Status Reception::open() {
     const auto on_message = [](doca_comch_event_msg_recv*, uint8_t* bytes, uint32_t size, doca_comch_connection* from) {
-        of(from).handle(from, Reader(as_text({bytes, size})));
+        of(from).handle(from, MessageReader(as_text({bytes, size})));
     };
     const auto on_connect = [](doca_comch_event_connection_status_changed*, doca_comch_connection*, uint8_t) {};
     const auto on_disconnect = [](doca_comch_event_connection_status_changed*, doca_comch_connection* gone, uint8_t) {
@@ -113,7 +113,7 @@ void Reception::send(doca_comch_connection* connection, std::string message) {
     }
 }
 
-void Reception::pair(doca_comch_connection* connection, Reader& hello) {
+void Reception::pair(doca_comch_connection* connection, MessageReader& hello) {
     if (const std::string_view version = hello.text(); version != kVersion) {
         throw Refusal(DOCA_ERROR_NOT_SUPPORTED,
                       fmt::format("the library is softdpu {} and the service is softdpu {}; they must be equal",
@@ -157,7 +157,7 @@ void Reception::drop(doca_comch_connection* connection, std::string_view reason)
     doca_comch_server_disconnect(server_, connection);
 }
 
-void Reception::handle(doca_comch_connection* connection, Reader request) {
+void Reception::handle(doca_comch_connection* connection, MessageReader request) {
     try {
         const bool paired = hosts_.contains(connection);
         request.expect(paired ? Kind::kAskGroup : Kind::kHello);

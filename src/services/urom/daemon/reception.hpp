@@ -37,8 +37,8 @@ private:
 
     static Reception& of(doca_comch_connection* connection);
     Status open_devices();
-    void handle(doca_comch_connection* connection, Reader request);
-    void pair(doca_comch_connection* connection, Reader& hello);
+    void handle(doca_comch_connection* connection, MessageReader request);
+    void pair(doca_comch_connection* connection, MessageReader& hello);
     void welcome(doca_comch_connection* connection, Host& host);
     void drop(doca_comch_connection* connection, std::string_view reason);
     void unpair(doca_comch_connection* connection);

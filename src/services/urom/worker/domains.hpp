@@ -14,7 +14,7 @@ public:
     /// For plugins' contexts, which must be Plugin objects.
     static urom_domain_lookups_iface lookups();
 
-    /// `key` is the caller's name for the domain. Throws Malformed.
+    /// `key` is the caller's name for the domain. Throws an Error for a malformed roster.
     void add(const void* key, std::string ticket, std::string_view roster);
     void remove(const void* key);
     size_t size() const { return domains_.size(); }

@@ -59,18 +59,18 @@ bool Station::serve(Guest& guest) {
         for (; count < kBurst; ++count) {
             const auto message = guest.line.peek();
             if (!message) break;
-            handle(guest, Reader(*message));
+            handle(guest, MessageReader(*message));
             guest.line.pop();
         }
         if (count > 0 || !guest.line.ended()) return count > 0;
-    } catch (const Malformed& error) {
+    } catch (const Error& error) {
         warn("dropped {}: {}", guest.line.channel().peer_name(), error.what());
     }
     dismiss(guest);
     return true;
 }
 
-void Station::handle(Guest& guest, Reader message) {
+void Station::handle(Guest& guest, MessageReader message) {
     using Role = Guest::Role;
     const Kind kind = message.kind();
     if (guest.role == Role::kCommands && kind == Kind::kCommand) return run_command(guest, message);
@@ -130,7 +130,7 @@ void Station::notice_departures(const std::string& ticket) {
     }
 }
 
-void Station::run_command(Guest& guest, Reader& command) {
+void Station::run_command(Guest& guest, MessageReader& command) {
     const uint64_t type = command.number();
     const uint64_t context = command.number();
     const std::string_view bytes = command.rest();

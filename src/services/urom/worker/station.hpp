@@ -53,12 +53,12 @@ private:
 
     bool accept();
     bool serve(Guest& guest);
-    void handle(Guest& guest, Reader message);
+    void handle(Guest& guest, MessageReader message);
     void join(Guest& guest);
     void dismiss(Guest& guest);
     void notice_departures(const std::string& ticket);
 
-    void run_command(Guest& guest, Reader& command);
+    void run_command(Guest& guest, MessageReader& command);
     bool collect(Plugin& plugin);
     void forward(Plugin& plugin, urom_worker_notif_desc& notification);
     void answer(Guest& guest, const NotificationHead& head, link::Bytes body = {});

@@ -1,12 +1,12 @@
 target_sources(softdpu_runtime PRIVATE
-    channel/channel_probe.cpp channel/connection.cpp channel/connection_set_up.cpp channel/frame.cpp
-    channel/listener.cpp channel/send_queue.cpp
-    memory/descriptor.cpp memory/exported_range.cpp memory/gate.cpp memory/kernel_copy.cpp memory/memory_client.cpp
-    memory/memory_server.cpp memory/unmap_watch.cpp
+    channel/channel_probe.cpp channel/frame.cpp channel/listener.cpp channel/send_queue.cpp
+    channel/transport_channel.cpp channel/transport_channel_set_up.cpp
+    memory/descriptor.cpp memory/direct_access.cpp memory/exported_range.cpp memory/kernel_copy.cpp
+    memory/memory_client.cpp memory/memory_server.cpp memory/unmap_watch.cpp
     net/socket.cpp net/stream.cpp
     node/directory.cpp node/gateway.cpp node/remote.cpp node/route.cpp node/token.cpp
     progress/async_progress.cpp progress/poller.cpp
-    transport/shared_pages.cpp transport/shm_pipe.cpp transport/tcp_pipe.cpp transport/transport.cpp)
+    transport/shared_pages.cpp transport/shm_transport.cpp transport/tcp_transport.cpp transport/transport.cpp)
 target_link_libraries(softdpu_runtime PRIVATE ${CMAKE_DL_LIBS})
 
 function(softdpu_add_link_module name source library)
@@ -26,5 +26,5 @@ if(SOFTDPU_UCX OR SOFTDPU_UROM)
 endif()
 if(SOFTDPU_UCX)
     set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME ucx)
-    softdpu_add_link_module(ucx ucx/ucx_pipe.cpp softdpu_ucx_setup)
+    softdpu_add_link_module(ucx ucx/ucx_transport.cpp softdpu_ucx_setup)
 endif()

@@ -14,11 +14,11 @@ void require(bool holds) {
 }
 
 void fuzz_frame(Bytes bytes) {
-    Frame frame;
+    ControlFrame frame;
     size_t size = 0;
     std::string problem;
     const std::string text(bytes.begin(), bytes.end());
-    const Status status = Frame::decode(text, frame, size, problem);
+    const Status status = ControlFrame::decode(text, frame, size, problem);
     if (status == DOCA_SUCCESS) require(frame.encode() == text);
     if (status == DOCA_ERROR_AGAIN) require(size > text.size() && size <= kMaxFrameSize);
     require(problem.empty() == (status == DOCA_SUCCESS || status == DOCA_ERROR_AGAIN));
@@ -31,23 +31,23 @@ void fuzz_descriptor(Bytes bytes) {
 }
 
 void fuzz_request(Bytes bytes) {
-    Request request{};
+    MemoryRequest request{};
     if (bytes.size() < sizeof(request)) return;
     std::memcpy(&request, bytes.data(), sizeof(request));
-    if (request.operation == Request::kAttach || request.operation >= Request::kDelegate ||
+    if (request.operation == MemoryRequest::kAttach || request.operation >= MemoryRequest::kDelegate ||
         check_access(request, {4096, 100, kRead, 0}) != DOCA_SUCCESS)
         return;
-    require(request.operation != Request::kWriteRange && request.offset <= 100 &&
+    require(request.operation != MemoryRequest::kWriteRange && request.offset <= 100 &&
             request.length <= 100 - request.offset);
 }
 
 void fuzz_ring(Bytes bytes) {
     static Ring& ring = *new Ring();
     RingReader reader(ring);
-    const char* violation = nullptr;
-    for (; bytes.size() >= 4 && violation == nullptr; bytes = bytes.subspan(4)) {
+    const char* protocol_error = nullptr;
+    for (; bytes.size() >= 4 && protocol_error == nullptr; bytes = bytes.subspan(4)) {
         std::memcpy(ring.message(reader.position()) - Ring::kMarkSize, bytes.data(), 4);
-        const auto message = reader.peek(violation);
+        const auto message = reader.peek(protocol_error);
         if (!message) continue;
         require(message->data() + message->size() <= reinterpret_cast<uint8_t*>(&ring + 1));
         reader.pop();

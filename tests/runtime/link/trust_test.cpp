@@ -19,7 +19,7 @@ TEST_F(Trust, BadOpeningsAreRefusedWithAReason) {
     link::Directory* node = nullptr;
     ok(link::Directory::current(node));
     const auto hello = [](const char* service, const char* transport) {
-        return link::Frame{link::FrameType::kHello, {service, transport, ""}}.encode();
+        return link::ControlFrame{link::FrameType::kHello, {service, transport, ""}}.encode();
     };
     const auto with = [&](size_t at, char byte) { return hello("service", "shm").replace(at, 1, 1, byte); };
     const std::pair<std::string, const char*> cases[] = {
@@ -31,7 +31,7 @@ TEST_F(Trust, BadOpeningsAreRefusedWithAReason) {
         {hello("other", "shm"), "asked for 'other'"},
         {hello("service", "../x"), "no transport '../x'"},
         {hello("service", "shm"), "no sealed memory"},
-        {link::Frame{link::FrameType::kHandoff, {""}}.encode(), "out of turn"},
+        {link::ControlFrame{link::FrameType::kHandoff, {""}}.encode(), "out of turn"},
     };
     for (const auto& [bytes, hint] : cases) {
         link::Socket socket;
@@ -39,10 +39,10 @@ TEST_F(Trust, BadOpeningsAreRefusedWithAReason) {
         ASSERT_TRUE(write_all(socket.get(), bytes));
         EXPECT_NE(End::accept(*listener).channel->status(), DOCA_SUCCESS);
         EXPECT_THAT(take_log(), testing::ElementsAre(testing::HasSubstr(hint)));
-        link::Frame reply;
+        link::ControlFrame reply;
         link::FrameReader reader;
         link::Stream stream(std::move(socket));
-        reader.read(stream, reply);
+        EXPECT_NE(reader.read(stream, reply), DOCA_SUCCESS);
         EXPECT_THAT(reader.problem, testing::HasSubstr("it refused"));
     }
     std::unique_ptr<link::Channel> good;
@@ -57,14 +57,14 @@ TEST_F(Trust, TheExporterChecksEachRequestItself) {
     link::Descriptor descriptor;
     ok(link::Descriptor::parse(exported->descriptor(), descriptor));
     End end = End::connect(descriptor.service());
-    const auto ask = [&](link::Request::Operation operation, const link::Token& key, uint64_t offset) {
-        const link::Request request{operation, 0, key, offset, 8, 0, 0};
-        ok(end.channel->send(link::bytes_of(request), Bytes(operation == link::Request::kWriteRange ? 8 : 0, 1)));
+    const auto ask = [&](link::MemoryRequest::Operation operation, const link::Token& key, uint64_t offset) {
+        const link::MemoryRequest request{operation, 0, key, offset, 8, 0, 0};
+        ok(end.channel->send(link::bytes_of(request), Bytes(operation == link::MemoryRequest::kWriteRange ? 8 : 0, 1)));
         return static_cast<Status>(end.receive()[0]);
     };
-    refused(ask(link::Request::kWriteRange, descriptor.key, 25), DOCA_ERROR_INVALID_VALUE, {"offset 25"});
-    refused(ask(link::Request::kReadRange, descriptor.key, 0), DOCA_ERROR_NOT_PERMITTED);
-    EXPECT_EQ(ask(link::Request::kWriteRange, {}, 0), DOCA_ERROR_NOT_FOUND);
+    refused(ask(link::MemoryRequest::kWriteRange, descriptor.key, 25), DOCA_ERROR_INVALID_VALUE, {"offset 25"});
+    refused(ask(link::MemoryRequest::kReadRange, descriptor.key, 0), DOCA_ERROR_NOT_PERMITTED);
+    EXPECT_EQ(ask(link::MemoryRequest::kWriteRange, {}, 0), DOCA_ERROR_NOT_FOUND);
     end.send(Bytes(3));
     refused(end.end(), DOCA_ERROR_CONNECTION_RESET, {"malformed"});
     exported.reset();

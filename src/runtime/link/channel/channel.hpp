@@ -5,7 +5,6 @@
 
 #include <sys/types.h>
 
-#include <chrono>
 #include <memory>
 #include <optional>
 #include <span>
@@ -36,11 +35,11 @@ struct Route;
 /// In a forked child it has ended.
 class Channel : public Endpoint {
 public:
-    /// Begins to connect to the service `name`, which is any bytes, over SOFTDPU_TRANSPORT. NOT_FOUND, without a log
-    /// line, if nobody listens. The channel is connecting until the listener's process has looked at its end.
-    /// A name that this process's node lacks is sought by `otherwise`.
-    static Status connect(std::string_view name, std::unique_ptr<Channel>& channel, const Route* otherwise = nullptr);
-    /// The same, on another node.
+    /// Begins to connect to the service `name`, which is any bytes, over SOFTDPU_TRANSPORT. Returns NOT_FOUND,
+    /// silently, if nobody listens. The channel is connecting until the listener's process has made progress on its
+    /// end. If this process's node lacks the name, `fallback` is tried.
+    static Status connect(std::string_view name, std::unique_ptr<Channel>& channel, const Route* fallback = nullptr);
+    /// Connects to a service on the node that `route` leads to.
     static Status connect_by(const Route& route, std::string_view name, std::unique_ptr<Channel>& channel);
 
     /// CONNECTION_INPROGRESS while connecting, SUCCESS while open, and otherwise why the channel ended:
@@ -51,45 +50,43 @@ public:
         const Status now = status();
         return now != DOCA_SUCCESS && now != DOCA_ERROR_CONNECTION_INPROGRESS;
     }
-    /// Whether the peer is known to have gone, even if messages of its still wait.
+    /// Whether the peer is known to have gone, even if some of its messages are still unread.
     virtual bool peer_gone() = 0;
 
-    /// Copies `head` and `body` as one message of 0 to kMaxMessage bytes. AGAIN while full, or while the peer cannot
-    /// yet be open; then the channel comes up in its poller when it is worth trying again. CONNECTION_RESET once the
-    /// peer has gone. Neither is logged. Does not allocate.
+    /// Copies `head` and `body` as one message of 0 to kMaxMessage bytes, without allocating. Returns AGAIN while the
+    /// channel is full, or while the peer cannot yet be open; the poller then reports when to try again. Returns
+    /// CONNECTION_RESET once the peer has gone. Neither is logged.
     virtual Status send(Bytes head, Bytes body = {}) = 0;
-    /// The same, but a message that has to wait joins the channel's send queue, which `peek` and `flush` push on.
-    /// `send` gives AGAIN until that is empty. On one machine the peer gets what an open channel has queued even if
-    /// this process is killed.
+    /// Like `send`, but a message that has to wait joins the send queue, which `peek` and `flush` advance. `send` gives
+    /// AGAIN until the queue is empty. On one machine the peer gets what an open channel has queued even if this
+    /// process is killed.
     virtual Status post(Bytes head, Bytes body = {}) = 0;
     /// The number of messages in the send queue.
     virtual size_t queued() const = 0;
-    /// Puts `message` in the place of the newest in the send queue, if that has its size.
-    virtual bool revise(Bytes message) = 0;
+    /// Overwrites the newest message in the send queue, if it has the same size. Returns whether it did.
+    virtual bool replace_newest(Bytes message) = 0;
     /// Between machines: whether another message would go straight to the network, and so outlive this process. If not,
-    /// the channel comes up in its poller when that may have changed.
+    /// the poller reports when that may have changed.
     virtual bool has_room() = 0;
-    /// What destroying the channel waits for, for a process that ends without. Nothing can be sent afterwards.
+    /// Waits as the destructor does, for a process that exits without running it. Nothing can be sent afterwards.
     virtual void finish() = 0;
-    /// Whether all that was sent is out of this process's hands (or lost with the peer), so that it arrives even if the
-    /// program now sleeps or exits. If not, this pushes it on, and the channel comes up in its poller when there is
-    /// more to do.
+    /// Advances what was sent. Returns whether all of it has left this process (or was lost with the peer), and so
+    /// arrives even if the program now sleeps or exits. If not, the poller reports when there is more to do.
     virtual bool flush() = 0;
 
     /// The next message, which stays valid until `pop`. It may lie in memory that the peer can write, so copy a header
-    /// before checking it. A message that was peeked and not popped does not bring the channel up in its poller again.
+    /// before checking it. The poller does not report again a message that was peeked and not popped.
     virtual std::optional<Bytes> peek() = 0;
     virtual void pop() = 0;
-    /// Moves the messages that have arrived into this process's memory, for `peek` to give later. An earlier `peek` is
-    /// void.
+    /// Copies the messages that have arrived into private memory, for `peek` to return. Invalidates an earlier peek.
     virtual void drain() = 0;
 
     /// "shm", "tcp" or "ucx".
     virtual std::string_view transport() const = 0;
-    /// For messages, as in "process 412".
+    /// The peer's name in log messages, as in "process 412".
     virtual std::string peer_name() const = 0;
     virtual bool between_machines() const = 0;
-    /// As this process sees it; 0 if the peer is on another machine or in a hidden namespace.
+    /// The peer's id in this process's namespace; 0 if it is on another machine or not visible.
     virtual pid_t peer_pid() const = 0;
     /// kSharedAreaSize bytes, zero at first, that both ends share; or null if the transport has none.
     virtual void* shared_area() = 0;
@@ -107,7 +104,7 @@ public:
     virtual bool lost() const { return false; }
 };
 
-/// For messages: the address or the directory in which names are looked up.
+/// The address or directory in which names are looked up, quoted for a log message.
 std::string node_name();
 
 /// `prefix`, a slash and 32 random digits: a name that only those who are told can find.

@@ -19,19 +19,18 @@ namespace {
 /// A name's random part is what admits a peer, and so stays out of a file that users pass around.
 std::string_view without_secret(std::string_view service) {
     constexpr size_t kDigits = 32;
-    const size_t words = service.find_last_not_of("0123456789abcdef") + 1;
-    return service.size() - words >= kDigits ? service.substr(0, service.size() - kDigits) : service;
+    const size_t prefix_size = service.find_last_not_of("0123456789abcdef") + 1;
+    return service.size() - prefix_size >= kDigits ? service.substr(0, service.size() - kDigits) : service;
 }
 
-/// Both ends come to the same number with no word between them: they count the connections that two processes have made
-/// for one service.
+/// Both ends compute the same id unaided, by counting the connections between the two processes for the service.
 uint64_t connection_id(std::string_view service, pid_t connector, pid_t listener, bool connects) {
-    constexpr size_t kMostCounted = 1 << 16;
+    constexpr size_t kMaxCounted = 1 << 16;
     static auto& counts = *new std::map<std::pair<uint64_t, bool>, uint64_t>;
     uint64_t id = diag::scramble(static_cast<uint64_t>(connector) << 32 | static_cast<uint64_t>(listener));
     for (const char c : service) id = diag::scramble(id + static_cast<uint8_t>(c));
     const auto held = diag::lock();
-    if (counts.size() == kMostCounted) counts.clear();
+    if (counts.size() == kMaxCounted) counts.clear();
     return diag::scramble(id + counts[{id, connects}]++);
 }
 
@@ -64,11 +63,11 @@ void ChannelProbe::peeked(size_t bytes) {
     if (!std::exchange(peeked_, true)) record(in_, diag::options.trace ? diag::trace_clock() : 0, bytes);
 }
 
-void ChannelProbe::record(Way& way, int64_t start, size_t bytes) {
-    if (diag::options.stats) diag::count_in_stats(way.name, false, bytes, -1);
+void ChannelProbe::record(TraceFlow& flow, int64_t start, size_t bytes) {
+    if (diag::options.stats) diag::count_in_stats(flow.name, false, bytes, -1);
     if (!diag::options.trace) return;
-    diag::trace_span("link", way.name, start, fmt::format(R"({},"bytes":{})", args_, bytes),
-                     fmt::format(R"(,"bind_id":"{:#x}","{}":true)", way.next_id++, way.arrow));
+    diag::trace_span("link", flow.name, start, fmt::format(R"({},"bytes":{})", args_, bytes),
+                     fmt::format(R"(,"bind_id":"{:#x}","{}":true)", flow.next_id++, flow.arrow));
 }
 
 }  // namespace softdpu::link

@@ -13,26 +13,26 @@ public:
     /// A `peer` of 0 is on another machine.
     ChannelProbe(std::string_view service, bool connects, pid_t peer);
 
-    /// Before each attempt to send. False if the connection is to break instead.
+    /// Call before each attempt to send. Returns false if an injected fault is to break the connection.
     bool may_send();
     void sent(size_t bytes);
-    /// The user has the next message, perhaps not for the first time.
+    /// Call at each peek; a message is recorded only once.
     void peeked(size_t bytes);
     void popped() { peeked_ = false; }
 
 private:
-    struct Way {
+    struct TraceFlow {
         const char* name;
         const char* arrow;
         uint64_t next_id;  ///< The same at both ends.
     };
-    void record(Way& way, int64_t start, size_t bytes);
+    void record(TraceFlow& flow, int64_t start, size_t bytes);
 
     std::string args_;
-    Way out_{"link.send", "flow_out", 0};
-    Way in_{"link.receive", "flow_in", 0};
+    TraceFlow out_{"link.send", "flow_out", 0};
+    TraceFlow in_{"link.receive", "flow_in", 0};
     int64_t send_began_ = 0;
-    bool passed_ = false;  // The fault point, by the message that is being sent.
+    bool passed_ = false;  // The message being sent has passed the fault point.
     bool peeked_ = false;
 };
 

@@ -4,8 +4,6 @@
 #include <fmt/format.h>
 #include <poll.h>
 
-#include <cstring>
-
 #include "runtime/base/text.hpp"
 #include "runtime/base/wire.hpp"
 
@@ -13,16 +11,16 @@ namespace softdpu::link {
 namespace {
 
 constexpr std::string_view kFrameMagic = "SDPU";
+/// By frame type, from 1.
 constexpr size_t kFieldCounts[] = {3, 1, 2, 1, 0, 3, 1, 1, 0, 0};
-constexpr size_t kMaxDescriptors = 2;
 
 }  // namespace
 
-Frame Frame::refusal(Status status, std::string_view reason) {
+ControlFrame ControlFrame::refusal(Status status, std::string_view reason) {
     return {FrameType::kRefusal, {std::to_string(status), std::string(reason)}};
 }
 
-std::string Frame::encode() const {
+std::string ControlFrame::encode() const {
     std::string body;
     for (const std::string& field : fields) WireWriter(body).put_text<uint16_t>(field);
     std::string bytes(kFrameMagic);
@@ -30,7 +28,7 @@ std::string Frame::encode() const {
     return bytes + body;
 }
 
-Status Frame::decode(std::string_view bytes, Frame& frame, size_t& size, std::string& problem) {
+Status ControlFrame::decode(std::string_view bytes, ControlFrame& frame, size_t& size, std::string& problem) {
     const auto malformed = [&](std::string text) {
         problem = std::move(text);
         return DOCA_ERROR_CONNECTION_ABORTED;
@@ -61,47 +59,7 @@ Status Frame::decode(std::string_view bytes, Frame& frame, size_t& size, std::st
     return malformed(fmt::format("it sent a malformed frame of type {}", type));
 }
 
-bool send_descriptors(const Socket& socket, Bytes bytes, const std::vector<int>& descriptors) {
-    iovec data{const_cast<uint8_t*>(bytes.data()), bytes.size()};
-    alignas(cmsghdr) char control[CMSG_SPACE(kMaxDescriptors * sizeof(int))] = {};
-    const size_t size = std::min(descriptors.size(), kMaxDescriptors) * sizeof(int);
-    msghdr message{};
-    message.msg_iov = &data;
-    message.msg_iovlen = 1;
-    message.msg_control = control;
-    message.msg_controllen = CMSG_SPACE(size);
-    cmsghdr* header = CMSG_FIRSTHDR(&message);
-    header->cmsg_len = CMSG_LEN(size);
-    header->cmsg_level = SOL_SOCKET;
-    header->cmsg_type = SCM_RIGHTS;
-    std::memcpy(CMSG_DATA(header), descriptors.data(), size);
-    return ::sendmsg(socket.get(), &message, MSG_NOSIGNAL) == static_cast<ssize_t>(bytes.size());
-}
-
-ssize_t receive_descriptors(const Socket& socket, std::span<uint8_t> room, std::vector<Socket>& descriptors) {
-    iovec data{room.data(), room.size()};
-    alignas(cmsghdr) char control[CMSG_SPACE(kMaxDescriptors * sizeof(int))];
-    msghdr message{};
-    message.msg_iov = &data;
-    message.msg_iovlen = 1;
-    message.msg_control = control;
-    message.msg_controllen = sizeof(control);
-    const MutexLock lock(PrivateDescriptor::fork_barrier);
-    const ssize_t count = ::recvmsg(socket.get(), &message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
-    if (count <= 0) return count;
-    if (const cmsghdr* header = CMSG_FIRSTHDR(&message); header != nullptr && header->cmsg_type == SCM_RIGHTS) {
-        const auto* passed = reinterpret_cast<const int*>(CMSG_DATA(header));
-        for (size_t i = 0; CMSG_LEN((i + 1) * sizeof(int)) <= header->cmsg_len; ++i) {
-            Socket taken([&] { return passed[i]; });
-            if (descriptors.size() < kMaxDescriptors) descriptors.push_back(std::move(taken));
-        }
-    }
-    if ((message.msg_flags & MSG_CTRUNC) == 0) return count;
-    errno = EMFILE;
-    return -1;
-}
-
-bool send_frame(Stream& stream, const Frame& frame, const std::vector<int>& descriptors) {
+bool send_frame(Stream& stream, const ControlFrame& frame, const std::vector<int>& descriptors) {
     const std::string text = frame.encode();
     const Bytes bytes = as_bytes(text);
     if (!descriptors.empty()) return send_descriptors(stream.socket(), bytes, descriptors);
@@ -109,17 +67,17 @@ bool send_frame(Stream& stream, const Frame& frame, const std::vector<int>& desc
     return stream.flush() && stream.send_error() == 0;
 }
 
-Status FrameReader::shake_hands(Stream& stream) {
+Status FrameReader::handshake(Stream& stream) {
     const Status status = stream.handshake();
     if (status == DOCA_ERROR_NOT_PERMITTED) problem = "the two sides have different keys in SOFTDPU_KEY_FILE";
     return status;
 }
 
-Status FrameReader::read(Stream& stream, Frame& frame) {
-    SOFTDPU_TRY(shake_hands(stream));
+Status FrameReader::read(Stream& stream, ControlFrame& frame) {
+    SOFTDPU_TRY(handshake(stream));
     size_t size = 0;
     Status status = DOCA_SUCCESS;
-    while ((status = Frame::decode(bytes_, frame, size, problem)) == DOCA_ERROR_AGAIN) {
+    while ((status = ControlFrame::decode(bytes_, frame, size, problem)) == DOCA_ERROR_AGAIN) {
         uint8_t chunk[4096];
         const std::span room(chunk, std::min(size - bytes_.size(), sizeof(chunk)));
         const ssize_t count =
@@ -152,12 +110,12 @@ Status FrameReader::repeat_until(Deadline deadline, const Stream& stream, Step&&
     }
 }
 
-Status FrameReader::read(Stream& stream, Frame& frame, Deadline deadline) {
+Status FrameReader::read(Stream& stream, ControlFrame& frame, Deadline deadline) {
     return repeat_until(deadline, stream, [&] { return read(stream, frame); });
 }
 
-Status FrameReader::shake_hands(Stream& stream, Deadline deadline) {
-    return repeat_until(deadline, stream, [&] { return shake_hands(stream); });
+Status FrameReader::handshake(Stream& stream, Deadline deadline) {
+    return repeat_until(deadline, stream, [&] { return handshake(stream); });
 }
 
 }  // namespace softdpu::link

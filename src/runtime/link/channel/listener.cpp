@@ -8,11 +8,12 @@
 
 #include "runtime/base/log.hpp"
 #include "runtime/base/text.hpp"
-#include "runtime/link/channel/connection.hpp"
+#include "runtime/link/channel/transport_channel.hpp"
 
 namespace softdpu::link {
 namespace {
 
+/// Calls `take_caller` only when the poller has seen an event, or there is no poller.
 class ListenerBase : public Listener {
 public:
     ListenerBase(const Directory& directory, std::string_view name, Stream socket)
@@ -40,7 +41,7 @@ protected:
 
 private:
     bool arm() final { return may_have_caller_; }
-    void fired() final { may_have_caller_ = true; }
+    void on_ready() final { may_have_caller_ = true; }
 
     Record record_;
     bool may_have_caller_ = true;
@@ -56,8 +57,8 @@ private:
         while (true) {
             Socket control = accept_from(socket_.socket());
             if (!control && errno == EMFILE && spare_) {
-                // Turning the caller away is better than leaving it to wait for ever.
-                fail(DOCA_ERROR_OPERATING_SYSTEM, "{} refused a connection: {}", quote(name_), errno_text(EMFILE));
+                // Free the spare descriptor to accept and close, or the caller would wait for ever.
+                log_error(DOCA_ERROR_OPERATING_SYSTEM, "{} refused a connection: {}", quote(name_), errno_text(EMFILE));
                 spare_.reset();
                 const bool was_waiting = static_cast<bool>(accept_from(socket_.socket()));
                 spare_.reset(::epoll_create1(EPOLL_CLOEXEC));
@@ -65,8 +66,8 @@ private:
             }
             if (!control) return nullptr;
             if (pid_t pid = 0; is_same_user(control, pid)) {
-                return std::make_unique<Connection>(directory_, name_, Connection::Side::kListens, std::move(control),
-                                                    pid);
+                return std::make_unique<TransportChannel>(directory_, name_, TransportChannel::Side::kListens,
+                                                          std::move(control), pid);
             }
         }
     }
@@ -74,8 +75,8 @@ private:
     FileDescriptor spare_{::epoll_create1(EPOLL_CLOEXEC)};
 };
 
-/// The other machine's node listens in this process's place, and calls when somebody connects. If it goes away, the
-/// name is registered again once it is back.
+/// The gateway of another machine listens for this process, and sends a Call frame when somebody connects. If the
+/// gateway goes away, the name is registered again once it is back.
 class RemoteListener final : public ListenerBase {
 public:
     RemoteListener(const Directory& directory, std::string_view name, Stream socket, RemoteNode node)
@@ -86,15 +87,16 @@ public:
 private:
     std::unique_ptr<Channel> take_caller() override {
         while (socket_ || register_again()) {
-            Frame frame;
+            ControlFrame frame;
             Token token{};
             const Status status = reader_.read(socket_, frame);
             if (status == DOCA_ERROR_AGAIN) break;
             if (status != DOCA_SUCCESS || frame.type != FrameType::kCall || !read_token(frame.fields[0], token)) {
                 warn("lost the node {}; nobody can connect to {} until it is back", quote(node_.address), quote(name_));
                 watch_for_node();
-            } else if (RemotePair pair; node_.dial_pair(Role::kAnswer, token, name_, pair) == DOCA_SUCCESS) {
-                return std::make_unique<Connection>(directory_, name_, Connection::Side::kListens, std::move(pair));
+            } else if (RemotePair pair; node_.dial_pair(DialRole::kAnswer, token, name_, pair) == DOCA_SUCCESS) {
+                return std::make_unique<TransportChannel>(directory_, name_, TransportChannel::Side::kListens,
+                                                          std::move(pair));
             }
         }
         return nullptr;
@@ -110,7 +112,7 @@ private:
         reader_ = {};
     }
 
-    /// Dialling blocks, so it waits until a probe has found the node.
+    /// Dialling blocks, so it is tried only after a non-blocking probe has found the gateway.
     bool register_again() {
         if (uint64_t ticks = 0; lost_ || ::read(timer_.get(), &ticks, sizeof(ticks)) <= 0) return false;
         if (probe_ && !await(probe_.get(), POLLOUT, {})) return false;
@@ -119,10 +121,10 @@ private:
         if (!found) return false;
         Stream socket;
         std::string secret;
-        const Status status = node_.dial(Role::kListen, {}, name_, socket, secret);
+        const Status status = node_.dial(DialRole::kListen, {}, name_, socket, secret);
         // After a partition the node may still hold the name for this process's old connection.
         lost_ = status == DOCA_ERROR_NOT_PERMITTED || status == DOCA_ERROR_UNSUPPORTED_VERSION ||
-                (status == DOCA_ERROR_ALREADY_EXIST && ++refusals_ > kMostRefusals);
+                (status == DOCA_ERROR_ALREADY_EXIST && ++refusals_ > kMaxRefusals);
         if (status != DOCA_SUCCESS && !lost_) return false;
         set_descriptors(lost_ ? std::vector<int>() : std::vector{socket.fd()});
         timer_ = {};
@@ -131,7 +133,7 @@ private:
         return !lost_;
     }
 
-    static constexpr int kMostRefusals = 2 * kPartitionTimeout.count();
+    static constexpr int kMaxRefusals = 2 * kPartitionTimeout.count();
 
     RemoteNode node_;
     FrameReader reader_;
@@ -152,7 +154,7 @@ Status Listener::listen(std::string_view name, std::unique_ptr<Listener>& listen
     if (node) {
         Stream socket;
         std::string secret;
-        SOFTDPU_TRY(node->dial(Role::kListen, {}, name, socket, secret));
+        SOFTDPU_TRY(node->dial(DialRole::kListen, {}, name, socket, secret));
         listener = std::make_unique<RemoteListener>(*directory, name, std::move(socket), std::move(*node));
     } else {
         Socket socket;

@@ -23,7 +23,7 @@ bool read_exactly(int file, off_t offset, void* to, size_t size) {
     return ::pread(file, to, size, offset) == static_cast<ssize_t>(size);
 }
 
-/// False at the end, or for a record that its writer died in.
+/// Returns false at the end of the file, or for a record that is incomplete because its writer died.
 bool read_queued(int file, off_t offset, QueuedHeader& header, std::vector<uint8_t>& message) {
     if (!read_exactly(file, offset, &header, sizeof(header)) || header.size > kMaxMessage) return false;
     message.resize(header.size);
@@ -40,14 +40,14 @@ Status SendQueue::push(uint64_t number, Bytes head, Bytes body) {
     const iovec parts[] = {part(bytes_of(header)), part(head), part(body)};
     const auto size = static_cast<ssize_t>(sizeof(header) + header.size);
     const UndefinedBytesAllowed allowed;
-    errno = ENOSPC;  // A short write sets none.
+    errno = ENOSPC;  // A short write does not set errno.
     if (::pwritev(fd(), parts, std::size(parts), end_) != size) return fail_system("queueing a message");
     newest_ = std::exchange(end_, end_ + size);
     ++size_;
     return DOCA_SUCCESS;
 }
 
-bool SendQueue::revise(Bytes message) {
+bool SendQueue::replace_newest(Bytes message) {
     const auto size = static_cast<ssize_t>(message.size());
     const off_t at = newest_ + static_cast<off_t>(sizeof(QueuedHeader));
     if (empty() || end_ - at != size) return false;
@@ -80,7 +80,7 @@ void SendQueue::clear(bool keep_file) {
     if (keep_file && ::ftruncate(file.get(), 0) == 0) file_ = std::move(file);
 }
 
-void SendQueue::salvage(int file, uint64_t first, Messages& messages) {
+void SendQueue::recover(int file, uint64_t first, Messages& messages) {
     off_t offset = 0;
     read_exactly(file, 0, &offset, sizeof(offset));
     QueuedHeader header{};

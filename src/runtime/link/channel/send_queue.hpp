@@ -8,8 +8,8 @@
 
 namespace softdpu::link {
 
-/// The messages that a pipe has no room for. They lie in a memory file, so that a peer who holds it can fetch them
-/// after this process has died. Each has its number in the connection, by which that peer skips those that it has had.
+/// The messages that the transport has no room for. They lie in a memory file, so that a peer who holds it can recover
+/// them after this process has died. Each has a sequence number, by which the peer skips those already received.
 class SendQueue {
 public:
     using Messages = std::deque<std::vector<uint8_t>>;
@@ -18,21 +18,21 @@ public:
     bool empty() const { return size_ == 0; }
     /// Whether the file has any message, popped or not.
     bool holds_any() const { return end_ != kFirstRecord; }
-    /// Once something was pushed.
+    /// Valid after the first `push`.
     int fd() const { return file_.get(); }
 
     Status push(uint64_t number, Bytes head, Bytes body);
-    /// As Channel's.
-    bool revise(Bytes message);
+    /// See Channel::revise.
+    bool replace_newest(Bytes message);
     /// Valid until `pop`.
     Bytes front();
-    /// The message stays in the file until the next `pop` or `clear`, since the pipe may not have flushed it.
+    /// The message stays in the file until the next `pop` or `clear`, since the transport may not have flushed it.
     void pop();
     /// `keep_file` is for a file that the peer holds.
     void clear(bool keep_file);
 
     /// For the peer: appends the messages in `file` from the one numbered `first` on.
-    static void salvage(int file, uint64_t first, Messages& messages);
+    static void recover(int file, uint64_t first, Messages& messages);
 
 private:
     /// The file starts with the offset of its oldest record, or 0.

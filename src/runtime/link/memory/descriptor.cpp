@@ -33,19 +33,19 @@ Status Descriptor::parse(Bytes bytes, Descriptor& descriptor) {
     return fail(DOCA_ERROR_INVALID_VALUE, "the descriptor was altered after the export");
 }
 
-Status check_access(const Request& request, const Attachment& range) {
-    if (request.operation == Request::kAttach || request.operation == Request::kRevoke) return DOCA_SUCCESS;
-    if (request.operation == Request::kDelegate)
+Status check_access(const MemoryRequest& request, const ExportInfo& range) {
+    if (request.operation == MemoryRequest::kAttach || request.operation == MemoryRequest::kRevoke) return DOCA_SUCCESS;
+    if (request.operation == MemoryRequest::kDelegate)
         return (request.operand & ~range.rights & (kRead | kWrite | kAtomic)) == 0 ? DOCA_SUCCESS
                                                                                    : DOCA_ERROR_NOT_PERMITTED;
-    if (request.operation > Request::kWatchWord || request.atomic > static_cast<uint32_t>(Atomic::kCompareSwap) ||
+    if (request.operation > MemoryRequest::kWatchWord || request.atomic > static_cast<uint32_t>(Atomic::kCompareSwap) ||
         request.offset > range.length || request.length > range.length - request.offset) {
         return DOCA_ERROR_INVALID_VALUE;
     }
-    uint32_t enough = request.operation == Request::kReadRange ? kRead : kWrite;
-    if (request.operation >= Request::kAtomicWord) {
+    uint32_t enough = request.operation == MemoryRequest::kReadRange ? kRead : kWrite;
+    if (request.operation >= MemoryRequest::kAtomicWord) {
         const bool whole_word =
-            request.length == 8 || (request.length == 4 && request.operation != Request::kWatchWord);
+            request.length == 8 || (request.length == 4 && request.operation != MemoryRequest::kWatchWord);
         if (!whole_word || (range.address + request.offset) % request.length != 0) return DOCA_ERROR_INVALID_VALUE;
         enough = static_cast<Atomic>(request.atomic) == Atomic::kLoad ? kRead | kAtomic : kAtomic;
     }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// What an exporter and an importer say to each other: a descriptor, which the program carries, and then requests and
-// replies on a channel.
+// The protocol of one-sided access: a descriptor, which the program carries, then requests and replies on a channel.
 #pragma once
 
 #include "runtime/link/channel/frame.hpp"
@@ -27,7 +26,7 @@ inline constexpr size_t kChunk = 65536;
 /// A write comes in chunks, each with the range that is left, and is answered after the last. A read is answered in
 /// chunks. kDelegate makes an export of the same range, with the rights `operand`, the label `expected` and the key
 /// that follows the request. That lasts until kRevoke, or until the channel or the first export ends.
-struct Request {
+struct MemoryRequest {
     enum Operation : uint32_t { kAttach, kReadRange, kWriteRange, kAtomicWord, kWatchWord, kDelegate, kRevoke };
     uint32_t operation;
     uint32_t atomic;
@@ -38,25 +37,25 @@ struct Request {
     uint64_t expected;
 };
 
-struct Reply {
+struct MemoryReply {
     uint64_t status;
     uint64_t value;
 };
 
 /// Follows the reply to kAttach.
-struct Attachment {
+struct ExportInfo {
     uint64_t address;
     uint64_t length;
     uint32_t rights;
     uint32_t label;
-    // For a DirectRoute. The ids are as the exporter sees them.
+    // For direct access. The ids are in the exporter's namespace.
     uint64_t key_address = 0;
     uint64_t export_number = 0;
     pid_t process = 0;
     pid_t thread = 0;
 };
 
-/// The one rule for an access, which both sides apply. Does not log.
-Status check_access(const Request& request, const Attachment& range);
+/// Checks a request's range, alignment and rights. Both sides call it. Does not log.
+Status check_access(const MemoryRequest& request, const ExportInfo& range);
 
 }  // namespace softdpu::link

@@ -8,8 +8,8 @@
 
 namespace softdpu::link {
 
-/// One for each process, and never destroyed. The thread of its watch takes the lock, so nothing may allocate or free
-/// under it.
+/// The process's exported ranges and direct importers; never destroyed. The UnmapWatch's thread takes the lock, so
+/// nothing may allocate or free under it.
 class ExportTable {
 public:
     static ExportTable& instance() {
@@ -22,22 +22,22 @@ public:
 
     Mutex mutex;
     IntrusiveQueue<ExportedRange> ranges SOFTDPU_GUARDED_BY(mutex);
-    IntrusiveQueue<GuardedGate> gates SOFTDPU_GUARDED_BY(mutex);
+    IntrusiveQueue<RegisteredImporter> importers SOFTDPU_GUARDED_BY(mutex);
     uint32_t last_number SOFTDPU_GUARDED_BY(mutex) = 0;
     UnmapWatch watch{[this] { note_unmapping(); }};
 
     template <class Action>
-    void each_gate(Action&& action) SOFTDPU_REQUIRES(mutex) {
-        for (GuardedGate* guarded = gates.front(); guarded != nullptr; guarded = guarded->queue_next)
-            action(guarded->gate_);
+    void for_each_importer(Action&& action) SOFTDPU_REQUIRES(mutex) {
+        for (RegisteredImporter* importer = importers.front(); importer != nullptr; importer = importer->queue_next)
+            action(importer->state_);
     }
 
 private:
-    /// Reading an event lets its thread go on, and map something else there. So the gates close before it is known
-    /// which range the event is about.
+    /// Reading an event releases the unmapping thread, which may map something else there. So all direct access closes
+    /// first, before it is known which range the event is about.
     void note_unmapping() {
         const MutexLock lock(mutex);
-        each_gate([](Gate& gate) { gate.close(Gate::kUnmapping); });
+        for_each_importer([](DirectAccessState& state) { state.close(DirectAccessState::kUnmapping); });
         while (const auto gone = watch.next()) {
             for (ExportedRange* range = ranges.front(); range != nullptr; range = range->queue_next) {
                 if (gone->end <= range->bytes_.begin || gone->begin >= range->bytes_.end) continue;
@@ -46,16 +46,16 @@ private:
                 range->key_ = {};
             }
         }
-        each_gate([](Gate& gate) {
-            ++gate.epoch;
-            gate.open(Gate::kUnmapping);
+        for_each_importer([](DirectAccessState& state) {
+            ++state.epoch;
+            state.open(DirectAccessState::kUnmapping);
         });
     }
 
     void close_for_exit() {
         if (origin_.inherited()) return;
         const MutexLock lock(mutex);
-        each_gate([](Gate& gate) { gate.close(Gate::kExiting); });
+        for_each_importer([](DirectAccessState& state) { state.close(DirectAccessState::kExiting); });
     }
 
     Origin origin_;
@@ -65,7 +65,7 @@ private:
 namespace {
 
 template <class Word>
-uint64_t apply_atomic(Atomic operation, const Request& request, uintptr_t address) {
+uint64_t apply_atomic(Atomic operation, const MemoryRequest& request, uintptr_t address) {
     const std::atomic_ref word(*reinterpret_cast<Word*>(address));
     const auto operand = static_cast<Word>(request.operand);
     auto found = static_cast<Word>(request.expected);
@@ -97,7 +97,7 @@ ExportedRange::ExportedRange(uint64_t address, size_t length, const Token& key)
       watched_(!exports_lasting_memory && table_.watch.add(bytes_)),
       key_(key) {
     const MutexLock lock(table_.mutex);
-    while (number_ == Gate::kEveryExport) number_ = ++table_.last_number;
+    while (number_ == DirectAccessState::kEveryExport) number_ = ++table_.last_number;
     table_.ranges.push(*this);
 }
 
@@ -106,12 +106,12 @@ ExportedRange::~ExportedRange() {
         const MutexLock lock(table_.mutex);
         table_.ranges.remove(*this);
         for (volatile uint8_t& byte : key_) byte = UINT8_MAX;  // Importers read it, which the compiler cannot know.
-        table_.each_gate([this](Gate& gate) { gate.revoke(number_); });
+        table_.for_each_importer([this](DirectAccessState& state) { state.revoke(number_); });
     }
     if (watched_) table_.watch.remove(bytes_);
 }
 
-void ExportedRange::inherit_losses(const ExportedRange& first) {
+void ExportedRange::inherit_unmapped(const ExportedRange& first) {
     const MutexLock lock(table_.mutex);
     if (first.unmapped_.end == 0) return;
     unmapped_ = first.unmapped_;
@@ -136,9 +136,9 @@ Status ExportedRange::write(uint64_t offset, Bytes from) const {
                      copy_or_fail(reinterpret_cast<void*>(bytes_.begin + offset), from.data(), from.size()));
 }
 
-Status ExportedRange::apply(const Request& request, uint64_t& old) const {
+Status ExportedRange::apply(const MemoryRequest& request, uint64_t& old) const {
     const auto operation =
-        request.operation == Request::kAtomicWord ? static_cast<Atomic>(request.atomic) : Atomic::kLoad;
+        request.operation == MemoryRequest::kAtomicWord ? static_cast<Atomic>(request.atomic) : Atomic::kLoad;
     const uintptr_t address = bytes_.begin + request.offset;
     const MutexLock lock(table_.mutex);
     SOFTDPU_TRY(io_status(is_intact(request.offset, request.length) &&
@@ -147,19 +147,20 @@ Status ExportedRange::apply(const Request& request, uint64_t& old) const {
     return DOCA_SUCCESS;
 }
 
-GuardedGate::GuardedGate(Gate& gate) : table_(ExportTable::instance()), gate_(gate) {
+RegisteredImporter::RegisteredImporter(DirectAccessState& state) : table_(ExportTable::instance()), state_(state) {
     const MutexLock lock(table_.mutex);
-    table_.gates.push(*this);
+    table_.importers.push(*this);
 }
 
-GuardedGate::~GuardedGate() {
+RegisteredImporter::~RegisteredImporter() {
     const MutexLock lock(table_.mutex);
-    table_.gates.remove(*this);
-    gate_.close(Gate::kDropped);
+    table_.importers.remove(*this);
+    state_.close(DirectAccessState::kDropped);
 }
 
-void GuardedGate::reopen_after_exit() const {
-    if ((gate_.closed & Gate::kExiting) != 0 && !exit_pause_lasts()) gate_.open(Gate::kExiting);
+void RegisteredImporter::reopen_after_exit() const {
+    if ((state_.closed & DirectAccessState::kExiting) != 0 && !exit_pause_lasts())
+        state_.open(DirectAccessState::kExiting);
 }
 
 }  // namespace softdpu::link

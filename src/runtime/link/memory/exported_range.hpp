@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-// The last guard of exported memory: whichever way an importer comes, no byte lands once the export has ended or its
-// pages were unmapped. Everything here is thread-safe.
+// Guards exported memory: no access, direct or served, succeeds once the export has ended or its pages were unmapped.
+// Everything here is thread-safe.
 #pragma once
 
 #include "runtime/base/intrusive_queue.hpp"
 #include "runtime/link/memory/descriptor.hpp"
-#include "runtime/link/memory/gate.hpp"
+#include "runtime/link/memory/direct_access.hpp"
 #include "runtime/link/memory/unmap_watch.hpp"
 
 namespace softdpu::link {
@@ -19,19 +19,18 @@ public:
     ExportedRange& operator=(const ExportedRange&) = delete;
     ~ExportedRange();
 
-    // As in DirectRoute.
+    // As in DirectAccessTarget.
     uint32_t number() const { return number_; }
     uint64_t key_address() const { return reinterpret_cast<uintptr_t>(&key_); }
 
-    /// For a second export of the same bytes: what the first has lost to an unmapping is lost to this one too.
-    void inherit_losses(const ExportedRange& first);
+    /// For a second export of the same bytes: copies the first one's record of unmapped pages.
+    void inherit_unmapped(const ExportedRange& first);
 
-    // For accesses that `check_access` allows. These give IO_FAILED, and log nothing, if the memory was unmapped or
-    // protected.
+    // For accesses that `check_access` allows. These silently give IO_FAILED for unmapped or protected memory.
     Status read(uint64_t offset, std::span<uint8_t> to) const;
     Status write(uint64_t offset, Bytes from) const;
-    /// A load for any request but kAtomicWord.
-    Status apply(const Request& request, uint64_t& old) const;
+    /// Performs a kAtomicWord request. For any other request, loads the word.
+    Status apply(const MemoryRequest& request, uint64_t& old) const;
 
 private:
     friend class ExportTable;
@@ -43,24 +42,25 @@ private:
     uint32_t number_ = 0;
     // Under the table's lock.
     Token key_;
-    UnmapWatch::Span unmapped_{UINTPTR_MAX, 0};  // Covers all that was.
+    UnmapWatch::Span unmapped_{UINTPTR_MAX, 0};  // Spans every part that was unmapped.
 };
 
-/// While this lives, the gate is closed or revoked whenever a range needs it. Then it is closed for good.
-class GuardedGate : public QueueLinks<GuardedGate> {
+/// Registers an importer's state, so that a revocation, an unmapping or an exit stops its copies. The destructor closes
+/// direct access for good.
+class RegisteredImporter : public QueueLinks<RegisteredImporter> {
 public:
-    explicit GuardedGate(Gate& gate);
-    GuardedGate(const GuardedGate&) = delete;
-    GuardedGate& operator=(const GuardedGate&) = delete;
-    ~GuardedGate();
+    explicit RegisteredImporter(DirectAccessState& state);
+    RegisteredImporter(const RegisteredImporter&) = delete;
+    RegisteredImporter& operator=(const RegisteredImporter&) = delete;
+    ~RegisteredImporter();
 
-    /// The start of an exit closes every gate. For the serving thread, when it finds that the process goes on.
+    /// The start of an exit closes all direct access. The serving thread calls this in case the process has gone on.
     void reopen_after_exit() const;
 
 private:
     friend class ExportTable;
     ExportTable& table_;
-    Gate& gate_;
+    DirectAccessState& state_;
 };
 
 }  // namespace softdpu::link

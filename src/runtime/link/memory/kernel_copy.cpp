@@ -17,7 +17,7 @@
 #include "runtime/base/instrumentation.hpp"
 #include "runtime/base/thread.hpp"
 #include "runtime/diag/segfault.hpp"
-#include "runtime/link/memory/gate.hpp"
+#include "runtime/link/memory/direct_access.hpp"
 
 namespace softdpu::link {
 namespace {
@@ -25,22 +25,23 @@ namespace {
 constexpr size_t kSmallPage = 4096;
 
 /// One side of a copy.
-struct Place {
+struct CopySide {
     pid_t pid;
     uint64_t address;
-    GatePass* pass;
+    DirectAccessGuard* guard;
 
-    Place operator+(size_t offset) const { return {pid, address + offset, pass}; }
+    CopySide operator+(size_t offset) const { return {pid, address + offset, guard}; }
 };
 
-int copy_straight(Direction direction, Place there, void* here, size_t size) {
-    const auto call = direction == Direction::kFromThere ? ::process_vm_readv : ::process_vm_writev;
+int copy_directly(Direction direction, CopySide there, void* here, size_t size) {
+    const auto call = direction == Direction::kRead ? ::process_vm_readv : ::process_vm_writev;
     const UndefinedBytesAllowed allowed;
     for (size_t done = 0; done < size;) {
         const iovec local{static_cast<uint8_t*>(here) + done, size - done};
         const iovec unguarded{reinterpret_cast<void*>(there.address + done), size - done};
         const iovec* remote = &unguarded;
-        if (const int error = there.pass != nullptr ? there.pass->aim(there.address + done, size - done, remote) : 0)
+        if (const int error =
+                there.guard != nullptr ? there.guard->prepare_copy(there.address + done, size - done, remote) : 0)
             return error;
         const ssize_t count = call(there.pid, &local, 1, remote, 1, 0);
         if (count <= 0) return count < 0 ? errno : ECANCELED;
@@ -60,19 +61,19 @@ bool is_slow_pair([[maybe_unused]] uint64_t to, [[maybe_unused]] uint64_t from) 
 #endif
 }
 
-/// Static, because an access must not allocate. Its pages exist only once they are used.
-struct Detour {
-    static constexpr size_t kLeast = 32 << 10;
+/// The middle of those two copies. It is static, because an access must not allocate; its pages exist only once used.
+struct BounceBuffer {
+    static constexpr size_t kMinCopy = 32 << 10;
     static constexpr size_t kPiece = 256 << 10;
 
     /// The kernel makes the local copy too, so that unmapped memory gives an error and not a signal.
-    int copy(Place to, Place from, size_t size) {
-        uint8_t* stop = bytes + (from.address + kSmallPage / 2) % kSmallPage;
+    int copy(CopySide to, CopySide from, size_t size) {
+        uint8_t* middle = bytes + (from.address + kSmallPage / 2) % kSmallPage;
         int error = 0;
         for (size_t done = 0; done < size && error == 0; done += kPiece) {
             const size_t piece = std::min(kPiece, size - done);
-            error = copy_straight(Direction::kFromThere, from + done, stop, piece);
-            if (error == 0) error = copy_straight(Direction::kToThere, to + done, stop, piece);
+            error = copy_directly(Direction::kRead, from + done, middle, piece);
+            if (error == 0) error = copy_directly(Direction::kWrite, to + done, middle, piece);
         }
         return error;
     }
@@ -81,7 +82,7 @@ struct Detour {
     std::atomic<bool> taken;
 };
 
-Detour detours[4];
+BounceBuffer bounce_buffers[4];
 
 bool system_allows_huge_pages() {
     std::string modes;
@@ -91,20 +92,20 @@ bool system_allows_huge_pages() {
 
 }  // namespace
 
-int kernel_copy(Direction direction, pid_t pid, uint64_t there, void* here, size_t size, GatePass* pass) {
+int kernel_copy(Direction direction, pid_t pid, uint64_t there, void* here, size_t size, DirectAccessGuard* guard) {
     const auto address = reinterpret_cast<uintptr_t>(here);
-    const bool reads = direction == Direction::kFromThere;
-    const Place remote{pid, there, pass};
-    if (size >= Detour::kLeast && (reads ? is_slow_pair(address, there) : is_slow_pair(there, address))) {
-        const Place local{thread_id(), address, nullptr};  // The main thread may have ended.
-        for (Detour& detour : detours) {
-            if (detour.taken.exchange(true)) continue;
-            const int error = reads ? detour.copy(local, remote, size) : detour.copy(remote, local, size);
-            detour.taken = false;
+    const bool reads = direction == Direction::kRead;
+    const CopySide remote{pid, there, guard};
+    if (size >= BounceBuffer::kMinCopy && (reads ? is_slow_pair(address, there) : is_slow_pair(there, address))) {
+        const CopySide local{thread_id(), address, nullptr};  // The main thread may have ended.
+        for (BounceBuffer& buffer : bounce_buffers) {
+            if (buffer.taken.exchange(true)) continue;
+            const int error = reads ? buffer.copy(local, remote, size) : buffer.copy(remote, local, size);
+            buffer.taken = false;
             return error;
         }
     }
-    return copy_straight(direction, remote, here, size);
+    return copy_directly(direction, remote, here, size);
 }
 
 bool is_accessible(const void* address, bool written) {
@@ -122,9 +123,9 @@ bool copy_or_fail(void* to, const void* from, size_t size) {
     if (!under_valgrind() && !under_sanitizer()) {
         if (const auto copied = diag::copy_under_handler(to, from, size)) return *copied;
     }
-    const int error = kernel_copy(Direction::kFromThere, thread_id(), reinterpret_cast<uintptr_t>(from), to, size);
+    const int error = kernel_copy(Direction::kRead, thread_id(), reinterpret_cast<uintptr_t>(from), to, size);
     if (error == 0 || error == EFAULT) return error == 0;
-    // The call is forbidden here.
+    // process_vm_readv is forbidden here, so probe each page and then copy.
     for (const auto& [start, written] : {std::pair<const void*, bool>{from, false}, {to, true}}) {
         const auto begin = reinterpret_cast<uintptr_t>(start);
         for (uintptr_t word = begin & -sizeof(uint32_t); word < begin + size; word = (word | (kSmallPage - 1)) + 1) {
@@ -138,9 +139,9 @@ bool copy_or_fail(void* to, const void* from, size_t size) {
 void prefer_huge_pages(uint64_t address, size_t length) {
     constexpr int kCollapse = 25;  // MADV_COLLAPSE, which glibc 2.36 does not name.
     constexpr size_t kHugePage = 2 << 20;
-    constexpr size_t kMost = size_t{1} << 30;  // Bounds the time, and the memory that a sparse range gains.
+    constexpr size_t kMaxLength = size_t{1} << 30;  // Bounds the time, and the memory that a sparse range gains.
     const uint64_t begin = (address + kHugePage - 1) / kHugePage * kHugePage;
-    const uint64_t end = (address + std::min(length, kMost)) / kHugePage * kHugePage;
+    const uint64_t end = (address + std::min(length, kMaxLength)) / kHugePage * kHugePage;
     if (begin < end && system_allows_huge_pages()) ::madvise(reinterpret_cast<void*>(begin), end - begin, kCollapse);
 }
 

@@ -9,13 +9,14 @@
 
 namespace softdpu::link {
 
-class GatePass;
+class DirectAccessGuard;
 
-enum class Direction : uint8_t { kFromThere, kToThere };
+enum class Direction : uint8_t { kRead, kWrite };
 
-/// Returns 0 or the error number, which is EFAULT if either range is not mapped. With a `pass`, the other
-/// process can stop the copy, which gives the pass's error or ECANCELED.
-int kernel_copy(Direction direction, pid_t pid, uint64_t there, void* here, size_t size, GatePass* pass = nullptr);
+/// Returns 0 or the error number, which is EFAULT if either range is not mapped. With a `guard`, the other process can
+/// cancel the copy, which gives the guard's error or ECANCELED.
+int kernel_copy(Direction direction, pid_t pid, uint64_t there, void* here, size_t size,
+                DirectAccessGuard* guard = nullptr);
 
 /// Whether this process could read, or also write, the aligned 32-bit word at `address`. The word stays as it is.
 bool is_accessible(const void* address, bool written);

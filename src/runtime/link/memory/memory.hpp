@@ -11,7 +11,7 @@
 
 namespace softdpu::link {
 
-/// The bits above these are the user's own.
+/// What importers may do. Higher bits are free for the user.
 enum Rights : uint32_t { kRead = 1, kWrite = 2, kAtomic = 4 };
 
 enum class Atomic : uint8_t { kLoad, kSwap, kAdd, kCompareSwap };
@@ -21,17 +21,17 @@ inline constexpr std::chrono::seconds kAccessTimeout{10};
 
 inline constexpr size_t kMostUnreadValues = 1 << 16;
 
-/// A range that holders of its descriptor may use. Once the destructor returns, none of them touches it again,
-/// nor after the process has unmapped it or called exec.
+/// A range of memory that holders of its descriptor may access. None of them touches it once the destructor has
+/// returned, or the process has unmapped it or called exec.
 class Export {
 public:
-    /// `label` is the user's own, and importers can read it. `on_atomic` runs on the serving thread after each atomic
-    /// operation that has written, with the new value; it must not call into this header.
+    /// `label` is free for the user, and importers can read it. `on_atomic` runs on the serving thread, with the new
+    /// value, after each atomic operation that has written; it must not call into this header.
     static Status create(void* address, size_t length, uint32_t rights, uint32_t label, std::unique_ptr<Export>& made,
                          std::function<void(uint64_t)> on_atomic = {});
     virtual ~Export() = default;
 
-    /// Of a fixed size, and impossible to guess.
+    /// The descriptor has a fixed size, and is impossible to guess.
     virtual Bytes descriptor() const = 0;
     /// Tells watchers that the exporter itself has given the word at `offset` this value.
     virtual void notify(size_t offset, uint64_t value) = 0;
@@ -45,12 +45,12 @@ public:
     static Status open(Bytes descriptor, std::unique_ptr<Import>& made, const Route* route = nullptr);
     virtual ~Import() = default;
 
-    /// In the exporter's address space.
+    /// The range's start in the exporter's address space.
     virtual uint64_t address() const = 0;
     virtual size_t length() const = 0;
     virtual uint32_t rights() const = 0;
     virtual uint32_t label() const = 0;
-    /// That of the route by which it was opened, if there was one.
+    /// The exporter's `process_token`, if the import was opened with a route.
     virtual const Token& maker() const = 0;
 
     // These return when the access is complete, and do not allocate. INVALID_VALUE out of range or misaligned,
@@ -71,8 +71,8 @@ public:
     virtual Status delegate(uint32_t rights, uint32_t label, std::unique_ptr<Export>& made) = 0;
 };
 
-/// While it lives, this thread exports memory that is sure to outlast the export. That is not watched for unmapping,
-/// which saves a walk over its pages at the end.
+/// While this object lives, the thread promises that what it exports outlasts the export. Such memory is not watched
+/// for unmapping, which saves a walk over its pages at the end.
 class LastingMemory {
 public:
     LastingMemory();

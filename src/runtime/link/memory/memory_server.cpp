@@ -19,10 +19,10 @@
 namespace softdpu::link {
 namespace {
 
-/// Never destroyed. The lock of its progress guards everything, the channels included.
+/// Serves importers' requests. Never destroyed. The lock of `progress_` guards everything, the channels included.
 class MemoryServer final : AsyncProgress::Client {
 public:
-    /// The one for this process and the node that the settings name.
+    /// Finds the server for this process and the node that the settings name.
     static Status current(MemoryServer*& server) {
         std::string node;
         Directory* directory = nullptr;
@@ -31,21 +31,21 @@ public:
         static constinit ProcessMutex mutex;
         const MutexLock lock(mutex);
         static auto& servers = *new std::map<std::pair<Directory*, std::string>, MemoryServer*>;
-        MemoryServer*& known = servers[{directory, node}];
-        if (known == nullptr) known = new MemoryServer;
-        known->progress_.start();
-        server = known;
+        MemoryServer*& exported = servers[{directory, node}];
+        if (exported == nullptr) exported = new MemoryServer;
+        exported->progress_.start();
+        server = exported;
         return DOCA_SUCCESS;
     }
 
-    Status add(const Attachment& facts, std::function<void(uint64_t)> on_atomic, Descriptor& descriptor) {
+    Status add(const ExportInfo& info, std::function<void(uint64_t)> on_atomic, Descriptor& descriptor) {
         descriptor = Descriptor::make(id_, random_token());
         const MutexLock lock(progress_);
         if (listener_ == nullptr || listener_->lost()) {
             SOFTDPU_TRY(Listener::listen(descriptor.service(), listener_));
             poller_.add(*listener_);
         }
-        entries_.try_emplace(descriptor.key, facts, descriptor.key).first->second.on_atomic = std::move(on_atomic);
+        entries_.try_emplace(descriptor.key, info, descriptor.key).first->second.on_atomic = std::move(on_atomic);
         return DOCA_SUCCESS;
     }
 
@@ -58,45 +58,46 @@ public:
     void notify(const Token& key, size_t offset, uint64_t value) {
         if (progress_.inherited()) return;
         const MutexLock lock(progress_);
-        tell_watchers(key, offset, value);
+        notify_watchers(key, offset, value);
     }
 
 private:
     struct Importer {
         std::unique_ptr<Channel> channel;
-        std::optional<GuardedGate> gate;
-        /// What is left of the request whose answer has not all gone; or the word that it watches.
-        Request request{};
-        std::optional<Reply> reply;
+        std::optional<RegisteredImporter> direct_access;
+        /// The rest of the request that is being answered; or, for a watcher, the word that it watches.
+        MemoryRequest request{};
+        std::optional<MemoryReply> reply;
         Status write_status = DOCA_SUCCESS;
         bool watches = false;
         std::set<Token> delegated;
     };
 
-    struct Entry {
-        Entry(const Attachment& known, const Token& key) : facts(known), range(known.address, known.length, key) {
-            facts.key_address = range.key_address();
-            facts.export_number = range.number();
+    struct ExportEntry {
+        ExportEntry(const ExportInfo& exported, const Token& key)
+            : info(exported), range(exported.address, exported.length, key) {
+            info.key_address = range.key_address();
+            info.export_number = range.number();
         }
 
-        Attachment facts;
+        ExportInfo info;
         ExportedRange range;
         std::function<void(uint64_t)> on_atomic;
         std::set<Token> delegated;
-        // If it was delegated itself.
-        Entry* parent = nullptr;
+        // Set if this export was made by kDelegate.
+        ExportEntry* parent = nullptr;
         Importer* delegator = nullptr;
         bool fault_was_logged = false;
     };
 
-    Entry* find(const Token& key) SOFTDPU_REQUIRES(progress_) {
+    ExportEntry* find(const Token& key) SOFTDPU_REQUIRES(progress_) {
         const auto found = entries_.find(key);
         return found != entries_.end() ? &found->second : nullptr;
     }
 
     // NOLINTNEXTLINE(performance-unnecessary-value-param): a reference might point into what is erased.
     void erase(Token key) SOFTDPU_REQUIRES(progress_) {
-        Entry* entry = find(key);
+        ExportEntry* entry = find(key);
         if (entry == nullptr) return;
         while (!entry->delegated.empty()) erase(*entry->delegated.begin());
         if (entry->parent != nullptr) entry->parent->delegated.erase(key);
@@ -109,7 +110,7 @@ private:
 
     void drop(Importer& client) SOFTDPU_REQUIRES(progress_) {
         while (!client.delegated.empty()) erase(*client.delegated.begin());
-        if (staged_for_ == &client) staged_for_ = nullptr;
+        if (buffered_for_ == &client) buffered_for_ = nullptr;
         watcher_count_ -= client.watches ? 1 : 0;
         clients_.remove_if([&](const Importer& other) { return &other == &client; });
     }
@@ -117,13 +118,13 @@ private:
     bool advance() override {
         progress_.assert_held();
         bool worked = false;
-        for (size_t n = poller_.refresh(); n > 0; --n) worked |= attend(poller_.next());
+        for (size_t n = poller_.refresh(); n > 0; --n) worked |= serve(poller_.next());
         return worked;
     }
 
-    bool attend(Endpoint* endpoint) SOFTDPU_REQUIRES(progress_) {
-        if (endpoint == nullptr) return false;
-        if (endpoint == listener_.get()) {
+    bool serve(Endpoint* member) SOFTDPU_REQUIRES(progress_) {
+        if (member == nullptr) return false;
+        if (member == listener_.get()) {
             std::unique_ptr<Channel> channel = listener_->accept();
             if (channel == nullptr) return false;
             Importer& added = clients_.emplace_back();
@@ -132,73 +133,73 @@ private:
             poller_.add(*added.channel);
             return true;
         }
-        Importer& client = *static_cast<Importer*>(endpoint->owner);
-        // A message that has to wait is peeked at too, so that it does not keep this thread awake.
+        Importer& client = *static_cast<Importer*>(member->owner);
+        // Peek even if a reply is pending, so that the waiting message does not keep this thread awake.
         const auto message = client.channel->peek();
         bool worked = message && !client.reply;
-        bool sound = true;
+        bool valid = true;
         if (worked) {
-            sound = client.watches ? tell_present_value(client, 1) : take_request(client, *message);
+            valid = client.watches ? send_current_value(client, 1) : handle_request(client, *message);
             client.channel->pop();
         }
         if (client.reply) worked |= send_reply(client);
         client.channel->flush();
-        if (!sound || client.channel->has_ended() || (client.reply && client.channel->peer_gone())) drop(client);
+        if (!valid || client.channel->has_ended() || (client.reply && client.channel->peer_gone())) drop(client);
         return worked;
     }
 
-    bool take_request(Importer& client, Bytes message) SOFTDPU_REQUIRES(progress_) {
-        Request& request = client.request;
+    bool handle_request(Importer& client, Bytes message) SOFTDPU_REQUIRES(progress_) {
+        MemoryRequest& request = client.request;
         if (message.size() >= sizeof(request)) std::memcpy(&request, message.data(), sizeof(request));
         const Bytes body = message.subspan(std::min(sizeof(request), message.size()));
-        const bool writes = request.operation == Request::kWriteRange;
+        const bool writes = request.operation == MemoryRequest::kWriteRange;
         if (message.size() < sizeof(request) ||
             (writes ? body.size() > request.length
-                    : body.size() != (request.operation == Request::kDelegate ? sizeof(Token) : 0))) {
-            fail(DOCA_ERROR_CONNECTION_ABORTED, "{} sent a malformed request", client.channel->peer_name());
+                    : body.size() != (request.operation == MemoryRequest::kDelegate ? sizeof(Token) : 0))) {
+            log_error(DOCA_ERROR_CONNECTION_ABORTED, "{} sent a malformed request", client.channel->peer_name());
             return false;
         }
-        if (client.gate) client.gate->reopen_after_exit();
+        if (client.direct_access) client.direct_access->reopen_after_exit();
 
-        Entry* entry = find(request.key);
-        Status status = entry == nullptr ? DOCA_ERROR_NOT_FOUND : check_access(request, entry->facts);
+        ExportEntry* entry = find(request.key);
+        Status status = entry == nullptr ? DOCA_ERROR_NOT_FOUND : check_access(request, entry->info);
         if (status != DOCA_SUCCESS && entry != nullptr) {
-            fail(status, "refused {} an access of {} bytes at offset {} of an export of {} bytes",
-                 client.channel->peer_name(), request.length, request.offset, entry->facts.length);
+            log_error(status, "refused {} an access of {} bytes at offset {} of an export of {} bytes",
+                      client.channel->peer_name(), request.length, request.offset, entry->info.length);
         }
-        if (request.operation == Request::kWatchWord) {
+        if (request.operation == MemoryRequest::kWatchWord) {
             if (status != DOCA_SUCCESS || !client.delegated.empty()) return false;
             client.watches = true;
             ++watcher_count_;
-            return tell_present_value(client, 0);
+            return send_current_value(client, 0);
         }
         uint64_t value = 0;
         if (writes && client.write_status != DOCA_SUCCESS) status = client.write_status;
-        if (status == DOCA_SUCCESS) status = carry_out(client, *entry, body, value);
+        if (status == DOCA_SUCCESS) status = execute(client, *entry, body, value);
         const bool is_last = !writes || body.size() == request.length;
         client.write_status = is_last ? DOCA_SUCCESS : status;
         if (is_last) client.reply = {status, value};
         return true;
     }
 
-    Status carry_out(Importer& client, Entry& entry, Bytes body, uint64_t& value) SOFTDPU_REQUIRES(progress_) {
-        const Request& request = client.request;
+    Status execute(Importer& client, ExportEntry& entry, Bytes body, uint64_t& value) SOFTDPU_REQUIRES(progress_) {
+        const MemoryRequest& request = client.request;
         switch (request.operation) {
-            case Request::kAttach:
-                entry.facts.process = ::getpid();
-                entry.facts.thread = thread_id();
-                if (void* area = client.channel->shared_area(); area != nullptr && !client.gate)
-                    client.gate.emplace(*static_cast<Gate*>(area));
+            case MemoryRequest::kAttach:
+                entry.info.process = ::getpid();
+                entry.info.thread = thread_id();
+                if (void* area = client.channel->shared_area(); area != nullptr && !client.direct_access)
+                    client.direct_access.emplace(*static_cast<DirectAccessState*>(area));
                 return DOCA_SUCCESS;
-            case Request::kWriteRange:
-                return note_fault(client, entry, entry.range.write(request.offset, body));
-            case Request::kAtomicWord:
-                SOFTDPU_TRY(note_fault(client, entry, entry.range.apply(request, value)));
+            case MemoryRequest::kWriteRange:
+                return report_fault(client, entry, entry.range.write(request.offset, body));
+            case MemoryRequest::kAtomicWord:
+                SOFTDPU_TRY(report_fault(client, entry, entry.range.apply(request, value)));
                 announce_change(request, entry, value);
                 return DOCA_SUCCESS;
-            case Request::kDelegate:
+            case MemoryRequest::kDelegate:
                 return delegate(client, entry, body);
-            case Request::kRevoke:
+            case MemoryRequest::kRevoke:
                 if (entry.delegator != &client) return DOCA_ERROR_NOT_PERMITTED;
                 erase(request.key);
                 return DOCA_SUCCESS;
@@ -207,14 +208,14 @@ private:
         }
     }
 
-    Status delegate(Importer& client, Entry& parent, Bytes body) SOFTDPU_REQUIRES(progress_) {
+    Status delegate(Importer& client, ExportEntry& parent, Bytes body) SOFTDPU_REQUIRES(progress_) {
         Token key{};
         std::ranges::copy(body, key.begin());
-        const Attachment facts{parent.facts.address, parent.facts.length, static_cast<uint32_t>(client.request.operand),
-                               static_cast<uint32_t>(client.request.expected)};
+        const ExportInfo info{parent.info.address, parent.info.length, static_cast<uint32_t>(client.request.operand),
+                              static_cast<uint32_t>(client.request.expected)};
         if (parent.parent != nullptr || entries_.contains(key)) return DOCA_ERROR_NOT_PERMITTED;
-        Entry& child = entries_.try_emplace(key, facts, key).first->second;
-        child.range.inherit_losses(parent.range);
+        ExportEntry& child = entries_.try_emplace(key, info, key).first->second;
+        child.range.inherit_unmapped(parent.range);
         child.parent = &parent;
         child.delegator = &client;
         parent.delegated.insert(key);
@@ -222,72 +223,73 @@ private:
         return DOCA_SUCCESS;
     }
 
-    static Status note_fault(const Importer& client, Entry& entry, Status status) {
+    static Status report_fault(const Importer& client, ExportEntry& entry, Status status) {
         if (status == DOCA_SUCCESS || std::exchange(entry.fault_was_logged, true)) return status;
         diag::report(diag::Rule::kMemoryRemapped, {},
                      "{} used the {} bytes exported at {:#x}, which this process has since unmapped or protected",
-                     client.channel->peer_name(), entry.facts.length, entry.facts.address);
+                     client.channel->peer_name(), entry.info.length, entry.info.address);
         return status;
     }
 
-    void announce_change(const Request& request, const Entry& entry, uint64_t old) SOFTDPU_REQUIRES(progress_) {
+    void announce_change(const MemoryRequest& request, const ExportEntry& entry, uint64_t old)
+        SOFTDPU_REQUIRES(progress_) {
         const auto operation = static_cast<Atomic>(request.atomic);
         if (request.length != sizeof(uint64_t) || operation == Atomic::kLoad ||
             (operation == Atomic::kCompareSwap && old != request.expected))
             return;
         const uint64_t value = operation == Atomic::kAdd ? old + request.operand : request.operand;
-        tell_watchers(request.key, request.offset, value);
+        notify_watchers(request.key, request.offset, value);
         if (entry.on_atomic) entry.on_atomic(value);
     }
 
     bool send_reply(Importer& client) SOFTDPU_REQUIRES(progress_) {
-        Request& request = client.request;
-        const bool reads = request.operation == Request::kReadRange;
+        MemoryRequest& request = client.request;
+        const bool reads = request.operation == MemoryRequest::kReadRange;
         Bytes body;
-        if (client.reply->status == DOCA_SUCCESS && (reads || request.operation == Request::kAttach)) {
-            Entry* entry = find(request.key);
-            const std::span chunk(stage_.get(), std::min(request.length, kChunk));
+        if (client.reply->status == DOCA_SUCCESS && (reads || request.operation == MemoryRequest::kAttach)) {
+            ExportEntry* entry = find(request.key);
+            const std::span chunk(read_buffer_.get(), std::min(request.length, kChunk));
             if (entry == nullptr) {
                 client.reply->status = DOCA_ERROR_NOT_FOUND;
-            } else if (reads && std::exchange(staged_for_, &client) != &client) {
-                client.reply->status = note_fault(client, *entry, entry->range.read(request.offset, chunk));
+            } else if (reads && std::exchange(buffered_for_, &client) != &client) {
+                client.reply->status = report_fault(client, *entry, entry->range.read(request.offset, chunk));
             }
-            if (client.reply->status == DOCA_SUCCESS) body = reads ? chunk : bytes_of(entry->facts);
+            if (client.reply->status == DOCA_SUCCESS) body = reads ? chunk : bytes_of(entry->info);
         }
         if (client.channel->send(bytes_of(*client.reply), body) != DOCA_SUCCESS) return false;
-        staged_for_ = nullptr;
+        buffered_for_ = nullptr;
         request.offset += body.size();
         request.length -= body.size();
         if (!reads || body.empty() || request.length == 0) client.reply.reset();
         return true;
     }
 
-    bool tell_present_value(Importer& client, size_t marks) SOFTDPU_REQUIRES(progress_) {
+    bool send_current_value(Importer& client, size_t marks) SOFTDPU_REQUIRES(progress_) {
         uint64_t value = 0;
         const uint8_t mark = 0;
         return find(client.request.key)->range.apply(client.request, value) == DOCA_SUCCESS &&
                client.channel->post(bytes_of(value), {&mark, marks}) == DOCA_SUCCESS;
     }
 
-    void tell_watchers(const Token& key, size_t offset, uint64_t value) SOFTDPU_REQUIRES(progress_) {
+    void notify_watchers(const Token& key, size_t offset, uint64_t value) SOFTDPU_REQUIRES(progress_) {
         if (watcher_count_ == 0) return;
         for (Importer& client : clients_) {
             if (!client.watches || client.request.key != key || client.request.offset != offset) continue;
             // A watcher that is far behind misses values, but never the last.
-            if (client.channel->queued() < kMostUnreadValues || !client.channel->revise(bytes_of(value)))
-                client.channel->post(bytes_of(value));
+            if (client.channel->queued() < kMostUnreadValues || !client.channel->replace_newest(bytes_of(value)))
+                std::ignore = client.channel->post(bytes_of(value));  // A watcher that has gone is dropped in its turn.
         }
     }
 
     const Token id_ = random_token();
     Poller poller_;
     std::unique_ptr<Listener> listener_ SOFTDPU_GUARDED_BY(progress_);
-    std::map<Token, Entry> entries_ SOFTDPU_GUARDED_BY(progress_);
+    std::map<Token, ExportEntry> entries_ SOFTDPU_GUARDED_BY(progress_);
     std::list<Importer> clients_ SOFTDPU_GUARDED_BY(progress_);
     size_t watcher_count_ SOFTDPU_GUARDED_BY(progress_) = 0;
     /// The next chunk of a read, which stays while its channel is full.
-    std::unique_ptr<uint8_t[]> stage_ = std::make_unique_for_overwrite<uint8_t[]>(kChunk);
-    const Importer* staged_for_ SOFTDPU_GUARDED_BY(progress_) = nullptr;
+    std::unique_ptr<uint8_t[]> read_buffer_ = std::make_unique_for_overwrite<uint8_t[]>(kChunk);
+    const Importer* buffered_for_ SOFTDPU_GUARDED_BY(progress_) = nullptr;
     AsyncProgress progress_{"softdpu-memory", poller_, *this};
 };
 

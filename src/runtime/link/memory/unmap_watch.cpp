@@ -16,7 +16,7 @@ namespace softdpu::link {
 namespace {
 
 /// Each edge of a watched range splits a mapping, and a process may have only 65530 of those.
-constexpr size_t kMostEdges = 8192;
+constexpr size_t kMaxEdges = 8192;
 /// UFFD_FEATURE_WP_ASYNC, of Linux 6.7. Without it, only anonymous and shared memory can be watched.
 constexpr uint64_t kAnyMapping = 1 << 15;
 
@@ -50,7 +50,7 @@ bool UnmapWatch::add(Span bytes) {
     const MutexLock lock(mutex_);
     // No page is ever write-protected, so this mode brings no faults.
     uffdio_register request{{pages.begin, pages.end - pages.begin}, UFFDIO_REGISTER_MODE_WP, 0};
-    if (!events_ || counts_.size() > kMostEdges || ::ioctl(events_.get(), UFFDIO_REGISTER, &request) != 0) return false;
+    if (!events_ || counts_.size() > kMaxEdges || ::ioctl(events_.get(), UFFDIO_REGISTER, &request) != 0) return false;
     count(pages, 1);
     return true;
 }

@@ -9,9 +9,8 @@
 
 namespace softdpu::link {
 
-/// Hears when watched pages are unmapped, moved or mapped over, by userfaultfd's events. It handles no page fault, and
-/// needs no privilege from Linux 5.11 on. Where the call is forbidden, it watches nothing. Thread-safe; never
-/// destroyed.
+/// Reports, by userfaultfd, when watched pages are unmapped, moved or mapped over. It handles no page fault, and needs
+/// no privilege from Linux 5.11 on. Where the call is forbidden, it watches nothing. Thread-safe; never destroyed.
 class UnmapWatch {
 public:
     struct Span {
@@ -19,8 +18,8 @@ public:
         uintptr_t end;
     };
 
-    /// `on_event` runs on a thread of the watch's own, and must call `next` until that gives nothing. Until then the
-    /// thread that unmaps is held up, perhaps inside `free`: so it must not allocate, nor wait for a thread that does.
+    /// `on_event` runs on the watch's thread, and must call `next` until that gives nothing. The unmapping thread waits
+    /// until then, perhaps inside `free`, so `on_event` must neither allocate nor wait for a thread that does.
     explicit UnmapWatch(std::function<void()> on_event);
 
     /// Returns whether the bytes are watched, until `remove`.
@@ -33,7 +32,7 @@ private:
 
     PrivateDescriptor events_;
     Mutex mutex_;
-    /// How often the pages from each address up to the next one were added.
+    /// The reference count of the pages from each address up to the next.
     std::map<uintptr_t, int> counts_ SOFTDPU_GUARDED_BY(mutex_){{0, 0}};
 };
 

@@ -1,66 +1,39 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "runtime/link/net/socket.hpp"
 
-#include <fmt/format.h>
-#include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <unistd.h>
 
+#include <cstring>
+
+#include "runtime/base/error.hpp"
 #include "runtime/base/log.hpp"
-#include "runtime/base/owned.hpp"
+#include "runtime/base/socket_address.hpp"
 #include "runtime/base/text.hpp"
 
 namespace softdpu::link {
 namespace {
 
-constexpr int kStream = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
+constexpr size_t kMaxDescriptors = 2;
 
 Socket make_stream_socket(int family) {
-    return Socket([&] { return ::socket(family, kStream, 0); });
+    return Socket([&] { return ::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); });
 }
 
-using Addresses = Owned<addrinfo, ::freeaddrinfo>;
-
-/// Leaves the reason for a failure in `problem`.
-Status resolve(const std::string& address, Addresses& found, std::string& problem) {
-    const size_t colon = address.rfind(':');
-    const auto port = colon == std::string::npos ? std::nullopt : parse_unsigned(address.substr(colon + 1));
-    if (!port || *port > UINT16_MAX || colon == 0) {
-        problem = fmt::format("{} is not HOST:PORT with a port up to 65535", quote(address));
-        return DOCA_ERROR_INVALID_VALUE;
+Status resolve(const std::string& address, std::vector<SocketAddress>& found) {
+    try {
+        std::string problem;
+        found = HostPort::parse(address).resolve(&problem);
+        return found.empty() ? fail(DOCA_ERROR_NOT_CONNECTED, "{}", problem) : DOCA_SUCCESS;
+    } catch (const Error& error) {
+        return fail(error.status(), "{}", error.what());
     }
-    std::string host = address.substr(0, colon);
-    if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-    addrinfo hints{};
-    hints.ai_socktype = SOCK_STREAM;
-    addrinfo* list = nullptr;
-    if (const int error = ::getaddrinfo(host.c_str(), std::to_string(*port).c_str(), &hints, &list); error != 0) {
-        problem = fmt::format("cannot resolve {}: {}", quote(host),
-                              error == EAI_SYSTEM ? errno_text() : ::gai_strerror(error));
-        return DOCA_ERROR_NOT_CONNECTED;
-    }
-    found.reset(list);
-    return DOCA_SUCCESS;
 }
 
-Status resolve(const std::string& address, Addresses& found) {
-    std::string problem;
-    const Status status = resolve(address, found, problem);
-    return status == DOCA_SUCCESS ? status : fail(status, "{}", problem);
-}
-
-std::string address_text(int fd, int (*get)(int, sockaddr*, socklen_t*)) {
-    sockaddr_storage address{};
-    socklen_t size = sizeof(address);
-    char host[NI_MAXHOST];
-    char port[NI_MAXSERV];
-    auto* generic = reinterpret_cast<sockaddr*>(&address);
-    if (get(fd, generic, &size) != 0 ||
-        ::getnameinfo(generic, size, host, sizeof(host), port, sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
-        return "an unknown address";
-    }
-    return address.ss_family == AF_INET6 ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
+std::string address_text(const SocketAddress& address) {
+    const HostPort numeric = address.numeric();
+    return numeric.host.empty() ? "an unknown address" : numeric.text();
 }
 
 }  // namespace
@@ -88,9 +61,49 @@ bool is_same_user(const Socket& socket, pid_t& pid) {
     if (::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;
     pid = peer.pid;
     if (peer.uid == ::geteuid()) return true;
-    fail(DOCA_ERROR_NOT_PERMITTED, "refused process {} of user {}; a node serves only its own user, {}", peer.pid,
-         peer.uid, ::geteuid());
+    log_error(DOCA_ERROR_NOT_PERMITTED, "refused process {} of user {}; a node serves only its own user, {}", peer.pid,
+              peer.uid, ::geteuid());
     return false;
+}
+
+bool send_descriptors(const Socket& socket, std::span<const uint8_t> bytes, const std::vector<int>& descriptors) {
+    iovec data{const_cast<uint8_t*>(bytes.data()), bytes.size()};
+    alignas(cmsghdr) char control[CMSG_SPACE(kMaxDescriptors * sizeof(int))] = {};
+    const size_t size = std::min(descriptors.size(), kMaxDescriptors) * sizeof(int);
+    msghdr message{};
+    message.msg_iov = &data;
+    message.msg_iovlen = 1;
+    message.msg_control = control;
+    message.msg_controllen = CMSG_SPACE(size);
+    cmsghdr* header = CMSG_FIRSTHDR(&message);
+    header->cmsg_len = CMSG_LEN(size);
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(header), descriptors.data(), size);
+    return ::sendmsg(socket.get(), &message, MSG_NOSIGNAL) == static_cast<ssize_t>(bytes.size());
+}
+
+ssize_t receive_descriptors(const Socket& socket, std::span<uint8_t> room, std::vector<Socket>& descriptors) {
+    iovec data{room.data(), room.size()};
+    alignas(cmsghdr) char control[CMSG_SPACE(kMaxDescriptors * sizeof(int))];
+    msghdr message{};
+    message.msg_iov = &data;
+    message.msg_iovlen = 1;
+    message.msg_control = control;
+    message.msg_controllen = sizeof(control);
+    const MutexLock lock(PrivateDescriptor::fork_barrier);
+    const ssize_t count = ::recvmsg(socket.get(), &message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
+    if (count <= 0) return count;
+    if (const cmsghdr* header = CMSG_FIRSTHDR(&message); header != nullptr && header->cmsg_type == SCM_RIGHTS) {
+        const auto* passed = reinterpret_cast<const int*>(CMSG_DATA(header));
+        for (size_t i = 0; CMSG_LEN((i + 1) * sizeof(int)) <= header->cmsg_len; ++i) {
+            Socket taken([&] { return passed[i]; });
+            if (descriptors.size() < kMaxDescriptors) descriptors.push_back(std::move(taken));
+        }
+    }
+    if ((message.msg_flags & MSG_CTRUNC) == 0) return count;
+    errno = EMFILE;
+    return -1;
 }
 
 void tune_tcp(const Socket& socket) {
@@ -99,19 +112,19 @@ void tune_tcp(const Socket& socket) {
     set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 2);
     set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 1);
     set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, kPartitionTimeout.count() - 3);
-    // Probes do not begin while data waits for its acknowledgement.
+    // Keep-alive probes do not begin while data waits for its acknowledgement.
     set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, (kPartitionTimeout.count() - 1) * 1000);
 }
 
 void allow_stalls(const Socket& socket) { set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, 0); }
 
 Status dial_tcp(const std::string& address, Deadline deadline, Socket& socket) {
-    Addresses list;
+    std::vector<SocketAddress> list;
     SOFTDPU_TRY(resolve(address, list));
     int error = 0;
-    for (const addrinfo* entry = list.get(); entry != nullptr; entry = entry->ai_next) {
-        socket = make_stream_socket(entry->ai_family);
-        error = socket && ::connect(socket.get(), entry->ai_addr, entry->ai_addrlen) == 0 ? 0 : errno;
+    for (const SocketAddress& entry : list) {
+        socket = make_stream_socket(entry.family());
+        error = socket && ::connect(socket.get(), entry.get(), entry.size) == 0 ? 0 : errno;
         if (socklen_t size = sizeof(error); error == EINPROGRESS) {
             error = ETIMEDOUT;
             if (await(socket.get(), POLLOUT, deadline)) ::getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
@@ -125,24 +138,21 @@ Status dial_tcp(const std::string& address, Deadline deadline, Socket& socket) {
 }
 
 Socket probe_tcp(const std::string& address) {
-    Addresses list;
-    std::string ignored;
-    if (resolve(address, list, ignored) != DOCA_SUCCESS) return {};
-    for (const addrinfo* entry = list.get(); entry != nullptr; entry = entry->ai_next) {
-        Socket socket = make_stream_socket(entry->ai_family);
-        if (::connect(socket.get(), entry->ai_addr, entry->ai_addrlen) != 0 && errno != EINPROGRESS) continue;
+    for (const SocketAddress& entry : HostPort::parse(address).resolve()) {
+        Socket socket = make_stream_socket(entry.family());
+        if (::connect(socket.get(), entry.get(), entry.size) != 0 && errno != EINPROGRESS) continue;
         if (!await(socket.get(), 0, {})) return socket;
     }
     return {};
 }
 
 Status listen_tcp(const std::string& address, Socket& socket) {
-    Addresses list;
+    std::vector<SocketAddress> list;
     SOFTDPU_TRY(resolve(address, list));
-    socket = make_stream_socket(list->ai_family);
+    socket = make_stream_socket(list[0].family());
     if (!socket) return fail_system("making a socket");
     set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
-    if (::bind(socket.get(), list->ai_addr, list->ai_addrlen) == 0 && ::listen(socket.get(), SOMAXCONN) == 0) {
+    if (::bind(socket.get(), list[0].get(), list[0].size) == 0 && ::listen(socket.get(), SOMAXCONN) == 0) {
         return DOCA_SUCCESS;
     }
     const std::string reason = errno_text();
@@ -154,7 +164,7 @@ Status make_loopback_pair(Socket& first, Socket& second) {
     Socket listener;
     SOFTDPU_TRY(listen_tcp("127.0.0.1:0", listener));
     SOFTDPU_TRY(dial_tcp(local_address(listener.get()), deadline, first));
-    // Anybody may have connected in the meantime.
+    // Skip any other process that has connected in the meantime.
     do {
         if (!await(listener.get(), POLLIN, deadline)) return fail(DOCA_ERROR_TIME_OUT, "loopback TCP does not answer");
         second = accept_from(listener);
@@ -164,7 +174,7 @@ Status make_loopback_pair(Socket& first, Socket& second) {
     return DOCA_SUCCESS;
 }
 
-std::string local_address(int fd) { return address_text(fd, ::getsockname); }
-std::string peer_address(int fd) { return address_text(fd, ::getpeername); }
+std::string local_address(int fd) { return address_text(SocketAddress::local(fd)); }
+std::string peer_address(int fd) { return address_text(SocketAddress::peer(fd)); }
 
 }  // namespace softdpu::link

@@ -16,7 +16,7 @@ namespace {
 constexpr int kSendFlags = MSG_NOSIGNAL | MSG_DONTWAIT;
 /// Up to this size, copying the parts together is quicker than sending or encrypting each.
 constexpr size_t kGatherLimit = 2048;
-constexpr size_t kMostParts = 3;
+constexpr size_t kMaxParts = 3;
 
 constinit std::atomic<StartTls*> start_session{nullptr};
 
@@ -91,13 +91,13 @@ void Stream::write(std::span<const Bytes> parts) {
     if (tls_ != nullptr) {
         encrypt(parts);
         sent = size;
-    } else if (size > kGatherLimit && output_.empty() && parts.size() <= kMostParts) {
-        iovec vectors[kMostParts];
+    } else if (size > kGatherLimit && output_.empty() && parts.size() <= kMaxParts) {
+        iovec vectors[kMaxParts];
         for (size_t i = 0; i < parts.size(); ++i) vectors[i] = {const_cast<uint8_t*>(parts[i].data()), parts[i].size()};
         msghdr message{};
         message.msg_iov = vectors;
         message.msg_iovlen = parts.size();
-        // Memory that has gone is no fault of the socket's. The copy below meets it as any other access would.
+        // EFAULT is not the socket's failure. The copy below then faults on that memory, as any access would.
         const ssize_t result = ::sendmsg(fd(), &message, kSendFlags);
         if (result >= 0 || errno != EFAULT) sent = count_sent(result);
     }

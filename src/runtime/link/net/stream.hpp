@@ -19,24 +19,24 @@ public:
     explicit operator bool() const { return static_cast<bool>(socket_); }
     bool encrypted() const { return tls_ != nullptr; }
 
-    /// Loads the module; logs if there is none.
+    /// Loads the TLS module, and logs if that fails.
     static Status require_tls();
     /// Puts all that follows under a new session. The peer must do so at the same place in the stream.
     void start_tls(TlsRole role, std::string_view secret);
-    /// AGAIN until the socket has brought more, NOT_PERMITTED if the keys differ, or CONNECTION_RESET. A plain stream
-    /// needs none.
+    /// Advances the TLS handshake, if any. Returns AGAIN while it waits for the peer, NOT_PERMITTED if the keys differ,
+    /// and CONNECTION_RESET if the peer has gone.
     Status handshake();
 
     /// Makes room for a `write` of this size, so that it does not allocate.
     void reserve(size_t size);
-    /// Takes all the parts, and keeps what the socket does not.
+    /// Sends the parts, and buffers what the socket does not take.
     void write(std::span<const Bytes> parts);
-    /// Whether the socket has taken everything, or has failed.
+    /// Sends what is buffered. Returns whether the socket has taken it all, or has failed.
     bool flush();
     /// As `recv`. The error for a record that was altered is EBADMSG.
     ssize_t receive(std::span<uint8_t> room);
 
-    /// Of the first send that failed, or 0.
+    /// The errno of the first send that failed, or 0.
     int send_error() const { return send_error_; }
 
 private:
@@ -56,7 +56,7 @@ private:
     Socket socket_;
     std::unique_ptr<Tls> tls_;
     std::vector<uint8_t> output_;
-    size_t sent_ = 0;  // Of `output_`.
+    size_t sent_ = 0;  // How much of `output_` the socket has taken.
     int send_error_ = 0;
 };
 

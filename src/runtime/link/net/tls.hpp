@@ -2,7 +2,6 @@
 // TLS 1.3 with a pre-shared key. OpenSSL is in a module, which only programs that cross machines load.
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "runtime/link/channel/channel.hpp"
@@ -11,7 +10,7 @@ namespace softdpu::link {
 
 enum class TlsRole : uint8_t { kClient, kServer };
 
-/// A session does no I/O: it takes ciphertext from the front of `input`, and never more than it needs, and appends to
+/// A session does no I/O: it takes just the ciphertext that it needs from the front of `input`, and appends to
 /// `output`.
 struct TlsBuffers {
     Bytes input;
@@ -22,12 +21,12 @@ class TlsSession {
 public:
     virtual ~TlsSession() = default;
 
-    /// AGAIN until it has had all the input; NOT_PERMITTED if the keys differ. Nothing here logs.
+    /// Returns AGAIN while more input is needed, and NOT_PERMITTED if the keys differ. Logs nothing.
     virtual Status handshake() = 0;
-    /// Gives the number of bytes; 0 without a whole record; and -1 for one that is not the peer's.
+    /// Returns the number of bytes, 0 without a whole record, or -1 for a record that is not authentic.
     virtual ssize_t decrypt(std::span<uint8_t> plain) = 0;
     virtual bool has_plaintext() const = 0;
-    /// After the handshake. Throws if OpenSSL fails.
+    /// Legal only after the handshake. Throws if OpenSSL fails.
     virtual void encrypt(Bytes plain) = 0;
 };
 

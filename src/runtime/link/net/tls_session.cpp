@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <stdexcept>
 
+#include "runtime/base/error.hpp"
 #include "runtime/base/mutex.hpp"
 #include "runtime/base/owned.hpp"
 #include "runtime/link/net/tls.hpp"
@@ -19,14 +19,11 @@ constexpr uint8_t kSuiteId[] = {0x13, 0x01};
 /// RFC 8446 allows an AES-GCM key 2^24.5 records, and a call of `encrypt` makes at most five.
 constexpr uint32_t kCallsPerKey = 1 << 22;
 
-[[noreturn]] void throw_openssl_error() {
+void require_openssl(bool succeeded) {
+    if (succeeded) return;
     const char* reason = ERR_reason_error_string(ERR_get_error());
     ERR_clear_error();
-    throw std::runtime_error(std::string("OpenSSL cannot do TLS 1.3: ") + (reason != nullptr ? reason : "no reason"));
-}
-
-void require_openssl(bool succeeded) {
-    if (!succeeded) throw_openssl_error();
+    throw Error(DOCA_ERROR_UNEXPECTED, "OpenSSL cannot do TLS 1.3: {}", reason != nullptr ? reason : "no reason");
 }
 
 int read_ciphertext(BIO* bio, char* to, size_t most, size_t* count) {
@@ -140,8 +137,8 @@ private:
         return find_key(ssl, *identity, *size, session);
     }
 
-    /// After a call that did not succeed. Unlike SSL_get_error, it is not misled by the program's own errors in the
-    /// thread's queue; and it leaves none of ours there.
+    /// Whether the call that just failed only lacked input. Unlike SSL_get_error, this is not misled by the program's
+    /// own errors in the thread's queue, and it leaves none of ours there.
     bool wants_input() const {
         if (SSL_want_read(ssl_.get()) && BIO_should_read(SSL_get_rbio(ssl_.get()))) return true;
         ERR_clear_error();

@@ -23,8 +23,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Returns 0 or the error number.
-int reach(const std::string& path, Socket& socket, int (*call)(int, const sockaddr*, socklen_t)) {
+/// Makes a Unix socket, and binds or connects it to `path`. Returns 0 or the error number.
+int open_unix_socket(const std::string& path, Socket& socket, int (*call)(int, const sockaddr*, socklen_t)) {
     sockaddr_un address{AF_UNIX, {}};
     path.copy(address.sun_path, sizeof(address.sun_path) - 1);
     socket = Socket([] { return ::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); });
@@ -34,13 +34,13 @@ int reach(const std::string& path, Socket& socket, int (*call)(int, const sockad
 /// Removes the socket unless it is live. Returns 0 if it is gone, EADDRINUSE if it is live, or else the error number.
 int remove_if_stale(const std::string& path) {
     Socket probe;
-    const int error = reach(path, probe, ::connect);
+    const int error = open_unix_socket(path, probe, ::connect);
     if (error == ECONNREFUSED) return ::unlink(path.c_str()) == 0 || errno == ENOENT ? 0 : errno;
     if (error == 0 || error == EAGAIN) return EADDRINUSE;
     return error == ENOENT ? 0 : error;
 }
 
-std::string text_of_record(const Json& facts) { return facts.dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string text_of_record(const Json& fields) { return fields.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 Json read_record(const fs::path& path) {
     std::ifstream file(path);
@@ -59,11 +59,12 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
 
 }  // namespace
 
+/// Locks a service's name against other processes.
 class Directory::NameLock {
 public:
     NameLock(const Directory& directory, std::string_view name, Deadline deadline)
         : file_(
-              [path = directory.inside("lock")] { return ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600); }) {
+              [path = directory.path_of("lock")] { return ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600); }) {
         struct flock byte{};
         byte.l_type = F_WRLCK;
         byte.l_start = static_cast<off_t>(hash_of(name) >> 2);
@@ -80,14 +81,14 @@ private:
     PrivateDescriptor file_;
 };
 
-/// /proc/self has no descriptors once the main thread has ended.
-std::string Directory::inside(std::string_view name) const {
+/// This uses thread-self, since /proc/self has no descriptors once the main thread has ended.
+std::string Directory::path_of(std::string_view name) const {
     return fmt::format("/proc/thread-self/fd/{}/{}", folder_.get(), name);
 }
 
-/// Names are data, so the file is named after a hash. The first frame carries the name itself.
+/// A name may hold any bytes, so the file is named after its hash. The first frame carries the name itself.
 std::string Directory::socket_path(std::string_view name) const {
-    return inside(fmt::format("services/{:016x}", hash_of(name)));
+    return path_of(fmt::format("services/{:016x}", hash_of(name)));
 }
 
 Status Directory::current(Directory*& directory) {
@@ -106,43 +107,43 @@ Status Directory::current(Directory*& directory) {
     }
     auto made = std::make_unique<Directory>();
     made->path_ = path;
-    SOFTDPU_TRY(made->enter());
+    SOFTDPU_TRY(made->register_process());
     directory = known.emplace_back(made.release());
     return DOCA_SUCCESS;
 }
 
-Status Directory::enter() {
+Status Directory::register_process() {
     std::error_code ignored;
     const fs::path normal = (fs::path(path_) / "").lexically_normal().parent_path();
     fs::create_directories(normal.parent_path(), ignored);
-    struct stat facts{};
-    struct stat link_facts{};
+    struct stat info{};
+    struct stat link_info{};
     if (::mkdir(normal.c_str(), 0700) == 0 || errno == EEXIST) {
         folder_.reset(::open(normal.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     }
-    if (!folder_ || ::fstat(folder_.get(), &facts) != 0 || ::lstat(normal.c_str(), &link_facts) != 0) {
+    if (!folder_ || ::fstat(folder_.get(), &info) != 0 || ::lstat(normal.c_str(), &link_info) != 0) {
         const int error = errno;
         return fail(error == EACCES ? DOCA_ERROR_NOT_PERMITTED : DOCA_ERROR_OPERATING_SYSTEM,
                     "cannot use {} as the node's directory (SOFTDPU_DIR): {}", quote(path_), errno_text(error));
     }
-    if (facts.st_uid != ::geteuid() || link_facts.st_uid != ::geteuid() || (facts.st_mode & 022) != 0) {
+    if (info.st_uid != ::geteuid() || link_info.st_uid != ::geteuid() || (info.st_mode & 022) != 0) {
         return fail(
             DOCA_ERROR_NOT_PERMITTED,
             "the node's directory {} has owner {} and mode {:o}; it must belong to user {}, and nobody else may "
             "write to it",
-            quote(path_), link_facts.st_uid, facts.st_mode & 0777, ::geteuid());
+            quote(path_), link_info.st_uid, info.st_mode & 0777, ::geteuid());
     }
 
-    sweep();
+    remove_dead_processes();
     pid_ = ::getpid();
-    own_ = inside("processes/" + hex(random_token()));
+    own_ = path_of("processes/" + hex(random_token()));
     const auto unwritable = [&] {
         const std::string reason = errno_text();
         fs::remove_all(own_, ignored);
         return fail(DOCA_ERROR_OPERATING_SYSTEM, "cannot write to the node's directory {} (SOFTDPU_DIR): {}",
                     quote(path_), reason);
     };
-    for (const std::string& folder : {inside("services"), inside("processes"), own_}) {
+    for (const std::string& folder : {path_of("services"), path_of("processes"), own_}) {
         if (::mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) return unwritable();
     }
     // The file gets its name once it is locked, so that nobody takes this process for a dead one.
@@ -156,8 +157,8 @@ Status Directory::enter() {
     return DOCA_SUCCESS;
 }
 
-void Directory::sweep() const {
-    for (const fs::path& process : entries_of(inside("processes"))) {
+void Directory::remove_dead_processes() const {
+    for (const fs::path& process : entries_of(path_of("processes"))) {
         const FileDescriptor self(::open((process / "self").c_str(), O_RDONLY | O_CLOEXEC));
         if (!self || ::flock(self.get(), LOCK_SH | LOCK_NB) != 0) continue;
         for (const fs::path& path : entries_of(process)) {
@@ -173,7 +174,7 @@ void Directory::sweep() const {
 }
 
 Status Directory::connect(std::string_view name, Socket& socket) const {
-    const int error = reach(socket_path(name), socket, ::connect);
+    const int error = open_unix_socket(socket_path(name), socket, ::connect);
     if (error == 0) return DOCA_SUCCESS;
     if (error == ENOENT || error == ECONNREFUSED) return DOCA_ERROR_NOT_FOUND;
     if (error == EAGAIN) return fail(DOCA_ERROR_AGAIN, "too many connections wait for the service {}", quote(name));
@@ -196,7 +197,7 @@ Status Directory::listen(std::string_view name, Socket& socket) const {
         return fail(DOCA_ERROR_ALREADY_EXIST, "a live process already serves {} on the node {}; see `softdpu status`",
                     quote(name), quote(path_));
     }
-    if (error == 0) error = reach(socket_path(name), socket, ::bind);
+    if (error == 0) error = open_unix_socket(socket_path(name), socket, ::bind);
     if (error == 0 && ::listen(socket.get(), SOMAXCONN) != 0) error = errno;
     if (error == 0) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_OPERATING_SYSTEM, "cannot serve {} on the node {}: {}", quote(name), quote(path_),
@@ -210,9 +211,9 @@ void Directory::unlisten(std::string_view name) const {
 Status Directory::census(Json& processes) const {
     // A listing that failed for want of descriptors would look like an empty node.
     SOFTDPU_TRY(require_descriptors(2, "reading the node's directory"));
-    sweep();
+    remove_dead_processes();
     processes = Json::array();
-    for (const fs::path& folder : entries_of(inside("processes"))) {
+    for (const fs::path& folder : entries_of(path_of("processes"))) {
         Json process = read_record(folder / "self");
         if (folder == own_ || !process.is_object()) continue;
         process["records"] = Json::array();
@@ -226,21 +227,21 @@ Status Directory::census(Json& processes) const {
     return DOCA_SUCCESS;
 }
 
-Record::Record(const Directory& directory, const Json& facts) : directory_(directory) {
+Record::Record(const Directory& directory, const Json& fields) : directory_(directory) {
     static std::atomic<uint64_t> count{0};
     path_ = fmt::format("{}/{:010}", directory.own_, ++count);
-    update(facts);
+    update(fields);
 }
 
 Record::~Record() {
     if (directory_.pid_ == ::getpid()) ::unlink(path_.c_str());
 }
 
-void Record::update(const Json& facts) const {
+void Record::update(const Json& fields) const {
     const std::string draft = path_ + ".new";
     const FileDescriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
-    if (file && write_all(file.get(), text_of_record(facts)) && ::rename(draft.c_str(), path_.c_str()) == 0) return;
-    // Deleting the directory is the way to make a new node, and no fault.
+    if (file && write_all(file.get(), text_of_record(fields)) && ::rename(draft.c_str(), path_.c_str()) == 0) return;
+    // ENOENT is no fault: deleting the directory is how a user makes a new node.
     if (static std::atomic<bool> warned{false}; errno != ENOENT && !warned.exchange(true)) {
         const std::string reason = errno_text();
         warn("`softdpu status` will miss things: cannot write to {}: {}", quote(directory_.path()), reason);

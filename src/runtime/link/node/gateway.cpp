@@ -10,22 +10,21 @@
 #include "runtime/base/api.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/base/thread.hpp"
-#include "runtime/link/channel/connection.hpp"
+#include "runtime/link/channel/transport_channel.hpp"
 
 namespace softdpu::link {
 namespace {
 
-void turn_away(Stream& caller, Status status, std::string_view reason) {
-    send_frame(caller, Frame::refusal(status, reason));
+void refuse_caller(Stream& caller, Status status, std::string_view reason) {
+    send_frame(caller, ControlFrame::refusal(status, reason));
 }
 
 bool admit(Stream& caller, const std::string& secret = {}) { return send_frame(caller, {FrameType::kAdmit, {secret}}); }
 
 std::string make_secret() { return field_of(random_token()) + field_of(random_token()); }
 
-/// Copies until `from` ends, which it passes on, or `to` breaks.
-/// Returns whether `from` failed, as in a partition.
-bool pump(int from, int to) {
+/// Copies until `to` breaks or `from` ends, and passes the end on. Returns whether `from` failed, as in a partition.
+bool forward_bytes(int from, int to) {
     std::vector<char> buffer(1 << 16);
     while (await(from, POLLIN, Deadline::max())) {
         const ssize_t count = ::recv(from, buffer.data(), buffer.size(), 0);
@@ -59,56 +58,59 @@ void Gateway::serve() {
         auto caller = std::make_shared<Stream>(accept_from(listener_));
         if (!*caller) {
             ::usleep(10000);  // Perhaps out of descriptors.
-        } else if (strangers_ >= kMaxStrangers) {
-            turn_away(*caller, DOCA_ERROR_AGAIN,
-                      fmt::format("{} other callers have yet to prove the key", kMaxStrangers));
+        } else if (unauthenticated_ >= kMaxUnauthenticated) {
+            refuse_caller(*caller, DOCA_ERROR_AGAIN,
+                          fmt::format("{} other callers have yet to prove the key", kMaxUnauthenticated));
         } else {
-            ++strangers_;
-            const auto run = [this, caller] { api(Entry{"node", "", 0}, [&] { greet(std::move(*caller)); }); };
-            if (api(NON_NULL(), [&] { start_thread("softdpu-node", run).detach(); }) != DOCA_SUCCESS) --strangers_;
+            ++unauthenticated_;
+            const auto run = [this, caller] {
+                std::ignore = api(Entry{"node", "", 0}, [&] { serve_caller(std::move(*caller)); });
+            };
+            if (api(NON_NULL(), [&] { start_thread("softdpu-node", run).detach(); }) != DOCA_SUCCESS)
+                --unauthenticated_;
         }
     }
 }
 
-Status Gateway::authenticate(Stream& caller, Frame& dial) const {
+Status Gateway::authenticate(Stream& caller, ControlFrame& dial) const {
     const std::string from = peer_address(caller.fd());
     const Deadline deadline = in(kSetUpTimeout);
     FrameReader reader;
-    Status status = meet_under_tls(caller, TlsRole::kServer, key_, reader, deadline);
+    Status status = negotiate_tls(caller, TlsRole::kServer, key_, reader, deadline);
     if (status == DOCA_SUCCESS) status = reader.read(caller, dial, deadline);
     if (reader.problem.empty()) return status;
-    fail(status, "refused {}: {}", from, reader.problem);
-    if (!caller.encrypted()) turn_away(caller, status, reader.problem);
+    log_error(status, "refused {}: {}", from, reader.problem);
+    if (!caller.encrypted()) refuse_caller(caller, status, reader.problem);
     return status;
 }
 
-void Gateway::greet(Stream caller) {
+void Gateway::serve_caller(Stream caller) {
     tune_tcp(caller.socket());
-    Frame dial;
+    ControlFrame dial;
     const Status status = api(NON_NULL(), [&] { return authenticate(caller, dial); });
-    --strangers_;
+    --unauthenticated_;
     if (status != DOCA_SUCCESS) return;
 
     Token token{};
     if (dial.type != FrameType::kDial || dial.fields[0].size() != 1 || !read_token(dial.fields[1], token) ||
         check_name(dial.fields[2]) != DOCA_SUCCESS) {
-        return turn_away(caller, DOCA_ERROR_INVALID_VALUE, "the request is malformed");
+        return refuse_caller(caller, DOCA_ERROR_INVALID_VALUE, "the request is malformed");
     }
     const std::string& service = dial.fields[2];
-    const auto role = static_cast<Role>(dial.fields[0][0]);
-    if (role == Role::kListen) return listen_for(caller, service);
-    if (role == Role::kData) {
+    const auto role = static_cast<DialRole>(dial.fields[0][0]);
+    if (role == DialRole::kListen) return listen_for(caller, service);
+    if (role == DialRole::kData) {
         allow_stalls(caller.socket());
         Socket copy([&] { return ::fcntl(caller.fd(), F_DUPFD_CLOEXEC, 0); });
-        if (!copy) return turn_away(caller, DOCA_ERROR_AGAIN, errno_text());
+        if (!copy) return refuse_caller(caller, DOCA_ERROR_AGAIN, errno_text());
         if (!park(role, token, {std::move(copy), in(2 * kSetUpTimeout), nullptr}))
-            return turn_away(caller, DOCA_ERROR_AGAIN, "too many connections are half made");
+            return refuse_caller(caller, DOCA_ERROR_AGAIN, "too many connections are half made");
         return void(admit(caller));
     }
-    const Socket data = unpark(Role::kData, token);
-    if (data && role == Role::kConnect) return connect(caller, data, service);
-    Stream local(unpark(Role::kAnswer, token));
-    if (!data || !local) return turn_away(caller, DOCA_ERROR_INVALID_VALUE, "the token is unknown");
+    const Socket data = unpark(DialRole::kData, token);
+    if (data && role == DialRole::kConnect) return connect(caller, data, service);
+    Stream local(unpark(DialRole::kAnswer, token));
+    if (!data || !local) return refuse_caller(caller, DOCA_ERROR_INVALID_VALUE, "the token is unknown");
     answer(caller, data, std::move(local));
 }
 
@@ -117,7 +119,7 @@ void Gateway::connect(Stream& control, const Socket& data, const std::string& se
     pid_t pid = 0;
     const Status status = directory_->connect(service, socket);
     if (status != DOCA_SUCCESS || !is_same_user(socket, pid))
-        return turn_away(control, status, "cannot reach the service");
+        return refuse_caller(control, status, "cannot reach the service");
     const std::string secret = make_secret();
     Stream local(std::move(socket));
     admit(control, secret);
@@ -128,7 +130,7 @@ void Gateway::listen_for(Stream& caller, const std::string& service) {
     Socket listener;
     if (const Status status = directory_->listen(service, listener); status != DOCA_SUCCESS) {
         const bool taken = status == DOCA_ERROR_ALREADY_EXIST;
-        return turn_away(caller, status, taken ? "a live process already serves that name" : "cannot listen");
+        return refuse_caller(caller, status, taken ? "a live process already serves that name" : "cannot listen");
     }
     const Record record(*directory_, {{"kind", "service"}, {"name", service}, {"for", peer_address(caller.fd())}});
     pollfd interests[] = {{caller.fd(), POLLIN, 0}, {listener.get(), POLLIN, 0}};
@@ -138,7 +140,7 @@ void Gateway::listen_for(Stream& caller, const std::string& service) {
         if (!local && errno == EMFILE) ::usleep(10000);
         const Token token = random_token();
         if (pid_t pid = 0; alive && local && is_same_user(local, pid) &&
-                           park(Role::kAnswer, token, {std::move(local), Deadline::max(), &listener})) {
+                           park(DialRole::kAnswer, token, {std::move(local), Deadline::max(), &listener})) {
             alive = send_frame(caller, {FrameType::kCall, {field_of(token)}});
         }
     }
@@ -148,9 +150,10 @@ void Gateway::listen_for(Stream& caller, const std::string& service) {
 }
 
 void Gateway::answer(Stream& control, const Socket& data, Stream local) {
-    // A caller of this machine's may be slow to speak, and must not hold the listener up. This gateway is never slow.
+    // A local caller may be slow to send, and must not block the listener. So only a caller that is this gateway
+    // itself, which is never slow, is read from.
     FrameReader reader;
-    Frame first;
+    ControlFrame first;
     if (pid_t pid = 0; !is_same_user(local.socket(), pid) || pid != ::getpid()) {
         const std::string secret = make_secret();
         admit(control, secret);
@@ -159,29 +162,30 @@ void Gateway::answer(Stream& control, const Socket& data, Stream local) {
     }
     if (reader.read(local, first, in(kSetUpTimeout)) != DOCA_SUCCESS || first.type != FrameType::kHandoff ||
         reader.descriptors.size() != 2) {
-        return turn_away(control, DOCA_ERROR_NOT_FOUND, "the caller has gone");
+        return refuse_caller(control, DOCA_ERROR_NOT_FOUND, "the caller has gone");
     }
     admit(control, first.fields[0]);
     // The caller is on a third machine, and the traffic between the two stays encrypted here.
     const int far_control = reader.descriptors[0].get();
     const int far_data = reader.descriptors[1].get();
     const auto relay = [&](int from, int to) {
-        if (!pump(from, to)) return;
+        if (!forward_bytes(from, to)) return;
         for (const int fd : {control.fd(), data.get(), far_control, far_data}) ::shutdown(fd, SHUT_RDWR);
     };
-    const std::jthread pumps[] = {std::jthread(relay, control.fd(), far_control),
-                                  std::jthread(relay, data.get(), far_data), std::jthread(relay, far_data, data.get())};
+    const std::jthread relays[] = {std::jthread(relay, control.fd(), far_control),
+                                   std::jthread(relay, data.get(), far_data),
+                                   std::jthread(relay, far_data, data.get())};
     relay(far_control, control.fd());
 }
 
-bool Gateway::park(Role role, const Token& token, Parked parked) {
+bool Gateway::park(DialRole role, const Token& token, Parked parked) {
     const MutexLock lock(mutex_);
     const Deadline now = RunClock::now();
     std::erase_if(parked_, [&](const auto& entry) { return entry.second.until < now; });
     return parked_.size() < kMaxParked && parked_.emplace(std::pair(role, token), std::move(parked)).second;
 }
 
-Socket Gateway::unpark(Role role, const Token& token) {
+Socket Gateway::unpark(DialRole role, const Token& token) {
     const MutexLock lock(mutex_);
     auto entry = parked_.extract({role, token});
     return entry ? std::move(entry.mapped().socket) : Socket();

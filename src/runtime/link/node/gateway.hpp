@@ -9,17 +9,17 @@
 
 namespace softdpu::link {
 
-/// `softdpu node`: the door through which other machines reach this node. It checks the key, and hands the caller's
-/// sockets to the local process, so data does not pass through it unless both ends are elsewhere.
+/// The server of `softdpu node`, through which other machines reach this node. It checks the key and hands the caller's
+/// sockets to the local process, so data passes through it only if both ends are on other machines.
 class Gateway {
 public:
-    /// Callers that have not yet proved the key. The next is turned away.
-    static constexpr int kMaxStrangers = 128;
-    /// Half-made connections.
+    /// The limit on callers that have not yet proved the key.
+    static constexpr int kMaxUnauthenticated = 128;
+    /// The limit on half-made connections.
     static constexpr size_t kMaxParked = 4096;
 
     Status open(const std::string& address);
-    /// With the port filled in.
+    /// The bound address, with the actual port.
     std::string address() const { return local_address(listener_.get()); }
     [[noreturn]] void serve();
 
@@ -30,22 +30,22 @@ private:
         const void* owner;
     };
 
-    void greet(Stream caller);
-    Status authenticate(Stream& caller, Frame& dial) const;
+    void serve_caller(Stream caller);
+    Status authenticate(Stream& caller, ControlFrame& dial) const;
     void connect(Stream& control, const Socket& data, const std::string& service) const;
     void listen_for(Stream& caller, const std::string& service);
     static void answer(Stream& control, const Socket& data, Stream local);
-    bool park(Role role, const Token& token, Parked parked);
-    Socket unpark(Role role, const Token& token);
+    bool park(DialRole role, const Token& token, Parked parked);
+    Socket unpark(DialRole role, const Token& token);
 
     Directory* directory_ = nullptr;
     std::string key_;
     Socket listener_;
     std::optional<Record> record_;
-    std::atomic<int> strangers_{0};
+    std::atomic<int> unauthenticated_{0};
     Mutex mutex_;
     /// With kData, a caller's first connection. With kAnswer, a local caller who waits for a listener elsewhere.
-    std::map<std::pair<Role, Token>, Parked> parked_ SOFTDPU_GUARDED_BY(mutex_);
+    std::map<std::pair<DialRole, Token>, Parked> parked_ SOFTDPU_GUARDED_BY(mutex_);
 };
 
 }  // namespace softdpu::link

@@ -13,8 +13,8 @@
 namespace softdpu::link {
 namespace {
 
-constexpr size_t kShortestKey = 16;
-constexpr size_t kLongestKey = 4096;
+constexpr size_t kMinKeySize = 16;
+constexpr size_t kMaxKeySize = 4096;
 
 }  // namespace
 
@@ -27,23 +27,23 @@ Status load_key(std::string& key) {
                     "(umask 077; head -c 32 /dev/urandom | base64 > FILE)");
     }
     std::string content;
-    SOFTDPU_TRY(read_text_file(path, "key file", kLongestKey, content));
+    SOFTDPU_TRY(read_text_file(path, "key file", kMaxKeySize, content));
     static std::atomic<bool> warned{false};
     if (struct stat facts{};
         ::stat(path.c_str(), &facts) == 0 && (facts.st_mode & S_IROTH) != 0 && !warned.exchange(true)) {
         warn("any user can read the key in {}; chmod it to 600", quote(path));
     }
     key = trimmed(content);
-    if (key.size() < kShortestKey) {
+    if (key.size() < kMinKeySize) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the key in {} has {} bytes; it must have at least {}", quote(path),
-                    key.size(), kShortestKey);
+                    key.size(), kMinKeySize);
     }
     return Stream::require_tls();
 }
 
-Status meet_under_tls(Stream& stream, TlsRole role, const std::string& key, FrameReader& reader, Deadline deadline) {
-    // The node speaks first, and the caller's handshake follows its own frame without a wait.
-    Frame frame;
+Status negotiate_tls(Stream& stream, TlsRole role, const std::string& key, FrameReader& reader, Deadline deadline) {
+    // The gateway sends StartTls first. The caller answers with its own, and begins the handshake without waiting.
+    ControlFrame frame;
     if (role == TlsRole::kServer) send_frame(stream, {FrameType::kStartTls, {}});
     SOFTDPU_TRY(reader.read(stream, frame, deadline));
     if (frame.type != FrameType::kStartTls) {
@@ -52,7 +52,7 @@ Status meet_under_tls(Stream& stream, TlsRole role, const std::string& key, Fram
     }
     if (role == TlsRole::kClient) send_frame(stream, frame);
     stream.start_tls(role, key);
-    return reader.shake_hands(stream, deadline);
+    return reader.handshake(stream, deadline);
 }
 
 bool read_token(const std::string& field, Token& token) {
@@ -67,15 +67,15 @@ Status RemoteNode::current(std::optional<RemoteNode>& node) {
     return address.empty() ? DOCA_SUCCESS : load_key(node.emplace(RemoteNode{address, {}}).key);
 }
 
-Status RemoteNode::dial(Role role, const Token& token, std::string_view service, Stream& stream,
+Status RemoteNode::dial(DialRole role, const Token& token, std::string_view service, Stream& stream,
                         std::string& secret) const {
     const Deadline deadline = in(kSetUpTimeout);
     Socket socket;
     SOFTDPU_TRY(dial_tcp(address, deadline, socket));
     stream = Stream(std::move(socket));
     FrameReader reader;
-    Frame admission;
-    Status status = meet_under_tls(stream, TlsRole::kClient, key, reader, deadline);
+    ControlFrame admission;
+    Status status = negotiate_tls(stream, TlsRole::kClient, key, reader, deadline);
     if (status == DOCA_SUCCESS) {
         send_frame(stream, {FrameType::kDial, {{static_cast<char>(role)}, field_of(token), std::string(service)}});
         status = reader.read(stream, admission, deadline);
@@ -89,8 +89,8 @@ Status RemoteNode::dial(Role role, const Token& token, std::string_view service,
     return DOCA_SUCCESS;
 }
 
-Status RemoteNode::dial_pair(Role role, const Token& token, std::string_view service, RemotePair& pair) const {
-    SOFTDPU_TRY(dial(Role::kData, token, service, pair.data, pair.secret));
+Status RemoteNode::dial_pair(DialRole role, const Token& token, std::string_view service, RemotePair& pair) const {
+    SOFTDPU_TRY(dial(DialRole::kData, token, service, pair.data, pair.secret));
     return dial(role, token, service, pair.control, pair.secret);
 }
 

@@ -10,7 +10,7 @@
 namespace softdpu::link {
 
 struct Route {
-    /// The node's directory, for its own machine.
+    /// The node's directory, which processes on the same machine can use.
     std::string directory;
     /// HOST:PORT of the `softdpu node` that serves it, if there is one.
     std::string gateway;

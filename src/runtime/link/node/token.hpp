@@ -10,7 +10,7 @@ namespace softdpu::link {
 
 using Token = std::array<uint8_t, 16>;
 Token random_token();
-/// The same for as long as this process runs this program.
+/// Identifies this process. It changes at a fork or an exec.
 Token process_token();
 std::string hex(const Token& token);
 

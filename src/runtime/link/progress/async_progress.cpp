@@ -12,9 +12,9 @@
 namespace softdpu::link {
 namespace {
 
-/// The longest that the thread waits between looks at whether the program still polls, in milliseconds.
-constexpr int kLongestNap = 4;
-/// The next message often follows the last.
+/// The longest interval, in milliseconds, between checks of whether the program still polls.
+constexpr int kMaxBackoff = 4;
+/// How long the thread spins after work, since the next message often follows closely.
 constexpr std::chrono::microseconds kSpin{100};
 
 }  // namespace
@@ -22,7 +22,7 @@ constexpr std::chrono::microseconds kSpin{100};
 void AsyncProgress::start() {
     const MutexLock lock(thread_mutex_);
     if (thread_ != nullptr) return;
-    bell_ = PrivateDescriptor::make_event();
+    wake_event_ = PrivateDescriptor::make_event();
     stopping_ = false;
     running_ = true;
     origin_ = {};
@@ -33,20 +33,20 @@ void AsyncProgress::stop() {
     const MutexLock lock(thread_mutex_);
     if (thread_ == nullptr) return;
     stopping_ = true;
-    ring();
+    wake();
     if (thread_->joinable()) thread_->join();
     thread_.reset();
     asleep_ = false;
 }
 
-/// The thread would otherwise take the lock back before a waiter wakes.
+/// Waiters are counted, or the thread would take the lock back before one of them wakes.
 SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::wait_for_lock() {
     ++waiters_;
     mutex_.lock();
     --waiters_;
 }
 
-/// For `exit`, which may be called by a thread that has the lock, or while another waits for a stopped peer.
+/// For `exit`, whose caller may hold the lock already, or find its holder waiting for a stopped peer.
 SOFTDPU_UNCHECKED_LOCKING bool AsyncProgress::lock_within(std::chrono::milliseconds time) {
     for (const Deadline deadline = in(time); !mutex_.try_lock(); ::usleep(50)) {
         if (RunClock::now() > deadline) return false;
@@ -54,14 +54,14 @@ SOFTDPU_UNCHECKED_LOCKING bool AsyncProgress::lock_within(std::chrono::milliseco
     return true;
 }
 
-SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::wait_for_turn_to_end() {
+SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::pause_for_exit() {
     if (!origin_.inherited() && lock_within(kExitPause)) mutex_.unlock();
 }
 
-SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::retire() {
+SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::shut_down_for_exit() {
     stopping_ = true;
     if (origin_.inherited() || !lock_within(std::chrono::seconds(1))) return;
-    api(Entry{"exit", "", 0}, [&] { client_.finish(); });
+    std::ignore = api(Entry{"exit", "", 0}, [&] { client_.finish(); });
     mutex_.unlock();
     join_for_exit();
 }
@@ -70,7 +70,7 @@ SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::retire() {
 SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::join_for_exit() {
     if (!thread_mutex_.try_lock()) return;
     if (thread_ != nullptr) {
-        ring();
+        wake();
         for (const Deadline deadline = in(std::chrono::seconds(1)); running_ && RunClock::now() < deadline;)
             ::usleep(50);
         if (!running_) thread_->join();
@@ -78,16 +78,16 @@ SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::join_for_exit() {
     thread_mutex_.unlock();
 }
 
-void AsyncProgress::ring() const { ::eventfd_write(bell_.get(), 1); }
+void AsyncProgress::wake() const { ::eventfd_write(wake_event_.get(), 1); }
 
 void AsyncProgress::sleep(int fd, int milliseconds) const {
-    pollfd interests[] = {{bell_.get(), POLLIN, 0}, {fd, POLLIN, 0}};
+    pollfd interests[] = {{wake_event_.get(), POLLIN, 0}, {fd, POLLIN, 0}};
     eventfd_t count = 0;
-    if (::poll(interests, 2, milliseconds) > 0 && interests[0].revents != 0) ::eventfd_read(bell_.get(), &count);
+    if (::poll(interests, 2, milliseconds) > 0 && interests[0].revents != 0) ::eventfd_read(wake_event_.get(), &count);
 }
 
-void AsyncProgress::take_turn(Deadline& spin_until) {
-    int patience = 0;
+void AsyncProgress::run_once(Deadline& spin_until) {
+    int timeout = 0;
     if (const MutexLock lock(mutex_); !stopping_ && !exit_pause_lasts()) {
         constexpr int kPauseAfterFailure = 100;
         bool worked = false;
@@ -97,21 +97,21 @@ void AsyncProgress::take_turn(Deadline& spin_until) {
             asleep_ = !worked && RunClock::now() > spin_until && !poller_.arm();
         });
         if (worked && waiters_ == 0) return;
-        if (asleep_) patience = RunClock::sleep_time(client_.next_deadline());
-        if (status != DOCA_SUCCESS) patience = kPauseAfterFailure;
+        if (asleep_) timeout = RunClock::sleep_time(client_.next_deadline());
+        if (status != DOCA_SUCCESS) timeout = kPauseAfterFailure;
     }
-    patience != 0 ? sleep(poller_.fd(), patience) : void(::sched_yield());
+    timeout != 0 ? sleep(poller_.fd(), timeout) : void(::sched_yield());
     while (waiters_ != 0) ::sched_yield();
 }
 
 void AsyncProgress::run() {
     Deadline spin_until{};
-    for (int nap = 1; !stopping_;) {
+    for (int backoff = 1; !stopping_;) {
         if (program_polls_.exchange(false, std::memory_order_relaxed) || exit_pause_lasts()) {
-            sleep(-1, std::exchange(nap, std::min(2 * nap, kLongestNap)));
+            sleep(-1, std::exchange(backoff, std::min(2 * backoff, kMaxBackoff)));
         } else {
-            nap = 1;
-            take_turn(spin_until);
+            backoff = 1;
+            run_once(spin_until);
         }
     }
     running_ = false;

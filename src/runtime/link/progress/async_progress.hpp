@@ -9,9 +9,9 @@
 
 namespace softdpu::link {
 
-/// A card connects, receives and acknowledges while its program does something else. This is the thread that does so
-/// here, for one poller, and also the lock on that poller and on all that its work touches. A program that polls does
-/// the work itself, which is quicker and needs no second CPU, and the thread then stands back.
+/// A background thread that makes progress on one poller while the program does something else, as a card would. It is
+/// also the lock on that poller and on all that the work touches. While the program polls, the thread backs off: the
+/// program does the work itself, which is quicker and needs no second CPU.
 ///
 /// In a forked child the thread is gone and the lock may be held: the owner must neither use nor destroy it there.
 class SOFTDPU_CAPABILITY AsyncProgress {
@@ -19,9 +19,9 @@ public:
     /// Each function runs with the lock held, and none may call the program.
     class Client {
     public:
-        /// Attends to the poller's endpoints. Returns whether there was anything to do.
+        /// Serves the poller's members. Returns whether there was any work.
         virtual bool advance() = 0;
-        /// When `advance` must run again, news or not.
+        /// When `advance` must run again, even without an event.
         virtual Deadline next_deadline() const { return Deadline::max(); }
         /// The process is about to end, and the thread does no more.
         virtual void finish() {}
@@ -38,7 +38,7 @@ public:
 
     /// Does nothing if the thread runs.
     void start();
-    /// Without the lock, and not if it is inherited.
+    /// Call this without the lock, and never on an inherited object.
     void stop();
 
     /// Whether the thread was started by an ancestor of this process.
@@ -48,28 +48,28 @@ public:
         if (!mutex_.try_lock()) wait_for_lock();
     }
     void unlock() SOFTDPU_RELEASE() SOFTDPU_UNCHECKED_LOCKING { mutex_.unlock(); }
-    /// Tells the analysis what Client's functions know.
+    /// Tells the thread-safety analysis that Client's functions run with the lock held.
     void assert_held() const SOFTDPU_LOCKING(assert_capability(this)) {}
 
     /// The program has advanced the work, which may have disarmed the poller, and is likely to do so again soon.
     void program_polls() SOFTDPU_REQUIRES(this) {
         program_polls_.store(true, std::memory_order_relaxed);
-        if (std::exchange(asleep_, false)) ring();
+        if (std::exchange(asleep_, false)) wake();
     }
     /// The program is about to sleep, so the thread must take over at once.
     void program_sleeps() SOFTDPU_REQUIRES(this) {
-        if (program_polls_.exchange(false) || !asleep_) ring();
+        if (program_polls_.exchange(false) || !asleep_) wake();
     }
 
 private:
     void wait_for_lock();
     bool lock_within(std::chrono::milliseconds time);
-    void wait_for_turn_to_end();
-    void retire();
+    void pause_for_exit();
+    void shut_down_for_exit();
     void join_for_exit();
     void run();
-    void take_turn(Deadline& spin_until);
-    void ring() const;
+    void run_once(Deadline& spin_until);
+    void wake() const;
     void sleep(int fd, int milliseconds) const;
 
     const char* name_;
@@ -80,14 +80,14 @@ private:
     std::atomic<uint32_t> waiters_{0};
     std::atomic<bool> program_polls_{false};
     std::atomic<bool> stopping_{false};
-    /// On the poller's descriptor. Guarded by the lock.
+    /// Whether the thread sleeps on the poller's descriptor. Guarded by the lock.
     bool asleep_ = false;
-    PrivateDescriptor bell_;
+    PrivateDescriptor wake_event_;
     Mutex thread_mutex_;  // For starting and joining, since an exit may come at any time.
     std::unique_ptr<std::thread> thread_;
     std::atomic<bool> running_{false};
-    Hook at_exit_{Moment::kExitBegins, [this] { wait_for_turn_to_end(); }};
-    Hook after_exit_{Moment::kExitEnds, [this] { retire(); }};
+    Hook at_exit_{Moment::kExitBegins, [this] { pause_for_exit(); }};
+    Hook after_exit_{Moment::kExitEnds, [this] { shut_down_for_exit(); }};
 };
 
 }  // namespace softdpu::link

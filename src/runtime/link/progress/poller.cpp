@@ -15,10 +15,10 @@
 namespace softdpu::link {
 namespace {
 
-/// An endpoint that was not used for one to two of these goes to sleep.
+/// A member that was not used for one to two of these periods leaves the active set.
 constexpr int64_t kSweepMilliseconds = 10;
-// Asking the kernel for news costs as much as some dozens of looks, and delays a message that comes meanwhile.
-constexpr uint32_t kCallsWhenAllSleep = 64;
+// How many calls of `refresh` pass between calls of epoll_wait, which costs dozens of polls and delays a message.
+constexpr uint32_t kCallsWhenAllIdle = 64;
 constexpr uint32_t kCallsWhenQuiet = 512;
 constexpr uint32_t kCallsWhenBusy = 8192;
 
@@ -47,98 +47,98 @@ void Endpoint::set_descriptors(std::vector<int> descriptors, int for_writing) {
     subscribe(EPOLL_CTL_ADD);
 }
 
-void Endpoint::rouse() {
-    if (slot_ == kAsleep) {
-        slot_ = poller_->awake_.size();
-        poller_->awake_.push_back(this);
+void Endpoint::activate() {
+    if (slot_ == kInactive) {
+        slot_ = poller_->active_.size();
+        poller_->active_.push_back(this);
     }
-    // The endpoint may no longer be armed, so whoever sleeps must come round and arm it again.
+    // This member may no longer be armed, so a sleeping thread must wake and arm it again.
     if (std::exchange(poller_->armed_, false)) {
-        poller_->rung_ = true;
-        ::eventfd_write(poller_->bell_.get(), 1);
+        poller_->signalled_ = true;
+        ::eventfd_write(poller_->wake_event_.get(), 1);
     }
 }
 
 void Endpoint::leave() {
     if (poller_ == nullptr) return;
     subscribe(EPOLL_CTL_DEL);
-    if (slot_ != kAsleep) poller_->put_to_sleep(*this);
+    if (slot_ != kInactive) poller_->deactivate(*this);
     std::erase(poller_->members_, this);
     poller_ = nullptr;
 }
 
 Poller::Poller() {
-    if (!watch_bell()) throw std::system_error(errno, std::generic_category(), "cannot make a poller");
+    if (!watch_wake_event()) throw std::system_error(errno, std::generic_category(), "cannot make a poller");
 }
 
-bool Poller::watch_bell() {
+bool Poller::watch_wake_event() {
     epoll_event interest{EPOLLIN | EPOLLET, {.ptr = nullptr}};
-    return ::epoll_ctl(fd(), EPOLL_CTL_ADD, bell_.get(), &interest) == 0;
+    return ::epoll_ctl(fd(), EPOLL_CTL_ADD, wake_event_.get(), &interest) == 0;
 }
 
 Poller::~Poller() {
     for (Endpoint* member : members_) {
         member->poller_ = nullptr;
-        member->slot_ = Endpoint::kAsleep;
+        member->slot_ = Endpoint::kInactive;
     }
 }
 
-void Poller::add(Endpoint& endpoint) {
-    endpoint.leave();
-    members_.push_back(&endpoint);
-    awake_.reserve(members_.capacity());
-    endpoint.poller_ = this;
-    endpoint.subscribe(EPOLL_CTL_ADD);
-    endpoint.touch();
+void Poller::add(Endpoint& member) {
+    member.leave();
+    members_.push_back(&member);
+    active_.reserve(members_.capacity());
+    member.poller_ = this;
+    member.subscribe(EPOLL_CTL_ADD);
+    member.mark_active();
 }
 
-void Poller::put_to_sleep(Endpoint& endpoint) {
-    awake_[endpoint.slot_] = awake_.back();
-    awake_.back()->slot_ = endpoint.slot_;
-    awake_.pop_back();
-    endpoint.slot_ = Endpoint::kAsleep;
+void Poller::deactivate(Endpoint& member) {
+    active_[member.slot_] = active_.back();
+    active_.back()->slot_ = member.slot_;
+    active_.pop_back();
+    member.slot_ = Endpoint::kInactive;
 }
 
-void Poller::collect() {
-    armed_ = rung_ = false;
+void Poller::poll_kernel() {
+    armed_ = signalled_ = false;
     calls_ = quiet_calls_ = 0;
     epoll_event events[64];
     for (int count = std::size(events); count == std::size(events);) {
         count = ::epoll_wait(fd(), events, std::size(events), 0);
         for (int i = 0; i < count; ++i) {
-            auto* endpoint = static_cast<Endpoint*>(events[i].data.ptr);
-            if (endpoint == nullptr) continue;
-            endpoint->touch();
-            endpoint->fired();
+            auto* member = static_cast<Endpoint*>(events[i].data.ptr);
+            if (member == nullptr) continue;
+            member->mark_active();
+            member->on_ready();
         }
     }
 }
 
 size_t Poller::refresh() {
     const int64_t now = coarse_milliseconds();
-    const uint32_t patience = awake_.empty() ? kCallsWhenAllSleep : kCallsWhenQuiet;
-    // A call costs a look at each endpoint that is awake.
-    quiet_calls_ += static_cast<uint32_t>(std::max<size_t>(awake_.size(), 1));
-    const bool some_sleep = awake_.size() < members_.size();
-    if (!armed_ && !rung_ && now == collected_at_ &&
-        (!some_sleep || (quiet_calls_ < patience && ++calls_ < kCallsWhenBusy))) [[likely]] {
-        return awake_.size();
+    const uint32_t call_limit = active_.empty() ? kCallsWhenAllIdle : kCallsWhenQuiet;
+    // Each call costs one poll of each active member.
+    quiet_calls_ += static_cast<uint32_t>(std::max<size_t>(active_.size(), 1));
+    const bool some_idle = active_.size() < members_.size();
+    if (!armed_ && !signalled_ && now == polled_at_ &&
+        (!some_idle || (quiet_calls_ < call_limit && ++calls_ < kCallsWhenBusy))) [[likely]] {
+        return active_.size();
     }
-    collected_at_ = now;
-    collect();
+    polled_at_ = now;
+    poll_kernel();
     if (now - swept_at_ >= kSweepMilliseconds) {
         swept_at_ = now;
-        for (size_t i = awake_.size(); i-- > 0;) {
-            Endpoint& endpoint = *awake_[i];
-            if (!std::exchange(endpoint.used_, false) && !endpoint.arm()) put_to_sleep(endpoint);
+        for (size_t i = active_.size(); i-- > 0;) {
+            Endpoint& member = *active_[i];
+            if (!std::exchange(member.used_, false) && !member.arm()) deactivate(member);
         }
     }
-    return awake_.size();
+    return active_.size();
 }
 
 bool Poller::arm() {
-    collect();
-    armed_ = std::ranges::none_of(awake_, [](Endpoint* endpoint) { return endpoint->arm(); });
+    poll_kernel();
+    armed_ = std::ranges::none_of(active_, [](Endpoint* member) { return member->arm(); });
     return !armed_;
 }
 

@@ -3,7 +3,6 @@
 
 #include <chrono>
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "runtime/base/life_cycle.hpp"
@@ -24,37 +23,36 @@ public:
     /// Leaves the poller, if there is one.
     void leave();
 
-    /// The user's own.
+    /// For the user, like epoll's data pointer.
     void* owner = nullptr;
 
 protected:
-    /// Returns whether there is news that the user has not seen. If not, news must make one of the descriptors fire.
+    /// Returns whether an event is pending for the user. If not, the next event must make a descriptor ready.
     virtual bool arm() = 0;
-    /// One of the descriptors fired. They are watched for edges.
-    virtual void fired() = 0;
+    /// Called when one of the descriptors becomes ready. They are edge-triggered.
+    virtual void on_ready() = 0;
 
-    /// Names the descriptors to watch for reading, and one of them also for writing. Call it before closing any of the
-    /// earlier ones.
+    /// Sets the descriptors to watch for reading, and one also for writing. Call it before closing any earlier one.
     void set_descriptors(std::vector<int> descriptors, int for_writing = -1);
-    /// Keeps the endpoint among those that are looked at.
-    void touch();
+    /// Puts this in the poller's active set, or keeps it there.
+    void mark_active();
     bool has_poller() const { return poller_ != nullptr; }
 
 private:
     friend class Poller;
-    static constexpr size_t kAsleep = SIZE_MAX;
-    void rouse();
+    static constexpr size_t kInactive = SIZE_MAX;
+    void activate();
     void subscribe(int operation);
 
     Poller* poller_ = nullptr;
     std::vector<int> descriptors_;
     int for_writing_ = -1;
-    size_t slot_ = kAsleep;
+    size_t slot_ = kInactive;
     bool used_ = false;
 };
 
-/// Says which of many endpoints are worth a look. Those in use are polled in turn, with no system call; those that have
-/// been quiet for some milliseconds cost nothing until the kernel reports news.
+/// Finds which of many members may have work. Active members are polled in turn, with no system call. Those that have
+/// been idle for some milliseconds cost nothing until epoll reports them.
 ///
 ///     for (size_t n = poller.refresh(); n > 0; --n) {
 ///         if (handle(poller.next())) return true;    // accept, or peek, flush and status
@@ -65,54 +63,54 @@ public:
     Poller();
     Poller(const Poller&) = delete;
     Poller& operator=(const Poller&) = delete;
-    /// Its endpoints may outlive it.
+    /// The members may outlive the poller.
     ~Poller();
 
-    void add(Endpoint& endpoint);
+    void add(Endpoint& member);
 
-    /// Returns the number of endpoints that are worth a look. Does not allocate.
+    /// Updates the active set, and returns its size. Does not allocate.
     size_t refresh();
-    /// Each of those in turn; null if none is left, because the caller has destroyed some.
+    /// Returns the active members in turn; null if the caller has since destroyed them all.
     Endpoint* next() {
-        if (awake_.empty()) return nullptr;
-        if (turn_ >= awake_.size()) turn_ = 0;
-        return awake_[turn_++];
+        if (active_.empty()) return nullptr;
+        if (turn_ >= active_.size()) turn_ = 0;
+        return active_[turn_++];
     }
-    /// Makes an endpoint worth a look, as when the user can now take a message that it left.
-    static void rouse(Endpoint& endpoint) { endpoint.touch(); }
+    /// Makes a member active, as when the user can now take a message that it left unread.
+    static void rouse(Endpoint& member) { member.mark_active(); }
 
-    /// Before sleeping: returns whether there is news already. If not, news makes `fd` readable.
+    /// Call before sleeping. Returns whether an event is pending; if not, the next one makes `fd` readable.
     bool arm();
     int fd() const { return epoll_.get(); }
-    /// Arms, and sleeps until there may be news, a signal comes or `most` is over. That is cut to
+    /// Arms, and sleeps until there may be an event, a signal comes or `most` is over. The sleep is capped at
     /// RunClock::kLongestSleep, so that the caller can keep a deadline.
     void wait(std::chrono::milliseconds most);
 
 private:
     friend class Endpoint;
-    bool watch_bell();
-    void collect();
-    void put_to_sleep(Endpoint& endpoint);
+    bool watch_wake_event();
+    void poll_kernel();
+    void deactivate(Endpoint& member);
 
     PrivateDescriptor epoll_ = PrivateDescriptor::make_epoll();
-    PrivateDescriptor bell_ = PrivateDescriptor::make_event();  // For use of an endpoint between `arm` and sleep.
+    PrivateDescriptor wake_event_ = PrivateDescriptor::make_event();  // For a member used between `arm` and sleep.
     std::vector<Endpoint*> members_;
-    std::vector<Endpoint*> awake_;
+    std::vector<Endpoint*> active_;
     size_t turn_ = 0;
-    int64_t collected_at_ = 0;
+    int64_t polled_at_ = 0;
     int64_t swept_at_ = 0;
     uint32_t calls_ = 0;
     uint32_t quiet_calls_ = 0;
     bool armed_ = false;
-    bool rung_ = false;
-    Hook after_fork_{Moment::kForked, [this] { watch_bell(); }};
+    bool signalled_ = false;
+    Hook after_fork_{Moment::kForked, [this] { watch_wake_event(); }};
 };
 
-inline void Endpoint::touch() {
+inline void Endpoint::mark_active() {
     used_ = true;
     if (poller_ == nullptr) return;
     poller_->quiet_calls_ = 0;
-    if (slot_ == kAsleep || poller_->armed_) rouse();
+    if (slot_ == kInactive || poller_->armed_) activate();
 }
 
 /// A clock that costs a few nanoseconds, and ticks every few milliseconds.

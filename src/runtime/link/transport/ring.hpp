@@ -10,12 +10,12 @@
 
 namespace softdpu::link {
 
-/// All zero at first. A record is a mark and a message, padded to whole cache lines. The reader polls the mark, so a
-/// short message costs it one cache miss; the writer clears the next mark before it sets this one.
+/// The shared memory, all zero at first. A record is a mark and a message, padded to whole cache lines. The reader
+/// polls the mark, so a short message costs it one cache miss; the writer clears the next mark before it sets this one.
 struct Ring {
     static constexpr size_t kSize = 256 << 10;
     static constexpr size_t kMarkSize = 8;
-    /// A mark is 0, this, or the message's size plus 1.
+    /// A mark is 0 (empty), kWrap (go on at the ring's start), or the message's size plus 1.
     static constexpr uint32_t kWrap = UINT32_MAX;
 
     static constexpr size_t record_size(size_t message) { return (kMarkSize + message + kCacheLine - 1) & -kCacheLine; }
@@ -33,7 +33,7 @@ public:
     explicit RingWriter(Ring& ring) : ring_(ring) {}
 
     bool has_room(size_t message) {
-        const uint64_t end = position_ + waste(message) + Ring::record_size(message) + kCacheLine;
+        const uint64_t end = position_ + wrap_padding(message) + Ring::record_size(message) + kCacheLine;
         return end - consumed_ <= Ring::kSize || end - (consumed_ = ring_.consumed) <= Ring::kSize;
     }
 
@@ -41,7 +41,7 @@ public:
         const size_t size = head.size() + body.size();
         if (!has_room(size)) return false;
         const uint64_t before = position_;
-        const uint64_t start = before + waste(size);
+        const uint64_t start = before + wrap_padding(size);
         position_ = start + Ring::record_size(size);
         ring_.mark(position_).store(0, std::memory_order_relaxed);
         if (!body.empty()) std::memcpy(ring_.message(start) + head.size(), body.data(), body.size());
@@ -52,7 +52,7 @@ public:
     }
 
 private:
-    size_t waste(size_t message) const {
+    size_t wrap_padding(size_t message) const {
         const size_t left = Ring::kSize - position_ % Ring::kSize;
         return Ring::record_size(message) <= left ? 0 : left;
     }
@@ -66,8 +66,8 @@ class RingReader {
 public:
     explicit RingReader(Ring& ring) : ring_(ring) {}
 
-    /// Sets `violation` if the ring is damaged.
-    std::optional<Bytes> peek(const char*& violation) {
+    /// Sets `protocol_error` if the ring is damaged.
+    std::optional<Bytes> peek(const char*& protocol_error) {
         uint32_t mark = ring_.mark(position_);
         if (mark == 0) return std::nullopt;
         if (mark == Ring::kWrap) {
@@ -76,7 +76,7 @@ public:
         }
         const size_t size = size_t{mark} - 1;
         if (size > kMaxMessage || position_ % Ring::kSize + Ring::record_size(size) > Ring::kSize) [[unlikely]] {
-            violation = "it wrote an oversize or malformed message";
+            protocol_error = "it wrote an oversize or malformed message";
             return std::nullopt;
         }
         record_size_ = Ring::record_size(size);

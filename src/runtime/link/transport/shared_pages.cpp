@@ -9,20 +9,20 @@
 
 namespace softdpu::link {
 
-Status offer_pages(Meeting& meeting, size_t size, SharedPages& pages) {
-    const Socket& file =
-        meeting.passed.emplace_back([] { return ::memfd_create("softdpu-link", MFD_CLOEXEC | MFD_ALLOW_SEALING); });
+Status offer_pages(Bootstrap& bootstrap, size_t size, SharedPages& pages) {
+    const Socket& file = bootstrap.passed_fds.emplace_back(
+        [] { return ::memfd_create("softdpu-link", MFD_CLOEXEC | MFD_ALLOW_SEALING); });
     if (!file || ::ftruncate(file.get(), static_cast<off_t>(size)) != 0 ||
         ::fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
         return fail_system("making shared memory");
     }
-    return accept_pages(meeting, size, pages);
+    return accept_pages(bootstrap, size, pages);
 }
 
-Status accept_pages(const Meeting& meeting, size_t size, SharedPages& pages) {
+Status accept_pages(const Bootstrap& bootstrap, size_t size, SharedPages& pages) {
     // A file that can shrink would let the peer cause a SIGBUS.
     struct stat facts{};
-    const int file = meeting.passed.empty() ? -1 : meeting.passed[0].get();
+    const int file = bootstrap.passed_fds.empty() ? -1 : bootstrap.passed_fds[0].get();
     const int seals = ::fcntl(file, F_GET_SEALS);
     if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || ::fstat(file, &facts) != 0 ||
         facts.st_size != static_cast<off_t>(size)) {

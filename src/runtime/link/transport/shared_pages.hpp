@@ -14,8 +14,8 @@ struct Unmapper {
 };
 using SharedPages = std::unique_ptr<void, Unmapper>;
 
-/// The side that offers leaves the file in `meeting.passed`, and the side that answers finds it there.
-Status offer_pages(Meeting& meeting, size_t size, SharedPages& pages);
-Status accept_pages(const Meeting& meeting, size_t size, SharedPages& pages);
+/// The side that offers leaves the file in `bootstrap.passed_fds`, and the side that answers finds it there.
+Status offer_pages(Bootstrap& bootstrap, size_t size, SharedPages& pages);
+Status accept_pages(const Bootstrap& bootstrap, size_t size, SharedPages& pages);
 
 }  // namespace softdpu::link

@@ -41,12 +41,11 @@ Status find_transport(std::string_view name, const Transport*& transport) {
     const MutexLock lock(mutex);
     static void* loaded = nullptr;
     if (loaded == nullptr) {
-        // Unless told otherwise UCX takes over some signals and logs to standard output, and those belong to the
-        // program.
+        // By default UCX takes over some signals and logs to standard output, which belong to the program.
         ::setenv("UCX_ERROR_SIGNALS", "", 0);
         ::setenv("UCX_DEBUG_SIGNO", "0", 0);
         ::setenv("UCX_LOG_FILE", "stderr", 0);
-        // Its hooks on memory calls clash with those of these tools.
+        // UCX's hooks on memory calls clash with those of these tools.
         if (under_sanitizer() || under_valgrind()) ::setenv("UCX_MEM_EVENTS", "n", 0);
         SOFTDPU_TRY(load_module(name, "softdpu_transport", "the ucx transport", "libucx-dev", loaded));
     }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// What a back end supplies. The connection around it does the naming, the trust and the watch for a dead peer.
+// The interface of a transport. TransportChannel, above it, handles names, trust and dead peers.
 #pragma once
 
 #include <vector>
@@ -12,18 +12,18 @@ namespace softdpu::link {
 /// How long closing waits for another machine that takes nothing more.
 inline constexpr std::chrono::milliseconds kLinger{500};
 
-/// Carries one connection's messages, both ways. The functions that share a name with Channel's mean the same.
-class Pipe {
+/// One end of a connection's data path. Functions that share a name with Channel's mean the same.
+class TransportEndpoint {
 public:
-    virtual ~Pipe() = default;
+    virtual ~TransportEndpoint() = default;
 
     /// On the connecting side: takes the listener's answer.
     virtual Status join(std::string_view /*answer*/) { return DOCA_SUCCESS; }
 
     /// Whether the two ends have a set-up of their own to do after `join`.
     virtual bool has_handshake() const { return false; }
-    /// Carries that on, for both ends. SUCCESS once this end can send without the peer's program. With AGAIN, a
-    /// descriptor fires when it is worth asking again.
+    /// Advances the handshake. Returns SUCCESS once this end can send without help from the peer's program. After
+    /// AGAIN, a descriptor becomes ready when there is more to do.
     virtual Status handshake() { return DOCA_SUCCESS; }
 
     /// SUCCESS, AGAIN, or CONNECTION_RESET.
@@ -34,46 +34,46 @@ public:
     virtual bool acknowledged() { return true; }
     virtual std::optional<Bytes> peek() = 0;
     virtual void pop() = 0;
-    /// Whether the pipe itself finds that the peer's last message has come.
-    virtual bool shows_its_end() const { return true; }
-    /// The peer has gone and `peek` gives nothing: whether that is final. A pipe that does not show its end takes
-    /// `silence` for it.
+    /// Whether the transport itself can tell that the peer's last message has come.
+    virtual bool detects_end() const { return true; }
+    /// Once the peer has gone and `peek` gives nothing: whether no more can come. A transport that cannot detect the
+    /// end of the stream assumes it after `silence`.
     virtual bool exhausted(std::chrono::milliseconds /*silence*/) { return true; }
 
-    /// Has the next message, or room after a refusal, make a descriptor fire. Returns whether there is such news
-    /// already, or other cause to be looked at.
+    /// MemoryRequest that a descriptor become ready at the next message, or at room after a send gave AGAIN. These
+    /// return true if that has happened already, or if the endpoint needs polling for another reason.
     virtual bool arm_for_message() = 0;
     virtual bool arm_for_room() = 0;
-    /// Those to watch beside the control socket; the first may also fire by becoming writable.
+    /// The descriptors to watch beside the control socket. The first is also watched for writing.
     virtual std::vector<int> descriptors() const { return {}; }
     virtual void* shared_area() { return nullptr; }
 
     /// Set when the peer breaks the protocol, which ends the connection.
-    const char* violation = nullptr;
-    /// Set by either party once the peer is known to have gone.
+    const char* protocol_error = nullptr;
+    /// Set by the transport or by the channel, once the peer is known to have gone.
     bool peer_gone = false;
-    /// Set by the connection if that is because the network went silent.
-    bool cut_off = false;
+    /// Set if the peer has gone because the network went silent.
+    bool partitioned = false;
 };
 
-/// What the two sides have when a pipe is made.
-struct Meeting {
-    /// Lasts longer than the pipe. Any byte written to it wakes the peer, and is thrown away.
+/// The out-of-band means by which the two sides set their endpoints up.
+struct Bootstrap {
+    /// The control socket, which outlives the endpoint. Any byte written to it wakes the peer, and is discarded.
     int control = -1;
     /// Whether `control` is TCP to another machine. Then `data` is a second such connection, which is set up for TLS.
     bool remote = false;
     Stream data;
-    /// On one machine, what `offer` leaves here reaches `answer`. At most two.
-    std::vector<Socket> passed;
-    /// The same, on any machine; and what `answer` leaves here reaches `Pipe::join`. At most 16 KiB.
-    std::string words;
+    /// On one machine, at most two descriptors that `offer` passes to `answer`.
+    std::vector<Socket> passed_fds;
+    /// At most 16 KiB that `offer` passes to `answer`, and then `answer` passes to `TransportEndpoint::join`.
+    std::string private_data;
 };
 
 struct Transport {
     std::string_view name;
     bool crosses_machines;
-    Status (*offer)(Meeting& meeting, std::unique_ptr<Pipe>& pipe);
-    Status (*answer)(Meeting& meeting, std::unique_ptr<Pipe>& pipe);
+    Status (*offer)(Bootstrap& bootstrap, std::unique_ptr<TransportEndpoint>& endpoint);
+    Status (*answer)(Bootstrap& bootstrap, std::unique_ptr<TransportEndpoint>& endpoint);
     /// Whether this process can use it. If not, a built-in one stands in.
     bool (*usable)() = [] { return true; };
 };
@@ -81,8 +81,8 @@ struct Transport {
 extern const Transport kShmTransport;
 extern const Transport kTcpTransport;
 
-/// Stands in for UCX_TLS, for the link alone, in a process whose own use of UCX has other transports than its peers'
-/// links. Empty leaves the choice to the link.
+/// Replaces UCX_TLS for the link alone, in a process whose own use of UCX needs other transports than its peers' links
+/// do. An empty value leaves the choice to the link.
 inline constexpr const char* kUcxTransportsVariable = "SOFTDPU_LINK_UCX_TLS";
 std::string link_ucx_transports();
 

@@ -15,8 +15,8 @@
 
 namespace softdpu::link {
 
-/// In a channel's shared area.
-struct Gate {
+/// The state that an exporter and one importer share, in their channel's shared area.
+struct DirectAccessState {
     /// Why direct access is closed; several may hold.
     enum Reason : uint32_t { kUnmapping = 1, kExiting = 2, kDropped = 4 };
     static constexpr uint32_t kEveryExport = 0;
@@ -29,7 +29,7 @@ struct Gate {
 
     // For the exporter. These neither allocate nor log, and return once no copy that they forbid can move a byte.
 
-    /// After the export's key was overwritten.
+    /// Call this after overwriting the export's key.
     void revoke(uint32_t export_number);
     void close(Reason reason);
     void open(Reason reason) { closed &= ~uint32_t{reason}; }
@@ -39,38 +39,39 @@ struct Gate {
     std::atomic<uint32_t> closed;
     Slot slots[15];
 };
-static_assert(sizeof(Gate) <= kSharedAreaSize);
+static_assert(sizeof(DirectAccessState) <= kSharedAreaSize);
 
 /// What an importer needs for direct access to one export.
-struct DirectRoute {
-    Gate* gate = nullptr;
+struct DirectAccessTarget {
+    DirectAccessState* state = nullptr;
     /// The exporter's serving thread. Unlike its process id, that is gone after an exec and outlasts its main thread.
     pid_t thread = 0;
     uint32_t export_number = 0;
     Token key{};
     /// Where the exporter keeps that key. It writes zeros there if only its serving thread may use the range any more.
     uint64_t key_address = 0;
-    /// At which the key was last seen there.
+    /// The epoch at which the key was last verified.
     std::atomic<uint32_t> epoch{0};
 
-    /// 0 if the key is there; ESRCH if the export or its process has ended; and another error number if unknown.
+    /// Returns 0 if the key is intact, ESRCH if the export or its process has ended, and another error number if only
+    /// the serving thread can tell.
     int check_key();
 };
 
-/// An importer's hold on a slot.
-class GatePass {
+/// Holds one of the shared slots for an importer's copy, so that the exporter can cancel the copy or wait for it.
+class DirectAccessGuard {
 public:
-    explicit GatePass(DirectRoute& route);
-    GatePass(const GatePass&) = delete;
-    GatePass& operator=(const GatePass&) = delete;
-    ~GatePass();
+    explicit DirectAccessGuard(DirectAccessTarget& target);
+    DirectAccessGuard(const DirectAccessGuard&) = delete;
+    DirectAccessGuard& operator=(const DirectAccessGuard&) = delete;
+    ~DirectAccessGuard();
 
     /// Sets `remote` to the iovec for the next copy. Returns 0, or an error as from `check_key`.
-    int aim(uint64_t address, size_t size, const iovec*& remote);
+    int prepare_copy(uint64_t address, size_t size, const iovec*& remote);
 
 private:
-    DirectRoute& route_;
-    Gate::Slot* slot_ = nullptr;
+    DirectAccessTarget& target_;
+    DirectAccessState::Slot* slot_ = nullptr;
 };
 
 }  // namespace softdpu::link

@@ -19,10 +19,10 @@
 namespace softdpu::link {
 namespace {
 
-class TcpPipe final : public Pipe {
+class TcpEndpoint final : public TransportEndpoint {
 public:
-    /// `far_end` is empty between machines.
-    TcpPipe(Stream stream, Socket far_end) : stream_(std::move(stream)), far_end_(std::move(far_end)) {
+    /// `peer_socket` is the other end of the connection on one machine, and empty between machines.
+    TcpEndpoint(Stream stream, Socket peer_socket) : stream_(std::move(stream)), peer_socket_(std::move(peer_socket)) {
         allow_stalls(stream_.socket());
         stream_.reserve(kRecord);
     }
@@ -36,12 +36,12 @@ public:
         const Bytes parts[] = {bytes_of(size), head, body};
         stream_.write(parts);
         note_error(stream_.send_error());
-        may_be_unsent_ = !far_end_;
+        may_be_unsent_ = !peer_socket_;
         return peer_gone ? DOCA_ERROR_CONNECTION_RESET : DOCA_SUCCESS;
     }
 
     bool flush() override {
-        if (!hand_to_kernel() || (may_be_unsent_ && !peer_gone && count(SIOCOUTQNSD) != 0)) return false;
+        if (!hand_to_kernel() || (may_be_unsent_ && !peer_gone && queued_bytes(SIOCOUTQNSD) != 0)) return false;
         may_be_unsent_ = false;
         if (std::exchange(wakes_when_sent_, false)) set_option(stream_.socket(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, 0);
         return true;
@@ -49,11 +49,11 @@ public:
 
     /// What lies within the peer's receive window needs only the network to get there.
     bool has_room() override {
-        return flush() || (hand_to_kernel() && static_cast<uint32_t>(count(SIOCOUTQ)) < peers_window() &&
+        return flush() || (hand_to_kernel() && static_cast<uint32_t>(queued_bytes(SIOCOUTQ)) < peers_window() &&
                            await(stream_.fd(), POLLOUT, {}));
     }
 
-    bool acknowledged() override { return count(SIOCOUTQ) == count(SIOCOUTQNSD); }
+    bool acknowledged() override { return queued_bytes(SIOCOUTQ) == queued_bytes(SIOCOUTQNSD); }
 
     std::optional<Bytes> peek() override {
         do {
@@ -61,7 +61,7 @@ public:
             if (in_end_ - in_begin_ < sizeof(size)) continue;
             std::memcpy(&size, &in_[in_begin_], sizeof(size));
             if (size > kMaxMessage) {
-                violation = "it sent an oversize message";
+                protocol_error = "it sent an oversize message";
                 break;
             }
             peeked_ = sizeof(size) + size;
@@ -73,7 +73,8 @@ public:
     void pop() override { in_begin_ += peeked_; }
 
     bool exhausted(std::chrono::milliseconds /*silence*/) override {
-        if (far_end_ && !ended_) ::shutdown(far_end_.get(), SHUT_WR);  // Its end of file follows its last message.
+        if (peer_socket_ && !ended_)
+            ::shutdown(peer_socket_.get(), SHUT_WR);  // Its end of file follows its last message.
         return ended_;
     }
 
@@ -81,8 +82,9 @@ public:
 
     bool arm_for_room() override {
         if (flush()) return true;
-        if (far_end_) return false;
-        // The socket now counts as writable only when it has sent all. It tells only those who have found it full.
+        if (peer_socket_) return false;
+        // Make the socket writable only once it has sent everything. The kernel wakes only those who have found it
+        // unwritable, hence the poll.
         if (!std::exchange(wakes_when_sent_, true)) set_option(stream_.socket(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, 1);
         return await(stream_.fd(), POLLOUT, {});
     }
@@ -93,29 +95,29 @@ private:
     static constexpr size_t kRecord = sizeof(uint32_t) + kMaxMessage;
     static constexpr size_t kInputSize = 4 * kRecord;
 
-    int count(unsigned long queue) const {
+    int queued_bytes(unsigned long queue) const {
         int bytes = 0;
         ::ioctl(stream_.fd(), queue, &bytes);
         return bytes;
     }
 
-    /// 0 before Linux 5.4.
+    /// The peer's receive window; 0 before Linux 5.4.
     uint32_t peers_window() const {
         struct {
             uint8_t before[228];  // The C library's tcp_info ends before the field.
             uint32_t send_window;
-        } facts{};
-        socklen_t size = sizeof(facts);
-        ::getsockopt(stream_.fd(), IPPROTO_TCP, TCP_INFO, &facts, &size);
-        return facts.send_window;
+        } info{};
+        socklen_t size = sizeof(info);
+        ::getsockopt(stream_.fd(), IPPROTO_TCP, TCP_INFO, &info, &size);
+        return info.send_window;
     }
 
     /// This socket's probes may find a partition before the control socket's do.
     void note_error(int error) {
         if (error == 0) return;
         peer_gone = true;
-        cut_off |= error == ETIMEDOUT || error == EHOSTUNREACH || error == ENETUNREACH;
-        if (error == EBADMSG) violation = kAlteredTraffic;
+        partitioned |= error == ETIMEDOUT || error == EHOSTUNREACH || error == ENETUNREACH;
+        if (error == EBADMSG) protocol_error = kAlteredTraffic;
     }
 
     bool hand_to_kernel() {
@@ -137,7 +139,7 @@ private:
     }
 
     Stream stream_;
-    Socket far_end_;
+    Socket peer_socket_;
     std::unique_ptr<uint8_t[]> in_ = std::make_unique_for_overwrite<uint8_t[]>(kInputSize + 1);
     size_t in_begin_ = 0;
     size_t in_end_ = 0;
@@ -147,26 +149,27 @@ private:
     bool wakes_when_sent_ = false;
 };
 
-Status answer_tcp(Meeting& meeting, std::unique_ptr<Pipe>& pipe) {
-    if (meeting.remote) {
-        pipe = std::make_unique<TcpPipe>(std::move(meeting.data), Socket());
-    } else if (meeting.passed.size() == 2) {
-        pipe = std::make_unique<TcpPipe>(Stream(std::move(meeting.passed[1])), std::move(meeting.passed[0]));
+Status answer_tcp(Bootstrap& bootstrap, std::unique_ptr<TransportEndpoint>& endpoint) {
+    if (bootstrap.remote) {
+        endpoint = std::make_unique<TcpEndpoint>(std::move(bootstrap.data), Socket());
+    } else if (bootstrap.passed_fds.size() == 2) {
+        endpoint = std::make_unique<TcpEndpoint>(Stream(std::move(bootstrap.passed_fds[1])),
+                                                 std::move(bootstrap.passed_fds[0]));
     } else {
         return fail(DOCA_ERROR_CONNECTION_ABORTED, "the peer passed no pair of sockets");
     }
     return DOCA_SUCCESS;
 }
 
-Status offer_tcp(Meeting& meeting, std::unique_ptr<Pipe>& pipe) {
-    if (meeting.remote) return answer_tcp(meeting, pipe);
+Status offer_tcp(Bootstrap& bootstrap, std::unique_ptr<TransportEndpoint>& endpoint) {
+    if (bootstrap.remote) return answer_tcp(bootstrap, endpoint);
     Socket ends[2];
     SOFTDPU_TRY(make_loopback_pair(ends[0], ends[1]));
     for (const Socket& end : ends) {
-        if (!meeting.passed.emplace_back([&] { return ::fcntl(end.get(), F_DUPFD_CLOEXEC, 0); }))
+        if (!bootstrap.passed_fds.emplace_back([&] { return ::fcntl(end.get(), F_DUPFD_CLOEXEC, 0); }))
             return fail_system("making a socket");
     }
-    pipe = std::make_unique<TcpPipe>(Stream(std::move(ends[0])), std::move(ends[1]));
+    endpoint = std::make_unique<TcpEndpoint>(Stream(std::move(ends[0])), std::move(ends[1]));
     return DOCA_SUCCESS;
 }
 

@@ -10,17 +10,17 @@
 
 namespace softdpu::link {
 
-/// A channel: a control socket, on which it is set up and which shows the peer's end, and a transport's pipe.
-/// connection_set_up.cpp has what happens until it is open.
-class Connection final : public Channel {
+/// The implementation of Channel: a transport's endpoint for the messages, and a control socket that sets it up and
+/// detects the peer's end. transport_channel_set_up.cpp has all that happens until the channel is open.
+class TransportChannel final : public Channel {
 public:
     enum class Side : uint8_t { kConnects, kListens };
 
-    /// To the process `pid` of this machine.
-    Connection(const Directory& directory, std::string_view service, Side side, Socket control, pid_t pid);
-    /// To another machine.
-    Connection(const Directory& directory, std::string_view service, Side side, RemotePair pair);
-    ~Connection() override;
+    /// A channel to the process `pid` of this machine.
+    TransportChannel(const Directory& directory, std::string_view service, Side side, Socket control, pid_t pid);
+    /// A channel to another machine.
+    TransportChannel(const Directory& directory, std::string_view service, Side side, RemotePair pair);
+    ~TransportChannel() override;
 
     /// The first step of the side that connects.
     Status offer(const Transport& transport);
@@ -30,7 +30,7 @@ public:
     Status send(Bytes head, Bytes body) override;
     Status post(Bytes head, Bytes body) override;
     size_t queued() const override { return queue_.size(); }
-    bool revise(Bytes message) override { return queue_.revise(message); }
+    bool replace_newest(Bytes message) override { return queue_.replace_newest(message); }
     bool has_room() override;
     void finish() override;
     bool flush() override;
@@ -40,16 +40,16 @@ public:
 
     std::string_view transport() const override { return transport_ != nullptr ? transport_->name : "none"; }
     std::string peer_name() const override { return peer_name_; }
-    bool between_machines() const override { return meeting_.remote; }
+    bool between_machines() const override { return bootstrap_.remote; }
     pid_t peer_pid() const override { return pid_; }
-    void* shared_area() override { return pipe_ != nullptr ? pipe_->shared_area() : nullptr; }
+    void* shared_area() override { return endpoint_ != nullptr ? endpoint_->shared_area() : nullptr; }
 
 private:
     /// What the set-up waits for.
     enum class Stage : uint8_t {
-        kTls,       ///< The side that connects has a hello to send, once the control socket can take it.
-        kGreeting,  ///< The hello or the welcome.
-        kPipe,      ///< The pipe's own handshake, and each end's word that it is done.
+        kTls,        ///< The side that connects has a hello to send, once the control socket can take it.
+        kGreeting,   ///< The hello or the welcome.
+        kHandshake,  ///< The transport's own handshake, and the Ready frames.
     };
 
     struct Phase {
@@ -58,76 +58,78 @@ private:
         bool operator==(const Phase&) const = default;
     };
     /// What `arm` has reported, until the user's next call.
-    struct News {
+    struct PendingEvents {
         bool room = false;
         bool change = false;
     };
 
     bool arm() override;
-    void fired() override;
+    void on_ready() override;
 
     void adopt(RemotePair pair);
     bool set_up();
     Status take_step();
-    Status handle(Frame& frame);
-    Status answer(Frame& hello);
+    Status handle(ControlFrame& frame);
+    Status answer(ControlFrame& hello);
     void send_hello();
     void become_open();
 
     bool is_open() { return state_ == DOCA_SUCCESS || (state_ == DOCA_ERROR_CONNECTION_INPROGRESS && set_up()); }
-    bool gone() const { return state_ == DOCA_SUCCESS ? pipe_->peer_gone : state_ != DOCA_ERROR_CONNECTION_INPROGRESS; }
+    bool gone() const {
+        return state_ == DOCA_SUCCESS ? endpoint_->peer_gone : state_ != DOCA_ERROR_CONNECTION_INPROGRESS;
+    }
     Phase phase() const { return {state_, gone()}; }
-    bool sends_before_open(Bytes head, Bytes body);
+    bool send_early(Bytes head, Bytes body);
     Status transmit(Bytes head, Bytes body);
     Status transmit_probed(Bytes head, Bytes body);
     bool push_queue();
     void share_queue();
     void end(Status status, std::string_view problem);
-    void check_control_sometimes();
+    void poll_control();
     void read_control();
-    void settle();
-    void disown();
+    void end_if_finished();
+    void abandon_after_fork();
 
     const Directory& directory_;
     std::string service_;
     const bool connects_;
     Stream control_;
-    Meeting meeting_;
+    Bootstrap bootstrap_;
     pid_t pid_ = 0;
     std::string peer_name_;
     FrameReader reader_;
     const Transport* wanted_ = nullptr;
     const Transport* transport_ = nullptr;
-    std::unique_ptr<Pipe> pipe_;
+    std::unique_ptr<TransportEndpoint> endpoint_;
     std::unique_ptr<ChannelProbe> probe_;
     std::optional<Record> record_;
 
     Stage stage_ = Stage::kGreeting;
-    bool said_ready_ = false;
-    bool heard_ready_ = false;
+    bool sent_ready_ = false;
+    bool received_ready_ = false;
     Status state_ = DOCA_ERROR_CONNECTION_INPROGRESS;
     int64_t checked_at_ = 0;
 
     SendQueue queue_;
-    uint64_t sent_ = 0;   // Messages that the pipe has taken,
-    uint64_t taken_ = 0;  // and given.
+    uint64_t sent_ = 0;    // Messages handed to the transport.
+    uint64_t popped_ = 0;  // Messages popped from the transport.
     bool queue_is_shared_ = false;
     bool closing_ = false;
     /// How many messages the peer has sent in all, if it has said so as it closed.
     std::optional<uint64_t> peers_total_;
     /// The file of the peer's send queue, if it has ever needed one.
     std::vector<Socket> peers_queue_;
-    /// Messages that come before any in the pipe.
+    /// Messages that were drained or recovered. They come before any in the transport.
     SendQueue::Messages drained_;
 
-    // What the user knows.
+    // What the user has been told, from which `arm` decides whether there is an event.
     Phase seen_;
     Phase armed_in_;
-    News news_;
+    PendingEvents pending_;
     bool peeked_ = false;
-    bool refused_ = false;
+    bool wants_room_ = false;
 
-    Hook after_fork_{Moment::kForked, [this] { disown(); }};
+    Hook after_fork_{Moment::kForked, [this] { abandon_after_fork(); }};
 };
 
 Status check_name(std::string_view name);

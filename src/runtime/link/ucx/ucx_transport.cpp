@@ -2,12 +2,8 @@
 // Messages as UCP active messages, with a worker for each connection. UCX would buffer without limit, so the receiver
 // grants credit for the room in a ring of its own.
 #include <ifaddrs.h>
-#include <netdb.h>
-#include <poll.h>
 #include <sys/mman.h>
 #include <sys/timerfd.h>
-#include <ucp/api/ucp.h>
-#include <unistd.h>
 
 #include <map>
 
@@ -15,6 +11,7 @@
 #include "runtime/base/instrumentation.hpp"
 #include "runtime/base/life_cycle.hpp"
 #include "runtime/base/log.hpp"
+#include "runtime/base/socket_address.hpp"
 #include "runtime/base/wire.hpp"
 #include "runtime/link/node/hash.hpp"
 #include "runtime/link/node/token.hpp"
@@ -32,12 +29,12 @@ extern "C" {
 namespace softdpu::link {
 namespace {
 
-/// UCX sends padding, and now and then loses a few blocks as a connection ends. Neither is the program's fault.
-struct InsideUcx : UndefinedBytesAllowed {
-    InsideUcx() {
+/// Mutes memory checkers, since UCX sends padding and sometimes leaks at a close. Neither is the program's fault.
+struct CheckersMuted : UndefinedBytesAllowed {
+    CheckersMuted() {
         if (__lsan_disable != nullptr) __lsan_disable();
     }
-    ~InsideUcx() {
+    ~CheckersMuted() {
         if (__lsan_enable != nullptr) __lsan_enable();
     }
 };
@@ -55,45 +52,41 @@ Status fail_ucx(const Error& error) {
 constinit std::atomic<int64_t> depth_of_first_use{-1};
 bool is_usable() { return depth_of_first_use == -1 || depth_of_first_use == fork_depth; }
 
-/// This module ends before UCX does.
+/// Runs the exit hooks early, since this module's destructor is the last moment at which UCX still works.
 [[gnu::destructor]] void stop_using_ucx() { Hook::run_all(Moment::kExitEnds); }
 
 std::string checksum_of(std::string_view bytes) { return fmt::format("{:016x}", hash_of(bytes)); }
 
 /// The interface through which a TCP connection goes.
 std::string interface_of(int socket) {
-    const std::string own = local_address(socket);
+    const std::string own = SocketAddress::local(socket).numeric().host;
     std::string name = "lo";
     ifaddrs* list = nullptr;
     ::getifaddrs(&list);
     for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
-        char host[NI_MAXHOST];
-        if (entry->ifa_addr == nullptr ||
-            ::getnameinfo(entry->ifa_addr, sizeof(sockaddr_in6), host, sizeof(host), nullptr, 0, NI_NUMERICHOST) != 0) {
-            continue;
-        }
-        if (own.starts_with(fmt::format("{}:", host)) || own.starts_with(fmt::format("[{}]:", host))) {
-            name = entry->ifa_name;
-        }
+        const int family = entry->ifa_addr != nullptr ? entry->ifa_addr->sa_family : AF_UNSPEC;
+        if (family != AF_INET && family != AF_INET6) continue;
+        SocketAddress address;
+        std::memcpy(&address.storage, entry->ifa_addr, family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6));
+        if (address.numeric().host == own) name = entry->ifa_name;
     }
     if (list != nullptr) ::freeifaddrs(list);
     return name;
 }
 
-/// Unless the user says otherwise, UCX listens only where the control connection already goes. Contexts are never
-/// freed.
-ucp_context_h context_for(const Meeting& meeting) SOFTDPU_REQUIRES(ucx_tables) {
+/// By default UCX listens only on the control connection's interface. Contexts are never freed.
+ucp_context_h context_for(const Bootstrap& bootstrap) SOFTDPU_REQUIRES(ucx_tables) {
     depth_of_first_use = fork_depth;
     static auto& contexts = *new std::map<std::string, ucp_context_h>;
-    const std::string interface = meeting.remote ? interface_of(meeting.control) : "";
+    const std::string interface = bootstrap.remote ? interface_of(bootstrap.control) : "";
     ucp_context_h& context = contexts[interface];
     if (context != nullptr) return context;
     UcxConfig config;
     const std::string chosen = link_ucx_transports();
-    const char* usual = meeting.remote ? "^sm" : "sm,self";
+    const char* usual = bootstrap.remote ? "^sm" : "sm,self";
     config.set("TLS", chosen.empty() ? usual : chosen);
-    if (meeting.remote || !chosen.empty()) config.set_default("NET_DEVICES", meeting.remote ? interface : "lo");
-    if (meeting.remote) {
+    if (bootstrap.remote || !chosen.empty()) config.set_default("NET_DEVICES", bootstrap.remote ? interface : "lo");
+    if (bootstrap.remote) {
         config.connect_without_blocking();
         // The kernels then hold all that there is credit for, so a message that UCX has taken outlives its sender.
         for (const char* buffer : {"SNDBUF", "RCVBUF"}) config.set_tcp_default(buffer, "512k");
@@ -105,14 +98,14 @@ ucp_context_h context_for(const Meeting& meeting) SOFTDPU_REQUIRES(ucx_tables) {
     return context = config.make_context(true);
 }
 
-class UcxPipe final : public Pipe {
+class UcxEndpoint final : public TransportEndpoint {
 public:
-    explicit UcxPipe(const Meeting& meeting) : remote_(meeting.remote), control_(meeting.control) {
+    explicit UcxEndpoint(const Bootstrap& bootstrap) : remote_(bootstrap.remote), control_(bootstrap.control) {
         std::memcpy(&own_secret_, random_token().data(), 8);
     }
 
-    ~UcxPipe() override {
-        if (endpoint_ != nullptr) close_endpoint();
+    ~UcxEndpoint() override {
+        if (ucp_ep_ != nullptr) close_endpoint();
         for (void* request : {message_request_, credit_request_}) {
             if (request != nullptr) ucp_request_free(request);
         }
@@ -120,34 +113,35 @@ public:
         ::munmap(&ring_, sizeof(Ring));
     }
 
-    /// Leaves this side's secret and address in `words`.
-    Status open(const Meeting& meeting, std::string& words) {
+    /// Makes the worker, and leaves this side's secret and address in `private_data`.
+    Status open(const Bootstrap& bootstrap, std::string& private_data) {
         constexpr size_t kDescriptorsPerWorker = 24;  // UCX misreports a lack of them, or aborts.
         SOFTDPU_TRY(require_descriptors(kDescriptorsPerWorker, "starting a UCX worker"));
-        const InsideUcx inside;
+        const CheckersMuted muted;
         const MutexLock lock(ucx_tables);
-        words.clear();
+        private_data.clear();
         try {
-            worker_.emplace(context_for(meeting), UCS_THREAD_MODE_SERIALIZED, on_message, this);
-            WireWriter(words).put(own_secret_).put_raw(worker_->address());
+            worker_.emplace(context_for(bootstrap), UCS_THREAD_MODE_SERIALIZED, on_message, this);
+            WireWriter(private_data).put(own_secret_).put_raw(worker_->address());
         } catch (const Error& error) {
             return fail_ucx(error);
         }
-        mark_remotely_written(words.data(), words.size());  // An address has padding.
-        words += checksum_of(words);
+        mark_remotely_written(private_data.data(), private_data.size());  // An address has padding.
+        private_data += checksum_of(private_data);
         return DOCA_SUCCESS;
     }
 
-    Status join(std::string_view words) override {
+    Status join(std::string_view private_data) override {
         // UCX reads an address without checking it.
-        if (words.size() <= 2 * sizeof(Header) || !words.ends_with(checksum_of(words.substr(0, words.size() - 16)))) {
+        if (private_data.size() <= 2 * sizeof(Header) ||
+            !private_data.ends_with(checksum_of(private_data.substr(0, private_data.size() - 16)))) {
             return fail(DOCA_ERROR_CONNECTION_ABORTED, "the peer's UCX address is damaged");
         }
         // A peer that has left took its transport's resources with it.
         if (await(control_, POLLRDHUP, {})) return DOCA_ERROR_CONNECTION_RESET;
-        const InsideUcx inside;
+        const CheckersMuted muted;
         const MutexLock lock(ucx_tables);
-        WireReader reader(words);
+        WireReader reader(private_data);
         credit_header_.secret = message_header_.secret = reader.get<uint64_t>();
         ucp_ep_params_t params{};
         params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
@@ -156,15 +150,15 @@ public:
             params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
             params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
             params.err_handler = {
-                [](void* self, ucp_ep_h, ucs_status_t) { static_cast<UcxPipe*>(self)->note_failure(); }, this};
+                [](void* self, ucp_ep_h, ucs_status_t) { static_cast<UcxEndpoint*>(self)->note_failure(); }, this};
         }
-        const ucs_status_t status = ucp_ep_create(worker_->get(), &params, &endpoint_);
+        const ucs_status_t status = ucp_ep_create(worker_->get(), &params, &ucp_ep_);
         if (status != UCS_OK && await(control_, POLLRDHUP, {})) return DOCA_ERROR_CONNECTION_RESET;
         if (status != UCS_OK) return fail_ucx(ucx_error(status, "ucp_ep_create"));
         // UCX wires an endpoint up in stages, each at the first message that needs it, and each with the help of the
         // peer's program. A message of several fragments needs them all, so the first credit is padded to one.
         constexpr size_t kSeveralFragments = 20000;
-        std::fill_n(stage_.get(), kSeveralFragments, 0);
+        std::fill_n(send_buffer_.get(), kSeveralFragments, 0);
         credit_header_.credit = kWindow;
         credit_request_ = post(credit_header_, kSeveralFragments);
         return DOCA_SUCCESS;
@@ -178,8 +172,8 @@ public:
         const auto peer_is_there = [this] { return !failed_ && !await(control_, POLLRDHUP, {}); };
         while (peer_is_there() && arm_worker()) {
         }
-        wired_ = credit_ > 0 && credit_request_ == nullptr;
-        if (wired_) return DOCA_SUCCESS;
+        wired_up_ = credit_ > 0 && credit_request_ == nullptr;
+        if (wired_up_) return DOCA_SUCCESS;
         return peer_is_there() ? DOCA_ERROR_AGAIN : DOCA_ERROR_CONNECTION_RESET;
     }
 
@@ -189,7 +183,7 @@ public:
         if (wanted_credit_ > credit_) progress();
         if (!flush() || wanted_credit_ > credit_) return DOCA_ERROR_AGAIN;
         credit_ -= std::exchange(wanted_credit_, 0);
-        std::ranges::copy(body, std::ranges::copy(head, stage_.get()).out);
+        std::ranges::copy(body, std::ranges::copy(head, send_buffer_.get()).out);
         message_request_ = post(message_header_, size);
         return peer_gone ? DOCA_ERROR_CONNECTION_RESET : DOCA_SUCCESS;
     }
@@ -200,17 +194,17 @@ public:
     }
 
     std::optional<Bytes> peek() override {
-        if (const auto message = reader_.peek(violation)) return message;
+        if (const auto message = reader_.peek(protocol_error)) return message;
         progress();
-        return reader_.peek(violation);
+        return reader_.peek(protocol_error);
     }
 
     void pop() override {
-        owed_ += reader_.pop();
+        credit_due_ += reader_.pop();
         // Sending to a peer that has died would make UCX drop what it has yet to read from it.
-        while (remote_ && owed_ >= kWindow / 4 && progress()) {
+        while (remote_ && credit_due_ >= kWindow / 4 && progress()) {
         }
-        grant();
+        grant_credit();
     }
 
     bool has_room() override {
@@ -220,17 +214,17 @@ public:
     }
 
     /// Between machines, the last messages may be behind the closing of the control socket.
-    bool shows_its_end() const override { return !remote_; }
+    bool detects_end() const override { return !remote_; }
 
     bool exhausted(std::chrono::milliseconds silence) override {
-        if (std::exchange(heard_, false)) heard_at_ = RunClock::now();
-        if (remote_ && !failed_ && RunClock::now() < heard_at_ + silence) return wake_soon(), false;
+        if (std::exchange(received_, false)) received_at_ = RunClock::now();
+        if (remote_ && !failed_ && RunClock::now() < received_at_ + silence) return wake_soon(), false;
         while (progress()) {
         }
-        return !reader_.peek(violation);
+        return !reader_.peek(protocol_error);
     }
 
-    bool arm_for_message() override { return arm_worker() || reader_.peek(violation); }
+    bool arm_for_message() override { return arm_worker() || reader_.peek(protocol_error); }
     bool arm_for_room() override { return arm_worker() || (message_request_ == nullptr && wanted_credit_ <= credit_); }
     std::vector<int> descriptors() const override { return {worker_->fd(), timer_.get()}; }
     void* shared_area() override { return area.get(); }
@@ -238,12 +232,12 @@ public:
     SharedPages area;
 
 private:
-    /// With credit 0, a message follows.
+    /// A header with credit 0 carries a message; any other grants credit.
     struct Header {
         uint64_t secret;
         uint64_t credit;
     };
-    /// What the ring holds for sure, wherever it wraps.
+    /// The credit window: the bytes that the ring is sure to hold, wherever it wraps.
     static constexpr size_t kWindow = Ring::kSize - Ring::record_size(kMaxMessage) - kCacheLine;
 
     static Ring& map_ring() {
@@ -253,15 +247,15 @@ private:
 
     static ucs_status_t on_message(void* self, const void* head, size_t head_size, void* data, size_t size,
                                    const ucp_am_recv_param_t* param) {
-        auto& pipe = *static_cast<UcxPipe*>(self);
+        auto& endpoint = *static_cast<UcxEndpoint*>(self);
         Header header{};
         if (head_size == sizeof(header)) std::memcpy(&header, head, sizeof(header));
-        if (header.secret != pipe.own_secret_) return UCS_OK;
-        pipe.heard_ = true;
-        pipe.credit_ += header.credit;
+        if (header.secret != endpoint.own_secret_) return UCS_OK;
+        endpoint.received_ = true;
+        endpoint.credit_ += header.credit;
         if (header.credit == 0 && ((param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0 || size > kMaxMessage ||
-                                   !pipe.writer_.push({}, {static_cast<uint8_t*>(data), size}))) {
-            pipe.violation = "it sent an oversize message, or one without credit";
+                                   !endpoint.writer_.push({}, {static_cast<uint8_t*>(data), size}))) {
+            endpoint.protocol_error = "it sent an oversize message, or one without credit";
         }
         return UCS_OK;
     }
@@ -269,32 +263,32 @@ private:
     void note_failure() { peer_gone = failed_ = true; }
 
     void* post(const Header& header, size_t size) {
-        const InsideUcx inside;
+        const CheckersMuted muted;
         ucp_request_param_t param;
         param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_MEMORY_TYPE;
         param.flags = UCP_AM_SEND_FLAG_EAGER;
         param.memory_type = UCS_MEMORY_TYPE_HOST;
-        void* request = ucp_am_send_nbx(endpoint_, 0, &header, sizeof(header), stage_.get(), size, &param);
+        void* request = ucp_am_send_nbx(ucp_ep_, 0, &header, sizeof(header), send_buffer_.get(), size, &param);
         if (UCS_PTR_IS_ERR(request)) note_failure();
         return UCS_PTR_IS_PTR(request) ? request : nullptr;
     }
 
-    void grant() {
+    void grant_credit() {
         // On another machine, a peer that has closed the control socket may still be sending its last messages.
-        if (owed_ < kWindow / 4 || credit_request_ != nullptr || (remote_ ? failed_ : peer_gone)) return;
-        credit_header_.credit = std::exchange(owed_, 0);
+        if (credit_due_ < kWindow / 4 || credit_request_ != nullptr || (remote_ ? failed_ : peer_gone)) return;
+        credit_header_.credit = std::exchange(credit_due_, 0);
         credit_request_ = post(credit_header_, 0);
     }
 
     bool progress() {
-        if (cut_off) return false;  // UCX would try to connect again.
-        const InsideUcx inside;
+        if (partitioned) return false;  // UCX would try to connect again.
+        const CheckersMuted muted;
         bool moved = ucp_worker_progress(worker_->get()) != 0;
         for (void** request : {&message_request_, &credit_request_}) {
             if (*request == nullptr || ucp_request_check_status(*request) == UCS_INPROGRESS) continue;
             ucp_request_free(std::exchange(*request, nullptr));
             moved = true;
-            grant();
+            grant_credit();
         }
         return moved;
     }
@@ -321,28 +315,28 @@ private:
 
     void close_endpoint() {
         // The worker frees the endpoint. On one machine, what was flushed is in the peer's memory.
-        if (!remote_ || !wired_) return;
+        if (!remote_ || !wired_up_) return;
         ucp_request_param_t param{};
-        if (!peer_gone) finish(ucp_ep_flush_nbx(endpoint_, &param));
+        if (!peer_gone) finish(ucp_ep_flush_nbx(ucp_ep_, &param));
         param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
         param.flags = UCP_EP_CLOSE_FLAG_FORCE;
         note_failure();
         const MutexLock lock(ucx_tables);  // A forced close waits for no peer.
-        finish(ucp_ep_close_nbx(endpoint_, &param));
+        finish(ucp_ep_close_nbx(ucp_ep_, &param));
     }
 
     bool remote_;
     int control_;
     uint64_t own_secret_ = 0;
     std::optional<UcxWorker> worker_;
-    ucp_ep_h endpoint_ = nullptr;
+    ucp_ep_h ucp_ep_ = nullptr;
     PrivateDescriptor timer_ = PrivateDescriptor::make_timer();
-    bool wired_ = false;
-    bool failed_ = false;  // The endpoint.
-    bool heard_ = true;    // Since `exhausted` last looked.
-    RunClock::time_point heard_at_;
+    bool wired_up_ = false;
+    bool failed_ = false;   // The UCP endpoint has failed.
+    bool received_ = true;  // Since the last call of `exhausted`.
+    RunClock::time_point received_at_;
 
-    std::unique_ptr<uint8_t[]> stage_ = std::make_unique_for_overwrite<uint8_t[]>(kMaxMessage);
+    std::unique_ptr<uint8_t[]> send_buffer_ = std::make_unique_for_overwrite<uint8_t[]>(kMaxMessage);
     Header message_header_{};
     void* message_request_ = nullptr;
     size_t credit_ = 0;
@@ -353,25 +347,27 @@ private:
     RingReader reader_{ring_};
     Header credit_header_{};
     void* credit_request_ = nullptr;
-    size_t owed_ = 0;
+    size_t credit_due_ = 0;
 };
 
 template <bool kAnswers>
-Status meet(Meeting& meeting, std::unique_ptr<Pipe>& pipe) {
-    auto made = std::make_unique<UcxPipe>(meeting);
-    const std::string offered = meeting.words;
-    // Where UCX is left to use shared memory, it too would have the kernel copy large blocks between the processes.
-    if (!meeting.remote && (kAnswers ? !meeting.passed.empty() : link_ucx_transports().empty()))
-        SOFTDPU_TRY((kAnswers ? accept_pages(meeting, kSharedAreaSize, made->area)
-                              : offer_pages(meeting, kSharedAreaSize, made->area)));
-    SOFTDPU_TRY(made->open(meeting, meeting.words));
-    if (kAnswers) SOFTDPU_TRY(made->join(offered));
-    pipe = std::move(made);
+Status make_endpoint(Bootstrap& bootstrap, std::unique_ptr<TransportEndpoint>& endpoint) {
+    auto made = std::make_unique<UcxEndpoint>(bootstrap);
+    const std::string peer_data = bootstrap.private_data;
+    // A shared area enables direct access. That is fair where UCX may use shared memory, since UCX too would then have
+    // the kernel copy large blocks between the processes.
+    if (!bootstrap.remote && (kAnswers ? !bootstrap.passed_fds.empty() : link_ucx_transports().empty()))
+        SOFTDPU_TRY((kAnswers ? accept_pages(bootstrap, kSharedAreaSize, made->area)
+                              : offer_pages(bootstrap, kSharedAreaSize, made->area)));
+    SOFTDPU_TRY(made->open(bootstrap, bootstrap.private_data));
+    if (kAnswers) SOFTDPU_TRY(made->join(peer_data));
+    endpoint = std::move(made);
     return DOCA_SUCCESS;
 }
 
 }  // namespace
 
-extern "C" constinit const Transport softdpu_transport{"ucx", true, meet<false>, meet<true>, is_usable};
+extern "C" constinit const Transport softdpu_transport{"ucx", true, make_endpoint<false>, make_endpoint<true>,
+                                                       is_usable};
 
 }  // namespace softdpu::link

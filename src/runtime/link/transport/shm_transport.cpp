@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Two rings in a sealed memory file. A side that sleeps says so in the ring, and the other then writes a byte to the
-// control socket.
-#include <unistd.h>
-
-#include "runtime/base/log.hpp"
+// Two rings in a sealed memory file. A side that sleeps says so in the ring, and is woken through the control socket.
 #include "runtime/link/transport/ring.hpp"
 #include "runtime/link/transport/shared_pages.hpp"
 
@@ -15,21 +11,21 @@ struct SharedArea {
     Ring rings[2];
 };
 
-class ShmPipe final : public Pipe {
+class ShmEndpoint final : public TransportEndpoint {
 public:
-    ShmPipe(SharedPages pages, int side, int control)
+    ShmEndpoint(SharedPages pages, int side, int control)
         : pages_(std::move(pages)), out_(area_.rings[side]), in_(area_.rings[1 - side]), control_(control) {}
 
     Status send(Bytes head, Bytes body) override {
         if (!writer_.push(head, body)) {
-            refused_size_ = head.size() + body.size();
+            wanted_size_ = head.size() + body.size();
             return DOCA_ERROR_AGAIN;
         }
         wake(out_.reader_sleeps);
         return DOCA_SUCCESS;
     }
 
-    std::optional<Bytes> peek() override { return reader_.peek(violation); }
+    std::optional<Bytes> peek() override { return reader_.peek(protocol_error); }
 
     void pop() override {
         reader_.pop();
@@ -43,14 +39,14 @@ public:
 
     bool arm_for_room() override {
         out_.writer_sleeps = true;
-        return writer_.has_room(refused_size_);
+        return writer_.has_room(wanted_size_);
     }
 
     void* shared_area() override { return area_.users; }
 
 private:
     void wake(std::atomic<bool>& sleeps) const {
-        // The peer may have written any byte there.
+        // Read the flag as a byte, since the peer may have written a value that is no bool.
         auto& flag = reinterpret_cast<std::atomic<uint8_t>&>(sleeps);
         if (flag != 0 && flag.exchange(0) != 0) ::send(control_, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
     }
@@ -62,20 +58,20 @@ private:
     RingWriter writer_{out_};
     RingReader reader_{in_};
     int control_;
-    size_t refused_size_ = 0;
+    size_t wanted_size_ = 0;
 };
 
 template <int kSide>
-Status meet_in_pages(Meeting& meeting, std::unique_ptr<Pipe>& pipe) {
+Status make_shm_endpoint(Bootstrap& bootstrap, std::unique_ptr<TransportEndpoint>& endpoint) {
     SharedPages pages;
-    SOFTDPU_TRY((kSide == 0 ? offer_pages(meeting, sizeof(SharedArea), pages)
-                            : accept_pages(meeting, sizeof(SharedArea), pages)));
-    pipe = std::make_unique<ShmPipe>(std::move(pages), kSide, meeting.control);
+    SOFTDPU_TRY((kSide == 0 ? offer_pages(bootstrap, sizeof(SharedArea), pages)
+                            : accept_pages(bootstrap, sizeof(SharedArea), pages)));
+    endpoint = std::make_unique<ShmEndpoint>(std::move(pages), kSide, bootstrap.control);
     return DOCA_SUCCESS;
 }
 
 }  // namespace
 
-constinit const Transport kShmTransport{"shm", false, meet_in_pages<0>, meet_in_pages<1>};
+constinit const Transport kShmTransport{"shm", false, make_shm_endpoint<0>, make_shm_endpoint<1>};
 
 }  // namespace softdpu::link

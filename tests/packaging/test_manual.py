@@ -7,6 +7,8 @@ import pytest
 
 # This very test is part of the first, and the second would change the machine.
 NOT_RUN = re.compile(r"^(\./dev test|sudo )")
+# What cmake/Install.cmake puts in share/doc/softdpu.
+INSTALLED = re.compile(r"docs/|packaging/github/|\w+\.md$|LICENSE$")
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/using/getting-started.md"])
@@ -32,5 +34,7 @@ def test_links_lead_somewhere_and_the_readme_names_every_page(source):
         for name, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
             target = page.parent / name if name else page
             assert target.exists() and (not anchor or anchor in anchors(target)), f"{page.name}: {name}#{anchor}"
+            place = target.resolve().relative_to(source.resolve()).as_posix()
+            assert INSTALLED.match(place), f"{page.name}: {name} is not installed with the manual"
     readme = (source / "README.md").read_text()
     assert [page.name for page in pages if str(page.relative_to(source)) not in readme] == []

@@ -53,15 +53,15 @@ private:
     std::unique_ptr<rte_hash, void (*)(rte_hash*)> table_;
 };
 
-double rate_of(Workers& workers) {
+double rate_of(DpaWorkers& workers) {
     const Iteration iteration = workers.iterate();
     return static_cast<double>(iteration.operations) / iteration.seconds;
 }
 
 /// One worker, idle and under traffic, in turns with both peers. Ratios are medians of those within a round.
-void race_one_worker(const Ports& ports, const Workload& workload, KeyAdder& many, int rounds) {
+void race_one_worker(const FlowPorts& ports, const Workload& workload, KeyAdder& many, int rounds) {
     const Pipeline pipeline(ports, workload);
-    Workers workers(pipeline);
+    DpaWorkers workers(pipeline);
     KeyAdder equal(workload.entries_per_worker());
     enum : uint8_t { kIdle, kEqual, kMany, kOverEqual, kOverMany, kLoaded, kOverIdle, kPackets, kColumns };
     std::vector<double> columns[kColumns];
@@ -72,7 +72,7 @@ void race_one_worker(const Ports& ports, const Workload& workload, KeyAdder& man
         row[kEqual] = equal.rate() / 1e6;
         row[kMany] = many.rate() / 1e6;
         row[kIdle] = rate_of(workers) / 1e6;
-        const Load load(ports);
+        const TrafficGenerator load(ports);
         const double start = seconds_now();
         const uint64_t before = load.packets();
         row[kLoaded] = rate_of(workers) / 1e6;
@@ -95,9 +95,9 @@ void race_one_worker(const Ports& ports, const Workload& workload, KeyAdder& man
     std::fflush(stdout);
 }
 
-double median_rate(const Ports& ports, const Workload& workload, int rounds) {
+double median_rate(const FlowPorts& ports, const Workload& workload, int rounds) {
     const Pipeline pipeline(ports, workload);
-    Workers workers(pipeline);
+    DpaWorkers workers(pipeline);
     rate_of(workers);
     std::vector<double> rates(rounds);
     for (double& rate : rates) rate = rate_of(workers);
@@ -114,7 +114,7 @@ void run(uint32_t operations, int rounds) {
     unsetenv("SOFTDPU_PORTS");
     start_dpdk(size_t{128} << 20);
     const Devices devices("mlx5_0", "mlx5_1");
-    const Ports ports(devices);
+    const FlowPorts ports(devices);
     KeyAdder many(kManyKeys);
     many.rate();
     Workload usual;
@@ -126,7 +126,7 @@ void run(uint32_t operations, int rounds) {
     fmt::print(kHeading, "", "", "", "rte_hash,", "rte_hash,", "ratio,", "ratio,", "under", "ratio", "");
     fmt::print(kHeading, "one worker", "entries", "idle", "as many", "1M keys", "as many", "1M keys", "traffic",
                "to idle", "packets");
-    for (const Operation operation : {Operation::kUpdate, Operation::kDisableEnable}) {
+    for (const EntryOperation operation : {EntryOperation::kUpdate, EntryOperation::kDisableEnable}) {
         for (const PipelinePolicy policy : {PipelinePolicy::kEntries, PipelinePolicy::kResources}) {
             for (const WorkPolicy order : {WorkPolicy::kSequential, WorkPolicy::kRandom}) {
                 Workload workload = usual;

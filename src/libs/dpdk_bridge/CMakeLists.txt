@@ -9,7 +9,7 @@ endif()
 softdpu_add_doca_library(doca_dpdk_bridge HEAVY
     DESCRIPTION "DOCA DPDK Bridge"
     HEADERS doca_dpdk.h softdpu/dpdk.h
-    SOURCES api/dpdk.cpp datapath.cpp eal_arguments.cpp ports.cpp
+    SOURCES api/dpdk.cpp eal_arguments.cpp port_bridge.cpp ports.cpp
     REQUIRES doca_common doca_flow
     LIBRARIES PkgConfig::DPDK
     CFLAGS ${cflags})

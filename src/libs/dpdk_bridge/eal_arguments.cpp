@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/dpdk_bridge/eal_arguments.hpp"
 
+#include <fmt/ranges.h>
 #include <rte_config.h>
 #include <sched.h>
 #include <unistd.h>
@@ -15,21 +16,21 @@
 namespace softdpu::dpdk {
 namespace {
 
-/// As many as a BlueField-2 has cores. Programs size their queues by this, and some refuse fewer.
+/// A BlueField-2 has eight cores. Programs derive their queue count from the lcores, and some refuse fewer.
 constexpr std::string_view kDefaultLcores = "0-7";
-/// Only what is touched is allocated.
+/// The kernel allocates only the pages that EAL touches.
 constexpr std::string_view kDefaultMegabytes = "1024";
 
-/// A word that begins with a dash, as getopt reads it.
-struct Option {
-    explicit Option(std::string_view word) {
+/// A command-line option, split into name and value as getopt does.
+struct EalOption {
+    explicit EalOption(std::string_view word) {
         const bool is_long = word.starts_with("--");
         const size_t end = std::min(is_long ? word.find('=') : 2, word.size());
         name = word.substr(0, end);
         if (end < word.size()) value = word.substr(end + (is_long ? 1 : 0));
     }
 
-    /// getopt accepts the beginning of a long name.
+    /// Like getopt, this accepts an abbreviated long name.
     bool is(std::string_view full) const { return name == full || (name.size() > 3 && full.starts_with(name)); }
     bool is_any(std::initializer_list<std::string_view> names) const {
         return std::ranges::any_of(names, [&](std::string_view full) { return is(full); });
@@ -52,25 +53,20 @@ std::set<uint64_t> usable_cpus() {
 
 /// Whether a list such as "0,2-5" has a number that is not one of `cpus`. Errors of syntax are left for EAL to report.
 bool names_missing_cpu(std::string_view list, const std::set<uint64_t>& cpus) {
-    while (!list.empty()) {
-        const size_t end = std::min(list.find_first_of(",-"), list.size());
-        const auto cpu = parse_unsigned(list.substr(0, end));
-        if (cpu && !cpus.contains(*cpu)) return true;
-        list.remove_prefix(std::min(end + 1, list.size()));
-    }
-    return false;
+    return std::ranges::any_of(split(list, ",-"), [&](const std::string& item) {
+        const auto cpu = parse_unsigned(item);
+        return cpu && !cpus.contains(*cpu);
+    });
 }
 
 std::string floating_lcores(std::string_view lcores, const std::set<uint64_t>& cpus) {
-    std::string list;
-    for (const uint64_t cpu : cpus) list += (list.empty() ? "" : ",") + std::to_string(cpu);
-    return fmt::format("--lcores=({})@({})", lcores, list);
+    return fmt::format("--lcores=({})@({})", lcores, fmt::join(cpus, ","));
 }
 
-/// A bus with an allow list probes nothing else, and these lists name no device.
+/// Stops EAL from probing real devices: a bus with an allow list skips all others, and these lists match no device.
 void add_bus_guards(std::vector<std::string>& result) {
     result.insert(result.end(), {"--no-pci", "--allow=auxiliary:"});
-    // On Hyper-V one driver takes over the machine's interfaces unasked.
+    // On Hyper-V, the vdev_netvsc driver would otherwise take over the machine's interfaces.
     if (access("/sys/bus/vmbus/devices", F_OK) == 0) {
         result.insert(result.end(),
                       {"--allow=vmbus:00000000-0000-0000-0000-000000000000", "--vdev=net_vdev_netvsc,ignore=1"});
@@ -88,7 +84,7 @@ std::vector<std::string> adapt_eal_arguments(std::span<char* const> words) {
     size_t next = 0;
     while (next < words.size() && std::string_view(words[next]) != "--") {
         const char* word = words[next++];
-        const Option option(word);
+        const EalOption option(word);
         const auto take_value = [&]() -> std::string_view {
             return option.value ? *option.value : next < words.size() ? words[next++] : "";
         };
@@ -99,7 +95,7 @@ std::vector<std::string> adapt_eal_arguments(std::span<char* const> words) {
             const std::string_view list = take_value();
             kept.push_back(names_missing_cpu(list, cpus) ? floating_lcores(list, cpus) : fmt::format("-l{}", list));
             has_lcores = true;
-        } else if (!option.is("--in-memory")) {  // It needs hugepages, and --no-shconf does the rest of its job.
+        } else if (!option.is("--in-memory")) {  // --in-memory needs hugepages; --no-shconf stands in for it.
             has_lcores |= option.is_any({"-c", "--lcores"});
             has_size |= option.is("-m");
             wants_hugepages |= option.is_any({"--socket-mem", "--socket-limit", "--huge-dir", "--huge-unlink"});

@@ -7,7 +7,7 @@
 
 namespace softdpu::dpdk {
 
-/// What EAL needs on a machine with no card, followed by the user's `words` less those that name real devices.
+/// Returns the options that EAL needs without a card, then the user's `words` except those that name real devices.
 std::vector<std::string> adapt_eal_arguments(std::span<char* const> words);
 
 }  // namespace softdpu::dpdk

@@ -10,18 +10,18 @@
 
 namespace softdpu::dpdk {
 
-/// Copies of packets, on their way from any threads to any others. It holds no DPDK memory, so Flow may go on filling
-/// it while the program closes its ports and frees its pools.
+/// A multi-producer, multi-consumer queue of packet copies. It holds no DPDK memory, so Flow may go on filling it while
+/// the program closes its ports and frees its pools.
 class FrameQueue {
 public:
     static constexpr size_t kDepth = 1024;
 
     FrameQueue() {
-        for (Frame& frame : *frames_) free_.try_push(&frame);
+        for (QueuedFrame& frame : *frames_) free_.try_push(&frame);
     }
 
     bool push(const softdpu_flow_packet& packet) {
-        Frame* frame = nullptr;
+        QueuedFrame* frame = nullptr;
         if (packet.length > SOFTDPU_FLOW_MAX_FRAME || !free_.try_pop(frame)) return false;
         std::memcpy(frame->bytes.data(), packet.data, packet.length);
         frame->packet = packet;
@@ -30,10 +30,10 @@ public:
         return true;
     }
 
-    /// Shows the oldest packet to `visit`, if there is one, and forgets it.
+    /// Passes the oldest packet to `visit` and removes it. Returns false if the queue is empty.
     template <class Visit>
     bool pop(Visit&& visit) {
-        Frame* frame = nullptr;
+        QueuedFrame* frame = nullptr;
         if (!ready_.try_pop(frame)) return false;
         visit(frame->packet);
         put(free_, frame);
@@ -41,18 +41,19 @@ public:
     }
 
 private:
-    struct Frame {
+    struct QueuedFrame {
         softdpu_flow_packet packet;
         std::array<uint8_t, SOFTDPU_FLOW_MAX_FRAME> bytes;
     };
-    using Ring = MpmcRing<Frame*, kDepth>;
+    using Ring = MpmcRing<QueuedFrame*, kDepth>;
 
     /// A ring has a slot for every frame, but another thread may be halfway through popping that slot.
-    static void put(Ring& ring, Frame* frame) {
+    static void put(Ring& ring, QueuedFrame* frame) {
         while (!ring.try_push(frame)) cpu_relax();
     }
 
-    std::unique_ptr<std::array<Frame, kDepth>> frames_ = std::make_unique_for_overwrite<std::array<Frame, kDepth>>();
+    std::unique_ptr<std::array<QueuedFrame, kDepth>> frames_ =
+        std::make_unique_for_overwrite<std::array<QueuedFrame, kDepth>>();
     Ring free_;
     Ring ready_;
 };

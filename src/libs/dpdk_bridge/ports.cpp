@@ -6,20 +6,19 @@
 #include <rte_lcore.h>
 
 #include <algorithm>
-#include <optional>
 
 #include "runtime/device/node.hpp"
 
 namespace softdpu::dpdk {
 namespace {
 
-/// DPDK picks the driver by the beginning of the name.
+/// DPDK picks a virtual device's driver by the prefix of its name.
 std::string vdev_name(const Device& device, const Representor* representor) {
     return fmt::format("net_null_{}",
                        (representor != nullptr ? representor->identity() : device.identity()).iface_name);
 }
 
-/// The number of the port, if it is probed and has not been closed.
+/// The DPDK port id, unless the port was never probed or has been closed.
 std::optional<uint16_t> live_id(const std::string& name) {
     uint16_t id = 0;
     if (rte_eth_dev_get_port_by_name(name.c_str(), &id) != 0) return std::nullopt;
@@ -28,13 +27,13 @@ std::optional<uint16_t> live_id(const std::string& name) {
 
 }  // namespace
 
-Ports& Ports::instance() {
+DpdkPorts& DpdkPorts::instance() {
     const MutexLock lock(mutex_);
-    static auto& ports = *new Ports;
+    static auto& ports = *new DpdkPorts;
     return ports;
 }
 
-Status Ports::probe(Device& device, std::span<doca_dev_rep* const> representors) {
+Status DpdkPorts::probe(Device& device, std::span<doca_dev_rep* const> representors) {
     SOFTDPU_TRY(device.check_open());
     std::vector<Representor*> wanted{nullptr};
     const std::vector<Representor*> own = device.node().representors_of(device);
@@ -51,7 +50,7 @@ Status Ports::probe(Device& device, std::span<doca_dev_rep* const> representors)
 
     const MutexLock lock(mutex_);
     if (!origin_) origin_.emplace();
-    if (origin_->inherited()) return refuse_inherited();
+    if (origin_->inherited()) return fail_inherited();
     softdpu_flow_set_port_watcher(on_flow_port);
     for (size_t i = 0; i < wanted.size(); ++i) {
         const Status status = plug(device, wanted[i]);
@@ -66,7 +65,7 @@ Status Ports::probe(Device& device, std::span<doca_dev_rep* const> representors)
     return DOCA_SUCCESS;
 }
 
-Status Ports::plug(Device& device, Representor* representor) {
+Status DpdkPorts::plug(Device& device, Representor* representor) {
     const std::string name = vdev_name(device, representor);
     const Identity& identity = representor != nullptr ? representor->identity() : device.identity();
     if (const auto id = live_id(name)) {
@@ -85,16 +84,16 @@ Status Ports::plug(Device& device, Representor* representor) {
     rte_ether_addr address{};
     std::ranges::copy(identity.mac_address(), address.addr_bytes);
     rte_eth_dev_default_mac_addr_set(*id, &address);
-    // Only drivers have a call for this, and Debian does not ship their header.
+    // Only DPDK's driver API can set this flag, and Debian does not ship that header.
     if (representor != nullptr) *const_cast<uint32_t*>(info.dev_flags) |= RTE_ETH_DEV_REPRESENTOR;
 
-    Port& port = ports_.try_emplace(*id, *id).first->second;
+    ProbedPort& port = ports_.try_emplace(*id, *id).first->second;
     port.device = &device;
     port.representor = representor;
     return DOCA_SUCCESS;
 }
 
-Status Ports::find(uint16_t id, Port*& port) {
+Status DpdkPorts::find(uint16_t id, ProbedPort*& port) {
     const auto found = ports_.find(id);
     if (found == ports_.end() || found->second.device == nullptr) {
         return fail(DOCA_ERROR_NOT_FOUND, "DPDK port {} was not made by doca_dpdk_port_probe", id);
@@ -103,15 +102,15 @@ Status Ports::find(uint16_t id, Port*& port) {
     return DOCA_SUCCESS;
 }
 
-Status Ports::device_of(uint16_t id, doca_dev*& device) {
+Status DpdkPorts::device_of(uint16_t id, doca_dev*& device) {
     const MutexLock lock(mutex_);
-    Port* port = nullptr;
+    ProbedPort* port = nullptr;
     SOFTDPU_TRY(find(id, port));
     device = port->device;
     return DOCA_SUCCESS;
 }
 
-Status Ports::first_id_of(const Device& device, uint16_t& id) {
+Status DpdkPorts::first_id_of(const Device& device, uint16_t& id) {
     const MutexLock lock(mutex_);
     for (const auto& [number, port] : ports_) {
         if (port.device != &device || port.representor != nullptr || rte_eth_dev_is_valid_port(number) == 0) continue;
@@ -121,9 +120,9 @@ Status Ports::first_id_of(const Device& device, uint16_t& id) {
     return fail(DOCA_ERROR_NOT_FOUND, "the device {} has no DPDK port", device.identity().iface_name);
 }
 
-Status Ports::open_representor(uint16_t id, const Device& device, doca_dev_rep*& representor) {
+Status DpdkPorts::open_representor(uint16_t id, const Device& device, doca_dev_rep*& representor) {
     const MutexLock lock(mutex_);
-    Port* port = nullptr;
+    ProbedPort* port = nullptr;
     SOFTDPU_TRY(find(id, port));
     if (port->device != &device || port->representor == nullptr) {
         return fail(DOCA_ERROR_NOT_FOUND, "DPDK port {} is not a representor of the device {}", id,
@@ -134,15 +133,15 @@ Status Ports::open_representor(uint16_t id, const Device& device, doca_dev_rep*&
     return DOCA_SUCCESS;
 }
 
-Status Ports::on_flow_port(doca_flow_port* flow, doca_dev* dev, bool started) {
-    Ports& all = instance();
+Status DpdkPorts::on_flow_port(doca_flow_port* flow, doca_dev* dev, bool started) {
+    DpdkPorts& all = instance();
     const MutexLock lock(mutex_);
     for (auto& [id, port] : all.ports_) {
         if (!started) {
-            if (port.datapath.is_attached_to(flow)) port.datapath.detach();
+            if (port.bridge.is_attached_to(flow)) port.bridge.detach();
         } else if (dev != nullptr && port.device == dev && port.representor == nullptr &&
                    rte_eth_dev_is_valid_port(id) != 0) {
-            return port.datapath.attach(flow);
+            return port.bridge.attach(flow);
         }
     }
     return DOCA_SUCCESS;

@@ -4,7 +4,7 @@
 namespace softdpu::flow {
 namespace {
 
-Status copy_element(const doca_flow_ordered_list_element& given, Element& element) {
+Status copy_element(const doca_flow_ordered_list_element& given, ActionElement& element) {
     if (number_of(given.type) > DOCA_FLOW_ORDERED_LIST_ELEMENT_NAT64) {
         return fail(DOCA_ERROR_NOT_SUPPORTED, "softdpu has no ordered list elements of type {}", number_of(given.type));
     }
@@ -19,17 +19,18 @@ Status copy_element(const doca_flow_ordered_list_element& given, Element& elemen
     return DOCA_SUCCESS;
 }
 
-Status check_variant_count(size_t count) {
-    if (count > 0 && count <= PipeConfig::kMaxVariants) return DOCA_SUCCESS;
-    return fail(DOCA_ERROR_INVALID_VALUE, "the count is {}; it must be from 1 to {}", count, PipeConfig::kMaxVariants);
+Status check_set_count(size_t count) {
+    if (count > 0 && count <= PipeConfig::kMaxActionSets) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_INVALID_VALUE, "the count is {}; it must be from 1 to {}", count,
+                PipeConfig::kMaxActionSets);
 }
 
 }  // namespace
 
 Status PipeConfig::set_actions(doca_flow_actions* const* sets, doca_flow_actions* const* masks,
                                doca_flow_action_descs* const* descs, size_t count) {
-    SOFTDPU_TRY(check_variant_count(count));
-    std::vector<Element> copies(count);
+    SOFTDPU_TRY(check_set_count(count));
+    std::vector<ActionElement> copies(count);
     for (size_t i = 0; i < count; ++i) {
         const auto own = [i](auto* array) { return array != nullptr ? array[i] : nullptr; };
         SOFTDPU_TRY(copies[i].copy_actions(own(sets), own(masks), own(descs)));
@@ -39,8 +40,8 @@ Status PipeConfig::set_actions(doca_flow_actions* const* sets, doca_flow_actions
 }
 
 Status PipeConfig::set_lists(std::span<doca_flow_ordered_list* const> given) {
-    SOFTDPU_TRY(check_variant_count(given.size()));
-    std::vector<std::vector<Element>> copies;
+    SOFTDPU_TRY(check_set_count(given.size()));
+    std::vector<std::vector<ActionElement>> copies;
     for (const doca_flow_ordered_list* list : given) {
         if (list == nullptr || list->idx != copies.size() || list->size > kMaxElements ||
             (list->size > 0 && list->elements == nullptr)) {

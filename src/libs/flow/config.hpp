@@ -1,35 +1,35 @@
 // SPDX-License-Identifier: Apache-2.0
-// The three configuration objects. They only collect; doca_flow_init, port start and pipe creation check.
+// The configuration objects. They only store values; doca_flow_init, port start and pipe creation validate them.
 #pragma once
 
 #include <set>
 
-#include "libs/flow/rule/path.hpp"
-#include "libs/flow/rule/recipe.hpp"
+#include "libs/flow/rule/action_template.hpp"
+#include "libs/flow/rule/path_selector.hpp"
 #include "runtime/device/device.hpp"
 
 namespace softdpu::flow {
-struct LibraryConfig;
+struct FlowConfig;
 struct PortConfig;
 struct PipeConfig;
 }  // namespace softdpu::flow
-struct doca_flow_cfg : softdpu::Handle<doca_flow_cfg, softdpu::flow::LibraryConfig> {};
+struct doca_flow_cfg : softdpu::Handle<doca_flow_cfg, softdpu::flow::FlowConfig> {};
 struct doca_flow_port_cfg : softdpu::Handle<doca_flow_port_cfg, softdpu::flow::PortConfig> {};
 struct doca_flow_pipe_cfg : softdpu::Handle<doca_flow_pipe_cfg, softdpu::flow::PipeConfig> {};
 
 namespace softdpu::flow {
 
-struct LibraryConfig : doca_flow_cfg {
+struct FlowConfig : doca_flow_cfg {
     std::string mode;
     uint16_t queues = 0;
-    /// A guess. DOCA 2.5 says 128, but a sample of 3.3 leaves more than that unprocessed.
+    /// This default is a guess: DOCA 2.5 documents 128, but a sample of 3.3 leaves more operations unprocessed.
     uint32_t queue_depth = 512;
     doca_flow_entry_process_cb on_entry = nullptr;
     doca_flow_pipe_process_cb on_pipe = nullptr;
     bool resources_by_port = false;
     ResourcePool::Counts allowed{};
     ResourcePool::Counts shared{};
-    RssKey rss_key = kUsualRssKey;
+    RssKey rss_key = kDefaultRssKey;
 };
 
 struct PortConfig : doca_flow_port_cfg {
@@ -40,7 +40,7 @@ struct PortConfig : doca_flow_port_cfg {
 };
 
 struct PipeConfig : doca_flow_pipe_cfg {
-    static constexpr size_t kMaxVariants = 256;
+    static constexpr size_t kMaxActionSets = 256;
     static constexpr size_t kMaxElements = 16;
 
     Status set_actions(doca_flow_actions* const* sets, doca_flow_actions* const* masks,
@@ -57,24 +57,17 @@ struct PipeConfig : doca_flow_pipe_cfg {
     std::optional<doca_flow_match> match;
     std::optional<doca_flow_match> mask;
     std::optional<doca_flow_monitor> monitor;
-    std::vector<Element> actions;
-    std::vector<std::vector<Element>> lists;
+    std::vector<ActionElement> actions;
+    std::vector<std::vector<ActionElement>> lists;
     uint32_t algorithms = DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_HASH;
     bool counts_misses = false;
     std::set<uint16_t> excluded_queues;
     void* context = nullptr;
-    /// Its part of an index selector and of memory, if it has those.
-    Cells<uint8_t> states;
-    Cells<uint64_t> values;
+    /// The pipe's ranges of an index selector and of external memory. Either may be null.
+    SharedArray<uint8_t> states;
+    SharedArray<uint64_t> values;
     uint32_t value_count = 0;
 };
-
-/// INVALID_VALUE if the value that a C caller gave for an enum is above `last`.
-template <class Enum>
-Status check_enum(const char* name, const Enum& value, Enum last) {
-    if (number_of(value) <= static_cast<uint32_t>(last)) return DOCA_SUCCESS;
-    return fail(DOCA_ERROR_INVALID_VALUE, "{} is {}, which DOCA does not define", name, number_of(value));
-}
 
 template <class T>
 const T* pointer_to(const std::optional<T>& value) {

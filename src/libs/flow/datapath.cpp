@@ -13,16 +13,16 @@ namespace {
 
 void bump(std::atomic<uint64_t>& counter, uint64_t amount = 1) { counter.fetch_add(amount, std::memory_order_relaxed); }
 
-/// The addresses, ports and tunnel ids.
+/// Formats a packet's length, addresses, ports and tunnel ids for a trace.
 std::string summary_of(const Packet& packet) {
     std::string text = fmt::format("{} bytes", packet.length);
     for (const Field& field : all_fields()) {
-        const Header header = field.slice.header;
+        const HeaderId header = field.slice.header;
         const bool names_flow = field.print == Field::Print::kIp || field.name.ends_with("_port") ||
                                 field.name.ends_with("vni") || field.name.ends_with("tci") ||
                                 field.name.ends_with("teid") || field.name.ends_with("next_proto") ||
                                 field.name.ends_with("ttl") || field.name.ends_with("hop_limit");
-        const bool is_alias = header == kPorts || header == in_layer(kPorts, 1) || field.flavours != UINT32_MAX;
+        const bool is_alias = header == kPorts || header == in_layer(kPorts, 1) || field.subtypes != UINT32_MAX;
         const bool is_shown = names_flow ? !is_alias : packet.layers[0].end == 0 && header <= kEthType;
         if (header < kMeta && packet.has(header) && is_shown)
             text += fmt::format(" {}={}", field.name, field.text(packet.read(field.slice)));
@@ -30,11 +30,12 @@ std::string summary_of(const Packet& packet) {
     return text;
 }
 
-struct Traveller : Packet {
+/// A packet, and its state on the way through the pipes.
+struct PacketContext : Packet {
     static constexpr uint8_t kNoExit = Port::kExits;
 
     Port* port = nullptr;
-    /// The next to visit, or null once the packet has its fate.
+    /// The next pipe, or null once the packet is dropped or has an exit.
     Pipe* pipe = nullptr;
     uint32_t argument = 0;
     uint32_t hash = 0;
@@ -45,12 +46,12 @@ struct Traveller : Packet {
     bool from_program = false;
 };
 
-/// The packets that go through the pipes together. A flooding pipe's copies go one at a time in the burst behind.
+/// A batch of packets that pass the pipes together. A flooding pipe sends its clones one by one through `clones_`.
 class Burst {
 public:
-    explicit Burst(size_t behind) : buffers_(std::make_unique_for_overwrite<uint8_t[]>(kBurst * kBufferSize)) {
-        for (size_t i = 0; i < kBurst; ++i) travellers_[i].buffer = &buffers_[i * kBufferSize];
-        if (behind > 0) behind_ = std::make_unique<Burst>(behind - 1);
+    explicit Burst(size_t clone_depth) : buffers_(std::make_unique_for_overwrite<uint8_t[]>(kBurst * kBufferSize)) {
+        for (size_t i = 0; i < kBurst; ++i) packets_[i].buffer = &buffers_[i * kBufferSize];
+        if (clone_depth > 0) clones_ = std::make_unique<Burst>(clone_depth - 1);
     }
 
     void run(Port& port, bool from_program, std::span<const softdpu_flow_packet> packets) {
@@ -58,185 +59,186 @@ public:
         count_ = packets.size();
         for (const softdpu_flow_packet& packet : packets) __builtin_prefetch(packet.data);
         bump(from_program ? port.counters.transmitted : port.counters.received, count_);
-        for (size_t i = 0; i < count_; ++i) admit(travellers_[i], port, from_program, packets[i]);
-        finish();
+        for (size_t i = 0; i < count_; ++i) receive(packets_[i], port, from_program, packets[i]);
+        process();
     }
 
 private:
-    /// Not a multiple of a large power of two, or all frames would share a few sets of the cache.
+    /// Avoids a multiple of a large power of two, which would map all frames to a few cache sets.
     static constexpr size_t kBufferSize = kHeadroom + kMaxFrame + 64;
 
     template <class... Args>
-    void tell(const Traveller& packet, fmt::format_string<Args...> format, Args&&... args) {
+    void trace(const PacketContext& packet, fmt::format_string<Args...> format, Args&&... args) {
         if (tracer_ != nullptr) [[unlikely]]
-            stories_[&packet - travellers_] += fmt::format(format, std::forward<Args>(args)...);
+            traces_[&packet - packets_] += fmt::format(format, std::forward<Args>(args)...);
     }
 
-    void admit(Traveller& packet, Port& port, bool from_program, const softdpu_flow_packet& given) {
+    void receive(PacketContext& packet, Port& port, bool from_program, const softdpu_flow_packet& given) {
         packet.data = given.data;
         packet.length = given.length;
         packet.in_buffer = false;
         packet.hops = 0;
         packet.port = &port;
         packet.from_program = from_program;
-        packet.exit = Traveller::kNoExit;
-        tell(packet, "port {} {} ", port.id, from_program ? "transmits" : "receives");
+        packet.exit = PacketContext::kNoExit;
+        trace(packet, "port {} {} ", port.id, from_program ? "transmits" : "receives");
         if (given.length < kEthLength || given.length > kMaxFrame || given.data == nullptr) [[unlikely]] {
-            tell(packet, "{} bytes\n", given.length);
+            trace(packet, "{} bytes\n", given.length);
             return drop(packet, port.counters.bad_size, "bad size");
         }
-        std::memset(packet.beside, 0, sizeof(packet.beside));
-        store32(packet.beside_bytes(kMeta), given.meta);
-        store16(packet.beside_bytes(kParsed) + kPortId, port.id);
-        const bool sound = packet.parse();
-        if (!sound) bump(port.counters.malformed);
+        std::memset(packet.metadata, 0, sizeof(packet.metadata));
+        store32(packet.metadata_bytes(kMeta), given.meta);
+        store16(packet.metadata_bytes(kParsed) + kPortId, port.id);
+        const bool valid = packet.parse();
+        if (!valid) bump(port.counters.malformed);
         if (tracer_ != nullptr) [[unlikely]]
-            tell(packet, "{}{}\n", summary_of(packet), sound ? "" : " (malformed)");
-        enter(packet, port, from_program);
+            trace(packet, "{}{}\n", summary_of(packet), valid ? "" : " (malformed)");
+        enter_domain(packet, port, from_program);
     }
 
-    void enter(Traveller& packet, Port& port, bool egress) {
+    void enter_domain(PacketContext& packet, Port& port, bool egress) {
         packet.port = &port;
         packet.egress = egress;
         packet.argument = 0;
         packet.pipe = port.root(egress);
         if (packet.pipe != nullptr) return;
-        tell(packet, "  no root pipe\n");
-        follow(packet, {});
+        trace(packet, "  no root pipe\n");
+        apply_forward(packet, {});
     }
 
-    void drop(Traveller& packet, std::atomic<uint64_t>& counter, const char* reason) {
+    void drop(PacketContext& packet, std::atomic<uint64_t>& counter, const char* reason) {
         bump(counter);
         packet.pipe = nullptr;
-        tell(packet, "  dropped: {}\n", reason);
+        trace(packet, "  dropped: {}\n", reason);
     }
 
-    void leave(Traveller& packet, softdpu_flow_exit exit) {
+    void output(PacketContext& packet, softdpu_flow_exit exit) {
         packet.pipe = nullptr;
         packet.exit = exit;
     }
 
-    void leave_by_wire(Traveller& packet) {
+    void output_to_wire(PacketContext& packet) {
         // As on a card, what the program sends to the port's own address comes back in.
         const auto& own = packet.port->mac_address;
         if (!packet.from_program || std::memcmp(packet.data, own.data(), own.size()) != 0)
-            return leave(packet, SOFTDPU_FLOW_EXIT_WIRE);
+            return output(packet, SOFTDPU_FLOW_EXIT_WIRE);
         packet.from_program = false;
-        tell(packet, "  back into port {}, whose address it has\n", packet.port->id);
-        enter(packet, *packet.port, false);
+        trace(packet, "  back into port {}, whose address it has\n", packet.port->id);
+        enter_domain(packet, *packet.port, false);
     }
 
-    /// The commonest fate, without a call.
-    [[gnu::always_inline]] void follow(Traveller& packet, const Fate& fate) {
-        if (fate.kind != Fate::Kind::kPort || packet.from_program || fate.port().root(true) != nullptr)
-            return follow_any(packet, fate);
-        packet.port = &fate.port();
-        leave(packet, SOFTDPU_FLOW_EXIT_WIRE);
+    /// Inlines the commonest case: a forward to a port that has no egress pipes.
+    [[gnu::always_inline]] void apply_forward(PacketContext& packet, const Forward& forward) {
+        if (forward.kind != Forward::Kind::kPort || packet.from_program || forward.port().root(true) != nullptr)
+            return apply_forward_slow(packet, forward);
+        packet.port = &forward.port();
+        output(packet, SOFTDPU_FLOW_EXIT_WIRE);
     }
 
-    void follow_any(Traveller& packet, const Fate& fate) {
-        switch (fate.kind) {
-            case Fate::Kind::kPipe:
-                packet.pipe = &fate.pipe();
-                packet.argument = fate.argument;
+    void apply_forward_slow(PacketContext& packet, const Forward& forward) {
+        switch (forward.kind) {
+            case Forward::Kind::kPipe:
+                packet.pipe = &forward.pipe();
+                packet.argument = forward.argument;
                 return;
-            case Fate::Kind::kPort:
-                packet.port = &fate.port();
-                if (!packet.egress && packet.port->root(true) != nullptr) return enter(packet, fate.port(), true);
-                return leave_by_wire(packet);
-            case Fate::Kind::kQueues: {
-                const Rss& rss = fate.rss();
+            case Forward::Kind::kPort:
+                packet.port = &forward.port();
+                if (!packet.egress && packet.port->root(true) != nullptr)
+                    return enter_domain(packet, forward.port(), true);
+                return output_to_wire(packet);
+            case Forward::Kind::kRss: {
+                const Rss& rss = forward.rss();
                 packet.hash = rss.hash(packet);
                 packet.queue = rss.queue_for(packet.hash);
-                return leave(packet, SOFTDPU_FLOW_EXIT_QUEUES);
+                return output(packet, SOFTDPU_FLOW_EXIT_QUEUES);
             }
-            case Fate::Kind::kKernel:
-                return leave(packet, SOFTDPU_FLOW_EXIT_KERNEL);
-            case Fate::Kind::kDrop:
+            case Forward::Kind::kKernel:
+                return output(packet, SOFTDPU_FLOW_EXIT_KERNEL);
+            case Forward::Kind::kDrop:
                 return drop(packet, packet.port->counters.dropped, "by a rule");
-            case Fate::Kind::kDefault:
-                if (packet.egress) return leave_by_wire(packet);
+            case Forward::Kind::kDefault:
+                if (packet.egress) return output_to_wire(packet);
                 packet.port->default_misses.add(packet.length);
-                return follow(packet, packet.port->default_miss());
+                return apply_forward(packet, packet.port->default_miss());
         }
     }
 
-    void miss(Traveller& packet, Pipe& pipe) {
+    void miss(PacketContext& packet, Pipe& pipe) {
         pipe.misses.add(packet.length);
-        const Fate& fate = pipe.miss().fate;
+        const Forward& forward = pipe.miss().forward;
         if (tracer_ != nullptr) [[unlikely]]
-            tell(packet, "  {}: miss -> {}\n", pipe.title(), describe_fate(fate));
-        follow(packet, fate);
+            trace(packet, "  {}: miss -> {}\n", pipe.title(), describe_forward(forward));
+        apply_forward(packet, forward);
     }
 
-    [[gnu::always_inline]] void hit(Traveller& packet, Entry& entry) {
+    [[gnu::always_inline]] void hit(PacketContext& packet, FlowEntry& entry) {
         entry.hits.add(packet.length);
         if (entry.aging_seconds.load(std::memory_order_relaxed) != 0)
             entry.used_at.store(aging_clock(), std::memory_order_relaxed);
-        const Program& program = *entry.program.load();
-        if (program.actions.empty() && tracer_ == nullptr) return follow(packet, program.fate);
-        perform(packet, entry, program);
+        const ActionList& action_list = *entry.action_list.load();
+        if (action_list.actions.empty() && tracer_ == nullptr) return apply_forward(packet, action_list.forward);
+        execute_actions(packet, entry, action_list);
     }
 
-    void perform(Traveller& packet, Entry& entry, const Program& program) {
+    void execute_actions(PacketContext& packet, FlowEntry& entry, const ActionList& action_list) {
         const uint32_t counted = packet.length;
         if (tracer_ != nullptr) [[unlikely]] {
-            tell(packet, "  {}: entry {} [{}]", entry.pipe.title(), entry.number, entry.pipe.describe_match(&entry));
-            for (const Action& action : program.actions) tell(packet, "; {}", action.describe());
-            tell(packet, " -> {}\n", describe_fate(program.fate));
+            trace(packet, "  {}: entry {} [{}]", entry.pipe.title(), entry.number, entry.pipe.describe_match(&entry));
+            for (const Action& action : action_list.actions) trace(packet, "; {}", action.describe());
+            trace(packet, " -> {}\n", describe_forward(action_list.forward));
         }
-        for (const Action& action : program.actions) {
+        for (const Action& action : action_list.actions) {
             if (action.kind == Action::Kind::kRecount) bump(entry.hits.bytes, uint64_t{packet.length} - counted);
-            const Edit outcome = action.apply(packet);
-            if (outcome == Edit::kTooBig)
+            const EditResult outcome = action.apply(packet);
+            if (outcome == EditResult::kTooBig)
                 return drop(packet, packet.port->counters.bad_size, "an action made it too big");
-            if (outcome == Edit::kUnfit)
+            if (outcome == EditResult::kMissingHeader)
                 return drop(packet, packet.port->counters.dropped, "it lacks the headers that an action needs");
         }
-        follow(packet, program.fate);
+        apply_forward(packet, action_list.forward);
     }
 
-    void flood(Traveller& packet, Pipe& pipe) {
-        if (behind_ == nullptr) return drop(packet, packet.port->counters.looped, "too many flooding pipes");
-        uint32_t own_budget = kMaxCopies;
-        uint32_t& budget = copies_left_ != nullptr ? *copies_left_ : own_budget;
-        behind_->copies_left_ = &budget;
+    void flood(PacketContext& packet, Pipe& pipe) {
+        if (clones_ == nullptr) return drop(packet, packet.port->counters.looped, "too many flooding pipes");
+        uint32_t own_budget = kMaxClones;
+        uint32_t& budget = clones_left_ != nullptr ? *clones_left_ : own_budget;
+        clones_->clones_left_ = &budget;
         bool any = false;
         for (size_t i = 0; i < pipe.capacity(); ++i) {
-            Entry* entry = pipe.at(i);
+            FlowEntry* entry = pipe.at(i);
             if (entry == nullptr) continue;
             if (budget == 0) return drop(packet, packet.port->counters.looped, "too many copies");
             --budget;
             any = true;
-            Traveller& copy = behind_->travellers_[0];
-            uint8_t* buffer = copy.buffer;
-            copy = packet;
-            copy.buffer = buffer;
-            copy.in_buffer = false;
-            behind_->count_ = 1;
-            behind_->tracer_ = tracer_;
-            if (tracer_ != nullptr) behind_->stories_[0] = stories_[&packet - travellers_];
-            behind_->hit(copy, *entry);
-            behind_->finish();
+            PacketContext& clone = clones_->packets_[0];
+            uint8_t* buffer = clone.buffer;
+            clone = packet;
+            clone.buffer = buffer;
+            clone.in_buffer = false;
+            clones_->count_ = 1;
+            clones_->tracer_ = tracer_;
+            if (tracer_ != nullptr) clones_->traces_[0] = traces_[&packet - packets_];
+            clones_->hit(clone, *entry);
+            clones_->process();
         }
         if (!any) return miss(packet, pipe);
         packet.pipe = nullptr;
-        stories_[&packet - travellers_].clear();
+        traces_[&packet - packets_].clear();
     }
 
-    void visit(Pipe& pipe, std::span<Packet* const> group) {
-        Entry* found[kBurst];
+    void run_pipe(Pipe& pipe, std::span<Packet* const> group) {
+        FlowEntry* found[kBurst];
         bump(pipe.arrivals, group.size());
         const bool indexed = pipe.is_indexed();
         if (!indexed) pipe.search(group, found);
         for (size_t i = 0; i < group.size(); ++i) {
-            auto& packet = static_cast<Traveller&>(*group[i]);
+            auto& packet = static_cast<PacketContext&>(*group[i]);
             packet.port = &pipe.port();
             packet.egress = pipe.egress();
             if (indexed && pipe.type() == DOCA_FLOW_PIPE_HASH &&
                 pipe.algorithm_for(packet.argument) == DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_FLOODING) {
                 flood(packet, pipe);
-            } else if (Entry* entry = indexed ? pipe.pick(packet, packet.argument) : found[i]) {
+            } else if (FlowEntry* entry = indexed ? pipe.pick(packet, packet.argument) : found[i]) {
                 hit(packet, *entry);
             } else {
                 miss(packet, pipe);
@@ -246,9 +248,9 @@ private:
         }
     }
 
-    void finish() {
+    void process() {
         for (size_t first = 0; first < count_;) {
-            Pipe* pipe = travellers_[first].pipe;
+            Pipe* pipe = packets_[first].pipe;
             if (pipe == nullptr) {
                 ++first;
                 continue;
@@ -256,26 +258,26 @@ private:
             Packet* group[kBurst];
             size_t size = 0;
             for (size_t i = first; i < count_; ++i) {
-                if (travellers_[i].pipe == pipe) group[size++] = &travellers_[i];
+                if (packets_[i].pipe == pipe) group[size++] = &packets_[i];
             }
-            visit(*pipe, {group, size});
+            run_pipe(*pipe, {group, size});
         }
         if (tracer_ != nullptr) [[unlikely]]
-            end_stories();
+            emit_traces();
         for (size_t first = 0; first < count_; ++first) {
-            if (travellers_[first].exit != Traveller::kNoExit) deliver(first);
+            if (packets_[first].exit != PacketContext::kNoExit) deliver(first);
         }
     }
 
-    /// Gives a sink the packets from `first` on that leave as that one does.
+    /// Passes to the sink all packets from `first` on that have the same port and exit as `first`.
     void deliver(size_t first) {
-        Port& port = *travellers_[first].port;
-        const uint8_t exit = travellers_[first].exit;
+        Port& port = *packets_[first].port;
+        const uint8_t exit = packets_[first].exit;
         softdpu_flow_packet packets[kBurst];
         size_t size = 0;
-        for (Traveller& packet : std::span(travellers_ + first, count_ - first)) {
+        for (PacketContext& packet : std::span(packets_ + first, count_ - first)) {
             if (packet.exit != exit || packet.port != &port) continue;
-            packet.exit = Traveller::kNoExit;
+            packet.exit = PacketContext::kNoExit;
             packets[size++] = {packet.data, packet.length, load32(packet.bytes(kMeta)), packet.hash, packet.queue};
         }
         const Port::Sink* sink = port.sinks[exit].get();
@@ -284,34 +286,34 @@ private:
         if (taken < size) bump(port.counters.lost[exit], size - taken);
     }
 
-    void end_stories() {
+    void emit_traces() {
         for (size_t i = 0; i < count_; ++i) {
-            const Traveller& packet = travellers_[i];
-            if (packet.exit != Traveller::kNoExit) {
+            const PacketContext& packet = packets_[i];
+            if (packet.exit != PacketContext::kNoExit) {
                 const std::string exits[] = {"the wire", fmt::format("queue {}", packet.queue), "the kernel"};
-                tell(packet, "  to {} of port {}: {}{}\n", exits[packet.exit], packet.port->id, summary_of(packet),
-                     packet.port->sinks[packet.exit].get() != nullptr ? "" : " (lost: nothing is attached)");
+                trace(packet, "  to {} of port {}: {}{}\n", exits[packet.exit], packet.port->id, summary_of(packet),
+                      packet.port->sinks[packet.exit].get() != nullptr ? "" : " (lost: nothing is attached)");
             }
-            if (!stories_[i].empty()) tracer_->record(std::exchange(stories_[i], {}));
+            if (!traces_[i].empty()) tracer_->record(std::exchange(traces_[i], {}));
         }
     }
 
-    Traveller travellers_[kBurst];
+    PacketContext packets_[kBurst];
     size_t count_ = 0;
     Tracer* tracer_ = nullptr;
     std::unique_ptr<uint8_t[]> buffers_;
-    std::unique_ptr<Burst> behind_;
-    uint32_t* copies_left_ = nullptr;  ///< In a burst of copies, the budget of the packet that they came from.
-    std::string stories_[kBurst];
+    std::unique_ptr<Burst> clones_;
+    uint32_t* clones_left_ = nullptr;  ///< For a burst of clones: how many more the original may have.
+    std::string traces_[kBurst];
 };
 
 }  // namespace
 
 Status run_packets(Port& port, bool from_program, std::span<const softdpu_flow_packet> packets) {
-    if (Reading::active()) return fail(DOCA_ERROR_IN_USE, "a sink must not call Flow");
+    if (RcuReadGuard::active()) return fail(DOCA_ERROR_IN_USE, "a sink must not call Flow");
     thread_local const auto kOwnBurst = std::make_unique<Burst>(kMaxFloods);
     for (size_t at = 0; at < packets.size(); at += kBurst) {
-        const Reading reading;
+        const RcuReadGuard guard;
         kOwnBurst->run(port, from_program, packets.subspan(at, std::min(kBurst, packets.size() - at)));
     }
     return DOCA_SUCCESS;

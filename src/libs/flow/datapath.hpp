@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Takes packets through the pipes, in bursts.
+// The datapath, which runs bursts of packets through the pipes.
 #pragma once
 
 #include <span>
@@ -9,23 +9,24 @@
 namespace softdpu::flow {
 
 inline constexpr uint32_t kMaxHops = 64;
-/// How many flooding pipes a packet's copies may pass, one after another.
+/// The deepest nesting of flooding pipes.
 inline constexpr size_t kMaxFloods = 3;
-/// Of one packet, by all of those together.
-inline constexpr uint32_t kMaxCopies = 4096;
+/// The most clones of one packet, over all flooding pipes.
+inline constexpr uint32_t kMaxClones = 4096;
 
-/// Hears each packet's way, as lines of text. Any thread may call it, while it holds a Reading.
+/// Receives a text trace of each packet. Any thread may call `record`, inside an RCU read-side section.
 class Tracer {
 public:
-    virtual void record(std::string story) = 0;
+    virtual void record(std::string trace) = 0;
 
 protected:
     ~Tracer() = default;
 };
 
-/// Or null. After taking one away, call `await_readers`.
+/// Null unless packets are traced. Call `rcu_synchronize` between removing a tracer and destroying it.
 extern std::atomic<Tracer*> current_tracer;
 
+/// Sends packets into the port's ingress domain, or with `from_program` into its egress domain.
 Status run_packets(Port& port, bool from_program, std::span<const softdpu_flow_packet> packets);
 
 }  // namespace softdpu::flow

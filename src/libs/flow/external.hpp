@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
-// The external resources that programs have made, and the DPA provider's way into this library.
+// The registry of external resources, and the interface between this library and the DPA provider.
 #pragma once
 
 #include <map>
 
-#include "libs/flow/rule/path.hpp"
+#include "libs/flow/rule/path_selector.hpp"
 
 namespace softdpu::flow {
 
-/// Resources of one type, by handle. It needs the library's lock.
+/// The live resources of one type, by handle. Callers hold the library's lock.
 template <class T>
 class ExternalResources {
 public:
@@ -25,7 +25,7 @@ public:
     }
     void remove(const void* handle) { all_.erase(handle); }
 
-    /// With a `port`, it must be that one's.
+    /// Checks that the handle is live and, unless `port` is null, belongs to that port.
     Status check(const void* handle, const Port* port = nullptr) const {
         const auto found = all_.find(handle);
         if (found == all_.end())
@@ -38,13 +38,13 @@ private:
     std::map<const void*, std::unique_ptr<T>> all_;
 };
 
-/// libdoca_flow exports only its C API, so the provider finds these through a port. Each takes the library's lock.
-struct Exporter {
+/// libdoca_flow exports only its C API, so the provider reaches these through a Port. Each takes the library's lock.
+struct DpaOps {
     Status (*prepare)(const Port& port, doca_flow_pipe* pipe, uint32_t count, std::shared_ptr<PipeExport>& shared);
-    Status (*share_selectors)(const Port& port, const void* handle, Selectors& shared);
-    Status (*share_memory)(const Port& port, const void* handle, Memory& shared);
+    Status (*share_selectors)(const Port& port, const void* handle, IndexSelectors& shared);
+    Status (*share_memory)(const Port& port, const void* handle, ExternalMemory& shared);
 };
 
-extern const Exporter kExporter;
+extern const DpaOps kDpaOps;
 
 }  // namespace softdpu::flow

@@ -18,65 +18,63 @@ Status check_mode(std::string_view mode) {
                 quote(mode));
 }
 
-bool leads_to(const Fate& fate, const Pipe& pipe) { return fate.target.get() == &pipe; }
+bool leads_to(const Forward& forward, const Pipe& pipe) { return forward.target.get() == &pipe; }
 
 bool forwards_to(const Pipe& from, const Pipe& to) {
-    if (leads_to(from.miss().fate, to)) return true;
-    if (const Fate* fate = from.common_fate()) return leads_to(*fate, to);
-    for (const Queue& queue : from.port().queues()) {
-        if (queue.find_coming_forward(to) == &from) return true;
+    if (leads_to(from.miss().forward, to)) return true;
+    if (const Forward* forward = from.common_forward()) return leads_to(*forward, to);
+    for (const EntryQueue& queue : from.port().queues()) {
+        if (queue.find_pending_forward(to) == &from) return true;
     }
-    for (const Entry* entry = from.entries(); entry != nullptr; entry = entry->next) {
-        if (leads_to(entry->program.load()->fate, to)) return true;
+    for (const FlowEntry* entry = from.entries(); entry != nullptr; entry = entry->next) {
+        if (leads_to(entry->action_list.load()->forward, to)) return true;
     }
     return false;
 }
 
 }  // namespace
 
-uint64_t rule_changes() { return Library::get().changes_.load(std::memory_order_relaxed); }
-
-Library& Library::get() {
-    static Library& library = *new Library;
+FlowLibrary& FlowLibrary::get() {
+    static FlowLibrary& library = *new FlowLibrary;
     return library;
 }
 
-/// So that no fork finds it half made.
-[[gnu::constructor]] static void make_library() { Library::get(); }
+/// Constructs the library at load time, so that a fork cannot interrupt the construction.
+[[gnu::constructor]] static void make_library() { FlowLibrary::get(); }
 
-void Library::note_fork() { inherited_ |= mutex.recover() || config_.has_value(); }
+void FlowLibrary::note_fork() { inherited_ |= mutex.recover() || config_.has_value(); }
 
-Status Library::fail_inherited() {
+Status FlowLibrary::fail_inherited() {
     diag::report(diag::Rule::kInheritedHandle, {}, "a forked child used its parent's Flow");
     return fail(DOCA_ERROR_BAD_STATE, "Flow is the parent process's; fork before doca_flow_init, or exec");
 }
 
-Status Library::check_may_lock() {
+Status FlowLibrary::check_may_lock() {
     SOFTDPU_TRY(check_own());
-    return Reading::active() ? fail(DOCA_ERROR_IN_USE, "a sink must not call Flow") : DOCA_SUCCESS;
+    return RcuReadGuard::active() ? fail(DOCA_ERROR_IN_USE, "a sink must not call Flow") : DOCA_SUCCESS;
 }
 
-Status Library::check_ready() const {
+Status FlowLibrary::check_ready() const {
     return config_ ? DOCA_SUCCESS : fail(DOCA_ERROR_BAD_STATE, "Flow is not initialised; call doca_flow_init");
 }
 
-Status Library::check_port(const doca_flow_port* handle) const {
+Status FlowLibrary::check_port(const doca_flow_port* handle) const {
     if (std::ranges::any_of(ports_, [&](const auto& entry) { return entry.second.get() == handle; }))
         return DOCA_SUCCESS;
     return fail(DOCA_ERROR_INVALID_VALUE, "the port is not one that is started");
 }
 
-Status Library::check_pipe(const doca_flow_pipe* handle) const {
+Status FlowLibrary::check_pipe(const doca_flow_pipe* handle) const {
     return pipes_.contains(handle) ? DOCA_SUCCESS
                                    : fail(DOCA_ERROR_INVALID_VALUE, "the pipe was destroyed, or never created");
 }
 
-std::shared_ptr<Port> Library::find_port(uint16_t id) const {
+std::shared_ptr<Port> FlowLibrary::find_port(uint16_t id) const {
     const auto found = ports_.find(id);
     return found != ports_.end() ? found->second : nullptr;
 }
 
-Status Library::init(const LibraryConfig& config) {
+Status FlowLibrary::init(const FlowConfig& config) {
     SOFTDPU_TRY(check_may_lock());
     const Lock held(mutex);
     if (config_) return fail(DOCA_ERROR_BAD_STATE, "Flow is initialised already");
@@ -94,13 +92,13 @@ Status Library::init(const LibraryConfig& config) {
     return DOCA_SUCCESS;
 }
 
-void Library::destroy() {
+void FlowLibrary::destroy() {
     if (inherited_ || check_may_lock() != DOCA_SUCCESS) return;
     Lock held(mutex);
     while (!ports_.empty()) {
         const std::shared_ptr<Port> last = ports_.rbegin()->second;
         held.unlock();
-        stop_port(last.get());
+        std::ignore = stop_port(last.get());  // Fails only if another thread has stopped the port.
         held.lock();
     }
     std::shared_ptr<Inspector> inspector = std::move(inspector_);
@@ -109,10 +107,10 @@ void Library::destroy() {
     held.lock();
     config_.reset();
     pool_ = {};
-    free_retired();
+    rcu_barrier();
 }
 
-Status Library::start_port(const PortConfig& config, doca_flow_port*& started) {
+Status FlowLibrary::start_port(const PortConfig& config, doca_flow_port*& started) {
     SOFTDPU_TRY(check_may_lock());
     Lock held(mutex);
     SOFTDPU_TRY(check_ready());
@@ -126,19 +124,19 @@ Status Library::start_port(const PortConfig& config, doca_flow_port*& started) {
         return fail(DOCA_ERROR_ALREADY_EXIST, "port {} is started already, on the device {}", id,
                     other->device.identity().ibdev_name);
     }
-    const LibraryConfig& own = *config_;  // NOLINT(bugprone-unchecked-optional-access)
+    const FlowConfig& own = *config_;  // NOLINT(bugprone-unchecked-optional-access)
     const auto port = std::make_shared<Port>(config, own, own.resources_by_port ? nullptr : &pool_);
     ports_[port->id] = port;
     held.unlock();
 
-    const auto tell = watcher.load();
-    std::unique_ptr<Wire> wire;
-    Status status = api({current_call, "", 0}, [&] { return open_wire(port.get(), port->id, wire); });
-    if (status == DOCA_SUCCESS && tell != nullptr) status = tell(port.get(), &port->device, true);
-    if (status != DOCA_SUCCESS) wire.reset();
+    const auto notify = watcher.load();
+    std::unique_ptr<PortNetdevs> netdevs;
+    Status status = api({current_call, "", 0}, [&] { return attach_netdevs(port.get(), port->id, netdevs); });
+    if (status == DOCA_SUCCESS && notify != nullptr) status = notify(port.get(), &port->device, true);
+    if (status != DOCA_SUCCESS) netdevs.reset();
     held.lock();
     if (status == DOCA_SUCCESS) {
-        wires_[port->id] = std::move(wire);
+        netdevs_[port->id] = std::move(netdevs);
         started = port.get();
     } else {
         remove_port(held, port);
@@ -146,30 +144,30 @@ Status Library::start_port(const PortConfig& config, doca_flow_port*& started) {
     return status;
 }
 
-Status Library::stop_port(doca_flow_port* handle) {
+Status FlowLibrary::stop_port(doca_flow_port* handle) {
     if (inherited_) return DOCA_SUCCESS;
     SOFTDPU_TRY(check_may_lock());
     Lock held(mutex);
     SOFTDPU_TRY(check_port(handle));
     const std::shared_ptr<Port> port = self(handle).shared_from_this();
-    auto wire = wires_.extract(port->id);
+    auto netdevs = netdevs_.extract(port->id);
     held.unlock();
-    wire = {};
-    if (const auto tell = watcher.load()) tell(handle, &port->device, false);
+    netdevs = {};
+    if (const auto notify = watcher.load()) std::ignore = notify(handle, &port->device, false);
     held.lock();
     remove_port(held, port);
     return DOCA_SUCCESS;
 }
 
-void Library::remove_port(Lock& lock, const std::shared_ptr<Port>& port) {
+void FlowLibrary::remove_port(Lock& lock, const std::shared_ptr<Port>& port) {
     ports_.erase(port->id);
     for (const auto& [id, other] : ports_) other->pairs.erase(port->id);
     close_pipes(lock, std::vector(port->pipes()));
     port->stop();
-    free_retired();
+    rcu_barrier();
 }
 
-Status Library::flush_port(doca_flow_port* handle) {
+Status FlowLibrary::flush_port(doca_flow_port* handle) {
     if (inherited_) return DOCA_SUCCESS;
     SOFTDPU_TRY(check_may_lock());
     Lock held(mutex);
@@ -178,14 +176,14 @@ Status Library::flush_port(doca_flow_port* handle) {
     return DOCA_SUCCESS;
 }
 
-/// The analysis cannot follow a scope that is passed on.
-SOFTDPU_UNCHECKED_LOCKING void Library::close_pipes(Lock& lock, const std::vector<std::shared_ptr<Pipe>>& pipes) {
+/// Clang's thread-safety analysis cannot follow a lock that is passed by reference.
+SOFTDPU_UNCHECKED_LOCKING void FlowLibrary::close_pipes(Lock& lock, const std::vector<std::shared_ptr<Pipe>>& pipes) {
     for (const auto& pipe : pipes) {
         pipes_.erase(pipe.get());
         pipe->port().close_pipe(*pipe);
     }
     count_change();
-    free_retired();
+    rcu_barrier();
     const doca_flow_pipe_process_cb callback = config_ ? config_->on_pipe : nullptr;
     if (callback == nullptr) return;
     lock.unlock();
@@ -194,12 +192,12 @@ SOFTDPU_UNCHECKED_LOCKING void Library::close_pipes(Lock& lock, const std::vecto
     lock.lock();
 }
 
-Status Library::create_pipe(const PipeConfig& config, const doca_flow_fwd* forward, const doca_flow_fwd* on_miss,
-                            doca_flow_pipe*& made) {
+Status FlowLibrary::create_pipe(const PipeConfig& config, const doca_flow_fwd* fwd, const doca_flow_fwd* fwd_miss,
+                                doca_flow_pipe*& made) {
     SOFTDPU_TRY(check_port(config.port.get()));
     const auto pipe = std::make_shared<Pipe>(config);
     const PipeScope scope(*pipe);
-    SOFTDPU_TRY(pipe->compile(config, forward, on_miss));
+    SOFTDPU_TRY(pipe->compile(config, fwd, fwd_miss));
     pipes_.insert(pipe.get());
     config.port->adopt(pipe, config.is_root);
     count_change();
@@ -207,7 +205,7 @@ Status Library::create_pipe(const PipeConfig& config, const doca_flow_fwd* forwa
     return DOCA_SUCCESS;
 }
 
-Status Library::check_unreferenced(const Pipe& pipe) const {
+Status FlowLibrary::check_unreferenced(const Pipe& pipe) const {
     for (const doca_flow_pipe* other : pipes_) {
         if (other == &pipe || !forwards_to(self(other), pipe)) continue;
         return fail(DOCA_ERROR_IN_USE, "{} was not destroyed, because the fwd or fwd_miss of {} leads to it",
@@ -216,7 +214,7 @@ Status Library::check_unreferenced(const Pipe& pipe) const {
     return DOCA_SUCCESS;
 }
 
-Status Library::destroy_pipe(doca_flow_pipe* handle) {
+Status FlowLibrary::destroy_pipe(doca_flow_pipe* handle) {
     if (inherited_) return DOCA_SUCCESS;
     SOFTDPU_TRY(check_may_lock());
     Lock held(mutex);
@@ -226,7 +224,7 @@ Status Library::destroy_pipe(doca_flow_pipe* handle) {
     return DOCA_SUCCESS;
 }
 
-Status Library::find_pool(doca_flow_port* port, uint32_t type, ResourcePool*& pool) {
+Status FlowLibrary::find_pool(doca_flow_port* port, uint32_t type, ResourcePool*& pool) {
     SOFTDPU_TRY(check_ready());
     SOFTDPU_TRY(ResourcePool::check_type(type));
     if (port != nullptr) SOFTDPU_TRY(check_port(port));

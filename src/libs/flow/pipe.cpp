@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Making a pipe, and what it knows as a whole.
+// Creating, closing and querying a pipe.
 #include "libs/flow/pipe.hpp"
 
 #include <fmt/format.h>
@@ -44,21 +44,21 @@ Status Pipe::check_config(const PipeConfig& config) const {
 
 Status Pipe::compile_match(const PipeConfig& config) {
     const doca_flow_match* match = pointer_to(config.match);
-    shape_ = Shape(View(match), View(pointer_to(config.mask)));
+    types_ = HeaderTypes(FieldView(match), FieldView(pointer_to(config.mask)));
     SOFTDPU_TRY(pattern_.read(match, pointer_to(config.mask), false, port_->geneve_options));
-    shape_.doubt(View(match));
+    types_.warn_of_ignored_fields(FieldView(match));
     if (type_ == DOCA_FLOW_PIPE_LPM) {
         const auto is_prefix = [&](const Field& field) {
-            return field.print == Field::Print::kIp && field.is_in(shape_) && field.is_open(View(match));
+            return field.print == Field::Print::kIp && field.is_in(types_) && field.is_changeable(FieldView(match));
         };
         if (std::ranges::count_if(all_fields(), is_prefix) != 1) {
             return fail(DOCA_ERROR_INVALID_VALUE,
                         "an LPM pipe's match needs l3_type, and all ones in exactly one IP address");
         }
         const Field& field = *std::ranges::find_if(all_fields(), is_prefix);
-        std::erase_if(pattern_.terms, [&](const Term& term) { return term.field.slice == field.slice; });
+        std::erase_if(pattern_.terms, [&](const MatchTerm& term) { return term.field.slice == field.slice; });
         prefix_term_ = pattern_.terms.size();
-        pattern_.terms.push_back({field, ones(field.slice.width), 0, Term::Source::kEntry});
+        pattern_.terms.push_back({field, ones(field.slice.width), 0, MatchTerm::Source::kEntry});
     }
     if (type_ == DOCA_FLOW_PIPE_HASH && (algorithms_ & DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_IDENTITY) != 0 &&
         pattern_.terms.size() != 1) {
@@ -68,43 +68,43 @@ Status Pipe::compile_match(const PipeConfig& config) {
     return matcher_.compile(pattern_);
 }
 
-Status Pipe::add_variant(std::span<const Element> elements) {
-    Variant& variant = variants_.emplace_back();
-    SOFTDPU_TRY(variant.recipe.compile(elements, false, port_->pool()));
-    if (open_forward_ || variant.recipe.has_gaps()) return DOCA_SUCCESS;
-    variant.common = std::make_unique<Program>(Program{{}, fate_});
-    return variant.recipe.cook({}, nullptr, variant.common->actions);
+Status Pipe::add_action_set(std::span<const ActionElement> elements) {
+    ActionSet& action_set = action_sets_.emplace_back();
+    SOFTDPU_TRY(action_set.actions_template.compile(elements, false, port_->pool()));
+    if (changeable_forward_ || action_set.actions_template.has_changeable_fields()) return DOCA_SUCCESS;
+    action_set.common = std::make_unique<ActionList>(ActionList{{}, forward_});
+    return action_set.actions_template.instantiate({}, nullptr, action_set.common->actions);
 }
 
-Status Pipe::compile(const PipeConfig& config, const doca_flow_fwd* forward, const doca_flow_fwd* on_miss) {
+Status Pipe::compile(const PipeConfig& config, const doca_flow_fwd* fwd, const doca_flow_fwd* fwd_miss) {
     SOFTDPU_TRY(check_config(config));
-    SOFTDPU_TRY(set_miss(on_miss));
-    open_forward_ = type_ == DOCA_FLOW_PIPE_CONTROL || is_open_forward(forward);
-    if (type_ == DOCA_FLOW_PIPE_CONTROL) return join_resources(config);
-    if (forward != nullptr) forward_ = *forward;
-    if (!open_forward_) SOFTDPU_TRY(make_fate(forward, *this, fate_));
+    SOFTDPU_TRY(set_miss(fwd_miss));
+    changeable_forward_ = type_ == DOCA_FLOW_PIPE_CONTROL || is_changeable_forward(fwd);
+    if (type_ == DOCA_FLOW_PIPE_CONTROL) return attach_resources(config);
+    if (fwd != nullptr) fwd_ = *fwd;
+    if (!changeable_forward_) SOFTDPU_TRY(make_forward(fwd, *this, forward_));
     SOFTDPU_TRY(compile_match(config));
 
-    for (const auto& list : config.lists) SOFTDPU_TRY(add_variant(list));
+    for (const auto& list : config.lists) SOFTDPU_TRY(add_action_set(list));
     for (size_t i = 0; config.lists.empty() && i < std::max<size_t>(config.actions.size(), 1); ++i) {
-        Element element = i < config.actions.size() ? config.actions[i] : Element();
+        ActionElement element = i < config.actions.size() ? config.actions[i] : ActionElement();
         element.monitor = config.monitor;
-        SOFTDPU_TRY(add_variant({&element, 1}));
+        SOFTDPU_TRY(add_action_set({&element, 1}));
     }
-    SOFTDPU_TRY(join_resources(config));
+    SOFTDPU_TRY(attach_resources(config));
     if (is_indexed()) {
         indexed_.resize(capacity_);
         claimed_.resize(capacity_);
         if ((algorithms_ & DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_SELECT_ENABLED) != 0) enabled_.resize(capacity_);
     } else if (type_ == DOCA_FLOW_PIPE_BASIC) {
-        only_tuple_ = &classifier_.claim(matcher_, capacity_);
+        only_subtable_ = &classifier_.claim(matcher_, capacity_);
     } else {
         std::vector<Slice> addresses;
-        for (const Term& term : pattern_.terms) {
+        for (const MatchTerm& term : pattern_.terms) {
             const Slice slice = term.field.slice;
             if (term.field.print == Field::Print::kIp) addresses.push_back({slice.header, 32, slice.first});
         }
-        classifier_.guide_by(std::move(addresses), capacity_);
+        classifier_.add_prefix_filters(std::move(addresses), capacity_);
     }
     return DOCA_SUCCESS;
 }
@@ -113,18 +113,18 @@ void Pipe::close() {
     classifier_.hide();
     enabled_count_ = 0;
     for (size_t i = 0; i < indexed_.size(); ++i) {
-        if (claimed_[i]) std::atomic_ref<Entry*>(indexed_[i]).store(nullptr);
+        if (claimed_[i]) std::atomic_ref<FlowEntry*>(indexed_[i]).store(nullptr);
     }
-    miss_.replace(new Program{{}, {Fate::Kind::kDrop}});
-    await_readers();
-    while (Entry* entry = entries_) {
-        entry->tuple = nullptr;
-        forget(*entry);
+    miss_.replace(new ActionList{{}, {Forward::Kind::kDrop}});
+    rcu_synchronize();
+    while (FlowEntry* entry = entries_) {
+        entry->subtable = nullptr;
+        release_entry(*entry);
         delete entry;
     }
-    classifier_.forget();
-    variants_.clear();
-    fate_ = {};
+    classifier_.clear();
+    action_sets_.clear();
+    forward_ = {};
 }
 
 Status Pipe::check_queue(uint16_t queue) const {
@@ -132,10 +132,10 @@ Status Pipe::check_queue(uint16_t queue) const {
     return fail(DOCA_ERROR_INVALID_VALUE, "queue {} is excluded from it", queue);
 }
 
-Status Pipe::set_miss(const doca_flow_fwd* forward) {
-    auto program = std::make_unique<Program>();
-    SOFTDPU_TRY(make_fate(forward, *this, program->fate));
-    miss_.replace(program.release());
+Status Pipe::set_miss(const doca_flow_fwd* fwd) {
+    auto action_list = std::make_unique<ActionList>();
+    SOFTDPU_TRY(make_forward(fwd, *this, action_list->forward));
+    miss_.replace(action_list.release());
     return DOCA_SUCCESS;
 }
 
@@ -149,15 +149,16 @@ Status Pipe::query_misses(doca_flow_resource_query& result) const {
 Status Pipe::calculate_hash(const doca_flow_match& match, uint32_t& hash) const {
     if (type_ != DOCA_FLOW_PIPE_HASH) return fail(DOCA_ERROR_INVALID_VALUE, "it is not a hash pipe");
     uint32_t key[kMaxKeyWords]{};
-    for (const Term& term : pattern_.terms) matcher_.put(key, term.field.slice, term.field.value(View(&match)));
+    for (const MatchTerm& term : pattern_.terms)
+        matcher_.put(key, term.field.slice, term.field.value(FieldView(&match)));
     hash = static_cast<uint32_t>(hash_key(key, matcher_.size()));
     return DOCA_SUCCESS;
 }
 
-std::string Pipe::describe_match(const Entry* entry) const {
+std::string Pipe::describe_match(const FlowEntry* entry) const {
     if (entry == nullptr) return type_ == DOCA_FLOW_PIPE_CONTROL ? "by entry" : matcher_.describe(nullptr);
     if (is_indexed()) return fmt::format("index {}", entry->number);
-    return entry->tuple->matcher.describe(entry->key()) + (entry->comparisons ? ", and comparisons" : "");
+    return entry->subtable->matcher.describe(entry->key()) + (entry->comparisons ? ", and comparisons" : "");
 }
 
 }  // namespace softdpu::flow

@@ -13,13 +13,13 @@ namespace softdpu::flow {
 inline constexpr const char* kPipeTypeNames[] = {"basic", "control", "LPM", "CT", "ACL", "ordered list", "hash"};
 
 /// The arguments of the calls that add or update an entry. Each type of pipe reads its own.
-struct Request {
+struct EntryRequest {
     const doca_flow_match* match = nullptr;
     const doca_flow_match* mask = nullptr;
-    uint32_t variant = 0;  ///< `action_idx`.
+    uint32_t action_idx = 0;  ///< Or an ordered list's `idx`.
     const doca_flow_actions* actions = nullptr;
     const doca_flow_monitor* monitor = nullptr;
-    const doca_flow_fwd* forward = nullptr;
+    const doca_flow_fwd* fwd = nullptr;
     uint32_t priority = 0;
     uint32_t index = 0;
     const doca_flow_ordered_list* list = nullptr;
@@ -28,23 +28,24 @@ struct Request {
     const doca_flow_action_descs* descs = nullptr;
 };
 
-/// What an entry is to do.
-struct Behaviour {
-    const Program* program = nullptr;
-    std::unique_ptr<Program> owned;  ///< Unless it is the pipe's.
+/// The actions and monitors of an entry that is being added or updated.
+struct EntryActions {
+    const ActionList* action_list = nullptr;
+    std::unique_ptr<ActionList> owned;  ///< Null if the entry uses the pipe's shared list.
     uint32_t aging_seconds = 0;
     bool counts = false;
     bool meters = false;
 };
 
-/// All but the members for packets need the library's lock. Whatever forwards to a pipe keeps it, though closed, alive.
+/// A table of entries. Callers hold the library's lock, except for the datapath's members. A Forward to a pipe keeps
+/// the object alive after `close`.
 class Pipe : public doca_flow_pipe, public std::enable_shared_from_this<Pipe> {
 public:
     static constexpr uint32_t kMaxEntries = 1 << 26;
     static constexpr uint32_t kMaxFlood = 256;
 
     explicit Pipe(const PipeConfig& config);
-    Status compile(const PipeConfig& config, const doca_flow_fwd* forward, const doca_flow_fwd* on_miss);
+    Status compile(const PipeConfig& config, const doca_flow_fwd* fwd, const doca_flow_fwd* fwd_miss);
     /// Frees the entries, and drops packets from now on.
     void close();
 
@@ -56,41 +57,42 @@ public:
     /// For messages, as in "pipe 'ACL'".
     const std::string& title() const { return title_; }
     /// The names of the fields that the pipe matches, or those of an entry with their values.
-    std::string describe_match(const Entry* entry = nullptr) const;
+    std::string describe_match(const FlowEntry* entry = nullptr) const;
 
     Status check_queue(uint16_t queue) const;
-    Status set_miss(const doca_flow_fwd* forward);
+    Status set_miss(const doca_flow_fwd* fwd);
     Status query_misses(doca_flow_resource_query& result) const;
     Status calculate_hash(const doca_flow_match& match, uint32_t& hash) const;
 
     Status prepare_export(uint32_t count, std::shared_ptr<PipeExport>& shared);
 
-    // An entry's life: `make`, `show`, any number of `change`, `hide`, `forget`.
-    Status make(const Request& request, Entry*& entry);
-    void show(Entry& entry);
-    Status plan_change(const Entry& entry, const Program& before, const Request& request, Behaviour& behaviour);
-    static void change(Entry& entry, Behaviour behaviour);
-    void hide(Entry& entry);
-    /// The caller then retires it.
-    void forget(Entry& entry);
+    // An entry's life cycle: create, insert, any number of updates, erase, release.
+    Status create_entry(const EntryRequest& request, FlowEntry*& entry);
+    void insert_entry(FlowEntry& entry);
+    Status prepare_update(const FlowEntry& entry, const ActionList& before, const EntryRequest& request,
+                          EntryActions& resolved);
+    static void set_actions(FlowEntry& entry, EntryActions resolved);
+    void erase_entry(FlowEntry& entry);
+    /// Returns the entry's resources. The caller frees the entry after a grace period.
+    void release_entry(FlowEntry& entry);
 
     uint32_t size() const { return size_; }
-    /// The newest is first.
-    const Entry* entries() const { return entries_; }
-    /// Where all entries send, unless that is up to each.
-    const Fate* common_fate() const { return open_forward_ ? nullptr : &fate_; }
+    /// The head of the list of entries, newest first.
+    const FlowEntry* entries() const { return entries_; }
+    /// The forward of all entries, or null if each has its own.
+    const Forward* common_forward() const { return changeable_forward_ ? nullptr : &forward_; }
 
-    // For packets.
+    // For the datapath.
     bool is_indexed() const { return type_ == DOCA_FLOW_PIPE_HASH || type_ == DOCA_FLOW_PIPE_ORDERED_LIST; }
-    void search(std::span<Packet* const> packets, Entry** best) const {
+    void search(std::span<Packet* const> packets, FlowEntry** best) const {
         classifier_.search(packets, best, type_ == DOCA_FLOW_PIPE_BASIC || type_ == DOCA_FLOW_PIPE_LPM);
     }
-    /// For a hash pipe; 0 is its usual algorithm.
+    /// The hash algorithm for a packet. A `wanted` of 0 selects the lowest bit among the pipe's algorithms.
     uint32_t algorithm_for(uint32_t wanted) const { return wanted != 0 ? wanted : algorithms_ & -algorithms_; }
-    /// For a pipe that is indexed, given a fate's argument.
-    Entry* pick(Packet& packet, uint32_t argument);
-    Entry* at(size_t index) const { return std::atomic_ref(indexed_[index]); }
-    const Program& miss() const { return *miss_.get(); }
+    /// Selects the entry of an indexed pipe. `argument` comes from the Forward that led here.
+    FlowEntry* pick(Packet& packet, uint32_t argument);
+    FlowEntry* at(size_t index) const { return std::atomic_ref(indexed_[index]); }
+    const ActionList& miss() const { return *miss_.get(); }
 
     const std::string label;
     void* const context;
@@ -98,13 +100,13 @@ public:
     Counter misses;
 
 private:
-    struct Variant {
-        Recipe recipe;
-        std::unique_ptr<Program> common;  ///< If entries have nothing to add.
+    struct ActionSet {
+        ActionTemplate actions_template;
+        std::unique_ptr<ActionList> common;  ///< Shared by all entries; null if entries supply values.
     };
 
-    /// An entry's place in the classifier.
-    struct Placement {
+    /// An entry's mask, key and priority in the classifier.
+    struct ClassifierRule {
         Matcher matcher;
         uint32_t key[kMaxKeyWords];
         uint32_t priority = 0;
@@ -113,28 +115,30 @@ private:
 
     Status check_config(const PipeConfig& config) const;
     Status compile_match(const PipeConfig& config);
-    Status add_variant(std::span<const Element> elements);
+    Status add_action_set(std::span<const ActionElement> elements);
 
-    Status fill_key(const Pattern& pattern, const Matcher& matcher, const doca_flow_match* match, uint32_t* key) const;
-    Status place(const Request& request, Placement& placement) const;
-    Status shape_prefix(const Request& request, Pattern& pattern, uint32_t& priority) const;
+    Status fill_key(const MatchPattern& pattern, const Matcher& matcher, const doca_flow_match* match,
+                    uint32_t* key) const;
+    Status build_rule(const EntryRequest& request, ClassifierRule& rule) const;
+    Status build_lpm_pattern(const EntryRequest& request, MatchPattern& pattern, uint32_t& priority) const;
     Status check_index(uint32_t index) const;
 
-    Status plan(const Request& request, const Entry* entry, const Program* before, Behaviour& behaviour);
-    Status plan_fate(const doca_flow_fwd* forward, const Program* before, Fate& fate) const;
-    Status take_resources(const Behaviour& behaviour);
+    Status build_actions(const EntryRequest& request, const FlowEntry* entry, const ActionList* before,
+                         EntryActions& resolved);
+    Status resolve_forward(const doca_flow_fwd* fwd, const ActionList* before, Forward& forward) const;
+    Status take_resources(const EntryActions& resolved);
 
-    Entry* pick_in_turn(uint8_t* states);
-    bool can_avoid_indexes() const;
+    FlowEntry* pick_round_robin(uint8_t* states);
+    bool can_disable_indexes() const;
     uint32_t path_selector_bits() const;
-    Status join_resources(const PipeConfig& config);
-    /// Points a new entry's action at its cell, if it has one. Gives whether the entry is exported.
-    bool join_path(uint32_t index);
-    /// Makes the program read its path selector from the export or the memory, if the entry has one.
-    void bind_path(const Entry& entry, uint32_t variant, Behaviour& behaviour);
-    /// Gives an export the value that the host put in the entry's program.
-    static void publish_path(const Program& program);
-    void leave_path(const Entry& entry);
+    Status attach_resources(const PipeConfig& config);
+    /// Enables a new entry's index in the DPA export, if there is one. Returns whether the entry is exported.
+    bool join_export(uint32_t index);
+    /// Makes the actions read their path selector from the DPA export or from external memory, if either is in use.
+    void bind_path_selector(const FlowEntry& entry, uint32_t action_idx, EntryActions& resolved);
+    /// Copies the path selector that the host set in the actions into the DPA export.
+    static void publish_path_selector(const ActionList& action_list);
+    void leave_export(const FlowEntry& entry);
 
     std::shared_ptr<Port> port_;
     std::string title_;
@@ -145,30 +149,30 @@ private:
     bool counts_misses_;
     std::set<uint16_t> excluded_queues_;
 
-    Pattern pattern_;
-    Shape shape_{View()};
+    MatchPattern pattern_;
+    HeaderTypes types_{FieldView()};
     Matcher matcher_;
     size_t prefix_term_ = 0;
-    std::vector<Variant> variants_;
-    bool open_forward_ = false;
-    doca_flow_fwd forward_{};
-    Fate fate_;
-    Published<const Program> miss_;
+    std::vector<ActionSet> action_sets_;
+    bool changeable_forward_ = false;
+    doca_flow_fwd fwd_{};
+    Forward forward_;
+    RcuPointer<const ActionList> miss_;
 
     Classifier classifier_;
-    Tuple* only_tuple_ = nullptr;
-    mutable std::vector<Entry*> indexed_;
+    Subtable* only_subtable_ = nullptr;
+    mutable std::vector<FlowEntry*> indexed_;
     std::vector<bool> claimed_;
-    /// For SELECT_ENABLED: the entries with no gaps between them. Each has its place here as its `priority`.
-    std::vector<Entry*> enabled_;
+    /// For SELECT_ENABLED: a dense array of the entries. Each entry keeps its position here in its `priority`.
+    std::vector<FlowEntry*> enabled_;
     std::atomic<uint32_t> enabled_count_{0};
-    std::atomic<uint32_t> turn_{0};
-    /// A hash pipe has its part of external resources, or an export, or neither.
-    Cells<uint8_t> states_;
-    Cells<uint64_t> values_;
+    std::atomic<uint32_t> round_robin_{0};
+    /// A hash pipe uses external resources (`states_`, `values_`) or a DPA export, but never both.
+    SharedArray<uint8_t> states_;
+    SharedArray<uint64_t> values_;
     std::shared_ptr<PipeExport> export_;
-    std::atomic<uint8_t*> live_states_{nullptr};  ///< Of either.
-    Entry* entries_ = nullptr;
+    std::atomic<uint8_t*> live_states_{nullptr};  ///< `states_`, or the export's states.
+    FlowEntry* entries_ = nullptr;
     uint32_t size_ = 0;
     uint32_t made_ = 0;
 };

@@ -5,18 +5,18 @@
 
 namespace softdpu::flow {
 
-Port::Port(const PortConfig& config, const LibraryConfig& library, ResourcePool* common)
+Port::Port(const PortConfig& config, const FlowConfig& library, ResourcePool* common)
     : id(config.id.value_or(0)),
       device(*config.device),
       mac_address(device.identity().mac_address()),
-      exporter(kExporter),
+      dpa_ops(kDpaOps),
       private_data(config.private_size),
       use_(std::in_place, device),
       pool_(common != nullptr ? common : &own_pool_) {
     own_pool_.reset(config.allowed, nullptr, library.rss_key);
     for (uint16_t number = 0; number < library.queues; ++number)
         queues_.emplace_back(number, library.queue_depth, library.on_entry);
-    default_miss_.replace(new Fate{Fate::Kind::kKernel});
+    default_miss_.replace(new Forward{Forward::Kind::kKernel});
 }
 
 Status Port::check_queue(uint16_t number) const {
@@ -37,25 +37,23 @@ void Port::adopt(std::shared_ptr<Pipe> pipe, bool is_root) {
 
 void Port::close_pipe(Pipe& pipe) {
     if (root(pipe.egress()) == &pipe) roots_[pipe.egress() ? 1 : 0] = nullptr;
-    for (Queue& queue : queues_) queue.purge(pipe);
+    for (EntryQueue& queue : queues_) queue.purge(pipe);
     pipe.close();
     std::erase(pipes_, pipe.shared_from_this());
 }
 
 Status Port::set_default_miss(doca_flow_port_default_miss_type type, bool count) {
-    Fate fate{type == DOCA_FLOW_PORT_DEFAULT_MISS_DROP ? Fate::Kind::kDrop : Fate::Kind::kKernel};
+    Forward forward{type == DOCA_FLOW_PORT_DEFAULT_MISS_DROP ? Forward::Kind::kDrop : Forward::Kind::kKernel};
     if (type == DOCA_FLOW_PORT_DEFAULT_MISS_RSS) {
         std::vector<uint16_t> numbers(queues_.size());
         std::iota(numbers.begin(), numbers.end(), 0);
-        auto rss = std::make_unique<Rss>();
-        SOFTDPU_TRY(rss->configure({DOCA_FLOW_RSS_AUTO, 0, numbers.data(), static_cast<int>(numbers.size()), {}},
-                                   pool_->rss_key()));
-        auto resource = std::make_shared<Resource>();
-        resource->rss.replace(rss.release());
-        fate = {Fate::Kind::kQueues, 0, resource};
+        const auto resource = std::make_shared<FlowResource>();
+        SOFTDPU_TRY(resource->set_rss({DOCA_FLOW_RSS_AUTO, 0, numbers.data(), static_cast<int>(numbers.size()), {}},
+                                      pool_->rss_key()));
+        forward = {Forward::Kind::kRss, 0, resource};
     }
     if (count && !std::exchange(counts_default_misses_, true)) default_misses.packets = default_misses.bytes = 0;
-    default_miss_.replace(new Fate(fate));
+    default_miss_.replace(new Forward(forward));
     return DOCA_SUCCESS;
 }
 
@@ -68,16 +66,10 @@ Status Port::query_default_miss(doca_flow_resource_query& result) const {
 }
 
 softdpu_flow_port_counters Port::read_counters() const {
-    softdpu_flow_port_counters now{counters.received,
-                                   counters.transmitted,
-                                   counters.malformed,
-                                   counters.bad_size,
-                                   counters.looped,
-                                   counters.dropped,
-                                   {},
-                                   {}};
-    std::ranges::copy(counters.sent, now.sent);
-    std::ranges::copy(counters.lost, now.lost);
+    const auto& [received, transmitted, malformed, bad_size, looped, dropped, sent, lost] = counters;
+    softdpu_flow_port_counters now{received, transmitted, malformed, bad_size, looped, dropped, {}, {}};
+    std::ranges::copy(sent, now.sent);
+    std::ranges::copy(lost, now.lost);
     return now;
 }
 

@@ -9,7 +9,7 @@ struct doca_flow_port : softdpu::Handle<doca_flow_port, softdpu::flow::Port> {};
 
 namespace softdpu::flow {
 
-/// As with a pipe, whatever forwards to a port keeps it alive, though stopped.
+/// A Flow port, with its pipes, entry queues and sinks. A Forward to a port keeps the object alive after `stop`.
 class Port : public doca_flow_port, public std::enable_shared_from_this<Port> {
 public:
     static constexpr size_t kExits = 3;
@@ -19,18 +19,18 @@ public:
         void* cookie;
     };
 
-    struct Counters {
+    struct PortCounters {
         std::atomic<uint64_t> received, transmitted, malformed, bad_size, looped, dropped, sent[kExits], lost[kExits];
     };
 
     /// `common` is the library's pool, unless each port has its own.
-    Port(const PortConfig& config, const LibraryConfig& library, ResourcePool* common);
+    Port(const PortConfig& config, const FlowConfig& library, ResourcePool* common);
 
     ResourcePool& pool() { return *pool_; }
     Status check_queue(uint16_t number) const;
-    Queue& queue(uint16_t number) { return queues_[number]; }
-    const std::deque<Queue>& queues() const { return queues_; }
-    /// Lets go of the device and the sinks. The pipes are closed already.
+    EntryQueue& queue(uint16_t number) { return queues_[number]; }
+    const std::deque<EntryQueue>& queues() const { return queues_; }
+    /// Releases the device and the sinks. The caller has closed the pipes.
     void stop();
 
     void adopt(std::shared_ptr<Pipe> pipe, bool is_root);
@@ -41,19 +41,19 @@ public:
     Status query_default_miss(doca_flow_resource_query& result) const;
     softdpu_flow_port_counters read_counters() const;
 
-    // For packets.
+    // For the datapath.
     Pipe* root(bool egress) const { return roots_[egress ? 1 : 0]; }
-    const Fate& default_miss() const { return *default_miss_.get(); }
+    const Forward& default_miss() const { return *default_miss_.get(); }
 
     const uint16_t id;
     Device& device;
     const std::array<uint8_t, DOCA_FLOW_ETHER_ADDR_LEN> mac_address;
-    Published<const Sink> sinks[kExits];
-    Counters counters{};
+    RcuPointer<const Sink> sinks[kExits];
+    PortCounters counters{};
     Counter default_misses;
 
     // For the DPA provider.
-    const Exporter& exporter;
+    const DpaOps& dpa_ops;
     std::atomic<bool> has_dpa_queues{false};
 
     std::set<uint16_t> pairs;
@@ -62,14 +62,14 @@ public:
 
 private:
     std::optional<Use<Device>> use_;
-    /// A forked child may close the device.
+    /// Releases the device in a forked child, so that the child can close it.
     Hook after_fork_{Moment::kForked, [this] { use_.reset(); }};
     ResourcePool own_pool_;
     ResourcePool* pool_;
-    std::deque<Queue> queues_;
+    std::deque<EntryQueue> queues_;
     std::vector<std::shared_ptr<Pipe>> pipes_;
     std::atomic<Pipe*> roots_[2]{};
-    Published<const Fate> default_miss_;
+    RcuPointer<const Forward> default_miss_;
     bool counts_default_misses_ = false;
 };
 

@@ -11,16 +11,16 @@
 namespace softdpu::flow {
 namespace {
 
-void retire_entry(Entry& entry) {
+void free_entry(FlowEntry& entry) {
     entry.end_handle();
-    retire(&entry);
+    rcu_defer_free(&entry);
 }
 
 }  // namespace
 
 uint32_t aging_clock() { return static_cast<uint32_t>(link::coarse_milliseconds()); }
 
-Status Queue::check_room(uint32_t flags) {
+Status EntryQueue::check_room(uint32_t flags) {
     if (flags > DOCA_FLOW_ENTRY_FLAGS_WAIT_FOR_BATCH) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the flags are {:#x}; they must be 0, NO_WAIT or WAIT_FOR_BATCH", flags);
     }
@@ -29,7 +29,7 @@ Status Queue::check_room(uint32_t flags) {
                  depth_);
 }
 
-Status Queue::check_usable(Entry& entry) const {
+Status EntryQueue::check_usable(FlowEntry& entry) const {
     if (entry.removed) {
         diag::report(diag::Rule::kStaleHandle, {}, "the Flow entry is being removed already");
         return fail(DOCA_ERROR_INVALID_VALUE, "the entry is being removed");
@@ -42,9 +42,9 @@ Status Queue::check_usable(Entry& entry) const {
     return fail(DOCA_ERROR_AGAIN, "the entry has an operation under way on queue {}; process that first", entry.queue);
 }
 
-void Queue::push(Operation operation, uint32_t flags) {
-    Entry& entry = *operation.entry;
-    if (entry.queue != number_) entry.pipe.port().queue(entry.queue).forget_age(entry);
+void EntryQueue::push(QueuedOperation operation, uint32_t flags) {
+    FlowEntry& entry = *operation.entry;
+    if (entry.queue != number_) entry.pipe.port().queue(entry.queue).stop_aging(entry);
     entry.queue = number_;
     entry.unreported.store(entry.unreported.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     if (diag::checking() && operations_.empty()) [[unlikely]] {
@@ -59,50 +59,53 @@ void Queue::push(Operation operation, uint32_t flags) {
     if (flags != DOCA_FLOW_ENTRY_FLAGS_WAIT_FOR_BATCH) flush();
 }
 
-Status Queue::make(Pipe& pipe, const Request& request, void* context, doca_flow_pipe_entry** made, Entry*& entry) {
-    SOFTDPU_TRY(pipe.make(request, entry));
+Status EntryQueue::make(Pipe& pipe, const EntryRequest& request, void* context, doca_flow_pipe_entry** made,
+                        FlowEntry*& entry) {
+    SOFTDPU_TRY(pipe.create_entry(request, entry));
     entry->context = context;
     entry->queue = number_;
     if (made != nullptr) *made = entry->handle();
     return DOCA_SUCCESS;
 }
 
-Status Queue::add(Pipe& pipe, const Request& request, uint32_t flags, void* context, doca_flow_pipe_entry** made) {
-    Entry* entry = nullptr;
+Status EntryQueue::add(Pipe& pipe, const EntryRequest& request, uint32_t flags, void* context,
+                       doca_flow_pipe_entry** made) {
+    FlowEntry* entry = nullptr;
     SOFTDPU_TRY(check_room(flags));
     SOFTDPU_TRY(make(pipe, request, context, made, entry));
     push({entry, DOCA_FLOW_ENTRY_OP_ADD}, flags);
     return DOCA_SUCCESS;
 }
 
-Status Queue::add_now(Lock& lock, Pipe& pipe, const Request& request, void* context, doca_flow_pipe_entry** made) {
-    Operation operation{nullptr, DOCA_FLOW_ENTRY_OP_ADD};
+Status EntryQueue::add_now(Lock& lock, Pipe& pipe, const EntryRequest& request, void* context,
+                           doca_flow_pipe_entry** made) {
+    QueuedOperation operation{nullptr, DOCA_FLOW_ENTRY_OP_ADD};
     {
         const PipeScope scope(pipe);
         SOFTDPU_TRY(make(pipe, request, context, made, operation.entry));
     }
     flush();
     apply(operation);
-    Library::get().count_change();
+    FlowLibrary::get().count_change();
     call_back(lock, *operation.entry, operation.op);
     return DOCA_SUCCESS;
 }
 
-Status Queue::update(Entry& entry, const Request& request, uint32_t flags) {
+Status EntryQueue::update(FlowEntry& entry, const EntryRequest& request, uint32_t flags) {
     SOFTDPU_TRY(check_room(flags));
     SOFTDPU_TRY(check_usable(entry));
-    const Program* latest = entry.program;
+    const ActionList* latest = entry.action_list;
     for (size_t i = applied_; entry.unreported > 0 && i < operations_.size(); ++i) {
         if (operations_[i].entry == &entry && operations_[i].op == DOCA_FLOW_ENTRY_OP_UPD)
-            latest = operations_[i].behaviour.program;
+            latest = operations_[i].resolved.action_list;
     }
-    Operation operation{&entry, DOCA_FLOW_ENTRY_OP_UPD};
-    SOFTDPU_TRY(entry.pipe.plan_change(entry, *latest, request, operation.behaviour));
+    QueuedOperation operation{&entry, DOCA_FLOW_ENTRY_OP_UPD};
+    SOFTDPU_TRY(entry.pipe.prepare_update(entry, *latest, request, operation.resolved));
     push(std::move(operation), flags);
     return DOCA_SUCCESS;
 }
 
-Status Queue::remove(Entry& entry, uint32_t flags) {
+Status EntryQueue::remove(FlowEntry& entry, uint32_t flags) {
     SOFTDPU_TRY(check_room(flags));
     SOFTDPU_TRY(check_usable(entry));
     entry.removed = true;
@@ -110,37 +113,37 @@ Status Queue::remove(Entry& entry, uint32_t flags) {
     return DOCA_SUCCESS;
 }
 
-void Queue::apply(Operation& operation) {
-    Entry& entry = *operation.entry;
+void EntryQueue::apply(QueuedOperation& operation) {
+    FlowEntry& entry = *operation.entry;
     if (operation.op == DOCA_FLOW_ENTRY_OP_DEL) {
-        forget_age(entry);
-        entry.pipe.hide(entry);
-        entry.pipe.forget(entry);
+        stop_aging(entry);
+        entry.pipe.erase_entry(entry);
+        entry.pipe.release_entry(entry);
         return;
     }
-    if (operation.op == DOCA_FLOW_ENTRY_OP_UPD) Pipe::change(entry, std::move(operation.behaviour));
-    watch_age(entry);
-    if (operation.op == DOCA_FLOW_ENTRY_OP_ADD) entry.pipe.show(entry);
+    if (operation.op == DOCA_FLOW_ENTRY_OP_UPD) Pipe::set_actions(entry, std::move(operation.resolved));
+    start_aging(entry);
+    if (operation.op == DOCA_FLOW_ENTRY_OP_ADD) entry.pipe.insert_entry(entry);
 }
 
-void Queue::flush() {
+void EntryQueue::flush() {
     if (applied_ == operations_.size()) return;
     const std::ranges::subrange batch(operations_.begin() + static_cast<ptrdiff_t>(applied_), operations_.end());
-    for (const Operation& operation : batch) {
-        if (const Tuple* tuple = operation.entry->tuple) tuple->prefetch(*operation.entry);
+    for (const QueuedOperation& operation : batch) {
+        if (const Subtable* subtable = operation.entry->subtable) subtable->prefetch(*operation.entry);
     }
-    for (Operation& operation : batch) {
+    for (QueuedOperation& operation : batch) {
         apply(operation);
         ++applied_;
     }
-    Library::get().count_change();
+    FlowLibrary::get().count_change();
 }
 
-/// The analysis cannot follow a scope that is passed on.
-SOFTDPU_UNCHECKED_LOCKING void Queue::call_back(Lock& lock, Entry& entry, doca_flow_entry_op op) {
+/// Clang's thread-safety analysis cannot follow a lock that is passed by reference.
+SOFTDPU_UNCHECKED_LOCKING void EntryQueue::call_back(Lock& lock, FlowEntry& entry, doca_flow_entry_op op) {
     if (callback_ == nullptr) return;
     void* context = entry.context;
-    const Entry* outer = std::exchange(in_callback_, &entry);
+    const FlowEntry* outer = std::exchange(in_callback_, &entry);
     doca_flow_pipe_entry* handle = entry.handle();
     lock.unlock();
     callback_(handle, number_, DOCA_FLOW_ENTRY_STATUS_SUCCESS, op, context);
@@ -148,10 +151,10 @@ SOFTDPU_UNCHECKED_LOCKING void Queue::call_back(Lock& lock, Entry& entry, doca_f
     in_callback_ = outer;
 }
 
-void Queue::process(Lock& lock, uint32_t most) {
+void EntryQueue::process(Lock& lock, uint32_t most) {
     flush();
     for (size_t left = most != 0 ? most : applied_; left > 0 && applied_ > 0; --left) {
-        Entry& entry = *operations_.front().entry;
+        FlowEntry& entry = *operations_.front().entry;
         const doca_flow_entry_op op = operations_.front().op;
         operations_.pop_front();
         --applied_;
@@ -161,21 +164,21 @@ void Queue::process(Lock& lock, uint32_t most) {
         }
         entry.unreported.store(entry.unreported.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
         call_back(lock, entry, op);
-        if (op == DOCA_FLOW_ENTRY_OP_DEL) retire_entry(entry);
+        if (op == DOCA_FLOW_ENTRY_OP_DEL) free_entry(entry);
     }
 }
 
-const Pipe* Queue::find_coming_forward(const Pipe& target) const {
+const Pipe* EntryQueue::find_pending_forward(const Pipe& target) const {
     for (size_t i = applied_; i < operations_.size(); ++i) {
-        const Program* program = operations_[i].behaviour.program;
-        if (program != nullptr && program->fate.target.get() == &target) return &operations_[i].entry->pipe;
+        const ActionList* action_list = operations_[i].resolved.action_list;
+        if (action_list != nullptr && action_list->forward.target.get() == &target) return &operations_[i].entry->pipe;
     }
     return nullptr;
 }
 
-void Queue::purge(const Pipe& pipe) {
-    const auto concerns = [&](const Operation& operation) { return &operation.entry->pipe == &pipe; };
-    std::vector<Entry*> removed;  // These are no longer the pipe's to free.
+void EntryQueue::purge(const Pipe& pipe) {
+    const auto concerns = [&](const QueuedOperation& operation) { return &operation.entry->pipe == &pipe; };
+    std::vector<FlowEntry*> removed;  // The pipe has released these entries, so it will not free them.
     for (size_t i = 0, end = applied_; i < end; ++i) {
         if (!concerns(operations_[i])) continue;
         --applied_;
@@ -186,47 +189,47 @@ void Queue::purge(const Pipe& pipe) {
                      "a pipe ends with {} operations on its entries that queue {} has not processed", dropped, number_);
     }
     if (operations_.empty()) processing_.settle();
-    for (Entry* entry : removed) retire_entry(*entry);
+    for (FlowEntry* entry : removed) free_entry(*entry);
     for (size_t i = aging_.size(); i-- > 0;) {
-        if (&aging_[i]->pipe == &pipe) forget_age(*aging_[i]);
+        if (&aging_[i]->pipe == &pipe) stop_aging(*aging_[i]);
     }
 }
 
-void Queue::watch_age(Entry& entry) {
-    if (entry.aging_seconds.load(std::memory_order_relaxed) == 0) return forget_age(entry);
+void EntryQueue::start_aging(FlowEntry& entry) {
+    if (entry.aging_seconds.load(std::memory_order_relaxed) == 0) return stop_aging(entry);
     entry.used_at.store(aging_clock(), std::memory_order_relaxed);
     if (entry.aging_slot != UINT32_MAX) return;
     entry.aging_slot = static_cast<uint32_t>(aging_.size());
     aging_.push_back(&entry);
 }
 
-void Queue::forget_age(Entry& entry) {
+void EntryQueue::stop_aging(FlowEntry& entry) {
     if (entry.aging_slot == UINT32_MAX) return;
-    // A cycle runs from the last slot down, so the entry that moves has been looked at, or will be.
+    // An aging cycle scans from the last slot down, so moving the last entry never makes the cycle miss one.
     aging_[entry.aging_slot] = aging_.back();
     aging_.back()->aging_slot = entry.aging_slot;
     aging_.pop_back();
     entry.aging_slot = UINT32_MAX;
 }
 
-int Queue::age(Lock& lock, uint64_t quota_us, uint64_t most) {
+int EntryQueue::age(Lock& lock, uint64_t quota_us, uint64_t most) {
     constexpr uint64_t kHour = 3'600'000'000;
-    constexpr uint32_t kLongestAge = INT32_MAX / 1000;
+    constexpr uint32_t kMaxAge = INT32_MAX / 1000;
     const auto deadline =
         RunClock::now() + std::chrono::microseconds(quota_us != 0 ? std::min(quota_us, kHour) : kHour);
-    // `aging_next_` is one more than the slots still to look at, or 0 between cycles.
+    // `aging_next_` is one more than the number of slots left to scan, or 0 between cycles.
     if (aging_next_ == 0) aging_next_ = aging_.size() + 1;
     uint64_t aged = 0;
-    for (size_t looks = 1; (aging_next_ = std::min(aging_next_, aging_.size() + 1)) > 1; ++looks) {
-        Entry& entry = *aging_[--aging_next_ - 1];
+    for (size_t scanned = 1; (aging_next_ = std::min(aging_next_, aging_.size() + 1)) > 1; ++scanned) {
+        FlowEntry& entry = *aging_[--aging_next_ - 1];
         const auto idle = static_cast<int32_t>(aging_clock() - entry.used_at.load(std::memory_order_relaxed));
-        const bool is_old = !entry.removed && idle >= int64_t{std::min(entry.aging_seconds.load(), kLongestAge)} * 1000;
+        const bool is_old = !entry.removed && idle >= int64_t{std::min(entry.aging_seconds.load(), kMaxAge)} * 1000;
         if (is_old) {
             entry.used_at = aging_clock();
             call_back(lock, entry, DOCA_FLOW_ENTRY_OP_AGED);
             if (++aged == most) return static_cast<int>(aged);
         }
-        if ((is_old || looks % 256 == 0) && RunClock::now() >= deadline) return static_cast<int>(aged);
+        if ((is_old || scanned % 256 == 0) && RunClock::now() >= deadline) return static_cast<int>(aged);
     }
     if (aged > 0) return static_cast<int>(aged);
     aging_next_ = 0;

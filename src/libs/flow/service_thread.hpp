@@ -13,8 +13,8 @@
 
 namespace softdpu::flow {
 
-/// A thread that sleeps on `bell()` among other things, and returns once it is `stopping`. It is stopped at exit too,
-/// before the libraries that it uses are torn down. A forked child must not destroy it.
+/// A background thread. Its body polls `wakeup_fd()` among its descriptors, and returns once `stopping()` is true. It
+/// is also stopped at exit, before the libraries that it uses are torn down. A forked child must not destroy it.
 class ServiceThread {
 public:
     ServiceThread() = default;
@@ -24,72 +24,72 @@ public:
 
     /// Throws std::system_error.
     void start(const char* name, std::function<void()> body) {
-        bell_ = PrivateDescriptor::make_event();
-        busy_ = true;
+        wakeup_ = PrivateDescriptor::make_event();
+        running_ = true;
         thread_ = start_thread(name, [this, body = std::move(body)] {
             id_ = thread_id();
             body();
-            busy_ = false;
+            running_ = false;
         });
     }
-    /// Returns whether it had been started.
+    /// Stops and joins the thread. Returns false if it was never started, or was stopped before.
     bool stop() {
-        if (!bell_ || std::exchange(stopped_, true)) return false;
-        ask_to_stop();
+        if (!wakeup_ || std::exchange(stopped_, true)) return false;
+        request_stop();
         join();
         return true;
     }
 
     bool stopping() const { return stopping_; }
-    bool ended_by_exit() const { return retired_; }
-    int bell() const { return bell_.get(); }
-    void ring() const { ::eventfd_write(bell_.get(), 1); }
+    bool ended_by_exit() const { return exited_; }
+    int wakeup_fd() const { return wakeup_.get(); }
+    void wake() const { ::eventfd_write(wakeup_.get(), 1); }
 
-    /// For the thread: runs `work`, which may touch the program's memory, but not while an exit is freeing that.
+    /// Called on the thread. Runs `work`, which may touch the program's memory, but waits while `exit` is freeing that.
     template <class Work>
-    void enter_program(Work&& work) {
+    void run_unless_exiting(Work&& work) {
         for (in_program_ = true; exit_pause_lasts(); in_program_ = true) {
             in_program_ = false;
             if (stopping_) return;
             ::usleep(1000);
         }
-        if (!retired_) work();
+        if (!exited_) work();
         in_program_.store(false, std::memory_order_release);
     }
 
 private:
-    void ask_to_stop() {
+    void request_stop() {
         stopping_ = true;
-        ring();
+        wake();
     }
     void join() {
         if (!joined_.exchange(true) && thread_.joinable()) thread_.join();
     }
-    /// The thread may itself have called exit, or be held up in the program's code.
-    void await_fall(const std::atomic<bool>& flag) const {
+    /// The wait has a deadline, because the thread may be stuck in a sink. It is skipped if the thread called `exit`.
+    void wait_until_clear(const std::atomic<bool>& flag) const {
         if (origin_.inherited() || id_ == thread_id()) return;
         for (const auto deadline = RunClock::now() + kExitPause; flag && RunClock::now() < deadline;) ::usleep(50);
     }
-    void retire() {
-        if (origin_.inherited() || !busy_) return;
-        retired_ = true;
-        ask_to_stop();
-        await_fall(busy_);
-        if (!busy_) join();  // Or a checker reports it as leaked.
+    void stop_at_exit() {
+        if (origin_.inherited() || !running_) return;
+        exited_ = true;
+        request_stop();
+        wait_until_clear(running_);
+        if (!running_) join();  // Leak checkers report a thread that was never joined.
     }
 
     Origin origin_;
-    PrivateDescriptor bell_;
+    PrivateDescriptor wakeup_;
     std::atomic<pid_t> id_{0};
-    std::atomic<bool> busy_{false};
+    std::atomic<bool> running_{false};
     std::atomic<bool> in_program_{false};
     std::atomic<bool> stopping_{false};
-    std::atomic<bool> retired_{false};
+    std::atomic<bool> exited_{false};
     std::atomic<bool> joined_{false};
     bool stopped_ = false;
     std::thread thread_;
-    Hook at_exit_{Moment::kExitBegins, [this] { await_fall(in_program_); }};
-    Hook after_exit_{Moment::kExitEnds, [this] { retire(); }};
+    Hook at_exit_{Moment::kExitBegins, [this] { wait_until_clear(in_program_); }};
+    Hook after_exit_{Moment::kExitEnds, [this] { stop_at_exit(); }};
 };
 
 }  // namespace softdpu::flow

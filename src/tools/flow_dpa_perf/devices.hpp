@@ -9,11 +9,11 @@
 #include <string>
 
 #include "runtime/base/clean_ups.hpp"
-#include "tools/flow_dpa_perf/failure.hpp"
+#include "tools/flow_dpa_perf/check.hpp"
 
 namespace softdpu::dpa_perf {
 
-struct Endpoint {
+struct OpenDevice {
     doca_dev* dev = nullptr;
     std::string address;
     std::string ibdev_name;
@@ -22,24 +22,24 @@ struct Endpoint {
 /// Open devices that can run the tool, and a DPA process on the active one.
 class Devices {
 public:
-    /// A name is a PCI address, an ibdev name or aux/N. The active device is by default the first. Throws a Refusal.
+    /// A name is a PCI address, an ibdev name or aux/N. The active device defaults to the first. Throws kBadInput.
     Devices(const std::optional<std::string>& active_name, const std::optional<std::string>& passive_name);
 
-    Endpoint active;
-    std::optional<Endpoint> passive;
+    OpenDevice active;
+    std::optional<OpenDevice> passive;
     std::string profile;
     flexio_process* process = nullptr;
 
 private:
-    Endpoint open(const char* flag, const std::optional<std::string>& name);
+    OpenDevice open(const char* flag, const std::optional<std::string>& name);
 
     CleanUps clean_ups_;
 };
 
-/// Flow, with port 0 on the active device and port 1 on the passive one.
-class Ports {
+/// Initialises Flow, and starts port 0 on the active device and port 1 on the passive one.
+class FlowPorts {
 public:
-    explicit Ports(const Devices& devices);
+    explicit FlowPorts(const Devices& devices);
 
     flexio_process* process;
     bool has_passive;

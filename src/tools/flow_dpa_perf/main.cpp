@@ -11,20 +11,20 @@
 #include "runtime/base/text.hpp"
 #include "tools/flow_dpa_perf/output_file.hpp"
 #include "tools/flow_dpa_perf/record.hpp"
-#include "tools/flow_dpa_perf/sentinel.hpp"
+#include "tools/flow_dpa_perf/self_test.hpp"
 
 namespace softdpu::dpa_perf {
 namespace {
 
 constexpr size_t kMaxSweepPoints = 32;
 
-struct Options {
+struct PerfOptions {
     Workload workload;
     bool self_test = false;
     std::optional<std::string> active, passive, capture, json, baseline, sweep;
 };
 
-void describe_options(CLI::App& app, Options& options) {
+void describe_options(CLI::App& app, PerfOptions& options) {
     const auto add = [&](const std::string& flag, const std::string& type, const std::string& help,
                          const std::string& fallback, const std::function<void(const std::string&)>& take) {
         app.add_option_function<std::string>(flag, take, fmt::format("{} (default: {})", help, fallback))
@@ -55,9 +55,9 @@ void describe_options(CLI::App& app, Options& options) {
     add("--sweep", "AXIS=A,B,C", "Run with each value of one parameter, and chart them", "none", into(options.sweep));
 }
 
-/// The workloads to run, each of which keeps the rules.
-struct Plan {
-    explicit Plan(const Options& options) {
+/// The validated workloads to run: one, or one for each value of --sweep.
+struct RunPlan {
+    explicit RunPlan(const PerfOptions& options) {
         if (options.sweep) {
             read_sweep(*options.sweep, options.workload);
         } else {
@@ -75,16 +75,17 @@ struct Plan {
             if (name == parameter.name || name == "--" + parameter.name) axis = &parameter;
         }
         if (axis == nullptr || equals == std::string_view::npos) {
-            throw Refusal("--sweep is {}; use AXIS=A,B,C, where AXIS is one of {}", quote(text), names);
+            throw Error(kBadInput, "--sweep is {}; use AXIS=A,B,C, where AXIS is one of {}", quote(text), names);
         }
         for (size_t start = equals + 1; start <= text.size();) {
-            if (points.size() == kMaxSweepPoints) throw Refusal("--sweep has a limit of {} values", kMaxSweepPoints);
+            if (points.size() == kMaxSweepPoints)
+                throw Error(kBadInput, "--sweep has a limit of {} values", kMaxSweepPoints);
             const std::string_view value = text.substr(start, text.find(',', start) - start);
             try {
                 axis->parse(value, workload);
                 workload.check_rules();
-            } catch (const Refusal& refusal) {
-                throw Refusal("--sweep at {}: {}", quote(value), refusal.what());
+            } catch (const Error& error) {
+                throw Error(kBadInput, "--sweep at {}: {}", quote(value), error.what());
             }
             points.push_back(workload);
             start += value.size() + 1;
@@ -100,39 +101,40 @@ std::string interface_of(uint16_t port) {
     std::string text;
     flow::PortSetting setting;
     if (settings::kPorts.read(text) != DOCA_SUCCESS || flow::parse_port_setting(text, port, setting) != DOCA_SUCCESS) {
-        throw Refusal("SOFTDPU_PORTS cannot be used");
+        throw Error(kBadInput, "SOFTDPU_PORTS cannot be used");
     }
     return setting.wire.name;
 }
 
-/// Nothing, unless a person could send packets in and watch them come out.
-Pause make_pause(const Devices& devices) {
+/// Returns an empty function unless a user at a terminal can send packets in and watch them come out.
+TrafficPrompt make_prompt(const Devices& devices) {
     const std::string in = interface_of(0);
     const std::string out = interface_of(1);
     if (!devices.passive || in.empty() || out.empty() || ::isatty(STDIN_FILENO) == 0) return {};
     return [in, out](bool is_set) {
         fmt::print("Self-test: {0} is {1}. Send UDP into {2}; `tcpdump -n -i {3} udp` {4} source port {0}.\n",
-                   kSentinel, is_set ? "set" : "withdrawn", in, out, is_set ? "shows" : "no longer shows");
+                   kMarkerSelector, is_set ? "set" : "withdrawn", in, out, is_set ? "shows" : "no longer shows");
         fmt::print("Press Enter after {} packets or more.\n", kEnoughPackets);
         for (int key = 0; key != '\n' && key != EOF;) key = std::getchar();
     };
 }
 
-void run_self_test(const Ports& ports, const Workload& workload, const Pause& pause, Capture* capture) {
-    const auto [set, withdrawn] = test_sentinel(ports, workload, pause, capture);
-    fmt::print(
-        "Self-test: passed; {} was in {} of {} packets, and in {} of {} after its entry {}\n", kSentinel, set.sentinels,
-        set.packets, withdrawn.sentinels, withdrawn.packets,
-        workload.algorithm == Algorithm::kIdentity ? "was restored, since identity cannot disable" : "was disabled");
+void report_self_test(const FlowPorts& ports, const Workload& workload, const TrafficPrompt& prompt,
+                      PcapBuffer* capture) {
+    const auto [set, withdrawn] = run_self_test(ports, workload, prompt, capture);
+    const bool restored = workload.algorithm == HashAlgorithm::kIdentity;
+    fmt::print("Self-test: passed; {} was in {} of {} packets, and in {} of {} after its entry {}\n", kMarkerSelector,
+               set.markers, set.packets, withdrawn.markers, withdrawn.packets,
+               restored ? "was restored, since identity cannot disable" : "was disabled");
 }
 
-Run measure(const Ports& ports, const Workload& workload, Capture* capture) {
+PerfResult measure(const FlowPorts& ports, const Workload& workload, PcapBuffer* capture) {
     const Pipeline pipeline(ports, workload);
-    Workers workers(pipeline);
-    Run run;
+    DpaWorkers workers(pipeline);
+    PerfResult run;
     run.workload = workload;
     const auto began = std::chrono::steady_clock::now();
-    std::optional<Load> load;
+    std::optional<TrafficGenerator> load;
     if (workload.traffic) load.emplace(ports);
     if (workload.warmup) fmt::print("Warm-up: {:.3f} ms\n", workers.iterate().seconds * 1e3);
     for (uint32_t i = 1; i <= workload.num_iterations; ++i) {
@@ -146,27 +148,28 @@ Run measure(const Ports& ports, const Workload& workload, Capture* capture) {
     run.load_packets = load ? load->packets() : 0;
     run.load_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
     load.reset();
-    if (workload.algorithm == Algorithm::kRandom && workload.table_size >= kSelectorValues) {
+    if (workload.algorithm == HashAlgorithm::kRandom && workload.table_size >= kSelectorValues) {
         fmt::print("Tables this large use every selector, so only --hash-algo identity can check each entry.\n");
     }
     run.table_check = check_tables(pipeline, workers.visits(), capture);
     return run;
 }
 
-/// Everything that can be refused is, by the members, before `run` starts a port.
-class Command {
+/// One run of the tool. The constructor validates all input, so that bad input is refused before a port starts.
+class PerfTool {
 public:
-    explicit Command(const Options& options)
+    explicit PerfTool(const PerfOptions& options)
         : self_test_(options.self_test),
           plan_(options),
           devices_(options.active, options.passive),
-          pause_(make_pause(devices_)) {
+          prompt_(make_prompt(devices_)) {
         if (options.baseline) baseline_.emplace(*options.baseline);
         if (options.json) json_file_.emplace("--json", *options.json);
         if (!options.capture) return;
         capture_file_.emplace("--capture", *options.capture);
         for (const auto& other : {options.json, options.baseline}) {
-            if (other && capture_file_->would_replace(*other)) throw Refusal("--capture needs a file of its own");
+            if (other && capture_file_->would_replace(*other))
+                throw Error(kBadInput, "--capture needs a file of its own");
         }
     }
 
@@ -174,7 +177,7 @@ public:
         try {
             run_points();
         } catch (const std::runtime_error&) {
-            if (capture_.packets > 0) save_capture();  // It shows what went wrong.
+            if (capture_.packets > 0) save_capture();  // The capture shows what went wrong.
             throw;
         }
         if (plan_.axis != nullptr) print_sweep(*plan_.axis, runs_);
@@ -185,11 +188,11 @@ public:
 
 private:
     void run_points() {
-        const Ports ports(devices_);
-        Capture* capture = capture_file_ ? &capture_ : nullptr;
+        const FlowPorts ports(devices_);
+        PcapBuffer* capture = capture_file_ ? &capture_ : nullptr;
         for (const Workload& workload : plan_.points) {
             print_parameters(devices_, workload, self_test_);
-            if (self_test_) run_self_test(ports, workload, pause_, capture);
+            if (self_test_) report_self_test(ports, workload, prompt_, capture);
             runs_.push_back(measure(ports, workload, self_test_ ? nullptr : capture));
             print_summary(runs_.back());
             if (baseline_) baseline_->compare(devices_, runs_.back());
@@ -200,24 +203,24 @@ private:
         capture_file_->write(capture_.bytes);
         if (capture_.left_out == 0) return;
         print_warning(fmt::format("--capture left out the last {} packets, for its limit of {} MiB", capture_.left_out,
-                                  Capture::kMaxBytes >> 20));
+                                  PcapBuffer::kMaxBytes >> 20));
     }
 
     bool self_test_;
-    Plan plan_;
+    RunPlan plan_;
     Devices devices_;
-    Pause pause_;
+    TrafficPrompt prompt_;
     std::optional<Baseline> baseline_;
     std::optional<OutputFile> json_file_;
     std::optional<OutputFile> capture_file_;
-    Capture capture_;
-    std::vector<Run> runs_;
+    PcapBuffer capture_;
+    std::vector<PerfResult> runs_;
 };
 
 int run_tool(int argc, char** argv) {
     CLI::App app(fmt::format("Measure how fast DPA threads change the path selectors of hash pipes.\n{}", kDisclaimer),
                  kProgram);
-    Options options;
+    PerfOptions options;
     describe_options(app, options);
     try {
         app.parse(argc, argv);
@@ -225,7 +228,7 @@ int run_tool(int argc, char** argv) {
         if (error.get_exit_code() != 0) fmt::print(stderr, "doca_flow_dpa_perf: ");
         return app.exit(error) == 0 ? 0 : 2;
     }
-    Command(options).run({argv, static_cast<size_t>(argc)});
+    PerfTool(options).run({argv, static_cast<size_t>(argc)});
     return 0;
 }
 
@@ -240,6 +243,7 @@ int main(int argc, char** argv) {
         return run_tool(argc, argv);
     } catch (const std::exception& error) {
         fmt::print(stderr, "{}: {}\n", kProgram, error.what());
-        return dynamic_cast<const Refusal*>(&error) != nullptr ? 2 : 1;
+        const auto* ours = dynamic_cast<const softdpu::Error*>(&error);
+        return ours != nullptr && ours->status() == kBadInput ? 2 : 1;
     }
 }

@@ -7,7 +7,7 @@
 
 #include "runtime/base/file_descriptor.hpp"
 #include "runtime/base/text.hpp"
-#include "tools/flow_dpa_perf/failure.hpp"
+#include "tools/flow_dpa_perf/check.hpp"
 
 namespace softdpu::dpa_perf {
 namespace {
@@ -29,16 +29,16 @@ bool is_standard_output(const fs::path& path) {
 
 OutputFile::OutputFile(const char* flag, const std::string& path)
     : title_(fmt::format("the {} file {}", flag, quote(path))), path_(path) {
-    const auto refusal = [&](int error) { return Refusal("cannot write {}: {}", title_, errno_text(error)); };
+    const auto bad_path = [&](int code) { return Error(kBadInput, "cannot write {}: {}", title_, errno_text(code)); };
     std::error_code error;
     const fs::file_status status = fs::status(path_, error);
-    if (path.empty() || !fs::status_known(status)) throw refusal(path.empty() ? ENOENT : error.value());
-    if (fs::is_directory(status) || !path_.has_filename()) throw refusal(EISDIR);
-    if (fs::exists(status) && !is_standard_output(path_) && ::access(path.c_str(), W_OK) != 0) throw refusal(errno);
+    if (path.empty() || !fs::status_known(status)) throw bad_path(path.empty() ? ENOENT : error.value());
+    if (fs::is_directory(status) || !path_.has_filename()) throw bad_path(EISDIR);
+    if (fs::exists(status) && !is_standard_output(path_) && ::access(path.c_str(), W_OK) != 0) throw bad_path(errno);
     is_stream_ = fs::exists(status) && (!fs::is_regular_file(status) || is_standard_output(path_));
     if (is_stream_) return;
-    path_ = fs::weakly_canonical(fs::absolute(path_));  // A link stays one.
-    if (!create_file(draft_name())) throw refusal(errno);
+    path_ = fs::weakly_canonical(fs::absolute(path_));  // Replace a symbolic link's target, not the link.
+    if (!create_file(draft_name())) throw bad_path(errno);
     ::unlink(draft_name().c_str());
 }
 
@@ -71,7 +71,7 @@ void OutputFile::write(std::string_view bytes) const {
     }
     if (is_stream_ ? stream && write_all(stream.get(), bytes) : replace(bytes)) return;
     const std::string reason = errno_text();
-    throw std::runtime_error(fmt::format("cannot write {}: {}", title_, reason));
+    throw Error(DOCA_ERROR_IO_FAILED, "cannot write {}: {}", title_, reason);
 }
 
 }  // namespace softdpu::dpa_perf

@@ -9,7 +9,7 @@ namespace softdpu::dpa_perf {
 /// A file that is replaced whole or not at all. A device, a FIFO or the standard output is simply written to.
 class OutputFile {
 public:
-    /// Changes nothing. Throws a Refusal, which names `flag`, if the file could not be written.
+    /// Only checks that the file can be written. Otherwise throws kBadInput, with a message that names `flag`.
     OutputFile(const char* flag, const std::string& path);
 
     bool would_replace(const std::string& other) const;

@@ -42,13 +42,13 @@ void add_at(doca_flow_port* port, doca_flow_pipe* pipe, uint32_t index, const do
 
 }  // namespace
 
-class Pipeline::PipeConfig {
+class Pipeline::PipeBuilder {
 public:
-    PipeConfig(doca_flow_port* of_port, const std::string& name,
-               doca_flow_pipe_domain domain = DOCA_FLOW_PIPE_DOMAIN_DEFAULT)
+    PipeBuilder(doca_flow_port* of_port, const std::string& name,
+                doca_flow_pipe_domain domain = DOCA_FLOW_PIPE_DOMAIN_DEFAULT)
         : port(of_port) {
         check(doca_flow_pipe_cfg_create(&cfg, port));
-        clean_ups_.add([this] { doca_flow_pipe_cfg_destroy(cfg); });
+        clean_ups_.add([this] { std::ignore = doca_flow_pipe_cfg_destroy(cfg); });
         check(doca_flow_pipe_cfg_set_name(cfg, name.c_str()));
         check(doca_flow_pipe_cfg_set_domain(cfg, domain));
     }
@@ -66,8 +66,8 @@ private:
     CleanUps clean_ups_;
 };
 
-Pipeline::Pipeline(const Ports& on_ports, const Workload& of_workload, Purpose purpose)
-    : ports(on_ports), workload(of_workload), purpose_(purpose) {
+Pipeline::Pipeline(const FlowPorts& on_ports, const Workload& of_workload, Mode mode)
+    : ports(on_ports), workload(of_workload), mode_(mode) {
     create_queues();
     if (workload.pipeline_policy == PipelinePolicy::kResources) create_resources();
     create_exit();
@@ -75,10 +75,10 @@ Pipeline::Pipeline(const Ports& on_ports, const Workload& of_workload, Purpose p
     forwards.reserve(probe_meta(workload.all_tables()));
     for (uint32_t table = 0; table < workload.all_tables(); ++table) forwards.push_back(to_pipe(create_table(table)));
 
-    PipeConfig spread(ports.active, "SPREAD");
-    doca_flow_pipe* any_table = create_fan(spread, DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_RANDOM, forwards);
+    PipeBuilder spread(ports.active, "SPREAD");
+    doca_flow_pipe* any_table = create_hash_pipe(spread, DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_RANDOM, forwards);
     forwards.insert(forwards.begin(), probe_meta(0), to_pipe(any_table));
-    PipeConfig root(ports.active, "ROOT");
+    PipeBuilder root(ports.active, "ROOT");
     doca_flow_match udp{};
     udp.parser_meta.outer_l4_type = DOCA_FLOW_L4_META_UDP;
     create_root(root, udp, forwards, forward_of(DOCA_FLOW_FWD_DROP));
@@ -86,7 +86,7 @@ Pipeline::Pipeline(const Ports& on_ports, const Workload& of_workload, Purpose p
 
 void Pipeline::create_queues() {
     check(doca_flow_dpa_init(ports.process, &context_));
-    clean_ups_.add([this] { doca_flow_dpa_destroy(context_); });
+    clean_ups_.add([this] { std::ignore = doca_flow_dpa_destroy(context_); });
     if (workload.pipeline_policy == PipelinePolicy::kResources) {
         exports.queue_type = DOCA_FLOW_DPA_QUEUE_TYPE_RESOURCES_WRITE;
     }
@@ -98,7 +98,7 @@ void Pipeline::create_queues() {
 doca_flow_dpa_addr Pipeline::export_resource(doca_flow_dpa_external_resource_type type, void* resource) {
     doca_flow_dpa_external_resource* exported = nullptr;
     check(doca_flow_dpa_external_resource_export(context_, type, resource, &exported));
-    clean_ups_.add([this, exported] { doca_flow_dpa_external_resource_destroy(context_, exported); });
+    clean_ups_.add([this, exported] { std::ignore = doca_flow_dpa_external_resource_destroy(context_, exported); });
     doca_flow_dpa_addr address = 0;
     check(doca_flow_dpa_external_resource_get_device_addr(context_, exported, &address));
     return address;
@@ -108,12 +108,12 @@ void Pipeline::create_resources() {
     const doca_flow_external_resource_memory_cfg words{workload.all_tables() * workload.table_size,
                                                        DOCA_FLOW_EXTERNAL_RESOURCE_GRANULARITY_64BIT};
     check(doca_flow_external_resource_memory_create(ports.active, &words, &memory_));
-    clean_ups_.add([this] { doca_flow_external_resource_memory_destroy(memory_); });
+    clean_ups_.add([this] { std::ignore = doca_flow_external_resource_memory_destroy(memory_); });
     for (uint32_t entry = 0; entry < words.num_resources; ++entry) {
         check(doca_flow_external_resource_memory_update(memory_, entry, selector_of(entry, 0), UINT64_MAX));
     }
     exports.memory = export_resource(DOCA_FLOW_DPA_EXTERNAL_RESOURCE_TYPE_MEMORY, memory_);
-    if (workload.algorithm == Algorithm::kIdentity) return;
+    if (workload.algorithm == HashAlgorithm::kIdentity) return;
 
     doca_flow_external_resource_index_selector_cfg cfg{};
     cfg.num_resources = workload.all_tables();
@@ -122,7 +122,7 @@ void Pipeline::create_resources() {
     exports.selectors = export_resource(DOCA_FLOW_DPA_EXTERNAL_RESOURCE_TYPE_INDEX_SELECTOR, selectors_);
 }
 
-doca_flow_pipe* Pipeline::create_pipe(const PipeConfig& config, const doca_flow_fwd& forward,
+doca_flow_pipe* Pipeline::create_pipe(const PipeBuilder& config, const doca_flow_fwd& forward,
                                       const doca_flow_fwd& miss) {
     doca_flow_pipe* pipe = nullptr;
     check(doca_flow_pipe_create(config.cfg, &forward, &miss, &pipe));
@@ -130,16 +130,17 @@ doca_flow_pipe* Pipeline::create_pipe(const PipeConfig& config, const doca_flow_
     return pipe;
 }
 
-/// A hash pipe with an entry for each forward.
-doca_flow_pipe* Pipeline::create_fan(PipeConfig& config, uint32_t algorithm, std::span<const doca_flow_fwd> forwards) {
+/// Creates a hash pipe with one entry for each forward.
+doca_flow_pipe* Pipeline::create_hash_pipe(PipeBuilder& config, uint32_t algorithm,
+                                           std::span<const doca_flow_fwd> forwards) {
     config.make_hash(algorithm, forwards.size());
     doca_flow_pipe* pipe = create_pipe(config, forward_of(DOCA_FLOW_FWD_CHANGEABLE), forward_of(DOCA_FLOW_FWD_DROP));
     for (uint32_t i = 0; i < forwards.size(); ++i) add_at(config.port, pipe, i, nullptr, &forwards[i]);
     return pipe;
 }
 
-/// Packets that fit `match` take the forward that their `pkt_meta` indexes.
-void Pipeline::create_root(PipeConfig& config, doca_flow_match match, std::span<const doca_flow_fwd> by_meta,
+/// Creates a root pipe that sends each packet that matches `match` to `by_meta[pkt_meta]`.
+void Pipeline::create_root(PipeBuilder& config, doca_flow_match match, std::span<const doca_flow_fwd> by_meta,
                            const doca_flow_fwd& miss) {
     match.meta.pkt_meta = UINT32_MAX;
     check(doca_flow_pipe_cfg_set_is_root(config.cfg, true));
@@ -156,14 +157,14 @@ void Pipeline::create_root(PipeConfig& config, doca_flow_match match, std::span<
 
 doca_flow_pipe* Pipeline::create_table(uint32_t table) {
     const uint32_t first = table * workload.table_size;
-    const bool by_identity = workload.algorithm == Algorithm::kIdentity;
-    PipeConfig config(ports.active, fmt::format("TABLE_{}", table));
+    const bool by_identity = workload.algorithm == HashAlgorithm::kIdentity;
+    PipeBuilder config(ports.active, fmt::format("TABLE_{}", table));
     config.make_hash(
         by_identity ? DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_IDENTITY : DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_RANDOM,
         workload.table_size);
     if (by_identity) {
         doca_flow_match field{};
-        if (purpose_ == Purpose::kSelfTest) {
+        if (mode_ == Mode::kSelfTest) {
             field.parser_meta.random = UINT16_MAX;
         } else {
             field.outer.l4_type_ext = DOCA_FLOW_L4_TYPE_EXT_UDP;
@@ -183,7 +184,7 @@ doca_flow_pipe* Pipeline::create_table(uint32_t table) {
     doca_flow_dpa_pipe* exported = nullptr;
     if (workload.pipeline_policy == PipelinePolicy::kEntries) {
         check(doca_flow_dpa_pipe_export_prepare(context_, pipe, workload.table_size, &exported));
-        clean_ups_.add([this, exported] { doca_flow_dpa_pipe_destroy(context_, exported); });
+        clean_ups_.add([this, exported] { std::ignore = doca_flow_dpa_pipe_destroy(context_, exported); });
     }
     for (uint32_t index = 0; index < workload.table_size; ++index) {
         actions.outer.udp.l4_port.src_port = htons(selector_of(first + index, 0));
@@ -196,15 +197,15 @@ doca_flow_pipe* Pipeline::create_table(uint32_t table) {
     return pipe;
 }
 
-/// The tool watches through the queues, because a sink on the wire would replace that of SOFTDPU_PORTS.
+/// The tool observes packets at the queues, because a sink on the wire would replace that of SOFTDPU_PORTS.
 void Pipeline::create_exit() {
     doca_flow_fwd ordinary = ports.has_passive ? to_port(ports.out_id()) : forward_of(DOCA_FLOW_FWD_DROP);
-    if (purpose_ == Purpose::kSelfTest) {
-        PipeConfig mirror(ports.out, "MIRROR", DOCA_FLOW_PIPE_DOMAIN_EGRESS);
+    if (mode_ == Mode::kSelfTest) {
+        PipeBuilder mirror(ports.out, "MIRROR", DOCA_FLOW_PIPE_DOMAIN_EGRESS);
         const doca_flow_fwd both[] = {to_queues(), ordinary};
-        ordinary = to_pipe(create_fan(mirror, DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_FLOODING, both));
+        ordinary = to_pipe(create_hash_pipe(mirror, DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_FLOODING, both));
     }
-    PipeConfig root(ports.out, "EXIT", DOCA_FLOW_PIPE_DOMAIN_EGRESS);
+    PipeBuilder root(ports.out, "EXIT", DOCA_FLOW_PIPE_DOMAIN_EGRESS);
     create_root(root, {}, {&ordinary, 1}, to_queues());
 }
 

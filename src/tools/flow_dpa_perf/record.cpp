@@ -48,7 +48,7 @@ Json parameters_json(const Workload& workload) {
     return values;
 }
 
-Json run_json(const Run& run) {
+Json run_json(const PerfResult& run) {
     const Statistics times(run.milliseconds);
     return {{"parameters", parameters_json(run.workload)},
             {"kops_per_sec", run.kops()},
@@ -67,23 +67,23 @@ Json run_json(const Run& run) {
             {"probes", run.table_check.probes}};
 }
 
-/// Null if there is none.
+/// Returns JSON null if the object lacks the key.
 const Json& member(const Json& object, const char* key) {
     static const Json kNone;
     return object.contains(key) ? object[key] : kNone;
 }
 
-std::map<std::string, std::string> facts_of(const Json& object) {
-    std::map<std::string, std::string> facts;
+std::map<std::string, std::string> values_of(const Json& object) {
+    std::map<std::string, std::string> values;
     for (const auto& [name, value] : object.items()) {
-        facts[lowercase(name)] = value.is_string() ? value.get<std::string>() : json_text(value);
+        values[lowercase(name)] = value.is_string() ? value.get<std::string>() : json_text(value);
     }
-    return facts;
+    return values;
 }
 
 std::vector<std::string> differences(const std::map<std::string, std::string>& then, const Json& now) {
     std::vector<std::string> found;
-    for (const auto& [name, value] : facts_of(now)) {
+    for (const auto& [name, value] : values_of(now)) {
         const std::string old = then.contains(name) ? then.at(name) : "absent";
         if (lowercase(old) == lowercase(value)) continue;
         found.push_back(fmt::format("{} was {} and is {}", name, quote(old), quote(value)));
@@ -93,7 +93,7 @@ std::vector<std::string> differences(const std::map<std::string, std::string>& t
 
 }  // namespace
 
-std::string make_record(std::span<char* const> command_line, const Devices& devices, std::span<const Run> runs) {
+std::string make_record(std::span<char* const> command_line, const Devices& devices, std::span<const PerfResult> runs) {
     Json record = {{"tool", kProgram},
                    {"format", kRecordFormat},
                    {"note", kDisclaimer},
@@ -101,36 +101,37 @@ std::string make_record(std::span<char* const> command_line, const Devices& devi
                    {"version", {{"softdpu", SOFTDPU_VERSION}, {"doca", DOCA_VERSION_STRING}}},
                    {"device", device_json(devices)},
                    {"machine", machine_json()}};
-    for (const Run& run : runs) record["runs"].push_back(run_json(run));
+    for (const PerfResult& run : runs) record["runs"].push_back(run_json(run));
     return json_text(record, 1) + "\n";
 }
 
 Baseline::Baseline(const std::string& path) {
     Json record;
     if (read_json_file(path, "baseline file", record) != DOCA_SUCCESS) {
-        throw Refusal("--baseline needs a file that --json wrote");
+        throw Error(kBadInput, "--baseline needs a file that --json wrote");
     }
     const auto require = [&](bool holds, const char* what) {
-        if (!holds) throw Refusal("the baseline file {} is no record of --json: it lacks {}", quote(path), what);
+        if (!holds)
+            throw Error(kBadInput, "the baseline file {} is no record of --json: it lacks {}", quote(path), what);
     };
-    const auto facts = [&](const Json& parent, const char* key) {
+    const auto values = [&](const Json& parent, const char* key) {
         require(member(parent, key).is_object(), fmt::format("the object \"{}\"", key).c_str());
-        return facts_of(parent[key]);
+        return values_of(parent[key]);
     };
     require(member(record, "tool") == kProgram, R"("tool": "doca_flow_dpa_perf")");
     require(member(record, "format") == kRecordFormat, R"("format": 1)");
-    machine_ = facts(record, "machine");
-    device_ = facts(record, "device");
+    machine_ = values(record, "machine");
+    device_ = values(record, "device");
     const Json& runs = member(record, "runs");
     require(runs.is_array() && !runs.empty(), R"(a list of "runs")");
     for (const Json& run : runs) {
         const Json& kops = member(run, "kops_per_sec");
         require(kops.is_number() && kops > 0, R"(a positive "kops_per_sec" in each run)");
-        points_.push_back({facts(run, "parameters"), kops.get<double>()});
+        points_.push_back({values(run, "parameters"), kops.get<double>()});
     }
 }
 
-void Baseline::compare(const Devices& devices, const Run& run) const {
+void Baseline::compare(const Devices& devices, const PerfResult& run) const {
     const Json now = parameters_json(run.workload);
     const Point& nearest = *std::ranges::min_element(
         points_, {}, [&](const Point& point) { return differences(point.parameters, now).size(); });

@@ -9,26 +9,27 @@
 namespace softdpu::dpa_perf {
 
 /// Bytes of the command line that are not UTF-8 become U+FFFD.
-std::string make_record(std::span<char* const> command_line, const Devices& devices, std::span<const Run> runs);
+std::string make_record(std::span<char* const> command_line, const Devices& devices, std::span<const PerfResult> runs);
 
+/// The results of an earlier run, read from its record.
 class Baseline {
 public:
-    /// Throws a Refusal unless the file is a record.
+    /// Throws kBadInput unless --json wrote the file.
     explicit Baseline(const std::string& path);
 
     /// Prints the change from the recorded run that is most like this one, and warns of what differs.
-    void compare(const Devices& devices, const Run& run) const;
+    void compare(const Devices& devices, const PerfResult& run) const;
 
 private:
     /// Each value as text, by its name.
-    using Facts = std::map<std::string, std::string>;
+    using ValueMap = std::map<std::string, std::string>;
     struct Point {
-        Facts parameters;
+        ValueMap parameters;
         double kops;
     };
 
-    Facts machine_;
-    Facts device_;
+    ValueMap machine_;
+    ValueMap device_;
     std::vector<Point> points_;
 };
 

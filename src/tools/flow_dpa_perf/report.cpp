@@ -18,7 +18,7 @@ Statistics::Statistics(std::vector<double> values) {
     deviation = values.size() > 1 ? std::sqrt(squares / (count - 1)) : 0;
 }
 
-double Run::kops() const {
+double PerfResult::kops() const {
     return static_cast<double>(workload.num_operations) * workload.num_workers / Statistics(milliseconds).median;
 }
 
@@ -31,7 +31,7 @@ void print_parameters(const Devices& devices, const Workload& workload, bool sel
     fmt::print(" self-test={}\n", self_test ? "on" : "off");
 }
 
-void print_summary(const Run& run) {
+void print_summary(const PerfResult& run) {
     const Statistics times(run.milliseconds);
     fmt::print("Average: {:.3f} ms\nMedian: {:.3f} ms\nMaximum: {:.3f} ms\nStandard deviation: {:.3f} ms\n",
                times.average, times.median, times.maximum, times.deviation);
@@ -54,11 +54,11 @@ void print_summary(const Run& run) {
     }
 }
 
-void print_sweep(const Parameter& axis, std::span<const Run> runs) {
+void print_sweep(const Parameter& axis, std::span<const PerfResult> runs) {
     constexpr double kLongestBar = 40;
-    const double best = std::ranges::max_element(runs, {}, &Run::kops)->kops();
+    const double best = std::ranges::max_element(runs, {}, &PerfResult::kops)->kops();
     fmt::print("\n{:>20}{:>12}{:>12}{:>11}\n", axis.name, "Kops/sec", "median ms", "deviation");
-    for (const Run& run : runs) {
+    for (const PerfResult& run : runs) {
         const Statistics times(run.milliseconds);
         fmt::print("{:>20}{:>12.0f}{:>12.3f}{:>10.1f}%  {}\n", axis.text(run.workload), run.kops(), times.median,
                    100 * times.deviation / times.average,

@@ -14,18 +14,17 @@ inline constexpr const char* kDisclaimer =
 struct Statistics {
     explicit Statistics(std::vector<double> values);
 
-    /// The standard deviation is over a tenth of the average.
     bool too_noisy() const { return deviation > 0.1 * average; }
 
     double average = 0;
     double median = 0;
     double maximum = 0;
-    double deviation = 0;  ///< Of a sample.
+    double deviation = 0;  ///< The sample standard deviation.
 };
 
-struct Run {
+struct PerfResult {
     Workload workload;
-    std::vector<double> milliseconds;  ///< Of each iteration.
+    std::vector<double> milliseconds;  ///< The time of each iteration.
     Iteration total;                   ///< Without the warm-up.
     uint64_t load_packets = 0;
     double load_seconds = 0;
@@ -37,7 +36,7 @@ struct Run {
 void print_warning(std::string_view text);
 void print_parameters(const Devices& devices, const Workload& workload, bool self_test);
 /// Also warns if the times vary too much.
-void print_summary(const Run& run);
-void print_sweep(const Parameter& axis, std::span<const Run> runs);
+void print_summary(const PerfResult& run);
+void print_sweep(const Parameter& axis, std::span<const PerfResult> runs);
 
 }  // namespace softdpu::dpa_perf

@@ -8,15 +8,15 @@
 
 namespace softdpu::dpa_perf {
 
-struct Slot {
+struct TableSlot {
     uint16_t table;
     uint16_t index;
 };
 
-/// One DPA thread's queue.
-class Requests {
+/// Posts requests to one DPA thread's work queue.
+class RequestPoster {
 public:
-    Requests(const Pipeline& pipeline, uint16_t queue)
+    RequestPoster(const Pipeline& pipeline, uint16_t queue)
         : pipes_(pipeline.exports.pipes.data()),
           memory_(pipeline.exports.memory),
           selectors_(pipeline.exports.selectors),
@@ -25,15 +25,15 @@ public:
           table_size_(pipeline.workload.table_size),
           queue_(queue) {}
 
-    uint32_t entry_of(Slot slot) const { return slot.table * table_size_ + slot.index; }
+    uint32_t entry_of(TableSlot slot) const { return slot.table * table_size_ + slot.index; }
 
-    doca_error_t update(Slot slot, uint16_t value, bool flush) const {
+    doca_error_t update(TableSlot slot, uint16_t value, bool flush) const {
         if (memory_ == 0)
             return doca_flow_pipe_hash_replace_index(pipes_[slot.table], queue_, slot.index, value, flush);
         return doca_flow_external_resource_memory_update(memory_, queue_, entry_of(slot), value, flush);
     }
 
-    doca_error_t set_disabled(Slot slot, bool disabled, bool flush) const {
+    doca_error_t set_disabled(TableSlot slot, bool disabled, bool flush) const {
         if (selectors_ == 0) {
             return disabled ? doca_flow_pipe_hash_disable_index(pipes_[slot.table], queue_, slot.index, flush)
                             : doca_flow_pipe_hash_enable_index(pipes_[slot.table], queue_, slot.index, flush);
@@ -44,7 +44,7 @@ public:
                                                                  flush);
     }
 
-    /// Takes the completions of the `open` requests, all flushed. A flush executes them, so one poll finds all.
+    /// Polls the completions of `open` flushed requests. A flush executes them at once, so one poll finds them all.
     doca_error_t complete(uint32_t open) const {
         doca_flow_dpa_completion_stats stats{};
         const doca_error_t status = doca_flow_queue_poll_completion(any_, type_, queue_, 0, &stats);

@@ -12,8 +12,8 @@ struct TableCheck {
     uint64_t probes = 0;
 };
 
-/// Sends probes through each table, and throws unless they show what `visits` requests to each entry must have left.
-/// No Load may run. `capture` may be null.
-TableCheck check_tables(const Pipeline& pipeline, std::span<const uint64_t> visits, Capture* capture);
+/// Sends probes through each table, and throws unless each entry is in the state that its count in `visits` implies. No
+/// TrafficGenerator may be running. `capture` may be null.
+TableCheck check_tables(const Pipeline& pipeline, std::span<const uint64_t> visits, PcapBuffer* capture);
 
 }  // namespace softdpu::dpa_perf

@@ -21,8 +21,8 @@ constexpr std::array<uint8_t, 60> kFrame = {
 // clang-format on
 constexpr size_t kDestinationPortAt = 36;
 
-/// The UDP ports of a frame, which may be from outside. Nothing for IPv6 with extension headers.
-std::optional<Observer::Seen> ports_of(std::span<const uint8_t> frame) {
+/// Parses the UDP ports of any frame. Returns nothing for other protocols, or for IPv6 with extension headers.
+std::optional<PacketMonitor::UdpPorts> ports_of(std::span<const uint8_t> frame) {
     const auto byte = [&](size_t at) { return at < frame.size() ? frame[at] : uint8_t{0}; };
     const auto word = [&](size_t at) { return static_cast<uint16_t>(byte(at) << 8 | byte(at + 1)); };
     constexpr uint16_t kServiceVlan = 0x88a8;
@@ -32,7 +32,7 @@ std::optional<Observer::Seen> ports_of(std::span<const uint8_t> frame) {
     const bool is_ip4 = word(type_at) == ETHERTYPE_IP;
     const size_t udp = ip + (is_ip4 ? 4 * (byte(ip) & 0xf) : 40);
     if (byte(ip + (is_ip4 ? 9 : 6)) != IPPROTO_UDP || udp + 4 > frame.size()) return std::nullopt;
-    return Observer::Seen{word(udp), word(udp + 2)};
+    return PacketMonitor::UdpPorts{word(udp), word(udp + 2)};
 }
 
 template <class... Words>
@@ -42,12 +42,12 @@ void append_words(std::string& bytes, Words... words) {
 
 }  // namespace
 
-Sender::Sender(const Ports& ports, uint32_t meta) : port_(ports.active) {
+PacketSender::PacketSender(const FlowPorts& ports, uint32_t meta) : port_(ports.active) {
     frames_.fill(kFrame);
     for (size_t i = 0; i < kBurst; ++i) packets_[i] = {frames_[i].data(), kFrame.size(), meta, 0, 0};
 }
 
-doca_error_t Sender::send(uint32_t count, uint16_t first_port) {
+doca_error_t PacketSender::send(uint32_t count, uint16_t first_port) {
     doca_error_t status = DOCA_SUCCESS;
     for (uint32_t sent = 0; sent < count && status == DOCA_SUCCESS; sent += kBurst) {
         for (uint32_t i = 0; i < kBurst; ++i) {
@@ -60,12 +60,12 @@ doca_error_t Sender::send(uint32_t count, uint16_t first_port) {
     return status;
 }
 
-Load::Load(const Ports& ports)
+TrafficGenerator::TrafficGenerator(const FlowPorts& ports)
     : thread_([this, &ports](const std::stop_token& stop) {
           constexpr uint32_t kStep = 256;
-          Sender sender(ports, kLoadMeta);
+          PacketSender sender(ports, kLoadMeta);
           for (uint64_t sent = 0; !stop.stop_requested() && status_ == DOCA_SUCCESS; sent += kStep) {
-              status_ = sender.send(kStep, static_cast<uint16_t>(sent));
+              status_.store(sender.send(kStep, static_cast<uint16_t>(sent)));
               packets_ = sent + kStep;
               if (sent == 0) packets_.notify_one();
           }
@@ -73,18 +73,18 @@ Load::Load(const Ports& ports)
     packets_.wait(0);
 }
 
-uint64_t Load::packets() const {
+uint64_t TrafficGenerator::packets() const {
     check(status_);
     return packets_;
 }
 
-Capture::Capture() {
+PcapBuffer::PcapBuffer() {
     constexpr uint32_t kMagic = 0xa1b2c3d4;
     constexpr uint32_t kEthernet = 1;
     append_words(bytes, kMagic, uint16_t{2}, uint16_t{4}, uint64_t{0}, uint32_t{SOFTDPU_FLOW_MAX_FRAME}, kEthernet);
 }
 
-void Capture::add(const softdpu_flow_packet& packet) {
+void PcapBuffer::add(const softdpu_flow_packet& packet) {
     constexpr size_t kRecordHeader = 16;
     if (left_out > 0 || bytes.size() + kRecordHeader + packet.length > kMaxBytes) {
         ++left_out;
@@ -98,15 +98,17 @@ void Capture::add(const softdpu_flow_packet& packet) {
     ++packets;
 }
 
-Observer::Observer(const Ports& ports, Capture* capture, Handler handler)
+PacketMonitor::PacketMonitor(const FlowPorts& ports, PcapBuffer* capture, Handler handler)
     : port_(ports.out), capture_(capture), handler_(std::move(handler)) {
     check(softdpu_flow_port_set_sink(port_, SOFTDPU_FLOW_EXIT_QUEUES, sink, this));
 }
 
-Observer::~Observer() { softdpu_flow_port_set_sink(port_, SOFTDPU_FLOW_EXIT_QUEUES, nullptr, nullptr); }
+PacketMonitor::~PacketMonitor() {
+    std::ignore = softdpu_flow_port_set_sink(port_, SOFTDPU_FLOW_EXIT_QUEUES, nullptr, nullptr);
+}
 
-size_t Observer::sink(void* observer, const softdpu_flow_packet* packets, size_t count) {
-    Observer& own = *static_cast<Observer*>(observer);
+size_t PacketMonitor::sink(void* monitor, const softdpu_flow_packet* packets, size_t count) {
+    PacketMonitor& own = *static_cast<PacketMonitor*>(monitor);
     const MutexLock lock(own.mutex_);
     for (const softdpu_flow_packet& packet : std::span(packets, count)) {
         if (own.capture_ != nullptr) own.capture_->add(packet);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// The tool's own packets: sending them, and seeing what leaves.
+// Generating the tool's own packets, and observing those that leave.
 #pragma once
 
 #include <softdpu/flow.h>
@@ -14,11 +14,11 @@
 namespace softdpu::dpa_perf {
 
 /// Sends UDP into the active port, on the calling thread.
-class Sender {
+class PacketSender {
 public:
-    Sender(const Ports& ports, uint32_t meta);
-    Sender(const Sender&) = delete;
-    Sender& operator=(const Sender&) = delete;
+    PacketSender(const FlowPorts& ports, uint32_t meta);
+    PacketSender(const PacketSender&) = delete;
+    PacketSender& operator=(const PacketSender&) = delete;
 
     /// The destination ports count up from `first_port`.
     doca_error_t send(uint32_t count, uint16_t first_port);
@@ -31,12 +31,12 @@ private:
     std::array<softdpu_flow_packet, kBurst> packets_{};
 };
 
-/// A thread that sends packets through all tables as fast as it can. They have begun when the constructor returns.
-class Load {
+/// A thread that sends packets through all tables at full speed. The constructor waits for the first packets.
+class TrafficGenerator {
 public:
-    explicit Load(const Ports& ports);
+    explicit TrafficGenerator(const FlowPorts& ports);
 
-    /// So far. Throws if the thread has failed.
+    /// The number sent so far. Throws if the thread has failed.
     uint64_t packets() const;
 
 private:
@@ -46,39 +46,39 @@ private:
 };
 
 /// A classic pcap file, in memory.
-class Capture {
+class PcapBuffer {
 public:
     static constexpr size_t kMaxBytes = 64 << 20;
 
-    Capture();
+    PcapBuffer();
     void add(const softdpu_flow_packet& packet);
 
     std::string bytes;
     uint64_t packets = 0;
-    uint64_t left_out = 0;  ///< For the limit.
+    uint64_t left_out = 0;  ///< Packets that did not fit in kMaxBytes.
 };
 
 /// Reads the path selectors of the packets that the pipeline sends to the queues.
-class Observer {
+class PacketMonitor {
 public:
-    struct Seen {
+    struct UdpPorts {
         uint16_t selector;
         uint16_t destination_port;
     };
-    using Handler = std::function<void(Seen)>;
+    using Handler = std::function<void(UdpPorts)>;
 
     /// `capture` may be null. `handler` runs on the packets' threads, one call at a time.
-    Observer(const Ports& ports, Capture* capture, Handler handler);
-    Observer(const Observer&) = delete;
-    Observer& operator=(const Observer&) = delete;
-    /// Waits for the packets that are on their way.
-    ~Observer();
+    PacketMonitor(const FlowPorts& ports, PcapBuffer* capture, Handler handler);
+    PacketMonitor(const PacketMonitor&) = delete;
+    PacketMonitor& operator=(const PacketMonitor&) = delete;
+    /// Waits for calls of the handler that are in progress.
+    ~PacketMonitor();
 
 private:
-    static size_t sink(void* observer, const softdpu_flow_packet* packets, size_t count);
+    static size_t sink(void* monitor, const softdpu_flow_packet* packets, size_t count);
 
     doca_flow_port* port_;
-    Capture* capture_ SOFTDPU_GUARDED_BY(mutex_);
+    PcapBuffer* capture_ SOFTDPU_GUARDED_BY(mutex_);
     Handler handler_ SOFTDPU_GUARDED_BY(mutex_);
     Mutex mutex_;
 };

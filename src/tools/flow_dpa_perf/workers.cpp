@@ -11,10 +11,10 @@
 
 namespace softdpu::dpa_perf {
 
-struct Workers::Worker {
+struct DpaWorkers::DpaWorker {
     using Clock = std::chrono::steady_clock;
 
-    Worker(const Pipeline& pipeline, uint16_t number) : workload(&pipeline.workload), requests(pipeline, number) {
+    DpaWorker(const Pipeline& pipeline, uint16_t number) : workload(&pipeline.workload), requests(pipeline, number) {
         for (uint32_t i = 0; i < workload->entries_per_worker(); ++i) {
             order.push_back({static_cast<uint16_t>(number * workload->num_tables + i / workload->table_size),
                              static_cast<uint16_t>(i % workload->table_size)});
@@ -22,14 +22,14 @@ struct Workers::Worker {
         if (workload->work_policy == WorkPolicy::kRandom) std::ranges::shuffle(order, std::mt19937(number));
     }
 
-    /// `visit` is each entry's count of requests, with this one.
-    template <Operation kOperation>
-    doca_error_t post(std::span<const Slot> burst, uint64_t visit) const {
-        const Requests queue = requests;  // A copy stays in registers across the calls.
-        for (const Slot& slot : burst) {
+    /// Posts and flushes one burst. `visit` counts the requests to each of its entries, including this one.
+    template <EntryOperation kOperation>
+    doca_error_t post(std::span<const TableSlot> burst, uint64_t visit) const {
+        const RequestPoster queue = requests;  // A copy stays in registers across the calls.
+        for (const TableSlot& slot : burst) {
             const uint32_t entry = queue.entry_of(slot);
             const bool flush = &slot == &burst.back();
-            const doca_error_t status = kOperation == Operation::kUpdate
+            const doca_error_t status = kOperation == EntryOperation::kUpdate
                                             ? queue.update(slot, selector_of(entry, visit), flush)
                                             : queue.set_disabled(slot, is_disabled(entry, visit), flush);
             if (status != DOCA_SUCCESS) return status;
@@ -42,12 +42,12 @@ struct Workers::Worker {
         const uint32_t most_open = std::min(workload->completion_threshold - 1, workload->queue_size - burst_size);
         uint32_t open = 0;
         for (uint32_t left = workload->num_operations; left > 0;) {
-            // Bursts lie at multiples of their size, which divides the entries, so none wraps.
+            // Bursts are aligned to their size, which divides the number of entries, so no burst wraps around.
             const uint32_t count = std::min(left, burst_size - position % burst_size);
             const std::span burst(&order[position], count);
-            doca_error_t status = workload->operation == Operation::kUpdate
-                                      ? post<Operation::kUpdate>(burst, laps + 1)
-                                      : post<Operation::kDisableEnable>(burst, laps + 1);
+            doca_error_t status = workload->operation == EntryOperation::kUpdate
+                                      ? post<EntryOperation::kUpdate>(burst, laps + 1)
+                                      : post<EntryOperation::kDisableEnable>(burst, laps + 1);
             ++flushes;
             left -= count;
             open += count;
@@ -66,7 +66,7 @@ struct Workers::Worker {
     }
 
     static uint64_t kernel(void* argument) {
-        Worker& worker = *static_cast<Worker*>(argument);
+        DpaWorker& worker = *static_cast<DpaWorker*>(argument);
         worker.flushes = worker.polls = 0;
         worker.all_ready->arrive_and_wait();
         worker.began = Clock::now();
@@ -76,12 +76,12 @@ struct Workers::Worker {
     }
 
     alignas(64) const Workload* workload;  ///< No two workers share a cache line.
-    Requests requests;
-    std::vector<Slot> order;
+    RequestPoster requests;
+    std::vector<TableSlot> order;
     uint32_t position = 0;
     uint64_t laps = 0;
 
-    // Of one iteration.
+    // The state of the current iteration.
     std::latch* all_ready = nullptr;
     Clock::time_point began;
     Clock::time_point ended;
@@ -89,21 +89,21 @@ struct Workers::Worker {
     uint64_t polls = 0;
 };
 
-Workers::Workers(const Pipeline& pipeline) : pipeline_(pipeline) {
+DpaWorkers::DpaWorkers(const Pipeline& pipeline) : pipeline_(pipeline) {
     for (uint32_t number = 0; number < pipeline.workload.num_workers; ++number)
         workers_.emplace_back(pipeline, static_cast<uint16_t>(number));
 }
 
-Workers::~Workers() = default;
+DpaWorkers::~DpaWorkers() = default;
 
-Iteration Workers::iterate() {
+Iteration DpaWorkers::iterate() {
     std::latch all_ready(std::ssize(workers_));
     std::vector<softdpu_dpa_thread*> threads(workers_.size());
     doca_error_t status = DOCA_SUCCESS;
     for (size_t i = 0; i < workers_.size(); ++i) {
         workers_[i].all_ready = &all_ready;
         if (status == DOCA_SUCCESS) {
-            status = softdpu_dpa_thread_start(pipeline_.ports.process, Worker::kernel, &workers_[i], &threads[i]);
+            status = softdpu_dpa_thread_start(pipeline_.ports.process, DpaWorker::kernel, &workers_[i], &threads[i]);
         }
         if (status != DOCA_SUCCESS) all_ready.count_down();
     }
@@ -115,10 +115,10 @@ Iteration Workers::iterate() {
     check(status);
 
     Iteration iteration;
-    const auto began = std::ranges::min_element(workers_, {}, &Worker::began)->began;
-    const auto ended = std::ranges::max_element(workers_, {}, &Worker::ended)->ended;
-    iteration.seconds = std::chrono::duration<double>(std::max(ended - began, Worker::Clock::duration(1))).count();
-    for (const Worker& worker : workers_) {
+    const auto began = std::ranges::min_element(workers_, {}, &DpaWorker::began)->began;
+    const auto ended = std::ranges::max_element(workers_, {}, &DpaWorker::ended)->ended;
+    iteration.seconds = std::chrono::duration<double>(std::max(ended - began, DpaWorker::Clock::duration(1))).count();
+    for (const DpaWorker& worker : workers_) {
         iteration.operations += pipeline_.workload.num_operations;
         iteration.flushes += worker.flushes;
         iteration.polls += worker.polls;
@@ -126,9 +126,9 @@ Iteration Workers::iterate() {
     return iteration;
 }
 
-std::vector<uint64_t> Workers::visits() const {
+std::vector<uint64_t> DpaWorkers::visits() const {
     std::vector<uint64_t> counts(workers_.size() * pipeline_.workload.entries_per_worker());
-    for (const Worker& worker : workers_) {
+    for (const DpaWorker& worker : workers_) {
         for (uint32_t i = 0; i < worker.order.size(); ++i) {
             counts[worker.requests.entry_of(worker.order[i])] = worker.laps + (i < worker.position ? 1 : 0);
         }

@@ -13,23 +13,23 @@ struct Iteration {
     uint64_t polls = 0;
 };
 
-/// Each worker goes round and round its own entries, and an iteration goes on where the last one ended.
-class Workers {
+/// Each worker cycles through its own entries. An iteration continues where the previous one ended.
+class DpaWorkers {
 public:
-    explicit Workers(const Pipeline& pipeline);
-    Workers(const Workers&) = delete;
-    Workers& operator=(const Workers&) = delete;
-    ~Workers();
+    explicit DpaWorkers(const Pipeline& pipeline);
+    DpaWorkers(const DpaWorkers&) = delete;
+    DpaWorkers& operator=(const DpaWorkers&) = delete;
+    ~DpaWorkers();
 
     Iteration iterate();
-    /// How many requests each entry has had, by its number through all tables.
+    /// The number of requests to each entry so far. Entries are numbered consecutively across the tables.
     std::vector<uint64_t> visits() const;
 
 private:
-    struct Worker;
+    struct DpaWorker;
 
     const Pipeline& pipeline_;
-    std::vector<Worker> workers_;
+    std::vector<DpaWorker> workers_;
 };
 
 }  // namespace softdpu::dpa_perf

@@ -7,7 +7,7 @@
 #include <bit>
 
 #include "runtime/base/text.hpp"
-#include "tools/flow_dpa_perf/failure.hpp"
+#include "tools/flow_dpa_perf/check.hpp"
 
 namespace softdpu::dpa_perf {
 namespace {
@@ -60,29 +60,32 @@ void Parameter::parse(std::string_view value, Workload& workload) const {
         return set(workload, static_cast<uint32_t>(found - choices.begin()));
     }
     const uint64_t number = parse_unsigned(word).value_or(0);
-    if (number < 1 || number > maximum) throw Refusal("--{} is {}; it must be {}", name, quote(value), allowed());
+    if (number < 1 || number > maximum)
+        throw Error(kBadInput, "--{} is {}; it must be {}", name, quote(value), allowed());
     set(workload, static_cast<uint32_t>(number));
 }
 
 void Workload::check_rules() const {
-    if (!std::has_single_bit(queue_size)) throw Refusal("--queue-size is {}; it must be a power of two", queue_size);
+    if (!std::has_single_bit(queue_size))
+        throw Error(kBadInput, "--queue-size is {}; it must be a power of two", queue_size);
     if (entries_per_worker() % burst_size != 0) {
-        throw Refusal("--burst-size is {}; it must divide --num-tables x --table-size, which is {}", burst_size,
-                      entries_per_worker());
+        throw Error(kBadInput, "--burst-size is {}; it must divide --num-tables x --table-size, which is {}",
+                    burst_size, entries_per_worker());
     }
     if (burst_size > queue_size) {
-        throw Refusal("--burst-size is {}; the queue must hold it, and --queue-size is {}", burst_size, queue_size);
+        throw Error(kBadInput, "--burst-size is {}; the queue must hold it, and --queue-size is {}", burst_size,
+                    queue_size);
     }
     if (completion_threshold > queue_size) {
-        throw Refusal("--completion-threshold is {}; the queue must hold it, and --queue-size is {}",
-                      completion_threshold, queue_size);
+        throw Error(kBadInput, "--completion-threshold is {}; the queue must hold it, and --queue-size is {}",
+                    completion_threshold, queue_size);
     }
-    if (algorithm == Algorithm::kIdentity && operation == Operation::kDisableEnable) {
-        throw Refusal("--hash-algo identity cannot disable entries; it needs --operation update");
+    if (algorithm == HashAlgorithm::kIdentity && operation == EntryOperation::kDisableEnable) {
+        throw Error(kBadInput, "--hash-algo identity cannot disable entries; it needs --operation update");
     }
     if (const uint64_t entries = uint64_t{all_tables()} * table_size; entries > kMaxEntries) {
-        throw Refusal("--num-workers x --num-tables x --table-size is {}; the limit is {} entries", entries,
-                      kMaxEntries);
+        throw Error(kBadInput, "--num-workers x --num-tables x --table-size is {}; the limit is {} entries", entries,
+                    kMaxEntries);
     }
 }
 

@@ -1,4 +1,4 @@
-add_subdirectory(wire)
+add_subdirectory(netdev)
 
 add_library(flow_rig STATIC packets.cpp rig.cpp tunnels.cpp)
 target_link_libraries(flow_rig PUBLIC softdpu_test_support doca_flow)

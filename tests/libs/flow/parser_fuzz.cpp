@@ -19,11 +19,11 @@ void check(const std::vector<uint8_t>& frame) {
     packet.data = frame.data();
     packet.length = static_cast<uint32_t>(frame.size());
     packet.parse();
-    packet.check_sums();
+    packet.verify_checksums();
     const OptionHead any_option[] = {{0, 0}};
     packet.find_options(any_option);
     for (int index = 0; index < kMeta; ++index) {
-        const auto header = static_cast<Header>(index);
+        const auto header = static_cast<HeaderId>(index);
         if (!packet.has(header)) continue;
         const uint32_t size = header == kOption0 ? 4 + 4 * (frame.at(packet.at[header] + 3) & 31) : size_of(header);
         require(packet.at[header] + size <= frame.size());

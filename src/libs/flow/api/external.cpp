@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// The calls on external resources, and those of the DPA provider.
+// The entry points for external resources, and the operations that the DPA provider calls.
 #include "libs/flow/external.hpp"
 
 #include "libs/flow/api/guard.hpp"
@@ -10,7 +10,7 @@ using namespace softdpu::flow;
 namespace {
 
 template <class H, class Body>
-Status with_resource(Call call, H* handle, const Port* port, Body&& body) {
+Status with_resource(softdpu::Entry call, H* handle, const Port* port, Body&& body) {
     return locked(call, [&](Lock& /*lock*/) -> Status {
         SOFTDPU_TRY(ExternalResources<typename H::Object>::get().check(handle, port));
         return body(self(handle));
@@ -18,8 +18,8 @@ Status with_resource(Call call, H* handle, const Port* port, Body&& body) {
 }
 
 template <class H>
-Status destroy_resource(Call call, H* handle) {
-    if (Library::inherited()) return do_nothing(call);
+Status destroy_resource(softdpu::Entry call, H* handle) {
+    if (FlowLibrary::inherited()) return do_nothing(call);
     return with_resource(call, handle, nullptr, [&](auto& /*resource*/) {
         ExternalResources<typename H::Object>::get().remove(handle);
         return DOCA_SUCCESS;
@@ -31,17 +31,17 @@ Status check_resource_count(uint32_t count, uint32_t most) {
     return fail(DOCA_ERROR_INVALID_VALUE, "num_resources is {}; it must be from 1 to {}", count, most);
 }
 
-Status modify_selector(Call call, doca_flow_port* port, doca_flow_external_resource_index_selector* selectors,
+Status modify_selector(softdpu::Entry call, doca_flow_port* port, doca_flow_external_resource_index_selector* selectors,
                        uint32_t offset, uint32_t operation, uint32_t first, uint32_t last) {
-    return with_resource(call, selectors, self_or_null(port), [&](const Selectors& own) {
+    return with_resource(call, selectors, self_or_null(port), [&](const IndexSelectors& own) {
         SOFTDPU_TRY(own.check_change(offset, operation, first, last));
         for (uint32_t index = first; index <= last; ++index)
-            poke(own.states[offset * Selectors::kIndexes + index], static_cast<uint8_t>(operation));
+            store_release(own.states[offset * IndexSelectors::kIndexes + index], static_cast<uint8_t>(operation));
         return DOCA_SUCCESS;
     });
 }
 
-Call provider_call() { return {current_call, "", 0}; }
+softdpu::Entry provider_call() { return {current_call, "", 0}; }
 
 Status prepare_pipe(const Port& port, doca_flow_pipe* pipe, uint32_t count, std::shared_ptr<PipeExport>& shared) {
     return with_pipe(provider_call(), pipe, [&](Pipe& own) {
@@ -62,29 +62,30 @@ Status share_resource(const Port& port, const void* handle, T& shared) {
 
 }  // namespace
 
-const Exporter softdpu::flow::kExporter = {prepare_pipe, share_resource<Selectors>, share_resource<Memory>};
+const DpaOps softdpu::flow::kDpaOps = {prepare_pipe, share_resource<IndexSelectors>, share_resource<ExternalMemory>};
 
 doca_error_t doca_flow_external_resource_index_selector_create(doca_flow_external_resource_index_selector_cfg* cfg,
                                                                doca_flow_port* port,
                                                                doca_flow_external_resource_index_selector** selectors) {
     return with_port(NON_NULL(cfg, port, selectors), port, [&](Port& own) {
-        SOFTDPU_TRY(check_resource_count(cfg->num_resources, Selectors::kMaxCount));
+        SOFTDPU_TRY(check_resource_count(cfg->num_resources, IndexSelectors::kMaxCount));
         SOFTDPU_TRY(check_enum("policy", cfg->policy, DOCA_FLOW_EXTERNAL_RESOURCE_INDEX_SELECTOR_POLICY_ROUND_ROBIN));
         const uint32_t count = cfg->num_resources;
-        *selectors = ExternalResources<Selectors>::get().add(
-            {{}, own.shared_from_this(), count, make_cells<uint8_t>(count * Selectors::kIndexes)});
+        *selectors = ExternalResources<IndexSelectors>::get().add(
+            {{}, own.shared_from_this(), count, make_shared_array<uint8_t>(count * IndexSelectors::kIndexes)});
         return DOCA_SUCCESS;
     });
 }
 
 void doca_flow_external_resource_index_selector_destroy(doca_flow_external_resource_index_selector* selectors) {
-    destroy_resource(NON_NULL(selectors), selectors);
+    std::ignore = destroy_resource(NON_NULL(selectors), selectors);
 }
 
 doca_error_t doca_flow_external_resource_index_selector_get_max_index(
     doca_flow_external_resource_index_selector* selectors, uint32_t* index) {
-    return with_resource(NON_NULL(selectors, index), selectors, nullptr,
-                         [&](const Selectors& /*own*/) { return *index = Selectors::kIndexes - 1, DOCA_SUCCESS; });
+    return with_resource(NON_NULL(selectors, index), selectors, nullptr, [&](const IndexSelectors& /*own*/) {
+        return *index = IndexSelectors::kIndexes - 1, DOCA_SUCCESS;
+    });
 }
 
 doca_error_t doca_flow_external_resource_index_selector_modify(
@@ -112,10 +113,10 @@ doca_error_t doca_flow_external_resource_memory_create(doca_flow_port* port,
                                                        const doca_flow_external_resource_memory_cfg* cfg,
                                                        doca_flow_external_resource_memory** memory) {
     return with_port(NON_NULL(port, cfg, memory), port, [&](Port& own) {
-        SOFTDPU_TRY(check_resource_count(cfg->num_resources, Memory::kMaxCount));
+        SOFTDPU_TRY(check_resource_count(cfg->num_resources, ExternalMemory::kMaxCount));
         SOFTDPU_TRY(check_enum("granularity", cfg->granularity, DOCA_FLOW_EXTERNAL_RESOURCE_GRANULARITY_64BIT));
-        *memory = ExternalResources<Memory>::get().add(
-            {{}, own.shared_from_this(), cfg->num_resources, make_cells<uint64_t>(cfg->num_resources)});
+        *memory = ExternalResources<ExternalMemory>::get().add(
+            {{}, own.shared_from_this(), cfg->num_resources, make_shared_array<uint64_t>(cfg->num_resources)});
         return DOCA_SUCCESS;
     });
 }
@@ -126,7 +127,7 @@ doca_error_t doca_flow_external_resource_memory_destroy(doca_flow_external_resou
 
 doca_error_t doca_flow_external_resource_memory_update(doca_flow_external_resource_memory* memory, uint32_t offset,
                                                        uint64_t value, uint64_t mask) {
-    return with_resource(NON_NULL(memory), memory, nullptr, [&](const Memory& own) {
+    return with_resource(NON_NULL(memory), memory, nullptr, [&](const ExternalMemory& own) {
         SOFTDPU_TRY(own.check_range(offset, 1));
         const std::atomic_ref word(own.values[offset]);
         for (uint64_t old = word; !word.compare_exchange_weak(old, (old & ~mask) | (value & mask));) {
@@ -137,9 +138,9 @@ doca_error_t doca_flow_external_resource_memory_update(doca_flow_external_resour
 
 doca_error_t doca_flow_external_resource_memory_read(doca_flow_external_resource_memory* memory, uint32_t offset,
                                                      uint32_t count, uint64_t* values) {
-    return with_resource(NON_NULL(memory, values), memory, nullptr, [&](const Memory& own) {
+    return with_resource(NON_NULL(memory, values), memory, nullptr, [&](const ExternalMemory& own) {
         SOFTDPU_TRY(own.check_range(offset, count));
-        for (uint32_t i = 0; i < count; ++i) values[i] = peek(own.values[offset + i]);
+        for (uint32_t i = 0; i < count; ++i) values[i] = load_acquire(own.values[offset + i]);
         return DOCA_SUCCESS;
     });
 }
@@ -147,18 +148,18 @@ doca_error_t doca_flow_external_resource_memory_read(doca_flow_external_resource
 doca_error_t softdpu_flow_pipe_cfg_set_index_selector(doca_flow_pipe_cfg* cfg,
                                                       doca_flow_external_resource_index_selector* selectors,
                                                       uint32_t offset) {
-    return with_resource(NON_NULL(cfg, selectors), selectors, nullptr, [&](const Selectors& own) {
-        SOFTDPU_TRY(ExternalResources<Selectors>::get().check(selectors, self(cfg).port.get()));
+    return with_resource(NON_NULL(cfg, selectors), selectors, nullptr, [&](const IndexSelectors& own) {
+        SOFTDPU_TRY(ExternalResources<IndexSelectors>::get().check(selectors, self(cfg).port.get()));
         SOFTDPU_TRY(own.check_offset(offset));
-        self(cfg).states = {own.states, &own.states[offset * Selectors::kIndexes]};
+        self(cfg).states = {own.states, &own.states[offset * IndexSelectors::kIndexes]};
         return DOCA_SUCCESS;
     });
 }
 
 doca_error_t softdpu_flow_pipe_cfg_set_memory(doca_flow_pipe_cfg* cfg, doca_flow_external_resource_memory* memory,
                                               uint32_t offset) {
-    return with_resource(NON_NULL(cfg, memory), memory, nullptr, [&](const Memory& own) {
-        SOFTDPU_TRY(ExternalResources<Memory>::get().check(memory, self(cfg).port.get()));
+    return with_resource(NON_NULL(cfg, memory), memory, nullptr, [&](const ExternalMemory& own) {
+        SOFTDPU_TRY(ExternalResources<ExternalMemory>::get().check(memory, self(cfg).port.get()));
         SOFTDPU_TRY(own.check_range(offset, 1));
         self(cfg).values = {own.values, &own.values[offset]};
         self(cfg).value_count = own.count - offset;

@@ -1,26 +1,19 @@
 // SPDX-License-Identifier: Apache-2.0
-// The library, ports and shared resources.
+// The entry points for initialisation, ports and shared resources.
 #include "libs/flow/api/guard.hpp"
 #include "libs/flow/datapath.hpp"
 
 using namespace softdpu;
-using flow::Call;
-using flow::check_enum;
-using flow::Library;
-using flow::Lock;
-using flow::locked;
-using flow::Port;
-using flow::ResourcePool;
-using flow::with_port;
+using namespace softdpu::flow;
 
 namespace {
 
-/// `port` is null for the library's pool.
+/// Runs `body` on the resource pool of `port`, or on the library's pool if `port` is null.
 template <class Body>
-Status with_pool(Call call, doca_flow_port* port, const doca_flow_shared_resource_type& type, Body&& body) {
+Status with_pool(softdpu::Entry call, doca_flow_port* port, const doca_flow_shared_resource_type& type, Body&& body) {
     return locked(call, [&](Lock& /*lock*/) {
         ResourcePool* pool = nullptr;
-        SOFTDPU_TRY(Library::get().find_pool(port, number_of(type), pool));
+        SOFTDPU_TRY(FlowLibrary::get().find_pool(port, number_of(type), pool));
         return body(*pool);
     });
 }
@@ -28,7 +21,7 @@ Status with_pool(Call call, doca_flow_port* port, const doca_flow_shared_resourc
 }  // namespace
 
 doca_error_t doca_flow_cfg_create(doca_flow_cfg** cfg) {
-    return api(NON_NULL(cfg), [&] { *cfg = new flow::LibraryConfig; });
+    return api(NON_NULL(cfg), [&] { *cfg = new FlowConfig; });
 }
 
 doca_error_t doca_flow_cfg_destroy(doca_flow_cfg* cfg) {
@@ -86,7 +79,7 @@ doca_error_t doca_flow_cfg_set_nr_acl_collisions(doca_flow_cfg* cfg, uint8_t /*c
 
 doca_error_t doca_flow_cfg_set_rss_key(doca_flow_cfg* cfg, const uint8_t* key, uint32_t length) {
     return api(NON_NULL(cfg, key), [&] {
-        flow::RssKey& own = self(cfg).rss_key;
+        RssKey& own = self(cfg).rss_key;
         if (length != own.size())
             return fail(DOCA_ERROR_INVALID_VALUE, "the key has {} bytes; it must have {}", length, own.size());
         std::copy_n(key, length, own.begin());
@@ -99,15 +92,15 @@ doca_error_t doca_flow_cfg_set_definitions(doca_flow_cfg* cfg, const doca_flow_d
 }
 
 doca_error_t doca_flow_init(doca_flow_cfg* cfg) {
-    return api(NON_NULL(cfg), [&] { return Library::get().init(self(cfg)); });
+    return api(NON_NULL(cfg), [&] { return FlowLibrary::get().init(self(cfg)); });
 }
 
 void doca_flow_destroy() {
-    api(NON_NULL(), [] { Library::get().destroy(); });
+    std::ignore = api(NON_NULL(), [] { FlowLibrary::get().destroy(); });
 }
 
 doca_error_t doca_flow_port_cfg_create(doca_flow_port_cfg** cfg) {
-    return api(NON_NULL(cfg), [&] { *cfg = new flow::PortConfig; });
+    return api(NON_NULL(cfg), [&] { *cfg = new PortConfig; });
 }
 
 doca_error_t doca_flow_port_cfg_destroy(doca_flow_port_cfg* cfg) {
@@ -125,7 +118,7 @@ doca_error_t doca_flow_port_cfg_set_dev(doca_flow_port_cfg* cfg, doca_dev* dev) 
 doca_error_t doca_flow_port_cfg_set_nr_resources(doca_flow_port_cfg* cfg, doca_flow_resource resource, uint32_t count) {
     return api(NON_NULL(cfg), [&] {
         SOFTDPU_TRY(check_enum("the resource", resource, DOCA_FLOW_RESOURCE_IPSEC_SA));
-        self(cfg).allowed[resource] = count;  // The two lists of types are in the same order.
+        self(cfg).allowed[resource] = count;  // DOCA's two enums of resource types have the same order.
         return DOCA_SUCCESS;
     });
 }
@@ -163,25 +156,25 @@ doca_error_t doca_flow_port_operation_state_modify(doca_flow_port* port, doca_fl
 }
 
 doca_flow_port* doca_flow_port_switch_get(const doca_flow_port* /*port*/) {
-    api(NON_NULL(), [] { return unsupported("Flow's switch mode"); });
+    std::ignore = api(NON_NULL(), [] { return unsupported("Flow's switch mode"); });
     return nullptr;
 }
 
 doca_error_t doca_flow_port_start(const doca_flow_port_cfg* cfg, doca_flow_port** port) {
-    return api(NON_NULL(cfg, port), [&] { return Library::get().start_port(self(cfg), *port); });
+    return api(NON_NULL(cfg, port), [&] { return FlowLibrary::get().start_port(self(cfg), *port); });
 }
 
 doca_error_t doca_flow_port_stop(doca_flow_port* port) {
-    return api(NON_NULL(port), [&] { return Library::get().stop_port(port); });
+    return api(NON_NULL(port), [&] { return FlowLibrary::get().stop_port(port); });
 }
 
 void doca_flow_port_pipes_flush(doca_flow_port* port) {
-    api(NON_NULL(port), [&] { return Library::get().flush_port(port); });
+    std::ignore = api(NON_NULL(port), [&] { return FlowLibrary::get().flush_port(port); });
 }
 
 doca_error_t doca_flow_port_pair(doca_flow_port* port, doca_flow_port* other) {
     return with_port(NON_NULL(port, other), port, [&](Port& own) {
-        SOFTDPU_TRY(Library::get().check_port(other));
+        SOFTDPU_TRY(FlowLibrary::get().check_port(other));
         if (port == other) return fail(DOCA_ERROR_INVALID_VALUE, "port {} cannot be paired with itself", own.id);
         own.pairs.insert(self(other).id);
         return DOCA_SUCCESS;
@@ -211,7 +204,7 @@ doca_error_t doca_flow_port_shared_resource_get(doca_flow_port* port, doca_flow_
 
 doca_error_t doca_flow_port_shared_resource_put(doca_flow_port* port, doca_flow_shared_resource_type type,
                                                 uint32_t id) {
-    if (Library::inherited()) return flow::do_nothing(NON_NULL(port));
+    if (FlowLibrary::inherited()) return do_nothing(NON_NULL(port));
     return with_pool(NON_NULL(port), port, type, [&](ResourcePool& pool) { return pool.put_id(type, id); });
 }
 
@@ -234,9 +227,9 @@ doca_error_t doca_flow_shared_resource_set_cfg(doca_flow_shared_resource_type ty
 
 doca_error_t doca_flow_shared_resources_bind(doca_flow_shared_resource_type type, uint32_t* ids, uint32_t count,
                                              void* /*owner*/) {
-    // Every port can reach the library's resources, so there is only the ids to check.
+    // Every port can use the library's resources, so binding only validates the ids.
     return with_pool(NON_NULL(ids), nullptr, type, [&](ResourcePool& pool) {
-        std::shared_ptr<flow::Resource> resource;
+        std::shared_ptr<FlowResource> resource;
         for (const uint32_t id : std::span(ids, count)) SOFTDPU_TRY(pool.find(type, id, resource));
         return DOCA_SUCCESS;
     });
@@ -250,35 +243,35 @@ doca_error_t doca_flow_shared_resources_query(doca_flow_shared_resource_type typ
 
 doca_error_t softdpu_flow_port_receive(doca_flow_port* port, const softdpu_flow_packet* packets, size_t count) {
     return api(NON_NULL(port, packets), [&] {
-        SOFTDPU_TRY(Library::check_own());
-        return flow::run_packets(self(port), false, {packets, count});
+        SOFTDPU_TRY(FlowLibrary::check_own());
+        return run_packets(self(port), false, {packets, count});
     });
 }
 
 doca_error_t softdpu_flow_port_transmit(doca_flow_port* port, const softdpu_flow_packet* packets, size_t count) {
     return api(NON_NULL(port, packets), [&] {
-        SOFTDPU_TRY(Library::check_own());
-        return flow::run_packets(self(port), true, {packets, count});
+        SOFTDPU_TRY(FlowLibrary::check_own());
+        return run_packets(self(port), true, {packets, count});
     });
 }
 
 doca_error_t softdpu_flow_port_set_sink(doca_flow_port* port, softdpu_flow_exit exit, softdpu_flow_sink_cb_t sink,
                                         void* cookie) {
-    if (Library::inherited() && sink == nullptr) return flow::do_nothing(NON_NULL(port));
+    if (FlowLibrary::inherited() && sink == nullptr) return do_nothing(NON_NULL(port));
     return with_port(NON_NULL(port), port, [&](Port& own) {
         SOFTDPU_TRY(check_enum("the exit", exit, SOFTDPU_FLOW_EXIT_KERNEL));
         own.sinks[exit].replace(sink != nullptr ? new Port::Sink{sink, cookie} : nullptr);
-        flow::free_retired();
+        rcu_barrier();
         return DOCA_SUCCESS;
     });
 }
 
 doca_error_t softdpu_flow_port_get_counters(doca_flow_port* port, softdpu_flow_port_counters* counters) {
     return api(NON_NULL(port, counters), [&] {
-        SOFTDPU_TRY(Library::check_own());
+        SOFTDPU_TRY(FlowLibrary::check_own());
         *counters = self(port).read_counters();
         return DOCA_SUCCESS;
     });
 }
 
-void softdpu_flow_set_port_watcher(softdpu_flow_port_watcher_cb_t watcher) { Library::get().watcher = watcher; }
+void softdpu_flow_set_port_watcher(softdpu_flow_port_watcher_cb_t watcher) { FlowLibrary::get().watcher = watcher; }

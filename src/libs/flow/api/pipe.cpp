@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Pipes and their entries.
+// The entry points for pipes and their entries.
 #include <fmt/format.h>
 
 #include "libs/flow/api/guard.hpp"
@@ -7,30 +7,20 @@
 #include "runtime/diag/finding.hpp"
 
 using namespace softdpu;
-using flow::Call;
-using flow::check_enum;
-using flow::copy_of;
-using flow::Library;
-using flow::Lock;
-using flow::locked;
-using flow::Pipe;
-using flow::Port;
-using flow::Request;
-using flow::with_pipe;
-using flow::with_port;
+using namespace softdpu::flow;
 
 namespace {
 
 Status check_fit(const Pipe& pipe, doca_flow_pipe_type type, uint16_t queue) {
     if (pipe.type() != type) {
         return fail(DOCA_ERROR_INVALID_VALUE, "it is of another type, {}, than this call is for, {}",
-                    flow::kPipeTypeNames[pipe.type()], flow::kPipeTypeNames[type]);
+                    kPipeTypeNames[pipe.type()], kPipeTypeNames[type]);
     }
     return pipe.check_queue(queue);
 }
 
-Status add_entry(Call call, doca_flow_pipe_type type, uint16_t queue, doca_flow_pipe* pipe, const Request& request,
-                 uint32_t flags, void* context, doca_flow_pipe_entry** entry) {
+Status add_entry(softdpu::Entry call, doca_flow_pipe_type type, uint16_t queue, doca_flow_pipe* pipe,
+                 const EntryRequest& request, uint32_t flags, void* context, doca_flow_pipe_entry** entry) {
     return with_pipe(call, pipe, [&](Pipe& own) {
         SOFTDPU_TRY(check_fit(own, type, queue));
         return own.port().queue(queue).add(own, request, flags, context, entry);
@@ -43,23 +33,23 @@ Status fail_stale_entry() {
 }
 
 template <class Body>
-Status with_entry(Call call, const doca_flow_pipe_entry* handle, Body&& body) {
+Status with_entry(softdpu::Entry call, const doca_flow_pipe_entry* handle, Body&& body) {
     return locked(call, [&](Lock& /*lock*/) {
-        flow::Entry* entry = flow::Entry::find(handle);
+        FlowEntry* entry = FlowEntry::find(handle);
         if (entry == nullptr) return fail_stale_entry();
         // The callback for an entry's removal may have destroyed the pipe.
-        SOFTDPU_TRY(Library::get().check_pipe(&entry->pipe));
-        const flow::PipeScope scope(entry->pipe);
+        SOFTDPU_TRY(FlowLibrary::get().check_pipe(&entry->pipe));
+        const PipeScope scope(entry->pipe);
         return body(*entry);
     });
 }
 
-Status update_entry(Call call, doca_flow_pipe_type type, uint16_t queue, doca_flow_pipe* pipe, const Request& request,
-                    uint32_t flags, doca_flow_pipe_entry* handle) {
+Status update_entry(softdpu::Entry call, doca_flow_pipe_type type, uint16_t queue, doca_flow_pipe* pipe,
+                    const EntryRequest& request, uint32_t flags, doca_flow_pipe_entry* handle) {
     return with_pipe(call, pipe, [&](Pipe& own) {
-        flow::Entry* entry = flow::Entry::find(handle);
+        FlowEntry* entry = FlowEntry::find(handle);
         if (entry == nullptr) return fail_stale_entry();
-        // The basic call serves hash pipes too, which have none of their own.
+        // Hash pipes have no update call of their own, and use the basic one.
         SOFTDPU_TRY(check_fit(
             own, type == DOCA_FLOW_PIPE_BASIC && own.type() == DOCA_FLOW_PIPE_HASH ? own.type() : type, queue));
         if (&entry->pipe != &own) return fail(DOCA_ERROR_INVALID_VALUE, "the entry belongs to another pipe");
@@ -68,11 +58,11 @@ Status update_entry(Call call, doca_flow_pipe_type type, uint16_t queue, doca_fl
 }
 
 template <class Body>
-Status with_queue(Call call, doca_flow_port* port, uint16_t queue, Body&& body) {
+Status with_queue(softdpu::Entry call, doca_flow_port* port, uint16_t queue, Body&& body) {
     return locked(call, [&](Lock& lock) {
-        SOFTDPU_TRY(Library::get().check_port(port));
+        SOFTDPU_TRY(FlowLibrary::get().check_port(port));
         SOFTDPU_TRY(self(port).check_queue(queue));
-        const auto kept = self(port).shared_from_this();  // A callback may stop it.
+        const auto kept = self(port).shared_from_this();  // A callback may stop the port.
         body(kept->queue(queue), lock);
         return DOCA_SUCCESS;
     });
@@ -82,7 +72,7 @@ Status with_queue(Call call, doca_flow_port* port, uint16_t queue, Body&& body) 
 
 doca_error_t doca_flow_pipe_cfg_create(doca_flow_pipe_cfg** cfg, doca_flow_port* port) {
     return with_port(NON_NULL(cfg, port), port, [&](Port& own) {
-        auto* made = new flow::PipeConfig;
+        auto* made = new PipeConfig;
         made->port = own.shared_from_this();
         *cfg = made;
         return DOCA_SUCCESS;
@@ -183,16 +173,16 @@ doca_error_t doca_flow_pipe_cfg_set_congestion_level_threshold(doca_flow_pipe_cf
 doca_error_t doca_flow_pipe_create(const doca_flow_pipe_cfg* cfg, const doca_flow_fwd* fwd,
                                    const doca_flow_fwd* fwd_miss, doca_flow_pipe** pipe) {
     return locked(NON_NULL(cfg, pipe),
-                  [&](Lock& /*lock*/) { return Library::get().create_pipe(self(cfg), fwd, fwd_miss, *pipe); });
+                  [&](Lock& /*lock*/) { return FlowLibrary::get().create_pipe(self(cfg), fwd, fwd_miss, *pipe); });
 }
 
 void doca_flow_pipe_destroy(doca_flow_pipe* pipe) {
-    api(NON_NULL(pipe), [&] { return Library::get().destroy_pipe(pipe); });
+    std::ignore = api(NON_NULL(pipe), [&] { return FlowLibrary::get().destroy_pipe(pipe); });
 }
 
 doca_error_t doca_flow_pipe_update_miss(doca_flow_pipe* pipe, const doca_flow_fwd* miss) {
     return with_pipe(NON_NULL(pipe, miss), pipe, [&](Pipe& own) {
-        Library::get().count_change();
+        FlowLibrary::get().count_change();
         return own.set_miss(miss);
     });
 }
@@ -206,11 +196,11 @@ doca_error_t doca_flow_pipe_calc_hash(doca_flow_pipe* pipe, const doca_flow_matc
 }
 
 void doca_flow_pipe_dump(doca_flow_pipe* pipe, FILE* file) {
-    with_pipe(NON_NULL(pipe, file), pipe, [&](Pipe& own) {
+    std::ignore = with_pipe(NON_NULL(pipe, file), pipe, [&](Pipe& own) {
         fmt::print(file, "{} of port {}: {} of {} entries; matches {}; hit -> {}; miss -> {}\n", own.title(),
                    own.port().id, own.size(), own.capacity(), own.describe_match(),
-                   own.common_fate() != nullptr ? describe_fate(*own.common_fate()) : "by entry",
-                   describe_fate(own.miss().fate));
+                   own.common_forward() != nullptr ? describe_forward(*own.common_forward()) : "by entry",
+                   describe_forward(own.miss().forward));
         return DOCA_SUCCESS;
     });
 }
@@ -253,15 +243,15 @@ doca_error_t doca_flow_pipe_hash_add_entry(uint16_t queue, doca_flow_pipe* pipe,
                                            const doca_flow_actions* actions, const doca_flow_monitor* monitor,
                                            const doca_flow_fwd* fwd, uint32_t flags, void* context,
                                            doca_flow_pipe_entry** entry) {
-    const Request request{
-        .variant = action_idx, .actions = actions, .monitor = monitor, .forward = fwd, .index = index};
+    const EntryRequest request{
+        .action_idx = action_idx, .actions = actions, .monitor = monitor, .fwd = fwd, .index = index};
     return add_entry(NON_NULL(pipe), DOCA_FLOW_PIPE_HASH, queue, pipe, request, flags, context, entry);
 }
 
 doca_error_t doca_flow_pipe_ordered_list_add_entry(uint16_t queue, doca_flow_pipe* pipe, uint32_t index,
                                                    const doca_flow_ordered_list* list, const doca_flow_fwd* fwd,
                                                    uint32_t flags, void* context, doca_flow_pipe_entry** entry) {
-    const Request request{.variant = list != nullptr ? list->idx : 0, .forward = fwd, .index = index, .list = list};
+    const EntryRequest request{.action_idx = list != nullptr ? list->idx : 0, .fwd = fwd, .index = index, .list = list};
     return add_entry(NON_NULL(pipe, list), DOCA_FLOW_PIPE_ORDERED_LIST, queue, pipe, request, flags, context, entry);
 }
 
@@ -273,12 +263,12 @@ doca_error_t doca_flow_pipe_control_add_entry(uint16_t queue, doca_flow_pipe* pi
                                               uint32_t priority, const doca_flow_fwd* fwd, void* context,
                                               doca_flow_pipe_entry** entry) {
     return locked(NON_NULL(pipe), [&](Lock& lock) {
-        SOFTDPU_TRY(Library::get().check_pipe(pipe));
-        const auto kept = self(pipe).shared_from_this();  // The callback may destroy it.
-        if (const flow::PipeScope scope(*kept); check_fit(*kept, DOCA_FLOW_PIPE_CONTROL, queue) != DOCA_SUCCESS)
+        SOFTDPU_TRY(FlowLibrary::get().check_pipe(pipe));
+        const auto kept = self(pipe).shared_from_this();  // The callback may destroy the pipe.
+        if (const PipeScope scope(*kept); check_fit(*kept, DOCA_FLOW_PIPE_CONTROL, queue) != DOCA_SUCCESS)
             return DOCA_ERROR_INVALID_VALUE;
-        const Request request{match,    match_mask, 0,       actions,   monitor,      fwd,
-                              priority, 0,          nullptr, condition, actions_mask, descs};
+        const EntryRequest request{match,    match_mask, 0,       actions,   monitor,      fwd,
+                                   priority, 0,          nullptr, condition, actions_mask, descs};
         return kept->port().queue(queue).add_now(lock, *kept, request, context, entry);
     });
 }
@@ -306,28 +296,28 @@ doca_error_t doca_flow_pipe_acl_update_entry(uint16_t queue, doca_flow_pipe* pip
 }
 
 doca_error_t doca_flow_pipe_remove_entry(uint16_t queue, uint32_t flags, doca_flow_pipe_entry* existing) {
-    return with_entry(NON_NULL(existing), existing, [&](flow::Entry& entry) {
+    return with_entry(NON_NULL(existing), existing, [&](FlowEntry& entry) {
         SOFTDPU_TRY(entry.pipe.check_queue(queue));
         return entry.pipe.port().queue(queue).remove(entry, flags);
     });
 }
 
 doca_error_t doca_flow_entries_process(doca_flow_port* port, uint16_t queue, uint64_t /*timeout_us*/, uint32_t most) {
-    return with_queue(NON_NULL(port), port, queue, [&](flow::Queue& own, Lock& lock) { own.process(lock, most); });
+    return with_queue(NON_NULL(port), port, queue, [&](EntryQueue& own, Lock& lock) { own.process(lock, most); });
 }
 
 int doca_flow_aging_handle(doca_flow_port* port, uint16_t queue, uint64_t quota_us, uint64_t most) {
     int aged = -1;
-    with_queue(NON_NULL(port), port, queue,
-               [&](flow::Queue& own, Lock& lock) { aged = own.age(lock, quota_us, most); });
+    std::ignore = with_queue(NON_NULL(port), port, queue,
+                             [&](EntryQueue& own, Lock& lock) { aged = own.age(lock, quota_us, most); });
     return aged;
 }
 
 doca_flow_entry_status doca_flow_pipe_entry_get_status(doca_flow_pipe_entry* existing) {
     doca_flow_entry_status status = DOCA_FLOW_ENTRY_STATUS_ERROR;
-    api(NON_NULL(existing), [&] {
-        SOFTDPU_TRY(Library::check_own());
-        const flow::Entry* entry = flow::Entry::find(existing);
+    std::ignore = api(NON_NULL(existing), [&] {
+        SOFTDPU_TRY(FlowLibrary::check_own());
+        const FlowEntry* entry = FlowEntry::find(existing);
         if (entry == nullptr) return fail_stale_entry();
         status = entry->unreported > 0 ? DOCA_FLOW_ENTRY_STATUS_IN_PROCESS : DOCA_FLOW_ENTRY_STATUS_SUCCESS;
         return DOCA_SUCCESS;
@@ -336,9 +326,9 @@ doca_flow_entry_status doca_flow_pipe_entry_get_status(doca_flow_pipe_entry* exi
 }
 
 doca_error_t doca_flow_resource_query_entry(doca_flow_pipe_entry* existing, doca_flow_resource_query* result) {
-    return with_entry(NON_NULL(existing, result), existing, [&](const flow::Entry& entry) {
-        const auto& actions = entry.program.load()->actions;
-        const auto shared = std::ranges::find(actions, flow::Action::Kind::kCount, &flow::Action::kind);
+    return with_entry(NON_NULL(existing, result), existing, [&](const FlowEntry& entry) {
+        const auto& actions = entry.action_list.load()->actions;
+        const auto shared = std::ranges::find(actions, Action::Kind::kCount, &Action::kind);
         if (!entry.counts && shared == actions.end())
             return fail(DOCA_ERROR_INVALID_VALUE, "the entry has no counter; see monitor.counter_type");
         (entry.counts ? entry.hits : shared->resource->counter).query(*result);

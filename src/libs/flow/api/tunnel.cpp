@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
-// MPLS labels and Geneve options.
+// The entry points for MPLS labels and Geneve options.
 #include "libs/flow/api/guard.hpp"
 
 using namespace softdpu;
+using namespace softdpu::flow;
 
 struct doca_flow_parser {
-    std::weak_ptr<flow::Port> port;
+    std::weak_ptr<Port> port;
 };
 
 doca_error_t doca_flow_mpls_label_encode(uint32_t label, uint8_t traffic_class, uint8_t ttl, bool bottom,
@@ -34,7 +35,7 @@ doca_error_t doca_flow_mpls_label_decode(const doca_flow_header_mpls* mpls, uint
 doca_error_t doca_flow_parser_geneve_opt_create(const doca_flow_port* port,
                                                 const doca_flow_parser_geneve_opt_cfg options[], uint8_t count,
                                                 doca_flow_parser** parser) {
-    return flow::with_port(NON_NULL(port, options, parser), port, [&](flow::Port& own) {
+    return with_port(NON_NULL(port, options, parser), port, [&](Port& own) {
         if (!own.geneve_options.empty())
             return fail(DOCA_ERROR_ALREADY_EXIST, "port {} has a Geneve parser already", own.id);
         if (count == 0 || count > DOCA_FLOW_GENEVE_NUM_OF_OPTIONS_MAX) {
@@ -42,8 +43,8 @@ doca_error_t doca_flow_parser_geneve_opt_create(const doca_flow_port* port,
                         DOCA_FLOW_GENEVE_NUM_OF_OPTIONS_MAX);
         }
         for (const doca_flow_parser_geneve_opt_cfg& option : std::span(options, count)) {
-            SOFTDPU_TRY(flow::check_enum("match_on_class_mode", option.match_on_class_mode,
-                                         DOCA_FLOW_PARSER_GENEVE_OPT_MODE_MATCHABLE));
+            SOFTDPU_TRY(check_enum("match_on_class_mode", option.match_on_class_mode,
+                                   DOCA_FLOW_PARSER_GENEVE_OPT_MODE_MATCHABLE));
             if (option.option_len <= DOCA_FLOW_GENEVE_DATA_OPTION_LEN_MAX) continue;
             return fail(DOCA_ERROR_INVALID_VALUE, "option_len is {}; the limit is {}", option.option_len,
                         DOCA_FLOW_GENEVE_DATA_OPTION_LEN_MAX);
@@ -55,8 +56,8 @@ doca_error_t doca_flow_parser_geneve_opt_create(const doca_flow_port* port,
 }
 
 doca_error_t doca_flow_parser_geneve_opt_destroy(doca_flow_parser* parser) {
-    if (flow::Library::inherited()) return flow::do_nothing(NON_NULL(parser));
-    return flow::locked(NON_NULL(parser), [&](flow::Lock& /*lock*/) {
+    if (FlowLibrary::inherited()) return do_nothing(NON_NULL(parser));
+    return locked(NON_NULL(parser), [&](Lock& /*lock*/) {
         if (const auto port = parser->port.lock()) port->geneve_options.clear();
         delete parser;
         return DOCA_SUCCESS;

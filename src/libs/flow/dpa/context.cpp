@@ -17,9 +17,9 @@ Status add_queues(const doca_flow_dpa_queue_cfg& config, WorkQueues& all) {
         return fail(DOCA_ERROR_INVALID_VALUE, "queue_size is {}; it must be a power of two, up to {}",
                     config.queue_size, WorkQueue::kMaxSize);
     }
-    if (config.num_queues == 0 || config.num_queues > Context::kMaxQueues) {
+    if (config.num_queues == 0 || config.num_queues > DpaContext::kMaxQueues) {
         return fail(DOCA_ERROR_INVALID_VALUE, "num_queues is {}; it must be from 1 to {}", config.num_queues,
-                    Context::kMaxQueues);
+                    DpaContext::kMaxQueues);
     }
     const bool reads = type == DOCA_FLOW_DPA_QUEUE_TYPE_RESOURCES_READ;
     while (all[type].size() < config.num_queues)
@@ -29,21 +29,21 @@ Status add_queues(const doca_flow_dpa_queue_cfg& config, WorkQueues& all) {
 
 }  // namespace
 
-Context::~Context() {
+DpaContext::~DpaContext() {
     if (port_) port_->has_dpa_queues = false;
     --process_.contexts;
 }
 
-Status Context::check_idle() const {
+Status DpaContext::check_idle() const {
     const auto& [pipes, resources] = exports_;
     if (pipes.empty() && resources.empty()) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_IN_USE, "the context still has {} pipes and {} resources; destroy them first", pipes.size(),
                 resources.size());
 }
 
-Status Context::create_queues(doca_flow_port* handle, std::span<const doca_flow_dpa_queue_cfg> configs) {
+Status DpaContext::create_queues(doca_flow_port* handle, std::span<const doca_flow_dpa_queue_cfg> configs) {
     if (queues_) return fail(DOCA_ERROR_BAD_STATE, "the context has its queues already");
-    // A pipe's configuration is refused for a port that is not started, and keeps its port in memory.
+    // Creating a pipe configuration checks that the port is started, and keeps the port alive meanwhile.
     doca_flow_pipe_cfg* config = nullptr;
     SOFTDPU_TRY(doca_flow_pipe_cfg_create(&config, handle));
     const Owned<doca_flow_pipe_cfg, doca_flow_pipe_cfg_destroy> hold(config);
@@ -62,44 +62,44 @@ Status Context::create_queues(doca_flow_port* handle, std::span<const doca_flow_
     return DOCA_SUCCESS;
 }
 
-Status Context::need_queues(doca_flow_dpa_queue_type type) const {
+Status DpaContext::require_queues(doca_flow_dpa_queue_type type) const {
     if (has_queues(type)) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_BAD_STATE, "the context has no {} queues; see doca_flow_dpa_queues_create",
                 kQueueTypeNames[type]);
 }
 
-Status Context::prepare(doca_flow_pipe* pipe, uint32_t count, doca_flow_dpa_pipe*& prepared) {
-    SOFTDPU_TRY(need_queues(DOCA_FLOW_DPA_QUEUE_TYPE_GENERAL));
+Status DpaContext::prepare(doca_flow_pipe* pipe, uint32_t count, doca_flow_dpa_pipe*& prepared) {
+    SOFTDPU_TRY(require_queues(DOCA_FLOW_DPA_QUEUE_TYPE_GENERAL));
     auto made = std::make_unique<doca_flow_dpa_pipe>();
-    SOFTDPU_TRY(port_->exporter.prepare(*port_, pipe, count, made->shared));
+    SOFTDPU_TRY(port_->dpa_ops.prepare(*port_, pipe, count, made->shared));
     prepared = keep(std::move(made));
     return DOCA_SUCCESS;
 }
 
-Status Context::export_pipe(doca_flow_dpa_pipe* pipe) {
+Status DpaContext::export_pipe(doca_flow_dpa_pipe* pipe) {
     SOFTDPU_TRY(check_export(pipe));
     if (pipe->address != 0) return fail(DOCA_ERROR_BAD_STATE, "{} is exported already", pipe->shared->title);
-    SOFTDPU_TRY(process_.publish({.queues = queues_, .pipe = pipe->shared}, pipe->address));
+    SOFTDPU_TRY(process_.add_export({.queues = queues_, .pipe = pipe->shared}, pipe->address));
     pipe->shared->sealed = true;
     return DOCA_SUCCESS;
 }
 
-Status Context::export_resource(uint32_t type, const void* resource, doca_flow_dpa_external_resource*& exported) {
-    Target target{.queues = queues_};
+Status DpaContext::export_resource(uint32_t type, const void* resource, doca_flow_dpa_external_resource*& exported) {
+    ExportedObject object{.queues = queues_};
     if (type == DOCA_FLOW_DPA_EXTERNAL_RESOURCE_TYPE_INDEX_SELECTOR) {
-        target.kind = Target::Kind::kSelectors;
-        SOFTDPU_TRY(need_queues(DOCA_FLOW_DPA_QUEUE_TYPE_RESOURCES_WRITE));
-        SOFTDPU_TRY(port_->exporter.share_selectors(*port_, resource, target.selectors));
+        object.kind = ExportedObject::Kind::kSelectors;
+        SOFTDPU_TRY(require_queues(DOCA_FLOW_DPA_QUEUE_TYPE_RESOURCES_WRITE));
+        SOFTDPU_TRY(port_->dpa_ops.share_selectors(*port_, resource, object.selectors));
     } else if (type == DOCA_FLOW_DPA_EXTERNAL_RESOURCE_TYPE_MEMORY) {
-        target.kind = Target::Kind::kMemory;
+        object.kind = ExportedObject::Kind::kMemory;
         if (!has_queues(DOCA_FLOW_DPA_QUEUE_TYPE_RESOURCES_READ))
-            SOFTDPU_TRY(need_queues(DOCA_FLOW_DPA_QUEUE_TYPE_RESOURCES_WRITE));
-        SOFTDPU_TRY(port_->exporter.share_memory(*port_, resource, target.memory));
+            SOFTDPU_TRY(require_queues(DOCA_FLOW_DPA_QUEUE_TYPE_RESOURCES_WRITE));
+        SOFTDPU_TRY(port_->dpa_ops.share_memory(*port_, resource, object.memory));
     } else {
         return fail(DOCA_ERROR_NOT_SUPPORTED, "resources of type {} cannot be exported", type);
     }
     auto made = std::make_unique<doca_flow_dpa_external_resource>();
-    SOFTDPU_TRY(process_.publish(std::move(target), made->address));
+    SOFTDPU_TRY(process_.add_export(std::move(object), made->address));
     exported = keep(std::move(made));
     return DOCA_SUCCESS;
 }

@@ -8,13 +8,13 @@
 #include "runtime/base/mutex.hpp"
 
 namespace softdpu::flow::dpa {
-class Context;
+class DpaContext;
 }
-struct doca_flow_dpa_ctx : softdpu::Handle<doca_flow_dpa_ctx, softdpu::flow::dpa::Context> {};
+struct doca_flow_dpa_ctx : softdpu::Handle<doca_flow_dpa_ctx, softdpu::flow::dpa::DpaContext> {};
 
 struct doca_flow_dpa_pipe {
     std::shared_ptr<softdpu::flow::PipeExport> shared;
-    doca_flow_dpa_addr address = 0;  ///< Once it is exported.
+    doca_flow_dpa_addr address = 0;  ///< 0 until the pipe is exported.
 };
 
 struct doca_flow_dpa_external_resource {
@@ -23,17 +23,17 @@ struct doca_flow_dpa_external_resource {
 
 namespace softdpu::flow::dpa {
 
-/// A port's queues and exports. Its calls need `mutex`.
-class Context : public doca_flow_dpa_ctx {
+/// The DPA work queues of one port, and the pipes and resources exported to them. Callers hold `mutex`.
+class DpaContext : public doca_flow_dpa_ctx {
 public:
     static constexpr uint32_t kMaxQueues = 256;
 
-    explicit Context(Process& process) : process_(process) { ++process_.contexts; }
-    Context(const Context&) = delete;
-    Context& operator=(const Context&) = delete;
-    ~Context();
+    explicit DpaContext(DpaProcess& process) : process_(process) { ++process_.contexts; }
+    DpaContext(const DpaContext&) = delete;
+    DpaContext& operator=(const DpaContext&) = delete;
+    ~DpaContext();
     Status check_idle() const;
-    const Process& process() const { return process_; }
+    const DpaProcess& process() const { return process_; }
 
     Status create_queues(doca_flow_port* handle, std::span<const doca_flow_dpa_queue_cfg> configs);
 
@@ -52,7 +52,7 @@ public:
     template <class Export>
     Status destroy(const Export* handle) {
         SOFTDPU_TRY(check_export(handle));
-        if (handle->address != 0) process_.withdraw(handle->address);
+        if (handle->address != 0) process_.remove_export(handle->address);
         std::get<Exports<Export>>(exports_).erase(handle);
         return DOCA_SUCCESS;
     }
@@ -75,9 +75,9 @@ private:
         return handle;
     }
     bool has_queues(doca_flow_dpa_queue_type type) const { return queues_ && !(*queues_)[type].empty(); }
-    Status need_queues(doca_flow_dpa_queue_type type) const;
+    Status require_queues(doca_flow_dpa_queue_type type) const;
 
-    Process& process_;
+    DpaProcess& process_;
     std::shared_ptr<Port> port_;
     std::shared_ptr<WorkQueues> queues_;
     std::tuple<Exports<doca_flow_dpa_pipe>, Exports<doca_flow_dpa_external_resource>> exports_;

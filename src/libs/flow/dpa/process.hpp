@@ -8,56 +8,56 @@
 #include <optional>
 #include <thread>
 
-#include "libs/flow/dpa/target.hpp"
+#include "libs/flow/dpa/exported_object.hpp"
 #include "runtime/base/life_cycle.hpp"
 #include "runtime/base/mutex.hpp"
 #include "runtime/device/device.hpp"
 
 namespace softdpu::flow::dpa {
-class Process;
+class DpaProcess;
 }
-struct flexio_process : softdpu::Handle<flexio_process, softdpu::flow::dpa::Process> {};
-struct softdpu_dpa_thread : softdpu::Handle<softdpu_dpa_thread, softdpu::flow::dpa::Thread> {};
+struct flexio_process : softdpu::Handle<flexio_process, softdpu::flow::dpa::DpaProcess> {};
+struct softdpu_dpa_thread : softdpu::Handle<softdpu_dpa_thread, softdpu::flow::dpa::DpaThread> {};
 
 namespace softdpu::flow::dpa {
 
-struct Thread : softdpu_dpa_thread {
-    explicit Thread(Process& owner) : process(owner) {}
+struct DpaThread : softdpu_dpa_thread {
+    explicit DpaThread(DpaProcess& owner) : process(owner) {}
 
-    Process& process;
-    WorkQueue* queues = nullptr;  ///< Those that it has claimed, as a list.
+    DpaProcess& process;
+    WorkQueue* queues = nullptr;  ///< The head of the list of queues that this thread has claimed.
     uint64_t result = 0;
     std::thread thread;
 };
 
 /// Null on the host's threads.
-extern __thread Thread* current_thread __attribute__((tls_model("initial-exec")));
+extern __thread DpaThread* current_thread __attribute__((tls_model("initial-exec")));
 
-class Process : public flexio_process {
+class DpaProcess : public flexio_process {
 public:
     static constexpr uint32_t kMaxThreads = 256;
-    static constexpr uint32_t kMaxTargets = 1 << 16;
+    static constexpr uint32_t kMaxExports = 1 << 16;
 
     static Status check_device(const Device& device);
-    explicit Process(Device& device) : device_(device), use_(std::in_place, device) {}
+    explicit DpaProcess(Device& device) : device_(device), use_(std::in_place, device) {}
     Status check_idle();
     const Device& device() const { return device_; }
-    /// A forked child lacks the threads, and may find the locks held. It cannot use the process or its contexts, and
-    /// the calls that clean up do nothing.
+    /// Whether this is a forked child, which lacks the threads and may find locks held. There, clean-up calls do
+    /// nothing, and all other calls on the process and its contexts fail.
     bool inherited() const { return origin_.inherited(); }
     Status check_own() const;
 
     Status start(softdpu_dpa_kernel_cb_t kernel, void* argument, softdpu_dpa_thread*& started);
-    Status join(Thread& thread, uint64_t* result);
+    Status join(DpaThread& thread, uint64_t* result);
 
-    /// Gives the target an address, which is never used again.
-    Status publish(Target target, doca_flow_dpa_addr& address);
-    /// Threads may be using the target, so it is freed once there are none.
-    void withdraw(doca_flow_dpa_addr address);
-    /// For DPA threads. Null if the address is not in use.
-    const Target* find(doca_flow_dpa_addr address) const {
-        const Target* target = peek(slots_[static_cast<uint32_t>(address % kMaxTargets)]);
-        return target != nullptr && target->address == address ? target : nullptr;
+    /// Assigns the object a device address. Addresses are never reused.
+    Status add_export(ExportedObject object, doca_flow_dpa_addr& address);
+    /// Invalidates the address. Running DPA threads may still use the object, so it is freed after the last is joined.
+    void remove_export(doca_flow_dpa_addr address);
+    /// A lock-free lookup for DPA threads. Returns null if nothing is exported at the address.
+    const ExportedObject* find(doca_flow_dpa_addr address) const {
+        const ExportedObject* object = load_acquire(slots_[static_cast<uint32_t>(address % kMaxExports)]);
+        return object != nullptr && object->address == address ? object : nullptr;
     }
 
     std::atomic<uint32_t> contexts{0};
@@ -66,13 +66,13 @@ private:
     Origin origin_;
     const Device& device_;
     std::optional<Use<Device>> use_;
-    Cells<const Target*> slots_ = make_cells<const Target*>(kMaxTargets);
+    SharedArray<const ExportedObject*> slots_ = make_shared_array<const ExportedObject*>(kMaxExports);
     Mutex mutex_;
-    std::list<Thread> threads_ SOFTDPU_GUARDED_BY(mutex_);
-    std::vector<std::unique_ptr<const Target>> targets_ SOFTDPU_GUARDED_BY(mutex_);  ///< By slot.
+    std::list<DpaThread> threads_ SOFTDPU_GUARDED_BY(mutex_);
+    std::vector<std::unique_ptr<const ExportedObject>> objects_ SOFTDPU_GUARDED_BY(mutex_);  ///< By slot.
     std::vector<uint32_t> free_slots_ SOFTDPU_GUARDED_BY(mutex_);
-    std::vector<std::unique_ptr<const Target>> withdrawn_ SOFTDPU_GUARDED_BY(mutex_);
-    /// A forked child may close the device.
+    std::vector<std::unique_ptr<const ExportedObject>> removed_ SOFTDPU_GUARDED_BY(mutex_);
+    /// Releases the device in a forked child, so that the child can close it.
     Hook after_fork_{Moment::kForked, [this] { use_.reset(); }};
 };
 

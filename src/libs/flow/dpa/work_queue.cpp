@@ -8,14 +8,14 @@
 
 namespace softdpu::flow::dpa {
 
-Status WorkQueue::take_over(Thread& thread) {
-    if (const Thread* none = nullptr; !owner_.compare_exchange_strong(none, &thread))
+Status WorkQueue::take_over(DpaThread& thread) {
+    if (const DpaThread* none = nullptr; !owner_.compare_exchange_strong(none, &thread))
         return fail(DOCA_ERROR_IN_USE, "the queue belongs to another thread that is running; give each its own");
     next_owned_ = std::exchange(thread.queues, this);
     return DOCA_SUCCESS;
 }
 
-void WorkQueue::release_all(Thread& thread) {
+void WorkQueue::release_all(DpaThread& thread) {
     while (WorkQueue* queue = thread.queues) {
         if (queue->posted_ != queue->flushed_)
             warn("a DPA thread ended, and left {} requests unflushed in their queue", queue->posted_ - queue->flushed_);
@@ -40,43 +40,46 @@ Status WorkQueue::refuse(uint32_t requests) {
                  size_, posted_ - flushed_, flushed_ - polled_);
 }
 
-[[gnu::always_inline]] inline bool WorkQueue::execute(const Target* target, const WorkRequest& request, uint32_t slot) {
+[[gnu::always_inline]] inline bool WorkQueue::execute(const ExportedObject* object, const WorkRequest& request,
+                                                      uint32_t slot) {
     using Op = WorkRequest::Op;
-    if (target == nullptr) [[unlikely]] {
-        failed_(DOCA_ERROR_NOT_FOUND, "a request failed, because its export was destroyed before the flush");
+    if (object == nullptr) [[unlikely]] {
+        std::ignore =
+            failed_(DOCA_ERROR_NOT_FOUND, "a request failed, because its export was destroyed before the flush");
         return false;
     }
     const uint32_t index = request.index;
     const auto state = static_cast<uint8_t>(request.value);
     if (request.op == Op::kEntryValue || request.op == Op::kEntryState) {
-        const PipeExport& pipe = *target->pipe;
-        if (peek(pipe.present[index]) == 0) [[unlikely]] {
-            failed_(
+        const PipeExport& pipe = *object->pipe;
+        if (load_acquire(pipe.present[index]) == 0) [[unlikely]] {
+            std::ignore = failed_(
                 DOCA_ERROR_NOT_FOUND,
                 "a request that this call flushed failed, because index {} of {} has no entry that was added between "
                 "prepare and export, and processed",
                 index, pipe.title);
             return false;
         }
-        request.op == Op::kEntryValue ? poke(pipe.values[index], request.value) : poke(pipe.states[index], state);
+        request.op == Op::kEntryValue ? store_release(pipe.values[index], request.value)
+                                      : store_release(pipe.states[index], state);
     } else if (request.op == Op::kWrite) {
-        poke(target->memory.values[index], request.value);
+        store_release(object->memory.values[index], request.value);
     } else if (request.op == Op::kSelector) {
-        for (uint32_t i = 0; i < request.count; ++i) poke(target->selectors.states[index + i], state);
+        for (uint32_t i = 0; i < request.count; ++i) store_release(object->selectors.states[index + i], state);
     } else {
         for (uint32_t i = 0; i < request.count; ++i)
-            words_[slot * kWordsPerRequest + i] = peek(target->memory.values[index + i]);
+            words_[slot * kWordsPerRequest + i] = load_acquire(object->memory.values[index + i]);
     }
     return true;
 }
 
-void WorkQueue::flush(const Process& process) {
-    const Target* target = nullptr;
+void WorkQueue::flush(const DpaProcess& process) {
+    const ExportedObject* object = nullptr;
     doca_flow_dpa_addr address = 0;
     for (uint32_t number = flushed_, end = posted_; number != end; ++number) {
         WorkRequest& request = ring_[slot_of(number)];
-        if (request.address != address) target = process.find(address = request.address);
-        if (execute(target, request, slot_of(number))) [[likely]]
+        if (request.address != address) object = process.find(address = request.address);
+        if (execute(object, request, slot_of(number))) [[likely]]
             continue;
         request.failed = true;
         ++failures_;

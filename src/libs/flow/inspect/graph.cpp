@@ -21,15 +21,14 @@ public:
             if (egress && root == nullptr && packets == 0) continue;
             std::vector<std::string> lines{
                 fmt::format(fmt::runtime(egress ? "program, to port {}" : "wire, into port {}"), port.id)};
-            if (!egress)
+            if (!egress) {
                 lines.push_back(fmt::format("{} malformed, {} of a bad size, {} looped", counters.malformed,
                                             counters.bad_size, counters.looped));
-            if (!egress) {
                 lines.push_back(fmt::format("lost on the way out: {} wire, {} queues, {} kernel", counters.lost[0],
                                             counters.lost[1], counters.lost[2]));
             }
-            const std::string source = place(lines[0], lines);
-            connect(source, root != nullptr ? node_of(*root) : node_of({}, port, egress), "", packets);
+            const std::string source = add_node(lines[0], lines);
+            add_edge(source, root != nullptr ? node_of(*root) : node_of({}, port, egress), "", packets);
         }
         for (const auto& pipe : port.pipes()) add_pipe(*pipe);
     }
@@ -37,13 +36,13 @@ public:
     Json graph{{"nodes", Json::array()}, {"edges", Json::array()}};
 
 private:
-    std::string place(const std::string& key, const std::vector<std::string>& lines) {
+    std::string add_node(const std::string& key, const std::vector<std::string>& lines) {
         const auto [found, is_new] = ids_.try_emplace(key, fmt::format("n{}", ids_.size()));
         if (is_new) graph["nodes"].push_back({{"id", found->second}, {"lines", lines}});
         return found->second;
     }
 
-    void connect(const std::string& from, const std::string& to, const std::string& label, uint64_t packets) {
+    void add_edge(const std::string& from, const std::string& to, const std::string& label, uint64_t packets) {
         graph["edges"].push_back({{"from", from}, {"to", to}, {"label", label}, {"packets", packets}});
     }
 
@@ -56,39 +55,40 @@ private:
                         kPipeTypeNames[pipe.type()], pipe.size(), pipe.capacity()),
             "matches " + pipe.describe_match()};
         if (!pipe.label.empty()) lines.push_back(quote(pipe.label));
-        return place(key, lines);
+        return add_node(key, lines);
     }
 
-    std::string node_of(const Fate& fate, const Port& port, bool egress) {
-        if (fate.kind == Fate::Kind::kPipe) return node_of(fate.pipe());
-        if (fate.kind == Fate::Kind::kDefault && !egress) return node_of(port.default_miss(), port, false);
-        const Port& at = fate.kind == Fate::Kind::kPort ? fate.port() : port;
-        if (const Pipe* root = at.root(true); fate.kind == Fate::Kind::kPort && !egress && root != nullptr)
+    std::string node_of(const Forward& forward, const Port& port, bool egress) {
+        if (forward.kind == Forward::Kind::kPipe) return node_of(forward.pipe());
+        if (forward.kind == Forward::Kind::kDefault && !egress) return node_of(port.default_miss(), port, false);
+        const Port& at = forward.kind == Forward::Kind::kPort ? forward.port() : port;
+        if (const Pipe* root = at.root(true); forward.kind == Forward::Kind::kPort && !egress && root != nullptr)
             return node_of(*root);
-        const bool to_wire = fate.kind == Fate::Kind::kPort || fate.kind == Fate::Kind::kDefault;
-        const std::string text = fate.kind == Fate::Kind::kDrop
-                                     ? "drop"
-                                     : fmt::format("{} of port {}", to_wire ? "wire" : describe_fate(fate), at.id);
-        return place(text, {text});
+        const bool to_wire = forward.kind == Forward::Kind::kPort || forward.kind == Forward::Kind::kDefault;
+        const std::string text =
+            forward.kind == Forward::Kind::kDrop
+                ? "drop"
+                : fmt::format("{} of port {}", to_wire ? "wire" : describe_forward(forward), at.id);
+        return add_node(text, {text});
     }
 
     void add_pipe(const Pipe& pipe) {
         const std::string own = node_of(pipe);
         const uint64_t misses = pipe.misses.packets;
-        const auto target = [&](const Fate& fate) { return node_of(fate, pipe.port(), pipe.egress()); };
-        if (const Fate* fate = pipe.common_fate()) {
-            connect(own, target(*fate), "hit", pipe.arrivals - misses);
+        const auto target = [&](const Forward& forward) { return node_of(forward, pipe.port(), pipe.egress()); };
+        if (const Forward* forward = pipe.common_forward()) {
+            add_edge(own, target(*forward), "hit", pipe.arrivals - misses);
         } else {
-            std::map<std::string, std::pair<uint64_t, uint64_t>> ways;
-            for (const Entry* entry = pipe.entries(); entry != nullptr; entry = entry->next) {
-                auto& [entries, packets] = ways[target(entry->program.load()->fate)];
+            std::map<std::string, std::pair<uint64_t, uint64_t>> edges;
+            for (const FlowEntry* entry = pipe.entries(); entry != nullptr; entry = entry->next) {
+                auto& [entries, packets] = edges[target(entry->action_list.load()->forward)];
                 ++entries;
                 packets += entry->hits.packets;
             }
-            for (const auto& [to, way] : ways)
-                connect(own, to, fmt::format("hit ({} of the entries)", way.first), way.second);
+            for (const auto& [to, edge] : edges)
+                add_edge(own, to, fmt::format("hit ({} of the entries)", edge.first), edge.second);
         }
-        connect(own, target(pipe.miss().fate), "miss", misses);
+        add_edge(own, target(pipe.miss().forward), "miss", misses);
     }
 
     std::map<std::string, std::string> ids_;
@@ -98,7 +98,7 @@ private:
 
 std::string describe_graph() {
     GraphBuilder builder;
-    for (const auto& [id, port] : Library::get().ports()) builder.add_port(*port);
+    for (const auto& [id, port] : FlowLibrary::get().ports()) builder.add_port(*port);
     return builder.graph.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

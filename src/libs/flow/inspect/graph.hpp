@@ -5,8 +5,8 @@
 
 namespace softdpu::flow {
 
-/// The pipes and where they send, as JSON: "nodes" with an "id" and "lines", and "edges" with "from", "to", "label" and
-/// "packets". Needs the library's lock.
+/// Returns the graph of pipes as JSON: "nodes" with an "id" and "lines", and "edges" with "from", "to", "label" and
+/// "packets". The caller holds the library's lock.
 std::string describe_graph();
 
 }  // namespace softdpu::flow

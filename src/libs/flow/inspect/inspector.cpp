@@ -16,14 +16,14 @@ namespace softdpu::flow {
 namespace {
 
 constexpr size_t kPartSize = 65536;
-constexpr size_t kMostUnsent = 4096;
+constexpr size_t kMaxUnsent = 4096;
 
 bool post(link::Channel& channel, std::string_view text) {
     return channel.post({reinterpret_cast<const uint8_t*>(text.data()), text.size()}) == DOCA_SUCCESS;
 }
 
 std::string current_graph() {
-    const Lock lock(Library::mutex);
+    const Lock lock(FlowLibrary::mutex);
     return describe_graph();
 }
 
@@ -40,12 +40,12 @@ std::unique_ptr<Inspector> Inspector::start() {
     }
     made->poller_.add(*made->listener_);
     made->record_.emplace(*directory, link::Json{{"kind", kRecordKind}, {"service", name}});
-    // A thread allocates as it starts, which must be over before packets come.
+    // A starting thread allocates. Waiting for it here keeps that out of the time in which packets run.
     const auto started = std::make_shared<std::promise<void>>();
     std::future<void> running = started->get_future();
     made->thread_.start("softdpu-inspect", [own = made.get(), started] {
         started->set_value();
-        while (!own->thread_.stopping()) api(softdpu::Entry{"softdpu flow", "", 0}, [&] { own->step(); });
+        while (!own->thread_.stopping()) std::ignore = api(softdpu::Entry{"softdpu flow", "", 0}, [&] { own->step(); });
     });
     running.wait();
     return made;
@@ -54,53 +54,53 @@ std::unique_ptr<Inspector> Inspector::start() {
 Inspector::~Inspector() {
     if (!thread_.stop()) return;
     set_tracing(false);
-    pass_stories();
-    for (Watcher& watcher : watchers_) {
-        if (watcher.traces) serve(watcher);
+    send_traces();
+    for (InspectorClient& client : clients_) {
+        if (client.wants_traces) serve(client);
     }
 }
 
-void Inspector::record(std::string story) {
-    auto kept = std::make_unique<std::string>(std::move(story));
-    if (stories_.try_push(kept.get())) {
+void Inspector::record(std::string trace) {
+    auto kept = std::make_unique<std::string>(std::move(trace));
+    if (traces_.try_push(kept.get())) {
         static_cast<void>(kept.release());  // NOLINT(bugprone-unused-return-value): the ring has it.
-        thread_.ring();
+        thread_.wake();
     } else {
         ++overflow_;
     }
 }
 
 void Inspector::set_tracing(bool wanted) {
-    if (current_tracer.exchange(wanted ? this : nullptr) != nullptr && !wanted) await_readers();
+    if (current_tracer.exchange(wanted ? this : nullptr) != nullptr && !wanted) rcu_synchronize();
 }
 
-void Inspector::pass_stories() {
-    for (Watcher& watcher : watchers_) watcher.skipped += overflow_;
+void Inspector::send_traces() {
+    for (InspectorClient& client : clients_) client.skipped += overflow_;
     overflow_ = 0;
     std::string* next = nullptr;
-    for (size_t count = 0; count < kMostUnsent && stories_.try_pop(next); ++count) {
-        const std::unique_ptr<std::string> story(next);
-        for (Watcher& watcher : watchers_) {
-            if (!watcher.traces || watcher.channel->queued() >= kMostUnsent) {
-                ++watcher.skipped;
+    for (size_t count = 0; count < kMaxUnsent && traces_.try_pop(next); ++count) {
+        const std::unique_ptr<std::string> trace(next);
+        for (InspectorClient& client : clients_) {
+            if (!client.wants_traces || client.channel->queued() >= kMaxUnsent) {
+                ++client.skipped;
                 continue;
             }
-            const uint64_t skipped = std::exchange(watcher.skipped, 0);
+            const uint64_t skipped = std::exchange(client.skipped, 0);
             const std::string note = skipped > 0 ? fmt::format("({} packets came too fast to show)\n", skipped) : "";
-            if (!post(*watcher.channel, note + story->substr(0, kPartSize))) watcher.skipped = skipped + 1;
+            if (!post(*client.channel, note + trace->substr(0, kPartSize))) client.skipped = skipped + 1;
         }
     }
 }
 
-bool Inspector::serve(Watcher& watcher) {
-    link::Channel& channel = *watcher.channel;
+bool Inspector::serve(InspectorClient& client) {
+    link::Channel& channel = *client.channel;
     if (const auto request = channel.peek()) {
         const std::string word(request->begin(), request->end());
         channel.pop();
-        if (std::exchange(watcher.asked, true) || (word != kGraphRequest && word != kTraceRequest)) return true;
-        watcher.traces = word == kTraceRequest;
-        watcher.skipped = 0;
-        if (watcher.traces) {
+        if (std::exchange(client.has_requested, true) || (word != kGraphRequest && word != kTraceRequest)) return true;
+        client.wants_traces = word == kTraceRequest;
+        client.skipped = 0;
+        if (client.wants_traces) {
             set_tracing(true);
         } else {
             const std::string graph = current_graph();
@@ -115,15 +115,15 @@ bool Inspector::serve(Watcher& watcher) {
 }
 
 void Inspector::step() {
-    pollfd interests[] = {{poller_.fd(), POLLIN, 0}, {thread_.bell(), POLLIN, 0}};
+    pollfd interests[] = {{poller_.fd(), POLLIN, 0}, {thread_.wakeup_fd(), POLLIN, 0}};
     if (!poller_.arm()) ::poll(interests, std::size(interests), -1);
-    eventfd_t rings = 0;
-    ::eventfd_read(thread_.bell(), &rings);
+    eventfd_t wakeups = 0;
+    ::eventfd_read(thread_.wakeup_fd(), &wakeups);
     poller_.refresh();
-    while (auto channel = listener_->accept()) poller_.add(*watchers_.emplace_back(std::move(channel)).channel);
-    pass_stories();
-    watchers_.remove_if([&](Watcher& watcher) { return serve(watcher); });
-    set_tracing(std::ranges::any_of(watchers_, &Watcher::traces));
+    while (auto channel = listener_->accept()) poller_.add(*clients_.emplace_back(std::move(channel)).channel);
+    send_traces();
+    clients_.remove_if([&](InspectorClient& client) { return serve(client); });
+    set_tracing(std::ranges::any_of(clients_, &InspectorClient::wants_traces));
 }
 
 }  // namespace softdpu::flow

@@ -11,36 +11,36 @@
 
 namespace softdpu::flow {
 
-/// A thread that answers `softdpu flow`, and sleeps otherwise. Destroy it without the library's lock.
+/// The server of `softdpu flow`. Its thread sleeps while it has no client. Destroy it without the library's lock.
 class Inspector final : Tracer {
 public:
-    /// Null if the node cannot be used, which is logged and harms nothing else.
+    /// Logs a warning and returns null if the node cannot be used. Flow works without an inspector.
     static std::unique_ptr<Inspector> start();
     Inspector(const Inspector&) = delete;
     Inspector& operator=(const Inspector&) = delete;
     ~Inspector();
 
 private:
-    struct Watcher {
+    struct InspectorClient {
         std::unique_ptr<link::Channel> channel;
-        bool asked = false;
-        bool traces = false;
+        bool has_requested = false;
+        bool wants_traces = false;
         uint64_t skipped = 0;
     };
 
     Inspector() = default;
-    void record(std::string story) override;
+    void record(std::string trace) override;
     void step();
-    /// Returns whether the watcher has gone.
-    bool serve(Watcher& watcher);
+    /// Answers the client's request, if one is waiting. Returns whether to drop the client.
+    bool serve(InspectorClient& client);
     void set_tracing(bool wanted);
-    void pass_stories();
+    void send_traces();
 
     link::Poller poller_;
     std::unique_ptr<link::Listener> listener_;
     std::optional<link::Record> record_;
-    std::list<Watcher> watchers_;
-    MpmcRing<std::string*, 4096> stories_;
+    std::list<InspectorClient> clients_;
+    MpmcRing<std::string*, 4096> traces_;
     std::atomic<uint64_t> overflow_{0};
     ServiceThread thread_;
 };

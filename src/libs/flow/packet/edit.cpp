@@ -14,7 +14,7 @@ uint8_t* writable(Packet& packet) {
     return packet.buffer + (packet.data - packet.buffer);
 }
 
-/// Keeps the bytes from `begin` to `end`, and makes `room` before them. Null if the frame would have a bad size.
+/// Trims the frame to [begin, end) and prepends `room` bytes. Returns the new start, or null if the size is illegal.
 uint8_t* reshape(Packet& packet, uint32_t begin, uint32_t end, uint32_t room) {
     const uint32_t kept = end - begin;
     if (kept + room > kMaxFrame || kept + room < kEthLength) return nullptr;
@@ -31,31 +31,32 @@ uint8_t* reshape(Packet& packet, uint32_t begin, uint32_t end, uint32_t room) {
     return to - room;
 }
 
-/// RFC 1624.
-void mend_sum(uint8_t* sum, uint32_t before, uint32_t after) {
+/// Updates a checksum incrementally for one changed word, as in RFC 1624.
+void update_checksum(uint8_t* sum, uint32_t before, uint32_t after) {
     store16(sum, ~internet_sum(nullptr, 0, uint64_t{static_cast<uint16_t>(~load16(sum))} + ~before + after));
 }
 
-void mend_sums(Packet& packet, uint8_t* frame, Header header, uint32_t offset, uint32_t before, uint32_t after) {
+void update_checksums(Packet& packet, uint8_t* frame, HeaderId header, uint32_t offset, uint32_t before,
+                      uint32_t after) {
     if (header < kIp4) return;
-    if (header == kIp4) mend_sum(frame + packet.at[kIp4] + 10, before, after);
+    if (header == kIp4) update_checksum(frame + packet.at[kIp4] + 10, before, after);
     const bool in_ip = header == kIp4 || header == kIp6;
     if (in_ip && offset < (header == kIp4 ? 12 : 8)) return;  // Only the addresses are in the pseudo-header.
     if (header == kIp6 && offset >= 24 && packet.final_destinations[0] != packet.at[kIp6] + 24) return;
     uint8_t* transport = frame + packet.layers[0].transport;
     if (packet.has(kTcp)) {
-        mend_sum(transport + 16, before, after);
+        update_checksum(transport + 16, before, after);
     } else if (packet.has(kUdp) && load16(transport + 6) != 0) {
-        mend_sum(transport + 6, before, after);
+        update_checksum(transport + 6, before, after);
         if (load16(transport + 6) == 0) store16(transport + 6, 0xFFFF);
     } else if (packet.has(kIcmp) && header != kIp4) {
-        mend_sum(transport + 2, before, after);
+        update_checksum(transport + 2, before, after);
     } else if (!in_ip && packet.has(kGre) && packet.payload >= packet.at[kGre] + 8 && (transport[0] & 0x80) != 0) {
-        mend_sum(transport + 4, before, after);
+        update_checksum(transport + 4, before, after);
     }
 }
 
-void seal_ip4(uint8_t* ip) {
+void set_ip4_checksum(uint8_t* ip) {
     store16(ip + 10, 0);
     store16(ip + 10, ~internet_sum(ip, size_of(kIp4)));
 }
@@ -64,9 +65,9 @@ uint32_t traffic_class(const Packet& packet) {
     return packet.has(kIp4) ? packet.bytes(kIp4)[1] : (load16(packet.bytes(kIp6)) >> 4) & 0xFFU;
 }
 
-Edit reparsed(Packet& packet) {
+EditResult reparsed(Packet& packet) {
     packet.parse();
-    return Edit::kDone;
+    return EditResult::kDone;
 }
 
 }  // namespace
@@ -75,19 +76,19 @@ void write(Packet& packet, Slice slice, Bits value, Bits mask) {
     const bool in_frame = slice.header < kMeta;
     if (in_frame && !packet.has(slice.header)) return;
     uint8_t* frame = in_frame ? writable(packet) : nullptr;
-    uint8_t* header = in_frame ? frame + packet.at[slice.header] : packet.beside_bytes(slice.header);
+    uint8_t* header = in_frame ? frame + packet.at[slice.header] : packet.metadata_bytes(slice.header);
     slice.for_each_word([&](uint32_t offset, uint32_t own, uint32_t shift, uint32_t place) {
         const uint32_t changed = own & (static_cast<uint32_t>(mask >> place) << shift);
         const uint32_t before = load32(header + offset);
         const uint32_t after = (before & ~changed) | ((static_cast<uint32_t>(value >> place) << shift) & changed);
         store32(header + offset, after);
-        if (in_frame && before != after) mend_sums(packet, frame, slice.header, offset, before, after);
+        if (in_frame && before != after) update_checksums(packet, frame, slice.header, offset, before, after);
     });
 }
 
-Edit push_vlan(Packet& packet, uint32_t tag) {
+EditResult push_vlan(Packet& packet, uint32_t tag) {
     uint8_t* frame = reshape(packet, 0, packet.length, 4);
-    if (frame == nullptr) return Edit::kTooBig;
+    if (frame == nullptr) return EditResult::kTooBig;
     std::memmove(frame, frame + 4, size_of(kEth));
     store32(frame + size_of(kEth), tag);
     return reparsed(packet);
@@ -101,58 +102,56 @@ void pop_vlan(Packet& packet) {
     packet.parse();
 }
 
-Edit encap(Packet& packet, const Prefix& prefix) {
+EditResult encap(Packet& packet, const EncapHeader& outer) {
     const auto [ip_at, transport, end] = packet.layers[0];
-    if (!prefix.is_l2 && end == 0) return Edit::kUnfit;
+    if (!outer.is_l2 && end == 0) return EditResult::kMissingHeader;
     const bool holds_ip4 = packet.has(kIp4);
     const uint32_t congestion = traffic_class(packet) & 3;
-    const auto room = static_cast<uint32_t>(prefix.bytes.size());
-    uint8_t* frame = prefix.is_l2 ? reshape(packet, 0, packet.length, room) : reshape(packet, ip_at, end, room);
-    if (frame == nullptr) return Edit::kTooBig;
-    std::ranges::copy(prefix.bytes, frame);
-    if (prefix.protocol != 0) frame[prefix.protocol] = holds_ip4 ? DOCA_FLOW_PROTO_IPV4 : DOCA_FLOW_PROTO_IPV6;
-    if (prefix.type != 0)
-        store16(frame + prefix.type, holds_ip4 ? DOCA_FLOW_ETHER_TYPE_IPV4 : DOCA_FLOW_ETHER_TYPE_IPV6);
-    if (prefix.gpe_protocol != 0)
-        frame[prefix.gpe_protocol] = holds_ip4 ? DOCA_FLOW_VXLAN_GPE_TYPE_IPV4 : DOCA_FLOW_VXLAN_GPE_TYPE_IPV6;
-    if (prefix.udp != 0) store16(frame + prefix.udp + 4, packet.length - prefix.udp);
-    if (prefix.gtp != 0) store16(frame + prefix.gtp + 2, packet.length - prefix.gtp - size_of(kGtp));
-    // The congestion bits are the inner packet's, as in RFC 6040.
-    uint8_t* ip = frame + prefix.ip;
+    const auto room = static_cast<uint32_t>(outer.bytes.size());
+    uint8_t* frame = outer.is_l2 ? reshape(packet, 0, packet.length, room) : reshape(packet, ip_at, end, room);
+    if (frame == nullptr) return EditResult::kTooBig;
+    std::ranges::copy(outer.bytes, frame);
+    if (outer.protocol != 0) frame[outer.protocol] = holds_ip4 ? DOCA_FLOW_PROTO_IPV4 : DOCA_FLOW_PROTO_IPV6;
+    if (outer.type != 0) store16(frame + outer.type, holds_ip4 ? DOCA_FLOW_ETHER_TYPE_IPV4 : DOCA_FLOW_ETHER_TYPE_IPV6);
+    if (outer.gpe_protocol != 0)
+        frame[outer.gpe_protocol] = holds_ip4 ? DOCA_FLOW_VXLAN_GPE_TYPE_IPV4 : DOCA_FLOW_VXLAN_GPE_TYPE_IPV6;
+    if (outer.udp != 0) store16(frame + outer.udp + 4, packet.length - outer.udp);
+    if (outer.gtp != 0) store16(frame + outer.gtp + 2, packet.length - outer.gtp - size_of(kGtp));
+    // The outer header copies the inner ECN bits, as in RFC 6040.
+    uint8_t* ip = frame + outer.ip;
     if (ip[0] >> 4 == 4) {
         ip[1] = static_cast<uint8_t>((ip[1] & ~3U) | congestion);
-        store16(ip + 2, packet.length - prefix.ip);
-        seal_ip4(ip);
+        store16(ip + 2, packet.length - outer.ip);
+        set_ip4_checksum(ip);
     } else {
         ip[1] = static_cast<uint8_t>((ip[1] & ~0x30U) | congestion << 4);
-        store16(ip + 4, packet.length - prefix.ip - size_of(kIp6));
+        store16(ip + 4, packet.length - outer.ip - size_of(kIp6));
     }
     return reparsed(packet);
 }
 
-Edit decap(Packet& packet, const Prefix& prefix) {
-    if (packet.payload == 0) return Edit::kUnfit;
-    const bool skips_ethernet = !prefix.is_l2 && packet.has(in_layer(kEthType, 1));
+EditResult decap(Packet& packet, const EncapHeader& outer) {
+    if (packet.payload == 0) return EditResult::kMissingHeader;
+    const bool skips_ethernet = !outer.is_l2 && packet.has(in_layer(kEthType, 1));
     const uint32_t begin = skips_ethernet ? packet.at[in_layer(kEthType, 1)] + size_of(kEthType) : packet.payload;
     const bool holds_ip6 = packet.has(in_layer(kIp6, 1));
     const bool holds_ip = holds_ip6 || packet.has(in_layer(kIp4, 1));
-    // MPLS does not say what it carries, so there the rule is believed.
+    // MPLS does not name its payload's type, so the rule's is_l2 is trusted.
     const bool holds_frame = packet.has(in_layer(kEthType, 1)) || packet.has(kMpls0);
-    if (prefix.is_l2 ? !holds_frame : prefix.type != 0 && !holds_ip) return Edit::kUnfit;
-    uint8_t* frame = reshape(packet, begin, packet.layers[0].end, static_cast<uint32_t>(prefix.bytes.size()));
-    if (frame == nullptr) return Edit::kUnfit;
-    std::ranges::copy(prefix.bytes, frame);
-    if (prefix.type != 0)
-        store16(frame + prefix.type, holds_ip6 ? DOCA_FLOW_ETHER_TYPE_IPV6 : DOCA_FLOW_ETHER_TYPE_IPV4);
+    if (outer.is_l2 ? !holds_frame : outer.type != 0 && !holds_ip) return EditResult::kMissingHeader;
+    uint8_t* frame = reshape(packet, begin, packet.layers[0].end, static_cast<uint32_t>(outer.bytes.size()));
+    if (frame == nullptr) return EditResult::kMissingHeader;
+    std::ranges::copy(outer.bytes, frame);
+    if (outer.type != 0) store16(frame + outer.type, holds_ip6 ? DOCA_FLOW_ETHER_TYPE_IPV6 : DOCA_FLOW_ETHER_TYPE_IPV4);
     return reparsed(packet);
 }
 
-Edit translate_nat64(Packet& packet, bool from_ip4) {
+EditResult translate_nat64(Packet& packet, bool from_ip4) {
     const uint8_t* parsed = packet.bytes(kParsed);
     const bool is_tcp = packet.has(kTcp);
     if (!packet.has(from_ip4 ? kIp4 : kIp6) || parsed[kL4Ok] == 0 || parsed[kFragmented] != 0 ||
         !(is_tcp || packet.has(kUdp))) {
-        return Edit::kUnfit;
+        return EditResult::kMissingHeader;
     }
     const auto [ip_at, transport, end] = packet.layers[0];
     const uint8_t* old = packet.data + ip_at;
@@ -175,25 +174,25 @@ Edit translate_nat64(Packet& packet, bool from_ip4) {
         ip[8] = old[7];
         ip[9] = protocol;
         for (ptrdiff_t i = 0; i < 2; ++i) std::memcpy(ip + 12 + 4 * i, old + 20 + 16 * i, 4);
-        seal_ip4(ip);
+        set_ip4_checksum(ip);
     }
     const uint32_t before = from_ip4 ? internet_sum(old + 12, 8) : internet_sum(old + 8, 32);
     const uint32_t after = from_ip4 ? internet_sum(ip + 8, 32) : internet_sum(ip + 12, 8);
     const uint32_t room = ip_at + size_of(from_ip4 ? kIp6 : kIp4);
     uint8_t* frame = reshape(packet, transport, end, room);
-    if (frame == nullptr) return Edit::kTooBig;
+    if (frame == nullptr) return EditResult::kTooBig;
     std::memcpy(frame, head.data(), room);
     packet.parse();
     uint8_t* sum = frame + room + (is_tcp ? 16 : 6);
     if (is_tcp || load16(sum) != 0) {
-        mend_sum(sum, before, after);
+        update_checksum(sum, before, after);
     } else if (from_ip4) {
-        store16(sum, ~transport_sum(packet, 0));  // IPv6 requires one.
+        store16(sum, ~transport_sum(packet, 0));  // IPv6 requires a UDP checksum.
     } else {
-        return Edit::kDone;
+        return EditResult::kDone;
     }
     if (!is_tcp && load16(sum) == 0) store16(sum, 0xFFFF);
-    return Edit::kDone;
+    return EditResult::kDone;
 }
 
 }  // namespace softdpu::flow

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Changes to a packet. They keep its checksums right if they were, and its headers found.
+// Packet edits. Each keeps valid checksums valid, and the header offsets up to date.
 #pragma once
 
 #include <vector>
@@ -8,32 +8,32 @@
 
 namespace softdpu::flow {
 
-/// Headers to put in front of a packet.
-struct Prefix {
+/// The headers that an encap, or a decap of an L3 tunnel, prepends to a packet.
+struct EncapHeader {
     std::vector<uint8_t> bytes;
     /// Whether the packet keeps its Ethernet header (encap), or the tunnel carried one (decap).
     bool is_l2 = false;
-    /// For encap, where the headers with a length lie, or 0.
+    /// For encap: the offsets of the headers whose length fields must be set, or 0.
     uint16_t ip = 0;
     uint16_t udp = 0;
     uint16_t gtp = 0;
-    /// For encap, the place of a protocol number or an Ethernet type that follows the packet's IP version, or 0.
+    /// The offsets of fields that must name the payload's IP version, or 0.
     uint16_t protocol = 0;
     uint16_t type = 0;
     uint16_t gpe_protocol = 0;
 };
 
-enum class Edit : uint8_t { kDone, kTooBig, kUnfit };
+enum class EditResult : uint8_t { kDone, kTooBig, kMissingHeader };
 
-/// Sets the bits under `mask`. Does nothing if the packet lacks the header, which is not one of the inner layer.
+/// Sets the bits under `mask`, unless the packet lacks the header. The slice must not be in the inner layer.
 void write(Packet& packet, Slice slice, Bits value, Bits mask);
 
-/// `tag` is the type and the TCI.
-Edit push_vlan(Packet& packet, uint32_t tag);
+/// `tag` holds the TPID in its high half and the TCI in its low half.
+EditResult push_vlan(Packet& packet, uint32_t tag);
 void pop_vlan(Packet& packet);
-Edit encap(Packet& packet, const Prefix& prefix);
-Edit decap(Packet& packet, const Prefix& prefix);
-/// For TCP and UDP that is not fragmented.
-Edit translate_nat64(Packet& packet, bool from_ip4);
+EditResult encap(Packet& packet, const EncapHeader& outer);
+EditResult decap(Packet& packet, const EncapHeader& outer);
+/// Translates only unfragmented TCP and UDP.
+EditResult translate_nat64(Packet& packet, bool from_ip4);
 
 }  // namespace softdpu::flow

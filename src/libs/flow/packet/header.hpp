@@ -10,15 +10,15 @@
 
 namespace softdpu::flow {
 
-enum Header : uint8_t {
-    // The outer layer's. The inner layer's follow in the same order.
-    kEth,  ///< The two addresses.
+enum HeaderId : uint8_t {
+    // The outer layer's headers. Those of the inner layer follow in the same order.
+    kEth,  ///< The two MAC addresses.
     kVlan0,
     kVlan1,
-    kEthType,  ///< The word that ends with the last type.
+    kEthType,  ///< The word that ends with the EtherType after any VLAN tags.
     kIp4,
     kIp6,
-    kPorts,  ///< Of TCP or UDP.
+    kPorts,  ///< The two ports of TCP or UDP.
     kTcp,
     kUdp,
     kIcmp,
@@ -35,25 +35,27 @@ enum Header : uint8_t {
     kMpls0,
     kOption0 = kMpls0 + 5,  ///< The Geneve options that the current pipe looks for.
 
-    // Not in the frame, but beside it.
+    // Metadata, which is not part of the frame.
     kMeta = kOption0 + 8,
     kParsed,
-    kSums,  ///< Whether the checksums are right. Worked out only for a pipe that asks.
+    kChecksums,  ///< Whether the checksums are valid. Computed only if a rule reads it.
     kRandom,
 };
 
-constexpr Header in_layer(Header header, int layer) { return static_cast<Header>(header + layer * kLayerHeaders); }
-constexpr Header nth(Header first, size_t n) { return static_cast<Header>(first + n); }
-constexpr uint64_t bit_of(Header header) { return uint64_t{1} << header; }
+constexpr HeaderId in_layer(HeaderId header, int layer) {
+    return static_cast<HeaderId>(header + layer * kLayerHeaders);
+}
+constexpr HeaderId nth(HeaderId first, size_t n) { return static_cast<HeaderId>(first + n); }
+constexpr uint64_t bit_of(HeaderId header) { return uint64_t{1} << header; }
 
-/// Of the fixed part. A header counts as present only if the frame holds that much, so no field lies past the end.
-constexpr uint32_t size_of(Header header) {
+/// The size of a header's fixed part. A header is present only if the frame holds that much, so reads stay in bounds.
+constexpr uint32_t size_of(HeaderId header) {
     constexpr uint8_t kOfLayer[] = {12, 4, 4, 4, 20, 40, 4, 20, 8, 8};
     if (header < kVxlan) return kOfLayer[header % kLayerHeaders];
     return header == kVxlan || header == kGtp || header == kEsp || header == kGeneve ? 8 : 4;
 }
 
-/// The bytes of kParsed. Those from kL2Type come once for each layer.
+/// Byte offsets within kParsed. The first kPerLayer bytes describe the outer layer, and the next ones the inner.
 enum ParsedByte : uint8_t {
     kL2Type,
     kL3Type,
@@ -71,9 +73,9 @@ __extension__ using Bits = unsigned __int128;
 
 constexpr Bits ones(uint32_t count) { return count >= 128 ? ~Bits{0} : (Bits{1} << count) - 1; }
 
-/// Bits of a header, counted from its first and highest.
+/// A range of bits in a header. Bit 0 is the most significant bit of the first byte.
 struct Slice {
-    Header header = kEth;
+    HeaderId header = kEth;
     uint8_t width = 0;
     uint16_t first = 0;
 

@@ -13,26 +13,26 @@ inline constexpr uint32_t kEthLength = 14;
 inline constexpr uint32_t kMaxFrame = SOFTDPU_FLOW_MAX_FRAME;
 inline constexpr uint32_t kHeadroom = 256;
 
-/// How a Geneve option is recognised: its head, under a mask.
+/// Identifies a Geneve option by its first word, under a mask.
 struct OptionHead {
     uint32_t value;
     uint32_t mask;
     bool operator==(const OptionHead&) const = default;
 };
 
-/// A frame, where its headers are, and what travels with it.
+/// A frame, with the offsets of its headers and its metadata.
 struct Packet {
-    /// Where kMeta and the headers after it lie in `beside`.
-    static constexpr uint8_t kBesideAt[] = {0, 44, 60, 64};
+    /// The offsets in `metadata` of kMeta, kParsed, kChecksums and kRandom.
+    static constexpr uint8_t kMetadataOffsets[] = {0, 44, 60, 64};
     alignas(4) static constexpr uint8_t kAbsent[128] = {};
 
-    bool has(Header header) const { return (present & bit_of(header)) != 0; }
+    bool has(HeaderId header) const { return (present & bit_of(header)) != 0; }
     /// An absent header reads as zeros.
-    const uint8_t* bytes(Header header) const {
-        if (header >= kMeta) return beside + kBesideAt[header - kMeta];
+    const uint8_t* bytes(HeaderId header) const {
+        if (header >= kMeta) return metadata + kMetadataOffsets[header - kMeta];
         return has(header) ? data + at[header] : kAbsent;
     }
-    uint8_t* beside_bytes(Header header) { return beside + kBesideAt[header - kMeta]; }
+    uint8_t* metadata_bytes(HeaderId header) { return metadata + kMetadataOffsets[header - kMeta]; }
 
     Bits read(Slice slice) const {
         Bits value = 0;
@@ -44,14 +44,14 @@ struct Packet {
 
     /// Finds the headers of a frame of kEthLength to kMaxFrame bytes. Returns whether it is well formed.
     bool parse();
-    /// Fills kSums, unless it is current.
-    void check_sums();
-    /// Makes the options kOption0 and on, or absent.
+    /// Computes kChecksums, unless that was done since the last parse.
+    void verify_checksums();
+    /// Looks for each of `heads`, and marks those found as the headers kOption0 and up.
     void find_options(std::span<const OptionHead> heads);
 
     const uint8_t* data = nullptr;
     uint32_t length = 0;
-    /// Behind the tunnel's header, or 0.
+    /// The offset of the tunnel's payload, or 0.
     uint16_t payload = 0;
     uint64_t present = 0;
     /// For each layer: where the IP header begins, where its payload begins, and where that ends.
@@ -61,7 +61,7 @@ struct Packet {
     /// For IPv6, the address in the pseudo-header, which lies in the routing header if that has segments left.
     uint16_t final_destinations[2]{};
     uint16_t at[kMeta]{};
-    alignas(4) uint8_t beside[68]{};
+    alignas(4) uint8_t metadata[68]{};
     /// Room for kHeadroom + kMaxFrame bytes, into which the frame is copied when it is first changed.
     uint8_t* buffer = nullptr;
     bool in_buffer = false;
@@ -69,7 +69,7 @@ struct Packet {
 
 /// The ones' complement sum of the bytes and of `start`.
 uint16_t internet_sum(const uint8_t* bytes, size_t length, uint64_t start = 0);
-/// That of a layer's TCP or UDP segment with its pseudo-header.
+/// The ones' complement sum of a layer's TCP or UDP segment and its pseudo-header.
 uint16_t transport_sum(const Packet& packet, int layer);
 
 }  // namespace softdpu::flow

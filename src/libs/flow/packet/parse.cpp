@@ -9,14 +9,14 @@ constexpr int kMaxTags = 8;
 constexpr int kMaxExtensions = 8;
 constexpr int kMaxLabels = 16;
 
-/// Walks one layer. The outer one goes on into a tunnel's inner layer; a tunnel within that is payload.
+/// Parses one layer of a frame. The outer layer's parser goes on into a tunnel; a nested tunnel counts as payload.
 template <int kLayer>
-class Parser {
+class LayerParser {
 public:
-    Parser(Packet& packet, uint32_t at, uint32_t end)
-        : packet_(packet), parsed_(packet.beside_bytes(kParsed) + size_t{kLayer} * kPerLayer), at_(at), end_(end) {}
+    LayerParser(Packet& packet, uint32_t at, uint32_t end)
+        : packet_(packet), parsed_(packet.metadata_bytes(kParsed) + size_t{kLayer} * kPerLayer), at_(at), end_(end) {}
 
-    // These return whether all is well formed.
+    // Each step returns whether the rest of the frame is well formed.
 
     bool ethernet() {
         if (left() < kEthLength) return false;
@@ -41,12 +41,12 @@ public:
     }
 
 private:
-    static constexpr Header own(Header header) { return in_layer(header, kLayer); }
+    static constexpr HeaderId own(HeaderId header) { return in_layer(header, kLayer); }
     static bool is_tag(uint32_t type) { return type == DOCA_FLOW_ETHER_TYPE_VLAN || type == DOCA_FLOW_ETHER_TYPE_QINQ; }
     const uint8_t* here() const { return packet_.data + at_; }
     uint32_t left() const { return end_ - at_; }
 
-    bool mark(Header header) {
+    bool mark(HeaderId header) {
         if (left() < size_of(header)) return false;
         packet_.present |= bit_of(header);
         packet_.at[header] = static_cast<uint16_t>(at_);
@@ -89,7 +89,7 @@ private:
             const uint8_t* extension = here();
             if (left() < 8 || !skip(protocol == kFragment ? 8 : 8 + extension[1] * 8U)) return false;
             if (protocol == kRouting && extension[3] > 0 && extension[1] >= 2) {
-                constexpr uint8_t kSegmentRouting = 4;  // Its list is in reverse.
+                constexpr uint8_t kSegmentRouting = 4;  // Its list of segments is in reverse order.
                 packet_.final_destinations[kLayer] =
                     static_cast<uint16_t>(extension[2] == kSegmentRouting ? extension + 8 - packet_.data : at_ - 16);
             }
@@ -108,18 +108,19 @@ private:
             case DOCA_FLOW_PROTO_TCP:
                 parsed_[kL4Type] = DOCA_FLOW_L4_META_TCP;
                 mark(own(kPorts));
-                return sound(mark(own(kTcp)) && here()[12] >= 0x50 && (here()[12] >> 4) * 4U <= left());
+                return set_l4_ok(mark(own(kTcp)) && here()[12] >= 0x50 && (here()[12] >> 4) * 4U <= left());
             case DOCA_FLOW_PROTO_UDP:
                 parsed_[kL4Type] = DOCA_FLOW_L4_META_UDP;
                 mark(own(kPorts));
-                if (!sound(mark(own(kUdp)) && load16(here() + 4) >= 8 && (fragment || load16(here() + 4) <= left()))) {
+                if (!set_l4_ok(mark(own(kUdp)) && load16(here() + 4) >= 8 &&
+                               (fragment || load16(here() + 4) <= left()))) {
                     return false;
                 }
                 break;
             case DOCA_FLOW_PROTO_ICMP:
             case DOCA_FLOW_PROTO_ICMP6:
                 parsed_[kL4Type] = DOCA_FLOW_L4_META_ICMP;
-                return sound(mark(own(kIcmp)));
+                return set_l4_ok(mark(own(kIcmp)));
             case DOCA_FLOW_PROTO_ESP:
                 parsed_[kL4Type] = DOCA_FLOW_L4_META_ESP;
                 return kLayer > 0 || mark(kEsp);
@@ -132,7 +133,7 @@ private:
         return true;
     }
 
-    bool sound(bool ok) {
+    bool set_l4_ok(bool ok) {
         parsed_[kL4Ok] = ok ? 1 : 0;
         return ok;
     }
@@ -211,7 +212,7 @@ private:
 
     bool inner(uint32_t type) {
         packet_.payload = static_cast<uint16_t>(at_);
-        Parser<1> parser(packet_, at_, end_);
+        LayerParser<1> parser(packet_, at_, end_);
         return type == DOCA_FLOW_ETHER_TYPE_TEB ? parser.ethernet() : parser.network(type);
     }
 
@@ -223,13 +224,13 @@ private:
 
 }  // namespace
 
-// Flattened, so that the parser's place stays in registers although bytes are stored, which may alias anything.
+// Flattening keeps the parser's position in registers. Otherwise each byte store, which may alias it, forces a reload.
 [[gnu::flatten]] bool Packet::parse() {
     present = 0;
     payload = 0;
     layers[0] = layers[1] = {};
-    std::memset(beside_bytes(kParsed), 0, size_t{2} * kPerLayer);
-    return Parser<0>(*this, 0, length).ethernet();
+    std::memset(metadata_bytes(kParsed), 0, size_t{2} * kPerLayer);
+    return LayerParser<0>(*this, 0, length).ethernet();
 }
 
 void Packet::find_options(std::span<const OptionHead> heads) {
@@ -268,12 +269,12 @@ uint16_t transport_sum(const Packet& packet, int layer) {
                         addresses + length + (is_tcp ? DOCA_FLOW_PROTO_TCP : DOCA_FLOW_PROTO_UDP));
 }
 
-void Packet::check_sums() {
-    if (has(kSums)) return;
-    present |= bit_of(kSums);
+void Packet::verify_checksums() {
+    if (has(kChecksums)) return;
+    present |= bit_of(kChecksums);
     for (int layer = 0; layer < 2; ++layer) {
         const uint8_t* parsed = bytes(kParsed) + ptrdiff_t{layer} * kPerLayer;
-        uint8_t* sums = beside_bytes(kSums) + ptrdiff_t{layer} * 2;
+        uint8_t* sums = metadata_bytes(kChecksums) + ptrdiff_t{layer} * 2;
         const auto [ip, start, end] = layers[layer];
         const bool is_udp = has(in_layer(kUdp, layer));
         const bool summed = parsed[kL4Ok] != 0 && parsed[kFragmented] == 0 && (is_udp || has(in_layer(kTcp, layer)));

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
-// Between `softdpu flow` and a program. The program has a record of kRecordKind, whose "service" it listens on. The
-// tool sends one word. For kGraph it gets the parts of a text and then an empty message. For kTrace it gets an empty
-// message once packets are traced, and then a message for each.
+// The protocol between `softdpu flow` and a program. The program publishes a record of kRecordKind, and listens on its
+// "service". The tool sends one request. A graph comes back in parts, ended by an empty message. A trace begins with an
+// empty message once tracing is on, and then has one message for each packet.
 #pragma once
 
 #include <string_view>

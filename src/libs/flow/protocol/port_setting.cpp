@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view kKernelOption = "+kernel=";
 constexpr std::string_view kQuietOption = "+quiet=";
-constexpr uint64_t kLongestQuiet = 3'600'000;
+constexpr uint64_t kMaxQuiet = 3'600'000;
 
 Status refuse_item(std::string_view item, std::string_view rule) {
     return fail(DOCA_ERROR_INVALID_VALUE, "SOFTDPU_PORTS (--ports) has {}; {}", quote(item), rule);
@@ -26,29 +26,29 @@ bool is_interface_name(std::string_view name) {
     return !name.empty() && name.size() < IFNAMSIZ && name.find_first_of("/:% \t\r\n") == std::string_view::npos;
 }
 
-Status parse_endpoint(std::string_view item, const std::string& tap_name, EndpointSetting& endpoint) {
-    using enum EndpointSetting::Kind;
+Status parse_netdev(std::string_view item, const std::string& tap_name, NetdevSetting& netdev) {
+    using enum NetdevSetting::Kind;
     const size_t colon = item.find(':');
     const bool bare = colon == std::string_view::npos;
     const std::string kind = lowercase(item.substr(0, colon));
     const std::string rest(bare ? "" : item.substr(colon + 1));
     if (bare && (kind == "none" || kind.empty())) {
-        endpoint = {};
+        netdev = {};
     } else if (kind == "tap" || kind == "if") {
-        endpoint = {kind == "tap" ? kTap : kInterface, bare && kind == "tap" ? tap_name : rest, {}, {}};
-        if (!is_interface_name(endpoint.name)) {
+        netdev = {kind == "tap" ? kTap : kInterface, bare && kind == "tap" ? tap_name : rest, {}, {}};
+        if (!is_interface_name(netdev.name)) {
             return refuse_item(item, "an interface's name has 1 to 15 bytes, and no space, /, : or %");
         }
     } else if (kind == "pcap") {
         if (std::ranges::count(rest, ':') != 1) return refuse_item(item, "use pcap:IN:OUT, with no : in the paths");
-        endpoint = {kCapture, {}, rest.substr(0, rest.find(':')), rest.substr(rest.find(':') + 1)};
+        netdev = {kCapture, {}, rest.substr(0, rest.find(':')), rest.substr(rest.find(':') + 1)};
     } else {
         return refuse_item(item, "use one of none, tap, tap:NAME, if:NAME, pcap:IN:OUT, then +kernel= or +quiet=");
     }
     return DOCA_SUCCESS;
 }
 
-/// Any other + belongs to a name or path.
+/// Returns where the next +kernel= or +quiet= begins, or the size. Any other + belongs to a name or path.
 size_t find_option(std::string_view item) {
     const std::string lower = lowercase(item);
     return std::min({lower.find(kKernelOption, 1), lower.find(kQuietOption, 1), item.size()});
@@ -56,17 +56,17 @@ size_t find_option(std::string_view item) {
 
 Status parse_item(std::string_view item, size_t id, PortSetting& setting) {
     size_t end = find_option(item);
-    SOFTDPU_TRY(parse_endpoint(item.substr(0, end), fmt::format("sdpu{}", id), setting.wire));
+    SOFTDPU_TRY(parse_netdev(item.substr(0, end), fmt::format("sdpu{}", id), setting.wire));
     for (item.remove_prefix(end); !item.empty(); item.remove_prefix(end)) {
         end = find_option(item);
         const std::string_view option = item.substr(0, end);
         const std::string_view value = option.substr(option.find('=') + 1);
         if (lowercase(option).starts_with(kKernelOption)) {
-            SOFTDPU_TRY(parse_endpoint(value, fmt::format("sdpu{}k", id), setting.kernel));
-        } else if (const auto number = parse_unsigned(value); number && *number <= kLongestQuiet) {
+            SOFTDPU_TRY(parse_netdev(value, fmt::format("sdpu{}k", id), setting.kernel));
+        } else if (const auto number = parse_unsigned(value); number && *number <= kMaxQuiet) {
             setting.quiet = std::chrono::milliseconds(*number);
         } else {
-            return refuse_item(option, fmt::format("use a number of milliseconds from 0 to {}", kLongestQuiet));
+            return refuse_item(option, fmt::format("use a number of milliseconds from 0 to {}", kMaxQuiet));
         }
     }
     return DOCA_SUCCESS;
@@ -81,12 +81,12 @@ bool is_same_file(const std::string& a, const std::string& b) {
     return !full.empty() && full == fs::weakly_canonical(fs::absolute(b, error), error);
 }
 
-/// An output is emptied when it is opened, so it must not be anything else.
+/// Opening an output truncates it, so no other input or output may be the same file. Interfaces must differ too.
 Status check_distinct(const std::vector<PortSetting>& ports) {
-    std::vector<const EndpointSetting*> endpoints;
-    for (const PortSetting& port : ports) endpoints.insert(endpoints.end(), {&port.wire, &port.kernel});
-    for (const EndpointSetting* a : endpoints) {
-        for (const EndpointSetting* b : endpoints) {
+    std::vector<const NetdevSetting*> netdevs;
+    for (const PortSetting& port : ports) netdevs.insert(netdevs.end(), {&port.wire, &port.kernel});
+    for (const NetdevSetting* a : netdevs) {
+        for (const NetdevSetting* b : netdevs) {
             if (is_same_file(a->out, b->in)) return refuse_item(a->out, "a file cannot be both read and written");
             if (a == b) continue;
             if (is_same_file(a->out, b->out)) return refuse_item(a->out, "each output needs a file of its own");

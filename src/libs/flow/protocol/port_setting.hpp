@@ -11,7 +11,7 @@
 
 namespace softdpu::flow {
 
-struct EndpointSetting {
+struct NetdevSetting {
     enum class Kind { kNone, kTap, kInterface, kCapture };
 
     Kind kind = Kind::kNone;
@@ -20,13 +20,13 @@ struct EndpointSetting {
 };
 
 struct PortSetting {
-    EndpointSetting wire;
-    EndpointSetting kernel;
-    /// How long the rules must rest before a capture file is replayed.
+    NetdevSetting wire;
+    NetdevSetting kernel;
+    /// How long the rules must stay unchanged before a capture file is replayed.
     std::chrono::milliseconds quiet{1000};
 };
 
-/// Checks the whole of `text`, and gives what it says of port `id`.
+/// Validates all of `text`, and returns the part for port `id`.
 Status parse_port_setting(std::string_view text, uint16_t id, PortSetting& setting);
 
 }  // namespace softdpu::flow

@@ -15,22 +15,22 @@ namespace {
 using Print = Field::Print;
 using When = Field::When;
 
-struct Member {
+struct StructMember {
     size_t offset;
     size_t size;
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and a member.
 #define MEMBER(type, member) \
-    Member { offsetof(type, member), sizeof(std::declval<type>().member) }
+    StructMember { offsetof(type, member), sizeof(std::declval<type>().member) }
 // NOLINTEND(bugprone-macro-parentheses)
 #define OF_LAYER(member) MEMBER(doca_flow_header_format, member)
 #define OF_TUNNEL(member) MEMBER(doca_flow_tun, member)
 #define OF_PARSER(member) MEMBER(doca_flow_parser_meta, member)
 
-class Table {
+class FieldTable {
 public:
-    Table() {
+    FieldTable() {
         add_meta();
         add_parser_meta();
         add_layer(0, "outer.");
@@ -41,17 +41,17 @@ public:
     std::vector<Field> fields;
 
 private:
-    /// Sets what the next rows have in common.
-    void group(std::string prefix, Header header, When when = When::kAlways, uint32_t value = 0,
-               uint32_t flavours = UINT32_MAX) {
+    /// Sets the name prefix, header and selector of the rows that follow.
+    void group(std::string prefix, HeaderId header, When when = When::kAlways, uint32_t value = 0,
+               uint32_t subtypes = UINT32_MAX) {
         common_.name = std::move(prefix);
         common_.slice.header = header;
         common_.when = when;
         common_.values = 1U << value;
-        common_.flavours = flavours;
+        common_.subtypes = subtypes;
     }
 
-    Field& row(std::string_view name, Member member, int first, int width, Print print = Print::kDecimal) {
+    Field& row(std::string_view name, StructMember member, int first, int width, Print print = Print::kDecimal) {
         Field& field = fields.emplace_back(common_);
         field.name += name;
         field.slice.first = static_cast<uint16_t>(first);
@@ -63,7 +63,7 @@ private:
     }
 
     void add_meta() {
-        common_.part = View::kMetaPart;
+        common_.part = FieldView::kMetaPart;
         group("meta.", kMeta);
         row("pkt_meta", {0, 4}, 0, 32, Print::kHex);
         for (int i = 1; i <= DOCA_FLOW_META_SCRATCH_PAD_MAX; ++i) {
@@ -72,7 +72,7 @@ private:
     }
 
     void add_parser_meta() {
-        common_.part = View::kParserPart;
+        common_.part = FieldView::kParserPart;
         group("parser_meta.", kRandom);
         row("random.value", OF_PARSER(random), 0, 16);
         common_.big_endian = false;
@@ -91,7 +91,7 @@ private:
         row("inner_ip_fragmented", OF_PARSER(inner_ip_fragmented), 8 * (kPerLayer + kFragmented), 8);
         row("inner_l3_ok", OF_PARSER(inner_l3_ok), 8 * (kPerLayer + kL3Ok), 8);
         row("inner_l4_ok", OF_PARSER(inner_l4_ok), 8 * (kPerLayer + kL4Ok), 8);
-        group("parser_meta.", kSums);
+        group("parser_meta.", kChecksums);
         row("outer_ip4_checksum_ok", OF_PARSER(outer_ip4_checksum_ok), 0, 8);
         row("outer_l4_checksum_ok", OF_PARSER(outer_l4_checksum_ok), 8, 8);
         row("inner_ip4_checksum_ok", OF_PARSER(inner_ip4_checksum_ok), 16, 8);
@@ -105,8 +105,8 @@ private:
     }
 
     void add_layer(int layer, const std::string& prefix) {
-        common_.part = layer == 0 ? View::kOuter : View::kInner;
-        const auto protocol = [&](const char* name, Header header, When when = When::kAlways, uint32_t value = 0) {
+        common_.part = layer == 0 ? FieldView::kOuter : FieldView::kInner;
+        const auto protocol = [&](const char* name, HeaderId header, When when = When::kAlways, uint32_t value = 0) {
             group(prefix + name + ".", in_layer(header, layer), when, value);
         };
         protocol("eth", kEth);
@@ -155,9 +155,9 @@ private:
     }
 
     void add_tunnels() {
-        common_.part = View::kTunnel;
-        const auto protocol = [&](const std::string& name, Header header, uint32_t type, int flavour = -1) {
-            group("tunnel." + name + ".", header, When::kTunnel, type, flavour < 0 ? UINT32_MAX : 1U << flavour);
+        common_.part = FieldView::kTunnel;
+        const auto protocol = [&](const std::string& name, HeaderId header, uint32_t type, int subtype = -1) {
+            group("tunnel." + name + ".", header, When::kTunnel, type, subtype < 0 ? UINT32_MAX : 1U << subtype);
         };
         protocol("vxlan", kVxlan, DOCA_FLOW_TUN_VXLAN);
         row("vni", OF_TUNNEL(vxlan_tun_id), 32, 24);
@@ -204,41 +204,41 @@ private:
 #undef OF_LAYER
 #undef MEMBER
 
-void add_shape(Shape& shape, const View& view) {
-    const auto fill = [](uint32_t& open, uint32_t value) { open = open != 0 || value == UINT32_MAX ? open : value; };
+void add_types(HeaderTypes& types, const FieldView& view) {
+    const auto fill = [](uint32_t& type, uint32_t value) { type = type != 0 || value == UINT32_MAX ? type : value; };
     for (int layer = 0; layer < 2; ++layer) {
-        const auto* format = static_cast<const doca_flow_header_format*>(view.parts[View::kOuter + layer]);
+        const auto* format = static_cast<const doca_flow_header_format*>(view.parts[FieldView::kOuter + layer]);
         if (format == nullptr) continue;
-        fill(shape.vlans[layer], format->l2_valid_headers);
-        fill(shape.l3[layer], number_of(format->l3_type));
-        fill(shape.l4[layer], number_of(format->l4_type_ext));
+        fill(types.vlans[layer], format->l2_valid_headers);
+        fill(types.l3[layer], number_of(format->l3_type));
+        fill(types.l4[layer], number_of(format->l4_type_ext));
     }
-    if (const auto* tunnel = static_cast<const doca_flow_tun*>(view.parts[View::kTunnel]);
-        tunnel != nullptr && shape.tunnel == 0) {
-        fill(shape.tunnel, number_of(tunnel->type));
-        if (shape.tunnel == DOCA_FLOW_TUN_VXLAN || shape.tunnel == DOCA_FLOW_TUN_GRE)
-            shape.flavour = number_of(tunnel->vxlan_type);
+    if (const auto* tunnel = static_cast<const doca_flow_tun*>(view.parts[FieldView::kTunnel]);
+        tunnel != nullptr && types.tunnel == 0) {
+        fill(types.tunnel, number_of(tunnel->type));
+        if (types.tunnel == DOCA_FLOW_TUN_VXLAN || types.tunnel == DOCA_FLOW_TUN_GRE)
+            types.subtype = number_of(tunnel->vxlan_type);
     }
 }
 
 }  // namespace
 
-View::View(const doca_flow_match* match) {
+FieldView::FieldView(const doca_flow_match* match) {
     if (match != nullptr) parts = {&match->meta, &match->parser_meta, &match->outer, &match->inner, &match->tun};
 }
 
-View::View(const doca_flow_actions* actions) {
+FieldView::FieldView(const doca_flow_actions* actions) {
     if (actions != nullptr) parts = {&actions->meta, nullptr, &actions->outer, nullptr, &actions->tun};
 }
 
-Shape::Shape(const View& view, const View& mask) {
-    add_shape(*this, view);
-    add_shape(*this, mask);
+HeaderTypes::HeaderTypes(const FieldView& view, const FieldView& mask) {
+    add_types(*this, view);
+    add_types(*this, mask);
 }
 
-Status Shape::check() const {
+Status HeaderTypes::check() const {
     const uint32_t last_l4 = std::max(l4[0], l4[1]);
-    const uint32_t last_flavour = tunnel == DOCA_FLOW_TUN_GRE ? 1 : 2;
+    const uint32_t last_subtype = tunnel == DOCA_FLOW_TUN_GRE ? 1 : 2;
     if (last_l4 == DOCA_FLOW_L4_TYPE_EXT_ROCE_V2 || tunnel == DOCA_FLOW_TUN_PSP) {
         return fail(DOCA_ERROR_NOT_SUPPORTED, "softdpu has no {} fields", tunnel == DOCA_FLOW_TUN_PSP ? "PSP" : "RoCE");
     }
@@ -248,43 +248,43 @@ Status Shape::check() const {
     if (std::max(l3[0], l3[1]) > DOCA_FLOW_L3_TYPE_IP6) return unknown("l3_type", std::max(l3[0], l3[1]));
     if (last_l4 > DOCA_FLOW_L4_TYPE_EXT_ROCE_V2) return unknown("l4_type_ext", last_l4);
     if (tunnel >= DOCA_FLOW_TUN_MAX) return unknown("tun.type", tunnel);
-    return flavour > last_flavour ? unknown("tun.vxlan_type or tun.gre_type", flavour) : DOCA_SUCCESS;
+    return subtype > last_subtype ? unknown("tun.vxlan_type or tun.gre_type", subtype) : DOCA_SUCCESS;
 }
 
-void Shape::doubt(const View& view) const {
-    const auto doubt_union = [](uint32_t selector, const auto& members, const char* name) {
+void HeaderTypes::warn_of_ignored_fields(const FieldView& view) const {
+    const auto check_union = [](uint32_t selector, const auto& members, const char* name) {
         const auto* bytes = reinterpret_cast<const uint8_t*>(&members);
         if (selector != 0 || std::all_of(bytes, bytes + sizeof(members), [](uint8_t byte) { return byte == 0; }))
             return;
         warn("fields are set but ignored, because their {} is not", name);
     };
     for (int layer = 0; layer < 2; ++layer) {
-        const auto* format = static_cast<const doca_flow_header_format*>(view.parts[View::kOuter + layer]);
+        const auto* format = static_cast<const doca_flow_header_format*>(view.parts[FieldView::kOuter + layer]);
         if (format == nullptr) continue;
-        doubt_union(l3[layer], format->ip6, "l3_type");
-        doubt_union(l4[layer], format->tcp, "l4_type_ext");
+        check_union(l3[layer], format->ip6, "l3_type");
+        check_union(l4[layer], format->tcp, "l4_type_ext");
     }
-    if (const auto* given = static_cast<const doca_flow_tun*>(view.parts[View::kTunnel]))
-        doubt_union(tunnel, given->psp, "tun.type");
+    if (const auto* given = static_cast<const doca_flow_tun*>(view.parts[FieldView::kTunnel]))
+        check_union(tunnel, given->psp, "tun.type");
 }
 
-bool Field::is_in(const Shape& shape) const {
-    const int layer = part == View::kInner ? 1 : 0;
+bool Field::is_in(const HeaderTypes& types) const {
+    const int layer = part == FieldView::kInner ? 1 : 0;
     switch (when) {
         case When::kVlan:
-            return (shape.vlans[layer] & values) != 0;
+            return (types.vlans[layer] & values) != 0;
         case When::kL3:
-            return values == 1U << shape.l3[layer];
+            return values == 1U << types.l3[layer];
         case When::kL4:
-            return values == 1U << shape.l4[layer];
+            return values == 1U << types.l4[layer];
         case When::kTunnel:
-            return values == 1U << shape.tunnel && (flavours >> shape.flavour & 1) != 0;
+            return values == 1U << types.tunnel && (subtypes >> types.subtype & 1) != 0;
         default:
             return true;
     }
 }
 
-Bits Field::raw(const View& view) const {
+Bits Field::raw(const FieldView& view) const {
     if (view.parts[part] == nullptr) return 0;
     const uint8_t* bytes = static_cast<const uint8_t*>(view.parts[part]) + offset;
     if (size == 4 && big_endian) return load32(bytes);
@@ -307,7 +307,7 @@ std::string Field::text(Bits value) const {
 }
 
 std::span<const Field> all_fields() {
-    static const Table& table = *new Table;
+    static const FieldTable& table = *new FieldTable;
     return table.fields;
 }
 

@@ -11,14 +11,21 @@
 
 namespace softdpu::flow {
 
-/// The parts of a match, of actions or of an encap, any of which may be null.
-struct View {
+/// Fails if a C caller passed an enum value above `last`.
+template <class Enum>
+Status check_enum(const char* name, const Enum& value, Enum last) {
+    if (number_of(value) <= static_cast<uint32_t>(last)) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_INVALID_VALUE, "{} is {}, which DOCA does not define", name, number_of(value));
+}
+
+/// Pointers to the parts of a DOCA match, actions or encap struct. Any part may be null.
+struct FieldView {
     enum Part : uint8_t { kMetaPart, kParserPart, kOuter, kInner, kTunnel };
 
-    View() = default;
-    explicit View(const doca_flow_match* match);
-    explicit View(const doca_flow_actions* actions);
-    explicit View(const doca_flow_header_format* outer, const doca_flow_tun* tunnel = nullptr)
+    FieldView() = default;
+    explicit FieldView(const doca_flow_match* match);
+    explicit FieldView(const doca_flow_actions* actions);
+    explicit FieldView(const doca_flow_header_format* outer, const doca_flow_tun* tunnel = nullptr)
         : parts{nullptr, nullptr, outer, nullptr, tunnel} {}
 
     bool empty() const { return parts[kOuter] == nullptr; }
@@ -26,55 +33,55 @@ struct View {
     std::array<const void*, 5> parts{};
 };
 
-/// Which members of the structs' unions are meant.
-struct Shape {
-    /// What `view` leaves open, `mask` may say.
-    explicit Shape(const View& view, const View& mask = {});
+/// The protocol types that a struct names, which select the members of its unions.
+struct HeaderTypes {
+    /// A type that `view` does not set is taken from `mask`.
+    explicit HeaderTypes(const FieldView& view, const FieldView& mask = {});
     /// Refuses values that DOCA lacks, and protocols that softdpu lacks.
     Status check() const;
-    /// Warns of members of a union that nothing selects.
-    void doubt(const View& view) const;
+    /// Warns about union members that are set although no type selects them.
+    void warn_of_ignored_fields(const FieldView& view) const;
 
     uint32_t vlans[2]{};
     uint32_t l3[2]{};
     uint32_t l4[2]{};
     uint32_t tunnel = 0;
-    uint32_t flavour = 0;  ///< Of VXLAN or GRE.
+    uint32_t subtype = 0;  ///< The variant of VXLAN or GRE.
 };
 
 struct Field {
     enum class Print : uint8_t { kDecimal, kHex, kMac, kIp };
-    /// Which of a shape's values selects the field.
+    /// Which member of HeaderTypes selects the field.
     enum class When : uint8_t { kAlways, kVlan, kL3, kL4, kTunnel };
 
-    bool is_in(const Shape& shape) const;
-    /// The struct's member as it stands; 0 for a null part.
-    Bits raw(const View& view) const;
-    Bits value(const View& view) const { return (raw(view) >> shift) & ones(slice.width); }
-    /// Whether the member is all ones, by which a pipe leaves it to its entries.
-    bool is_open(const View& view) const { return raw(view) == ones(size * 8U); }
+    bool is_in(const HeaderTypes& types) const;
+    /// The struct's member before shifting and masking; 0 if its part is null.
+    Bits raw(const FieldView& view) const;
+    Bits value(const FieldView& view) const { return (raw(view) >> shift) & ones(slice.width); }
+    /// Whether the member is all ones, which in a pipe means that each entry gives the value.
+    bool is_changeable(const FieldView& view) const { return raw(view) == ones(size * 8U); }
     std::string text(Bits value) const;
 
     std::string name;
     Slice slice;
-    View::Part part = View::kOuter;
+    FieldView::Part part = FieldView::kOuter;
     uint16_t offset = 0;
     uint8_t size = 0;
     uint8_t shift = 0;
     bool big_endian = true;
     Print print = Print::kDecimal;
     When when = When::kAlways;
-    uint32_t values = 0;             ///< A bit for each value that selects it.
-    uint32_t flavours = UINT32_MAX;  ///< Likewise, within a tunnel.
+    uint32_t values = 0;             ///< A bit for each type that selects the field.
+    uint32_t subtypes = UINT32_MAX;  ///< A bit for each tunnel subtype that selects it.
 };
 
 std::span<const Field> all_fields();
 
-/// What a descriptor or a condition names.
+/// The bits of a field that an action descriptor or a match condition names.
 struct NamedBits {
     const Field* field = nullptr;
     Slice slice;
-    uint32_t shift = 0;  ///< Of the slice within the field.
+    uint32_t shift = 0;  ///< The slice's distance from the field's lowest bit.
 };
 
 Status find_bits(const doca_flow_desc_field& named, uint32_t width, NamedBits& bits);

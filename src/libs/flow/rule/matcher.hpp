@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-// From DOCA's match structs to a key extractor.
+// Compiles DOCA's match structs into key extractors, and hashes the keys.
 #pragma once
 
 #include <bit>
-#include <deque>
 #include <vector>
 
 #include "libs/flow/rule/field.hpp"
@@ -12,8 +11,8 @@ namespace softdpu::flow {
 
 inline constexpr size_t kMaxKeyWords = 64;
 
-/// One field of a match.
-struct Term {
+/// One field of a match. `source` says whether the pipe or each entry gives its value.
+struct MatchTerm {
     enum class Source : uint8_t { kPipe, kEntry, kEntryOrZero };
 
     Field field;
@@ -22,64 +21,64 @@ struct Term {
     Source source;
 };
 
-struct Pattern {
-    /// Reads a pipe's match, or with `literal` one in which all ones is just a value. `known` are the port's Geneve
-    /// options.
+struct MatchPattern {
+    /// Reads a match and its mask. With `literal`, all ones is a plain value and does not mark a changeable field.
+    /// `known` are the port's Geneve options.
     Status read(const doca_flow_match* match, const doca_flow_match* mask, bool literal,
                 std::span<const doca_flow_parser_geneve_opt_cfg> known);
 
-    std::vector<Term> terms;
+    std::vector<MatchTerm> terms;
     std::vector<OptionHead> options;
 };
 
-/// What must be worked out for a packet before some headers can be read.
-struct Needs {
-    void add(Header header) { headers |= bit_of(header); }
-    bool any() const { return headers >= bit_of(kSums) || !options.empty(); }
-    void meet(Packet& packet) const;
-    bool operator==(const Needs&) const = default;
+/// The fields that the parser leaves out, and that are computed only when a rule reads them.
+struct LazyFields {
+    void add(HeaderId header) { headers |= bit_of(header); }
+    bool any() const { return headers >= bit_of(kChecksums) || !options.empty(); }
+    void compute(Packet& packet) const;
+    bool operator==(const LazyFields&) const = default;
 
     uint64_t headers = 0;
     std::vector<OptionHead> options;
 };
 
-/// Makes a packet's key: the masked words that hold a pattern's fields.
+/// Extracts a packet's key: the masked 32-bit words that hold a pattern's fields.
 class Matcher {
 public:
-    struct Word {
-        Header header;
+    struct KeyWord {
+        HeaderId header;
         uint8_t offset;
         uint32_t mask;
-        bool operator==(const Word&) const = default;
+        bool operator==(const KeyWord&) const = default;
     };
 
-    Status compile(const Pattern& pattern);
+    Status compile(const MatchPattern& pattern);
     size_t size() const { return words_.size(); }
     bool operator==(const Matcher&) const = default;
 
-    /// Joins a value to a key that began as zeros.
+    /// ORs a field's value into a key, which must start as zeros.
     void put(uint32_t* key, Slice slice, Bits value) const;
-    /// The reverse, for any slice; bits that are not matched are 0.
+    /// Reads a slice back from a key. Bits that are not matched read as 0.
     Bits get(const uint32_t* key, Slice slice) const;
     /// Which bits of a slice are matched.
     Bits mask_of(Slice slice) const;
-    /// As in "outer.ipv4.ttl=3". With a null key, only the names.
+    /// Formats a key, as in "outer.ipv4.ttl=3". With a null key, lists only the names of the fields.
     std::string describe(const uint32_t* key) const;
 
     void extract(Packet& packet, uint32_t* key) const {
-        if (needs_.any()) [[unlikely]]
-            needs_.meet(packet);
-        for (const Word& word : words_) *key++ = load32(packet.bytes(word.header) + word.offset) & word.mask;
+        if (lazy_.any()) [[unlikely]]
+            lazy_.compute(packet);
+        for (const KeyWord& word : words_) *key++ = load32(packet.bytes(word.header) + word.offset) & word.mask;
     }
 
-    /// The same for a burst, a word at a time, with each key's `hash_key`. The keys lie end to end.
+    /// Extracts the keys of a burst into one dense array, word by word, and computes the `hash_key` of each.
     void extract(std::span<Packet* const> packets, uint32_t* keys, uint64_t* hashes) const;
 
 private:
-    size_t index_of(Header header, uint32_t offset) const;
+    size_t index_of(HeaderId header, uint32_t offset) const;
 
-    std::vector<Word> words_;
-    Needs needs_;
+    std::vector<KeyWord> words_;
+    LazyFields lazy_;
 };
 
 inline constexpr uint64_t kHashFactor = 0x9E3779B97F4A7C15;
@@ -97,7 +96,7 @@ inline uint64_t hash_key(const uint32_t* key, size_t size) {
     return hash_end(hash);
 }
 
-/// The next of this thread's random numbers.
+/// Returns the next number of a per-thread pseudo-random sequence.
 uint32_t draw_random();
 
 /// A comparison that no key can express: a condition, or one end of a range.
@@ -106,9 +105,9 @@ struct Comparison {
 
     Slice left;
     doca_flow_compare_op operation = DOCA_FLOW_COMPARE_EQ;
-    Slice right{};  ///< If its width is 0, `value` stands in.
+    Slice right{};  ///< If its width is 0, `value` is the right operand.
     Bits value = 0;
-    /// Whether a packet without `left` fails, where it would otherwise have 0.
+    /// Whether a packet that lacks the header of `left` fails. Otherwise the missing field reads as 0.
     bool needs_header = false;
 };
 

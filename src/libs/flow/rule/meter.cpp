@@ -9,9 +9,9 @@
 namespace softdpu::flow {
 namespace {
 
-/// Fine enough for a small frame at 400 Gbit/s, and coarse enough for years.
+/// A tick is short enough to time a small frame at 400 Gbit/s, and 63 bits of ticks last for years.
 using Ticks = std::chrono::duration<int64_t, std::ratio<1, 16'000'000'000>>;
-constexpr double kLongest = 0x1p61;
+constexpr double kMaxTicks = 0x1p61;
 
 int64_t ticks_now() {
     static const auto kStart = std::chrono::steady_clock::now();
@@ -42,17 +42,17 @@ Status Meter::configure(const doca_flow_resource_meter_cfg& config) {
     const auto rate = [](uint64_t per_second, uint64_t burst) {
         if (per_second == 0) return Rate();
         const double each = Ticks::period::den / static_cast<double>(per_second);
-        return Rate{each, static_cast<int64_t>(std::min(each * static_cast<double>(burst), kLongest))};
+        return Rate{each, static_cast<int64_t>(std::min(each * static_cast<double>(burst), kMaxTicks))};
     };
     config_ = config;
     rates_[0] = rate(config.cir, config.cbs);
-    // With one rate, the second bucket stands for both of the RFC's together.
+    // For the single-rate marker, the second bucket models the RFC's committed and excess buckets together.
     rates_[1] = algorithm == DOCA_FLOW_METER_ALGORITHM_TYPE_RFC2697 ? rate(config.cir, config.rfc2697.ebs)
                                                                     : rate(config.rfc2698.pir, config.rfc2698.pbs);
     return DOCA_SUCCESS;
 }
 
-doca_flow_meter_color Meter::mark(Buckets& buckets, uint32_t bytes, doca_flow_meter_color before) const {
+doca_flow_meter_color Meter::mark(TokenBuckets& buckets, uint32_t bytes, doca_flow_meter_color before) const {
     if (config_.color_mode == DOCA_FLOW_METER_COLOR_MODE_BLIND) before = DOCA_FLOW_METER_COLOR_GREEN;
     if (before == DOCA_FLOW_METER_COLOR_RED) return before;
     const int64_t now = ticks_now();
@@ -68,11 +68,12 @@ doca_flow_meter_color Meter::mark(Buckets& buckets, uint32_t bytes, doca_flow_me
     }
     const bool one_rate = config_.alg == DOCA_FLOW_METER_ALGORITHM_TYPE_RFC2697;
     if (may_be_green && take(0)) {
-        if (one_rate) take(1, static_cast<int64_t>(kLongest));
+        if (one_rate) take(1, static_cast<int64_t>(kMaxTicks));
         return DOCA_FLOW_METER_COLOR_GREEN;
     }
-    const int64_t owed = one_rate ? std::max<int64_t>(buckets.full_at[0].load(std::memory_order_relaxed) - now, 0) : 0;
-    return take(1, owed) ? DOCA_FLOW_METER_COLOR_YELLOW : DOCA_FLOW_METER_COLOR_RED;
+    const int64_t deficit =
+        one_rate ? std::max<int64_t>(buckets.full_at[0].load(std::memory_order_relaxed) - now, 0) : 0;
+    return take(1, deficit) ? DOCA_FLOW_METER_COLOR_YELLOW : DOCA_FLOW_METER_COLOR_RED;
 }
 
 }  // namespace softdpu::flow

@@ -9,8 +9,8 @@
 
 namespace softdpu::flow {
 
-/// A meter's two token buckets, without a lock: each is the time at which it will be full again.
-struct Buckets {
+/// A meter's two lock-free token buckets. Each is stored as the time at which it will be full again.
+struct TokenBuckets {
     std::atomic<int64_t> full_at[2]{};
 };
 
@@ -18,12 +18,12 @@ struct Buckets {
 class Meter {
 public:
     Status configure(const doca_flow_resource_meter_cfg& config);
-    doca_flow_meter_color mark(Buckets& buckets, uint32_t bytes, doca_flow_meter_color before) const;
+    doca_flow_meter_color mark(TokenBuckets& buckets, uint32_t bytes, doca_flow_meter_color before) const;
 
 private:
     struct Rate {
         double ticks_each = 0;
-        int64_t depth = 0;  ///< In ticks. 0 admits nothing.
+        int64_t depth = 0;  ///< The burst size in ticks. 0 admits nothing.
     };
 
     Rate rates_[2];

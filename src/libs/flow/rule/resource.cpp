@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/flow/rule/resource.hpp"
 
-#include "libs/flow/rule/prefix.hpp"
 #include "runtime/base/log.hpp"
 
 namespace softdpu::flow {
@@ -9,15 +8,22 @@ namespace {
 
 constexpr const char* kResourceNames[] = {"meter", "counter", "RSS", "PSP", "encap", "decap", "IPsec SA"};
 
-template <class T, class Fill>
-Status publish(Published<const T>& place, Fill&& fill) {
-    auto made = std::make_unique<T>();
-    SOFTDPU_TRY(fill(*made));
-    place.replace(made.release());
+}  // namespace
+
+Status FlowResource::set_meter(const doca_flow_resource_meter_cfg& config) {
+    auto made = std::make_unique<Meter>();
+    SOFTDPU_TRY(made->configure(config));
+    meter.replace(made.release());
+    for (auto& bucket : buckets.full_at) bucket = 0;
     return DOCA_SUCCESS;
 }
 
-}  // namespace
+Status FlowResource::set_rss(const doca_flow_resource_rss_cfg& config, const RssKey& key) {
+    auto made = std::make_unique<Rss>();
+    SOFTDPU_TRY(made->configure(config, key));
+    rss.replace(made.release());
+    return DOCA_SUCCESS;
+}
 
 Status ResourcePool::check_type(uint32_t type) {
     if (type >= kTypes)
@@ -49,15 +55,15 @@ Status ResourcePool::get_id(Type type, uint32_t& id) {
     }
     while (next_id_[type] == UINT32_MAX || shared_[type].contains(next_id_[type])) ++next_id_[type];
     id = next_id_[type]++;
-    shared_[type][id] = std::make_shared<Resource>();
+    shared_[type][id] = std::make_shared<FlowResource>();
     ++taken_[type];
     return DOCA_SUCCESS;
 }
 
 Status ResourcePool::put_id(Type type, uint32_t id) {
-    std::shared_ptr<Resource> resource;
+    std::shared_ptr<FlowResource> resource;
     SOFTDPU_TRY(find_slot(type, id, resource));
-    free_retired();
+    rcu_barrier();
     if (resource.use_count() > 2)
         return fail(DOCA_ERROR_IN_USE, "a pipe or an entry still uses the shared {} {}", kResourceNames[type], id);
     shared_[type].erase(id);
@@ -65,8 +71,8 @@ Status ResourcePool::put_id(Type type, uint32_t id) {
     return DOCA_SUCCESS;
 }
 
-Status ResourcePool::find_slot(Type type, uint32_t id, std::shared_ptr<Resource>& resource) {
-    if (id < ids_[type] && !shared_[type].contains(id)) shared_[type][id] = std::make_shared<Resource>();
+Status ResourcePool::find_slot(Type type, uint32_t id, std::shared_ptr<FlowResource>& resource) {
+    if (id < ids_[type] && !shared_[type].contains(id)) shared_[type][id] = std::make_shared<FlowResource>();
     const auto found = shared_[type].find(id);
     if (found == shared_[type].end()) {
         return fail(DOCA_ERROR_INVALID_VALUE, "there is no shared {} {}; see {}", kResourceNames[type], id,
@@ -76,27 +82,20 @@ Status ResourcePool::find_slot(Type type, uint32_t id, std::shared_ptr<Resource>
     return DOCA_SUCCESS;
 }
 
-Status ResourcePool::find(Type type, uint32_t id, std::shared_ptr<Resource>& resource) {
+Status ResourcePool::find(Type type, uint32_t id, std::shared_ptr<FlowResource>& resource) {
     SOFTDPU_TRY(find_slot(type, id, resource));
     if (resource->configured || type == DOCA_FLOW_SHARED_RESOURCE_COUNTER) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_INVALID_VALUE, "the shared {} {} is not configured", kResourceNames[type], id);
 }
 
 Status ResourcePool::configure(Type type, uint32_t id, const doca_flow_shared_resource_cfg& config) {
-    std::shared_ptr<Resource> resource;
+    std::shared_ptr<FlowResource> resource;
     SOFTDPU_TRY(find_slot(type, id, resource));
-    if (type == DOCA_FLOW_SHARED_RESOURCE_METER) {
-        SOFTDPU_TRY(publish(resource->meter, [&](Meter& meter) { return meter.configure(config.meter_cfg); }));
-        for (auto& bucket : resource->buckets.full_at) bucket = 0;
-    } else if (type == DOCA_FLOW_SHARED_RESOURCE_RSS) {
-        SOFTDPU_TRY(publish(resource->rss, [&](Rss& rss) { return rss.configure(config.rss_cfg, key_); }));
-    } else if (type != DOCA_FLOW_SHARED_RESOURCE_COUNTER) {
-        SOFTDPU_TRY(publish(resource->prefix, [&](Prefix& prefix) {
-            std::string open;
-            return type == DOCA_FLOW_SHARED_RESOURCE_ENCAP ? build_prefix(config.encap_cfg, nullptr, prefix, open)
-                                                           : build_prefix(config.decap_cfg, nullptr, prefix, open);
-        }));
-    }
+    std::string changeable;
+    if (type == DOCA_FLOW_SHARED_RESOURCE_METER) SOFTDPU_TRY(resource->set_meter(config.meter_cfg));
+    if (type == DOCA_FLOW_SHARED_RESOURCE_RSS) SOFTDPU_TRY(resource->set_rss(config.rss_cfg, key_));
+    if (type == DOCA_FLOW_SHARED_RESOURCE_ENCAP) SOFTDPU_TRY(resource->set_encap_header(config.encap_cfg, changeable));
+    if (type == DOCA_FLOW_SHARED_RESOURCE_DECAP) SOFTDPU_TRY(resource->set_encap_header(config.decap_cfg, changeable));
     resource->configured = true;
     return DOCA_SUCCESS;
 }
@@ -106,7 +105,7 @@ Status ResourcePool::query(Type type, std::span<const uint32_t> ids, doca_flow_r
         return fail(DOCA_ERROR_NOT_SUPPORTED, "a shared {} has nothing to query", kResourceNames[type]);
     }
     for (const uint32_t id : ids) {
-        std::shared_ptr<Resource> resource;
+        std::shared_ptr<FlowResource> resource;
         SOFTDPU_TRY(find(type, id, resource));
         resource->counter.query(*results++);
     }

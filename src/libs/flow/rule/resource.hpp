@@ -4,9 +4,9 @@
 #include <map>
 #include <memory>
 
-#include "libs/flow/packet/edit.hpp"
+#include "libs/flow/rule/encap.hpp"
 #include "libs/flow/rule/meter.hpp"
-#include "libs/flow/rule/reclaim.hpp"
+#include "libs/flow/rule/rcu.hpp"
 #include "libs/flow/rule/rss.hpp"
 
 namespace softdpu::flow {
@@ -22,43 +22,55 @@ struct Counter {
     std::atomic<uint64_t> bytes{0};
 };
 
-/// A counter, a meter, a spread over queues, an encap or a decap: one entry's, or shared.
-struct Resource {
+/// A counter, meter, RSS configuration, encap or decap. It belongs to one entry, or is shared.
+struct FlowResource {
+    // Each of these builds a configuration and, if it is valid, makes it visible to the datapath.
+    Status set_meter(const doca_flow_resource_meter_cfg& config);
+    Status set_rss(const doca_flow_resource_rss_cfg& config, const RssKey& key);
+    /// The arguments are those of `build_encap_header`.
+    template <class Config>
+    Status set_encap_header(const Config& pipe, std::string& changeable, const Config* entry = nullptr) {
+        auto made = std::make_unique<EncapHeader>();
+        SOFTDPU_TRY(build_encap_header(pipe, entry, *made, changeable));
+        encap_header.replace(made.release());
+        return DOCA_SUCCESS;
+    }
+
     Counter counter;
-    Buckets buckets;
-    Published<const Meter> meter;
-    Published<const Rss> rss;
-    Published<const Prefix> prefix;
+    TokenBuckets buckets;
+    RcuPointer<const Meter> meter;
+    RcuPointer<const Rss> rss;
+    RcuPointer<const EncapHeader> encap_header;
     bool configured = false;
 };
 
-/// The library's or a port's allowance of resources, and the shared ones by id.
+/// The resource quotas of the library or of a port, and the shared resources by id.
 class ResourcePool {
 public:
     using Type = doca_flow_shared_resource_type;
     static constexpr uint32_t kTypes = DOCA_FLOW_SHARED_RESOURCE_IPSEC_SA + 1;
     using Counts = std::array<uint32_t, kTypes>;
 
-    /// Refuses what is no type, and those of crypto.
+    /// Refuses unknown types, and the crypto types that softdpu lacks.
     static Status check_type(uint32_t type);
 
-    /// With `ids`, the program picks ids below those counts. Without, it gets them out of `allowed`.
+    /// With `ids`, the program chooses ids below those counts. Otherwise `get_id` allocates them within `allowed`.
     void reset(const Counts& allowed, const Counts* ids, const RssKey& key);
     const RssKey& rss_key() const { return key_; }
 
-    /// For an entry's own counter or meter.
+    /// Charges an entry's own counter or meter to the quota.
     Status take(Type type);
     void give_back(Type type) { --taken_[type]; }
 
     Status get_id(Type type, uint32_t& id);
     Status put_id(Type type, uint32_t id);
     Status configure(Type type, uint32_t id, const doca_flow_shared_resource_cfg& config);
-    /// One that is configured, or a counter.
-    Status find(Type type, uint32_t id, std::shared_ptr<Resource>& resource);
+    /// Finds a shared resource. Any but a counter must have been configured.
+    Status find(Type type, uint32_t id, std::shared_ptr<FlowResource>& resource);
     Status query(Type type, std::span<const uint32_t> ids, doca_flow_resource_query* results);
 
 private:
-    Status find_slot(Type type, uint32_t id, std::shared_ptr<Resource>& resource);
+    Status find_slot(Type type, uint32_t id, std::shared_ptr<FlowResource>& resource);
 
     RssKey key_{};
     Counts allowed_{};
@@ -66,7 +78,7 @@ private:
     Counts ids_{};
     Counts next_id_{};
     bool program_picks_ = false;
-    std::map<uint32_t, std::shared_ptr<Resource>> shared_[kTypes];
+    std::map<uint32_t, std::shared_ptr<FlowResource>> shared_[kTypes];
 };
 
 }  // namespace softdpu::flow

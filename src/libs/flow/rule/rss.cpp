@@ -24,8 +24,8 @@ uint32_t Rss::hash(const Packet& packet) const {
     const int layer = inner_ && packet.layers[1].end != 0 ? 1 : 0;
     uint8_t input[36];
     size_t size = 0;
-    // A source and the destination behind it. The flag for the destination follows that for the source.
-    const auto add_pair = [&](Header header, size_t offset, size_t width, uint32_t both, uint32_t source) {
+    // Appends a source field and the destination field after it. The destination's flag is `source << 1`.
+    const auto add_pair = [&](HeaderId header, size_t offset, size_t width, uint32_t both, uint32_t source) {
         if (!packet.has(in_layer(header, layer))) return;
         const uint8_t* ends[] = {packet.bytes(in_layer(header, layer)) + offset, nullptr};
         ends[1] = ends[0] + width;

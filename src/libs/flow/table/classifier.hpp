@@ -1,88 +1,88 @@
 // SPDX-License-Identifier: Apache-2.0
-// Finds the best entry for each packet of a burst, by tuple space search: the entries that share a mask are one hash
-// table, and the tables are tried in the order of their best priority. A basic pipe has one, and an LPM pipe one for
-// each prefix length; there, and in an ACL, guides rule most of them out. One writer changes it while any number of
-// packets read it.
+// A tuple space search classifier. Entries with the same mask form a subtable, and subtables are searched in the order
+// of their best priority. A basic pipe has one subtable, and an LPM pipe one for each prefix length. In LPM and ACL
+// pipes, prefix filters rule out most subtables. One writer changes it while any number of threads search it.
 #pragma once
 
 #include <deque>
 
-#include "libs/flow/table/guide.hpp"
+#include "libs/flow/table/prefix_filter.hpp"
 
 namespace softdpu::flow {
 
 inline constexpr size_t kBurst = 32;
 
-class Tuple {
+/// A hash table of the entries that have one mask.
+class Subtable {
 public:
-    Tuple(Matcher mask, size_t expected, uint32_t guide_bit);
+    Subtable(Matcher mask, size_t expected, uint32_t filter_bit);
 
-    void insert(Entry& entry);
-    void erase(const Entry& entry);
-    /// For an entry that will soon be inserted.
-    void prefetch(const Entry& entry) const;
-    void note_all(Guide& guide) const;
-    /// Any entry with each packet's key, or null. It does not look at comparisons.
-    void find(std::span<Packet* const> packets, Entry** found) const;
+    void insert(FlowEntry& entry);
+    void erase(const FlowEntry& entry);
+    /// Prefetches the slot of an entry that is about to be inserted.
+    void prefetch(const FlowEntry& entry) const;
+    void add_all_to(PrefixFilter& filter) const;
+    /// Finds an entry with each packet's key, or null. Ignores the entries' comparisons.
+    void find(std::span<Packet* const> packets, FlowEntry** found) const;
 
     const Matcher matcher;
-    /// What stands for it in a guide. Tuples may share one.
+    /// The subtable's bit in the prefix filters. Subtables may share a bit.
     const uint32_t bit;
-    /// No entry's is lower.
+    /// A lower bound on the entries' priorities.
     std::atomic<uint32_t> priority{UINT32_MAX};
-    size_t claims = 0;  ///< Entries that are here or on their way.
+    size_t claims = 0;  ///< Entries that are inserted or about to be.
 
 private:
-    friend class Probe;
+    friend class SubtableLookup;
 
-    /// Open addressing. A slot is 0, kErased, or an entry's address under 16 bits of its hash.
+    /// Open addressing. A slot is 0, kErased, or an entry's address with 16 bits of its hash as a tag on top.
     struct Slots {
         explicit Slots(size_t count) : mask(count - 1), words(allocate_zeros(count * sizeof(uint64_t))) {}
         uint64_t* address(size_t index) const { return static_cast<uint64_t*>(words.get()) + (index & mask); }
         std::atomic_ref<uint64_t> operator[](size_t index) const { return std::atomic_ref(*address(index)); }
 
         size_t mask;
-        Zeros words;
+        ZeroedMemory words;
     };
 
-    uint64_t hash_of(const Entry& entry) const { return hash_key(entry.key(), matcher.size()); }
-    /// Returns whether it took a slot that was never used.
-    bool place(const Slots& slots, Entry& entry) const;
+    uint64_t hash_of(const FlowEntry& entry) const { return hash_key(entry.key(), matcher.size()); }
+    /// Stores the entry in a free slot. Returns whether that slot had never been used.
+    bool place(const Slots& slots, FlowEntry& entry) const;
     void rebuild();
 
-    Published<const Slots> slots_;
+    RcuPointer<const Slots> slots_;
     size_t live_ = 0;
     size_t used_ = 0;
 };
 
 class Classifier {
 public:
-    /// Before any entry: keeps a guide for each address, of which `words` are the first 32 bits.
-    void guide_by(std::vector<Slice> words, size_t capacity);
-    /// The tuple with this mask, made if need be. It lasts until each claim is released.
-    Tuple& claim(const Matcher& matcher, size_t expected = 0);
-    void release(Tuple& tuple);
-    void insert(Entry& entry);
-    void erase(const Entry& entry);
-    /// Takes all out of packets' reach. After `await_readers`, call `forget`.
+    /// Adds a prefix filter for each IP address, given as its first 32 bits. Call this before inserting any entry.
+    void add_prefix_filters(std::vector<Slice> words, size_t capacity);
+    /// Finds or creates the subtable with this mask. It lives until every claim is released.
+    Subtable& claim(const Matcher& matcher, size_t expected = 0);
+    void release(Subtable& subtable);
+    void insert(FlowEntry& entry);
+    void erase(const FlowEntry& entry);
+    /// Hides all entries from the datapath. Call `clear` after a grace period.
     void hide() { order_.replace(nullptr); }
-    void forget() { tuples_.clear(); }
+    void clear() { subtables_.clear(); }
 
-    /// At most kBurst packets. A miss is null.
-    void search(std::span<Packet* const> packets, Entry** best, bool first_wins) const;
+    /// Finds the best entry, or null, for each of at most kBurst packets.
+    void search(std::span<Packet* const> packets, FlowEntry** best, bool first_wins) const;
 
 private:
-    void publish();
-    void renew_guides();
+    void publish_order();
+    void rebuild_filters();
 
-    std::vector<std::unique_ptr<Tuple>> tuples_;
-    Published<const std::vector<const Tuple*>> order_;
-    uint32_t tuples_made_ = 0;
+    std::vector<std::unique_ptr<Subtable>> subtables_;
+    RcuPointer<const std::vector<const Subtable*>> order_;
+    uint32_t subtables_made_ = 0;
 
-    std::vector<Slice> guide_words_;
-    Published<std::deque<Guide>> guides_;
+    std::vector<Slice> filter_words_;
+    RcuPointer<std::deque<PrefixFilter>> filters_;
     size_t capacity_ = 0;
-    size_t erased_ = 0;  ///< Since the guides were made. They still name those entries' tuples.
+    size_t erased_ = 0;  ///< Entries erased since the filters were built, whose bits are still set.
 };
 
 }  // namespace softdpu::flow

@@ -24,9 +24,9 @@ namespace {
 
 constexpr size_t kHugePage = size_t{2} << 20;
 constexpr uint32_t kLinesInSlab = kHugePage / kCacheLine;
-constexpr size_t kMostSlabs = (size_t{1} << 32) / kLinesInSlab;
+constexpr size_t kMaxSlabs = (size_t{1} << 32) / kLinesInSlab;
 
-/// The start of a huge page whose other lines are blocks of one size.
+/// The header of a huge page, whose other cache lines are divided into blocks of one size.
 struct alignas(kCacheLine) Slab {
     bool full() const { return freed == nullptr && fresh + block > kHugePage; }
 
@@ -34,23 +34,23 @@ struct alignas(kCacheLine) Slab {
     uint32_t number;
     size_t fresh = sizeof(Slab);  ///< The offset of the first block that was never used.
     size_t live = 0;
-    void* freed = nullptr;  ///< Each holds the address of the next.
+    void* freed = nullptr;  ///< The free list. Each block holds the address of the next.
 };
 
 /// The slabs of one block size.
-struct Shelf {
+struct SizeClass {
     std::vector<Slab*> with_room;
     size_t slabs = 0;
 };
 
-Shelf& shelf_for(size_t block) {
-    static auto& shelves = *new std::vector<Shelf>;
-    if (block / kCacheLine >= shelves.size()) shelves.resize(block / kCacheLine + 1);
-    return shelves[block / kCacheLine];
+SizeClass& size_class_for(size_t block) {
+    static auto& classes = *new std::vector<SizeClass>;
+    if (block / kCacheLine >= classes.size()) classes.resize(block / kCacheLine + 1);
+    return classes[block / kCacheLine];
 }
 
-/// By number. An empty slab gives its memory back but keeps its addresses, since stale handles lead there.
-constinit std::array<std::atomic<char*>, kMostSlabs> slab_pages{};
+/// Indexed by slab number. An empty slab returns its memory but stays mapped, because stale handles point into it.
+constinit std::array<std::atomic<char*>, kMaxSlabs> slab_pages{};
 
 struct SlabNumbers {
     uint32_t used = 0;
@@ -70,19 +70,19 @@ uint32_t take_slab_number() {
         return number;
     }
     empty.reserve(used + 1);  // So that freeing cannot fail.
-    void* page = used < kMostSlabs ? std::aligned_alloc(kHugePage, kHugePage) : nullptr;
+    void* page = used < kMaxSlabs ? std::aligned_alloc(kHugePage, kHugePage) : nullptr;
     if (page == nullptr) throw std::bad_alloc();
     slab_pages[used] = static_cast<char*>(page);
     return used++;
 }
 
-void add_slab(Shelf& shelf, size_t block) {
-    shelf.with_room.reserve(shelf.slabs + 1);  // So that freeing cannot fail.
+void add_slab(SizeClass& size_class, size_t block) {
+    size_class.with_room.reserve(size_class.slabs + 1);  // So that freeing cannot fail.
     const uint32_t number = take_slab_number();
     void* page = slab_pages[number];
     ASAN_UNPOISON_MEMORY_REGION(page, kHugePage);
-    if (shelf.slabs++ > 0) ::madvise(page, kHugePage, MADV_HUGEPAGE);  // A few entries should not cost 2 MiB.
-    shelf.with_room.push_back(new (page) Slab{block, number});
+    if (size_class.slabs++ > 0) ::madvise(page, kHugePage, MADV_HUGEPAGE);  // A few entries should not cost 2 MiB.
+    size_class.with_room.push_back(new (page) Slab{block, number});
 }
 
 Slab& slab_of(const void* memory) { return *std::bit_cast<Slab*>(std::bit_cast<uintptr_t>(memory) & ~(kHugePage - 1)); }
@@ -91,9 +91,9 @@ Slab& slab_of(const void* memory) { return *std::bit_cast<Slab*>(std::bit_cast<u
 
 void* allocate_lines(size_t size) {
     const size_t block = (size + kCacheLine - 1) / kCacheLine * kCacheLine;
-    Shelf& shelf = shelf_for(block);
-    if (shelf.with_room.empty()) add_slab(shelf, block);
-    Slab& slab = *shelf.with_room.back();
+    SizeClass& size_class = size_class_for(block);
+    if (size_class.with_room.empty()) add_slab(size_class, block);
+    Slab& slab = *size_class.with_room.back();
     void* memory = slab.freed;
     if (memory != nullptr) {
         ASAN_UNPOISON_MEMORY_REGION(memory, block);
@@ -102,19 +102,19 @@ void* allocate_lines(size_t size) {
         memory = reinterpret_cast<char*>(&slab) + std::exchange(slab.fresh, slab.fresh + block);
     }
     ++slab.live;
-    if (slab.full()) shelf.with_room.pop_back();
+    if (slab.full()) size_class.with_room.pop_back();
     return memory;
 }
 
 void free_lines(void* memory) {
     Slab& slab = slab_of(memory);
-    Shelf& shelf = shelf_for(slab.block);
-    if (slab.full()) shelf.with_room.push_back(&slab);
+    SizeClass& size_class = size_class_for(slab.block);
+    if (slab.full()) size_class.with_room.push_back(&slab);
     *static_cast<void**>(memory) = std::exchange(slab.freed, memory);
     ASAN_POISON_MEMORY_REGION(memory, slab.block);
-    if (--slab.live > 0 || shelf.with_room.size() == 1) return;
-    std::erase(shelf.with_room, &slab);
-    --shelf.slabs;
+    if (--slab.live > 0 || size_class.with_room.size() == 1) return;
+    std::erase(size_class.with_room, &slab);
+    --size_class.slabs;
     slab_numbers().empty.push_back(slab.number);
     ::madvise(&slab, kHugePage, MADV_DONTNEED);
 }
@@ -129,8 +129,8 @@ void* line_at(uint32_t number) {
     return page != nullptr ? page + number % kLinesInSlab * kCacheLine : nullptr;
 }
 
-Zeros allocate_zeros(size_t size) {
-    Zeros zeros(std::calloc(size, 1), std::free);
+ZeroedMemory allocate_zeros(size_t size) {
+    ZeroedMemory zeros(std::calloc(size, 1), std::free);
     void* start = zeros.get();
     if (start == nullptr) throw std::bad_alloc();
     if (std::align(kHugePage, kHugePage, start, size) != nullptr) {

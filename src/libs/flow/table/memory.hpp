@@ -9,17 +9,17 @@
 
 namespace softdpu::flow {
 
-/// Whole cache lines, for an entry. Both calls need the library's lock.
+/// Allocates whole cache lines for an entry. Callers of both functions hold the library's lock.
 void* allocate_lines(size_t size);
 void free_lines(void* memory);
 
-/// Each line that `allocate_lines` has ever given has a number, and stays readable. Any thread may ask.
+/// Every line that `allocate_lines` has ever returned has a number, and stays readable. Neither lookup needs a lock.
 uint32_t line_number(const void* memory);
-/// Null if there is no such line. One that is free may hold anything.
+/// Returns null if no line has that number. A freed line may hold anything.
 void* line_at(uint32_t number);
 
-using Zeros = std::unique_ptr<void, decltype(&std::free)>;
-/// Pages that nothing has reached cost nothing.
-Zeros allocate_zeros(size_t size);
+using ZeroedMemory = std::unique_ptr<void, decltype(&std::free)>;
+/// Allocates zeroed memory, whose untouched pages cost nothing.
+ZeroedMemory allocate_zeros(size_t size);
 
 }  // namespace softdpu::flow

@@ -7,17 +7,17 @@
 #include <vector>
 
 #include "libs/flow/dpa/work_queue.hpp"
-#include "libs/flow/rule/path.hpp"
+#include "libs/flow/rule/path_selector.hpp"
 
 namespace softdpu::flow::dpa {
 
 inline constexpr const char* kQueueTypeNames[] = {"GENERAL", "RESOURCES_WRITE", "RESOURCES_READ"};
 
-/// By type and number.
+/// Indexed by queue type, then by queue number.
 using WorkQueues = std::array<std::vector<std::unique_ptr<WorkQueue>>, std::size(kQueueTypeNames)>;
 
-/// What a device address names: a pipe, selectors or memory. It never changes once it has an address.
-struct Target {
+/// The pipe, index selectors or memory behind a device address. It is immutable once it has an address.
+struct ExportedObject {
     enum class Kind : uint8_t { kPipe, kSelectors, kMemory };
     static constexpr const char* kKindNames[] = {"a pipe", "an index selector", "memory"};
 
@@ -25,8 +25,8 @@ struct Target {
     Kind kind = Kind::kPipe;
     std::shared_ptr<WorkQueues> queues{};
     std::shared_ptr<PipeExport> pipe{};
-    Selectors selectors{};
-    Memory memory{};
+    IndexSelectors selectors{};
+    ExternalMemory memory{};
 };
 
 }  // namespace softdpu::flow::dpa

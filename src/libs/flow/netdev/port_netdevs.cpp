@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "libs/flow/wire/wire.hpp"
+#include "libs/flow/netdev/port_netdevs.hpp"
 
 #include <dlfcn.h>
 #include <poll.h>
@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "libs/flow/library.hpp"
+#include "libs/flow/netdev/netdev.hpp"
 #include "libs/flow/service_thread.hpp"
-#include "libs/flow/wire/endpoint.hpp"
 #include "runtime/base/api.hpp"
 #include "runtime/base/process.hpp"
 #include "runtime/base/settings.hpp"
@@ -19,35 +19,35 @@
 namespace softdpu::flow {
 namespace {
 
-Status open_endpoint(const EndpointSetting& setting, std::unique_ptr<Endpoint>& endpoint) {
-    if (setting.kind == EndpointSetting::Kind::kTap) return open_tap(setting.name, endpoint);
-    if (setting.kind == EndpointSetting::Kind::kInterface) return open_interface(setting.name, endpoint);
+Status open_netdev(const NetdevSetting& setting, std::unique_ptr<Netdev>& netdev) {
+    if (setting.kind == NetdevSetting::Kind::kTap) return open_tap(setting.name, netdev);
+    if (setting.kind == NetdevSetting::Kind::kInterface) return open_interface(setting.name, netdev);
     void* module = ::dlopen((runtime_folder() / "libsoftdpu_flow_pcap.so").c_str(), RTLD_NOW | RTLD_NODELETE);
     void* entry = module != nullptr ? ::dlsym(module, "softdpu_open_capture") : nullptr;
-    if (entry != nullptr) return reinterpret_cast<decltype(&softdpu_open_capture)>(entry)(setting, endpoint);
+    if (entry != nullptr) return reinterpret_cast<decltype(&softdpu_open_capture)>(entry)(setting, netdev);
     return fail(DOCA_ERROR_NOT_SUPPORTED, "capture files need softdpu built with libpcap-dev: {}", ::dlerror());
 }
 
-/// An endpoint at one exit of a port, and the thread that reads it.
-class Attachment final : public Inlet {
+/// Connects a netdev to one exit of a port, and runs the thread that reads the netdev.
+class NetdevBinding final : public FrameReceiver {
 public:
-    Attachment(doca_flow_port* port, softdpu_flow_exit exit, std::chrono::milliseconds quiet)
+    NetdevBinding(doca_flow_port* port, softdpu_flow_exit exit, std::chrono::milliseconds quiet)
         : port_(port), exit_(exit), quiet_(quiet) {}
-    Attachment(const Attachment&) = delete;
-    Attachment& operator=(const Attachment&) = delete;
-    ~Attachment() {
+    NetdevBinding(const NetdevBinding&) = delete;
+    NetdevBinding& operator=(const NetdevBinding&) = delete;
+    ~NetdevBinding() {
         thread_.stop();
-        if (endpoint_ && endpoint_->can_write()) softdpu_flow_port_set_sink(port_, exit_, nullptr, nullptr);
+        if (netdev_ && netdev_->can_write()) std::ignore = softdpu_flow_port_set_sink(port_, exit_, nullptr, nullptr);
     }
 
-    Status open(const EndpointSetting& setting) {
-        if (setting.kind == EndpointSetting::Kind::kNone) return DOCA_SUCCESS;
-        SOFTDPU_TRY(open_endpoint(setting, endpoint_));
-        if (endpoint_->can_write()) SOFTDPU_TRY(softdpu_flow_port_set_sink(port_, exit_, sink, endpoint_.get()));
+    Status open(const NetdevSetting& setting) {
+        if (setting.kind == NetdevSetting::Kind::kNone) return DOCA_SUCCESS;
+        SOFTDPU_TRY(open_netdev(setting, netdev_));
+        if (netdev_->can_write()) SOFTDPU_TRY(softdpu_flow_port_set_sink(port_, exit_, sink, netdev_.get()));
         bytes_.resize(burst_.size() * kSlot);
-        changes_at_start_ = rule_changes();
+        changes_at_start_ = FlowLibrary::get().rule_changes();
         thread_.start("softdpu-wire", [this] {
-            api({"SOFTDPU_PORTS", "", 0}, [this] { endpoint_->read(*this); });
+            std::ignore = api({"SOFTDPU_PORTS", "", 0}, [this] { netdev_->read(*this); });
             flush();
         });
         return DOCA_SUCCESS;
@@ -66,12 +66,12 @@ public:
     bool await_input(int fd) override { return sleep(fd, -1); }
 
     bool await_rules() override {
-        constexpr int kLookEveryMs = 50;
+        constexpr int kPollMs = 50;
         auto seen = changes_at_start_;
         auto since = RunClock::now();
-        while (sleep(-1, kLookEveryMs)) {
+        while (sleep(-1, kPollMs)) {
             const auto now = RunClock::now();
-            if (const auto changes = rule_changes(); changes != seen) {
+            if (const auto changes = FlowLibrary::get().rule_changes(); changes != seen) {
                 seen = changes;
                 since = now;
             }
@@ -86,24 +86,24 @@ public:
     }
 
 private:
-    /// A frame that is too long stays so, for the port to count.
+    /// Larger than the limit, so that an oversized frame is still oversized when the port counts it.
     static constexpr size_t kSlot = SOFTDPU_FLOW_MAX_FRAME + 64;
 
-    static size_t sink(void* endpoint, const softdpu_flow_packet* packets, size_t count) {
-        return static_cast<Endpoint*>(endpoint)->write({packets, count});
+    static size_t sink(void* netdev, const softdpu_flow_packet* packets, size_t count) {
+        return static_cast<Netdev*>(netdev)->write({packets, count});
     }
 
     /// What the kernel sends leaves through the egress domain, as the program's own frames do.
     void flush() {
         if (count_ == 0) return;
         const auto enter = exit_ == SOFTDPU_FLOW_EXIT_WIRE ? softdpu_flow_port_receive : softdpu_flow_port_transmit;
-        thread_.enter_program([&] { enter(port_, burst_.data(), count_); });
+        thread_.run_unless_exiting([&] { std::ignore = enter(port_, burst_.data(), count_); });
         count_ = 0;
     }
 
     bool sleep(int fd, int milliseconds) {
         flush();
-        pollfd waits[] = {{thread_.bell(), POLLIN, 0}, {fd, POLLIN, 0}};
+        pollfd waits[] = {{thread_.wakeup_fd(), POLLIN, 0}, {fd, POLLIN, 0}};
         ::poll(waits, std::size(waits), milliseconds);
         return !stopping();
     }
@@ -112,35 +112,35 @@ private:
     softdpu_flow_exit exit_;
     std::chrono::milliseconds quiet_;
     uint64_t changes_at_start_ = 0;
-    std::unique_ptr<Endpoint> endpoint_;
+    std::unique_ptr<Netdev> netdev_;
     std::vector<uint8_t> bytes_;
     std::array<softdpu_flow_packet, 32> burst_{};
     size_t count_ = 0;
     ServiceThread thread_;
 };
 
-struct PortWire final : Wire {
-    PortWire(doca_flow_port* port, std::chrono::milliseconds quiet)
-        : kernel(port, SOFTDPU_FLOW_EXIT_KERNEL, quiet), outside(port, SOFTDPU_FLOW_EXIT_WIRE, quiet) {}
+struct BoundNetdevs final : PortNetdevs {
+    BoundNetdevs(doca_flow_port* port, std::chrono::milliseconds quiet)
+        : kernel(port, SOFTDPU_FLOW_EXIT_KERNEL, quiet), wire(port, SOFTDPU_FLOW_EXIT_WIRE, quiet) {}
 
-    Attachment kernel;
-    Attachment outside;
+    NetdevBinding kernel;
+    NetdevBinding wire;
 };
 
 }  // namespace
 
-Status open_wire(doca_flow_port* port, uint16_t id, std::unique_ptr<Wire>& wire) {
+Status attach_netdevs(doca_flow_port* port, uint16_t id, std::unique_ptr<PortNetdevs>& netdevs) {
     std::string text;
     PortSetting setting;
     SOFTDPU_TRY(settings::kPorts.read(text));
     SOFTDPU_TRY(parse_port_setting(text, id, setting));
-    if (setting.wire.kind == EndpointSetting::Kind::kNone && setting.kernel.kind == EndpointSetting::Kind::kNone) {
+    if (setting.wire.kind == NetdevSetting::Kind::kNone && setting.kernel.kind == NetdevSetting::Kind::kNone) {
         return DOCA_SUCCESS;
     }
-    auto opened = std::make_unique<PortWire>(port, setting.quiet);
+    auto opened = std::make_unique<BoundNetdevs>(port, setting.quiet);
     SOFTDPU_TRY(opened->kernel.open(setting.kernel));
-    SOFTDPU_TRY(opened->outside.open(setting.wire));
-    wire = std::move(opened);
+    SOFTDPU_TRY(opened->wire.open(setting.wire));
+    netdevs = std::move(opened);
     return DOCA_SUCCESS;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Capture files in and out. This is a module of its own, so that only programs that use it load libpcap.
+// The netdev for pcap files. It is a module of its own, so that only programs that use it load libpcap.
 #include <fcntl.h>
 #include <pcap/pcap.h>
 #include <stdio_ext.h>
@@ -11,7 +11,7 @@
 #include <cstdio>
 #include <string_view>
 
-#include "libs/flow/wire/endpoint.hpp"
+#include "libs/flow/netdev/netdev.hpp"
 #include "runtime/base/file_descriptor.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/base/mutex.hpp"
@@ -37,46 +37,46 @@ class CaptureReader {
 public:
     Status open(const std::string& path) {
         path_ = path;
-        struct stat facts{};
-        if (::stat(path.c_str(), &facts) != 0) return fail_file(path, "read");
-        live_ = S_ISFIFO(facts.st_mode);
-        if (!live_ && !S_ISREG(facts.st_mode)) {
+        struct stat file_status{};
+        if (::stat(path.c_str(), &file_status) != 0) return fail_file(path, "read");
+        live_ = S_ISFIFO(file_status.st_mode);
+        if (!live_ && !S_ISREG(file_status.st_mode)) {
             return fail(DOCA_ERROR_INVALID_VALUE, "the capture file {} is neither a file nor a FIFO", quote(path));
         }
-        // As one of a FIFO's writers, we see no end when the others come and go.
+        // Opening a FIFO for writing too prevents an end of file when other writers come and go.
         fd_ = PrivateDescriptor(
             [&] { return ::open(path.c_str(), (live_ ? O_RDWR : O_RDONLY) | O_NONBLOCK | O_CLOEXEC); });
         if (!fd_) return fail_file(path, "read");
         return live_ ? DOCA_SUCCESS : read_header();
     }
 
-    void read(Inlet& inlet) {
-        inlet_ = &inlet;
-        if (live_ ? read_header() == DOCA_SUCCESS : inlet.await_rules()) read_frames();
-        fd_ = {};  // A FIFO's writer gets an error, and does not hang.
+    void read(FrameReceiver& receiver) {
+        receiver_ = &receiver;
+        if (live_ ? read_header() == DOCA_SUCCESS : receiver.await_rules()) read_frames();
+        fd_ = {};  // Closing gives a FIFO's writer an error, where it would otherwise hang.
     }
 
 private:
-    static ssize_t supply(void* cookie, char* bytes, size_t size) {
+    static ssize_t read_stream(void* cookie, char* bytes, size_t size) {
         CaptureReader& reader = *static_cast<CaptureReader*>(cookie);
         if (reader.draining_) return 0;
-        if (const size_t length = reader.carried_.copy(bytes, size); length != 0) {
-            reader.carried_.erase(0, length);
+        if (const size_t length = reader.read_ahead_.copy(bytes, size); length != 0) {
+            reader.read_ahead_.erase(0, length);
             return static_cast<ssize_t>(length);
         }
         for (;;) {
             const ssize_t length = ::read(reader.fd_.get(), bytes, size);
-            if (length >= 0 || errno != EAGAIN || reader.inlet_ == nullptr) return length;
-            if (!reader.inlet_->await_input(reader.fd_.get())) return 0;
+            if (length >= 0 || errno != EAGAIN || reader.receiver_ == nullptr) return length;
+            if (!reader.receiver_->await_input(reader.fd_.get())) return 0;
         }
     }
 
-    bool stopping() const { return inlet_ != nullptr && inlet_->stopping(); }
+    bool stopping() const { return receiver_ != nullptr && receiver_->stopping(); }
 
     Status read_header() {
-        FILE* stream = ::fopencookie(this, "r", {supply, nullptr, nullptr, nullptr});
+        FILE* stream = ::fopencookie(this, "r", {read_stream, nullptr, nullptr, nullptr});
         if (stream == nullptr) return fail_file(path_, "read");
-        // It is read while this thread sleeps, and the program's fflush(NULL) would wait for the stream's lock.
+        // This thread sleeps inside reads of the stream. Holding its lock then would block the program's fflush(NULL).
         ::__fsetlocking(stream, FSETLOCKING_BYCALLER);
         char why[PCAP_ERRBUF_SIZE] = "";
         pcap_.reset(pcap_fopen_offline(stream, why));
@@ -90,7 +90,7 @@ private:
                     pcap_datalink_val_to_description_or_dlt(pcap_datalink(pcap_.get())));
     }
 
-    /// Each writer of a FIFO may begin with a file header. If one is next, this keeps what the stream has read ahead.
+    /// Whether a file header is next, as when a FIFO has a new writer. If so, saves the stream's buffered bytes.
     bool reaches_header() {
         using namespace std::string_view_literals;
         // The magic number and version: in both byte orders, for microseconds and nanoseconds.
@@ -107,7 +107,7 @@ private:
         draining_ = true;
         for (int byte = std::getc(stream); byte != EOF; byte = std::getc(stream)) next += static_cast<char>(byte);
         draining_ = false;
-        carried_.insert(0, next);
+        read_ahead_.insert(0, next);
         return true;
     }
 
@@ -124,7 +124,7 @@ private:
                      pcap_geterr(pcap_.get()));
             }
             if (result != 1) return;
-            inlet_->add({bytes, header->caplen});
+            receiver_->add({bytes, header->caplen});
         }
     }
 
@@ -132,8 +132,8 @@ private:
     PrivateDescriptor fd_;
     bool live_ = false;
     bool draining_ = false;
-    std::string carried_;
-    Inlet* inlet_ = nullptr;
+    std::string read_ahead_;
+    FrameReceiver* receiver_ = nullptr;
     Pcap pcap_;
 };
 
@@ -141,14 +141,14 @@ class CaptureWriter {
 public:
     Status open(const std::string& path) {
         path_ = path;
-        if (struct stat facts{}; ::stat(path.c_str(), &facts) == 0 && S_ISFIFO(facts.st_mode)) {
+        if (struct stat file_status{}; ::stat(path.c_str(), &file_status) == 0 && S_ISFIFO(file_status.st_mode)) {
             return fail(DOCA_ERROR_INVALID_VALUE, "the output {} is a FIFO, which could stall the pipes; use a file",
                         quote(path));
         }
         const Pcap format(pcap_open_dead(DLT_EN10MB, UINT16_MAX));
         const MutexLock lock(mutex_);
         fd_ = PrivateDescriptor([&] { return ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666); });
-        FILE* file = format && fd_ ? ::fopencookie(&fd_, "w", {nullptr, store, nullptr, nullptr}) : nullptr;
+        FILE* file = format && fd_ ? ::fopencookie(&fd_, "w", {nullptr, write_stream, nullptr, nullptr}) : nullptr;
         if (file != nullptr) dumper_.reset(pcap_dump_fopen(format.get(), file));
         return dumper_ && pcap_dump_flush(dumper_.get()) == 0 ? DOCA_SUCCESS : fail_file(path, "write");
     }
@@ -169,8 +169,8 @@ public:
     }
 
 private:
-    /// A forked child's exit flushes its copy of the stream, which must not reach the file.
-    static ssize_t store(void* fd, const char* bytes, size_t size) {
+    /// Writes through a PrivateDescriptor, so that a forked child's flush at exit does not reach the file.
+    static ssize_t write_stream(void* fd, const char* bytes, size_t size) {
         return write_all(static_cast<PrivateDescriptor*>(fd)->get(), {bytes, size}) ? static_cast<ssize_t>(size) : 0;
     }
 
@@ -181,16 +181,16 @@ private:
     bool failed_ SOFTDPU_GUARDED_BY(mutex_) = false;
 };
 
-class CaptureEndpoint final : public Endpoint {
+class CaptureNetdev final : public Netdev {
 public:
-    Status open(const EndpointSetting& setting) {
+    Status open(const NetdevSetting& setting) {
         if (!setting.in.empty()) SOFTDPU_TRY((reader_ = std::make_unique<CaptureReader>())->open(setting.in));
         if (!setting.out.empty()) SOFTDPU_TRY((writer_ = std::make_unique<CaptureWriter>())->open(setting.out));
         return DOCA_SUCCESS;
     }
 
-    void read(Inlet& inlet) override {
-        if (reader_) reader_->read(inlet);
+    void read(FrameReceiver& receiver) override {
+        if (reader_) reader_->read(receiver);
     }
     size_t write(std::span<const softdpu_flow_packet> packets) override { return writer_->write(packets); }
     bool can_write() const override { return writer_ != nullptr; }
@@ -202,10 +202,10 @@ private:
 
 }  // namespace
 
-Status softdpu_open_capture(const EndpointSetting& setting, std::unique_ptr<Endpoint>& endpoint) {
-    auto capture = std::make_unique<CaptureEndpoint>();
+Status softdpu_open_capture(const NetdevSetting& setting, std::unique_ptr<Netdev>& netdev) {
+    auto capture = std::make_unique<CaptureNetdev>();
     SOFTDPU_TRY(capture->open(setting));
-    endpoint = std::move(capture);
+    netdev = std::move(capture);
     return DOCA_SUCCESS;
 }
 

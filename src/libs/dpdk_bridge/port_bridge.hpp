@@ -13,37 +13,37 @@
 
 namespace softdpu::dpdk {
 
-/// DPDK keeps its ports and pools in memory that a forked child shares with its parent, so the child must keep off.
-Status refuse_inherited();
+/// Fails a call in a forked child, which shares the memory of DPDK's ports and pools with its parent.
+Status fail_inherited();
 
-/// Joins the queues of a DPDK port to a Flow port. The driver, net_null, receives nothing and frees what is sent;
-/// callbacks on each queue do the work. It is never destroyed, since DPDK may call those at any time until EAL ends.
-class Datapath {
+/// Connects the queues of a DPDK port to a Flow port. The net_null driver receives nothing and frees what is sent, so
+/// queue callbacks move the packets. A bridge is never destroyed, since DPDK may call it until EAL ends.
+class PortBridge {
 public:
-    explicit Datapath(uint16_t id) : id_(id) {}
+    explicit PortBridge(uint16_t id) : id_(id) {}
 
-    /// Serves the queues that the DPDK port has now.
+    /// Hooks the queues that the DPDK port has at this moment.
     Status attach(doca_flow_port* flow);
     /// Calls no DPDK function. When it returns, no burst is using the Flow port.
     void detach();
     bool is_attached_to(const doca_flow_port* flow) const { return flow_ == flow; }
 
 private:
-    /// What the callback of one queue needs. DPDK gives a queue to one thread at a time.
-    struct alignas(kCacheLine) Queue {
-        explicit Queue(Datapath& datapath) : owner(datapath) {}
+    /// The state of one queue's callback. DPDK allows only one thread at a time on a queue.
+    struct alignas(kCacheLine) QueueHook {
+        explicit QueueHook(PortBridge& bridge) : owner(bridge) {}
 
-        Datapath& owner;
+        PortBridge& owner;
         const rte_eth_rxtx_callback* callback = nullptr;
-        FailOnce complain;
+        FailOnce log_once;
         bool refused = false;
     };
-    struct TxQueue : Queue {
-        using Queue::Queue;
+    struct TxQueue : QueueHook {
+        using QueueHook::QueueHook;
         std::atomic<bool> in_flow{false};
     };
-    struct RxQueue : Queue {
-        using Queue::Queue;
+    struct RxQueue : QueueHook {
+        using QueueHook::QueueHook;
         FrameQueue frames;
         rte_mempool* pool = nullptr;
     };
@@ -53,8 +53,8 @@ private:
                                void* cookie);
     static uint16_t on_transmit(uint16_t id, uint16_t index, rte_mbuf** mbufs, uint16_t count, void* cookie);
 
-    /// In a forked child.
-    bool refuses(Queue& queue) const;
+    /// Whether this is a forked child, which must not use the queue. Logs the first such use.
+    bool is_inherited(QueueHook& queue) const;
     Status add_callbacks(uint16_t rx_count, uint16_t tx_count);
     bool find_pool(RxQueue& queue, uint16_t index) const;
     rte_mbuf* make_mbuf(RxQueue& queue, const softdpu_flow_packet& packet) const;

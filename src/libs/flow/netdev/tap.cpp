@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "libs/flow/wire/endpoint.hpp"
+#include "libs/flow/netdev/netdev.hpp"
 #include "runtime/base/file_descriptor.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/base/private_descriptor.hpp"
@@ -18,19 +18,19 @@
 namespace softdpu::flow {
 namespace {
 
-/// It asks for no offloads, so the kernel gives it finished frames.
-class TapEndpoint final : public Endpoint {
+/// The netdev for a TAP. It enables no offloads, so the kernel delivers complete frames.
+class TapNetdev final : public Netdev {
 public:
-    TapEndpoint(std::string name, PrivateDescriptor fd) : name_(std::move(name)), fd_(std::move(fd)) {}
+    TapNetdev(std::string name, PrivateDescriptor fd) : name_(std::move(name)), fd_(std::move(fd)) {}
 
-    void read(Inlet& inlet) override {
-        std::vector<uint8_t> frame(kLongestKernelFrame);
-        while (!inlet.stopping()) {
+    void read(FrameReceiver& receiver) override {
+        std::vector<uint8_t> frame(kMaxKernelFrame);
+        while (!receiver.stopping()) {
             const ssize_t length = ::read(fd_.get(), frame.data(), frame.size());
             if (length >= 0) {
-                inlet.add({frame.data(), std::min<size_t>(length, frame.size())});
+                receiver.add({frame.data(), std::min<size_t>(length, frame.size())});
             } else if (errno == EAGAIN || errno == EINTR) {
-                inlet.await_input(fd_.get());
+                receiver.await_input(fd_.get());
             } else {
                 return warn("the TAP {} can no longer be read: {}", quote(name_), errno_text());
             }
@@ -59,7 +59,7 @@ bool bring_up(ifreq request) {
 
 }  // namespace
 
-Status open_tap(const std::string& name, std::unique_ptr<Endpoint>& endpoint) {
+Status open_tap(const std::string& name, std::unique_ptr<Netdev>& netdev) {
     PrivateDescriptor fd([] { return ::open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC); });
     if (!fd) {
         return fail(errno == EACCES || errno == EPERM ? DOCA_ERROR_NOT_PERMITTED : DOCA_ERROR_OPERATING_SYSTEM,
@@ -79,7 +79,7 @@ Status open_tap(const std::string& name, std::unique_ptr<Endpoint>& endpoint) {
         return fail_system("making the TAP " + quote(name));
     }
     if (!bring_up(request)) warn("the TAP {} stays down: {}", quote(name), errno_text());
-    endpoint = std::make_unique<TapEndpoint>(name, std::move(fd));
+    netdev = std::make_unique<TapNetdev>(name, std::move(fd));
     return DOCA_SUCCESS;
 }
 

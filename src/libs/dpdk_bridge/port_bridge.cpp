@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "libs/dpdk_bridge/datapath.hpp"
+#include "libs/dpdk_bridge/port_bridge.hpp"
 
 #include <rte_errno.h>
 #include <rte_flow.h>
@@ -33,10 +33,10 @@ void transmit(doca_flow_port* flow, std::span<rte_mbuf*> mbufs) {
         packets[count++] = {data != nullptr ? data : joined.data(), data != nullptr ? length : 0, metadata_of(mbuf), 0,
                             0};
         if (count == kBurst || data == joined.data()) {
-            softdpu_flow_port_transmit(flow, packets.data(), std::exchange(count, 0));
+            std::ignore = softdpu_flow_port_transmit(flow, packets.data(), std::exchange(count, 0));
         }
     }
-    if (count > 0) softdpu_flow_port_transmit(flow, packets.data(), count);
+    if (count > 0) std::ignore = softdpu_flow_port_transmit(flow, packets.data(), count);
 }
 
 bool is_mempool(const void* candidate) {
@@ -50,20 +50,20 @@ bool is_mempool(const void* candidate) {
 
 }  // namespace
 
-Status refuse_inherited() {
+Status fail_inherited() {
     diag::report(diag::Rule::kInheritedHandle, {}, "a forked child used its parent's DPDK ports");
     return fail(DOCA_ERROR_BAD_STATE, "the DPDK ports are the parent process's; fork before rte_eal_init, or exec");
 }
 
-bool Datapath::refuses(Queue& queue) const {
+bool PortBridge::is_inherited(QueueHook& queue) const {
     if (!origin_.inherited()) [[likely]]
         return false;
-    if (!std::exchange(queue.refused, true)) refuse_inherited();
+    if (!std::exchange(queue.refused, true)) std::ignore = fail_inherited();
     return true;
 }
 
-Status Datapath::attach(doca_flow_port* flow) {
-    if (origin_.inherited()) return refuse_inherited();
+Status PortBridge::attach(doca_flow_port* flow) {
+    if (origin_.inherited()) return fail_inherited();
     if (flow_ != nullptr) return fail(DOCA_ERROR_IN_USE, "DPDK port {} already serves another Flow port", id_);
     rte_eth_dev_info info{};
     if (rte_eth_dev_info_get(id_, &info) != 0) {
@@ -75,8 +75,8 @@ Status Datapath::attach(doca_flow_port* flow) {
     return DOCA_SUCCESS;
 }
 
-/// DPDK keeps a queue's callbacks over a restart of either port, so those of an earlier attachment go first.
-Status Datapath::add_callbacks(uint16_t rx_count, uint16_t tx_count) {
+/// DPDK keeps a queue's callbacks when either port restarts, so this first removes those of an earlier attachment.
+Status PortBridge::add_callbacks(uint16_t rx_count, uint16_t tx_count) {
     while (rx_.size() < rx_count) rx_.emplace_back(*this);
     while (tx_.size() < tx_count) tx_.emplace_back(*this);
     rx_count_ = rx_count;
@@ -86,7 +86,7 @@ Status Datapath::add_callbacks(uint16_t rx_count, uint16_t tx_count) {
     for (uint16_t index = 0; index < rx_count; ++index) {
         RxQueue& queue = rx_[index];
         if (queue.callback != nullptr) rte_eth_remove_rx_callback(id_, index, queue.callback);
-        // First, so that the program's own callbacks see the packets.
+        // Ours must run first, so that the program's own callbacks see the packets.
         queue.callback = rte_eth_add_first_rx_callback(id_, index, on_receive, &queue);
         if (queue.callback == nullptr) return refuse(index);
     }
@@ -99,41 +99,41 @@ Status Datapath::add_callbacks(uint16_t rx_count, uint16_t tx_count) {
     return DOCA_SUCCESS;
 }
 
-void Datapath::detach() {
+void PortBridge::detach() {
     doca_flow_port* flow = flow_.exchange(nullptr);
     for (const TxQueue& queue : tx_) {
         while (queue.in_flow) std::this_thread::yield();
     }
-    softdpu_flow_port_set_sink(flow, SOFTDPU_FLOW_EXIT_QUEUES, nullptr, nullptr);
+    std::ignore = softdpu_flow_port_set_sink(flow, SOFTDPU_FLOW_EXIT_QUEUES, nullptr, nullptr);
 }
 
-size_t Datapath::on_queued(void* cookie, const softdpu_flow_packet* packets, size_t count) {
-    auto& datapath = *static_cast<Datapath*>(cookie);
+size_t PortBridge::on_queued(void* cookie, const softdpu_flow_packet* packets, size_t count) {
+    auto& bridge = *static_cast<PortBridge*>(cookie);
     size_t taken = 0;
     for (const softdpu_flow_packet& packet : std::span(packets, count)) {
-        if (packet.queue < datapath.rx_count_ && datapath.rx_[packet.queue].frames.push(packet)) ++taken;
+        if (packet.queue < bridge.rx_count_ && bridge.rx_[packet.queue].frames.push(packet)) ++taken;
     }
     return taken;
 }
 
-/// net_null does not tell a queue's pool, so this reads the second word of its queue and checks that it is one.
-bool Datapath::find_pool(RxQueue& queue, uint16_t index) const {
+/// net_null does not report a queue's mempool. This reads the second word of its queue, and checks that it is a pool.
+bool PortBridge::find_pool(RxQueue& queue, uint16_t index) const {
     rte_mempool* pool = static_cast<rte_mempool* const*>(rte_eth_fp_ops[id_].rxq.data[index])[1];
     if (pool != queue.pool) queue.pool = is_mempool(pool) ? pool : nullptr;
     return queue.pool != nullptr;
 }
 
-rte_mbuf* Datapath::make_mbuf(RxQueue& queue, const softdpu_flow_packet& packet) const {
+rte_mbuf* PortBridge::make_mbuf(RxQueue& queue, const softdpu_flow_packet& packet) const {
     rte_mbuf* mbuf = rte_pktmbuf_alloc(queue.pool);
     if (mbuf == nullptr) {
-        queue.complain(DOCA_ERROR_NO_MEMORY, "DPDK port {} drops packets: the pool of queue {} is empty", id_,
-                       packet.queue);
+        std::ignore = queue.log_once(DOCA_ERROR_NO_MEMORY, "DPDK port {} drops packets: the pool of queue {} is empty",
+                                     id_, packet.queue);
         return nullptr;
     }
     char* data = rte_pktmbuf_append(mbuf, static_cast<uint16_t>(packet.length));
     if (data == nullptr) {
-        queue.complain(DOCA_ERROR_TOO_BIG, "DPDK port {} drops a packet of {} bytes: its mbufs hold {}", id_,
-                       packet.length, rte_pktmbuf_tailroom(mbuf));
+        std::ignore = queue.log_once(DOCA_ERROR_TOO_BIG, "DPDK port {} drops a packet of {} bytes: its mbufs hold {}",
+                                     id_, packet.length, rte_pktmbuf_tailroom(mbuf));
         rte_pktmbuf_free(mbuf);
         return nullptr;
     }
@@ -149,16 +149,17 @@ rte_mbuf* Datapath::make_mbuf(RxQueue& queue, const softdpu_flow_packet& packet)
     return mbuf;
 }
 
-uint16_t Datapath::on_receive(uint16_t id, uint16_t index, rte_mbuf** mbufs, uint16_t count, uint16_t room,
-                              void* cookie) {
+uint16_t PortBridge::on_receive(uint16_t id, uint16_t index, rte_mbuf** mbufs, uint16_t count, uint16_t room,
+                                void* cookie) {
     const CallScope scope("rte_eth_rx_burst");
     auto& queue = *static_cast<RxQueue*>(cookie);
-    Datapath& datapath = queue.owner;
-    if (datapath.refuses(queue)) return count;
+    PortBridge& bridge = queue.owner;
+    if (bridge.is_inherited(queue)) return count;
     const auto deliver = [&](const softdpu_flow_packet& packet) {
-        if (!datapath.find_pool(queue, index)) {
-            queue.complain(DOCA_ERROR_DRIVER, "cannot find the pool of queue {} of DPDK port {}", index, id);
-        } else if (rte_mbuf* mbuf = datapath.make_mbuf(queue, packet)) {
+        if (!bridge.find_pool(queue, index)) {
+            std::ignore =
+                queue.log_once(DOCA_ERROR_DRIVER, "cannot find the pool of queue {} of DPDK port {}", index, id);
+        } else if (rte_mbuf* mbuf = bridge.make_mbuf(queue, packet)) {
             mbufs[count++] = mbuf;
         }
     };
@@ -166,16 +167,16 @@ uint16_t Datapath::on_receive(uint16_t id, uint16_t index, rte_mbuf** mbufs, uin
     return count;
 }
 
-uint16_t Datapath::on_transmit(uint16_t id, uint16_t /*index*/, rte_mbuf** mbufs, uint16_t count, void* cookie) {
+uint16_t PortBridge::on_transmit(uint16_t id, uint16_t /*index*/, rte_mbuf** mbufs, uint16_t count, void* cookie) {
     const CallScope scope("rte_eth_tx_burst");
     auto& queue = *static_cast<TxQueue*>(cookie);
-    if (queue.owner.refuses(queue)) return 0;
+    if (queue.owner.is_inherited(queue)) return 0;
     queue.in_flow = true;
     doca_flow_port* flow = queue.owner.flow_;
     if (flow != nullptr) transmit(flow, {mbufs, count});
     queue.in_flow.store(false, std::memory_order_release);
     if (flow != nullptr || count == 0) return count;
-    queue.complain(DOCA_ERROR_BAD_STATE, "DPDK port {} cannot send: its Flow port has stopped", id);
+    std::ignore = queue.log_once(DOCA_ERROR_BAD_STATE, "DPDK port {} cannot send: its Flow port has stopped", id);
     return 0;
 }
 

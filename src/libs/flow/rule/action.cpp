@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "libs/flow/rule/program.hpp"
+#include "libs/flow/rule/action.hpp"
 
 #include <fmt/format.h>
 
@@ -7,8 +7,8 @@
 
 namespace softdpu::flow {
 
-Edit Action::apply(Packet& packet) const {
-    if (from.header >= kSums) Needs{bit_of(from.header), {}}.meet(packet);
+EditResult Action::apply(Packet& packet) const {
+    if (from.header >= kChecksums) LazyFields{bit_of(from.header), {}}.compute(packet);
     switch (kind) {
         case Kind::kSet:
             write(packet, to, value_to_set(), mask);
@@ -25,9 +25,9 @@ Edit Action::apply(Packet& packet) const {
         case Kind::kPush:
             return push_vlan(packet, static_cast<uint32_t>(value));
         case Kind::kDecap:
-            return decap(packet, *resource->prefix.get());
+            return decap(packet, *resource->encap_header.get());
         case Kind::kEncap:
-            return encap(packet, *resource->prefix.get());
+            return encap(packet, *resource->encap_header.get());
         case Kind::kNat64:
             return translate_nat64(packet, value == DOCA_FLOW_L3_TYPE_IP4);
         case Kind::kCount:
@@ -36,11 +36,11 @@ Edit Action::apply(Packet& packet) const {
         case Kind::kRecount:
             break;
         case Kind::kMeter:
-            packet.beside_bytes(kParsed)[kColor] = resource->meter.get()->mark(
+            packet.metadata_bytes(kParsed)[kColor] = resource->meter.get()->mark(
                 resource->buckets, packet.length, static_cast<doca_flow_meter_color>(value));
             break;
     }
-    return Edit::kDone;
+    return EditResult::kDone;
 }
 
 std::string Action::describe() const {

@@ -1,4 +1,4 @@
-target_sources(doca_flow_objects PRIVATE interface.cpp offload.cpp tap.cpp wire.cpp)
+target_sources(doca_flow_objects PRIVATE interface.cpp offload.cpp port_netdevs.cpp tap.cpp)
 target_link_libraries(doca_flow_objects PUBLIC ${CMAKE_DL_LIBS})
 
 if(SOFTDPU_PCAP)

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "libs/flow/wire/endpoint.hpp"
+#include "libs/flow/netdev/netdev.hpp"
 
 namespace softdpu::flow {
 
@@ -13,12 +13,12 @@ namespace softdpu::flow {
 struct VirtioHeader {
     static constexpr uint8_t kNeedsChecksum = 1;
 
-    uint8_t flags;
-    uint8_t segmentation;
-    uint16_t header_length;
-    uint16_t segment_size;
-    uint16_t checksum_start;
-    uint16_t checksum_offset;
+    uint8_t flags = 0;
+    uint8_t segmentation = 0;
+    uint16_t header_length = 0;
+    uint16_t segment_size = 0;
+    uint16_t checksum_start = 0;
+    uint16_t checksum_offset = 0;
 };
 
 /// A tag that the kernel took out of a frame. A type of 0 is none.
@@ -27,7 +27,7 @@ struct StrippedVlan {
     uint16_t control = 0;
 };
 
-/// Cuts a TCP or UDP frame into its segments, finishes checksums and puts the tag back. It changes `frame`.
-void finish_offloads(std::span<uint8_t> frame, const VirtioHeader& header, StrippedVlan vlan, Inlet& inlet);
+/// Segments a TCP or UDP frame, completes its checksums and reinserts the VLAN tag. Modifies `frame`.
+void finish_offloads(std::span<uint8_t> frame, const VirtioHeader& header, StrippedVlan vlan, FrameReceiver& receiver);
 
 }  // namespace softdpu::flow

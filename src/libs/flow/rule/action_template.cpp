@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "libs/flow/rule/recipe.hpp"
+#include "libs/flow/rule/action_template.hpp"
 
 #include <utility>
-
-#include "libs/flow/rule/prefix.hpp"
 
 namespace softdpu::flow {
 namespace {
@@ -12,53 +10,34 @@ using Kind = Action::Kind;
 
 bool is_monitor(Kind kind) { return kind == Kind::kCount || kind == Kind::kMeter; }
 
-Status check_resource_type(const char* name, const doca_flow_resource_type& type) {
-    if (number_of(type) <= DOCA_FLOW_RESOURCE_TYPE_NON_SHARED) return DOCA_SUCCESS;
-    return fail(DOCA_ERROR_INVALID_VALUE, "{} is {}, which DOCA does not define", name, number_of(type));
-}
-
-Status read_descriptor(const doca_flow_action_desc& given, Descriptor& descriptor) {
-    if (number_of(given.type) > DOCA_FLOW_ACTION_COPY) {
-        return fail(DOCA_ERROR_INVALID_VALUE, "an action descriptor's type is {}, which DOCA does not define",
-                    number_of(given.type));
-    }
+Status read_descriptor(const doca_flow_action_desc& given, ActionDescriptor& descriptor) {
+    SOFTDPU_TRY(check_enum("an action descriptor's type", given.type, DOCA_FLOW_ACTION_COPY));
     descriptor.type = given.type;
     const auto& [from, to, width] = given.field_op;
     SOFTDPU_TRY(find_bits(to, width, descriptor.to));
-    if (const View::Part part = descriptor.to.field->part; part == View::kInner || part == View::kParserPart) {
+    if (const FieldView::Part part = descriptor.to.field->part;
+        part == FieldView::kInner || part == FieldView::kParserPart) {
         return fail(DOCA_ERROR_NOT_SUPPORTED, "{} can only be read", descriptor.to.field->name);
     }
     if (given.type == DOCA_FLOW_ACTION_ADD && from.field_string == nullptr) return DOCA_SUCCESS;
     return find_bits(from, width, descriptor.from);
 }
 
-template <class Config>
-Status give_prefix(Action& action, const Config& pipe, const Config* entry, std::string& open) {
-    auto prefix = std::make_unique<Prefix>();
-    SOFTDPU_TRY(build_prefix(pipe, entry, *prefix, open));
-    action.resource = std::make_shared<Resource>();
-    action.resource->prefix.replace(prefix.release());
-    return DOCA_SUCCESS;
-}
-
-Status give_meter(Action& action, const doca_flow_monitor& pipe, const doca_flow_monitor* entry) {
+Status bind_meter(Action& action, const doca_flow_monitor& pipe, const doca_flow_monitor* entry) {
     const auto& given = (entry != nullptr ? *entry : pipe).non_shared_meter;
     const auto& fixed = pipe.non_shared_meter;
     doca_flow_resource_meter_cfg config{};
     config.limit_type = (fixed.cir == UINT64_MAX ? given : fixed).limit_type;
     config.cir = (fixed.cir == UINT64_MAX ? given : fixed).cir;
     config.cbs = (fixed.cbs == UINT64_MAX ? given : fixed).cbs;
-    auto meter = std::make_unique<Meter>();
-    SOFTDPU_TRY(meter->configure(config));
-    action.resource = std::make_shared<Resource>();
-    action.resource->meter.replace(meter.release());
-    return DOCA_SUCCESS;
+    action.resource = std::make_shared<FlowResource>();
+    return action.resource->set_meter(config);
 }
 
 }  // namespace
 
-Status Element::copy_actions(const doca_flow_actions* given, const doca_flow_actions* given_mask,
-                             const doca_flow_action_descs* descs) {
+Status ActionElement::copy_actions(const doca_flow_actions* given, const doca_flow_actions* given_mask,
+                                   const doca_flow_action_descs* descs) {
     actions = given != nullptr ? *given : doca_flow_actions{};
     if (given_mask != nullptr) mask = *given_mask;
     if (descs == nullptr || descs->nb_action_desc == 0) return DOCA_SUCCESS;
@@ -70,19 +49,19 @@ Status Element::copy_actions(const doca_flow_actions* given, const doca_flow_act
     return DOCA_SUCCESS;
 }
 
-void Recipe::add(Action action, Fill fill, std::string gap) {
-    steps_.push_back({std::move(action), element_, std::move(fill), std::move(gap)});
+void ActionTemplate::add(Action action, Binder bind, std::string required) {
+    steps_.push_back({std::move(action), element_, std::move(bind), std::move(required)});
 }
 
-Status Recipe::add_shared(Action action, ResourcePool::Type type, uint32_t id, const char* gap,
-                          uint32_t (*id_of)(const Filling&)) {
+Status ActionTemplate::add_shared(Action action, ResourcePool::Type type, uint32_t id, const char* required,
+                                  uint32_t (*id_of)(const EntryValues&)) {
     if (id == UINT32_MAX && !literal_) {
         add(
             action,
-            [=, pool = pool_](const Filling& filling, Action& own) {
-                return pool->find(type, id_of(filling), own.resource);
+            [=, pool = pool_](const EntryValues& values, Action& own) {
+                return pool->find(type, id_of(values), own.resource);
             },
-            gap);
+            required);
         return DOCA_SUCCESS;
     }
     SOFTDPU_TRY(pool_->find(type, id, action.resource));
@@ -90,9 +69,9 @@ Status Recipe::add_shared(Action action, ResourcePool::Type type, uint32_t id, c
     return DOCA_SUCCESS;
 }
 
-Status Recipe::add_monitor(const doca_flow_monitor& monitor) {
-    SOFTDPU_TRY(check_resource_type("meter_type", monitor.meter_type));
-    SOFTDPU_TRY(check_resource_type("counter_type", monitor.counter_type));
+Status ActionTemplate::add_monitor(const doca_flow_monitor& monitor) {
+    SOFTDPU_TRY(check_enum("meter_type", monitor.meter_type, DOCA_FLOW_RESOURCE_TYPE_NON_SHARED));
+    SOFTDPU_TRY(check_enum("counter_type", monitor.counter_type, DOCA_FLOW_RESOURCE_TYPE_NON_SHARED));
     if (monitor.aging_sec != 0) {
         aging_seconds_ = monitor.aging_sec;
         aging_element_ = element_;
@@ -104,46 +83,47 @@ Status Recipe::add_monitor(const doca_flow_monitor& monitor) {
         SOFTDPU_TRY(
             add_shared({Kind::kCount}, DOCA_FLOW_SHARED_RESOURCE_COUNTER, monitor.shared_counter.shared_counter_id,
                        "shared_counter_id",
-                       [](const Filling& filling) { return filling.monitor->shared_counter.shared_counter_id; }));
+                       [](const EntryValues& values) { return values.monitor->shared_counter.shared_counter_id; }));
     }
     if (monitor.meter_type == DOCA_FLOW_RESOURCE_TYPE_SHARED) {
         const auto color = std::min<uint8_t>(std::bit_cast<uint8_t>(monitor.shared_meter.meter_init_color),
                                              DOCA_FLOW_METER_COLOR_GREEN);
         return add_shared({.kind = Kind::kMeter, .value = color}, DOCA_FLOW_SHARED_RESOURCE_METER,
                           monitor.shared_meter.shared_meter_id, "shared_meter_id",
-                          [](const Filling& filling) { return filling.monitor->shared_meter.shared_meter_id; });
+                          [](const EntryValues& values) { return values.monitor->shared_meter.shared_meter_id; });
     }
     if (monitor.meter_type == DOCA_FLOW_RESOURCE_TYPE_NON_SHARED) {
         meters = true;
-        const bool open =
+        const bool changeable =
             !literal_ && (monitor.non_shared_meter.cir == UINT64_MAX || monitor.non_shared_meter.cbs == UINT64_MAX);
         add(
             {Kind::kMeter},
-            [=](const Filling& filling, Action& own) { return give_meter(own, monitor, filling.monitor); },
-            open ? "non_shared_meter" : "");
+            [=](const EntryValues& values, Action& own) { return bind_meter(own, monitor, values.monitor); },
+            changeable ? "non_shared_meter" : "");
     }
     return DOCA_SUCCESS;
 }
 
 template <class Config>
-Status Recipe::add_prefix(Kind kind, const doca_flow_actions& actions, Config doca_flow_actions::* member) {
-    Action action{kind};
-    std::string open;
-    // Zeros stand in for an entry's values, which could make a layout that all ones would not.
+Status ActionTemplate::add_encap(Kind kind, const doca_flow_actions& actions, Config doca_flow_actions::* member) {
+    const Action action{.kind = kind, .resource = std::make_shared<FlowResource>()};
+    std::string changeable;
+    // Zeros stand in for the entry's values, because all ones could give a layout that no real entry has.
     const Config zeros{};
-    SOFTDPU_TRY(give_prefix(action, actions.*member, literal_ ? nullptr : &zeros, open));
-    if (literal_ || open.empty()) return add(action), DOCA_SUCCESS;
+    SOFTDPU_TRY(action.resource->set_encap_header(actions.*member, changeable, literal_ ? nullptr : &zeros));
+    if (literal_ || changeable.empty()) return add(action), DOCA_SUCCESS;
     add(
         {kind},
-        [pipe = actions.*member, member](const Filling& filling, Action& own) {
+        [pipe = actions.*member, member](const EntryValues& values, Action& own) {
             std::string ignored;
-            return give_prefix(own, pipe, &(filling.actions->*member), ignored);
+            own.resource = std::make_shared<FlowResource>();
+            return own.resource->set_encap_header(pipe, ignored, &(values.actions->*member));
         },
-        (kind == Kind::kEncap ? "encap's " : "decap's ") + open);
+        (kind == Kind::kEncap ? "encap's " : "decap's ") + changeable);
     return DOCA_SUCCESS;
 }
 
-void Recipe::add_descriptor(const Descriptor& descriptor, const View& given) {
+void ActionTemplate::add_descriptor(const ActionDescriptor& descriptor, const FieldView& given) {
     const Field& field = *descriptor.to.field;
     if (descriptor.type == DOCA_FLOW_ACTION_COPY) {
         return add({.kind = Kind::kCopy, .to = descriptor.to.slice, .from = descriptor.from.slice, .field = &field});
@@ -155,47 +135,47 @@ void Recipe::add_descriptor(const Descriptor& descriptor, const View& given) {
                         .from = descriptor.from.slice,
                         .field = &field,
                         .value = field.value(given) & width};
-    if (literal_ || descriptor.from.field != nullptr || !field.is_open(given)) return add(action);
-    // All ones is also how a pipe subtracts one, so it stands unless the entry has a value.
-    add(action, [&field, width](const Filling& filling, Action& own) {
-        if (const Bits value = field.value(View(filling.actions)); value != 0) own.value = value & width;
+    if (literal_ || descriptor.from.field != nullptr || !field.is_changeable(given)) return add(action);
+    // All ones may also mean "add -1", so the pipe's value stays unless the entry gives a non-zero one.
+    add(action, [&field, width](const EntryValues& values, Action& own) {
+        if (const Bits value = field.value(FieldView(values.actions)); value != 0) own.value = value & width;
         return DOCA_SUCCESS;
     });
 }
 
-Status Recipe::add_fields(const Element& element) {
-    const View given(&*element.actions);
-    const View mask(element.mask ? &*element.mask : nullptr);
-    const Shape shape(given, mask);
-    SOFTDPU_TRY(shape.check());
-    if (!literal_) shape.doubt(given);
+Status ActionTemplate::add_fields(const ActionElement& element) {
+    const FieldView given(&*element.actions);
+    const FieldView mask(element.mask ? &*element.mask : nullptr);
+    const HeaderTypes types(given, mask);
+    SOFTDPU_TRY(types.check());
+    if (!literal_) types.warn_of_ignored_fields(given);
     for (const Field& field : all_fields()) {
-        const auto is_addend = [&](const Descriptor& other) {
+        const auto is_addend = [&](const ActionDescriptor& other) {
             return other.from.field == nullptr && other.to.field == &field;
         };
-        if (!field.is_in(shape) || std::ranges::any_of(element.descriptors, is_addend)) continue;
+        if (!field.is_in(types) || std::ranges::any_of(element.descriptors, is_addend)) continue;
         const Bits value = field.value(given);
         const Action action{.to = field.slice,
                             .field = &field,
                             .value = value,
                             .mask = mask.empty() ? ones(value != 0 ? field.slice.width : 0) : field.value(mask)};
         if (action.mask == 0) continue;
-        if (literal_ || !field.is_open(given)) {
+        if (literal_ || !field.is_changeable(given)) {
             add(action);
         } else {
             add(
                 action,
-                [&field](const Filling& filling, Action& own) {
-                    return own.value = field.value(View(filling.actions)), DOCA_SUCCESS;
+                [&field](const EntryValues& values, Action& own) {
+                    return own.value = field.value(FieldView(values.actions)), DOCA_SUCCESS;
                 },
                 field.name);
         }
     }
-    for (const Descriptor& descriptor : element.descriptors) add_descriptor(descriptor, given);
+    for (const ActionDescriptor& descriptor : element.descriptors) add_descriptor(descriptor, given);
     return DOCA_SUCCESS;
 }
 
-void Recipe::add_push(const doca_flow_push_vlan_action& tag) {
+void ActionTemplate::add_push(const doca_flow_push_vlan_action& tag) {
     const auto word_of = [tag](const doca_flow_push_vlan_action& entry) {
         const uint32_t type = be16toh(tag.eth_type == UINT16_MAX ? entry.eth_type : tag.eth_type);
         return (type != 0 ? type : DOCA_FLOW_ETHER_TYPE_VLAN) << 16 |
@@ -205,25 +185,25 @@ void Recipe::add_push(const doca_flow_push_vlan_action& tag) {
         return add({.kind = Kind::kPush, .value = word_of(tag)});
     add(
         {Kind::kPush},
-        [=](const Filling& filling, Action& own) {
-            return own.value = word_of(filling.actions->push.vlan), DOCA_SUCCESS;
+        [=](const EntryValues& values, Action& own) {
+            return own.value = word_of(values.actions->push.vlan), DOCA_SUCCESS;
         },
         "push.vlan");
 }
 
-Status Recipe::add_actions(const Element& element) {
+Status ActionTemplate::add_actions(const ActionElement& element) {
     const doca_flow_actions& actions = *element.actions;
     if (actions.has_crypto_encap || number_of(actions.crypto.action_type) != 0) {
         return fail(DOCA_ERROR_NOT_SUPPORTED, "softdpu has no crypto actions");
     }
-    SOFTDPU_TRY(check_resource_type("decap_type", actions.decap_type));
-    SOFTDPU_TRY(check_resource_type("encap_type", actions.encap_type));
+    SOFTDPU_TRY(check_enum("decap_type", actions.decap_type, DOCA_FLOW_RESOURCE_TYPE_NON_SHARED));
+    SOFTDPU_TRY(check_enum("encap_type", actions.encap_type, DOCA_FLOW_RESOURCE_TYPE_NON_SHARED));
     if (actions.decap_type == DOCA_FLOW_RESOURCE_TYPE_SHARED) {
         SOFTDPU_TRY(add_shared({Kind::kDecap}, DOCA_FLOW_SHARED_RESOURCE_DECAP, actions.shared_decap_id,
                                "shared_decap_id",
-                               [](const Filling& filling) { return filling.actions->shared_decap_id; }));
+                               [](const EntryValues& values) { return values.actions->shared_decap_id; }));
     } else if (actions.decap_type == DOCA_FLOW_RESOURCE_TYPE_NON_SHARED) {
-        SOFTDPU_TRY(add_prefix(Kind::kDecap, actions, &doca_flow_actions::decap_cfg));
+        SOFTDPU_TRY(add_encap(Kind::kDecap, actions, &doca_flow_actions::decap_cfg));
     }
     if (actions.pop_vlan) add({Kind::kPop});
     SOFTDPU_TRY(add_fields(element));
@@ -234,16 +214,16 @@ Status Recipe::add_actions(const Element& element) {
     if (actions.has_push) add_push(actions.push.vlan);
     if (actions.encap_type == DOCA_FLOW_RESOURCE_TYPE_SHARED) {
         return add_shared({Kind::kEncap}, DOCA_FLOW_SHARED_RESOURCE_ENCAP, actions.shared_encap_id, "shared_encap_id",
-                          [](const Filling& filling) { return filling.actions->shared_encap_id; });
+                          [](const EntryValues& values) { return values.actions->shared_encap_id; });
     }
     if (actions.encap_type == DOCA_FLOW_RESOURCE_TYPE_NONE) return DOCA_SUCCESS;
-    return add_prefix(Kind::kEncap, actions, &doca_flow_actions::encap_cfg);
+    return add_encap(Kind::kEncap, actions, &doca_flow_actions::encap_cfg);
 }
 
-Status Recipe::compile(std::span<const Element> elements, bool literal, ResourcePool& pool) {
+Status ActionTemplate::compile(std::span<const ActionElement> elements, bool literal, ResourcePool& pool) {
     pool_ = &pool;
     literal_ = literal;
-    for (const Element& element : elements) {
+    for (const ActionElement& element : elements) {
         if (element.monitor) SOFTDPU_TRY(add_monitor(*element.monitor));
         if (element.actions) SOFTDPU_TRY(add_actions(element));
         ++element_;
@@ -251,35 +231,37 @@ Status Recipe::compile(std::span<const Element> elements, bool literal, Resource
     return DOCA_SUCCESS;
 }
 
-Status Recipe::cook(std::span<const Filling> fillings, const Program* before, std::vector<Action>& actions) const {
+Status ActionTemplate::instantiate(std::span<const EntryValues> all_values, const ActionList* before,
+                                   std::vector<Action>& actions) const {
     actions.reserve(steps_.size());
-    for (const Step& step : steps_) {
-        const Filling filling = step.element < fillings.size() ? fillings[step.element] : Filling();
+    for (const TemplateAction& step : steps_) {
+        const EntryValues values = step.element < all_values.size() ? all_values[step.element] : EntryValues();
         const bool monitors = is_monitor(step.action.kind);
-        if (monitors && filling.monitor == nullptr && before != nullptr) {
+        if (monitors && values.monitor == nullptr && before != nullptr) {
             actions.push_back(before->actions[actions.size()]);
             continue;
         }
         Action& action = actions.emplace_back(step.action);
-        if (!step.gap.empty() && (monitors ? filling.monitor == nullptr : filling.actions == nullptr)) {
-            return fail(DOCA_ERROR_INVALID_VALUE, "each entry must give {}, and this one has no {}", step.gap,
+        if (!step.required.empty() && (monitors ? values.monitor == nullptr : values.actions == nullptr)) {
+            return fail(DOCA_ERROR_INVALID_VALUE, "each entry must give {}, and this one has no {}", step.required,
                         monitors ? "monitor" : "actions");
         }
-        if (step.fill) SOFTDPU_TRY(step.fill(filling, action));
+        if (step.bind) SOFTDPU_TRY(step.bind(values, action));
     }
     return DOCA_SUCCESS;
 }
 
-Recipe::PathSelector Recipe::path_selector() const {
-    const auto is_open = [](const Step& step) { return step.action.kind == Kind::kSet && step.fill; };
-    if (std::ranges::count_if(steps_, is_open) != 1) return {};
-    const auto step = std::ranges::find_if(steps_, is_open);
+ActionTemplate::PathSelector ActionTemplate::path_selector() const {
+    const auto is_changeable = [](const TemplateAction& step) { return step.action.kind == Kind::kSet && step.bind; };
+    if (std::ranges::count_if(steps_, is_changeable) != 1) return {};
+    const auto step = std::ranges::find_if(steps_, is_changeable);
     return {static_cast<size_t>(step - steps_.begin()), step->action.to.width <= 32 ? step->action.to.width : 0U};
 }
 
-uint32_t Recipe::aging_seconds(std::span<const Filling> fillings, uint32_t before) const {
+uint32_t ActionTemplate::aging_seconds(std::span<const EntryValues> all_values, uint32_t before) const {
     if (literal_ || aging_seconds_ != UINT32_MAX) return aging_seconds_;
-    const doca_flow_monitor* monitor = aging_element_ < fillings.size() ? fillings[aging_element_].monitor : nullptr;
+    const doca_flow_monitor* monitor =
+        aging_element_ < all_values.size() ? all_values[aging_element_].monitor : nullptr;
     return monitor != nullptr ? monitor->aging_sec : before;
 }
 

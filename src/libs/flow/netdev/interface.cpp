@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// An interface that exists already, through a packet socket.
+// The netdev for an existing interface, through a packet socket.
 #include <linux/if_ether.h>
 #include <linux/if_packet.h>
 #include <net/if.h>
@@ -12,8 +12,8 @@
 #include <cstring>
 #include <vector>
 
-#include "libs/flow/wire/endpoint.hpp"
-#include "libs/flow/wire/offload.hpp"
+#include "libs/flow/netdev/netdev.hpp"
+#include "libs/flow/netdev/offload.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/base/private_descriptor.hpp"
 #include "runtime/base/text.hpp"
@@ -22,35 +22,35 @@ namespace softdpu::flow {
 namespace {
 
 StrippedVlan stripped_vlan(msghdr& message) {
-    const cmsghdr* note = CMSG_FIRSTHDR(&message);
-    if (note == nullptr || note->cmsg_level != SOL_PACKET || note->cmsg_type != PACKET_AUXDATA) return {};
+    const cmsghdr* control = CMSG_FIRSTHDR(&message);
+    if (control == nullptr || control->cmsg_level != SOL_PACKET || control->cmsg_type != PACKET_AUXDATA) return {};
     tpacket_auxdata data{};
-    std::memcpy(&data, CMSG_DATA(note), sizeof(data));
+    std::memcpy(&data, CMSG_DATA(control), sizeof(data));
     if ((data.tp_status & TP_STATUS_VLAN_VALID) == 0) return {};
     return {(data.tp_status & TP_STATUS_VLAN_TPID_VALID) != 0 ? data.tp_vlan_tpid : uint16_t{ETH_P_8021Q},
             data.tp_vlan_tci};
 }
 
-class InterfaceEndpoint final : public Endpoint {
+class InterfaceNetdev final : public Netdev {
 public:
-    InterfaceEndpoint(std::string name, PrivateDescriptor fd) : name_(std::move(name)), fd_(std::move(fd)) {}
+    InterfaceNetdev(std::string name, PrivateDescriptor fd) : name_(std::move(name)), fd_(std::move(fd)) {}
 
-    void read(Inlet& inlet) override {
-        std::vector<uint8_t> frame(kLongestKernelFrame);
-        while (!inlet.stopping()) {
+    void read(FrameReceiver& receiver) override {
+        std::vector<uint8_t> frame(kMaxKernelFrame);
+        while (!receiver.stopping()) {
             VirtioHeader header{};
             sockaddr_ll from{};
-            alignas(cmsghdr) char notes[CMSG_SPACE(sizeof(tpacket_auxdata))];
+            alignas(cmsghdr) char control[CMSG_SPACE(sizeof(tpacket_auxdata))];
             iovec parts[] = {{&header, sizeof(header)}, {frame.data(), frame.size()}};
-            msghdr message{&from, sizeof(from), parts, std::size(parts), notes, sizeof(notes), 0};
+            msghdr message{&from, sizeof(from), parts, std::size(parts), control, sizeof(control), 0};
             const ssize_t length = ::recvmsg(fd_.get(), &message, 0);
             if (length >= static_cast<ssize_t>(sizeof(header))) {
                 if (from.sll_pkttype == PACKET_OUTGOING) continue;
-                if ((message.msg_flags & MSG_TRUNC) != 0) header = {};  // Left whole, it is counted as too long.
-                finish_offloads({frame.data(), length - sizeof(header)}, header, stripped_vlan(message), inlet);
+                if ((message.msg_flags & MSG_TRUNC) != 0) header = {};  // Unsegmented, it counts as too long.
+                finish_offloads({frame.data(), length - sizeof(header)}, header, stripped_vlan(message), receiver);
             } else if (errno == EAGAIN || errno == EINTR || errno == ENETDOWN || errno == EINVAL) {
-                // EINVAL costs one frame, whose offload the header cannot describe.
-                inlet.await_input(fd_.get());
+                // EINVAL means that one frame was dropped, because the virtio header cannot describe its offload.
+                receiver.await_input(fd_.get());
             } else {
                 return warn("the interface {} can no longer be read: {}", quote(name_), errno_text());
             }
@@ -72,7 +72,7 @@ public:
             }
             const int taken = ::sendmmsg(fd_.get(), messages, static_cast<unsigned>(count), 0);
             sent += std::max(taken, 0);
-            // A frame that is refused, as for the MTU, does not hold back the next.
+            // Skips a frame that the kernel refuses, such as one over the MTU.
             packets = packets.subspan(std::max(taken, 1));
         }
         return sent;
@@ -90,10 +90,10 @@ bool set_socket_option(const PrivateDescriptor& fd, int level, int option, const
 
 }  // namespace
 
-Status open_interface(const std::string& name, std::unique_ptr<Endpoint>& endpoint) {
+Status open_interface(const std::string& name, std::unique_ptr<Netdev>& netdev) {
     const auto index = static_cast<int>(::if_nametoindex(name.c_str()));
     if (index == 0) return fail(DOCA_ERROR_NOT_FOUND, "there is no interface {}", quote(name));
-    // With protocol 0 it hears nothing until it is bound.
+    // With protocol 0, the socket receives nothing until it is bound.
     PrivateDescriptor fd([] { return ::socket(AF_PACKET, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); });
     if (!fd && errno == EPERM) {
         return fail(DOCA_ERROR_NOT_PERMITTED, "opening the interface {} needs CAP_NET_RAW", quote(name));
@@ -105,7 +105,7 @@ Status open_interface(const std::string& name, std::unique_ptr<Endpoint>& endpoi
         return fail(DOCA_ERROR_NOT_SUPPORTED, "the interface {} is not Ethernet", quote(name));
     }
 
-    // These only help: the kernel may allow less room, and old ones give us the outgoing frames to skip.
+    // These may fail: the kernel may cap the buffer, and `read` skips the outgoing frames that old kernels deliver.
     constexpr int kRoom = 4 << 20;
     if (!set_socket_option(fd, SOL_SOCKET, SO_RCVBUFFORCE, kRoom)) set_socket_option(fd, SOL_SOCKET, SO_RCVBUF, kRoom);
     set_socket_option(fd, SOL_PACKET, PACKET_IGNORE_OUTGOING, 1);
@@ -117,7 +117,7 @@ Status open_interface(const std::string& name, std::unique_ptr<Endpoint>& endpoi
         ::bind(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0) {
         return fail_system("attaching to " + quote(name));
     }
-    endpoint = std::make_unique<InterfaceEndpoint>(name, std::move(fd));
+    netdev = std::make_unique<InterfaceNetdev>(name, std::move(fd));
     return DOCA_SUCCESS;
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// The part of a hash pipe that changes without the library's lock: for each index, whether packets may take it and the
-// path selector that its entry writes. The DPA provider shares these, so all is inline.
+// The state of a hash pipe that changes without the library's lock: whether each index is enabled, and the path
+// selector that its entry writes. The DPA provider is a separate library that shares this code, so it is all inline.
 #pragma once
 
 #include <softdpu/flow_dpa.h>
@@ -14,42 +14,42 @@
 
 namespace softdpu::flow {
 class Port;
-struct Memory;
-struct Selectors;
+struct ExternalMemory;
+struct IndexSelectors;
 }  // namespace softdpu::flow
 struct doca_flow_external_resource_index_selector
-    : softdpu::Handle<doca_flow_external_resource_index_selector, softdpu::flow::Selectors> {};
-struct doca_flow_external_resource_memory : softdpu::Handle<doca_flow_external_resource_memory, softdpu::flow::Memory> {
-};
+    : softdpu::Handle<doca_flow_external_resource_index_selector, softdpu::flow::IndexSelectors> {};
+struct doca_flow_external_resource_memory
+    : softdpu::Handle<doca_flow_external_resource_memory, softdpu::flow::ExternalMemory> {};
 
 namespace softdpu::flow {
 
-/// Zeroed words that are read and written with `peek` and `poke`. Pages that are never touched cost nothing.
+/// A zeroed array, accessed with `load_acquire` and `store_release`. Untouched pages cost no memory.
 template <class T>
-using Cells = std::shared_ptr<T[]>;
+using SharedArray = std::shared_ptr<T[]>;
 
 template <class T>
-Cells<T> make_cells(size_t count) {
+SharedArray<T> make_shared_array(size_t count) {
     void* memory = std::calloc(count, sizeof(T));  // NOLINT(bugprone-sizeof-expression): T may be a pointer.
     if (memory == nullptr) throw std::bad_alloc();
     return {static_cast<T*>(memory), std::free};
 }
 
 template <class T>
-T peek(T& cell) {
+T load_acquire(T& cell) {
     return std::atomic_ref(cell).load(std::memory_order_acquire);
 }
 
 template <class T>
-void poke(T& cell, std::type_identity_t<T> value) {
+void store_release(T& cell, std::type_identity_t<T> value) {
     std::atomic_ref(cell).store(value, std::memory_order_release);
 }
 
-/// An index's state is the operation that set it, so that between these two it is the number of skips left.
+/// An index's state is the code of the operation that set it. A value between these two is the number of skips left.
 inline constexpr uint8_t kEnabled = DOCA_FLOW_EXTERNAL_RESOURCE_INDEX_SELECTOR_OP_ENABLE;
 inline constexpr uint8_t kDisabled = DOCA_FLOW_EXTERNAL_RESOURCE_INDEX_SELECTOR_OP_DISABLE;
 
-struct Selectors : doca_flow_external_resource_index_selector {
+struct IndexSelectors : doca_flow_external_resource_index_selector {
     static constexpr uint32_t kMaxCount = 4096;
     static constexpr uint32_t kIndexes = 1 << 16;
 
@@ -68,10 +68,10 @@ struct Selectors : doca_flow_external_resource_index_selector {
 
     std::shared_ptr<Port> port;
     uint32_t count = 0;
-    Cells<uint8_t> states;
+    SharedArray<uint8_t> states;
 };
 
-struct Memory : doca_flow_external_resource_memory {
+struct ExternalMemory : doca_flow_external_resource_memory {
     static constexpr uint32_t kMaxCount = 1 << 26;
 
     Status check_range(uint32_t offset, uint32_t words) const {
@@ -82,21 +82,21 @@ struct Memory : doca_flow_external_resource_memory {
 
     std::shared_ptr<Port> port;
     uint32_t count = 0;
-    Cells<uint64_t> values;
+    SharedArray<uint64_t> values;
 };
 
-/// What the DPA may change of a pipe.
+/// The state of a pipe that DPA threads may change.
 struct PipeExport {
     std::string title;
     uint32_t count = 0;
     /// 0 if the pipe has no path selector.
     uint32_t value_bits = 0;
-    Cells<uint64_t> values;
-    /// Null if the pipe's algorithms cannot avoid an index.
-    Cells<uint8_t> states;
+    SharedArray<uint64_t> values;
+    /// Null if the pipe's algorithms cannot disable an index.
+    SharedArray<uint8_t> states;
     /// Which indexes have an exported entry.
-    Cells<uint8_t> present;
-    /// From then on, new entries are left out.
+    SharedArray<uint8_t> present;
+    /// Set by doca_flow_dpa_pipe_export. Entries that are added later are not exported.
     std::atomic<bool> sealed{false};
 };
 

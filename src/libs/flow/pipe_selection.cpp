@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: Apache-2.0
-// How an indexed pipe picks an entry, and how resources and the DPA have a say in that and in what the entry writes.
+// Entry selection in hash and ordered list pipes, and its control by external resources and the DPA.
 #include "libs/flow/pipe.hpp"
 #include "runtime/diag/finding.hpp"
 
 namespace softdpu::flow {
 namespace {
 
-constexpr uint32_t kNoPlace = UINT32_MAX;
+constexpr uint32_t kNotFound = UINT32_MAX;
 
-/// Gives the state that a packet finds an index in, and uses up a skip.
+/// Returns the state of an index. If that is a count of skips, decrements it.
 uint8_t try_index(uint8_t& state) {
-    uint8_t found = peek(state);
+    uint8_t found = load_acquire(state);
     while (found != kEnabled && found != kDisabled &&
            !std::atomic_ref(state).compare_exchange_weak(found, static_cast<uint8_t>(found - 1))) {
     }
@@ -20,47 +20,49 @@ uint8_t try_index(uint8_t& state) {
 template <class StateAt>
 uint32_t draw_undisabled(uint32_t count, StateAt state_at) {
     uint32_t left = 0;
-    for (uint32_t place = 0; place < count; ++place) left += peek(state_at(place)) != kDisabled ? 1 : 0;
-    if (left == 0) return kNoPlace;
+    for (uint32_t position = 0; position < count; ++position)
+        left += load_acquire(state_at(position)) != kDisabled ? 1 : 0;
+    if (left == 0) return kNotFound;
     left = draw_random() % left;
-    uint32_t chosen = kNoPlace;
-    for (uint32_t place = 0; place < count; ++place) {
-        if (peek(state_at(place)) == kDisabled) continue;
-        chosen = place;
+    uint32_t chosen = kNotFound;
+    for (uint32_t position = 0; position < count; ++position) {
+        if (load_acquire(state_at(position)) == kDisabled) continue;
+        chosen = position;
         if (left-- == 0) break;
     }
     return chosen;
 }
 
-/// Gives each enabled place the same chance. It draws again and again, and counts only when few are enabled.
+/// Picks an enabled position uniformly by rejection sampling. After many disabled ones, it scans for the others.
 template <class StateAt>
 uint32_t draw_enabled(uint32_t count, StateAt state_at) {
     constexpr uint32_t kBlindDraws = 32;
     uint32_t disabled = 0;
     for (uint32_t tries = 0; tries <= 2 * count + 2 * kBlindDraws; ++tries) {
-        const uint32_t place = disabled < kBlindDraws ? draw_random() % count : draw_undisabled(count, state_at);
-        if (place == kNoPlace) break;
-        const uint8_t found = try_index(state_at(place));
-        if (found == kEnabled) return place;
+        const uint32_t position = disabled < kBlindDraws ? draw_random() % count : draw_undisabled(count, state_at);
+        if (position == kNotFound) break;
+        const uint8_t found = try_index(state_at(position));
+        if (found == kEnabled) return position;
         disabled += found == kDisabled ? 1 : 0;
     }
-    return kNoPlace;
+    return kNotFound;
 }
 
 }  // namespace
 
-Entry* Pipe::pick(Packet& packet, uint32_t argument) {
+FlowEntry* Pipe::pick(Packet& packet, uint32_t argument) {
     if (type_ == DOCA_FLOW_PIPE_ORDERED_LIST) return at(argument);
     uint32_t key[kMaxKeyWords];
     uint8_t* states = live_states_;
     switch (algorithm_for(argument)) {
         case DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_RANDOM: {
             if (states == nullptr) return at(draw_random() % capacity_);
-            const uint32_t index = draw_enabled(capacity_, [&](uint32_t place) -> uint8_t& { return states[place]; });
-            return index != kNoPlace ? at(index) : nullptr;
+            const uint32_t index =
+                draw_enabled(capacity_, [&](uint32_t position) -> uint8_t& { return states[position]; });
+            return index != kNotFound ? at(index) : nullptr;
         }
         case DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_ROUND_ROBIN:
-            return pick_in_turn(states);
+            return pick_round_robin(states);
         case DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_IDENTITY: {
             matcher_.extract(packet, key);
             return at(static_cast<uint32_t>(matcher_.get(key, pattern_.terms[0].field.slice)) % capacity_);
@@ -68,13 +70,13 @@ Entry* Pipe::pick(Packet& packet, uint32_t argument) {
         case DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_SELECT_ENABLED: {
             const uint32_t count = enabled_count_;
             if (count == 0) return nullptr;
-            if (states == nullptr) return peek(enabled_[draw_random() % count]);
-            Entry* last = nullptr;
-            const auto state_at = [&](uint32_t place) -> uint8_t& {
-                last = peek(enabled_[place]);
+            if (states == nullptr) return load_acquire(enabled_[draw_random() % count]);
+            FlowEntry* last = nullptr;
+            const auto state_at = [&](uint32_t position) -> uint8_t& {
+                last = load_acquire(enabled_[position]);
                 return states[last->number];
             };
-            return draw_enabled(count, state_at) != kNoPlace ? last : nullptr;
+            return draw_enabled(count, state_at) != kNotFound ? last : nullptr;
         }
         default:
             matcher_.extract(packet, key);
@@ -82,20 +84,20 @@ Entry* Pipe::pick(Packet& packet, uint32_t argument) {
     }
 }
 
-Entry* Pipe::pick_in_turn(uint8_t* states) {
-    const uint32_t first = turn_.fetch_add(1, std::memory_order_relaxed) % capacity_;
+FlowEntry* Pipe::pick_round_robin(uint8_t* states) {
+    const uint32_t first = round_robin_.fetch_add(1, std::memory_order_relaxed) % capacity_;
     if (states == nullptr) return at(first);
-    // Three rounds outlast any skips.
+    // An index is skipped at most twice, so three rounds find any that is not disabled.
     for (uint32_t passed = 0; passed < 3 * capacity_; ++passed) {
         const uint32_t index = (first + passed) % capacity_;
         if (try_index(states[index]) != kEnabled) continue;
-        if (passed > 0) turn_.fetch_add(passed % capacity_, std::memory_order_relaxed);
+        if (passed > 0) round_robin_.fetch_add(passed % capacity_, std::memory_order_relaxed);
         return at(index);
     }
     return nullptr;
 }
 
-bool Pipe::can_avoid_indexes() const {
+bool Pipe::can_disable_indexes() const {
     return (algorithms_ &
             ~uint32_t{DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_RANDOM | DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_ROUND_ROBIN |
                       DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_SELECT_ENABLED}) == 0;
@@ -103,20 +105,21 @@ bool Pipe::can_avoid_indexes() const {
 
 uint32_t Pipe::path_selector_bits() const {
     uint32_t bits = 32;
-    for (const Variant& variant : variants_) bits = std::min(bits, variant.recipe.path_selector().bits);
+    for (const ActionSet& action_set : action_sets_)
+        bits = std::min(bits, action_set.actions_template.path_selector().bits);
     return bits;
 }
 
-Status Pipe::join_resources(const PipeConfig& config) {
+Status Pipe::attach_resources(const PipeConfig& config) {
     if (!config.states && !config.values) return DOCA_SUCCESS;
     if (type_ != DOCA_FLOW_PIPE_HASH) return fail(DOCA_ERROR_NOT_SUPPORTED, "only a hash pipe can use resources");
-    if (config.states && !can_avoid_indexes()) {
+    if (config.states && !can_disable_indexes()) {
         return fail(DOCA_ERROR_NOT_SUPPORTED,
                     "an index selector needs algorithms among RANDOM, ROUND_ROBIN and SELECT_ENABLED");
     }
-    if (config.states && capacity_ > Selectors::kIndexes) {
+    if (config.states && capacity_ > IndexSelectors::kIndexes) {
         return fail(DOCA_ERROR_INVALID_VALUE, "nr_entries is {}, and a selector has {} indexes", capacity_,
-                    Selectors::kIndexes);
+                    IndexSelectors::kIndexes);
     }
     if (config.values && path_selector_bits() == 0) {
         return fail(DOCA_ERROR_NOT_SUPPORTED,
@@ -145,9 +148,9 @@ Status Pipe::prepare_export(uint32_t count, std::shared_ptr<PipeExport>& shared)
     shared->title = title_;
     shared->count = count;
     shared->value_bits = path_selector_bits();
-    shared->values = make_cells<uint64_t>(count);
-    shared->present = make_cells<uint8_t>(count);
-    if (can_avoid_indexes()) shared->states = make_cells<uint8_t>(capacity_);
+    shared->values = make_shared_array<uint64_t>(count);
+    shared->present = make_shared_array<uint8_t>(count);
+    if (can_disable_indexes()) shared->states = make_shared_array<uint8_t>(capacity_);
     if (size_ > 0) {
         warn("its {} entries came before this call, so the DPA cannot reach them", size_);
         diag::report(diag::Rule::kFlowNotExported, {handle_of<doca_flow_pipe>(this)},
@@ -158,32 +161,32 @@ Status Pipe::prepare_export(uint32_t count, std::shared_ptr<PipeExport>& shared)
     return DOCA_SUCCESS;
 }
 
-bool Pipe::join_path(uint32_t index) {
+bool Pipe::join_export(uint32_t index) {
     const bool exported = export_ && !export_->sealed && index < export_->count;
     if (export_ && export_->sealed && index < export_->count) {
         warn("index {} comes after doca_flow_dpa_pipe_export, so the DPA cannot reach it", index);
         diag::report(diag::Rule::kFlowNotExported, {handle_of<doca_flow_pipe>(this)},
                      "index {} is added after the pipe's export, so the DPA cannot reach it", index);
     }
-    if (export_ && export_->states) poke(export_->states[index], kEnabled);
+    if (export_ && export_->states) store_release(export_->states[index], kEnabled);
     return exported;
 }
 
-void Pipe::bind_path(const Entry& entry, uint32_t variant, Behaviour& behaviour) {
+void Pipe::bind_path_selector(const FlowEntry& entry, uint32_t action_idx, EntryActions& resolved) {
     if (!values_ && !(entry.exported && export_->value_bits != 0)) return;
-    Action& action = behaviour.owned->actions[variants_[variant].recipe.path_selector().action];
+    Action& action = resolved.owned->actions[action_sets_[action_idx].actions_template.path_selector().action];
     action.cell = &(entry.exported ? export_->values : values_)[entry.number];
 }
 
-void Pipe::publish_path(const Program& program) {
-    for (const Action& action : program.actions) {
-        if (action.cell != nullptr) poke(*action.cell, static_cast<uint64_t>(action.value));
+void Pipe::publish_path_selector(const ActionList& action_list) {
+    for (const Action& action : action_list.actions) {
+        if (action.cell != nullptr) store_release(*action.cell, static_cast<uint64_t>(action.value));
     }
 }
 
-void Pipe::leave_path(const Entry& entry) {
-    poke(export_->present[entry.number], 0);
-    if (export_->states) poke(export_->states[entry.number], kEnabled);
+void Pipe::leave_export(const FlowEntry& entry) {
+    store_release(export_->present[entry.number], 0);
+    if (export_->states) store_release(export_->states[entry.number], kEnabled);
 }
 
 }  // namespace softdpu::flow

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: Apache-2.0
+// Network devices, through which a port's frames come and go: a TAP, an existing interface, or capture files.
+#pragma once
+
+#include <softdpu/flow.h>
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "libs/flow/protocol/port_setting.hpp"
+#include "runtime/base/status.hpp"
+
+namespace softdpu::flow {
+
+/// Receives the frames that a netdev reads, and waits on its behalf. A wait returns false once the port is stopping.
+class FrameReceiver {
+public:
+    /// Copies the frame. It reaches the pipes when a burst is full, or at the next wait.
+    virtual void add(std::span<const uint8_t> frame) = 0;
+    virtual bool stopping() const = 0;
+    virtual bool await_input(int fd) = 0;
+    /// Waits until the program has changed its rules, and then left them alone for the port's quiet time.
+    virtual bool await_rules() = 0;
+
+protected:
+    ~FrameReceiver() = default;
+};
+
+class Netdev {
+public:
+    virtual ~Netdev() = default;
+
+    /// Runs on a thread of its own, until the input ends or the port stops.
+    virtual void read(FrameReceiver& receiver) = 0;
+    /// Returns the number of packets sent. Thread-safe, and never waits for room.
+    virtual size_t write(std::span<const softdpu_flow_packet> packets) = 0;
+    virtual bool can_write() const { return true; }
+};
+
+/// The longest frame that the kernel hands over, before it is cut into segments.
+inline constexpr size_t kMaxKernelFrame = 65536 + 64;
+
+Status open_tap(const std::string& name, std::unique_ptr<Netdev>& netdev);
+Status open_interface(const std::string& name, std::unique_ptr<Netdev>& netdev);
+
+/// The entry point of libsoftdpu_flow_pcap.so, which alone links libpcap.
+extern "C" [[gnu::visibility("default")]] Status softdpu_open_capture(const NetdevSetting& setting,
+                                                                      std::unique_ptr<Netdev>& netdev);
+
+}  // namespace softdpu::flow

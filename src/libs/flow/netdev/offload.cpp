@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "libs/flow/netdev/offload.hpp"
+
+#include <net/ethernet.h>
+#include <netinet/in.h>
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+#include "libs/flow/packet/packet.hpp"
+
+namespace softdpu::flow {
+namespace {
+namespace offload {
+
+constexpr size_t kAddresses = size_t{2} * ETH_ALEN;
+constexpr size_t kTag = 4;
+
+uint16_t checksum(std::span<const uint8_t> bytes) {
+    return static_cast<uint16_t>(~internet_sum(bytes.data(), bytes.size()));
+}
+
+/// The checksum field already holds the sum of the pseudo-header.
+void finish_checksum(std::span<uint8_t> frame, const VirtioHeader& header) {
+    const size_t field = size_t{header.checksum_start} + header.checksum_offset;
+    if ((header.flags & VirtioHeader::kNeedsChecksum) == 0 || field + 2 > frame.size()) return;
+    const uint16_t sum = checksum(frame.subspan(header.checksum_start));
+    store16(&frame[field], sum != 0 ? sum : 0xffff);
+}
+
+void add_tagged(std::span<const uint8_t> frame, StrippedVlan vlan, FrameReceiver& receiver) {
+    if (vlan.type == 0 || frame.size() < kAddresses || frame.size() > SOFTDPU_FLOW_MAX_FRAME)
+        return receiver.add(frame);
+    uint8_t tagged[SOFTDPU_FLOW_MAX_FRAME + kTag];
+    std::memcpy(tagged, frame.data(), kAddresses);
+    store16(tagged + kAddresses, vlan.type);
+    store16(tagged + kAddresses + 2, vlan.control);
+    std::memcpy(tagged + kAddresses + kTag, frame.data() + kAddresses, frame.size() - kAddresses);
+    receiver.add({tagged, frame.size() + kTag});
+}
+
+struct SegmentLayout {
+    bool ip4, tcp;
+    size_t l3, l4, payload;
+};
+
+/// Returns nothing unless TCP or UDP directly follows the first IP header.
+std::optional<SegmentLayout> find_layers(std::span<const uint8_t> frame) {
+    size_t at = kAddresses;
+    while (at + 2 <= frame.size() && (load16(&frame[at]) == ETH_P_8021Q || load16(&frame[at]) == ETH_P_8021AD))
+        at += kTag;
+    const size_t l3 = at + 2;
+    if (l3 + 20 > frame.size()) return {};
+    const bool ip4 = load16(&frame[at]) == ETH_P_IP;
+    if (!ip4 && load16(&frame[at]) != ETH_P_IPV6) return {};
+    const size_t l4 = l3 + (ip4 ? (frame[l3] & 15U) * 4 : 40);
+    const uint8_t protocol = frame[l3 + (ip4 ? 9 : 6)];
+    const bool tcp = protocol == IPPROTO_TCP;
+    const size_t least = tcp ? 20 : 8;
+    if ((!tcp && protocol != IPPROTO_UDP) || l4 < l3 + 20 || l4 + least > frame.size()) return {};
+    const size_t payload = l4 + (tcp ? size_t{frame[l4 + 12]} / 16 * 4 : 8);
+    if (payload < l4 + least || payload >= frame.size()) return {};
+    return SegmentLayout{ip4, tcp, l3, l4, payload};
+}
+
+/// Fixes the copied headers of segment `index`, whose payload starts at `offset` in the original payload.
+void fix_segment_headers(std::span<uint8_t> segment, const SegmentLayout& layers, uint32_t index, uint32_t offset,
+                         bool last) {
+    constexpr uint8_t kFinAndPush = 0x09;
+    constexpr uint8_t kWindowReduced = 0x80;
+    uint8_t* ip = &segment[layers.l3];
+    uint8_t* l4 = &segment[layers.l4];
+    const auto l4_length = static_cast<uint32_t>(segment.size() - layers.l4);
+    if (layers.ip4) {
+        store16(ip + 2, static_cast<uint32_t>(segment.size() - layers.l3));
+        store16(ip + 4, load16(ip + 4) + index);
+        store16(ip + 10, 0);
+        store16(ip + 10, checksum({ip, l4}));
+    } else {
+        store16(ip + 4, l4_length);
+    }
+    if (layers.tcp) {
+        store32(l4 + 4, load32(l4 + 4) + offset);
+        if (!last) l4[13] &= static_cast<uint8_t>(~kFinAndPush);
+        if (index != 0) l4[13] &= static_cast<uint8_t>(~kWindowReduced);
+    } else {
+        store16(l4 + 4, l4_length);
+    }
+    const uint32_t rest = l4_length + (layers.tcp ? IPPROTO_TCP : IPPROTO_UDP);
+    store16(l4 + (layers.tcp ? 16 : 6), layers.ip4 ? internet_sum(ip + 12, 8, rest) : internet_sum(ip + 8, 32, rest));
+}
+
+}  // namespace offload
+}  // namespace
+
+void finish_offloads(std::span<uint8_t> frame, const VirtioHeader& header, StrippedVlan vlan, FrameReceiver& receiver) {
+    const bool partial = (header.flags & VirtioHeader::kNeedsChecksum) != 0;
+    const auto layers =
+        header.segmentation != 0 && header.segment_size != 0 ? offload::find_layers(frame) : std::nullopt;
+    // A checksum that starts further in is that of a tunnel's inner packet.
+    if (!layers || (partial && header.checksum_start != layers->l4) ||
+        layers->payload + header.segment_size > SOFTDPU_FLOW_MAX_FRAME) {
+        offload::finish_checksum(frame, header);
+        return offload::add_tagged(frame, vlan, receiver);
+    }
+    const VirtioHeader each{.flags = VirtioHeader::kNeedsChecksum,
+                            .checksum_start = static_cast<uint16_t>(layers->l4),
+                            .checksum_offset = static_cast<uint16_t>(layers->tcp ? 16 : 6)};
+    const auto payload = frame.subspan(layers->payload);
+    uint8_t bytes[SOFTDPU_FLOW_MAX_FRAME];
+    for (uint32_t index = 0, offset = 0; offset < payload.size(); ++index, offset += header.segment_size) {
+        const size_t length = std::min<size_t>(header.segment_size, payload.size() - offset);
+        const std::span segment(bytes, layers->payload + length);
+        std::memcpy(bytes, frame.data(), layers->payload);
+        std::memcpy(bytes + layers->payload, &payload[offset], length);
+        offload::fix_segment_headers(segment, *layers, index, offset, offset + length == payload.size());
+        offload::finish_checksum(segment, each);
+        offload::add_tagged(segment, vlan, receiver);
+    }
+}
+
+}  // namespace softdpu::flow

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "libs/flow/forward.hpp"
+#include "libs/flow/per_thread.hpp"
 
 namespace softdpu::flow {
 
@@ -49,7 +50,8 @@ struct PacketContext : Packet {
 /// A batch of packets that pass the pipes together. A flooding pipe sends its clones one by one through `clones_`.
 class Burst {
 public:
-    explicit Burst(size_t clone_depth) : buffers_(std::make_unique_for_overwrite<uint8_t[]>(kBurst * kBufferSize)) {
+    explicit Burst(size_t clone_depth = kMaxFloods)
+        : buffers_(std::make_unique_for_overwrite<uint8_t[]>(kBurst * kBufferSize)) {
         for (size_t i = 0; i < kBurst; ++i) packets_[i].buffer = &buffers_[i * kBufferSize];
         if (clone_depth > 0) clones_ = std::make_unique<Burst>(clone_depth - 1);
     }
@@ -311,10 +313,10 @@ private:
 
 Status run_packets(Port& port, bool from_program, std::span<const softdpu_flow_packet> packets) {
     if (RcuReadGuard::active()) return fail(DOCA_ERROR_IN_USE, "a sink must not call Flow");
-    thread_local const auto kOwnBurst = std::make_unique<Burst>(kMaxFloods);
+    Burst& burst = PerThread<Burst>::get();
     for (size_t at = 0; at < packets.size(); at += kBurst) {
         const RcuReadGuard guard;
-        kOwnBurst->run(port, from_program, packets.subspan(at, std::min(kBurst, packets.size() - at)));
+        burst.run(port, from_program, packets.subspan(at, std::min(kBurst, packets.size() - at)));
     }
     return DOCA_SUCCESS;
 }

@@ -96,5 +96,22 @@ TEST(FlowHazard, AFieldThatNothingSelectsGetsAWarning) {
     EXPECT_THAT(take_log(), testing::Contains(testing::HasSubstr("their l4_type_ext is not")));
 }
 
+// `exit` destroys its thread's thread-local objects before it calls the handlers.
+TEST(FlowHazard, AnExitHandlerMaySendPackets) {
+    const auto program = [] {
+        static Rig& rig = *new Rig;
+        static const Bytes& frame = *new Bytes(eth());
+        rig.rule({.actions = {mark(1)}, .fwd = forward(DOCA_FLOW_FWD_DROP)});
+        rig.receive({frame});
+        std::atexit([] {
+            const softdpu_flow_packet packet{frame.data(), static_cast<uint32_t>(frame.size()), 0, 0, 0};
+            ok(softdpu_flow_port_receive(rig.ports[0], &packet, 1));
+            std::_Exit(static_cast<int>(rig.counters().dropped));
+        });
+        std::exit(0);
+    };
+    EXPECT_EXIT(program(), testing::ExitedWithCode(2), "");
+}
+
 }  // namespace
 }  // namespace softdpu::test::flow

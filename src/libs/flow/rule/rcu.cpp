@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "libs/flow/per_thread.hpp"
 #include "runtime/base/mpmc_ring.hpp"
 
 namespace softdpu::flow {
@@ -28,38 +29,30 @@ RcuState& rcu_state() {
     return state;
 }
 
-/// Holds a reader slot from a thread's first read-side section until the thread ends.
-class ThreadSlot {
-public:
-    ThreadSlot() = default;
-    ThreadSlot(const ThreadSlot&) = delete;
-    ThreadSlot& operator=(const ThreadSlot&) = delete;
-    ~ThreadSlot() {
-        if (slot != nullptr) slot->taken = false;
+ReaderSlot* take_slot() {
+    for (ReaderSlot* slot = rcu_state().slots; slot != nullptr; slot = slot->next) {
+        if (!slot->taken.exchange(true)) return slot;
     }
-
-    ReaderSlot& get() {
-        if (slot != nullptr) return *slot;
-        for (slot = rcu_state().slots; slot != nullptr; slot = slot->next) {
-            if (!slot->taken.exchange(true)) return *slot;
-        }
-        slot = new ReaderSlot;
-        while (!rcu_state().slots.compare_exchange_weak(slot->next, slot)) {
-        }
-        return *slot;
+    auto* slot = new ReaderSlot;
+    while (!rcu_state().slots.compare_exchange_weak(slot->next, slot)) {
     }
+    return slot;
+}
 
-    ReaderSlot* slot = nullptr;
+/// Holds a slot from a thread's first read-side section until the thread ends.
+struct RcuReader {
+    ~RcuReader() { slot->taken = false; }
+
+    ReaderSlot* const slot = take_slot();
 };
-
-thread_local ThreadSlot own_slot;
 
 }  // namespace
 
-RcuReadGuard::RcuReadGuard() : epoch_(own_slot.get().epoch) { epoch_ = rcu_state().epoch.load(); }
+RcuReadGuard::RcuReadGuard() : epoch_(PerThread<RcuReader>::get().slot->epoch) { epoch_ = rcu_state().epoch.load(); }
 
 bool RcuReadGuard::active() {
-    return own_slot.slot != nullptr && own_slot.slot->epoch.load(std::memory_order_relaxed) != 0;
+    const RcuReader* reader = PerThread<RcuReader>::find();
+    return reader != nullptr && reader->slot->epoch.load(std::memory_order_relaxed) != 0;
 }
 
 void rcu_synchronize() {

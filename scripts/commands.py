@@ -132,7 +132,7 @@ def main() -> int:
     parser.add_argument("share", type=Path, help="gets man/man1 and bash-completion/completions")
     parser.add_argument("programs", nargs="+", help="the names of programs in the bin folder")
     arguments = parser.parse_args()
-    files = {}
+    files: dict[str, str] = {}
     for program in arguments.programs:
         commands = list(read_commands(arguments.bin, [program]))
         files |= {f"man/man1/{'-'.join(command.words)}.1": man_page(command, commands) for command in commands}

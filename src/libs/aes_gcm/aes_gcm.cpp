@@ -10,7 +10,7 @@ Status AesGcm::create(Device& device, doca_aes_gcm*& aes_gcm) {
     return DOCA_SUCCESS;
 }
 
-Status AesGcm::destroy_unless_keyed() {
+Status AesGcm::destroy_unless_keys_exist() {
     SOFTDPU_TRY(check_idle());
     if (const uint32_t keys = keys_; keys > 0)
         return fail(DOCA_ERROR_IN_USE, "the context has {} keys; call doca_aes_gcm_key_destroy on each", keys);

@@ -17,10 +17,11 @@ namespace softdpu::aes_gcm {
 class AesGcm final : public Context, public doca_aes_gcm {
 public:
     static Status create(Device& device, doca_aes_gcm*& aes_gcm);
-    Status destroy_unless_keyed();
+    /// Fails with IN_USE while any of the context's keys exists.
+    Status destroy_unless_keys_exist();
 
     Status make_key(const void* raw, uint32_t type, doca_aes_gcm_key*& key) {
-        return Key::create(raw, type, keys_, key);
+        return GcmKey::create(raw, type, keys_, key);
     }
 
     TaskPool<EncryptTask, doca_aes_gcm_task_encrypt> encryptions{*this};

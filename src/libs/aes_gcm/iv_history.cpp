@@ -12,7 +12,7 @@ namespace {
 
 /// A record is a hash of the key and the IV. Its low bits, which choose its set, are replaced by bits of the tag.
 constexpr uint64_t kSetMask = (1 << 12) - 1;
-/// One record in so many goes into the sample, where it lasts that much longer.
+/// One record in this many goes into the way kSample, which is overwritten that much less often.
 constexpr uint64_t kSampleRate = 256;
 
 enum Way : uint8_t { kFirst, kSample, kPrevious, kLatest, kWays };
@@ -24,7 +24,7 @@ constinit std::array<IvSet, kSetMask + 1> iv_sets;
 
 }  // namespace
 
-bool note_iv(uint64_t key_digest, std::span<const uint8_t, 12> iv, uint32_t iv_length, uint16_t tag_start) {
+bool record_iv(uint64_t key_digest, std::span<const uint8_t, 12> iv, uint32_t iv_length, uint16_t tag_start) {
     constexpr auto kRelaxed = std::memory_order_relaxed;
     uint64_t head = 0;
     uint32_t tail = 0;

@@ -8,8 +8,8 @@
 
 namespace softdpu::aes_gcm {
 
-/// Notes an encryption, and gives whether its IV has served another message. The same message gives the same tag, and
-/// encrypting it again reveals nothing more. `iv` is padded with zeros.
-bool note_iv(uint64_t key_digest, std::span<const uint8_t, 12> iv, uint32_t iv_length, uint16_t tag_start);
+/// Records an encryption, and returns whether its IV was used for a different message. A repeat of the same message,
+/// which has the same tag, reveals nothing and does not count. `iv` is padded with zeros.
+bool record_iv(uint64_t key_digest, std::span<const uint8_t, 12> iv, uint32_t iv_length, uint16_t tag_start);
 
 }  // namespace softdpu::aes_gcm

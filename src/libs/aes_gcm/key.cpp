@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/aes_gcm/key.hpp"
+
 #include "runtime/diag/finding.hpp"
 
 namespace softdpu::aes_gcm {
@@ -23,33 +24,33 @@ Status check_key_type(uint32_t type) {
     return fail(DOCA_ERROR_INVALID_VALUE, "the key type is {}; use 1 (128 bits) or 2 (256 bits)", type);
 }
 
-Status Key::create(const void* raw, uint32_t type, std::atomic<uint32_t>& census, doca_aes_gcm_key*& key) {
+Status GcmKey::create(const void* raw, uint32_t type, std::atomic<uint32_t>& key_count, doca_aes_gcm_key*& key) {
     SOFTDPU_TRY(check_key_type(type));
     const char* name = type == DOCA_AES_GCM_KEY_128 ? "AES-128-GCM" : "AES-256-GCM";
     Owned<EVP_CIPHER, EVP_CIPHER_free> method(EVP_CIPHER_fetch(nullptr, name, nullptr));
     if (method == nullptr) return fail(DOCA_ERROR_NOT_SUPPORTED, "OpenSSL, as it is configured, has no {}", name);
-    key = new Key(std::move(method), raw, census);
+    key = new GcmKey(std::move(method), raw, key_count);
     return DOCA_SUCCESS;
 }
 
-Key::Key(Owned<EVP_CIPHER, EVP_CIPHER_free> method, const void* raw, std::atomic<uint32_t>& census)
-    : method_(std::move(method)), census_(census) {
+GcmKey::GcmKey(Owned<EVP_CIPHER, EVP_CIPHER_free> method, const void* raw, std::atomic<uint32_t>& key_count)
+    : method_(std::move(method)), key_count_(key_count) {
     const auto length = static_cast<size_t>(EVP_CIPHER_get_key_length(method_.get()));
     std::memcpy(raw_.data(), raw, length);
     std::array<uint8_t, EVP_MAX_MD_SIZE> hash{};
     const bool hashed = EVP_Digest(raw_.data(), length, hash.data(), nullptr, EVP_sha256(), nullptr) == 1;
     std::memcpy(&digest_, hash.data(), sizeof(digest_));
     iv_reported_ = !hashed;  // Without a digest, keys cannot be told apart.
-    ++census_;
+    ++key_count_;
 }
 
 /// OpenSSL wipes the schedules as it frees them.
-Key::~Key() {
+GcmKey::~GcmKey() {
     OPENSSL_cleanse(raw_.data(), raw_.size());
-    --census_;
+    --key_count_;
 }
 
-Status Key::destroy() {
+Status GcmKey::destroy() {
     if (const uint32_t pins = pins_; pins > 0) {
         diag::report(diag::Rule::kReleasedInUse, {handle_of<doca_aes_gcm_key>(this)},
                      "a key was destroyed while tasks in flight use it");
@@ -59,8 +60,8 @@ Status Key::destroy() {
     return DOCA_SUCCESS;
 }
 
-bool Key::run(Schedule& schedule, Direction direction, const Envelope& envelope, std::span<const uint8_t> from,
-              uint8_t* to) const {
+bool GcmKey::run(KeySchedule& schedule, Direction direction, const GcmParameters& parameters,
+                 std::span<const uint8_t> from, uint8_t* to) const {
     const int encrypts = direction == Direction::kEncrypt ? 1 : 0;
     if (schedule.state == nullptr) {
         Owned<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free> made(EVP_CIPHER_CTX_new());
@@ -69,30 +70,31 @@ bool Key::run(Schedule& schedule, Direction direction, const Envelope& envelope,
         schedule.state = std::move(made);
     }
     EVP_CIPHER_CTX* state = schedule.state.get();
-    if (schedule.iv_length != envelope.iv.size()) {
-        if (EVP_CIPHER_CTX_ctrl(state, EVP_CTRL_AEAD_SET_IVLEN, int_size(envelope.iv), nullptr) != 1) return false;
-        schedule.iv_length = envelope.iv.size();
+    if (schedule.iv_length != parameters.iv.size()) {
+        if (EVP_CIPHER_CTX_ctrl(state, EVP_CTRL_AEAD_SET_IVLEN, int_size(parameters.iv), nullptr) != 1) return false;
+        schedule.iv_length = parameters.iv.size();
     }
-    const auto absorb = [state](std::span<const uint8_t> bytes, uint8_t* output) {
+    const auto update = [state](std::span<const uint8_t> bytes, uint8_t* output) {
         int length = 0;
         return bytes.empty() || EVP_CipherUpdate(state, output, &length, bytes.data(), int_size(bytes)) == 1;
     };
-    return EVP_CipherInit_ex2(state, nullptr, nullptr, envelope.iv.data(), encrypts, nullptr) == 1 &&
-           absorb(envelope.aad, nullptr) && absorb(from, to);
+    return EVP_CipherInit_ex2(state, nullptr, nullptr, parameters.iv.data(), encrypts, nullptr) == 1 &&
+           update(parameters.aad, nullptr) && update(from, to);
 }
 
-Status Key::encrypt(const Envelope& envelope, std::span<const uint8_t> from, uint8_t* to, std::span<uint8_t> tag) {
+Status GcmKey::encrypt(const GcmParameters& parameters, std::span<const uint8_t> from, uint8_t* to,
+                       std::span<uint8_t> tag) {
     const auto schedule = schedules_.borrow();
-    const bool done = schedule && run(*schedule, Direction::kEncrypt, envelope, from, to) &&
+    const bool done = schedule && run(*schedule, Direction::kEncrypt, parameters, from, to) &&
                       finish(schedule->state.get()) &&
                       EVP_CIPHER_CTX_ctrl(schedule->state.get(), EVP_CTRL_AEAD_GET_TAG, int_size(tag), tag.data()) == 1;
     return done ? DOCA_SUCCESS : fail_openssl();
 }
 
-Status Key::decrypt(const Envelope& envelope, std::span<const uint8_t> from, uint8_t* to,
-                    std::span<const uint8_t> tag) {
+Status GcmKey::decrypt(const GcmParameters& parameters, std::span<const uint8_t> from, uint8_t* to,
+                       std::span<const uint8_t> tag) {
     const auto schedule = schedules_.borrow();
-    const bool ran = schedule && run(*schedule, Direction::kDecrypt, envelope, from, to) &&
+    const bool ran = schedule && run(*schedule, Direction::kDecrypt, parameters, from, to) &&
                      EVP_CIPHER_CTX_ctrl(schedule->state.get(), EVP_CTRL_AEAD_SET_TAG, int_size(tag),
                                          const_cast<uint8_t*>(tag.data())) == 1;
     if (ran && finish(schedule->state.get())) return DOCA_SUCCESS;

@@ -13,9 +13,9 @@ namespace softdpu::aes_gcm {
 
 static_assert(info(Cap::kAesGcmMaxBufSize).maximum <= INT_MAX);
 
-void CipherTask::set_key(Key* key) {
+void CipherTask::set_key(GcmKey* key) {
     key_ = key;
-    key_life_ = key != nullptr ? key->lifeline() : Mortal::Lifeline();
+    key_ref_ = key != nullptr ? key->lifeline() : Mortal::Lifeline();
 }
 
 void CipherTask::set_iv(const uint8_t* iv, uint32_t length) {
@@ -57,12 +57,12 @@ Status CipherTask::validate() {
 }
 
 Status CipherTask::depart() {
-    if (Key* used = key()) used->pin();
+    if (GcmKey* used = key()) used->pin();
     return DOCA_SUCCESS;
 }
 
-void CipherTask::check_iv_is_new(Key& used, uint16_t tag_start) const {
-    if (!note_iv(used.digest(), iv_, used_iv_length(), tag_start) || !used.take_iv_finding()) return;
+void CipherTask::check_iv_is_new(GcmKey& used, uint16_t tag_start) const {
+    if (!record_iv(used.digest(), iv_, used_iv_length(), tag_start) || !used.claim_iv_report()) return;
     diag::report(diag::Rule::kIvReused, {handle_of<doca_task>(this), handle_of<doca_aes_gcm_key>(&used)},
                  "two messages were encrypted under one key with {}, which gives away their XOR and allows forgeries",
                  iv_length_ == 0 ? "an empty IV"
@@ -71,7 +71,7 @@ void CipherTask::check_iv_is_new(Key& used, uint16_t tag_start) const {
 
 void CipherTask::arrive() {
     const auto tag_start = std::exchange(tag_start_, std::nullopt);
-    Key* used = key();
+    GcmKey* used = key();
     if (used == nullptr) return;
     if (tag_start && diag::checking(diag::Rule::kIvReused)) check_iv_is_new(*used, *tag_start);
     used->unpin();
@@ -82,13 +82,13 @@ Status CipherTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
     SOFTDPU_TRY(operands.open(*source, length_, *destination, output_length_));
     const auto input = operands.input();
     const auto output = operands.output();
-    const Envelope envelope{.iv = {iv_.data(), used_iv_length()}, .aad = input.first(aad_size)};
+    const GcmParameters parameters{.iv = {iv_.data(), used_iv_length()}, .aad = input.first(aad_size)};
     const auto text = input.subspan(aad_size, std::min(input.size(), output.size()) - aad_size);
     uint8_t* to = output.data() + aad_size;
-    SOFTDPU_TRY(encrypts() ? key_->encrypt(envelope, text, to, output.last(tag_size))
-                           : key_->decrypt(envelope, text, to, input.last(tag_size)));
+    SOFTDPU_TRY(encrypts() ? key_->encrypt(parameters, text, to, output.last(tag_size))
+                           : key_->decrypt(parameters, text, to, input.last(tag_size)));
     if (encrypts()) tag_start_ = static_cast<uint16_t>(to[text.size()] << 8 | to[text.size() + 1]);
-    std::ranges::copy(envelope.aad, output.begin());
+    std::ranges::copy(parameters.aad, output.begin());
     return operands.commit(output.size());
 }
 

@@ -21,10 +21,10 @@ inline constexpr uint32_t kMaxIvLength = 12;
 class CipherTask : public Task {
 public:
     /// Null once the key is destroyed.
-    Key* key() const { return key_life_.expired() ? nullptr : key_; }
-    void set_key(Key* key);
+    GcmKey* key() const { return key_ref_.expired() ? nullptr : key_; }
+    void set_key(GcmKey* key);
 
-    /// The task's copy. Null if what was set is no IV.
+    /// The task's copy of the IV. Null if the program set an invalid one.
     const uint8_t* iv() const { return has_iv_ ? iv_.data() : nullptr; }
     uint32_t iv_length() const { return iv_length_; }
     void set_iv(const uint8_t* iv, uint32_t length);
@@ -42,19 +42,19 @@ private:
     /// GCM has no empty IV, so twelve zeros stand for it.
     uint32_t used_iv_length() const { return iv_length_ == 0 ? kMaxIvLength : iv_length_; }
     Status check_parameters() const;
-    void check_iv_is_new(Key& used, uint16_t tag_start) const;
+    void check_iv_is_new(GcmKey& used, uint16_t tag_start) const;
 
     Status validate() final;
     Status depart() final;
     void arrive() final;
     Status execute(uint32_t part, uint32_t parts) final;
 
-    Key* key_ = nullptr;
-    Mortal::Lifeline key_life_;
+    GcmKey* key_ = nullptr;
+    Mortal::Lifeline key_ref_;
     std::array<uint8_t, kMaxIvLength> iv_{};
     uint32_t iv_length_ = 0;
     bool has_iv_ = false;
-    std::optional<uint16_t> tag_start_;  ///< Of an encryption that has not arrived.
+    std::optional<uint16_t> tag_start_;  ///< The tag's first bytes, from an encryption until its callback.
     size_t length_ = 0;
 };
 

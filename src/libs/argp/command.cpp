@@ -16,7 +16,7 @@ const char* missing_field(const Param& param) {
     return nullptr;
 }
 
-Status check_fillable(const Command* owner) {
+Status check_can_register(const Subcommand* owner) {
     if (owner == nullptr) return fail_no_parser();
     if (!owner->registered) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_BAD_STATE, "the command {} is registered; fill it before that", quote(owner->name));
@@ -26,15 +26,15 @@ Status check_fillable(const Command* owner) {
 
 Status fail_no_parser() { return fail(DOCA_ERROR_BAD_STATE, "there is no parser; call doca_argp_init first"); }
 
-const Command* Command::find(std::string_view word) const {
+const Subcommand* Subcommand::find(std::string_view word) const {
     const auto found = std::ranges::find_if(commands, [&](const auto& command) { return command->name == word; });
     return found != commands.end() ? found->get() : nullptr;
 }
 
-Status adopt(Command* owner, Param& param) {
+Status adopt(Subcommand* owner, Param& param) {
     if (param.registered) return fail(DOCA_ERROR_BAD_STATE, "the flag {} is already registered", quote(param.flag()));
     std::unique_ptr<Param> owned(&param);
-    SOFTDPU_TRY(check_fillable(owner));
+    SOFTDPU_TRY(check_can_register(owner));
     if (const char* field = missing_field(param)) {
         return fail(DOCA_ERROR_INITIALIZATION, "the flag {} has no {}", quote(param.flag()), field);
     }
@@ -50,21 +50,21 @@ Status adopt(Command* owner, Param& param) {
     return DOCA_SUCCESS;
 }
 
-Status adopt(Command* owner, Command& command) {
+Status adopt(Subcommand* owner, Subcommand& command) {
     if (command.registered) {
         return fail(DOCA_ERROR_BAD_STATE, "the command {} is already registered", quote(command.name));
     }
     if (owner == &command) return fail(DOCA_ERROR_INVALID_VALUE, "a command cannot contain itself");
-    std::unique_ptr<Command> owned(&command);
-    SOFTDPU_TRY(check_fillable(owner));
+    std::unique_ptr<Subcommand> owned(&command);
+    SOFTDPU_TRY(check_can_register(owner));
     if (command.name.empty() || command.description.empty()) {
         return fail(DOCA_ERROR_INITIALIZATION, "the command {} needs a name and a description", quote(command.name));
     }
     if (owner->find(command.name) != nullptr) {
         return fail(DOCA_ERROR_INITIALIZATION, "a command called {} is already registered", quote(command.name));
     }
-    if (command.depth >= Command::kMaxDepth) {
-        return fail(DOCA_ERROR_INVALID_VALUE, "commands nest deeper than the limit of {}", Command::kMaxDepth);
+    if (command.depth >= Subcommand::kMaxDepth) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "commands nest deeper than the limit of {}", Subcommand::kMaxDepth);
     }
     command.registered = true;
     owner->depth = std::max(owner->depth, command.depth + 1);

@@ -12,11 +12,11 @@
 
 namespace softdpu::argp {
 struct Param;
-struct Command;
+struct Subcommand;
 }  // namespace softdpu::argp
 
 struct doca_argp_param : softdpu::Handle<doca_argp_param, softdpu::argp::Param> {};
-struct doca_argp_cmd : softdpu::Handle<doca_argp_cmd, softdpu::argp::Command> {};
+struct doca_argp_cmd : softdpu::Handle<doca_argp_cmd, softdpu::argp::Subcommand> {};
 
 namespace softdpu::argp {
 
@@ -35,11 +35,11 @@ struct Param : doca_argp_param {
     bool hidden = false;
     bool registered = false;
 
-    /// As a user types it.
+    /// The flag as a user types it.
     std::string flag() const { return long_name.empty() ? "-" + short_name : "--" + long_name; }
 };
 
-struct Command : doca_argp_cmd {
+struct Subcommand : doca_argp_cmd {
     static constexpr uint32_t kMaxDepth = 32;
 
     std::string name;
@@ -49,14 +49,15 @@ struct Command : doca_argp_cmd {
     bool registered = false;
     uint32_t depth = 0;
     std::vector<std::unique_ptr<Param>> params;
-    std::vector<std::unique_ptr<Command>> commands;
+    std::vector<std::unique_ptr<Subcommand>> commands;
 
-    const Command* find(std::string_view word) const;
+    const Subcommand* find(std::string_view word) const;
 };
 
-/// Give an object to `owner`, which is null when there is no parser. It is deleted on failure, unless another has it.
-Status adopt(Command* owner, Param& param);
-Status adopt(Command* owner, Command& command);
+/// Registers an object with `owner`, which is null if there is no parser. On failure the object is deleted, unless it
+/// was already registered.
+Status adopt(Subcommand* owner, Param& param);
+Status adopt(Subcommand* owner, Subcommand& command);
 
 Status fail_no_parser();
 

@@ -20,9 +20,10 @@ std::string_view take_field(std::string_view& rest) {
     return trimmed(field);
 }
 
-Device& find_device(const Argument& argument, const std::string& name) {
+Device& find_device(const FlagValue& argument, const std::string& name) {
     Node* node = nullptr;
-    if (const Status status = Node::current(node); status != DOCA_SUCCESS) refuse(status, "cannot list the devices");
+    if (const Status status = Node::current(node); status != DOCA_SUCCESS)
+        throw Error(status, "cannot list the devices");
     const auto address = PciAddress::parse(name.starts_with("pci/") ? name.substr(4) : name);
     std::string known;
     for (Device& device : node->devices()) {
@@ -32,10 +33,11 @@ Device& find_device(const Argument& argument, const std::string& name) {
         if (is_sf ? name == own : address == identity.address) return device;
         append_item(known, own);
     }
-    refuse(DOCA_ERROR_NOT_FOUND, "{} names the device {}; there are {}", argument.param->flag(), quote(name), known);
+    throw Error(DOCA_ERROR_NOT_FOUND, "{} names the device {}; there are {}", argument.param->flag(), quote(name),
+                known);
 }
 
-Representor& find_representor(const Argument& argument, Device& device, std::string name) {
+Representor& find_representor(const FlagValue& argument, Device& device, std::string name) {
     const std::string typed = name;
     if (name.starts_with("c0") || name.starts_with("c1")) name.erase(0, 2);  // The controller.
     if (!name.starts_with("pf")) name.insert(0, fmt::format("pf{}", device.identity().address.function));
@@ -50,11 +52,11 @@ Representor& find_representor(const Argument& argument, Device& device, std::str
         if (representor->identity().iface_name == name) return *representor;
         append_item(known, representor->identity().iface_name);
     }
-    refuse(DOCA_ERROR_NOT_FOUND, "{} names the representor {}; the device {} has {}", argument.param->flag(),
-           quote(typed), device.identity().address.text(), known.empty() ? "none" : known);
+    throw Error(DOCA_ERROR_NOT_FOUND, "{} names the representor {}; the device {} has {}", argument.param->flag(),
+                quote(typed), device.identity().address.text(), known.empty() ? "none" : known);
 }
 
-std::vector<Representor*> find_representors(const Argument& argument, Device& device, const std::string& pattern) {
+std::vector<Representor*> find_representors(const FlagValue& argument, Device& device, const std::string& pattern) {
     const size_t bracket = pattern.find('[');
     if (bracket == std::string::npos || !pattern.ends_with(']')) return {&find_representor(argument, device, pattern)};
 
@@ -66,10 +68,10 @@ std::vector<Representor*> find_representors(const Argument& argument, Device& de
         const auto first = parse_unsigned(range.substr(0, dash));
         const auto last = dash == std::string_view::npos ? first : parse_unsigned(range.substr(dash + 1));
         if (!first || !last || *first > *last) {
-            refuse(DOCA_ERROR_INVALID_VALUE, "{} has the range {}; write it like [0-2,5]", argument.param->flag(),
-                   quote(pattern.substr(bracket)));
+            throw Error(DOCA_ERROR_INVALID_VALUE, "{} has the range {}; write it like [0-2,5]", argument.param->flag(),
+                        quote(pattern.substr(bracket)));
         }
-        // The first index that does not exist ends a range, however long.
+        // A huge range costs nothing, since the first index that does not exist throws.
         for (uint64_t index = *first; index <= *last; ++index) {
             found.push_back(&find_representor(argument, device, pattern.substr(0, bracket) + std::to_string(index)));
         }
@@ -79,15 +81,15 @@ std::vector<Representor*> find_representors(const Argument& argument, Device& de
 
 }  // namespace
 
-DeviceArgument DeviceArgument::resolve(const Argument& argument) {
+DeviceArgument DeviceArgument::resolve(const FlagValue& argument) {
     DeviceArgument result;
     std::string_view rest = argument.text;
     result.device = &find_device(argument, lowercase(take_field(rest)));
     if (argument.param->type == DOCA_ARGP_TYPE_DEVICE_REP) {
         const std::string pattern = lowercase(take_field(rest));
         if (pattern.empty()) {
-            refuse(DOCA_ERROR_INVALID_VALUE, "{} is {}; add a representor, as in pci/03:00.0,pf0hpf",
-                   argument.param->flag(), quote(argument.text));
+            throw Error(DOCA_ERROR_INVALID_VALUE, "{} is {}; add a representor, as in pci/03:00.0,pf0hpf",
+                        argument.param->flag(), quote(argument.text));
         }
         result.representors = find_representors(argument, *result.device, pattern);
     }

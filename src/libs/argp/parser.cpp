@@ -16,69 +16,70 @@ namespace {
 void call_logger(doca_argp_logger_cb_t logger, const char* format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    logger(DOCA_LOG_LEVEL_ERROR, format, arguments);
+    std::ignore = logger(DOCA_LOG_LEVEL_ERROR, format, arguments);
     va_end(arguments);
 }
 
 void require(Status status, std::string_view what) {
-    if (status != DOCA_SUCCESS) refuse(status, "the program refused {}: {}", what, status_description(status));
+    if (status != DOCA_SUCCESS) throw Error(status, "the program refused {}: {}", what, status_description(status));
 }
 
-bool names_device(const Argument& argument) {
+bool names_device(const FlagValue& argument) {
     return argument.param->type == DOCA_ARGP_TYPE_DEVICE || argument.param->type == DOCA_ARGP_TYPE_DEVICE_REP;
 }
 
 }  // namespace
 
-Parser::Parser(const char* name, void* config) : name_(name != nullptr ? name : ""), config_(config) {
-    request_.commands = {&root};
+ArgParser::ArgParser(const char* name, void* config) : name_(name != nullptr ? name : ""), config_(config) {
+    parsed_.commands = {&root};
 }
 
-void Parser::print_usage() const {
+void ArgParser::print_usage() const {
     const std::string_view name = name_.empty() ? program_invocation_short_name : std::string_view(name_);
-    std::fputs(usage_text(name, on_dpdk_arguments != nullptr, request_).c_str(), stdout);
+    std::fputs(usage_text(name, on_dpdk_arguments != nullptr, parsed_).c_str(), stdout);
     std::fflush(stdout);
 }
 
-Status Parser::start(std::span<char* const> argv) {
+Status ArgParser::start(std::span<char* const> argv) {
     if (name_.empty()) name_ = std::string_view(argv[0]).substr(std::string_view(argv[0]).rfind('/') + 1);
-    request_ = {};
-    request_.commands = {&root};
+    parsed_ = {};
+    parsed_.commands = {&root};
     try {
         // NVIDIA's orchestrator turns an empty command line into one empty argument.
         const bool padded = serves_grpc && argv.size() > 1 && *argv[1] == '\0';
-        read_command_line(argv.subspan(padded ? 2 : 1), on_dpdk_arguments != nullptr, request_);
-        answer_queries();
-        if (const Argument* json = request_.find(general_flag(General::kJson))) {
-            read_json_arguments(std::string(json->text), unknown_keys, request_);
+        read_command_line(argv.subspan(padded ? 2 : 1), on_dpdk_arguments != nullptr, parsed_);
+        handle_help_and_version();
+        if (const FlagValue* json = parsed_.find(general_flag(GeneralFlag::kJson))) {
+            read_json_arguments(std::string(json->text), unknown_keys, parsed_);
         }
-        request_.check_complete();
+        parsed_.check_complete();
         apply_log_levels();
-        for (const Argument& argument : request_.arguments) {
+        for (const FlagValue& argument : parsed_.arguments) {
             if (names_device(argument)) DeviceArgument::resolve(argument);
         }
         run_callbacks(argv[0]);
-    } catch (const Mistake& mistake) {
-        report(mistake);
-        return mistake.status;
+    } catch (const Error& error) {
+        report(error);
+        return error.status();
     }
     return DOCA_SUCCESS;
 }
 
-void Parser::report(const Mistake& mistake) const {
+void ArgParser::report(const Error& error) const {
+    set_last_error(error.status(), fmt::format("{} ({})", error.what(), status_name(error.status())));
     if (logger != nullptr) {
-        call_logger(logger, "%s", mistake.message.c_str());
+        call_logger(logger, "%s", error.what());
     } else {
-        std::fprintf(stderr, "%s: %s (see --help)\n", name_.c_str(), mistake.message.c_str());
+        std::fprintf(stderr, "%s: %s (see --help)\n", name_.c_str(), error.what());
     }
 }
 
-void Parser::answer_queries() const {
-    if (request_.find(general_flag(General::kHelp)) != nullptr) {
+void ArgParser::handle_help_and_version() const {
+    if (parsed_.find(general_flag(GeneralFlag::kHelp)) != nullptr) {
         print_usage();
         std::exit(EXIT_SUCCESS);
     }
-    if (request_.find(general_flag(General::kVersion)) == nullptr) return;
+    if (parsed_.find(general_flag(GeneralFlag::kVersion)) == nullptr) return;
     if (bool given = true; on_version != nullptr) {
         require(on_version(&given, config_), "--version");
     } else {
@@ -87,21 +88,21 @@ void Parser::answer_queries() const {
     std::exit(EXIT_SUCCESS);
 }
 
-void Parser::apply_log_levels() {
-    if (const Argument* argument = request_.find(general_flag(General::kLogLevel))) {
+void ArgParser::apply_log_levels() {
+    if (const FlagValue* argument = parsed_.find(general_flag(GeneralFlag::kLogLevel))) {
         log_level = argument->as_log_level();
         application_log().set_global_limit(&LevelRange::lower, static_cast<uint32_t>(log_level));
     }
-    if (const Argument* argument = request_.find(general_flag(General::kSdkLogLevel))) {
+    if (const FlagValue* argument = parsed_.find(general_flag(GeneralFlag::kSdkLogLevel))) {
         sdk_log_level = argument->as_log_level();
         sdk_log().set_global_limit(&LevelRange::lower, static_cast<uint32_t>(sdk_log_level));
     }
 }
 
-void Parser::run_callbacks(char* program_path) {
+void ArgParser::run_callbacks(char* program_path) {
     if (on_dpdk_arguments != nullptr) {
         std::vector<char*>& words = kept_lists_.emplace_back(1, program_path);
-        for (const std::string& word : request_.dpdk_arguments) words.push_back(keep(word));
+        for (const std::string& word : parsed_.dpdk_arguments) words.push_back(keep(word));
         words.push_back(nullptr);
         int argc = static_cast<int>(words.size() - 1);
         char** argv = words.data();
@@ -111,17 +112,17 @@ void Parser::run_callbacks(char* program_path) {
         }
         require(on_dpdk_arguments(argc, argv), "the DPDK flags");
     }
-    for (const Command* command : request_.commands) {
+    for (const Subcommand* command : parsed_.commands) {
         if (command->callback != nullptr) require(command->callback(config_), "the command " + quote(command->name));
     }
-    for (const Argument& argument : request_.arguments) {
+    for (const FlagValue& argument : parsed_.arguments) {
         if (!argument.param->registered) continue;
-        require(deliver(argument), argument.param->flag() + " " + quote(argument.text));
+        require(run_callback(argument), argument.param->flag() + " " + quote(argument.text));
     }
     for (const doca_argp_validation_cb_t validate : validations) require(validate(config_), "these arguments");
 }
 
-Status Parser::deliver(const Argument& argument) {
+Status ArgParser::run_callback(const FlagValue& argument) {
     const auto pass = [&](auto value) { return argument.param->callback(&value, config_); };
     switch (argument.param->type) {
         // Programs read these two through pointers of several widths. On a little-endian CPU, 64 bits serve them all.
@@ -134,18 +135,18 @@ Status Parser::deliver(const Argument& argument) {
         case DOCA_ARGP_TYPE_STRING:
             return argument.param->callback(keep(argument.text), config_);
         default:
-            return deliver(*argument.param, DeviceArgument::resolve(argument));
+            return run_callback(*argument.param, DeviceArgument::resolve(argument));
     }
 }
 
-Status Parser::open(Device& device, doca_dev*& opened) const {
+Status ArgParser::open(Device& device, doca_dev*& opened) const {
     if (on_device_open != nullptr) return on_device_open(&device, device_open_context, &opened);
     device.open();
     opened = &device;
     return DOCA_SUCCESS;
 }
 
-Status Parser::deliver(const Param& param, const DeviceArgument& functions) {
+Status ArgParser::run_callback(const Param& param, const DeviceArgument& functions) {
     doca_dev*& opened = opened_[functions.device];
     if (opened == nullptr || functions.representors.empty()) SOFTDPU_TRY(open(*functions.device, opened));
     doca_argp_device_ctx device{opened, functions.devargs.empty() ? nullptr : keep(functions.devargs)};

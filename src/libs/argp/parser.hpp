@@ -5,19 +5,19 @@
 #include <map>
 
 #include "libs/argp/device_argument.hpp"
-#include "libs/argp/request.hpp"
+#include "libs/argp/parsed_args.hpp"
 
 namespace softdpu::argp {
 
-/// What exists between doca_argp_init and doca_argp_destroy. It runs the callbacks.
-class Parser {
+/// The state between doca_argp_init and doca_argp_destroy. It parses the arguments and runs the program's callbacks.
+class ArgParser {
 public:
-    Parser(const char* name, void* config);
+    ArgParser(const char* name, void* config);
 
     Status start(std::span<char* const> argv);
     void print_usage() const;
 
-    Command root;
+    Subcommand root;
     doca_argp_param_cb_t on_version = nullptr;
     std::vector<doca_argp_validation_cb_t> validations;
     doca_argp_dpdk_cb_t on_dpdk_arguments = nullptr;
@@ -31,18 +31,19 @@ public:
     int sdk_log_level = DOCA_LOG_LEVEL_WARNING;
 
 private:
-    void report(const Mistake& mistake) const;
-    void answer_queries() const;
+    void report(const Error& error) const;
+    void handle_help_and_version() const;
     void apply_log_levels();
     void run_callbacks(char* program_path);
-    Status deliver(const Argument& argument);
-    Status deliver(const Param& param, const DeviceArgument& functions);
+    Status run_callback(const FlagValue& argument);
+    Status run_callback(const Param& param, const DeviceArgument& functions);
     Status open(Device& device, doca_dev*& opened) const;
+    /// Callbacks may hold on to a string until doca_argp_destroy.
     char* keep(std::string text) { return kept_.emplace_back(std::move(text)).data(); }
 
     std::string name_;
     void* config_;
-    Request request_;
+    ParsedArgs parsed_;
     std::deque<std::string> kept_;
     std::deque<std::vector<char*>> kept_lists_;
     std::map<const Device*, doca_dev*> opened_;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "libs/argp/request.hpp"
+#include "libs/argp/parsed_args.hpp"
 
 namespace softdpu::argp {
 namespace {
@@ -15,10 +15,10 @@ std::string row(const Param& param) {
 
 }  // namespace
 
-std::string usage_text(std::string_view program_name, bool has_dpdk_part, const Request& request) {
-    const Command& command = *request.commands.back();
+std::string usage_text(std::string_view program_name, bool has_dpdk_part, const ParsedArgs& parsed) {
+    const Subcommand& command = *parsed.commands.back();
     std::string text = fmt::format("Usage: {}{}", program_name, has_dpdk_part ? " [DPDK Flags] --" : "");
-    for (size_t i = 1; i < request.commands.size(); ++i) text += " " + request.commands[i]->name;
+    for (size_t i = 1; i < parsed.commands.size(); ++i) text += " " + parsed.commands[i]->name;
     text += command.commands.empty() ? "" : " [Command]";
     text += " [DOCA Flags] [Program Flags]\n";
     if (!command.description.empty()) text += "\n" + command.description + "\n";
@@ -31,7 +31,7 @@ std::string usage_text(std::string_view program_name, bool has_dpdk_part, const 
     for (const Param& param : general_flags()) text += row(param);
 
     std::string flags;
-    for (const Param* param : request.program_flags()) flags += param->hidden ? "" : row(*param);
+    for (const Param* param : parsed.program_flags()) flags += param->hidden ? "" : row(*param);
     return flags.empty() ? text : text + "\nProgram Flags:\n" + flags;
 }
 

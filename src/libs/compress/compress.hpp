@@ -23,7 +23,7 @@ public:
     TaskPool<Lz4BlockTask, doca_compress_task_decompress_lz4_block> lz4_blocks{*this};
     TaskPool<Lz4StreamTask, doca_compress_task_decompress_lz4_stream> lz4_streams{*this};
 
-    // What a task borrows while it executes.
+    // A task takes one of these while it executes.
     Shelf<Owned<libdeflate_compressor, libdeflate_free_compressor>> compressors;
     Shelf<Owned<libdeflate_decompressor, libdeflate_free_decompressor>> decompressors;
     FlatOperands::Stages stages;

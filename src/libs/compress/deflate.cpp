@@ -13,16 +13,16 @@ Checksums deflate_checksums(Input bytes) {
             .adler = libdeflate_adler32(1, bytes.data(), bytes.size())};
 }
 
-Status fail_coder() { return fail(DOCA_ERROR_NO_MEMORY, "there is no memory for libdeflate's tables"); }
+Status fail_no_codec() { return fail(DOCA_ERROR_NO_MEMORY, "there is no memory for libdeflate's tables"); }
 
 }  // namespace
 
 Status DeflateTask::transform(Input input, Output& output) {
-    const auto coder = owner().compressors.borrow();
-    if (coder && !*coder) coder->reset(libdeflate_alloc_compressor(kLevel));
-    if (!coder || !*coder) return fail_coder();
+    const auto codec = compress_context().compressors.borrow();
+    if (codec && !*codec) codec->reset(libdeflate_alloc_compressor(kLevel));
+    if (!codec || !*codec) return fail_no_codec();
     const size_t size =
-        libdeflate_deflate_compress(coder->get(), input.data(), input.size(), output.data(), output.size());
+        libdeflate_deflate_compress(codec->get(), input.data(), input.size(), output.data(), output.size());
     if (size == 0) return fail_overflow();
     output = output.first(size);
     checksums = deflate_checksums(input);
@@ -30,12 +30,12 @@ Status DeflateTask::transform(Input input, Output& output) {
 }
 
 Status InflateTask::transform(Input input, Output& output) {
-    const auto coder = owner().decompressors.borrow();
-    if (coder && !*coder) coder->reset(libdeflate_alloc_decompressor());
-    if (!coder || !*coder) return fail_coder();
+    const auto codec = compress_context().decompressors.borrow();
+    if (codec && !*codec) codec->reset(libdeflate_alloc_decompressor());
+    if (!codec || !*codec) return fail_no_codec();
     size_t read = 0;
     size_t size = 0;
-    const libdeflate_result result = libdeflate_deflate_decompress_ex(coder->get(), input.data(), input.size(),
+    const libdeflate_result result = libdeflate_deflate_decompress_ex(codec->get(), input.data(), input.size(),
                                                                       output.data(), output.size(), &read, &size);
     if (result == LIBDEFLATE_INSUFFICIENT_SPACE) return fail_overflow();
     if (result != LIBDEFLATE_SUCCESS) {

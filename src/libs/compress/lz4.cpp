@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kWord = sizeof(uint32_t);
 constexpr uint32_t kFrameMagic = 0x184D2204;
-/// In a block's size: its bytes are not compressed.
+/// Set in a block's size if the block is not compressed.
 constexpr uint32_t kStoredFlag = 1U << 31;
 constexpr size_t kWindow = 64 << 10;
 
@@ -47,12 +47,12 @@ bool has_zero_offset(Input block) {
     return false;
 }
 
-/// The format forbids a match at offset 0, and liblz4 gives zeros for it. A match has four bytes or more, so output
-/// without such a run spares the walk.
-bool copied_from_nowhere(Input block, Input expanded) {
-    const auto* zero = static_cast<const uint8_t*>(std::memchr(expanded.data(), 0, expanded.size()));
+/// The format forbids a match at offset 0, and liblz4 gives zeros for it. A match has four bytes or more, so the block
+/// is walked only if the output has four zeros in a row.
+bool has_invalid_match(Input block, Input decompressed) {
+    const auto* zero = static_cast<const uint8_t*>(std::memchr(decompressed.data(), 0, decompressed.size()));
     if (zero == nullptr) return false;
-    const size_t rest = expanded.data() + expanded.size() - zero;
+    const size_t rest = decompressed.data() + decompressed.size() - zero;
     uint8_t least = UINT8_MAX;
     for (size_t i = 3; i < rest; ++i)
         least = std::min<uint8_t>(least, zero[i - 3] | zero[i - 2] | zero[i - 1] | zero[i]);
@@ -68,21 +68,23 @@ Status fail_truncated(Input stream, size_t offset) {
 
 }  // namespace
 
-Status Lz4Task::expand(Input block, size_t offset, Output output, size_t history, size_t& written) const {
+Status Lz4Task::decompress_block(Input block, size_t offset, Output output, size_t history, size_t& written) const {
     const auto* from = reinterpret_cast<const char*>(block.data());
     char* to = reinterpret_cast<char*>(output.data()) + written;
     const auto length = static_cast<int>(block.size());
     const auto room = static_cast<int>(output.size() - written);
-    const auto reach = static_cast<int>(history);
-    if (const int size = LZ4_decompress_safe_usingDict(from, to, length, room, to - reach, reach); size >= 0) {
-        if (size > 0 && copied_from_nowhere(block, output.subspan(written, size)))
+    const auto dictionary_size = static_cast<int>(history);
+    if (const int size = LZ4_decompress_safe_usingDict(from, to, length, room, to - dictionary_size, dictionary_size);
+        size >= 0) {
+        if (size > 0 && has_invalid_match(block, output.subspan(written, size)))
             return fail(DOCA_ERROR_IO_FAILED, "the LZ4 block at offset {} is corrupt: it has a match at distance 0",
                         offset);
         written += static_cast<size_t>(size);
         return DOCA_SUCCESS;
     }
-    // LZ4 has one code for all failures. A block that is good for as long as the room lasts was only too long.
-    if (LZ4_decompress_safe_partial_usingDict(from, to, length, room, room, to - reach, reach) == room)
+    // LZ4 has one code for all failures. If a partial decode fills the room, the block is valid but too long.
+    if (LZ4_decompress_safe_partial_usingDict(from, to, length, room, room, to - dictionary_size, dictionary_size) ==
+        room)
         return fail_overflow();
     return fail(DOCA_ERROR_IO_FAILED, "the LZ4 block at offset {} is corrupt or truncated{}", offset,
                 written > 0 && history == 0 ? ", or depends on the block before it" : "");
@@ -90,7 +92,7 @@ Status Lz4Task::expand(Input block, size_t offset, Output output, size_t history
 
 Status Lz4BlockTask::transform(Input input, Output& output) {
     size_t written = 0;
-    SOFTDPU_TRY(expand(input, 0, output, 0, written));
+    SOFTDPU_TRY(decompress_block(input, 0, output, 0, written));
     output = output.first(written);
     checksums = lz4_checksums(output);
     return DOCA_SUCCESS;
@@ -118,8 +120,8 @@ Status Lz4StreamTask::transform(Input input, Output& output) {
             std::memcpy(output.data() + written, block.data(), size);
             written += size;
         } else {
-            SOFTDPU_TRY(
-                expand(block, offset, output, are_blocks_independent ? 0 : std::min(written, kWindow), written));
+            SOFTDPU_TRY(decompress_block(block, offset, output, are_blocks_independent ? 0 : std::min(written, kWindow),
+                                         written));
         }
         offset += kWord + size + trailer;
     }

@@ -9,7 +9,7 @@ namespace softdpu::compress {
 
 static_assert(info(Cap::kCompressMaxBufSize).maximum <= INT_MAX);
 
-Compress& CodecTask::owner() const { return static_cast<Compress&>(context()); }
+Compress& CodecTask::compress_context() const { return static_cast<Compress&>(context()); }
 
 Status CodecTask::validate() {
     SOFTDPU_TRY(check_source(length_));
@@ -20,7 +20,7 @@ Status CodecTask::validate() {
 
 Status CodecTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
     const size_t room = std::min<size_t>(room_, context().device()[Cap::kCompressMaxBufSize]);
-    FlatOperands operands(owner().stages);
+    FlatOperands operands(compress_context().stages);
     SOFTDPU_TRY(operands.open(*source, length_, *destination, room));
     Output output = operands.output();
     SOFTDPU_TRY(transform(operands.input(), output));

@@ -29,7 +29,7 @@ class Compress;
 using Input = std::span<const uint8_t>;
 using Output = std::span<uint8_t>;
 
-/// Of the uncompressed bytes. A task sets the two that belong to its format.
+/// Checksums of the uncompressed bytes. A task sets the two that belong to its format.
 struct Checksums {
     uint32_t crc = 0;
     uint32_t adler = 0;
@@ -50,8 +50,9 @@ protected:
     /// Cuts `output` down to what it wrote, and sets the checksums. Both sizes fit in an int.
     virtual Status transform(Input input, Output& output) = 0;
 
-    Compress& owner() const;
-    /// Names whichever of the destination and the profile was too small.
+    Compress& compress_context() const;
+    /// Fails because the output is too long, and names the limit that it broke: the destination's room, or the
+    /// profile's.
     Status fail_overflow() const;
 
 private:
@@ -83,9 +84,9 @@ private:
 
 class Lz4Task : public CodecTask {
 protected:
-    /// Expands a block to `output` at `written`, which it advances. Matches may reach `history` bytes before that.
-    /// `offset` is the block's place in the source.
-    Status expand(Input block, size_t offset, Output output, size_t history, size_t& written) const;
+    /// Decompresses a block to `output` at `written`, which it advances. Matches may dictionary_size `history` bytes
+    /// before that. `offset` is the block's position in the source.
+    Status decompress_block(Input block, size_t offset, Output output, size_t history, size_t& written) const;
 };
 
 class Lz4BlockTask final : public Lz4Task, public doca_compress_task_decompress_lz4_block {

@@ -9,7 +9,7 @@
 namespace softdpu::dma {
 namespace {
 
-/// A smaller part takes no longer than handing it to another thread.
+/// For less than this, handing a part to another thread costs as much as doing it.
 constexpr size_t kMinPartBytes = 256 << 10;
 
 }  // namespace
@@ -31,8 +31,8 @@ Status MemcpyTask::validate() {
 }
 
 [[gnu::noinline]] void MemcpyTask::report_overlap() const {
-    const auto nowhere = [](const Extent& /*in*/, const Extent& /*out*/) { return false; };
-    if (!output_overlaps_input(*source, output_length_, *destination, output_length_, nowhere)) return;
+    const auto never_allowed = [](const Extent& /*in*/, const Extent& /*out*/) { return false; };
+    if (!output_overlaps_input(*source, output_length_, *destination, output_length_, never_allowed)) return;
     diag::report(diag::Rule::kCopyOverlaps, {handle_of<doca_task>(this)},
                  "a copy of {} bytes from {} to {} writes over its own source", output_length_,
                  static_cast<void*>(source->data()), static_cast<void*>(destination->tail()));

@@ -12,6 +12,7 @@ struct doca_dma_task_memcpy : softdpu::Handle<doca_dma_task_memcpy, softdpu::dma
 
 namespace softdpu::dma {
 
+/// Appends the source's data to the destination.
 class MemcpyTask final : public Task, public doca_dma_task_memcpy {
 public:
     static constexpr TaskKind kKind{.name = "dma.memcpy",
@@ -23,7 +24,7 @@ public:
 
 private:
     Status validate() override;
-    /// If there is any.
+    /// Reports a finding if the copy writes over its own source.
     void report_overlap() const;
     uint32_t parts(uint32_t threads) const override;
     Status execute(uint32_t part, uint32_t parts) override;

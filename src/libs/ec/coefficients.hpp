@@ -26,15 +26,15 @@ struct Coefficients {
 
 Coefficients cauchy(size_t k, size_t m);
 Coefficients vandermonde(size_t k, size_t m);
-/// m blocks, ascending, whose loss `vandermonde(k, m)` cannot recover. Empty if it recovers from any.
+/// Returns m block indices, ascending, whose loss `vandermonde(k, m)` cannot recover. Empty if it recovers from any.
 std::vector<uint32_t> fatal_vandermonde_loss(size_t k, size_t m);
-/// From DOCA's order, in which one input's coefficients are adjacent.
+/// Converts from DOCA's order, in which one input's coefficients are adjacent.
 Coefficients from_raw(const uint8_t* data, size_t k, size_t m);
 
 Coefficients select_columns(const Coefficients& code, std::span<const uint32_t> columns);
 
-/// What makes the `missing` blocks from the first k others; nothing if those do not determine them. `missing` ascends
-/// and has at most m entries, each below k + m.
+/// The matrix that computes the `missing` blocks from the first k others, or nothing if it is singular. `missing`
+/// ascends and has at most m entries, each below k + m.
 std::optional<Coefficients> recovery(const Coefficients& code, std::span<const uint32_t> missing);
 
 }  // namespace softdpu::ec

@@ -9,7 +9,7 @@ Matrix::Matrix(const Kernel& kernel, Purpose purpose, Coefficients coefficients)
     : kernel_(kernel),
       purpose_(purpose),
       coefficients_(std::move(coefficients)),
-      table_(kernel.table_size(coefficients_.rows, coefficients_.columns) / sizeof(Line) + 1) {
+      table_(kernel.table_size(coefficients_.rows, coefficients_.columns) / sizeof(TableLine) + 1) {
     kernel.prepare(coefficients_.values.data(), coefficients_.rows, coefficients_.columns, table_.data());
 }
 

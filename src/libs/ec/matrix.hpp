@@ -18,10 +18,10 @@ struct doca_ec_matrix : softdpu::Handle<doca_ec_matrix, softdpu::ec::Matrix> {};
 
 namespace softdpu::ec {
 
-/// Coefficients, with the table that one kernel made of them. Immutable.
+/// Coefficients, and the table that one kernel prepared from them. Immutable.
 class Matrix : public doca_ec_matrix, public Quarantined {
 public:
-    /// Which call made it, and so which tasks take it.
+    /// Which call made the matrix, and so which tasks accept it.
     enum class Purpose : uint8_t { kCoding, kRecover, kUpdate, kRaw };
 
     Matrix(const Kernel& kernel, Purpose purpose, Coefficients coefficients);
@@ -36,7 +36,7 @@ public:
         return purpose_ == needed || purpose_ == Purpose::kRaw ? DOCA_SUCCESS : check_other_purpose(needed);
     }
 
-    // The tasks in flight that use the matrix.
+    // These count the tasks in flight that use the matrix.
     void add_task() const { tasks_.fetch_add(1, std::memory_order_relaxed); }
     void remove_task() const { tasks_.fetch_sub(1, std::memory_order_release); }
     Status check_unused() const {
@@ -47,7 +47,7 @@ public:
     }
 
 private:
-    struct alignas(64) Line {
+    struct alignas(64) TableLine {
         uint8_t bytes[64];
     };
 
@@ -56,7 +56,7 @@ private:
     const Kernel& kernel_;
     Purpose purpose_;
     Coefficients coefficients_;
-    std::vector<Line> table_;
+    std::vector<TableLine> table_;
     mutable std::atomic<uint32_t> tasks_{0};
 };
 

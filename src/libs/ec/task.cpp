@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t kBlockUnit = 64;
 
-/// A smaller part takes no longer than handing it to another thread.
+/// For less than this, handing a part to another thread costs as much as doing it.
 constexpr size_t kMinPartBytes = 256 << 10;
 constexpr size_t kMinPartLength = 4096;
 
@@ -39,14 +39,15 @@ Status EcTask::depart() {
     return DOCA_SUCCESS;
 }
 
+/// A hash of the operands' addresses and lengths. While it is unchanged, the check made at submit still holds.
 inline uint64_t EcTask::layout_fingerprint() const {
-    uint64_t print = 0;
+    uint64_t hash = 0;
     const auto mix = [&](const uint8_t* start, size_t length) {
-        print = (std::rotl(print, 29) + reinterpret_cast<uintptr_t>(start)) * 0x9E3779B97F4A7C15 + length;
+        hash = (std::rotl(hash, 29) + reinterpret_cast<uintptr_t>(start)) * 0x9E3779B97F4A7C15 + length;
     };
     for (const Buf* buf = source; buf != nullptr; buf = buf->next()) mix(buf->data(), buf->data_length());
     for (const Buf* buf = destination; buf != nullptr; buf = buf->next()) mix(buf->tail(), buf->room());
-    return print;
+    return hash;
 }
 
 Status EcTask::validate() {
@@ -88,9 +89,9 @@ Status EcTask::validate() {
     return plainly_apart(*source, length, *destination, output_length_) ? DOCA_SUCCESS : check_overlap(length);
 }
 
-// A list is one run of bytes, and NVIDIA's sample cuts it into any number of even pieces. So only two shapes are taken
-// to mean a buffer for each block: as many buffers as blocks, and fewer with a destination made for blocks of their
-// size.
+// A list is one run of bytes, which NVIDIA's sample cuts into any number of equal pieces. Only two shapes show that the
+// program meant one buffer for each block, and so are checked: as many buffers as blocks, and fewer buffers with a
+// destination that has room for blocks of their size.
 [[gnu::noinline]] Status EcTask::check_source_list(size_t room) const {
     const size_t count = source->list_length();
     const size_t first = source->data_length();
@@ -201,8 +202,8 @@ void EcTask::execute_lists(size_t begin, size_t end) const {
     }
 }
 
-/// Fetches a strip of every input, multiplies, and sends the outputs' strips. A single local buffer is used where it
-/// lies.
+/// Fetches a strip of every input, multiplies, and sends the outputs' strips. A single local buffer needs no
+/// staging.
 [[gnu::noinline]] Status EcTask::execute_staged(size_t begin, size_t end) const {
     const auto stage = static_cast<Ec&>(context()).stages.borrow();
     if (stage == nullptr) return fail(DOCA_ERROR_NO_MEMORY, "there is no memory to stage the imported blocks");

@@ -9,8 +9,8 @@
 namespace softdpu::ec {
 
 /// Holds a strip of each block that lies in imported memory.
-struct Stage {
-    Stage() {}  // NOLINT(modernize-use-equals-default): that would zero the bytes, and so touch every page.
+struct EcStagingBuffer {
+    EcStagingBuffer() {}  // NOLINT(modernize-use-equals-default): that would zero the bytes, and so touch every page.
     alignas(64) uint8_t bytes[4 << 20];
 };
 
@@ -56,7 +56,7 @@ private:
     size_t block_size_ = 0;
     bool source_imported_ = false;
     bool destination_imported_ = false;
-    std::optional<uint64_t> submitted_layout_;  // If it was found valid then.
+    std::optional<uint64_t> submitted_layout_;  // The fingerprint of the layout, if it was validated at submit.
 };
 
 class CreateTask;

@@ -13,7 +13,7 @@ struct doca_sha : softdpu::Handle<doca_sha, softdpu::sha::Sha> {};
 
 namespace softdpu::sha {
 
-/// The flag to ask a device for when either task will do.
+/// The capability to test when either task type will do: one that the device has, if it has any.
 inline Cap either_task(const Device& device) {
     return device[Cap::kShaPartialHash] != 0 ? Cap::kShaPartialHash : Cap::kShaHash;
 }

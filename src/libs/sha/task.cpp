@@ -8,7 +8,7 @@
 namespace softdpu::sha {
 namespace {
 
-Status check_openssl(bool succeeded, const Algorithm& algorithm) {
+Status check_openssl(bool succeeded, const ShaAlgorithm& algorithm) {
     return succeeded ? DOCA_SUCCESS : fail(DOCA_ERROR_DRIVER, "OpenSSL could not compute {}", algorithm.name);
 }
 
@@ -20,7 +20,7 @@ Status check_algorithm(uint32_t number) {
 }
 
 Status DigestTask::check_segment(bool final) {
-    const Algorithm& chosen = kAlgorithms[algorithm];
+    const ShaAlgorithm& chosen = kAlgorithms[algorithm];
     size_t length = 0;
     size_t room = 0;
     SOFTDPU_TRY(check_source(length));
@@ -41,7 +41,7 @@ Status DigestTask::check_segment(bool final) {
 }
 
 Status DigestTask::digest_segment(bool first, bool final) {
-    const Algorithm& chosen = kAlgorithms[algorithm];
+    const ShaAlgorithm& chosen = kAlgorithms[algorithm];
     auto& sha = static_cast<Sha&>(context());
     if (first) {
         if (state_ == nullptr) state_.reset(EVP_MD_CTX_new());
@@ -59,20 +59,20 @@ Status DigestTask::digest_segment(bool first, bool final) {
 }
 
 void PartialHashTask::reset() {
-    message_ = Message::kNone;
+    message_state_ = MessageState::kNone;
     final_ = false;
 }
 
 Status PartialHashTask::check_between_messages() const {
     SOFTDPU_TRY(check_held());
-    if (message_ == Message::kNone) return DOCA_SUCCESS;
+    if (message_state_ == MessageState::kNone) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_BAD_STATE, "the task has begun a message; call doca_sha_task_partial_hash_reset first");
 }
 
 Status PartialHashTask::check_open() const {
-    if (message_ == Message::kNone || message_ == Message::kBegun) return DOCA_SUCCESS;
+    if (message_state_ == MessageState::kNone || message_state_ == MessageState::kBegun) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_BAD_STATE, "{}; call doca_sha_task_partial_hash_reset to begin another",
-                message_ == Message::kEnded ? "the message has ended" : "a segment of the message was lost");
+                message_state_ == MessageState::kEnded ? "the message has ended" : "a segment of the message was lost");
 }
 
 Status PartialHashTask::set_final() {
@@ -89,15 +89,15 @@ Status PartialHashTask::validate() {
 
 Status PartialHashTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
     executed_ = true;
-    return digest_segment(message_ == Message::kNone, final_);
+    return digest_segment(message_state_ == MessageState::kNone, final_);
 }
 
 void PartialHashTask::arrive() {
     if (!std::exchange(executed_, false)) return;
     if (status() != DOCA_SUCCESS) {
-        message_ = Message::kSpoilt;
+        message_state_ = MessageState::kFailed;
     } else {
-        message_ = final_ ? Message::kEnded : Message::kBegun;
+        message_state_ = final_ ? MessageState::kEnded : MessageState::kBegun;
     }
 }
 

@@ -16,17 +16,17 @@ struct doca_sha_task_partial_hash : softdpu::Handle<doca_sha_task_partial_hash, 
 
 namespace softdpu::sha {
 
-struct Algorithm {
-    const char* name;  ///< As OpenSSL knows it.
+struct ShaAlgorithm {
+    const char* name;  ///< OpenSSL's name for it.
     uint32_t digest_size;
     uint32_t block_size;
 };
 /// Indexed by doca_sha_algorithm.
-inline constexpr Algorithm kAlgorithms[] = {{"SHA-1", 20, 64}, {"SHA-256", 32, 64}, {"SHA-512", 64, 128}};
+inline constexpr ShaAlgorithm kAlgorithms[] = {{"SHA-1", 20, 64}, {"SHA-256", 32, 64}, {"SHA-512", 64, 128}};
 
 Status check_algorithm(uint32_t number);
 
-/// What both tasks do with a segment of a message. A whole message is its own first and final segment.
+/// Hashes one segment of a message, for both task types. A whole message is its own first and final segment.
 class DigestTask : public Task {
 public:
     doca_sha_algorithm algorithm = DOCA_SHA_ALGORITHM_SHA1;
@@ -64,18 +64,18 @@ public:
     Status check_between_messages() const;
     Status set_final();
     bool is_final() const { return final_; }
-    bool has_result() const { return message_ == Message::kEnded; }
+    bool has_result() const { return message_state_ == MessageState::kEnded; }
 
 private:
-    /// It is spoilt by a segment that failed after it may have been absorbed.
-    enum class Message : uint8_t { kNone, kBegun, kEnded, kSpoilt };
+    /// kFailed follows a segment that failed when part of it may have been hashed.
+    enum class MessageState : uint8_t { kNone, kBegun, kEnded, kFailed };
 
     Status check_open() const;
     Status validate() override;
     Status execute(uint32_t part, uint32_t parts) override;
     void arrive() override;
 
-    Message message_ = Message::kNone;  // Changed only by the program's thread.
+    MessageState message_state_ = MessageState::kNone;  // Changed only by the program's thread.
     bool final_ = false;
     bool executed_ = false;
 };

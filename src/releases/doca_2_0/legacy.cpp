@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// The calls of DOCA 2.0 that ODOS uses, translated to those of today.
 #include <softdpu/legacy.h>
 
 #include <algorithm>
@@ -75,7 +76,7 @@ doca_error_t softdpu_comm_channel_ep_set_own_device_rep(doca_comm_channel_ep_t* 
         doca_dev_rep* rep = nullptr;
         SOFTDPU_TRY(doca_dev_rep_open(device.node().representors_of(device).at(0), &rep));
         const Status status = doca_comm_channel_ep_set_device_rep(ep, rep);
-        if (status != DOCA_SUCCESS) doca_dev_rep_close(rep);
+        if (status != DOCA_SUCCESS) std::ignore = doca_dev_rep_close(rep);
         return status;
     });
 }

@@ -3,12 +3,10 @@
 
 #include <exception>
 #include <new>
-#include <stdexcept>
 #include <system_error>
 
-#include "runtime/base/text.hpp"
-
 #include "runtime/base/error.hpp"
+#include "runtime/base/text.hpp"
 
 namespace softdpu {
 
@@ -18,9 +16,9 @@ std::string_view argument_name(const char* names, int index) noexcept {
     return trimmed(rest.substr(0, rest.find(',')));
 }
 
-Status fail_entry(const char* names, int objection) noexcept {
-    if (objection > 0) return static_cast<Status>(objection);
-    return fail(DOCA_ERROR_INVALID_VALUE, "the argument '{}' is null", argument_name(names, -1 - objection));
+Status fail_argument_check(const char* names, int check_result) noexcept {
+    if (check_result > 0) return static_cast<Status>(check_result);
+    return fail(DOCA_ERROR_INVALID_VALUE, "the argument '{}' is null", argument_name(names, -1 - check_result));
 }
 
 Status fail_exception() noexcept {

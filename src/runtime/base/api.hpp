@@ -26,7 +26,7 @@ struct Handle {
 
     Handle() {
         if (watcher() != nullptr) [[unlikely]]
-            watcher()->made(this, typeid(H));
+            watcher()->created(this, typeid(H));
     }
     Handle(const Handle& /*other*/) : Handle() {}
     Handle& operator=(const Handle&) = default;
@@ -36,7 +36,7 @@ struct Handle {
     }
 };
 
-/// The address that the program has for an object, as its handle of type `H`.
+/// The address by which the program knows an object: that of its base `H`.
 template <class H>
 const void* handle_of(const H* object) {
     return object;
@@ -54,7 +54,7 @@ auto* self_or_null(H* handle) {
     return handle != nullptr ? &self(handle) : nullptr;
 }
 
-/// The number that a C caller passed as an enum. It may be one that C++ does not allow the enum to hold.
+/// The number that a C caller passed as an enum. C allows values that would be undefined behaviour in the C++ enum.
 template <class Enum>
 uint32_t number_of(const Enum& value) {
     static_assert(sizeof(Enum) == sizeof(uint32_t));
@@ -63,19 +63,19 @@ uint32_t number_of(const Enum& value) {
     return number;
 }
 
-/// The body of a destroy function.
+/// Deletes the object if `allowed` is a success, and returns `allowed`. For destroy functions.
 template <class T>
 Status delete_if(Status allowed, T& object) {
     if (allowed == DOCA_SUCCESS) delete &object;
     return allowed;
 }
 
-/// A call's name and required pointers. Made by NON_NULL.
+/// The name of a C function, and the result of checking its required pointers. NON_NULL makes it.
 struct Entry {
     const char* call;
     const char* names;  ///< Separated by commas.
-    /// 0 if the call may go on; the watcher's error; or -1 - i, if the pointer i is null.
-    int objection;
+    /// 0 if the call may proceed, the observer's error status, or -1 - i if pointer i is null.
+    int check_result;
 
     template <class... Pointers>
     [[gnu::always_inline]] static Entry of(const char* call, const char* names, Pointers... pointers) {
@@ -83,36 +83,38 @@ struct Entry {
         if (((--index, pointers == nullptr) || ...)) [[unlikely]]
             return {call, names, index};
         if (watcher() != nullptr) [[unlikely]]
-            return {call, names, watch(call, names, pointers...)};
+            return {call, names, notify_observer(call, names, pointers...)};
         return {call, names, 0};
     }
 
 private:
     template <class H, class T>
-    static Argument argument(const Handle<H, T>* handle) {
+    static ApiArgument argument(const Handle<H, T>* handle) {
         return {&typeid(H), handle};
     }
     template <class H, class = typename H::Object>
-    static Argument argument(H** /*place*/) {
+    static ApiArgument argument(H** /*out_pointer*/) {
         return {&typeid(H), nullptr};
     }
-    static Argument argument(...) { return {}; }  // The worst match for any pointer.
+    static ApiArgument argument(...) { return {}; }  // The worst match for any pointer.
 
     template <class... Pointers>
-    [[gnu::cold, gnu::noinline]] static Status watch(const char* call, const char* names, Pointers... pointers) {
-        const std::initializer_list<Argument> arguments{argument(pointers)...};
+    [[gnu::cold, gnu::noinline]] static Status notify_observer(const char* call, const char* names,
+                                                               Pointers... pointers) {
+        const std::initializer_list<ApiArgument> arguments{argument(pointers)...};
         return watcher()->called(call, names, arguments);
     }
 };
 
 #define NON_NULL(...) (::softdpu::Entry::of(__func__, #__VA_ARGS__ __VA_OPT__(, ) __VA_ARGS__))
 
+/// The name at `index` in the comma-separated `names`.
 std::string_view argument_name(const char* names, int index) noexcept;
 
-/// Gives the code for an entry's objection.
-Status fail_entry(const char* names, int objection) noexcept;
+/// Logs a failed check of a call's pointers, and returns its status.
+Status fail_argument_check(const char* names, int check_result) noexcept;
 
-/// Logs the exception that is being handled, and gives its code.
+/// Logs the exception that is being handled, and returns its status.
 Status fail_exception() noexcept;
 
 /// Runs `body`, which returns a Status or nothing, unless a required pointer is null. No exception gets out; only the
@@ -122,8 +124,8 @@ Status api(Entry entry, Body&& body) {
     const CallScope scope(entry.call);
     Status status = DOCA_SUCCESS;
     try {
-        if (entry.objection != 0) [[unlikely]] {
-            status = fail_entry(entry.names, entry.objection);
+        if (entry.check_result != 0) [[unlikely]] {
+            status = fail_argument_check(entry.names, entry.check_result);
         } else if constexpr (std::is_void_v<decltype(body())>) {
             body();
         } else {

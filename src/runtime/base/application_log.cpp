@@ -15,22 +15,22 @@ namespace {
 
 constexpr size_t kMaxMessage = 64 << 10;
 
-struct Bucket {
+struct RateBucket {
     std::chrono::steady_clock::time_point opened;
     uint32_t written = 0;
 };
 
 constinit ProcessMutex registry_mutex;
 
-struct Registry {
+struct LogRegistry {
     std::map<int, std::string> sources;
     int next_source = 1;
-    std::vector<Bucket> buckets;
+    std::vector<RateBucket> buckets;
     RateLimit limit;
 };
 
-Registry& registry() SOFTDPU_REQUIRES(registry_mutex) {
-    static auto& instance = *new Registry;
+LogRegistry& registry() SOFTDPU_REQUIRES(registry_mutex) {
+    static auto& instance = *new LogRegistry;
     return instance;
 }
 
@@ -57,10 +57,10 @@ Status write_application_log(const LogSite& site, const char* format, va_list ar
     if (site.level == DOCA_LOG_LEVEL_DISABLE || !application_log().shows(site.level)) return DOCA_SUCCESS;
     fmt::basic_memory_buffer<char, 1024> message;
     message.resize(message.capacity());
-    va_list again;
-    va_copy(again, arguments);
-    const int length = std::vsnprintf(message.data(), message.size(), format, again);
-    va_end(again);
+    va_list copy;
+    va_copy(copy, arguments);
+    const int length = std::vsnprintf(message.data(), message.size(), format, copy);
+    va_end(copy);
     if (length < 0) return fail(DOCA_ERROR_INVALID_VALUE, "the format does not suit its arguments");
     const size_t size = std::min(static_cast<size_t>(length), kMaxMessage);
     if (size >= message.size()) {
@@ -68,9 +68,9 @@ Status write_application_log(const LogSite& site, const char* format, va_list ar
         std::vsnprintf(message.data(), message.size(), format, arguments);
     }
     const char* slash = std::strrchr(site.file, '/');
-    fmt::basic_memory_buffer<char, 256> place;
-    fmt::format_to(fmt::appender(place), "{}:{}", slash != nullptr ? slash + 1 : site.file, site.line);
-    application_log().write(site.level, {place.data(), place.size()}, site.function, {message.data(), size});
+    fmt::basic_memory_buffer<char, 256> location;
+    fmt::format_to(fmt::appender(location), "{}:{}", slash != nullptr ? slash + 1 : site.file, site.line);
+    application_log().write(site.level, {location.data(), location.size()}, site.function, {message.data(), size});
     return DOCA_SUCCESS;
 }
 
@@ -92,7 +92,7 @@ int register_rate_bucket() {
 
 Status admit_to_bucket(int bucket, bool& admitted) {
     if (const MutexLock lock(registry_mutex); static_cast<size_t>(bucket) < registry().buckets.size()) {
-        Bucket& state = registry().buckets[bucket];
+        RateBucket& state = registry().buckets[bucket];
         const auto now = std::chrono::steady_clock::now();
         if (state.written == 0 || now - state.opened >= std::chrono::seconds(registry().limit.seconds))
             state = {now, 0};

@@ -30,7 +30,7 @@ struct RateLimit {
 uint16_t rate_limit(uint16_t RateLimit::* field);
 void set_rate_limit(uint16_t RateLimit::* field, uint16_t value);
 int register_rate_bucket();
-/// Counts a message against its bucket, and says whether to write it.
+/// Counts a message against its bucket, and sets `admitted` if the rate limit lets it through.
 Status admit_to_bucket(int bucket, bool& admitted);
 
 }  // namespace softdpu

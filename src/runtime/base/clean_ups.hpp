@@ -7,7 +7,8 @@
 
 namespace softdpu {
 
-/// Runs its steps in reverse. As a member, it does so when its owner's constructor throws too.
+/// Runs the added steps in reverse order when it is destroyed. As a member, it also cleans up after an owner whose
+/// constructor throws.
 class CleanUps {
 public:
     CleanUps() = default;

@@ -34,7 +34,8 @@ private:
 /// Writes all of `bytes`, resuming after signals. On failure `errno` says why.
 bool write_all(int fd, std::string_view bytes) noexcept;
 
-/// For work that would misreport a lack of descriptors: fails, naming `what`, unless `count` more can be opened.
+/// Fails, naming `what`, unless `count` more descriptors can be opened. Call it before a library that would report the
+/// lack of them as some other error.
 Status require_descriptors(size_t count, std::string_view what);
 
 /// Reads a file of at most `max_size` bytes. `what` names its role in messages, as in "profile file".

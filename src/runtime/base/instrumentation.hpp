@@ -28,12 +28,12 @@ namespace softdpu {
 inline bool under_valgrind() { return RUNNING_ON_VALGRIND != 0; }
 inline bool under_sanitizer() { return __sanitizer_print_stack_trace != nullptr; }
 
-/// Another process may fill these bytes at any time.
+/// Tells valgrind that these bytes are defined, because another process may write them at any time.
 inline void mark_remotely_written(void* address, size_t size) {
     static_cast<void>(VALGRIND_MAKE_MEM_DEFINED_IF_ADDRESSABLE(address, size));
 }
 
-/// While it lives, this thread may hand bytes to the kernel that the program never set, as a card would move them.
+/// In this scope, valgrind lets the thread pass uninitialised bytes to the kernel. A card would move them too.
 struct UndefinedBytesAllowed {
     UndefinedBytesAllowed() { VALGRIND_DISABLE_ERROR_REPORTING; }
     UndefinedBytesAllowed(const UndefinedBytesAllowed&) = delete;
@@ -41,8 +41,8 @@ struct UndefinedBytesAllowed {
     ~UndefinedBytesAllowed() { VALGRIND_ENABLE_ERROR_REPORTING; }
 };
 
-/// While it lives, this thread reads and writes for another process. What orders that against the program's accesses
-/// goes through that process, where ThreadSanitizer cannot follow. The one annotation covers reads too.
+/// In this scope, ThreadSanitizer ignores the thread's reads and writes, which it makes for another process. They are
+/// synchronised with the program through that process, which ThreadSanitizer cannot see.
 struct RemoteAccess {
     RemoteAccess() {
         if (AnnotateIgnoreWritesBegin != nullptr) AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
@@ -54,7 +54,7 @@ struct RemoteAccess {
     }
 };
 
-// The two halves of a hand-over between threads by atomics, which ThreadSanitizer sees only in code built with it.
+// These annotate a release and an acquire by atomics, which ThreadSanitizer sees only in code that was built with it.
 inline void mark_released(void* object) {
     if (__tsan_release != nullptr) __tsan_release(object);
 }

@@ -40,7 +40,7 @@ public:
     }
 
 private:
-    // A class may also have the links of its base.
+    // The cast chooses T's own links, since a base class of T may have links too.
     static QueueLinks<T>& links(T& item) { return item; }
 
     T* front_ = nullptr;

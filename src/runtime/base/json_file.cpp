@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <set>
-#include <stdexcept>
 #include <vector>
 
+#include "runtime/base/error.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/base/text_file.hpp"
@@ -16,16 +16,15 @@ namespace {
 /// Bounds the time that the ordered object's linear key search can take.
 constexpr size_t kMaxMembers = 4096;
 
-/// Throws at the first breach of our limits. The parser's own callback would take quadratic time in an array of
-/// objects.
+/// Throws if the text nests too deeply, repeats a key or has too many. This is a pass of its own because the parser's
+/// callback takes quadratic time on an array of objects.
 class LimitCheck final : public nlohmann::json_sax<Json> {
 public:
     bool start_object(size_t /*size*/) override { return start_array(0); }
     bool end_object() override { return end_array(); }
     bool start_array(size_t /*size*/) override {
-        if (keys_.size() > kMaxJsonDepth) {
-            throw std::runtime_error(fmt::format("it nests deeper than the limit of {}", kMaxJsonDepth));
-        }
+        if (keys_.size() > kMaxJsonDepth)
+            throw Error(DOCA_ERROR_INVALID_VALUE, "it nests deeper than the limit of {}", kMaxJsonDepth);
         keys_.emplace_back();
         return true;
     }
@@ -34,11 +33,12 @@ public:
         return true;
     }
     bool key(std::string& name) override {
-        if (!keys_.back().insert(lowercase(name)).second) throw std::runtime_error("it repeats the key " + quote(name));
+        if (!keys_.back().insert(lowercase(name)).second)
+            throw Error(DOCA_ERROR_INVALID_VALUE, "it repeats the key {}", quote(name));
         if (keys_.back().size() <= kMaxMembers) return true;
-        throw std::runtime_error(fmt::format("an object has more than the limit of {} keys", kMaxMembers));
+        throw Error(DOCA_ERROR_INVALID_VALUE, "an object has more than the limit of {} keys", kMaxMembers);
     }
-    /// The parse that follows throws it.
+    /// Stops the check. `Json::parse` then throws the same error.
     bool parse_error(size_t /*at*/, const std::string& /*token*/, const Json::exception& /*error*/) override {
         return false;
     }
@@ -55,7 +55,7 @@ private:
     std::vector<std::set<std::string>> keys_;  // Of each object or array that is open.
 };
 
-/// Puts a space for each comma between a value and a closing bracket. nlohmann-json 3.11 refuses them.
+/// Replaces each trailing comma with a space, since nlohmann-json 3.11 refuses them.
 void blank_trailing_commas(std::string& text) {
     size_t comma = std::string::npos;
     char last = ',';
@@ -80,7 +80,7 @@ Json parse(std::string& text) {
     LimitCheck check;
     Json::sax_parse(text, &check, Json::input_format_t::json, /*strict=*/true, /*ignore_comments=*/true);
     Json document = Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
-    if (!document.is_object()) throw std::runtime_error("it must hold one JSON object");
+    if (!document.is_object()) throw Error(DOCA_ERROR_INVALID_VALUE, "it must hold one JSON object");
     return document;
 }
 
@@ -97,7 +97,7 @@ Status read_json_file(const std::string& path, std::string_view what, Json& docu
     } catch (const Json::exception& error) {
         const std::string_view message = error.what();
         problem = message.substr(message.find("] ") + 2, 300);  // Without the library's own error id.
-    } catch (const std::runtime_error& error) {
+    } catch (const Error& error) {
         problem = error.what();
     }
     return fail(DOCA_ERROR_INVALID_VALUE, "cannot use the {} {}: {}", what, quote(path), problem);

@@ -25,13 +25,14 @@ namespace {
 struct HookList {
     ProcessMutex mutex;
     IntrusiveQueue<Hook> hooks SOFTDPU_GUARDED_BY(mutex);
-    bool passed SOFTDPU_GUARDED_BY(mutex) = false;
+    bool has_run SOFTDPU_GUARDED_BY(mutex) = false;
 };
 constinit HookList hook_lists[3];
 
 HookList& list_for(Moment moment) { return hook_lists[static_cast<size_t>(moment)]; }
 
-/// `exit` destroys its thread's thread-local objects before anything else. The main thread's are destroyed only then.
+/// Detects the start of `exit`, whose first step is to destroy the calling thread's thread-local objects. Those of the
+/// main thread are destroyed at no other time.
 struct ExitSentinel {
     ~ExitSentinel() { Hook::run_all(Moment::kExitBegins); }
 };
@@ -39,15 +40,15 @@ struct ExitSentinel {
 constinit std::atomic<RunClock::time_point> exit_pause_end{};
 
 pthread_key_t main_thread_key;
-constinit std::atomic<bool> main_thread_is_watched{false};
+constinit std::atomic<bool> main_thread_is_running{false};
 constinit std::atomic<uint32_t> background_threads_started{0};
 constinit std::atomic<bool> reaper_started{false};
 
-/// Whether the text of a thread's status file shows one that has ended or is softdpu's. "async" is the thread that UCX
-/// starts. A program may use those names too, but has no cause to block every signal except those of faults.
-bool is_no_programs(const std::string& status) {
+/// Whether a thread's status file in /proc shows that it has ended or is softdpu's. "async" is UCX's thread. A
+/// program's threads may have the same names, so the signal mask must match ours too.
+bool is_ended_or_ours(const std::string& status) {
     static const uint64_t kOurMask = [] {
-        uint64_t mask = 0;  // Of the reaper, which calls this.
+        uint64_t mask = 0;  // Only the reaper calls this, and all our threads have its mask.
         ::syscall(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &mask, sizeof(mask));
         return mask;
     }();
@@ -56,21 +57,22 @@ bool is_no_programs(const std::string& status) {
                                   has(fmt::format("\nSigBlk:\t{:016x}", kOurMask)));
 }
 
-/// Without /proc, nothing is known.
+/// Also true if /proc cannot be read.
 bool program_has_threads() {
     std::error_code error;
     for (std::filesystem::directory_iterator task("/proc/self/task", error), end; !error && task != end;
          task.increment(error)) {
         std::string status;
-        if (!std::getline(std::ifstream(task->path() / "status"), status, '\0') || !is_no_programs(status)) return true;
+        if (!std::getline(std::ifstream(task->path() / "status"), status, '\0') || !is_ended_or_ours(status))
+            return true;
     }
     return static_cast<bool>(error);
 }
 
-/// The C library ends a process when its last thread ends, and would count ours. The listing may skip a thread while
-/// others come and go, so it is read twice.
+/// The C library ends a process when its last thread ends, but counts our threads too. The reaper ends it after the
+/// program's last thread. A listing of /proc may skip a thread while others come and go, so two must agree.
 void start_reaper() {
-    if (background_threads_started == 0 || main_thread_is_watched || reaper_started.exchange(true)) return;
+    if (background_threads_started == 0 || main_thread_is_running || reaper_started.exchange(true)) return;
     start_thread("softdpu-reaper", [] {
         for (int empty = 0; empty < 2; ::usleep(empty > 0 ? 1000 : 200000))
             empty = program_has_threads() ? 0 : empty + 1;
@@ -79,7 +81,7 @@ void start_reaper() {
 }
 
 void watch_main_thread() {
-    main_thread_is_watched = ::gettid() == ::getpid() && ::pthread_setspecific(main_thread_key, &main_thread_key) == 0;
+    main_thread_is_running = ::gettid() == ::getpid() && ::pthread_setspecific(main_thread_key, &main_thread_key) == 0;
 }
 
 void enter_child() {
@@ -95,11 +97,11 @@ void enter_child() {
 [[gnu::constructor(101)]] void watch_life_cycle() {
     ::pthread_atfork(ProcessMutex::lock_all, ProcessMutex::unlock_all, enter_child);
     ::pthread_key_create(&main_thread_key, [](void*) {
-        main_thread_is_watched = false;
+        main_thread_is_running = false;
         start_reaper();
     });
     watch_main_thread();
-    if (main_thread_is_watched) {
+    if (main_thread_is_running) {
         [[maybe_unused]] static thread_local const ExitSentinel sentinel;
     }
 }
@@ -123,7 +125,7 @@ Hook::~Hook() {
 void Hook::run_all(Moment moment) {
     HookList& list = list_for(moment);
     const MutexLock lock(list.mutex);
-    if (moment != Moment::kForked && std::exchange(list.passed, true)) return;
+    if (moment != Moment::kForked && std::exchange(list.has_run, true)) return;
     if (moment == Moment::kExitBegins) exit_pause_end = RunClock::now() + kExitPause;
     for (Hook* hook = list.hooks.front(); hook != nullptr; hook = IntrusiveQueue<Hook>::after(*hook)) hook->call_();
 }
@@ -141,8 +143,8 @@ void keep_forever(const void* object) {
 }
 
 void note_background_thread() {
-    // For an exit from another thread than the main one. The latest handler runs first, and so precedes the
-    // destructors of all that exists now.
+    // ExitSentinel misses an exit from any thread but the main one. Exit handlers run in reverse order, so this one
+    // precedes the destructors of all static objects that exist now.
     constexpr uint32_t kMostHandlers = 64;
     if (++background_threads_started <= kMostHandlers) std::atexit([] { Hook::run_all(Moment::kExitBegins); });
     start_reaper();

@@ -10,10 +10,10 @@
 
 namespace softdpu {
 
-/// How many forks lie between the program's start and this process.
+/// 0 in the original process, 1 in its forked child, and so on.
 extern uint32_t fork_depth;
 
-/// Remembers the process that made an object.
+/// Records the process that created an object, so that a forked child can tell that it inherited the object.
 class Origin {
 public:
     bool inherited() const { return depth_ != fork_depth; }
@@ -23,16 +23,16 @@ private:
 };
 
 enum class Moment : uint8_t {
-    /// In the child, before `fork` returns. Other threads may have been in the middle of anything but a ProcessMutex.
+    /// In the child, before `fork` returns. Any state that no ProcessMutex guards may be inconsistent.
     kForked,
     /// `exit` was called, and the program's handlers and destructors, which free its memory, have yet to run.
     kExitBegins,
-    /// Those have run, and libraries are about to be torn down.
+    /// The program's handlers and destructors have run, and libraries are about to be torn down.
     kExitEnds,
 };
 
-/// Calls a function at a moment, for as long as it lives. Make it the last member of the object that the function
-/// uses. A forked child has its parent's hooks too.
+/// Registers a function to be called at a fork or an exit, until the hook is destroyed. Make it the last member of the
+/// object that the function uses. A forked child inherits its parent's hooks.
 class Hook : public QueueLinks<Hook> {
 public:
     Hook(Moment moment, std::function<void()> call);
@@ -40,7 +40,8 @@ public:
     Hook& operator=(const Hook&) = delete;
     ~Hook();
 
-    /// A moment of exit passes only once. A module whose library must outlast the hooks brings kExitEnds forward.
+    /// The hooks of an exit event run only once. A module runs kExitEnds early if the hooks need a library that is
+    /// about to be torn down.
     static void run_all(Moment moment);
 
 private:
@@ -48,15 +49,16 @@ private:
     std::function<void()> call_;
 };
 
-/// Peers and softdpu's threads keep off the program's memory for this long after kExitBegins. An exit that takes longer
-/// is doing work that may need them.
+/// Peers and softdpu's threads keep off the program's memory for this long after kExitBegins. The pause then ends,
+/// since a slow exit handler may be waiting for them.
 inline constexpr std::chrono::milliseconds kExitPause{250};
 bool exit_pause_lasts();
 
 /// For an inherited object that cannot be destroyed safely: keeps it reachable, so that leak checkers stay quiet.
 void keep_forever(const void* object);
 
-/// `start_thread` calls this. A thread of softdpu's must neither outlast the program's, nor miss the start of an exit.
+/// Ensures that the thread just started neither keeps the process alive nor misses kExitBegins. `start_thread` calls
+/// it.
 void note_background_thread();
 
 }  // namespace softdpu

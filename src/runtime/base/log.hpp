@@ -15,7 +15,7 @@ namespace softdpu {
 /// The C function that this thread is in, or null. Set by `CallScope`.
 extern __thread const char* current_call __attribute__((tls_model("initial-exec")));
 
-/// Names the call in messages logged during its lifetime.
+/// Sets `current_call` for a scope.
 class CallScope {
 public:
     explicit CallScope(const char* name) noexcept : outer_(current_call) { current_call = name; }
@@ -29,7 +29,7 @@ private:
     const char* outer_;
 };
 
-/// Names an operation, such as a task type, in front of messages logged during its lifetime.
+/// The operation, such as a task type, that prefixes this thread's messages, or null.
 extern __thread const char* current_subject __attribute__((tls_model("initial-exec")));
 
 /// Does not allocate for messages of ordinary length. `status` is appended unless it is DOCA_SUCCESS. A failure also
@@ -66,7 +66,7 @@ Status fail_system(std::string_view what);
 /// For a call that softdpu does not implement: returns NOT_SUPPORTED, and logs the first time for each call.
 Status unsupported(std::string_view feature);
 
-/// For an answer that a program may meet in a retry loop, such as a full queue: logs only the first time.
+/// `fail` for a status that a program may get in a retry loop, such as a full queue. Only the first call is logged.
 class FailOnce {
 public:
     template <class... Args>

@@ -31,7 +31,8 @@ LevelStyle style(uint32_t level) {
     return kStyles[std::clamp<uint32_t>(level / 10, 2, 7) - 2];
 }
 
-/// Made at once, since a fork in the middle of another thread's first use would leave the child waiting for it.
+/// Creates both streams at load. A fork during another thread's first use would leave the child waiting on the guard of
+/// the static variable.
 [[gnu::constructor]] void open_logs() {
     sdk_log();
     application_log();
@@ -111,7 +112,7 @@ void LogStream::apply_limits() {
     most_verbose_.store(most_verbose, std::memory_order_relaxed);
 }
 
-void LogStream::write(uint32_t level, std::string_view place, std::string_view function, std::string_view message) {
+void LogStream::write(uint32_t level, std::string_view location, std::string_view function, std::string_view message) {
     const int saved_errno = errno;  // Programs log a failure and then test errno.
     timespec now{};
     ::clock_gettime(CLOCK_REALTIME, &now);
@@ -121,7 +122,7 @@ void LogStream::write(uint32_t level, std::string_view place, std::string_view f
     tm local{};
     ::localtime_r(&now.tv_sec, &local);
     fmt::format_to(fmt::appender(buffer), "[{:02}:{:02}:{:02}:{:06}][{}][DOCA][{}][{}][{}] {}\n", local.tm_hour,
-                   local.tm_min, local.tm_sec, now.tv_nsec / 1000, ::gettid(), style(level).tag, place, function,
+                   local.tm_min, local.tm_sec, now.tv_nsec / 1000, ::gettid(), style(level).tag, location, function,
                    message);
     const std::string_view line(buffer.data(), buffer.size());
     if (backends_.empty()) write_all(STDERR_FILENO, line);

@@ -29,6 +29,7 @@ struct LevelRange {
 
 class LogStream;
 
+/// One destination of a stream's messages.
 struct LogBackend {
     LogStream* stream;
     LogSink sink;
@@ -54,9 +55,9 @@ public:
     void set_limit(LogBackend& backend, Limit limit, uint32_t level);
     void make_strict(LogBackend& backend, Limit limit);
 
-    /// A quick test that spares formatting what nobody would see.
+    /// Whether any back end may show this level. Takes no lock, so test it before formatting a message.
     bool shows(uint32_t level) const { return level <= most_verbose_.load(std::memory_order_relaxed); }
-    void write(uint32_t level, std::string_view place, std::string_view function, std::string_view message);
+    void write(uint32_t level, std::string_view location, std::string_view function, std::string_view message);
 
 private:
     void apply_limits() SOFTDPU_REQUIRES(mutex_);

@@ -5,8 +5,8 @@
 
 namespace softdpu {
 
-/// A base for objects that a program may destroy while others still point to them. Those keep a lifeline, and look at
-/// it before following the pointer.
+/// A base for objects that a program may destroy while others still point to them. Each of those keeps a weak
+/// reference, and tests `expired()` before it follows the pointer.
 class Mortal {
 public:
     using Lifeline = std::weak_ptr<const char>;

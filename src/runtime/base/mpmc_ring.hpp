@@ -19,15 +19,15 @@ inline void cpu_relax() {
 #endif
 }
 
-/// A bounded queue for any number of producers and consumers, without locks. Each slot has a turn number that says
-/// which push or pop may use it next.
+/// A bounded queue for any number of producers and consumers, without locks. Each slot has a sequence number that
+/// says which push or pop may use it next.
 template <class T, size_t Capacity>
 class MpmcRing {
     static_assert(std::has_single_bit(Capacity));
 
 public:
     MpmcRing() {
-        for (size_t i = 0; i < Capacity; ++i) slots_[i].turn.store(i, std::memory_order_relaxed);
+        for (size_t i = 0; i < Capacity; ++i) slots_[i].sequence.store(i, std::memory_order_relaxed);
     }
 
     bool try_push(T value) {
@@ -35,7 +35,7 @@ public:
         Slot* slot = claim(tail_, 0, position);
         if (slot == nullptr) return false;
         slot->value = value;
-        slot->turn.store(position + 1, std::memory_order_release);
+        slot->sequence.store(position + 1, std::memory_order_release);
         return true;
     }
 
@@ -44,22 +44,22 @@ public:
         Slot* slot = claim(head_, 1, position);
         if (slot == nullptr) return false;
         value = slot->value;
-        slot->turn.store(position + Capacity, std::memory_order_release);
+        slot->sequence.store(position + Capacity, std::memory_order_release);
         return true;
     }
 
 private:
     struct Slot {
-        std::atomic<size_t> turn;
+        std::atomic<size_t> sequence;
         T value;
     };
 
-    Slot* claim(std::atomic<size_t>& cursor, size_t turn_offset, size_t& position) {
+    Slot* claim(std::atomic<size_t>& cursor, size_t sequence_offset, size_t& position) {
         position = cursor.load(std::memory_order_relaxed);
         while (true) {
             Slot& slot = slots_[position % Capacity];
             const auto lead =
-                static_cast<ptrdiff_t>(slot.turn.load(std::memory_order_acquire) - position - turn_offset);
+                static_cast<ptrdiff_t>(slot.sequence.load(std::memory_order_acquire) - position - sequence_offset);
             if (lead < 0) return nullptr;
             if (lead > 0) {
                 position = cursor.load(std::memory_order_relaxed);

@@ -7,10 +7,10 @@
 namespace softdpu {
 namespace {
 
-/// Its address names a thread, and unlike a thread id is the same in a forked child.
+/// The address of this variable identifies a thread. Unlike a thread id, it is the same in a forked child.
 __thread char this_thread __attribute__((tls_model("initial-exec")));
 
-/// The head of the list of all that were ever locked, and the guard of that list.
+/// Heads and guards the list of every ProcessMutex that has ever been locked.
 constinit ProcessMutex first_mutex;
 
 }  // namespace
@@ -21,7 +21,7 @@ bool Mutex::recover() {
     return true;
 }
 
-bool ProcessMutex::take(bool waits) {
+bool ProcessMutex::acquire(bool waits) {
     if (holder_.load(std::memory_order_relaxed) != &this_thread) {
         if (waits) {
             mutex_.lock();
@@ -34,7 +34,7 @@ bool ProcessMutex::take(bool waits) {
     return true;
 }
 
-void ProcessMutex::give_back() {
+void ProcessMutex::release() {
     if (--depth_ > 0) return;
     holder_.store(nullptr, std::memory_order_relaxed);
     mutex_.unlock();
@@ -42,33 +42,33 @@ void ProcessMutex::give_back() {
 
 SOFTDPU_UNCHECKED_LOCKING void ProcessMutex::lock() {
     if (!listed_.load(std::memory_order_acquire)) [[unlikely]] {
-        first_mutex.take(true);
+        first_mutex.acquire(true);
         if (!listed_) next_ = std::exchange(first_mutex.next_, this);
         listed_ = true;
-        first_mutex.give_back();
+        first_mutex.release();
     }
-    take(true);
+    acquire(true);
 }
 
-SOFTDPU_UNCHECKED_LOCKING void ProcessMutex::unlock() { give_back(); }
+SOFTDPU_UNCHECKED_LOCKING void ProcessMutex::unlock() { release(); }
 
 void ProcessMutex::lock_all() {
     while (true) {
         ProcessMutex* busy = &first_mutex;
-        while (busy != nullptr && busy->take(false)) busy = busy->next_;
+        while (busy != nullptr && busy->acquire(false)) busy = busy->next_;
         if (busy == nullptr) return;
         if (busy != &first_mutex) {
-            for (ProcessMutex* held = first_mutex.next_; held != busy; held = held->next_) held->give_back();
-            first_mutex.give_back();
+            for (ProcessMutex* held = first_mutex.next_; held != busy; held = held->next_) held->release();
+            first_mutex.release();
         }
-        busy->take(true);
-        busy->give_back();
+        busy->acquire(true);
+        busy->release();
     }
 }
 
 void ProcessMutex::unlock_all() {
-    for (ProcessMutex* held = first_mutex.next_; held != nullptr; held = held->next_) held->give_back();
-    first_mutex.give_back();
+    for (ProcessMutex* held = first_mutex.next_; held != nullptr; held = held->next_) held->release();
+    first_mutex.release();
 }
 
 }  // namespace softdpu

@@ -30,7 +30,8 @@ public:
     bool try_lock() SOFTDPU_TRY_ACQUIRE { return mutex_.try_lock(); }
     void unlock() SOFTDPU_RELEASE() { mutex_.unlock(); }
 
-    /// For a hook of Moment::kForked. Frees the lock, and returns whether it was held: what it guards may then be torn.
+    /// For a hook of Moment::kForked. Resets the lock and returns whether it was held, in which case the data that
+    /// it guards may be inconsistent.
     bool recover();
 
 private:
@@ -48,13 +49,13 @@ public:
     void lock() SOFTDPU_ACQUIRE();
     void unlock() SOFTDPU_RELEASE();
 
-    /// For `fork`. These take the locks in no order, by trying them and starting again.
+    /// For `fork`. The locks have no order, so `lock_all` tries each, and backs off if one is busy.
     static void lock_all();
     static void unlock_all();
 
 private:
-    bool take(bool waits);
-    void give_back();
+    bool acquire(bool waits);
+    void release();
 
     std::mutex mutex_;
     std::atomic<const void*> holder_{nullptr};
@@ -63,6 +64,7 @@ private:
     ProcessMutex* next_ = nullptr;
 };
 
+/// `std::unique_lock`, with the annotations.
 template <class Lockable>
 class SOFTDPU_LOCKING(scoped_lockable) MutexLock {
 public:

@@ -18,22 +18,24 @@ constinit ProcessMutex PrivateDescriptor::fork_barrier;
 
 namespace {
 
-struct PrivateEntry {
-    /// Opens the child's in its place; or null.
+struct PrivateDescriptorState {
+    /// Opens the replacement in a forked child. Null means /dev/null.
     int (*renew)();
-    bool is_stand_in;
+    bool is_replacement;
 };
 
-std::map<int, PrivateEntry>& private_descriptors() SOFTDPU_REQUIRES(PrivateDescriptor::fork_barrier) {
-    static auto& all = *new std::map<int, PrivateEntry>;
+std::map<int, PrivateDescriptorState>& private_descriptors() SOFTDPU_REQUIRES(PrivateDescriptor::fork_barrier) {
+    static auto& all = *new std::map<int, PrivateDescriptorState>;
     return all;
 }
 
-/// A child may close all its descriptors, as a daemon does, and use their numbers again. This tells a stand-in from
-/// those: it is the signal for O_ASYNC, which is never on.
-constexpr int kStandInTag = SIGSTKFLT;
+/// Marks a replacement, since a child may close all its descriptors, as a daemon does, and reuse their numbers. The
+/// mark is the descriptor's O_ASYNC signal, which is never sent.
+constexpr int kReplacementTag = SIGSTKFLT;
 
-bool was_closed(int fd, const PrivateEntry& entry) { return entry.is_stand_in && ::fcntl(fd, F_GETSIG) != kStandInTag; }
+bool was_closed(int fd, const PrivateDescriptorState& entry) {
+    return entry.is_replacement && ::fcntl(fd, F_GETSIG) != kReplacementTag;
+}
 
 /// The numbers stay taken, since the child's copies of the objects still use them.
 void replace_private_descriptors() {
@@ -42,8 +44,8 @@ void replace_private_descriptors() {
         if (was_closed(fd, entry)) continue;
         ::close(fd);  // There may be no other number free.
         const int opened = entry.renew != nullptr ? entry.renew() : ::open("/dev/null", O_RDWR | O_CLOEXEC);
-        ::fcntl(opened, F_SETSIG, kStandInTag);
-        entry.is_stand_in = true;
+        ::fcntl(opened, F_SETSIG, kReplacementTag);
+        entry.is_replacement = true;
         if (opened == fd) continue;
         ::dup3(opened, fd, O_CLOEXEC);
         ::close(opened);
@@ -73,7 +75,7 @@ PrivateDescriptor::~PrivateDescriptor() {
     if (fd_ < 0) return;
     const MutexLock lock(fork_barrier);
     const auto entry = private_descriptors().find(fd_);
-    if (entry == private_descriptors().end() || entry->second.is_stand_in != origin_.inherited()) return;
+    if (entry == private_descriptors().end() || entry->second.is_replacement != origin_.inherited()) return;
     if (!was_closed(fd_, entry->second)) ::close(fd_);
     private_descriptors().erase(entry);
 }

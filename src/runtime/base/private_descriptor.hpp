@@ -9,17 +9,17 @@
 
 namespace softdpu {
 
-/// Owns a descriptor that a forked child must not share: its closing tells a peer that this process has gone, or its
-/// use would wake or deafen this process. Under its number the child finds a new epoll, event or timer, and for
-/// anything else /dev/null.
+/// Owns a descriptor that a forked child must not share, because a peer takes its closing as the end of this process,
+/// or because the child's use of it would add or consume this process's events. In the child, the same number refers to
+/// a new epoll, eventfd or timerfd, or else to /dev/null.
 class PrivateDescriptor {
 public:
-    /// While this is held, nobody forks.
+    /// `fork` waits while this is held.
     static ProcessMutex fork_barrier;
 
     PrivateDescriptor() = default;
-    /// `open` returns the descriptor or -1, and must not block. No fork comes between it and the taking over, and
-    /// `errno` stays as it left it.
+    /// `open` returns the descriptor or -1, and must not block. No fork can happen before this object owns the
+    /// result. `errno` keeps the value that `open` gave it.
     template <std::invocable Open>
     explicit PrivateDescriptor(Open&& open) {
         const MutexLock lock(fork_barrier);

@@ -10,7 +10,7 @@ namespace {
 constexpr int64_t kLongestStep = RunClock::duration(2 * RunClock::kLongestSleep).count();
 
 constinit std::atomic<int64_t> latest_reading{0};
-/// By how much the steady clock is ahead.
+/// The total of all suspensions, by which the steady clock is ahead of this one.
 constinit std::atomic<int64_t> skipped_time{0};
 
 }  // namespace

@@ -6,8 +6,8 @@
 namespace softdpu {
 
 /// The clock of all time-outs. It stands still while the process is suspended, as by Ctrl-Z, a debugger or a frozen
-/// container. No call reports that, so the clock counts at most a second between two readings. Whoever waits for a
-/// deadline must therefore sleep no longer than `sleep_time` says, and then read the clock again.
+/// container. The kernel does not report a suspension, so the clock counts at most a second between two readings.
+/// Whoever waits for a deadline must therefore sleep no longer than `sleep_time` says, and then read the clock again.
 struct RunClock {
     using duration = std::chrono::nanoseconds;
     using time_point = std::chrono::time_point<RunClock>;

@@ -24,13 +24,13 @@ constexpr std::string_view kCheckModes[] = {"basic", "off", "warn", "abort", "fa
 constexpr std::string_view kSwitch[] = {"off", "on"};
 constexpr std::string_view kKernels[] = {"auto", "avx512-gfni", "avx2-gfni", "avx512", "avx2", "neon", "scalar"};
 
-/// What users may set besides the settings, and what our own processes pass to one another.
+// SOFTDPU_* variables that are not settings: one that users may set, and those that our processes pass to one another.
 constexpr std::string_view kCompilerVariable = "SOFTDPU_CLANG";
 constexpr std::string_view kPrivatePrefixes[] = {"SOFTDPU_INTERNAL_", "SOFTDPU_TEST_"};
 constexpr std::string_view kPrivateVariables[] = {"SOFTDPU_CHECK_JSON_BEGUN", "SOFTDPU_TRACE_BEGUN",
                                                   "SOFTDPU_CLIENT_RERUN",     "SOFTDPU_GRPC_DAEMON_SOCKET",
                                                   "SOFTDPU_LINK_UCX_TLS",     "SOFTDPU_UROM_EXPOSED"};
-constexpr const char* kNamedVariable = "SOFTDPU_INTERNAL_NAMED";
+constexpr const char* kWarnedVariable = "SOFTDPU_INTERNAL_NAMED";
 
 std::vector<std::string_view> public_variables() {
     std::vector<std::string_view> names{kCompilerVariable};
@@ -116,10 +116,10 @@ std::span<const Setting* const> all() {
 void name_unknown_variables() {
     // Indexed by a hash of the name, so that it needs no lock.
     static constinit std::array<std::atomic<bool>, 4096> seen{};
-    const char* inherited = std::getenv(kNamedVariable);
-    const std::vector<std::string> named = split(inherited != nullptr ? inherited : "", ",");
+    const char* inherited = std::getenv(kWarnedVariable);
+    const std::vector<std::string> warned = split(inherited != nullptr ? inherited : "", ",");
     for (const std::string_view name : unknown_variables()) {
-        if (std::ranges::count(named, name) > 0 ||
+        if (std::ranges::count(warned, name) > 0 ||
             seen[std::hash<std::string_view>()(name) % seen.size()].exchange(true))
             continue;
         warn("the variable {} is unknown, and has no effect; the nearest are {}", quote(name),
@@ -130,7 +130,7 @@ void name_unknown_variables() {
 void pass_on_named_variables() {
     std::string names;
     for (const std::string_view name : unknown_variables()) append_item(names, name);
-    if (!names.empty()) ::setenv(kNamedVariable, names.c_str(), 1);
+    if (!names.empty()) ::setenv(kWarnedVariable, names.c_str(), 1);
 }
 
 Status check_all() {

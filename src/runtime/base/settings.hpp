@@ -10,9 +10,11 @@
 #include "runtime/base/status.hpp"
 
 // Every setting is an environment variable and a flag of `softdpu run`. Each is read when the object that it governs
-// is made, so a program may change its environment between objects; but see diag/options.hpp.
+// is made, so a program may change its environment between objects. The diagnostics' settings are the exception:
+// see diag/options.hpp.
 namespace softdpu {
 
+/// The name, help text and legal values of one setting.
 struct Setting {
     enum class Kind {
         kChoice,        ///< One of `choices`.
@@ -32,7 +34,7 @@ struct Setting {
 
     /// "--ec-kernel" for SOFTDPU_EC_KERNEL.
     std::string flag() const;
-    /// The good values, in words.
+    /// Describes the legal values, for a message.
     std::string allowed() const;
 
     /// Checks `text` and gives its canonical form: choices in lower case, and the fallback for an empty text.
@@ -73,12 +75,12 @@ std::span<const Setting* const> all();
 /// Warns of each SOFTDPU_* variable that nothing reads, unless this process or one that started it has done so.
 /// Names that begin with SOFTDPU_INTERNAL_ or SOFTDPU_TEST_ are left alone.
 void name_unknown_variables();
-/// Keeps this process's descendants from naming the same variables again.
+/// Keeps this process's descendants from warning of the same variables again.
 void pass_on_named_variables();
 
-/// Names unknown variables, and fails on the first setting with a bad value.
+/// Warns of unknown variables, and fails on the first setting with a bad value.
 Status check_all();
-/// The last step of `check_all`, for the settings of a layer above.
+/// A hook that `check_all` calls last. The diagnostics, which are a layer above, check their settings in it.
 extern Status (*check_more)();
 
 }  // namespace settings

@@ -9,26 +9,26 @@
 
 namespace softdpu {
 
-/// Lends objects that are costly to make and serve one thread at a time. It keeps as many as were ever out at once, and
-/// must outlive its loans. Thread-safe, also across fork, and throws nothing.
+/// A pool of objects that are costly to create and serve one thread at a time. It grows to the most that were ever in
+/// use at once, and must outlive its leases. Thread-safe, also across fork, and throws nothing.
 template <class T>
 class Shelf {
     struct Item : T {
         std::unique_ptr<Item> next;
     };
-    struct GiveBack {
-        Shelf* shelf = nullptr;
+    struct ReturnToPool {
+        Shelf* pool = nullptr;
         void operator()(Item* item) const {
-            const MutexLock lock(shelf->mutex_);
-            item->next = std::move(shelf->first_);
-            shelf->first_.reset(item);
+            const MutexLock lock(pool->mutex_);
+            item->next = std::move(pool->first_);
+            pool->first_.reset(item);
         }
     };
 
 public:
-    using Loan = std::unique_ptr<Item, GiveBack>;
+    using Loan = std::unique_ptr<Item, ReturnToPool>;
 
-    /// An object as its last borrower left it, or a new one. Null if there is no memory.
+    /// Returns an object as its last user left it, or a new one. Null if there is no memory.
     Loan borrow() {
         const MutexLock lock(mutex_);
         if (first_ == nullptr) return Loan(new (std::nothrow) Item(), {this});
@@ -38,7 +38,7 @@ public:
     }
 
 private:
-    /// The child has one thread. It gives up a list that another was changing.
+    /// Runs in a forked child, which has one thread. Abandons the free list if another thread was changing it.
     void recover() SOFTDPU_UNCHECKED_LOCKING {
         if (mutex_.recover()) keep_forever(first_.release());
     }

@@ -6,12 +6,12 @@
 namespace softdpu {
 namespace {
 
-struct Wording {
+struct StatusText {
     const char* name;
     const char* description;
 };
 
-constexpr std::array<Wording, DOCA_ERROR_DEVICE_FATAL_ERROR + 1> kWordings{{
+constexpr std::array<StatusText, DOCA_ERROR_DEVICE_FATAL_ERROR + 1> kStatusTexts{{
     {"DOCA_SUCCESS", "Success"},
     {"DOCA_ERROR_UNKNOWN", "Unknown error"},
     {"DOCA_ERROR_NOT_PERMITTED", "Operation not permitted"},
@@ -46,15 +46,15 @@ constexpr std::array<Wording, DOCA_ERROR_DEVICE_FATAL_ERROR + 1> kWordings{{
     {"DOCA_ERROR_DEVICE_FATAL_ERROR", "The device failed for good"},
 }};
 
-Wording wording(Status status) {
+StatusText status_text(Status status) {
     constexpr const char* kUnrecognized = "unrecognized error code";
     const auto index = static_cast<size_t>(status);
-    return index < kWordings.size() ? kWordings[index] : Wording{kUnrecognized, kUnrecognized};
+    return index < kStatusTexts.size() ? kStatusTexts[index] : StatusText{kUnrecognized, kUnrecognized};
 }
 
 }  // namespace
 
-const char* status_name(Status status) noexcept { return wording(status).name; }
-const char* status_description(Status status) noexcept { return wording(status).description; }
+const char* status_name(Status status) noexcept { return status_text(status).name; }
+const char* status_description(Status status) noexcept { return status_text(status).description; }
 
 }  // namespace softdpu

@@ -13,7 +13,7 @@
 namespace softdpu {
 namespace {
 
-/// Levenshtein's.
+/// The Levenshtein distance.
 size_t edit_distance(std::string_view a, std::string_view b) {
     std::vector<size_t> row(b.size() + 1);
     std::iota(row.begin(), row.end(), 0);
@@ -45,7 +45,7 @@ std::string nearest(std::string_view word, std::span<const std::string_view> cho
     std::vector<std::pair<size_t, std::string_view>> ranked;
     for (const std::string_view choice : choices) {
         const std::string lower = lowercase(choice);
-        // A part of a name is nearer to it than any misspelling.
+        // A substring of a name ranks before any misspelling.
         ranked.emplace_back(lower.find(sought) != std::string::npos ? 0 : edit_distance(sought, lower), choice);
     }
     std::ranges::sort(ranked);

@@ -13,7 +13,8 @@ namespace softdpu {
 std::string lowercase(std::string_view text);
 std::string_view trimmed(std::string_view text);
 
-/// The items between any of the separators, trimmed, and without the empty ones or a byte order mark.
+/// Splits at any of the separators, trims the items and drops the empty ones. Skips a byte order mark, which a list has
+/// if a shell took it from a file.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 
 /// For a message: the three choices that differ least from `word`, in any letter case.

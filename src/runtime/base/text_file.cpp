@@ -29,11 +29,13 @@ bool convert_utf16(std::string& text) {
 
 Status read_text_file(const std::string& path, std::string_view what, size_t max_size, std::string& text) {
     SOFTDPU_TRY(read_file(path, what, max_size, text));
-    // Windows tools save "Unicode" text as UTF-16 with a byte order mark.
-    if ((text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) && !convert_utf16(text)) {
-        return fail(DOCA_ERROR_INVALID_VALUE, "cannot use the {} {}: it is not valid UTF-16; save it as UTF-8", what,
-                    quote(path));
-    }
+    const auto invalid = [&](std::string_view problem) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "cannot use the {} {}: {}; save it as UTF-8", what, quote(path), problem);
+    };
+    // Windows tools save "Unicode" text as UTF-16 with a byte order mark, and users' stored files must go on opening.
+    if ((text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) && !convert_utf16(text))
+        return invalid("it is not valid UTF-16");
+    if (text.find('\0') < 2) return invalid("it has null bytes, as UTF-16 does");
     if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
     return DOCA_SUCCESS;
 }

@@ -7,7 +7,7 @@
 
 namespace softdpu {
 
-/// A new thread inherits its maker's mask, so the maker blocks signals for a moment.
+/// Blocks asynchronous signals for a scope, so that threads which start in it inherit that mask.
 class SignalsBlocked {
 public:
     SignalsBlocked();
@@ -20,7 +20,7 @@ private:
 };
 
 /// Starts a thread that blocks all asynchronous signals, which belong to the program. `name` has at most 15 bytes.
-/// If that begins with "softdpu-", the thread does not keep the process alive.
+/// If the name begins with "softdpu-", the thread does not keep the process alive.
 std::thread start_thread(const char* name, std::function<void()> body);
 
 /// `gettid`, without a system call.

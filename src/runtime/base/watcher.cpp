@@ -12,12 +12,12 @@ void* Quarantined::operator new(size_t size) { return ::operator new(size); }
 void* Quarantined::operator new(size_t size, std::align_val_t alignment) { return ::operator new(size, alignment); }
 
 void Quarantined::operator delete(void* memory) noexcept {
-    if (watcher() == nullptr || !watcher()->keeps(memory, 0)) free(memory, 0);
+    if (watcher() == nullptr || !watcher()->quarantines(memory, 0)) free(memory, 0);
 }
 
 void Quarantined::operator delete(void* memory, std::align_val_t alignment) noexcept {
     const auto bytes = static_cast<size_t>(alignment);
-    if (watcher() == nullptr || !watcher()->keeps(memory, bytes)) free(memory, bytes);
+    if (watcher() == nullptr || !watcher()->quarantines(memory, bytes)) free(memory, bytes);
 }
 
 void Quarantined::free(void* memory, size_t alignment) noexcept {

@@ -11,19 +11,20 @@
 namespace softdpu {
 
 /// A required pointer of a call.
-struct Argument {
-    const std::type_info* type = nullptr;  ///< Of the C struct, if this is a handle or the place for a new one.
-    const void* handle = nullptr;          ///< Null for such a place.
+struct ApiArgument {
+    const std::type_info* type = nullptr;  ///< Of the C struct, if this is a handle or an out-pointer for one.
+    const void* handle = nullptr;          ///< Null for an out-pointer.
 };
 
+/// Sees every C call, and the construction and destruction of every object that has a handle.
 class Watcher {
 public:
-    /// An error, which it logs, takes the place of the call.
-    virtual Status called(const char* call, const char* names, std::span<const Argument> arguments) noexcept = 0;
-    virtual void made(const void* handle, const std::type_info& type) noexcept = 0;
+    /// If this returns an error, which it must log, the call returns that error without running.
+    virtual Status called(const char* call, const char* names, std::span<const ApiArgument> arguments) noexcept = 0;
+    virtual void created(const void* handle, const std::type_info& type) noexcept = 0;
     virtual void destroyed(const void* handle, const std::type_info& type) noexcept = 0;
-    /// Whether it takes over the memory of a destroyed object, and so will call `free` on it.
-    virtual bool keeps(void* memory, size_t alignment) noexcept = 0;
+    /// Whether the observer takes over a destroyed object's memory. It then calls `Quarantined::free` later.
+    virtual bool quarantines(void* memory, size_t alignment) noexcept = 0;
 
 protected:
     ~Watcher() = default;
@@ -41,7 +42,7 @@ inline constexpr bool kHasProbes = true;
 /// Null unless some diagnostic is on.
 inline Watcher* watcher() { return kHasProbes ? installed_watcher : nullptr; }
 
-/// A base for objects whose addresses the checks keep from being used again soon, so that a stale handle stays stale.
+/// A base for objects whose memory the checks free late, so that a stale handle does not point to a new object.
 struct Quarantined {
     static void* operator new(size_t size);
     static void* operator new(size_t size, std::align_val_t alignment);

@@ -8,7 +8,7 @@ namespace softdpu {
 
 namespace {
 
-/// With the checks on, the call's boundary has reported it, and knows more.
+/// With the checks on, the C boundary has already reported the stale handle, in more detail.
 void report_closed(const void* handle, const Identity& identity) {
     if (!diag::checking())
         diag::report(diag::Rule::kStaleHandle, {handle}, "the device {} was used after it was closed",
@@ -17,17 +17,17 @@ void report_closed(const void* handle, const Identity& identity) {
 
 }  // namespace
 
-Status Function::check_open() const {
+Status PciFunction::check_open() const {
     if (opens_ > 0) return DOCA_SUCCESS;
     report_closed(handle_, identity_);
     return fail(DOCA_ERROR_INVALID_VALUE, "the device {} is closed", identity_.address.text());
 }
 
-void Function::open() {
+void PciFunction::open() {
     if (++opens_ == 1 && diag::checking()) diag::note_lent(handle_);
 }
 
-Status Function::close() {
+Status PciFunction::close() {
     uint32_t opens = opens_;
     do {
         if (opens == 0) {

@@ -35,7 +35,7 @@ namespace softdpu {
 
 enum class Side : uint8_t { kAny, kHost, kDpu };
 
-/// What a PCI function is called.
+/// The names and numbers of a PCI function.
 struct Identity {
     Side side;
     PciAddress address;
@@ -54,10 +54,10 @@ struct Identity {
 
 /// What devices and representors share: an identity, and counts of opens and of the objects that depend on them.
 /// Thread-safe, and never destroyed, so that a handle outlives the list that it came from.
-class Function {
+class PciFunction {
 public:
     /// `handle` is the doca_dev or doca_dev_rep.
-    Function(Node& node, const Identity& identity, const void* handle)
+    PciFunction(Node& node, const Identity& identity, const void* handle)
         : node_(node), identity_(identity), handle_(handle) {}
 
     Node& node() const { return node_; }
@@ -78,10 +78,11 @@ private:
     std::atomic<uint32_t> users_{0};
 };
 
-class Device : public doca_devinfo, public doca_dev, public Function {
+/// A PCI function that the program can open, with the capabilities of its profile.
+class Device : public doca_devinfo, public doca_dev, public PciFunction {
 public:
     Device(Node& node, const Identity& identity, const Profile& profile)
-        : Function(node, identity, handle_of<doca_dev>(this)), profile_(profile) {}
+        : PciFunction(node, identity, handle_of<doca_dev>(this)), profile_(profile) {}
 
     const Profile& profile() const { return profile_; }
     uint64_t operator[](Cap cap) const { return profile_[cap]; }
@@ -103,13 +104,13 @@ private:
     const Profile& profile_;
 };
 
-/// A function of the host, as the DPU side names it.
-class Representor : public doca_devinfo_rep, public doca_dev_rep, public Function {
+/// The DPU side's view of one of the host's PCI functions.
+class Representor : public doca_devinfo_rep, public doca_dev_rep, public PciFunction {
 public:
-    Representor(Node& node, const Identity& identity) : Function(node, identity, handle_of<doca_dev_rep>(this)) {}
+    Representor(Node& node, const Identity& identity) : PciFunction(node, identity, handle_of<doca_dev_rep>(this)) {}
 };
 
-/// Keeps a device or representor from being closed.
+/// Keeps a device or representor from being closed while this object lives.
 template <class T>
 class Use {
 public:

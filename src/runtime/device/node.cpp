@@ -77,7 +77,7 @@ Status Node::match(const T& function, const std::deque<T>& all, std::string_view
     const auto address = PciAddress::parse(text);
     equal = address == function.identity().address;
     const auto has_address = [&](const T& other) { return address == other.identity().address; };
-    if (!std::ranges::any_of(all, has_address) && first_warning(std::string(kind) + quote(text))) {
+    if (!std::ranges::any_of(all, has_address) && is_first_warning(std::string(kind) + quote(text))) {
         std::string known;
         for (const T& other : all) {
             if (other.identity().type == kPf) append_item(known, other.identity().address.text());
@@ -87,7 +87,7 @@ Status Node::match(const T& function, const std::deque<T>& all, std::string_view
         warn("no {} has the address {}; with SOFTDPU_SIDE={} there are {}", kind, address->text(),
              kSideNames[static_cast<size_t>(side_)], known);
     }
-    return address ? DOCA_SUCCESS : DOCA_ERROR_INVALID_VALUE;
+    return address ? DOCA_SUCCESS : fail_quietly(DOCA_ERROR_INVALID_VALUE, "{} is not a PCI address", quote(text));
 }
 
 Status Node::matches(const Device& function, std::string_view text, bool& equal) {
@@ -98,7 +98,7 @@ Status Node::matches(const Representor& function, std::string_view text, bool& e
     return match(function, representors_, "representor", text, equal);
 }
 
-bool Node::first_warning(const std::string& key) {
+bool Node::is_first_warning(const std::string& key) {
     constexpr size_t kMostWarnings = 256;
     const MutexLock lock(mutex_);
     return warned_.size() < kMostWarnings && warned_.insert(key).second;

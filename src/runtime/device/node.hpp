@@ -37,7 +37,7 @@ private:
     template <class T>
     Status match(const T& function, const std::deque<T>& all, std::string_view kind, std::string_view text,
                  bool& equal);
-    bool first_warning(const std::string& key);
+    bool is_first_warning(const std::string& key);
 
     Side side_;
     Profile profile_;

@@ -17,7 +17,7 @@ struct PciAddress {
     /// Reads "0000:03:00.0" or "03:00.0", in either letter case.
     static std::optional<PciAddress> parse(std::string_view text);
 
-    /// The long form.
+    /// As in "0000:03:00.0".
     std::string text() const;
     bool operator==(const PciAddress&) const = default;
 };

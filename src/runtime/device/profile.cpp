@@ -46,9 +46,9 @@ std::optional<uint64_t> value_of(const CapInfo& cap, const Json& value) {
     return number && *number >= cap.minimum && *number <= cap.maximum ? number : std::nullopt;
 }
 
-class Loader {
+class ProfileLoader {
 public:
-    explicit Loader(Profile& profile) : profile_(profile) {}
+    explicit ProfileLoader(Profile& profile) : profile_(profile) {}
 
     Status apply(const Builtin& builtin) { return apply(Json::parse(builtin.json, nullptr, true, true), nullptr); }
 
@@ -66,21 +66,21 @@ public:
     }
 
 private:
-    Status refuse(std::string_view problem) const {
+    Status fail_profile(std::string_view problem) const {
         return fail(DOCA_ERROR_INVALID_VALUE, "cannot use the profile file {}: {}", quote(profile_.name), problem);
     }
 
     Status unknown_base(std::string_view name) const {
         std::string names;
         for (const Builtin& builtin : kBuiltins) append_item(names, builtin.name);
-        return refuse(fmt::format("the base is {}; use one of {}", quote(name), names));
+        return fail_profile(fmt::format("the base is {}; use one of {}", quote(name), names));
     }
 
     Status apply_section(const std::string& section, const Json& members) {
         if (std::ranges::find(kCaps, section, &CapInfo::section) == std::end(kCaps)) {
-            return refuse(fmt::format("unknown key {}; use one of base, {}", quote(section), known_names("")));
+            return fail_profile(fmt::format("unknown key {}; use one of base, {}", quote(section), known_names("")));
         }
-        if (!members.is_object()) return refuse(fmt::format("{} must be an object", quote(section)));
+        if (!members.is_object()) return fail_profile(fmt::format("{} must be an object", quote(section)));
         for (const auto& [key, value] : members.items()) SOFTDPU_TRY(apply_value(section, lowercase(key), value));
         return DOCA_SUCCESS;
     }
@@ -89,14 +89,14 @@ private:
         const auto* cap =
             std::ranges::find_if(kCaps, [&](const CapInfo& c) { return c.section == section && c.name == name; });
         if (cap == std::end(kCaps)) {
-            return refuse(
+            return fail_profile(
                 fmt::format("unknown key {} in {}; use one of {}", quote(name), section, known_names(section)));
         }
         const auto number = value_of(*cap, value);
         if (!number) {
             const std::string range = fmt::format("a whole number from {} to {}", cap->minimum, cap->maximum);
-            return refuse(fmt::format("{}.{} is {}; use {}", section, name, quote(text_of(value)),
-                                      cap->is_flag() ? "true or false" : range));
+            return fail_profile(fmt::format("{}.{} is {}; use {}", section, name, quote(text_of(value)),
+                                            cap->is_flag() ? "true or false" : range));
         }
         profile_.values[static_cast<size_t>(cap->cap)] = *number;
         return DOCA_SUCCESS;
@@ -109,10 +109,10 @@ private:
 
 Status Profile::load(const std::string& source, Profile& profile) {
     profile = {.name = source};
-    if (const Builtin* builtin = find_builtin(source)) return Loader(profile).apply(*builtin);
+    if (const Builtin* builtin = find_builtin(source)) return ProfileLoader(profile).apply(*builtin);
     Json document;
     SOFTDPU_TRY(read_json_file(source, "profile file", document));
-    return Loader(profile).apply(document, &kBuiltins[0]);
+    return ProfileLoader(profile).apply(document, &kBuiltins[0]);
 }
 
 }  // namespace softdpu

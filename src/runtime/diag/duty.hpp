@@ -10,11 +10,11 @@
 
 namespace softdpu::diag {
 
-/// Something that the program must do sooner or later, such as flushing a task. It becomes a finding if it is still
-/// owed after SOFTDPU_CHECK_PATIENCE, which a thread watches for, or at exit.
+/// Watches for something that the program must eventually do, such as flushing a task. A watchdog reports a finding if
+/// it is still armed after SOFTDPU_CHECK_PATIENCE, which a thread checks, or at exit.
 class Duty : public QueueLinks<Duty> {
 public:
-    /// A time from `now`, or kBusy. A duty does not age while that is recent.
+    /// The program's latest sign of progress: a value of `now`, or kBusy. The time-out runs from then.
     using Excuse = std::atomic<uint32_t>;
     static constexpr uint32_t kBusy = UINT32_MAX;
 
@@ -22,7 +22,7 @@ public:
         Rule rule;
         const char* format;  ///< Of the message, with one {} for the subject.
         const char* subject;
-        Place place;
+        Place site;
         std::array<const void*, 2> objects;
         const Excuse* excuse = nullptr;
     };
@@ -32,24 +32,24 @@ public:
     Duty& operator=(const Duty&) = delete;
     ~Duty() { settle(); }
 
-    /// Replaces what was owed.
+    /// Starts the time-out, or restarts it with a new spec.
     void owe(const Terms& terms);
     void settle();
-    /// The program can no longer do it, as its present call shows. Reports it, if it is owed.
+    /// Reports the finding at the current call, if armed. For a call after which the program can no longer comply.
     void fail_here();
 
-    /// Counts the watching thread's rounds, and so stands still while a debugger holds the process.
+    /// The watchdog thread's tick count, which stands still while a debugger holds the process.
     static uint32_t now();
     static void report_all();
-    static void forgive_all();
+    static void disarm_all();
 
 private:
     static void watch();
-    void report(Place place);
+    void report(Place site);
 
-    Terms terms_{};
+    Terms spec_{};
     uint32_t since_ = 0;
-    std::atomic<bool> owed_{false};
+    std::atomic<bool> armed_{false};
 };
 
 }  // namespace softdpu::diag

@@ -7,7 +7,7 @@
 
 namespace softdpu::diag {
 
-/// A place at which SOFTDPU_FAULT can inject a fault.
+/// A site at which SOFTDPU_FAULT can inject a fault.
 struct FaultPoint {
     enum class Kind : uint8_t { kTask, kAllocation, kStart, kOtherCall, kLink, kDevice };
 

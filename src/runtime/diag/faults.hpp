@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// SOFTDPU_FAULT: the list, and which passes of a point it strikes.
+// Fault injection: parses SOFTDPU_FAULT, and decides on which passes of a fault point each fault fires.
 #pragma once
 
 #include <chrono>
@@ -9,25 +9,26 @@
 
 namespace softdpu::diag {
 
-/// Takes the list in place of the last, and says whether it has any fault.
+/// Replaces the current faults with `list`. Sets `any` if the list has one.
 Status set_faults(std::string_view list, bool& any);
 
+/// What the faults that fire on one pass do to the operation.
 struct Strike {
-    /// For `drop` and `lost`, any error.
+    /// `drop` and `lost` set some error too.
     Status error = DOCA_SUCCESS;
     std::chrono::nanoseconds delay{0};
 };
 
-/// Counts a pass of the point, and logs what strikes it.
+/// Counts a pass of the point, and logs each fault that fires.
 Strike pass(std::string_view point);
 
-/// `pass` for a C function. It sleeps for any delay.
+/// The same for a C function. Sleeps for any delay, and returns any injected error.
 Status fault_of_call(const char* call);
 
-/// At exit: a test of an error path that was never taken must not pass in silence.
-void report_idle_faults();
+/// Names the faults that never fired, so that a test of an error path cannot pass without having taken it.
+void report_unfired_faults();
 
-/// Once the point "device" has been struck, until the list changes.
+/// True from when a fault fires at the point "device" until the list is replaced.
 bool device_lost();
 
 }  // namespace softdpu::diag

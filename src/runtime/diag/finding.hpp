@@ -10,11 +10,11 @@
 
 namespace softdpu::diag {
 
-/// Tells the user that the program broke a rule, once for each place, and aborts if that was asked for. `objects` are
-/// handles; null ones are left out.
-/// `of_last` stands in for what is known of the last one now, if that may have been freed and used again.
-void report_at(Place place, Rule rule, std::string_view message, std::span<const void* const> objects,
-               const std::optional<Biography>& of_last = {}) noexcept;
+/// Reports that the program broke a rule, once for each call site, and aborts under SOFTDPU_CHECK=abort. `objects` are
+/// handles; null ones are left out. `last_history` overrides the recorded history of the last object, for one that may
+/// since have been freed and reused.
+void report_at(Place site, Rule rule, std::string_view message, std::span<const void* const> objects,
+               const std::optional<Biography>& last_history = {}) noexcept;
 
 /// The same for the call that this thread is in, if the rule is being checked.
 template <class... Args>

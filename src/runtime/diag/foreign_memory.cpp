@@ -17,7 +17,8 @@ struct ForeignRange {
     size_t length;
 };
 
-/// Guards the ranges. Not `lock()`, since every fault in the process passes here, and must not wait for a report.
+/// Guards the ranges. It is separate from `lock()` because every segmentation fault takes it, and must not wait for a
+/// report.
 constinit ProcessMutex foreign_mutex;
 
 std::map<const void*, ForeignRange>& foreign_ranges() SOFTDPU_REQUIRES(foreign_mutex) {
@@ -25,8 +26,8 @@ std::map<const void*, ForeignRange>& foreign_ranges() SOFTDPU_REQUIRES(foreign_m
     return ranges;
 }
 
-// A report is not safe in a handler. But such a fault is in the program's own access, not inside malloc or softdpu, and
-// the process is about to end.
+// Reporting is not async-signal-safe. It is done anyway, because such a fault is in the program's own access, not
+// inside malloc or softdpu, and the process is about to end.
 bool report_touch(uintptr_t address) {
     MutexLock held(foreign_mutex);
     const auto found = std::ranges::find_if(

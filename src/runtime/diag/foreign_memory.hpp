@@ -5,7 +5,7 @@
 
 namespace softdpu::diag {
 
-/// The range is another process's, so a fault on it is the CPU touching the imported `mmap`.
+/// Reports a segmentation fault in this range, which is in another process, as a CPU access to the imported `mmap`.
 void watch_foreign(const void* mmap, const void* address, size_t length);
 void unwatch_foreign(const void* mmap);
 

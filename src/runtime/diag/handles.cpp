@@ -15,53 +15,53 @@ namespace softdpu::diag {
 namespace {
 
 /// One handle. An object may have several at one address, as a task has its own type's and doca_task.
-struct Facet {
-    enum class State : uint8_t { kLive, kReturned, kDestroyed };
+struct HandleRecord {
+    enum class State : uint8_t { kLive, kReleased, kDestroyed };
 
     const std::type_info* type;
     State state = State::kLive;
-    bool owned = false;  ///< The program must end it.
-    Biography life;
+    bool owned = false;  ///< The program must destroy or release it.
+    Biography history;
 };
 
-std::unordered_map<const void*, std::vector<Facet>>& facets() SOFTDPU_REQUIRES(shared_mutex) {
-    static auto& all = *new std::unordered_map<const void*, std::vector<Facet>>;
+std::unordered_map<const void*, std::vector<HandleRecord>>& handle_records() SOFTDPU_REQUIRES(shared_mutex) {
+    static auto& all = *new std::unordered_map<const void*, std::vector<HandleRecord>>;
     return all;
 }
 
-std::span<Facet> facets_at(const void* handle) SOFTDPU_REQUIRES(shared_mutex) {
-    // Entries of the map stay where they are, and a program uses few handles at a time.
-    static std::array<std::pair<const void* const, std::vector<Facet>>*, 256> recent{};
+std::span<HandleRecord> records_at(const void* handle) SOFTDPU_REQUIRES(shared_mutex) {
+    // A cache in front of the map, whose entries never move. A program uses few handles at a time.
+    static std::array<std::pair<const void* const, std::vector<HandleRecord>>*, 256> recent{};
     auto*& entry = recent[reinterpret_cast<uintptr_t>(handle) * 0x9E3779B97F4A7C15 >> 56];
     if (entry == nullptr || entry->first != handle) {
-        const auto found = facets().find(handle);
-        if (found == facets().end()) return {};
+        const auto found = handle_records().find(handle);
+        if (found == handle_records().end()) return {};
         entry = &*found;
     }
     return entry->second;
 }
 
-/// The type of which this thread's call is to give the program a new object.
-thread_local const std::type_info* promised_type = nullptr;
+/// The type of the handle that this thread's current call returns through an out-pointer, or null.
+thread_local const std::type_info* out_pointer_type = nullptr;
 
 const char* name_of(const std::type_info& type) { return type.name() + std::strspn(type.name(), "0123456789"); }
 
 template <class Name>
-Status check_facets(const void* handle, const std::type_info& type, Name&& name) SOFTDPU_REQUIRES(shared_mutex) {
-    const std::span<const Facet> found = facets_at(handle);
-    const auto facet = std::ranges::find_if(found, [&](const Facet& f) { return *f.type == type; });
-    if (facet != found.end() && facet->state == Facet::State::kLive) [[likely]]
+Status check_records(const void* handle, const std::type_info& type, Name&& name) SOFTDPU_REQUIRES(shared_mutex) {
+    const std::span<const HandleRecord> found = records_at(handle);
+    const auto record = std::ranges::find_if(found, [&](const HandleRecord& f) { return *f.type == type; });
+    if (record != found.end() && record->state == HandleRecord::State::kLive) [[likely]]
         return DOCA_SUCCESS;
-    if (facet == found.end()) {
+    if (record == found.end()) {
         const std::string what =
-            found.empty() ? "no handle that DOCA gave out" : fmt::format("a {}", found.back().life.type);
+            found.empty() ? "no handle that DOCA gave out" : fmt::format("a {}", found.back().history.type);
         report(Rule::kWrongHandle, {handle}, "'{}' must be a {}, and {} is {}", name(), name_of(type), handle, what);
         return fail(DOCA_ERROR_INVALID_VALUE, "'{}' is not a {}", name(), name_of(type));
     }
-    const bool freed_task = std::strcmp(facet->life.event, "freed") == 0;
+    const bool freed_task = std::strcmp(record->history.event, "freed") == 0;
     report(freed_task ? Rule::kUsedAfterFree : Rule::kStaleHandle, {handle}, "'{}' is a {} that was {}", name(),
-           name_of(type), facet->life.event);
-    if (facet->state == Facet::State::kReturned) return DOCA_SUCCESS;
+           name_of(type), record->history.event);
+    if (record->state == HandleRecord::State::kReleased) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_INVALID_VALUE, "'{}' was destroyed", name());
 }
 
@@ -69,77 +69,77 @@ Status check_facets(const void* handle, const std::type_info& type, Name&& name)
 
 std::optional<Biography> biography_of(const void* handle) {
     const auto held = lock();
-    const std::span<const Facet> found = facets_at(handle);
+    const std::span<const HandleRecord> found = records_at(handle);
     if (found.empty()) return std::nullopt;
-    return found.back().life;  // The most derived type is made last.
+    return found.back().history;  // The most derived type is made last.
 }
 
-void note_made(const void* handle, const std::type_info& type) {
-    const Place place = here();
-    const bool owned = promised_type != nullptr && *promised_type == type;
-    if (owned) promised_type = nullptr;
+void note_created(const void* handle, const std::type_info& type) {
+    const Place site = here();
+    const bool owned = out_pointer_type != nullptr && *out_pointer_type == type;
+    if (owned) out_pointer_type = nullptr;
     const auto held = lock();
-    std::vector<Facet>& found = facets()[handle];
-    std::erase_if(found, [](const Facet& facet) { return facet.state == Facet::State::kDestroyed; });
-    found.push_back({&type, Facet::State::kLive, owned, {name_of(type), place, nullptr, {}}});
+    std::vector<HandleRecord>& found = handle_records()[handle];
+    std::erase_if(found, [](const HandleRecord& record) { return record.state == HandleRecord::State::kDestroyed; });
+    found.push_back({&type, HandleRecord::State::kLive, owned, {name_of(type), site, nullptr, {}}});
 }
 
 void note_destroyed(const void* handle, const std::type_info& type) {
-    const Place place = here();
+    const Place site = here();
     const auto held = lock();
-    for (Facet& facet : facets_at(handle)) {
-        if (*facet.type != type) continue;
-        // Where the program let go of a task or a buffer says more than where its pool ended.
-        if (facet.state == Facet::State::kLive) {
-            facet.life.event = "destroyed";
-            facet.life.last = place;
+    for (HandleRecord& record : records_at(handle)) {
+        if (*record.type != type) continue;
+        // Keep the site at which a task or buffer was released, which says more than where its pool was destroyed.
+        if (record.state == HandleRecord::State::kLive) {
+            record.history.event = "destroyed";
+            record.history.last = site;
         }
-        facet.state = Facet::State::kDestroyed;
-        facet.owned = false;
+        record.state = HandleRecord::State::kDestroyed;
+        record.owned = false;
     }
 }
 
-void note_event(const void* handle, const char* event, Place place) {
+void note_event(const void* handle, const char* event, Place site) {
     const auto held = lock();
-    for (Facet& facet : facets_at(handle)) {
-        facet.life.event = event;
-        facet.life.last = place;
+    for (HandleRecord& record : records_at(handle)) {
+        record.history.event = event;
+        record.history.last = site;
     }
 }
 
 void note_lent(const void* handle) {
-    const Place place = here();
+    const Place site = here();
     const auto held = lock();
-    const std::span<Facet> found = facets_at(handle);
-    for (Facet& facet : found) {
-        facet.state = Facet::State::kLive;
-        facet.owned = &facet == &found.back();
-        facet.life = {facet.life.type, place, nullptr, {}};
+    const std::span<HandleRecord> found = records_at(handle);
+    for (HandleRecord& record : found) {
+        record.state = HandleRecord::State::kLive;
+        record.owned = &record == &found.back();
+        record.history = {record.history.type, site, nullptr, {}};
     }
 }
 
 void note_returned(const void* handle, const char* event) {
-    const Place place = here();
+    const Place site = here();
     const auto held = lock();
-    for (Facet& facet : facets_at(handle)) {
-        facet.state = Facet::State::kReturned;
-        facet.owned = false;
-        facet.life.event = event;
-        facet.life.last = place;
+    for (HandleRecord& record : records_at(handle)) {
+        record.state = HandleRecord::State::kReleased;
+        record.owned = false;
+        record.history.event = event;
+        record.history.last = site;
     }
 }
 
 Status check_handle(const void* handle, const std::type_info& type, std::string_view name) {
     const auto held = lock();
-    return check_facets(handle, type, [&] { return name; });
+    return check_records(handle, type, [&] { return name; });
 }
 
-Status check_arguments(const char* names, std::span<const Argument> arguments) {
-    promised_type = nullptr;
+Status check_arguments(const char* names, std::span<const ApiArgument> arguments) {
+    out_pointer_type = nullptr;
     bool has_handle = false;
     for (const auto [type, handle] : arguments) {
         has_handle |= handle != nullptr;
-        if (handle == nullptr && type != nullptr) promised_type = type;
+        if (handle == nullptr && type != nullptr) out_pointer_type = type;
     }
     // A call without handles takes no lock, since programs log from signal handlers.
     if (!has_handle) return DOCA_SUCCESS;
@@ -147,30 +147,30 @@ Status check_arguments(const char* names, std::span<const Argument> arguments) {
     for (size_t i = 0; i < arguments.size(); ++i) {
         const auto [type, handle] = arguments[i];
         if (handle != nullptr)
-            SOFTDPU_TRY(check_facets(handle, *type, [&] { return argument_name(names, static_cast<int>(i)); }));
+            SOFTDPU_TRY(check_records(handle, *type, [&] { return argument_name(names, static_cast<int>(i)); }));
     }
     return DOCA_SUCCESS;
 }
 
 void quarantine(void* memory, size_t alignment) {
     static std::array<std::pair<void*, size_t>, 256> kept{};
-    static size_t turn = 0;
+    static size_t next = 0;
     const auto held = lock();
-    const auto [oldest, its_alignment] = std::exchange(kept[turn++ % kept.size()], {memory, alignment});
+    const auto [oldest, its_alignment] = std::exchange(kept[next++ % kept.size()], {memory, alignment});
     Quarantined::free(oldest, its_alignment);
 }
 
-void report_living() {
-    struct Group {
+void report_leaks() {
+    struct LeakGroup {
         const void* first = nullptr;
         size_t count = 0;
     };
     const auto held = lock();
-    std::map<std::pair<std::string_view, const Stack*>, Group> groups;
-    for (const auto& [handle, found] : facets()) {
-        for (const Facet& facet : found) {
-            if (!facet.owned) continue;
-            Group& group = groups[{facet.life.type, facet.life.made.stack}];
+    std::map<std::pair<std::string_view, const Stack*>, LeakGroup> groups;
+    for (const auto& [handle, found] : handle_records()) {
+        for (const HandleRecord& record : found) {
+            if (!record.owned) continue;
+            LeakGroup& group = groups[{record.history.type, record.history.made.stack}];
             if (group.count++ == 0) group.first = handle;
         }
     }
@@ -185,13 +185,13 @@ void report_living() {
 void disown(const void* handle) {
     if (!checking()) return;
     const auto held = lock();
-    for (Facet& facet : facets_at(handle)) facet.owned = false;
+    for (HandleRecord& record : records_at(handle)) record.owned = false;
 }
 
 void disown_all() {
     const auto held = lock();
-    for (auto& [handle, found] : facets()) {
-        for (Facet& facet : found) facet.owned = false;
+    for (auto& [handle, found] : handle_records()) {
+        for (HandleRecord& record : found) record.owned = false;
     }
 }
 

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
+#include <vector>
 
 #include "runtime/base/life_cycle.hpp"
 #include "runtime/base/log.hpp"
@@ -13,24 +13,26 @@
 #include "runtime/base/settings.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/diag/duty.hpp"
+#include "runtime/diag/exit_status.hpp"
 #include "runtime/diag/faults.hpp"
 #include "runtime/diag/handles.hpp"
 #include "runtime/diag/run_file.hpp"
 #include "runtime/diag/stats.hpp"
-#include "runtime/diag/verdict.hpp"
 
 namespace softdpu::diag {
 
-constinit Options options;
+constinit DiagOptions options;
 constinit ProcessMutex shared_mutex;
 
 namespace {
 
-/// A setting was bad as the library loaded. That must not end the process, which may be Python in an import.
+/// Whether a setting was invalid when the library loaded. That must not end the process, which may be Python in an
+/// import.
 constinit std::atomic<bool> start_failed{false};
 constinit std::atomic<bool> files_claimed{false};
 
-/// These run before main, in signal handlers, or to print the error of another call. They make no handle.
+/// Whether the call may run before main, in a signal handler, or to print another call's error. Such a call creates no
+/// handle, and must work even if the settings are invalid.
 bool only_prints(std::string_view call) {
     return (call.starts_with("doca_log") && !call.starts_with("doca_log_backend")) || call.starts_with("doca_error") ||
            call.starts_with("doca_version");
@@ -51,20 +53,20 @@ Status prepare_call(const char* call) {
     return DOCA_SUCCESS;
 }
 
-class BoundaryWatcher final : public Watcher {
-    Status called(const char* call, const char* names, std::span<const Argument> arguments) noexcept override {
+class DiagObserver final : public Watcher {
+    Status called(const char* call, const char* names, std::span<const ApiArgument> arguments) noexcept override {
         const CallScope scope(call);
         if (!files_claimed) SOFTDPU_TRY(prepare_call(call));
         if (options.checks) SOFTDPU_TRY(check_arguments(names, arguments));
         return options.faults ? fault_of_call(call) : DOCA_SUCCESS;
     }
-    void made(const void* handle, const std::type_info& type) noexcept override {
-        if (options.checks) note_made(handle, type);
+    void created(const void* handle, const std::type_info& type) noexcept override {
+        if (options.checks) note_created(handle, type);
     }
     void destroyed(const void* handle, const std::type_info& type) noexcept override {
         if (options.checks) note_destroyed(handle, type);
     }
-    bool keeps(void* memory, size_t alignment) noexcept override {
+    bool quarantines(void* memory, size_t alignment) noexcept override {
         if (options.checks) quarantine(memory, alignment);
         return options.checks;
     }
@@ -93,12 +95,12 @@ Status read_ignored(uint64_t& ignored) {
 }
 
 void install() {
-    static BoundaryWatcher boundary;
-    installed_watcher = &boundary;
-    // What the parent has made, owes and has counted stays the parent's.
+    static DiagObserver observer;
+    installed_watcher = &observer;
+    // A forked child does not report its parent's objects, watchdogs or statistics.
     keep_forever(new Hook(Moment::kForked, [] {
         disown_all();
-        Duty::forgive_all();
+        Duty::disarm_all();
         reset_stats();
     }));
 }
@@ -106,19 +108,15 @@ void install() {
 /// The settings that `start` reads, and the text that each had then.
 auto& texts_read() {
     using namespace settings;
-    static auto& texts = *new std::array<std::pair<const Setting*, std::string>, 8>{{{&kCheck, ""},
-                                                                                     {&kCheckIgnore, ""},
-                                                                                     {&kCheckJson, ""},
-                                                                                     {&kCheckPatience, ""},
-                                                                                     {&kFault, ""},
-                                                                                     {&kSeed, ""},
-                                                                                     {&kTrace, ""},
-                                                                                     {&kStats, ""}}};
+    static auto& texts = *new std::vector<std::pair<const Setting*, std::string>>{
+        {&kCheck, ""}, {&kCheckIgnore, ""}, {&kCheckJson, ""}, {&kCheckPatience, ""},
+        {&kFault, ""}, {&kSeed, ""},        {&kTrace, ""},     {&kStats, ""}};
     return texts;
 }
 
-/// A test may choose its faults after the library has loaded. The others must see a process from its first call.
-Status follow_changes() {
+/// Applies a changed SOFTDPU_FAULT, since a test may choose its faults after the library has loaded. The other
+/// diagnostics must see a process from its first call, so a change to their settings only draws a warning.
+Status apply_changed_settings() {
     SOFTDPU_TRY(retry_start());
     const auto held = lock();
     for (auto& [setting, earlier] : texts_read()) {
@@ -139,29 +137,29 @@ Status follow_changes() {
 
 [[gnu::constructor]] void start_on_load() {
     const CallScope scope("start");
-    settings::check_more = follow_changes;
+    settings::check_more = apply_changed_settings;
     start_failed = start() != DOCA_SUCCESS;
     if (start_failed) install();
 }
 
-/// This library ends after those that use it, and after the program's own handlers.
+/// Runs after the program's exit handlers, and after the destructors of the libraries that use this one.
 [[gnu::destructor]] void finish() {
     if (options.stats) print_stats();
-    if (options.faults) report_idle_faults();
+    if (options.faults) report_unfired_faults();
     if (!options.checks) return;
     Duty::report_all();
-    report_living();
+    report_leaks();
     end_checks();
 }
 
 }  // namespace
 
 Status start() {
-    Options read;
+    DiagOptions read;
     std::string text;
     std::string mode;
     SOFTDPU_TRY(settings::kCheck.read(mode));
-    // A file of findings that stayed empty for want of checks would pass for a clean run.
+    // With the checks off, the findings file would stay empty and look like that of a clean run.
     if (!is_given(settings::kCheck) && is_given(settings::kCheckJson)) mode = "warn";
     read.checks = mode != "off" && mode != "basic";
     read.aborts = mode == "abort";
@@ -186,7 +184,7 @@ Status start() {
     for (auto& [setting, earlier] : texts_read()) SOFTDPU_TRY(setting->read(earlier));
     options = read;
     start_failed = false;
-    give_verdict_at_exit(mode == "fail");
+    set_fail_on_findings(mode == "fail");
     if (installed_watcher == nullptr &&
         (read.checks || read.faults || read.seed || read.trace || read.stats || findings_file().is_open()))
         install();

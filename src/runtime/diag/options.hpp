@@ -10,7 +10,7 @@
 
 namespace softdpu::diag {
 
-struct Options {
+struct DiagOptions {
     bool checks = false;
     bool aborts = false;
     uint64_t reported = 0;  ///< A bit for each rule that is on.
@@ -21,7 +21,7 @@ struct Options {
     bool stats = false;
 };
 
-extern constinit Options options;
+extern constinit DiagOptions options;
 
 inline bool checking() { return watcher() != nullptr && options.checks; }
 inline bool checking(Rule rule) { return (options.reported >> static_cast<unsigned>(rule) & 1) != 0; }
@@ -29,17 +29,17 @@ inline bool checking(Rule rule) { return (options.reported >> static_cast<unsign
 /// Reads the settings again, for a command whose flags have changed them. No DOCA object may exist yet.
 Status start();
 
-/// Empties the trace and the file of findings, and has this process's descendants add to them.
+/// Empties the trace file and the findings file, and makes this process's descendants append to them.
 Status begin_run();
 
-/// Guards all that the diagnostics of different threads share. It is safe across fork.
+/// Guards all diagnostic state that threads share. It is safe across fork.
 extern constinit ProcessMutex shared_mutex;
-/// The analysis follows a returned scope in the caller, but not here.
+/// Clang's analysis understands a returned lock in the caller, but not in this function.
 [[nodiscard]] inline MutexLock<ProcessMutex> lock() SOFTDPU_ACQUIRE(shared_mutex) SOFTDPU_UNCHECKED_LOCKING {
     return MutexLock(shared_mutex);
 }
 
-/// Spreads the bits of a counter, as SplitMix64 does. The same on every machine, so that a seed means one run.
+/// SplitMix64's mixing function. It is the same on every machine, so a seed reproduces a run anywhere.
 constexpr uint64_t scramble(uint64_t value) {
     value += 0x9E3779B97F4A7C15;
     value = (value ^ value >> 30) * 0xBF58476D1CE4E5B9;

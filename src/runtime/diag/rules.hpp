@@ -7,6 +7,7 @@
 
 namespace softdpu::diag {
 
+/// The ways to misuse DOCA that the checks find.
 enum class Rule : uint8_t {
     kSourceChanged,
     kOverlappingWrites,
@@ -39,7 +40,7 @@ enum class Rule : uint8_t {
 };
 
 struct RuleText {
-    std::string_view name;  ///< Users' scripts hold these, so they never change.
+    std::string_view name;  ///< Users' scripts depend on it, so it never changes.
     std::string_view meaning;
     std::string_view remedy;
     bool by_default = false;  ///< The rule costs nothing on a hot path, and so needs no `--check`.

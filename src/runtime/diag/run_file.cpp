@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <chrono>
 #include <cstdlib>
+#include <ctime>
 #include <filesystem>
 #include <fstream>
 #include <thread>
@@ -17,21 +18,20 @@
 #include "runtime/base/run_clock.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/diag/options.hpp"
-#include "runtime/diag/run_start.hpp"
 
 namespace softdpu::diag {
 namespace {
 
-/// Above those that shell scripts name, since the library is also preloaded into shells.
-constexpr int kLeastDescriptor = 100;
+/// Higher than the descriptors that shell scripts use, since the library is also preloaded into shells.
+constexpr int kMinDescriptor = 100;
 constexpr std::string_view kEmptyArray = "[]\n";
-/// For a writer that was stopped in the middle of a line.
-constexpr std::chrono::seconds kLongestTurn{1};
+/// How long to wait for the append lock, whose holder may have been stopped in the middle of a line.
+constexpr std::chrono::seconds kAppendLockTimeout{1};
 
-/// The bytes that stand for the two locks. flock would cover both on NFS.
-enum class Lock { kWriters, kTurn };
+/// The offsets of the two byte-range locks. flock is not used for either, because on NFS it would cover both.
+enum class LockByte { kWriters, kAppend };
 
-bool set_lock(int file, int command, short type, Lock which) {
+bool set_lock(int file, int command, short type, LockByte which) {
     struct flock range{};
     range.l_type = type;
     range.l_start = static_cast<off_t>(which);
@@ -39,6 +39,7 @@ bool set_lock(int file, int command, short type, Lock which) {
     return ::fcntl(file, command, &range) == 0;
 }
 
+/// Appends an element to a JSON array by overwriting its closing bracket. Restores the bracket on failure.
 bool add_before_bracket(int file, std::string_view line) {
     const off_t bracket = ::lseek(file, -2, SEEK_END);
     const bool is_first = bracket < 2;
@@ -53,6 +54,37 @@ bool add_before_bracket(int file, std::string_view line) {
     return written;
 }
 
+bool has_in_environment(const std::string& pid, const std::string& assignment) {
+    std::ifstream variables("/proc/" + pid + "/environ");
+    for (std::string variable; std::getline(variables, variable, '\0');) {
+        if (variable == assignment) return true;
+    }
+    return false;
+}
+
+/// The start time of the oldest ancestor that has `assignment` (NAME=VALUE) in its environment, as all processes
+/// between it and this one do. Nothing if the parent lacks it.
+std::optional<std::chrono::system_clock::time_point> start_of_ancestor_with(const std::string& assignment) {
+    // Fields of /proc/PID/stat, counted from the one after the program's name.
+    constexpr size_t kParentField = 1;
+    constexpr size_t kStartField = 19;
+    std::optional<uint64_t> ticks;
+    for (std::string pid = std::to_string(::getppid()); has_in_environment(pid, assignment);) {
+        std::string line;
+        std::getline(std::ifstream("/proc/" + pid + "/stat"), line, '\0');
+        const std::vector<std::string> fields = split(line.substr(line.rfind(')') + 1), " ");
+        if (fields.size() <= kStartField) break;
+        ticks = parse_unsigned(fields[kStartField]);
+        pid = fields[kParentField];
+    }
+    if (!ticks) return std::nullopt;
+    timespec uptime{};
+    ::clock_gettime(CLOCK_BOOTTIME, &uptime);
+    const auto boot = std::chrono::system_clock::now() - std::chrono::seconds(uptime.tv_sec) -
+                      std::chrono::nanoseconds(uptime.tv_nsec);
+    return boot + std::chrono::milliseconds(*ticks * 1000 / ::sysconf(_SC_CLK_TCK));
+}
+
 }  // namespace
 
 Status RunFile::fail_unwritable() const {
@@ -61,24 +93,24 @@ Status RunFile::fail_unwritable() const {
 }
 
 bool RunFile::open_path() {
-    struct stat facts{};
+    struct stat info{};
     // A shared lock needs the right to read, but a pipe's writer must not be its reader too.
-    const int mode = ::stat(absolute_path_.c_str(), &facts) != 0 || S_ISREG(facts.st_mode) ? O_RDWR : O_WRONLY;
+    const int mode = ::stat(absolute_path_.c_str(), &info) != 0 || S_ISREG(info.st_mode) ? O_RDWR : O_WRONLY;
     file_.reset(::open(absolute_path_.c_str(), mode | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
     // A write of nothing finds devices that take no bytes.
-    if (!file_ || ::fstat(file_.get(), &facts) != 0 || ::write(file_.get(), "", 0) < 0) return false;
-    identity_ = {facts.st_dev, facts.st_ino};
-    is_regular_ = S_ISREG(facts.st_mode);
-    // Only the opening of a pipe that nobody reads was not to wait.
-    ::fcntl(file_.get(), F_SETFL, is_kept_closed() ? 0 : O_APPEND);
-    if (const int moved = ::fcntl(file_.get(), F_DUPFD_CLOEXEC, kLeastDescriptor); moved >= 0) file_.reset(moved);
+    if (!file_ || ::fstat(file_.get(), &info) != 0 || ::write(file_.get(), "", 0) < 0) return false;
+    identity_ = {info.st_dev, info.st_ino};
+    is_regular_ = S_ISREG(info.st_mode);
+    // O_NONBLOCK only kept the open from waiting for a pipe's reader.
+    ::fcntl(file_.get(), F_SETFL, has_closing_bracket() ? 0 : O_APPEND);
+    if (const int moved = ::fcntl(file_.get(), F_DUPFD_CLOEXEC, kMinDescriptor); moved >= 0) file_.reset(moved);
     return true;
 }
 
 /// A daemon closes descriptors that it does not know, and the number may then be one of its own files.
 bool RunFile::is_still_ours() const {
-    struct stat facts{};
-    return ::fstat(file_.get(), &facts) == 0 && identity_ == std::pair(facts.st_dev, facts.st_ino);
+    struct stat info{};
+    return ::fstat(file_.get(), &info) == 0 && identity_ == std::pair(info.st_dev, info.st_ino);
 }
 
 Status RunFile::open() {
@@ -99,35 +131,35 @@ Status RunFile::open() {
     return DOCA_SUCCESS;
 }
 
-/// This lock is the process's, so a forked child does not share it. Without locks in the file system, it goes ahead.
-bool RunFile::await_turn() {
-    const auto deadline = RunClock::now() + kLongestTurn;
-    while (!set_lock(file_.get(), F_SETLK, F_WRLCK, Lock::kTurn) && (errno == EAGAIN || errno == EACCES)) {
-        if (held_up_) return false;
-        held_up_ = RunClock::now() > deadline;
+/// The lock belongs to the process, so a forked child does not share it. Succeeds on a file system without locks.
+bool RunFile::take_append_lock() {
+    const auto deadline = RunClock::now() + kAppendLockTimeout;
+    while (!set_lock(file_.get(), F_SETLK, F_WRLCK, LockByte::kAppend) && (errno == EAGAIN || errno == EACCES)) {
+        if (lock_timed_out_) return false;
+        lock_timed_out_ = RunClock::now() > deadline;
         std::this_thread::sleep_for(std::chrono::microseconds(20));
     }
-    held_up_ = false;
+    lock_timed_out_ = false;
     return true;
 }
 
-/// Each writer holds a shared lock, so whoever gets the exclusive one is alone, but for processes forked from it.
+/// Each writer holds a shared lock, so a process that gets the exclusive one is the only writer, apart from its forks.
 bool RunFile::join(bool may_empty) {
     const int file = file_.get();
     bool written = true;
-    if (is_regular_ ? set_lock(file, F_OFD_SETLK, F_WRLCK, Lock::kWriters) && await_turn()
+    if (is_regular_ ? set_lock(file, F_OFD_SETLK, F_WRLCK, LockByte::kWriters) && take_append_lock()
                     : ::flock(file, LOCK_EX | LOCK_NB) == 0) {
-        struct stat facts{};
-        ::fstat(file, &facts);
+        struct stat info{};
+        ::fstat(file, &info);
         const bool emptied = may_empty && is_regular_ && ::ftruncate(file, 0) == 0;
-        if (form_ == Form::kJsonArray && (emptied || (facts.st_size == 0 && (may_empty || is_regular_)))) {
+        if (form_ == Form::kJsonArray && (emptied || (info.st_size == 0 && (may_empty || is_regular_)))) {
             ::lseek(file, 0, SEEK_SET);
             written = write_all(file, is_regular_ ? kEmptyArray : "[\n");
         }
-        set_lock(file, F_SETLK, F_UNLCK, Lock::kTurn);
+        set_lock(file, F_SETLK, F_UNLCK, LockByte::kAppend);
     }
     if (is_regular_) {
-        set_lock(file, F_OFD_SETLKW, F_RDLCK, Lock::kWriters);
+        set_lock(file, F_OFD_SETLKW, F_RDLCK, LockByte::kWriters);
     } else {
         ::flock(file, LOCK_SH);
     }
@@ -155,17 +187,17 @@ void RunFile::claim() {
     if (is_open() && is_regular_) add({});
 }
 
-bool RunFile::add_in_turn(std::string_view line) {
-    if (!await_turn()) return add_aside(line);
+bool RunFile::add_under_lock(std::string_view line) {
+    if (!take_append_lock()) return add_to_side_file(line);
     const bool written = add_before_bracket(file_.get(), line);
-    set_lock(file_.get(), F_SETLK, F_UNLCK, Lock::kTurn);
+    set_lock(file_.get(), F_SETLK, F_UNLCK, LockByte::kAppend);
     return written;
 }
 
-/// A writer that is stopped in its turn will go on at its old offset, so nothing can be added meanwhile.
-bool RunFile::add_aside(std::string_view line) {
+/// A writer that is stopped while it holds the append lock resumes at its old offset, so others must use a side file.
+bool RunFile::add_to_side_file(std::string_view line) {
     const std::string path = fmt::format("{}.{}", absolute_path_, ::getpid());
-    const bool is_new = std::exchange(aside_pid_, ::getpid()) != ::getpid();
+    const bool is_new = std::exchange(side_file_pid_, ::getpid()) != ::getpid();
     if (is_new) warn("while another writer of {} is stopped, events go to {}", quote(path_), quote(path));
     const FileDescriptor file(
         ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | (is_new ? O_TRUNC : 0), 0666));
@@ -183,7 +215,8 @@ void RunFile::add(std::string_view line) {
         failed_ = !open_path();
     }
     failed_ = failed_ || (!joined_ && !join(is_of_earlier_run()));
-    if (!failed_ && !line.empty()) failed_ = !(is_kept_closed() ? add_in_turn(line) : write_all(file_.get(), line));
+    if (!failed_ && !line.empty())
+        failed_ = !(has_closing_bracket() ? add_under_lock(line) : write_all(file_.get(), line));
     if (failed_) warn("{} ends here, since {} cannot be written: {}", setting_.variable, quote(path_), errno_text());
     errno = saved_errno;
 }

@@ -14,13 +14,13 @@ namespace softdpu::diag {
 /// crash loses nothing. A process that finds no other writer first empties the file of an earlier run's lines.
 class RunFile {
 public:
-    /// The lines of an array end with a comma. A regular file is kept closed by a bracket in place of the last one,
+    /// Each line of an array ends with a comma. In a regular file, a closing bracket replaces the last comma,
     /// since some versions of Perfetto refuse an open array.
     enum class Form { kLines, kJsonArray };
 
     RunFile(const Setting& setting, Form form) : setting_(setting), form_(form) {}
 
-    /// Opens the file that the setting names, if any, and leaves what it holds.
+    /// Opens the file that the setting names, if any, without truncating it.
     Status open();
     bool is_open() const { return !path_.empty(); }
     bool is_same(const RunFile& other) const {
@@ -29,7 +29,7 @@ public:
     Status begin_run();
     /// Joins the writers now, so that a run that adds nothing leaves nothing of an earlier one.
     void claim();
-    /// After the first failure, which it logs, it writes no more.
+    /// Appends a line. The first failure is logged, and nothing is written after it.
     void add(std::string_view line);
 
 private:
@@ -39,10 +39,10 @@ private:
     bool is_still_ours() const;
     bool is_of_earlier_run() const;
     bool join(bool may_empty);
-    bool is_kept_closed() const { return form_ == Form::kJsonArray && is_regular_; }
-    bool await_turn();
-    bool add_in_turn(std::string_view line);
-    bool add_aside(std::string_view line);
+    bool has_closing_bracket() const { return form_ == Form::kJsonArray && is_regular_; }
+    bool take_append_lock();
+    bool add_under_lock(std::string_view line);
+    bool add_to_side_file(std::string_view line);
 
     const Setting& setting_;
     Form form_;
@@ -53,9 +53,9 @@ private:
     bool is_regular_ = false;
     bool run_begun_ = false;
     bool joined_ = false;
-    bool held_up_ = false;
+    bool lock_timed_out_ = false;
     bool failed_ = false;
-    pid_t aside_pid_ = 0;  ///< The process that has begun a file beside this one.
+    pid_t side_file_pid_ = 0;  ///< The process that has created a side file.
 };
 
 RunFile& trace_file();

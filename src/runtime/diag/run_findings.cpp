@@ -10,13 +10,15 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "runtime/base/error.hpp"
 #include "runtime/base/file_descriptor.hpp"
 #include "runtime/base/text.hpp"
 
 namespace softdpu::diag {
 namespace {
 
-/// One path a line. A record in such a file is three lines or more: a rule, a stderr, a text; and then a null byte.
+/// Lists the collectors' files, one path to a line. A record in such a file has a line with the rule, a line that
+/// identifies the writer's stderr, the text of the finding, and a null byte.
 constexpr const char* kCollectorsVariable = "SOFTDPU_INTERNAL_FINDINGS";
 
 std::string collectors_now() {
@@ -24,7 +26,7 @@ std::string collectors_now() {
     return list != nullptr ? list : "";
 }
 
-/// As the library loaded, since a program may clear its environment.
+/// The list as it was when the library loaded, since a program may clear its environment.
 const std::string& inherited_collectors() {
     static const auto& list = *new std::string(collectors_now());
     return list;
@@ -33,9 +35,9 @@ const std::string& inherited_collectors() {
 [[gnu::constructor]] void remember_collectors() { inherited_collectors(); }
 
 std::string stderr_identity() {
-    struct stat facts{};
-    ::fstat(STDERR_FILENO, &facts);
-    return fmt::format("{}:{}", facts.st_dev, facts.st_ino);
+    struct stat info{};
+    ::fstat(STDERR_FILENO, &info);
+    return fmt::format("{}:{}", info.st_dev, info.st_ino);
 }
 
 }  // namespace
@@ -43,16 +45,16 @@ std::string stderr_identity() {
 RunFindings::RunFindings() : outer_(collectors_now()) {
     const char* base = std::getenv("TMPDIR");
     const auto parent = std::filesystem::absolute(base != nullptr && *base != '\0' ? base : "/tmp");
-    const auto refusal = [&] {
-        return std::runtime_error(fmt::format("--check cannot make a file in {}: {}; set TMPDIR to another folder",
-                                              quote(parent.native()), errno_text()));
+    const auto error = [&] {
+        return Error(DOCA_ERROR_IO_FAILED, "--check cannot make a file in {}: {}; set TMPDIR to another folder",
+                     quote(parent.native()), errno_text());
     };
     std::string folder = parent / "softdpu-check-XXXXXX";
-    if (::mkdtemp(folder.data()) == nullptr) throw refusal();
+    if (::mkdtemp(folder.data()) == nullptr) throw error();
     std::string name = folder + "/XXXXXX";
     const FileDescriptor file(::mkostemp(name.data(), O_CLOEXEC));
-    // Whoever is told the name may write, and nobody else can learn it.
-    if (!file || ::fchmod(file.get(), 0622) != 0 || ::chmod(folder.c_str(), 0711) != 0) throw refusal();
+    // A descendant that changes user must be able to write. Other users cannot list the folder to learn the name.
+    if (!file || ::fchmod(file.get(), 0622) != 0 || ::chmod(folder.c_str(), 0711) != 0) throw error();
     path_ = name;
     ::setenv(kCollectorsVariable, fmt::format("{}\n{}", outer_, name).c_str(), 1);
 }
@@ -66,8 +68,8 @@ RunFindings::~RunFindings() {
 std::vector<RunFindings::Finding> RunFindings::read() const {
     std::ifstream file(path_);
     if (!file) {
-        throw std::runtime_error(
-            fmt::format("--check has no verdict, since {} cannot be read: {}", quote(path_.native()), errno_text()));
+        throw Error(DOCA_ERROR_IO_FAILED, "--check has no verdict, since {} cannot be read: {}", quote(path_.native()),
+                    errno_text());
     }
     std::vector<Finding> findings;
     for (std::string record; std::getline(file, record, '\0');) {
@@ -95,7 +97,7 @@ void add_run_finding(std::string_view rule, std::string_view text) {
         const FileDescriptor file(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW));
         if (file && write_all(file.get(), record)) continue;
         // An empty record needs neither a descriptor nor a block of the disk.
-        if (struct stat facts{}; ::stat(path.c_str(), &facts) == 0 && facts.st_size == 0)
+        if (struct stat info{}; ::stat(path.c_str(), &info) == 0 && info.st_size == 0)
             std::ignore = ::truncate(path.c_str(), 1);
     }
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
-// How `softdpu run --check` hears of the findings of all its descendants: they append to a temporary file, which a
-// variable names. That reaches processes that close their descriptors, change user or enter a network namespace.
+// Carries findings to `softdpu run --check` from all its descendants. They append to a temporary file that an
+// environment variable names. That works even for processes that close their descriptors, change user or enter a
+// network namespace.
 #pragma once
 
 #include <filesystem>
@@ -10,7 +11,7 @@
 
 namespace softdpu::diag {
 
-/// The exit status of a run that succeeded but for its findings. ThreadSanitizer has the same.
+/// The exit status of a run that would have succeeded without its findings. ThreadSanitizer has the same.
 inline constexpr int kFindingsStatus = 66;
 
 /// Collects the findings of the processes that this one starts from now on. An outer run gets them too.
@@ -19,7 +20,7 @@ public:
     struct Finding {
         std::string rule;
         std::string text;
-        bool shown = false;  ///< It went to this process's stderr.
+        bool shown = false;  ///< Whether it was already printed to this process's stderr.
     };
 
     /// Throws if it cannot make its file.

@@ -7,22 +7,22 @@
 
 namespace softdpu::diag {
 
-/// Return addresses, innermost first. Equal stacks are one object, which lasts for ever.
+/// Return addresses, innermost first. Stacks are interned and never freed, so pointers to them compare as they do.
 using Stack = std::vector<uintptr_t>;
 
-/// A moment in the program: the call that it had made, and from where.
+/// A DOCA function that the program called, and the stack of that call.
 struct Place {
     const char* call = nullptr;
     const Stack* stack = nullptr;
 };
 
-/// Costs a few loads if this thread was at the same place a short while ago, and some microseconds otherwise.
+/// The current call. Costs a few loads if the thread recently had the same stack, and some microseconds otherwise.
 Place here();
 
 /// Whether the present call comes from one of softdpu's own programs or runtimes. Costs tens of microseconds.
 bool is_own_call();
 
-struct Frame {
+struct StackFrame {
     std::string function;  ///< These three are empty or 0 without symbols or debug information.
     std::string file;
     int line = 0;
@@ -30,10 +30,10 @@ struct Frame {
     uintptr_t offset = 0;
 };
 
-/// Of a C++ symbol, or of a name from `typeid`.
+/// Demangles a C++ symbol, or a name from `typeid`.
 std::string demangled(const char* name);
 
-/// Leaves out softdpu's own frames, except for an entry point that leads to a callback.
-std::vector<Frame> frames_of(const Stack* stack);
+/// Symbolizes a stack. Leaves out softdpu's own frames, except for an entry point that leads to a callback.
+std::vector<StackFrame> symbolize(const Stack* stack);
 
 }  // namespace softdpu::diag

@@ -22,35 +22,35 @@ public:
         const unsigned shift = std::max<unsigned>(static_cast<unsigned>(std::bit_width(value)), kBits + 1) - kBits - 1;
         ++buckets_[(uint64_t{shift} << kBits) + (value >> shift)];
         ++count_;
-        most_ = std::max(most_, value);
+        max_ = std::max(max_, value);
     }
     bool empty() const { return count_ == 0; }
-    uint64_t most() const { return most_; }
+    uint64_t max() const { return max_; }
 
     uint64_t percentile(uint64_t percent) const {
         uint64_t left = (count_ * percent + 99) / 100;
         size_t index = 0;
         for (; buckets_[index] < left; ++index) left -= buckets_[index];
         const size_t shift = std::max<size_t>(index >> kBits, 1) - 1;
-        return std::min(most_, ((index - (shift << kBits)) << shift) + (uint64_t{1} << shift) / 2);
+        return std::min(max_, ((index - (shift << kBits)) << shift) + (uint64_t{1} << shift) / 2);
     }
 
 private:
     static constexpr unsigned kBits = 5;
     std::array<uint64_t, 64 << kBits> buckets_{};
     uint64_t count_ = 0;
-    uint64_t most_ = 0;
+    uint64_t max_ = 0;
 };
 
-struct Tally {
+struct StatsRow {
     uint64_t count = 0;
     uint64_t failed = 0;
     uint64_t bytes = 0;
     Histogram times;
 };
 
-std::map<std::string_view, Tally>& tallies() SOFTDPU_REQUIRES(shared_mutex) {
-    static auto& all = *new std::map<std::string_view, Tally>;
+std::map<std::string_view, StatsRow>& stats_rows() SOFTDPU_REQUIRES(shared_mutex) {
+    static auto& all = *new std::map<std::string_view, StatsRow>;
     return all;
 }
 
@@ -58,26 +58,26 @@ std::map<std::string_view, Tally>& tallies() SOFTDPU_REQUIRES(shared_mutex) {
 
 void count_in_stats(std::string_view name, bool failed, uint64_t bytes, int64_t nanoseconds) {
     const auto held = lock();
-    Tally& tally = tallies()[name];
-    ++tally.count;
-    tally.failed += failed ? 1 : 0;
-    tally.bytes += bytes;
-    if (nanoseconds >= 0) tally.times.add(nanoseconds);
+    StatsRow& row = stats_rows()[name];
+    ++row.count;
+    row.failed += failed ? 1 : 0;
+    row.bytes += bytes;
+    if (nanoseconds >= 0) row.times.add(nanoseconds);
 }
 
 void print_stats() {
     const auto held = lock();
-    if (tallies().empty()) return;
+    if (stats_rows().empty()) return;
     size_t width = 0;
-    for (const auto& [name, tally] : tallies()) width = std::max(width, name.size());
+    for (const auto& [name, row] : stats_rows()) width = std::max(width, name.size());
     std::string text = fmt::format("softdpu: process {} ({}); microseconds from submit to callback\n", ::getpid(),
                                    program_invocation_short_name);
     text += fmt::format("  {:{}} {:>10} {:>7} {:>14} {:>10} {:>10} {:>10} {:>10}\n", "", width, "count", "failed",
                         "bytes", "p50", "p90", "p99", "max");
-    for (const auto& [name, tally] : tallies()) {
-        text += fmt::format("  {:{}} {:>10} {:>7} {:>14}", name, width, tally.count, tally.failed, tally.bytes);
-        if (const Histogram& times = tally.times; !times.empty()) {
-            for (const uint64_t time : {times.percentile(50), times.percentile(90), times.percentile(99), times.most()})
+    for (const auto& [name, row] : stats_rows()) {
+        text += fmt::format("  {:{}} {:>10} {:>7} {:>14}", name, width, row.count, row.failed, row.bytes);
+        if (const Histogram& times = row.times; !times.empty()) {
+            for (const uint64_t time : {times.percentile(50), times.percentile(90), times.percentile(99), times.max()})
                 text += fmt::format(" {:>10.1f}", static_cast<double>(time) / 1000);
         }
         text += '\n';
@@ -87,7 +87,7 @@ void print_stats() {
 
 void reset_stats() {
     const auto held = lock();
-    tallies().clear();
+    stats_rows().clear();
 }
 
 }  // namespace softdpu::diag

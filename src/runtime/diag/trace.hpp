@@ -12,16 +12,17 @@ namespace softdpu::diag {
 /// Nanoseconds on a clock that all the processes of a machine share.
 int64_t trace_clock();
 
-/// Any bytes, as a JSON string.
+/// Quotes and escapes any bytes as a JSON string.
 std::string json_string(std::string_view text);
 
 void trace_instant(std::string_view category, std::string_view name, std::string_view args);
 
-/// What this thread did from `start` until now. `extra` is more members of the event, each with a comma in front.
+/// Records a span on this thread from `start` until now. `extra` is more members of the event, each with a comma in
+/// front.
 void trace_span(std::string_view category, std::string_view name, int64_t start, std::string_view args,
                 std::string_view extra = {});
 
-/// The two ends of a task's flight.
+/// Records a task's submission if `begins`, and otherwise its completion.
 void trace_task(bool begins, std::string_view name, uint64_t id, int64_t time, std::string_view args);
 
 }  // namespace softdpu::diag

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <doca_argp.h>
+#include <softdpu/error.h>
 #include <unistd.h>
 
 #include <ctime>
@@ -104,6 +105,7 @@ protected:
     void expect_mistake(const Words& words, doca_error_t code, const std::string& hint) {
         EXPECT_EQ(start(words), code) << hint;
         EXPECT_THAT(last_mistake, HasSubstr(hint));
+        EXPECT_THAT(softdpu_last_error(), HasSubstr(hint));
         EXPECT_THAT(seen, testing::IsEmpty()) << hint;
     }
 

@@ -105,6 +105,8 @@ TEST(Profiles, NameTheMistakeInAFile) {
         {R"({"ec": {}, "EC": {}})", "EC"},
         {"{\n\"ec\": ", "line 2"},
         {"{\"a\":" + std::string(100000, '['), "32"},
+        {std::string("{\0}\0", 4), "null bytes, as UTF-16 does; save it as UTF-8"},
+        {std::string("\xFF\xFE{\0}", 5), "not valid UTF-16"},
         {std::string(2 << 20, ' '), "1048576"},
     };
     for (const auto& [content, hint] : cases) {

@@ -9,7 +9,7 @@ using namespace softdpu::aes_gcm;
 SOFTDPU_CONTEXT_SHIMS(aes_gcm)
 
 doca_error_t doca_aes_gcm_destroy(doca_aes_gcm* aes_gcm) {
-    return api(NON_NULL(aes_gcm), [&] { return self(aes_gcm).destroy_unless_keyed(); });
+    return api(NON_NULL(aes_gcm), [&] { return self(aes_gcm).destroy_unless_keys_exist(); });
 }
 
 doca_error_t doca_aes_gcm_key_create(doca_aes_gcm* aes_gcm, const void* raw_key, doca_aes_gcm_key_type type,

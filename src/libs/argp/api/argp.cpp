@@ -10,7 +10,7 @@ using namespace softdpu::argp;
 
 namespace {
 
-Parser* parser = nullptr;
+ArgParser* parser = nullptr;
 
 template <class Body>
 Status with_parser(Entry entry, Body&& body) {
@@ -18,7 +18,7 @@ Status with_parser(Entry entry, Body&& body) {
     return api(entry, fail_no_parser);
 }
 
-Command* root() { return parser != nullptr ? &parser->root : nullptr; }
+Subcommand* root() { return parser != nullptr ? &parser->root : nullptr; }
 
 template <class T>
 Status destroy_unregistered(T& object) {
@@ -31,7 +31,7 @@ Status destroy_unregistered(T& object) {
 doca_error_t doca_argp_init(const char* program_name, void* config) {
     return api(NON_NULL(), [&] {
         if (parser != nullptr) return fail(DOCA_ERROR_BAD_STATE, "there is a parser already; destroy it first");
-        parser = new Parser(program_name, config);
+        parser = new ArgParser(program_name, config);
         return DOCA_SUCCESS;
     });
 }
@@ -51,7 +51,7 @@ doca_error_t doca_argp_destroy(void) {
 }
 
 void doca_argp_usage(void) {
-    with_parser(NON_NULL(), [] { parser->print_usage(); });
+    std::ignore = with_parser(NON_NULL(), [] { parser->print_usage(); });
 }
 
 doca_error_t doca_argp_get_log_level(int* level) {
@@ -71,11 +71,11 @@ doca_error_t doca_argp_register_validation_callback(doca_argp_validation_cb_t ca
 }
 
 void doca_argp_set_dpdk_program(doca_argp_dpdk_cb_t callback) {
-    with_parser(NON_NULL(callback), [&] { parser->on_dpdk_arguments = callback; });
+    std::ignore = with_parser(NON_NULL(callback), [&] { parser->on_dpdk_arguments = callback; });
 }
 
 void doca_argp_set_grpc_program(void) {
-    with_parser(NON_NULL(), [] {
+    std::ignore = with_parser(NON_NULL(), [] {
         if (std::exchange(parser->serves_grpc, true)) return DOCA_SUCCESS;
         auto& param = *new Param;
         param.short_name = "g";
@@ -133,7 +133,7 @@ doca_error_t doca_argp_param_create(doca_argp_param** param) {
 
 #define SOFTDPU_TEXT_SETTER(object, field, argument)                                          \
     void doca_argp_##object##_set_##field(doca_argp_##object* object, const char* argument) { \
-        api(NON_NULL(object, argument), [&] { self(object).field = argument; });              \
+        api_void(NON_NULL(object, argument), [&] { self(object).field = argument; });         \
     }
 SOFTDPU_TEXT_SETTER(param, short_name, name)
 SOFTDPU_TEXT_SETTER(param, long_name, name)
@@ -142,9 +142,9 @@ SOFTDPU_TEXT_SETTER(param, arguments, text)
 SOFTDPU_TEXT_SETTER(cmd, name, name)
 SOFTDPU_TEXT_SETTER(cmd, description, text)
 
-#define SOFTDPU_MARK_SETTER(object, mark, field)                       \
-    void doca_argp_##object##_set_##mark(doca_argp_##object* object) { \
-        api(NON_NULL(object), [&] { self(object).field = true; });     \
+#define SOFTDPU_MARK_SETTER(object, mark, field)                        \
+    void doca_argp_##object##_set_##mark(doca_argp_##object* object) {  \
+        api_void(NON_NULL(object), [&] { self(object).field = true; }); \
     }
 SOFTDPU_MARK_SETTER(param, mandatory, mandatory)
 SOFTDPU_MARK_SETTER(param, multiplicity, repeatable)
@@ -155,11 +155,11 @@ SOFTDPU_MARK_SETTER(param, hidden, hidden)
 SOFTDPU_MARK_SETTER(cmd, hidden, hidden)
 
 void doca_argp_param_set_type(doca_argp_param* param, doca_argp_type type) {
-    api(NON_NULL(param), [&] { self(param).type = number_of(type); });
+    api_void(NON_NULL(param), [&] { self(param).type = number_of(type); });
 }
 
 void doca_argp_param_set_callback(doca_argp_param* param, doca_argp_param_cb_t callback) {
-    api(NON_NULL(param, callback), [&] { self(param).callback = callback; });
+    api_void(NON_NULL(param, callback), [&] { self(param).callback = callback; });
 }
 
 doca_error_t doca_argp_register_param(doca_argp_param* param) {
@@ -171,11 +171,11 @@ doca_error_t doca_argp_param_destroy(doca_argp_param* param) {
 }
 
 doca_error_t doca_argp_cmd_create(doca_argp_cmd** cmd) {
-    return with_parser(NON_NULL(cmd), [&] { *cmd = new Command; });
+    return with_parser(NON_NULL(cmd), [&] { *cmd = new Subcommand; });
 }
 
 void doca_argp_cmd_set_callback(doca_argp_cmd* cmd, doca_argp_cmd_cb_t callback) {
-    api(NON_NULL(cmd, callback), [&] { self(cmd).callback = callback; });
+    api_void(NON_NULL(cmd, callback), [&] { self(cmd).callback = callback; });
 }
 
 doca_error_t doca_argp_cmd_register_param(doca_argp_cmd* cmd, doca_argp_param* param) {

@@ -2,6 +2,7 @@
 #include <softdpu/erasure_coding.h>
 
 #include "libs/ec/ec.hpp"
+#include "runtime/core/task/task_shims.hpp"
 
 using namespace softdpu;
 using namespace softdpu::ec;
@@ -66,48 +67,31 @@ doca_error_t doca_ec_matrix_destroy(doca_ec_matrix* matrix) {
 }
 
 // The four task types have the same ten functions, under different names.
-// clang-format off
-#define SOFTDPU_EC_TASK(type, Class, pool, matrix_name, source_name, get_destination, set_destination)                 \
-    doca_error_t doca_ec_cap_task_##type##_is_supported(const doca_devinfo* devinfo) {                                 \
-        return api(NON_NULL(devinfo), [&] { return self(devinfo).supports(Class::kKind.supported); });                 \
-    }                                                                                                                  \
-    doca_error_t doca_ec_task_##type##_set_conf(doca_ec* ec, doca_ec_task_##type##_completion_cb_t on_success,         \
-                                                doca_ec_task_##type##_completion_cb_t on_error, uint32_t num_tasks) {  \
-        return api(NON_NULL(ec, on_success, on_error),                                                                 \
-                   [&] { return self(ec).pool.configure(on_success, on_error, num_tasks); });                          \
-    }                                                                                                                  \
-    doca_error_t doca_ec_task_##type##_allocate_init(doca_ec* ec, const doca_ec_matrix* matrix, const doca_buf* src,   \
-                                                     doca_buf* dst, doca_data user_data, doca_ec_task_##type** task) { \
-        return api(NON_NULL(ec, task), [&] {                                                                           \
-            return self(ec).pool.allocate(src, dst, user_data, *task,                                                  \
-                                          [&](Class& made) { made.matrix = self_or_null(matrix); });                   \
-        });                                                                                                            \
-    }                                                                                                                  \
-    doca_task* doca_ec_task_##type##_as_task(doca_ec_task_##type* task) {                                              \
-        return api_value(NON_NULL(task), [&] { return &self(task); });                                                 \
-    }                                                                                                                  \
-    const doca_ec_matrix* doca_ec_task_##type##_get_##matrix_name(const doca_ec_task_##type* task) {                   \
-        return api_value(NON_NULL(task), [&] { return self(task).matrix; });                                           \
-    }                                                                                                                  \
-    const doca_buf* doca_ec_task_##type##_get_##source_name(const doca_ec_task_##type* task) {                         \
-        return api_value(NON_NULL(task), [&] { return self(task).source; });                                           \
-    }                                                                                                                  \
-    doca_buf* doca_ec_task_##type##_get_##get_destination(const doca_ec_task_##type* task) {                           \
-        return api_value(NON_NULL(task), [&] { return self(task).destination; });                                      \
-    }                                                                                                                  \
-    void doca_ec_task_##type##_set_##matrix_name(doca_ec_task_##type* task, const doca_ec_matrix* matrix) {            \
-        change_task(NON_NULL(task), task, [&](Class& held) { held.matrix = self_or_null(matrix); });                   \
-    }                                                                                                                  \
-    void doca_ec_task_##type##_set_##source_name(doca_ec_task_##type* task, const doca_buf* src) {                     \
-        change_task(NON_NULL(task), task, [&](Class& held) { held.source = self_or_null(src); });                      \
-    }                                                                                                                  \
-    void doca_ec_task_##type##_set_##set_destination(doca_ec_task_##type* task, doca_buf* dst) {                       \
-        change_task(NON_NULL(task), task, [&](Class& held) { held.destination = self_or_null(dst); });                 \
+#define EC_TASK_SHIMS(type, CTask, pool, matrix_name, source_name, get_destination, set_destination)                  \
+    SOFTDPU_FLAG_SHIM(doca_ec_cap_task_##type##_is_supported, CTask::Object::kKind.supported)                         \
+    SOFTDPU_AS_TASK_SHIM(CTask)                                                                                       \
+    SOFTDPU_FIELD_SHIMS(CTask, const doca_ec_matrix*, matrix_name, matrix, self_or_null(matrix_name))                 \
+    SOFTDPU_FIELD_SHIMS(CTask, const doca_buf*, source_name, source, self_or_null(source_name))                       \
+    SOFTDPU_GETTER_SHIM(CTask, doca_buf*, get_destination, destination)                                               \
+    void CTask##_set_##set_destination(CTask* task, doca_buf* dst) {                                                  \
+        change_task(NON_NULL(task), task, [&](EcTask& held) { held.destination = self_or_null(dst); });               \
+    }                                                                                                                 \
+    doca_error_t CTask##_set_conf(doca_ec* ec, CTask##_completion_cb_t on_success, CTask##_completion_cb_t on_error,  \
+                                  uint32_t num_tasks) {                                                               \
+        return api(NON_NULL(ec, on_success, on_error),                                                                \
+                   [&] { return self(ec).pool.configure(on_success, on_error, num_tasks); });                         \
+    }                                                                                                                 \
+    doca_error_t CTask##_allocate_init(doca_ec* ec, const doca_ec_matrix* matrix, const doca_buf* src, doca_buf* dst, \
+                                       doca_data user_data, CTask** task) {                                           \
+        return api(NON_NULL(ec, task), [&] {                                                                          \
+            return self(ec).pool.allocate(src, dst, user_data, *task,                                                 \
+                                          [&](EcTask& made) { made.matrix = self_or_null(matrix); });                 \
+        });                                                                                                           \
     }
 
-SOFTDPU_EC_TASK(create, CreateTask, creates, coding_matrix, original_data_blocks, rdnc_blocks, rdnc_blocks)
-SOFTDPU_EC_TASK(recover, RecoverTask, recovers, recover_matrix, available_blocks, recovered_data, recovered_data_blocks)
-SOFTDPU_EC_TASK(update, UpdateTask, updates, update_matrix, original_updated_and_rdnc_blocks, updated_rdnc_blocks,
-                updated_rdnc_blocks)
-SOFTDPU_EC_TASK(galois_mul, GaloisMulTask, products, coding_matrix, src_buf, dst_buf, dst_buf)
-// clang-format on
+EC_TASK_SHIMS(create, doca_ec_task_create, creates, coding_matrix, original_data_blocks, rdnc_blocks, rdnc_blocks)
+EC_TASK_SHIMS(recover, doca_ec_task_recover, recovers, recover_matrix, available_blocks, recovered_data,
+              recovered_data_blocks)
+EC_TASK_SHIMS(update, doca_ec_task_update, updates, update_matrix, original_updated_and_rdnc_blocks,
+              updated_rdnc_blocks, updated_rdnc_blocks)
+EC_TASK_SHIMS(galois_mul, doca_ec_task_galois_mul, products, coding_matrix, src_buf, dst_buf, dst_buf)

@@ -46,10 +46,10 @@ ColdBlocks CacheModel::visit(const void* source, const void* destination, size_t
     return cold;
 }
 
-bool streaming_stores_pay() {
+bool streaming_stores_are_faster() {
 #if defined(__x86_64__)
-    static const bool kPay = __builtin_cpu_is("amd") == 0 || has_avx512();
-    return kPay;
+    static const bool kFaster = __builtin_cpu_is("amd") == 0 || has_avx512();
+    return kFaster;
 #else
     return false;
 #endif

@@ -13,7 +13,8 @@ struct ColdBlocks {
     bool destinations;
 };
 
-// Guesses by how many bytes the kernels have been through since they last met the same address.
+// Guesses whether a block is cached from the number of bytes that the kernels have processed since they last used its
+// address.
 //
 // Prefetching and streaming stores pay only on cold memory, and size alone does not tell: one small stripe may be
 // reused from the cache, or be one of a gigabyte of them.
@@ -41,6 +42,6 @@ ColdBlocks guess_cold_blocks(const void* source, const void* destination, size_t
 
 // Whether stores that bypass the cache beat prefetched ones on cold memory. On AMD's cores before Zen 4, the first
 // with AVX-512, they do not.
-bool streaming_stores_pay();
+bool streaming_stores_are_faster();
 
 }  // namespace softdpu::ec

@@ -25,7 +25,7 @@ struct Neon : PartialByCopy<Neon> {
 
     static Vector load(const uint8_t* from) { return vld1q_u8(from); }
     static void store(uint8_t* to, Vector value) { vst1q_u8(to, value); }
-    static Vector in_register(Vector value) { return value; }  // Only x86 has memory operands to tempt the compiler.
+    static Vector in_register(Vector value) { return value; }  // Only x86 instructions can reload it from memory.
 
     static Operand operand(Vector data) { return {data & vdupq_n_u8(0x0F), vshrq_n_u8(data, 4)}; }
     static Factor load_factor(const uint8_t* factor) { return {load(factor), load(factor + sizeof(Vector))}; }

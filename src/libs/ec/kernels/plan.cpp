@@ -15,7 +15,7 @@ constexpr size_t kFactorAlignment = 64;
 constexpr size_t kMaxTile = std::ranges::max(kPassShapes, {}, &PassShape::tile).tile;
 
 // The rows that no pass has taken yet.
-struct Rows {
+struct RemainingRows {
     const uint8_t* coefficients;
     size_t count;
     size_t columns;
@@ -31,7 +31,7 @@ struct Tiling {
 using ColumnSet = std::bitset<kMaxInputs>;
 
 // Returns a column outside `taken` that can stand at `position` in the tile that `first` begins, or rows.columns.
-size_t find_partner(const Rows& rows, size_t tile, size_t first, size_t position, const ColumnSet& taken) {
+size_t find_partner(const RemainingRows& rows, size_t tile, size_t first, size_t position, const ColumnSet& taken) {
     for (size_t column = first; column < rows.columns; ++column) {
         size_t row = 0;
         while (row < tile && rows.at(row, column) == rows.at(row ^ position, first)) {
@@ -44,7 +44,7 @@ size_t find_partner(const Rows& rows, size_t tile, size_t first, size_t position
     return rows.columns;
 }
 
-Tiling find_tiles(const Rows& rows, size_t tile) {
+Tiling find_tiles(const RemainingRows& rows, size_t tile) {
     Tiling tiling;
     ColumnSet tiled;
     for (size_t first = 0; tile != 0 && first < rows.columns; ++first) {
@@ -73,17 +73,17 @@ Tiling find_tiles(const Rows& rows, size_t tile) {
 }
 
 bool height_suits(PassShape shape, size_t rows_left) {
-    // A small tile saves less than another trip through the sources costs, and so does leaving one row behind.
+    // Another pass reads all sources again. Neither a small tile nor a pass that leaves a single row is worth that.
     const bool small_tile = shape.tile == 2;
     return shape.rows == rows_left || (!small_tile && shape.rows + 1 < rows_left);
 }
 
-struct Choice {
+struct ShapeChoice {
     size_t shape;
     Tiling tiling;
 };
 
-Choice choose_shape(const Rows& rows) {
+ShapeChoice choose_shape(const RemainingRows& rows) {
     for (size_t index = 0; index + 1 < kPassShapeCount; ++index) {
         const PassShape shape = kPassShapes[index];
         if (!height_suits(shape, rows.count) || (rows.columns == 1 && shape.rows > kMaxSingleColumnRows)) {
@@ -97,7 +97,7 @@ Choice choose_shape(const Rows& rows) {
     return {kPassShapeCount - 1, find_tiles(rows, 0)};
 }
 
-std::array<uint8_t, kMaxTile> transformed_column(const Rows& rows, size_t tile, size_t column) {
+std::array<uint8_t, kMaxTile> transformed_column(const RemainingRows& rows, size_t tile, size_t column) {
     std::array<uint8_t, kMaxTile> transformed{};
     for (size_t subset = 0; subset < tile; ++subset) {
         for (size_t row = subset; row < tile; row = (row + 1) | subset) {
@@ -108,7 +108,8 @@ std::array<uint8_t, kMaxTile> transformed_column(const Rows& rows, size_t tile, 
 }
 
 // Returns the end of what it wrote.
-uint8_t* write_factors(FactorFormat format, const Rows& rows, PassShape shape, const Tiling& tiling, uint8_t* out) {
+uint8_t* write_factors(FactorFormat format, const RemainingRows& rows, PassShape shape, const Tiling& tiling,
+                       uint8_t* out) {
     const auto append = [&](uint8_t coefficient) {
         format.encode(coefficient, out);
         out += format.size;
@@ -149,7 +150,7 @@ void write_plan(FactorFormat format, const uint8_t* coefficients, size_t rows, s
     uint8_t* factors = base + factors_offset(rows, columns);
     PlanHeader header{};
     for (size_t row = 0; row < rows; ++header.pass_count) {
-        const Rows left{coefficients + row * columns, rows - row, columns};
+        const RemainingRows left{coefficients + row * columns, rows - row, columns};
         const auto [shape, tiling] = choose_shape(left);
         const Pass pass{
             .shape = static_cast<uint32_t>(shape),

@@ -3,7 +3,7 @@
 
 #include "libs/ec/kernels/kernel.hpp"
 
-// What the kernels' source files and the list in registry.cpp know of each other.
+// Declarations that the kernels' source files share with the list in registry.cpp.
 namespace softdpu::ec {
 
 extern const Kernel kAvx512GfniKernel;

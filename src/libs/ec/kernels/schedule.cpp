@@ -9,7 +9,7 @@
 namespace softdpu::ec {
 namespace {
 
-// Shorter blocks repay neither alignment nor a guess about the cache.
+// For shorter blocks, aligning them and consulting the cache model cost more than they save.
 constexpr size_t kMinTunedLength = 1024;
 
 // With several passes, all of them finish a strip of the blocks before any starts the next, so that only the first
@@ -21,10 +21,11 @@ constexpr size_t kSingleColumnStrip = 16384;
 
 size_t bytes_to_line(const uint8_t* block) { return -reinterpret_cast<uintptr_t>(block) % kCacheLine; }
 
-class Call {
+// Runs the passes of a plan over one call's blocks.
+class PlanRunner {
 public:
-    Call(const Loops& loops, const void* table, size_t rows, size_t columns, const uint8_t* const* src,
-         uint8_t* const* dst)
+    PlanRunner(const Loops& loops, const void* table, size_t rows, size_t columns, const uint8_t* const* src,
+               uint8_t* const* dst)
         : loops_(loops),
           table_(static_cast<const uint8_t*>(table)),
           passes_(reinterpret_cast<const Pass*>(table_ + sizeof(PlanHeader)),
@@ -65,8 +66,8 @@ private:
             return Stores::kPlain;  // The lines have just been read.
         }
         const auto aligned_alike = [&](const uint8_t* block) { return bytes_to_line(block) == bytes_to_line(dst_[0]); };
-        const bool can_stream =
-            loops_.finish_streaming != nullptr && streaming_stores_pay() && std::ranges::all_of(dst_, aligned_alike);
+        const bool can_stream = loops_.finish_streaming != nullptr && streaming_stores_are_faster() &&
+                                std::ranges::all_of(dst_, aligned_alike);
         return can_stream ? Stores::kStreaming : Stores::kPrefetched;
     }
 
@@ -105,7 +106,7 @@ private:
 
 void run_plan(const Loops& loops, const void* table, size_t rows, size_t columns, const uint8_t* const* src,
               uint8_t* const* dst, size_t length) {
-    Call(loops, table, rows, columns, src, dst).run(length);
+    PlanRunner(loops, table, rows, columns, src, dst).run(length);
 }
 
 }  // namespace softdpu::ec

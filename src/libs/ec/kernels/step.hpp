@@ -13,7 +13,7 @@ namespace softdpu::ec {
 
 // The arithmetic of all vector kernels: computes one window of every row of a pass, in registers.
 template <typename Isa, PassShape kShape, bool kUpdate, typename Window>
-class Step {
+class KernelStep {
 public:
     [[gnu::always_inline]] static void run(const Sweep& sweep, const Window& window) {
         Vector sums[kVectors][kShape.rows] = {};

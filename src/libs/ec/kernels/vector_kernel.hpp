@@ -68,7 +68,7 @@ private:
         const Stores stores = kPrefetch ? arguments.stores : Stores::kPlain;
         size_t offset = arguments.begin;
         for (; end - offset >= Window::kBytes; offset += Window::kBytes) {
-            Step<Isa, kShape, kUpdate, Window>::run(sweep, {offset, kPrefetch ? kPrefetchDistance : 0, stores});
+            KernelStep<Isa, kShape, kUpdate, Window>::run(sweep, {offset, kPrefetch ? kPrefetchDistance : 0, stores});
         }
         return offset;
     }
@@ -99,11 +99,12 @@ private:
         for (size_t ahead = sweep.prefetch_begin * kFullPace; sweep.end - offset >= Full::kBytes;
              offset += Full::kBytes, ahead += Full::kBytes * sweep.prefetch_pace) {
             const size_t distance = sweep.prefetch_pace == 0 ? 0 : ahead / kFullPace - offset;
-            Step<Isa, kShape, kUpdate, Full>::run(sweep, {offset, distance, sweep.stores});
+            KernelStep<Isa, kShape, kUpdate, Full>::run(sweep, {offset, distance, sweep.stores});
         }
         for (; offset < sweep.end; offset += kVectorSize) {
             const size_t left = sweep.end - offset;
-            Step<Isa, kShape, kUpdate, EdgeWindow<Isa>>::run(sweep, {offset, left < kVectorSize ? left : kVectorSize});
+            KernelStep<Isa, kShape, kUpdate, EdgeWindow<Isa>>::run(sweep,
+                                                                   {offset, left < kVectorSize ? left : kVectorSize});
         }
     }
 

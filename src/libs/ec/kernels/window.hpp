@@ -7,8 +7,8 @@
 #include "libs/ec/kernels/schedule.hpp"
 #include "libs/ec/kernels/unroll.hpp"
 
-// A window is the bytes of each block that one Step works on, and the way to reach them. `locate` turns a block into
-// the address that the other functions take.
+// A window is the bytes of each block that one KernelStep works on, and the way to reach them. `locate` turns a block
+// into the address that the other functions take.
 namespace softdpu::ec {
 
 // kCount whole vectors, which make whole cache lines.
@@ -27,7 +27,7 @@ struct FullWindow {
     template <typename Byte>
     [[gnu::always_inline]] Byte* locate(Byte* block) const {
         Byte* address = block + offset;
-        // Or GCC keeps each of offset + 64, offset + 128, ... in a register, and runs out of them.
+        // Without this barrier, GCC keeps each of offset + 64, offset + 128, ... in a register, and runs out of them.
         asm("" : "+r"(address));
         return address;
     }

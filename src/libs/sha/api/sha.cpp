@@ -15,18 +15,18 @@ Status supports(const Device& device, Cap task, uint32_t algorithm) {
     return device.supports(task);
 }
 
-Status size_of(const Device& device, Cap task, uint32_t algorithm, uint32_t Algorithm::* which, uint32_t& size) {
+Status size_of(const Device& device, Cap task, uint32_t algorithm, uint32_t ShaAlgorithm::* which, uint32_t& size) {
     SOFTDPU_TRY(supports(device, task, algorithm));
     size = kAlgorithms[algorithm].*which;
     return DOCA_SUCCESS;
 }
 
 Status configure(auto& pool, auto on_success, auto on_error, uint8_t log_num_tasks) {
-    constexpr int kMost = std::countr_zero(TaskPoolBase::kMaxTasks);
-    if (log_num_tasks > kMost) {
+    constexpr int kMaxLog = std::countr_zero(TaskPoolBase::kMaxTasks);
+    if (log_num_tasks > kMaxLog) {
         return fail(DOCA_ERROR_INVALID_VALUE,
                     "log_num_tasks is {}; it is the base 2 logarithm of the number of tasks, and at most {}",
-                    log_num_tasks, kMost);
+                    log_num_tasks, kMaxLog);
     }
     return pool.configure(on_success, on_error, uint32_t{1} << log_num_tasks);
 }
@@ -46,14 +46,15 @@ SOFTDPU_LIMIT_SHIM(doca_sha_cap_get_max_list_buf_num_elem, either_task(device), 
 doca_error_t doca_sha_cap_get_min_dst_buf_size(const doca_devinfo* devinfo, doca_sha_algorithm algorithm,
                                                uint32_t* size) {
     return api(NON_NULL(devinfo, size), [&] {
-        return size_of(self(devinfo), either_task(self(devinfo)), number_of(algorithm), &Algorithm::digest_size, *size);
+        return size_of(self(devinfo), either_task(self(devinfo)), number_of(algorithm), &ShaAlgorithm::digest_size,
+                       *size);
     });
 }
 
 doca_error_t doca_sha_cap_get_partial_hash_block_size(const doca_devinfo* devinfo, doca_sha_algorithm algorithm,
                                                       uint32_t* size) {
     return api(NON_NULL(devinfo, size), [&] {
-        return size_of(self(devinfo), Cap::kShaPartialHash, number_of(algorithm), &Algorithm::block_size, *size);
+        return size_of(self(devinfo), Cap::kShaPartialHash, number_of(algorithm), &ShaAlgorithm::block_size, *size);
     });
 }
 

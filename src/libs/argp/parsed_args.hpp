@@ -1,46 +1,37 @@
 // SPDX-License-Identifier: Apache-2.0
-// What a user asked for. It is read and checked whole before any callback runs.
+// The command line and the JSON file, parsed. All of it is checked before any callback runs. A user's mistake throws
+// Error, which the parser reports where the program wants such messages.
 #pragma once
 
 #include <optional>
 #include <span>
 
 #include "libs/argp/command.hpp"
+#include "runtime/base/error.hpp"
 
 namespace softdpu::argp {
 
-/// A user's mistake. The parser catches it, and reports it where the program wants such messages.
-struct Mistake {
-    Status status;
-    std::string message;
-};
-
-template <class... Args>
-[[noreturn]] void refuse(Status status, fmt::format_string<Args...> format, Args&&... args) {
-    throw Mistake{status, fmt::format(format, std::forward<Args>(args)...)};
-}
-
 /// The flags that every program has. A program's own flag of the same name hides one.
-enum class General : uint8_t { kHelp, kVersion, kLogLevel, kSdkLogLevel, kJson };
+enum class GeneralFlag : uint8_t { kHelp, kVersion, kLogLevel, kSdkLogLevel, kJson };
 std::span<const Param> general_flags();
-inline const Param& general_flag(General which) { return general_flags()[static_cast<size_t>(which)]; }
+inline const Param& general_flag(GeneralFlag which) { return general_flags()[static_cast<size_t>(which)]; }
 
 /// One use of a flag.
-struct Argument {
+struct FlagValue {
     const Param* param;
     std::string text;
 
-    // Each refuses a text that is not of its type.
+    // Each throws if the text is not of its type.
     int as_int() const;
     double as_double() const;
     bool as_bool() const;
     int as_log_level() const;
 };
 
-struct Request {
+struct ParsedArgs {
     /// The root, then the commands that were named.
-    std::vector<const Command*> commands;
-    std::vector<Argument> arguments;
+    std::vector<const Subcommand*> commands;
+    std::vector<FlagValue> arguments;
     std::vector<std::string> dpdk_arguments;
 
     /// The program's flags that apply to the last command, innermost first.
@@ -57,20 +48,20 @@ struct Request {
         return nullptr;
     }
 
-    const Argument* find(const Param& param) const;
+    const FlagValue* find(const Param& param) const;
     void add(const Param& param, std::string text);
-    /// Refuses a missing command or mandatory flag, and a singular flag in company.
+    /// Throws if a command or a mandatory flag is missing, or if a singular flag is combined with another.
     void check_complete() const;
 };
 
 /// Reading stops at --help or --version.
-void read_command_line(std::span<char* const> words, bool has_dpdk_part, Request& request);
+void read_command_line(std::span<char* const> words, bool has_dpdk_part, ParsedArgs& parsed);
 
 enum class UnknownKeys : uint8_t { kRefused, kIgnored };
 
-/// Adds the file's flags in front, except those that the command line has already given.
-void read_json_arguments(const std::string& path, UnknownKeys unknown, Request& request);
+/// Puts the file's flags before the others, except those that the command line has already given.
+void read_json_arguments(const std::string& path, UnknownKeys unknown, ParsedArgs& parsed);
 
-std::string usage_text(std::string_view program_name, bool has_dpdk_part, const Request& request);
+std::string usage_text(std::string_view program_name, bool has_dpdk_part, const ParsedArgs& parsed);
 
 }  // namespace softdpu::argp

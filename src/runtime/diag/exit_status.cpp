@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "runtime/diag/verdict.hpp"
+#include "runtime/diag/exit_status.hpp"
 
 #include <unistd.h>
 
@@ -13,15 +13,16 @@
 namespace softdpu::diag {
 namespace {
 
-/// A forked child does not answer for its parent's findings.
+/// A pid and not a flag, so that a forked child does not fail for its parent's findings.
 constinit std::atomic<pid_t> process_with_findings{0};
-constinit bool verdict_wanted = false;
+constinit bool fails_on_findings = false;
 constinit bool exits_with_success = false;
 constinit bool checks_ended = false;
 
-/// Our exit handler runs after our destructor if the library was linked, and before it if it came by dlopen.
-void give_verdict() {
-    if (!verdict_wanted || !exits_with_success || !checks_ended) return;
+/// Both our exit handler and our destructor call this, and the later one acts. Their order depends on whether the
+/// library was linked or loaded with dlopen.
+void exit_if_findings() {
+    if (!fails_on_findings || !exits_with_success || !checks_ended) return;
     if (process_with_findings != ::getpid() || run_collects_findings()) return;
     static_cast<void>(std::fflush(nullptr));
     write_all(STDERR_FILENO, "softdpu: the program fails for its findings, since SOFTDPU_CHECK is fail\n");
@@ -30,21 +31,21 @@ void give_verdict() {
 
 void note_exit_status(int status, void* /*unused*/) {
     exits_with_success = status == 0;
-    give_verdict();
+    exit_if_findings();
 }
 
 }  // namespace
 
 void count_finding() { process_with_findings = ::getpid(); }
 
-void give_verdict_at_exit(bool wanted) {
-    if (wanted && !verdict_wanted) ::on_exit(note_exit_status, nullptr);
-    verdict_wanted = wanted;
+void set_fail_on_findings(bool wanted) {
+    if (wanted && !fails_on_findings) ::on_exit(note_exit_status, nullptr);
+    fails_on_findings = wanted;
 }
 
 void end_checks() {
     checks_ended = true;
-    give_verdict();
+    exit_if_findings();
 }
 
 }  // namespace softdpu::diag

@@ -27,7 +27,7 @@ def rank(path: Path) -> tuple[int, int] | None:
 
 
 def public_headers(src: Path) -> dict[str, Path]:
-    """The folder that implements each. libs/common is the C interface of the runtime itself, so its headers are free."""
+    """The folder that implements each. Those of libs/common, the runtime's own C interface, are open to all."""
     return {header: lists.parent.relative_to(src) for lists in src.glob("*/*/**/CMakeLists.txt")
             if lists.parent != src / "libs/common"
             for header in re.findall(r"\b(?:doca_|softdpu/)\w+\.h\b", lists.read_text(encoding="utf-8"))}

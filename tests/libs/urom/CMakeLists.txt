@@ -14,7 +14,7 @@ target_link_libraries(urom_test_host PUBLIC urom_test_daemon)
 target_compile_definitions(urom_test_host PUBLIC "SOFTDPU_TEST_PLUGINS=\"$<TARGET_FILE_DIR:urom_test_plugin>\"")
 add_dependencies(urom_test_host urom_test_plugin)
 
-softdpu_add_test(urom_test LABELS threaded LIBRARIES urom_test_host SOURCES
+softdpu_add_test(urom_test THREADED LIBRARIES urom_test_host SOURCES
     command_test.cpp domain_test.cpp service_test.cpp)
 
 add_subdirectory(ucx_layer)

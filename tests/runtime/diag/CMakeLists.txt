@@ -20,11 +20,11 @@ softdpu_add_pytest(test_checks.py test_faults.py test_trace.py test_verdict.py t
 if(SOFTDPU_UROM AND SOFTDPU_GRPC)
     add_executable(urom_client urom_client.c)
     target_link_libraries(urom_client PRIVATE softdpu_urom_ops)
-    softdpu_add_pytest(test_sweep.py)
+    softdpu_add_pytest(test_sweep.py EXTENDED)
 endif()
 
 # With everything on, so that the sanitizers see the diagnostics at work.
 add_dependencies(threaded_tests copies)
 add_test(NAME copies_with_all_diagnostics COMMAND copies 200 15 quiet)
-set_tests_properties(copies_with_all_diagnostics PROPERTIES LABELS threaded ENVIRONMENT
+set_tests_properties(copies_with_all_diagnostics PROPERTIES ENVIRONMENT
     "SOFTDPU_CHECK=abort;SOFTDPU_SEED=1;SOFTDPU_STATS=on;SOFTDPU_TRACE=/dev/null;SOFTDPU_THREADS=2;SOFTDPU_FAULT=task:delay=1ms:p=0.1,device:lost:nth=2900")

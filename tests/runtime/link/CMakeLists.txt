@@ -1,4 +1,4 @@
-softdpu_add_test(link_test LABELS threaded LIBRARIES softdpu_runtime SOURCES
+softdpu_add_test(link_test THREADED LIBRARIES softdpu_runtime SOURCES
     channel_test.cpp memory_test.cpp trust_test.cpp)
 if(SOFTDPU_TLS)
     add_dependencies(softdpu_test_support softdpu_link_tls)
@@ -13,4 +13,5 @@ set_target_properties(restricted PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_
 add_executable(link_probe link_probe.cpp)
 target_link_libraries(link_probe PRIVATE softdpu_runtime)
 set_target_properties(link_probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
-softdpu_add_pytest(test_encryption.py test_hard_ground.py test_node.py)
+softdpu_add_pytest(test_encryption.py test_node.py USES link_probe softdpu)
+softdpu_add_pytest(test_hard_ground.py EXTENDED)

@@ -78,10 +78,13 @@ def test_a_mistake_ends_the_program_with_its_cause(run, compiled, mishap, words)
     assert is_gone(done.stdout.strip())
 
 
-def test_what_cannot_start_says_why(run, compiled, tmp_path):
-    assert "unified_shared_memory" in run(compiled("mishaps", "-DUNIFIED"), status=1).stderr
+def test_an_aarch64_device_without_an_emulator_says_why(run, compiled, tmp_path):
     assert "qemu-user" in run(compiled("mishaps", "--dpu-arch", "aarch64"), env={"PATH": str(tmp_path)},
                               status=1).stderr
+
+
+def test_what_cannot_start_says_why(run, compiled):
+    assert "unified_shared_memory" in run(compiled("mishaps", "-DUNIFIED"), status=1).stderr
     assert "mandatory or disabled" in run(compiled("mishaps"), env={"OMP_TARGET_OFFLOAD": "off"}, status=1).stderr
 
     content = compiled("mishaps").read_bytes()

@@ -17,20 +17,14 @@ target_include_directories(ucx_layer_suite SYSTEM PRIVATE ${UCX_INCLUDE_DIRS})
 target_link_libraries(ucx_layer_suite PUBLIC softdpu_test_support)
 
 function(softdpu_add_ucx_layer_test name ucx)
-    add_executable(${name} ucp_side.cpp)
-    target_link_libraries(${name} PRIVATE ucx_layer_suite softdpu_ucx_layer ${ucx} ${CMAKE_DL_LIBS})
-    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
-    add_dependencies(${name} softdpu_link_ucx)
-    if(NOT SOFTDPU_SANITIZE STREQUAL "thread")
-        gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES TEST_PREFIX ${name}.
-            ${ARGN})
-    endif()
+    softdpu_add_test(${name} PREFIX ${name}. ${ARGN} SOURCES ucp_side.cpp
+        LIBRARIES ucx_layer_suite softdpu_ucx_layer ${ucx} ${CMAKE_DL_LIBS})
 endfunction()
 
 softdpu_add_ucx_layer_test(ucx_layer_test PkgConfig::UCX)
 if(has_new_ucx)
     # UCX 1.22 takes 0.4 s to hook the memory calls of each process.
-    softdpu_add_ucx_layer_test(ucx_layer_new_ucx_test new_ucx PROPERTIES ENVIRONMENT UCX_MEM_EVENTS=n)
+    softdpu_add_ucx_layer_test(ucx_layer_new_ucx_test new_ucx ENVIRONMENT UCX_MEM_EVENTS=n)
 endif()
 
 # A host and a plugin that do not name the layer, on the most recent UCX at hand.
@@ -49,4 +43,4 @@ target_include_directories(ucx_layer_daemon_test PRIVATE "${PROJECT_SOURCE_DIR}/
 target_compile_definitions(ucx_layer_daemon_test PRIVATE "COURIER_FOLDER=\"$<TARGET_FILE_DIR:urom_courier_plugin>\"")
 add_dependencies(ucx_layer_daemon_test urom_courier_plugin softdpu_link_ucx)
 
-softdpu_add_pytest(test_ucx_layer.py)
+softdpu_add_pytest(test_ucx_layer.py USES ucx_layer_test doca_urom softdpu)

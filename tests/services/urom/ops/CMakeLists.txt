@@ -14,11 +14,6 @@ add_executable(against_mpi against_mpi.cpp)
 target_link_libraries(against_mpi PRIVATE softdpu_mpi)
 set_target_properties(against_mpi PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
 
-softdpu_add_pytest(test_urom_library.py)
-# This one only starts built programs, so it also runs under AddressSanitizer.
-if(NOT SOFTDPU_SANITIZE STREQUAL "thread")
-    find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
-    add_test(NAME test_urom_mpi COMMAND "${PYTEST}" -q -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/test_urom_mpi.py")
-    set_tests_properties(test_urom_mpi PROPERTIES ENVIRONMENT
-        "SOFTDPU_TEST_BUILD=${PROJECT_BINARY_DIR};SOFTDPU_TEST_NEW_UCX=${new_ucx};PYTHONDONTWRITEBYTECODE=1")
-endif()
+softdpu_add_pytest(test_urom_library.py USES softdpu_urom_ops softdpu_ops doca_urom_daemon softdpu_urom_worker)
+softdpu_add_pytest(test_urom_mpi.py SANITIZED ENVIRONMENT "SOFTDPU_TEST_NEW_UCX=${new_ucx}"
+    USES against_mpi softdpu_urom_demo softdpu doca_urom_daemon softdpu_urom_worker softdpu_ops softdpu_ucx_layer)

@@ -1,0 +1,7 @@
+add_subdirectory(openmp)
+if(SOFTDPU_GRPC)
+    add_subdirectory(orchestrator)
+endif()
+if(SOFTDPU_UROM)
+    add_subdirectory(urom)
+endif()

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
+import re
 import signal
 
 import pytest
@@ -63,6 +64,19 @@ def test_run_passes_on_settings_arguments_status_and_signals(run):
     ("--ec-kernel", "sse", "scalar")])
 def test_a_bad_setting_lists_the_good_values(run, flag, value, hint):
     assert hint in run("softdpu", "run", f"{flag}={value}", "--", "true", status=2).stderr
+
+
+def test_the_command_loads_no_doca_library_and_nothing_heavy(run):
+    log = run("softdpu", "env", env={"LD_DEBUG": "files"}).stderr
+    loaded = set(re.findall(r"file=(?:\S*/)?([^.\s]+)\.so\S* .*generating link map", log))
+    assert "libsoftdpu_runtime" in loaded
+    compression = {"libz", "libzstd"}  # What libelf needs depends on its release.
+    assert loaded <= {"libsoftdpu_runtime", "libfmt", "libelf", "libstdc++", "libgcc_s", "libm", "libc", *compression}
+
+
+def test_run_does_not_load_libelf_into_the_program(run):
+    mapped = run("softdpu", "run", "--", "cat", "/proc/self/maps").stdout
+    assert "libsoftdpu_guard" in mapped and "libelf" not in mapped
 
 
 def test_selftest(run):

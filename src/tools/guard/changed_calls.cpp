@@ -11,19 +11,19 @@
 namespace softdpu::tool {
 namespace {
 
-/// Each list has patterns with spaces between.
-struct Change {
+/// The lists are glob patterns, separated by spaces.
+struct SignatureChange {
     std::string_view release;
-    std::string_view calls;
-    std::string_view only_before;
-    std::string_view only_since;
+    std::string_view calls;        ///< The functions whose arguments changed in `release`.
+    std::string_view only_before;  ///< Functions that only earlier releases have.
+    std::string_view only_since;   ///< Functions that only `release` and later ones have.
 };
 
 constexpr std::string_view kOldFlow =
     "doca_flow_pipe_add_entry doca_flow_pipe_update_entry doca_flow_pipe_rm_entry doca_flow_query_entry";
 constexpr std::string_view kNewFlow = "doca_flow_pipe_basic_*_entry";
 
-constexpr Change kChanges[] = {
+constexpr SignatureChange kChanges[] = {
     {"2.5",
      "doca_mmap_create doca_buf_inventory_create doca_dma_create doca_compress_create doca_sha_create "
      "doca_ec_create doca_ec_matrix_create doca_rdma_create",
@@ -38,7 +38,7 @@ constexpr Change kChanges[] = {
      kOldFlow, kNewFlow},
 };
 
-bool is_among(std::string_view name, std::string_view patterns) {
+bool matches_any(std::string_view name, std::string_view patterns) {
     return std::ranges::any_of(split(patterns, " "), [text = std::string(name)](const std::string& pattern) {
         return ::fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
     });
@@ -46,7 +46,7 @@ bool is_among(std::string_view name, std::string_view patterns) {
 
 std::string_view first_import(const DocaLinkage& binary, std::string_view patterns) {
     for (const ElfSymbol& symbol : binary.imports) {
-        if (!symbol.weak && is_among(symbol.name, patterns)) return symbol.name;
+        if (!symbol.weak && matches_any(symbol.name, patterns)) return symbol.name;
     }
     return {};
 }
@@ -54,9 +54,9 @@ std::string_view first_import(const DocaLinkage& binary, std::string_view patter
 }  // namespace
 
 std::optional<ChangedCall> changed_call(const DocaLinkage& binary, std::string_view function) {
-    if (binary.has_our_note) return std::nullopt;
-    for (const Change& change : kChanges) {
-        if (!is_among(function, change.calls)) continue;
+    if (binary.has_compat_note) return std::nullopt;
+    for (const SignatureChange& change : kChanges) {
+        if (!matches_any(function, change.calls)) continue;
         const std::string_view old_import = first_import(binary, change.only_before);
         if (!old_import.empty() || first_import(binary, change.only_since).empty())
             return {{change.release, old_import}};

@@ -5,13 +5,13 @@
 #include <optional>
 #include <string_view>
 
-#include "tools/guard/elf_file.hpp"
+#include "tools/guard/doca_linkage.hpp"
 
 namespace softdpu::tool {
 
 struct ChangedCall {
-    std::string_view release;     ///< The first with our arguments.
-    std::string_view old_import;  ///< One that proves the binary older. Empty if nothing tells.
+    std::string_view release;     ///< The first DOCA release with our arguments.
+    std::string_view old_import;  ///< An import that proves the binary older. Empty if there is none.
 };
 
 /// Nothing if `function` never changed, or if the binary is known to pass our arguments.

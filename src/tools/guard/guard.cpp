@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // libsoftdpu_guard.so, which `softdpu run` preloads. It ends a process in which another SDK's library would get our
-// handles, or our calls an older release's arguments. It looks before main, and again whenever dlopen loads something.
+// handles, or our functions would get an older release's arguments. It checks before main and after each dlopen.
 #include <dlfcn.h>
 #include <fmt/core.h>
 #include <fnmatch.h>
@@ -23,8 +23,8 @@ namespace {
 /// The shell's status for a program that cannot run.
 constexpr int kRefused = 126;
 
-/// NVIDIA's libraries have versioned sonames, which a project's own libdoca_helpers.so seldom has. These count without
-/// one.
+/// NVIDIA's libraries have versioned sonames, which a project's own libdoca_helpers.so seldom has. These names count as
+/// NVIDIA's even without a version.
 constexpr std::string_view kSdkLibraries[] = {
     "apsh",     "common", "devemu", "dpa",  "dpi", "eth",       "flow_ct",
     "gpunetio", "pcc",    "regex",  "rmax", "sta", "telemetry", "telemetry_exporter",
@@ -53,22 +53,14 @@ bool is_ours(const LoadedObject& object) {
 
 bool is_foreign(const LoadedObject& object) { return has_sdk_name(object.name) && !is_ours(object); }
 
-/// By its name, with or without the ".so" and what follows.
+/// Whether --allow names the object, with or without the ".so" and what follows.
 bool is_allowed(const LoadedObject& object) {
     std::string list;
-    static_cast<void>(settings::kAllow.read(list));
+    if (settings::kAllow.read(list) != DOCA_SUCCESS) return false;
     return std::ranges::any_of(split(list, ",\n"), [&](const std::string& item) {
         const std::string name = std::filesystem::path(item).filename();
         return object.name == name || object.name.starts_with(name + ".");
     });
-}
-
-DocaLinkage linkage_of(const LoadedObject& object) {
-    try {
-        return read_doca_linkage(object.path.empty() ? "/proc/thread-self/exe" : object.path);
-    } catch (const BadElf&) {
-        return {};  // Such as the kernel's own object, which has no file.
-    }
 }
 
 [[noreturn]] void refuse(const std::string& cause, std::string_view condition, const LoadedObject& object) {
@@ -116,7 +108,7 @@ void check_arguments(const LoadedObject& object) {
 }
 
 void check_loaded_objects() {
-    if (const uint64_t loads = count_of_loads(); loads_checked.exchange(loads) == loads) return;
+    if (const uint64_t loads = load_count(); loads_checked.exchange(loads) == loads) return;
     const int saved_errno = errno;
     const std::vector<LoadedObject> objects = loaded_objects();
     for (const LoadedObject& object : objects) {

@@ -7,33 +7,33 @@
 
 namespace softdpu::tool {
 
-std::string selftest_compress(Rig& rig) {
-    const Device& device = self(rig.device);
+std::string selftest_compress(Fixture& fixture) {
+    const Device& device = self(fixture.device);
     const bool inflates = device[Cap::kDecompressDeflate] != 0;
     const bool deflates = inflates && device[Cap::kCompressDeflate] != 0;
     const bool has_blocks = device[Cap::kDecompressLz4Block] != 0;
     const bool has_streams = device[Cap::kDecompressLz4Stream] != 0;
-    if (!inflates && !has_blocks && !has_streams) throw NotApplicable{"the profile has no decompression engine"};
+    if (!inflates && !has_blocks && !has_streams) skip("the profile has no decompression engine");
     doca_compress* compress = nullptr;
-    check(doca_compress_create(rig.device, &compress));
-    rig.defer([compress] { doca_compress_destroy(compress); });
+    check(doca_compress_create(fixture.device, &compress));
+    fixture.defer(doca_compress_destroy, compress);
     if (inflates) check(doca_compress_task_decompress_deflate_set_conf(compress, kIgnoreTask, kIgnoreTask, 1));
     if (deflates) check(doca_compress_task_compress_deflate_set_conf(compress, kIgnoreTask, kIgnoreTask, 1));
     if (has_blocks) check(doca_compress_task_decompress_lz4_block_set_conf(compress, kIgnoreTask, kIgnoreTask, 1));
     if (has_streams) check(doca_compress_task_decompress_lz4_stream_set_conf(compress, kIgnoreTask, kIgnoreTask, 1));
-    rig.start(doca_compress_as_ctx(compress));
+    fixture.start(doca_compress_as_ctx(compress));
 
     // The streams below are what the gzip and lz4 programs make of these bytes.
     const std::vector<uint8_t> plain(32, 'a');
-    const auto stream = [&](std::string_view hex) { return rig.buffer(bytes_of_hex(hex), hex.size() / 2); };
+    const auto stream = [&](std::string_view hex) { return fixture.buffer(bytes_of_hex(hex), hex.size() / 2); };
     std::string checked;
     const auto expand = [&]<class T>(std::string_view name, const doca_buf* from, auto alloc_init,
                                      doca_task* (*as_task)(T*), auto... flags) {
-        doca_buf* to = rig.room(plain.size());
+        doca_buf* to = fixture.empty_buffer(plain.size());
         T* task = nullptr;
         check(alloc_init(compress, flags..., from, to, {}, &task));
-        rig.run(as_task(task));
-        expect(Rig::data_of(to) == plain, "the decompressed bytes are wrong");
+        fixture.run(as_task(task));
+        expect(Fixture::data_of(to) == plain, "the decompressed bytes are wrong");
         append_item(checked, name);
     };
     const auto inflate = [&](std::string_view name, const doca_buf* from) {
@@ -41,11 +41,11 @@ std::string selftest_compress(Rig& rig) {
                doca_compress_task_decompress_deflate_as_task);
     };
     if (deflates) {
-        doca_buf* packed = rig.room(64);
+        doca_buf* packed = fixture.empty_buffer(64);
         doca_compress_task_compress_deflate* task = nullptr;
-        check(doca_compress_task_compress_deflate_alloc_init(compress, rig.buffer(plain, plain.size()), packed, {},
+        check(doca_compress_task_compress_deflate_alloc_init(compress, fixture.buffer(plain, plain.size()), packed, {},
                                                              &task));
-        rig.run(doca_compress_task_compress_deflate_as_task(task));
+        fixture.run(doca_compress_task_compress_deflate_as_task(task));
         inflate("deflate", packed);
     }
     if (inflates) inflate("inflate", stream("4b4cc40f00"));

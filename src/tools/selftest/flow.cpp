@@ -11,20 +11,20 @@
 namespace softdpu::tool {
 namespace {
 
-void start_flow(Rig& rig) {
-    ::unsetenv(settings::kPorts.variable);  // The user's interfaces and files are not ours to open.
+void start_flow(Fixture& fixture) {
+    ::unsetenv(settings::kPorts.variable);  // The test must not open the user's interfaces and files.
     doca_flow_cfg* cfg = nullptr;
     check(doca_flow_cfg_create(&cfg));
-    rig.defer([cfg] { doca_flow_cfg_destroy(cfg); });
+    fixture.defer(doca_flow_cfg_destroy, cfg);
     check(doca_flow_cfg_set_mode_args(cfg, "vnf,hws"));
     check(doca_flow_cfg_set_pipe_queues(cfg, 1));
     check(doca_flow_cfg_set_nr_counters(cfg, 1));
     check(doca_flow_init(cfg));
-    rig.defer(doca_flow_destroy);
+    fixture.defer(doca_flow_destroy);
 }
 
 /// Sends frames for 192.0.2.2 back out, to 192.0.2.9.
-doca_flow_pipe_entry* add_rewrite(Rig& rig, doca_flow_port* port) {
+doca_flow_pipe_entry* add_rewrite(Fixture& fixture, doca_flow_port* port) {
     doca_flow_match match{};
     match.parser_meta.outer_l3_type = DOCA_FLOW_L3_META_IPV4;
     match.outer.l3_type = DOCA_FLOW_L3_TYPE_IP4;
@@ -34,7 +34,7 @@ doca_flow_pipe_entry* add_rewrite(Rig& rig, doca_flow_port* port) {
     actions.outer.ip4.dst_ip = UINT32_MAX;
     doca_flow_monitor monitor{};
     monitor.counter_type = DOCA_FLOW_RESOURCE_TYPE_NON_SHARED;
-    doca_flow_pipe* pipe = create_root(rig, port, actions, [&](doca_flow_pipe_cfg* cfg) {
+    doca_flow_pipe* pipe = create_root(fixture, port, actions, [&](doca_flow_pipe_cfg* cfg) {
         check(doca_flow_pipe_cfg_set_match(cfg, &match, nullptr));
         check(doca_flow_pipe_cfg_set_monitor(cfg, &monitor));
     });
@@ -65,20 +65,20 @@ FlowFrame udp_frame(uint8_t host, uint8_t checksum_low) {
     // clang-format on
 }
 
-doca_flow_port* start_flow_port(Rig& rig) {
-    start_flow(rig);
+doca_flow_port* start_flow_port(Fixture& fixture) {
+    start_flow(fixture);
     doca_flow_port_cfg* cfg = nullptr;
     check(doca_flow_port_cfg_create(&cfg));
-    rig.defer([cfg] { doca_flow_port_cfg_destroy(cfg); });
+    fixture.defer(doca_flow_port_cfg_destroy, cfg);
     check(doca_flow_port_cfg_set_port_id(cfg, 0));
-    check(doca_flow_port_cfg_set_dev(cfg, rig.device));
+    check(doca_flow_port_cfg_set_dev(cfg, fixture.device));
     doca_flow_port* port = nullptr;
     check(doca_flow_port_start(cfg, &port));
     return port;
 }
 
-doca_flow_pipe* create_root(Rig& rig, doca_flow_port* port, doca_flow_actions actions,
-                            const std::function<void(doca_flow_pipe_cfg*)>& more) {
+doca_flow_pipe* create_root(Fixture& fixture, doca_flow_port* port, doca_flow_actions actions,
+                            const std::function<void(doca_flow_pipe_cfg*)>& configure) {
     doca_flow_actions* const sets[] = {&actions};
     doca_flow_fwd out{};
     out.type = DOCA_FLOW_FWD_PORT;
@@ -87,11 +87,11 @@ doca_flow_pipe* create_root(Rig& rig, doca_flow_port* port, doca_flow_actions ac
 
     doca_flow_pipe_cfg* cfg = nullptr;
     check(doca_flow_pipe_cfg_create(&cfg, port));
-    rig.defer([cfg] { doca_flow_pipe_cfg_destroy(cfg); });
+    fixture.defer(doca_flow_pipe_cfg_destroy, cfg);
     check(doca_flow_pipe_cfg_set_name(cfg, "selftest"));
     check(doca_flow_pipe_cfg_set_is_root(cfg, true));
     check(doca_flow_pipe_cfg_set_actions(cfg, sets, nullptr, nullptr, 1));
-    more(cfg);
+    configure(cfg);
     doca_flow_pipe* pipe = nullptr;
     check(doca_flow_pipe_create(cfg, &out, &drop, &pipe));
     return pipe;
@@ -108,9 +108,9 @@ std::vector<FlowFrame> pass_frames(doca_flow_port* port, const std::vector<FlowF
     return sent;
 }
 
-std::string selftest_flow(Rig& rig) {
-    doca_flow_port* port = start_flow_port(rig);
-    doca_flow_pipe_entry* entry = add_rewrite(rig, port);
+std::string selftest_flow(Fixture& fixture) {
+    doca_flow_port* port = start_flow_port(fixture);
+    doca_flow_pipe_entry* entry = add_rewrite(fixture, port);
     const std::vector<FlowFrame> sent = pass_frames(port, {udp_frame(2, 0xcd), udp_frame(3, 0xcc)});
 
     doca_flow_resource_query query{};

@@ -13,11 +13,11 @@ using FlowFrame = std::vector<uint8_t>;
 /// UDP from 192.0.2.1 to 192.0.2.`host`, without a UDP checksum.
 FlowFrame udp_frame(uint8_t host, uint8_t checksum_low);
 /// Initialises Flow, and starts a port whose frames stay in memory.
-doca_flow_port* start_flow_port(Rig& rig);
-/// A root with these actions, which sends what hits back out and drops the rest. `more` adds to its configuration.
-doca_flow_pipe* create_root(Rig& rig, doca_flow_port* port, doca_flow_actions actions,
-                            const std::function<void(doca_flow_pipe_cfg*)>& more);
-/// What leaves by the wire when these arrive.
+doca_flow_port* start_flow_port(Fixture& fixture);
+/// Creates a root pipe that sends hits back out of the port and drops misses. `configure` adds to its configuration.
+doca_flow_pipe* create_root(Fixture& fixture, doca_flow_port* port, doca_flow_actions actions,
+                            const std::function<void(doca_flow_pipe_cfg*)>& configure);
+/// Feeds frames to the port, and returns those that it sends to the wire.
 std::vector<FlowFrame> pass_frames(doca_flow_port* port, const std::vector<FlowFrame>& frames);
 
 }  // namespace softdpu::tool

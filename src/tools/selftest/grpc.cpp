@@ -4,10 +4,8 @@
 
 #include <fstream>
 
-#include "tools/selftest/service_program.hpp"
-#include "tools/softdpu/process.hpp"
-#include "tools/softdpu/run/private_node.hpp"
-#include "tools/softdpu/sdk/environment.hpp"
+#include "tools/selftest/temporary_node.hpp"
+#include "tools/selftest/test_daemon.hpp"
 
 namespace softdpu::tool {
 namespace {
@@ -25,28 +23,29 @@ std::string free_port() {
 }  // namespace
 
 std::string selftest_grpc() {
-    const std::filesystem::path programs = installation_prefix() / "bin";
-    require_installed("bin/doca_grpc", "gRPC (softdpu-grpc)");
-    const PrivateNode node("shm", "any");
+    const std::filesystem::path program = require_installed("bin/doca_grpc", "gRPC (softdpu-grpc)");
+    const TemporaryNode node("shm", "any");
     const std::string config = node.folder() + "/doca_grpc.conf";
     std::ofstream(config) << "[DOCA gRPC Programs]\ndoca_flow_grpc = doca_flow_grpc\n"
                              "[Selftest]\nserver_address = 127.0.0.1:0\nprograms = doca_flow_grpc\n";
-    const ServiceProgram daemon({"doca_grpc", "--quiet", "--config", config});
+    const TestDaemon daemon({.command = {program, "--quiet", "--config", config}});
     const std::string line = daemon.first_line();
     expect(!line.empty(), "doca_grpc did not start");
-    const auto ask = [&](std::vector<std::string> command) {
-        command.insert(command.begin(), {programs / "doca_grpc_client.py", line.substr(line.rfind(' ') + 1)});
-        const Outcome outcome = run_to_end(command);
+    const auto client = [&](std::vector<std::string> command) {
+        command.insert(command.begin(),
+                       {program.parent_path() / "doca_grpc_client.py", line.substr(line.rfind(' ') + 1)});
+        const CapturedOutput outcome = capture_output({.command = command});
         expect(outcome.succeeded, "doca_grpc_client.py failed");
         return outcome.output;
     };
     const std::string port = free_port();
     const std::string uid = "127.0.0.1:" + port;
-    expect(ask({"list"}) == "doca_flow_grpc\n", "the list of programs is wrong");
-    expect(ask({"create", "-p", port, "doca_flow_grpc"}) == uid + "\n", "the UID is wrong");
-    expect(ask({"logs", uid}).find("serving DocaFlow on " + uid) != std::string::npos, "the server's log is wrong");
-    ask({"destroy", uid});
-    expect(ask({"ps", "--all"}).find("exited with status 0") != std::string::npos, "the server did not exit cleanly");
+    expect(client({"list"}) == "doca_flow_grpc\n", "the list of programs is wrong");
+    expect(client({"create", "-p", port, "doca_flow_grpc"}) == uid + "\n", "the UID is wrong");
+    expect(client({"logs", uid}).find("serving DocaFlow on " + uid) != std::string::npos, "the server's log is wrong");
+    client({"destroy", uid});
+    expect(client({"ps", "--all"}).find("exited with status 0") != std::string::npos,
+           "the server did not exit cleanly");
     return "the client had the daemon start and stop doca_flow_grpc";
 }
 

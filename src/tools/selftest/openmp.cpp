@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <fstream>
 
+#include "runtime/base/subprocess.hpp"
 #include "runtime/device/device.hpp"
 #include "tools/selftest/selftest.hpp"
-#include "tools/softdpu/compiler/compiler.hpp"
-#include "tools/softdpu/process.hpp"
-#include "tools/softdpu/run/private_node.hpp"
-#include "tools/softdpu/sdk/environment.hpp"
+#include "tools/selftest/temporary_node.hpp"
+#include "tools/softdpu/compiler/find_clang.hpp"
 
 namespace softdpu::tool {
 namespace {
@@ -30,21 +29,22 @@ int main(void) {
 }  // namespace
 
 std::string selftest_openmp() {
-    require_installed("lib/softdpu/openmp", "OpenMP offload (softdpu-openmp)");
+    const std::filesystem::path folder = require_installed("lib/softdpu/openmp", "OpenMP offload (softdpu-openmp)");
     try {
-        require_compiler();
-    } catch (const MissingTool& missing) {
-        throw NotApplicable{missing.what()};
+        find_clang(folder);
+    } catch (const Error& error) {
+        if (error.status() != DOCA_ERROR_NOT_FOUND) throw;
+        skip(error.what());
     }
-    const PrivateNode node("shm", "dpu");
-    if (const Rig rig; !self(rig.device).has_representors()) throw NotApplicable{"the profile has no DPU side"};
+    const TemporaryNode node("shm", "dpu");
+    if (const Fixture fixture; !self(fixture.device).has_representors()) skip("the profile has no DPU side");
     const std::string source = node.folder() + "/region.c";
     const std::string program = node.folder() + "/region";
-    const std::string softdpu = installation_prefix() / "bin/softdpu";
+    const std::string softdpu = require_installed("bin/softdpu", "softdpu command");
     expect((std::ofstream(source) << kOffloadingProgram).flush().good(), "cannot write a temporary file");
-    expect(run_to_end({softdpu, "cc", source, "-o", program}).succeeded, "softdpu cc failed");
-    const Outcome outcome =
-        run_to_end({softdpu, "run", "--side", "any", "--", program}, RunClock::now() + std::chrono::seconds(30));
+    expect(capture_output({.command = {softdpu, "cc", source, "-o", program}}).succeeded, "softdpu cc failed");
+    const CapturedOutput outcome = capture_output({.command = {softdpu, "run", "--side", "any", "--", program}},
+                                                  RunClock::now() + std::chrono::seconds(30));
     expect(outcome.succeeded, "the program failed");
     expect(outcome.output.starts_with("device "), "the region ran in the host's process");
     expect(outcome.output == "device 5050", "the region gave the wrong sum");

@@ -3,20 +3,20 @@
 #include <doca_rdma.h>
 
 #include "runtime/device/device.hpp"
-#include "tools/softdpu/run/private_node.hpp"
+#include "tools/selftest/temporary_node.hpp"
 
 namespace softdpu::tool {
 
 std::string selftest_rdma() {
     constexpr uint32_t kAccess = DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_RDMA_READ |
                                  DOCA_ACCESS_FLAG_RDMA_WRITE | DOCA_ACCESS_FLAG_RDMA_ATOMIC;
-    const PrivateNode node("shm", "any");
+    const TemporaryNode node("shm", "any");
     uint64_t word = 0;
-    Rig rig;
-    if (self(rig.device)[Cap::kRdma] == 0) throw NotApplicable{"the profile has no RDMA"};
+    Fixture fixture;
+    if (self(fixture.device)[Cap::kRdma] == 0) skip("the profile has no RDMA");
     doca_rdma* rdma = nullptr;
-    check(doca_rdma_create(rig.device, &rdma));
-    rig.defer([rdma] { doca_rdma_destroy(rdma); });
+    check(doca_rdma_create(fixture.device, &rdma));
+    fixture.defer(doca_rdma_destroy, rdma);
     check(doca_rdma_set_permissions(rdma, kAccess));
     check(doca_rdma_set_max_num_connections(rdma, 2));
     check(doca_rdma_task_send_set_conf(rdma, kIgnoreTask, kIgnoreTask, 1));
@@ -24,7 +24,7 @@ std::string selftest_rdma() {
     check(doca_rdma_task_write_set_conf(rdma, kIgnoreTask, kIgnoreTask, 1));
     check(doca_rdma_task_atomic_fetch_add_set_conf(rdma, kIgnoreTask, kIgnoreTask, 1));
     check(doca_rdma_task_read_set_conf(rdma, kIgnoreTask, kIgnoreTask, 1));
-    rig.start(doca_rdma_as_ctx(rdma));
+    fixture.start(doca_rdma_as_ctx(rdma));
     doca_rdma_connection* ends[2];
     const void* descriptors[2];
     size_t size = 0;
@@ -35,39 +35,39 @@ std::string selftest_rdma() {
     doca_mmap* remote = nullptr;
     doca_buf* far = nullptr;
     check(doca_mmap_create(&owned));
-    rig.defer([owned] { doca_mmap_destroy(owned); });
+    fixture.defer(doca_mmap_destroy, owned);
     check(doca_mmap_set_memrange(owned, &word, sizeof(word)));
     check(doca_mmap_set_permissions(owned, kAccess));
-    check(doca_mmap_add_dev(owned, rig.device));
+    check(doca_mmap_add_dev(owned, fixture.device));
     check(doca_mmap_start(owned));
-    check(doca_mmap_export_rdma(owned, rig.device, &descriptors[0], &size));
-    check(doca_mmap_create_from_export(nullptr, descriptors[0], size, rig.device, &remote));
-    rig.defer([remote] { doca_mmap_destroy(remote); });
-    check(doca_buf_inventory_buf_get_by_addr(rig.inventory, remote, &word, sizeof(word), &far));
-    rig.defer([far] { doca_buf_dec_refcount(far, nullptr); });
+    check(doca_mmap_export_rdma(owned, fixture.device, &descriptors[0], &size));
+    check(doca_mmap_create_from_export(nullptr, descriptors[0], size, fixture.device, &remote));
+    fixture.defer(doca_mmap_destroy, remote);
+    check(doca_buf_inventory_buf_get_by_addr(fixture.inventory, remote, &word, sizeof(word), &far));
+    fixture.defer(doca_buf_dec_refcount, far, nullptr);
 
-    doca_buf* old = rig.room(8);
-    doca_buf* sum = rig.room(8);
-    doca_buf* message = rig.room(8);
+    doca_buf* old = fixture.empty_buffer(8);
+    doca_buf* sum = fixture.empty_buffer(8);
+    doca_buf* message = fixture.empty_buffer(8);
     doca_rdma_task_write* write = nullptr;
-    check(doca_rdma_task_write_allocate_init(rdma, ends[0], rig.buffer(bytes_of_hex("2800000000000000"), 8), far, {},
-                                             &write));
-    rig.run(doca_rdma_task_write_as_task(write));
+    check(doca_rdma_task_write_allocate_init(rdma, ends[0], fixture.buffer(bytes_of_hex("2800000000000000"), 8), far,
+                                             {}, &write));
+    fixture.run(doca_rdma_task_write_as_task(write));
     doca_rdma_task_atomic_fetch_add* add = nullptr;
     check(doca_rdma_task_atomic_fetch_add_allocate_init(rdma, ends[0], far, old, 2, {}, &add));
-    rig.run(doca_rdma_task_atomic_fetch_add_as_task(add));
+    fixture.run(doca_rdma_task_atomic_fetch_add_as_task(add));
     doca_rdma_task_read* read = nullptr;
     check(doca_rdma_task_read_allocate_init(rdma, ends[0], far, sum, {}, &read));
-    rig.run(doca_rdma_task_read_as_task(read));
+    fixture.run(doca_rdma_task_read_as_task(read));
     doca_rdma_task_receive* receive = nullptr;
     check(doca_rdma_task_receive_allocate_init(rdma, message, {}, &receive));
-    rig.defer([receive] { doca_task_free(doca_rdma_task_receive_as_task(receive)); });
+    fixture.defer([receive] { doca_task_free(doca_rdma_task_receive_as_task(receive)); });
     check(doca_task_submit(doca_rdma_task_receive_as_task(receive)));
     doca_rdma_task_send* send = nullptr;
     check(doca_rdma_task_send_allocate_init(rdma, ends[0], sum, {}, &send));
-    rig.run(doca_rdma_task_send_as_task(send));
-    expect(Rig::data_of(old) == bytes_of_hex("2800000000000000"), "the fetch-add found the wrong value");
-    expect(Rig::data_of(message) == bytes_of_hex("2a00000000000000"), "the message has the wrong value");
+    fixture.run(doca_rdma_task_send_as_task(send));
+    expect(Fixture::data_of(old) == bytes_of_hex("2800000000000000"), "the fetch-add found the wrong value");
+    expect(Fixture::data_of(message) == bytes_of_hex("2a00000000000000"), "the message has the wrong value");
     return "a write, a fetch-add, a read and a message";
 }
 

@@ -9,44 +9,41 @@
 #include <doca_mmap.h>
 #include <doca_pe.h>
 
+#include <filesystem>
 #include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "runtime/base/clean_ups.hpp"
+#include "runtime/base/error.hpp"
+
 namespace softdpu::tool {
 
-std::string selftest_part_names();
-/// Runs one part, or all if `part` is empty. Returns the exit status.
-int run_selftest(const std::string& part);
-
-/// Thrown by a part that the profile or the side rules out.
-struct NotApplicable {
-    std::string reason;
-};
-
-// Each throws on failure.
-void check(doca_error_t status);
-/// Throws NotApplicable unless the installation has `file`, since the heavy parts are built and packaged apart.
-void require_installed(const char* file, const char* part);
+/// Ends a part that the profile or the installation rules out, by throwing an Error with DOCA_ERROR_NOT_SUPPORTED.
+[[noreturn]] void skip(std::string_view reason);
+// These two fail the part by throwing an Error.
 void expect(bool holds, const char* what);
+void check(doca_error_t status);
+/// Returns the path of a file of the installation. Skips the part if it is absent, as heavy parts are packaged apart.
+std::filesystem::path require_installed(const char* file, const char* part);
 
 std::vector<uint8_t> bytes_of_hex(std::string_view hex);
 inline constexpr auto kIgnoreTask = [](auto*, doca_data, doca_data) {};
 
-/// The objects that a part makes, which are destroyed in reverse order.
-class Rig {
+/// A device, a progress engine and an inventory for one part. It destroys what the part makes, in reverse order.
+class Fixture {
 public:
-    Rig();
-    Rig(const Rig&) = delete;
-    Rig& operator=(const Rig&) = delete;
-    ~Rig();
+    Fixture();
 
-    void defer(std::function<void()> clean_up) { clean_ups_.push_back(std::move(clean_up)); }
-    /// Memory that lasts as long as the rig, and a buffer over all of it.
+    /// Calls `release(arguments...)` when the fixture ends. The part has its verdict by then, so the result is ignored.
+    void defer(auto release, auto... arguments) {
+        clean_ups_.add([=] { static_cast<void>(release(arguments...)); });
+    }
+    /// Returns a buffer over a copy of `bytes`, which lasts as long as the fixture.
     doca_buf* buffer(std::vector<uint8_t> bytes, size_t data_length);
-    doca_buf* room(size_t size) { return buffer(std::vector<uint8_t>(size), 0); }
-    /// Connects a context, and runs it until the rig ends.
+    doca_buf* empty_buffer(size_t size) { return buffer(std::vector<uint8_t>(size), 0); }
+    /// Connects a context, and runs it until the fixture ends.
     void start(doca_ctx* context);
     static std::vector<uint8_t> data_of(const doca_buf* buf);
     void progress_until(const std::function<bool()>& done) const;
@@ -59,25 +56,25 @@ public:
 
 private:
     std::vector<std::vector<uint8_t>> memory_;
-    std::vector<std::function<void()>> clean_ups_;
+    CleanUps clean_ups_;
 };
 
 // The parts. Each returns a few words on what it found.
-std::string selftest_aes_gcm(Rig& rig);
-std::string selftest_compress(Rig& rig);
-std::string selftest_core(Rig& rig);
-std::string selftest_dpa(Rig& rig);
-std::string selftest_ec(Rig& rig);
-std::string selftest_flow(Rig& rig);
+std::string selftest_aes_gcm(Fixture& fixture);
+std::string selftest_compress(Fixture& fixture);
+std::string selftest_core(Fixture& fixture);
+std::string selftest_dpa(Fixture& fixture);
+std::string selftest_ec(Fixture& fixture);
+std::string selftest_flow(Fixture& fixture);
 std::string selftest_grpc();
 std::string selftest_link(const char* transport);
 std::string selftest_openmp();
 std::string selftest_rdma();
-std::string selftest_sha(Rig& rig);
+std::string selftest_sha(Fixture& fixture);
 std::string selftest_urom();
 
-/// The hidden command that `selftest_link` starts as its second process, and what that runs.
-inline constexpr const char* kSelftestHostCommand = "selftest-host";
-void selftest_host();
+/// `selftest_link` starts this program again with this flag, to run `selftest_link_host`.
+inline constexpr const char* kHostSideFlag = "--host-side";
+void selftest_link_host();
 
 }  // namespace softdpu::tool

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <doca_version.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 
 #include "runtime/base/plain_log.hpp"
 #include "runtime/base/text.hpp"
-#include "tools/selftest/selftest.hpp"
+#include "tools/selftest/part_names.hpp"
 #include "tools/softdpu/compiler/compiler.hpp"
 #include "tools/softdpu/inspect/flow_commands.hpp"
 #include "tools/softdpu/inspect/node_commands.hpp"
-#include "tools/softdpu/process.hpp"
-#include "tools/softdpu/run/debugging.hpp"
+#include "tools/softdpu/run/diagnostics.hpp"
 #include "tools/softdpu/run/supervisor.hpp"
 #include "tools/softdpu/sdk/compat.hpp"
 #include "tools/softdpu/sdk/environment.hpp"
@@ -66,13 +66,15 @@ std::vector<std::string> with_implied_values(char** begin, char** end, const CLI
 }
 
 int run(int argc, char** argv) {
+    if (argc > 2 && argv[1] == std::string_view(kSupervisedFlag)) return run_program({argv + 2, argv + argc});
+
     // A compiler's arguments are clang's, so they are not parsed here.
     const std::string own_name = argc > 0 ? std::filesystem::path(argv[0]).filename() : "";
     for (const auto& [name, language] :
          {std::pair<std::string, Language>{"cc", Language::kC}, {"c++", Language::kCxx}}) {
-        const bool is_named_so = own_name == "softdpu-" + name;
-        if (!is_named_so && (argc < 2 || argv[1] != name)) continue;
-        return has_openmp() ? run_compiler(language, {argv + (is_named_so ? 1 : 2), argv + argc}) : kNotInstalled;
+        const bool is_invoked_as = own_name == "softdpu-" + name;
+        if (!is_invoked_as && (argc < 2 || argv[1] != name)) continue;
+        return has_openmp() ? run_compiler(language, {argv + (is_invoked_as ? 1 : 2), argv + argc}) : kNotInstalled;
     }
 
     CLI::App app("softdpu: a BlueField in software. It runs programs written for the DOCA SDK.", "softdpu");
@@ -102,8 +104,7 @@ int run(int argc, char** argv) {
     CLI::App& selftest = *app.add_subcommand("selftest", "Check each installed part against known answers");
     add_setting_flags(selftest, flags);
     std::string part;
-    selftest.add_option("part", part, "Only this part: " + selftest_part_names());
-    const CLI::App& selftest_peer = *app.add_subcommand(kSelftestHostCommand)->group("");
+    selftest.add_option("part", part, fmt::format("Only this part: {}", fmt::join(kSelftestPartNames, ", ")));
 
     CLI::App& compat =
         *app.add_subcommand("compat", "List the DOCA functions that a binary imports, and those we lack");
@@ -173,15 +174,16 @@ int run(int argc, char** argv) {
     if (run.parsed()) {
         const bool counts_findings = findings_fail_run(flags.contains(&settings::kCheck));
         if (repetition.count > 0) return repeat_program(command, repetition, counts_findings);
-        return counts_findings ? end_alike(supervise(command, {.counts_findings = true})) : run_program(command);
+        return counts_findings ? exit_like_program(supervise(command, {.counts_findings = true}))
+                               : run_program(command);
     }
     if (status.parsed()) return print_status(as_json);
     if (graph.parsed()) return print_flow_graph(pid, format);
     if (trace.parsed()) return print_flow_trace(pid, count);
     if (node.parsed()) return run_node(address);
-    if (omp_service.parsed()) return has_openmp() ? become({openmp_folder() / "softdpu-omp-service"}) : kNotInstalled;
-    if (selftest_peer.parsed()) return selftest_host(), 0;
-    return run_selftest(part);
+    if (omp_service.parsed())
+        return has_openmp() ? exec_program({openmp_folder() / "softdpu-omp-service"}) : kNotInstalled;
+    return exec_program({installation_prefix() / "lib/softdpu/softdpu-selftest", part});
 }
 
 }  // namespace

@@ -47,6 +47,13 @@ def test_what_loads_gives_status_0(run, sdk, good):
     assert "imports no DOCA function" in run("softdpu", "compat", "--", "/bin/sh").stdout
 
 
+def test_section_headers_are_not_needed(run, good):
+    whole, content = report(run, good, 0), bytearray(good.read_bytes())
+    content[40:48], content[60:64] = bytes(8), bytes(4)  # e_shoff; e_shnum and e_shstrndx.
+    good.write_bytes(content)
+    assert report(run, good, 0) == whole and len(whole["functions"]) == 2
+
+
 def test_another_machine_is_named(run, good):
     content = good.read_bytes()
     good.write_bytes(content[:18] + bytes([243, 0]) + content[20:])

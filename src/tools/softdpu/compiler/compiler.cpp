@@ -9,9 +9,12 @@
 #include <fstream>
 #include <utility>
 
+#include "runtime/base/error.hpp"
+#include "runtime/base/process.hpp"
+#include "runtime/base/subprocess.hpp"
 #include "runtime/base/text.hpp"
+#include "tools/softdpu/compiler/find_clang.hpp"
 #include "tools/softdpu/compiler/source_overlay.hpp"
-#include "tools/softdpu/process.hpp"
 #include "tools/softdpu/sdk/environment.hpp"
 
 namespace softdpu::tool {
@@ -68,13 +71,14 @@ void add_expanded(Words& words, const std::string& word, int depth = 0) {
 }
 
 /// The user's command line.
-struct Request {
-    explicit Request(const Words& words) {
+struct CompilerArguments {
+    explicit CompilerArguments(const Words& words) {
         constexpr std::string_view kJoined = "--dpu-arch=";
         std::string architecture(kOwnArchitecture);
         for (auto word = words.begin(); word != words.end(); ++word) {
             if (*word == "--dpu-arch") {
-                if (++word == words.end()) throw std::invalid_argument("--dpu-arch needs a value: x86_64 or aarch64");
+                if (++word == words.end())
+                    throw Error(DOCA_ERROR_INVALID_VALUE, "--dpu-arch needs a value: x86_64 or aarch64");
                 architecture = *word;
             } else if (word->starts_with(kJoined)) {
                 architecture = word->substr(kJoined.size());
@@ -84,15 +88,17 @@ struct Request {
             }
         }
         if (!is_one_of(architecture, {"x86_64", "aarch64"})) {
-            throw std::invalid_argument(fmt::format("--dpu-arch is {}; use x86_64 or aarch64", quote(architecture)));
+            throw Error(DOCA_ERROR_INVALID_VALUE, "--dpu-arch is {}; use x86_64 or aarch64", quote(architecture));
         }
         cross = architecture != kOwnArchitecture;
         if (cross && architecture != "aarch64") {
-            throw std::invalid_argument("an aarch64 machine cannot build for an x86_64 DPU; use --dpu-arch aarch64");
+            throw Error(DOCA_ERROR_INVALID_VALUE,
+                        "an aarch64 machine cannot build for an x86_64 DPU; use --dpu-arch aarch64");
         }
     }
 
-    /// clang takes a linker flag for an input, and would link after `cc -v` or a precompiled header.
+    /// Whether to add linker flags. clang counts one as an input, and would then link even for `cc -v` or a precompiled
+    /// header.
     bool links() const {
         const auto is_input = [](const std::string& word) {
             return word == "-" || !word.starts_with('-') || word.starts_with("-l") || word.starts_with("-Wl,");
@@ -104,7 +110,7 @@ struct Request {
         return std::ranges::any_of(arguments, is_input) && std::ranges::none_of(arguments, stops_early);
     }
 
-    /// May be true of a command that has none.
+    /// Errs towards true.
     bool has_sources() const {
         return std::ranges::any_of(arguments, [](const std::string& word) {
             if (word.starts_with("-x")) return true;
@@ -151,60 +157,9 @@ struct Request {
         return kept;
     }
 
-    Words as_given;      ///< The words for clang,
-    Words arguments;     ///< and the same with response files read.
+    Words as_given;      ///< The words to pass to clang.
+    Words arguments;     ///< The same, with response files expanded.
     bool cross = false;  ///< For an aarch64 DPU, from another machine.
-};
-
-/// The clang that SOFTDPU_CLANG picks, and the libomp that goes with it.
-struct Clang {
-    Clang() {
-        const char* value = std::getenv("SOFTDPU_CLANG");
-        const std::string choice = value != nullptr && *value != '\0' ? value : "19";
-        if (parse_unsigned(choice)) {
-            set_version(choice, choice);
-            program = find_program("clang-" + version);
-            if (program.empty()) {
-                throw MissingTool(fmt::format(
-                    "clang-{0} is not on PATH; install clang-{0} and clang-tools-{0}, or set SOFTDPU_CLANG to the path "
-                    "of a clang 19 or 22",
-                    version));
-            }
-        } else {
-            program = find_program(choice);
-            const Outcome answer = run_to_end({program, "-dumpversion"});
-            if (!answer.succeeded) {
-                throw MissingTool(fmt::format(
-                    "SOFTDPU_CLANG is {}, which does not run as a compiler; use 19, 22 or the path of such a clang",
-                    quote(choice)));
-            }
-            set_version(answer.output.substr(0, answer.output.find_first_of(".\n")), choice);
-        }
-        llvm = openmp_folder() / ("llvm-" + version);
-        if (!fs::exists(fs::canonical(program).parent_path() / "clang-linker-wrapper")) {
-            throw MissingTool(fmt::format("there is no clang-linker-wrapper beside {}; install clang-tools-{}",
-                                          quote(program.native()), version));
-        }
-        if (!fs::exists(llvm / "include/omp.h") || !fs::exists(llvm / "lib/libomp.so")) {
-            throw MissingTool(fmt::format(
-                "softdpu was built without libomp for clang {0}; run `./dev install PREFIX`, which unpacks it, or "
-                "install libomp-{0}-dev and build softdpu again",
-                version));
-        }
-    }
-
-    fs::path program;
-    std::string version;
-    fs::path llvm;  ///< Has include/ and lib/.
-
-private:
-    void set_version(const std::string& found, const std::string& choice) {
-        if (!is_one_of(found, {"19", "22"})) {
-            throw std::invalid_argument(
-                fmt::format("SOFTDPU_CLANG is {}, of version {}; use clang 19 or 22", quote(choice), quote(found)));
-        }
-        version = found;
-    }
 };
 
 /// The newest C++ headers of the cross compiler.
@@ -216,21 +171,24 @@ fs::path arm_cxx_headers() {
         const uint64_t version = parse_unsigned(folder.filename().native()).value_or(0);
         if (version > newest_version) newest_version = version, newest = folder;
     }
-    if (newest.empty()) throw MissingTool("the C++ headers for aarch64 are missing; install g++-aarch64-linux-gnu");
+    if (newest.empty())
+        throw Error(DOCA_ERROR_NOT_FOUND, "the C++ headers for aarch64 are missing; install g++-aarch64-linux-gnu");
     return newest;
 }
 
-/// Left alone, clang gives device code the host's headers and an unsigned `char`.
-Words prepare_for_arm(Language language) {
+/// Without these flags, clang gives device code the host's headers and an unsigned `char`.
+Words arm_device_flags(Language language) {
     if (find_program("aarch64-linux-gnu-ld").empty()) {
-        throw MissingTool("--dpu-arch aarch64 needs aarch64-linux-gnu-ld on PATH; install g++-aarch64-linux-gnu");
+        throw Error(DOCA_ERROR_NOT_FOUND,
+                    "--dpu-arch aarch64 needs aarch64-linux-gnu-ld on PATH; install g++-aarch64-linux-gnu");
     }
     const fs::path c_headers = fs::path(kArmRoot) / "include";
     if (!fs::exists(c_headers / "stdlib.h")) {
-        throw MissingTool("the C headers for aarch64 are missing; install g++-aarch64-linux-gnu");
+        throw Error(DOCA_ERROR_NOT_FOUND, "the C headers for aarch64 are missing; install g++-aarch64-linux-gnu");
     }
     if (!fs::exists(openmp_folder() / "aarch64/libomp.so.5")) {
-        throw MissingTool("softdpu was built without the arm64 libomp; run `./dev install PREFIX`, which unpacks it");
+        throw Error(DOCA_ERROR_NOT_FOUND,
+                    "softdpu was built without the arm64 libomp; run `./dev install PREFIX`, which unpacks it");
     }
     Words flags = {"-fopenmp-targets=aarch64-linux-gnu", "-Xarch_device", "-fsigned-char"};
     std::vector<fs::path> folders = {c_headers};
@@ -254,56 +212,49 @@ void use_our_linker() {
 /// object has that, and nothing else.
 std::string empty_offload_object(Words command) {
     add(command, {"--end-no-unused-arguments", "-fPIC", "-c", "-xc", "/dev/null", "-o", "-"});
-    const Outcome outcome = run_to_end(command);
-    if (!outcome.succeeded) throw MissingTool("clang cannot compile an empty file for the device; see above");
+    const CapturedOutput outcome = capture_output({.command = command});
+    if (!outcome.succeeded)
+        throw Error(DOCA_ERROR_NOT_FOUND, "clang cannot compile an empty file for the device; see above");
     return inherited_file(outcome.output);
 }
 
-Words clang_command(Language language, const Request& request) {
-    const Clang clang;
+Words clang_command(Language language, const CompilerArguments& user) {
+    const ClangToolchain clang = find_clang(openmp_folder());
     if (openmp_folder().native().find(':') != std::string::npos) {
-        throw std::invalid_argument(fmt::format("softdpu is in {}; move it, as a RUNPATH cannot name a folder with ':'",
-                                                quote(installation_prefix().native())));
+        throw Error(DOCA_ERROR_INVALID_VALUE, "softdpu is in {}; move it, as a RUNPATH cannot name a folder with ':'",
+                    quote(installation_prefix().native()));
     }
     Words command = {clang.program, language == Language::kCxx ? "--driver-mode=g++" : "--driver-mode=gcc"};
-    add(command, {"--start-no-unused-arguments", "-fopenmp", "-nogpulib", "-isystem", clang.llvm / "include"});
+    add(command, {"--start-no-unused-arguments", "-fopenmp", "-nogpulib", "-isystem", clang.libomp_root / "include"});
     Words preprocess = command;
     add(preprocess, {"-E", "-w"});
-    add(preprocess, request.for_preprocessing());
+    add(preprocess, user.for_preprocessing());
 
-    add(command, request.cross ? prepare_for_arm(language) : Words{fmt::format("-fopenmp-targets={}", kOwnTriple)});
-    if (request.may_link_archives() && !request.has_sources()) command.push_back(empty_offload_object(command));
-    if (request.has_sources()) add(command, overlay_flags(preprocess, request.preprocessed_sources()));
+    add(command, user.cross ? arm_device_flags(language) : Words{fmt::format("-fopenmp-targets={}", kOwnTriple)});
+    if (user.may_link_archives() && !user.has_sources()) command.push_back(empty_offload_object(command));
+    if (user.has_sources()) add(command, overlay_flags(preprocess, user.preprocessed_sources()));
     // Asking for any remark makes clang tell the runtime each construct's line and items, as -g does.
     command.emplace_back("-Rpass=^softdpu$");
-    add(command, {"-L" + (clang.llvm / "lib").native(), "-L" + openmp_folder().native()});
-    if (request.links()) {
-        for (const fs::path& folder : {openmp_folder(), clang.llvm / "lib"}) {
+    add(command, {"-L" + (clang.libomp_root / "lib").native(), "-L" + openmp_folder().native()});
+    if (user.links()) {
+        for (const fs::path& folder : {openmp_folder(), clang.libomp_root / "lib"}) {
             add(command, {"-rpath", folder});
         }
     }
     add(command, {"--end-no-unused-arguments"});
-    add(command, request.as_given);
+    add(command, user.as_given);
     return command;
 }
 
 }  // namespace
 
-std::filesystem::path openmp_folder() { return installation_prefix() / "lib/softdpu/openmp"; }
-
-void require_compiler() { const Clang found; }
-
-int run_compiler(Language language, const Words& arguments) {
-    try {
-        use_our_linker();
-        return become(clang_command(language, Request(arguments)));
-    } catch (const std::invalid_argument& error) {
-        fmt::print(stderr, "softdpu: {}\n", error.what());
-        return 2;
-    } catch (const UnsupportedSource& error) {
-        fmt::print(stderr, "{}\n", error.what());
-        return 1;
-    }
+int run_compiler(Language language, const Words& arguments) try {
+    use_our_linker();
+    return exec_program(clang_command(language, CompilerArguments(arguments)));
+} catch (const Error& error) {
+    const bool names_source_line = error.status() == DOCA_ERROR_NOT_SUPPORTED;
+    fmt::print(stderr, "{}{}\n", names_source_line ? "" : "softdpu: ", error.what());
+    return error.status() == DOCA_ERROR_INVALID_VALUE ? 2 : 1;
 }
 
 }  // namespace softdpu::tool

@@ -12,23 +12,24 @@
 #include <map>
 #include <sstream>
 
+#include "runtime/base/error.hpp"
 #include "runtime/base/file_descriptor.hpp"
+#include "runtime/base/subprocess.hpp"
 #include "runtime/base/text.hpp"
 #include "tools/softdpu/compiler/target_update.hpp"
-#include "tools/softdpu/process.hpp"
 
 namespace softdpu::tool {
 namespace {
 
-/// What is to stand at each line of each file.
+/// The replacement text, by file and line.
 using Edits = std::map<std::string, std::map<size_t, std::string>>;
 
 [[noreturn]] void refuse_update(const std::string& file, size_t line, std::string_view reason) {
-    throw UnsupportedSource(
-        fmt::format("{}:{}: error: clang miscompiles a `target update` of a strided or multidimensional section, and "
-                    "softdpu cannot mend this one, as {}; write it as a `#pragma` line of its own in a source file, or "
-                    "update one contiguous section at a time",
-                    file, line, reason));
+    throw Error(DOCA_ERROR_NOT_SUPPORTED,
+                "{}:{}: error: clang miscompiles a `target update` of a strided or multidimensional section, and "
+                "softdpu cannot mend this one, as {}; write it as a `#pragma` line of its own in a source file, or "
+                "update one contiguous section at a time",
+                file, line, reason);
 }
 
 std::string content_of(const std::string& file) {
@@ -37,7 +38,7 @@ std::string content_of(const std::string& file) {
     return text.str();
 }
 
-/// Takes `# 12 "file" flags`, which a preprocessor prints where its output skips.
+/// Parses `# 12 "file" flags`, which a preprocessor prints where its output skips.
 bool read_line_marker(std::string_view text, std::string& file, size_t& line) {
     const size_t name = text.find(" \"");
     const auto number = text.starts_with("# ") && name > 2 ? parse_unsigned(text.substr(2, name - 2)) : std::nullopt;
@@ -57,7 +58,7 @@ bool read_line_marker(std::string_view text, std::string& file, size_t& line) {
     return true;
 }
 
-/// A macro can put several directives and other code on one line, so the unit is all that a line has become.
+/// A macro can put several directives and other code on one line, so the unit is all that a line has exec_program.
 Edits find_edits(const std::string& preprocessed) {
     Edits edits;
     struct {
@@ -136,14 +137,11 @@ std::string edited(const std::string& file, const std::map<size_t, std::string>&
     return result;
 }
 
-/// The compilation proper gives any errors. Standard input, if it is a source, is read again by that.
+/// Discards the errors, which the real compilation prints. Rewinds standard input for it, if that is a source.
 std::string quiet_output(const std::vector<std::string>& command) {
-    const FileDescriptor errors(::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3));
-    const FileDescriptor nowhere(::open("/dev/null", O_WRONLY | O_CLOEXEC));
     const off_t position = ::lseek(STDIN_FILENO, 0, SEEK_CUR);
-    ::dup2(nowhere.get(), STDERR_FILENO);
-    Outcome outcome = run_to_end(command);
-    ::dup2(errors.get(), STDERR_FILENO);
+    CapturedOutput outcome =
+        capture_output({.command = command, .descriptors = {{STDERR_FILENO, SpawnOptions::kDevNull}}});
     if (std::ranges::find(command, "-") != command.end()) ::lseek(STDIN_FILENO, position, SEEK_SET);
     return std::move(outcome.output);
 }
@@ -157,7 +155,7 @@ void refuse_any(const Edits& edits, std::string_view reason) {
 std::string inherited_file(std::string_view content) {
     const int file = ::memfd_create("softdpu-cc", 0);
     if (file < 0 || !write_all(file, content))
-        throw std::runtime_error("cannot make a file for clang: " + errno_text());
+        throw Error(DOCA_ERROR_OPERATING_SYSTEM, "cannot make a file for clang: {}", errno_text());
     return fmt::format("/proc/self/fd/{}", file);
 }
 

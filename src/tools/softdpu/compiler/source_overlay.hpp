@@ -3,23 +3,18 @@
 // stay, and nothing is written to disk.
 #pragma once
 
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace softdpu::tool {
 
-/// The text starts with the file and the line.
-struct UnsupportedSource : std::runtime_error {
-    using std::runtime_error::runtime_error;
-};
-
 /// A path at which this process and its children find `content`, until they end.
 std::string inherited_file(std::string_view content);
 
 /// The flags to add to a compilation. `preprocess` is a command that prints its sources preprocessed, and
-/// `preprocessed` are those of them that already are. Throws UnsupportedSource.
+/// `preprocessed` are those of them that already are. For a directive that it cannot mend, throws an Error with
+/// DOCA_ERROR_NOT_SUPPORTED, whose text starts with the file and the line.
 std::vector<std::string> overlay_flags(std::vector<std::string> preprocess,
                                        const std::vector<std::string>& preprocessed);
 

@@ -123,8 +123,8 @@ struct Expansion {
     void add(const Clause& motion, const Section& section, std::string_view device);
 
     std::string bounds;               ///< Evaluates each expression once.
-    std::string is_contiguous = "1";  ///< Whether each section turns out to be one run,
-    std::string contiguous_clauses;   ///< and the clauses for that.
+    std::string is_contiguous = "1";  ///< A condition: each section turns out to be one run.
+    std::string contiguous_clauses;   ///< The clauses for that case.
     std::string loops;                ///< Otherwise, a directive for each run.
     int dimensions = 0;
 };
@@ -160,7 +160,7 @@ void Expansion::add(const Clause& motion, const Section& section, std::string_vi
     }
     loops +=
         "{ " + pragma_operator(fmt::format("omp target update to(__more[0:0]){}{}", motion.with(run), device)) + "} ";
-    // The addresses differ where a row is a pointer.
+    // The comparison of addresses rules out rows that are pointers.
     is_contiguous += fmt::format(
         " && __length{3} > 0 && sizeof({0}) == sizeof({1}) * {2} && (const volatile void*)&{0} == (const volatile "
         "void*)&{1}",

@@ -9,13 +9,14 @@
 
 namespace softdpu::tool {
 
-/// The replacement keeps the directive itself behind this, for clang to check and never to run.
+/// The replacement keeps the original directive behind this false condition, so that clang still checks it.
 inline constexpr std::string_view kNeverRun = "if (!\"softdpu\") {";
 
 /// `#pragma TEXT` as an operator, which can share its line.
 std::string pragma_operator(std::string_view text);
 
-/// One line of C or C++ that does what `#pragma TEXT` says. Nothing, if clang can be left to it.
+/// Returns one line of C or C++ that does what `#pragma TEXT` says, or nothing if clang compiles the directive
+/// correctly.
 std::optional<std::string> expand_target_update(std::string_view text);
 
 }  // namespace softdpu::tool

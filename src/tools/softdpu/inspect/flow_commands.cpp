@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "libs/flow/protocol/inspect.hpp"
+#include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/link/channel/channel.hpp"
 #include "runtime/link/node/directory.hpp"
@@ -18,7 +19,7 @@ std::string find_flow_service(int pid) {
     link::Directory* directory = nullptr;
     link::Json processes;
     if (link::Directory::current(directory) != DOCA_SUCCESS || directory->census(processes) != DOCA_SUCCESS) {
-        throw std::runtime_error("cannot read the node");
+        throw Error(DOCA_ERROR_NOT_CONNECTED, "cannot read the node");
     }
     std::vector<std::string> services;
     std::string known;
@@ -32,24 +33,24 @@ std::string find_flow_service(int pid) {
     }
     if (services.size() == 1) return services[0];
     if (known.empty())
-        throw std::runtime_error(fmt::format("no program uses Flow on the node {}", quote(directory->path())));
-    throw std::runtime_error(fmt::format(
-        "{}choose one with --pid: {}",
-        pid != 0 ? fmt::format("process {} does not use Flow; ", pid) : "several programs use Flow; ", known));
+        throw Error(DOCA_ERROR_NOT_CONNECTED, "no program uses Flow on the node {}", quote(directory->path()));
+    throw Error(DOCA_ERROR_NOT_CONNECTED, "{}choose one with --pid: {}",
+                pid != 0 ? fmt::format("process {} does not use Flow; ", pid) : "several programs use Flow; ", known);
 }
 
-class FlowProgram {
+/// A connection to the inspection service of a running Flow program, for one request.
+class FlowInspector {
 public:
-    static constexpr std::chrono::seconds kPatience{10};
+    static constexpr std::chrono::seconds kAnswerTimeout{10};
 
-    FlowProgram(int pid, std::string_view request) : request_(request) {
+    FlowInspector(int pid, std::string_view request) : request_(request) {
         if (link::Channel::connect(find_flow_service(pid), channel_) != DOCA_SUCCESS)
-            throw std::runtime_error("the program has gone");
+            throw Error(DOCA_ERROR_NOT_CONNECTED, "the program has gone");
         poller_.add(*channel_);
     }
 
-    /// Nothing once the program has gone.
-    std::optional<std::string> hear(link::Deadline deadline) {
+    /// Returns the next message, or nothing once the program has gone.
+    std::optional<std::string> receive(RunClock::time_point deadline) {
         while (true) {
             poller_.refresh();
             if (const auto bytes = channel_->peek()) {
@@ -63,16 +64,16 @@ public:
                 request_ = {};
             channel_->flush();
             if (RunClock::now() > deadline) {
-                throw std::runtime_error(
-                    fmt::format("the program did not answer in {} s; it may be stopped", kPatience.count()));
+                throw Error(DOCA_ERROR_NOT_CONNECTED, "the program did not answer in {} s; it may be stopped",
+                            kAnswerTimeout.count());
             }
             poller_.wait(std::chrono::seconds(1));
         }
     }
 
-    std::string hear_answer() {
-        auto text = hear(link::in(kPatience));
-        if (!text) throw std::runtime_error("the program has gone, or is of another version of softdpu");
+    std::string receive_answer() {
+        auto text = receive(RunClock::now() + kAnswerTimeout);
+        if (!text) throw Error(DOCA_ERROR_NOT_CONNECTED, "the program has gone, or is of another version of softdpu");
         return std::move(*text);
     }
 
@@ -82,7 +83,7 @@ private:
     std::unique_ptr<link::Channel> channel_;
 };
 
-/// Both languages read a character by its number, and then give it no meaning of their own.
+/// Escapes special characters by their numbers, which both Graphviz and Mermaid take literally.
 std::string escaped_label(std::string_view text, bool mermaid) {
     std::string escaped;
     for (const char c : text) {
@@ -120,9 +121,9 @@ void draw_graph(const link::Json& graph, bool mermaid) {
 }  // namespace
 
 int print_flow_graph(int pid, const std::string& format) {
-    FlowProgram program(pid, flow::kGraphRequest);
+    FlowInspector program(pid, flow::kGraphRequest);
     std::string text;
-    for (std::string part; !(part = program.hear_answer()).empty();) text += part;
+    for (std::string part; !(part = program.receive_answer()).empty();) text += part;
     const link::Json graph = link::Json::parse(text);
     if (format == "json") {
         fmt::print("{}\n", graph.dump(2));
@@ -133,13 +134,13 @@ int print_flow_graph(int pid, const std::string& format) {
 }
 
 int print_flow_trace(int pid, uint64_t count) {
-    FlowProgram program(pid, flow::kTraceRequest);
-    program.hear_answer();
+    FlowInspector program(pid, flow::kTraceRequest);
+    program.receive_answer();
     fmt::print(stderr, "softdpu: tracing\n");
     for (uint64_t shown = 0; count == 0 || shown < count; ++shown) {
-        const auto story = program.hear(link::Deadline::max());
-        if (!story) break;
-        fmt::print("{}", *story);
+        const auto trace = program.receive(RunClock::time_point::max());
+        if (!trace) break;
+        fmt::print("{}", *trace);
         std::fflush(stdout);
     }
     return 0;

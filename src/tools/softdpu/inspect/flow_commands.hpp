@@ -9,7 +9,7 @@ namespace softdpu::tool {
 
 /// `format` is "dot", "mermaid" or "json".
 int print_flow_graph(int pid, const std::string& format);
-/// Until the program ends, or `count` packets are shown unless that is 0.
+/// Prints until the program ends, or until `count` packets are shown if that is not 0.
 int print_flow_trace(int pid, uint64_t count);
 
 }  // namespace softdpu::tool

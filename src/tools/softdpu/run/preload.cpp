@@ -5,32 +5,26 @@
 
 #include <algorithm>
 
+#include "runtime/base/error.hpp"
 #include "runtime/base/log.hpp"
+#include "runtime/base/process.hpp"
 #include "runtime/base/text.hpp"
-#include "tools/guard/elf_file.hpp"
-#include "tools/softdpu/process.hpp"
+#include "tools/softdpu/sdk/elf_file.hpp"
 #include "tools/softdpu/sdk/environment.hpp"
 
 namespace softdpu::tool {
-namespace {
 
-DocaLinkage linkage_of(const std::string& program) {
-    try {
-        return read_doca_linkage(find_program(program));
-    } catch (const BadElf&) {
-        return {};  // A script, or something that exec will refuse in better words.
-    }
+DocaLinkage linkage_of_program(const std::string& program) try {
+    return read_doca_linkage(find_program(program));
+} catch (const Error&) {
+    return {};  // A script, or a file that exec will refuse with a better message.
 }
 
-}  // namespace
-
-bool needs_libomptarget(const std::string& program) { return linkage_of(program).needs_libomptarget; }
-
-std::vector<std::string> libraries_to_preload(const std::string& program) {
+std::vector<std::string> libraries_to_preload(const DocaLinkage& program) {
     const std::filesystem::path folder = installation_prefix() / "lib";
     const bool has_space = folder.native().find(' ') != std::string::npos;
     std::vector<std::string> names = {SOFTDPU_LIGHT_LIBRARIES};
-    for (const std::string& name : linkage_of(program).libraries) {
+    for (const std::string& name : program.libraries) {
         const bool is_ours =
             name.find_first_of("/ :") == std::string::npos && ::access((folder / name).c_str(), F_OK) == 0;
         if (!is_ours || std::ranges::find(names, name) != names.end()) continue;

@@ -13,39 +13,39 @@
 #include <set>
 
 #include "runtime/base/run_clock.hpp"
-#include "runtime/base/text.hpp"
+#include "runtime/base/subprocess.hpp"
 #include "runtime/diag/run_findings.hpp"
-#include "tools/softdpu/run/witness.hpp"
-#include "tools/softdpu/sdk/environment.hpp"
+#include "tools/softdpu/run/group_signal_probe.hpp"
 
 namespace softdpu::tool {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// For processes that outlive the program. A daemon that it has started may never end.
-constexpr std::chrono::seconds kOrphanPatience = 5s;
+/// How long to wait for processes that outlive the program. A daemon that it has started may never end.
+constexpr std::chrono::seconds kOrphanTimeout = 5s;
 
-/// Takes this process's signals for as long as it lives.
+/// Blocks this process's signals while it exists, so that they can be waited for.
 class SignalWaiter {
 public:
-    SignalWaiter() : on_child_(std::signal(SIGCHLD, SIG_DFL)) {
+    SignalWaiter() {
+        std::ignore = std::signal(SIGCHLD, SIG_DFL);
         ::sigfillset(&awaited_);
         // The terminal sends these to the whole job, and they should stop this process as they stop the program.
         ::sigdelset(&awaited_, SIGTTIN);
         ::sigdelset(&awaited_, SIGTTOU);
-        ::sigprocmask(SIG_BLOCK, &awaited_, &earlier_);
+        ::sigprocmask(SIG_BLOCK, &awaited_, nullptr);
     }
     SignalWaiter(const SignalWaiter&) = delete;
     SignalWaiter& operator=(const SignalWaiter&) = delete;
-    ~SignalWaiter() { restore(); }
-
-    void restore() const {
-        static_cast<void>(std::signal(SIGCHLD, on_child_));
-        ::sigprocmask(SIG_SETMASK, &earlier_, nullptr);
+    ~SignalWaiter() {
+        if (::sigismember(&original_.ignored, SIGCHLD) == 1) std::ignore = std::signal(SIGCHLD, SIG_IGN);
+        ::sigprocmask(SIG_SETMASK, &original_.blocked, nullptr);
     }
 
-    /// The signal's number is 0 if none came. With `timed` that happens within a slice.
+    const SignalState& original() const { return original_; }
+
+    /// Waits for a signal; with `timed`, for at most kSlice. si_signo is 0 if none came.
     siginfo_t next(bool timed) const {
         const timespec slice{0, kSlice.count()};
         siginfo_t signal{};
@@ -56,54 +56,53 @@ public:
 private:
     static constexpr std::chrono::nanoseconds kSlice = 100ms;
 
-    sighandler_t on_child_;
+    SignalState original_ = SignalState::current();
     sigset_t awaited_{};
-    sigset_t earlier_{};
 };
 
 bool asks_to_end(int number) { return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT; }
 
-void await_program(pid_t child, int timeout_seconds, SignalWaiter& signals, RunEnd& end) {
+void await_program(pid_t child, int timeout_seconds, SignalWaiter& signals, RunResult& result) {
     const bool timed = timeout_seconds > 0;  // Then the program has a group of its own.
-    const Witness group;
+    const GroupSignalProbe group;
     const auto deadline = RunClock::now() + std::chrono::seconds(timeout_seconds);
     for (;;) {
         int status = 0;
         for (pid_t ended = 0; (ended = ::waitpid(-1, &status, WNOHANG)) > 0;) {
             if (ended != child) continue;
-            end.status = status;
+            result.status = status;
             return;
         }
-        if (timed && RunClock::now() >= deadline) end.timed_out = ::kill(-child, SIGKILL) == 0;
+        if (timed && RunClock::now() >= deadline) result.timed_out = ::kill(-child, SIGKILL) == 0;
         const siginfo_t signal = signals.next(timed);
         const int number = signal.si_signo;
         if (number == 0 || number == SIGCHLD) continue;
-        if (asks_to_end(number)) end.interruption = number;
-        const bool program_knows = group.has_had(number) || signal.si_pid == child;
-        if (timed || !program_knows) ::kill(timed ? -child : child, number);
+        if (asks_to_end(number)) result.interruption = number;
+        const bool program_has_it = group.was_signalled(number) || signal.si_pid == child;
+        if (timed || !program_has_it) ::kill(timed ? -child : child, number);
         if (number == SIGTSTP) ::kill(::getpid(), SIGSTOP);
     }
 }
 
-void await_orphans(SignalWaiter& signals, RunEnd& end) {
-    const auto deadline = RunClock::now() + kOrphanPatience;
+void await_orphans(SignalWaiter& signals, RunResult& result) {
+    const auto deadline = RunClock::now() + kOrphanTimeout;
     for (pid_t ended = 0; (ended = ::waitpid(-1, nullptr, WNOHANG)) >= 0;) {
         if (ended > 0) continue;
         if (RunClock::now() >= deadline) {
             fmt::print(stderr,
                        "softdpu: processes of the run are still there {} s after its program; their later findings do "
                        "not count\n",
-                       kOrphanPatience.count());
+                       kOrphanTimeout.count());
             return;
         }
         if (const int number = signals.next(true).si_signo; asks_to_end(number)) {
-            end.interruption = number;
+            result.interruption = number;
             return;
         }
     }
 }
 
-/// Gives whether there are any. A test runner may have swallowed their text.
+/// Prints the findings that have not reached our stderr, as when a test runner captured it. Returns whether any exist.
 bool print_findings(const std::vector<diag::RunFindings::Finding>& findings) {
     std::set<std::string> rules;
     for (const auto& finding : findings) {
@@ -118,36 +117,35 @@ bool print_findings(const std::vector<diag::RunFindings::Finding>& findings) {
 
 }  // namespace
 
-RunEnd supervise(const std::vector<std::string>& command, Supervision supervision) {
+RunResult supervise(const std::vector<std::string>& command, Supervision supervision) {
     SignalWaiter signals;
     std::optional<diag::RunFindings> findings;
     if (supervision.counts_findings) {
         findings.emplace();
         ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     }
-    const pid_t child = ::fork();
-    if (child < 0) throw std::runtime_error("cannot start a process: " + errno_text());
-    if (supervision.timeout_seconds > 0) ::setpgid(child, child);
-    if (child == 0) {
-        ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-        signals.restore();
-        ::_exit(run_program(command));
-    }
-    RunEnd end;
-    await_program(child, supervision.timeout_seconds, signals, end);
-    if (!findings) return end;
-    if (end.interruption == 0 && WIFEXITED(end.status)) await_orphans(signals, end);
-    end.had_findings = print_findings(findings->read());
-    return end;
+    const bool timed = supervision.timeout_seconds > 0;
+    SpawnOptions options{.command = {"/proc/self/exe", kSupervisedFlag},
+                         .signals = signals.original(),
+                         .group = timed ? SpawnOptions::Group::kNewGroup : SpawnOptions::Group::kInherited,
+                         .parent_death_signal = SIGKILL};
+    options.command.insert(options.command.end(), command.begin(), command.end());
+    const pid_t child = spawn(options);
+    RunResult result;
+    await_program(child, supervision.timeout_seconds, signals, result);
+    if (!findings) return result;
+    if (result.interruption == 0 && WIFEXITED(result.status)) await_orphans(signals, result);
+    result.had_findings = print_findings(findings->read());
+    return result;
 }
 
-int end_alike(const RunEnd& end) {
-    if (end.status == 0 && end.had_findings) return diag::kFindingsStatus;
-    if (WIFEXITED(end.status)) return WEXITSTATUS(end.status);
-    const int number = WTERMSIG(end.status);
-    ::prctl(PR_SET_DUMPABLE, 0);  // Or this process's core would replace the program's.
-    static_cast<void>(std::signal(number, SIG_DFL));
-    static_cast<void>(std::raise(number));
+int exit_like_program(const RunResult& result) {
+    if (result.status == 0 && result.had_findings) return diag::kFindingsStatus;
+    if (WIFEXITED(result.status)) return WEXITSTATUS(result.status);
+    const int number = WTERMSIG(result.status);
+    ::prctl(PR_SET_DUMPABLE, 0);  // Otherwise this process's core file would replace the program's.
+    std::ignore = std::signal(number, SIG_DFL);
+    std::ignore = std::raise(number);
     return 128 + number;
 }
 

@@ -7,23 +7,27 @@
 
 namespace softdpu::tool {
 
+/// `softdpu --supervised PROGRAM...` is the supervisor's child. It only calls `run_program`, so that each run begins
+/// the trace file anew.
+inline constexpr const char* kSupervisedFlag = "--supervised";
+
 struct Supervision {
     bool counts_findings = false;
-    int timeout_seconds =
-        0;  ///< 0 for none. With one, the run has a process group of its own, so that all of it can be ended.
+    /// 0 for none. With a timeout, the run has its own process group, so that all of it can be killed.
+    int timeout_seconds = 0;
 };
 
-struct RunEnd {
+struct RunResult {
     int status = 0;        ///< From waitpid.
     int interruption = 0;  ///< A signal that asked this process to end, and that the program got too.
     bool timed_out = false;
     bool had_findings = false;
 };
 
-/// Passes signals on to the program. Prints the findings that have not reached this process's stderr.
-RunEnd supervise(const std::vector<std::string>& command, Supervision supervision);
+/// Runs the program and forwards signals to it. Prints the findings that have not reached this process's stderr.
+RunResult supervise(const std::vector<std::string>& command, Supervision supervision);
 
-/// Ends this process as the program ended, or gives the status to exit with.
-int end_alike(const RunEnd& end);
+/// Ends this process as the program ended, or returns the status to exit with.
+int exit_like_program(const RunResult& result);
 
 }  // namespace softdpu::tool

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "tools/softdpu/sdk/environment.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 
 #include "runtime/base/log.hpp"
+#include "runtime/base/process.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/device/node.hpp"
 #include "runtime/diag/options.hpp"
-#include "tools/softdpu/compiler/compiler.hpp"
-#include "tools/softdpu/process.hpp"
 #include "tools/softdpu/run/preload.hpp"
 
 namespace softdpu::tool {
@@ -22,7 +23,7 @@ std::string variable(const char* name) {
     return value != nullptr ? value : "";
 }
 
-/// `name`'s list with `first` in front, and without `unwanted`.
+/// Returns the list in the variable `name`, with `first` in front and without `unwanted`.
 std::string prepended(const char* name, const std::vector<std::string>& first, const std::string& unwanted = "") {
     std::string list;
     for (const std::string& entry : first) list += (list.empty() ? "" : ":") + entry;
@@ -35,7 +36,7 @@ std::string prepended(const char* name, const std::vector<std::string>& first, c
     return list;
 }
 
-/// `name`'s list with those of `last` that it lacks at the end.
+/// Returns the list in the variable `name`, followed by the entries of `last` that it lacks.
 std::string appended(const char* name, const std::vector<std::string>& last) {
     std::string list = variable(name);
     for (const std::string& entry : last) {
@@ -75,11 +76,13 @@ std::filesystem::path installation_prefix() {
     return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
 }
 
+std::filesystem::path openmp_folder() { return installation_prefix() / "lib/softdpu/openmp"; }
+
 Status apply_settings(const SettingFlags& flags) {
     for (const auto& [setting, text] : flags) {
         std::string value;
         SOFTDPU_TRY(setting->parse(text, value));
-        // The program may change its working directory.
+        // Paths are made absolute, since the program may change its working directory.
         const bool is_file = setting->kind == Setting::Kind::kChoiceOrFile &&
                              std::ranges::find(setting->choices, value) == setting->choices.end();
         if (is_file || (setting->kind == Setting::Kind::kPath && !value.empty())) {
@@ -100,17 +103,25 @@ Status print_environment(const SettingFlags& flags) {
     return DOCA_SUCCESS;
 }
 
+int exec_program(const std::vector<std::string>& command) {
+    ::execvp(command[0].c_str(), as_argv(command).data());
+    const int error = errno;
+    fmt::print(stderr, "softdpu: cannot run {}: {}\n", quote(command[0]), errno_text(error));
+    return error == ENOENT ? 127 : 126;
+}
+
 int run_program(const std::vector<std::string>& command) {
     Variables variables;
     if (search_paths(variables) != DOCA_SUCCESS || diag::begin_run() != DOCA_SUCCESS) return 2;
-    variables.emplace_back("LD_PRELOAD", appended("LD_PRELOAD", libraries_to_preload(command[0])));
+    const DocaLinkage linkage = linkage_of_program(command[0]);
+    variables.emplace_back("LD_PRELOAD", appended("LD_PRELOAD", libraries_to_preload(linkage)));
     // AddressSanitizer objects to any library in front of its own, though ours replace nothing that it intercepts.
     variables.emplace_back("ASAN_OPTIONS", prepended("ASAN_OPTIONS", {"verify_asan_link_order=0"}));
     for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
-    if (needs_libomptarget(command[0])) {
+    if (linkage.needs_libomptarget) {
         ::setenv("LD_LIBRARY_PATH", prepended("LD_LIBRARY_PATH", {openmp_folder()}).c_str(), 1);
     }
-    return become(command);
+    return exec_program(command);
 }
 
 }  // namespace softdpu::tool

@@ -17,13 +17,19 @@ using SettingFlags = std::map<const Setting*, std::string>;
 /// The folder that holds bin/, include/ and lib/, found from this program's own path.
 std::filesystem::path installation_prefix();
 
-/// Puts the flags in this process's environment, and checks every setting, with its profile.
+/// Holds our libomptarget, the device programs and libomp.
+std::filesystem::path openmp_folder();
+
+/// Puts the flags in this process's environment, and checks all settings and the profile.
 Status apply_settings(const SettingFlags& flags);
 
 /// Prints the commands for a POSIX shell that set the search paths, and the settings in `flags`.
 Status print_environment(const SettingFlags& flags);
 
-/// Becomes the program, so that its signals and exit status are this process's. Returns the shell's code if it cannot.
+/// Replaces this process by the program. If that fails, prints why and returns the status that a shell would.
+int exec_program(const std::vector<std::string>& command);
+
+/// As `exec_program`, in an environment that puts the program on softdpu.
 int run_program(const std::vector<std::string>& command);
 
 }  // namespace softdpu::tool

@@ -14,7 +14,7 @@ namespace {
 
 constexpr const char* kLinkNotice = "README.softdpu";
 
-/// A path of the SDK, and ours.
+/// Each pair is a path in the SDK's folder, and the folder of ours that it links to.
 constexpr std::pair<const char*, const char*> kSdkLinks[] = {
     {"include", "include"},
     {"tools", "bin"},

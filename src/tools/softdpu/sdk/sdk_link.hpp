@@ -7,8 +7,8 @@ namespace softdpu::tool {
 
 inline constexpr const char* kSdkFolder = "/opt/mellanox/doca";
 
-/// Makes `folder` look like NVIDIA's SDK, with links into this installation; or takes such a folder away. It never
-/// touches one that it did not make. Gives the exit status.
+/// Makes `folder` look like NVIDIA's SDK, with links into this installation; or removes such a folder. It never
+/// touches a folder that it did not make. Returns the exit status.
 int link_as_sdk(const std::filesystem::path& folder, bool remove);
 
 }  // namespace softdpu::tool

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "tools/softdpu/run/debugging.hpp"
+#include "tools/softdpu/run/diagnostics.hpp"
 
 #include <fmt/format.h>
 #include <sys/wait.h>
@@ -39,24 +39,24 @@ bool findings_fail_run(bool check_is_flag) {
 }
 
 int repeat_program(const std::vector<std::string>& command, Repetition repetition, bool counts_findings) {
-    if (find_program(command[0]).empty()) return run_program(command);  // Which says why not.
-    // The findings of all seeds stay, and the trace of the last.
+    if (find_program(command[0]).empty()) return run_program(command);  // This prints why it cannot run.
+    // Beginning the findings file here keeps the findings of all seeds. The trace is only that of the last.
     if (diag::findings_file().begin_run() != DOCA_SUCCESS) return 2;
     const uint64_t first = diag::options.seed.value_or(1);
     for (uint64_t seed = first; seed != first + repetition.count; ++seed) {
         ::setenv(settings::kSeed.variable, std::to_string(seed).c_str(), 1);
-        const RunEnd end = supervise(command, {counts_findings, repetition.timeout_seconds});
-        if (end.interruption != 0) {
+        const RunResult result = supervise(command, {counts_findings, repetition.timeout_seconds});
+        if (result.interruption != 0) {
             fmt::print(stderr, "softdpu: stopped during seed {}\n", seed);
-            return 128 + end.interruption;
+            return 128 + result.interruption;
         }
-        if (end.status == 0 && !end.had_findings) continue;
-        std::string outcome = end.status == 0 ? "had findings" : describe_end(end.status);
-        if (end.timed_out) outcome = fmt::format("had not ended after {} s", repetition.timeout_seconds);
+        if (result.status == 0 && !result.had_findings) continue;
+        std::string outcome = result.status == 0 ? "had findings" : describe_end(result.status);
+        if (result.timed_out) outcome = fmt::format("had not ended after {} s", repetition.timeout_seconds);
         fmt::print(stderr, "softdpu: seed {0} fails: the program {1}. To see it again, run with --seed {0}\n", seed,
                    outcome);
-        if (end.timed_out) return kTimedOut;
-        return WIFEXITED(end.status) ? end_alike(end) : 128 + WTERMSIG(end.status);
+        if (result.timed_out) return kTimedOut;
+        return WIFEXITED(result.status) ? exit_like_program(result) : 128 + WTERMSIG(result.status);
     }
     fmt::print(stderr, "softdpu: seeds {} to {} pass\n", first, first + repetition.count - 1);
     return 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "tools/softdpu/run/witness.hpp"
+#include "tools/softdpu/run/group_signal_probe.hpp"
 
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -10,18 +10,18 @@
 
 namespace softdpu::tool {
 
-Witness::Witness() {
+GroupSignalProbe::GroupSignalProbe() {
     int ends[2];
     if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) return;
-    line_.reset(ends[0]);
+    socket_.reset(ends[0]);
     const FileDescriptor own_end(ends[1]);
-    const timeval patience{1, 0};
-    ::setsockopt(line_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-    pid_ = ::fork();
+    const timeval timeout{1, 0};
+    ::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+    pid_ = ::fork();  // The child runs no other program, so `spawn` does not apply.
     if (pid_ != 0) return;
 
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    line_.reset();
+    socket_.reset();
     for (int number = 0; ::recv(own_end.get(), &number, sizeof(number), 0) > 0;) {
         sigset_t one;
         ::sigemptyset(&one);
@@ -33,15 +33,15 @@ Witness::Witness() {
     ::_exit(0);
 }
 
-Witness::~Witness() {
-    // Its number may be free by now, if somebody killed it and the supervisor has reaped it.
+GroupSignalProbe::~GroupSignalProbe() {
+    // The pid may be free by now, if somebody killed the probe and the supervisor has reaped it.
     if (pid_ > 0 && ::waitpid(pid_, nullptr, WNOHANG) == 0 && ::kill(pid_, SIGKILL) == 0) ::waitpid(pid_, nullptr, 0);
 }
 
-bool Witness::has_had(int number) const {
+bool GroupSignalProbe::was_signalled(int number) const {
     int taken = 0;
-    if (::send(line_.get(), &number, sizeof(number), MSG_NOSIGNAL) < 0) return false;
-    return ::recv(line_.get(), &taken, sizeof(taken), 0) > 0 && taken == number;
+    if (::send(socket_.get(), &number, sizeof(number), MSG_NOSIGNAL) < 0) return false;
+    return ::recv(socket_.get(), &taken, sizeof(taken), 0) > 0 && taken == number;
 }
 
 }  // namespace softdpu::tool

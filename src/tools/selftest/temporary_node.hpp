@@ -8,10 +8,10 @@
 
 namespace softdpu::tool {
 
-/// A node of the test's own, so that it neither needs nor disturbs the user's.
-class PrivateNode {
+/// Points this process and its children at a new node, so that a test neither needs nor disturbs the user's.
+class TemporaryNode {
 public:
-    PrivateNode(const char* transport, const char* side)
+    TemporaryNode(const char* transport, const char* side)
         : folder_(std::filesystem::temp_directory_path() / "softdpu-XXXXXX") {
         expect(::mkdtemp(folder_.data()) != nullptr, "cannot make a temporary folder");
         set("SOFTDPU_DIR", folder_);
@@ -20,9 +20,9 @@ public:
         set("SOFTDPU_NODE", "");
         set("SOFTDPU_KEY_FILE", "");
     }
-    PrivateNode(const PrivateNode&) = delete;
-    PrivateNode& operator=(const PrivateNode&) = delete;
-    ~PrivateNode() {
+    TemporaryNode(const TemporaryNode&) = delete;
+    TemporaryNode& operator=(const TemporaryNode&) = delete;
+    ~TemporaryNode() {
         for (const auto& [name, value] : earlier_) ::setenv(name, value.c_str(), 1);
         std::error_code ignored;
         std::filesystem::remove_all(folder_, ignored);

@@ -56,10 +56,8 @@ Status fail_inherited() {
 }
 
 bool PortBridge::is_inherited(QueueHook& queue) const {
-    if (!origin_.inherited()) [[likely]]
-        return false;
-    if (!std::exchange(queue.refused, true)) std::ignore = fail_inherited();
-    return true;
+    if (origin_.inherited() && !std::exchange(queue.refused, true)) std::ignore = fail_inherited();
+    return origin_.inherited();
 }
 
 Status PortBridge::attach(doca_flow_port* flow) {

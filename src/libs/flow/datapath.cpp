@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "libs/flow/forward.hpp"
+#include "libs/flow/library.hpp"
 #include "libs/flow/per_thread.hpp"
 
 namespace softdpu::flow {
@@ -312,7 +313,7 @@ private:
 }  // namespace
 
 Status run_packets(Port& port, bool from_program, std::span<const softdpu_flow_packet> packets) {
-    if (RcuReadGuard::active()) return fail(DOCA_ERROR_IN_USE, "a sink must not call Flow");
+    SOFTDPU_TRY(FlowLibrary::check_caller());
     Burst& burst = PerThread<Burst>::get();
     for (size_t at = 0; at < packets.size(); at += kBurst) {
         const RcuReadGuard guard;

@@ -49,7 +49,7 @@ Status FlowLibrary::fail_inherited() {
     return fail(DOCA_ERROR_BAD_STATE, "Flow is the parent process's; fork before doca_flow_init, or exec");
 }
 
-Status FlowLibrary::check_may_lock() {
+Status FlowLibrary::check_caller() {
     SOFTDPU_TRY(check_own());
     return RcuReadGuard::active() ? fail(DOCA_ERROR_IN_USE, "a sink must not call Flow") : DOCA_SUCCESS;
 }
@@ -75,7 +75,7 @@ std::shared_ptr<Port> FlowLibrary::find_port(uint16_t id) const {
 }
 
 Status FlowLibrary::init(const FlowConfig& config) {
-    SOFTDPU_TRY(check_may_lock());
+    SOFTDPU_TRY(check_caller());
     const Lock held(mutex);
     if (config_) return fail(DOCA_ERROR_BAD_STATE, "Flow is initialised already");
     SOFTDPU_TRY(check_mode(config.mode));
@@ -93,7 +93,7 @@ Status FlowLibrary::init(const FlowConfig& config) {
 }
 
 void FlowLibrary::destroy() {
-    if (inherited_ || check_may_lock() != DOCA_SUCCESS) return;
+    if (inherited_ || check_caller() != DOCA_SUCCESS) return;
     Lock held(mutex);
     while (!ports_.empty()) {
         const std::shared_ptr<Port> last = ports_.rbegin()->second;
@@ -111,7 +111,7 @@ void FlowLibrary::destroy() {
 }
 
 Status FlowLibrary::start_port(const PortConfig& config, doca_flow_port*& started) {
-    SOFTDPU_TRY(check_may_lock());
+    SOFTDPU_TRY(check_caller());
     Lock held(mutex);
     SOFTDPU_TRY(check_ready());
     if (!config.id || config.device == nullptr) {
@@ -130,7 +130,7 @@ Status FlowLibrary::start_port(const PortConfig& config, doca_flow_port*& starte
     held.unlock();
 
     const auto notify = watcher.load();
-    std::unique_ptr<PortNetdevs> netdevs;
+    std::shared_ptr<PortNetdevs> netdevs;
     Status status = api({current_call, "", 0}, [&] { return attach_netdevs(port.get(), port->id, netdevs); });
     if (status == DOCA_SUCCESS && notify != nullptr) status = notify(port.get(), &port->device, true);
     if (status != DOCA_SUCCESS) netdevs.reset();
@@ -146,7 +146,7 @@ Status FlowLibrary::start_port(const PortConfig& config, doca_flow_port*& starte
 
 Status FlowLibrary::stop_port(doca_flow_port* handle) {
     if (inherited_) return DOCA_SUCCESS;
-    SOFTDPU_TRY(check_may_lock());
+    SOFTDPU_TRY(check_caller());
     Lock held(mutex);
     SOFTDPU_TRY(check_port(handle));
     const std::shared_ptr<Port> port = self(handle).shared_from_this();
@@ -169,7 +169,7 @@ void FlowLibrary::remove_port(Lock& lock, const std::shared_ptr<Port>& port) {
 
 Status FlowLibrary::flush_port(doca_flow_port* handle) {
     if (inherited_) return DOCA_SUCCESS;
-    SOFTDPU_TRY(check_may_lock());
+    SOFTDPU_TRY(check_caller());
     Lock held(mutex);
     SOFTDPU_TRY(check_port(handle));
     close_pipes(held, std::vector(self(handle).pipes()));
@@ -196,7 +196,7 @@ Status FlowLibrary::create_pipe(const PipeConfig& config, const doca_flow_fwd* f
                                 doca_flow_pipe*& made) {
     SOFTDPU_TRY(check_port(config.port.get()));
     const auto pipe = std::make_shared<Pipe>(config);
-    const PipeScope scope(*pipe);
+    const auto scope = pipe->log_scope();
     SOFTDPU_TRY(pipe->compile(config, fwd, fwd_miss));
     pipes_.insert(pipe.get());
     config.port->adopt(pipe, config.is_root);
@@ -216,7 +216,7 @@ Status FlowLibrary::check_unreferenced(const Pipe& pipe) const {
 
 Status FlowLibrary::destroy_pipe(doca_flow_pipe* handle) {
     if (inherited_) return DOCA_SUCCESS;
-    SOFTDPU_TRY(check_may_lock());
+    SOFTDPU_TRY(check_caller());
     Lock held(mutex);
     SOFTDPU_TRY(check_pipe(handle));
     SOFTDPU_TRY(check_unreferenced(self(handle)));

@@ -32,8 +32,8 @@ public:
     /// half updated, so clean-up calls do nothing and all others fail.
     static bool inherited() { return inherited_; }
     static Status check_own() { return inherited_ ? fail_inherited() : DOCA_SUCCESS; }
-    /// Call this before taking `mutex`. It fails in a forked child, and in a sink, where a grace period would deadlock.
-    static Status check_may_lock();
+    /// Precedes locking and sending packets. Fails in a forked child, and in a sink, where a grace period would hang.
+    static Status check_caller();
 
     static inline constinit Mutex mutex;
 
@@ -67,7 +67,7 @@ private:
     std::shared_ptr<Inspector> inspector_ SOFTDPU_GUARDED_BY(mutex);
     ResourcePool pool_;
     std::map<uint16_t, std::shared_ptr<Port>> ports_;
-    std::map<uint16_t, std::unique_ptr<PortNetdevs>> netdevs_ SOFTDPU_GUARDED_BY(mutex);
+    std::map<uint16_t, std::shared_ptr<PortNetdevs>> netdevs_ SOFTDPU_GUARDED_BY(mutex);
     std::unordered_set<const doca_flow_pipe*> pipes_;
     std::atomic<uint64_t> changes_{0};
     Hook after_fork_{Moment::kForked, [this] { note_fork(); }};

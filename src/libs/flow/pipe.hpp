@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include <utility>
-
 #include "libs/flow/config.hpp"
 #include "libs/flow/table/classifier.hpp"
+#include "runtime/core/task/task.hpp"
 
 struct doca_flow_pipe : softdpu::Handle<doca_flow_pipe, softdpu::flow::Pipe> {};
 
@@ -56,6 +55,8 @@ public:
     uint32_t algorithms() const { return algorithms_; }
     /// For messages, as in "pipe 'ACL'".
     const std::string& title() const { return title_; }
+    /// Puts the title in front of the messages that are logged while the result lives.
+    SubjectScope log_scope() const { return SubjectScope(title_.c_str()); }
     /// The names of the fields that the pipe matches, or those of an entry with their values.
     std::string describe_match(const FlowEntry* entry = nullptr) const;
 
@@ -175,18 +176,6 @@ private:
     FlowEntry* entries_ = nullptr;
     uint32_t size_ = 0;
     uint32_t made_ = 0;
-};
-
-/// Puts a pipe's title in front of the messages logged during its lifetime.
-class PipeScope {
-public:
-    explicit PipeScope(const Pipe& pipe) : outer_(std::exchange(current_subject, pipe.title().c_str())) {}
-    PipeScope(const PipeScope&) = delete;
-    PipeScope& operator=(const PipeScope&) = delete;
-    ~PipeScope() { current_subject = outer_; }
-
-private:
-    const char* outer_;
 };
 
 }  // namespace softdpu::flow

@@ -81,7 +81,7 @@ Status EntryQueue::add_now(Lock& lock, Pipe& pipe, const EntryRequest& request, 
                            doca_flow_pipe_entry** made) {
     QueuedOperation operation{nullptr, DOCA_FLOW_ENTRY_OP_ADD};
     {
-        const PipeScope scope(pipe);
+        const auto scope = pipe.log_scope();
         SOFTDPU_TRY(make(pipe, request, context, made, operation.entry));
     }
     flush();

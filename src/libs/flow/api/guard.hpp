@@ -9,7 +9,7 @@ namespace softdpu::flow {
 template <class Body>
 Status locked(softdpu::Entry call, Body&& body) {
     return api(call, [&] {
-        SOFTDPU_TRY(FlowLibrary::check_may_lock());
+        SOFTDPU_TRY(FlowLibrary::check_caller());
         Lock lock(FlowLibrary::mutex);
         return body(lock);
     });
@@ -32,7 +32,7 @@ template <class Body>
 Status with_pipe(softdpu::Entry call, doca_flow_pipe* pipe, Body&& body) {
     return locked(call, [&](Lock& /*lock*/) {
         SOFTDPU_TRY(FlowLibrary::get().check_pipe(pipe));
-        const PipeScope scope(self(pipe));
+        const auto scope = self(pipe).log_scope();
         return body(self(pipe));
     });
 }

@@ -242,17 +242,11 @@ doca_error_t doca_flow_shared_resources_query(doca_flow_shared_resource_type typ
 }
 
 doca_error_t softdpu_flow_port_receive(doca_flow_port* port, const softdpu_flow_packet* packets, size_t count) {
-    return api(NON_NULL(port, packets), [&] {
-        SOFTDPU_TRY(FlowLibrary::check_own());
-        return run_packets(self(port), false, {packets, count});
-    });
+    return api(NON_NULL(port, packets), [&] { return run_packets(self(port), false, {packets, count}); });
 }
 
 doca_error_t softdpu_flow_port_transmit(doca_flow_port* port, const softdpu_flow_packet* packets, size_t count) {
-    return api(NON_NULL(port, packets), [&] {
-        SOFTDPU_TRY(FlowLibrary::check_own());
-        return run_packets(self(port), true, {packets, count});
-    });
+    return api(NON_NULL(port, packets), [&] { return run_packets(self(port), true, {packets, count}); });
 }
 
 doca_error_t softdpu_flow_port_set_sink(doca_flow_port* port, softdpu_flow_exit exit, softdpu_flow_sink_cb_t sink,

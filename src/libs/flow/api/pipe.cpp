@@ -39,7 +39,7 @@ Status with_entry(softdpu::Entry call, const doca_flow_pipe_entry* handle, Body&
         if (entry == nullptr) return fail_stale_entry();
         // The callback for an entry's removal may have destroyed the pipe.
         SOFTDPU_TRY(FlowLibrary::get().check_pipe(&entry->pipe));
-        const PipeScope scope(entry->pipe);
+        const auto scope = entry->pipe.log_scope();
         return body(*entry);
     });
 }
@@ -265,7 +265,7 @@ doca_error_t doca_flow_pipe_control_add_entry(uint16_t queue, doca_flow_pipe* pi
     return locked(NON_NULL(pipe), [&](Lock& lock) {
         SOFTDPU_TRY(FlowLibrary::get().check_pipe(pipe));
         const auto kept = self(pipe).shared_from_this();  // The callback may destroy the pipe.
-        if (const PipeScope scope(*kept); check_fit(*kept, DOCA_FLOW_PIPE_CONTROL, queue) != DOCA_SUCCESS)
+        if (const auto scope = kept->log_scope(); check_fit(*kept, DOCA_FLOW_PIPE_CONTROL, queue) != DOCA_SUCCESS)
             return DOCA_ERROR_INVALID_VALUE;
         const EntryRequest request{match,    match_mask, 0,       actions,   monitor,      fwd,
                                    priority, 0,          nullptr, condition, actions_mask, descs};

@@ -28,6 +28,8 @@ Status open_netdev(const NetdevSetting& setting, std::unique_ptr<Netdev>& netdev
     return fail(DOCA_ERROR_NOT_SUPPORTED, "capture files need softdpu built with libpcap-dev: {}", ::dlerror());
 }
 
+}  // namespace
+
 /// Connects a netdev to one exit of a port, and runs the thread that reads the netdev.
 class NetdevBinding final : public FrameReceiver {
 public:
@@ -119,17 +121,15 @@ private:
     ServiceThread thread_;
 };
 
-struct BoundNetdevs final : PortNetdevs {
-    BoundNetdevs(doca_flow_port* port, std::chrono::milliseconds quiet)
+struct PortNetdevs {
+    PortNetdevs(doca_flow_port* port, std::chrono::milliseconds quiet)
         : kernel(port, SOFTDPU_FLOW_EXIT_KERNEL, quiet), wire(port, SOFTDPU_FLOW_EXIT_WIRE, quiet) {}
 
     NetdevBinding kernel;
     NetdevBinding wire;
 };
 
-}  // namespace
-
-Status attach_netdevs(doca_flow_port* port, uint16_t id, std::unique_ptr<PortNetdevs>& netdevs) {
+Status attach_netdevs(doca_flow_port* port, uint16_t id, std::shared_ptr<PortNetdevs>& netdevs) {
     std::string text;
     PortSetting setting;
     SOFTDPU_TRY(settings::kPorts.read(text));
@@ -137,7 +137,7 @@ Status attach_netdevs(doca_flow_port* port, uint16_t id, std::unique_ptr<PortNet
     if (setting.wire.kind == NetdevSetting::Kind::kNone && setting.kernel.kind == NetdevSetting::Kind::kNone) {
         return DOCA_SUCCESS;
     }
-    auto opened = std::make_unique<BoundNetdevs>(port, setting.quiet);
+    auto opened = std::make_shared<PortNetdevs>(port, setting.quiet);
     SOFTDPU_TRY(opened->kernel.open(setting.kernel));
     SOFTDPU_TRY(opened->wire.open(setting.wire));
     netdevs = std::move(opened);

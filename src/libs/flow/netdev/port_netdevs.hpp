@@ -11,12 +11,9 @@
 namespace softdpu::flow {
 
 /// The netdevs of one port. Destroying this object stops their threads and removes their sinks.
-class PortNetdevs {
-public:
-    virtual ~PortNetdevs() = default;
-};
+struct PortNetdevs;
 
 /// `netdevs` stays null if the setting names none. Neither call this nor destroy its result under the library's lock.
-Status attach_netdevs(doca_flow_port* port, uint16_t id, std::unique_ptr<PortNetdevs>& netdevs);
+Status attach_netdevs(doca_flow_port* port, uint16_t id, std::shared_ptr<PortNetdevs>& netdevs);
 
 }  // namespace softdpu::flow

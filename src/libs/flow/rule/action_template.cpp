@@ -8,8 +8,6 @@ namespace {
 
 using Kind = Action::Kind;
 
-bool is_monitor(Kind kind) { return kind == Kind::kCount || kind == Kind::kMeter; }
-
 Status read_descriptor(const doca_flow_action_desc& given, ActionDescriptor& descriptor) {
     SOFTDPU_TRY(check_enum("an action descriptor's type", given.type, DOCA_FLOW_ACTION_COPY));
     descriptor.type = given.type;
@@ -236,7 +234,7 @@ Status ActionTemplate::instantiate(std::span<const EntryValues> all_values, cons
     actions.reserve(steps_.size());
     for (const TemplateAction& step : steps_) {
         const EntryValues values = step.element < all_values.size() ? all_values[step.element] : EntryValues();
-        const bool monitors = is_monitor(step.action.kind);
+        const bool monitors = step.action.kind == Kind::kCount || step.action.kind == Kind::kMeter;
         if (monitors && values.monitor == nullptr && before != nullptr) {
             actions.push_back(before->actions[actions.size()]);
             continue;

@@ -52,28 +52,25 @@ SizeClass& size_class_for(size_t block) {
 /// Indexed by slab number. An empty slab returns its memory but stays mapped, because stale handles point into it.
 constinit std::array<std::atomic<char*>, kMaxSlabs> slab_pages{};
 
-struct SlabNumbers {
-    uint32_t used = 0;
-    std::vector<uint32_t> empty;
-};
+constinit uint32_t slabs_mapped = 0;
 
-SlabNumbers& slab_numbers() {
-    static auto& numbers = *new SlabNumbers;
+std::vector<uint32_t>& empty_slabs() {
+    static auto& numbers = *new std::vector<uint32_t>;
     return numbers;
 }
 
 uint32_t take_slab_number() {
-    auto& [used, empty] = slab_numbers();
+    std::vector<uint32_t>& empty = empty_slabs();
     if (!empty.empty()) {
         const uint32_t number = empty.back();
         empty.pop_back();
         return number;
     }
-    empty.reserve(used + 1);  // So that freeing cannot fail.
-    void* page = used < kMaxSlabs ? std::aligned_alloc(kHugePage, kHugePage) : nullptr;
+    empty.reserve(slabs_mapped + 1);  // So that freeing cannot fail.
+    void* page = slabs_mapped < kMaxSlabs ? std::aligned_alloc(kHugePage, kHugePage) : nullptr;
     if (page == nullptr) throw std::bad_alloc();
-    slab_pages[used] = static_cast<char*>(page);
-    return used++;
+    slab_pages[slabs_mapped] = static_cast<char*>(page);
+    return slabs_mapped++;
 }
 
 void add_slab(SizeClass& size_class, size_t block) {
@@ -115,7 +112,7 @@ void free_lines(void* memory) {
     if (--slab.live > 0 || size_class.with_room.size() == 1) return;
     std::erase(size_class.with_room, &slab);
     --size_class.slabs;
-    slab_numbers().empty.push_back(slab.number);
+    empty_slabs().push_back(slab.number);
     ::madvise(&slab, kHugePage, MADV_DONTNEED);
 }
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "runtime/core/memory/copy.hpp"
 
-#include <cstring>
-
 #include "runtime/core/task/task.hpp"
 
 namespace softdpu {
@@ -32,7 +30,7 @@ Status copy_piece(const Reader& from, const Writer& to, size_t length) {
     link::Import* source = from.mmap().imported();
     link::Import* destination = to.mmap().imported();
     if (source == nullptr && destination == nullptr) {
-        move_bytes(to.address(), from.address(), length);
+        std::memmove(to.address(), from.address(), length);
         return DOCA_SUCCESS;
     }
     if (source == nullptr) return destination->write(offset_in_map(to), from.address(), length);

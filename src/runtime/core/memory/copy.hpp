@@ -2,8 +2,9 @@
 // Moves the bytes of buffers that may be imported. Each call returns when the bytes have arrived, and none allocates.
 #pragma once
 
+#include <cstring>
+
 #include "runtime/core/memory/buf_cursor.hpp"
-#include "runtime/core/memory/move_bytes.hpp"
 
 namespace softdpu {
 
@@ -19,7 +20,7 @@ Status write_bytes(Writer to, const void* from, size_t length);
 inline Status copy_bytes(const Reader& from, const Writer& to, size_t length) {
     const bool local = from.mmap().imported() == nullptr && to.mmap().imported() == nullptr;
     if (!local || length > std::min(from.contiguous(), to.contiguous())) return copy_in_pieces(from, to, length);
-    move_bytes(to.address(), from.address(), length);
+    std::memmove(to.address(), from.address(), length);
     return DOCA_SUCCESS;
 }
 

@@ -36,9 +36,4 @@ Status Client::on_start() {
     return DOCA_ERROR_IN_PROGRESS;
 }
 
-Status Client::check_stoppable() {
-    SOFTDPU_TRY(connection_.check_no_members());
-    return Station::check_stoppable();
-}
-
 }  // namespace softdpu::comch

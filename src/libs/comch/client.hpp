@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include "libs/comch/station.hpp"
+#include "libs/comch/control_endpoint.hpp"
 
 namespace softdpu::comch {
 class Client;
@@ -10,21 +10,22 @@ struct doca_comch_client : softdpu::Handle<doca_comch_client, softdpu::comch::Cl
 
 namespace softdpu::comch {
 
-class Client final : public Station, public doca_comch_client {
+/// The host's end of Comch. It has one connection, and stops when that ends.
+class Client final : public ControlEndpoint, public doca_comch_client {
 public:
     static Status create(Device& device, const char* name, doca_comch_client*& client);
 
     Status get_connection(doca_comch_connection*& connection) const;
 
 private:
-    Client(Device& device, std::string_view name) : Station(device, device.identity().address.function, name) {}
+    Client(Device& device, std::string_view name) : ControlEndpoint(device, device.identity().address.function, name) {}
 
     Status on_start() override;
-    Status check_stoppable() override;
-    void opened(Connection& /*connection*/) override { become_running(); }
-    void ended(Connection& /*connection*/) override { stop_after_failure(); }
+    Status check_stoppable() override { return connection_.check_no_members(); }
+    void opened(ComchConnection& /*connection*/) override { become_running(); }
+    void ended(ComchConnection& /*connection*/) override { stop_after_failure(); }
 
-    Connection& connection_ = add_connection();
+    ComchConnection& connection_ = add_connection();
     FailOnce no_server_;
 };
 

@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/comch/consumer.hpp"
 
-#include "libs/comch/station.hpp"
+#include "libs/comch/control_endpoint.hpp"
 #include "runtime/core/memory/buf_cursor.hpp"
 #include "runtime/link/net/socket.hpp"
 
 namespace softdpu::comch {
 
-void ReceiveTask::clear() {
+void PostReceiveTask::clear() {
     producer_id_ = immediate_length_ = 0;
     length_ = received_ = 0;
     outcome_ = DOCA_SUCCESS;
 }
 
-// Not `check_destination`: on a card it is the peer that writes, so the local permission does not count.
-Status ReceiveTask::validate() {
+// Does not use `check_destination`: on a card the peer does the writing, so the local permission does not count.
+Status PostReceiveTask::validate() {
     room_ = 0;
     if (destination == nullptr) return DOCA_SUCCESS;
     SOFTDPU_TRY(destination->check_live());
@@ -30,62 +30,62 @@ Status ReceiveTask::validate() {
     return context().device().check_limit(kKind.max_list_length, "the length of the list", destination->list_length());
 }
 
-Status ReceiveTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
+Status PostReceiveTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
     static_cast<Consumer&>(context()).post(*this);
     return DOCA_ERROR_IN_PROGRESS;
 }
 
-void ReceiveTask::begin(const Frame& frame) {
+void PostReceiveTask::begin(const ComchFrame& frame) {
     producer_id_ = frame.id;
     immediate_length_ = frame.immediate;
     std::ranges::copy(frame.immediate_data, immediate_.begin());
     length_ = frame.amount;
 }
 
-Status ReceiveTask::check_fit() {
+Status PostReceiveTask::check_fit() {
     SOFTDPU_TRY(check());
     if (length_ <= room_) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_INVALID_VALUE, "producer {} sent {} bytes; the posted buffer has room for {}", producer_id_,
                 length_, room_);
 }
 
-void ReceiveTask::take(link::Bytes piece) {
-    // The program runs between pieces, and may have released the buffer.
+void PostReceiveTask::append(link::Bytes fragment) {
+    // The program runs between fragments, and may have released the buffer.
     if (outcome_ == DOCA_SUCCESS) outcome_ = check_fit();
-    if (outcome_ == DOCA_SUCCESS && !piece.empty()) {
+    if (outcome_ == DOCA_SUCCESS && !fragment.empty()) {
         const SubjectScope access(kKind);
-        Writer(*destination, received_).each_piece(piece.size(), [&](uint8_t* address, size_t size, size_t offset) {
-            std::memcpy(address, piece.data() + offset, size);
+        Writer(*destination, received_).each_piece(fragment.size(), [&](uint8_t* address, size_t size, size_t offset) {
+            std::memcpy(address, fragment.data() + offset, size);
             return true;
         });
     }
-    received_ += piece.size();
+    received_ += fragment.size();
     output_length_ = received_;
 }
 
-// That a consumer takes as much immediate data as it can, unless told otherwise, is a guess.
-Consumer::Consumer(Device& device, Membership session, const Mmap& mmap)
+// The default limit on immediate data, the device's maximum, is a guess.
+Consumer::Consumer(Device& device, DataPathMember data_path, const Mmap& mmap)
     : Context(device),
-      session_(std::move(session)),
+      data_path_(std::move(data_path)),
       mmap_(&mmap),
-      most_immediate_(static_cast<uint32_t>(device[Cap::kComchMaxImmDataLen])) {}
+      max_immediate_(static_cast<uint32_t>(device[Cap::kComchMaxImmDataLen])) {}
 
-Status Consumer::create(Connection& connection, const Mmap& mmap, doca_comch_consumer*& consumer) {
-    Device& device = connection.station().device();
+Status Consumer::create(ComchConnection& connection, const Mmap& mmap, doca_comch_consumer*& consumer) {
+    Device& device = connection.endpoint().device();
     if (!mmap.has_device(device)) {
         return fail(DOCA_ERROR_NOT_PERMITTED, "the mmap lacks the connection's device {}; see doca_mmap_add_dev",
                     device.identity().address.text());
     }
-    std::optional<Membership> session;
-    SOFTDPU_TRY(connection.join(Role::kConsumer, session));
-    consumer = new Consumer(device, std::move(*session), mmap);
+    std::optional<DataPathMember> data_path;
+    SOFTDPU_TRY(connection.join(MemberRole::kConsumer, data_path));
+    consumer = new Consumer(device, std::move(*data_path), mmap);
     return DOCA_SUCCESS;
 }
 
-Status Consumer::set_most_immediate(uint32_t length) {
+Status Consumer::set_max_immediate(uint32_t length) {
     SOFTDPU_TRY(check_idle());
     SOFTDPU_TRY(device().check_limit(Cap::kComchMaxImmDataLen, "the length of the immediate data", length));
-    most_immediate_ = length;
+    max_immediate_ = length;
     return DOCA_SUCCESS;
 }
 
@@ -94,155 +94,157 @@ Status Consumer::on_start() {
     std::unique_ptr<link::Listener> listener;
     SOFTDPU_TRY(link::Listener::listen(address, listener));
     poller_.add(*listener);
-    SOFTDPU_TRY(session_->attach(*this));
+    SOFTDPU_TRY(data_path_->attach(*this));
     if (const Status status = engine()->watch(poller_.fd()); status != DOCA_SUCCESS) {
-        session_->detach(*this);
+        data_path_->detach(*this);
         return status;
     }
     listener_ = std::move(listener);
-    session_->announce(id(), most_immediate_, std::move(address));
+    data_path_->announce(id(), max_immediate_, std::move(address));
     return DOCA_ERROR_IN_PROGRESS;
 }
 
 void Consumer::on_stop() {
     listener_.reset();
-    inlets_.clear();
+    lanes_.clear();
     posted_ = {};
-    posted_total_ = posted_with_least_room_ = 0;
-    session_->withdraw(id());
-    session_->detach(*this);
+    posted_total_ = posted_with_min_room_ = 0;
+    data_path_->withdraw(id());
+    data_path_->detach(*this);
     engine()->unwatch(poller_.fd());
 }
 
-void Consumer::post(ReceiveTask& task) {
+void Consumer::post(PostReceiveTask& task) {
     task.clear();
-    if (posted_with_least_room_ == 0) {
-        for (ReceiveTask* other = posted_.front(); other != nullptr; other = IntrusiveQueue<ReceiveTask>::after(*other))
+    if (posted_with_min_room_ == 0) {
+        for (PostReceiveTask* other = posted_.front(); other != nullptr;
+             other = IntrusiveQueue<PostReceiveTask>::after(*other))
             count_room(other->room());
     }
     count_room(task.room());
     posted_.push(task);
     ++posted_total_;
-    for (Inlet& inlet : inlets_) send_credit(inlet);
+    for (ConsumerLane& lane : lanes_) send_credit(lane);
 }
 
 void Consumer::count_room(uint32_t room) {
-    if (posted_with_least_room_ == 0 || room < least_room_) {
-        least_room_ = room;
-        posted_with_least_room_ = 0;
+    if (posted_with_min_room_ == 0 || room < min_room_) {
+        min_room_ = room;
+        posted_with_min_room_ = 0;
     }
-    posted_with_least_room_ += room == least_room_ ? 1 : 0;
+    posted_with_min_room_ += room == min_room_ ? 1 : 0;
 }
 
-ReceiveTask& Consumer::take_posted() {
-    ReceiveTask& task = posted_.pop();
-    if (posted_with_least_room_ > 0 && task.room() == least_room_) --posted_with_least_room_;
+PostReceiveTask& Consumer::take_posted() {
+    PostReceiveTask& task = posted_.pop();
+    if (posted_with_min_room_ > 0 && task.room() == min_room_) --posted_with_min_room_;
     return task;
 }
 
-/// A credit gives the total, so one that a full lane refuses is made up for by the next.
-void Consumer::send_credit(Inlet& inlet) const {
-    if (inlet.told != posted_total_ &&
-        send_frame(*inlet.channel, {.type = FrameType::kCredit, .id = least_room_ + 1, .amount = posted_total_}) ==
+/// A credit carries the running total, so if a full lane refuses one, the next makes up for it.
+void Consumer::send_credit(ConsumerLane& lane) const {
+    if (lane.credited != posted_total_ &&
+        send_frame(*lane.channel, {.type = ComchFrameType::kCredit, .id = min_room_ + 1, .amount = posted_total_}) ==
             DOCA_SUCCESS) {
-        inlet.told = posted_total_;
+        lane.credited = posted_total_;
     }
-    inlet.channel->flush();
+    lane.channel->flush();
 }
 
 bool Consumer::accept() {
     auto channel = listener_->accept();
     if (!channel) return false;
-    if (const size_t limit = info(Cap::kComchMaxProducers).maximum; inlets_.size() >= limit) {
-        fail(DOCA_ERROR_FULL, "refused {}: consumer {} has {} producers", channel->peer_name(), id(), limit);
+    if (const size_t limit = info(Cap::kComchMaxProducers).maximum; lanes_.size() >= limit) {
+        log_error(DOCA_ERROR_FULL, "refused {}: consumer {} has {} producers", channel->peer_name(), id(), limit);
         return true;
     }
     poller_.add(*channel);
-    Inlet& inlet = inlets_.emplace_back(std::move(channel));
-    inlet.channel->owner = &inlet;
-    serve(inlet);
+    ConsumerLane& lane = lanes_.emplace_back(std::move(channel));
+    lane.channel->owner = &lane;
+    progress(lane);
     return true;
 }
 
-Status Consumer::take_frame(Inlet& inlet, link::Bytes bytes) {
-    const link::Channel& channel = *inlet.channel;
-    Frame frame;
+Status Consumer::handle_frame(ConsumerLane& lane, link::Bytes bytes) {
+    const link::Channel& channel = *lane.channel;
+    ComchFrame frame;
     SOFTDPU_TRY(read_frame(channel, bytes, frame));
-    if (inlet.filling == nullptr) {
-        if (!begins_buffer(frame.type) || posted_.empty()) return refuse_frame(channel, frame);
-        SOFTDPU_TRY(require_at_most(channel, "immediate length", frame.immediate, most_immediate_));
-        inlet.filling = &take_posted();
-        inlet.filling->begin(frame);
-        if (frame.type == FrameType::kDoubtfulPiece)
-            post_frame(*inlet.channel, {.type = FrameType::kRoom, .amount = inlet.filling->room()});
-    } else if (frame.type == FrameType::kCancel) {
-        post(*std::exchange(inlet.filling, nullptr));
+    if (lane.receiving == nullptr) {
+        if (!begins_buffer(frame.type) || posted_.empty()) return reject_frame(channel, frame);
+        SOFTDPU_TRY(require_at_most(channel, "immediate length", frame.immediate, max_immediate_));
+        lane.receiving = &take_posted();
+        lane.receiving->begin(frame);
+        if (frame.type == ComchFrameType::kRoomQuery)
+            std::ignore = post_frame(*lane.channel, {.type = ComchFrameType::kRoom, .amount = lane.receiving->room()});
+    } else if (frame.type == ComchFrameType::kCancel) {
+        post(*std::exchange(lane.receiving, nullptr));
         return DOCA_SUCCESS;
-    } else if (frame.type != FrameType::kNextPiece) {
-        return refuse_frame(channel, frame);
+    } else if (frame.type != ComchFrameType::kNextFragment) {
+        return reject_frame(channel, frame);
     }
-    ReceiveTask& task = *inlet.filling;
+    PostReceiveTask& task = *lane.receiving;
     SOFTDPU_TRY(require_at_most(channel, "body length", frame.body.size(), task.missing()));
-    task.take(frame.body);
-    if (task.missing() == 0) tasks().complete(*std::exchange(inlet.filling, nullptr), task.outcome());
+    task.append(frame.body);
+    if (task.missing() == 0) tasks().complete(*std::exchange(lane.receiving, nullptr), task.outcome());
     return DOCA_SUCCESS;
 }
 
-bool Consumer::serve(Inlet& inlet) {
-    const Status status = inlet.channel->status();
+bool Consumer::progress(ConsumerLane& lane) {
+    const Status status = lane.channel->status();
     if (status == DOCA_ERROR_CONNECTION_INPROGRESS) return false;
     if (!running() && status == DOCA_SUCCESS) {
         become_running();
-        link::Poller::rouse(*inlet.channel);
+        link::Poller::rouse(*lane.channel);
         return true;
     }
-    send_credit(inlet);
-    const auto bytes = inlet.channel->peek();
+    send_credit(lane);
+    const auto bytes = lane.channel->peek();
     if (!bytes && status == DOCA_SUCCESS) return false;
-    if (bytes && take_frame(inlet, *bytes) == DOCA_SUCCESS) {
-        inlet.channel->pop();
+    if (bytes && handle_frame(lane, *bytes) == DOCA_SUCCESS) {
+        lane.channel->pop();
     } else {
-        close(inlet);
+        close(lane);
     }
     return true;
 }
 
-void Consumer::close(Inlet& inlet) {
-    if (inlet.filling != nullptr) {
-        tasks().complete(*inlet.filling,
+void Consumer::close(ConsumerLane& lane) {
+    if (lane.receiving != nullptr) {
+        tasks().complete(*lane.receiving,
                          fail(DOCA_ERROR_CONNECTION_RESET, "producer {} went away with {} bytes still to send",
-                              inlet.filling->producer_id(), inlet.filling->missing()));
+                              lane.receiving->producer_id(), lane.receiving->missing()));
     }
-    inlets_.remove_if([&](const Inlet& other) { return &other == &inlet; });
-    if (inlets_.empty()) stop_after_failure();
+    lanes_.remove_if([&](const ConsumerLane& other) { return &other == &lane; });
+    if (lanes_.empty()) stop_after_failure();
 }
 
-/// What was sent before the connection ended is still delivered. The lanes close behind it, unless a producer that
-/// makes no progress holds one. One from another machine may also be held up by the network.
+/// Delivers what was sent before the connection ended, and then stops the consumer. The lanes close after their data,
+/// but a producer that makes no progress may hold one open, so there is a time-out. It is longer across a network.
 bool Consumer::drain() {
-    const bool far = std::ranges::any_of(inlets_, [](const Inlet& inlet) { return inlet.channel->between_machines(); });
-    const auto patience = far ? link::kPartitionTimeout : std::chrono::milliseconds(250);
+    const bool remote =
+        std::ranges::any_of(lanes_, [](const ConsumerLane& lane) { return lane.channel->between_machines(); });
+    const auto timeout = remote ? link::kPartitionTimeout : std::chrono::milliseconds(250);
     const auto now = RunClock::now();
     poller_.refresh();
-    if (!give_up_at_) give_up_at_ = now + patience;
-    for (Inlet& inlet : inlets_) {
-        if (!serve(inlet)) continue;
-        give_up_at_.reset();
+    if (!drain_deadline_) drain_deadline_ = now + timeout;
+    for (ConsumerLane& lane : lanes_) {
+        if (!progress(lane)) continue;
+        drain_deadline_.reset();
         return true;
     }
-    if (!inlets_.empty() && now < *give_up_at_) return false;
+    if (!lanes_.empty() && now < *drain_deadline_) return false;
     stop_after_failure();
     return true;
 }
 
 bool Consumer::poll() {
     if (listener_ == nullptr) return false;
-    if (session_->ended()) [[unlikely]]
+    if (data_path_->ended()) [[unlikely]]
         return drain();
     for (size_t n = poller_.refresh(); n > 0; --n) {
-        const link::Endpoint* endpoint = poller_.next();
-        if (endpoint == nullptr) break;
-        if (endpoint->owner != nullptr ? serve(*static_cast<Inlet*>(endpoint->owner)) : accept()) return true;
+        const link::Endpoint* pollable = poller_.next();
+        if (pollable == nullptr) break;
+        if (pollable->owner != nullptr ? progress(*static_cast<ConsumerLane*>(pollable->owner)) : accept()) return true;
     }
     return false;
 }

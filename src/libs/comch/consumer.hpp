@@ -12,17 +12,17 @@
 
 namespace softdpu::comch {
 class Consumer;
-class ReceiveTask;
+class PostReceiveTask;
 }  // namespace softdpu::comch
 
 struct doca_comch_consumer : softdpu::Handle<doca_comch_consumer, softdpu::comch::Consumer> {};
 struct doca_comch_consumer_task_post_recv
-    : softdpu::Handle<doca_comch_consumer_task_post_recv, softdpu::comch::ReceiveTask> {};
+    : softdpu::Handle<doca_comch_consumer_task_post_recv, softdpu::comch::PostReceiveTask> {};
 
 namespace softdpu::comch {
 
 /// A posted receive. NVIDIA's secure_channel frees these while they are posted, and then stops the consumer.
-class ReceiveTask : public Task, public doca_comch_consumer_task_post_recv, public QueueLinks<ReceiveTask> {
+class PostReceiveTask : public Task, public doca_comch_consumer_task_post_recv, public QueueLinks<PostReceiveTask> {
 public:
     static constexpr TaskKind kKind{.name = "comch.post_recv",
                                     .supported = Cap::kComchClient,
@@ -32,16 +32,16 @@ public:
 
     uint32_t producer_id() const { return producer_id_; }
     std::span<const uint8_t> immediate() const { return {immediate_.data(), immediate_length_}; }
-    /// Forgets what was received.
+    /// Resets the task for a new buffer.
     void clear();
 
-    /// Takes the header of a first piece.
-    void begin(const Frame& frame);
-    /// When it was last checked, and no more than a buffer can have.
+    /// Records the header of a buffer's first fragment.
+    void begin(const ComchFrame& frame);
+    /// The destination's room at the last validation, capped at the largest transfer.
     uint32_t room() const { return static_cast<uint32_t>(std::min<uint64_t>(room_, kMaxTransfer)); }
     size_t missing() const { return length_ - received_; }
-    /// Takes at most `missing` bytes. They are dropped if the buffer cannot hold the whole.
-    void take(link::Bytes piece);
+    /// Appends at most `missing` bytes. They are dropped if the whole buffer does not fit in the destination.
+    void append(link::Bytes fragment);
     Status outcome() const { return outcome_; }
 
 private:
@@ -59,56 +59,57 @@ private:
     alignas(std::max_align_t) std::array<uint8_t, kMaxImmediate> immediate_{};
 };
 
-/// Listens for lanes under a name of its own, tells each how many receives it has posted, and fills those in turn.
+/// The receiving end of the data path. It accepts lanes on an address of its own, grants each lane credit for the
+/// receives posted, and fills those receives in order.
 class Consumer final : public Context, public doca_comch_consumer {
 public:
-    static Status create(Connection& connection, const Mmap& mmap, doca_comch_consumer*& consumer);
+    static Status create(ComchConnection& connection, const Mmap& mmap, doca_comch_consumer*& consumer);
 
-    uint32_t id() const { return session_.id(); }
-    uint32_t most_immediate() const { return most_immediate_; }
-    Status set_most_immediate(uint32_t length);
+    uint32_t id() const { return data_path_.id(); }
+    uint32_t max_immediate() const { return max_immediate_; }
+    Status set_max_immediate(uint32_t length);
 
     bool uses(const Mmap& mmap) const { return &mmap == mmap_; }
-    void post(ReceiveTask& task);
+    void post(PostReceiveTask& task);
 
-    TaskPool<ReceiveTask, doca_comch_consumer_task_post_recv> receives{*this};
+    TaskPool<PostReceiveTask, doca_comch_consumer_task_post_recv> receives{*this};
 
 private:
-    /// This end of a lane.
-    struct Inlet {
+    /// The consumer's end of a lane.
+    struct ConsumerLane {
         std::unique_ptr<link::Channel> channel;
-        uint64_t told = 0;  // What `posted_total_` was in the last credit.
-        ReceiveTask* filling = nullptr;
+        uint64_t credited = 0;  // The `posted_total_` in the last credit sent.
+        PostReceiveTask* receiving = nullptr;
     };
 
-    Consumer(Device& device, Membership session, const Mmap& mmap);
+    Consumer(Device& device, DataPathMember data_path, const Mmap& mmap);
 
     Status on_start() override;
     void on_stop() override;
     bool has_peers() const override { return true; }
     bool poll() override;
-    bool arm_events() override { return listener_ != nullptr && (session_->ended() || poller_.arm()); }
+    bool arm_events() override { return listener_ != nullptr && (data_path_->ended() || poller_.arm()); }
 
-    ReceiveTask& take_posted();
+    PostReceiveTask& take_posted();
     void count_room(uint32_t room);
     bool accept();
     bool drain();
-    bool serve(Inlet& inlet);
-    Status take_frame(Inlet& inlet, link::Bytes bytes);
-    void send_credit(Inlet& inlet) const;
-    void close(Inlet& inlet);
+    bool progress(ConsumerLane& lane);
+    Status handle_frame(ConsumerLane& lane, link::Bytes bytes);
+    void send_credit(ConsumerLane& lane) const;
+    void close(ConsumerLane& lane);
 
-    Membership session_;
+    DataPathMember data_path_;
     const Mmap* mmap_;  // Only compared: the program may destroy it first.
-    uint32_t most_immediate_;
+    uint32_t max_immediate_;
     link::Poller poller_;
     std::unique_ptr<link::Listener> listener_;
-    std::list<Inlet> inlets_;
-    IntrusiveQueue<ReceiveTask> posted_;
+    std::list<ConsumerLane> lanes_;
+    IntrusiveQueue<PostReceiveTask> posted_;
     uint64_t posted_total_ = 0;
-    uint32_t least_room_ = 0;
-    size_t posted_with_least_room_ = 0;  // At 0, the next post finds the least anew.
-    std::optional<RunClock::time_point> give_up_at_;
+    uint32_t min_room_ = 0;
+    size_t posted_with_min_room_ = 0;  // At 0, the next post recomputes `min_room_`.
+    std::optional<RunClock::time_point> drain_deadline_;
 };
 
 }  // namespace softdpu::comch

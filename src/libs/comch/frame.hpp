@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// Comch's wire format. A frame is one message of the link: a header, immediate data (first pieces only) and a body.
+// Comch's wire format. A frame is one link message: a header, immediate data (first fragments only) and a body. Control
+// frames travel on the connection. Buffers travel on lanes: channels between one producer and one consumer.
 #pragma once
 
 #include <bit>
@@ -19,33 +20,32 @@ inline constexpr size_t kMaxBody = 65536;
 inline constexpr size_t kMaxImmediate = 128;
 inline constexpr uint64_t kMaxTransfer = 1 << 30;
 inline constexpr size_t kMaxAddress = 128;
-/// What a consumer's address starts with, so that a peer cannot send us to any other service.
+/// Every consumer's address starts with this, so that a peer cannot direct us to any other service.
 inline constexpr std::string_view kConsumerPrefix = "comch-consumer";
 
 /// Fields that a type does not name are zero.
-enum class FrameType : uint8_t {
+enum class ComchFrameType : uint8_t {
     // On a connection.
     kMessage,       ///< body: the program's bytes.
-    kHello,         ///< From the client, and then in answer. amount: the sender's largest message.
-    kRefusal,       ///< In place of that answer. amount: the number of clients that the server allows.
-    kConsumerUp,    ///< id: the consumer. immediate: the most that it takes. body: its address.
+    kHello,         ///< From the client, and then the server's reply. amount: the sender's largest message.
+    kReject,        ///< The server's reply when it is full. amount: its limit of clients.
+    kConsumerUp,    ///< id: the consumer. immediate: its limit on immediate data. body: its address.
     kConsumerDown,  ///< id: the consumer.
-    // On a lane, between a producer and a consumer.
-    kCredit,      ///< From the consumer. amount: the receives that it has posted since it started. id: one more
-                  ///< than the least room of those that are still posted.
-    kFirstPiece,  ///< id: the producer. immediate: its length. amount: the length of the whole buffer. body: its start.
-    kNextPiece,   ///< body: more of the buffer.
-    kCancel,      ///< The rest of the buffer will not come.
-    kDoubtfulPiece,  ///< A first piece whose buffer may not fit. The consumer answers it.
-    kRoom,           ///< That answer. amount: the room of the receive that the buffer got.
+    // On a lane.
+    kCredit,         ///< From the consumer. amount: receives posted so far. id: 1 + the least room still posted.
+    kFirstFragment,  ///< id: the producer. immediate: its length. amount: the buffer's length. body: its start.
+    kNextFragment,   ///< body: more of the buffer.
+    kCancel,         ///< The rest of the buffer will not come.
+    kRoomQuery,      ///< A first fragment whose buffer may not fit. The consumer replies with kRoom.
+    kRoom,           ///< amount: the room of the receive that was matched to that buffer.
 };
 
-constexpr bool begins_buffer(FrameType type) {
-    return type == FrameType::kFirstPiece || type == FrameType::kDoubtfulPiece;
+constexpr bool begins_buffer(ComchFrameType type) {
+    return type == ComchFrameType::kFirstFragment || type == ComchFrameType::kRoomQuery;
 }
 
 struct FrameHeader {
-    FrameType type;
+    ComchFrameType type;
     uint8_t immediate = 0;
     uint16_t version = kProtocolVersion;
     uint32_t id = 0;
@@ -54,73 +54,73 @@ struct FrameHeader {
 static_assert(sizeof(FrameHeader) == 16);
 
 /// A message's header ends before `amount`, which keeps 64 bytes within UCX's shortest protocol.
-constexpr size_t header_size(FrameType type) {
-    return type == FrameType::kMessage ? offsetof(FrameHeader, amount) : sizeof(FrameHeader);
+constexpr size_t header_size(ComchFrameType type) {
+    return type == ComchFrameType::kMessage ? offsetof(FrameHeader, amount) : sizeof(FrameHeader);
 }
 
-struct Frame : FrameHeader {
+struct ComchFrame : FrameHeader {
     std::span<const uint8_t> immediate_data;
     std::span<const uint8_t> body;
 };
 
-/// A field of a frame, and the range that it is outside of.
-struct FrameFault {
+/// A field of a frame whose value is outside its range.
+struct FrameError {
     const char* field;
     uint64_t value;
-    uint64_t least;
-    uint64_t most;
+    uint64_t min;
+    uint64_t max;
 };
 
-inline std::optional<FrameFault> check_field(const char* field, uint64_t value, uint64_t least, uint64_t most) {
-    if (value >= least && value <= most) [[likely]]
+inline std::optional<FrameError> check_field(const char* field, uint64_t value, uint64_t min, uint64_t max) {
+    if (value >= min && value <= max) [[likely]]
         return std::nullopt;
-    return FrameFault{field, value, least, most};
+    return FrameError{field, value, min, max};
 }
 
-/// Checks all that can be checked without knowing what came before. Reads each byte of the header once.
-inline std::optional<FrameFault> parse_frame(std::span<const uint8_t> bytes, Frame& frame) {
-    struct Rule {
+/// Parses a frame, and makes every check that needs no connection state. Reads each header byte only once.
+inline std::optional<FrameError> parse_frame(std::span<const uint8_t> bytes, ComchFrame& frame) {
+    struct FieldLimits {
         bool has_id = false;
-        uint64_t most_immediate = 0;
-        uint64_t least_amount = 0;
-        uint64_t most_amount = 0;
-        uint64_t least_body = 0;
-        uint64_t most_body = 0;
+        uint64_t max_immediate = 0;
+        uint64_t min_amount = 0;
+        uint64_t max_amount = 0;
+        uint64_t min_body = 0;
+        uint64_t max_body = 0;
     };
-    static constexpr Rule kFirstPieceRule{
-        .has_id = true, .most_immediate = kMaxImmediate, .most_amount = kMaxTransfer, .most_body = kMaxBody};
-    static constexpr Rule kRules[] = {
-        /* kMessage */ {.most_body = kMaxBody},
-        /* kHello */ {.least_amount = 1, .most_amount = kMaxBody},
-        /* kRefusal */ {.least_amount = 1, .most_amount = UINT32_MAX},
-        /* kConsumerUp */ {.has_id = true, .most_immediate = kMaxImmediate, .least_body = 1, .most_body = kMaxAddress},
+    static constexpr FieldLimits kFirstFragmentLimits{
+        .has_id = true, .max_immediate = kMaxImmediate, .max_amount = kMaxTransfer, .max_body = kMaxBody};
+    static constexpr FieldLimits kLimits[] = {
+        /* kMessage */ {.max_body = kMaxBody},
+        /* kHello */ {.min_amount = 1, .max_amount = kMaxBody},
+        /* kReject */ {.min_amount = 1, .max_amount = UINT32_MAX},
+        /* kConsumerUp */ {.has_id = true, .max_immediate = kMaxImmediate, .min_body = 1, .max_body = kMaxAddress},
         /* kConsumerDown */ {.has_id = true},
-        /* kCredit */ {.has_id = true, .least_amount = 1, .most_amount = UINT64_MAX},
-        /* kFirstPiece */ kFirstPieceRule,
-        /* kNextPiece */ {.least_body = 1, .most_body = kMaxBody},
+        /* kCredit */ {.has_id = true, .min_amount = 1, .max_amount = UINT64_MAX},
+        /* kFirstFragment */ kFirstFragmentLimits,
+        /* kNextFragment */ {.min_body = 1, .max_body = kMaxBody},
         /* kCancel */ {},
-        /* kDoubtfulPiece */ kFirstPieceRule,
-        /* kRoom */ {.most_amount = kMaxTransfer},
+        /* kRoomQuery */ kFirstFragmentLimits,
+        /* kRoom */ {.max_amount = kMaxTransfer},
     };
     constexpr size_t kLongest = sizeof(FrameHeader) + kMaxImmediate + kMaxBody;
-    constexpr size_t kShortest = header_size(FrameType::kMessage);
+    constexpr size_t kShortest = header_size(ComchFrameType::kMessage);
 
     if (auto fault = check_field("length", bytes.size(), kShortest, kLongest)) return fault;
     std::memcpy(static_cast<void*>(static_cast<FrameHeader*>(&frame)), bytes.data(), kShortest);
     frame.amount = 0;
-    if (frame.type != FrameType::kMessage) {
+    if (frame.type != ComchFrameType::kMessage) {
         if (auto fault = check_field("length", bytes.size(), sizeof(FrameHeader), kLongest)) return fault;
         std::memcpy(&frame.amount, bytes.data() + kShortest, sizeof(frame.amount));
     }
     bytes = bytes.subspan(header_size(frame.type));
     const auto type = static_cast<size_t>(frame.type);
     if (auto fault = check_field("protocol version", frame.version, kProtocolVersion, kProtocolVersion)) return fault;
-    if (auto fault = check_field("type", type, 0, std::size(kRules) - 1)) return fault;
+    if (auto fault = check_field("type", type, 0, std::size(kLimits) - 1)) return fault;
 
-    const Rule& rule = kRules[type];
-    if (auto fault = check_field("id", frame.id, rule.has_id ? 1 : 0, rule.has_id ? UINT32_MAX : 0)) return fault;
-    if (auto fault = check_field("amount", frame.amount, rule.least_amount, rule.most_amount)) return fault;
-    if (auto fault = check_field("immediate length", frame.immediate, 0, rule.most_immediate)) return fault;
+    const FieldLimits& limits = kLimits[type];
+    if (auto fault = check_field("id", frame.id, limits.has_id ? 1 : 0, limits.has_id ? UINT32_MAX : 0)) return fault;
+    if (auto fault = check_field("amount", frame.amount, limits.min_amount, limits.max_amount)) return fault;
+    if (auto fault = check_field("immediate length", frame.immediate, 0, limits.max_immediate)) return fault;
     frame.immediate_data = {};
     if (begins_buffer(frame.type)) {
         if (auto fault = check_field("immediate length", frame.immediate, 0, bytes.size())) return fault;
@@ -129,7 +129,7 @@ inline std::optional<FrameFault> parse_frame(std::span<const uint8_t> bytes, Fra
         if (auto fault = check_field("body length", bytes.size(), 0, frame.amount)) return fault;
     }
     frame.body = bytes;
-    return check_field("body length", bytes.size(), rule.least_body, rule.most_body);
+    return check_field("body length", bytes.size(), limits.min_body, limits.max_body);
 }
 
 }  // namespace softdpu::comch

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// What a device allows Comch.
+// Comch's capability checks.
 #pragma once
 
 #include "runtime/device/node.hpp"
@@ -20,7 +20,7 @@ inline Status check_has_comch(const Device& device) {
     return supported_if(device[Cap::kComchServer] != 0 || device[Cap::kComchClient] != 0);
 }
 
-/// The body of a query for a limit.
+/// Implements a doca_comch_*_cap_get_* function.
 inline Status query_limit(Entry entry, const doca_devinfo* devinfo, Cap cap, uint32_t* limit) {
     return api(entry, [&] {
         SOFTDPU_TRY(check_has_comch(self(devinfo)));

@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/comch/producer.hpp"
 
-#include "libs/comch/station.hpp"
+#include "libs/comch/control_endpoint.hpp"
 #include "runtime/core/memory/buf_cursor.hpp"
 #include "runtime/diag/finding.hpp"
 
 namespace softdpu::comch {
 namespace {
 
-/// Small enough that the consumer copies one piece out while the producer copies the next in.
-constexpr size_t kPieceSize = 32768;
+/// Small enough that the consumer copies one fragment out while the producer copies the next in.
+constexpr size_t kFragmentSize = 32768;
 
 Status fail_consumer_gone(uint32_t id) { return fail(DOCA_ERROR_CONNECTION_RESET, "consumer {} has gone", id); }
 
-Status fail_too_long(const ProduceTask& task, size_t length, uint64_t room) {
+Status fail_too_long(const ProducerSendTask& task, size_t length, uint64_t room) {
     diag::report(diag::Rule::kMessageTooLong, {handle_of<doca_task>(&task)},
                  "a producer sent {} bytes to a receive with room for {}", length, room);
     return fail(DOCA_ERROR_IO_FAILED, "the buffer has {} bytes; the receive that consumer {} posted has room for {}",
@@ -22,7 +22,7 @@ Status fail_too_long(const ProduceTask& task, size_t length, uint64_t room) {
 
 }  // namespace
 
-Status ProduceTask::validate() {
+Status ProducerSendTask::validate() {
     const Device& device = context().device();
     length_ = 0;
     if (source != nullptr) SOFTDPU_TRY(check_source(length_));
@@ -32,11 +32,11 @@ Status ProduceTask::validate() {
     return device.check_limit(Cap::kComchMaxImmDataLen, "the length of the immediate data", immediate_length);
 }
 
-Status ProduceTask::depart() {
+Status ProducerSendTask::depart() {
     auto& producer = static_cast<Producer&>(context());
     SOFTDPU_TRY(check());
     SOFTDPU_TRY(producer.admit(*this));
-    const FrameHeader header{.type = doubtful_ ? FrameType::kDoubtfulPiece : FrameType::kFirstPiece,
+    const FrameHeader header{.type = awaits_room_ ? ComchFrameType::kRoomQuery : ComchFrameType::kFirstFragment,
                              .immediate = static_cast<uint8_t>(immediate_length),
                              .id = producer.id(),
                              .amount = length_};
@@ -45,13 +45,13 @@ Status ProduceTask::depart() {
     return DOCA_SUCCESS;
 }
 
-Status ProduceTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
+Status ProducerSendTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
     if (!route_->usable()) return fail_consumer_gone(consumer_id);
-    route_->carry(*this);
+    route_->enqueue(*this);
     return DOCA_ERROR_IN_PROGRESS;
 }
 
-Status ProduceTask::check_unchanged() {
+Status ProducerSendTask::check_unchanged() {
     SOFTDPU_TRY(check());
     uint64_t submitted = 0;
     std::memcpy(&submitted, head_.data() + offsetof(FrameHeader, amount), sizeof(submitted));
@@ -60,14 +60,15 @@ Status ProduceTask::check_unchanged() {
                 submitted, length_);
 }
 
-void ProduceTask::arrive() { route_->dismiss(*this); }
+void ProducerSendTask::arrive() { route_->release_task(*this); }
 
-Route::Route(Context& producer, uint32_t consumer_id, std::shared_ptr<RemoteConsumer> consumer, Lane lane)
+ConsumerRoute::ConsumerRoute(Context& producer, uint32_t consumer_id, std::shared_ptr<RemoteConsumer> consumer,
+                             ProducerLane lane)
     : producer_(producer), consumer_id_(consumer_id), consumer_(std::move(consumer)), lane_(std::move(lane)) {
     lane_.channel->owner = this;
 }
 
-void Route::prefer_spare(link::Poller& poller) {
+void ConsumerRoute::prefer_spare(link::Poller& poller) {
     if (accepted_) return;
     accepted_ = lane_.channel->status() != DOCA_ERROR_CONNECTION_INPROGRESS;
     if (!accepted_ && consumer_->take_spare(lane_)) {
@@ -77,73 +78,73 @@ void Route::prefer_spare(link::Poller& poller) {
     link::Poller::rouse(*lane_.channel);
 }
 
-Status Route::admit(ProduceTask& task) {
-    if (task.immediate_length > consumer_->most_immediate()) {
+Status ConsumerRoute::admit(ProducerSendTask& task) {
+    if (task.immediate_length > consumer_->max_immediate()) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the immediate data has {} bytes; consumer {} takes at most {}",
-                    task.immediate_length, consumer_id_, consumer_->most_immediate());
+                    task.immediate_length, consumer_id_, consumer_->max_immediate());
     }
     if (!consumer_->take_credit()) {
         // Programs retry without calling progress, and the consumer may post no more until it has the earlier buffers.
-        serve();
+        progress();
         if (!usable()) return fail_consumer_gone(consumer_id_);
         if (!consumer_->take_credit()) return DOCA_ERROR_AGAIN;
     }
     task.route_ = this;
     task.begun_ = false;
-    task.sent_ = task.question_ = 0;
-    task.room_ = consumer_->least_room();
-    task.doubtful_ = task.length_ > task.room_;
+    task.sent_ = task.query_number_ = 0;
+    task.room_ = consumer_->min_room();
+    task.awaits_room_ = task.length_ > task.room_;
     ++tasks_;
     return DOCA_SUCCESS;
 }
 
-void Route::carry(ProduceTask& task) {
+void ConsumerRoute::enqueue(ProducerSendTask& task) {
     unsent_.push(task);
-    push_out();
+    send_pending();
 }
 
-void Route::dismiss(ProduceTask& task) {
+void ConsumerRoute::release_task(ProducerSendTask& task) {
     if (!task.begun_) consumer_->return_credit();
     --tasks_;
 }
 
-Status Route::send_cancel() {
-    if (lane_.cancel_due) SOFTDPU_TRY(send_frame(*lane_.channel, {.type = FrameType::kCancel}));
+Status ConsumerRoute::send_cancel() {
+    if (lane_.cancel_due) SOFTDPU_TRY(send_frame(*lane_.channel, {.type = ComchFrameType::kCancel}));
     lane_.cancel_due = false;
     return DOCA_SUCCESS;
 }
 
-Status Route::send_pieces(ProduceTask& task) {
+Status ConsumerRoute::send_fragments(ProducerSendTask& task) {
     const SubjectScope access(task.kind());
     while (!task.begun_ || task.sent_ < task.length_) {
-        link::Bytes piece;
+        link::Bytes fragment;
         if (task.length_ > 0) {
             const Reader reader(*task.source, task.sent_);
-            piece = {reader.address(), std::min(reader.contiguous(), kPieceSize)};
+            fragment = {reader.address(), std::min(reader.contiguous(), kFragmentSize)};
         }
         const link::Bytes head(task.head_.data(), sizeof(FrameHeader) + task.immediate_length);
-        SOFTDPU_TRY(task.begun_ ? send_frame(*lane_.channel, {.type = FrameType::kNextPiece}, piece)
-                                : lane_.channel->send(head, piece));
-        if (!std::exchange(task.begun_, true) && task.doubtful_) task.question_ = ++lane_.asked;
-        task.sent_ += piece.size();
+        SOFTDPU_TRY(task.begun_ ? send_frame(*lane_.channel, {.type = ComchFrameType::kNextFragment}, fragment)
+                                : lane_.channel->send(head, fragment));
+        if (!std::exchange(task.begun_, true) && task.awaits_room_) task.query_number_ = ++lane_.room_queries;
+        task.sent_ += fragment.size();
         mid_buffer_ = task.sent_ < task.length_;
     }
     return DOCA_SUCCESS;
 }
 
-/// Returns whether any task ended.
-bool Route::push_out() {
-    bool ended_any = false;
+/// Sends as much of the queue as the lane takes. Returns whether any task completed or the lane closed.
+bool ConsumerRoute::send_pending() {
+    bool completed_any = false;
     const bool waited = !unflushed_.empty();
     Status sent = send_cancel();
     while (sent == DOCA_SUCCESS && !unsent_.empty()) {
-        ProduceTask& task = *unsent_.front();
+        ProducerSendTask& task = *unsent_.front();
         if (const Status valid = task.check_unchanged(); valid != DOCA_SUCCESS) {
             lane_.cancel_due = std::exchange(mid_buffer_, false);
             producer_.tasks().complete(unsent_.pop(), valid);
-            ended_any = true;
+            completed_any = true;
             sent = send_cancel();
-        } else if (sent = send_pieces(task); sent == DOCA_SUCCESS) {
+        } else if (sent = send_fragments(task); sent == DOCA_SUCCESS) {
             unflushed_.push(unsent_.pop());
         }
     }
@@ -152,80 +153,83 @@ bool Route::push_out() {
         close();
         return true;
     }
-    return (flushed && end_flushed()) || ended_any;
+    return (flushed && complete_flushed()) || completed_any;
 }
 
-bool Route::end_flushed() {
-    bool ended_any = false;
-    for (; !unflushed_.empty() && !unflushed_.front()->doubtful_; ended_any = true) {
-        ProduceTask& task = unflushed_.pop();
+bool ConsumerRoute::complete_flushed() {
+    bool completed_any = false;
+    for (; !unflushed_.empty() && !unflushed_.front()->awaits_room_; completed_any = true) {
+        ProducerSendTask& task = unflushed_.pop();
         producer_.tasks().complete(
             task, task.length_ <= task.room_ ? DOCA_SUCCESS : fail_too_long(task, task.length_, task.room_));
     }
-    return ended_any;
+    return completed_any;
 }
 
-void Route::take_room(uint64_t room) {
-    ++lane_.answered;
-    // No task has the number if its producer has stopped, or it was given up half-way.
-    for (ProduceTask* task : {unflushed_.front(), unsent_.front()}) {
-        while (task != nullptr && task->question_ != lane_.answered) task = IntrusiveQueue<ProduceTask>::after(*task);
+void ConsumerRoute::handle_room_reply(uint64_t room) {
+    ++lane_.room_replies;
+    // No task matches if the producer that asked has stopped, or the task was cancelled half-way.
+    for (ProducerSendTask* task : {unflushed_.front(), unsent_.front()}) {
+        while (task != nullptr && task->query_number_ != lane_.room_replies)
+            task = IntrusiveQueue<ProducerSendTask>::after(*task);
         if (task == nullptr) continue;
-        task->doubtful_ = false;
+        task->awaits_room_ = false;
         task->room_ = room;
     }
-    // The consumer may leave as soon as it has answered.
+    // The consumer may exit as soon as it has replied, and its reply still counts.
     if (!lane_.channel->peer_gone() ? lane_.channel->flush()
-                                    : !unflushed_.empty() && unflushed_.front()->question_ != 0)
-        end_flushed();
+                                    : !unflushed_.empty() && unflushed_.front()->query_number_ != 0)
+        complete_flushed();
 }
 
-Status Route::read_credit() {
+Status ConsumerRoute::read_credit() {
     link::Channel& channel = *lane_.channel;
     while (const auto bytes = channel.peek()) {
-        Frame frame;
+        ComchFrame frame;
         SOFTDPU_TRY(read_frame(channel, *bytes, frame));
-        if (frame.type != FrameType::kCredit && frame.type != FrameType::kRoom) return refuse_frame(channel, frame);
+        if (frame.type != ComchFrameType::kCredit && frame.type != ComchFrameType::kRoom)
+            return reject_frame(channel, frame);
         channel.pop();
-        frame.type == FrameType::kCredit ? consumer_->note_posted(frame.amount, frame.id - 1) : take_room(frame.amount);
+        frame.type == ComchFrameType::kCredit ? consumer_->note_posted(frame.amount, frame.id - 1)
+                                              : handle_room_reply(frame.amount);
     }
     return channel.has_ended() ? DOCA_ERROR_CONNECTION_RESET : DOCA_SUCCESS;
 }
 
-bool Route::serve() {
-    if (read_credit() == DOCA_SUCCESS) return push_out();
+bool ConsumerRoute::progress() {
+    if (read_credit() == DOCA_SUCCESS) return send_pending();
     close();
     return true;
 }
 
-void Route::close() {
-    if (!unflushed_.empty() || !unsent_.empty()) fail_consumer_gone(consumer_id_);
+void ConsumerRoute::close() {
+    if (!unflushed_.empty() || !unsent_.empty()) std::ignore = fail_consumer_gone(consumer_id_);
     for (auto* queue : {&unflushed_, &unsent_}) {
         while (!queue->empty()) producer_.tasks().complete(queue->pop(), DOCA_ERROR_CONNECTION_RESET);
     }
     lane_ = {};
 }
 
-void Route::release() {
+void ConsumerRoute::release() {
     unsent_ = unflushed_ = {};
     if (!lane_.channel) return;
     lane_.cancel_due |= std::exchange(mid_buffer_, false);
-    send_cancel();
+    std::ignore = send_cancel();
     lane_.channel->flush();
     consumer_->return_lane(std::exchange(lane_, {}));
 }
 
-Status Producer::create(Connection& connection, doca_comch_producer*& producer) {
-    std::optional<Membership> session;
-    SOFTDPU_TRY(connection.join(Role::kProducer, session));
-    producer = new Producer(connection.station().device(), std::move(*session));
+Status Producer::create(ComchConnection& connection, doca_comch_producer*& producer) {
+    std::optional<DataPathMember> data_path;
+    SOFTDPU_TRY(connection.join(MemberRole::kProducer, data_path));
+    producer = new Producer(connection.endpoint().device(), std::move(*data_path));
     return DOCA_SUCCESS;
 }
 
-Status Producer::admit(ProduceTask& task) {
+Status Producer::admit(ProducerSendTask& task) {
     const auto found = std::ranges::find_if(
         routes_, [&](const auto& route) { return route->consumer_id() == task.consumer_id && route->usable(); });
-    Route* route = found != routes_.end() ? found->get() : nullptr;
+    ConsumerRoute* route = found != routes_.end() ? found->get() : nullptr;
     if (route == nullptr) SOFTDPU_TRY(open_route(task.consumer_id, route));
     route->prefer_spare(poller_);
     const Status status = route->admit(task);
@@ -233,52 +237,52 @@ Status Producer::admit(ProduceTask& task) {
     return status;
 }
 
-Status Producer::open_route(uint32_t consumer_id, Route*& route) {
+Status Producer::open_route(uint32_t consumer_id, ConsumerRoute*& route) {
     std::erase_if(routes_, [](const auto& old) { return !old->usable() && !old->has_tasks(); });
-    auto consumer = session_->find_remote(consumer_id);
+    auto consumer = data_path_->find_remote(consumer_id);
     if (!consumer) {
-        if (session_->ended()) return fail(DOCA_ERROR_CONNECTION_RESET, "the connection has ended");
+        if (data_path_->ended()) return fail(DOCA_ERROR_CONNECTION_RESET, "the connection has ended");
         return fail(DOCA_ERROR_NOT_FOUND, "the other end has no running consumer with the id {}", consumer_id);
     }
-    Lane lane;
+    ProducerLane lane;
     const Status status = consumer->take_lane(lane);
     if (status != DOCA_SUCCESS) return status == DOCA_ERROR_NOT_FOUND ? fail_consumer_gone(consumer_id) : status;
     poller_.add(*lane.channel);
     route =
-        routes_.emplace_back(std::make_unique<Route>(*this, consumer_id, std::move(consumer), std::move(lane))).get();
-    wake();  // An engine that is armed has not armed this lane.
+        routes_.emplace_back(std::make_unique<ConsumerRoute>(*this, consumer_id, std::move(consumer), std::move(lane)))
+            .get();
+    wake();  // If the engine is already armed, it is not yet waiting on this lane.
     return DOCA_SUCCESS;
 }
 
 Status Producer::on_start() {
-    SOFTDPU_TRY(session_->attach(*this));
+    SOFTDPU_TRY(data_path_->attach(*this));
     const Status status = engine()->watch(poller_.fd());
-    if (status != DOCA_SUCCESS) session_->detach(*this);
+    if (status != DOCA_SUCCESS) data_path_->detach(*this);
     return status;
 }
 
-Status Producer::check_stoppable() {
+void Producer::before_stop() {
     for (const auto& route : routes_) {
-        if (route->usable()) route->serve();
+        if (route->usable()) route->progress();
     }
-    return DOCA_SUCCESS;
 }
 
 void Producer::on_stop() {
     for (const auto& route : routes_) route->release();
-    session_->detach(*this);
+    data_path_->detach(*this);
     engine()->unwatch(poller_.fd());
 }
 
 bool Producer::poll() {
     if (!running()) return false;
-    if (session_->ended()) {
+    if (data_path_->ended()) {
         stop_after_failure();
         return true;
     }
     for (size_t n = poller_.refresh(); n > 0; --n) {
-        const link::Endpoint* endpoint = poller_.next();
-        if (endpoint != nullptr && static_cast<Route*>(endpoint->owner)->serve()) return true;
+        const link::Endpoint* pollable = poller_.next();
+        if (pollable != nullptr && static_cast<ConsumerRoute*>(pollable->owner)->progress()) return true;
     }
     return false;
 }

@@ -10,18 +10,19 @@
 
 namespace softdpu::comch {
 class Producer;
-class ProduceTask;
-class Route;
+class ProducerSendTask;
+class ConsumerRoute;
 }  // namespace softdpu::comch
 
 struct doca_comch_producer : softdpu::Handle<doca_comch_producer, softdpu::comch::Producer> {};
-struct doca_comch_producer_task_send : softdpu::Handle<doca_comch_producer_task_send, softdpu::comch::ProduceTask> {};
+struct doca_comch_producer_task_send
+    : softdpu::Handle<doca_comch_producer_task_send, softdpu::comch::ProducerSendTask> {};
 
 namespace softdpu::comch {
 
-/// Claims a posted receive in submit, and ends once its last piece is flushed. One that may not fit also waits for
-/// the consumer to say.
-class ProduceTask : public Task, public doca_comch_producer_task_send, public QueueLinks<ProduceTask> {
+/// Sends one buffer. It takes a credit during submit, and completes once its last fragment is flushed. If the buffer
+/// may not fit, it also waits for the consumer's kRoom reply.
+class ProducerSendTask : public Task, public doca_comch_producer_task_send, public QueueLinks<ProducerSendTask> {
 public:
     static constexpr TaskKind kKind{.name = "comch.producer_send",
                                     .supported = Cap::kComchClient,
@@ -33,97 +34,96 @@ public:
     uint32_t immediate_length = 0;
 
 private:
-    friend class Route;
+    friend class ConsumerRoute;
 
     Status validate() override;
     Status depart() override;
     Status execute(uint32_t part, uint32_t parts) override;
     void arrive() override;
-    /// Whether the source is still as it was submitted.
+    /// Fails if the source has changed since submit.
     Status check_unchanged();
 
-    Route* route_ = nullptr;
-    bool begun_ = false;     // Whether the first piece has gone, and with it the credit.
-    bool doubtful_ = false;  // Until the answer.
-    uint64_t question_ = 0;  // Its number among the lane's doubtful pieces.
+    ConsumerRoute* route_ = nullptr;
+    bool begun_ = false;         // The first fragment is sent, and so the credit is spent.
+    bool awaits_room_ = false;   // The kRoom reply has yet to come.
+    uint64_t query_number_ = 0;  // The task's number among the lane's room queries.
     uint64_t room_ = 0;
     size_t length_ = 0;
     size_t sent_ = 0;
-    /// The first piece's header and immediate data.
+    /// The first fragment's header and immediate data.
     std::array<uint8_t, sizeof(FrameHeader) + kMaxImmediate> head_{};
 };
 
-/// One producer's way to one consumer: a lane, and the tasks that are on it, in order.
-class Route {
+/// One producer's path to one consumer: a lane, and the tasks queued on it, in order.
+class ConsumerRoute {
 public:
-    Route(Context& producer, uint32_t consumer_id, std::shared_ptr<RemoteConsumer> consumer, Lane lane);
-    Route(const Route&) = delete;
-    Route& operator=(const Route&) = delete;
-    ~Route() { release(); }
+    ConsumerRoute(Context& producer, uint32_t consumer_id, std::shared_ptr<RemoteConsumer> consumer, ProducerLane lane);
+    ~ConsumerRoute() { release(); }
 
     uint32_t consumer_id() const { return consumer_id_; }
     bool usable() const { return lane_.channel != nullptr && !consumer_->expired(); }
     bool has_tasks() const { return tasks_ > 0; }
 
-    /// Changes to a spare lane while the consumer has not accepted this one.
+    /// Switches to a spare lane, if there is one and the consumer has not yet accepted the current one.
     void prefer_spare(link::Poller& poller);
-    /// Claims a receive for the task, or gives AGAIN, or CONNECTION_RESET.
-    Status admit(ProduceTask& task);
-    /// Takes an admitted task, which it ends in this call or a later one.
-    void carry(ProduceTask& task);
-    void dismiss(ProduceTask& task);
+    /// Takes a credit for the task. AGAIN if there is none, and CONNECTION_RESET if the consumer has gone.
+    Status admit(ProducerSendTask& task);
+    /// Queues an admitted task, which completes in this call or a later one.
+    void enqueue(ProducerSendTask& task);
+    void release_task(ProducerSendTask& task);
 
-    /// Reads credit and sends what fits. Returns whether there was anything to do.
-    bool serve();
-    /// Forgets the tasks, which the engine has ended, and leaves the lane to other producers.
+    /// Reads credits and sends what fits. Returns whether any task completed or the lane closed.
+    bool progress();
+    /// Drops the tasks, which the task queue has already failed, and returns the lane for other producers to use.
     void release();
 
 private:
-    bool push_out();
-    Status send_pieces(ProduceTask& task);
+    bool send_pending();
+    Status send_fragments(ProducerSendTask& task);
     Status send_cancel();
     Status read_credit();
-    void take_room(uint64_t room);
-    bool end_flushed();
+    void handle_room_reply(uint64_t room);
+    bool complete_flushed();
     void close();
 
     Context& producer_;
     const uint32_t consumer_id_;
     const std::shared_ptr<RemoteConsumer> consumer_;
-    Lane lane_;
-    size_t tasks_ = 0;  // From `admit` to `dismiss`.
+    ProducerLane lane_;
+    size_t tasks_ = 0;  // Counted from `admit` to `release_task`.
     bool accepted_ = false;
     bool mid_buffer_ = false;
-    IntrusiveQueue<ProduceTask> unsent_;
-    IntrusiveQueue<ProduceTask> unflushed_;
+    IntrusiveQueue<ProducerSendTask> unsent_;
+    IntrusiveQueue<ProducerSendTask> unflushed_;
 };
 
+/// The sending end of the data path. It has a route to each consumer that it has sent to.
 class Producer final : public Context, public doca_comch_producer {
 public:
-    static Status create(Connection& connection, doca_comch_producer*& producer);
+    static Status create(ComchConnection& connection, doca_comch_producer*& producer);
 
-    uint32_t id() const { return session_.id(); }
-    /// `Route::admit`, on the route to the task's consumer.
-    Status admit(ProduceTask& task);
+    uint32_t id() const { return data_path_.id(); }
+    /// Calls `ConsumerRoute::admit` on the route to the task's consumer, which it opens if need be.
+    Status admit(ProducerSendTask& task);
 
-    TaskPool<ProduceTask, doca_comch_producer_task_send> sends{*this};
+    TaskPool<ProducerSendTask, doca_comch_producer_task_send> sends{*this};
 
 private:
-    Producer(Device& device, Membership session) : Context(device), session_(std::move(session)) {}
+    Producer(Device& device, DataPathMember data_path) : Context(device), data_path_(std::move(data_path)) {}
 
-    Status open_route(uint32_t consumer_id, Route*& route);
+    Status open_route(uint32_t consumer_id, ConsumerRoute*& route);
 
     Status on_start() override;
-    Status check_stoppable() override;
+    void before_stop() override;
     void on_stop() override;
     void on_idle() override { routes_.clear(); }
     bool has_peers() const override { return true; }
     bool poll() override;
-    bool arm_events() override { return running() && (session_->ended() || poller_.arm()); }
+    bool arm_events() override { return running() && (data_path_->ended() || poller_.arm()); }
 
-    Membership session_;
+    DataPathMember data_path_;
     link::Poller poller_;
-    std::vector<std::unique_ptr<Route>> routes_;
+    std::vector<std::unique_ptr<ConsumerRoute>> routes_;
 };
 
 }  // namespace softdpu::comch

@@ -6,10 +6,10 @@
 namespace softdpu::comch {
 namespace {
 
-/// A handle is used again only after this many later connections have ended.
-constexpr size_t kRestingHandles = 64;
-/// How many connections a full server holds that have not said hello.
-constexpr size_t kMaxUngreeted = 256;
+/// A connection's handle is reused only after this many later connections have ended.
+constexpr size_t kQuarantinedHandles = 64;
+/// How many connections a full server lets wait for the handshake.
+constexpr size_t kMaxHandshakes = 256;
 
 }  // namespace
 
@@ -50,7 +50,7 @@ Status Server::on_start() {
 
 void Server::on_stop() {
     listener_.reset();
-    Station::on_stop();
+    ControlEndpoint::on_stop();
     clients_ = 0;
     retired_.clear();
     for (const auto& connection : connections()) retired_.push_back(connection.get());
@@ -60,41 +60,41 @@ bool Server::accept() {
     auto channel = listener_->accept();
     if (!channel && running() && listener_->lost()) return stop_after_failure(), true;
     if (!channel) return false;
-    if (const size_t limit = device()[Cap::kComchMaxClients] + kMaxUngreeted;
+    if (const size_t limit = device()[Cap::kComchMaxClients] + kMaxHandshakes;
         connections().size() - retired_.size() >= limit) {
-        fail(DOCA_ERROR_FULL, "refused {}: {} connections are open or opening", channel->peer_name(), limit);
+        log_error(DOCA_ERROR_FULL, "refused {}: {} connections are open or opening", channel->peer_name(), limit);
         return true;
     }
-    if (retired_.size() <= kRestingHandles) retired_.push_front(&add_connection());
+    if (retired_.size() <= kQuarantinedHandles) retired_.push_front(&add_connection());
     retired_.front()->begin(std::move(channel), false);
     retired_.pop_front();
     return true;
 }
 
-void Server::report(Callback callback, Connection& connection) {
+void Server::report(Callback callback, ComchConnection& connection) {
     doca_comch_event_connection_status_changed event;
     callback(&event, &connection, 1);
 }
 
-void Server::opened(Connection& connection) {
+void Server::opened(ComchConnection& connection) {
     ++clients_;
     report(on_connect_, connection);
 }
 
-void Server::retire(Connection& connection) {
+void Server::retire(ComchConnection& connection) {
     if (connection.was_open()) --clients_;
     retired_.push_back(&connection);
 }
 
-void Server::ended(Connection& connection) {
+void Server::ended(ComchConnection& connection) {
     retire(connection);
     if (connection.was_open()) report(on_disconnect_, connection);
 }
 
-Status Server::disconnect(Connection& connection) {
+Status Server::disconnect(ComchConnection& connection) {
     SOFTDPU_TRY(check_owns(connection));
     if (inherited()) return DOCA_SUCCESS;
-    if (!connection.is_open()) return DOCA_SUCCESS;  // The client was first.
+    if (!connection.is_open()) return DOCA_SUCCESS;  // The client has already disconnected.
     SOFTDPU_TRY(connection.check_no_members());
     if (!connection.flush()) return DOCA_ERROR_AGAIN;
     connection.close();

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "libs/comch/station.hpp"
+#include "libs/comch/control_endpoint.hpp"
 
 namespace softdpu::comch {
 class Server;
@@ -12,7 +12,8 @@ struct doca_comch_server : softdpu::Handle<doca_comch_server, softdpu::comch::Se
 
 namespace softdpu::comch {
 
-class Server final : public Station, public doca_comch_server {
+/// The DPU's end of Comch. It accepts clients, and keeps closed connection objects for reuse.
+class Server final : public ControlEndpoint, public doca_comch_server {
 public:
     using Callback = doca_comch_event_connection_status_changed_cb_t;
 
@@ -20,11 +21,11 @@ public:
 
     Representor& representor() const { return representor_; }
     Status set_connection_callbacks(Callback on_connect, Callback on_disconnect);
-    Status disconnect(Connection& connection);
+    Status disconnect(ComchConnection& connection);
 
 private:
     Server(Device& device, Representor& representor, std::string_view name)
-        : Station(device, representor.identity().address.function, name),
+        : ControlEndpoint(device, representor.identity().address.function, name),
           representor_(representor),
           representor_use_(std::in_place, representor) {}
 
@@ -33,17 +34,17 @@ private:
     void on_inherited() override { representor_use_.reset(); }
     bool accept() override;
     bool has_room() const override { return clients_ < device()[Cap::kComchMaxClients]; }
-    void opened(Connection& connection) override;
-    void ended(Connection& connection) override;
-    void retire(Connection& connection);
-    void report(Callback callback, Connection& connection);
+    void opened(ComchConnection& connection) override;
+    void ended(ComchConnection& connection) override;
+    void retire(ComchConnection& connection);
+    void report(Callback callback, ComchConnection& connection);
 
     Representor& representor_;
     std::optional<Use<Representor>> representor_use_;
     Callback on_connect_ = nullptr;
     Callback on_disconnect_ = nullptr;
     std::unique_ptr<link::Listener> listener_;
-    std::deque<Connection*> retired_;  // Oldest first.
+    std::deque<ComchConnection*> retired_;  // Oldest first.
     size_t clients_ = 0;
 };
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Frames on a channel of the link.
+// Sends and receives Comch frames on a link channel.
 #pragma once
 
 #include "libs/comch/frame.hpp"
@@ -22,25 +22,25 @@ inline Status post_frame(link::Channel& channel, const FrameHeader& header, link
     return channel.post(link::bytes_of(header).first(header_size(header.type)), body);
 }
 
-// These log what is wrong with a frame, and give CONNECTION_ABORTED. The caller must end the channel.
+// These log what is wrong with a frame, and return CONNECTION_ABORTED. The caller must then close the channel.
 
-inline Status refuse_frame(const link::Channel& channel, const FrameFault& fault) {
+inline Status reject_frame(const link::Channel& channel, const FrameError& fault) {
     return fail(DOCA_ERROR_CONNECTION_ABORTED, "{} sent a Comch frame whose {} is {}; it must be from {} to {}",
-                channel.peer_name(), fault.field, fault.value, fault.least, fault.most);
+                channel.peer_name(), fault.field, fault.value, fault.min, fault.max);
 }
 
-inline Status refuse_frame(const link::Channel& channel, const Frame& frame) {
+inline Status reject_frame(const link::Channel& channel, const ComchFrame& frame) {
     return fail(DOCA_ERROR_CONNECTION_ABORTED, "{} sent a Comch frame of type {} and id {} out of turn",
                 channel.peer_name(), static_cast<int>(frame.type), frame.id);
 }
 
-inline Status require_at_most(const link::Channel& channel, const char* field, uint64_t value, uint64_t most) {
-    return value <= most ? DOCA_SUCCESS : refuse_frame(channel, FrameFault{field, value, 0, most});
+inline Status require_at_most(const link::Channel& channel, const char* field, uint64_t value, uint64_t max) {
+    return value <= max ? DOCA_SUCCESS : reject_frame(channel, FrameError{field, value, 0, max});
 }
 
-inline Status read_frame(const link::Channel& channel, link::Bytes bytes, Frame& frame) {
+inline Status read_frame(const link::Channel& channel, link::Bytes bytes, ComchFrame& frame) {
     const auto fault = parse_frame(bytes, frame);
-    return fault ? refuse_frame(channel, *fault) : DOCA_SUCCESS;
+    return fault ? reject_frame(channel, *fault) : DOCA_SUCCESS;
 }
 
 }  // namespace softdpu::comch

@@ -23,33 +23,33 @@ uint16_t max_queue_size(const Device& device) {
     return static_cast<uint16_t>(std::bit_floor(std::min<uint64_t>(device[Cap::kComchMaxQueueSize], kLargestQueue)));
 }
 
-uint16_t Properties::message_size() const {
-    if (asked_message_size) return std::max(*asked_message_size, kSmallestMessageSize);
+uint16_t EndpointProperties::message_size() const {
+    if (requested_message_size) return std::max(*requested_message_size, kSmallestMessageSize);
     return device != nullptr ? std::min(kDefaultMessageSize, max_message_size(*device)) : kDefaultMessageSize;
 }
 
-uint16_t Properties::queue_size(std::optional<uint16_t> asked) const {
-    if (asked) return std::bit_ceil(std::max(*asked, kSmallestQueue));
+uint16_t EndpointProperties::queue_size(std::optional<uint16_t> requested) const {
+    if (requested) return std::bit_ceil(std::max(*requested, kSmallestQueue));
     return device != nullptr ? std::min(kDefaultQueue, max_queue_size(*device)) : kDefaultQueue;
 }
 
-Status Properties::check() const {
+Status EndpointProperties::check() const {
     if (representor != nullptr) SOFTDPU_TRY(representor->check_open());
     if (device != nullptr) {
         SOFTDPU_TRY(device->check_open());
         SOFTDPU_TRY(device->check_limit(Cap::kComchMaxMsgSize, "the message size", message_size()));
     }
     const uint16_t limit = device != nullptr ? max_queue_size(*device) : kLargestQueue;
-    for (const auto& [kind, asked] :
-         {std::pair{"send", asked_send_queue_size}, {"receive", asked_receive_queue_size}}) {
-        if (asked > limit) {
-            return fail(DOCA_ERROR_INVALID_VALUE, "the {} queue size is {}; the limit is {}", kind, *asked, limit);
+    for (const auto& [kind, requested] :
+         {std::pair{"send", requested_send_queue_size}, {"receive", requested_receive_queue_size}}) {
+        if (requested > limit) {
+            return fail(DOCA_ERROR_INVALID_VALUE, "the {} queue size is {}; the limit is {}", kind, *requested, limit);
         }
     }
     return DOCA_SUCCESS;
 }
 
-Status Properties::check_role(Cap role, const char* name, std::string& link_name) const {
+Status EndpointProperties::check_role(Cap role, const char* name, std::string& link_name) const {
     if (device == nullptr) return fail(DOCA_ERROR_BAD_STATE, "the endpoint has no device yet");
     SOFTDPU_TRY(device->require(role));
     SOFTDPU_TRY(check());
@@ -60,7 +60,7 @@ Status Properties::check_role(Cap role, const char* name, std::string& link_name
     return DOCA_SUCCESS;
 }
 
-Status Properties::check_service(const char* name, std::string& link_name) const {
+Status EndpointProperties::check_service(const char* name, std::string& link_name) const {
     SOFTDPU_TRY(check_role(Cap::kComchServer, name, link_name));
     const PciAddress& address = device->identity().address;
     if (!device->has_representors()) {
@@ -73,10 +73,6 @@ Status Properties::check_service(const char* name, std::string& link_name) const
                     representor->identity().address.text(), address.text());
     }
     return DOCA_SUCCESS;
-}
-
-Status Properties::check_client(const char* name, std::string& link_name) const {
-    return check_role(Cap::kComchClient, name, link_name);
 }
 
 }  // namespace softdpu::comm_channel

@@ -13,27 +13,26 @@ uint16_t max_message_size(const Device& device);
 uint16_t max_queue_size(const Device& device);
 
 /// What a program sets on an endpoint. The defaults and the smallest sizes are guesses.
-struct Properties {
+struct EndpointProperties {
     Device* device = nullptr;
     Representor* representor = nullptr;
-    std::optional<uint16_t> asked_message_size;
-    std::optional<uint16_t> asked_send_queue_size;
-    std::optional<uint16_t> asked_receive_queue_size;
+    std::optional<uint16_t> requested_message_size;
+    std::optional<uint16_t> requested_send_queue_size;
+    std::optional<uint16_t> requested_receive_queue_size;
 
     // The sizes in use.
     uint16_t message_size() const;
-    uint16_t send_queue_size() const { return queue_size(asked_send_queue_size); }
-    uint16_t receive_queue_size() const { return queue_size(asked_receive_queue_size); }
+    uint16_t send_queue_size() const { return queue_size(requested_send_queue_size); }
+    uint16_t receive_queue_size() const { return queue_size(requested_receive_queue_size); }
 
-    /// Whether what is set so far goes together.
+    /// Checks that the properties set so far are consistent.
     Status check() const;
-    // Whether these properties allow the role. If so, gives the service's name on the link.
+    // Check that the endpoint can take the role, and return the service's name on the link.
     Status check_service(const char* name, std::string& link_name) const;
-    Status check_client(const char* name, std::string& link_name) const;
+    Status check_role(Cap role, const char* name, std::string& link_name) const;
 
 private:
-    uint16_t queue_size(std::optional<uint16_t> asked) const;
-    Status check_role(Cap role, const char* name, std::string& link_name) const;
+    uint16_t queue_size(std::optional<uint16_t> requested) const;
 };
 
 }  // namespace softdpu::comm_channel

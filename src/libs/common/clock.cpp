@@ -33,7 +33,7 @@ Status check_clock_type(uint64_t type) {
     }
 }
 
-/// In cycles or nanoseconds.
+/// Reads the clock: in cycles for the cycle counter, otherwise in nanoseconds.
 uint64_t read_ticks(uint64_t type) {
     if (type == DOCA_CLOCK_HOST_COUNTER_CYCLES) return read_cycle_counter();
     clockid_t id = CLOCK_MONOTONIC_RAW;
@@ -52,21 +52,21 @@ doca_clock_timespec_t timestamp_of(uint64_t type, uint64_t ticks) {
 
 }  // namespace
 
-Status Clock::read(uint64_t type, doca_clock_timespec_t& value) {
+Status DeviceClock::read(uint64_t type, doca_clock_timespec_t& value) {
     SOFTDPU_TRY(check_clock_type(type));
     value = timestamp_of(type, read_ticks(type));
     return DOCA_SUCCESS;
 }
 
-Status Clock::read_pair(uint64_t primary_type, uint64_t nic_type, doca_clock_timespec_t& primary,
-                        doca_clock_timespec_t& nic, uint64_t& margin) {
+Status DeviceClock::read_pair(uint64_t primary_type, uint64_t nic_type, doca_clock_timespec_t& primary,
+                              doca_clock_timespec_t& nic, uint64_t& margin) {
     SOFTDPU_TRY(check_clock_type(primary_type));
     SOFTDPU_TRY(check_clock_type(nic_type));
     if (nic_type >= DOCA_CLOCK_HOST_COUNTER_CYCLES) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the second clock type is {:#x}; it must be a DOCA_CLOCK_NIC_* value",
                     nic_type);
     }
-    // The tightest of a few brackets, since the thread may be interrupted in one.
+    // Read the NIC clock between two reads of the primary. Keep the best of a few tries, since one may be preempted.
     constexpr int kBrackets = 3;
     margin = UINT64_MAX;
     for (int bracket = 0; bracket < kBrackets; ++bracket) {

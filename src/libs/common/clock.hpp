@@ -6,16 +6,16 @@
 #include "runtime/device/device.hpp"
 
 namespace softdpu {
-class Clock;
+class DeviceClock;
 }
-struct doca_clock : softdpu::Handle<doca_clock, softdpu::Clock> {};
+struct doca_clock : softdpu::Handle<doca_clock, softdpu::DeviceClock> {};
 
 namespace softdpu {
 
-/// All devices tell the kernel's time, so a clock only keeps its device open. Types are DOCA_CLOCK_* values.
-class Clock : public doca_clock {
+/// Every device reports the kernel's time, so a clock only keeps its device open. Types are DOCA_CLOCK_* values.
+class DeviceClock : public doca_clock {
 public:
-    explicit Clock(Device& device) : device_(device) {}
+    explicit DeviceClock(Device& device) : device_(device) {}
 
     static Status read(uint64_t type, doca_clock_timespec_t& value);
     static Status read_pair(uint64_t primary_type, uint64_t nic_type, doca_clock_timespec_t& primary,

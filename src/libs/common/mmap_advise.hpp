@@ -18,8 +18,8 @@ struct doca_mmap_advise_task_invalidate_cache
 
 namespace softdpu {
 
-/// Lets a card drop the source from its cache without writing it back. Keeping the data is one of the allowed outcomes;
-/// the checks choose another, and spoil it.
+/// Lets a card drop the source from its cache without writing it back. Keeping the data is a legal outcome, and is the
+/// default here. SOFTDPU_CHECK overwrites the data instead, to catch programs that read it afterwards.
 class InvalidateCacheTask final : public Task, public doca_mmap_advise_task_invalidate_cache {
 public:
     static constexpr TaskKind kKind{.name = "mmap_advise.invalidate_cache",
@@ -34,7 +34,7 @@ private:
         return context().device().check_limit(Cap::kDmaMaxBufSize, "the length of the data", length);
     }
     Status execute(uint32_t /*part*/, uint32_t /*parts*/) override {
-        if (diag::checking(diag::Rule::kInvalidatedDataRead)) Footprint::discard(*source);
+        if (diag::checking(diag::Rule::kInvalidatedDataRead)) MemoryChecks::discard(*source);
         return DOCA_SUCCESS;
     }
 };

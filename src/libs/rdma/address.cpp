@@ -11,7 +11,7 @@
 namespace softdpu::rdma {
 namespace {
 
-/// As a GID, in which IPv4 is ::ffff:a.b.c.d.
+/// Parses an IP address into a GID, in which IPv4 is ::ffff:a.b.c.d.
 std::optional<std::array<uint8_t, 16>> parse_ip(std::string_view text) {
     std::array<uint8_t, 16> bytes{};
     const std::string whole = (text.find(':') == text.npos ? "::ffff:" : "") + std::string(text);
@@ -22,17 +22,17 @@ std::optional<std::array<uint8_t, 16>> parse_ip(std::string_view text) {
 
 std::string service_at(uint16_t port) { return fmt::format("rdma/port/{}", port); }
 
-Status Address::create(uint32_t type, const char* text, uint16_t port, doca_rdma_addr*& made) {
+Status CmAddress::create(uint32_t type, const char* text, uint16_t port, doca_rdma_addr*& made) {
     constexpr const char* kNames[] = {"an IPv4 address", "an IPv6 address", "a GID"};
     if (type >= std::size(kNames))
         return fail(DOCA_ERROR_INVALID_VALUE, "the type is {}; it must be from 0 to 2", type);
     if (!parse_ip(text) || (std::strchr(text, ':') == nullptr) != (type == DOCA_RDMA_ADDR_TYPE_IPv4))
         return fail(DOCA_ERROR_INVALID_VALUE, "{} is not {}", quote(text), kNames[type]);
-    made = new Address{{}, static_cast<doca_rdma_addr_type>(type), text, port};
+    made = new CmAddress{{}, static_cast<doca_rdma_addr_type>(type), text, port};
     return DOCA_SUCCESS;
 }
 
-Status Address::find_route(std::optional<link::Route>& route) const {
+Status CmAddress::find_route(std::optional<link::Route>& route) const {
     std::string setting;
     SOFTDPU_TRY(settings::kRdmaNodes.read(setting));
     std::istringstream items(setting);

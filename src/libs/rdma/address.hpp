@@ -7,16 +7,16 @@
 #include "runtime/link/node/route.hpp"
 
 namespace softdpu::rdma {
-struct Address;
+struct CmAddress;
 }
-struct doca_rdma_addr : softdpu::Handle<doca_rdma_addr, softdpu::rdma::Address> {};
+struct doca_rdma_addr : softdpu::Handle<doca_rdma_addr, softdpu::rdma::CmAddress> {};
 
 namespace softdpu::rdma {
 
 /// Where a server of the connection manager listens.
-struct Address : doca_rdma_addr {
+struct CmAddress : doca_rdma_addr {
     static Status create(uint32_t type, const char* text, uint16_t port, doca_rdma_addr*& made);
-    /// The node that SOFTDPU_RDMA_NODES gives for it. Any other address is this process's own node.
+    /// Finds the node that SOFTDPU_RDMA_NODES gives for this address. Leaves `route` empty for this process's own node.
     Status find_route(std::optional<link::Route>& route) const;
 
     doca_rdma_addr_type type = DOCA_RDMA_ADDR_TYPE_IPv4;
@@ -24,6 +24,7 @@ struct Address : doca_rdma_addr {
     uint16_t port = 0;
 };
 
+/// The link service that listens for an RDMA port.
 std::string service_at(uint16_t port);
 
 }  // namespace softdpu::rdma

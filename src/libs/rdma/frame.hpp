@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// What the two ends of an RDMA connection say to each other. One-sided tasks go past this, to the link's exports.
+// The wire format of an RDMA connection. One-sided operations bypass it, and use the link's exports.
 #pragma once
 
 #include <cstdint>
@@ -8,18 +8,18 @@
 
 namespace softdpu::rdma {
 
-struct Frame {
+struct RdmaFrame {
     enum Kind : uint32_t {
-        kHello,     ///< First, from an end that was given the other's descriptor.
-        kRequest,   ///< First, from a client of the connection manager.
-        kWelcome,   ///< The answer to either. A refusal closes the channel.
+        kHello,     ///< Opens a connection made from exported descriptors.
+        kRequest,   ///< Opens a connection through the connection manager.
+        kAccept,    ///< The reply to either. To reject, the peer closes the channel.
         kData,      ///< The bytes from `offset` on of message `sequence`.
         kAck,       ///< The messages before `sequence` have arrived.
-        kNotReady,  ///< As kAck; that one found no receive, and it and all after it are being discarded.
-        kReady,     ///< Send those again.
-        kTooLong,   ///< As kAck; that one did not fit its receive, which has `length` bytes. The channel closes.
-        kClaim,     ///< Keep a receive for message `sequence`, or else answer kNotReady.
-        kClaimed,   ///< As kAck; that one has its receive.
+        kRnrNak,    ///< kAck, and message `sequence` found no receive. It and later ones are discarded.
+        kReady,     ///< A receive is now posted: resend the discarded messages.
+        kTooLong,   ///< kAck, and message `sequence` exceeds its receive's `length`. The channel closes.
+        kReserve,   ///< Reserve a receive for message `sequence`, or else reply kRnrNak.
+        kReserved,  ///< kAck, and message `sequence` has its receive.
     };
 
     uint32_t kind = kAck;
@@ -31,19 +31,19 @@ struct Frame {
     uint64_t offset = 0;
 };
 
-/// Follows each of the first three kinds.
-struct Greeting {
+/// The body of kHello, kRequest and kAccept.
+struct HandshakeInfo {
     link::Token to;
     link::Token from;
-    link::Token process;  ///< As in the envelopes of its exports.
+    link::Token process;  ///< Identifies the sender as the owner of its memory exports.
 };
 
-/// The payload of what doca_rdma_export gives.
-struct Card {
-    link::Token adapter;
+/// The payload of the descriptor that doca_rdma_export returns.
+struct QpAddress {
+    link::Token hca;
     link::Token connection;
 };
 
-inline constexpr size_t kMaxPiece = 65536;
+inline constexpr size_t kMaxFragment = 65536;
 
 }  // namespace softdpu::rdma

@@ -6,7 +6,7 @@
 namespace softdpu::rdma {
 
 /// What a program sets while the context is idle.
-struct Properties {
+struct RdmaProperties {
     uint32_t permissions = DOCA_ACCESS_FLAG_LOCAL_READ_WRITE;
     uint32_t send_queue_size = 0;
     uint32_t recv_queue_size = 0;

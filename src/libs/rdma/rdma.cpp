@@ -14,7 +14,7 @@ Status Rdma::create(Device& device, doca_rdma*& made) {
     return DOCA_SUCCESS;
 }
 
-Status Rdma::take_place(bool receives) {
+Status Rdma::reserve_queue_slot(bool receives) {
     uint32_t& queued = queued_[receives ? 1 : 0];
     if (queued == (receives ? properties.recv_queue_size : properties.send_queue_size)) {
         return full_(DOCA_ERROR_FULL, "the queue has its {} tasks; call doca_pe_progress{}", queued,
@@ -24,74 +24,73 @@ Status Rdma::take_place(bool receives) {
     return DOCA_SUCCESS;
 }
 
-void Rdma::post(Work& work) {
-    with_adapter([&](Adapter& adapter) { return adapter.post(work), DOCA_SUCCESS; });
+void Rdma::post(RdmaWorkRequest& wr) {
+    std::ignore = with_hca([&](SoftHca& hca) { return hca.post(wr), DOCA_SUCCESS; });
 }
 
-void Rdma::complete_finished() {
-    while (!adapter_.finished.empty()) adapter_.finished.pop().complete();
+void Rdma::drain_completions() {
+    while (!hca_.completions.empty()) hca_.completions.pop().complete();
 }
 
-/// Tasks that the adapter has finished keep their results, where the engine would flush them.
-Status Rdma::check_stoppable() {
+/// Closes the HCA before the task queue is cancelled, so that the work requests that have completed keep their results.
+void Rdma::before_stop() {
     progress_.stop();
     const MutexLock lock(progress_);
-    adapter_.close();
-    complete_finished();
-    stop_lingers_ = engine()->in_callback();
-    return DOCA_SUCCESS;
+    hca_.close();
+    drain_completions();
+    stop_deferred_ = engine()->in_callback();
 }
 
 void Rdma::shut_down() {
     progress_.stop();
     const MutexLock lock(progress_);
-    adapter_.close();
-    adapter_.finished = {};
+    hca_.close();
+    hca_.completions = {};
 }
 
 bool Rdma::poll() {
-    if (!running()) return std::exchange(stop_lingers_, false);
-    Adapter::Event event{};
+    if (!running()) return std::exchange(stop_deferred_, false);
+    SoftHca::CmEvent event{};
     {
         const MutexLock lock(progress_);
         progress_.program_polls();
-        const bool worked = adapter_.advance() || !adapter_.finished.empty();
-        complete_finished();
-        // The program hears of a connection's tasks before it hears of its end.
-        if (adapter_.events.empty() || tasks().has_work()) return worked;
-        event = adapter_.events.front();
-        adapter_.events.pop_front();
+        const bool worked = hca_.advance() || !hca_.completions.empty();
+        drain_completions();
+        // A connection's task callbacks must come before the event that reports its end.
+        if (hca_.events.empty() || tasks().has_work()) return worked;
+        event = hca_.events.front();
+        hca_.events.pop_front();
     }
     call_back(event);
     return true;
 }
 
 bool Rdma::arm_events() {
-    if (!running()) return stop_lingers_;
+    if (!running()) return stop_deferred_;
     const MutexLock lock(progress_);
-    if (adapter_.has_news()) return true;
+    if (hca_.has_reports()) return true;
     progress_.program_sleeps();
     return false;
 }
 
 bool Rdma::advance() {
     progress_.assert_held();
-    const bool worked = adapter_.advance();
-    if (adapter_.has_news()) wake();
+    const bool worked = hca_.advance();
+    if (hca_.has_reports()) wake();
     return worked;
 }
 
 link::Deadline Rdma::next_deadline() const {
     progress_.assert_held();
-    return adapter_.next_deadline();
+    return hca_.next_deadline();
 }
 
-void Rdma::call_back(const Adapter::Event& event) {
-    Connection& connection = *event.connection;
-    if (event.kind == Adapter::Event::kRequest) return properties.on_request(&connection, user_data);
+void Rdma::call_back(const SoftHca::CmEvent& event) {
+    QueuePair& connection = *event.connection;
+    if (event.kind == SoftHca::CmEvent::kRequest) return properties.on_request(&connection, user_data);
     auto callback =
-        event.kind == Adapter::Event::kEstablished ? properties.on_established : properties.on_disconnection;
-    if (event.kind == Adapter::Event::kFailed) callback = properties.on_failure;
+        event.kind == SoftHca::CmEvent::kEstablished ? properties.on_established : properties.on_disconnection;
+    if (event.kind == SoftHca::CmEvent::kFailed) callback = properties.on_failure;
     callback(&connection, connection.user_data, user_data);
 }
 

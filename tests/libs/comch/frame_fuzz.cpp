@@ -9,14 +9,14 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const auto require = [](bool holds) {
         if (!holds) std::abort();
     };
-    Frame frame;
+    ComchFrame frame;
     if (const auto fault = parse_frame({data, size}, frame)) {
-        require(fault->value < fault->least || fault->value > fault->most);
+        require(fault->value < fault->min || fault->value > fault->max);
         return 0;
     }
     require(header_size(frame.type) + frame.immediate_data.size() + frame.body.size() == size);
     require(frame.body.data() + frame.body.size() == data + size);
-    require(frame.type <= FrameType::kRoom && frame.version == kProtocolVersion);
+    require(frame.type <= ComchFrameType::kRoom && frame.version == kProtocolVersion);
     require(frame.immediate <= kMaxImmediate && frame.body.size() <= kMaxBody);
     if (begins_buffer(frame.type)) {
         require(frame.immediate_data.size() == frame.immediate);

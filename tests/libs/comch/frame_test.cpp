@@ -6,8 +6,8 @@
 namespace softdpu::test {
 namespace {
 
+using comch::ComchFrameType;
 using comch::FrameHeader;
-using comch::FrameType;
 
 Bytes frame(const FrameHeader& header, size_t body = 0) {
     const link::Bytes head = link::bytes_of(header).first(comch::header_size(header.type));
@@ -63,22 +63,22 @@ private:
     std::unique_ptr<link::Channel> channel_;
 };
 
-Bytes hello() { return frame({.type = FrameType::kHello, .amount = 100}); }
+Bytes hello() { return frame({.type = ComchFrameType::kHello, .amount = 100}); }
 
 TEST_P(Comch, AMalformedFrameEndsOnlyItsConnection) {
     const std::vector<BadCase> cases{
         {{Bytes(3)}, "length is 3"},
         {{Bytes(9, 1)}, "length is 9"},
-        {{frame({.type = FrameType::kHello, .version = 9, .amount = 100})}, "version is 9"},
-        {{frame({.type = FrameType::kHello, .amount = 65537})}, "amount is 65537"},
-        {{frame({.type = FrameType::kMessage})}, "out of turn"},
+        {{frame({.type = ComchFrameType::kHello, .version = 9, .amount = 100})}, "version is 9"},
+        {{frame({.type = ComchFrameType::kHello, .amount = 65537})}, "amount is 65537"},
+        {{frame({.type = ComchFrameType::kMessage})}, "out of turn"},
         {{hello(), hello()}, "out of turn"},
-        {{hello(), frame({.type = FrameType{200}})}, "type is 200"},
-        {{hello(), frame({.type = FrameType::kMessage}, 101)}, "length is 101"},
-        {{hello(), frame({.type = FrameType::kMessage, .id = 1})}, "id is 1"},
-        {{hello(), frame({.type = FrameType::kConsumerDown, .id = 5})}, "id 5"},
-        {{hello(), frame({.type = FrameType::kConsumerUp, .id = 5}, 3)}, "'xxx'"},
-        {{hello(), frame({.type = FrameType::kCredit, .id = 1, .amount = 1})}, "out of turn"},
+        {{hello(), frame({.type = ComchFrameType{200}})}, "type is 200"},
+        {{hello(), frame({.type = ComchFrameType::kMessage}, 101)}, "length is 101"},
+        {{hello(), frame({.type = ComchFrameType::kMessage, .id = 1})}, "id is 1"},
+        {{hello(), frame({.type = ComchFrameType::kConsumerDown, .id = 5})}, "id 5"},
+        {{hello(), frame({.type = ComchFrameType::kConsumerUp, .id = 5}, 3)}, "'xxx'"},
+        {{hello(), frame({.type = ComchFrameType::kCredit, .id = 1, .amount = 1})}, "out of turn"},
     };
     Peer peer = client_peer([&](Peer& line, ClientEnd& client) {
         for (const BadCase& bad : cases) {
@@ -101,14 +101,14 @@ TEST_P(Comch, AMalformedFrameEndsOnlyItsConnection) {
 }
 
 TEST_P(Comch, AMalformedPieceStopsOnlyItsConsumer) {
-    const Bytes first = frame({.type = FrameType::kFirstPiece, .id = 1, .amount = 8}, 4);
-    const Bytes whole = frame({.type = FrameType::kFirstPiece, .id = 1});
+    const Bytes first = frame({.type = ComchFrameType::kFirstFragment, .id = 1, .amount = 8}, 4);
+    const Bytes whole = frame({.type = ComchFrameType::kFirstFragment, .id = 1});
     const std::vector<BadCase> cases{
-        {{frame({.type = FrameType::kFirstPiece, .id = 1, .amount = 8}, 9)}, "length is 9"},
-        {{frame({.type = FrameType::kFirstPiece, .immediate = 5, .id = 1}, 4)}, "immediate length is 5"},
-        {{frame({.type = FrameType::kFirstPiece, .immediate = 33, .id = 1}, 33)}, "immediate length is 33"},
-        {{frame({.type = FrameType::kNextPiece}, 1)}, "out of turn"},
-        {{first, frame({.type = FrameType::kNextPiece}, 5)}, "length is 5"},
+        {{frame({.type = ComchFrameType::kFirstFragment, .id = 1, .amount = 8}, 9)}, "length is 9"},
+        {{frame({.type = ComchFrameType::kFirstFragment, .immediate = 5, .id = 1}, 4)}, "immediate length is 5"},
+        {{frame({.type = ComchFrameType::kFirstFragment, .immediate = 33, .id = 1}, 33)}, "immediate length is 33"},
+        {{frame({.type = ComchFrameType::kNextFragment}, 1)}, "out of turn"},
+        {{first, frame({.type = ComchFrameType::kNextFragment}, 5)}, "length is 5"},
         {{first, first}, "out of turn"},
         {{whole, whole}, "out of turn"},
     };

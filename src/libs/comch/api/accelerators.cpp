@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// The calls that need a DPA or a GPU.
+// The Comch calls that need a DPA or a GPU. All return NOT_SUPPORTED.
 #include <doca_comch_consumer.h>
 #include <doca_comch_msgq.h>
 #include <doca_comch_producer.h>

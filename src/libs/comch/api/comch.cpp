@@ -2,6 +2,7 @@
 #include "libs/comch/client.hpp"
 #include "libs/comch/limits.hpp"
 #include "libs/comch/server.hpp"
+#include "runtime/core/task/task_shims.hpp"
 
 using namespace softdpu;
 using namespace softdpu::comch;
@@ -72,7 +73,7 @@ doca_error_t doca_comch_client_get_connection(const doca_comch_client* client, d
 }
 
 // Servers and clients have these functions in common.
-#define SOFTDPU_COMCH_STATION(end, Class)                                                                            \
+#define SOFTDPU_COMCH_ENDPOINT(end, Class)                                                                           \
     doca_error_t doca_comch_##end##_destroy(doca_comch_##end* end) {                                                 \
         return api(NON_NULL(end), [&] { return self(end).destroy(); });                                              \
     }                                                                                                                \
@@ -80,7 +81,7 @@ doca_error_t doca_comch_client_get_connection(const doca_comch_client* client, d
         return api_value(NON_NULL(end), [&] { return &self(end); });                                                 \
     }                                                                                                                \
     doca_comch_##end* doca_comch_##end##_get_##end##_ctx(const doca_comch_connection* connection) {                  \
-        return api_value(NON_NULL(connection), [&] { return dynamic_cast<Class*>(&self(connection).station()); });   \
+        return api_value(NON_NULL(connection), [&] { return dynamic_cast<Class*>(&self(connection).endpoint()); });  \
     }                                                                                                                \
     doca_error_t doca_comch_##end##_get_device(const doca_comch_##end* end, doca_dev** dev) {                        \
         return api(NON_NULL(end, dev), [&] { *dev = &self(end).device(); });                                         \
@@ -121,12 +122,10 @@ doca_error_t doca_comch_client_get_connection(const doca_comch_client* client, d
                    [&] { return self(end).set_consumer_callbacks(on_new, on_expired); });                            \
     }
 
-SOFTDPU_COMCH_STATION(server, Server)
-SOFTDPU_COMCH_STATION(client, Client)
+SOFTDPU_COMCH_ENDPOINT(server, Server)
+SOFTDPU_COMCH_ENDPOINT(client, Client)
 
-doca_task* doca_comch_task_send_as_task(doca_comch_task_send* task) {
-    return api_value(NON_NULL(task), [&] { return &self(task); });
-}
+SOFTDPU_AS_TASK_SHIM(doca_comch_task_send)
 
 doca_error_t doca_comch_connection_set_user_data(doca_comch_connection* connection, doca_data data) {
     return api(NON_NULL(connection), [&] { self(connection).user_data = data; });

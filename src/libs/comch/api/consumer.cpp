@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/comch/consumer.hpp"
 #include "libs/comch/limits.hpp"
+#include "runtime/core/task/task_shims.hpp"
 
 using namespace softdpu;
 using namespace softdpu::comch;
@@ -12,11 +13,11 @@ doca_error_t doca_comch_consumer_create(doca_comch_connection* connection, doca_
 }
 
 doca_error_t doca_comch_consumer_set_imm_data_len(doca_comch_consumer* consumer, uint32_t length) {
-    return api(NON_NULL(consumer), [&] { return self(consumer).set_most_immediate(length); });
+    return api(NON_NULL(consumer), [&] { return self(consumer).set_max_immediate(length); });
 }
 
 doca_error_t doca_comch_consumer_get_imm_data_len(const doca_comch_consumer* consumer, uint32_t* length) {
-    return api(NON_NULL(consumer, length), [&] { *length = self(consumer).most_immediate(); });
+    return api(NON_NULL(consumer, length), [&] { *length = self(consumer).max_immediate(); });
 }
 
 doca_error_t doca_comch_consumer_destroy(doca_comch_consumer* consumer) {
@@ -64,28 +65,16 @@ doca_error_t doca_comch_consumer_task_post_recv_set_conf(doca_comch_consumer* co
     });
 }
 
-doca_task* doca_comch_consumer_task_post_recv_as_task(doca_comch_consumer_task_post_recv* task) {
-    return api_value(NON_NULL(task), [&] { return &self(task); });
-}
-
 doca_error_t doca_comch_consumer_task_post_recv_alloc_init(doca_comch_consumer* consumer, doca_buf* buf,
                                                            doca_comch_consumer_task_post_recv** task) {
     return api(NON_NULL(consumer, task), [&] {
-        return self(consumer).receives.allocate(nullptr, buf, {}, *task, [](ReceiveTask& made) { made.clear(); });
+        return self(consumer).receives.allocate(nullptr, buf, {}, *task, [](PostReceiveTask& made) { made.clear(); });
     });
 }
 
-void doca_comch_consumer_task_post_recv_set_buf(doca_comch_consumer_task_post_recv* task, doca_buf* buf) {
-    change_task(NON_NULL(task), task, [&](ReceiveTask& held) { held.destination = self_or_null(buf); });
-}
-
-doca_buf* doca_comch_consumer_task_post_recv_get_buf(const doca_comch_consumer_task_post_recv* task) {
-    return api_value(NON_NULL(task), [&] { return self(task).destination; });
-}
-
-uint32_t doca_comch_consumer_task_post_recv_get_producer_id(const doca_comch_consumer_task_post_recv* task) {
-    return api_value(NON_NULL(task), [&] { return self(task).producer_id(); });
-}
+SOFTDPU_AS_TASK_SHIM(doca_comch_consumer_task_post_recv)
+SOFTDPU_FIELD_SHIMS(doca_comch_consumer_task_post_recv, doca_buf*, buf, destination, self_or_null(buf))
+SOFTDPU_GETTER_SHIM(doca_comch_consumer_task_post_recv, uint32_t, producer_id, producer_id())
 
 const uint8_t* doca_comch_consumer_task_post_recv_get_imm_data(const doca_comch_consumer_task_post_recv* task) {
     return api_value(NON_NULL(task),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/comch/producer.hpp"
 #include "libs/comch/limits.hpp"
+#include "runtime/core/task/task_shims.hpp"
 
 using namespace softdpu;
 using namespace softdpu::comch;
@@ -50,15 +51,11 @@ doca_error_t doca_comch_producer_task_send_set_conf(doca_comch_producer* produce
     });
 }
 
-doca_task* doca_comch_producer_task_send_as_task(doca_comch_producer_task_send* task) {
-    return api_value(NON_NULL(task), [&] { return &self(task); });
-}
-
 doca_error_t doca_comch_producer_task_send_alloc_init(doca_comch_producer* producer, const doca_buf* buf,
                                                       uint8_t* imm_data, uint32_t imm_length, uint32_t consumer_id,
                                                       doca_comch_producer_task_send** task) {
     return api(NON_NULL(producer, task), [&] {
-        return self(producer).sends.allocate(buf, nullptr, {}, *task, [&](ProduceTask& made) {
+        return self(producer).sends.allocate(buf, nullptr, {}, *task, [&](ProducerSendTask& made) {
             made.consumer_id = consumer_id;
             made.immediate = imm_data;
             made.immediate_length = imm_length;
@@ -66,34 +63,16 @@ doca_error_t doca_comch_producer_task_send_alloc_init(doca_comch_producer* produ
     });
 }
 
-void doca_comch_producer_task_send_set_buf(doca_comch_producer_task_send* task, const doca_buf* buf) {
-    change_task(NON_NULL(task), task, [&](ProduceTask& held) { held.source = self_or_null(buf); });
-}
-
-void doca_comch_producer_task_send_set_consumer_id(doca_comch_producer_task_send* task, uint32_t id) {
-    change_task(NON_NULL(task), task, [&](ProduceTask& held) { held.consumer_id = id; });
-}
-
 void doca_comch_producer_task_send_set_imm_data(doca_comch_producer_task_send* task, uint8_t* imm_data,
                                                 uint32_t imm_length) {
-    change_task(NON_NULL(task), task, [&](ProduceTask& held) {
+    change_task(NON_NULL(task), task, [&](ProducerSendTask& held) {
         held.immediate = imm_data;
         held.immediate_length = imm_length;
     });
 }
 
-const doca_buf* doca_comch_producer_task_send_get_buf(const doca_comch_producer_task_send* task) {
-    return api_value(NON_NULL(task), [&] { return self(task).source; });
-}
-
-uint32_t doca_comch_producer_task_send_get_consumer_id(const doca_comch_producer_task_send* task) {
-    return api_value(NON_NULL(task), [&] { return self(task).consumer_id; });
-}
-
-uint8_t* doca_comch_producer_task_send_get_imm_data(const doca_comch_producer_task_send* task) {
-    return api_value(NON_NULL(task), [&] { return self(task).immediate; });
-}
-
-uint32_t doca_comch_producer_task_send_get_imm_data_len(const doca_comch_producer_task_send* task) {
-    return api_value(NON_NULL(task), [&] { return self(task).immediate_length; });
-}
+SOFTDPU_AS_TASK_SHIM(doca_comch_producer_task_send)
+SOFTDPU_FIELD_SHIMS(doca_comch_producer_task_send, const doca_buf*, buf, source, self_or_null(buf))
+SOFTDPU_FIELD_SHIMS(doca_comch_producer_task_send, uint32_t, consumer_id, consumer_id, consumer_id)
+SOFTDPU_GETTER_SHIM(doca_comch_producer_task_send, uint8_t*, imm_data, immediate)
+SOFTDPU_GETTER_SHIM(doca_comch_producer_task_send, uint32_t, imm_data_len, immediate_length)

@@ -6,7 +6,7 @@ using namespace softdpu;
 using namespace softdpu::comm_channel;
 
 doca_error_t doca_comm_channel_ep_create(doca_comm_channel_ep_t** ep) {
-    return api(NON_NULL(ep), [&] { *ep = new Endpoint; });
+    return api(NON_NULL(ep), [&] { *ep = new CommEndpoint; });
 }
 
 doca_error_t doca_comm_channel_ep_listen(doca_comm_channel_ep_t* ep, const char* name) {
@@ -46,11 +46,11 @@ doca_error_t doca_comm_channel_ep_get_event_channel(doca_comm_channel_ep_t* ep, 
 }
 
 doca_error_t doca_comm_channel_ep_event_handle_arm_send(doca_comm_channel_ep_t* ep) {
-    return api(NON_NULL(ep), [&] { return self(ep).arm(&Events::send); });
+    return api(NON_NULL(ep), [&] { return self(ep).arm(&EventChannels::send); });
 }
 
 doca_error_t doca_comm_channel_ep_event_handle_arm_recv(doca_comm_channel_ep_t* ep) {
-    return api(NON_NULL(ep), [&] { return self(ep).arm(&Events::receive); });
+    return api(NON_NULL(ep), [&] { return self(ep).arm(&EventChannels::receive); });
 }
 
 doca_error_t doca_comm_channel_ep_get_service_event_channel(doca_comm_channel_ep_t* ep, doca_event_channel_t* channel) {
@@ -104,7 +104,7 @@ doca_error_t doca_comm_channel_peer_addr_get_user_data(doca_comm_channel_addr_t*
 }
 
 doca_error_t doca_comm_channel_ep_set_device(doca_comm_channel_ep_t* ep, doca_dev* dev) {
-    return api(NON_NULL(ep, dev), [&] { return self(ep).set(&Properties::device, &self(dev)); });
+    return api(NON_NULL(ep, dev), [&] { return self(ep).set(&EndpointProperties::device, &self(dev)); });
 }
 
 doca_error_t doca_comm_channel_ep_get_device(doca_comm_channel_ep_t* ep, doca_dev** dev) {
@@ -112,7 +112,7 @@ doca_error_t doca_comm_channel_ep_get_device(doca_comm_channel_ep_t* ep, doca_de
 }
 
 doca_error_t doca_comm_channel_ep_set_device_rep(doca_comm_channel_ep_t* ep, doca_dev_rep* rep) {
-    return api(NON_NULL(ep, rep), [&] { return self(ep).set(&Properties::representor, &self(rep)); });
+    return api(NON_NULL(ep, rep), [&] { return self(ep).set(&EndpointProperties::representor, &self(rep)); });
 }
 
 doca_error_t doca_comm_channel_ep_get_device_rep(doca_comm_channel_ep_t* ep, doca_dev_rep** rep) {
@@ -120,7 +120,7 @@ doca_error_t doca_comm_channel_ep_get_device_rep(doca_comm_channel_ep_t* ep, doc
 }
 
 doca_error_t doca_comm_channel_ep_set_max_msg_size(doca_comm_channel_ep_t* ep, uint16_t size) {
-    return api(NON_NULL(ep), [&] { return self(ep).set(&Properties::asked_message_size, size); });
+    return api(NON_NULL(ep), [&] { return self(ep).set(&EndpointProperties::requested_message_size, size); });
 }
 
 doca_error_t doca_comm_channel_ep_get_max_msg_size(doca_comm_channel_ep_t* ep, uint16_t* size) {
@@ -128,7 +128,7 @@ doca_error_t doca_comm_channel_ep_get_max_msg_size(doca_comm_channel_ep_t* ep, u
 }
 
 doca_error_t doca_comm_channel_ep_set_send_queue_size(doca_comm_channel_ep_t* ep, uint16_t size) {
-    return api(NON_NULL(ep), [&] { return self(ep).set(&Properties::asked_send_queue_size, size); });
+    return api(NON_NULL(ep), [&] { return self(ep).set(&EndpointProperties::requested_send_queue_size, size); });
 }
 
 doca_error_t doca_comm_channel_ep_get_send_queue_size(doca_comm_channel_ep_t* ep, uint16_t* size) {
@@ -136,7 +136,7 @@ doca_error_t doca_comm_channel_ep_get_send_queue_size(doca_comm_channel_ep_t* ep
 }
 
 doca_error_t doca_comm_channel_ep_set_recv_queue_size(doca_comm_channel_ep_t* ep, uint16_t size) {
-    return api(NON_NULL(ep), [&] { return self(ep).set(&Properties::asked_receive_queue_size, size); });
+    return api(NON_NULL(ep), [&] { return self(ep).set(&EndpointProperties::requested_receive_queue_size, size); });
 }
 
 doca_error_t doca_comm_channel_ep_get_recv_queue_size(doca_comm_channel_ep_t* ep, uint16_t* size) {

@@ -6,7 +6,7 @@ using namespace softdpu;
 doca_error_t doca_buf_inventory_create(size_t count, doca_buf_inventory** inventory) {
     return api(NON_NULL(inventory), [&] {
         auto made = std::make_unique<BufInventory>();
-        SOFTDPU_TRY(made->stock.grow(count));
+        SOFTDPU_TRY(made->allocator.grow(count));
         *inventory = made.release();
         return DOCA_SUCCESS;
     });
@@ -26,17 +26,17 @@ doca_error_t doca_buf_inventory_stop(doca_buf_inventory* inventory) {
 
 doca_error_t doca_buf_inventory_destroy(doca_buf_inventory* inventory) {
     return api(NON_NULL(inventory), [&] {
-        if (self(inventory).stock.awaits_parents_tasks()) return keep_forever(inventory), DOCA_SUCCESS;
-        return delete_if(self(inventory).stock.check_all_returned(), self(inventory));
+        if (self(inventory).allocator.has_inherited_bufs()) return keep_forever(inventory), DOCA_SUCCESS;
+        return delete_if(self(inventory).allocator.check_all_returned(), self(inventory));
     });
 }
 
 doca_error_t doca_buf_inventory_get_num_elements(const doca_buf_inventory* inventory, uint32_t* count) {
-    return api(NON_NULL(inventory, count), [&] { *count = self(inventory).stock.size(); });
+    return api(NON_NULL(inventory, count), [&] { *count = self(inventory).allocator.size(); });
 }
 
 doca_error_t doca_buf_inventory_get_num_free_elements(const doca_buf_inventory* inventory, uint32_t* count) {
-    return api(NON_NULL(inventory, count), [&] { *count = self(inventory).stock.available(); });
+    return api(NON_NULL(inventory, count), [&] { *count = self(inventory).allocator.available(); });
 }
 
 doca_error_t doca_buf_inventory_set_user_data(doca_buf_inventory* inventory, doca_data user_data) {

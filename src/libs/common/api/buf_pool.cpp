@@ -41,11 +41,11 @@ doca_error_t doca_buf_pool_buf_alloc(doca_buf_pool* pool, doca_buf** buf) {
 }
 
 doca_error_t doca_buf_pool_get_num_elements(const doca_buf_pool* pool, uint32_t* count) {
-    return api(NON_NULL(pool, count), [&] { *count = self(pool).stock().size(); });
+    return api(NON_NULL(pool, count), [&] { *count = self(pool).allocator().size(); });
 }
 
 doca_error_t doca_buf_pool_get_num_free_elements(const doca_buf_pool* pool, uint32_t* count) {
-    return api(NON_NULL(pool, count), [&] { *count = self(pool).stock().available(); });
+    return api(NON_NULL(pool, count), [&] { *count = self(pool).allocator().available(); });
 }
 
 doca_error_t doca_buf_pool_stop(doca_buf_pool* pool) {
@@ -54,7 +54,7 @@ doca_error_t doca_buf_pool_stop(doca_buf_pool* pool) {
 
 doca_error_t doca_buf_pool_destroy(doca_buf_pool* pool) {
     return api(NON_NULL(pool), [&] {
-        if (self(pool).stock().awaits_parents_tasks()) return keep_forever(pool), DOCA_SUCCESS;
+        if (self(pool).allocator().has_inherited_bufs()) return keep_forever(pool), DOCA_SUCCESS;
         return delete_if(self(pool).stop(), self(pool));
     });
 }

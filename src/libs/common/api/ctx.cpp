@@ -28,7 +28,7 @@ doca_error_t doca_ctx_stop(doca_ctx* ctx) {
 }
 
 void doca_ctx_flush_tasks(doca_ctx* ctx) {
-    api(NON_NULL(ctx), [&] { self(ctx).tasks().flush(); });
+    api_void(NON_NULL(ctx), [&] { self(ctx).tasks().flush(); });
 }
 
 doca_error_t doca_ctx_get_num_inflight_tasks(const doca_ctx* ctx, size_t* count) {

@@ -69,7 +69,7 @@ doca_error_t doca_graph_instance_submit(doca_graph_instance* instance) {
 
 doca_error_t doca_graph_instance_destroy(doca_graph_instance* instance) {
     return api(NON_NULL(instance), [&] {
-        SOFTDPU_TRY(self(instance).check_at_rest());
+        SOFTDPU_TRY(self(instance).check_not_in_flight());
         self(instance).graph().remove_instance();
         delete &self(instance);
         return DOCA_SUCCESS;

@@ -97,7 +97,7 @@ doca_error_t doca_log_rate_bucket_register(int /*source*/, int* bucket) {
 }
 
 void doca_log_set_quantity(uint16_t quantity) {
-    api(NON_NULL(), [&] { set_rate_limit(&RateLimit::quantity, quantity); });
+    api_void(NON_NULL(), [&] { set_rate_limit(&RateLimit::quantity, quantity); });
 }
 
 uint16_t doca_log_get_quantity(void) {
@@ -105,7 +105,7 @@ uint16_t doca_log_get_quantity(void) {
 }
 
 void doca_log_set_bucket_time(uint16_t bucket_time) {
-    api(NON_NULL(), [&] { set_rate_limit(&RateLimit::seconds, bucket_time); });
+    api_void(NON_NULL(), [&] { set_rate_limit(&RateLimit::seconds, bucket_time); });
 }
 
 uint16_t doca_log_get_bucket_time(void) {

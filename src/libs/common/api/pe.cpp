@@ -72,7 +72,7 @@ doca_error_t doca_task_try_submit(doca_task* task) {
 }
 
 void doca_task_free(doca_task* task) {
-    api(NON_NULL(task), [&] { self(task).free(); });
+    api_void(NON_NULL(task), [&] { self(task).free(); });
 }
 
 doca_error_t doca_task_get_status(const doca_task* task) {
@@ -91,5 +91,5 @@ doca_data doca_task_get_user_data(const doca_task* task) {
 }
 
 void doca_task_set_user_data(doca_task* task, doca_data user_data) {
-    api(NON_NULL(task), [&] { self(task).user_data = user_data; });
+    api_void(NON_NULL(task), [&] { self(task).user_data = user_data; });
 }

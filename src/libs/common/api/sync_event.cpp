@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "runtime/core/sync_event/event.hpp"
 #include "runtime/core/sync_event/remote_net.hpp"
+#include "runtime/core/task/task_shims.hpp"
 
 using namespace softdpu;
 using namespace softdpu::sync_event;
@@ -11,49 +12,49 @@ doca_error_t doca_sync_event_create(doca_sync_event** event) {
 }
 
 doca_error_t doca_sync_event_start(doca_sync_event* event) {
-    return api(NON_NULL(event), [&] { return self(event).start_alone(); });
+    return api(NON_NULL(event), [&] { return self(event).start_standalone(); });
 }
 
 doca_error_t doca_sync_event_stop(doca_sync_event* event) {
-    return api(NON_NULL(event), [&] { return self(event).stop_alone(); });
+    return api(NON_NULL(event), [&] { return self(event).stop_standalone(); });
 }
 
 doca_ctx* doca_sync_event_as_ctx(doca_sync_event* event) {
     return api_value(NON_NULL(event),
-                     [&] { return self(event).check_not_alone() == DOCA_SUCCESS ? &self(event) : nullptr; });
+                     [&] { return self(event).check_not_standalone() == DOCA_SUCCESS ? &self(event) : nullptr; });
 }
 
 doca_error_t doca_sync_event_destroy(doca_sync_event* event) {
-    return api(NON_NULL(event), [&] { return self(event).dispose(); });
+    return api(NON_NULL(event), [&] { return self(event).stop_and_destroy(); });
 }
 
 doca_error_t doca_sync_event_add_publisher_location_cpu(doca_sync_event* event, doca_dev* dev) {
-    return api(NON_NULL(event, dev), [&] { return self(event).add_location(Event::Role::kPublisher, &self(dev)); });
+    return api(NON_NULL(event, dev),
+               [&] { return self(event).add_location(Event::LocationRole::kPublisher, &self(dev)); });
 }
 
 doca_error_t doca_sync_event_add_publisher_location_remote_pci(doca_sync_event* event) {
-    return api(NON_NULL(event), [&] { return self(event).add_location(Event::Role::kPublisher, nullptr); });
+    return api(NON_NULL(event), [&] { return self(event).add_location(Event::LocationRole::kPublisher, nullptr); });
 }
 
 doca_error_t doca_sync_event_add_subscriber_location_cpu(doca_sync_event* event, doca_dev* dev) {
-    return api(NON_NULL(event, dev), [&] { return self(event).add_location(Event::Role::kSubscriber, &self(dev)); });
+    return api(NON_NULL(event, dev),
+               [&] { return self(event).add_location(Event::LocationRole::kSubscriber, &self(dev)); });
 }
 
 doca_error_t doca_sync_event_add_subscriber_location_remote_pci(doca_sync_event* event) {
-    return api(NON_NULL(event), [&] { return self(event).add_location(Event::Role::kSubscriber, nullptr); });
+    return api(NON_NULL(event), [&] { return self(event).add_location(Event::LocationRole::kSubscriber, nullptr); });
 }
 
 doca_error_t doca_sync_event_set_addr(doca_sync_event* event, uint64_t* addr) {
-    return api(NON_NULL(event, addr), [&] { return self(event).keep_value_at(addr); });
+    return api(NON_NULL(event, addr), [&] { return self(event).set_storage(addr); });
 }
 
 doca_error_t doca_sync_event_set_doca_buf(doca_sync_event* event, doca_buf* buf) {
-    return api(NON_NULL(event, buf), [&] { return self(event).keep_value_in(self(buf)); });
+    return api(NON_NULL(event, buf), [&] { return self(event).set_storage_buf(self(buf)); });
 }
 
-doca_error_t doca_sync_event_cap_is_export_to_remote_pci_supported(const doca_devinfo* devinfo) {
-    return api(NON_NULL(devinfo), [&] { return self(devinfo).supports(Cap::kSyncEventPci); });
-}
+SOFTDPU_FLAG_SHIM(doca_sync_event_cap_is_export_to_remote_pci_supported, Cap::kSyncEventPci)
 
 doca_error_t doca_sync_event_export_to_remote_pci(doca_sync_event* event, doca_dev* dev, const uint8_t** descriptor,
                                                   size_t* size) {
@@ -66,9 +67,7 @@ doca_error_t doca_sync_event_export_to_remote_pci(doca_sync_event* event, doca_d
     });
 }
 
-doca_error_t doca_sync_event_cap_is_create_from_export_supported(const doca_devinfo* devinfo) {
-    return api(NON_NULL(devinfo), [&] { return self(devinfo).supports(Cap::kSyncEventPci); });
-}
+SOFTDPU_FLAG_SHIM(doca_sync_event_cap_is_create_from_export_supported, Cap::kSyncEventPci)
 
 doca_error_t doca_sync_event_create_from_export(doca_dev* dev, const uint8_t* descriptor, size_t size,
                                                 doca_sync_event** event) {
@@ -91,29 +90,17 @@ doca_error_t doca_sync_event_update_add(doca_sync_event* event, uint64_t value, 
     return api(NON_NULL(event, fetched), [&] { return self(event).apply(Atomic::kAdd, value, *fetched); });
 }
 
-doca_error_t doca_sync_event_wait_eq(doca_sync_event* event, uint64_t value, uint64_t mask) {
-    return api(NON_NULL(event), [&] { return self(event).wait({Condition::Test::kEqual, value, mask}); });
-}
+#define SOFTDPU_SYNC_WAIT(name, test)                                                                            \
+    doca_error_t doca_sync_event_##name(doca_sync_event* event, uint64_t value, uint64_t mask) {                 \
+        return api(NON_NULL(event), [&] { return self(event).wait({WaitCondition::Test::test, value, mask}); }); \
+    }
 
-doca_error_t doca_sync_event_wait_eq_yield(doca_sync_event* event, uint64_t value, uint64_t mask) {
-    return api(NON_NULL(event), [&] { return self(event).wait({Condition::Test::kEqual, value, mask}); });
-}
-
-doca_error_t doca_sync_event_wait_neq(doca_sync_event* event, uint64_t value, uint64_t mask) {
-    return api(NON_NULL(event), [&] { return self(event).wait({Condition::Test::kNotEqual, value, mask}); });
-}
-
-doca_error_t doca_sync_event_wait_neq_yield(doca_sync_event* event, uint64_t value, uint64_t mask) {
-    return api(NON_NULL(event), [&] { return self(event).wait({Condition::Test::kNotEqual, value, mask}); });
-}
-
-doca_error_t doca_sync_event_wait_gt(doca_sync_event* event, uint64_t value, uint64_t mask) {
-    return api(NON_NULL(event), [&] { return self(event).wait({Condition::Test::kGreater, value, mask}); });
-}
-
-doca_error_t doca_sync_event_wait_gt_yield(doca_sync_event* event, uint64_t value, uint64_t mask) {
-    return api(NON_NULL(event), [&] { return self(event).wait({Condition::Test::kGreater, value, mask}); });
-}
+SOFTDPU_SYNC_WAIT(wait_eq, kEqual)
+SOFTDPU_SYNC_WAIT(wait_eq_yield, kEqual)
+SOFTDPU_SYNC_WAIT(wait_neq, kNotEqual)
+SOFTDPU_SYNC_WAIT(wait_neq_yield, kNotEqual)
+SOFTDPU_SYNC_WAIT(wait_gt, kGreater)
+SOFTDPU_SYNC_WAIT(wait_gt_yield, kGreater)
 
 // The five task types have the same functions, under different names.
 // clang-format off
@@ -251,9 +238,7 @@ doca_error_t doca_sync_event_remote_net_get_gpu_handle(doca_sync_event_remote_ne
     return api(NON_NULL(event, handle), [] { return unsupported("sync events on a GPU"); });
 }
 
-doca_error_t doca_sync_event_cap_is_export_to_remote_net_supported(const doca_devinfo* devinfo) {
-    return api(NON_NULL(devinfo), [&] { return self(devinfo).supports(Cap::kRdma); });
-}
+SOFTDPU_FLAG_SHIM(doca_sync_event_cap_is_export_to_remote_net_supported, Cap::kRdma)
 
 doca_error_t doca_sync_event_add_publisher_location_remote_net(doca_sync_event* event) {
     return api(NON_NULL(event), [&] { return self(event).add_net_publisher(); });
@@ -269,9 +254,7 @@ doca_error_t doca_sync_event_export_to_remote_net(doca_sync_event* event, const 
     });
 }
 
-doca_error_t doca_sync_event_cap_remote_net_is_create_from_export_supported(const doca_devinfo* devinfo) {
-    return api(NON_NULL(devinfo), [&] { return self(devinfo).supports(Cap::kRdma); });
-}
+SOFTDPU_FLAG_SHIM(doca_sync_event_cap_remote_net_is_create_from_export_supported, Cap::kRdma)
 
 doca_error_t doca_sync_event_remote_net_create_from_export(doca_dev* dev, const uint8_t* descriptor, size_t size,
                                                            doca_sync_event_remote_net** event) {

@@ -8,10 +8,10 @@ using namespace softdpu::rdma;
 doca_error_t doca_rdma_export(doca_rdma* rdma, const void** descriptor, size_t* size,
                               doca_rdma_connection** connection) {
     return api(NON_NULL(rdma, descriptor, size, connection), [&] {
-        return self(rdma).with_adapter([&](Adapter& adapter) {
+        return self(rdma).with_hca([&](SoftHca& hca) {
             link::Bytes bytes;
-            Connection* made = nullptr;
-            SOFTDPU_TRY(adapter.export_connection(bytes, made));
+            QueuePair* made = nullptr;
+            SOFTDPU_TRY(hca.export_connection(bytes, made));
             *descriptor = bytes.data();
             *size = bytes.size();
             *connection = made;
@@ -24,8 +24,8 @@ doca_error_t doca_rdma_connect(doca_rdma* rdma, const void* descriptor, size_t s
     return api(NON_NULL(rdma, descriptor, connection), [&] {
         if (&Rdma::of(self(connection)) != &self(rdma))
             return fail(DOCA_ERROR_INVALID_VALUE, "the connection belongs to another context");
-        return self(rdma).with_adapter(
-            [&](Adapter&) { return self(connection).connect({static_cast<const uint8_t*>(descriptor), size}); });
+        return self(rdma).with_hca(
+            [&](SoftHca&) { return self(connection).connect({static_cast<const uint8_t*>(descriptor), size}); });
     });
 }
 
@@ -35,7 +35,7 @@ doca_error_t doca_rdma_set_connection_state_callbacks(doca_rdma* rdma, doca_rdma
                                                       doca_rdma_connection_disconnection_cb_t on_disconnection) {
     return api(NON_NULL(rdma, on_established, on_failure, on_disconnection), [&] {
         SOFTDPU_TRY(self(rdma).check_idle());
-        Properties& properties = self(rdma).properties;
+        RdmaProperties& properties = self(rdma).properties;
         properties.on_request = on_request;
         properties.on_established = on_established;
         properties.on_failure = on_failure;
@@ -45,35 +45,34 @@ doca_error_t doca_rdma_set_connection_state_callbacks(doca_rdma* rdma, doca_rdma
 }
 
 doca_error_t doca_rdma_start_listen_to_port(doca_rdma* rdma, uint16_t port) {
-    return api(NON_NULL(rdma),
-               [&] { return self(rdma).with_adapter([&](Adapter& adapter) { return adapter.listen(port); }); });
+    return api(NON_NULL(rdma), [&] { return self(rdma).with_hca([&](SoftHca& hca) { return hca.listen(port); }); });
 }
 
 doca_error_t doca_rdma_stop_listen_to_port(doca_rdma* rdma, uint16_t port) {
     return api(NON_NULL(rdma), [&] {
         if (self(rdma).inherited()) return DOCA_SUCCESS;  // A child may clean up; the port stays its parent's.
-        return self(rdma).with_adapter([&](Adapter& adapter) { return adapter.stop_listening(port); });
+        return self(rdma).with_hca([&](SoftHca& hca) { return hca.stop_listening(port); });
     });
 }
 
 doca_error_t doca_rdma_connect_to_addr(doca_rdma* rdma, doca_rdma_addr* addr, doca_data user_data) {
     return api(NON_NULL(rdma, addr), [&] {
-        return self(rdma).with_adapter([&](Adapter& adapter) { return adapter.dial(self(addr), user_data); });
+        return self(rdma).with_hca([&](SoftHca& hca) { return hca.connect_to_address(self(addr), user_data); });
     });
 }
 
 doca_error_t doca_rdma_connection_accept(doca_rdma_connection* connection, void* /*private_data*/, uint8_t /*size*/) {
     return api(NON_NULL(connection), [&] {
-        return Rdma::of(self(connection)).with_adapter([&](Adapter&) { return self(connection).accept(); });
+        return Rdma::of(self(connection)).with_hca([&](SoftHca&) { return self(connection).accept(); });
     });
 }
 
 doca_error_t doca_rdma_connection_reject(doca_rdma_connection* connection) {
     return api(NON_NULL(connection), [&] {
-        return Rdma::of(self(connection)).with_adapter([&](Adapter& adapter) {
-            if (self(connection).state() == Connection::State::kOpen)
+        return Rdma::of(self(connection)).with_hca([&](SoftHca& hca) {
+            if (self(connection).state() == QueuePair::State::kOpen)
                 return fail(DOCA_ERROR_BAD_STATE, "the connection is established; disconnect it instead");
-            return adapter.disconnect(self(connection));
+            return hca.disconnect(self(connection));
         });
     });
 }
@@ -81,8 +80,8 @@ doca_error_t doca_rdma_connection_reject(doca_rdma_connection* connection) {
 doca_error_t doca_rdma_connection_disconnect(doca_rdma_connection* connection) {
     return api(NON_NULL(connection), [&] {
         Rdma& rdma = Rdma::of(self(connection));
-        if (!rdma.running()) return DOCA_SUCCESS;  // The stop has done it.
-        return rdma.with_adapter([&](Adapter& adapter) { return adapter.disconnect(self(connection)); });
+        if (!rdma.running()) return DOCA_SUCCESS;  // Stopping the context has disconnected it.
+        return rdma.with_hca([&](SoftHca& hca) { return hca.disconnect(self(connection)); });
     });
 }
 
@@ -102,14 +101,14 @@ doca_error_t doca_rdma_connection_get_addr(const doca_rdma_connection* connectio
     return api(NON_NULL(connection, addr), [&] {
         if (!self(connection).managed())
             return fail(DOCA_ERROR_BAD_STATE, "only a connection of the connection manager has an address");
-        *addr = const_cast<Address*>(&self(connection).address);
+        *addr = const_cast<CmAddress*>(&self(connection).address);
         return DOCA_SUCCESS;
     });
 }
 
 doca_error_t doca_rdma_addr_create(doca_rdma_addr_type type, const char* address, uint16_t port,
                                    doca_rdma_addr** addr) {
-    return api(NON_NULL(address, addr), [&] { return Address::create(number_of(type), address, port, *addr); });
+    return api(NON_NULL(address, addr), [&] { return CmAddress::create(number_of(type), address, port, *addr); });
 }
 
 doca_error_t doca_rdma_addr_get_params(doca_rdma_addr* addr, doca_rdma_addr_type* type, const char** address,

@@ -9,12 +9,12 @@ using namespace softdpu::rdma;
 
 namespace {
 
-/// The IPv4 address, the IPv6 address.
+/// The GID table holds the IPv4 and the IPv6 loopback address.
 constexpr uint32_t kGidCount = 2;
 
-Status check_range(const char* what, uint64_t value, uint64_t least, uint64_t most) {
-    if (value >= least && value <= most) return DOCA_SUCCESS;
-    return fail(DOCA_ERROR_INVALID_VALUE, "{} is {}; it must be from {} to {}", what, value, least, most);
+Status check_range(const char* what, uint64_t value, uint64_t min, uint64_t max) {
+    if (value >= min && value <= max) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_INVALID_VALUE, "{} is {}; it must be from {} to {}", what, value, min, max);
 }
 
 Status check_size(const Rdma& rdma, Cap cap, uint32_t value) {
@@ -34,7 +34,7 @@ Status check_grh(uint8_t enabled) {
     return enabled != 0 ? DOCA_SUCCESS : fail(DOCA_ERROR_NOT_SUPPORTED, "the link is Ethernet, which always has a GRH");
 }
 
-/// Quietly, as a query does.
+/// Does not log NOT_SUPPORTED, since capability queries use it.
 Status supports_transport(const Device& device, const doca_rdma_transport_type& type) {
     SOFTDPU_TRY(check_range("the transport type", number_of(type), 0, DOCA_RDMA_TRANSPORT_TYPE_DC));
     return type == DOCA_RDMA_TRANSPORT_TYPE_RC ? device.supports(Cap::kRdma) : DOCA_ERROR_NOT_SUPPORTED;
@@ -99,8 +99,8 @@ doca_error_t doca_rdma_cap_task_receive_get_max_dst_buf_list_len(const doca_devi
     doca_error_t doca_rdma_##getter(const doca_rdma* rdma, Type* value) {                 \
         return api(NON_NULL(rdma, value), [&] { *value = self(rdma).properties.field; }); \
     }
-#define SOFTDPU_RDMA_NUMBER(name, Type, least, most) \
-    SOFTDPU_RDMA_PROPERTY(set_##name, get_##name, Type, name, check_range("the value", value, least, most), value)
+#define SOFTDPU_RDMA_NUMBER(name, Type, min, max) \
+    SOFTDPU_RDMA_PROPERTY(set_##name, get_##name, Type, name, check_range("the value", value, min, max), value)
 #define SOFTDPU_RDMA_LIST(setter, getter, field) \
     SOFTDPU_RDMA_PROPERTY(setter, getter, uint32_t, field, check_size(self(rdma), Cap::kRdmaMaxListLen, value), value)
 

@@ -38,8 +38,8 @@ struct GraphNode : doca_graph_node {
     }
 };
 
-/// The description of a graph, and the queue of its instances that have a step to take.
-class Graph final : public doca_graph, public Driven {
+/// A graph's nodes and dependencies, and the queue of its instances that are ready to step.
+class Graph final : public doca_graph, public ProgressSource {
 public:
     static constexpr uint32_t kMaxDepth = 32;
     static constexpr size_t kMaxNodes = 65536;
@@ -84,7 +84,7 @@ private:
     doca_graph_completion_cb_t on_error_ = nullptr;
     uint32_t max_instances_ = 0;
     uint32_t instances_ = 0;
-    uint32_t parents_ = 0;  // Nodes of other graphs that stand for this one.
+    uint32_t parents_ = 0;  // Nodes of other graphs that use this one as a sub-graph.
     uint32_t depth_ = 1;
     bool started_ = false;
     IntrusiveQueue<GraphInstance> ready_;

@@ -3,14 +3,14 @@
 
 namespace softdpu {
 
-GraphInstance::GraphInstance(Graph& graph) : graph_(graph), slots_(graph.nodes().size()) {
+GraphInstance::GraphInstance(Graph& graph) : graph_(graph), states_(graph.nodes().size()) {
     for (const GraphNode& node : graph.nodes()) {
-        slots_[node.index].instance = this;
-        slots_[node.index].node = &node;
+        states_[node.index].instance = this;
+        states_[node.index].node = &node;
     }
 }
 
-Status GraphInstance::check_at_rest() const {
+Status GraphInstance::check_not_in_flight() const {
     return in_flight_ ? fail(DOCA_ERROR_IN_USE, "the graph instance is in flight; wait for its callback")
                       : DOCA_SUCCESS;
 }
@@ -24,36 +24,36 @@ Status GraphInstance::check_settable(const GraphNode& node, bool right_kind) con
 
 Status GraphInstance::set_task(const GraphNode& node, Task& task) {
     SOFTDPU_TRY(check_settable(node, node.context == &task.context()));
-    slots_[node.index].task = &task;
+    states_[node.index].task = &task;
     return DOCA_SUCCESS;
 }
 
 Status GraphInstance::set_cookie(const GraphNode& node, void* cookie) {
     SOFTDPU_TRY(check_settable(node, node.function != nullptr));
-    slots_[node.index].cookie = cookie;
+    states_[node.index].cookie = cookie;
     return DOCA_SUCCESS;
 }
 
 Status GraphInstance::set_sub_instance(const GraphNode& node, GraphInstance& instance) {
     SOFTDPU_TRY(check_settable(node, node.sub_graph == &instance.graph_));
-    slots_[node.index].sub_instance = &instance;
-    slots_[node.index].sub_lifeline = instance.lifeline();
+    states_[node.index].sub_instance = &instance;
+    states_[node.index].sub_lifeline = instance.lifeline();
     return DOCA_SUCCESS;
 }
 
 Status GraphInstance::check_ready(uint32_t depth) const {
     if (depth > Graph::kMaxDepth)
         return fail(DOCA_ERROR_NOT_PERMITTED, "graphs nest deeper than the limit of {}", Graph::kMaxDepth);
-    SOFTDPU_TRY(check_at_rest());
-    for (const Slot& slot : slots_) {
-        SOFTDPU_TRY(slot.check_alive());
-        if (slot.sub_instance != nullptr) {
-            SOFTDPU_TRY(slot.sub_instance->check_ready(depth + 1));
-        } else if (slot.task != nullptr) {
-            SOFTDPU_TRY(slot.task->check_held(diag::Rule::kSubmittedTwice));
-        } else if (slot.node->function == nullptr) {
+    SOFTDPU_TRY(check_not_in_flight());
+    for (const NodeState& state : states_) {
+        SOFTDPU_TRY(state.check_alive());
+        if (state.sub_instance != nullptr) {
+            SOFTDPU_TRY(state.sub_instance->check_ready(depth + 1));
+        } else if (state.task != nullptr) {
+            SOFTDPU_TRY(state.task->check_held(diag::Rule::kSubmittedTwice));
+        } else if (state.node->function == nullptr) {
             return fail(DOCA_ERROR_INVALID_VALUE, "node {} has no data; give it its task or instance",
-                        slot.node->index);
+                        state.node->index);
         }
     }
     return DOCA_SUCCESS;
@@ -65,14 +65,14 @@ Status GraphInstance::submit() {
     return DOCA_SUCCESS;
 }
 
-void GraphInstance::launch(Slot* parent) {
+void GraphInstance::launch(NodeState* parent) {
     parent_ = parent;
     in_flight_ = true;
     status_ = DOCA_SUCCESS;
     ready_ = {};
-    for (Slot& slot : slots_) {
-        slot.waiting_for = slot.node->predecessor_count;
-        if (slot.waiting_for == 0) ready_.push(slot);
+    for (NodeState& state : states_) {
+        state.pending_predecessors = state.node->predecessor_count;
+        if (state.pending_predecessors == 0) ready_.push(state);
     }
     schedule();
 }
@@ -82,32 +82,32 @@ void GraphInstance::schedule() {
     scheduled_ = true;
 }
 
-Status GraphInstance::begin(Slot& slot) {
-    SOFTDPU_TRY(slot.check_alive());
-    if (slot.task != nullptr)
-        return slot.task->context().tasks().submit(*slot.task, DOCA_TASK_SUBMIT_FLAG_FLUSH, &slot);
-    SOFTDPU_TRY(slot.sub_instance->check_at_rest());
-    slot.sub_instance->launch(&slot);
+Status GraphInstance::begin(NodeState& state) {
+    SOFTDPU_TRY(state.check_alive());
+    if (state.task != nullptr)
+        return state.task->context().tasks().submit(*state.task, DOCA_TASK_SUBMIT_FLAG_FLUSH, &state);
+    SOFTDPU_TRY(state.sub_instance->check_not_in_flight());
+    state.sub_instance->launch(&state);
     return DOCA_SUCCESS;
 }
 
 void GraphInstance::step() {
     scheduled_ = false;
     while (status_ == DOCA_SUCCESS && !ready_.empty()) {
-        Slot& slot = ready_.pop();
-        ++under_way_;
-        if (slot.node->function != nullptr) {
-            node_ended(slot, slot.node->function(slot.cookie));
-        } else if (const Status status = begin(slot); status == DOCA_ERROR_AGAIN) {
-            --under_way_;
-            ready_.push(slot);
+        NodeState& state = ready_.pop();
+        ++running_nodes_;
+        if (state.node->function != nullptr) {
+            node_ended(state, state.node->function(state.cookie));
+        } else if (const Status status = begin(state); status == DOCA_ERROR_AGAIN) {
+            --running_nodes_;
+            ready_.push(state);
             schedule();
             return;
         } else if (status != DOCA_SUCCESS) {
-            node_ended(slot, status);
+            node_ended(state, status);
         }
     }
-    if (under_way_ > 0 || scheduled_) return;
+    if (running_nodes_ > 0 || scheduled_) return;
     in_flight_ = false;
     if (parent_ != nullptr) {
         parent_->instance->node_ended(*parent_, status_);
@@ -116,11 +116,11 @@ void GraphInstance::step() {
     }
 }
 
-void GraphInstance::node_ended(Slot& slot, Status status) {
-    --under_way_;
+void GraphInstance::node_ended(NodeState& state, Status status) {
+    --running_nodes_;
     if (status_ == DOCA_SUCCESS) status_ = status;
-    for (const size_t index : slot.node->successors) {
-        if (--slots_[index].waiting_for == 0) ready_.push(slots_[index]);
+    for (const size_t index : state.node->successors) {
+        if (--states_[index].pending_predecessors == 0) ready_.push(states_[index]);
     }
     schedule();
 }

@@ -13,28 +13,28 @@ public:
     explicit GraphInstance(Graph& graph);
 
     Graph& graph() const { return graph_; }
-    Status check_at_rest() const;
+    Status check_not_in_flight() const;
 
     Status set_task(const GraphNode& node, Task& task);
     Status set_cookie(const GraphNode& node, void* cookie);
     Status set_sub_instance(const GraphNode& node, GraphInstance& instance);
     Status submit();
 
-    /// Begins the nodes that are ready, or ends the run. For the graph, after `Graph::schedule`.
+    /// Starts the nodes that are ready, or ends the run. The graph calls this after `Graph::schedule`.
     void step();
 
     doca_data user_data{};
 
 private:
-    /// A node's share of the instance.
-    struct Slot final : TaskObserver, QueueLinks<Slot> {
+    /// One node's data and progress in this instance.
+    struct NodeState final : TaskObserver, QueueLinks<NodeState> {
         GraphInstance* instance = nullptr;
         const GraphNode* node = nullptr;
         Task* task = nullptr;
         void* cookie = nullptr;
         GraphInstance* sub_instance = nullptr;
         Lifeline sub_lifeline;
-        size_t waiting_for = 0;
+        size_t pending_predecessors = 0;
 
         Status check_alive() const {
             if (sub_instance == nullptr || !sub_lifeline.expired()) return node->check_context();
@@ -46,17 +46,17 @@ private:
 
     Status check_settable(const GraphNode& node, bool right_kind) const;
     Status check_ready(uint32_t depth) const;
-    void launch(Slot* parent);
+    void launch(NodeState* parent);
     void schedule();
-    /// AGAIN leaves the node for a later step.
-    Status begin(Slot& slot);
-    void node_ended(Slot& slot, Status status);
+    /// Starts a task or sub-graph node. On AGAIN, the node is retried in a later step.
+    Status begin(NodeState& state);
+    void node_ended(NodeState& state, Status status);
 
     Graph& graph_;
-    std::vector<Slot> slots_;
-    IntrusiveQueue<Slot> ready_;
-    Slot* parent_ = nullptr;
-    size_t under_way_ = 0;
+    std::vector<NodeState> states_;
+    IntrusiveQueue<NodeState> ready_;
+    NodeState* parent_ = nullptr;
+    size_t running_nodes_ = 0;
     Status status_ = DOCA_SUCCESS;
     bool in_flight_ = false;
     bool scheduled_ = false;

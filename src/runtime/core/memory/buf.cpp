@@ -10,7 +10,8 @@
 namespace softdpu {
 namespace {
 
-/// A map without devices holds a library's own slots, such as UROM's payloads, whose data must stay apart.
+/// Data may lie anywhere in the mmap, unless that has no devices: then it holds a library's own slots, such as UROM's
+/// payloads, whose data must stay apart.
 Status check_data(const Mmap& mmap, const void* head, size_t length, const void* data, size_t data_length) {
     if (contains(head, length, data, data_length)) [[likely]]
         return DOCA_SUCCESS;
@@ -25,7 +26,7 @@ Status check_data(const Mmap& mmap, const void* head, size_t length, const void*
 
 }  // namespace
 
-/// With the checks on, the call's boundary has reported it, and knows more.
+/// With the checks on, the C boundary has already reported this, in more detail.
 void Buf::report_released() const {
     if (!diag::checking())
         diag::report(diag::Rule::kStaleHandle, {handle_of<doca_buf>(this)}, "a buffer was used after its release");
@@ -53,12 +54,12 @@ void Buf::set_layout(void* head, size_t length, void* data, size_t data_length) 
     diag::report(diag::Rule::kDataOutsideBuffer, {handle_of<doca_buf>(this)},
                  "the {} bytes of data at {} are not inside the buffer's {} bytes at {}", data_length, data, length,
                  head);
-    let_data_stray();
+    extend_room_past_span();
 }
 
-/// The span no longer says where the room ends. A card stops only at the end of the mmap; in a list, the span's length
-/// still says where the next buffer takes over.
-void Buf::let_data_stray() {
+/// For data outside the buffer's span. A card then stops only at the end of the mmap, except in a list, where the
+/// span's length still decides where the next buffer takes over.
+void Buf::extend_room_past_span() {
     end_ = mmap_->address() + mmap_->length();
     if (next_ != nullptr) end_ = data_ + std::min(static_cast<size_t>(end_ - data_), std::max(length_, data_length_));
 }
@@ -71,9 +72,9 @@ Status Buf::set_data(void* data, size_t data_length) {
                      "a buffer's data is moved or resized while a task in flight uses it");
     }
     set_layout(head_, length_, data, data_length);
-    // The second slot of an array begins where the first one's span ends.
+    // The program has moved the data on to the next element of an array, which begins where the span ends.
     if (data_ == end_ && length_ > 0 && next_ == nullptr && is_first() && mmap_->has_devices()) [[unlikely]]
-        let_data_stray();
+        extend_room_past_span();
     return DOCA_SUCCESS;
 }
 
@@ -103,10 +104,10 @@ Status Buf::drop_reference(uint16_t* previous) {
     for (Buf* member = this; member != nullptr;) {
         Buf& released = *std::exchange(member, member->next_);
         if (diag::checking()) [[unlikely]] {
-            Footprint::check_release(released);
+            MemoryChecks::check_release(released);
             diag::note_returned(handle_of<doca_buf>(&released), "released");
         }
-        released.stock_->give_back(released);
+        released.allocator_->give_back(released);
     }
     return DOCA_SUCCESS;
 }
@@ -158,7 +159,7 @@ void Buf::append(size_t length) {
     }
 }
 
-// A released buffer's `next_` leads into the stock.
+// These loops stop at a released buffer, because its `next_` leads into the free list.
 [[gnu::noinline]] void Buf::note_submission_of_rest() {
     for (Buf* member = this; member != nullptr && member->live(); member = member->next_)
         member->submitted_length_ = member->data_length_;
@@ -183,7 +184,7 @@ Status BufStock::grow(size_t count, Buf** added) {
     }
     Buf* block = blocks_.emplace_back(std::make_unique<Buf[]>(count)).get();
     for (size_t i = count; i-- > 0;) {
-        block[i].stock_ = this;
+        block[i].allocator_ = this;
         give_back(block[i]);
     }
     size_ += static_cast<uint32_t>(count);

@@ -25,13 +25,13 @@ public:
     bool live() const { return mmap_ != nullptr; }
     Status check_live() const { return live() ? DOCA_SUCCESS : fail_released(); }
 
-    /// Whether the buffer is live, alone, and in local memory that `device` may use so. A short cut: false says
-    /// nothing.
-    bool is_plain(const Device& device, bool written) const {
-        return live() && next_ == nullptr && mmap_->plain_device(written) == &device;
+    /// Fast path: true if this is a single live buffer in local memory that `device` may read, or write. False means
+    /// only that the full check is needed.
+    bool is_simple_local(const Device& device, bool written) const {
+        return live() && next_ == nullptr && mmap_->fast_path_device(written) == &device;
     }
 
-    /// Changes each time that the descriptor goes back.
+    /// Incremented each time that the buffer is released.
     uint32_t generation() const { return generation_; }
     const Mmap& mmap() const { return *mmap_; }
     uint8_t* head() const { return head_; }
@@ -44,7 +44,7 @@ public:
 
     /// Whether a buffer of `mmap` may have this span and data. As on a card, the data may lie anywhere in the mmap.
     static Status check_layout(const Mmap& mmap, const void* head, size_t length, const void* data, size_t data_length);
-    /// Without a check. The buffer must be live.
+    /// Does not validate the layout. The buffer must be live.
     void set_layout(void* head, size_t length, void* data, size_t data_length);
     Status set_data(void* data, size_t data_length);
     Status clear_data() {
@@ -64,7 +64,7 @@ public:
     bool is_first() const { return previous_ == nullptr; }
     /// NOT_PERMITTED unless `is_first`.
     Status check_head() const;
-    /// Of the list from here on.
+    /// The number of buffers from this one to the end of the list.
     uint32_t list_length() const;
     Status chain(Buf& tail, Buf& second);
     Status unchain(Buf& second);
@@ -72,19 +72,20 @@ public:
     /// Adds `length` bytes, which a task has written, to the data of the list from here on.
     void append(size_t length);
 
-    // A card notes where a task's output goes as the task is submitted. These three act on the list from here on.
+    // A card fixes where a task's output goes at submission. These three track the data length since then, for the list
+    // from this buffer on.
     void note_submission() {
         submitted_length_ = data_length_;
         if (next_ != nullptr) [[unlikely]]
             note_submission_of_rest();
     }
-    /// What tasks have appended since.
+    /// The bytes that tasks have appended since `note_submission`.
     size_t growth() const { return next_ == nullptr ? own_growth() : growth_of_list(); }
     void undo_growth();
 
     /// Whether a task on an engine thread is writing to this buffer.
     bool claimed = false;
-    /// Under SOFTDPU_CHECK, by how many tasks in flight.
+    /// Under SOFTDPU_CHECK, the number of tasks in flight that use this buffer.
     mutable uint32_t checked_uses = 0;
 
 private:
@@ -92,27 +93,27 @@ private:
 
     Status fail_released() const;
     void report_released() const;
-    void let_data_stray();
+    void extend_room_past_span();
     void note_submission_of_rest();
     size_t own_growth() const { return data_length_ - std::min(data_length_, submitted_length_); }
     size_t growth_of_list() const;
 
     uint32_t generation_ = 0;
     uint16_t references_ = 0;
-    bool counted_ = false;  // By the mmap.
+    bool counted_ = false;  // Included in the mmap's `buf_count`.
     const Mmap* mmap_ = nullptr;
     uint8_t* head_ = nullptr;
     size_t length_ = 0;
     uint8_t* data_ = nullptr;
     size_t data_length_ = 0;
-    uint8_t* end_ = nullptr;  // Of the room.
+    uint8_t* end_ = nullptr;  // Where the room ends.
     size_t submitted_length_ = 0;
-    Buf* next_ = nullptr;  // In a list, or among the stock's free buffers.
+    Buf* next_ = nullptr;  // The next in the buffer's list, or in the allocator's free list.
     Buf* previous_ = nullptr;
-    BufStock* stock_ = nullptr;
+    BufStock* allocator_ = nullptr;
 };
 
-/// The descriptors of an inventory or a pool. Taking and returning them never allocates.
+/// The buffer descriptors of an inventory or a pool. Taking and returning them never touches the heap.
 class BufStock {
 public:
     static constexpr size_t kMaxCount = size_t{1} << 24;
@@ -122,13 +123,13 @@ public:
 
     uint32_t size() const { return size_; }
     uint32_t available() const { return available_; }
-    /// IN_USE while any are out.
+    /// IN_USE while any buffer is taken.
     Status check_all_returned() const;
-    /// Whether some are out in a forked child, where the callbacks that would return them may never come. Then the
-    /// owner's end succeeds, and leaves its memory.
-    bool awaits_parents_tasks() const { return origin_.inherited() && available_ != size_; }
+    /// Whether this is a forked child with buffers still taken. The callbacks that would release them may never run
+    /// here, so destroying the owner succeeds, and leaks its memory.
+    bool has_inherited_bufs() const { return origin_.inherited() && available_ != size_; }
 
-    /// One must be available. It keeps the layout that it last had.
+    /// A buffer must be available. It still has its previous layout.
     Buf& take(const Mmap& mmap);
 
 private:

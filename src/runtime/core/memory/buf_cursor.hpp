@@ -10,7 +10,7 @@ namespace softdpu {
 /// The bytes of a list that a task reads, or those that it may write.
 enum class Region : uint8_t { kData, kRoom };
 
-/// A position in a list's bytes, taken as one run.
+/// A position in a buffer list, whose data or room it treats as one stream of bytes.
 template <Region kRegion>
 class BufCursor {
 public:

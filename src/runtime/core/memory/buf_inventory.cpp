@@ -8,16 +8,16 @@ Status BufInventory::check_started(Status otherwise) const {
 }
 
 Status BufInventory::check_available(uint32_t count) {
-    if (count <= stock.available()) return DOCA_SUCCESS;
+    if (count <= allocator.available()) return DOCA_SUCCESS;
     return empty_(DOCA_ERROR_NO_MEMORY, "the call needs {} of the inventory's {} buffers, and {} are free", count,
-                  stock.size(), stock.available());
+                  allocator.size(), allocator.available());
 }
 
 Status BufInventory::take(const Mmap& mmap, void* head, size_t length, void* data, size_t data_length, doca_buf*& buf) {
     SOFTDPU_TRY(Buf::check_layout(mmap, head, length, data, data_length));
     SOFTDPU_TRY(check_started(DOCA_ERROR_NOT_PERMITTED));
     SOFTDPU_TRY(check_available(1));
-    Buf& taken = stock.take(mmap);
+    Buf& taken = allocator.take(mmap);
     taken.set_layout(head, length, data, data_length);
     buf = &taken;
     return DOCA_SUCCESS;
@@ -32,7 +32,7 @@ Status BufInventory::duplicate(const Buf& original, doca_buf*& copy) {
     Buf* first = nullptr;
     Buf* last = nullptr;
     for (const Buf* member = &original; member != nullptr; member = member->next()) {
-        Buf& taken = stock.take(member->mmap());
+        Buf& taken = allocator.take(member->mmap());
         taken.set_layout(member->head(), member->length(), member->data(), member->data_length());
         if (first == nullptr) {
             first = &taken;
@@ -47,7 +47,7 @@ Status BufInventory::duplicate(const Buf& original, doca_buf*& copy) {
 
 Status BufInventory::expand(size_t count) {
     SOFTDPU_TRY(check_started(DOCA_ERROR_BAD_STATE));
-    return stock.grow(count);
+    return allocator.grow(count);
 }
 
 }  // namespace softdpu

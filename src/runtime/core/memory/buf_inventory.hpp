@@ -12,13 +12,14 @@ struct doca_buf_inventory : softdpu::Handle<doca_buf_inventory, softdpu::BufInve
 
 namespace softdpu {
 
+/// Hands out buffers that describe any span of any mmap.
 class BufInventory : public doca_buf_inventory, public Quarantined {
 public:
     Status take(const Mmap& mmap, void* head, size_t length, void* data, size_t data_length, doca_buf*& buf);
     Status duplicate(const Buf& original, doca_buf*& copy);
     Status expand(size_t count);
 
-    BufStock stock;
+    BufStock allocator;
     doca_data user_data{};
     bool started = false;
 

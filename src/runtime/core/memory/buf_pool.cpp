@@ -7,7 +7,7 @@ namespace softdpu {
 
 Status BufPool::reserve(size_t count) {
     if (element_size_ == 0) return fail(DOCA_ERROR_INVALID_VALUE, "the element size is 0; it must be at least 1");
-    return stock_.grow(count, &descriptors_);
+    return allocator_.grow(count, &descriptors_);
 }
 
 Status BufPool::check_not_started() const {
@@ -34,9 +34,9 @@ Status BufPool::start() {
     __extension__ using Wide = unsigned __int128;
     const size_t lead = -reinterpret_cast<uintptr_t>(mmap_.address()) % alignment_;
     const Wide stride = Wide{element_size_} + -element_size_ % alignment_;
-    if (lead + stride * (stock_.size() - 1) + element_size_ > mmap_.length()) {
+    if (lead + stride * (allocator_.size() - 1) + element_size_ > mmap_.length()) {
         return fail(DOCA_ERROR_INITIALIZATION,
-                    "{} elements of {} bytes, aligned to {}, do not fit in the mmap's {} bytes", stock_.size(),
+                    "{} elements of {} bytes, aligned to {}, do not fit in the mmap's {} bytes", allocator_.size(),
                     element_size_, alignment_, mmap_.length());
     }
     first_ = mmap_.address() + lead;
@@ -46,7 +46,7 @@ Status BufPool::start() {
 }
 
 Status BufPool::stop() {
-    if (!stock_.awaits_parents_tasks()) SOFTDPU_TRY(stock_.check_all_returned());
+    if (!allocator_.has_inherited_bufs()) SOFTDPU_TRY(allocator_.check_all_returned());
     started_ = false;
     return DOCA_SUCCESS;
 }
@@ -54,8 +54,9 @@ Status BufPool::stop() {
 Status BufPool::take(doca_buf*& buf) {
     if (!started_) return fail(DOCA_ERROR_BAD_STATE, "the pool is not started");
     SOFTDPU_TRY(check_mmap());
-    if (stock_.available() == 0) return empty_(DOCA_ERROR_EMPTY, "all {} buffers of the pool are out", stock_.size());
-    Buf& taken = stock_.take(mmap_);
+    if (allocator_.available() == 0)
+        return empty_(DOCA_ERROR_EMPTY, "all {} buffers of the pool are out", allocator_.size());
+    Buf& taken = allocator_.take(mmap_);
     uint8_t* element = first_ + stride_ * static_cast<size_t>(&taken - descriptors_);
     taken.set_layout(element, element_size_, element, 0);
     buf = &taken;

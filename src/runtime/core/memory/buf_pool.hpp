@@ -12,6 +12,7 @@ struct doca_buf_pool : softdpu::Handle<doca_buf_pool, softdpu::BufPool> {};
 
 namespace softdpu {
 
+/// Hands out buffers that divide one mmap into elements of equal size.
 class BufPool : public doca_buf_pool, public Quarantined {
 public:
     BufPool(const Mmap& mmap, size_t element_size) : mmap_(mmap), element_size_(element_size) {}
@@ -24,7 +25,7 @@ public:
     Status take(doca_buf*& buf);
 
     size_t alignment() const { return alignment_; }
-    const BufStock& stock() const { return stock_; }
+    const BufStock& allocator() const { return allocator_; }
 
     doca_data user_data{};
 
@@ -35,7 +36,7 @@ private:
     Mortal::Lifeline mmap_lifeline_ = mmap_.lifeline();
     size_t element_size_;
     size_t alignment_ = 1;
-    BufStock stock_;
+    BufStock allocator_;
     Buf* descriptors_ = nullptr;  // Descriptor i describes element i.
     uint8_t* first_ = nullptr;
     size_t stride_ = 0;

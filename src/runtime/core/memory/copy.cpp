@@ -14,14 +14,14 @@ size_t offset_in_map(const BufCursor<kRegion>& cursor) {
 /// Out of line, so that other copies do not pay for its stack frame.
 [[gnu::noinline]] Status relay_between_imports(link::Import& from, size_t from_offset, link::Import& to,
                                                size_t to_offset, size_t length) {
-    alignas(64) uint8_t stage[32 << 10];
-    // As memmove does, in case both are the same memory.
+    alignas(64) uint8_t bounce_buffer[32 << 10];
+    // Choose the direction as memmove does, in case both imports are of the same memory.
     const bool backwards = to.address() + to_offset > from.address() + from_offset;
-    for (size_t done = 0; done < length; done += sizeof(stage)) {
-        const size_t size = std::min(sizeof(stage), length - done);
+    for (size_t done = 0; done < length; done += sizeof(bounce_buffer)) {
+        const size_t size = std::min(sizeof(bounce_buffer), length - done);
         const size_t at = backwards ? length - done - size : done;
-        SOFTDPU_TRY(from.read(from_offset + at, stage, size));
-        SOFTDPU_TRY(to.write(to_offset + at, stage, size));
+        SOFTDPU_TRY(from.read(from_offset + at, bounce_buffer, size));
+        SOFTDPU_TRY(to.write(to_offset + at, bounce_buffer, size));
     }
     return DOCA_SUCCESS;
 }
@@ -38,7 +38,7 @@ Status copy_piece(const Reader& from, const Writer& to, size_t length) {
     return relay_between_imports(*source, offset_in_map(from), *destination, offset_in_map(to), length);
 }
 
-/// For callers that move a task's bytes outside its `execute`.
+/// Marks the copy as a task's access, so that a fault is handled even when the caller is outside `Task::execute`.
 SubjectScope as_task_access() { return SubjectScope(current_subject != nullptr ? current_subject : "task"); }
 
 }  // namespace

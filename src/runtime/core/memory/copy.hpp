@@ -8,10 +8,10 @@
 
 namespace softdpu {
 
-/// `copy_bytes` without its short cut.
+/// The slow path of `copy_bytes`, for lists and imports.
 Status copy_in_pieces(Reader from, Writer to, size_t length);
 
-/// Between a list and plain memory. The list must have that many bytes.
+/// Copy between a list and plain memory. The list must have at least `length` bytes.
 Status read_bytes(Reader from, void* to, size_t length);
 Status write_bytes(Writer to, const void* from, size_t length);
 

@@ -17,10 +17,10 @@ enum ExportLabel : uint32_t {
 inline constexpr link::NetDescriptor::Kind kMmapDescriptor{1, "an mmap"};
 inline constexpr link::NetDescriptor::Kind kSyncEventDescriptor{2, "a sync event"};
 
-/// An mmap's export has the map's RDMA permissions in its rights, shifted so far. A PCI importer may pass them on.
+/// An mmap's export carries its RDMA permissions at this shift in its rights, so that a PCI importer can re-export it.
 inline constexpr int kRdmaRightsShift = 8;
 
-/// A PCI export's rights also name the exporter's function: its number, shifted so far, and its side.
+/// A PCI export's rights also hold the number and the side of the exporter's PCI function.
 inline constexpr int kFunctionShift = 16;
 inline constexpr uint32_t kFunctionMask = 7;
 inline constexpr uint32_t kExportedByHost = 1 << 19;

@@ -18,12 +18,12 @@ namespace {
 constinit std::atomic<size_t> locked_bytes{0};
 constinit std::atomic<bool> limit_reported{false};
 
-/// The kernel's count begins anew in a child.
+/// The kernel's count of pinned memory restarts at 0 in a forked child.
 [[gnu::constructor]] void reset_count_at_fork() {
     keep_forever(new Hook(Moment::kForked, [] { locked_bytes = 0; }));
 }
 
-/// The kernel heeds CAP_IPC_LOCK only in the first user namespace, which is the one that maps every user.
+/// The kernel honours CAP_IPC_LOCK only in the initial user namespace, which is the one that maps every user.
 bool may_lock_any_amount() {
     __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
     std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
@@ -44,7 +44,7 @@ LockedMemory::LockedMemory(size_t bytes, const void* mmap) : bytes_(bytes) {
     if (!diag::checking(diag::Rule::kLockedMemoryLimit) || limit_reported) return;
     rlimit limit{};
     if (::getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || total <= limit.rlim_cur || may_lock_any_amount()) return;
-    // softdpu's own programs and runtimes never meet a card.
+    // softdpu's own programs and runtimes never run on a card.
     if (diag::is_own_call() || limit_reported.exchange(true)) return;
     diag::report(
         diag::Rule::kLockedMemoryLimit, {mmap},

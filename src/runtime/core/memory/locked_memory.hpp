@@ -7,8 +7,8 @@
 
 namespace softdpu {
 
-/// Counts what a card would have pinned, and reports when it would have refused. Nothing is pinned here, so that
-/// programs also run where the limit is low and there is no card.
+/// Counts the bytes that a card would pin, and reports when they exceed RLIMIT_MEMLOCK. Nothing is really pinned, so
+/// programs still run where the limit is low.
 class LockedMemory {
 public:
     LockedMemory(size_t bytes, const void* mmap);

@@ -20,9 +20,9 @@ uint32_t function_bits(const Identity& function) {
     return (function.side == Side::kHost ? kExportedByHost : 0) | uint32_t{function.address.function} << kFunctionShift;
 }
 
-/// Across PCI, the DPU's end must represent the host's. A function also reaches its own exports, so that two programs
-/// that each take the first device work together under SOFTDPU_SIDE=any.
-Status check_reach(const Device& importer, uint32_t rights) {
+/// Whether the device may import a PCI export. The DPU's function must represent the host's. A function may also import
+/// its own exports, so that two programs that each take the first device work together under SOFTDPU_SIDE=any.
+Status check_pci_reachable(const Device& importer, uint32_t rights) {
     SOFTDPU_TRY(importer.require(Cap::kRepresentors));
     const Identity& own = importer.identity();
     const bool by_host = (rights & kExportedByHost) != 0;
@@ -41,7 +41,7 @@ Status check_reach(const Device& importer, uint32_t rights) {
 Mmap::~Mmap() {
     if (import_ != nullptr && diag::checking(diag::Rule::kImportTouched))
         diag::unwatch_foreign(handle_of<doca_mmap>(this));
-    deregister();  // Before the memory goes.
+    deregister();  // The callback may free the memory.
     if (free_callback_due_) free_callback_(address_, length_, free_cookie_);
 }
 
@@ -55,7 +55,7 @@ Status Mmap::create_imported(link::Bytes descriptor, Device& device, doca_data u
     const link::Import& import = *map->import_;
     if (import.label() != (map->remote_ ? kRdmaMemoryLabel : kPciMemoryLabel))
         return fail(DOCA_ERROR_INVALID_VALUE, "the descriptor is of {}, not of an mmap", label_name(import.label()));
-    if (!map->remote_) SOFTDPU_TRY(check_reach(device, import.rights()));
+    if (!map->remote_) SOFTDPU_TRY(check_pci_reachable(device, import.rights()));
     map->address_ = reinterpret_cast<uint8_t*>(import.address());
     map->length_ = import.length();
     map->permissions_ = import.rights() >> kRdmaRightsShift & kRdmaPermissions;
@@ -93,12 +93,9 @@ Status Mmap::export_pci(const Device& device, link::Bytes& descriptor) {
     return DOCA_SUCCESS;
 }
 
-/// Their descriptors would lead a forked child's peers into its parent's memory.
+/// In a forked child, the inherited exports' descriptors would lead peers into the parent's memory.
 void Mmap::drop_inherited_exports() {
-    if (!std::exchange(exports_origin_, {}).inherited()) return;
-    pci_exports_.clear();
-    rdma_export_.reset();
-    rdma_descriptor_.clear();
+    if (std::exchange(exports_origin_, {}).inherited()) drop_exports();
 }
 
 Status Mmap::check_exportable(const Device& device) const {
@@ -131,12 +128,16 @@ Status Mmap::export_rdma(const Device& device, link::Bytes& descriptor) {
     return DOCA_SUCCESS;
 }
 
-void Mmap::deregister() {
+void Mmap::drop_exports() {
     pci_exports_.clear();
     rdma_export_.reset();
     rdma_descriptor_.clear();
+}
+
+void Mmap::deregister() {
+    drop_exports();
     registration_.end();
-    plain_reader_ = plain_writer_ = nullptr;
+    fast_reader_ = fast_writer_ = nullptr;
 }
 
 Status Mmap::check_local() const {
@@ -234,8 +235,8 @@ Status Mmap::register_memory() {
             permissions_);
     }
     SOFTDPU_TRY(registration_.begin(handle_of<doca_mmap>(this), address_, length_, writable(), devices_.size()));
-    plain_reader_ = has_devices() ? &*devices_.front() : nullptr;
-    plain_writer_ = writable() ? plain_reader_ : nullptr;
+    fast_reader_ = has_devices() ? &*devices_.front() : nullptr;
+    fast_writer_ = writable() ? fast_reader_ : nullptr;
     return DOCA_SUCCESS;
 }
 
@@ -250,7 +251,7 @@ Status Mmap::start() {
 }
 
 Status Mmap::check_unused() const {
-    const bool reported = diag::checking() && Footprint::check_release(*this);
+    const bool reported = diag::checking() && MemoryChecks::check_release(*this);
     if (!reported && buf_count() > 0) {
         diag::report(diag::Rule::kReleasedInUse, {handle_of<doca_mmap>(this)},
                      "an mmap was stopped or destroyed while {} buffers point into it", buf_count());
@@ -261,7 +262,7 @@ Status Mmap::check_unused() const {
 }
 
 Status Mmap::destroy() {
-    if (!awaits_parents_tasks()) return delete_if(check_unused(), *this);
+    if (!has_inherited_bufs()) return delete_if(check_unused(), *this);
     deregister();
     devices_.clear();
     keep_forever(this);
@@ -269,7 +270,7 @@ Status Mmap::destroy() {
 }
 
 Status Mmap::stop() {
-    if (!awaits_parents_tasks()) SOFTDPU_TRY(check_unused());
+    if (!has_inherited_bufs()) SOFTDPU_TRY(check_unused());
     deregister();
     started_ = false;
     return DOCA_SUCCESS;

@@ -21,13 +21,10 @@ struct doca_mmap : softdpu::Handle<doca_mmap, softdpu::Mmap> {};
 
 namespace softdpu {
 
-/// One range of memory, with who may use it and how. An imported map's addresses, and those of its buffers, belong to
-/// the exporter and must never be dereferenced: see core/copy.hpp.
+/// A registered range of memory, with its devices and permissions. An imported map's addresses, and those of its
+/// buffers, belong to the exporter and must never be dereferenced: see copy.hpp.
 class Mmap : public doca_mmap, public Mortal, public Quarantined {
 public:
-    Mmap() = default;
-    Mmap(const Mmap&) = delete;
-    Mmap& operator=(const Mmap&) = delete;
     ~Mmap();
 
     /// Makes a started map of another map's export.
@@ -47,7 +44,7 @@ public:
     Status stop();
     /// The descriptor lasts until the map stops.
     Status export_pci(const Device& device, link::Bytes& descriptor);
-    /// The same. A map that was imported across PCI may be exported so too, and then peers reach the host's memory.
+    /// As `export_pci`. A map imported across PCI may be re-exported, and RDMA peers then reach the host's memory.
     Status export_rdma(const Device& device, link::Bytes& descriptor);
     Status destroy();
 
@@ -64,13 +61,13 @@ public:
     }
     const Registration& registration() const { return registration_; }
     bool exported() const { return !pci_exports_.empty() || !rdma_descriptor_.empty(); }
-    /// Whether it was imported across the network. Then its permissions are the exporter's RDMA ones.
+    /// Whether the map was imported across the network, in which case it has the exporter's RDMA permissions.
     bool remote() const { return remote_; }
     /// Null if the memory is local.
     link::Import* imported() const { return import_.get(); }
 
-    /// The first device of a started local map, if it may read, or write. Otherwise null.
-    const Device* plain_device(bool writes) const { return writes ? plain_writer_ : plain_reader_; }
+    /// The first device of a started local map, if the map allows the access. Otherwise null.
+    const Device* fast_path_device(bool writes) const { return writes ? fast_writer_ : fast_reader_; }
     bool has_devices() const { return !devices_.empty(); }
     bool has_device(const Device& device) const {
         for (const Use<Device>& use : devices_) {
@@ -92,10 +89,11 @@ public:
 private:
     /// Whether the map may be stopped or destroyed.
     Status check_unused() const;
-    /// As BufStock's.
-    bool awaits_parents_tasks() const { return origin_.inherited() && buf_count() != 0; }
+    /// See BufAllocator::has_inherited_bufs.
+    bool has_inherited_bufs() const { return origin_.inherited() && buf_count() != 0; }
     Status check_local() const;
     Status check_exportable(const Device& device) const;
+    void drop_exports();
     void drop_inherited_exports();
     Status register_memory();
     void deregister();
@@ -109,8 +107,8 @@ private:
     bool thread_safe_ = false;
     mutable std::atomic<uint32_t> buf_count_{0};
     std::list<Use<Device>> devices_;
-    const Device* plain_reader_ = nullptr;
-    const Device* plain_writer_ = nullptr;
+    const Device* fast_reader_ = nullptr;
+    const Device* fast_writer_ = nullptr;
     Registration registration_;
     uint32_t max_devices_ = 16;
     doca_data user_data_{};

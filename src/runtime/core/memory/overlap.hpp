@@ -28,7 +28,7 @@ bool any_extent(const Buf& first, size_t length, Matches&& matches) {
     return false;
 }
 
-/// A short cut: whether two single buffers' input and output are at different addresses.
+/// Fast path: true if both operands are single buffers, and the input and output do not overlap.
 inline bool plainly_apart(const Buf& source, size_t input_length, const Buf& destination, size_t output_length) {
     const auto in = reinterpret_cast<uintptr_t>(source.data());
     const auto out = reinterpret_cast<uintptr_t>(destination.tail());

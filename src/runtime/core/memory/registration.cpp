@@ -11,29 +11,29 @@
 #include "runtime/base/instrumentation.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/base/mutex.hpp"
-#include "runtime/core/memory/mappings.hpp"
+#include "runtime/core/memory/vma.hpp"
 #include "runtime/diag/finding.hpp"
 #include "runtime/diag/segfault.hpp"
 
 namespace softdpu {
 namespace {
 
-/// How many uses of a map ask the kernel, without SOFTDPU_CHECK. Each costs half a microsecond.
+/// Without SOFTDPU_CHECK, only a map's first uses are checked with the kernel. Each check costs half a microsecond.
 constexpr uint32_t kFirstChecks = 256;
-/// In nanoseconds. Beside a longer pause between uses, a check costs little.
+/// In nanoseconds. After a longer pause between uses, a check costs little in proportion.
 constexpr int64_t kLongestUncheckedGap = 4000;
 /// Where mappings cannot be looked up quickly, a range up to this size is faulted in instead, as a card does.
-constexpr size_t kMostPopulated = 4 << 20;
+constexpr size_t kMaxPopulated = 4 << 20;
 constexpr int kPopulateRead = 22;  // MADV_POPULATE_READ and _WRITE, which older C libraries do not name.
 constexpr int kPopulateWrite = 23;
 
-/// Guards the four below. Nothing that holds it touches a program's memory or takes any lock but that of the marks, so
-/// the handler of a fault may take it.
+/// No holder of this lock touches the program's memory or takes another lock, except MappingTracker's. That makes it
+/// safe to take in the fault handler.
 constinit ProcessMutex registry_mutex;
 constinit IntrusiveQueue<Registration> registry SOFTDPU_GUARDED_BY(registry_mutex);
-constinit std::array<Mapping, 1024> loans SOFTDPU_GUARDED_BY(registry_mutex);  // The pages as they were.
-constinit size_t loan_count SOFTDPU_GUARDED_BY(registry_mutex) = 0;
-constinit uint32_t idle_faults SOFTDPU_GUARDED_BY(registry_mutex) = 0;
+constinit std::array<Vma, 1024> patches SOFTDPU_GUARDED_BY(registry_mutex);  // The state before each patch.
+constinit size_t patch_count SOFTDPU_GUARDED_BY(registry_mutex) = 0;
+constinit uint32_t spurious_faults SOFTDPU_GUARDED_BY(registry_mutex) = 0;
 
 void* as_pointer(uintptr_t address) { return reinterpret_cast<void*>(address); }
 
@@ -43,20 +43,20 @@ bool has_hole(uintptr_t begin, uintptr_t end) {
 }
 
 /// A page that can be written can be read.
-bool allows(const Mapping& mapping, int needed) {
+bool allows(const Vma& mapping, int needed) {
     return (mapping.protection & ((needed & PROT_WRITE) != 0 ? PROT_WRITE : PROT_READ | PROT_WRITE)) != 0;
 }
 
-/// What this thread has spent on asking the kernel, in which it can have remapped nothing.
+/// The time that this thread has spent in checks, during which it cannot have remapped anything.
 thread_local int64_t nanoseconds_checking = 0;
 
 int64_t program_nanoseconds() {
     return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count() - nanoseconds_checking;
 }
 
-void end_loans() SOFTDPU_REQUIRES(registry_mutex) {
-    while (loan_count > 0) {
-        const Mapping& pages = loans[--loan_count];
+void revert_patches() SOFTDPU_REQUIRES(registry_mutex) {
+    while (patch_count > 0) {
+        const Vma& pages = patches[--patch_count];
         const size_t length = pages.end - pages.begin;
         pages.mapped ? ::mprotect(as_pointer(pages.begin), length, pages.protection)
                      : ::munmap(as_pointer(pages.begin), length);
@@ -69,19 +69,19 @@ Status fail_hole(uintptr_t address) {
 
 }  // namespace
 
-constinit std::atomic<bool> Registration::has_lent_{false};
+constinit std::atomic<bool> Registration::has_patched_pages_{false};
 
 Status Registration::inspect_pages() {
     const bool writes = (protection_ & PROT_WRITE) != 0;
     const size_t length = end_ - begin_;
-    if (!diag::checking() && length <= kMostPopulated && !Mappings(Mappings::Effort::kQuick).at(begin_) &&
+    if (!diag::checking() && length <= kMaxPopulated && !VmaReader(VmaReader::Method::kQueryOnly).at(begin_) &&
         ::madvise(as_pointer(begin_), length, writes ? kPopulateWrite : kPopulateRead) == 0) {
         return has_hole(begin_, end_) ? fail_hole(begin_) : DOCA_SUCCESS;  // An emulator accepts any advice.
     }
-    const bool may_mark = diag::checking() || Marks::are_free();
-    Mappings mappings(Mappings::Effort::kAny);
+    const bool may_mark = diag::checking() || MappingTracker::marking_is_harmless();
+    VmaReader vmas(VmaReader::Method::kQueryOrParse);
     for (uintptr_t at = begin_; at < end_;) {
-        const auto mapping = mappings.at(at);
+        const auto mapping = vmas.at(at);
         if (!mapping) return has_hole(begin_, end_) ? fail_hole(begin_) : DOCA_SUCCESS;
         if (!mapping->mapped) return fail_hole(at);
         if (!allows(*mapping, PROT_READ))
@@ -94,19 +94,20 @@ Status Registration::inspect_pages() {
         }
         const uintptr_t first = std::exchange(at, std::min(mapping->end, end_));
         const uintptr_t last = page_floor(at - 1);
-        if (mapping->of_file() && ::madvise(as_pointer(last), at - last, kPopulateRead) != 0 && errno == EFAULT)
+        if (mapping->is_file_backed() && ::madvise(as_pointer(last), at - last, kPopulateRead) != 0 && errno == EFAULT)
             return fail(DOCA_ERROR_DRIVER, "the page at {:#x} is past the end of its file, or there is no room for it",
                         last);
-        if (marks_.add(*mapping, first, at, may_mark)) check_anew(first, at);
+        if (tracker_.add(*mapping, first, at, may_mark)) restart_checks(first, at);
     }
     return DOCA_SUCCESS;
 }
 
-/// A program that frees memory, and registers the next that it gets, may yet use the old map.
-void Registration::check_anew(uintptr_t begin, uintptr_t end) {
+/// Restarts the checks of the registrations in this range. A program may free memory, register new memory at the same
+/// address, and still use the old map.
+void Registration::restart_checks(uintptr_t begin, uintptr_t end) {
     const MutexLock lock(registry_mutex);
-    for (Registration* one = registry.front(); one != nullptr; one = one->queue_next) {
-        if (one->begin_ < end && begin < one->end_ && !one->changed_) one->checks_left_ = kFirstChecks;
+    for (Registration* entry = registry.front(); entry != nullptr; entry = entry->queue_next) {
+        if (entry->begin_ < end && begin < entry->end_ && !entry->changed_) entry->checks_left_ = kFirstChecks;
     }
 }
 
@@ -116,14 +117,14 @@ Status Registration::begin(const void* mmap, const void* address, size_t length,
     end_ = page_ceiling(reinterpret_cast<uintptr_t>(address) + length);
     protection_ = writable ? PROT_READ | PROT_WRITE : PROT_READ;
     if (const Status status = end_ > begin_ ? inspect_pages() : fail_hole(begin_); status != DOCA_SUCCESS) {
-        marks_.clear();
+        tracker_.clear();
         return status;
     }
     locked_.emplace((end_ - begin_) * devices, mmap);  // Each device pins for itself.
     changed_ = false;
     checks_left_ = kFirstChecks;
     shortest_gap_ = kLongestUncheckedGap;
-    diag::add_segfault_hook(mend_fault);
+    diag::add_segfault_hook(handle_fault);
     const MutexLock lock(registry_mutex);
     registry.push(*this);
     return DOCA_SUCCESS;
@@ -136,20 +137,20 @@ void Registration::end() {
         const MutexLock lock(registry_mutex);
         checks_left_ = 0;
         registry.remove(*this);
-        end_loans();
+        revert_patches();
     }
-    marks_.clear();
+    tracker_.clear();
 }
 
-/// Threads that share the map may lose counts, which only adds checks.
-bool Registration::take_turn() const {
+/// Whether to check this use. Threads that share the map may lose decrements, which only adds checks.
+bool Registration::should_check() const {
     if (changed_) return true;
     if (const uint32_t left = checks_left_.load(std::memory_order_relaxed); left > (diag::checking() ? 1 : 0)) {
         checks_left_.store(left - 1);
-        if (changed_) checks_left_ = kAlways;  // A fault has come between.
+        if (changed_) checks_left_ = kAlways;  // A fault has raced with the store.
         return true;
     }
-    // Replacing a mapping takes time, so a use that follows the last as closely as any did needs no check.
+    // Replacing a mapping takes time, so skip the check if the gap since the last use is about the shortest seen.
     constexpr int64_t kNanosecondsToRemap = 1000;
     const int64_t now = program_nanoseconds();
     const int64_t gap = std::abs(now - last_use_.exchange(now, std::memory_order_relaxed));
@@ -160,15 +161,15 @@ bool Registration::take_turn() const {
 
 Registration::Change Registration::find_change(uintptr_t begin, uintptr_t end, int needed) const {
     Change change = Change::kNone;
-    Mappings mappings(changed_ ? Mappings::Effort::kAny : Mappings::Effort::kQuick);
+    VmaReader vmas(changed_ ? VmaReader::Method::kQueryOrParse : VmaReader::Method::kQueryOnly);
     for (uintptr_t at = begin; at < end;) {
-        const auto mapping = mappings.at(at);
+        const auto mapping = vmas.at(at);
         if (!mapping) {
             if (has_hole(page_floor(begin), end)) return Change::kUnmapped;
-            return marks_.replaced(at, end, nullptr) ? Change::kReplaced : change;
+            return tracker_.replaced(at, end, nullptr) ? Change::kReplaced : change;
         }
         if (!mapping->mapped) return Change::kUnmapped;
-        if (marks_.replaced(at, std::min(end, mapping->end), &*mapping)) return Change::kReplaced;
+        if (tracker_.replaced(at, std::min(end, mapping->end), &*mapping)) return Change::kReplaced;
         if (!allows(*mapping, needed)) change = Change::kProtected;
         at = mapping->end;
     }
@@ -176,14 +177,14 @@ Registration::Change Registration::find_change(uintptr_t begin, uintptr_t end, i
 }
 
 Status Registration::check(const void* address, size_t length, bool written) const {
-    if (length == 0 || !take_turn()) return DOCA_SUCCESS;
+    if (length == 0 || !should_check()) return DOCA_SUCCESS;
     const auto begin = reinterpret_cast<uintptr_t>(address);
     const int needed = written ? PROT_WRITE : PROT_READ;
     const int64_t started = diag::checking() ? program_nanoseconds() : 0;
     const Change change = [&] {
-        if (!has_lent()) return find_change(begin, begin + length, needed);
+        if (!has_patched_pages()) return find_change(begin, begin + length, needed);
         const MutexLock lock(registry_mutex);
-        end_loans();  // Lent pages would hide the change.
+        revert_patches();  // Patched pages would hide the change.
         return find_change(begin, begin + length, needed);
     }();
     if (change == Change::kNone) {
@@ -206,21 +207,21 @@ Status Registration::check(const void* address, size_t length, bool written) con
                 what);
 }
 
-void Registration::take_back_pages() {
+void Registration::undo_patches() {
     const MutexLock lock(registry_mutex);
-    end_loans();
+    revert_patches();
 }
 
-bool Registration::lend_pages(uintptr_t address) const {
+bool Registration::patch_pages(uintptr_t address) const {
     const MutexLock lock(registry_mutex);
-    auto pages = Mappings(Mappings::Effort::kAny).at(address);
+    auto pages = VmaReader(VmaReader::Method::kQueryOrParse).at(address);
     if (!pages) return false;
-    // Another thread has just lent them, or else the fault has a cause that lending does not mend.
-    constexpr uint32_t kMostIdleFaults = 1000;
-    if (pages->mapped && allows(*pages, protection_)) return ++idle_faults < kMostIdleFaults;
-    if (pages->of_file() && marks_.is_other_file(address, *pages)) return false;
+    // The pages are accessible: another thread has just patched them, or the fault has a cause that no patch can fix.
+    constexpr uint32_t kMaxSpuriousFaults = 1000;
+    if (pages->mapped && allows(*pages, protection_)) return ++spurious_faults < kMaxSpuriousFaults;
+    if (pages->is_file_backed() && tracker_.is_other_file(address, *pages)) return false;
 
-    if (loan_count == loans.size()) end_loans();  // Those that are still needed fault again.
+    if (patch_count == patches.size()) revert_patches();  // Pages that are still needed will fault again.
     pages->begin = std::max(pages->begin, begin_);
     pages->end = std::min(pages->end, end_);
     void* start = as_pointer(pages->begin);
@@ -230,24 +231,24 @@ bool Registration::lend_pages(uintptr_t address) const {
                       : ::mmap(start, length, protection_, kIntoHole, -1, 0) != start) {
         return false;
     }
-    loans[loan_count++] = *pages;
-    idle_faults = 0;
+    patches[patch_count++] = *pages;
+    spurious_faults = 0;
     return true;
 }
 
-bool Registration::mend_fault(uintptr_t address) {
+bool Registration::handle_fault(uintptr_t address) {
     if (current_subject == nullptr) return false;  // The program's own access.
     const MutexLock lock(registry_mutex);
     const Registration* widest = nullptr;
-    for (Registration* one = registry.front(); one != nullptr; one = one->queue_next) {
-        if (address < one->begin_ || address >= one->end_) continue;
-        one->changed_ = true;
-        one->checks_left_ = kAlways;
-        if (widest == nullptr || one->protection_ > widest->protection_) widest = one;
+    for (Registration* entry = registry.front(); entry != nullptr; entry = entry->queue_next) {
+        if (address < entry->begin_ || address >= entry->end_) continue;
+        entry->changed_ = true;
+        entry->checks_left_ = kAlways;
+        if (widest == nullptr || entry->protection_ > widest->protection_) widest = entry;
     }
     if (widest == nullptr) return false;
-    has_lent_ = true;
-    return widest->lend_pages(address);
+    has_patched_pages_ = true;
+    return widest->patch_pages(address);
 }
 
 }  // namespace softdpu

@@ -7,20 +7,18 @@
 #include "runtime/base/intrusive_queue.hpp"
 #include "runtime/base/status.hpp"
 #include "runtime/core/memory/locked_memory.hpp"
-#include "runtime/core/memory/marks.hpp"
+#include "runtime/core/memory/mapping_tracker.hpp"
 
 namespace softdpu {
 
-/// Stands in for a card's pinning of a started mmap's pages.
+/// Emulates a card's pinning of a started mmap's pages.
 ///
-/// A card keeps those pages, whatever the program then does to their addresses. Here tasks go through the addresses,
-/// and nothing tells of a change. So the first tasks ask the kernel, and a later one that faults is lent the pages that
-/// it lacks until it ends. Lent pages that were only protected give a card's result; otherwise the task fails.
+/// A card keeps the pinned pages even if the program unmaps or protects them. Our tasks use the virtual addresses, and
+/// get no notice of a change. So the first tasks check with the kernel, and if a later task faults, the handler patches
+/// the pages (maps or unprotects them) until the task ends. If they were only protected, the task gets the same result
+/// as on a card. Otherwise it fails.
 class Registration : public QueueLinks<Registration> {
 public:
-    Registration() = default;
-    Registration(const Registration&) = delete;
-    Registration& operator=(const Registration&) = delete;
     ~Registration() { end(); }
 
     /// DRIVER if a card could not pin the pages. `mmap` is the handle that findings name.
@@ -29,37 +27,37 @@ public:
 
     /// Whether a task should call `check`.
     bool wants_check() const { return checks_left_.load(std::memory_order_relaxed) != 0; }
-    /// Reports it if these bytes have changed since `begin`. IO_FAILED if their pages are out of reach.
+    /// Reports a finding if the mapping of these bytes has changed since `begin`. IO_FAILED if the pages are gone.
     Status check(const void* address, size_t length, bool written) const;
 
-    /// Whether pages were ever lent in this process. From then on each task that ends must call `take_back_pages`, and
-    /// then `check`.
-    static bool has_lent() { return has_lent_.load(std::memory_order_relaxed); }
-    static void take_back_pages();
+    /// Whether a fault has ever patched pages in this process. From then on, each task must call `undo_patches` and
+    /// then `check` as it ends.
+    static bool has_patched_pages() { return has_patched_pages_.load(std::memory_order_relaxed); }
+    static void undo_patches();
 
 private:
     enum class Change : uint8_t { kNone, kProtected, kReplaced, kUnmapped };
     static constexpr uint32_t kAlways = UINT32_MAX;
 
     Status inspect_pages();
-    static void check_anew(uintptr_t begin, uintptr_t end);
+    static void restart_checks(uintptr_t begin, uintptr_t end);
     Change find_change(uintptr_t begin, uintptr_t end, int needed) const;
-    bool take_turn() const;
-    static bool mend_fault(uintptr_t address);
-    bool lend_pages(uintptr_t address) const;
+    bool should_check() const;
+    static bool handle_fault(uintptr_t address);
+    bool patch_pages(uintptr_t address) const;
 
-    static constinit std::atomic<bool> has_lent_;
+    static constinit std::atomic<bool> has_patched_pages_;
 
     mutable std::atomic<uint32_t> checks_left_{0};
     mutable std::atomic<bool> changed_{false};
     mutable std::atomic<int64_t> last_use_{0};
     mutable std::atomic<int64_t> shortest_gap_{0};
     const void* mmap_ = nullptr;
-    uintptr_t begin_ = 0;  // Whole pages.
+    uintptr_t begin_ = 0;  // Rounded out to whole pages.
     uintptr_t end_ = 0;
     int protection_ = 0;
-    Marks marks_;
-    std::optional<LockedMemory> locked_;  // From `begin` to `end`.
+    MappingTracker tracker_;
+    std::optional<LockedMemory> locked_;  // Set between `begin` and `end`.
 };
 
 }  // namespace softdpu

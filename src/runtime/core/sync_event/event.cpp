@@ -6,7 +6,7 @@
 namespace softdpu::sync_event {
 namespace {
 
-/// Also right when the thread is cancelled in its sleep.
+/// Counts a thread in a blocking wait. The destructor also runs if the thread is cancelled while it sleeps.
 class WaitingThread {
 public:
     explicit WaitingThread(std::atomic<uint32_t>& count) : count_(count) { ++count_; }
@@ -24,42 +24,42 @@ Status Event::create_imported(Device& device, link::Bytes descriptor, doca_sync_
     SOFTDPU_TRY(device.check_open());
     SOFTDPU_TRY(device.require(Cap::kSyncEventPci));
     auto event = std::make_unique<Event>();
-    SOFTDPU_TRY(RemoteWord::open(descriptor, event->remote_));
+    SOFTDPU_TRY(RemoteValue::open(descriptor, event->remote_));
     event->set_device(device);
     made = event.release();
     return DOCA_SUCCESS;
 }
 
-Status Event::dispose() {
-    if (alone_) SOFTDPU_TRY(stop_alone());
+Status Event::stop_and_destroy() {
+    if (standalone_) SOFTDPU_TRY(stop_standalone());
     return destroy();
 }
 
 void Event::on_inherited() {
-    word_ = nullptr;
-    alone_ = false;
+    value_ = nullptr;
+    standalone_ = false;
     other_devices_.clear();
 }
 
 Status Event::check_configurable() const {
     if (remote_ != nullptr)
         return fail(DOCA_ERROR_NOT_PERMITTED, "the sync event is imported; it cannot be configured");
-    return word_ == nullptr ? DOCA_SUCCESS
-                            : fail(DOCA_ERROR_BAD_STATE, "the sync event is started; configure it first");
+    return value_ == nullptr ? DOCA_SUCCESS
+                             : fail(DOCA_ERROR_BAD_STATE, "the sync event is started; configure it first");
 }
 
 Status Event::check_started() const {
-    if (word_ != nullptr) return DOCA_SUCCESS;
+    if (value_ != nullptr) return DOCA_SUCCESS;
     SOFTDPU_TRY(check_own());
     return fail(DOCA_ERROR_BAD_STATE, "the sync event is not started");
 }
 
-Status Event::check_not_alone() const {
-    if (!alone_) return DOCA_SUCCESS;
+Status Event::check_not_standalone() const {
+    if (!standalone_) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_BAD_STATE, "the sync event was started by doca_sync_event_start, and so is no context");
 }
 
-Status Event::add_location(Role role, Device* device) {
+Status Event::add_location(LocationRole role, Device* device) {
     SOFTDPU_TRY(check_configurable());
     if (device != nullptr) {
         SOFTDPU_TRY(device->check_open());
@@ -70,17 +70,17 @@ Status Event::add_location(Role role, Device* device) {
             set_device(*device);
         }
     }
-    (role == Role::kPublisher ? has_publisher_ : has_subscriber_) = true;
+    (role == LocationRole::kPublisher ? has_publisher_ : has_subscriber_) = true;
     return DOCA_SUCCESS;
 }
 
 Status Event::add_net_publisher() {
-    SOFTDPU_TRY(add_location(Role::kPublisher, nullptr));
+    SOFTDPU_TRY(add_location(LocationRole::kPublisher, nullptr));
     has_net_publisher_ = true;
     return DOCA_SUCCESS;
 }
 
-Status Event::keep_value_at(void* address) {
+Status Event::set_storage(void* address) {
     SOFTDPU_TRY(check_configurable());
     if (reinterpret_cast<uintptr_t>(address) % sizeof(uint64_t) != 0)
         return fail(DOCA_ERROR_INVALID_VALUE, "the value's address is {}; it must be a multiple of 8", address);
@@ -89,7 +89,7 @@ Status Event::keep_value_at(void* address) {
     return DOCA_SUCCESS;
 }
 
-Status Event::keep_value_in(const Buf& buf) {
+Status Event::set_storage_buf(const Buf& buf) {
     constexpr uint32_t kNeeded = DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_RDMA_READ |
                                  DOCA_ACCESS_FLAG_RDMA_WRITE | DOCA_ACCESS_FLAG_RDMA_ATOMIC;
     SOFTDPU_TRY(buf.check_live());
@@ -104,14 +104,14 @@ Status Event::keep_value_in(const Buf& buf) {
         return fail(DOCA_ERROR_NOT_PERMITTED,
                     "the buffer's mmap needs DOCA_ACCESS_FLAG_LOCAL_READ_WRITE, RDMA_READ, RDMA_WRITE and RDMA_ATOMIC");
     }
-    SOFTDPU_TRY(keep_value_at(buf.data()));
+    SOFTDPU_TRY(set_storage(buf.data()));
     storage_exportable_ = buf.mmap().permits(DOCA_ACCESS_FLAG_PCI_READ_WRITE);
     return DOCA_SUCCESS;
 }
 
-Status Event::open_word() {
+Status Event::open_value() {
     if (remote_ != nullptr) {
-        word_ = remote_.get();
+        value_ = remote_.get();
         return DOCA_SUCCESS;
     }
     if (!has_publisher_ || !has_subscriber_) {
@@ -119,33 +119,33 @@ Status Event::open_word() {
                     has_publisher_ ? "subscriber" : "publisher");
     }
     if (!has_device()) return fail(DOCA_ERROR_BAD_STATE, "the sync event has no CPU location; add one first");
-    local_ = std::make_unique<LocalWord>(*storage_, storage_ != &own_value_);
-    word_ = local_.get();
+    local_ = std::make_unique<LocalValue>(*storage_, storage_ != &own_value_);
+    value_ = local_.get();
     return DOCA_SUCCESS;
 }
 
-void Event::close_word() {
+void Event::close_value() {
     const MutexLock lock(mutex_);
     spare_watches_.clear();
     net_descriptor_.clear();
-    word_ = nullptr;
+    value_ = nullptr;
     local_.reset();
 }
 
-Status Event::start_alone() {
-    if (alone_) return DOCA_SUCCESS;
+Status Event::start_standalone() {
+    if (standalone_) return DOCA_SUCCESS;
     SOFTDPU_TRY(check_own());
     SOFTDPU_TRY(check_idle());
-    SOFTDPU_TRY(open_word());
-    alone_ = true;
+    SOFTDPU_TRY(open_value());
+    standalone_ = true;
     return DOCA_SUCCESS;
 }
 
-Status Event::stop_alone() {
-    if (!alone_) return check_idle();
+Status Event::stop_standalone() {
+    if (!standalone_) return check_idle();
     SOFTDPU_TRY(check_stoppable());
-    close_word();
-    alone_ = false;
+    close_value();
+    standalone_ = false;
     return DOCA_SUCCESS;
 }
 
@@ -155,8 +155,8 @@ Status Event::check_stoppable() {
 }
 
 Status Event::on_start() {
-    SOFTDPU_TRY(check_not_alone());
-    SOFTDPU_TRY(open_word());
+    SOFTDPU_TRY(check_not_standalone());
+    SOFTDPU_TRY(open_value());
     const Status status = watch_for_tasks();
     if (status != DOCA_SUCCESS) on_idle();
     return status;
@@ -164,7 +164,7 @@ Status Event::on_start() {
 
 Status Event::watch_for_tasks() {
     if (!equal_waits.configured() && !unequal_waits.configured()) return DOCA_SUCCESS;
-    SOFTDPU_TRY(word_->watch(watch_));
+    SOFTDPU_TRY(value_->watch(watch_));
     for (const int fd : watch_->descriptors()) {
         if (fd >= 0) SOFTDPU_TRY(engine()->watch(fd));
     }
@@ -178,7 +178,7 @@ void Event::on_idle() {
         }
     }
     watch_.reset();
-    close_word();
+    close_value();
 }
 
 Status Event::export_pci(const Device& device, link::Bytes& descriptor) {
@@ -189,7 +189,7 @@ Status Event::export_pci(const Device& device, link::Bytes& descriptor) {
     if (!storage_exportable_)
         return fail(DOCA_ERROR_NOT_PERMITTED,
                     "the mmap of the sync event's buffer lacks DOCA_ACCESS_FLAG_PCI_READ_WRITE");
-    return local_->share(descriptor);
+    return local_->export_value(descriptor);
 }
 
 Status Event::export_net(link::Bytes& descriptor) {
@@ -203,7 +203,7 @@ Status Event::export_net(link::Bytes& descriptor) {
     if (net_descriptor_.empty()) {
         link::Route route;
         SOFTDPU_TRY(link::Route::own(route));
-        SOFTDPU_TRY(local_->share(descriptor));
+        SOFTDPU_TRY(local_->export_value(descriptor));
         net_descriptor_ = link::NetDescriptor::encode(kSyncEventDescriptor, descriptor, route);
     }
     descriptor = net_descriptor_;
@@ -212,39 +212,39 @@ Status Event::export_net(link::Bytes& descriptor) {
 
 Status Event::apply(link::Atomic operation, uint64_t operand, uint64_t& old) {
     SOFTDPU_TRY(check_started());
-    return word_->apply(operation, operand, old);
+    return value_->apply(operation, operand, old);
 }
 
-Status Event::wait(const Condition& condition) {
+Status Event::wait(const WaitCondition& condition) {
     SOFTDPU_TRY(check_started());
     if (state() == DOCA_CTX_STATE_STOPPING) return check_running();
     const WaitingThread counted(waiting_threads_);
-    std::list<std::unique_ptr<Watch>> mine;
+    std::list<std::unique_ptr<ValueWatch>> borrowed;
     if (const MutexLock lock(mutex_); !spare_watches_.empty())
-        mine.splice(mine.end(), spare_watches_, spare_watches_.begin());
-    if (mine.empty()) SOFTDPU_TRY(word_->watch(mine.emplace_back()));
-    const Status status = mine.front()->wait(condition);
+        borrowed.splice(borrowed.end(), spare_watches_, spare_watches_.begin());
+    if (borrowed.empty()) SOFTDPU_TRY(value_->watch(borrowed.emplace_back()));
+    const Status status = borrowed.front()->wait(condition);
     const MutexLock lock(mutex_);
-    spare_watches_.splice(spare_watches_.end(), mine);
+    spare_watches_.splice(spare_watches_.end(), borrowed);
     return status;
 }
 
 void Event::begin_wait(WaitTask& task) {
-    watch_->set_waited_on(true);
+    watch_->set_has_waiter(true);
     watch_->changed();
-    look(&task);
+    check_waits(&task);
 }
 
-void Event::look(WaitTask* newcomer) {
+void Event::check_waits(WaitTask* new_wait) {
     uint64_t value = 0;
     const Status status = watch_->read(value);
-    for (const uint64_t passed : watch_->passed) {
-        if (status == DOCA_SUCCESS) end_waits(status, passed);
+    for (const uint64_t earlier : watch_->history) {
+        if (status == DOCA_SUCCESS) end_waits(status, earlier);
     }
-    if (newcomer != nullptr) waits_.push(*newcomer);
+    if (new_wait != nullptr) waits_.push(*new_wait);
     end_waits(status, value);
-    watch_->set_waited_on(!waits_.empty());
-    // An engine that is armed has not armed the watch, or the watch has used up its notice.
+    watch_->set_has_waiter(!waits_.empty());
+    // If the engine is already armed, the watch either is not, or has just consumed its wake-up.
     wake();
 }
 
@@ -259,7 +259,7 @@ void Event::end_waits(Status status, uint64_t value) {
 
 bool Event::poll() {
     if (watch_ == nullptr || !watch_->changed() || waits_.empty()) return false;
-    look();
+    check_waits();
     // Programs take a progress call that returns 1 to mean that their callback has run.
     return tasks().step();
 }

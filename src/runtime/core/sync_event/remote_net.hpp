@@ -17,7 +17,7 @@ namespace softdpu::sync_event {
 struct RemoteNetEvent : doca_sync_event_remote_net {
     static Status create(Device& device, link::Bytes descriptor, doca_sync_event_remote_net*& made);
 
-    /// A task in flight shares it.
+    /// Shared with the tasks in flight, which may outlive the handle.
     std::shared_ptr<link::Import> word;
 };
 

@@ -20,13 +20,13 @@ bool is_task_mask(uint64_t mask) {
 
 }  // namespace
 
-Status AccessTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
+Status AtomicTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
     Event& event = event_of(*this);
     uint64_t before = 0;
     SOFTDPU_TRY(event.apply(operation_, operand, before));
     if (old != nullptr) *old = before;
     if (operation_ == link::Atomic::kLoad) return DOCA_SUCCESS;
-    // The waits see this value even if the next task replaces it, and they end after this task.
+    // Complete the waits now, so that they see this value even if the next task replaces it, and end after this task.
     event.tasks().complete(*this, DOCA_SUCCESS);
     event.end_waits(DOCA_SUCCESS, operation_ == link::Atomic::kAdd ? before + operand : operand);
     return DOCA_ERROR_IN_PROGRESS;

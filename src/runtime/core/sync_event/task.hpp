@@ -3,7 +3,7 @@
 
 #include <doca_sync_event.h>
 
-#include "runtime/core/sync_event/word.hpp"
+#include "runtime/core/sync_event/value.hpp"
 #include "runtime/core/task/task.hpp"
 
 namespace softdpu::sync_event {
@@ -27,20 +27,20 @@ struct doca_sync_event_task_wait_neq
 
 namespace softdpu::sync_event {
 
-/// Every kind begins as it is flushed, so that the five take effect in the order of submission.
+/// Every sync event task executes as it is flushed, so that they all take effect in the order of submission.
 constexpr TaskKind kind_named(const char* name) {
     return {.name = name, .supported = Cap::kSyncEventLocal, .max_list_length = {}, .waits = true};
 }
 
 /// One atomic operation on the value.
-class AccessTask : public Task {
+class AtomicTask : public Task {
 public:
     uint64_t operand = 0;
-    /// Receives the value before, unless it is null.
+    /// Receives the previous value, unless it is null.
     uint64_t* old = nullptr;
 
 protected:
-    explicit AccessTask(link::Atomic operation) : operation_(operation) {}
+    explicit AtomicTask(link::Atomic operation) : operation_(operation) {}
 
 private:
     Status validate() override { return DOCA_SUCCESS; }
@@ -49,12 +49,13 @@ private:
     link::Atomic operation_;
 };
 
+/// Completes when the value satisfies `condition`.
 class WaitTask : public Task, public QueueLinks<WaitTask> {
 public:
-    Condition condition;
+    WaitCondition condition;
 
 protected:
-    explicit WaitTask(Condition::Test test) : condition{test} {}
+    explicit WaitTask(WaitCondition::Test test) : condition{test} {}
 
 private:
     Status validate() override;
@@ -62,34 +63,34 @@ private:
     void abandon() override;
 };
 
-class GetTask final : public AccessTask, public doca_sync_event_task_get {
+class GetTask final : public AtomicTask, public doca_sync_event_task_get {
 public:
     static constexpr TaskKind kKind = kind_named("sync_event.get");
-    GetTask() : AccessTask(link::Atomic::kLoad) {}
+    GetTask() : AtomicTask(link::Atomic::kLoad) {}
 };
 
-class SetTask final : public AccessTask, public doca_sync_event_task_notify_set {
+class SetTask final : public AtomicTask, public doca_sync_event_task_notify_set {
 public:
     static constexpr TaskKind kKind = kind_named("sync_event.notify_set");
-    SetTask() : AccessTask(link::Atomic::kSwap) {}
+    SetTask() : AtomicTask(link::Atomic::kSwap) {}
 };
 
-class AddTask final : public AccessTask, public doca_sync_event_task_notify_add {
+class AddTask final : public AtomicTask, public doca_sync_event_task_notify_add {
 public:
     static constexpr TaskKind kKind = kind_named("sync_event.notify_add");
-    AddTask() : AccessTask(link::Atomic::kAdd) {}
+    AddTask() : AtomicTask(link::Atomic::kAdd) {}
 };
 
 class WaitEqualTask final : public WaitTask, public doca_sync_event_task_wait_eq {
 public:
     static constexpr TaskKind kKind = kind_named("sync_event.wait_eq");
-    WaitEqualTask() : WaitTask(Condition::Test::kEqual) {}
+    WaitEqualTask() : WaitTask(WaitCondition::Test::kEqual) {}
 };
 
 class WaitNotEqualTask final : public WaitTask, public doca_sync_event_task_wait_neq {
 public:
     static constexpr TaskKind kKind = kind_named("sync_event.wait_neq");
-    WaitNotEqualTask() : WaitTask(Condition::Test::kNotEqual) {}
+    WaitNotEqualTask() : WaitTask(WaitCondition::Test::kNotEqual) {}
 };
 
 }  // namespace softdpu::sync_event

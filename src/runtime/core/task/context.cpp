@@ -16,7 +16,7 @@ namespace {
 
 constexpr const char* kStateNames[] = {"IDLE", "STARTING", "RUNNING", "STOPPING"};
 
-/// As in "comch::Server".
+/// The context's name in traces and findings, such as "comch::Server". Renaming a context's class changes it.
 std::string library_name(const Context& context) {
     const std::string name = diag::demangled(typeid(context).name());
     return name.substr(name.find("::") + 2);
@@ -24,23 +24,24 @@ std::string library_name(const Context& context) {
 
 }  // namespace
 
-/// A task's callback while it runs.
-class Context::Callback {
+/// Tracks a running task callback, so that its caller learns whether it stopped or destroyed the context.
+class Context::CallbackFrame {
 public:
-    explicit Callback(Context& of) : context(&of), outer(std::exchange(of.callback_, this)) {}
-    Callback(const Callback&) = delete;
-    Callback& operator=(const Callback&) = delete;
-    ~Callback() {
+    explicit CallbackFrame(Context& of) : context(&of), outer(std::exchange(of.callback_, this)) {}
+    CallbackFrame(const CallbackFrame&) = delete;
+    CallbackFrame& operator=(const CallbackFrame&) = delete;
+    ~CallbackFrame() {
         if (context != nullptr) context->callback_ = outer;
     }
 
-    Context* context;  ///< Null once it is destroyed.
-    Callback* outer;
+    Context* context;  ///< Null once the context is destroyed.
+    CallbackFrame* outer;
     bool has_stopped_context = false;
 };
 
 Context::~Context() {
-    for (Callback* callback = callback_; callback != nullptr; callback = callback->outer) callback->context = nullptr;
+    for (CallbackFrame* callback = callback_; callback != nullptr; callback = callback->outer)
+        callback->context = nullptr;
     if (engine_ != nullptr) engine_->remove(*this);
 }
 
@@ -48,8 +49,8 @@ bool Context::has_peers() const {
     return state_ != DOCA_CTX_STATE_IDLE && (pools_.empty() || std::ranges::any_of(pools_, &TaskPoolBase::waits));
 }
 
-/// The engine threads are gone too, and with them the tasks that they had.
-void Context::disown() {
+/// Runs in a forked child. A context with tasks on engine threads is also lost, since those threads do not survive.
+void Context::mark_inherited() {
     if (inherited_ || (!has_peers() && !tasks_.uses_threads_now())) return;
     inherited_ = true;
     state_ = DOCA_CTX_STATE_IDLE;
@@ -83,15 +84,15 @@ uint32_t Context::allocated_tasks() const {
     return count;
 }
 
-uint64_t Context::queue_shares() const {
+uint64_t Context::queue_slots() const {
     uint64_t count = 0;
-    for (const TaskPoolBase* pool : pools_) count += pool->queue_share();
+    for (const TaskPoolBase* pool : pools_) count += pool->queue_slots();
     return count;
 }
 
 void Context::call_back(const TaskPoolBase& pool, Task& task) {
     {
-        const Callback callback(*this);
+        const CallbackFrame callback(*this);
         pool.call_back(task, user_data);
         if (!callback.has_stopped_context || callback.context == nullptr || !can_become_idle()) return;
     }
@@ -123,7 +124,7 @@ Status Context::start() {
     const Status status = on_start();
     if (status != DOCA_SUCCESS && status != DOCA_ERROR_IN_PROGRESS) return status;
     state_ = status == DOCA_SUCCESS ? DOCA_CTX_STATE_RUNNING : DOCA_CTX_STATE_STARTING;
-    wake();  // An engine that is armed has not armed this context.
+    wake();  // If the engine is already armed, it is not yet waiting on this context.
     report_state();
     return status;
 }
@@ -133,6 +134,7 @@ Status Context::stop() {
     if (state_ == DOCA_CTX_STATE_IDLE) return DOCA_SUCCESS;
     if (state_ != DOCA_CTX_STATE_STOPPING) {
         SOFTDPU_TRY(check_stoppable());
+        before_stop();
         begin_stopping();
     }
     // A card counts a task as in flight until its callback returns.

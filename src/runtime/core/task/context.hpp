@@ -19,11 +19,9 @@ struct doca_ctx : softdpu::Handle<doca_ctx, softdpu::Context> {};
 namespace softdpu {
 
 /// The state machine that every library's context shares. A library derives from it and adds TaskPool members.
-class Context : public doca_ctx, public Driven, public Mortal, public Quarantined {
+class Context : public doca_ctx, public ProgressSource, public Mortal, public Quarantined {
 public:
     explicit Context(Device& device) : device_(std::in_place, device) {}
-    Context(const Context&) = delete;
-    Context& operator=(const Context&) = delete;
     virtual ~Context();
 
     bool has_device() const { return device_.has_value(); }
@@ -33,9 +31,10 @@ public:
     doca_ctx_states state() const { return state_; }
     bool running() const { return state_ == DOCA_CTX_STATE_RUNNING; }
 
-    /// Whether this is a forked child's copy of a context that had peers. It is then idle for good, and destroying it
-    /// only lets go of its engine and devices.
+    /// Whether this is a forked child's copy of a context that had peers. It then stays idle, and destroying it only
+    /// releases its engine and devices.
     bool inherited() const { return inherited_; }
+    /// BAD_STATE if the context is `inherited`.
     Status check_own() const;
 
     /// BAD_STATE in any other state.
@@ -47,7 +46,7 @@ public:
     Status stop();
     /// Deletes the context, if it is idle.
     Status destroy();
-    /// The same, for a library whose refusal is not BAD_STATE.
+    /// As `destroy`, but fails with `refusal` in place of BAD_STATE.
     Status destroy_unless_busy(Status refusal);
 
     bool step() override;
@@ -56,11 +55,11 @@ public:
 
     // For the task engine.
     void add_pool(TaskPoolBase& pool) { pools_.push_back(&pool); }
-    uint64_t queue_shares() const;
+    uint64_t queue_slots() const;
     /// Runs the task's callback, which may destroy the context.
     void call_back(const TaskPoolBase& pool, Task& task);
     void task_freed();
-    /// Takes a starting or running context to STOPPING, which the program hears of in a later step.
+    /// Moves a starting or running context to STOPPING. The state callback comes in a later step.
     void stop_after_failure();
     void wake() { engine_->wake(); }
 
@@ -78,32 +77,33 @@ protected:
     virtual bool needs_tasks() const { return true; }
     /// IN_PROGRESS makes the context STARTING, until `become_running` or `stop_after_failure`. An error leaves it idle.
     virtual Status on_start() { return DOCA_SUCCESS; }
-    /// May refuse `doca_ctx_stop`.
+    /// An error refuses `doca_ctx_stop`. Must change nothing.
     virtual Status check_stoppable() { return DOCA_SUCCESS; }
-    /// The context leaves STARTING or RUNNING, and its waiting tasks have been abandoned.
+    /// Called by `doca_ctx_stop` before the tasks are cancelled: the last chance to complete them.
+    virtual void before_stop() {}
+    /// Called as the context leaves STARTING or RUNNING, after its waiting tasks are cancelled.
     virtual void on_stop() {}
-    /// A stopping context waits for this, and for its tasks to be freed.
+    /// A stopping context becomes idle only once this is true and its tasks are freed.
     virtual bool drained() const { return true; }
     virtual void on_idle() {}
-    /// Handles at most one event, unless the context is idle. A callback may destroy the context, so it comes last.
+    /// Handles at most one event; not called while idle. Must touch nothing after a callback, which may destroy `this`.
     virtual bool poll() { return false; }
-    /// As `Driven::arm`, for `poll`. Use `wake`, or `ProgressEngine::watch`, for later events.
+    /// As `ProgressSource::arm`, for the events of `poll`. Later events must use `wake` or `ProgressEngine::watch`.
     virtual bool arm_events() { return false; }
 
-    /// Asked in a forked child: whether the context holds anything that reaches beyond the process's own memory.
+    /// Called in a forked child: whether the context holds anything beyond the process's own memory.
     virtual bool has_peers() const;
-    /// If so, this follows. It must take no lock, and trust nothing that another thread may have been changing.
+    /// Called if `has_peers`. It must take no lock, and trust nothing that another thread may have been changing.
     virtual void on_inherited() {}
 
     void become_running() { state_ = DOCA_CTX_STATE_RUNNING; }
-    /// Tells the program of the state, if it has changed, now and not in the next step. The callback may destroy the
-    /// context.
+    /// Runs the state callback now, if the state has changed, instead of in the next step. It may destroy the context.
     void report_state();
 
 private:
-    class Callback;
+    class CallbackFrame;
 
-    void disown();
+    void mark_inherited();
     void report_held_tasks();
     void begin_stopping();
     void become_idle();
@@ -117,10 +117,10 @@ private:
     doca_ctx_states reported_state_ = DOCA_CTX_STATE_IDLE;
     bool events_first_ = false;
     bool inherited_ = false;
-    Callback* callback_ = nullptr;  // The innermost that is running.
+    CallbackFrame* callback_ = nullptr;  // The innermost task callback that is running.
     TaskQueue tasks_{*this};
     std::vector<TaskPoolBase*> pools_;
-    Hook after_fork_{Moment::kForked, [this] { disown(); }};
+    Hook after_fork_{Moment::kForked, [this] { mark_inherited(); }};
 };
 
 }  // namespace softdpu

@@ -13,8 +13,8 @@ namespace {
 
 constinit std::atomic<EngineThreads*> current{nullptr};
 
-[[gnu::destructor]] void retire_engine_threads() {
-    if (EngineThreads* threads = current) threads->retire();
+[[gnu::destructor]] void shut_down_engine_threads() {
+    if (EngineThreads* threads = current) threads->shut_down();
 }
 
 }  // namespace
@@ -41,7 +41,7 @@ void EngineThreads::grow(uint32_t count) {
     const MutexLock lock(mutex_);
     for (; count_ < count; ++count_) {
         threads_.reserve(count);
-        threads_.push_back(start_thread("softdpu-engine", [this] { serve(); }));
+        threads_.push_back(start_thread("softdpu-engine", [this] { thread_main(); }));
         // A thread allocates as it starts, which must be over before the program's hot path begins.
         while (::sem_wait(&started_) != 0) {
         }
@@ -70,15 +70,15 @@ void EngineThreads::wait_for_job() {
     }
 }
 
-void EngineThreads::serve() {
+void EngineThreads::thread_main() {
     const CallScope scope("engine thread");
     ::sem_post(&started_);
     while (true) {
         wait_for_job();
-        if (retired_) return;
+        if (shut_down_) return;
         for (++busy_; paused_; ++busy_) {
             --busy_;
-            if (retired_) return;
+            if (shut_down_) return;
             ::usleep(1000);
         }
         run_next();
@@ -89,15 +89,15 @@ void EngineThreads::serve() {
 void EngineThreads::pause_for_exit() {
     if (origin_.inherited()) return;
     paused_ = true;
-    // A task may wait for a stopped exporter.
+    // Bounded, because a task may be waiting for an exporter that is suspended.
     const auto deadline = RunClock::now() + std::chrono::seconds(2);
     while (busy_ != 0 && RunClock::now() < deadline) ::usleep(100);
 }
 
-void EngineThreads::retire() {
+void EngineThreads::shut_down() {
     if (origin_.inherited()) return;
     const MutexLock lock(mutex_);
-    retired_ = true;
+    shut_down_ = true;
     paused_ = true;
     for (size_t i = 0; i < threads_.size(); ++i) ::sem_post(&job_count_);
     timespec deadline{};
@@ -106,29 +106,29 @@ void EngineThreads::retire() {
     for (std::thread& thread : threads_) ::pthread_timedjoin_np(thread.native_handle(), nullptr, &deadline);
 }
 
-bool EngineThreads::stand_in() {
+bool EngineThreads::try_run_part() {
     resume();
-    // The counts that `retire` adds stand for no job.
+    // `shut_down` posts the semaphore without queueing a job, so such a count is put back.
     if (count_ < cpu_count_ || ::sem_trywait(&job_count_) != 0) return false;
-    if (retired_) return ::sem_post(&job_count_), false;
+    if (shut_down_) return ::sem_post(&job_count_), false;
     run_next();
     return true;
 }
 
 void EngineThreads::run_next() {
-    Job job{};
+    TaskPart job{};
     while (!jobs_.try_pop(job)) cpu_relax();  // An earlier push is not yet complete.
     run(job);
 }
 
-void EngineThreads::run(Job job) {
+void EngineThreads::run(TaskPart job) {
     Task& task = *job.task;
     mark_acquired(&task);
     const SubjectScope subject(task.kind());
-    const bool begun = task.settle(Task::Turn::kBegun) == Task::Turn::kBegun;
+    const bool begun = task.decide(Task::RunState::kStarted) == Task::RunState::kStarted;
     const Status status = begun ? task.execute(job.part, task.part_count_) : DOCA_ERROR_IO_FAILED;
     if (status != DOCA_SUCCESS) {
-        task.parts_status_ = status;
+        task.parts_status_.store(status);
         task.save_error(status);
     }
     // Once no part is left the program may destroy everything, so the engine is pinned first.

@@ -14,43 +14,43 @@
 
 namespace softdpu {
 
-/// The threads that execute tasks when SOFTDPU_THREADS is above 0. All contexts share them. They sleep when idle, take
-/// no signals, and last until the process ends. From the start of an exit they keep off the program's memory, unless
-/// it goes on using tasks.
+/// The threads that execute tasks when SOFTDPU_THREADS is above 0. All contexts share them. They sleep when idle, block
+/// all signals, and last until the process ends. They pause when `exit` begins, to keep off the program's memory, and
+/// resume only if the program goes on using tasks.
 class EngineThreads {
 public:
     static EngineThreads& instance();
 
-    /// Makes sure that there are at least `count`.
+    /// Starts threads until there are at least `count`.
     void grow(uint32_t count);
 
-    /// Has each part of the task executed, and wakes its progress engine after the last. Neither allocates nor locks.
+    /// Queues each part of the task. The last to finish wakes the progress engine. Neither allocates nor locks.
     void post(Task& task);
 
-    /// For a thread that polls for a result. If the engine threads could fill every CPU, it is keeping one of them off
-    /// its CPU, and so does a waiting part in its place. Returns whether it did.
-    bool stand_in();
+    /// For a thread that polls for a result. If there is an engine thread for every CPU, the caller is displacing one,
+    /// so it runs a queued part itself. Returns whether it did.
+    bool try_run_part();
 
-    /// Ends the threads, once all that uses this library has ended. To valgrind, they would be a leak of the program's.
-    void retire();
+    /// Joins the threads as this library is unloaded. Otherwise valgrind would report them as the program's leak.
+    void shut_down();
 
 private:
-    struct Job {
+    struct TaskPart {
         Task* task;
         uint32_t part;
     };
 
     EngineThreads();
-    void serve();
+    void thread_main();
     void wait_for_job();
     void run_next();
     void pause_for_exit();
     void resume() {
         if (paused_.load(std::memory_order_relaxed)) paused_ = false;
     }
-    static void run(Job job);
+    static void run(TaskPart job);
 
-    MpmcRing<Job, 4096> jobs_;
+    MpmcRing<TaskPart, 4096> jobs_;
     sem_t job_count_{};
     sem_t started_{};
     uint32_t cpu_count_ = usable_cpu_count();
@@ -59,7 +59,7 @@ private:
     std::atomic<uint32_t> count_{0};
     std::atomic<uint32_t> busy_{0};
     std::atomic<bool> paused_{false};
-    std::atomic<bool> retired_{false};
+    std::atomic<bool> shut_down_{false};
     Origin origin_;
     Hook at_exit_{Moment::kExitBegins, [this] { pause_for_exit(); }};
 };

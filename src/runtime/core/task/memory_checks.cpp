@@ -11,25 +11,25 @@
 namespace softdpu {
 namespace {
 
-/// What the tasks that have ended wrote, while others that were in flight with them still are.
+/// A range that a completed task wrote. It is kept while tasks that overlapped it in time may still be in flight.
 struct PastWrite {
     const uint8_t* end;
     uint64_t ended;
     const doca_task* task;
     const char* kind;
     const Buf* buf;
-    std::optional<diag::Biography> life;
+    std::optional<diag::Biography> history;
 };
 using PastWrites = std::map<std::pair<const Mmap*, const uint8_t*>, PastWrite>;
-constexpr size_t kMostPastWrites = 1 << 16;
+constexpr size_t kMaxPastWrites = 1 << 16;
 
 PastWrites& past_writes() {
     static auto& writes = *new PastWrites;
     return writes;
 }
 
-constinit IntrusiveQueue<Footprint> flying_footprints;
-constinit uint64_t footprint_clock = 0;
+constinit IntrusiveQueue<MemoryChecks> checks_in_flight;
+constinit uint64_t logical_clock = 0;
 
 constexpr size_t kDiscardUnit = 64;
 constexpr std::string_view kDiscardedLine = "softdpu --check: a cache invalidation has discarded these bytes\n";
@@ -47,8 +47,7 @@ using TwoLanes = uint64_t __attribute__((vector_size(16)));
 using EightLanes = uint64_t __attribute__((vector_size(64)));
 using FourLanes = uint64_t __attribute__((vector_size(32)));
 
-/// Fletcher's two sums, in many lanes. They see changed and moved bytes as fast as the cache delivers them, which no
-/// hash does.
+/// A vectorised Fletcher checksum. It detects changed and moved bytes at the speed of the cache, which no hash does.
 template <class Lanes>
 [[gnu::always_inline]] inline uint64_t sum_lanes(const uint8_t* bytes, size_t length) {
     constexpr size_t kVectorBytes = sizeof(Lanes);
@@ -59,8 +58,7 @@ template <class Lanes>
     uint8_t rest[kStep]{};
     std::memcpy(rest, bytes + length / kStep * kStep, length % kStep);
     for (const auto& [from, size] : {std::pair(bytes, length / kStep * kStep), {rest, kStep}}) {
-        // Backwards, so that it begins with the bytes that a task has read last, and ends with those that it reads
-        // first.
+        // Go backwards, for the cache: start with the bytes that a task read last, and end with those it reads first.
         for (size_t offset = size; offset > 0;) {
             offset -= kStep;
 #pragma GCC unroll 4
@@ -92,7 +90,7 @@ template <class Lanes>
 }
 #endif
 
-uint64_t sum_of(const uint8_t* bytes, size_t length) {
+uint64_t checksum_of(const uint8_t* bytes, size_t length) {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx512f")) return sum_with_avx512(bytes, length);
     if (__builtin_cpu_supports("avx2")) return sum_with_avx2(bytes, length);
@@ -102,24 +100,24 @@ uint64_t sum_of(const uint8_t* bytes, size_t length) {
 
 }  // namespace
 
-void Footprint::collect(const Buf* first, bool written, std::vector<Run>& runs) {
-    runs.clear();
+void MemoryChecks::collect(const Buf* first, bool written, std::vector<BufRange>& ranges) {
+    ranges.clear();
     for (const Buf* buf = first; buf != nullptr && buf->live(); buf = buf->next()) {
-        runs.push_back({buf, buf->mmap().imported() != nullptr ? &buf->mmap() : nullptr,
-                        written ? buf->tail() : buf->data(), written ? buf->room() : buf->data_length()});
+        ranges.push_back({buf, buf->mmap().imported() != nullptr ? &buf->mmap() : nullptr,
+                          written ? buf->tail() : buf->data(), written ? buf->room() : buf->data_length()});
         ++buf->checked_uses;
     }
 }
 
-uint64_t Footprint::source_sum() const {
+uint64_t MemoryChecks::source_checksum() const {
     uint64_t sum = 0;
-    for (const Run& run : read_) {
-        if (run.space == nullptr) sum = diag::scramble(sum) + sum_of(run.start, run.length);
+    for (const BufRange& range : read_) {
+        if (range.space == nullptr) sum = diag::scramble(sum) + checksum_of(range.start, range.length);
     }
     return sum;
 }
 
-void Footprint::discard(const Buf& first) {
+void MemoryChecks::discard(const Buf& first) {
     any_discarded = true;
     for (const Buf* buf = &first; buf != nullptr; buf = buf->next()) {
         if (!buf->mmap().writable()) continue;
@@ -128,81 +126,81 @@ void Footprint::discard(const Buf& first) {
     }
 }
 
-void Footprint::check_not_discarded() const {
-    for (const Run& run : read_) {
+void MemoryChecks::check_not_discarded() const {
+    for (const BufRange& range : read_) {
         size_t lines = 0;
-        each_cache_line(run.start, run.space == nullptr ? run.length : 0, [&](const uint8_t* line) {
+        each_cache_line(range.start, range.space == nullptr ? range.length : 0, [&](const uint8_t* line) {
             lines += std::memcmp(line, kDiscardedLine.data(), kDiscardUnit) == 0;
         });
         if (lines == 0) continue;
-        diag::report(diag::Rule::kInvalidatedDataRead, {handle_of<doca_task>(task_), handle_of<doca_buf>(run.buf)},
+        diag::report(diag::Rule::kInvalidatedDataRead, {handle_of<doca_task>(task_), handle_of<doca_buf>(range.buf)},
                      "{} bytes of the {} task's source were invalidated, and not written since", lines * kDiscardUnit,
                      task_->kind().name);
     }
 }
 
-void Footprint::begin(const Task& task) {
+void MemoryChecks::begin(const Task& task) {
     auto held = diag::lock();
     task_ = &task;
     collect(task.source, false, read_);
     collect(task.destination, true, written_);
-    began_ = ++footprint_clock;
-    flying_footprints.push(*this);
-    summed_ = diag::checking(diag::Rule::kSourceChanged) && !task.kind().discards_source;
+    began_ = ++logical_clock;
+    checks_in_flight.push(*this);
+    has_checksum_ = diag::checking(diag::Rule::kSourceChanged) && !task.kind().discards_source;
     held.unlock();
     const SubjectScope access(task.kind());
     if (any_discarded && !task.kind().discards_source) check_not_discarded();
-    if (summed_) sum_ = source_sum();
-    if (Registration::has_lent()) Registration::take_back_pages();
+    if (has_checksum_) checksum_ = source_checksum();
+    if (Registration::has_patched_pages()) Registration::undo_patches();
 }
 
-void Footprint::end(size_t written) {
+void MemoryChecks::end(size_t written) {
     const bool succeeded = task_->status() == DOCA_SUCCESS;
     auto held = diag::lock();
-    flying_footprints.remove(*this);
-    for (const auto* runs : {&read_, &written_}) {
-        for (const Run& run : *runs) {
-            if (run.buf != nullptr) --run.buf->checked_uses;
+    checks_in_flight.remove(*this);
+    for (const auto* ranges : {&read_, &written_}) {
+        for (const BufRange& range : *ranges) {
+            if (range.buf != nullptr) --range.buf->checked_uses;
         }
     }
-    for (const Run& run : written_) {
-        const size_t length = succeeded ? std::min(written, run.length) : 0;
+    for (const BufRange& range : written_) {
+        const size_t length = succeeded ? std::min(written, range.length) : 0;
         if (length == 0) continue;
         written -= length;
         // A task that works in place changes its own source.
-        summed_ &= std::ranges::none_of(read_, [&](const Run& read) {
-            return run.start < read.start + read.length && read.start < run.start + length;
+        has_checksum_ &= std::ranges::none_of(read_, [&](const BufRange& read) {
+            return range.start < read.start + read.length && read.start < range.start + length;
         });
         // A reliable connection keeps the order of its writes.
-        if (run.buf != nullptr && !run.buf->mmap().remote()) check_write(run, length);
+        if (range.buf != nullptr && !range.buf->mmap().remote()) check_write(range, length);
     }
-    if (flying_footprints.empty() || past_writes().size() > kMostPastWrites) past_writes().clear();
+    if (checks_in_flight.empty() || past_writes().size() > kMaxPastWrites) past_writes().clear();
     held.unlock();
     const SubjectScope access(task_->kind());
-    const bool changed = summed_ && succeeded && source_sum() != sum_;
-    if (Registration::has_lent()) Registration::take_back_pages();
+    const bool changed = has_checksum_ && succeeded && source_checksum() != checksum_;
+    if (Registration::has_patched_pages()) Registration::undo_patches();
     if (changed) {
         diag::report(diag::Rule::kSourceChanged, {handle_of<doca_task>(task_), handle_of<doca_buf>(task_->source)},
                      "the source of the {} task changed while the task was in flight", task_->kind().name);
     }
 }
 
-void Footprint::check_write(const Run& run, size_t length) const {
+void MemoryChecks::check_write(const BufRange& range, size_t length) const {
     PastWrites& writes = past_writes();
-    const uint8_t* end = run.start + length;
-    auto past = writes.lower_bound({run.space, run.start});
+    const uint8_t* end = range.start + length;
+    auto past = writes.lower_bound({range.space, range.start});
     if (past != writes.begin()) --past;
-    while (past != writes.end() && past->first < std::pair(run.space, end)) {
+    while (past != writes.end() && past->first < std::pair(range.space, end)) {
         const auto [space, start] = past->first;
         const PastWrite other = past->second;
-        if (space != run.space || other.end <= run.start) {
+        if (space != range.space || other.end <= range.start) {
             ++past;
             continue;
         }
         if (other.ended > began_ && other.task != task_) {
-            const uint8_t* first = std::max(start, run.start);
+            const uint8_t* first = std::max(start, range.start);
             const std::string message =
-                other.buf == run.buf
+                other.buf == range.buf
                     ? fmt::format(
                           "tasks of {} and {} were in flight together with one destination buffer, so a card may write "
                           "both to the same place",
@@ -211,46 +209,46 @@ void Footprint::check_write(const Run& run, size_t length) const {
                                   task_->kind().name, other.kind, std::min(end, other.end) - first,
                                   static_cast<const void*>(first));
             const void* const tasks[] = {handle_of<doca_task>(task_), other.task};
-            diag::report_at(diag::here(), diag::Rule::kOverlappingWrites, message, tasks, other.life);
+            diag::report_at(diag::here(), diag::Rule::kOverlappingWrites, message, tasks, other.history);
         }
         past = writes.erase(past);
-        if (start < run.start) writes.insert({{space, start}, other}).first->second.end = run.start;
+        if (start < range.start) writes.insert({{space, start}, other}).first->second.end = range.start;
         if (other.end > end) writes.insert({{space, end}, other});
     }
-    if (flying_footprints.empty()) return;
-    writes[{run.space, run.start}] = {
-        end, ++footprint_clock, task_, task_->kind().name, run.buf, diag::biography_of(handle_of<doca_task>(task_))};
+    if (checks_in_flight.empty()) return;
+    writes[{range.space, range.start}] = {
+        end, ++logical_clock, task_, task_->kind().name, range.buf, diag::biography_of(handle_of<doca_task>(task_))};
 }
 
-/// Gives one of the footprints that had such a run, or null.
+/// Stops tracking the ranges whose buffer `matches`. Returns the checks of one task that had such a range, or null.
 template <class Matches>
-const Footprint* Footprint::forget_runs(Matches&& matches) {
-    const Footprint* found = nullptr;
-    for (Footprint* print = flying_footprints.front(); print != nullptr; print = print->queue_next) {
-        for (auto* runs : {&print->read_, &print->written_}) {
-            for (Run& run : *runs) {
-                if (run.buf == nullptr || !matches(*run.buf)) continue;
-                --std::exchange(run.buf, nullptr)->checked_uses;
-                print->summed_ = false;  // Its memory may go too.
-                found = print;
+const MemoryChecks* MemoryChecks::forget_ranges(Matches&& matches) {
+    const MemoryChecks* found = nullptr;
+    for (MemoryChecks* checks = checks_in_flight.front(); checks != nullptr; checks = checks->queue_next) {
+        for (auto* ranges : {&checks->read_, &checks->written_}) {
+            for (BufRange& range : *ranges) {
+                if (range.buf == nullptr || !matches(*range.buf)) continue;
+                --std::exchange(range.buf, nullptr)->checked_uses;
+                checks->has_checksum_ = false;  // The memory may be freed too.
+                found = checks;
             }
         }
     }
     return found;
 }
 
-void Footprint::check_release(const Buf& buf) {
+void MemoryChecks::check_release(const Buf& buf) {
     const auto held = diag::lock();
     if (buf.checked_uses == 0) return;
-    if (const Footprint* user = forget_runs([&](const Buf& used) { return &used == &buf; })) {
+    if (const MemoryChecks* user = forget_ranges([&](const Buf& used) { return &used == &buf; })) {
         diag::report(diag::Rule::kReleasedInUse, {handle_of<doca_buf>(&buf), handle_of<doca_task>(user->task_)},
                      "a buffer was released while the {} task in flight uses it", user->task_->kind().name);
     }
 }
 
-bool Footprint::check_release(const Mmap& mmap) {
+bool MemoryChecks::check_release(const Mmap& mmap) {
     const auto held = diag::lock();
-    const Footprint* user = forget_runs([&](const Buf& used) { return &used.mmap() == &mmap; });
+    const MemoryChecks* user = forget_ranges([&](const Buf& used) { return &used.mmap() == &mmap; });
     if (user == nullptr) return false;
     diag::report(diag::Rule::kReleasedInUse, {handle_of<doca_mmap>(&mmap), handle_of<doca_task>(user->task_)},
                  "an mmap was stopped or destroyed while the {} task in flight uses it", user->task_->kind().name);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// The rules on the memory of tasks in flight. They hold across contexts and threads.
+// SOFTDPU_CHECK's rules on the memory of tasks in flight. They apply across contexts and threads.
 #pragma once
 
 #include <vector>
@@ -8,45 +8,45 @@
 
 namespace softdpu {
 
-/// A task's buffers and bytes, as they were when it was submitted.
-class Footprint : public QueueLinks<Footprint> {
+/// Records a task's buffers and a checksum of its source at submission, and checks them at completion.
+class MemoryChecks : public QueueLinks<MemoryChecks> {
 public:
-    Footprint() = default;
-    Footprint(const Footprint&) = delete;
-    Footprint& operator=(const Footprint&) = delete;
+    MemoryChecks() = default;
+    MemoryChecks(const MemoryChecks&) = delete;
+    MemoryChecks& operator=(const MemoryChecks&) = delete;
 
     void begin(const Task& task);
-    /// Before the callback. `written` is what the task added to its destination.
+    /// Call before the callback. `written` is the number of bytes that the task appended to its destination.
     void end(size_t written);
 
-    /// The buffer's last reference is being dropped.
+    /// Call as a buffer's last reference is dropped. Reports a finding if a task in flight uses it.
     static void check_release(const Buf& buf);
-    /// The map is about to be stopped or destroyed. Returns whether a task uses it.
+    /// The same, as a map is stopped or destroyed. Returns whether it reported a finding.
     static bool check_release(const Mmap& mmap);
 
-    /// Fills the whole cache lines of a list's data with a pattern, which is a finding in a later task's source.
+    /// Fills the whole cache lines of a list's data with a pattern. A later task that reads the pattern is reported.
     static void discard(const Buf& first);
 
 private:
-    struct Run {
-        const Buf* buf;     ///< Null once it is released.
+    struct BufRange {
+        const Buf* buf;     ///< Null once the buffer is released.
         const Mmap* space;  ///< Null for this process's own memory.
         const uint8_t* start;
         size_t length;
     };
 
-    static void collect(const Buf* first, bool written, std::vector<Run>& runs);
-    uint64_t source_sum() const;
+    static void collect(const Buf* first, bool written, std::vector<BufRange>& ranges);
+    uint64_t source_checksum() const;
     void check_not_discarded() const;
-    void check_write(const Run& run, size_t length) const;
+    void check_write(const BufRange& range, size_t length) const;
     template <class Matches>
-    static const Footprint* forget_runs(Matches&& matches);
+    static const MemoryChecks* forget_ranges(Matches&& matches);
 
     const Task* task_ = nullptr;
-    std::vector<Run> read_;
-    std::vector<Run> written_;
-    bool summed_ = false;
-    uint64_t sum_ = 0;
+    std::vector<BufRange> read_;
+    std::vector<BufRange> written_;
+    bool has_checksum_ = false;
+    uint64_t checksum_ = 0;
     uint64_t began_ = 0;
 };
 

@@ -13,12 +13,12 @@
 namespace softdpu {
 namespace {
 
-class Nesting {
+class DepthGuard {
 public:
-    explicit Nesting(uint32_t& depth) : depth_(++depth) {}
-    Nesting(const Nesting&) = delete;
-    Nesting& operator=(const Nesting&) = delete;
-    ~Nesting() { --depth_; }
+    explicit DepthGuard(uint32_t& depth) : depth_(++depth) {}
+    DepthGuard(const DepthGuard&) = delete;
+    DepthGuard& operator=(const DepthGuard&) = delete;
+    ~DepthGuard() { --depth_; }
 
 private:
     uint32_t& depth_;
@@ -31,9 +31,9 @@ ProgressEngine::~ProgressEngine() {
     mark_acquired(this);
 }
 
-/// A forked child has descriptors of its own, and none of the other threads. What else was watched is the parent's.
-void ProgressEngine::renew() {
-    open();
+/// A forked child gets new descriptors and has none of the other threads. The watched descriptors stay the parent's.
+void ProgressEngine::reset_after_fork() {
+    std::ignore = open();
     pins_ = 0;
     if (progressing_thread_ == &current_call) return;
     depth_ = 0;
@@ -49,9 +49,9 @@ void ProgressEngine::unwatch(int fd) { ::epoll_ctl(poller_.get(), EPOLL_CTL_DEL,
 
 Status ProgressEngine::check_unused() const {
     if (depth_ > 0) return fail(DOCA_ERROR_IN_USE, "the progress engine is running the callback that made this call");
-    if (driven_.empty()) return DOCA_SUCCESS;
+    if (sources_.empty()) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_IN_USE, "{} contexts or graphs still use the progress engine; destroy them first",
-                driven_.size());
+                sources_.size());
 }
 
 Status ProgressEngine::set_mode(uint32_t mode) {
@@ -63,11 +63,11 @@ Status ProgressEngine::set_mode(uint32_t mode) {
 
 size_t ProgressEngine::tasks_in_flight() const {
     size_t count = 0;
-    for (const Driven* driven : driven_) count += driven->tasks_in_flight();
+    for (const ProgressSource* source : sources_) count += source->tasks_in_flight();
     return count;
 }
 
-/// With the checks on, `progress_checked` sees these first, and more of them.
+/// With the checks on, `progress_checked` has already reported this, and catches more cases.
 [[gnu::cold, gnu::noinline]] void ProgressEngine::report_nesting() const {
     if (diag::checking()) return;
     const bool reentered = progressing_thread_ == &current_call;
@@ -80,12 +80,12 @@ bool ProgressEngine::progress() {
     if (depth_ > 0) [[unlikely]]
         report_nesting();
     progressing_thread_ = &current_call;
-    const Nesting nesting(depth_);
+    const DepthGuard nesting(depth_);
     bool worked = false;
     // A callback may add or remove members, so the size is read again each time.
-    for (size_t turns = driven_.size(); turns > 0 && !driven_.empty(); --turns) {
-        if (next_ >= driven_.size()) next_ = 0;
-        worked |= driven_[next_++]->step();
+    for (size_t turns = sources_.size(); turns > 0 && !sources_.empty(); --turns) {
+        if (next_ >= sources_.size()) next_ = 0;
+        worked |= sources_[next_++]->step();
         if (worked && mode_ == DOCA_PE_EVENT_MODE_PROGRESS_SELECTIVE) break;
     }
     return worked;
@@ -122,7 +122,7 @@ void ProgressEngine::request_notification() {
     if (mode_ == DOCA_PE_EVENT_MODE_PROGRESS_ALL) clear_notification();
     armed_ = true;
     bool has_work = false;
-    for (Driven* driven : driven_) has_work |= driven->arm();
+    for (ProgressSource* source : sources_) has_work |= source->arm();
     if (has_work) wake();
 }
 

@@ -21,18 +21,19 @@ struct doca_pe : softdpu::Handle<doca_pe, softdpu::ProgressEngine> {};
 namespace softdpu {
 
 /// What a progress engine drives: a context or a graph.
-class Driven {
+class ProgressSource {
 public:
-    /// Takes one step, if there is one to take. A callback may destroy the object, so it comes last.
+    /// Takes one step, and returns false if there was none. Must touch nothing after a callback, which may destroy it.
     virtual bool step() = 0;
-    /// The engine is about to sleep. Returns whether there is work already; any that comes later must wake it.
+    /// Called before the engine sleeps. Returns whether there is work already; later work must wake the engine.
     virtual bool arm() = 0;
     virtual size_t tasks_in_flight() const = 0;
 
 protected:
-    ~Driven() = default;
+    ~ProgressSource() = default;
 };
 
+/// Steps its contexts and graphs in turn, and owns the descriptor on which a program sleeps.
 class ProgressEngine : public doca_pe, public Quarantined {
 public:
     /// Lets another thread call `wake` while the engine's own thread may be destroying it.
@@ -57,14 +58,14 @@ public:
     Status check_unused() const;
     Status set_mode(uint32_t mode);
 
-    void add(Driven& driven) { driven_.push_back(&driven); }
-    void remove(Driven& driven) { std::erase(driven_, &driven); }
+    void add(ProgressSource& source) { sources_.push_back(&source); }
+    void remove(ProgressSource& source) { std::erase(sources_, &source); }
     size_t tasks_in_flight() const;
 
     bool progress();
     /// `progress` under SOFTDPU_CHECK. It does nothing while another thread is inside.
     bool progress_checked();
-    /// Reports it if another thread is inside `progress_checked`, and returns whether none is.
+    /// Returns false, and reports a finding, if another thread is inside `progress_checked`.
     bool check_thread() const;
     const diag::Duty::Excuse& last_progressed() const { return last_progressed_; }
     bool in_callback() const { return depth_ > 0; }
@@ -83,10 +84,10 @@ public:
 private:
     void signal();
     void report_nesting() const;
-    void renew();
+    void reset_after_fork();
 
-    std::vector<Driven*> driven_;
-    size_t next_ = 0;  // Whose turn it is.
+    std::vector<ProgressSource*> sources_;
+    size_t next_ = 0;  // The index of the source to step next.
     uint32_t depth_ = 0;
     uint32_t mode_ = DOCA_PE_EVENT_MODE_PROGRESS_SELECTIVE;
     const void* progressing_thread_ = nullptr;
@@ -96,7 +97,7 @@ private:
     std::atomic<uint32_t> pins_{0};
     std::atomic<pthread_t> thread_inside_{};
     diag::Duty::Excuse last_progressed_{0};
-    Hook after_fork_{Moment::kForked, [this] { renew(); }};
+    Hook after_fork_{Moment::kForked, [this] { reset_after_fork(); }};
 };
 
 }  // namespace softdpu

@@ -14,12 +14,12 @@ namespace {
                 device.identity().address.text());
 }
 
-/// A short cut for `check_pages`.
-bool is_settled(const Buf* buf) {
+/// Fast path: true if `check_pages` would have nothing to check.
+bool needs_no_page_check(const Buf* buf) {
     return buf == nullptr || (buf->live() && buf->next() == nullptr && !buf->mmap().registration().wants_check());
 }
 
-/// The first `length` bytes of a list's data or room.
+/// Checks the mappings under the first `length` bytes of a list's data or room.
 Status check_pages(const Buf* buf, bool written, size_t length) {
     for (; buf != nullptr && buf->live(); buf = buf->next()) {
         const size_t size = std::min(length, written ? buf->room() : buf->data_length());
@@ -34,7 +34,7 @@ Status check_pages(const Buf* buf, bool written, size_t length) {
 
 [[gnu::cold, gnu::noinline]] Status Task::fail_not_held(diag::Rule rule) const {
     if (phase_ == Phase::kFree) {
-        // With the checks on, the call's boundary has reported it, and knows more.
+        // With the checks on, the C boundary has already reported this, in more detail.
         if (!diag::checking())
             diag::report(diag::Rule::kUsedAfterFree, {handle_of<doca_task>(this)}, "the {} task was freed",
                          kind_->name);
@@ -78,17 +78,17 @@ Status Task::check() {
 inline Status Task::check_in_flight() {
     SOFTDPU_TRY(check_operands_kept());
     SOFTDPU_TRY(shares_destination() ? validate_with_shared_destination() : validate());
-    return is_settled(source) && is_settled(destination) ? DOCA_SUCCESS : check_memory();
+    return needs_no_page_check(source) && needs_no_page_check(destination) ? DOCA_SUCCESS : check_memory();
 }
 
-/// The output follows the earlier task's if it fits there. If not, it goes where a card would have put it: over that.
+/// The output is appended after the earlier task's if it fits there. If not, it overwrites that, as on a card.
 [[gnu::noinline]] Status Task::validate_with_shared_destination() {
     const size_t grown = destination->growth();
     size_t room = 0;
     for (const Buf* buf = destination; buf != nullptr; buf = buf->next()) room += buf->room();
     destination->undo_growth();
     const Status status = validate();
-    // An output of a length that is not known yet is taken to be like the earlier ones.
+    // If the output's length is not known yet, assume that it equals that of the earlier output.
     if (status == DOCA_SUCCESS && room < (output_length_ > 0 ? output_length_ : grown)) return status;
     destination->append(grown);
     return status == DOCA_SUCCESS ? validate() : status;
@@ -109,13 +109,14 @@ void Task::free() {
 }
 
 Status Task::check_source(size_t& length) const {
-    if (source == nullptr || !source->is_plain(context_->device(), false)) return check_operand(source, false, length);
+    if (source == nullptr || !source->is_simple_local(context_->device(), false))
+        return check_operand(source, false, length);
     length = source->data_length();
     return DOCA_SUCCESS;
 }
 
 Status Task::check_destination(size_t& room) const {
-    if (destination == nullptr || !destination->is_plain(context_->device(), true))
+    if (destination == nullptr || !destination->is_simple_local(context_->device(), true))
         return check_operand(destination, true, room);
     room = destination->room();
     return DOCA_SUCCESS;
@@ -146,9 +147,7 @@ Status Task::check_destination(size_t& room) const {
     uint64_t count = 0;
     bytes = 0;
     for (const Buf* buf = first; buf != nullptr; buf = buf->next(), ++count) {
-        if (!buf->mmap().has_device(device)) {
-            return fail_device(role, device);
-        }
+        if (!buf->mmap().has_device(device)) return fail_device(role, device);
         if (buf->mmap().imported() != nullptr) [[unlikely]]
             SOFTDPU_TRY(check_imported(buf->mmap(), written));
         if (written && !buf->mmap().writable()) {
@@ -156,7 +155,7 @@ Status Task::check_destination(size_t& room) const {
         }
         bytes += written ? buf->room() : buf->data_length();
     }
-    // NVIDIA's headers give the limit for one list, and its samples hold two lists to it together.
+    // NVIDIA's headers state the limit for one list, but its samples apply it to the two lists together.
     if (written && count > 1 && !kind_->waits && source != nullptr && source->next() != nullptr) {
         return device.check_limit(kind_->max_list_length, "the length of the source and destination lists together",
                                   count + source->list_length());

@@ -31,19 +31,19 @@ struct TaskKind {
     bool waits = false;
     /// Whether the program may free the task in flight. It then ends without a callback.
     bool may_be_freed_in_flight = false;
-    /// Whether operands may lie in imported maps. Such a task reaches their bytes only through core/copy.hpp.
+    /// Whether operands may lie in imported maps. Such a task reaches their bytes only through memory/copy.hpp.
     bool takes_imports = false;
-    /// Whether `depart` does the work itself, and so is left out for a task that is made to fail.
+    /// Whether `on_submit` does the task's work, and so must be skipped when a fault is injected.
     bool acts_on_departure = false;
     /// Whether a card leaves the checks of a submitted task to its hardware, for which every fault is IO_FAILED.
     bool checked_by_hardware = false;
-    /// Whether a context may configure more of these than device.queue_depth, as it may of those that wait.
+    /// Whether a context may configure more of these tasks than device.queue_depth. Tasks that wait always may.
     bool may_outnumber_queue = false;
-    /// Whether the source names bytes that the task gives up, and does not read.
+    /// Whether the task invalidates its source instead of reading it.
     bool discards_source = false;
 };
 
-/// Hears of a task's end in place of the program's callbacks.
+/// Is notified of a task's completion in place of the program's callbacks.
 class TaskObserver {
 public:
     virtual void task_ended(Task& task) = 0;
@@ -55,9 +55,6 @@ protected:
 /// One piece of work. A library derives from this and supplies `validate` and `execute`; the engine does the rest.
 class Task : public doca_task, public QueueLinks<Task> {
 public:
-    Task() = default;
-    Task(const Task&) = delete;
-    Task& operator=(const Task&) = delete;
     virtual ~Task() = default;
 
     Context& context() const { return *context_; }
@@ -65,12 +62,12 @@ public:
     Status status() const { return status_; }
     bool in_flight() const { return phase_ == Phase::kInFlight; }
 
-    /// Whether the program holds the task, and so may change, submit or free it. If it is in flight, the
-    /// program has broken `rule`.
+    /// Fails unless the program holds the task, and so may change, submit or free it. If the task is in flight, reports
+    /// that the program has broken `rule`.
     Status check_held(diag::Rule rule = diag::Rule::kChangedInFlight) const {
         return phase_ == Phase::kHeld ? DOCA_SUCCESS : fail_not_held(rule);
     }
-    /// `validate`, with the task's name on any message.
+    /// Calls `validate`, with the task's name in front of any message.
     Status check();
     void free();
 
@@ -81,30 +78,30 @@ public:
 protected:
     /// Checks the task, logs what is wrong, and sets `output_length_`. Changes no buffer. May run more than once.
     virtual Status validate() = 0;
-    /// Called as the task goes into flight, which an error prevents, and as it comes back.
+    /// Called at submission, which an error refuses, and just before the task's callback.
     virtual Status depart() { return DOCA_SUCCESS; }
     virtual void arrive() {}
 
-    /// Into how many parts, at most `threads`, the work is worth cutting.
+    /// The number of parts, at most `threads`, into which the work is worth splitting.
     virtual uint32_t parts(uint32_t /*threads*/) const { return 1; }
     /// Does one part of a valid task. Parts may run on other threads, at the same time.
     /// A task of a kind that waits may return IN_PROGRESS, and is then ended by `TaskQueue::complete`.
     virtual Status execute(uint32_t part, uint32_t parts) = 0;
-    /// The context stops while this task waits. Forget it: the engine ends it with IO_FAILED.
+    /// Called if the context stops while this task waits. Drop all references to it: the queue fails it with IO_FAILED.
     virtual void abandon() {}
     /// For statistics: the bytes that a task without a source sends.
     virtual size_t message_length() const { return 0; }
 
-    /// For `validate`: the checks that any operand needs. They give the bytes of data, and of room.
+    /// For `validate`: the checks that every operand needs. They return the bytes of data, and of room.
     Status check_source(size_t& length) const;
     Status check_destination(size_t& room) const;
 
-    /// For a task that waits, before it touches its operands again.
+    /// Fails if an operand was released since submission. A task that waits calls this before touching them again.
     Status check_operands_kept() const {
         return operand_generation() == submitted_generation_ ? DOCA_SUCCESS : fail_operand_released();
     }
 
-    /// What a success adds to the destination's data.
+    /// The bytes appended to the destination's data if the task succeeds.
     size_t output_length_ = 0;
 
 private:
@@ -143,17 +140,17 @@ private:
     Phase phase_ = Phase::kFree;
     bool report_later_ = false;
     bool freed_in_flight_ = false;
-    bool follows_others_ = false;  // And has a destination, which they may share.
+    bool follows_others_ = false;  // It has a destination, and was submitted with other tasks in flight.
     uint32_t submitted_generation_ = 0;
 
     // Shared with the engine threads.
-    enum class Turn : uint8_t { kWaiting, kBegun, kCancelled };
-    /// Settles whether the task runs or is cancelled. The first call wins.
-    Turn settle(Turn wanted) {
-        Turn found = Turn::kWaiting;
-        return turn_.compare_exchange_strong(found, wanted) ? wanted : found;
+    enum class RunState : uint8_t { kWaiting, kStarted, kCancelled };
+    /// Decides whether the task runs or is cancelled. The first call wins.
+    RunState decide(RunState wanted) {
+        RunState found = RunState::kWaiting;
+        return run_state_.compare_exchange_strong(found, wanted) ? wanted : found;
     }
-    std::atomic<Turn> turn_{Turn::kWaiting};
+    std::atomic<RunState> run_state_{RunState::kWaiting};
     uint32_t part_count_ = 0;
     std::atomic<uint32_t> parts_left_{0};
     std::atomic<Status> parts_status_{DOCA_SUCCESS};
@@ -161,7 +158,7 @@ private:
     ErrorRecord* error_ = nullptr;
 };
 
-/// `api` for a task's setter, which changes nothing, and says so, unless the program holds the task.
+/// `api` for a task's setter. Unless the program holds the task, it logs an error and changes nothing.
 template <class H, class Change>
 void change_task(Entry entry, H* task, Change&& change) {
     api_void(entry, [&] {
@@ -169,8 +166,8 @@ void change_task(Entry entry, H* task, Change&& change) {
     });
 }
 
-/// Names a task's type in messages logged during its lifetime. A fault in registered memory meanwhile is taken to be
-/// the task's, and is mended; so no callback may run inside it.
+/// Names a task's type in messages logged during its lifetime. A fault in registered memory during that time is handled
+/// as the task's, so no program callback may run inside the scope.
 class SubjectScope {
 public:
     explicit SubjectScope(const char* name) noexcept : outer_(current_subject) { current_subject = name; }

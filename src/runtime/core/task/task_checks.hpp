@@ -8,7 +8,7 @@
 
 namespace softdpu {
 
-/// The rules on the life of one context's tasks. Each function is a step in that life.
+/// SOFTDPU_CHECK's rules on the life cycle of one context's tasks. Each function is called at one step of that cycle.
 class TaskChecks {
 public:
     explicit TaskChecks(Context& context) : context_(context) {}
@@ -19,27 +19,27 @@ public:
     Status submitting(const Task& task) const;
     void submitted(const Task& task, uint32_t flags);
     void flushed(const Task& task);
-    /// Only progress is needed for its callback.
+    /// The task's callback now needs only a progress call.
     [[gnu::noinline]] void due(const Task& task);
     void delivering(const Task& task, size_t written);
 
     void stopping();
-    /// The program tries to destroy the context.
+    /// Called when the program tries to destroy the context.
     void destroying();
 
 private:
-    struct Watch {
+    struct CheckedTask {
         diag::Place submitted;
         bool reported_later = false;
         diag::Duty duty;
-        Footprint footprint;
+        MemoryChecks memory;
     };
 
-    void owe_free(const Task& task, Watch& watch);
+    void expect_free(const Task& task, CheckedTask& checked);
 
     Context& context_;
-    std::unordered_map<const Task*, Watch> watches_;  // Of the tasks that are allocated.
-    diag::Duty closing_task_;                         // One that has the held reports delivered.
+    std::unordered_map<const Task*, CheckedTask> tasks_;  // One for each allocated task.
+    diag::Duty report_watchdog_;                          // Expects a task that releases the held reports.
     diag::Place stopped_;
 };
 

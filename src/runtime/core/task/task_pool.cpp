@@ -16,10 +16,10 @@ Status TaskPoolBase::set_count(uint32_t count) {
     if (count == 0 || count > kMaxTasks) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the number of tasks is {}; it must be from 1 to {}", count, kMaxTasks);
     }
-    if (takes_queue_share()) {
+    if (takes_queue_slots()) {
         SOFTDPU_TRY(context_.device().check_limit(Cap::kQueueDepth,
                                                   "the number of tasks, of all the context's types together",
-                                                  context_.queue_shares() - count_ + count));
+                                                  context_.queue_slots() - count_ + count));
     }
     count_ = count;
     return DOCA_SUCCESS;

@@ -15,18 +15,18 @@ class TaskPoolBase {
 public:
     static constexpr uint32_t kMaxTasks = 1 << 20;
 
-    /// Joins `context`, of which the pool must be a member.
+    /// Registers with `context`, of which the pool must be a data member.
     TaskPoolBase(Context& context, const TaskKind& kind);
     TaskPoolBase(const TaskPoolBase&) = delete;
     TaskPoolBase& operator=(const TaskPoolBase&) = delete;
 
     bool waits() const { return kind_.waits; }
     bool configured() const { return count_ > 0; }
-    /// What it counts towards device.queue_depth.
-    uint32_t queue_share() const { return takes_queue_share() ? count_ : 0; }
+    /// The tasks that count towards device.queue_depth.
+    uint32_t queue_slots() const { return takes_queue_slots() ? count_ : 0; }
     uint32_t allocated() const { return made_ - static_cast<uint32_t>(free_.size()); }
 
-    /// Makes the tasks.
+    /// Allocates the configured number of tasks, as the context starts.
     void fill();
     void give_back(Task& task);
     virtual void call_back(Task& task, doca_data context_data) const = 0;
@@ -38,7 +38,7 @@ protected:
     Status take(Task*& task);
 
 private:
-    bool takes_queue_share() const { return !kind_.waits && !kind_.may_outnumber_queue; }
+    bool takes_queue_slots() const { return !kind_.waits && !kind_.may_outnumber_queue; }
     virtual void make(uint32_t count, std::vector<Task*>& tasks) = 0;
 
     Context& context_;

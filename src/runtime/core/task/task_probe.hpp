@@ -10,8 +10,8 @@ namespace softdpu {
 
 class TaskQueue;
 
-/// Stands in for a queue's submit, flush and step while some diagnostic is on. It tells the checks, the trace and the
-/// statistics of each task, and holds tasks back or fails them for SOFTDPU_FAULT and SOFTDPU_SEED:
+/// Replaces a queue's submit, flush and step while any diagnostic is on. It reports each task to the checks, the trace
+/// and the statistics, and delays or fails tasks for SOFTDPU_FAULT and SOFTDPU_SEED:
 ///
 ///     staged -> (flush) -> held -> pending -> ... -> finished -> (when it is due) -> callback
 class TaskProbe : public QueueLinks<TaskProbe> {
@@ -34,32 +34,32 @@ public:
     TaskChecks* checks() { return checks_ ? &*checks_ : nullptr; }
 
 private:
-    struct Flight {
+    struct ProbedTask {
         uint64_t id = 0;
         int64_t submitted_at = 0;
         size_t bytes = 0;
         Status injected = DOCA_SUCCESS;
         int64_t not_before = 0;
-        // A seed counts in calls of progress, not in time, so that it gives the same run again.
+        // A seed's delays count progress calls, not time, so that a run is reproducible.
         uint8_t polls_to_start = 0;
         uint8_t polls_to_report = 0;
         bool starts_at_flush = false;
     };
 
-    Status strike(const Task& task, Flight& flight) const;
-    void draw(Flight& flight);
+    Status inject_faults(const Task& task, ProbedTask& probed) const;
+    void randomize_schedule(ProbedTask& probed);
     bool must_stop() const;
     void release_held();
     bool may_overtake(const Task& task) const;
-    bool is_due(const Flight& flight, uint8_t& polls) const;
+    bool is_due(const ProbedTask& probed, uint8_t& polls) const;
     void deliver(Task& task);
 
     TaskQueue& queue_;
     Context& context_;
     std::optional<TaskChecks> checks_;
-    std::unordered_map<const Task*, Flight> flights_;
+    std::unordered_map<const Task*, ProbedTask> probed_;
     IntrusiveQueue<Task> held_;
-    uint64_t dice_;
+    uint64_t random_state_;
 };
 
 }  // namespace softdpu

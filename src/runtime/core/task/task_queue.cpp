@@ -85,7 +85,7 @@ void TaskQueue::stage(Task& task, uint32_t flags, TaskObserver* observer) {
     SOFTDPU_TRY(check_admission(task, flags));
     SOFTDPU_TRY(task.depart());
     stage(task, flags, observer);
-    if ((flags & DOCA_TASK_SUBMIT_FLAG_FLUSH) != 0) flush_plainly();
+    if ((flags & DOCA_TASK_SUBMIT_FLAG_FLUSH) != 0) flush_staged();
     return DOCA_SUCCESS;
 }
 
@@ -102,23 +102,24 @@ void TaskQueue::complete(Task& task, Status status) {
     context_.wake();
 }
 
-void TaskQueue::flush() { probe() != nullptr ? probe_->flush() : flush_plainly(); }
+void TaskQueue::flush() { probe() != nullptr ? probe_->flush() : flush_staged(); }
 
-void TaskQueue::flush_plainly() {
+void TaskQueue::flush_staged() {
     while (!staged_.empty()) {
         Task& task = staged_.pop();
         task.kind().waits ? begin_waiting(task) : pending_.push(task);
     }
-    set_going();
+    start_pending();
 }
 
-void TaskQueue::set_going() {
+void TaskQueue::start_pending() {
     if (threads_ > 0) dispatch();
     if (has_work()) context_.wake();
 }
 
 void TaskQueue::cancel() {
-    for (Task* task = running_.front(); task != nullptr; task = task->queue_next) task->settle(Task::Turn::kCancelled);
+    for (Task* task = running_.front(); task != nullptr; task = task->queue_next)
+        task->decide(Task::RunState::kCancelled);
     if (probe() != nullptr) probe_->cancel();
     while (!staged_.empty()) pending_.push(staged_.pop());
     release_reports();
@@ -147,7 +148,7 @@ bool TaskQueue::has_work() const {
         return probe_->step();
     if (in_flight_ == 0) return false;
     const bool worked = advance();
-    if (finished_.empty()) return worked || lend_a_hand();
+    if (finished_.empty()) return worked || help_engine_threads();
     deliver(finished_.pop());
     return true;
 }
@@ -155,7 +156,7 @@ bool TaskQueue::has_work() const {
 bool TaskQueue::advance() {
     bool worked = false;
     if (!running_.empty()) {
-        worked = retire();
+        worked = reap_running();
     } else if (finished_.empty() && !pending_.empty()) {
         if (threads_ == 0 || !context_.running()) {
             Task& task = pending_.pop();
@@ -167,9 +168,9 @@ bool TaskQueue::advance() {
     return worked;
 }
 
-bool TaskQueue::lend_a_hand() {
+bool TaskQueue::help_engine_threads() {
     if (running_.empty()) return false;
-    if (EngineThreads::instance().stand_in()) return true;
+    if (EngineThreads::instance().try_run_part()) return true;
     // A program that polls must not keep an engine thread off the only free core.
     if (++empty_polls_ % kPollsPerYield == 0) ::sched_yield();
     return false;
@@ -184,24 +185,24 @@ Status TaskQueue::execute_here(Task& task) {
 void TaskQueue::dispatch() {
     while (!pending_.empty() && running_count_ < kMaxRunning && context_.running()) {
         Task& task = *pending_.front();
-        // Its operands' lengths are not known until the task that writes to them has ended.
+        // The operands' lengths are not known until the running task that writes to them has ended.
         if (!running_.empty() && (is_claimed(task.source) || is_claimed(task.destination))) return;
         // The earlier task's callback must see its own output's length.
         if (!finished_.empty() && task.shares_destination()) return;
         running_.push(pending_.pop());
         ++running_count_;
-        task.parts_status_ = task.check();
+        task.parts_status_.store(task.check());
         if (task.parts_status_ != DOCA_SUCCESS) task.save_error(task.parts_status_);
         task.part_count_ = task.parts_status_ == DOCA_SUCCESS ? task.parts(threads_) : 0;
         task.parts_left_ = task.part_count_;
-        task.turn_ = Task::Turn::kWaiting;
+        task.run_state_ = Task::RunState::kWaiting;
         if (task.part_count_ == 0) continue;
         set_claimed(task.destination, true);
         EngineThreads::instance().post(task);
     }
 }
 
-bool TaskQueue::retire() {
+bool TaskQueue::reap_running() {
     if (running_.front()->parts_left_ != 0) return false;
     Task& task = running_.pop();
     mark_acquired(&task);
@@ -212,8 +213,8 @@ bool TaskQueue::retire() {
     return true;
 }
 
-[[gnu::cold, gnu::noinline]] Status TaskQueue::check_lent_pages(const Task& task, Status status) {
-    Registration::take_back_pages();
+[[gnu::cold, gnu::noinline]] Status TaskQueue::check_patched_pages(const Task& task, Status status) {
+    Registration::undo_patches();
     if (status == DOCA_ERROR_IO_FAILED || task.operand_generation() != task.submitted_generation_) return status;
     const SubjectScope subject(task.kind());
     SOFTDPU_TRY(task.check_memory());
@@ -221,8 +222,8 @@ bool TaskQueue::retire() {
 }
 
 void TaskQueue::end(Task& task, Status status) {
-    if (Registration::has_lent()) [[unlikely]]
-        status = check_lent_pages(task, status);
+    if (Registration::has_patched_pages()) [[unlikely]]
+        status = check_patched_pages(task, status);
     task.status_ = status;
     if (status == DOCA_SUCCESS && task.destination != nullptr) task.destination->append(task.output_length_);
     if (status == DOCA_SUCCESS && task.report_later_ && context_.running()) {

@@ -15,17 +15,15 @@ class TaskProbe;
 class TaskQueue {
 public:
     explicit TaskQueue(Context& context);
-    TaskQueue(const TaskQueue&) = delete;
-    TaskQueue& operator=(const TaskQueue&) = delete;
     ~TaskQueue();
 
-    /// As the context starts. With no threads, tasks run inside `step`.
+    /// Called as the context starts. With no threads, tasks run inside `step`.
     void prepare(uint32_t threads);
     /// Null without SOFTDPU_CHECK.
     TaskChecks* checks() const { return checks_; }
     size_t in_flight() const { return in_flight_; }
 
-    /// Whether the buffer holds the output of a task whose callback is still to come. On a card it would not yet.
+    /// Whether the buffer holds the output of a task whose callback has yet to run. On a card it would not hold it yet.
     bool has_unreported_output(const Buf& buf) const {
         return !(finished_.empty() && unreported_.empty()) && buf.data_length() > 0 && is_unreported_destination(buf);
     }
@@ -57,17 +55,17 @@ private:
     Status check_admission(const Task& task, uint32_t flags);
     void stage(Task& task, uint32_t flags, TaskObserver* observer);
     bool is_unreported_destination(const Buf& buf) const;
-    void flush_plainly();
-    void set_going();
-    /// Takes a task towards `finished_`, and says whether it did.
+    void flush_staged();
+    void start_pending();
+    /// Moves a task towards `finished_`, and returns whether it did.
     bool advance();
-    /// For a step that found nothing to do.
-    bool lend_a_hand();
+    /// Runs a queued part or yields the CPU, when a step has found nothing else to do.
+    bool help_engine_threads();
     Status execute_here(Task& task);
     void begin_waiting(Task& task);
     void dispatch();
-    bool retire();
-    static Status check_lent_pages(const Task& task, Status status);
+    bool reap_running();
+    static Status check_patched_pages(const Task& task, Status status);
     void end(Task& task, Status status);
     void release_reports();
     void deliver(Task& task);

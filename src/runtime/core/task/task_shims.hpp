@@ -23,7 +23,7 @@
         return api(NON_NULL(devinfo), [&] { return self(devinfo).supports(cap); }); \
     }
 
-/// The same, with a result. `value` may mention `device`.
+/// A query that also returns `value`, which may mention `device`.
 #define SOFTDPU_LIMIT_SHIM(function, cap, Type, result, value)         \
     doca_error_t function(const doca_devinfo* devinfo, Type* result) { \
         return api(NON_NULL(devinfo, result), [&] {                    \
@@ -40,7 +40,7 @@
         return api_value(NON_NULL(task), [&]() -> Type { return self(task).member; }); \
     }
 
-/// That getter, and a setter that stores `value`, which may mention `name`.
+/// The getter, and a setter that stores `value`, which may mention `name`.
 #define SOFTDPU_FIELD_SHIMS(CTask, Type, name, member, value)                        \
     SOFTDPU_GETTER_SHIM(CTask, Type, name, member)                                   \
     void CTask##_set_##name(CTask* task, Type name) {                                \

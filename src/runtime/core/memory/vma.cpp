@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "runtime/core/memory/mappings.hpp"
+#include "runtime/core/memory/vma.hpp"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -19,13 +19,13 @@ namespace {
 
 /// Not /proc/self, which is empty once the main thread has ended.
 constexpr const char* kMapsPath = "/proc/thread-self/maps";
-constexpr Mapping kNoMoreMappings{.begin = UINTPTR_MAX, .end = UINTPTR_MAX};
+constexpr Vma kNoMoreVmas{.begin = UINTPTR_MAX, .end = UINTPTR_MAX};
 
 /// The kernel's procmap_query, which older headers lack.
-struct MapQuery {
+struct ProcmapQuery {
     static constexpr uint64_t kReadable = 1, kWritable = 2, kExecutable = 4, kCoveringOrNext = 0x10;
 
-    uint64_t size = sizeof(MapQuery);
+    uint64_t size = sizeof(ProcmapQuery);
     uint64_t query_flags = kCoveringOrNext;
     uint64_t query_address = 0;
     uint64_t begin = 0;
@@ -36,13 +36,13 @@ struct MapQuery {
     uint64_t inode = 0;
     std::array<uint64_t, 4> device_name_and_build_id{};
 };
-constexpr unsigned long kMapQueryRequest = _IOWR('f', 17, MapQuery);
+constexpr unsigned long kMapQueryRequest = _IOWR('f', 17, ProcmapQuery);
 
-/// Kept, because opening costs ten queries. Never closed, because the program may have reused the number.
+/// Cached, because opening costs as much as ten queries. Never closed, because the program may have reused the number.
 constinit std::atomic<int> maps_descriptor{-1};
 constinit std::atomic<bool> kernel_lacks_queries{false};
 
-/// A child's copy would describe its parent.
+/// In a forked child, the cached descriptor would still describe the parent.
 [[gnu::constructor]] void forget_maps_at_fork() {
     keep_forever(new Hook(Moment::kForked, [] { maps_descriptor = -1; }));
 }
@@ -51,22 +51,22 @@ int protection_of(bool readable, bool writable, bool executable) {
     return (readable ? PROT_READ : 0) | (writable ? PROT_WRITE : 0) | (executable ? PROT_EXEC : 0);
 }
 
-FilePlace file_place(uint64_t inode, uintptr_t begin, uint64_t offset) {
-    return inode != 0 ? FilePlace{inode, begin - offset} : FilePlace{};
+FileBacking file_backing(uint64_t inode, uintptr_t begin, uint64_t offset) {
+    return inode != 0 ? FileBacking{inode, begin - offset} : FileBacking{};
 }
 
-std::optional<Mapping> query_with(int descriptor, uintptr_t address) {
-    MapQuery query{.query_address = address};
+std::optional<Vma> query_with(int descriptor, uintptr_t address) {
+    ProcmapQuery query{.query_address = address};
     if (::ioctl(descriptor, kMapQueryRequest, &query) != 0)
-        return errno == ENOENT ? std::optional(kNoMoreMappings) : std::nullopt;
+        return errno == ENOENT ? std::optional(kNoMoreVmas) : std::nullopt;
     const int protection =
-        protection_of((query.flags & MapQuery::kReadable) != 0, (query.flags & MapQuery::kWritable) != 0,
-                      (query.flags & MapQuery::kExecutable) != 0);
-    return Mapping{query.begin, query.end, true, protection, file_place(query.inode, query.begin, query.offset)};
+        protection_of((query.flags & ProcmapQuery::kReadable) != 0, (query.flags & ProcmapQuery::kWritable) != 0,
+                      (query.flags & ProcmapQuery::kExecutable) != 0);
+    return Vma{query.begin, query.end, true, protection, file_backing(query.inode, query.begin, query.offset)};
 }
 
 /// The first mapping that ends above `address`.
-std::optional<Mapping> query_from(uintptr_t address) {
+std::optional<Vma> query_from(uintptr_t address) {
     if (kernel_lacks_queries) return std::nullopt;
     int known = maps_descriptor;
     if (const auto found = known >= 0 ? query_with(known, address) : std::nullopt) return found;
@@ -80,11 +80,11 @@ std::optional<Mapping> query_from(uintptr_t address) {
 
 }  // namespace
 
-bool Mappings::read_line(Line& line) {
+bool VmaReader::read_line(MapsLine& line) {
     line.fill(0);
     for (size_t length = 0;; unread_.remove_prefix(1)) {
         if (unread_.empty()) {
-            const ssize_t count = ::read(text_.get(), buffer_.data(), buffer_.size());
+            const ssize_t count = ::read(maps_file_.get(), buffer_.data(), buffer_.size());
             if (count <= 0) return length > 0;
             unread_ = {buffer_.data(), static_cast<size_t>(count)};
         }
@@ -93,11 +93,11 @@ bool Mappings::read_line(Line& line) {
     }
 }
 
-std::optional<Mapping> Mappings::read_from(uintptr_t address) {
-    if (!text_) text_.reset(::open(kMapsPath, O_RDONLY | O_CLOEXEC));
-    if (!text_) return std::nullopt;
-    for (Line line; last_read_.end <= address;) {
-        if (!read_line(line)) return last_read_ = kNoMoreMappings;
+std::optional<Vma> VmaReader::read_from(uintptr_t address) {
+    if (!maps_file_) maps_file_.reset(::open(kMapsPath, O_RDONLY | O_CLOEXEC));
+    if (!maps_file_) return std::nullopt;
+    for (MapsLine line; last_read_.end <= address;) {
+        if (!read_line(line)) return last_read_ = kNoMoreVmas;
         std::array<char, 5> rights{};
         uint64_t offset = 0;
         uint64_t inode = 0;
@@ -108,16 +108,16 @@ std::optional<Mapping> Mappings::read_from(uintptr_t address) {
         }
         last_read_.mapped = true;
         last_read_.protection = protection_of(rights[0] == 'r', rights[1] == 'w', rights[2] == 'x');
-        last_read_.file = file_place(inode, last_read_.begin, offset);
+        last_read_.file = file_backing(inode, last_read_.begin, offset);
     }
     return last_read_;
 }
 
-std::optional<Mapping> Mappings::at(uintptr_t address) {
-    auto next = !text_ ? query_from(address) : std::nullopt;
-    if (!next && effort_ == Effort::kAny) next = read_from(address);
+std::optional<Vma> VmaReader::at(uintptr_t address) {
+    auto next = !maps_file_ ? query_from(address) : std::nullopt;
+    if (!next && method_ == Method::kQueryOrParse) next = read_from(address);
     if (!next || next->begin <= address) return next;
-    return Mapping{.begin = page_floor(address), .end = next->begin};
+    return Vma{.begin = page_floor(address), .end = next->begin};
 }
 
 uintptr_t page_floor(uintptr_t address) { return address & -static_cast<uintptr_t>(::getpagesize()); }

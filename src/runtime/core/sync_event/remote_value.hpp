@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include "runtime/core/sync_event/word.hpp"
+#include "runtime/core/sync_event/value.hpp"
 
 namespace softdpu::sync_event {
 
-/// A word that a LocalWord has shared. Each operation is a round trip to the exporter's serving thread.
-class RemoteWord final : public Word {
+/// An imported value. Each operation is a round trip to the exporter's serving thread.
+class RemoteValue final : public EventValue {
 public:
-    static Status open(link::Bytes descriptor, std::unique_ptr<RemoteWord>& made);
+    static Status open(link::Bytes descriptor, std::unique_ptr<RemoteValue>& made);
 
     Status apply(link::Atomic operation, uint64_t operand, uint64_t& old) override {
         return import_->atomic(operation, 0, sizeof(uint64_t), operand, 0, old);
     }
-    Status watch(std::unique_ptr<Watch>& made) override;
+    Status watch(std::unique_ptr<ValueWatch>& made) override;
 
 private:
     std::unique_ptr<link::Import> import_;

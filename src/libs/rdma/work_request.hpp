@@ -8,11 +8,11 @@
 
 namespace softdpu::rdma {
 
-class Connection;
+class QueuePair;
 class Rdma;
 
-/// Those up to kWriteImm take a receive at the peer.
-enum class Op : uint8_t {
+/// The order matters: the opcodes up to kWriteImm consume a receive at the peer.
+enum class WrOpcode : uint8_t {
     kSend,
     kSendImm,
     kWriteImm,
@@ -26,32 +26,32 @@ enum class Op : uint8_t {
     kReceive
 };
 
-/// Any RDMA task. For an atomic one, `source` is the remote word and `destination` takes its old value.
-/// In flight it belongs to the adapter, whose lock guards it.
-class Work : public Task, public QueueLinks<Work> {
+/// An RDMA task of any opcode. For an atomic, `source` is the remote word and `destination` receives its old value.
+/// While in flight it belongs to the HCA, whose lock guards it.
+class RdmaWorkRequest : public Task, public QueueLinks<RdmaWorkRequest> {
 public:
-    explicit Work(Op operation) : op(operation) {}
+    explicit RdmaWorkRequest(WrOpcode operation) : op(operation) {}
 
-    bool is_message() const { return op <= Op::kWriteImm; }
-    bool reaches_memory() const { return op >= Op::kWriteImm; }
+    bool is_message() const { return op <= WrOpcode::kWriteImm; }
+    bool reaches_memory() const { return op >= WrOpcode::kWriteImm; }
     void set_event(const doca_sync_event_remote_net* handle);
     doca_sync_event_remote_net* event() const { return event_; }
 
-    /// Does the one-sided part, if the peer's context, with these `permissions`, and its memory allow it.
+    /// Performs the one-sided access, if the peer's context `permissions` and its mmap allow it.
     Status access(uint32_t permissions, const link::Token& peer_process);
-    /// Of a message: gives the next bytes, at most `stage`'s size. They lie there unless they can be sent in place.
-    Status peek_bytes(std::span<uint8_t> stage, link::Bytes& bytes) const;
-    void pass_bytes(size_t count);
-    /// Starts a message again.
+    /// Returns a message's next bytes, at most the size of `bounce_buffer`: in place if possible, or else copied there.
+    Status peek_bytes(std::span<uint8_t> bounce_buffer, link::Bytes& bytes) const;
+    void consume_bytes(size_t count);
+    /// Restarts a message from its first byte, for a retry.
     void rewind();
-    /// Hands it back to the engine, with its outcome.
+    /// Completes the task with `outcome`.
     void complete();
-    /// Of a receive.
-    Status take_bytes(link::Bytes bytes);
+    /// Appends a fragment to a receive's destination.
+    Status receive_bytes(link::Bytes bytes);
 
-    const Op op;
-    /// For a receive, where its message came from.
-    Connection* connection = nullptr;
+    const WrOpcode op;
+    /// For a receive, the queue pair on which its message came.
+    QueuePair* connection = nullptr;
     doca_be32_t immediate = 0;
     uint64_t operand = 0;
     uint64_t expected = 0;
@@ -83,22 +83,22 @@ private:
     doca_sync_event_remote_net* event_ = nullptr;
     std::weak_ptr<link::Import> event_word_;
     std::shared_ptr<link::Import> held_word_;
-    // As on a card, the addresses are those at submission.
+    // As on a card, the addresses are captured at submission.
     Reader start_{};
     Reader from_{};
     Writer to_{};
     size_t room_at_submit_ = 0;
-    /// Of an atomic task: the data of its two first buffers.
-    struct Place {
+    /// Where the data of the source and of the destination began at submission.
+    struct MmapAddress {
         const Mmap* mmap = nullptr;
         uint8_t* address = nullptr;
 
         size_t offset() const { return address - mmap->address(); }
-    } word_, result_;
+    } source_at_, destination_at_;
 };
 
-template <Op kOp, class CHandle>
-class Typed;
+template <WrOpcode kOp, class CHandle>
+class TypedWorkRequest;
 
 }  // namespace softdpu::rdma
 
@@ -115,25 +115,27 @@ class Typed;
     X(remote_net_sync_event_notify_set, kEventSet) \
     X(remote_net_sync_event_notify_add, kEventAdd)
 
-#define SOFTDPU_RDMA_HANDLE(type, op)                                                                                  \
-    struct doca_rdma_task_##type                                                                                       \
-        : softdpu::Handle<doca_rdma_task_##type, softdpu::rdma::Typed<softdpu::rdma::Op::op, doca_rdma_task_##type>> { \
-        static constexpr const char* kName = "rdma." #type;                                                            \
+#define SOFTDPU_RDMA_HANDLE(type, op)                                                                            \
+    struct doca_rdma_task_##type                                                                                 \
+        : softdpu::Handle<doca_rdma_task_##type,                                                                 \
+                          softdpu::rdma::TypedWorkRequest<softdpu::rdma::WrOpcode::op, doca_rdma_task_##type>> { \
+        static constexpr const char* kName = "rdma." #type;                                                      \
     };
 SOFTDPU_RDMA_TASKS(SOFTDPU_RDMA_HANDLE)
 #undef SOFTDPU_RDMA_HANDLE
 
 namespace softdpu::rdma {
 
-template <Op kOp, class CHandle>
-class Typed final : public Work, public CHandle {
+/// The work request behind one of DOCA's task handles.
+template <WrOpcode kOp, class CHandle>
+class TypedWorkRequest final : public RdmaWorkRequest, public CHandle {
 public:
     static constexpr TaskKind kKind{.name = CHandle::kName,
                                     .supported = Cap::kRdma,
                                     .max_list_length = Cap::kRdmaMaxListLen,
                                     .waits = true,
                                     .takes_imports = true};
-    Typed() : Work(kOp) {}
+    TypedWorkRequest() : RdmaWorkRequest(kOp) {}
 };
 
 }  // namespace softdpu::rdma

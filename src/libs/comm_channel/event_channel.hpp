@@ -7,8 +7,8 @@
 
 namespace softdpu::comm_channel {
 
-/// A descriptor that fires at most once for each arming, and stays readable until the next.
-class Event {
+/// An eventfd that fires at most once each time that it is armed, and stays readable until it is armed again.
+class EventChannel {
 public:
     int fd() const { return fd_.get(); }
     bool armed() const { return armed_; }

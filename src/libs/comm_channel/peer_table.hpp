@@ -11,22 +11,23 @@
 #include "runtime/link/channel/channel.hpp"
 
 namespace softdpu::comm_channel {
-class Endpoint;
-struct Peer;
+class CommEndpoint;
+struct CommPeer;
 }  // namespace softdpu::comm_channel
 
-struct doca_comm_channel_addr_t : softdpu::Handle<doca_comm_channel_addr_t, softdpu::comm_channel::Peer> {};
+struct doca_comm_channel_addr_t : softdpu::Handle<doca_comm_channel_addr_t, softdpu::comm_channel::CommPeer> {};
 
 namespace softdpu::comm_channel {
 
-struct Peer : doca_comm_channel_addr_t {
+/// The other end of one connection.
+struct CommPeer : doca_comm_channel_addr_t {
     enum class State : uint8_t {
         kConnecting,
-        kPending,  ///< On a service: waits for the program's next receive.
+        kPending,  ///< On a service: accepted at the program's next receive.
         kConnected,
         kGone,  ///< Its last messages can still be received.
     };
-    struct Counters {
+    struct PeerCounters {
         uint64_t sent_messages = 0;
         uint64_t sent_bytes = 0;
         uint64_t received_messages = 0;
@@ -34,24 +35,24 @@ struct Peer : doca_comm_channel_addr_t {
         uint64_t in_flight = 0;
     };
 
-    explicit Peer(Endpoint& owner) : endpoint(owner) {}
+    explicit CommPeer(CommEndpoint& owner) : endpoint(owner) {}
 
-    Endpoint& endpoint;
+    CommEndpoint& endpoint;
     std::unique_ptr<link::Channel> channel;  ///< Null once it has ended and has been read to the end.
     State state = State::kConnecting;
-    bool admitted = false;
-    bool known = false;  ///< The program has its handle.
-    bool ready = false;  ///< It has a message or its end to report.
-    size_t queued = 0;   ///< In its channel, when that was last looked at.
-    Counters counters;
-    Counters snapshot;
+    bool accepted = false;
+    bool exposed = false;  ///< The program has been given the handle.
+    bool ready = false;    ///< In the ready list, with a message or a disconnection to report.
+    size_t queued = 0;     ///< Messages in the channel's send queue, at the last count.
+    PeerCounters counters;
+    PeerCounters snapshot;
     uint64_t user_data = 0;
 };
 
 /// An endpoint's peers, and the protocol with them. Not thread-safe.
-class Connections {
+class PeerTable {
 public:
-    Connections(Endpoint& owner, link::Poller& poller) : owner_(owner), poller_(poller) {}
+    PeerTable(CommEndpoint& owner, link::Poller& poller) : owner_(owner), poller_(poller) {}
 
     bool is_service() const { return listener_ != nullptr; }
     bool is_active() const { return is_service() || !peers_.empty(); }
@@ -60,18 +61,18 @@ public:
     Status connect(const std::string& name, doca_comm_channel_addr_t*& peer);
     void set_queue_size(size_t messages) { queue_size_ = messages; }
     /// Null unless `handle`, which may be stale, is one of this endpoint's.
-    Peer* find(const doca_comm_channel_addr_t* handle) const;
-    /// Says goodbye to `only`, or to all, and frees them.
-    void disconnect(Peer* only);
-    /// For `exit`: waits for what is on its way to other machines, and sends no more.
+    CommPeer* find(const doca_comm_channel_addr_t* handle) const;
+    /// Disconnects and frees `only`, or all the peers if it is null.
+    void disconnect(CommPeer* only);
+    /// Called at exit. Waits for the data on its way to other machines, and sends no more.
     void finish();
 
     /// Accepts, sends what is queued, and notes what has arrived or ended.
     void progress();
-    Status send(Peer& peer, link::Bytes message);
+    Status send(CommPeer& peer, link::Bytes message);
     Status receive(void* message, size_t& length, doca_comm_channel_addr_t*& from);
-    Status take_snapshot(Peer& peer);
-    /// Hands the connected peers to the program, and forgets that they have changed.
+    Status take_snapshot(CommPeer& peer);
+    /// Lists the connected peers for the program, and resets `have_changed`.
     void list(std::vector<doca_comm_channel_addr_t*>& connected, uint32_t& pending);
 
     bool can_send() const;
@@ -79,24 +80,24 @@ public:
     bool have_changed() const { return changed_; }
 
 private:
-    Peer& add(std::unique_ptr<link::Channel> channel);
-    void remove(Peer& peer);
-    void set_state(Peer& peer, Peer::State state);
-    void attend(Peer& peer);
-    bool knock(Peer& peer);
-    void admit();
-    void push(Peer& peer);
-    void read(Peer& peer);
-    void end(Peer& peer, bool report);
-    void mark_ready(Peer& peer);
-    void count_queued(Peer& peer);
+    CommPeer& add(std::unique_ptr<link::Channel> channel);
+    void remove(CommPeer& peer);
+    void set_state(CommPeer& peer, CommPeer::State state);
+    void progress_peer(CommPeer& peer);
+    bool queue_request(CommPeer& peer);
+    void accept_pending();
+    void flush_peer(CommPeer& peer);
+    void handle_control(CommPeer& peer);
+    void end(CommPeer& peer, bool report);
+    void mark_ready(CommPeer& peer);
+    void count_queued(CommPeer& peer);
 
-    Endpoint& owner_;
+    CommEndpoint& owner_;
     link::Poller& poller_;
     std::unique_ptr<link::Listener> listener_;
-    std::unordered_map<const doca_comm_channel_addr_t*, std::unique_ptr<Peer>> peers_;
-    /// One round: each of these gets a turn before any gets a second.
-    std::vector<Peer*> ready_;
+    std::unordered_map<const doca_comm_channel_addr_t*, std::unique_ptr<CommPeer>> peers_;
+    /// The peers with something to receive, served round robin.
+    std::vector<CommPeer*> ready_;
     size_t next_ready_ = 0;
     size_t queued_ = 0;
     size_t queue_size_ = 0;

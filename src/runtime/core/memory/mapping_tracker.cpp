@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "runtime/core/memory/marks.hpp"
+#include "runtime/core/memory/mapping_tracker.hpp"
 
 #include <linux/mempolicy.h>
 #include <sys/syscall.h>
@@ -14,11 +14,11 @@
 namespace softdpu {
 namespace {
 
-/// Addresses, up to the key, that one marking was the last to mark.
+/// A range of addresses, which ends at its key in `marked_runs`, and the latest mark applied to it.
 struct MarkedRun {
     uintptr_t begin;
     uint64_t serial;
-    std::weak_ptr<Marks::Marking> marking;
+    std::weak_ptr<MappingTracker::PolicyMark> mark;
 };
 
 constinit ProcessMutex marks_mutex;
@@ -29,8 +29,8 @@ std::map<uintptr_t, MarkedRun>& marked_runs() SOFTDPU_REQUIRES(marks_mutex) {
     return runs;
 }
 
-/// Afterwards no run has bytes on both sides of `address`.
-void cut_runs_at(uintptr_t address) SOFTDPU_REQUIRES(marks_mutex) {
+/// Splits the run that spans `address`, if there is one.
+void split_runs_at(uintptr_t address) SOFTDPU_REQUIRES(marks_mutex) {
     const auto run = marked_runs().upper_bound(address);
     if (run == marked_runs().end() || run->second.begin >= address) return;
     marked_runs().emplace_hint(run, address, run->second);
@@ -49,29 +49,29 @@ bool set_policy(uintptr_t begin, uintptr_t end, unsigned long mode) {
 
 }  // namespace
 
-/// One call that marked a mapping. It lasts as long as a registration relies on it.
-class Marks::Marking {
+/// A NUMA policy set on one mapping. It is removed when the last registration that relies on it ends.
+class MappingTracker::PolicyMark {
 public:
     /// Null if the kernel refuses. An emulator may accept the call and do nothing.
-    static std::shared_ptr<Marking> make(const Mapping& mapping) SOFTDPU_REQUIRES(marks_mutex) {
+    static std::shared_ptr<PolicyMark> make(const Vma& mapping) SOFTDPU_REQUIRES(marks_mutex) {
         if (!set_policy(mapping.begin, mapping.end, MPOL_LOCAL)) return nullptr;
         const int policy = policy_at(mapping.begin).value_or(MPOL_DEFAULT);
         if (policy == MPOL_DEFAULT) return nullptr;
-        auto made = std::make_shared<Marking>(mapping, policy, ++latest_serial);
-        cut_runs_at(mapping.begin);
-        cut_runs_at(mapping.end);
+        auto made = std::make_shared<PolicyMark>(mapping, policy, ++latest_serial);
+        split_runs_at(mapping.begin);
+        split_runs_at(mapping.end);
         auto& runs = marked_runs();
         runs.erase(runs.upper_bound(mapping.begin), runs.upper_bound(mapping.end));
         runs.emplace(mapping.end, MarkedRun{mapping.begin, latest_serial, made});
         return made;
     }
 
-    Marking(const Mapping& mapping, int policy, uint64_t serial)
+    PolicyMark(const Vma& mapping, int policy, uint64_t serial)
         : begin_(mapping.begin), end_(mapping.end), policy_(policy), serial_(serial) {}
-    Marking(const Marking&) = delete;
-    Marking& operator=(const Marking&) = delete;
+    PolicyMark(const PolicyMark&) = delete;
+    PolicyMark& operator=(const PolicyMark&) = delete;
 
-    ~Marking() {
+    ~PolicyMark() {
         const MutexLock lock(marks_mutex);
         auto& runs = marked_runs();
         for (auto run = runs.upper_bound(begin_); run != runs.end() && run->first <= end_;) {
@@ -90,7 +90,7 @@ private:
     uint64_t serial_;
 };
 
-bool Marks::are_free() {
+bool MappingTracker::marking_is_harmless() {
     static const bool kOneNode = [] {
         std::array<unsigned long, 16> nodes{};
         ::syscall(SYS_get_mempolicy, nullptr, nodes.data(), sizeof(nodes) * 8, 0UL, 0UL + MPOL_F_MEMS_ALLOWED);
@@ -101,49 +101,49 @@ bool Marks::are_free() {
     return kOneNode;
 }
 
-bool Marks::add(const Mapping& mapping, uintptr_t begin, uintptr_t end, bool may_mark) {
+bool MappingTracker::add(const Vma& mapping, uintptr_t begin, uintptr_t end, bool may_mark) {
     const MutexLock lock(marks_mutex);
-    const auto policy = may_mark && !mapping.of_file() ? policy_at(begin) : std::nullopt;
+    const auto policy = may_mark && !mapping.is_file_backed() ? policy_at(begin) : std::nullopt;
     const auto& runs = marked_runs();
     const auto older = runs.upper_bound(begin);
     const bool displaces =
-        (policy == MPOL_DEFAULT || mapping.of_file()) && older != runs.end() && older->second.begin < end;
-    const auto made = policy == MPOL_DEFAULT ? Marking::make(mapping) : nullptr;
+        (policy == MPOL_DEFAULT || mapping.is_file_backed()) && older != runs.end() && older->second.begin < end;
+    const auto made = policy == MPOL_DEFAULT ? PolicyMark::make(mapping) : nullptr;
     const bool marked = policy == MPOL_DEFAULT ? made != nullptr : policy.has_value();
-    pieces_.push_back({end, mapping.file, marked, latest_serial});
+    ranges_.push_back({end, mapping.file, marked, latest_serial});
     for (auto run = runs.upper_bound(begin); marked && run != runs.end() && run->second.begin < end; ++run)
-        markings_.push_back(run->second.marking.lock());
+        marks_.push_back(run->second.mark.lock());
     return displaces;
 }
 
-/// Under the lock, so that `add` never meets a marking that is about to end.
-void Marks::clear() {
-    pieces_.clear();
-    if (markings_.empty()) return;
+/// Drops the marks under the lock, so that `add` never sees one that is being destroyed.
+void MappingTracker::clear() {
+    ranges_.clear();
+    if (marks_.empty()) return;
     const MutexLock lock(marks_mutex);
-    markings_.clear();
+    marks_.clear();
 }
 
-std::vector<Marks::Piece>::const_iterator Marks::piece_at(uintptr_t address) const {
-    return std::ranges::upper_bound(pieces_, address, {}, &Piece::end);
+std::vector<MappingTracker::TrackedRange>::const_iterator MappingTracker::range_at(uintptr_t address) const {
+    return std::ranges::upper_bound(ranges_, address, {}, &TrackedRange::end);
 }
 
-bool Marks::is_other_file(uintptr_t address, const Mapping& now) const {
-    const auto piece = piece_at(address);
-    return piece != pieces_.end() && piece->file != now.file;
+bool MappingTracker::is_other_file(uintptr_t address, const Vma& now) const {
+    const auto range = range_at(address);
+    return range != ranges_.end() && range->file != now.file;
 }
 
-bool Marks::replaced(uintptr_t begin, uintptr_t end, const Mapping* now) const {
-    for (auto piece = piece_at(begin); piece != pieces_.end() && begin < end; begin = piece++->end) {
-        if (now != nullptr && now->file != piece->file) return true;
-        if (!piece->marked) continue;
-        const uintptr_t until = std::min(end, piece->end);
+bool MappingTracker::replaced(uintptr_t begin, uintptr_t end, const Vma* now) const {
+    for (auto range = range_at(begin); range != ranges_.end() && begin < end; begin = range++->end) {
+        if (now != nullptr && now->file != range->file) return true;
+        if (!range->marked) continue;
+        const uintptr_t until = std::min(end, range->end);
         if (policy_at(begin) == MPOL_DEFAULT || (now == nullptr && policy_at(until - 1) == MPOL_DEFAULT)) return true;
-        // A later registration may have marked the newcomer.
+        // A later registration may have marked the replacement mapping.
         const MutexLock lock(marks_mutex);
         const auto& runs = marked_runs();
         for (auto run = runs.upper_bound(begin); run != runs.end() && run->second.begin < until; ++run) {
-            if (run->second.serial > piece->serial) return true;
+            if (run->second.serial > range->serial) return true;
         }
     }
     return false;

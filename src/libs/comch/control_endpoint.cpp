@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "libs/comch/station.hpp"
+#include "libs/comch/control_endpoint.hpp"
 
 #include "runtime/base/text.hpp"
 
@@ -17,105 +17,106 @@ Status check_size(const Device& device, Cap cap, std::string_view what, uint32_t
 
 }  // namespace
 
-Station::Station(Device& device, unsigned function, std::string_view name)
+ControlEndpoint::ControlEndpoint(Device& device, unsigned function, std::string_view name)
     : Context(device),
       function_(function),
       name_(name),
       max_message_size_(static_cast<uint32_t>(std::min(kDefaultMessageSize, device[Cap::kComchMaxMsgSize]))),
       receive_queue_size_(static_cast<uint32_t>(std::min(kDefaultQueueSize, device[Cap::kComchMaxQueueSize]))) {}
 
-Status Station::check_name(const Device& device, const char* name) {
+Status ControlEndpoint::check_name(const Device& device, const char* name) {
     if (*name == '\0') return fail(DOCA_ERROR_INVALID_VALUE, "the name is empty");
     return device.check_limit(Cap::kComchMaxNameLen, "the length of the name with its terminator",
                               std::strlen(name) + 1);
 }
 
-Status Station::set_max_message_size(uint32_t size) {
+Status ControlEndpoint::set_max_message_size(uint32_t size) {
     SOFTDPU_TRY(check_idle());
     SOFTDPU_TRY(check_size(device(), Cap::kComchMaxMsgSize, "the message size", size));
     max_message_size_ = size;
     return DOCA_SUCCESS;
 }
 
-Status Station::set_receive_queue_size(uint32_t size) {
+Status ControlEndpoint::set_receive_queue_size(uint32_t size) {
     SOFTDPU_TRY(check_idle());
     SOFTDPU_TRY(check_size(device(), Cap::kComchMaxQueueSize, "the queue size", size));
     receive_queue_size_ = size;
     return DOCA_SUCCESS;
 }
 
-Status Station::set_message_callback(doca_comch_event_msg_recv_cb_t callback) {
+Status ControlEndpoint::set_message_callback(doca_comch_event_msg_recv_cb_t callback) {
     SOFTDPU_TRY(check_idle());
     on_message_ = callback;
     return DOCA_SUCCESS;
 }
 
-Status Station::set_consumer_callbacks(doca_comch_event_consumer_cb_t on_new,
-                                       doca_comch_event_consumer_cb_t on_expired) {
+Status ControlEndpoint::set_consumer_callbacks(doca_comch_event_consumer_cb_t on_new,
+                                               doca_comch_event_consumer_cb_t on_expired) {
     SOFTDPU_TRY(check_idle());
     on_new_consumer_ = on_new;
     on_expired_consumer_ = on_expired;
     return DOCA_SUCCESS;
 }
 
-Status Station::check_owns(const Connection& connection) const {
-    if (&connection.station() == this) return DOCA_SUCCESS;
+Status ControlEndpoint::check_owns(const ComchConnection& connection) const {
+    if (&connection.endpoint() == this) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_INVALID_VALUE, "the connection belongs to another server or client");
 }
 
-Status Station::allocate_send(Connection& connection, link::Bytes message, doca_comch_task_send*& task) {
+Status ControlEndpoint::allocate_send(ComchConnection& connection, link::Bytes message, doca_comch_task_send*& task) {
     SOFTDPU_TRY(check_owns(connection));
     SOFTDPU_TRY(check_running());
     SOFTDPU_TRY(connection.check_sendable(message.size()));
-    return sends.allocate(nullptr, nullptr, {}, task, [&](SendTask& made) { made.aim(connection, message); });
+    return sends.allocate(nullptr, nullptr, {}, task, [&](ControlSendTask& made) { made.init(connection, message); });
 }
 
-void Station::report_message(Connection& connection, std::span<uint8_t> message) {
+void ControlEndpoint::report_message(ComchConnection& connection, std::span<uint8_t> message) {
     if (on_message_ == nullptr) {
-        unheard_(DOCA_ERROR_BAD_STATE, "messages to {} are dropped, because no receive callback is registered",
-                 quote(name_));
+        std::ignore =
+            no_callback_(DOCA_ERROR_BAD_STATE, "messages to {} are dropped, because no receive callback is registered",
+                         quote(name_));
         return;
     }
     doca_comch_event_msg_recv event;
     on_message_(&event, message.data(), static_cast<uint32_t>(message.size()), &connection);
 }
 
-void Station::report_consumer(Connection& connection, uint32_t id, bool is_new) {
+void ControlEndpoint::report_consumer(ComchConnection& connection, uint32_t id, bool is_new) {
     doca_comch_event_consumer event;
     if (const auto callback = is_new ? on_new_consumer_ : on_expired_consumer_) callback(&event, &connection, id);
 }
 
-void Station::report_loss() {
-    Connection& connection = *lost_.front();
+void ControlEndpoint::report_loss() {
+    ComchConnection& connection = *lost_.front();
     if (const auto id = connection.next_expired()) return report_consumer(connection, *id, false);
     ended(lost_.pop());
 }
 
-bool Station::poll() {
+bool ControlEndpoint::poll() {
     if (!lost_.empty()) [[unlikely]] {
         report_loss();
         return true;
     }
-    if (has_mail_.load(std::memory_order_relaxed) && has_mail_.exchange(false)) [[unlikely]] {
-        for (const auto& connection : connections_) connection->rouse_for_mail();
+    if (has_notices_.load(std::memory_order_relaxed) && has_notices_.exchange(false)) [[unlikely]] {
+        for (const auto& connection : connections_) connection->activate_if_notices();
     }
     for (size_t n = poller_.refresh(); n > 0; --n) {
-        const link::Endpoint* endpoint = poller_.next();
-        if (endpoint == nullptr) break;
-        if (endpoint->owner != nullptr ? static_cast<Connection*>(endpoint->owner)->serve() : accept()) return true;
+        const link::Endpoint* pollable = poller_.next();
+        if (pollable == nullptr) break;
+        if (pollable->owner != nullptr ? static_cast<ComchConnection*>(pollable->owner)->progress() : accept())
+            return true;
     }
     return false;
 }
 
-Status Station::check_stoppable() {
+void ControlEndpoint::before_stop() {
     // Programs stop straight after submitting their last message.
     for (const auto& connection : connections_) {
         if (connection->is_live()) connection->flush();
     }
-    return DOCA_SUCCESS;
 }
 
-void Station::on_stop() {
+void ControlEndpoint::on_stop() {
     for (const auto& connection : connections_) connection->close();
     lost_ = {};
     engine()->unwatch(poller_.fd());

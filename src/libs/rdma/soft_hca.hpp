@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <deque>
+#include <list>
+#include <map>
+
+#include "libs/rdma/properties.hpp"
+#include "libs/rdma/queue_pair.hpp"
+
+namespace softdpu::rdma {
+
+/// The software HCA of one context: its queue pairs, its connection manager's listeners, and the shared receive queue.
+/// It never calls the program. Callers hold the lock of the context's AsyncProgress.
+class SoftHca {
+public:
+    /// An event of the connection manager, queued for the program's callback.
+    struct CmEvent {
+        enum Kind : uint8_t { kRequest, kEstablished, kFailed, kDisconnected };
+        Kind kind;
+        QueuePair* connection;
+    };
+
+    SoftHca(Context& context, const RdmaProperties& properties, link::Poller& poller)
+        : context_(context), properties_(properties), poller_(poller) {}
+
+    static std::string service_of(const link::Token& hca) { return "rdma/" + link::hex(hca); }
+
+    // For the context.
+    Status export_connection(link::Bytes& descriptor, QueuePair*& made);
+    Status connect_to_address(const CmAddress& server, doca_data data);
+    Status listen(uint16_t port);
+    Status stop_listening(uint16_t port);
+    Status disconnect(QueuePair& connection);
+    void post(RdmaWorkRequest& wr);
+    /// Closes every listener and queue pair. The program's connection handles stay valid.
+    void close();
+
+    /// Returns whether it did anything.
+    bool advance();
+    bool has_reports() const { return !completions.empty() || !events.empty(); }
+    link::Deadline next_deadline() const { return next_deadline_; }
+
+    IntrusiveQueue<RdmaWorkRequest> completions;
+    std::deque<CmEvent> events;
+
+    // For queue pairs.
+    Context& context() const { return context_; }
+    const RdmaProperties& properties() const { return properties_; }
+    const link::Route& route() const { return route_; }
+    std::span<uint8_t> bounce_buffer() { return {bounce_buffer_.get(), kMaxFragment}; }
+    void watch(link::Channel& channel);
+    void add_deadline(link::Deadline time) { next_deadline_ = std::min(next_deadline_, time); }
+    RdmaWorkRequest* take_receive() { return receives_.empty() ? nullptr : &receives_.pop(); }
+    void note_rnr() { any_rnr_ = true; }
+    void finish(RdmaWorkRequest& wr, Status status) {
+        wr.outcome = status;
+        completions.push(wr);
+    }
+    void push_event(CmEvent::Kind kind, QueuePair& connection) { events.push_back({kind, &connection}); }
+
+private:
+    /// An accepted channel whose first frame has yet to come.
+    struct IncomingChannel {
+        std::unique_ptr<link::Channel> channel;
+        /// The port that accepted it; 0 for the listener of exported connections.
+        uint16_t port;
+    };
+
+    Status find_slot(QueuePair*& slot);
+    bool progress_pollable(link::Endpoint* pollable);
+    bool handle_first_frame(std::list<IncomingChannel>::iterator incoming);
+
+    Context& context_;
+    const RdmaProperties& properties_;
+    link::Poller& poller_;
+    link::Token token_{};
+    link::Route route_;
+    std::map<uint16_t, std::unique_ptr<link::Listener>> listeners_;
+    std::list<IncomingChannel> incoming_;
+    std::deque<QueuePair> connections_;
+    IntrusiveQueue<RdmaWorkRequest> receives_;
+    bool any_rnr_ = false;
+    link::Deadline next_deadline_ = link::Deadline::max();
+    std::unique_ptr<uint8_t[]> bounce_buffer_ = std::make_unique_for_overwrite<uint8_t[]>(kMaxFragment);
+};
+
+}  // namespace softdpu::rdma

@@ -133,8 +133,8 @@ TEST_P(Comch, ASenderThatOnlyRetriesLearnsOfADeath) {
     fill(server);
     peer.kill();
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
-    // TCP may find room for a few more before the death shows.
-    for (int i = 0; i < 32; ++i) {
+    // TCP's send buffer may grow after it was full, so this sends about as much as that buffer can ever hold.
+    for (int i = 0; i < 1000; ++i) {
         while (server.try_send(Bytes(4000)) == DOCA_ERROR_AGAIN) ASSERT_LT(std::chrono::steady_clock::now(), deadline);
     }
     bench.progress_until([&] { return server.disconnects == 1; });

@@ -124,6 +124,18 @@ TEST_P(Channels, GiveANameToOneLiveProcessAtATime) {
         ASSERT_LT(++tries, 200);
 }
 
+TEST_P(Channels, GiveANameWhoseHolderIsEndingToItsSuccessor) {
+    Peer peer([](Peer& line) {
+        const auto listener = listen_on("name");
+        line.say();
+        while (listener->accept() == nullptr) ::usleep(1000);  // The successor's probe.
+        ::raise(SIGKILL);
+    });
+    peer.hear();
+    std::unique_ptr<link::Listener> successor;
+    ok(link::Listener::listen("name", successor));
+}
+
 TEST_P(Channels, SleepWhenQuietAndWakeAlone) {
     constexpr size_t kCount = 8;
     Peer peer([](Peer& line) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// The frames that set a connection up. docs/using/link.md shows their order.
+// The frames that set a connection up. docs/internals/link.md shows their order.
 #pragma once
 
 #include <vector>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Finding a service, and taking a connection as far as open. docs/using/link.md shows the frames.
+// Finding a service, and taking a connection as far as open. docs/internals/link.md shows the frames.
 #include <sys/stat.h>
 
 #include <nlohmann/json.hpp>

@@ -2,6 +2,7 @@
 #include "runtime/link/node/directory.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -31,10 +32,16 @@ int open_unix_socket(const std::string& path, Socket& socket, int (*call)(int, c
     return socket && call(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) == 0 ? 0 : errno;
 }
 
-/// Removes the socket unless it is live. Returns 0 if it is gone, EADDRINUSE if it is live, or else the error number.
-int remove_if_stale(const std::string& path) {
+/// A process that has just been killed keeps its sockets until it next gets a CPU, and its successor may come first.
+constexpr std::chrono::milliseconds kTimeToDie{500};
+
+/// Removes the socket unless it is still live at the deadline. Returns 0 if it is gone, EADDRINUSE if it is live, or
+/// else the error number.
+int remove_if_stale(const std::string& path, Deadline deadline) {
     Socket probe;
-    const int error = open_unix_socket(path, probe, ::connect);
+    int error = open_unix_socket(path, probe, ::connect);
+    while (error == 0 && RunClock::now() < deadline && await(probe.get(), POLLRDHUP, deadline))
+        error = open_unix_socket(path, probe, ::connect);
     if (error == ECONNREFUSED) return ::unlink(path.c_str()) == 0 || errno == ENOENT ? 0 : errno;
     if (error == 0 || error == EAGAIN) return EADDRINUSE;
     return error == ENOENT ? 0 : error;
@@ -165,7 +172,7 @@ void Directory::remove_dead_processes() const {
             const Json record = read_record(path);
             if (record.is_object() && record.value("kind", Json()) == "service" && record["name"].is_string()) {
                 const auto name = record["name"].get<std::string>();
-                if (const NameLock lock(*this, name, {}); lock.error == 0) remove_if_stale(socket_path(name));
+                if (const NameLock lock(*this, name, {}); lock.error == 0) remove_if_stale(socket_path(name), {});
             }
         }
         std::error_code ignored;
@@ -192,7 +199,7 @@ Status Directory::listen(std::string_view name, Socket& socket) const {
     const NameLock lock(*this, name, in(std::chrono::seconds(5)));
     if (lock.error == EAGAIN)
         return fail(DOCA_ERROR_TIME_OUT, "a stopped process is about to serve {} on {}", quote(name), quote(path_));
-    int error = lock.error != 0 ? lock.error : remove_if_stale(socket_path(name));
+    int error = lock.error != 0 ? lock.error : remove_if_stale(socket_path(name), in(kTimeToDie));
     if (error == EADDRINUSE) {
         return fail(DOCA_ERROR_ALREADY_EXIST, "a live process already serves {} on the node {}; see `softdpu status`",
                     quote(name), quote(path_));

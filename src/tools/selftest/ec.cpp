@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include <doca_ctx.h>
 #include <doca_erasure_coding.h>
-#include <fmt/format.h>
 #include <softdpu/erasure_coding.h>
 
 #include "runtime/device/device.hpp"

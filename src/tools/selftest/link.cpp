@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // The host exports a page and sends its descriptor over Comch. The DPU reads the page, overwrites it, and says so.
 #include <doca_comch.h>
-#include <doca_ctx.h>
 #include <doca_dma.h>
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <optional>
@@ -137,15 +135,10 @@ std::string selftest_link(const char* transport) {
 void selftest_link_host() {
     Bytes page = page_of(3);
     Fixture fixture;
-    doca_mmap* mmap = nullptr;
+    doca_mmap* mmap = fixture.register_memory(page.data(), page.size(),
+                                              DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_PCI_READ_WRITE);
     const void* descriptor = nullptr;
     size_t length = 0;
-    check(doca_mmap_create(&mmap));
-    fixture.defer(doca_mmap_destroy, mmap);
-    check(doca_mmap_set_memrange(mmap, page.data(), page.size()));
-    check(doca_mmap_set_permissions(mmap, DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_PCI_READ_WRITE));
-    check(doca_mmap_add_dev(mmap, fixture.device));
-    check(doca_mmap_start(mmap));
     check(doca_mmap_export_pci(mmap, fixture.device, &descriptor, &length));
 
     doca_comch_client* client = nullptr;

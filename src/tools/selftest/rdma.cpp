@@ -31,15 +31,9 @@ std::string selftest_rdma() {
     for (const int i : {0, 1}) check(doca_rdma_export(rdma, &descriptors[i], &size, &ends[i]));
     for (const int i : {0, 1}) check(doca_rdma_connect(rdma, descriptors[1 - i], size, ends[i]));
 
-    doca_mmap* owned = nullptr;
+    doca_mmap* owned = fixture.register_memory(&word, sizeof(word), kAccess);
     doca_mmap* remote = nullptr;
     doca_buf* far = nullptr;
-    check(doca_mmap_create(&owned));
-    fixture.defer(doca_mmap_destroy, owned);
-    check(doca_mmap_set_memrange(owned, &word, sizeof(word)));
-    check(doca_mmap_set_permissions(owned, kAccess));
-    check(doca_mmap_add_dev(owned, fixture.device));
-    check(doca_mmap_start(owned));
     check(doca_mmap_export_rdma(owned, fixture.device, &descriptors[0], &size));
     check(doca_mmap_create_from_export(nullptr, descriptors[0], size, fixture.device, &remote));
     fixture.defer(doca_mmap_destroy, remote);
@@ -61,7 +55,7 @@ std::string selftest_rdma() {
     fixture.run(doca_rdma_task_read_as_task(read));
     doca_rdma_task_receive* receive = nullptr;
     check(doca_rdma_task_receive_allocate_init(rdma, message, {}, &receive));
-    fixture.defer([receive] { doca_task_free(doca_rdma_task_receive_as_task(receive)); });
+    fixture.defer(doca_task_free, doca_rdma_task_receive_as_task(receive));
     check(doca_task_submit(doca_rdma_task_receive_as_task(receive)));
     doca_rdma_task_send* send = nullptr;
     check(doca_rdma_task_send_allocate_init(rdma, ends[0], sum, {}, &send));

@@ -44,14 +44,20 @@ Fixture::Fixture() {
     check(doca_buf_inventory_start(inventory));
 }
 
-doca_buf* Fixture::buffer(std::vector<uint8_t> bytes, size_t data_length) {
-    std::vector<uint8_t>& kept = memory_.emplace_back(std::move(bytes));
+doca_mmap* Fixture::register_memory(void* address, size_t length, uint32_t permissions) {
     doca_mmap* mmap = nullptr;
     check(doca_mmap_create(&mmap));
     defer(doca_mmap_destroy, mmap);
-    check(doca_mmap_set_memrange(mmap, kept.data(), kept.size()));
+    check(doca_mmap_set_memrange(mmap, address, length));
+    check(doca_mmap_set_permissions(mmap, permissions));
     check(doca_mmap_add_dev(mmap, device));
     check(doca_mmap_start(mmap));
+    return mmap;
+}
+
+doca_buf* Fixture::buffer(std::vector<uint8_t> bytes, size_t data_length) {
+    std::vector<uint8_t>& kept = memory_.emplace_back(std::move(bytes));
+    doca_mmap* mmap = register_memory(kept.data(), kept.size(), DOCA_ACCESS_FLAG_LOCAL_READ_WRITE);
     doca_buf* buf = nullptr;
     check(
         doca_buf_inventory_buf_get_by_args(inventory, mmap, kept.data(), kept.size(), kept.data(), data_length, &buf));

@@ -40,6 +40,7 @@ public:
     void defer(auto release, auto... arguments) {
         clean_ups_.add([=] { static_cast<void>(release(arguments...)); });
     }
+    doca_mmap* register_memory(void* address, size_t length, uint32_t permissions);
     /// Returns a buffer over a copy of `bytes`, which lasts as long as the fixture.
     doca_buf* buffer(std::vector<uint8_t> bytes, size_t data_length);
     doca_buf* empty_buffer(size_t size) { return buffer(std::vector<uint8_t>(size), 0); }

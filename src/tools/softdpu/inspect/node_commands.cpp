@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "tools/softdpu/inspect/node_commands.hpp"
+#include "tools/softdpu/inspect/commands.hpp"
 
 #include <fmt/format.h>
 

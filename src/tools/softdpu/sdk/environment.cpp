@@ -118,9 +118,8 @@ int run_program(const std::vector<std::string>& command) {
     // AddressSanitizer objects to any library in front of its own, though ours replace nothing that it intercepts.
     variables.emplace_back("ASAN_OPTIONS", prepended("ASAN_OPTIONS", {"verify_asan_link_order=0"}));
     for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
-    if (linkage.needs_libomptarget) {
+    if (linkage.needs_libomptarget)
         ::setenv("LD_LIBRARY_PATH", prepended("LD_LIBRARY_PATH", {openmp_folder()}).c_str(), 1);
-    }
     return exec_program(command);
 }
 

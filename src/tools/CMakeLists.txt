@@ -3,11 +3,13 @@ add_subdirectory(preload)
 add_subdirectory(doca_caps)
 add_subdirectory(flow_dpa_perf)
 
-# A cross build may have no libelf for its target, and then leaves out the softdpu command.
 find_library(ELF_LIBRARY elf)
-if(ELF_LIBRARY)
-    add_subdirectory(softdpu)
-    add_subdirectory(selftest)
-elseif(NOT CMAKE_CROSSCOMPILING)
+if(NOT ELF_LIBRARY AND CMAKE_CROSSCOMPILING)
+    # Without libelf for the other machine, the softdpu command is configured, but neither built nor installed.
+    set(ELF_LIBRARY elf)
+    set(exclusion EXCLUDE_FROM_ALL)
+elseif(NOT ELF_LIBRARY)
     message(FATAL_ERROR "the softdpu command needs libelf (Debian: libelf-dev)")
 endif()
+add_subdirectory(softdpu ${exclusion})
+add_subdirectory(selftest ${exclusion})

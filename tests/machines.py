@@ -63,17 +63,23 @@ class Machine:
         self.run(*self.enter, "ip", "-batch", "-", input="\n".join(commands))
 
 
+def dpu_and_host(run, start, dpu_prefix=24):
+    """Two machines, at 192.0.2.1 and 192.0.2.2 on a veth pair whose ends are both named `wire`."""
+    dpu = Machine(run, start)
+    host = Machine(run, start, beside=dpu)
+    dpu.ip(f"link add wire type veth peer name wire netns {host.pid}", f"address add 192.0.2.1/{dpu_prefix} dev wire",
+           "link set wire up")
+    host.ip("address add 192.0.2.2/24 dev wire", "link set wire up")
+    for machine in dpu, host:
+        eventually(lambda: "state UP" in run(*machine.enter, "ip", "link", "show", "wire").stdout)
+    return dpu, host
+
+
 class TwoMachines:
     """A DPU side that runs `softdpu node`, and a host. `dpu_env` and `host_env` share a key, and no directory."""
 
     def __init__(self, run, start, folder):
-        self.dpu = Machine(run, start)
-        self.host = Machine(run, start, beside=self.dpu)
-        self.dpu.ip(f"link add wire type veth peer name wire netns {self.host.pid}",
-                    "address add 192.0.2.1/24 dev wire", "link set wire up")
-        self.host.ip("address add 192.0.2.2/24 dev wire", "link set wire up")
-        for machine in self.dpu, self.host:
-            eventually(lambda: "state UP" in run(*machine.enter, "ip", "link", "show", "wire").stdout)
+        self.dpu, self.host = dpu_and_host(run, start)
         (folder / "key").write_text("a key that both machines have\n")
         (folder / "key").chmod(0o600)
         self.dpu_env = {"SOFTDPU_DIR": str(folder / "dpu"), "SOFTDPU_KEY_FILE": str(folder / "key")}

@@ -16,7 +16,7 @@ from scapy.layers.vxlan import VXLAN
 
 import doca_flow_pb2 as pb
 import doca_flow_pb2_grpc
-from machines import Machine, eventually
+from machines import dpu_and_host, eventually
 
 IN_USE, NOT_SUPPORTED, INVALID_VALUE, NOT_FOUND = 3, 4, 6, 16
 ONES = 0xffffffff
@@ -331,11 +331,7 @@ def test_bad_dpdk_flags_are_named(run, line, message):
 
 
 def test_a_host_builds_a_firewall_on_its_dpu(run, start, source, tmp_path):
-    dpu = Machine(run, start)
-    host = Machine(run, start, beside=dpu)
-    dpu.ip(f"link add wire type veth peer name wire netns {host.pid}", "address add 192.0.2.1/24 dev wire",
-           "link set wire up")
-    host.ip("address add 192.0.2.2/24 dev wire", "link set wire up")
+    dpu, host = dpu_and_host(run, start)
     config = write_config(tmp_path / "conf", {"doca_flow_grpc": "doca_flow_grpc"}, "192.0.2.1",
                           "allowed_peers = 192.0.2.2")
     daemon = start(*dpu.enter, "doca_grpc", "--config", config, env={"SOFTDPU_PORTS": "tap"})

@@ -10,7 +10,7 @@ import grpc
 import pytest
 from grpc_rig import CLIENT, PROGRAMS, Daemon, channel, children, free_port, port_of, write_config
 
-from machines import Machine, eventually
+from machines import Machine, dpu_and_host, eventually
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
 NOBODY = ["setpriv", "--reuid=4321", "--regid=4321", "--clear-groups"]
@@ -98,11 +98,7 @@ def test_a_list_of_peers_opens_loopback_to_all_users(start, probe, tmp_path):
 
 
 def test_another_address_admits_the_listed_peers(run, start, probe, tmp_path):
-    dpu = Machine(run, start)
-    host = Machine(run, start, beside=dpu)
-    dpu.ip(f"link add wire type veth peer name wire netns {host.pid}", "address add 192.0.2.1/29 dev wire",
-           "link set wire up")
-    host.ip("address add 192.0.2.2/24 dev wire", "link set wire up")
+    dpu, host = dpu_and_host(run, start, dpu_prefix=29)
     config = write_config(tmp_path / "conf", PROGRAMS, "192.0.2.1")
     [line] = re.findall(r'add the line "(.*)" to the section \[Main\]',
                         run(*dpu.enter, "doca_grpc", "-c", config, status=2).stderr)

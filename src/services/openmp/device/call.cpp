@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "services/openmp/device/device.hpp"
 
-/// `count` is even, and at least the number of argument registers.
+/// `count` must be even, and at least the number of argument registers.
 extern "C" void softdpu_call_with_words(uint64_t function, const uint64_t* words, uint64_t count);
 
 // C cannot make a call whose number of arguments is known only at run time.

@@ -10,27 +10,27 @@
 #include "runtime/base/file_descriptor.hpp"
 #include "runtime/base/mutex.hpp"
 #include "runtime/base/text.hpp"
-#include "services/openmp/descriptors.hpp"
+#include "services/openmp/common/descriptors.hpp"
+#include "services/openmp/common/elf_bytes.hpp"
 #include "services/openmp/device/device.hpp"
-#include "services/openmp/elf_bytes.hpp"
 
 namespace softdpu::openmp {
 namespace {
 
 /// A shared object that was loaded from memory. The loader knows it by the path of its descriptor.
-struct Library {
-    Library(std::string_view elf, int scope) {
-        constexpr size_t kForTheLoader = 8;
-        make_spare_descriptors(kForTheLoader);
+struct MemfdLibrary {
+    MemfdLibrary(std::string_view elf, int scope) {
+        constexpr size_t kLoaderDescriptors = 8;
+        make_spare_descriptors(kLoaderDescriptors);
         file.reset(::memfd_create("softdpu-omp-image", MFD_CLOEXEC));
-        if (!file || !write_all(file.get(), elf)) throw Failure(errno_text());
+        if (!file || !write_all(file.get(), elf)) throw Error(DOCA_ERROR_INITIALIZATION, "{}", errno_text());
         handle = ::dlopen(path().c_str(), RTLD_LAZY | scope);
-        if (handle == nullptr) throw Failure(::dlerror());
+        if (handle == nullptr) throw Error(DOCA_ERROR_INITIALIZATION, "{}", ::dlerror());
     }
 
     void unload() {
         ::dlclose(handle);
-        // Something else may hold it. Then its path must not come to mean another file.
+        // If the library is still loaded, its descriptor stays open, so that the path never names another file.
         if (void* still = ::dlopen(path().c_str(), RTLD_LAZY | RTLD_NOLOAD)) {
             ::dlclose(still);
             file.release();
@@ -44,7 +44,7 @@ struct Library {
 };
 
 constinit Mutex images_mutex;
-std::vector<Library>& images SOFTDPU_GUARDED_BY(images_mutex) = *new std::vector<Library>;
+std::vector<MemfdLibrary>& images SOFTDPU_GUARDED_BY(images_mutex) = *new std::vector<MemfdLibrary>;
 
 std::vector<std::string> needed_by(std::string_view elf) {
     const auto header = field_at<Elf64_Ehdr>(elf, 0);
@@ -67,9 +67,9 @@ void append_bytes(std::string& bytes, const T& value) {
     bytes.append(reinterpret_cast<const char*>(&value), sizeof(value));
 }
 
-/// An image has no folder, so $ORIGIN means nothing in it, and a running process cannot change its search path. This is
-/// an empty shared object that needs what the image needs and has `search_path`. Once it is loaded, so are they.
-std::string forerunner_of(std::string_view image, const std::string& search_path) {
+/// Makes an empty shared object with the image's DT_NEEDED entries and with `search_path`. Loading it loads the image's
+/// libraries. An image has no folder for $ORIGIN, and a running process cannot change its own search path.
+std::string make_dependency_stub(std::string_view image, const std::string& search_path) {
     std::string strings(1, '\0');
     std::vector<Elf64_Dyn> entries;
     const auto add_name = [&](Elf64_Sxword tag, const std::string& name) {
@@ -108,11 +108,11 @@ std::string forerunner_of(std::string_view image, const std::string& search_path
 
 uint64_t load_image(std::string_view image, const std::string& search_path, std::string& problem) try {
     const MutexLock lock(images_mutex);
-    Library forerunner(forerunner_of(image, search_path), RTLD_LOCAL);
-    // Its threads outlive the image that started them.
+    MemfdLibrary stub(make_dependency_stub(image, search_path), RTLD_LOCAL);
+    // libomp must stay loaded, since its threads outlive the image that started them.
     ::dlopen("libomp.so.5", RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
     images.emplace_back(image, RTLD_GLOBAL);
-    forerunner.unload();
+    stub.unload();
     return reinterpret_cast<uint64_t>(images.back().handle);
 } catch (const std::exception& error) {
     problem = error.what();
@@ -121,8 +121,9 @@ uint64_t load_image(std::string_view image, const std::string& search_path, std:
 
 void unload_image(uint64_t handle) {
     const MutexLock lock(images_mutex);
-    const auto found = std::ranges::find(images, reinterpret_cast<void*>(handle), &Library::handle);
-    if (found == images.end()) throw Failure("the host unloaded an image that it had not loaded");
+    const auto found = std::ranges::find(images, reinterpret_cast<void*>(handle), &MemfdLibrary::handle);
+    if (found == images.end())
+        throw Error(DOCA_ERROR_INVALID_VALUE, "the host unloaded an image that it had not loaded");
     found->unload();
     images.erase(found);
 }

@@ -8,10 +8,10 @@
 
 #include "runtime/base/run_clock.hpp"
 #include "runtime/base/thread.hpp"
+#include "services/openmp/common/device_process.hpp"
 #include "services/openmp/device/device.hpp"
-#include "services/openmp/device_process.hpp"
 
-// These stand in front of libomp's, which would answer for a host.
+// These override libomp's functions, which would answer for a host.
 extern "C" {
 int omp_is_initial_device() { return 0; }
 int omp_get_device_num() { return 0; }
@@ -25,18 +25,19 @@ int main(int argc, char** argv) {
         std::fputs("softdpu-omp-device is started by the offload runtime, or by `softdpu omp-service`\n", stderr);
         return 2;
     }
-    // The terminal sends these to the host too, and it is for the host to decide.
+    // The terminal sends these signals to the host too, which decides what they mean.
     std::signal(SIGINT, SIG_IGN);
     std::signal(SIGQUIT, SIG_IGN);
     std::setvbuf(stdout, nullptr, _IOLBF, 0);  // So that a crash loses no whole line.
-    if (std::string_view(argv[2]) == "collect") ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // It ends with the service.
+    if (std::string_view(argv[2]) == "collect") ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // End with the service.
     try {
         const std::string name = argv[1];
-        Stream host(Stream::Role::kServer, lane_name(name, 0));
+        ComchStream host(ComchStream::Role::kServer, queue_name(name, 0));
         if (!softdpu::write_all(kReadyFd, "!")) return 1;
         ::close(kReadyFd);
-        serve_lane(host, name, 0, std::string_view(argv[2]) == "collect");
-        // A kernel may still be running, so no destructor is safe. This flushes as exit does, unless a lock stops it.
+        serve_queue(host, name, 0, std::string_view(argv[2]) == "collect");
+        // A kernel may still be running, so no destructor is safe. Flush as exit does, and give up if a lock blocks
+        // that.
         softdpu::start_thread("softdpu-end", [] {
             using softdpu::RunClock;
             for (const auto end = RunClock::now() + std::chrono::seconds(2); RunClock::now() < end;) ::usleep(100000);

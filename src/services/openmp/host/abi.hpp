@@ -22,7 +22,7 @@ enum MapType : uint64_t {
     kAttach = 0x4000,  ///< Maps nothing. The base is the address of a pointer, and the item is in its target.
     kNonContiguous = 0x100000000000,
 };
-/// The top bits hold the position, from 1, of the item that this one is part of.
+/// The top bits hold the position, from 1, of the item that this item is a member of.
 inline constexpr int kMemberShift = 48;
 
 /// The address of an empty item with which `softdpu cc` marks all but the last directive of a strided update.

@@ -9,10 +9,11 @@
 
 namespace softdpu::openmp {
 
-/// Applies OpenMP's mapping rules to one construct's list. Throws a Failure where the program breaks one.
-class Construct {
+/// Applies OpenMP's mapping rules to one construct's list. Throws Error where the program breaks one.
+class TargetConstruct {
 public:
-    Construct(Runtime& runtime, const SourceLocation* place, const MapList& list, std::vector<Item> items);
+    TargetConstruct(OffloadRuntime& runtime, const SourceLocation* location, const MapList& list,
+                    std::vector<MapItem> items);
 
     void enter_data();
     void exit_data();
@@ -21,7 +22,7 @@ public:
     void run(uintptr_t host_kernel, bool has_leading_argument);
 
 private:
-    /// Bytes that are read along with the kernel, in the hope that the end of the region wants them.
+    /// Bytes that are read along with the kernel, in case the region's end copies them back.
     struct Prefetched {
         uintptr_t host;
         size_t size;
@@ -29,32 +30,32 @@ private:
         uint64_t device;
     };
 
-    /// An empty range is a pointer to be matched.
-    Mapping* find(uintptr_t begin, size_t size) SOFTDPU_REQUIRES(runtime_.mutex);
-    Mapping* find_for(const Item& item) SOFTDPU_REQUIRES(runtime_.mutex);
-    DeviceHeap::Block allocate(const Item& item, uint64_t& address, size_t red_zone = 0)
+    /// An empty range is looked up as a pointer, with `MappingTable::match`.
+    MapEntry* find(uintptr_t begin, size_t size) SOFTDPU_REQUIRES(runtime_.mutex);
+    MapEntry* find_for(const MapItem& item) SOFTDPU_REQUIRES(runtime_.mutex);
+    DeviceHeap::Block allocate(const MapItem& item, uint64_t& address, size_t red_zone = 0)
         SOFTDPU_REQUIRES(runtime_.mutex);
-    Mapping& create(const Item& item) SOFTDPU_REQUIRES(runtime_.mutex);
-    void reserve(const Span& span) SOFTDPU_REQUIRES(runtime_.mutex);
+    MapEntry& create(const MapItem& item) SOFTDPU_REQUIRES(runtime_.mutex);
+    void reserve(const StructSpan& span) SOFTDPU_REQUIRES(runtime_.mutex);
     void map_all() SOFTDPU_REQUIRES(runtime_.mutex);
-    void map(const Item& item) SOFTDPU_REQUIRES(runtime_.mutex);
-    void attach(const Item& item) SOFTDPU_REQUIRES(runtime_.mutex);
-    uint64_t device_base(const Item& item) SOFTDPU_REQUIRES(runtime_.mutex);
+    void map(const MapItem& item) SOFTDPU_REQUIRES(runtime_.mutex);
+    void attach(const MapItem& item) SOFTDPU_REQUIRES(runtime_.mutex);
+    uint64_t device_base(const MapItem& item) SOFTDPU_REQUIRES(runtime_.mutex);
     std::vector<uint64_t> make_arguments(bool has_leading_argument) SOFTDPU_REQUIRES(runtime_.mutex);
     void prefetch() SOFTDPU_REQUIRES(runtime_.mutex);
     void check_overruns() SOFTDPU_REQUIRES(runtime_.mutex);
     void unmap_all() SOFTDPU_REQUIRES(runtime_.mutex);
-    void copy_to_device(const Mapping& mapping, uintptr_t begin, size_t size);
-    void copy_to_host(const Mapping& mapping, uintptr_t begin, size_t size);
-    void update_range(const Item& item) SOFTDPU_REQUIRES(runtime_.mutex);
-    void update_strided(Item item, std::span<const Dimension> dimensions, size_t element_size)
+    void copy_to_device(const MapEntry& mapping, uintptr_t begin, size_t size);
+    void copy_to_host(const MapEntry& mapping, uintptr_t begin, size_t size);
+    void update_range(const MapItem& item) SOFTDPU_REQUIRES(runtime_.mutex);
+    void update_strided(MapItem item, std::span<const Dimension> dimensions, size_t element_size)
         SOFTDPU_REQUIRES(runtime_.mutex);
 
-    Runtime& runtime_;
-    const SourceLocation* place_;
+    OffloadRuntime& runtime_;
+    const SourceLocation* location_;
     const MapList& list_;
-    std::vector<Item> items_;
-    Session::Lease lane_;
+    std::vector<MapItem> items_;
+    DeviceConnection::QueueLease queue_;
     uint64_t step_ = 0;
     uint64_t entry_step_ = 0;
     bool launches_ = false;

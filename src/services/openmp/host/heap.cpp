@@ -5,8 +5,8 @@
 
 namespace softdpu::openmp {
 
-DeviceHeap::Block DeviceHeap::allocate(HostLane& lane, size_t size) {
-    if (size > size_t{1} << kLargestClass) return {lane.allocate(size), size};
+DeviceHeap::Block DeviceHeap::allocate(CommandQueue& queue, size_t size) {
+    if (size > size_t{1} << kLargestClass) return {queue.allocate(size), size};
     size = std::bit_ceil(std::max<size_t>(size, 64));
     std::vector<uint64_t>& spare = free_[std::countr_zero(size)];
     if (!spare.empty()) {
@@ -16,7 +16,7 @@ DeviceHeap::Block DeviceHeap::allocate(HostLane& lane, size_t size) {
     }
     next_ += -next_ % std::min<size_t>(size, 4096);
     if (next_ + size > end_) {
-        const uint64_t chunk = lane.allocate(kChunkSize);
+        const uint64_t chunk = queue.allocate(kChunkSize);
         if (chunk == 0) return {};
         next_ = chunk;
         end_ = chunk + kChunkSize;
@@ -25,8 +25,9 @@ DeviceHeap::Block DeviceHeap::allocate(HostLane& lane, size_t size) {
     return {next_ - size, size};
 }
 
-void DeviceHeap::release(HostLane& lane, Block block) {
-    if (block.size > size_t{1} << kLargestClass) return lane.send({Command::kRelease, block.address, block.size});
+void DeviceHeap::release(CommandQueue& queue, Block block) {
+    if (block.size > size_t{1} << kLargestClass)
+        return queue.send({DeviceCommand::kRelease, block.address, block.size});
     if (block.address != 0) free_[std::countr_zero(block.size)].push_back(block.address);
 }
 

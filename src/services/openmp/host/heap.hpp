@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "services/openmp/host/lane.hpp"
+#include "services/openmp/host/command_queue.hpp"
 
 namespace softdpu::openmp {
 
@@ -11,14 +11,14 @@ namespace softdpu::openmp {
 class DeviceHeap {
 public:
     struct Block {
-        uint64_t address =
-            0;  ///< Aligned to the size rounded up to a power of two, or to a page. 0 if there is no memory.
+        /// Aligned to the size rounded up to a power of two, or to a page. 0 if there is no memory.
+        uint64_t address = 0;
         size_t size = 0;
     };
 
-    Block allocate(HostLane& lane, size_t size);
-    /// Nothing that is queued on any lane may still use the block.
-    void release(HostLane& lane, Block block);
+    Block allocate(CommandQueue& queue, size_t size);
+    /// No command on any queue may still use the block.
+    void release(CommandQueue& queue, Block block);
 
 private:
     static constexpr size_t kLargestClass = 18;

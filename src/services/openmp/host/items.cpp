@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "runtime/base/text.hpp"
-#include "services/openmp/protocol.hpp"
+#include "services/openmp/common/protocol.hpp"
 
 namespace softdpu::openmp {
 
@@ -15,32 +15,33 @@ std::string location_field(const char* text, size_t index) {
     return std::string(field == "unknown" ? "" : field);
 }
 
-std::string prefix_for(const SourceLocation* place) {
-    const std::string file = place != nullptr ? location_field(place->text, 0) : "";
-    return file.empty() ? "" : fmt::format("{}:{}: ", file, location_field(place->text, 2));
+std::string location_prefix(const SourceLocation* location) {
+    const std::string file = location != nullptr ? location_field(location->text, 0) : "";
+    return file.empty() ? "" : fmt::format("{}:{}: ", file, location_field(location->text, 2));
 }
 
-std::string Item::describe() const {
+std::string MapItem::describe() const {
     const std::string written = location_field(name, 0);
     return fmt::format("{}{} bytes at {:#x}", written.empty() ? "" : quote(written) + ", ", static_cast<int64_t>(size),
                        begin);
 }
 
-std::vector<Item> flatten(const MapList& list) {
+std::vector<MapItem> flatten(const MapList& list) {
     using Mapper = void (*)(void*, void*, void*, int64_t, int64_t, void*);
-    std::vector<Item> items;
+    std::vector<MapItem> items;
     items.reserve(list.count);
     for (int32_t i = 0; i < list.count; ++i) {
         void* name = list.names != nullptr ? list.names[i] : nullptr;
-        Item item{reinterpret_cast<uintptr_t>(list.bases[i]),
-                  reinterpret_cast<uintptr_t>(list.begins[i]),
-                  static_cast<size_t>(list.sizes[i]),
-                  static_cast<uint64_t>(list.types[i]),
-                  static_cast<const char*>(name),
-                  i,
-                  false};
+        MapItem item{reinterpret_cast<uintptr_t>(list.bases[i]),
+                     reinterpret_cast<uintptr_t>(list.begins[i]),
+                     static_cast<size_t>(list.sizes[i]),
+                     static_cast<uint64_t>(list.types[i]),
+                     static_cast<const char*>(name),
+                     i,
+                     false};
         if (list.sizes[i] < 0)
-            throw Failure(fmt::format("an item ({}) has a negative size; check its bounds", item.describe()));
+            throw Error(DOCA_ERROR_INVALID_VALUE, "an item ({}) has a negative size; check its bounds",
+                        item.describe());
         if (item.maps() && list.mappers != nullptr && list.mappers[i] != nullptr) {
             item.has_mapper = true;
             MapperOutput output{items, items.size()};

@@ -16,29 +16,30 @@ inline uintptr_t pointer_at(uintptr_t address) {
 }
 
 /// One list item of a construct, after user-defined mappers have been applied.
-struct Item {
+struct MapItem {
     uintptr_t base;
     uintptr_t begin;
     size_t size;
     uint64_t type;
     const char* name;
-    /// In the construct's own list, or -1 for what a mapper added.
+    /// The index in the construct's own list, or -1 for what a mapper added.
     int32_t position;
-    /// Such an item only finds the address that its mapper's items gave it.
+    /// An item with a mapper maps nothing itself. It only looks up the mapping that the mapper's items made.
     bool has_mapper;
 
     bool is(uint64_t flags) const { return (type & flags) != 0; }
     bool is_member() const { return type >> kMemberShift != 0; }
     bool maps() const { return !has_mapper && !is(kLiteral | kPrivate | kAttach); }
-    /// For a message.
+    /// The name, size and address, for a message.
     std::string describe() const;
 };
 
-std::vector<Item> flatten(const MapList& list);
+/// Returns the list's items, with its mappers applied.
+std::vector<MapItem> flatten(const MapList& list);
 
 /// What a mapper function fills, through __tgt_push_mapper_component.
 struct MapperOutput {
-    std::vector<Item>& items;
+    std::vector<MapItem>& items;
     size_t first;
 };
 
@@ -46,6 +47,6 @@ struct MapperOutput {
 std::string location_field(const char* text, size_t index);
 
 /// "file:line: ", or nothing if the program does not say.
-std::string prefix_for(const SourceLocation* place);
+std::string location_prefix(const SourceLocation* location);
 
 }  // namespace softdpu::openmp

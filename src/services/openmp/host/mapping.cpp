@@ -3,17 +3,17 @@
 
 namespace softdpu::openmp {
 
-Mapping* MappingTable::find(uintptr_t begin, size_t size) {
+MapEntry* MappingTable::find(uintptr_t begin, size_t size) {
     const auto found = by_end_.upper_bound(begin);
     if (found == by_end_.end()) return nullptr;
-    Mapping& mapping = found->second;
+    MapEntry& mapping = found->second;
     return mapping.begin <= begin || mapping.begin - begin < size ? &mapping : nullptr;
 }
 
-Mapping* MappingTable::match(uintptr_t pointer) {
+MapEntry* MappingTable::match(uintptr_t pointer) {
     const auto next = by_end_.upper_bound(pointer);
     if (next != by_end_.end() && next->second.begin <= pointer) return &next->second;
-    // Others may lie between a base and its section, as they do where an array is indexed from a large number.
+    // Other mappings may lie between a base and its section, as they do where an array is indexed from a large number.
     for (auto above = next; above != by_end_.end() && above->second.begin - pointer <= farthest_base_; ++above) {
         if (above->second.lowest_base <= pointer) return &above->second;
     }
@@ -24,7 +24,7 @@ Mapping* MappingTable::match(uintptr_t pointer) {
     return nullptr;
 }
 
-void MappingTable::add_base(Mapping& mapping, uintptr_t base) {
+void MappingTable::add_base(MapEntry& mapping, uintptr_t base) {
     if (base == 0 || mapping.contains(base, 0)) return;
     if (!mapping.is_extended()) ++extended_;
     mapping.lowest_base = std::min(mapping.lowest_base, base);
@@ -32,7 +32,7 @@ void MappingTable::add_base(Mapping& mapping, uintptr_t base) {
     farthest_base_ = std::max(farthest_base_, base < mapping.begin ? mapping.begin - base : base - mapping.end + 1);
 }
 
-void MappingTable::remove(const Mapping& mapping) {
+void MappingTable::remove(const MapEntry& mapping) {
     if (mapping.is_extended() && --extended_ == 0) farthest_base_ = 0;
     by_end_.erase(uintptr_t{mapping.end});
 }

@@ -8,7 +8,7 @@
 namespace softdpu::openmp {
 
 /// A range of the host that has storage on the device.
-struct Mapping {
+struct MapEntry {
     uintptr_t begin = 0;
     uintptr_t end = 0;
     uint64_t device = 0;
@@ -17,16 +17,16 @@ struct Mapping {
     bool associated = false;
     DeviceHeap::Block block{};
     size_t red_zone = 0;
-    /// The extremes of the base addresses outside it that its items had, as `p` is for `p[4:4]`.
+    /// The lowest and highest of its items' base addresses that lie outside it, as `p` does for `p[4:4]`.
     uintptr_t lowest_base = UINTPTR_MAX;
     uintptr_t highest_base = 0;
     uint64_t references = 0;
     uint64_t holds = 0;
-    /// The numbers of the steps that made it, and that last counted it. A step counts a mapping once.
-    uint64_t made_in = 0;
+    /// The steps that created it and that last counted it. A step is one entry or exit of a construct.
+    uint64_t created_in = 0;
     uint64_t counted_in = 0;
-    /// Its first copies travel with this lane's kernel of this number, and other lanes must wait for that.
-    uint32_t filling_lane = 0;
+    /// Its initial data is in the batch of this queue's nth kernel. Other queues must wait until that kernel begins.
+    uint32_t filling_queue = 0;
     uint64_t filling_kernel = 0;
     /// The pointers in it that are attached, with their values on the device. Copies leave them out.
     std::map<uintptr_t, uint64_t> attached{};
@@ -52,18 +52,18 @@ struct Mapping {
 
 class MappingTable {
 public:
-    /// One that overlaps the range, or that holds its address if it is empty.
-    Mapping* find(uintptr_t begin, size_t size);
-    /// The one that a pointer is translated by: that which holds its target, or else the nearest whose extended range,
-    /// which reaches to its base, does (OpenMP 5.1, 2.21.7.2).
-    Mapping* match(uintptr_t pointer);
-    void add_base(Mapping& mapping, uintptr_t base);
-    Mapping& add(const Mapping& mapping) { return by_end_.emplace(mapping.end, mapping).first->second; }
-    void remove(const Mapping& mapping);
+    /// Returns a mapping that overlaps the range, or that holds `begin` if the range is empty.
+    MapEntry* find(uintptr_t begin, size_t size);
+    /// Returns the mapping that translates a pointer: the one that holds its target, or else the nearest whose extended
+    /// range does. That range reaches to the mapping's base address (OpenMP 5.1, 2.21.7.2).
+    MapEntry* match(uintptr_t pointer);
+    void add_base(MapEntry& mapping, uintptr_t base);
+    MapEntry& add(const MapEntry& mapping) { return by_end_.emplace(mapping.end, mapping).first->second; }
+    void remove(const MapEntry& mapping);
 
 private:
-    std::map<uintptr_t, Mapping> by_end_;
-    /// How many are extended, and a bound on how far.
+    std::map<uintptr_t, MapEntry> by_end_;
+    /// The number of mappings with an extended range, and a bound on how far any of those reaches.
     size_t extended_ = 0;
     size_t farthest_base_ = 0;
 };

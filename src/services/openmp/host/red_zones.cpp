@@ -14,10 +14,10 @@ constexpr size_t kLargestZone = 4096;
 using Zone = std::array<uint8_t, kLargestZone>;
 
 /// The bytes vary, so that copying one element of a zone to another shows too.
-constexpr Zone kPaint = [] {
-    Zone paint{};
-    for (size_t i = 0; i < paint.size(); ++i) paint[i] = static_cast<uint8_t>(0x80 | (0x25 + i * 7 % 61));
-    return paint;
+constexpr Zone kPattern = [] {
+    Zone pattern{};
+    for (size_t i = 0; i < pattern.size(); ++i) pattern[i] = static_cast<uint8_t>(0x80 | (0x25 + i * 7 % 61));
+    return pattern;
 }();
 
 }  // namespace
@@ -27,23 +27,24 @@ size_t red_zone_size(size_t item_size) {
                                                    : 0;
 }
 
-void paint_red_zones(HostLane& lane, const Mapping& mapping) {
-    lane.write(mapping.device - mapping.red_zone, kPaint.data(), mapping.red_zone);
-    lane.write(mapping.translate(mapping.end), kPaint.data(), mapping.red_zone);
+void fill_red_zones(CommandQueue& queue, const MapEntry& mapping) {
+    queue.write(mapping.device - mapping.red_zone, kPattern.data(), mapping.red_zone);
+    queue.write(mapping.translate(mapping.end), kPattern.data(), mapping.red_zone);
 }
 
-void inspect_red_zones(HostLane& lane, const Mapping& mapping, const Item& item, const SourceLocation* place) {
-    Zone before = kPaint;
-    Zone after = kPaint;
-    lane.read(before.data(), mapping.device - mapping.red_zone, mapping.red_zone);
-    lane.read(after.data(), mapping.translate(mapping.end), mapping.red_zone);
-    lane.finish();
-    if (before == kPaint && after == kPaint) return;
+void check_red_zones(CommandQueue& queue, const MapEntry& mapping, const MapItem& item,
+                     const SourceLocation* location) {
+    Zone before = kPattern;
+    Zone after = kPattern;
+    queue.read(before.data(), mapping.device - mapping.red_zone, mapping.red_zone);
+    queue.read(after.data(), mapping.translate(mapping.end), mapping.red_zone);
+    queue.finish();
+    if (before == kPattern && after == kPattern) return;
     const std::string written = location_field(item.name, 0);
     diag::report(diag::Rule::kMapOverrun, {}, "{}a region wrote {} of the {} bytes that are mapped for {}",
-                 prefix_for(place), after != kPaint ? "past the end" : "before the start", mapping.end - mapping.begin,
-                 written.empty() ? "an item" : "'" + written + "'");
-    paint_red_zones(lane, mapping);
+                 location_prefix(location), after != kPattern ? "past the end" : "before the start",
+                 mapping.end - mapping.begin, written.empty() ? "an item" : "'" + written + "'");
+    fill_red_zones(queue, mapping);
 }
 
 }  // namespace softdpu::openmp

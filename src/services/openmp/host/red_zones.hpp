@@ -10,9 +10,9 @@ namespace softdpu::openmp {
 /// The size of each zone for an item; 0 unless the rule is checked. It keeps the storage as aligned as it would be.
 size_t red_zone_size(size_t item_size);
 
-void paint_red_zones(HostLane& lane, const Mapping& mapping);
+void fill_red_zones(CommandQueue& queue, const MapEntry& mapping);
 
-/// Reports any damage, and paints over it.
-void inspect_red_zones(HostLane& lane, const Mapping& mapping, const Item& item, const SourceLocation* place);
+/// Reports any damage, and restores the pattern.
+void check_red_zones(CommandQueue& queue, const MapEntry& mapping, const MapItem& item, const SourceLocation* location);
 
 }  // namespace softdpu::openmp

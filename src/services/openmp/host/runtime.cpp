@@ -18,17 +18,18 @@ namespace {
 
 void check_requirements(uint64_t requirements) {
     if ((requirements & kRequiresUnifiedSharedMemory) == 0) return;
-    throw Failure("the program requires unified_shared_memory, which host and DPU do not have; map its data instead");
+    throw Error(DOCA_ERROR_NOT_SUPPORTED,
+                "the program requires unified_shared_memory, which host and DPU do not have; map its data instead");
 }
 
 }  // namespace
 
-Runtime& Runtime::instance() {
-    static Runtime& runtime = *new Runtime;
+OffloadRuntime& OffloadRuntime::instance() {
+    static OffloadRuntime& runtime = *new OffloadRuntime;
     return runtime;
 }
 
-Runtime::Runtime() {
+OffloadRuntime::OffloadRuntime() {
     const char* setting = std::getenv("OMP_TARGET_OFFLOAD");
     const std::string word = lowercase(trimmed(setting != nullptr ? setting : ""));
     if (word == "default") policy_ = Policy::kFallBack;
@@ -36,45 +37,46 @@ Runtime::Runtime() {
     if (policy_ == Policy::kMandatory && !word.empty() && word != "mandatory") bad_policy_ = word;
 }
 
-void Runtime::note_fork() {
+void OffloadRuntime::note_fork() {
     forked_ = uses_device_.load();
     finishing_thread_ = std::thread::id();
 }
 
-void Runtime::register_binary(const BinaryDescriptor& descriptor) { binaries_.add(descriptor); }
+void OffloadRuntime::register_binary(const BinaryDescriptor& descriptor) { binaries_.add(descriptor); }
 
-void Runtime::unregister_binary(const BinaryDescriptor& descriptor) {
+void OffloadRuntime::unregister_binary(const BinaryDescriptor& descriptor) {
     binaries_.remove(descriptor, exiting_thread_ != std::thread::id());
 }
 
-/// Exit handlers run last first, so this one runs before any binary that is there now unregisters.
-void Runtime::watch_for_exit() {
+/// Exit handlers run in reverse order, so this one runs before any binary that is loaded now unregisters.
+void OffloadRuntime::watch_for_exit() {
     std::atexit([] { instance().exiting_thread_ = std::this_thread::get_id(); });
 }
 
-void Runtime::start() {
+void OffloadRuntime::start() {
     if (policy_ == Policy::kDisabled) return;
     if (!bad_policy_.empty()) {
-        die(Failure(fmt::format("OMP_TARGET_OFFLOAD is {}; use default, mandatory or disabled", quote(bad_policy_))),
+        die(Error(DOCA_ERROR_INVALID_VALUE, "OMP_TARGET_OFFLOAD is {}; use default, mandatory or disabled",
+                  quote(bad_policy_)),
             nullptr);
     }
     uses_device_ = true;
     watch_for_exit();
     try {
-        const std::vector<Binary> binaries = binaries_.peek();
+        const std::vector<HostBinary> binaries = binaries_.peek();
         if (binaries.empty()) machine_ = kOwnMachine;
-        for (const Binary& binary : binaries) {
+        for (const HostBinary& binary : binaries) {
             requirements_ |= binary.requirements;
-            for (const Binary::Image& image : binary.images) {
+            for (const HostBinary::Image& image : binary.images) {
                 if (machine_ != EM_X86_64 && machine_ != EM_AARCH64) machine_ = image.machine;
             }
         }
         check_requirements(requirements_);
-        session_ = std::make_unique<Session>(machine_);
+        connection_ = std::make_unique<DeviceConnection>(machine_);
     } catch (const std::exception& error) {
         if (policy_ == Policy::kMandatory) {
-            die(Failure(fmt::format("{}\nsoftdpu openmp: OMP_TARGET_OFFLOAD=default would run the regions on the host",
-                                    error.what())),
+            die(Error(DOCA_ERROR_INITIALIZATION,
+                      "{}\nsoftdpu openmp: OMP_TARGET_OFFLOAD=default would run the regions on the host", error.what()),
                 nullptr);
         }
         uses_device_ = false;
@@ -85,19 +87,19 @@ void Runtime::start() {
     }
 }
 
-void Runtime::finish() {
-    if (forked_ || session_ == nullptr) return;
+void OffloadRuntime::finish() {
+    if (forked_ || connection_ == nullptr) return;
     finishing_thread_ = std::this_thread::get_id();
     // What the program has printed comes before what the device's destructors print.
     if (::ftrylockfile(stdout) == 0) {
         std::fflush(stdout);
         ::funlockfile(stdout);
     }
-    const std::optional<std::string> failure = session_->finish();
+    const std::optional<std::string> failure = connection_->finish();
     if (!failure) return;
     fmt::print(stderr, "softdpu openmp: at exit, {}\n", *failure);
-    // Such a destructor would have ended a program that had no device. A device that was killed leaves the status
-    // alone.
+    // A crash in the device's destructors would have ended a program that ran them on the host, so it fails the
+    // program. A device that was killed leaves the status alone.
     for (const char* crash : {"SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE"}) {
         if (failure->find(crash) == std::string::npos) continue;
         ::fcloseall();
@@ -108,22 +110,22 @@ void Runtime::finish() {
 /// Runs after the program's own destructors, which may have target regions.
 [[gnu::destructor]] static void finish_runtime() {
     try {
-        Runtime::instance().finish();
+        OffloadRuntime::instance().finish();
     } catch (const std::exception& error) {
         std::fprintf(stderr, "softdpu openmp: at exit, %s\n", error.what());
     }
 }
 
-bool Runtime::has_device() {
+bool OffloadRuntime::has_device() {
     if (forked_) return true;
     std::call_once(started_, [this] { start(); });
-    return session_ != nullptr;
+    return connection_ != nullptr;
 }
 
-int Runtime::device_count() { return policy_ == Policy::kMandatory || has_device() ? 1 : 0; }
+int OffloadRuntime::device_count() { return policy_ == Policy::kMandatory || has_device() ? 1 : 0; }
 
-/// libomp aborts if a thread calls it after another's exit has shut it down.
-int Runtime::default_device() const {
+/// libomp aborts if a thread calls it after another thread's exit has shut it down.
+int OffloadRuntime::default_device() const {
     thread_local int last_answer = 0;
     const std::thread::id exiting = exiting_thread_;
     if (omp_get_default_device != nullptr && (exiting == std::thread::id() || exiting == std::this_thread::get_id()))
@@ -131,60 +133,63 @@ int Runtime::default_device() const {
     return last_answer;
 }
 
-bool Runtime::offloads(int64_t device) {
+bool OffloadRuntime::offloads(int64_t device) {
     if (device_count() == 0) return false;
     if (device == -1) device = default_device();
     if (device == 1 || device == -1) return false;  // The program has named the host.
-    if (device != 0) throw Failure(fmt::format("there is no device {}; the DPU is 0, and the host is 1", device));
+    if (device != 0)
+        throw Error(DOCA_ERROR_INVALID_VALUE, "there is no device {}; the DPU is 0, and the host is 1", device);
     if (forked_)
-        throw Failure("a forked child cannot use its parent's device; fork before the first construct, or exec");
+        throw Error(DOCA_ERROR_BAD_STATE,
+                    "a forked child cannot use its parent's device; fork before the first construct, or exec");
     has_device();
     if (binaries_.changed()) update_images();
     return true;
 }
 
-void Runtime::update_images() {
-    const Session::Lease lane(*session_);
+void OffloadRuntime::update_images() {
+    const DeviceConnection::QueueLease queue(*connection_);
     const MutexLock lock(mutex);
-    const Binaries::Changes changes = binaries_.take();
-    // A new binary may be where an old one was.
-    for (const BinaryDescriptor* descriptor : changes.gone) {
-        if (const auto entry = loaded_.extract(descriptor)) unload(*lane, entry.mapped());
+    const BinaryRegistry::Changes changes = binaries_.take();
+    // Unload first, since a new binary may have the address of an old one.
+    for (const BinaryDescriptor* descriptor : changes.removed) {
+        if (const auto entry = loaded_.extract(descriptor)) unload(*queue, entry.mapped());
     }
-    for (const Binary& binary : changes.come) load(*lane, binary);
-    if (!changes.come.empty()) watch_for_exit();
-    binaries_.settle();
+    for (const HostBinary& binary : changes.added) load(*queue, binary);
+    if (!changes.added.empty()) watch_for_exit();
+    binaries_.mark_applied();
 }
 
-void Runtime::unload(HostLane& lane, const Loaded& image) {
+void OffloadRuntime::unload(CommandQueue& queue, const LoadedImage& image) {
     for (const uintptr_t kernel : image.kernels) kernels.erase(kernel);
     for (const uintptr_t variable : image.variables) mappings.remove(*mappings.find(variable, 0));
-    lane.send({Command::kUnload, image.handle});
-    lane.finish();
+    queue.send({DeviceCommand::kUnload, image.handle});
+    queue.finish();
 }
 
-void Runtime::load(HostLane& lane, const Binary& binary) {
+void OffloadRuntime::load(CommandQueue& queue, const HostBinary& binary) {
     check_requirements(binary.requirements | requirements_);
-    const auto image = std::ranges::find(binary.images, machine_, &Binary::Image::machine);
+    const auto image = std::ranges::find(binary.images, machine_, &HostBinary::Image::machine);
     if (image == binary.images.end()) {
-        throw Failure("the program's parts have images for different architectures; give them all the same --dpu-arch");
+        throw Error(DOCA_ERROR_INITIALIZATION,
+                    "the program's parts have images for different architectures; give them all the same --dpu-arch");
     }
-    const DeviceHeap::Block copy = heap.allocate(lane, image->elf.size());
-    if (copy.address == 0) throw Failure("the device has no memory for the image");
-    lane.write(copy.address, image->elf.data(), image->elf.size());
+    const DeviceHeap::Block copy = heap.allocate(queue, image->elf.size());
+    if (copy.address == 0) throw Error(DOCA_ERROR_NO_MEMORY, "the device has no memory for the image");
+    queue.write(copy.address, image->elf.data(), image->elf.size());
     std::string problem;
-    const uint64_t handle = lane.load(copy.address, image->elf.size(), binary.search_path, problem);
-    heap.release(lane, copy);
+    const uint64_t handle = queue.load(copy.address, image->elf.size(), binary.search_path, problem);
+    heap.release(queue, copy);
     if (handle == 0) {
         const bool is_missing = problem.find("No such file") != std::string::npos;
-        throw Failure(fmt::format("the device cannot load the image: {}{}", problem,
-                                  is_missing ? "; install that on the DPU side" : ""));
+        throw Error(DOCA_ERROR_INITIALIZATION, "the device cannot load the image: {}{}", problem,
+                    is_missing ? "; install that on the DPU side" : "");
     }
 
     std::vector<uint64_t> addresses(binary.symbols.size());
-    for (size_t i = 0; i < addresses.size(); ++i) lane.look_up(handle, binary.symbols[i].name, addresses[i]);
-    lane.finish();
-    Loaded& loaded = loaded_[binary.identity] = {handle, {}, {}};
+    for (size_t i = 0; i < addresses.size(); ++i) queue.look_up(handle, binary.symbols[i].name, addresses[i]);
+    queue.finish();
+    LoadedImage& loaded = loaded_[binary.identity] = {handle, {}, {}};
     for (size_t i = 0; i < addresses.size(); ++i) {
         const auto& [host, name, size] = binary.symbols[i];
         if (addresses[i] == 0) continue;  // It was never used on the device. Launching such a kernel says so.
@@ -196,19 +201,20 @@ void Runtime::load(HostLane& lane, const Binary& binary) {
     }
 }
 
-void Runtime::die(const std::exception& error, const SourceLocation* place) {
-    // Another thread is taking the device away as it exits, and its status is the program's.
+void OffloadRuntime::die(const std::exception& error, const SourceLocation* location) {
+    // If another thread is ending the device as it exits, that thread sets the program's status.
     const std::thread::id exiting = finishing_thread_;
     while (exiting != std::thread::id() && exiting != std::this_thread::get_id()) ::pause();
 
-    static constinit std::atomic<bool> dying{false};  // Only the first thread speaks.
+    static constinit std::atomic<bool> dying{false};  // Only the first thread reports.
     while (!forked_ && dying.exchange(true)) ::pause();
-    Session* session = forked_ ? nullptr : session_.get();
-    const bool device_ended = session != nullptr && dynamic_cast<const Disconnected*>(&error) != nullptr;
-    const std::string cause = device_ended ? session->explain_end() : error.what();
+    DeviceConnection* connection = forked_ ? nullptr : connection_.get();
+    const auto* own = dynamic_cast<const Error*>(&error);
+    const bool device_ended = connection != nullptr && own != nullptr && is_disconnect(*own);
+    const std::string cause = device_ended ? connection->explain_disconnect() : error.what();
     std::fflush(stdout);
-    fmt::print(stderr, "softdpu openmp: {}{}\n", prefix_for(place), cause);
-    if (session != nullptr) session->close();
+    fmt::print(stderr, "softdpu openmp: {}{}\n", location_prefix(location), cause);
+    if (connection != nullptr) connection->close();
     std::_Exit(1);
 }
 

@@ -8,16 +8,16 @@
 
 #include "runtime/base/life_cycle.hpp"
 #include "runtime/base/mutex.hpp"
-#include "services/openmp/host/binaries.hpp"
+#include "services/openmp/host/binary_registry.hpp"
+#include "services/openmp/host/device_connection.hpp"
 #include "services/openmp/host/mapping.hpp"
-#include "services/openmp/host/session.hpp"
 
 namespace softdpu::openmp {
 
 /// The one device, which is number 0, and what the program has on it. Never destroyed.
-class Runtime {
+class OffloadRuntime {
 public:
-    static Runtime& instance();
+    static OffloadRuntime& instance();
 
     void register_binary(const BinaryDescriptor& descriptor);
     void unregister_binary(const BinaryDescriptor& descriptor);
@@ -28,16 +28,16 @@ public:
     /// Whether a construct for this device number (-1 for the default) goes to the device, and not to the host. Starts
     /// the device, and brings its images up to date.
     bool offloads(int64_t device);
-    Session& session() { return *session_; }
+    DeviceConnection& connection() { return *connection_; }
     /// Whether this process is the child of one that had a device, which stays the parent's.
     bool is_forked() const { return forked_; }
-    /// At exit.
+    /// Ends the device as the program exits.
     void finish();
 
     /// Says why the program cannot go on, and ends it.
-    [[noreturn]] void die(const std::exception& error, const SourceLocation* place);
+    [[noreturn]] void die(const std::exception& error, const SourceLocation* location);
 
-    /// Take a lane first.
+    /// A thread that needs a QueueLease takes it before this mutex.
     Mutex mutex;
     MappingTable mappings SOFTDPU_GUARDED_BY(mutex);
     DeviceHeap heap SOFTDPU_GUARDED_BY(mutex);
@@ -48,34 +48,34 @@ public:
 private:
     enum class Policy : uint8_t { kMandatory, kFallBack, kDisabled };
     /// What an image has added to the tables.
-    struct Loaded {
+    struct LoadedImage {
         uint64_t handle = 0;
         std::vector<uintptr_t> kernels;
         std::vector<uintptr_t> variables;
     };
-    Runtime();
+    OffloadRuntime();
     void note_fork();
     bool has_device();
     int default_device() const;
     void start();
     void update_images();
-    void load(HostLane& lane, const Binary& binary) SOFTDPU_REQUIRES(mutex);
-    void unload(HostLane& lane, const Loaded& image) SOFTDPU_REQUIRES(mutex);
+    void load(CommandQueue& queue, const HostBinary& binary) SOFTDPU_REQUIRES(mutex);
+    void unload(CommandQueue& queue, const LoadedImage& image) SOFTDPU_REQUIRES(mutex);
     static void watch_for_exit();
 
     Policy policy_ = Policy::kMandatory;
     std::string bad_policy_;
     std::once_flag started_;
-    std::unique_ptr<Session> session_;
+    std::unique_ptr<DeviceConnection> connection_;
     uint16_t machine_ = 0;
     std::atomic<bool> uses_device_{false};
     std::atomic<bool> forked_{false};
-    /// The thread that has called exit, and the same once it takes the device away.
+    /// The thread that has called exit. The second is set once that thread begins to end the device.
     std::atomic<std::thread::id> exiting_thread_{};
     std::atomic<std::thread::id> finishing_thread_{};
     std::atomic<uint64_t> requirements_{0};
-    Binaries binaries_;
-    std::map<const BinaryDescriptor*, Loaded> loaded_ SOFTDPU_GUARDED_BY(mutex);
+    BinaryRegistry binaries_;
+    std::map<const BinaryDescriptor*, LoadedImage> loaded_ SOFTDPU_GUARDED_BY(mutex);
     Hook after_fork_{Moment::kForked, [this] { note_fork(); }};
 };
 

@@ -9,7 +9,7 @@ namespace {
 
 /// Pointers carry no type here, so only an item's text tells which struct they are in. This gives "s." for the member
 /// `s.a.b`, and "s.p->" for `s.p->a`. A pointer that a kernel takes, `p`, gives "p->".
-std::string struct_of(const Item& item) {
+std::string struct_of(const MapItem& item) {
     const std::string written = location_field(item.name, 0);
     if (written.empty() || !item.maps() || item.is(kPointerAndObject)) return "";
     if (item.size == 0 && item.is(kParameter) && item.is(kImplicit)) return written + "->";
@@ -31,18 +31,18 @@ bool has_one_pointer(std::string_view path) {
     return count == 1;
 }
 
-/// An item in the same struct as the pointer that `attach` names, unless the pointer is in one.
-const Item* sibling_of(const std::vector<Item>& items, const Item& attach) {
-    const auto holds_it = [&](const Item& item) { return item.maps() && attach.base - item.begin < item.size; };
+/// Returns an item from the struct that holds the pointer of `attach`, or null if some item covers that pointer.
+const MapItem* sibling_of(const std::vector<MapItem>& items, const MapItem& attach) {
+    const auto holds_it = [&](const MapItem& item) { return item.maps() && attach.base - item.begin < item.size; };
     if (std::ranges::any_of(items, holds_it)) return nullptr;
     std::string written = location_field(attach.name, 0);
     if (written.find_first_of(".>") == std::string::npos) return nullptr;
     // In `s.p->a[0:n]`, `a` is known to be an array, and no pointer, if what is attached has members.
-    for (const Item& item : items) {
+    for (const MapItem& item : items) {
         const std::string target = item.base == pointer_at(attach.base) ? struct_of(item) : "";
         if (target.ends_with("->") && written.starts_with(target)) written = target;
     }
-    for (const Item& item : items) {
+    for (const MapItem& item : items) {
         if (item.position < 0 || item.base > attach.base || item.base == pointer_at(attach.base)) continue;
         const std::string prefix = struct_of(item);
         if (!prefix.empty() && written.starts_with(prefix) && has_one_pointer(written.substr(prefix.size())))
@@ -51,49 +51,49 @@ const Item* sibling_of(const std::vector<Item>& items, const Item& attach) {
     return nullptr;
 }
 
-std::string variable_of(const Item& item) {
+std::string variable_of(const MapItem& item) {
     const std::string written = location_field(item.name, 0);
     return written.substr(0, written.find_first_of(".-["));
 }
 
 class SpanBuilder {
 public:
-    void add_member(const Item& item) {
+    void add_member(const MapItem& item) {
         if (item.size == 0) return;
         Group& group = add(item, item.begin, item.size);
         group.span.has_members = true;
         group.largest = std::max(group.largest, item.size);
         group.must_exist |= item.is(kPresent);
     }
-    void add_pointer(const Item& sibling, uintptr_t pointer) {
+    void add_pointer(const MapItem& sibling, uintptr_t pointer) {
         add_member(sibling);
         add(sibling, pointer, sizeof(void*)).span.has_pointers = true;
     }
-    bool has(const Item& item) const { return groups_.contains(key_of(item)); }
+    bool has(const MapItem& item) const { return groups_.contains(key_of(item)); }
 
-    std::vector<Span> missing() const {
-        std::vector<Span> spans;
+    std::vector<StructSpan> missing() const {
+        std::vector<StructSpan> spans;
         for (const auto& [key, group] : groups_) {
             if (group.span.range.size > group.largest && !group.must_exist) spans.push_back(group.span);
         }
-        std::ranges::sort(spans, std::greater(), [](const Span& span) { return span.range.size; });
+        std::ranges::sort(spans, std::greater(), [](const StructSpan& span) { return span.range.size; });
         return spans;
     }
 
 private:
     struct Group {
-        Span span;
+        StructSpan span;
         size_t largest = 0;
         bool must_exist = false;
     };
     /// The address of a struct, or of the pointer to it.
     using Key = std::pair<uintptr_t, bool>;
-    static Key key_of(const Item& item) { return {item.base, item.is(kPointerAndObject)}; }
+    static Key key_of(const MapItem& item) { return {item.base, item.is(kPointerAndObject)}; }
 
-    Group& add(const Item& like, uintptr_t begin, size_t size) {
-        const Item first{like.base, begin, size, like.type & kPointerAndObject, like.name, -1, false};
+    Group& add(const MapItem& like, uintptr_t begin, size_t size) {
+        const MapItem first{like.base, begin, size, like.type & kPointerAndObject, like.name, -1, false};
         Group& group = groups_.try_emplace(key_of(like), Group{{first, false, false}}).first->second;
-        Item& range = group.span.range;
+        MapItem& range = group.span.range;
         const uintptr_t end = std::max(range.begin + range.size, begin + size);
         range.begin = std::min(range.begin, begin);
         range.size = end - range.begin;
@@ -105,21 +105,21 @@ private:
 
 }  // namespace
 
-std::vector<Span> missing_spans(const std::vector<Item>& items) {
+std::vector<StructSpan> missing_spans(const std::vector<MapItem>& items) {
     SpanBuilder builder;
-    std::map<uintptr_t, const Item*> first_behind;
-    for (const Item& item : items) {
+    std::map<uintptr_t, const MapItem*> first_behind;
+    for (const MapItem& item : items) {
         if (item.maps() && (item.is_member() || item.is(kPointerAndObject))) builder.add_member(item);
         if (!item.is(kAttach) || item.position < 1) continue;
-        if (const Item* sibling = sibling_of(items, item)) builder.add_pointer(*sibling, item.base);
+        if (const MapItem* sibling = sibling_of(items, item)) builder.add_pointer(*sibling, item.base);
         // Clang 22 lists the members behind one pointer apart if other items come between them.
-        const Item& target = *(&item - 1);
+        const MapItem& target = *(&item - 1);
         const auto [first, is_first] = first_behind.try_emplace(item.base, &target);
         if (is_first || !target.maps() || !first->second->maps() || first->second->base != target.base) continue;
         builder.add_member(*first->second);
         builder.add_member(target);
     }
-    // Clang's own spans, which copy nothing.
+    // Add the spans that clang lists itself. They copy nothing.
     for (size_t i = 0; i + 1 < items.size(); ++i) {
         if (items[i].maps() && !items[i].is(kTo | kFrom) && items[i + 1].is_member() && builder.has(items[i]))
             builder.add_member(items[i]);
@@ -127,13 +127,14 @@ std::vector<Span> missing_spans(const std::vector<Item>& items) {
     return builder.missing();
 }
 
-bool needs_pointer(const std::vector<Item>& items, const Item& attach) {
+bool needs_pointer(const std::vector<MapItem>& items, const MapItem& attach) {
     const auto is_parameter = [&](uintptr_t base) {
-        return std::ranges::any_of(items, [&](const Item& item) { return item.is(kParameter) && item.base == base; });
+        return std::ranges::any_of(items,
+                                   [&](const MapItem& item) { return item.is(kParameter) && item.base == base; });
     };
     if (is_parameter(pointer_at(attach.base))) return false;
     const std::string variable = variable_of(attach);
-    return !variable.empty() && std::ranges::any_of(items, [&](const Item& item) {
+    return !variable.empty() && std::ranges::any_of(items, [&](const MapItem& item) {
         return item.maps() && is_parameter(item.base) && variable_of(item) == variable;
     });
 }

@@ -9,17 +9,17 @@
 namespace softdpu::openmp {
 
 /// The part of one struct that must be a single mapping.
-struct Span {
-    Item range;
+struct StructSpan {
+    MapItem range;
     bool has_members;
     /// It also holds pointers that clang left out. The construct may do without those.
     bool has_pointers;
 };
 
-/// Those that no single item covers, largest first.
-std::vector<Span> missing_spans(const std::vector<Item>& items);
+/// Returns the spans that no single item covers, largest first.
+std::vector<StructSpan> missing_spans(const std::vector<MapItem>& items);
 
 /// Whether a kernel that takes these items can get to the target of `attach` only through the pointer that it names.
-bool needs_pointer(const std::vector<Item>& items, const Item& attach);
+bool needs_pointer(const std::vector<MapItem>& items, const MapItem& attach);
 
 }  // namespace softdpu::openmp

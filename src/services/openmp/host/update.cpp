@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "services/openmp/host/update.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <memory>
 #include <utility>
 
-#include "services/openmp/protocol.hpp"
+#include "services/openmp/common/protocol.hpp"
 
 namespace softdpu::openmp {
 namespace {
@@ -40,15 +38,15 @@ std::vector<std::string> steps_in(std::string_view written) {
 
 bool is_step(const std::string& step) { return !step.empty() && step != "1"; }
 
-bool is_described_rightly(const Item& item) {
+bool has_full_shape(const MapItem& item) {
     const bool contiguous = !item.is(kNonContiguous);
     if (contiguous && (item.name == nullptr || std::ranges::count(std::string_view(item.name), ':') < 2)) return true;
     const std::vector<std::string> steps = steps_in(location_field(item.name, 0));
     if (contiguous) return std::ranges::none_of(steps, is_step);
 
     // The size should be the number of dimensions, with one for the bytes of an element. Often it is a number of bytes.
-    constexpr size_t kMostDimensions = 8;
-    if (item.size < 2 || item.size > kMostDimensions || item.is_member()) return false;
+    constexpr size_t kMaxDimensions = 8;
+    if (item.size < 2 || item.size > kMaxDimensions || item.is_member()) return false;
     if (!steps.empty() && steps.size() + 1 != item.size) return false;
     const auto* dimensions = reinterpret_cast<const Dimension*>(item.begin);
     const Dimension& element = dimensions[item.size - 1];
@@ -64,27 +62,27 @@ bool is_described_rightly(const Item& item) {
 
 }  // namespace
 
-bool gather_runs(std::vector<Item>& items) {
-    constexpr size_t kMostHeld = 4096;
-    // It has no destructor, since exit handlers may update.
-    thread_local std::vector<Item>* held = nullptr;
-    const bool more = std::erase_if(items, [](const Item& item) { return item.begin == kMoreFollows; }) != 0;
+bool gather_runs(std::vector<MapItem>& items) {
+    constexpr size_t kMaxHeld = 4096;
+    // A raw pointer has no destructor, so exit handlers can still run updates.
+    thread_local std::vector<MapItem>* held = nullptr;
+    const bool more = std::erase_if(items, [](const MapItem& item) { return item.begin == kMoreFollows; }) != 0;
     if (held == nullptr && !more) return true;
-    if (held == nullptr) held = new std::vector<Item>;
+    if (held == nullptr) held = new std::vector<MapItem>;
     held->insert(held->end(), items.begin(), items.end());
-    if (more && held->size() < kMostHeld) return false;
-    const std::unique_ptr<std::vector<Item>> all(std::exchange(held, nullptr));
+    if (more && held->size() < kMaxHeld) return false;
+    const std::unique_ptr<std::vector<MapItem>> all(std::exchange(held, nullptr));
     items = std::move(*all);
     return true;
 }
 
-std::span<const Dimension> dimensions_of(const Item& item) {
-    if (!is_described_rightly(item)) {
+std::span<const Dimension> dimensions_of(const MapItem& item) {
+    if (!has_full_shape(item)) {
         const std::string written = location_field(item.name, 0);
-        throw Failure(
-            fmt::format("clang has not passed on the whole shape of a strided or non-contiguous update{}; "
-                        "write it as `#pragma omp target update`, and compile with `softdpu cc`",
-                        written.empty() ? "" : " ('" + written + "')"));
+        throw Error(DOCA_ERROR_NOT_SUPPORTED,
+                    "clang has not passed on the whole shape of a strided or non-contiguous update{}; "
+                    "write it as `#pragma omp target update`, and compile with `softdpu cc`",
+                    written.empty() ? "" : " ('" + written + "')");
     }
     return {reinterpret_cast<const Dimension*>(item.begin), item.is(kNonContiguous) ? item.size : 0};
 }

@@ -8,12 +8,12 @@
 
 namespace softdpu::openmp {
 
-/// `softdpu cc` makes a directive of each run of a strided section. This holds such a directive's items back and gives
-/// false, or else puts the runs that this thread has held back in front of `items`.
-bool gather_runs(std::vector<Item>& items);
+/// `softdpu cc` makes one directive for each run of a strided section. For all but the last, this saves the items and
+/// returns false. Otherwise it puts the items that this thread has saved in front of `items`, and returns true.
+bool gather_runs(std::vector<MapItem>& items);
 
 /// For a program that stock clang compiled: the dimensions of a kNonContiguous item, outermost first, or none for
-/// another item. Throws a Failure where clang is seen to have dropped part of the section.
-std::span<const Dimension> dimensions_of(const Item& item);
+/// another item. Throws Error where clang is seen to have dropped part of the section.
+std::span<const Dimension> dimensions_of(const MapItem& item);
 
 }  // namespace softdpu::openmp

@@ -5,13 +5,13 @@
 
 namespace softdpu::openmp {
 
-/// The C boundary: compiled code cannot handle a failure, so one ends the program.
+/// The C boundary: compiled code cannot handle a failure, so any failure ends the program.
 template <class Body>
-auto guarded(const SourceLocation* place, Body&& body) {
+auto guarded(const SourceLocation* location, Body&& body) {
     try {
-        return body(Runtime::instance());
+        return body(OffloadRuntime::instance());
     } catch (const std::exception& error) {
-        Runtime::instance().die(error, place);
+        OffloadRuntime::instance().die(error, location);
     }
 }
 

@@ -11,73 +11,74 @@ using namespace softdpu::openmp;
 
 // NOLINTBEGIN(bugprone-reserved-identifier): libomp's names.
 extern "C" {
-[[gnu::weak]] int32_t __kmpc_global_thread_num(void* place);
-[[gnu::weak]] void __kmpc_omp_wait_deps(void* place, int32_t thread, int32_t count, void* list, int32_t, void*);
+[[gnu::weak]] int32_t __kmpc_global_thread_num(void* location);
+[[gnu::weak]] void __kmpc_omp_wait_deps(void* location, int32_t thread, int32_t count, void* list, int32_t, void*);
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
 namespace {
 
-enum class Place : uint8_t { kHost, kDevice, kNowhere };
+enum class MemorySpace : uint8_t { kHost, kDevice, kInvalid };
 
-Place place_of(Runtime& runtime, int device, const char* routine) {
-    if (device == -1 || device == runtime.device_count()) return Place::kHost;
-    if (device == 0 && runtime.offloads(0)) return Place::kDevice;
+MemorySpace memory_space_of(OffloadRuntime& runtime, int device, const char* routine) {
+    if (device == -1 || device == runtime.device_count()) return MemorySpace::kHost;
+    if (device == 0 && runtime.offloads(0)) return MemorySpace::kDevice;
     fmt::print(stderr, "softdpu openmp: {}: there is no device {}\n", routine, device);
-    return Place::kNowhere;
+    return MemorySpace::kInvalid;
 }
 
-int refuse_call(const char* routine, const char* reason) {
+int report_bad_call(const char* routine, const char* reason) {
     fmt::print(stderr, "softdpu openmp: {}: {}\n", routine, reason);
     return -1;
 }
 
 uintptr_t number(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
-/// Copies of any shape between two places, in one batch.
-class Transfer {
+/// Queues copies between two memory spaces, and completes them in one batch.
+class CopyBatch {
 public:
-    Transfer(Runtime& runtime, int to, int from, const char* routine)
-        : to_(place_of(runtime, to, routine)), from_(place_of(runtime, from, routine)) {
-        if (to_ == Place::kDevice || from_ == Place::kDevice) lane_.emplace(runtime.session());
+    CopyBatch(OffloadRuntime& runtime, int to, int from, const char* routine)
+        : to_(memory_space_of(runtime, to, routine)), from_(memory_space_of(runtime, from, routine)) {
+        if (to_ == MemorySpace::kDevice || from_ == MemorySpace::kDevice) queue_.emplace(runtime.connection());
     }
-    bool valid() const { return to_ != Place::kNowhere && from_ != Place::kNowhere; }
+    bool valid() const { return to_ != MemorySpace::kInvalid && from_ != MemorySpace::kInvalid; }
 
     void copy(char* to, const char* from, size_t size) {
-        if (!lane_) return void(std::memmove(to, from, size));
-        if (from_ == Place::kHost) return (*lane_)->write(number(to), from, size);
-        if (to_ == Place::kHost) return (*lane_)->read(to, number(from), size);
-        (*lane_)->send({Command::kMove, number(to), size, number(from)});
+        if (!queue_) return void(std::memmove(to, from, size));
+        if (from_ == MemorySpace::kHost) return (*queue_)->write(number(to), from, size);
+        if (to_ == MemorySpace::kHost) return (*queue_)->read(to, number(from), size);
+        (*queue_)->send({DeviceCommand::kMove, number(to), size, number(from)});
     }
     int finish() {
-        if (lane_) (*lane_)->finish();
+        if (queue_) (*queue_)->finish();
         return 0;
     }
 
 private:
-    Place to_;
-    Place from_;
-    std::optional<Session::Lease> lane_;
+    MemorySpace to_;
+    MemorySpace from_;
+    std::optional<DeviceConnection::QueueLease> queue_;
 };
 
-struct Side {
+/// One side of a rectangular copy.
+struct ArrayView {
     char* bytes;
     const size_t* offsets;
     const size_t* dimensions;
 
-    Side inner(size_t index, size_t element_size, int rank) const {
+    ArrayView inner(size_t index, size_t element_size, int rank) const {
         for (int d = 1; d < rank; ++d) element_size *= dimensions[d];
         return {bytes + (offsets[0] + index) * element_size, offsets + 1, dimensions + 1};
     }
 };
 
-void copy_box(Transfer& transfer, Side to, Side from, size_t element_size, int rank, const size_t* volume) {
+void copy_box(CopyBatch& batch, ArrayView to, ArrayView from, size_t element_size, int rank, const size_t* volume) {
     if (rank == 1) {
-        return transfer.copy(to.inner(0, element_size, 1).bytes, from.inner(0, element_size, 1).bytes,
-                             volume[0] * element_size);
+        return batch.copy(to.inner(0, element_size, 1).bytes, from.inner(0, element_size, 1).bytes,
+                          volume[0] * element_size);
     }
     for (size_t i = 0; i < volume[0]; ++i) {
-        copy_box(transfer, to.inner(i, element_size, rank), from.inner(i, element_size, rank), element_size, rank - 1,
+        copy_box(batch, to.inner(i, element_size, rank), from.inner(i, element_size, rank), element_size, rank - 1,
                  volume + 1);
     }
 }
@@ -91,7 +92,7 @@ void await_dependences(int count, void** objects) {
     };
     for (int i = 0; i < count && __kmpc_omp_wait_deps != nullptr; ++i) {
         auto* list = static_cast<Dependence*>(objects[i]);
-        std::vector<Dependence> copy(list, list + list[-1].address);  // The record in front holds their number.
+        std::vector<Dependence> copy(list, list + list[-1].address);  // The record before the list holds its length.
         __kmpc_omp_wait_deps(nullptr, __kmpc_global_thread_num(nullptr), static_cast<int32_t>(copy.size()), copy.data(),
                              0, nullptr);
     }
@@ -101,45 +102,46 @@ void await_dependences(int count, void** objects) {
 
 extern "C" {
 
-int omp_get_num_devices() { return Runtime::instance().device_count(); }
+int omp_get_num_devices() { return OffloadRuntime::instance().device_count(); }
 int omp_get_initial_device() { return omp_get_num_devices(); }
 int omp_get_device_num() { return omp_get_num_devices(); }
 
 void* omp_target_alloc(size_t size, int device) {
-    return guarded(nullptr, [&](Runtime& runtime) -> void* {
-        const Place place = place_of(runtime, device, "omp_target_alloc");
-        if (size == 0 || place != Place::kDevice)
-            return size > 0 && place == Place::kHost ? std::malloc(size) : nullptr;
-        const Session::Lease lane(runtime.session());
+    return guarded(nullptr, [&](OffloadRuntime& runtime) -> void* {
+        const MemorySpace space = memory_space_of(runtime, device, "omp_target_alloc");
+        if (size == 0 || space != MemorySpace::kDevice)
+            return size > 0 && space == MemorySpace::kHost ? std::malloc(size) : nullptr;
+        const DeviceConnection::QueueLease queue(runtime.connection());
         const softdpu::MutexLock lock(runtime.mutex);
-        const DeviceHeap::Block block = runtime.heap.allocate(*lane, size);
+        const DeviceHeap::Block block = runtime.heap.allocate(*queue, size);
         if (block.address != 0) runtime.allocations[block.address] = block;
         return reinterpret_cast<void*>(block.address);
     });
 }
 
 void omp_target_free(void* pointer, int device) {
-    guarded(nullptr, [&](Runtime& runtime) {
+    guarded(nullptr, [&](OffloadRuntime& runtime) {
         if (device == 0 && runtime.is_forked()) return;  // The memory is the parent's.
-        const Place place = place_of(runtime, device, "omp_target_free");
-        if (place == Place::kHost) std::free(pointer);
-        if (place != Place::kDevice || pointer == nullptr) return;
-        const Session::Lease lane(runtime.session());
+        const MemorySpace space = memory_space_of(runtime, device, "omp_target_free");
+        if (space == MemorySpace::kHost) std::free(pointer);
+        if (space != MemorySpace::kDevice || pointer == nullptr) return;
+        const DeviceConnection::QueueLease queue(runtime.connection());
         const softdpu::MutexLock lock(runtime.mutex);
         const auto entry = runtime.allocations.extract(number(pointer));
         if (!entry)
-            throw Failure("omp_target_free got a pointer that omp_target_alloc did not give, or that was freed");
-        runtime.heap.release(*lane, entry.mapped());
-        lane->finish();
+            throw softdpu::Error(DOCA_ERROR_INVALID_VALUE,
+                                 "omp_target_free got a pointer that omp_target_alloc did not give, or that was freed");
+        runtime.heap.release(*queue, entry.mapped());
+        queue->finish();
     });
 }
 
 void* omp_get_mapped_ptr(const void* pointer, int device) {
-    return guarded(nullptr, [&](Runtime& runtime) -> void* {
-        const Place place = place_of(runtime, device, "omp_get_mapped_ptr");
-        if (place != Place::kDevice) return place == Place::kHost ? const_cast<void*>(pointer) : nullptr;
+    return guarded(nullptr, [&](OffloadRuntime& runtime) -> void* {
+        const MemorySpace space = memory_space_of(runtime, device, "omp_get_mapped_ptr");
+        if (space != MemorySpace::kDevice) return space == MemorySpace::kHost ? const_cast<void*>(pointer) : nullptr;
         const softdpu::MutexLock lock(runtime.mutex);
-        const Mapping* mapping = runtime.mappings.find(number(pointer), 0);
+        const MapEntry* mapping = runtime.mappings.find(number(pointer), 0);
         return mapping != nullptr ? reinterpret_cast<void*>(mapping->translate(number(pointer))) : nullptr;
     });
 }
@@ -154,13 +156,13 @@ int omp_target_is_accessible(const void* /*pointer*/, size_t /*size*/, int devic
 
 int omp_target_memcpy(void* to, const void* from, size_t size, size_t to_offset, size_t from_offset, int to_device,
                       int from_device) {
-    return guarded(nullptr, [&](Runtime& runtime) {
-        Transfer transfer(runtime, to_device, from_device, "omp_target_memcpy");
-        if (!transfer.valid()) return -1;
+    return guarded(nullptr, [&](OffloadRuntime& runtime) {
+        CopyBatch batch(runtime, to_device, from_device, "omp_target_memcpy");
+        if (!batch.valid()) return -1;
         if (size == 0) return 0;
-        if (to == nullptr || from == nullptr) return refuse_call("omp_target_memcpy", "a pointer is null");
-        transfer.copy(static_cast<char*>(to) + to_offset, static_cast<const char*>(from) + from_offset, size);
-        return transfer.finish();
+        if (to == nullptr || from == nullptr) return report_bad_call("omp_target_memcpy", "a pointer is null");
+        batch.copy(static_cast<char*>(to) + to_offset, static_cast<const char*>(from) + from_offset, size);
+        return batch.finish();
     });
 }
 
@@ -171,15 +173,15 @@ int omp_target_memcpy_rect(void* to, const void* from, size_t element_size, int 
     if (to == nullptr && from == nullptr) return kMaxRank;
     if (to == nullptr || from == nullptr || rank < 1 || rank > kMaxRank || volume == nullptr || to_offsets == nullptr ||
         from_offsets == nullptr || to_dimensions == nullptr || from_dimensions == nullptr) {
-        return refuse_call("omp_target_memcpy_rect", "a pointer is null, or the dimensions are not from 1 to 64");
+        return report_bad_call("omp_target_memcpy_rect", "a pointer is null, or the dimensions are not from 1 to 64");
     }
-    return guarded(nullptr, [&](Runtime& runtime) {
-        Transfer transfer(runtime, to_device, from_device, "omp_target_memcpy_rect");
-        if (!transfer.valid()) return -1;
-        copy_box(transfer, {static_cast<char*>(to), to_offsets, to_dimensions},
+    return guarded(nullptr, [&](OffloadRuntime& runtime) {
+        CopyBatch batch(runtime, to_device, from_device, "omp_target_memcpy_rect");
+        if (!batch.valid()) return -1;
+        copy_box(batch, {static_cast<char*>(to), to_offsets, to_dimensions},
                  {static_cast<char*>(const_cast<void*>(from)), from_offsets, from_dimensions}, element_size, rank,
                  volume);
-        return transfer.finish();
+        return batch.finish();
     });
 }
 
@@ -214,29 +216,29 @@ void* omp_target_memset_async(void* pointer, int value, size_t size, int device,
 }
 
 int omp_target_associate_ptr(const void* host, const void* storage, size_t size, size_t offset, int device) {
-    return guarded(nullptr, [&](Runtime& runtime) {
+    return guarded(nullptr, [&](OffloadRuntime& runtime) {
         constexpr const char* kRoutine = "omp_target_associate_ptr";
         if (host == nullptr || storage == nullptr || size == 0 ||
-            place_of(runtime, device, kRoutine) != Place::kDevice) {
-            return refuse_call(kRoutine, "it needs two pointers, a size, and the DPU's device number");
+            memory_space_of(runtime, device, kRoutine) != MemorySpace::kDevice) {
+            return report_bad_call(kRoutine, "it needs two pointers, a size, and the DPU's device number");
         }
         const softdpu::MutexLock lock(runtime.mutex);
-        const Mapping wanted{number(host), number(host) + size, number(storage) + offset, true, true};
-        const Mapping* found = runtime.mappings.find(wanted.begin, size);
+        const MapEntry wanted{number(host), number(host) + size, number(storage) + offset, true, true};
+        const MapEntry* found = runtime.mappings.find(wanted.begin, size);
         if (found == nullptr) found = &runtime.mappings.add(wanted);
         const bool same = found->begin == wanted.begin && found->end == wanted.end && found->device == wanted.device;
-        return same ? 0 : refuse_call(kRoutine, "the host range already has other storage");
+        return same ? 0 : report_bad_call(kRoutine, "the host range already has other storage");
     });
 }
 
 int omp_target_disassociate_ptr(const void* host, int device) {
-    return guarded(nullptr, [&](Runtime& runtime) {
+    return guarded(nullptr, [&](OffloadRuntime& runtime) {
         constexpr const char* kRoutine = "omp_target_disassociate_ptr";
-        if (place_of(runtime, device, kRoutine) != Place::kDevice) return -1;
+        if (memory_space_of(runtime, device, kRoutine) != MemorySpace::kDevice) return -1;
         const softdpu::MutexLock lock(runtime.mutex);
-        const Mapping* found = runtime.mappings.find(number(host), 0);
+        const MapEntry* found = runtime.mappings.find(number(host), 0);
         if (found == nullptr || !found->associated || found->begin != number(host)) {
-            return refuse_call(kRoutine, "the pointer was not associated");
+            return report_bad_call(kRoutine, "the pointer was not associated");
         }
         runtime.mappings.remove(*found);
         return 0;

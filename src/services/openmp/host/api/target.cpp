@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 // The calls that clang generates. A `nowait` construct is already inside a task of libomp's, so it may block.
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "services/openmp/host/api/guard.hpp"
@@ -12,16 +10,17 @@ using namespace softdpu::openmp;
 
 namespace {
 
-void data_construct(void (Construct::*action)(), const SourceLocation* place, int64_t device, const MapList& list) {
-    guarded(place, [&](Runtime& runtime) {
+void data_construct(void (TargetConstruct::*action)(), const SourceLocation* location, int64_t device,
+                    const MapList& list) {
+    guarded(location, [&](OffloadRuntime& runtime) {
         // A forked child inherits the destructors that release its parent's data.
-        if (runtime.is_forked() && action == &Construct::exit_data &&
+        if (runtime.is_forked() && action == &TargetConstruct::exit_data &&
             std::none_of(list.types, list.types + list.count, [](uint64_t type) { return (type & kFrom) != 0; }))
             return;
         if (!runtime.offloads(device)) return;
-        std::vector<Item> items = flatten(list);
-        if (action == &Construct::update && !gather_runs(items)) return;
-        Construct construct(runtime, place, list, std::move(items));
+        std::vector<MapItem> items = flatten(list);
+        if (action == &TargetConstruct::update && !gather_runs(items)) return;
+        TargetConstruct construct(runtime, location, list, std::move(items));
         (construct.*action)();
     });
 }
@@ -31,37 +30,40 @@ void data_construct(void (Construct::*action)(), const SourceLocation* place, in
 // NOLINTBEGIN(bugprone-reserved-identifier): the names are LLVM's.
 extern "C" {
 
-void __tgt_register_lib(const BinaryDescriptor* descriptor) { Runtime::instance().register_binary(*descriptor); }
+void __tgt_register_lib(const BinaryDescriptor* descriptor) { OffloadRuntime::instance().register_binary(*descriptor); }
 
 void __tgt_unregister_lib(const BinaryDescriptor* descriptor) {
-    guarded(nullptr, [&](Runtime& runtime) { runtime.unregister_binary(*descriptor); });
+    guarded(nullptr, [&](OffloadRuntime& runtime) { runtime.unregister_binary(*descriptor); });
 }
 
-void __tgt_register_requires(int64_t requirements) { Runtime::instance().require(requirements); }
+void __tgt_register_requires(int64_t requirements) { OffloadRuntime::instance().require(requirements); }
 
-int __tgt_get_num_devices() { return Runtime::instance().device_count(); }
+int __tgt_get_num_devices() { return OffloadRuntime::instance().device_count(); }
 
-/// Anything but 0 has the compiled code run the region on the host.
-int __tgt_target_kernel(const SourceLocation* place, int64_t device, int32_t /*teams*/, int32_t /*threads*/,
+/// A result other than 0 makes the compiled code run the region on the host.
+int __tgt_target_kernel(const SourceLocation* location, int64_t device, int32_t /*teams*/, int32_t /*threads*/,
                         void* host_kernel, const KernelArguments* arguments) {
-    return guarded(place, [&](Runtime& runtime) {
+    return guarded(location, [&](OffloadRuntime& runtime) {
         if (!runtime.offloads(device)) return -1;
         const auto [version, count, bases, begins, sizes, types, names, mappers] = *arguments;
         if (version < 2 || version > 3) {
-            throw Failure(fmt::format(
-                "the kernel's arguments have version {}, which is unknown; compile with clang 19 or 22", version));
+            throw softdpu::Error(
+                DOCA_ERROR_UNSUPPORTED_VERSION,
+                "the kernel's arguments have version {}, which is unknown; compile with clang 19 or 22", version);
         }
         const MapList list{static_cast<int32_t>(count), bases, begins, sizes, types, names, mappers};
-        Construct(runtime, place, list, flatten(list)).run(reinterpret_cast<uintptr_t>(host_kernel), version == 3);
+        TargetConstruct(runtime, location, list, flatten(list))
+            .run(reinterpret_cast<uintptr_t>(host_kernel), version == 3);
         return 0;
     });
 }
 
 // The `nowait` forms have further arguments, for dependences that libomp has already met.
-#define SOFTDPU_DATA_CALL(name, action)                                                                                \
-    void name(const SourceLocation* place, int64_t device, int32_t count, void** bases, void** begins, int64_t* sizes, \
-              int64_t* types, void** names, void** mappers) {                                                          \
-        data_construct(&Construct::action, place, device, {count, bases, begins, sizes, types, names, mappers});       \
+#define SOFTDPU_DATA_CALL(name, action)                                                                   \
+    void name(const SourceLocation* location, int64_t device, int32_t count, void** bases, void** begins, \
+              int64_t* sizes, int64_t* types, void** names, void** mappers) {                             \
+        data_construct(&TargetConstruct::action, location, device,                                        \
+                       {count, bases, begins, sizes, types, names, mappers});                             \
     }
 SOFTDPU_DATA_CALL(__tgt_target_data_begin_mapper, enter_data)
 SOFTDPU_DATA_CALL(__tgt_target_data_begin_nowait_mapper, enter_data)

@@ -1,30 +1,30 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include <memory>
+#include <vector>
 
-#include "services/openmp/stream.hpp"
+#include "services/openmp/common/comch_stream.hpp"
 
 namespace softdpu::openmp {
 
-/// The host's end of a lane. Calls queue commands; `finish` has them carried out in one round trip.
-class HostLane {
+/// The host's end of a command queue. Calls add commands, and `finish` has the device execute them in one round trip.
+class CommandQueue {
 public:
-    HostLane(const std::string& device_name, uint32_t number);
+    CommandQueue(const std::string& device_name, uint32_t number);
 
-    /// Takes the bytes as they are now.
+    /// The caller may change the bytes as soon as this returns.
     void write(uint64_t to, const void* from, size_t size);
-    /// The bytes are there after `finish`.
+    /// The bytes arrive by the end of `finish`.
     void read(void* to, uint64_t from, size_t size);
     void launch(uint64_t kernel, const std::vector<uint64_t>& words);
-    void send(const Command& command) { stream_.put(command); }
+    void send(const DeviceCommand& command) { stream_.put(command); }
     void look_up(uint64_t image, std::string_view symbol, uint64_t& address);
 
     void finish();
-    /// These finish at once.
+    /// These three call `finish` themselves.
     uint64_t allocate(size_t size);
     uint64_t load(uint64_t address, size_t size, std::string_view search_path, std::string& problem);
-    bool open_lane(uint32_t number);
+    bool open_queue(uint32_t number);
     /// Sends what is queued, and waits for no reply.
     void post() { stream_.flush(); }
 
@@ -37,15 +37,15 @@ private:
         size_t size;
     };
     void finish(std::string* text);
-    void by_dma(Command::Kind kind, uint64_t device, const void* host, size_t size);
+    void copy_by_dma(DeviceCommand::Kind kind, uint64_t device, const void* host, size_t size);
     void limit_batch();
 
-    Stream stream_;
+    ComchStream stream_;
     std::vector<Result> results_;
     size_t result_bytes_ = 0;
 };
 
-/// Writes what a device on another machine wrote.
+/// Prints the output that was collected from a device on another machine.
 void show_output(const std::string& out, const std::string& err);
 
 }  // namespace softdpu::openmp

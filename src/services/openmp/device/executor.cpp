@@ -14,14 +14,15 @@
 #include "runtime/base/mutex.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/base/thread.hpp"
-#include "services/openmp/descriptors.hpp"
+#include "services/openmp/common/descriptors.hpp"
+#include "services/openmp/common/device_process.hpp"
+#include "services/openmp/common/dma.hpp"
 #include "services/openmp/device/device.hpp"
-#include "services/openmp/device_process.hpp"
 
 namespace softdpu::openmp {
 namespace {
 
-std::atomic<uint64_t> kernels_begun[kMaxLanes];
+std::atomic<uint64_t> kernels_begun[kMaxQueues];
 const pid_t kParent = ::getppid();
 
 template <class T = void>
@@ -29,66 +30,71 @@ T* pointer(uint64_t address) {
     return reinterpret_cast<T*>(address);
 }
 
-class Lane {
+/// The device's end of a command queue.
+class CommandExecutor {
 public:
-    Lane(Stream& host, const std::string& device_name, uint64_t index, bool collects_output)
+    CommandExecutor(ComchStream& host, const std::string& device_name, uint64_t index, bool collects_output)
         : host_(host), device_name_(device_name), index_(index), collects_output_(collects_output) {}
 
-    void run(const Command& command) {
+    void run(const DeviceCommand& command) {
         const auto [kind, a, b, c] = command;
         switch (kind) {
-            case Command::kReply:
+            case DeviceCommand::kReply:
                 return reply();
-            case Command::kOpenLane:
-                return host_.put(open_lane(a));
-            case Command::kLoad: {
+            case DeviceCommand::kOpenQueue:
+                host_.put(open_queue(a));
+                return;
+            case DeviceCommand::kLoad: {
                 std::string problem;
-                host_.put(load_image({pointer<char>(a), b}, host_.get_text(), problem));
-                return host_.put_text(problem);
+                host_.put(load_image({pointer<char>(a), b}, host_.get_string(), problem));
+                host_.put_text(problem);
+                return;
             }
-            case Command::kUnload:
+            case DeviceCommand::kUnload:
                 return unload_image(a);
-            case Command::kFinish:
+            case DeviceCommand::kFinish:
                 return finish(a != 0);
-            case Command::kLookUp:
-                return host_.put(::dlsym(pointer(a), host_.get_text().c_str()));
-            case Command::kAllocate:
-                return host_.put(allocate_block(a));
-            case Command::kRelease:
+            case DeviceCommand::kLookUp:
+                host_.put(::dlsym(pointer(a), host_.get_string().c_str()));
+                return;
+            case DeviceCommand::kAllocate:
+                host_.put(allocate_block(a));
+                return;
+            case DeviceCommand::kRelease:
                 return release_block(a, b);
-            case Command::kWrite:
+            case DeviceCommand::kWrite:
                 return host_.read(pointer(a), b);
-            case Command::kRead:
+            case DeviceCommand::kRead:
                 return host_.write(pointer(a), b);
-            case Command::kPull:
-            case Command::kPush:
-                return copy(host_.get_text(), pointer<char>(a), b, kind == Command::kPush);
-            case Command::kMove:
+            case DeviceCommand::kDmaWrite:
+            case DeviceCommand::kDmaRead:
+                return copy(host_.get_string(), pointer<char>(a), b, kind == DeviceCommand::kDmaRead);
+            case DeviceCommand::kMove:
                 std::memmove(pointer(a), pointer(c), b);
                 return;
-            case Command::kAwait:
-                while (kernels_begun[a % kMaxLanes] < b) ::sched_yield();
+            case DeviceCommand::kAwait:
+                while (kernels_begun[a % kMaxQueues] < b) ::sched_yield();
                 return;
-            case Command::kLaunch:
+            case DeviceCommand::kLaunch:
                 words_.resize(b);
                 host_.read(words_.data(), b * sizeof(uint64_t));
                 ++kernels_begun[index_];
                 return call_with_words(a, words_);
         }
-        throw Failure("the host sent an unknown command");
+        throw Error(DOCA_ERROR_INVALID_VALUE, "the host sent an unknown command");
     }
 
 private:
     /// The kernel copies between processes at about half of memcpy's speed, so a large copy is shared among threads.
-    void copy(const std::string& descriptor, char* here, size_t size, bool to_host) {
-        constexpr size_t kLeastShare = 4 << 20;
+    void copy(const std::string& descriptor, char* device_bytes, size_t size, bool to_host) {
+        constexpr size_t kMinPartSize = 4 << 20;
         const size_t parts =
-            std::clamp<size_t>(size / kLeastShare, 1, std::min<size_t>(usable_cpu_count(), copiers_.size()));
+            std::clamp<size_t>(size / kMinPartSize, 1, std::min<size_t>(usable_cpu_count(), copiers_.size()));
         const auto copy_part = [&](size_t part) {
             const size_t begin = size / parts * part;
             if (!copiers_[part]) copiers_[part].emplace();
-            copiers_[part]->copy(descriptor, begin, here + begin, part + 1 == parts ? size - begin : size / parts,
-                                 to_host);
+            copiers_[part]->copy(descriptor, begin, device_bytes + begin,
+                                 part + 1 == parts ? size - begin : size / parts, to_host);
         };
         std::vector<std::future<void>> others;
         for (size_t part = 1; part < parts; ++part) others.push_back(std::async(std::launch::async, copy_part, part));
@@ -107,7 +113,8 @@ private:
         host_.flush();
     }
 
-    /// What exit would do for the program's code. Our own objects stay, as other lanes' threads are inside them.
+    /// Does what exit would do for the program's code. Our own objects stay, since other queues' threads still use
+    /// them.
     static void finish(bool ends) {
         unload_images();
         if (std::fflush(nullptr) != 0)
@@ -115,15 +122,15 @@ private:
         if (ends) std::_Exit(0);
     }
 
-    bool open_lane(uint64_t index) {
-        if (index >= kMaxLanes) throw Failure("the host asked for too many lanes");
-        // Any lane may yet make its copiers, and regions open files.
+    bool open_queue(uint64_t index) {
+        if (index >= kMaxQueues) throw Error(DOCA_ERROR_INVALID_VALUE, "the host asked for too many queues");
+        // Each queue may still create its copiers, and regions open files.
         if (!make_spare_descriptors(64 + 8 * index) && index > 1) return false;
         using Body = std::function<void()>;
-        const auto stream = std::make_shared<Stream>(Stream::Role::kServer, lane_name(device_name_, index));
+        const auto stream = std::make_shared<ComchStream>(ComchStream::Role::kServer, queue_name(device_name_, index));
         auto* body = new Body([=, name = device_name_, collects = collects_output_] {
-            serve_lane(*stream, name, index, collects);
-            // The first lane ends the process. Tearing this one down meanwhile would race with that.
+            serve_queue(*stream, name, index, collects);
+            // Queue 0's thread ends the process. Destroying this stream would race with that.
             while (true) ::pause();
         });
         pthread_attr_t attributes;
@@ -131,32 +138,32 @@ private:
         ::pthread_attr_setstacksize(&attributes, 256 << 20);  // Kernels put whole arrays on the stack.
         pthread_t thread{};
         const auto enter = [](void* own) -> void* { return (*static_cast<Body*>(own))(), nullptr; };
-        if (::pthread_create(&thread, &attributes, enter, body) != 0) throw Failure("cannot start a thread");
+        if (::pthread_create(&thread, &attributes, enter, body) != 0)
+            throw Error(DOCA_ERROR_OPERATING_SYSTEM, "cannot start a thread");
         return true;
     }
 
-    Stream& host_;
+    ComchStream& host_;
     const std::string& device_name_;
     uint64_t index_;
     bool collects_output_;
-    std::array<std::optional<Copier>, 4> copiers_;
+    std::array<std::optional<DmaCopier>, 4> copiers_;
     std::vector<uint64_t> words_;
 };
 
 }  // namespace
 
-void serve_lane(Stream& host, const std::string& device_name, uint64_t index, bool collects_output) {
-    Lane lane(host, device_name, index, collects_output);
+void serve_queue(ComchStream& host, const std::string& device_name, uint64_t index, bool collects_output) {
+    CommandExecutor executor(host, device_name, index, collects_output);
     try {
-        // The host may be stopped for any time.
+        // There is no time-out, since the host may be suspended.
         while (!host.connects_within(std::chrono::seconds(1))) {
             if (::getppid() != kParent) return;
         }
-        while (true) lane.run(host.get<Command>());
-    } catch (const Disconnected&) {
-        return;
-    } catch (const Failure& failure) {
-        std::fprintf(stderr, "softdpu openmp device: %s\n", failure.what());
+        while (true) executor.run(host.get<DeviceCommand>());
+    } catch (const Error& error) {
+        if (is_disconnect(error)) return;
+        std::fprintf(stderr, "softdpu openmp device: %s\n", error.what());
         std::_Exit(1);
     }
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "services/openmp/host/binaries.hpp"
+#include "services/openmp/host/binary_registry.hpp"
 
 #include <dlfcn.h>
 
@@ -26,42 +26,43 @@ std::string search_path_of(const void* address) {
 
 }  // namespace
 
-void Binaries::add(const BinaryDescriptor& descriptor) {
+void BinaryRegistry::add(const BinaryDescriptor& descriptor) {
     std::string search_path = search_path_of(&descriptor);
     const MutexLock lock(mutex_);
-    come_.push_back({&descriptor, std::move(search_path)});
+    added_.push_back({&descriptor, std::move(search_path)});
     changed_ = true;
 }
 
-void Binaries::remove(const BinaryDescriptor& descriptor, bool at_exit) {
+void BinaryRegistry::remove(const BinaryDescriptor& descriptor, bool at_exit) {
     const MutexLock lock(mutex_);
-    if (std::erase_if(come_, [&](const Arrival& one) { return one.descriptor == &descriptor; }) != 0) return;
-    gone_.push_back(&descriptor);
+    if (std::erase_if(added_, [&](const Registration& one) { return one.descriptor == &descriptor; }) != 0) return;
+    removed_.push_back(&descriptor);
     if (!at_exit) changed_ = true;
 }
 
-std::vector<Binary> Binaries::read_arrivals() const {
-    std::vector<Binary> binaries;
-    binaries.reserve(come_.size());
-    for (const Arrival& arrival : come_) binaries.emplace_back(*arrival.descriptor).search_path = arrival.search_path;
+std::vector<HostBinary> BinaryRegistry::read_added() const {
+    std::vector<HostBinary> binaries;
+    binaries.reserve(added_.size());
+    for (const Registration& registration : added_)
+        binaries.emplace_back(*registration.descriptor).search_path = registration.search_path;
     return binaries;
 }
 
-std::vector<Binary> Binaries::peek() {
+std::vector<HostBinary> BinaryRegistry::peek() {
     const MutexLock lock(mutex_);
-    return read_arrivals();
+    return read_added();
 }
 
-Binaries::Changes Binaries::take() {
+BinaryRegistry::Changes BinaryRegistry::take() {
     const MutexLock lock(mutex_);
-    Changes changes{std::exchange(gone_, {}), read_arrivals()};
-    come_.clear();
+    Changes changes{std::exchange(removed_, {}), read_added()};
+    added_.clear();
     return changes;
 }
 
-void Binaries::settle() {
+void BinaryRegistry::mark_applied() {
     const MutexLock lock(mutex_);
-    changed_ = !come_.empty() || !gone_.empty();
+    changed_ = !added_.empty() || !removed_.empty();
 }
 
 }  // namespace softdpu::openmp

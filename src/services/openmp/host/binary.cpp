@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "services/openmp/host/image.hpp"
+#include "services/openmp/host/binary.hpp"
 
 #include <elf.h>
-#include <fmt/format.h>
-
-#include "services/openmp/elf_bytes.hpp"
+#include "services/openmp/common/elf_bytes.hpp"
 
 namespace softdpu::openmp {
 namespace {
 
 [[noreturn]] void unknown_abi(std::string_view what, uint64_t version) {
-    throw Failure(
-        fmt::format("the program's {} has version {}, which is unknown; compile with clang 19 or 22", what, version));
+    throw Error(DOCA_ERROR_UNSUPPORTED_VERSION,
+                "the program's {} has version {}, which is unknown; compile with clang 19 or 22", what, version);
 }
 
 /// An image may be wrapped in LLVM's offload container.
@@ -25,7 +23,7 @@ std::string_view unwrapped(std::string_view bytes) {
 
 }  // namespace
 
-Binary::Binary(const BinaryDescriptor& descriptor) : identity(&descriptor) {
+HostBinary::HostBinary(const BinaryDescriptor& descriptor) : identity(&descriptor) {
     for (int32_t i = 0; i < descriptor.image_count; ++i) {
         const std::string_view bytes = unwrapped({descriptor.images[i].begin, descriptor.images[i].end});
         images.push_back({bytes.starts_with(ELFMAG) ? field_at<Elf64_Ehdr>(bytes, 0).e_machine : uint16_t{EM_NONE},

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "services/openmp/descriptors.hpp"
+#include "services/openmp/common/descriptors.hpp"
 
 #include <fcntl.h>
 #include <sys/resource.h>

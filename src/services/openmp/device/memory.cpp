@@ -15,31 +15,31 @@ namespace {
 
 /// Programs map the same arrays again and again, and fresh pages cost more than the copy does. So the latest blocks to
 /// be released are kept for a moment, or until one of another size is asked for.
-class Spares {
+class BlockCache {
 public:
-    static Spares& instance() {
-        static Spares& spares = *new Spares;
-        return spares;
+    static BlockCache& instance() {
+        static BlockCache& cache = *new BlockCache;
+        return cache;
     }
 
     uint64_t take(size_t size) {
         const MutexLock lock(mutex_);
         const auto found = std::ranges::find(blocks_, size, &Block::size);
-        if (found == blocks_.end()) return keep(0), 0;
+        if (found == blocks_.end()) return trim_to(0), 0;
         const uint64_t address = found->address;
         blocks_.erase(found);
         return address;
     }
 
-    void give(uint64_t address, size_t size) {
+    void put(uint64_t address, size_t size) {
         const MutexLock lock(mutex_);
         blocks_.push_back({address, size, RunClock::now() + kLifetime});
-        keep(kMostBlocks);
-        if (sleeps_) given_.notify_one();
+        trim_to(kMaxBlocks);
+        if (idle_) not_empty_.notify_one();
     }
 
 private:
-    static constexpr size_t kMostBlocks = 8;
+    static constexpr size_t kMaxBlocks = 8;
     static constexpr std::chrono::milliseconds kLifetime{250};
     struct Block {
         uint64_t address;
@@ -47,43 +47,43 @@ private:
         RunClock::time_point expiry;
     };
 
-    Spares() {
+    BlockCache() {
         start_thread("softdpu-spares", [this] { expire(); }).detach();
     }
 
-    void keep(size_t count) SOFTDPU_REQUIRES(mutex_) {
+    void trim_to(size_t count) SOFTDPU_REQUIRES(mutex_) {
         for (; blocks_.size() > count; blocks_.pop_front())
             ::munmap(reinterpret_cast<void*>(blocks_.front().address), blocks_.front().size);
     }
 
-    /// While blocks come and go, this wakes once in a lifetime rather than for each.
+    /// While the cache is in use, this thread wakes once for each kLifetime, and not for each block.
     [[noreturn]] void expire() {
         const MutexLock lock(mutex_);
         while (true) {
-            sleeps_ = true;
-            while (blocks_.empty()) given_.wait(mutex_);
-            sleeps_ = false;
-            given_.wait_for(mutex_, kLifetime);
-            while (!blocks_.empty() && blocks_.front().expiry <= RunClock::now()) keep(blocks_.size() - 1);
+            idle_ = true;
+            while (blocks_.empty()) not_empty_.wait(mutex_);
+            idle_ = false;
+            not_empty_.wait_for(mutex_, kLifetime);
+            while (!blocks_.empty() && blocks_.front().expiry <= RunClock::now()) trim_to(blocks_.size() - 1);
         }
     }
 
     Mutex mutex_;
-    Condition given_;
+    Condition not_empty_;
     std::deque<Block> blocks_ SOFTDPU_GUARDED_BY(mutex_);
-    bool sleeps_ SOFTDPU_GUARDED_BY(mutex_) = false;
+    bool idle_ SOFTDPU_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace
 
 uint64_t allocate_block(size_t size) {
-    if (const uint64_t spare = Spares::instance().take(size)) return spare;
+    if (const uint64_t spare = BlockCache::instance().take(size)) return spare;
     void* block = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED) return 0;
     if (size > 4 << 20) ::madvise(block, size, MADV_HUGEPAGE);
     return reinterpret_cast<uint64_t>(block);
 }
 
-void release_block(uint64_t address, size_t size) { Spares::instance().give(address, size); }
+void release_block(uint64_t address, size_t size) { BlockCache::instance().put(address, size); }
 
 }  // namespace softdpu::openmp

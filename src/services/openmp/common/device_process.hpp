@@ -2,20 +2,19 @@
 #pragma once
 
 #include <elf.h>
-#include <sys/types.h>
 
 #include <chrono>
 #include <optional>
 #include <string>
 
-#include "runtime/base/file_descriptor.hpp"
+#include "runtime/base/subprocess.hpp"
 
 namespace softdpu::openmp {
 
 /// The descriptors that a device process starts with, beside the usual three.
 enum DeviceDescriptor : uint8_t { kReadyFd = 3, kCollectedOutFd = 4, kCollectedErrFd = 5 };
 
-/// What has been written to a collecting file since the last call, by any holder of the descriptor.
+/// Returns the output that was collected in the file since any process last read `fd`, and frees its pages.
 std::string take_collected(int fd);
 
 /// ELF's e_machine for this program.
@@ -29,18 +28,17 @@ inline constexpr uint16_t kOwnMachine = EM_X86_64;
 class DeviceProcess {
 public:
     /// Returns once the process listens on `name`. `machine` is ELF's e_machine. With `collect`, its output goes to the
-    /// host in replies. `library_path` says where the host found libomp. Throws a Failure.
+    /// host in replies. `library_path` says where the host found libomp. Throws Error.
     DeviceProcess(uint64_t machine, bool collect, const std::string& library_path);
     DeviceProcess(const DeviceProcess&) = delete;
     DeviceProcess& operator=(const DeviceProcess&) = delete;
     ~DeviceProcess();
 
-    /// How it ended, in words, if it does within the time.
+    /// Returns how the process ended, in words, if it ends within `time`.
     std::optional<std::string> await_end(std::chrono::milliseconds time);
-    /// Waits for as long as it runs. Gives how it ended, if that was a failure. One that is stopped is left to end
-    /// later.
+    /// Waits for the exit, and returns how the process ended if it failed. A stopped process is left to end later.
     std::optional<std::string> await_exit();
-    void kill();
+    void kill() { process_->signal(SIGKILL); }
     std::string last_output(int stream) const { return take_collected(collected_[stream].get()); }
 
     std::string name;
@@ -48,8 +46,7 @@ public:
 private:
     void await_ready(int fd);
 
-    pid_t pid_ = 0;
-    std::optional<std::string> end_;
+    std::optional<Subprocess> process_;
     FileDescriptor collected_[2];
 };
 

@@ -9,8 +9,8 @@
 namespace softdpu::openmp {
 
 /// A copy of what one executable or shared library registers.
-struct Binary {
-    /// A kernel has no size.
+struct HostBinary {
+    /// A kernel, which has size 0, or a variable.
     struct Symbol {
         uintptr_t address;
         std::string name;
@@ -21,8 +21,8 @@ struct Binary {
         std::string elf;
     };
 
-    /// Throws a Failure for a format that it does not know.
-    explicit Binary(const BinaryDescriptor& descriptor);
+    /// Throws Error for a format that it does not know.
+    explicit HostBinary(const BinaryDescriptor& descriptor);
 
     const BinaryDescriptor* identity;
     std::string search_path;

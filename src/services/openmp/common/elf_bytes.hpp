@@ -4,15 +4,16 @@
 #include <cstring>
 #include <string_view>
 
-#include "services/openmp/protocol.hpp"
+#include "services/openmp/common/protocol.hpp"
 
 namespace softdpu::openmp {
 
-/// A record of a device image, at any alignment.
+/// Reads a record of a device image, at any alignment.
 template <class T>
 T field_at(std::string_view bytes, uint64_t offset) {
     T value{};
-    if (offset > bytes.size() || sizeof(T) > bytes.size() - offset) throw Failure("a device image is cut short");
+    if (offset > bytes.size() || sizeof(T) > bytes.size() - offset)
+        throw Error(DOCA_ERROR_INVALID_VALUE, "a device image is cut short");
     std::memcpy(&value, &bytes[offset], sizeof(T));
     return value;
 }

@@ -1,5 +1,5 @@
 add_subdirectory(openmp)
-if(SOFTDPU_GRPC)
+if(SOFTDPU_FLOW_TRANSLATOR)
     add_subdirectory(orchestrator)
 endif()
 if(SOFTDPU_UROM)

@@ -14,12 +14,10 @@
 #include "doca_grpc_orchestrator.grpc.pb.h"
 #include "measure.hpp"
 #include "runtime/base/process.hpp"
-#include "services/orchestrator/server/address.hpp"
+#include "services/orchestrator/server/sockets.hpp"
 
 namespace softdpu::bench {
 namespace {
-
-using orchestrator::Address;
 
 /// Below the ports that Linux gives to connections.
 constexpr uint16_t kFirstPort = 23100;
@@ -43,8 +41,8 @@ Reply call(Stub& stub, grpc::Status (Stub::*method)(grpc::ClientContext*, const 
 class Server {
 public:
     Server(std::vector<std::string> command, uint16_t port) {
-        const Address address{"127.0.0.1", port};
-        expect(address.try_bind() == 0, address.text() + " is taken");
+        const HostPort address{"127.0.0.1", port};
+        expect(orchestrator::try_bind(address) == 0, address.text() + " is taken");
         command[0] = runtime_folder() / "../../bin" / command[0];
         const std::vector<char*> argv = as_argv(command);
         const int sink = ::open("/dev/null", O_WRONLY | O_CLOEXEC);
@@ -57,7 +55,7 @@ public:
         }
         ::close(sink);
         expect(pid > 0, "cannot fork");
-        for (const double deadline = seconds_now() + 10; !address.find_listener(); ::usleep(200))
+        for (const double deadline = seconds_now() + 10; !orchestrator::find_listener(address); ::usleep(200))
             expect(seconds_now() < deadline, command[0] + " did not start");
         grpc::ChannelArguments settings;
         settings.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);

@@ -37,6 +37,9 @@ def check(run, tmp_path):
     PLAIN.replace(" = ", ":"), PLAIN.upper().replace("/BIN/TRUE", "/bin/true").replace("/BIN/FALSE", "/bin/false"),
     PLAIN.replace("\n", "\n\n  # remark\n; remark\n"), PLAIN.replace("\n", "  \n\t").replace("[D", "\t[D").rstrip(),
     PLAIN.replace("flow, other", "\n  flow,\n\n  other, flow,"),
+    PLAIN.replace("flow, other", "flow," + " " * 9000 + "other"),
+    PLAIN.replace("Host", "x" * 300 + "1").replace("Six", "x" * 300 + "2"), PLAIN.replace("Six", "Host] [6"),
+    PLAIN.replace("/bin/true", "%(a ;b)s\na ;b = /bin/true"), PLAIN + "\fnote = unused",
     "[DEFAULT]\nroot = /bin\nprograms = other\n" + PLAIN.replace("/bin", "%(Root)s").replace("programs = other", "")])
 def test_spellings_load_alike(check, text):
     result = check(text)
@@ -51,6 +54,7 @@ def test_spellings_load_alike(check, text):
     ("[Six]", "[HOST]", "9: the section 'HOST' began on line 5"),
     ("other = /bin/false", "FLOW = x", "3: the key 'flow' is on line 2"),
     ("other = /bin/false", "other", "3: 'other' is neither"),
+    ("other = /bin/false", "= x", "3: '= x' is neither"),
     ("other = /bin/false", "other =", "3: the program needs one path"),
     ("other = /bin/false", "  other = /bin/false", "2: the program needs one path"),
     ("/bin/false", "100%", "3: a '%' must be doubled"),
@@ -59,6 +63,8 @@ def test_spellings_load_alike(check, text):
     ("/bin/false", "a\0b", "3: it holds a null byte"),
     ("server_address = 127.0.0.1", "", "5: the section 'Host' lacks the key server_address"),
     ("127.0.0.1", "127.0.0.1:65536", "6: the address '127.0.0.1:65536' has a port that is no number"),
+    ("127.0.0.1", "unix:80", "6: the address 'unix:80' is not HOST"),
+    ("[Six]", "[Empty]\n[Six]", "9: the section 'Empty' lacks the key server_address"),
     ("127.0.0.1", "1:2:3", "6: the address '1:2:3' is not HOST"),
     ("127.0.0.1", "", "6: the address '' is not HOST"),
     ("[::1]:51001", "127.0.0.1:51000", "10: another section listens on 127.0.0.1:51000"),

@@ -20,7 +20,7 @@ DEFAULT_PORT = 51000
 Result = tuple[dict[str, Any], str]
 
 
-class Failure(Exception):
+class CommandError(Exception):
     """Ends the command with a message and status 1."""
 
 
@@ -31,11 +31,11 @@ def load(name: str) -> Any:
     except (ImportError, TypeError) as error:
         if os.path.exists(SYSTEM_PYTHON) and "SOFTDPU_CLIENT_RERUN" not in os.environ:
             os.execve(SYSTEM_PYTHON, [SYSTEM_PYTHON, *sys.argv], {**os.environ, "SOFTDPU_CLIENT_RERUN": "1"})
-        raise Failure(f"{error}; install python3-grpcio and python3-protobuf") from None
+        raise CommandError(f"{error}; install python3-grpcio and python3-protobuf") from None
 
 
 def printable(text: str) -> str:
-    """A server's words must not drive the terminal."""
+    """Escapes control characters, so that a server's text cannot drive the terminal."""
     return "".join(c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in text)
 
 
@@ -76,7 +76,7 @@ class Client:
             try:  # gRPC would only say that it cannot connect.
                 ssl.create_default_context(cafile=options.ca).load_cert_chain(options.certificate, options.key, "")
             except OSError as error:
-                raise Failure(f"cannot use the files of --ca, --certificate and --key: {error}") from None
+                raise CommandError(f"cannot use the files of --ca, --certificate and --key: {error}") from None
             self.channel = self.grpc.secure_channel(options.server, self.grpc.ssl_channel_credentials(*files), settings)
         else:
             self.channel = self.grpc.insecure_channel(options.server, settings)
@@ -89,7 +89,7 @@ class Client:
             return self.wait(stub.future(request))
         except self.grpc.RpcError as error:
             server, codes = self.options.server, self.grpc.StatusCode
-            raise Failure({
+            raise CommandError({
                 codes.UNAVAILABLE: f"cannot reach {server}; is doca_grpc running there, and do both sides agree on "
                                    f"TLS? ({error.details()})",
                 codes.UNIMPLEMENTED: f"{server} does not serve {method}. `ps`, `logs` and arguments that are empty or "
@@ -104,12 +104,12 @@ class Client:
             with contextlib.suppress(self.grpc.FutureTimeoutError):
                 return call.result(self.options.timeout / slices)
         call.cancel()
-        raise Failure(f"{self.options.server} gave no answer in {self.options.timeout:g} seconds")
+        raise CommandError(f"{self.options.server} gave no answer in {self.options.timeout:g} seconds")
 
     @staticmethod
     def check(status: Any) -> None:
         if status.is_error:
-            raise Failure(status.error_msg)
+            raise CommandError(status.error_msg)
         if status.error_msg:
             warn(status.error_msg)
 
@@ -200,7 +200,7 @@ def main() -> NoReturn:
         sys.exit(130)
     except BrokenPipeError:
         os._exit(1)
-    except (Failure, OSError, ValueError) as error:
+    except (CommandError, OSError, ValueError) as error:
         message = "the arguments must be UTF-8" if isinstance(error, UnicodeError) else str(error)
         warn(message)
         if options.json:

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// What doca_grpc.conf means.
+// The daemon's configuration, doca_grpc.conf.
 #pragma once
 
 #include <vector>
@@ -8,10 +8,10 @@
 
 namespace softdpu::orchestrator {
 
-struct Program {
+struct ProgramConfig {
     std::string name;  ///< In lower case.
     std::string path;
-    /// Whether its port may be left to it, to admit whom it likes.
+    /// Whether the program may serve its port with neither the guard nor libsoftdpu_grpc.
     bool unguarded = false;
 
     /// Where the executable is now. A bare name is sought beside the daemon, and then on PATH.
@@ -19,14 +19,14 @@ struct Program {
 };
 
 struct ListenerConfig {
-    Address address;
-    Admission admission;
-    /// The listener's, and the daemon's own settings for what the listener does not set.
-    Admission program_admission;
-    std::vector<Program> programs;
+    HostPort address;
+    AdmissionPolicy admission;
+    /// The policy of the programs' ports: the listener's, with the daemon's environment filling any gaps.
+    AdmissionPolicy program_admission;
+    std::vector<ProgramConfig> programs;
 };
 
-/// Logs a mistake as "FILE:LINE: cause". What may be mended while the daemon runs is only a warning.
+/// Logs a mistake as "FILE:LINE: cause". A missing executable is only a warning, as it may appear later.
 softdpu::Status load_config(const std::string& path, std::vector<ListenerConfig>& listeners);
 
 }  // namespace softdpu::orchestrator

@@ -9,43 +9,38 @@
 #include <sys/stat.h>
 
 #include <csignal>
-#include <map>
 
+#include "runtime/base/error.hpp"
 #include "runtime/base/process.hpp"
 #include "runtime/base/settings.hpp"
 #include "runtime/base/text.hpp"
-#include "services/orchestrator/daemon/journal.hpp"
-#include "services/orchestrator/guard/contract.hpp"
-#include "services/orchestrator/server/server.hpp"
+#include "services/orchestrator/daemon/daemon_log.hpp"
+#include "services/orchestrator/guard/guard_settings.hpp"
+#include "services/orchestrator/server/grpc_server.hpp"
 
 namespace softdpu::orchestrator {
 namespace {
 
 using namespace std::chrono_literals;
 
-std::vector<std::string> program_environment(const Admission& admission, const GuardOrders& orders, int socket) {
-    std::map<std::string, std::string> values;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        const std::string_view text = *entry;
-        if (const size_t sign = text.find('='); sign != text.npos)
-            values.emplace(text.substr(0, sign), text.substr(sign + 1));
-    }
+Environment program_environment(const AdmissionPolicy& admission, const GuardSettings& guard, int socket) {
+    Environment values = current_environment();
     values[settings::kSide.variable] = "dpu";
     const auto prepend = [&](const char* name, const std::string& item) {
         std::string& list = values[name];
         list = item + (list.empty() ? "" : ":" + list);
     };
-    if (orders.inner_port != 0) {
-        const std::filesystem::path guard = runtime_folder() / "libsoftdpu_grpc_guard.so";
+    if (guard.inner_port != 0) {
+        const std::filesystem::path library = runtime_folder() / "libsoftdpu_grpc_guard.so";
         // A space would split an entry of LD_PRELOAD, but not one of the library path.
-        const bool has_space = guard.string().find(' ') != std::string::npos;
+        const bool has_space = library.string().find(' ') != std::string::npos;
         if (has_space) prepend("LD_LIBRARY_PATH", runtime_folder());
-        prepend("LD_PRELOAD", has_space ? guard.filename() : guard);
+        prepend("LD_PRELOAD", has_space ? library.filename() : library);
         // AddressSanitizer objects to any library in front of its own, though the guard passes its calls on.
         prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
     }
     prepend("LD_LIBRARY_PATH", runtime_folder().parent_path());
-    values[GuardOrders::kVariable] = fmt::format("{} {} {}", orders.port, orders.inner_port, orders.user);
+    values[GuardSettings::kVariable] = fmt::format("{} {} {}", guard.port, guard.inner_port, guard.user);
     if (admission.tls.any()) {
         values[settings::kGrpcCertificate.variable] = std::filesystem::absolute(admission.tls.certificate);
         values[settings::kGrpcKey.variable] = std::filesystem::absolute(admission.tls.key);
@@ -54,15 +49,12 @@ std::vector<std::string> program_environment(const Admission& admission, const G
     if (!admission.peers.empty()) values[settings::kGrpcAllowedPeers.variable] = admission.peers.text();
     if (struct stat file{}; ::fstat(socket, &file) == 0) values[kDaemonSocketVariable] = std::to_string(file.st_ino);
 
-    std::vector<std::string> entries;
-    entries.reserve(values.size());
-    for (const auto& [name, value] : values) entries.push_back(fmt::format("{}={}", name, value));
-    return entries;
+    return values;
 }
 
 std::string_view last_lines(std::string_view text) {
-    constexpr size_t kMostBytes = 2048;
-    text = trimmed(text.substr(text.size() - std::min(text.size(), kMostBytes)));
+    constexpr size_t kMaxBytes = 2048;
+    text = trimmed(text.substr(text.size() - std::min(text.size(), kMaxBytes)));
     size_t start = text.size();
     for (int lines = 0; lines < 10; ++lines) {
         start = text.substr(0, start).rfind('\n');
@@ -71,18 +63,19 @@ std::string_view last_lines(std::string_view text) {
     return text.substr(start + 1);
 }
 
-/// Waits for a call, and cancels it if `gives_up`. A deadline of gRPC's would count the time spent suspended.
+/// Waits for a call, and cancels it if `should_cancel`. A deadline of gRPC's would count the time spent suspended.
 template <class Reply>
-grpc::Status finish(grpc::ClientAsyncResponseReader<Reply>& call, grpc::ClientContext& context,
-                    grpc::CompletionQueue& queue, Patience& patience, const std::function<bool()>& gives_up) {
+grpc::Status await_call(grpc::ClientAsyncResponseReader<Reply>& call, grpc::ClientContext& context,
+                        grpc::CompletionQueue& queue, SlicedTimeout& timeout,
+                        const std::function<bool()>& should_cancel) {
     Reply reply;
     grpc::Status status;
     call.Finish(&reply, &status, &call);
     void* tag = nullptr;
     bool ok = false;
-    while (queue.AsyncNext(&tag, &ok, std::chrono::system_clock::now() + patience.slice()) !=
+    while (queue.AsyncNext(&tag, &ok, std::chrono::system_clock::now() + timeout.slice()) !=
            grpc::CompletionQueue::GOT_EVENT) {
-        if (!patience.is_over() && !gives_up()) continue;
+        if (!timeout.expired() && !should_cancel()) continue;
         context.TryCancel();
         queue.Next(&tag, &ok);
         break;
@@ -95,15 +88,15 @@ grpc::Status finish(grpc::ClientAsyncResponseReader<Reply>& call, grpc::ClientCo
 
 std::shared_ptr<grpc::Channel> open_channel(const std::string& target) {
     grpc::ChannelArguments settings;
-    settings.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);  // Not the connection to an earlier program on this port.
+    settings.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);  // Never reuse an earlier program's connection.
     settings.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
     return grpc::CreateCustomChannel(target, grpc::InsecureChannelCredentials(), settings);
 }
 
 }  // namespace
 
-Instance::Instance(const Program& program, std::vector<std::string> words, const Address& at,
-                   const Admission& admission, const Options& options)
+ProgramInstance::ProgramInstance(const ProgramConfig& program, std::vector<std::string> words, const HostPort& at,
+                                 const AdmissionPolicy& admission, const DaemonOptions& options)
     : name(program.name),
       arguments(std::move(words)),
       address(at),
@@ -111,152 +104,153 @@ Instance::Instance(const Program& program, std::vector<std::string> words, const
       options_(options),
       admission_(admission),
       unguarded_(program.unguarded) {
-    if (!unguarded_) hold_inner_port();
+    if (!unguarded_) reserve_inner_port();
     FileDescriptor passed;
     if (int ends[2]; admission.tls.any()) {
         if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) != 0)
-            throw std::runtime_error("cannot make a socket: " + errno_text());
+            throw Error(DOCA_ERROR_OPERATING_SYSTEM, "cannot make a socket: {}", errno_text());
         socket_.reset(ends[0]);
         passed.reset(ends[1]);
     }
-    Process::Launch launch;
-    launch.command = {program.locate()};
-    launch.command.insert(launch.command.end(), arguments.begin(), arguments.end());
-    // With nothing but a JSON file, the address is among its keys.
+    SupervisedProcess::Spec spec;
+    spec.command = {program.locate()};
+    spec.command.insert(spec.command.end(), arguments.begin(), arguments.end());
+    // A command line of only a JSON file must have the address in that file.
     if (arguments.size() != 2 || (arguments[0] != "-j" && arguments[0] != "--json"))
-        launch.command.insert(launch.command.end(), {"--grpc-address", uid});
-    launch.variables = program_environment(admission, {address.port, inner_port_}, passed.get());
-    launch.socket = passed.get();
-    if (options.debug) launch.on_output = [this](std::string_view text) { journal_output(uid, text); };
-    launch.on_end = [this](const std::string& end) {
-        journal("{} {}", title(), end);
+        spec.command.insert(spec.command.end(), {"--grpc-address", uid});
+    spec.environment = program_environment(admission, {address.port, inner_port_}, passed.get());
+    spec.socket = passed.get();
+    if (options.debug) spec.on_output = [this](std::string_view text) { log_program_output(uid, text); };
+    spec.on_end = [this](const std::string& end) {
+        daemon_log("{} {}", description(), end);
         const MutexLock lock(channel_mutex_);
         ended_ = true;
         channel_.reset();
         socket_.reset();
-        inner_hold_.reset();
+        inner_reservation_.reset();
         relay_.reset();
     };
-    process_.emplace(std::move(launch));
-    journal("{} started as process {}", title(), process_->view().pid);
+    process_.emplace(std::move(spec));
+    daemon_log("{} started as process {}", description(), process_->state().pid);
 }
 
-/// A socket that is bound keeps the kernel from giving the port to another, and lets the program listen on it.
-void Instance::hold_inner_port() {
+/// Binding keeps the kernel from giving the port to another socket. SO_REUSEADDR still lets the program listen on it.
+void ProgramInstance::reserve_inner_port() {
     const MutexLock lock(channel_mutex_);
     do {
-        FileDescriptor hold(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+        FileDescriptor reservation(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
         const sockaddr_in any{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
-        if (!hold || ::bind(hold.get(), reinterpret_cast<const sockaddr*>(&any), sizeof(any)) != 0) {
-            if (errno == EADDRNOTAVAIL) return;  // Loopback is down, which a program with our library may not mind.
-            throw std::runtime_error("cannot make a socket: " + errno_text());
+        if (!reservation || ::bind(reservation.get(), reinterpret_cast<const sockaddr*>(&any), sizeof(any)) != 0) {
+            if (errno == EADDRNOTAVAIL) return;  // Loopback is down. A program with libsoftdpu_grpc can do without.
+            throw Error(DOCA_ERROR_OPERATING_SYSTEM, "cannot make a socket: {}", errno_text());
         }
         const int on = 1;
-        ::setsockopt(hold.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
-        inner_port_ = Endpoint::local(hold.get()).port;
-        inner_hold_ = std::move(hold);
+        ::setsockopt(reservation.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+        inner_port_ = IpEndpoint::local(reservation.get()).port;
+        inner_reservation_ = std::move(reservation);
     } while (inner_port_ == address.port);
 }
 
-/// gRPC waits at least 100 ms between attempts to connect, so it is not asked until there is something to reach.
-std::optional<Instance::Route> Instance::find_route() {
+/// gRPC waits at least 100 ms between attempts to connect, so a channel is made only once something listens.
+std::optional<ProgramInstance::ProgramChannel> ProgramInstance::find_channel() {
     const MutexLock lock(channel_mutex_);
     if (pollfd event{socket_.get(), POLLIN, 0}; ::poll(&event, 1, 0) == 1 && event.revents == POLLIN)
         channel_ = grpc::CreateInsecureChannelFromFd("program", socket_.release());
-    if (channel_) return Route{Route::kSocket, channel_};
-    if (const std::optional<std::string> target = address.find_listener()) {
+    if (channel_) return ProgramChannel{ProgramChannel::kSocket, channel_};
+    if (const std::optional<std::string> target = find_listener(address)) {
         // A program that serves TLS speaks on its socket just after it opens its port.
         if (socket_ && !std::exchange(port_was_open_, true)) return std::nullopt;
-        return Route{Route::kOwnPort, open_channel(*target)};
+        return ProgramChannel{ProgramChannel::kOwnPort, open_channel(*target)};
     }
-    const auto inner = inner_port_ != 0 ? Address{"127.0.0.1", inner_port_}.find_listener() : std::nullopt;
+    const auto inner = inner_port_ != 0 ? find_listener({"127.0.0.1", inner_port_}) : std::nullopt;
     if (!inner) return std::nullopt;
     if (const auto user = listening_user(inner_port_); user && *user != ::geteuid())
-        throw std::runtime_error(fmt::format("user {} listens on the port that was held for it", *user));
-    return Route{Route::kInnerPort, open_channel(*inner)};
+        throw Error(DOCA_ERROR_INITIALIZATION, "user {} listens on the port that was held for it", *user);
+    return ProgramChannel{ProgramChannel::kInnerPort, open_channel(*inner)};
 }
 
-std::string Instance::check_health(const Route& route, Patience& patience, const std::function<bool()>& cancelled) {
+std::string ProgramInstance::check_health(const ProgramChannel& found, SlicedTimeout& timeout,
+                                          const std::function<bool()>& cancelled) {
     grpc::CompletionQueue queue;
     grpc::ClientContext context;
-    const Clock::duration give_up = patience.spent() + std::max<Clock::duration>(patience.spent(), 2s);
+    const Clock::duration limit = timeout.elapsed() + std::max<Clock::duration>(timeout.elapsed(), 2s);
     const grpc::Status status =
-        finish(*DocaOrchestration::Stub(route.channel).AsyncHealthCheck(&context, {}, &queue), context, queue, patience,
-               [&] { return patience.spent() > give_up || stopping_ || cancelled(); });
+        await_call(*DocaOrchestration::Stub(found.channel).AsyncHealthCheck(&context, {}, &queue), context, queue,
+                   timeout, [&] { return timeout.elapsed() > limit || stopping_ || cancelled(); });
     if (!status.ok()) return "its health check gave " + quote(status.error_message());
 
     const bool guards_itself = !admission_.tls.any() && context.GetServerTrailingMetadata().contains(kGuardedTrailer);
-    if (route.kind == Route::kOwnPort && !guards_itself && !unguarded_) {
-        throw std::runtime_error(fmt::format(
+    if (found.kind == ProgramChannel::kOwnPort && !guards_itself && !unguarded_) {
+        throw Error(
+            DOCA_ERROR_INITIALIZATION,
             "its port is plaintext and open to anyone: it neither uses libsoftdpu_grpc with the daemon's environment, "
             "nor binds through a shared libc (to allow that, add the line \"unguarded_programs = {}\" to {})",
-            name, admission_.section));
+            name, admission_.section);
     }
     const MutexLock lock(channel_mutex_);
     if (ended_ || stopping_) return "it was ending";
-    if (route.kind == Route::kInnerPort) relay_ = std::make_unique<Relay>(address, admission_, inner_port_);
-    inner_hold_.reset();
-    channel_ = route.channel;
+    if (found.kind == ProgramChannel::kInnerPort) relay_ = std::make_unique<Relay>(address, admission_, inner_port_);
+    inner_reservation_.reset();
+    channel_ = found.channel;
     healthy_ = true;
     return {};
 }
 
-bool Instance::watch_start(const std::function<bool()>& cancelled) {
+bool ProgramInstance::poll_health(const std::function<bool()>& cancelled) {
     std::string answer = "nothing listened on its port";
-    for (Patience patience(options_.start_timeout);;) {
-        const std::optional<Route> route = find_route();
-        if (route) answer = check_health(*route, patience, cancelled);
+    for (SlicedTimeout timeout(options_.start_timeout);;) {
+        const std::optional<ProgramChannel> found = find_channel();
+        if (found) answer = check_health(*found, timeout, cancelled);
         if (answer.empty()) return true;
-        if (process_->ends_within(std::clamp<Clock::duration>(patience.spent() / 16, route ? 10ms : 500us, 25ms)))
+        if (process_->ends_within(std::clamp<Clock::duration>(timeout.elapsed() / 16, found ? 10ms : 500us, 25ms)))
             return false;
-        if (patience.is_over())
-            throw std::runtime_error(fmt::format("it was not healthy within {}: {}", options_.start_timeout, answer));
-        if (stopping_ || cancelled()) throw std::runtime_error("its start was cancelled");
+        if (timeout.expired())
+            throw Error(DOCA_ERROR_INITIALIZATION, "it was not healthy within {}: {}", options_.start_timeout, answer);
+        if (stopping_ || cancelled()) throw Error(DOCA_ERROR_INITIALIZATION, "its start was cancelled");
     }
 }
 
-void Instance::await_health(const std::function<bool()>& cancelled) {
+void ProgramInstance::await_health(const std::function<bool()>& cancelled) {
     try {
-        if (watch_start(cancelled)) return;
+        if (poll_health(cancelled)) return;
     } catch (const std::exception& cause) {
         stop();
-        throw std::runtime_error(fmt::format("{}, so {}", cause.what(), obituary()));
+        throw Error(DOCA_ERROR_INITIALIZATION, "{}, so {}", cause.what(), exit_report());
     }
-    throw std::runtime_error(obituary());
+    throw Error(DOCA_ERROR_INITIALIZATION, "{}", exit_report());
 }
 
-std::string Instance::stop() {
-    std::string remark = healthy_ ? "did not exit after its destroy call" : "was still starting";
+std::string ProgramInstance::stop() {
+    std::string warning = healthy_ ? "did not exit after its destroy call" : "was still starting";
     if (!stopping_.exchange(true) && healthy_) {
         MutexLock lock(channel_mutex_);
         const std::shared_ptr<grpc::Channel> channel = channel_;
         lock.unlock();
-        Patience patience(options_.stop_timeout);
+        SlicedTimeout timeout(options_.stop_timeout);
         grpc::CompletionQueue queue;
         grpc::ClientContext context;
         const bool answered =
-            channel &&
-            finish(*DocaOrchestration::Stub(channel).AsyncDestroy(&context, {}, &queue), context, queue, patience, [] {
-                return false;
-            }).ok();
+            channel && await_call(*DocaOrchestration::Stub(channel).AsyncDestroy(&context, {}, &queue), context, queue,
+                                  timeout, [] { return false; })
+                           .ok();
         // A program may also exit before its answer is out.
-        if (process_->ends_within(answered ? options_.stop_timeout - patience.spent() : 100ms)) return {};
-        if (!answered) remark = "did not answer its destroy call";
+        if (process_->ends_within(answered ? options_.stop_timeout - timeout.elapsed() : 100ms)) return {};
+        if (!answered) warning = "did not answer its destroy call";
     } else if (healthy_ && process_->ends_within(options_.stop_timeout)) {
-        return {};  // Another caller has asked it.
+        return {};  // Another thread made the destroy call.
     }
     for (const int number : {SIGTERM, SIGKILL}) {
         process_->signal(number);
         if (!process_->ends_within(number == SIGTERM ? options_.stop_timeout : 10s)) continue;
-        return fmt::format("{} {}, and {}", title(), remark, *process_->view().end);
+        return fmt::format("{} {}, and {}", description(), warning, *process_->state().end);
     }
-    throw std::runtime_error(title() + " is still there after SIGKILL");
+    throw Error(DOCA_ERROR_TIME_OUT, "{} is still there after SIGKILL", description());
 }
 
-std::string Instance::obituary() const {
+std::string ProgramInstance::exit_report() const {
     const std::string log = process_->log().text;
     const std::string_view lines = last_lines(log);
-    return fmt::format("{} {}{}{}", title(), process_->view().end.value_or("runs"),
+    return fmt::format("{} {}{}{}", description(), process_->state().end.value_or("runs"),
                        lines.empty() ? "" : "; its last lines:\n", lines);
 }
 

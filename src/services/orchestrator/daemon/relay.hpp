@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// Listens in the place of a program whose port the guard has moved. It admits whom the listener admits, ends TLS, and
-// passes the bytes on.
+// A TCP proxy in front of a program whose port the guard has moved. It applies the listener's admission policy,
+// terminates TLS, and forwards the bytes.
 #pragma once
 
 #include <openssl/ssl.h>
@@ -15,20 +15,20 @@ namespace softdpu::orchestrator {
 
 class Relay {
 public:
-    /// Throws std::runtime_error.
-    Relay(Address address, const Admission& admission, uint16_t inner_port);
-    /// For a program that has ended. What it sent last has a second to get out.
+    /// Throws Error.
+    Relay(HostPort address, const AdmissionPolicy& admission, uint16_t inner_port);
+    /// Call it once the program has ended. The last replies get a second to reach their clients.
     ~Relay();
 
 private:
     void serve(FileDescriptor outer);
-    void carry(int outer) const;
+    void forward(int outer) const;
 
     const uint16_t inner_port_;
     Owned<SSL_CTX, SSL_CTX_free> tls_;
     /// Becomes readable when the connections are to end.
     FileDescriptor closing_;
-    /// One thread each. The acceptor's thread owns the list.
+    /// Each connection has a thread. The acceptor's thread owns the list.
     std::list<std::future<void>> connections_;
     Acceptor acceptor_;
 };

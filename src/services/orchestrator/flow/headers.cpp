@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "services/orchestrator/flow/refusal.hpp"
+#include "services/orchestrator/flow/checks.hpp"
 
 namespace softdpu::flow_server {
 namespace {
@@ -13,12 +13,12 @@ namespace {
 #define COPY(field) (to.field = narrow<decltype(to.field)>(from.field(), #field))
 
 void fill_mac(uint64_t from, uint8_t (&to)[DOCA_FLOW_ETHER_ADDR_LEN], const char* name) {
-    if (from >> 48 != 0 && from != UINT64_MAX) refuse("{} is {:#x}, which has more than 48 bits", name, from);
+    if (from >> 48 != 0 && from != UINT64_MAX) throw_invalid("{} is {:#x}, which has more than 48 bits", name, from);
     for (int i = 0; i < DOCA_FLOW_ETHER_ADDR_LEN; ++i) to[i] = static_cast<uint8_t>(from >> (8 * i));
 }
 
 void fill_ip6(const google::protobuf::RepeatedField<uint32_t>& from, doca_be32_t (&to)[4], const char* name) {
-    if (!from.empty() && from.size() != 4) refuse("{} has {} words, and not 4", name, from.size());
+    if (!from.empty() && from.size() != 4) throw_invalid("{} has {} words, and not 4", name, from.size());
     std::copy(from.begin(), from.end(), to);
 }
 
@@ -51,7 +51,7 @@ void fill_options(const DocaGeneveHdr& header, doca_flow_tun& tunnel) {
     }
 }
 
-/// These fields hold all ones too, which is no value of their enums.
+/// -1 becomes all ones, which is outside the enum and so cannot be assigned.
 template <class Enum>
 void put_type(int value, Enum last, Enum& to, const char* name) {
     if (value != -1) to = same_enum(value, last, name);
@@ -91,7 +91,7 @@ void fill(const DocaFlowHeaderFormat& from, doca_flow_header_format& to) {
     if (from.has_ip4()) fill_header(from.ip4(), to.ip4);
     if (from.has_ip6()) fill_header(from.ip6(), to.ip6);
     if (to.l3_type == DOCA_FLOW_L3_TYPE_IP4 ? from.has_ip6() : to.l3_type == DOCA_FLOW_L3_TYPE_IP6 && from.has_ip4())
-        refuse("l3_type is {}, and the fields are those of the other IP version", from.l3_type());
+        throw_invalid("l3_type is {}, and the fields are those of the other IP version", from.l3_type());
 
     to.l4_type_ext = same_enum(from.l4_type_ext(), DOCA_FLOW_L4_TYPE_EXT_TRANSPORT, "l4_type_ext");
     if (from.has_icmp()) fill_header(from.icmp(), to.icmp);
@@ -137,8 +137,8 @@ void fill(const DocaFlowTun& from, doca_flow_tun& to) {
 }
 
 void fill(const DocaFlowMeta& from, doca_flow_meta& to) {
-    if (from.mark() != 0) lack("meta.mark");
-    if (from.ct().ByteSizeLong() != 0) lack("connection tracking");
+    if (from.mark() != 0) throw_unsupported("meta.mark");
+    if (from.ct().ByteSizeLong() != 0) throw_unsupported("connection tracking");
     to.pkt_meta = htonl(from.pkt_meta());
     check_count(from.u32_size(), DOCA_FLOW_META_SCRATCH_PAD_MAX, "meta.u32");
     for (int i = 0; i < from.u32_size(); ++i) to.u32[i] = htonl(from.u32(i));

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
+// The methods for pipes.
 #include <cstring>
 
+#include "runtime/base/owned.hpp"
 #include "runtime/base/text_file.hpp"
-#include "services/orchestrator/flow/session.hpp"
+#include "services/orchestrator/flow/translator.hpp"
 
 namespace softdpu::flow_server {
 namespace {
@@ -12,18 +14,18 @@ constexpr size_t kMaxActionSets = 256;
 constexpr size_t kMaxDumpSize = 3 << 20;
 
 void set_attributes(doca_flow_pipe_cfg* config, const DocaFlowPipeAttr& from) {
-    if (!from.name().empty()) must(doca_flow_pipe_cfg_set_name(config, from.name().c_str()));
-    must(doca_flow_pipe_cfg_set_type(config, same_enum(from.type(), DOCA_FLOW_PIPE_HASH, "the pipe's type")));
-    must(
+    if (!from.name().empty()) check(doca_flow_pipe_cfg_set_name(config, from.name().c_str()));
+    check(doca_flow_pipe_cfg_set_type(config, same_enum(from.type(), DOCA_FLOW_PIPE_HASH, "the pipe's type")));
+    check(
         doca_flow_pipe_cfg_set_domain(config, same_enum(from.domain(), DOCA_FLOW_PIPE_DOMAIN_SECURE_EGRESS, "domain")));
-    must(doca_flow_pipe_cfg_set_is_root(config, from.is_root()));
-    if (from.nb_flows() != 0) must(doca_flow_pipe_cfg_set_nr_entries(config, from.nb_flows()));
+    check(doca_flow_pipe_cfg_set_is_root(config, from.is_root()));
+    if (from.nb_flows() != 0) check(doca_flow_pipe_cfg_set_nr_entries(config, from.nb_flows()));
 }
 
-void set_match(doca_flow_pipe_cfg* config, const DocaFlowPipeCfg& from, Rules& rules, PipeRecord& record) {
+void set_match(doca_flow_pipe_cfg* config, const DocaFlowPipeCfg& from, RuleBuilder& builder, PipeRecord& record) {
     if (!from.has_match() && !from.has_match_mask()) return;
-    doca_flow_match* match = rules.entry_match(from.match(), record);
-    doca_flow_match* mask = rules.match(from.match_mask());
+    doca_flow_match* match = builder.entry_match(from.match(), record);
+    doca_flow_match* mask = builder.match(from.match_mask());
     const int color = from.match().parser_meta().meter_color();
     record.matches_color = (mask != nullptr ? from.match_mask().parser_meta().meter_color() : color) != 0;
     if (record.matches_color) {
@@ -31,7 +33,7 @@ void set_match(doca_flow_pipe_cfg* config, const DocaFlowPipeCfg& from, Rules& r
         std::memset(&match->parser_meta.meter_color, 0xff, 1);
         if (mask != nullptr) std::memset(&mask->parser_meta.meter_color, 0xff, 1);
     }
-    must(doca_flow_pipe_cfg_set_match(config, match, mask));
+    check(doca_flow_pipe_cfg_set_match(config, match, mask));
 }
 
 template <class Message>
@@ -39,7 +41,7 @@ const Message& item_or_absent(const google::protobuf::RepeatedPtrField<Message>&
     return index < list.size() ? list[index] : Message::default_instance();
 }
 
-void set_actions(doca_flow_pipe_cfg* config, const DocaFlowPipeCfg& from, Rules& rules, PipeRecord& record) {
+void set_actions(doca_flow_pipe_cfg* config, const DocaFlowPipeCfg& from, RuleBuilder& builder, PipeRecord& record) {
     const int count = std::max(from.actions_size(), from.action_descs_size());
     if (count == 0) return;
     check_count(count, kMaxActionSets, "actions");
@@ -49,25 +51,25 @@ void set_actions(doca_flow_pipe_cfg* config, const DocaFlowPipeCfg& from, Rules&
     for (int i = 0; i < count; ++i) {
         const ActionShape shape = shape_of(item_or_absent(from.actions(), i), item_or_absent(from.action_descs(), i));
         record.shapes.push_back({shape});
-        values.push_back(i < from.actions_size() ? rules.actions(from.actions(i), shape)
-                                                 : rules.make<doca_flow_actions>());
-        masks.push_back(rules.actions(item_or_absent(from.actions_masks(), i), shape));
-        descs.push_back(rules.descs(item_or_absent(from.action_descs(), i)));
+        values.push_back(i < from.actions_size() ? builder.actions(from.actions(i), shape)
+                                                 : builder.make<doca_flow_actions>());
+        masks.push_back(builder.actions(item_or_absent(from.actions_masks(), i), shape));
+        descs.push_back(builder.descs(item_or_absent(from.action_descs(), i)));
     }
-    must(doca_flow_pipe_cfg_set_actions(config, values.data(), masks.data(), descs.data(), count));
+    check(doca_flow_pipe_cfg_set_actions(config, values.data(), masks.data(), descs.data(), count));
 }
 
-void set_lists(doca_flow_pipe_cfg* config, const DocaFlowPipeCfg& from, Rules& rules, PipeRecord& record) {
+void set_lists(doca_flow_pipe_cfg* config, const DocaFlowPipeCfg& from, RuleBuilder& builder, PipeRecord& record) {
     if (from.ordered_lists().empty()) return;
     check_count(from.ordered_lists_size(), kMaxActionSets, "ordered_lists");
     record.shapes.assign(from.ordered_lists_size(), {});
     std::vector<doca_flow_ordered_list*> lists;
     for (const DocaFlowOrderedList& list : from.ordered_lists()) {
         if (list.idx() >= record.shapes.size())
-            refuse("a list's idx is {}, and there are {}", list.idx(), record.shapes.size());
-        lists.push_back(rules.ordered_list(list, record.shapes[list.idx()]));
+            throw_invalid("a list's idx is {}, and there are {}", list.idx(), record.shapes.size());
+        lists.push_back(builder.ordered_list(list, record.shapes[list.idx()]));
     }
-    must(doca_flow_pipe_cfg_set_ordered_lists(config, lists.data(), lists.size()));
+    check(doca_flow_pipe_cfg_set_ordered_lists(config, lists.data(), lists.size()));
 }
 
 std::string dump(const std::vector<doca_flow_pipe*>& pipes) {
@@ -83,58 +85,59 @@ std::string dump(const std::vector<doca_flow_pipe*>& pipes) {
 
 }  // namespace
 
-void Session::create_pipe(const DocaFlowPipeCreateRequest& request, Reply& reply) {
+void FlowTranslator::create_pipe(const DocaFlowPipeCreateRequest& request, Reply& reply) {
     const DocaFlowPipeCfg& from = request.cfg();
     PipeRecord record;
     record.port_id = from.port_id();
     doca_flow_pipe_cfg* config = nullptr;
-    must(doca_flow_pipe_cfg_create(&config, objects_.port(from.port_id()).port));
-    const std::shared_ptr<doca_flow_pipe_cfg> owner(config, doca_flow_pipe_cfg_destroy);
-    Rules rules(objects_);
+    check(doca_flow_pipe_cfg_create(&config, ids_.port(from.port_id()).port));
+    const Owned<doca_flow_pipe_cfg, doca_flow_pipe_cfg_destroy> owner(config);
+    RuleBuilder builder(ids_);
     set_attributes(config, from.attr());
-    must(doca_flow_pipe_cfg_set_miss_counter(config, from.attr().miss_counter() || counts_misses_));
-    set_match(config, from, rules, record);
-    set_actions(config, from, rules, record);
-    set_lists(config, from, rules, record);
-    if (from.has_monitor()) must(doca_flow_pipe_cfg_set_monitor(config, rules.monitor(from.monitor())));
-    must(doca_flow_pipe_create(config, rules.forward(request.fwd()), rules.forward(request.fwd_miss()), &record.pipe));
-    reply.set_pipe_id(objects_.new_id());
-    objects_.pipes.emplace(reply.pipe_id(), std::move(record));
+    check(doca_flow_pipe_cfg_set_miss_counter(config, from.attr().miss_counter() || counts_misses_));
+    set_match(config, from, builder, record);
+    set_actions(config, from, builder, record);
+    set_lists(config, from, builder, record);
+    if (from.has_monitor()) check(doca_flow_pipe_cfg_set_monitor(config, builder.monitor(from.monitor())));
+    check(doca_flow_pipe_create(config, builder.forward(request.fwd()), builder.forward(request.fwd_miss()),
+                                &record.pipe));
+    reply.set_pipe_id(ids_.new_id());
+    ids_.pipes.emplace(reply.pipe_id(), std::move(record));
 }
 
-void Session::on_pipe(doca_flow_pipe*, doca_flow_pipe_status, doca_flow_pipe_op operation, void*) {
+void FlowTranslator::on_pipe(doca_flow_pipe*, doca_flow_pipe_status, doca_flow_pipe_op operation, void*) {
     if (operation == DOCA_FLOW_PIPE_OP_DESTROYED) instance_->pipe_was_destroyed_ = true;
 }
 
-void Session::destroy_pipe(const DocaFlowPipeDestroyRequest& request, Reply&) {
+void FlowTranslator::destroy_pipe(const DocaFlowPipeDestroyRequest& request, Reply&) {
     pipe_was_destroyed_ = false;
-    doca_flow_pipe_destroy(objects_.pipe(request.pipe_id()).pipe);
-    if (!pipe_was_destroyed_) throw Refusal{DOCA_ERROR_IN_USE};
-    objects_.forget_pipe(request.pipe_id());
+    doca_flow_pipe_destroy(ids_.pipe(request.pipe_id()).pipe);
+    if (!pipe_was_destroyed_) check(DOCA_ERROR_IN_USE);
+    ids_.erase_pipe(request.pipe_id());
 }
 
-void Session::flush_pipes(const DocaFlowPort& request, Reply&) {
-    doca_flow_port_pipes_flush(objects_.port(request.port_id()).port);
-    objects_.forget_pipes_of(request.port_id());
+void FlowTranslator::flush_pipes(const DocaFlowPort& request, Reply&) {
+    doca_flow_port_pipes_flush(ids_.port(request.port_id()).port);
+    ids_.erase_pipes_of(request.port_id());
 }
 
-void Session::dump_pipe(const DocaFlowPipe& request, Reply& reply) {
-    reply.set_pipe_dump(dump({objects_.pipe(request.pipe_id()).pipe}));
+void FlowTranslator::dump_pipe(const DocaFlowPipe& request, Reply& reply) {
+    reply.set_pipe_dump(dump({ids_.pipe(request.pipe_id()).pipe}));
 }
 
-void Session::dump_pipes(const DocaFlowPort& request, Reply& reply) {
-    objects_.port(request.port_id());
+void FlowTranslator::dump_pipes(const DocaFlowPort& request, Reply& reply) {
+    ids_.port(request.port_id());
     std::vector<doca_flow_pipe*> pipes;
-    for (const auto& [id, record] : objects_.pipes) {
+    for (const auto& [id, record] : ids_.pipes) {
         if (record.port_id == request.port_id()) pipes.push_back(record.pipe);
     }
     reply.set_port_pipes_dump(dump(pipes));
 }
 
-void Session::query_miss(const DocaFlowPipe& request, Reply& reply) {
+void FlowTranslator::query_miss(const DocaFlowPipe& request, Reply& reply) {
     doca_flow_resource_query result{};
-    must(doca_flow_resource_query_pipe_miss(objects_.pipe(request.pipe_id()).pipe, &result));
-    put(result, *reply.mutable_query_stats());
+    check(doca_flow_resource_query_pipe_miss(ids_.pipe(request.pipe_id()).pipe, &result));
+    copy_counter(result, *reply.mutable_query_stats());
 }
 
 }  // namespace softdpu::flow_server

@@ -8,15 +8,16 @@
 
 #include "common.grpc.pb.h"
 #include "runtime/base/api.hpp"
+#include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
-#include "services/orchestrator/guard/contract.hpp"
-#include "services/orchestrator/server/server.hpp"
+#include "services/orchestrator/guard/guard_settings.hpp"
+#include "services/orchestrator/server/grpc_server.hpp"
 
 using namespace softdpu;
 using namespace softdpu::orchestrator;
 
 struct softdpu_grpc_server final : DocaOrchestration::Service {
-    explicit softdpu_grpc_server(const Admission& admission) : server(admission) {}
+    explicit softdpu_grpc_server(const AdmissionPolicy& admission) : server(admission) {}
 
     grpc::Status HealthCheck(grpc::ServerContext* context, const HealthCheckReq*, HealthCheckResp*) override {
         context->AddTrailingMetadata(kGuardedTrailer, "1");
@@ -30,8 +31,8 @@ struct softdpu_grpc_server final : DocaOrchestration::Service {
     void (*on_destroy)(void*) = nullptr;
     void* cookie = nullptr;
     const pid_t owner = ::getpid();
-    FailOnce late;
-    Server server;
+    FailOnce stop_timed_out;
+    GrpcServer server;
 };
 
 namespace {
@@ -40,7 +41,7 @@ namespace {
 std::atomic<int> running_servers = 0;
 std::atomic<pid_t> serving_process = 0;
 
-void serve_daemon_socket(Server& server) {
+void serve_daemon_socket(GrpcServer& server) {
     const char* inode = std::getenv(kDaemonSocketVariable);
     struct stat file{};
     if (inode == nullptr || ::fstat(kDaemonSocketFd, &file) != 0 || !S_ISSOCK(file.st_mode) ||
@@ -52,19 +53,19 @@ void serve_daemon_socket(Server& server) {
     server.adopt(kDaemonSocketFd);
 }
 
-Status read_place(const softdpu_grpc_config& config, Address& address, Admission& admission) try {
-    address =
-        Address::parse(config.address, config.default_port != 0 ? std::optional(config.default_port) : std::nullopt);
+Status read_address_and_policy(const softdpu_grpc_config& config, HostPort& address, AdmissionPolicy& admission) try {
+    address = parse_server_address(config.address,
+                                   config.default_port != 0 ? std::optional(config.default_port) : std::nullopt);
     if (address.port == 0) return fail(DOCA_ERROR_INVALID_VALUE, "the port is 0, so no client could know it");
-    admission = Admission::from_environment();
-    if (const std::optional<GuardOrders> orders = GuardOrders::inherited()) {
-        admission.user = orders->user;
+    admission = AdmissionPolicy::from_environment();
+    if (const std::optional<GuardSettings> guard = GuardSettings::inherited()) {
+        admission.user = guard->user;
         admission.section = "its listener's section of doca_grpc's configuration";
     }
     admission.check(address);
     return DOCA_SUCCESS;
-} catch (const std::invalid_argument& error) {
-    return fail(DOCA_ERROR_INVALID_VALUE, "{}", error.what());
+} catch (const Error& error) {
+    return fail(error.status(), "{}", error.what());
 }
 
 }  // namespace
@@ -74,9 +75,9 @@ doca_error_t softdpu_grpc_start(const softdpu_grpc_config* config, softdpu_grpc_
         if (config->address == nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "the address is null");
         if (running_servers > 0 && serving_process != ::getpid())
             return fail(DOCA_ERROR_BAD_STATE, "this process was forked while a server ran; fork before starting one");
-        Address address;
-        Admission admission;
-        SOFTDPU_TRY(read_place(*config, address, admission));
+        HostPort address;
+        AdmissionPolicy admission;
+        SOFTDPU_TRY(read_address_and_policy(*config, address, admission));
         auto made = std::make_unique<softdpu_grpc_server>(admission);
         made->on_destroy = config->on_destroy;
         made->cookie = config->cookie;
@@ -90,7 +91,7 @@ doca_error_t softdpu_grpc_start(const softdpu_grpc_config* config, softdpu_grpc_
             const CallScope scope("softdpu_grpc");
             warn("{}", text);
         }));
-        if (const std::string remark = admission.remark(address); !remark.empty()) warn("{}", remark);
+        if (const std::string warning = admission.warning(address); !warning.empty()) warn("{}", warning);
         serve_daemon_socket(made->server);
         serving_process = made->owner;
         ++running_servers;
@@ -106,9 +107,9 @@ doca_error_t softdpu_grpc_stop(softdpu_grpc_server* server) {
             return DOCA_SUCCESS;
         }
         if (!server->server.stop()) {
-            return server->late(DOCA_ERROR_TIME_OUT,
-                                "the port is closed, but a handler has not returned; keep its "
-                                "service and cookie until this call succeeds, or exit");
+            return server->stop_timed_out(DOCA_ERROR_TIME_OUT,
+                                          "the port is closed, but a handler has not returned; keep its "
+                                          "service and cookie until this call succeeds, or exit");
         }
         delete server;
         --running_servers;

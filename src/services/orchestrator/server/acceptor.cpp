@@ -13,9 +13,9 @@
 namespace softdpu::orchestrator {
 namespace {
 
-/// Strangers can hold no more descriptors than this, and fill no more lines of the log.
-constexpr size_t kMostDenied = 32;
-constexpr size_t kMostLogged = 256;
+/// These bound the descriptors and the log lines that denied clients can use up.
+constexpr size_t kMaxDenied = 32;
+constexpr size_t kMaxLogged = 256;
 
 FileDescriptor accept_connection(int listener) {
     return FileDescriptor(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
@@ -23,8 +23,8 @@ FileDescriptor accept_connection(int listener) {
 
 }  // namespace
 
-int Acceptor::listen(Address& address) {
-    if (const int error = address.bind(listeners_)) return error;
+int Acceptor::listen(HostPort& address) {
+    if (const int error = bind_all(address, listeners_)) return error;
     for (const FileDescriptor& listener : listeners_) {
         const int on = 1;
         ::setsockopt(listener.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));  // Connections inherit it.
@@ -56,7 +56,7 @@ void Acceptor::run() {
         ::poll(events.data(), events.size(), -1);
         for (auto each = denied_.begin(); each != denied_.end();) {
             const bool open = each->read();
-            // One that makes no call has only probed the port.
+            // A client that makes no call has only probed the port, which is not worth a line.
             if (each->was_answered()) log(each->reason());
             each = open ? each + 1 : denied_.erase(each);
         }
@@ -70,15 +70,15 @@ void Acceptor::run() {
 void Acceptor::accept_from(int listener) {
     FileDescriptor connection = accept_connection(listener);
     if (!connection) {
-        if (errno != EAGAIN && errno != ECONNABORTED) make_room(listener, errno);
-    } else if (std::optional<Denial> denial = admission_.judge(connection.get())) {
+        if (errno != EAGAIN && errno != ECONNABORTED) handle_accept_error(listener, errno);
+    } else if (std::optional<Denial> denial = admission_.check_peer(connection.get())) {
         deny(std::move(connection), std::move(*denial));
     } else {
         handlers_.serve(listener, std::move(connection));
     }
 }
 
-void Acceptor::make_room(int listener, int error) {
+void Acceptor::handle_accept_error(int listener, int error) {
     if (stopping_) return;
     const char* state = error == EMFILE || error == ENFILE ? "is out of file descriptors" : "cannot accept";
     const std::string reason = fmt::format("the server {}: {}", state, errno_text(error));
@@ -93,12 +93,12 @@ void Acceptor::make_room(int listener, int error) {
 
 void Acceptor::deny(FileDescriptor connection, Denial denial) {
     if (admission_.tls.any()) return log(denial.reason);
-    if (denied_.size() == kMostDenied) denied_.pop_front();
+    if (denied_.size() == kMaxDenied) denied_.pop_front();
     denied_.emplace_back(std::move(connection), std::move(denial));
 }
 
 void Acceptor::log(const std::string& reason) {
-    if (logged_.size() < kMostLogged && logged_.insert(reason).second)
+    if (logged_.size() < kMaxLogged && logged_.insert(reason).second)
         handlers_.log(fmt::format("{} refused a client: {}", name_, reason));
 }
 

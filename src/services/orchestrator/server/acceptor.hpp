@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// Listens on an address, and hands on the connections that are admitted. gRPC's own listener cannot ask who a peer is,
-// takes 0.0.0.0 for IPv6 too, and stops for good when descriptors run out.
+// Listens on an address, and passes on the connections that the policy admits. gRPC's own listener cannot identify a
+// peer, takes 0.0.0.0 for IPv6 too, and stops for good when descriptors run out.
 #pragma once
 
 #include <atomic>
@@ -17,17 +17,17 @@ class Acceptor {
 public:
     /// These run on the acceptor's thread.
     struct Handlers {
-        /// The connection does not block.
+        /// Takes an admitted connection, which is non-blocking.
         std::function<void(int listener, FileDescriptor connection)> serve;
-        /// Once for each reason.
+        /// Takes each distinct reason for a denial, once.
         std::function<void(const std::string&)> log;
     };
 
-    explicit Acceptor(Admission admission) : admission_(std::move(admission)) {}
+    explicit Acceptor(AdmissionPolicy admission) : admission_(std::move(admission)) {}
     ~Acceptor() { stop(); }
 
-    /// A port of 0 becomes the one that the kernel chose. Connections wait until `start`. Gives 0 or an errno value.
-    int listen(Address& address);
+    /// A port of 0 becomes the one that the kernel chose. Connections wait until `start`. Returns 0 or an errno value.
+    int listen(HostPort& address);
     void start(Handlers handlers);
     /// Frees the port, also if a forked child has the sockets.
     void stop();
@@ -37,18 +37,18 @@ public:
 private:
     void run();
     void accept_from(int listener);
-    void make_room(int listener, int error);
+    void handle_accept_error(int listener, int error);
     void deny(FileDescriptor connection, Denial denial);
     void log(const std::string& reason);
 
-    const Admission admission_;
+    const AdmissionPolicy admission_;
     Handlers handlers_;
     std::string name_;
     std::vector<FileDescriptor> listeners_;
     std::atomic<bool> stopping_ = false;
-    // The next three are the thread's.
+    // Only the acceptor's thread uses the next three.
     std::deque<DeniedConnection> denied_;
-    /// Given up to tell a client that there are no others.
+    /// Closed when descriptors run out, so that a client can still be accepted and told why it is refused.
     FileDescriptor spare_;
     std::set<std::string> logged_;
     std::thread thread_;

@@ -8,8 +8,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <stdexcept>
 
+#include "runtime/base/error.hpp"
 #include "runtime/base/owned.hpp"
 #include "runtime/base/settings.hpp"
 #include "runtime/base/text.hpp"
@@ -18,10 +18,10 @@ namespace softdpu::orchestrator {
 namespace {
 
 constexpr unsigned kAddressBits = 128;
-/// Those in front of an IPv4 address in its mapped form.
+/// The length of the prefix of an IPv4-mapped address.
 constexpr unsigned kMappingBits = 96;
 
-Endpoint first_bits(Endpoint endpoint, unsigned bits) {
+IpEndpoint network_of(IpEndpoint endpoint, unsigned bits) {
     for (uint8_t& byte : endpoint.host.s6_addr) {
         const unsigned kept = std::min(bits, 8U);
         byte &= static_cast<uint8_t>(0xff00 >> kept);
@@ -30,27 +30,27 @@ Endpoint first_bits(Endpoint endpoint, unsigned bits) {
     return endpoint;
 }
 
-bool same_host(const Endpoint& one, const Endpoint& other) { return IN6_ARE_ADDR_EQUAL(&one.host, &other.host); }
+bool same_host(const IpEndpoint& one, const IpEndpoint& other) { return IN6_ARE_ADDR_EQUAL(&one.host, &other.host); }
 
-std::string network_text(const Endpoint& base, unsigned bits) {
+std::string network_text(const IpEndpoint& base, unsigned bits) {
     if (bits == kAddressBits) return host_text(base);
     return fmt::format("{}/{}", host_text(base), base.is_ipv4() ? bits - kMappingBits : bits);
 }
 
 /// The network that an interface with this address is on, or else the address alone.
-std::string own_network(const Endpoint& own) {
+std::string own_network(const IpEndpoint& own) {
     ifaddrs* list = nullptr;
     unsigned bits = kAddressBits;
     if (::getifaddrs(&list) != 0) return host_text(own);
     for (const ifaddrs* each = list; each != nullptr; each = each->ifa_next) {
         if (each->ifa_addr == nullptr || each->ifa_netmask == nullptr) continue;
-        if (!same_host(Endpoint::of(each->ifa_addr), own)) continue;
-        const Endpoint mask = Endpoint::of(each->ifa_netmask);
+        if (!same_host(IpEndpoint::of(each->ifa_addr), own)) continue;
+        const IpEndpoint mask = IpEndpoint::of(each->ifa_netmask);
         bits = own.is_ipv4() ? kMappingBits : 0;
         for (unsigned word = bits / 32; word < 4; ++word) bits += std::popcount(mask.host.s6_addr32[word]);
     }
     ::freeifaddrs(list);
-    return network_text(first_bits(own, bits), bits);
+    return network_text(network_of(own, bits), bits);
 }
 
 }  // namespace
@@ -58,7 +58,7 @@ std::string own_network(const Endpoint& own) {
 void TlsFiles::check() const {
     if (!any()) return;
     if (certificate.empty() || key.empty() || client_ca.empty())
-        throw std::invalid_argument("TLS needs all three of a certificate, its key and the clients' CA");
+        throw Error(DOCA_ERROR_INVALID_VALUE, "TLS needs all three of a certificate, its key and the clients' CA");
     load_into(Owned<SSL_CTX, SSL_CTX_free>(SSL_CTX_new(TLS_server_method())).get());
 }
 
@@ -71,7 +71,7 @@ void TlsFiles::load_into(SSL_CTX* context) const {
         const std::string why = ERR_SYSTEM_ERROR(error) ? errno_text(ERR_GET_REASON(error))
                                                         : std::string(reason != nullptr ? reason : "it is not PEM");
         ERR_clear_error();
-        throw std::invalid_argument(fmt::format("cannot use {} as the TLS {}: {}", quote(path), what, why));
+        throw Error(DOCA_ERROR_INVALID_VALUE, "cannot use {} as the TLS {}: {}", quote(path), what, why);
     };
     expect(SSL_CTX_use_certificate_chain_file(context, certificate.c_str()) == 1, "certificate", certificate);
     expect(SSL_CTX_use_PrivateKey_file(context, key.c_str(), SSL_FILETYPE_PEM) == 1 &&
@@ -91,19 +91,19 @@ PeerList::Network PeerList::parse_network(const std::string& item) {
     const unsigned implied = host.find(':') == std::string::npos ? kMappingBits : 0;
     const std::optional<uint64_t> bits =
         slash == std::string::npos ? kAddressBits - implied : parse_unsigned(item.substr(slash + 1));
-    Endpoint base;
+    IpEndpoint base;
     if (::inet_pton(AF_INET6, ((implied != 0 ? "::ffff:" : "") + host).c_str(), &base.host) != 1 || !bits ||
         *bits > kAddressBits - implied || (implied != 0 && !base.is_ipv4())) {
-        throw std::invalid_argument(
-            fmt::format("the peer {} is no IP address or network, such as 192.0.2.2 or 192.0.2.0/24", quote(item)));
+        throw Error(DOCA_ERROR_INVALID_VALUE,
+                    "the peer {} is no IP address or network, such as 192.0.2.2 or 192.0.2.0/24", quote(item));
     }
     const auto all_bits = static_cast<unsigned>(*bits + implied);
-    return {first_bits(base, all_bits), all_bits};
+    return {network_of(base, all_bits), all_bits};
 }
 
-bool PeerList::has(const Endpoint& peer) const {
+bool PeerList::has(const IpEndpoint& peer) const {
     return std::ranges::any_of(networks_, [&](const Network& each) {
-        return each.base.is_ipv4() == peer.is_ipv4() && same_host(first_bits(peer, each.bits), each.base);
+        return each.base.is_ipv4() == peer.is_ipv4() && same_host(network_of(peer, each.bits), each.base);
     });
 }
 
@@ -113,26 +113,26 @@ std::string PeerList::text() const {
     return list;
 }
 
-Admission Admission::from_environment() {
+AdmissionPolicy AdmissionPolicy::from_environment() {
     const auto read = [](const Setting& setting) {
         std::string value;
-        if (setting.read(value) != DOCA_SUCCESS) throw std::invalid_argument("a setting is bad");
+        if (setting.read(value) != DOCA_SUCCESS) throw Error(DOCA_ERROR_INVALID_VALUE, "a setting is bad");
         return value;
     };
-    Admission admission;
+    AdmissionPolicy admission;
     admission.tls = {read(settings::kGrpcCertificate), read(settings::kGrpcKey), read(settings::kGrpcClientCa)};
     const char* source = "SOFTDPU_GRPC_CERTIFICATE, SOFTDPU_GRPC_KEY and SOFTDPU_GRPC_CLIENT_CA";
     try {
         admission.tls.check();
         source = settings::kGrpcAllowedPeers.variable;
         admission.peers = PeerList(read(settings::kGrpcAllowedPeers));
-    } catch (const std::invalid_argument& error) {
-        throw std::invalid_argument(fmt::format("{}: {}", source, error.what()));
+    } catch (const Error& error) {
+        throw Error(DOCA_ERROR_INVALID_VALUE, "{}: {}", source, error.what());
     }
     return admission;
 }
 
-std::string Admission::advice(const std::string& peer) const {
+std::string AdmissionPolicy::how_to_admit(const std::string& peer) const {
     if (!peers.empty())
         return fmt::format("add {} to {}", peer,
                            section.empty() ? settings::kGrpcAllowedPeers.variable : "allowed_peers in " + section);
@@ -140,28 +140,28 @@ std::string Admission::advice(const std::string& peer) const {
     return fmt::format("add the line \"allowed_peers = {}\" to {}", peer, section);
 }
 
-void Admission::check(const Address& address) const {
+void AdmissionPolicy::check(const HostPort& address) const {
     if (tls.any() || !peers.empty()) return;
-    for (const Endpoint& each : address.endpoints()) {
+    for (const IpEndpoint& each : endpoints_of(address)) {
         if (each.is_loopback() || each.is_wildcard()) continue;
-        throw std::invalid_argument(
-            fmt::format("{} is not loopback, so it needs TLS or a list of the peers allowed; to admit its network, {}",
-                        address.text(), advice(own_network(each))));
+        throw Error(DOCA_ERROR_INVALID_VALUE,
+                    "{} is not loopback, so it needs TLS or a list of the peers allowed; to admit its network, {}",
+                    address.text(), how_to_admit(own_network(each)));
     }
 }
 
-std::string Admission::remark(const Address& address) const {
-    const std::vector<Endpoint> endpoints = address.endpoints();
-    const auto wildcard = std::ranges::find_if(endpoints, &Endpoint::is_wildcard);
+std::string AdmissionPolicy::warning(const HostPort& address) const {
+    const std::vector<IpEndpoint> endpoints = endpoints_of(address);
+    const auto wildcard = std::ranges::find_if(endpoints, &IpEndpoint::is_wildcard);
     if (wildcard == endpoints.end()) return {};
     std::string text = wildcard->is_ipv4() ? "" : address.text() + " also listens on IPv4";
     if (tls.any() || !peers.empty()) return text;
     return fmt::format("{}{}{} admits no other machine without TLS or a list of the peers allowed; to admit one, {}",
-                       text, text.empty() ? "" : ". ", address.text(), advice("ADDRESS"));
+                       text, text.empty() ? "" : ". ", address.text(), how_to_admit("ADDRESS"));
 }
 
-std::optional<Denial> Admission::judge(int connection) const {
-    const Endpoint peer = Endpoint::remote(connection);
+std::optional<Denial> AdmissionPolicy::check_peer(int connection) const {
+    const IpEndpoint peer = IpEndpoint::remote(connection);
     if (peers.empty() ? tls.any() : peers.has(peer)) return std::nullopt;
     const std::optional<uid_t> owner = peer_user(connection);
     const int error = errno;
@@ -178,7 +178,7 @@ std::optional<Denial> Admission::judge(int connection) const {
         cause = fmt::format("the kernel's sock_diag does not name the user at {} ({}); to admit every user there", host,
                             errno_text(error));
     }
-    return Denial{Denial::kPermissionDenied, fmt::format("{}, {}", cause, advice(host))};
+    return Denial{Denial::kPermissionDenied, fmt::format("{}, {}", cause, how_to_admit(host))};
 }
 
 }  // namespace softdpu::orchestrator

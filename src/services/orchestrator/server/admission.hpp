@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Whom a gRPC server admits. It is decided once for each connection, so it holds for every method.
+// Which clients a gRPC server admits. The check is made once for each connection, so it covers every method.
 #pragma once
 
 #include <openssl/ssl.h>
@@ -7,7 +7,7 @@
 
 #include <vector>
 
-#include "services/orchestrator/server/address.hpp"
+#include "services/orchestrator/server/sockets.hpp"
 
 namespace softdpu::orchestrator {
 
@@ -18,9 +18,9 @@ struct TlsFiles {
     std::string client_ca;
 
     bool any() const { return !certificate.empty() || !key.empty() || !client_ca.empty(); }
-    /// Throws std::invalid_argument unless they can be read, and the key is the certificate's.
+    /// Throws Error unless the files can be read, and the key is the certificate's.
     void check() const;
-    /// Throws likewise.
+    /// Throws as `check` does.
     void load_into(SSL_CTX* context) const;
 };
 
@@ -28,17 +28,17 @@ struct TlsFiles {
 class PeerList {
 public:
     PeerList() = default;
-    /// ADDRESS[/BITS], with commas between. Throws std::invalid_argument.
+    /// Reads a comma-separated list of ADDRESS[/BITS]. Throws Error.
     explicit PeerList(std::string_view text);
 
     bool empty() const { return networks_.empty(); }
-    bool has(const Endpoint& peer) const;
+    bool has(const IpEndpoint& peer) const;
     std::string text() const;
 
 private:
     struct Network {
-        Endpoint base;
-        unsigned bits;  ///< Of the 128 in `base`.
+        IpEndpoint base;
+        unsigned bits;  ///< The prefix length, out of 128.
     };
     static Network parse_network(const std::string& item);
 
@@ -47,32 +47,32 @@ private:
 
 /// Why a connection is not served.
 struct Denial {
-    /// gRPC's numbers.
+    /// gRPC's status codes.
     enum Code { kPermissionDenied = 7, kResourceExhausted = 8 };
     Code code;
     std::string reason;
 };
 
-struct Admission {
+struct AdmissionPolicy {
     TlsFiles tls;
     PeerList peers;
-    /// Admitted from this machine, as is the process's own user.
+    /// A local user who is admitted in addition to the process's own.
     uid_t user = ::geteuid();
-    /// For advice: where the key allowed_peers goes. Empty if the environment takes its place.
+    /// For messages: the section that should have allowed_peers. Empty if the list comes from the environment.
     std::string section;
 
-    /// From the SOFTDPU_GRPC_ settings. Throws std::invalid_argument.
-    static Admission from_environment();
+    /// Reads the SOFTDPU_GRPC_ settings. Throws Error.
+    static AdmissionPolicy from_environment();
 
-    /// Throws std::invalid_argument, with the line to add, if the address is only for others and none is admitted.
-    void check(const Address& address) const;
-    /// What a user might not expect of a server at that address, or nothing.
-    std::string remark(const Address& address) const;
-    /// Nothing if the connection may go on, to the TLS handshake if there is one.
-    std::optional<Denial> judge(int connection) const;
+    /// Throws Error, with the line to add, if only other machines can use the address and none is admitted.
+    void check(const HostPort& address) const;
+    /// A warning about the surprising effects of a wildcard address, or an empty string.
+    std::string warning(const HostPort& address) const;
+    /// Returns nothing if the connection is admitted. A TLS handshake may still reject it.
+    std::optional<Denial> check_peer(int connection) const;
 
 private:
-    std::string advice(const std::string& peer) const;
+    std::string how_to_admit(const std::string& peer) const;
 };
 
 }  // namespace softdpu::orchestrator

@@ -14,7 +14,7 @@ constexpr uint8_t kAck = 1;
 constexpr uint8_t kEndStream = 1;
 constexpr uint8_t kEndHeaders = 4;
 /// A client may send a window of 64 KiB before it reads.
-constexpr size_t kMostReceived = 128 << 10;
+constexpr size_t kMaxReceived = 128 << 10;
 
 std::string big_endian(size_t value, int bytes) {
     std::string text;
@@ -76,9 +76,9 @@ bool DeniedConnection::read() {
             take_frame_header();
         }
     }
-    // Closing with bytes unread would reset the connection, and could lose the answer. So the client closes.
+    // The client closes first: closing with unread bytes would reset the connection, and could lose the answer.
     received_ += count;
-    return received_ < kMostReceived;
+    return received_ < kMaxReceived;
 }
 
 void DeniedConnection::take_frame_header() {

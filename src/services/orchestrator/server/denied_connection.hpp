@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// Tells a plaintext gRPC client why it is not served. It knows just enough HTTP/2 to fail the first call, so what a
-// stranger sends reaches neither gRPC nor protobuf, and is not kept.
+// Tells a plaintext gRPC client why it is not served. It speaks just enough HTTP/2 to fail the first call, so a
+// denied client's bytes reach neither gRPC nor protobuf, and are not stored.
 #pragma once
 
 #include "runtime/base/file_descriptor.hpp"
@@ -16,7 +16,7 @@ public:
     const std::string& reason() const { return denial_.reason; }
     /// Whether the client made a call, and got the reason.
     bool was_answered() const { return answered_; }
-    /// Takes what has come, without waiting. False once the connection is of no more use.
+    /// Reads without blocking. Returns false once the connection should be closed.
     bool read();
 
 private:

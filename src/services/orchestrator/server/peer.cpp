@@ -16,15 +16,15 @@
 namespace softdpu::orchestrator {
 namespace {
 
-Endpoint ask_for_endpoint(decltype(::getsockname) call, int socket) {
+IpEndpoint query_endpoint(decltype(::getsockname) call, int socket) {
     sockaddr_storage storage{};
     socklen_t size = sizeof(storage);
     auto* address = reinterpret_cast<sockaddr*>(&storage);
-    return call(socket, address, &size) == 0 ? Endpoint::of(address) : Endpoint{};
+    return call(socket, address, &size) == 0 ? IpEndpoint::of(address) : IpEndpoint{};
 }
 
-/// Gives 0 or an errno value.
-int look_up_socket(const Endpoint& from, const Endpoint& to, inet_diag_msg& found) {
+/// Asks sock_diag for a TCP socket. Returns 0 or an errno value.
+int look_up_socket(const IpEndpoint& from, const IpEndpoint& to, inet_diag_msg& found) {
     struct {
         nlmsghdr header;
         inet_diag_req_v2 body;
@@ -68,47 +68,47 @@ unsigned long read_number(const char* path, unsigned long fallback) {
     return has_line ? std::strtoul(space != nullptr ? space : line, nullptr, 10) : fallback;
 }
 
-/// All the users that a user namespace does not map show as one number.
-bool may_be_anyone(uid_t user) {
+/// Every user whom a user namespace does not map appears as the overflow UID.
+bool is_unmapped_user(uid_t user) {
     const unsigned long overflow = read_number("/proc/sys/kernel/overflowuid", 65534);
     return user == overflow && read_number("/proc/self/uid_map", 0) != UINT32_MAX;
 }
 
 }  // namespace
 
-Endpoint Endpoint::of(const sockaddr* address) {
+IpEndpoint IpEndpoint::of(const sockaddr* address) {
     if (address->sa_family == AF_INET) return of(*reinterpret_cast<const sockaddr_in*>(address));
     if (address->sa_family != AF_INET6) return {};
     const auto* six = reinterpret_cast<const sockaddr_in6*>(address);
     return {six->sin6_addr, ntohs(six->sin6_port), six->sin6_scope_id};
 }
 
-Endpoint Endpoint::of(const sockaddr_in& address) {
-    Endpoint endpoint;
+IpEndpoint IpEndpoint::of(const sockaddr_in& address) {
+    IpEndpoint endpoint;
     endpoint.host.s6_addr32[2] = htonl(0xffff);
     endpoint.host.s6_addr32[3] = address.sin_addr.s_addr;
     endpoint.port = ntohs(address.sin_port);
     return endpoint;
 }
 
-Endpoint Endpoint::local(int socket) { return ask_for_endpoint(::getsockname, socket); }
-Endpoint Endpoint::remote(int socket) { return ask_for_endpoint(::getpeername, socket); }
+IpEndpoint IpEndpoint::local(int socket) { return query_endpoint(::getsockname, socket); }
+IpEndpoint IpEndpoint::remote(int socket) { return query_endpoint(::getpeername, socket); }
 
 std::optional<uid_t> listening_user(uint16_t port) {
-    const Endpoint own = Endpoint::of(sockaddr_in{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}});
+    const IpEndpoint own = IpEndpoint::of(sockaddr_in{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}});
     inet_diag_msg listener{};
-    if (look_up_socket(own, Endpoint::of(sockaddr_in{}), listener) != 0) return std::nullopt;
+    if (look_up_socket(own, IpEndpoint::of(sockaddr_in{}), listener) != 0) return std::nullopt;
     return listener.idiag_uid;
 }
 
 std::optional<uid_t> peer_user(int socket) {
-    const Endpoint local = Endpoint::local(socket);
+    const IpEndpoint local = IpEndpoint::local(socket);
     inet_diag_msg peer{};
-    int error = look_up_socket(Endpoint::remote(socket), local, peer);
+    int error = look_up_socket(IpEndpoint::remote(socket), local, peer);
     // A socket that has been closed has no inode, and claims to be root's. Without a connection, the kernel answers
     // with whatever listens on that port.
     if (error == 0 && (peer.idiag_inode == 0 || peer.id.idiag_dport != htons(local.port))) error = ENOENT;
-    if (error == 0 && may_be_anyone(peer.idiag_uid)) error = EOVERFLOW;
+    if (error == 0 && is_unmapped_user(peer.idiag_uid)) error = EOVERFLOW;
     if (error == 0) return peer.idiag_uid;
     errno = error;
     return std::nullopt;

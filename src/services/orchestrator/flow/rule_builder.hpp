@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
-// From the messages' rules, which are DOCA 2.5's, to the structs of 3.3.
+// Translates rules from DOCA 2.5's messages to 3.3's structs.
 #pragma once
 
-#include <memory>
+#include <cstdlib>
 
+#include "runtime/base/owned.hpp"
 #include "services/orchestrator/flow/headers.hpp"
-#include "services/orchestrator/flow/objects.hpp"
+#include "services/orchestrator/flow/id_table.hpp"
 
 namespace softdpu::flow_server {
 
@@ -15,12 +16,12 @@ doca_flow_resource_meter_cfg meter_of(const DocaFlowResourceMeterCfg& from);
 ActionShape shape_of(const DocaFlowActions& actions, const DocaFlowActionDescs& descs);
 
 /// Owns the structs that it makes for one call. They may point into the request. An absent message gives null.
-class Rules {
+class RuleBuilder {
 public:
-    explicit Rules(Objects& objects) : objects_(objects) {}
+    explicit RuleBuilder(IdTable& ids) : ids_(ids) {}
 
     doca_flow_match* match(const DocaFlowMatch& from);
-    /// Never null, and with the colour that the pipe wants.
+    /// Never returns null. Sets the meter's colour if the pipe matches on it.
     doca_flow_match* entry_match(const DocaFlowMatch& from, const PipeRecord& pipe);
     doca_flow_actions* actions(const DocaFlowActions& from, const ActionShape& shape);
     doca_flow_action_descs* descs(const DocaFlowActionDescs& from);
@@ -28,22 +29,22 @@ public:
     doca_flow_fwd* forward(const DocaFlowFwd& from);
     doca_flow_resource_rss_cfg rss(uint32_t outer_flags, uint32_t inner_flags,
                                    const google::protobuf::RepeatedField<uint32_t>& queues, uint32_t count);
-    /// A pipe's list comes with `shapes` empty, and fills it.
+    /// For a pipe's list, `shapes` is empty and gets filled. For an entry's list, it holds the pipe's shapes.
     doca_flow_ordered_list* ordered_list(const DocaFlowOrderedList& from, std::vector<ActionShape>& shapes);
 
-    /// Zeroed.
+    /// Allocates zeroed structs that live as long as the builder.
     template <class T>
     T* make(size_t count = 1) {
         void* memory = std::calloc(std::max<size_t>(count, 1), sizeof(T));
         if (memory == nullptr) throw std::bad_alloc();
-        return static_cast<T*>(owned_.emplace_back(memory, std::free).get());
+        return static_cast<T*>(owned_.emplace_back(memory).get());
     }
 
 private:
-    doca_flow_pipe* pipe_or_open(uint64_t id);
+    doca_flow_pipe* pipe_or_null(uint64_t id);
 
-    Objects& objects_;
-    std::vector<std::unique_ptr<void, void (*)(void*)>> owned_;
+    IdTable& ids_;
+    std::vector<Owned<void, std::free>> owned_;
 };
 
 }  // namespace softdpu::flow_server

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// What the daemon tells a program's guard, and our library, about the program's port.
+// What the daemon tells the guard and libsoftdpu_grpc about a program's port, through the environment.
 #pragma once
 
 #include <netinet/in.h>
@@ -10,18 +10,18 @@
 
 namespace softdpu::orchestrator {
 
-struct GuardOrders {
-    /// "PORT INNER_PORT USER".
+struct GuardSettings {
+    /// Its value is "PORT INNER_PORT USER".
     static constexpr const char* kVariable = "SOFTDPU_INTERNAL_GRPC_GUARD";
 
     uint16_t port = 0;
-    /// On 127.0.0.1, or 0 if the port is to be left alone.
+    /// The port of 127.0.0.1 to which the guard moves `port`, or 0 to leave `port` alone.
     uint16_t inner_port = 0;
-    /// The daemon's, which a wrapper may have left.
+    /// The daemon's user. A wrapper script may run the program as another.
     uid_t user = ::geteuid();
 
-    /// Nothing, outside a daemon.
-    static std::optional<GuardOrders> inherited() {
+    /// Returns nothing unless a daemon started this process.
+    static std::optional<GuardSettings> inherited() {
         char* rest = std::getenv(kVariable);
         if (rest == nullptr) return std::nullopt;
         unsigned long numbers[3];
@@ -30,8 +30,8 @@ struct GuardOrders {
             number = std::strtoul(start, &rest, 10);
             if (rest == start) return std::nullopt;
         }
-        return GuardOrders{static_cast<uint16_t>(numbers[0]), static_cast<uint16_t>(numbers[1]),
-                           static_cast<uid_t>(numbers[2])};
+        return GuardSettings{static_cast<uint16_t>(numbers[0]), static_cast<uint16_t>(numbers[1]),
+                             static_cast<uid_t>(numbers[2])};
     }
 };
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// softdpu-keeper PROGRAM [ARGUMENT...] stands between doca_grpc and one program. It adopts the program's orphans, and
-// outlives a daemon that is killed, so it can always end all that the program started. It uses only libc, to start
-// fast.
+// softdpu-keeper PROGRAM [ARGUMENT...]: the supervisor of one program of doca_grpc. It adopts the program's orphans and
+// outlives a killed daemon, so it can always kill the program's descendants. It uses only libc, to start fast.
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -15,22 +14,22 @@
 #include <cstdio>
 #include <initializer_list>
 
-#include "services/orchestrator/keeper/orphans.hpp"
-#include "services/orchestrator/keeper/report.hpp"
+#include "services/orchestrator/supervisor/orphans.hpp"
+#include "services/orchestrator/supervisor/protocol.hpp"
 
 namespace softdpu::orchestrator {
 namespace {
 
-void report(KeeperReport::Kind kind, int value) {
-    const KeeperReport message{kind, value};
-    ::send(kKeeperFd, &message, sizeof(message), MSG_NOSIGNAL);
+void report(SupervisorReport::Kind kind, int value) {
+    const SupervisorReport message{kind, value};
+    ::send(kSupervisorFd, &message, sizeof(message), MSG_NOSIGNAL);
 }
 
-/// Gives the process id, or minus an errno value.
+/// Returns the process id, or minus an errno value.
 pid_t start(char** command) {
     int failure[2];
     if (::pipe2(failure, O_CLOEXEC) != 0) return -errno;
-    const pid_t keeper = ::getpid();
+    const pid_t supervisor = ::getpid();
     const pid_t pid = ::fork();
     if (pid < 0) return -errno;
     int error = 0;
@@ -40,7 +39,7 @@ pid_t start(char** command) {
         ::sigprocmask(SIG_SETMASK, &none, nullptr);
         ::setpgid(0, 0);
         ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-        if (::getppid() != keeper) ::_exit(127);
+        if (::getppid() != supervisor) ::_exit(127);
         ::execv(command[0], command);
         error = errno;
         ::_exit(::write(failure[1], &error, sizeof(error)) > 0 ? 127 : 126);
@@ -52,7 +51,7 @@ pid_t start(char** command) {
     return failed ? -error : pid;
 }
 
-/// Reaps adopted orphans, and leaves the program a zombie, which keeps its group's number from being used again.
+/// Reaps adopted orphans. The program stays a zombie, so that the id of its process group is not reused.
 bool has_ended(pid_t program) {
     for (;;) {
         siginfo_t info{};
@@ -62,14 +61,14 @@ bool has_ended(pid_t program) {
     }
 }
 
-/// Returns when the program has ended, the daemon has gone, or the keeper is told to stop.
+/// Returns when the program has ended, the daemon has gone, or the supervisor is told to stop.
 void watch(pid_t program, int signals) {
     while (!has_ended(program)) {
-        pollfd events[] = {{kKeeperFd, POLLIN, 0}, {signals, POLLIN, 0}};
+        pollfd events[] = {{kSupervisorFd, POLLIN, 0}, {signals, POLLIN, 0}};
         ::poll(events, 2, -1);
         if (events[0].revents != 0) {
             unsigned char number = 0;
-            if (::read(kKeeperFd, &number, 1) != 1) return;
+            if (::read(kSupervisorFd, &number, 1) != 1) return;
             ::kill(-program, number);
             if (::getpgid(program) != program) ::kill(program, number);
         }
@@ -78,7 +77,7 @@ void watch(pid_t program, int signals) {
     }
 }
 
-int keep(char** command) {
+int supervise(char** command) {
     sigset_t wanted;
     sigemptyset(&wanted);
     for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&wanted, number);
@@ -87,10 +86,10 @@ int keep(char** command) {
     const int signals = ::signalfd(-1, &wanted, SFD_CLOEXEC);
     const pid_t program = signals >= 0 ? start(command) : -errno;
     if (program < 0) {
-        report(KeeperReport::kCannotRun, -program);
+        report(SupervisorReport::kCannotRun, -program);
         return 1;
     }
-    report(KeeperReport::kStarted, program);
+    report(SupervisorReport::kStarted, program);
     watch(program, signals);
     ::kill(-program, SIGKILL);
     ::kill(program, SIGKILL);
@@ -99,7 +98,7 @@ int keep(char** command) {
     while (::waitpid(-program, nullptr, 0) > 0) {
     }
     kill_orphans("/proc/thread-self/children", [](pid_t) { return false; });
-    report(KeeperReport::kEnded, status);
+    report(SupervisorReport::kEnded, status);
     return 0;
 }
 
@@ -107,9 +106,9 @@ int keep(char** command) {
 }  // namespace softdpu::orchestrator
 
 int main(int argc, char** argv) {
-    if (argc < 2 || ::fcntl(softdpu::orchestrator::kKeeperFd, F_SETFD, FD_CLOEXEC) != 0) {
+    if (argc < 2 || ::fcntl(softdpu::orchestrator::kSupervisorFd, F_SETFD, FD_CLOEXEC) != 0) {
         std::fputs("softdpu-keeper is for doca_grpc's use\n", stderr);
         return 2;
     }
-    return softdpu::orchestrator::keep(argv + 1);
+    return softdpu::orchestrator::supervise(argv + 1);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// The server's command line. As NVIDIA's, it may begin with DPDK's flags and "--".
+// The server's command line. Like that of NVIDIA's server, it may begin with DPDK's flags and "--".
 #pragma once
 
 #include <doca_dev.h>
@@ -9,17 +9,17 @@
 
 namespace softdpu::flow_server {
 
-class Arguments {
+class FlowServerOptions {
 public:
-    /// Throws a Refusal.
-    Arguments();
-    Arguments(const Arguments&) = delete;
-    Arguments& operator=(const Arguments&) = delete;
-    ~Arguments();
+    /// Throws Error.
+    FlowServerOptions();
+    FlowServerOptions(const FlowServerOptions&) = delete;
+    FlowServerOptions& operator=(const FlowServerOptions&) = delete;
+    ~FlowServerOptions();
 
-    /// Names a mistake on standard error.
+    /// Returns false after it has printed the mistake on standard error.
     bool read(int argc, char** argv);
-    /// In the order of their ports.
+    /// The chosen devices, in the order of their ports.
     std::vector<doca_devinfo*> devices() const;
 
 private:

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: Apache-2.0
-// Ends what a subreaper has adopted.
 #pragma once
 
 #include <sys/wait.h>
@@ -9,17 +8,17 @@
 
 namespace softdpu::orchestrator {
 
-/// `list` is the file in /proc with the children of the main thread. Each death hands it more orphans, so this goes
-/// round until none is left that it may kill.
-template <class Spare>
-void kill_orphans(const char* list, const Spare& is_spared) {
+/// Kills the orphans that a subreaper has adopted. `list` is the file in /proc with its main thread's children. Each
+/// death can add orphans, so the list is read again until a pass kills nothing.
+template <class Predicate>
+void kill_orphans(const char* list, const Predicate& is_exempt) {
     for (int killed = 1; killed > 0;) {
         killed = 0;
         FILE* children = std::fopen(list, "re");
         // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel writes these numbers.
         for (pid_t pid = 0; children != nullptr && std::fscanf(children, "%d", &pid) == 1;) {
-            // Asking about it first shows that it is a child, even if /proc is another namespace's.
-            if (is_spared(pid) || ::waitpid(pid, nullptr, WNOHANG) < 0) continue;
+            // waitpid proves that the process is our child, even if /proc belongs to another namespace.
+            if (is_exempt(pid) || ::waitpid(pid, nullptr, WNOHANG) < 0) continue;
             siginfo_t info{};
             const bool alive = ::waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
             if (alive && ::kill(pid, SIGKILL) != 0) continue;

@@ -1,28 +1,38 @@
 // SPDX-License-Identifier: Apache-2.0
-// What the calls of the Flow service do. One thread at a time. Each throws a Refusal, or fills in the reply.
+// Carries out the requests of DOCA 2.5's DocaFlow service on the Flow library. It needs protobuf, but not gRPC.
 #pragma once
 
 #include <doca_dev.h>
 
-#include "services/orchestrator/flow/refusal.hpp"
-#include "services/orchestrator/flow/rules.hpp"
+#include <functional>
+
+#include "runtime/base/mutex.hpp"
+#include "services/orchestrator/flow/checks.hpp"
+#include "services/orchestrator/flow/rule_builder.hpp"
 
 namespace softdpu::flow_server {
 
 using Reply = DocaFlowResponse;
 
-/// There is one, as there is one Flow library.
-class Session {
+/// A process has only one, since the Flow library is global.
+class FlowTranslator {
 public:
-    /// A port's number is its place among `devices`.
-    explicit Session(std::vector<doca_devinfo*> devices) : devices_(std::move(devices)) { instance_ = this; }
-    Session(const Session&) = delete;
-    Session& operator=(const Session&) = delete;
-    ~Session() { close(); }
+    /// A port's number is its index in `devices`.
+    explicit FlowTranslator(std::vector<doca_devinfo*> devices);
+    FlowTranslator(const FlowTranslator&) = delete;
+    FlowTranslator& operator=(const FlowTranslator&) = delete;
+    ~FlowTranslator() { close(); }
 
-    // library_calls.cpp
+    /// Runs `handler`, which calls one of the handlers below, and puts its status and all that it logs in `reply`.
+    /// Thread-safe: calls take turns.
+    void serve(const char* method, Reply& reply, const std::function<void()>& handler);
+
+    // Each handler fills in the reply, or throws Error. These are in library_calls.cpp.
     void init(const DocaFlowCfg& request, Reply& reply);
     void destroy(const DocaFlowEmptyRequest& request, Reply& reply);
+    void shut_down(const DocaFlowEmptyRequest& request, Reply& reply);
+    void reject_switch(const google::protobuf::Message& request, Reply& reply);
+    void reject_ct(const google::protobuf::Message& request, Reply& reply);
     void start_port(const DocaFlowPortCfg& request, Reply& reply);
     void stop_port(const DocaFlowPort& request, Reply& reply);
     void pair_ports(const DocaFlowPortPairRequest& request, Reply& reply);
@@ -62,7 +72,7 @@ private:
     static void on_entry(doca_flow_pipe_entry* entry, uint16_t queue, doca_flow_entry_status status,
                          doca_flow_entry_op operation, void* context);
     static void on_pipe(doca_flow_pipe* pipe, doca_flow_pipe_status status, doca_flow_pipe_op operation, void* context);
-    static void put(const doca_flow_resource_query& from, DocaFlowQuery& to);
+    static void copy_counter(const doca_flow_resource_query& from, DocaFlowQuery& to);
 
     void close();
     /// `add(pipe, context, &entry)` calls the library.
@@ -71,16 +81,18 @@ private:
     void update(decltype(doca_flow_pipe_basic_update_entry) call, const DocaFlowPipeUpdateEntryRequest& request,
                 Reply& reply);
 
-    static inline Session* instance_ = nullptr;
+    static inline FlowTranslator* instance_ = nullptr;
 
+    /// Guards all the other members.
+    Mutex mutex_;
     std::vector<doca_devinfo*> devices_;
-    Objects objects_;
+    IdTable ids_;
     bool initialised_ = false;
     uint32_t queues_ = 0;
     bool counts_misses_ = false;
     bool pipe_was_destroyed_ = false;
-    /// Where the entry callback reports, during the calls that it reports for.
-    Reply* listening_ = nullptr;
+    /// The reply to which `on_entry` adds, during EntriesProcess and AgingHandle.
+    Reply* current_reply_ = nullptr;
 };
 
 }  // namespace softdpu::flow_server

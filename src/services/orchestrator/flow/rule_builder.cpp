@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "services/orchestrator/flow/rules.hpp"
+#include "services/orchestrator/flow/rule_builder.hpp"
 
 #include <arpa/inet.h>
 
-#include "services/orchestrator/flow/refusal.hpp"
+#include "services/orchestrator/flow/checks.hpp"
 
 namespace softdpu::flow_server {
 namespace {
@@ -40,7 +40,7 @@ doca_flow_resource_meter_cfg meter_of(const DocaFlowResourceMeterCfg& from) {
 }
 
 ActionShape shape_of(const DocaFlowActions& actions, const DocaFlowActionDescs& descs) {
-    // Without a descriptor: a decap that gives no Ethernet header has no need of one, and VXLAN carries frames.
+    // Without a descriptor, a decap is L2 unless it gives a new Ethernet header, and an encap is L2 if it is VXLAN.
     ActionShape shape{actions.decap(), actions.outer().eth().ByteSizeLong() == 0, actions.encap_exist(),
                       actions.encap().tun().type() == TUN_VXLAN};
     for (const DocaFlowActionDesc& desc : descs.desc_array()) {
@@ -49,14 +49,14 @@ ActionShape shape_of(const DocaFlowActions& actions, const DocaFlowActionDescs& 
     return shape;
 }
 
-doca_flow_match* Rules::match(const DocaFlowMatch& from) {
+doca_flow_match* RuleBuilder::match(const DocaFlowMatch& from) {
     if (is_absent(from)) return nullptr;
     auto* to = make<doca_flow_match>();
     fill(from, *to);
     return to;
 }
 
-doca_flow_match* Rules::entry_match(const DocaFlowMatch& from, const PipeRecord& pipe) {
+doca_flow_match* RuleBuilder::entry_match(const DocaFlowMatch& from, const PipeRecord& pipe) {
     auto* to = make<doca_flow_match>();
     fill(from, *to);
     if (pipe.matches_color)
@@ -64,7 +64,7 @@ doca_flow_match* Rules::entry_match(const DocaFlowMatch& from, const PipeRecord&
     return to;
 }
 
-doca_flow_actions* Rules::actions(const DocaFlowActions& from, const ActionShape& shape) {
+doca_flow_actions* RuleBuilder::actions(const DocaFlowActions& from, const ActionShape& shape) {
     if (is_absent(from)) return nullptr;
     doca_flow_actions& to = *make<doca_flow_actions>();
     fill(from.meta(), to.meta);
@@ -99,7 +99,7 @@ doca_flow_actions* Rules::actions(const DocaFlowActions& from, const ActionShape
     return &to;
 }
 
-doca_flow_action_descs* Rules::descs(const DocaFlowActionDescs& from) {
+doca_flow_action_descs* RuleBuilder::descs(const DocaFlowActionDescs& from) {
     check_count(from.desc_array_size(), UINT8_MAX, "desc_array");
     auto* to = make<doca_flow_action_descs>();
     to->desc_array = make<doca_flow_action_desc>(from.desc_array_size());
@@ -113,9 +113,9 @@ doca_flow_action_descs* Rules::descs(const DocaFlowActionDescs& from) {
     return to->nb_action_desc > 0 ? to : nullptr;
 }
 
-doca_flow_monitor* Rules::monitor(const DocaFlowMonitor& from) {
+doca_flow_monitor* RuleBuilder::monitor(const DocaFlowMonitor& from) {
     if (is_absent(from)) return nullptr;
-    if (from.shared_mirror_id() != 0) lack("mirrors");
+    if (from.shared_mirror_id() != 0) throw_unsupported("mirrors");
     doca_flow_monitor& to = *make<doca_flow_monitor>();
     to.meter_type = same_enum(from.meter_type(), DOCA_FLOW_RESOURCE_TYPE_NON_SHARED, "meter_type");
     if (from.has_non_shared_params()) {
@@ -131,30 +131,30 @@ doca_flow_monitor* Rules::monitor(const DocaFlowMonitor& from) {
     return &to;
 }
 
-doca_flow_resource_rss_cfg Rules::rss(uint32_t outer_flags, uint32_t inner_flags,
-                                      const google::protobuf::RepeatedField<uint32_t>& queues, uint32_t count) {
+doca_flow_resource_rss_cfg RuleBuilder::rss(uint32_t outer_flags, uint32_t inner_flags,
+                                            const google::protobuf::RepeatedField<uint32_t>& queues, uint32_t count) {
     doca_flow_resource_rss_cfg to{outer_flags, inner_flags, make<uint16_t>(queues.size()), queues.size(), {}};
     for (int i = 0; i < queues.size(); ++i) to.queues_array[i] = narrow<uint16_t>(queues[i], "an RSS queue");
     if (count == UINT32_MAX) {
         to.nr_queues = -1;
     } else if (count != 0 && count != static_cast<uint32_t>(queues.size())) {
-        refuse("the number of RSS queues is {}, and {} are given", count, queues.size());
+        throw_invalid("the number of RSS queues is {}, and {} are given", count, queues.size());
     }
     return to;
 }
 
-doca_flow_pipe* Rules::pipe_or_open(uint64_t id) { return id != 0 ? objects_.pipe(id).pipe : nullptr; }
+doca_flow_pipe* RuleBuilder::pipe_or_null(uint64_t id) { return id != 0 ? ids_.pipe(id).pipe : nullptr; }
 
-doca_flow_fwd* Rules::forward(const DocaFlowFwd& from) {
+doca_flow_fwd* RuleBuilder::forward(const DocaFlowFwd& from) {
     if (is_absent(from)) return nullptr;
     doca_flow_fwd& to = *make<doca_flow_fwd>();
     to.type = same_enum(from.type(), DOCA_FLOW_FWD_ORDERED_LIST_PIPE, "fwd.type");
     if (to.type == DOCA_FLOW_FWD_PORT) to.port_id = narrow<uint16_t>(from.port_id(), "fwd.port_id");
-    if (to.type == DOCA_FLOW_FWD_PIPE) to.next_pipe = pipe_or_open(from.next_pipe_id());
+    if (to.type == DOCA_FLOW_FWD_PIPE) to.next_pipe = pipe_or_null(from.next_pipe_id());
     if (to.type == DOCA_FLOW_FWD_ORDERED_LIST_PIPE)
-        to.ordered_list_pipe = {pipe_or_open(from.ordered_list_pipe()), from.idx()};
+        to.ordered_list_pipe = {pipe_or_null(from.ordered_list_pipe()), from.idx()};
     if (to.type == DOCA_FLOW_FWD_TARGET)
-        must(doca_flow_get_target(same_enum(from.target_type(), DOCA_FLOW_TARGET_KERNEL, "target_type"), &to.target));
+        check(doca_flow_get_target(same_enum(from.target_type(), DOCA_FLOW_TARGET_KERNEL, "target_type"), &to.target));
     if (to.type == DOCA_FLOW_FWD_RSS && from.rss_queues().empty() && from.num_of_queues() == 0) {
         to.rss_type = DOCA_FLOW_RESOURCE_TYPE_SHARED;
         to.shared_rss_id = from.shared_rss_id();
@@ -165,10 +165,11 @@ doca_flow_fwd* Rules::forward(const DocaFlowFwd& from) {
     return &to;
 }
 
-doca_flow_ordered_list* Rules::ordered_list(const DocaFlowOrderedList& from, std::vector<ActionShape>& shapes) {
+doca_flow_ordered_list* RuleBuilder::ordered_list(const DocaFlowOrderedList& from, std::vector<ActionShape>& shapes) {
     const int count = from.elements_size();
     check_count(count, 32, "the ordered list");
-    if (from.types_size() != count) refuse("the ordered list has {} elements and {} types", count, from.types_size());
+    if (from.types_size() != count)
+        throw_invalid("the ordered list has {} elements and {} types", count, from.types_size());
     auto* to = make<doca_flow_ordered_list>();
     *to = {from.idx(), 0, make<doca_flow_ordered_list_element>(count)};
     size_t actions_seen = 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// The numbers by which clients name ports, pipes and entries.
+// The ids by which clients name ports, pipes and entries.
 #pragma once
 
 #include <doca_flow.h>
@@ -13,7 +13,7 @@
 
 namespace softdpu::flow_server {
 
-/// What DOCA 2.5 says only in a pipe's actions, and 3.3 needs in each entry's and in the mask.
+/// The tunnel settings that DOCA 2.5 gives only in a pipe's actions. 3.3 needs them in the mask and in each entry too.
 struct ActionShape {
     bool decap = false;
     bool decap_is_l2 = false;
@@ -33,10 +33,10 @@ struct PortRecord {
 struct PipeRecord {
     doca_flow_pipe* pipe = nullptr;
     uint64_t port_id = 0;
-    /// For each set of actions, or for each ordered list, that of each element with actions.
+    /// Indexed by set of actions, with one shape each; or by ordered list, with a shape for each element of actions.
     std::vector<std::vector<ActionShape>> shapes;
     bool matches_color = false;
-    /// 3.3 cannot fix red in a pipe, since that is 0 there. So each entry is given the pipe's colour.
+    /// Red is 0 in 3.3, where a pipe takes 0 for "ignored". A pipe's fixed colour is therefore put in each entry.
     std::optional<doca_flow_meter_color> fixed_color;
     std::unordered_set<uint64_t> entries;
 };
@@ -46,12 +46,12 @@ struct EntryRecord {
     uint64_t pipe_id = 0;
 };
 
-/// A lookup refuses a number that names nothing.
-class Objects {
+/// Looking up an unknown id throws Error with DOCA_ERROR_NOT_FOUND.
+class IdTable {
 public:
-    Objects();
+    IdTable();
 
-    /// Never the same twice, and unlikely to be one of an earlier server's.
+    /// An id is never reused, and is unlikely to equal one from an earlier run of the server.
     uint64_t new_id() { return ++last_id_; }
 
     PortRecord& port(uint64_t id);
@@ -59,12 +59,12 @@ public:
     EntryRecord& entry(uint64_t id);
 
     void add_entry(uint64_t id, EntryRecord record);
-    void forget_entry(uint64_t id);
-    /// With its entries.
-    void forget_pipe(uint64_t id);
-    void forget_pipes_of(uint64_t port_id);
-    /// With its pipes, and closes its device.
-    void forget_port(uint64_t id);
+    void erase_entry(uint64_t id);
+    /// Also erases the pipe's entries.
+    void erase_pipe(uint64_t id);
+    void erase_pipes_of(uint64_t port_id);
+    /// Also erases the port's pipes, and closes its device.
+    void erase_port(uint64_t id);
 
     std::map<uint64_t, PortRecord> ports;
     std::map<uint64_t, PipeRecord> pipes;

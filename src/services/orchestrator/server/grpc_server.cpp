@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "services/orchestrator/server/server.hpp"
+#include "services/orchestrator/server/grpc_server.hpp"
 
 #include <fcntl.h>
 #include <google/protobuf/descriptor.pb.h>
@@ -14,7 +14,7 @@
 #include "runtime/base/log.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/base/thread.hpp"
-#include "services/orchestrator/server/patience.hpp"
+#include "services/orchestrator/server/timeout.hpp"
 
 namespace softdpu::orchestrator {
 namespace {
@@ -35,7 +35,7 @@ Status make_credentials(const TlsFiles& tls, std::shared_ptr<grpc::ServerCredent
 }
 
 /// gRPC serves its health service without a descriptor, so reflection lists it but cannot describe it. Generated code
-/// would clash with that of a program which links its own, so ours is added only where there is none.
+/// would clash with that of a program which links its own, so the descriptor is added only if there is none.
 void describe_health_service() {
     using google::protobuf::DescriptorPool;
     if (DescriptorPool::generated_pool()->FindServiceByName("grpc.health.v1.Health") != nullptr) return;
@@ -65,7 +65,7 @@ void describe_health_service() {
         })";
     google::protobuf::FileDescriptorProto file;
     google::protobuf::TextFormat::ParseFromString(kFile, &file);
-    static const auto& bytes = *new std::string(file.SerializeAsString());  // The pool keeps pointing to them.
+    static const auto& bytes = *new std::string(file.SerializeAsString());  // The pool keeps a pointer to them.
     DescriptorPool::InternalAddGeneratedFile(bytes.data(), static_cast<int>(bytes.size()));
 }
 
@@ -83,13 +83,13 @@ Status check_free_descriptors() {
 
 }  // namespace
 
-Server::~Server() {
+GrpcServer::~GrpcServer() {
     while (!stop()) {
     }
 }
 
-Status Server::start(Address& address, std::span<grpc::Service* const> services,
-                     std::function<void(const std::string&)> log) {
+Status GrpcServer::start(HostPort& address, std::span<grpc::Service* const> services,
+                         std::function<void(const std::string&)> log) {
     SOFTDPU_TRY(check_free_descriptors());
     const SignalsBlocked blocked;
     static std::once_flag once;
@@ -102,11 +102,12 @@ Status Server::start(Address& address, std::span<grpc::Service* const> services,
     SOFTDPU_TRY(make_credentials(tls_, credentials));
 
     grpc::ServerBuilder builder;
-    entrance_ = builder.experimental().AddExternalConnectionAcceptor(
+    external_acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials);
     builder.SetMaxReceiveMessageSize(kMaxRequestSize);
     builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxConcurrentCalls + 1));
-    // A service can join only one server, so a program that tries another port needs its services untouched.
+    // A service can join only one server. Listening comes first, so that after a failure the program can try another
+    // port.
     if (const int error = acceptor_.listen(address)) {
         return fail(error == EADDRINUSE ? DOCA_ERROR_IN_USE : DOCA_ERROR_INVALID_VALUE, "cannot listen on {}: {}",
                     address.text(), errno_text(error));
@@ -118,32 +119,32 @@ Status Server::start(Address& address, std::span<grpc::Service* const> services,
         grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
         parameters.listener_fd = listener;
         parameters.fd = connection.release();
-        entrance_->HandleNewConnection(&parameters);
+        external_acceptor_->HandleNewConnection(&parameters);
     };
     acceptor_.start({serve, std::move(log)});
     return DOCA_SUCCESS;
 }
 
-void Server::adopt(int socket) {
+void GrpcServer::adopt(int socket) {
     const SignalsBlocked blocked;
     grpc::AddInsecureChannelFromFd(server_.get(), socket);
 }
 
-bool Server::stop() {
+bool GrpcServer::stop() {
     using namespace std::chrono_literals;
     acceptor_.stop();
     if (!server_) return true;
-    const auto ends_within = [this](Patience::Duration time) {
+    const auto ends_within = [this](SlicedTimeout::Duration time) {
         return shutdown_.wait_for(time) == std::future_status::ready;
     };
     if (!shutdown_.valid()) {
         // Shutdown waits for handlers whatever its deadline, and that deadline would count suspension.
         const SignalsBlocked blocked;
         shutdown_ = std::async(std::launch::async, [this] { server_->Shutdown(); });
-        if (Patience(1s).wait(ends_within)) return true;
+        if (SlicedTimeout(1s).wait(ends_within)) return true;
         grpc_server_cancel_all_calls(server_->c_server());
     }
-    return Patience(500ms).wait(ends_within);
+    return SlicedTimeout(500ms).wait(ends_within);
 }
 
 }  // namespace softdpu::orchestrator

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "services/orchestrator/flow/arguments.hpp"
+#include "services/orchestrator/flow/options.hpp"
 
 #include <doca_argp.h>
 #include <fmt/format.h>
@@ -8,7 +8,7 @@
 #include <span>
 
 #include "runtime/base/text.hpp"
-#include "services/orchestrator/flow/refusal.hpp"
+#include "services/orchestrator/flow/checks.hpp"
 
 namespace softdpu::flow_server {
 namespace {
@@ -49,19 +49,19 @@ constexpr std::string_view kDpdkSwitches[] = {
 constexpr std::string_view kDpdkAllow[] = {"-a", "--allow", "-w", "--pci-whitelist"};
 constexpr std::string_view kDpdkBlock[] = {"-b", "--block", "--pci-blacklist"};
 
-/// DPDK's callback has no argument for it.
-Arguments* arguments_being_read = nullptr;
+/// argp's callback for DPDK's flags takes no user data.
+FlowServerOptions* options_being_read = nullptr;
 
 /// A sub-function goes by its number, and any other device by its address.
 std::string device_name(const doca_devinfo* device) {
     doca_pci_func_type type{};
-    must(doca_devinfo_get_pci_func_type(device, &type));
+    check(doca_devinfo_get_pci_func_type(device, &type));
     if (uint32_t index = 0; type == DOCA_PCI_FUNC_TYPE_SF) {
-        must(doca_devinfo_get_sf_index(device, &index));
+        check(doca_devinfo_get_sf_index(device, &index));
         return fmt::format("aux/{}", index);
     }
     char address[DOCA_DEVINFO_PCI_ADDR_SIZE];
-    must(doca_devinfo_get_pci_addr_str(device, address));
+    check(doca_devinfo_get_pci_addr_str(device, address));
     return fmt::format("pci/{}", address);
 }
 
@@ -69,51 +69,51 @@ template <class Body>
 doca_error_t status_of(Body body) try {
     body();
     return DOCA_SUCCESS;
-} catch (const Refusal& refusal) {
-    return refusal.status;
+} catch (const Error& error) {
+    return report(error);
 }
 
 }  // namespace
 
-Arguments::Arguments() {
-    must(doca_argp_init("doca_flow_grpc", this));
-    arguments_being_read = this;
+FlowServerOptions::FlowServerOptions() {
+    check(doca_argp_init("doca_flow_grpc", this));
+    options_being_read = this;
     register_flags();
 }
 
-Arguments::~Arguments() {
-    if (all_ != nullptr) doca_devinfo_destroy_list(all_);
-    doca_argp_destroy();
+FlowServerOptions::~FlowServerOptions() {
+    if (all_ != nullptr) std::ignore = doca_devinfo_destroy_list(all_);
+    std::ignore = doca_argp_destroy();
 }
 
-void Arguments::register_flags() {
+void FlowServerOptions::register_flags() {
     doca_argp_set_grpc_program();
     doca_argp_set_dpdk_program(
-        [](int argc, char** argv) { return status_of([&] { arguments_being_read->read_dpdk_flags(argc, argv); }); });
+        [](int argc, char** argv) { return status_of([&] { options_being_read->read_dpdk_flags(argc, argv); }); });
     doca_argp_param* param = nullptr;
-    must(doca_argp_param_create(&param));
+    check(doca_argp_param_create(&param));
     doca_argp_param_set_short_name(param, "a");
     doca_argp_param_set_long_name(param, "device");
     doca_argp_param_set_arguments(param, "<pci/ADDRESS|aux/N>");
     doca_argp_param_set_description(param, "The device of the next port; by default all, in their order");
     doca_argp_param_set_type(param, DOCA_ARGP_TYPE_STRING);
     doca_argp_param_set_multiplicity(param);
-    doca_argp_param_set_callback(param, [](void* text, void* arguments) {
-        auto& self = *static_cast<Arguments*>(arguments);
+    doca_argp_param_set_callback(param, [](void* text, void* options) {
+        auto& self = *static_cast<FlowServerOptions*>(options);
         return status_of([&] { self.allowed_.push_back(self.find_device(static_cast<const char*>(text))); });
     });
-    must(doca_argp_register_param(param));
+    check(doca_argp_register_param(param));
 }
 
-bool Arguments::read(int argc, char** argv) {
-    must(doca_devinfo_create_list(&all_, &count_));
+bool FlowServerOptions::read(int argc, char** argv) {
+    check(doca_devinfo_create_list(&all_, &count_));
     return doca_argp_start(argc, argv) == DOCA_SUCCESS;
 }
 
-doca_devinfo* Arguments::find_device(std::string_view text) const {
+doca_devinfo* FlowServerOptions::find_device(std::string_view text) const {
     const std::vector<std::string> fields = split(lowercase(text), ",");
     if (std::ranges::any_of(fields, [](const std::string& field) { return field.starts_with("representor"); }))
-        lack("representor ports, which belong to Flow's switch mode");
+        throw_unsupported("representor ports, which belong to Flow's switch mode");
     std::string name = fields.empty() ? "" : fields[0];
     const auto strip = [&](std::string_view prefix) {
         return name.starts_with(prefix) && !name.erase(0, prefix.size()).empty();
@@ -129,34 +129,34 @@ doca_devinfo* Arguments::find_device(std::string_view text) const {
         if (device_name(device) == name) return device;
         append_item(known, device_name(device));
     }
-    refuse("there is no device {}; there are {}", quote(text), known);
+    throw_invalid("there is no device {}; there are {}", quote(text), known);
 }
 
-void Arguments::read_dpdk_flags(int argc, char** argv) {
+void FlowServerOptions::read_dpdk_flags(int argc, char** argv) {
     for (int i = 1; i < argc; ++i) {
         const std::string_view word = argv[i];
         const bool is_long = word.starts_with("--");
         const std::string_view flag = word.substr(0, is_long ? word.find('=') : 2);
-        const auto is_among = [&](std::span<const std::string_view> flags) {
+        const auto is_one_of = [&](std::span<const std::string_view> flags) {
             return std::ranges::count(flags, flag) > 0;
         };
-        if (is_among(kDpdkSwitches)) continue;
-        if (flag == "--vdev") lack("DPDK's virtual devices; SOFTDPU_PORTS says where ports lead");
-        if (!is_among(kDpdkAllow) && !is_among(kDpdkBlock) && !is_among(kDpdkFlagsWithValue))
-            refuse("{} is no flag of DPDK's that the server knows; its own flags go after \"--\"", quote(word));
+        if (is_one_of(kDpdkSwitches)) continue;
+        if (flag == "--vdev") throw_unsupported("DPDK's virtual devices; SOFTDPU_PORTS says where ports lead");
+        if (!is_one_of(kDpdkAllow) && !is_one_of(kDpdkBlock) && !is_one_of(kDpdkFlagsWithValue))
+            throw_invalid("{} is no flag of DPDK's that the server knows; its own flags go after \"--\"", quote(word));
         const bool attached = flag.size() < word.size();
-        if (!attached && ++i == argc) refuse("DPDK's flag {} needs a value", flag);
+        if (!attached && ++i == argc) throw_invalid("DPDK's flag {} needs a value", flag);
         const std::string_view value = attached ? word.substr(flag.size() + (is_long ? 1 : 0)) : argv[i];
-        if (is_among(kDpdkAllow)) allowed_.push_back(find_device(value));
-        if (is_among(kDpdkBlock)) blocked_.push_back(find_device(value));
+        if (is_one_of(kDpdkAllow)) allowed_.push_back(find_device(value));
+        if (is_one_of(kDpdkBlock)) blocked_.push_back(find_device(value));
     }
 }
 
-std::vector<doca_devinfo*> Arguments::devices() const {
+std::vector<doca_devinfo*> FlowServerOptions::devices() const {
     std::vector<doca_devinfo*> devices = allowed_;
     if (devices.empty()) devices.assign(all_, all_ + count_);
     std::erase_if(devices, [this](doca_devinfo* device) { return std::ranges::count(blocked_, device) > 0; });
-    if (devices.empty()) refuse("no device is left for the ports");
+    if (devices.empty()) throw_invalid("no device is left for the ports");
     return devices;
 }
 

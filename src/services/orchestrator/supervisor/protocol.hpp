@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
-// Between the daemon and the keeper of one program, on a socket that keeps message boundaries. The daemon sends one
-// byte, a signal for the program's process group. When its end closes, the keeper kills the program.
+// The messages between the daemon and a supervisor, on a SOCK_SEQPACKET socket. The daemon sends single bytes, each a
+// signal for the program's process group. The supervisor kills the program when the daemon's end closes.
 #pragma once
 
 namespace softdpu::orchestrator {
 
-inline constexpr int kKeeperFd = 3;
+inline constexpr int kSupervisorFd = 3;
 
-struct KeeperReport {
+struct SupervisorReport {
     enum Kind {
         kStarted,    ///< With the program's process id.
         kCannotRun,  ///< With an errno value.

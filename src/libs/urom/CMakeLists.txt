@@ -1,4 +1,4 @@
-add_library(softdpu_urom_protocol STATIC protocol/line.cpp protocol/message.cpp protocol/roster.cpp)
+add_library(softdpu_urom_protocol STATIC protocol/connection.cpp protocol/domain_table.cpp protocol/message.cpp)
 target_link_libraries(softdpu_urom_protocol PUBLIC softdpu_runtime)
 # The public headers take two types from UCX's. Nothing here links UCX.
 target_include_directories(softdpu_urom_protocol SYSTEM PUBLIC ${UCX_INCLUDE_DIRS})
@@ -6,8 +6,7 @@ target_include_directories(softdpu_urom_protocol SYSTEM PUBLIC ${UCX_INCLUDE_DIR
 softdpu_add_doca_library(doca_urom
     DESCRIPTION "DOCA UROM"
     HEADERS doca_urom.h
-    SOURCES api/urom.cpp command.cpp domain.cpp gather.cpp pairing.cpp service.cpp
-            worker.cpp
+    SOURCES api/urom.cpp command_task.cpp daemon_client.cpp domain.cpp oob_allgather.cpp service.cpp worker.cpp
     REQUIRES doca_common doca_comch
     LIBRARIES softdpu_urom_protocol)
 target_include_directories(doca_urom SYSTEM INTERFACE ${UCX_INCLUDE_DIRS})

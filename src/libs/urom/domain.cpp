@@ -7,27 +7,27 @@
 namespace softdpu::urom {
 namespace {
 
-/// What a process that has failed shares in place of a number.
+/// A process that has failed contributes this value to the allgather, in place of a size or an outcome.
 constexpr uint64_t kFailed = UINT64_MAX;
 
 }  // namespace
 
-Status Domain::set_oob(const doca_urom_domain_oob_coll& oob) {
+Status UromDomain::set_oob(const doca_urom_domain_oob_coll& oob) {
     SOFTDPU_TRY(check_idle());
     if (oob.allgather == nullptr || oob.req_test == nullptr || oob.req_free == nullptr) {
         return fail(DOCA_ERROR_INVALID_VALUE, "one of the callbacks allgather, req_test and req_free is null");
     }
-    if (oob.oob_index >= oob.n_oob_indexes || oob.n_oob_indexes > kMaxRosterSize / 64) {
+    if (oob.oob_index >= oob.n_oob_indexes || oob.n_oob_indexes > kMaxTableSize / 64) {
         return fail(DOCA_ERROR_INVALID_VALUE,
                     "oob_index is {} and n_oob_indexes {}; the first must be below the second, "
                     "which is at most {}",
-                    oob.oob_index, oob.n_oob_indexes, kMaxRosterSize / 64);
+                    oob.oob_index, oob.n_oob_indexes, kMaxTableSize / 64);
     }
     oob_ = oob;
     return DOCA_SUCCESS;
 }
 
-Status Domain::set_workers(const uint64_t* ids, doca_urom_worker* const* workers, size_t count) {
+Status UromDomain::set_workers(const uint64_t* ids, doca_urom_worker* const* workers, size_t count) {
     SOFTDPU_TRY(check_idle());
     if (count == 0 || count > kMaxWorkers) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the number of workers is {}; it must be from 1 to {}", count,
@@ -42,12 +42,12 @@ Status Domain::set_workers(const uint64_t* ids, doca_urom_worker* const* workers
     entry_.workers.clear();
     for (size_t i = 0; i < count; ++i) {
         members_.push_back({&self(workers[i]), self(workers[i]).lifeline(), nullptr});
-        entry_.workers.emplace_back(ids[i], Addresses());
+        entry_.workers.emplace_back(ids[i], PluginAddresses());
     }
     return DOCA_SUCCESS;
 }
 
-Status Domain::set_buffer_count(size_t count) {
+Status UromDomain::set_buffer_count(size_t count) {
     SOFTDPU_TRY(check_idle());
     if (count > kMaxBuffers) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the number of buffers is {}; the limit is {}", count, kMaxBuffers);
@@ -57,7 +57,7 @@ Status Domain::set_buffer_count(size_t count) {
     return DOCA_SUCCESS;
 }
 
-Status Domain::add_buffer(const void* address, size_t length, link::Bytes memh, link::Bytes mkey) {
+Status UromDomain::add_buffer(const void* address, size_t length, link::Bytes memh, link::Bytes mkey) {
     SOFTDPU_TRY(check_idle());
     if (!buffer_count_) return fail(DOCA_ERROR_BAD_STATE, "call doca_urom_domain_set_buffers_count first");
     if (entry_.segments.size() == *buffer_count_) {
@@ -69,15 +69,15 @@ Status Domain::add_buffer(const void* address, size_t length, link::Bytes memh, 
                     length);
     }
     for (const link::Bytes key : {memh, mkey}) {
-        if (key.size() <= kLargestMessage && (key.empty() || key.data() != nullptr)) continue;
+        if (key.size() <= kMaxMessageSize && (key.empty() || key.data() != nullptr)) continue;
         return fail(DOCA_ERROR_INVALID_VALUE, "a memh or mkey of {} bytes is {}", key.size(),
-                    key.data() == nullptr ? "null" : fmt::format("above the limit of {}", kLargestMessage));
+                    key.data() == nullptr ? "null" : fmt::format("above the limit of {}", kMaxMessageSize));
     }
     entry_.segments.push_back({start, length, std::string(as_text(memh)), std::string(as_text(mkey))});
     return DOCA_SUCCESS;
 }
 
-Status Domain::on_start() {
+Status UromDomain::on_start() {
     if (!oob_) return fail(DOCA_ERROR_BAD_STATE, "the domain has no allgather; call doca_urom_domain_set_oob");
     if (members_.empty())
         return fail(DOCA_ERROR_BAD_STATE, "the domain has no workers; call doca_urom_domain_set_workers");
@@ -86,147 +86,149 @@ Status Domain::on_start() {
             return fail(DOCA_ERROR_BAD_STATE, "the domain's worker {} is not RUNNING", entry_.workers[i].first);
         }
     }
-    SOFTDPU_TRY(alarm_.open(*engine()));
+    SOFTDPU_TRY(timer_.open(*engine()));
     SOFTDPU_TRY(engine()->watch(poller_.fd()));
-    for (Member& member : members_) {
-        member.answered = false;
-        // A worker that was lost is left without a line, so that the other processes hear of it.
+    for (DomainWorker& member : members_) {
+        member.replied = false;
+        // A lost worker gets no connection. Its failure is reported later, so that the other processes learn of it.
         if (!member.worker->running() ||
-            Line::connect(member.worker->address(), poller_, member.line) != DOCA_SUCCESS) {
+            MessageConnection::connect(member.worker->address(), poller_, member.connection) != DOCA_SUCCESS) {
             continue;
         }
-        member.line->post(message(Kind::kJoin, member.worker->ticket()));
+        member.connection->post(message(MessageType::kJoin, member.worker->ticket()));
     }
     for (auto& worker : entry_.workers) worker.second.clear();
     stage_ = Stage::kAddresses;
-    alarm_.set(kWorkerTimeout);
+    timer_.set(kWorkerTimeout);
     return DOCA_ERROR_IN_PROGRESS;
 }
 
-Status Domain::check_stoppable() {
-    if (!gather_.in_callback()) return DOCA_SUCCESS;
+Status UromDomain::check_stoppable() {
+    if (!allgather_.in_callback()) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_IN_USE, "the domain is in its allgather callback; return an error from that to stop it");
 }
 
-void Domain::on_stop() {
-    for (Member& member : members_) {
-        // A worker hears this before any later command, which is not so of the line's closing.
-        if (member.line != nullptr) member.line->post(message(Kind::kLeave));
-        member.line.reset();
+void UromDomain::on_stop() {
+    for (DomainWorker& member : members_) {
+        // The worker sees this message before any later command. A plain close has no such ordering.
+        if (member.connection != nullptr) member.connection->post(message(MessageType::kLeave));
+        member.connection.reset();
     }
-    gather_.reset();
-    alarm_.clear();
+    allgather_.reset();
+    timer_.clear();
     engine()->unwatch(poller_.fd());
 }
 
-Status Domain::hear_worker(size_t index) {
-    Member& member = members_[index];
+Status UromDomain::poll_worker(size_t index) {
+    DomainWorker& member = members_[index];
     auto& [id, addresses] = entry_.workers[index];
-    while (const auto news = member.line != nullptr ? member.line->take() : std::nullopt) {
-        MessageReader reader(*news);
-        const Kind kind = reader.kind();
-        if (kind == Kind::kRefusal) return reader.refusal();
-        if (kind == Kind::kDone) {
-            member.answered = true;
-        } else if (kind == Kind::kAddress && stage_ == Stage::kAddresses) {
+    while (const auto received = member.connection != nullptr ? member.connection->take() : std::nullopt) {
+        MessageReader reader(*received);
+        const MessageType type = reader.type();
+        if (type == MessageType::kRefusal) return reader.refusal();
+        if (type == MessageType::kDone) {
+            member.replied = true;
+        } else if (type == MessageType::kAddress && stage_ == Stage::kAddresses) {
             const std::string_view name = reader.text();
             addresses.emplace(name, reader.text());
         } else {
-            throw_out_of_turn();
+            throw_unexpected_message();
         }
     }
-    if (member.line == nullptr || member.line->ended()) {
+    if (member.connection == nullptr || member.connection->ended()) {
         return fail(DOCA_ERROR_IO_FAILED, "the domain's worker {} has gone", id);
     }
-    if (member.answered) return DOCA_SUCCESS;
-    if (member.line->moved()) alarm_.set(kWorkerTimeout);
-    if (!alarm_.due()) return DOCA_ERROR_IN_PROGRESS;
+    if (member.replied) return DOCA_SUCCESS;
+    if (member.connection->take_activity()) timer_.set(kWorkerTimeout);
+    if (!timer_.expired()) return DOCA_ERROR_IN_PROGRESS;
     return fail(DOCA_ERROR_TIME_OUT, "the domain's worker {} did not answer in {} s", id, kWorkerTimeout.count());
 }
 
-Status Domain::hear_workers() {
+Status UromDomain::poll_workers() {
     poller_.refresh();
     Status outcome = DOCA_SUCCESS;
     for (size_t i = 0; i < members_.size(); ++i) {
-        const Status status = hear_worker(i);
+        const Status status = poll_worker(i);
         if (status != DOCA_SUCCESS) outcome = status;
         if (status != DOCA_SUCCESS && status != DOCA_ERROR_IN_PROGRESS) break;
     }
-    if (outcome != DOCA_ERROR_IN_PROGRESS) alarm_.clear();
+    if (outcome != DOCA_ERROR_IN_PROGRESS) timer_.clear();
     return outcome;
 }
 
-Status Domain::share_size(bool failed) {
+Status UromDomain::gather_sizes(bool failed) {
     const size_t size = entry_.bytes().size();
     if (size > kMaxEntrySize) {
-        fail(DOCA_ERROR_TOO_BIG, "this process's addresses and keys take {} bytes; the limit is {}", size,
-             kMaxEntrySize);
+        log_error(DOCA_ERROR_TOO_BIG, "this process's addresses and keys take {} bytes; the limit is {}", size,
+                  kMaxEntrySize);
     }
     std::string part;
     put(part, failed || size > kMaxEntrySize ? kFailed : size);
     stage_ = Stage::kSizes;
-    return gather_.begin(*oob_, std::move(part));
+    return allgather_.begin(*oob_, std::move(part));
 }
 
-Status Domain::read_numbers(std::vector<uint64_t>& numbers) const {
+Status UromDomain::read_numbers(std::vector<uint64_t>& numbers) const {
     numbers.clear();
     for (size_t i = 0; i < oob_->n_oob_indexes; ++i) {
-        if (numbers.emplace_back(MessageReader(gather_.part(i)).number()) > kMaxEntrySize) {
+        if (numbers.emplace_back(MessageReader(allgather_.part(i)).number()) > kMaxEntrySize) {
             return fail(DOCA_ERROR_IO_FAILED, "the domain failed to start in its process {}", i);
         }
     }
     return DOCA_SUCCESS;
 }
 
-Status Domain::share_entry() {
+Status UromDomain::gather_entries() {
     SOFTDPU_TRY(read_numbers(sizes_));
     const uint64_t largest = std::ranges::max(sizes_);
-    if (largest * sizes_.size() > kMaxRosterSize) {
+    if (largest * sizes_.size() > kMaxTableSize) {
         return fail(DOCA_ERROR_TOO_BIG, "the domain's addresses and keys take {} bytes; the limit is {}",
-                    largest * sizes_.size(), kMaxRosterSize);
+                    largest * sizes_.size(), kMaxTableSize);
     }
     std::string part = entry_.bytes();
     part.resize(largest);
     stage_ = Stage::kEntries;
-    return gather_.begin(*oob_, std::move(part));
+    return allgather_.begin(*oob_, std::move(part));
 }
 
-Status Domain::tell_workers() {
+Status UromDomain::send_table() {
     std::string bytes;
-    for (size_t i = 0; i < sizes_.size(); ++i) bytes += gather_.part(i).substr(0, sizes_[i]);
-    const Roster checked(bytes);
-    for (Member& member : members_) {
-        member.answered = false;
-        for (size_t at = 0; at < bytes.size(); at += kLargestMessage) {
-            member.line->post(message(Kind::kRosterPart, std::string_view(bytes).substr(at, kLargestMessage)));
+    for (size_t i = 0; i < sizes_.size(); ++i) bytes += allgather_.part(i).substr(0, sizes_[i]);
+    const DomainTable checked(bytes);
+    for (DomainWorker& member : members_) {
+        member.replied = false;
+        for (size_t at = 0; at < bytes.size(); at += kMaxMessageSize) {
+            member.connection->post(
+                message(MessageType::kTablePart, std::string_view(bytes).substr(at, kMaxMessageSize)));
         }
-        member.line->post(message(Kind::kDone));
+        member.connection->post(message(MessageType::kDone));
     }
-    stage_ = Stage::kTelling;
-    alarm_.set(kWorkerTimeout);
+    stage_ = Stage::kSendingTable;
+    timer_.set(kWorkerTimeout);
     return DOCA_ERROR_IN_PROGRESS;
 }
 
-Status Domain::share_outcome(bool failed) {
+Status UromDomain::gather_outcomes(bool failed) {
     std::string part;
     put(part, failed ? kFailed : 0);
-    stage_ = Stage::kAgreeing;
-    return gather_.begin(*oob_, std::move(part));
+    stage_ = Stage::kOutcomes;
+    return allgather_.begin(*oob_, std::move(part));
 }
 
-Status Domain::advance() {
-    if (stage_ == Stage::kAddresses || stage_ == Stage::kTelling) {
-        const Status heard = hear_workers();
-        if (heard == DOCA_ERROR_IN_PROGRESS) return heard;
-        return stage_ == Stage::kAddresses ? share_size(heard != DOCA_SUCCESS) : share_outcome(heard != DOCA_SUCCESS);
+Status UromDomain::advance() {
+    if (stage_ == Stage::kAddresses || stage_ == Stage::kSendingTable) {
+        const Status polled = poll_workers();
+        if (polled == DOCA_ERROR_IN_PROGRESS) return polled;
+        return stage_ == Stage::kAddresses ? gather_sizes(polled != DOCA_SUCCESS)
+                                           : gather_outcomes(polled != DOCA_SUCCESS);
     }
-    SOFTDPU_TRY(gather_.test());
-    if (stage_ == Stage::kSizes) return share_entry();
-    return stage_ == Stage::kEntries ? tell_workers() : read_numbers(sizes_);
+    SOFTDPU_TRY(allgather_.test());
+    if (stage_ == Stage::kSizes) return gather_entries();
+    return stage_ == Stage::kEntries ? send_table() : read_numbers(sizes_);
 }
 
-bool Domain::poll() {
-    if (state() != DOCA_CTX_STATE_STARTING || gather_.in_callback()) return false;
+bool UromDomain::poll() {
+    if (state() != DOCA_CTX_STATE_STARTING || allgather_.in_callback()) return false;
     Status status = DOCA_SUCCESS;
     try {
         status = advance();
@@ -235,7 +237,7 @@ bool Domain::poll() {
     }
     if (status == DOCA_ERROR_IN_PROGRESS) return false;
     if (status == DOCA_SUCCESS) {
-        gather_.reset();
+        allgather_.reset();
         engine()->unwatch(poller_.fd());
         become_running();
     } else {
@@ -245,12 +247,12 @@ bool Domain::poll() {
     return true;
 }
 
-bool Domain::arm_events() {
-    if (state() != DOCA_CTX_STATE_STARTING || gather_.in_callback()) return false;
+bool UromDomain::arm_events() {
+    if (state() != DOCA_CTX_STATE_STARTING || allgather_.in_callback()) return false;
     // Only polling shows the end of the program's allgather.
-    if (stage_ != Stage::kAddresses && stage_ != Stage::kTelling) return true;
-    const auto unreachable = [](const Member& member) { return member.line == nullptr; };
-    return std::ranges::any_of(members_, unreachable) || poller_.arm() || alarm_.due();
+    if (stage_ != Stage::kAddresses && stage_ != Stage::kSendingTable) return true;
+    const auto unreachable = [](const DomainWorker& member) { return member.connection == nullptr; };
+    return std::ranges::any_of(members_, unreachable) || poller_.arm() || timer_.expired();
 }
 
 }  // namespace softdpu::urom

@@ -1,20 +1,21 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include "libs/urom/gather.hpp"
-#include "libs/urom/protocol/roster.hpp"
+#include "libs/urom/oob_allgather.hpp"
+#include "libs/urom/protocol/domain_table.hpp"
 #include "libs/urom/worker.hpp"
 
 namespace softdpu::urom {
-class Domain;
+class UromDomain;
 }
-struct doca_urom_domain : softdpu::Handle<doca_urom_domain, softdpu::urom::Domain> {};
+struct doca_urom_domain : softdpu::Handle<doca_urom_domain, softdpu::urom::UromDomain> {};
 
 namespace softdpu::urom {
 
-/// Starts in five stages, three of them the program's allgather. A process that fails still takes part in the next of
-/// those, so that all fail together. A worker knows the domain for as long as the domain's line to it is open.
-class Domain final : public Context, public doca_urom_domain {
+/// A domain context. It starts in five stages, three of which run the program's allgather. A process that fails still
+/// joins the next allgather, so that all processes fail together. A worker keeps the domain for as long as the domain's
+/// connection to it is open.
+class UromDomain final : public Context, public doca_urom_domain {
 public:
     static constexpr size_t kMaxBuffers = 65536;
     static constexpr size_t kMaxWorkers = 4096;
@@ -26,13 +27,13 @@ public:
     Status add_buffer(const void* address, size_t length, link::Bytes memh, link::Bytes mkey);
 
 private:
-    enum class Stage : uint8_t { kAddresses, kSizes, kEntries, kTelling, kAgreeing };
+    enum class Stage : uint8_t { kAddresses, kSizes, kEntries, kSendingTable, kOutcomes };
 
-    struct Member {
-        Worker* worker;
+    struct DomainWorker {
+        UromWorker* worker;
         Mortal::Lifeline lifeline;
-        std::unique_ptr<Line> line;
-        bool answered = false;
+        std::unique_ptr<MessageConnection> connection;
+        bool replied = false;
     };
 
     bool needs_tasks() const override { return false; }
@@ -42,28 +43,28 @@ private:
     bool poll() override;
     bool arm_events() override;
 
-    /// These give IN_PROGRESS until they are done.
+    /// The steps of the start. Each returns IN_PROGRESS until it is done.
     Status advance();
-    Status hear_workers();
-    Status hear_worker(size_t index);
+    Status poll_workers();
+    Status poll_worker(size_t index);
 
-    Status share_size(bool failed);
-    Status share_entry();
-    Status tell_workers();
-    Status share_outcome(bool failed);
-    /// The numbers that the processes shared, unless one is a failure's.
+    Status gather_sizes(bool failed);
+    Status gather_entries();
+    Status send_table();
+    Status gather_outcomes(bool failed);
+    /// Reads one number for each process from the allgather. Fails if any process reported a failure.
     Status read_numbers(std::vector<uint64_t>& numbers) const;
 
     std::optional<doca_urom_domain_oob_coll> oob_;
-    std::vector<Member> members_;
-    RosterEntry entry_;
+    std::vector<DomainWorker> members_;
+    DomainTableEntry entry_;
     std::optional<size_t> buffer_count_;
 
     Stage stage_ = Stage::kAddresses;
     std::vector<uint64_t> sizes_;
-    Gather gather_;
+    OobAllgather allgather_;
     link::Poller poller_;
-    Alarm alarm_;
+    DeadlineTimer timer_;
 };
 
 }  // namespace softdpu::urom

@@ -23,134 +23,134 @@ Status release(Task& task) {
     return DOCA_SUCCESS;
 }
 
-Status GroupTask::depart() {
+Status GroupQueryTask::depart() {
     return callback != nullptr ? DOCA_SUCCESS : fail(DOCA_ERROR_INVALID_VALUE, "the task has no callback; set one");
 }
 
-Status GroupTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
+Status GroupQueryTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
     ids.clear();
-    return static_cast<Service&>(context()).ask(*this);
+    return static_cast<UromService&>(context()).send_query(*this);
 }
 
-Service::Service() {
-    const auto call_back = [](doca_urom_service_get_workers_by_gid_task* task, doca_data own, doca_data context) {
+UromService::UromService() {
+    const auto dispatch = [](doca_urom_service_get_workers_by_gid_task* task, doca_data own, doca_data context) {
         self(task).callback(task, own, context);
     };
-    group_tasks_.configure(call_back, call_back, kGroupTasks);
+    std::ignore = group_tasks_.configure(dispatch, dispatch, kGroupTasks);
 }
 
-Status Service::set_dev(Device& device) {
+Status UromService::set_dev(Device& device) {
     SOFTDPU_TRY(check_idle());
     SOFTDPU_TRY(device.check_open());
     set_device(device);
     return DOCA_SUCCESS;
 }
 
-Status Service::set_max_workers(uint32_t count) {
+Status UromService::set_max_workers(uint32_t count) {
     SOFTDPU_TRY(check_idle());
     SOFTDPU_TRY(check_power_of_two("the number of workers", count, uint64_t{1} << 31));
     max_workers_ = count;
     return DOCA_SUCCESS;
 }
 
-Status Service::set_max_message(size_t size) {
+Status UromService::set_max_message(size_t size) {
     SOFTDPU_TRY(check_idle());
-    if (size < kSmallestMessage || size > kLargestMessage) {
-        return fail(DOCA_ERROR_INVALID_VALUE, "the message size is {}; it must be from {} to {}", size,
-                    kSmallestMessage, kLargestMessage);
+    if (size < kMinMessageSize || size > kMaxMessageSize) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "the message size is {}; it must be from {} to {}", size, kMinMessageSize,
+                    kMaxMessageSize);
     }
     max_message_ = size;
     return DOCA_SUCCESS;
 }
 
-Status Service::get_plugins(const doca_urom_service_plugin_info*& plugins, size_t& count) const {
+Status UromService::get_plugins(const doca_urom_service_plugin_info*& plugins, size_t& count) const {
     SOFTDPU_TRY(check_running());
-    if (terms_->plugins.empty()) return fail(DOCA_ERROR_NOT_FOUND, "the service has no plugins; see UROM_PLUGIN_PATH");
-    plugins = terms_->plugins.data();
-    count = terms_->plugins.size();
+    if (params_->plugins.empty()) return fail(DOCA_ERROR_NOT_FOUND, "the service has no plugins; see UROM_PLUGIN_PATH");
+    plugins = params_->plugins.data();
+    count = params_->plugins.size();
     return DOCA_SUCCESS;
 }
 
-Status Service::get_cpuset(doca_cpu_set_t& cpus) const {
+Status UromService::get_cpuset(doca_cpu_set_t& cpus) const {
     SOFTDPU_TRY(check_running());
     cpus = {};
-    const auto count = static_cast<int>(std::min<uint64_t>(terms_->cpu_count, UCS_CPU_SETSIZE));
+    const auto count = static_cast<int>(std::min<uint64_t>(params_->cpu_count, UCS_CPU_SETSIZE));
     for (int cpu = 0; cpu < count; ++cpu) DOCA_CPU_SET(cpu, &cpus);
     return DOCA_SUCCESS;
 }
 
-Status Service::allocate(uint32_t group, doca_urom_service_get_workers_by_gid_task_completion_cb_t callback,
-                         doca_urom_service_get_workers_by_gid_task*& task) {
-    return group_tasks_.allocate(nullptr, nullptr, {}, task, [&](GroupTask& made) {
+Status UromService::allocate(uint32_t group, doca_urom_service_get_workers_by_gid_task_completion_cb_t callback,
+                             doca_urom_service_get_workers_by_gid_task*& task) {
+    return group_tasks_.allocate(nullptr, nullptr, {}, task, [&](GroupQueryTask& made) {
         made.group = group;
         made.callback = callback;
         made.ids.clear();
     });
 }
 
-Status Service::ask(GroupTask& task) {
-    if (pairing_->send(message(Kind::kAskGroup, task.group)) != DOCA_SUCCESS) return DOCA_ERROR_IO_FAILED;
-    if (asked_.empty()) alarm_.set(Pairing::kPatience);
-    asked_.push_back(&task);
+Status UromService::send_query(GroupQueryTask& task) {
+    if (daemon_->send(message(MessageType::kGroupQuery, task.group)) != DOCA_SUCCESS) return DOCA_ERROR_IO_FAILED;
+    if (queries_.empty()) timer_.set(DaemonClient::kReplyTimeout);
+    queries_.push_back(&task);
     return DOCA_ERROR_IN_PROGRESS;
 }
 
-Status Service::on_start() {
+Status UromService::on_start() {
     if (!has_device()) return fail(DOCA_ERROR_BAD_STATE, "the service has no device; call doca_urom_service_set_dev");
-    SOFTDPU_TRY(alarm_.open(*engine()));
-    auto pairing = std::make_unique<Pairing>();
-    auto terms = std::make_shared<Terms>();
-    SOFTDPU_TRY(pairing->open(device(), max_workers_, max_message_, *terms));
-    SOFTDPU_TRY(engine()->watch(pairing->fd()));
-    pairing_ = std::move(pairing);
-    terms_ = std::move(terms);
-    noticeboard_->set(terms_);
+    SOFTDPU_TRY(timer_.open(*engine()));
+    auto daemon = std::make_unique<DaemonClient>();
+    auto params = std::make_shared<ServiceParams>();
+    SOFTDPU_TRY(daemon->open(device(), max_workers_, max_message_, *params));
+    SOFTDPU_TRY(engine()->watch(daemon->fd()));
+    daemon_ = std::move(daemon);
+    params_ = std::move(params);
+    shared_params_->set(params_);
     return DOCA_SUCCESS;
 }
 
-void Service::on_stop() {
-    noticeboard_->set(nullptr);
-    asked_.clear();
-    alarm_.clear();
-    engine()->unwatch(pairing_->fd());
-    pairing_.reset();
+void UromService::on_stop() {
+    shared_params_->set(nullptr);
+    queries_.clear();
+    timer_.clear();
+    engine()->unwatch(daemon_->fd());
+    daemon_.reset();
 }
 
-void Service::answer(std::string_view message) {
+void UromService::handle_reply(std::string_view message) {
     MessageReader reader(message);
-    reader.expect(Kind::kGroup);
-    if (asked_.empty()) throw_out_of_turn();
-    GroupTask& task = *asked_.front();
+    reader.expect(MessageType::kGroupReply);
+    if (queries_.empty()) throw_unexpected_message();
+    GroupQueryTask& task = *queries_.front();
     while (!reader.empty()) task.ids.push_back(reader.number());
-    asked_.pop_front();
-    asked_.empty() ? alarm_.clear() : alarm_.set(Pairing::kPatience);
+    queries_.pop_front();
+    queries_.empty() ? timer_.clear() : timer_.set(DaemonClient::kReplyTimeout);
     tasks().complete(task, DOCA_SUCCESS);
 }
 
-bool Service::poll() {
+bool UromService::poll() {
     if (!running()) return false;
     try {
-        if (const auto message = pairing_->take()) {
-            answer(*message);
-        } else if (pairing_->lost()) {
+        if (const auto message = daemon_->take()) {
+            handle_reply(*message);
+        } else if (daemon_->lost()) {
             throw Error(DOCA_ERROR_IO_FAILED, "it has gone");
-        } else if (alarm_.due()) {
-            throw Error(DOCA_ERROR_IO_FAILED, "it did not answer in {} s", Pairing::kPatience.count());
+        } else if (timer_.expired()) {
+            throw Error(DOCA_ERROR_IO_FAILED, "it did not answer in {} s", DaemonClient::kReplyTimeout.count());
         } else {
             return false;
         }
     } catch (const Error& error) {
-        fail(DOCA_ERROR_IO_FAILED, "lost the UROM service: {}", error.what());
+        log_error(DOCA_ERROR_IO_FAILED, "lost the UROM service: {}", error.what());
         stop_after_failure();
     }
-    // Programs take the first progress after a submission for the task's callback.
+    // Programs expect the first progress after a submission to run the task's callback.
     return tasks().step();
 }
 
-bool Service::arm_events() {
+bool UromService::arm_events() {
     if (!running()) return false;
-    pairing_->arm();
-    return pairing_->lost() || alarm_.due();
+    daemon_->arm();
+    return daemon_->lost() || timer_.expired();
 }
 
 }  // namespace softdpu::urom

@@ -5,7 +5,7 @@ using namespace softdpu;
 using namespace softdpu::urom;
 
 doca_error_t doca_urom_service_create(doca_urom_service** service) {
-    return api(NON_NULL(service), [&] { *service = new Service; });
+    return api(NON_NULL(service), [&] { *service = new UromService; });
 }
 
 doca_ctx* doca_urom_service_as_ctx(doca_urom_service* service) {
@@ -14,7 +14,7 @@ doca_ctx* doca_urom_service_as_ctx(doca_urom_service* service) {
 
 doca_error_t doca_urom_service_destroy(doca_urom_service* service) {
     return api(NON_NULL(service), [&] {
-        if (self(service).inherited()) self(service).drop_pairing();
+        if (self(service).inherited()) self(service).close_connection();
         return self(service).destroy_unless_busy(DOCA_ERROR_NOT_PERMITTED);
     });
 }
@@ -41,7 +41,7 @@ doca_error_t doca_urom_service_get_cpuset(doca_urom_service* service, doca_cpu_s
 }
 
 doca_error_t doca_urom_worker_create(doca_urom_worker** worker) {
-    return api(NON_NULL(worker), [&] { *worker = new Worker; });
+    return api(NON_NULL(worker), [&] { *worker = new UromWorker; });
 }
 
 doca_ctx* doca_urom_worker_as_ctx(doca_urom_worker* worker) {
@@ -106,12 +106,12 @@ doca_error_t doca_urom_worker_cmd_task_release(doca_urom_worker_cmd_task* task) 
 }
 
 void doca_urom_worker_cmd_task_set_plugin(doca_urom_worker_cmd_task* task, uint64_t plugin) {
-    change_task(NON_NULL(task), task, [&](Command& held) { held.plugin = plugin; });
+    change_task(NON_NULL(task), task, [&](CommandTask& held) { held.plugin = plugin; });
 }
 
 void doca_urom_worker_cmd_task_set_cb(doca_urom_worker_cmd_task* task,
                                       doca_urom_worker_cmd_task_completion_cb_t callback) {
-    change_task(NON_NULL(task, callback), task, [&](Command& held) { held.callback = callback; });
+    change_task(NON_NULL(task, callback), task, [&](CommandTask& held) { held.callback = callback; });
 }
 
 doca_buf* doca_urom_worker_cmd_task_get_payload(doca_urom_worker_cmd_task* task) {
@@ -146,13 +146,13 @@ doca_error_t doca_urom_service_get_workers_by_gid_task_release(doca_urom_service
 }
 
 void doca_urom_service_get_workers_by_gid_task_set_gid(doca_urom_service_get_workers_by_gid_task* task, uint32_t gid) {
-    change_task(NON_NULL(task), task, [&](GroupTask& held) { held.group = gid; });
+    change_task(NON_NULL(task), task, [&](GroupQueryTask& held) { held.group = gid; });
 }
 
 void doca_urom_service_get_workers_by_gid_task_set_cb(
     doca_urom_service_get_workers_by_gid_task* task,
     doca_urom_service_get_workers_by_gid_task_completion_cb_t callback) {
-    change_task(NON_NULL(task, callback), task, [&](GroupTask& held) { held.callback = callback; });
+    change_task(NON_NULL(task, callback), task, [&](GroupQueryTask& held) { held.callback = callback; });
 }
 
 size_t doca_urom_service_get_workers_by_gid_task_get_workers_count(doca_urom_service_get_workers_by_gid_task* task) {
@@ -165,7 +165,7 @@ const uint64_t* doca_urom_service_get_workers_by_gid_task_get_worker_ids(
 }
 
 doca_error_t doca_urom_domain_create(doca_urom_domain** domain) {
-    return api(NON_NULL(domain), [&] { *domain = new Domain; });
+    return api(NON_NULL(domain), [&] { *domain = new UromDomain; });
 }
 
 doca_ctx* doca_urom_domain_as_ctx(doca_urom_domain* domain) {

@@ -7,18 +7,18 @@ namespace softdpu::urom {
 
 const char* const kVersion = SOFTDPU_VERSION;
 
-void throw_out_of_turn() { throw Error(DOCA_ERROR_IO_FAILED, "a message came out of turn"); }
+void throw_unexpected_message() { throw Error(DOCA_ERROR_IO_FAILED, "a message came out of turn"); }
 
-Kind MessageReader::kind() {
+MessageType MessageReader::type() {
     const uint64_t value = number();
-    if (value < static_cast<uint64_t>(Kind::kHello) || value > static_cast<uint64_t>(Kind::kReady)) {
+    if (value < static_cast<uint64_t>(MessageType::kHello) || value > static_cast<uint64_t>(MessageType::kReady)) {
         throw Error(DOCA_ERROR_IO_FAILED, "a message is of no known kind");
     }
-    return static_cast<Kind>(value);
+    return static_cast<MessageType>(value);
 }
 
-void MessageReader::expect(Kind wanted) {
-    if (kind() != wanted) throw_out_of_turn();
+void MessageReader::expect(MessageType wanted) {
+    if (type() != wanted) throw_unexpected_message();
 }
 
 Status MessageReader::status() {

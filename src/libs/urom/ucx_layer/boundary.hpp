@@ -11,7 +11,7 @@ ucs_status_t ucs_status_of(Status status) noexcept;
 
 /// Logs why the current call fails, and returns `status`.
 template <class... Args>
-[[gnu::cold]] ucs_status_t refuse(ucs_status_t status, fmt::format_string<Args...> format, Args&&... args) noexcept {
+[[gnu::cold]] ucs_status_t ucs_fail(ucs_status_t status, fmt::format_string<Args...> format, Args&&... args) noexcept {
     vlog(DOCA_LOG_LEVEL_ERROR, DOCA_SUCCESS, format, fmt::make_format_args(args...));
     return status;
 }
@@ -20,9 +20,9 @@ inline ucs_status_ptr_t as_pointer(ucs_status_t status) { return UCS_STATUS_PTR(
 
 /// Runs `body`, which gives a status or a status pointer, under the name `call`. An exception becomes a status.
 template <class Body>
-auto guarded(const char* call, Body&& body) {
+auto ucs_api(const char* call, Body&& body) {
     decltype(body()) result{};
-    const Status thrown = api(Entry{call, "", 0}, [&] { result = body(); });
+    const Status thrown = api({call, "", 0}, [&] { result = body(); });
     if (thrown == DOCA_SUCCESS) return result;
     if constexpr (std::is_pointer_v<decltype(result)>) {
         return as_pointer(ucs_status_of(thrown));

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Says so at start if the layer has been loaded behind libucp, where nothing will call it, into a program that needs
-// it.
+// Warns at start-up if a program needs the layer but has loaded it after libucp, where nothing calls it.
 #include <dlfcn.h>
 #include <link.h>
 
@@ -11,7 +10,7 @@
 namespace softdpu::ucx_layer {
 namespace {
 
-/// The names that a loaded object defines or wants, each ending in a zero.
+/// A loaded object's dynamic string table: the NUL-terminated names that it defines or imports.
 std::string_view symbol_names(const link_map& object) {
     uintptr_t address = 0;
     size_t size = 0;
@@ -19,7 +18,7 @@ std::string_view symbol_names(const link_map& object) {
         if (entry->d_tag == DT_STRTAB) address = entry->d_un.d_ptr;
         if (entry->d_tag == DT_STRSZ) size = entry->d_un.d_val;
     }
-    if (address < object.l_addr) address += object.l_addr;  // The loader leaves a read-only dynamic section as it is.
+    if (address < object.l_addr) address += object.l_addr;  // A read-only dynamic section is not relocated.
     return {reinterpret_cast<const char*>(address), size};
 }
 

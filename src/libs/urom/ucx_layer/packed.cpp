@@ -7,15 +7,15 @@
 namespace softdpu::ucx_layer {
 namespace {
 
-// The digit is the version. The zero lets strncmp stop at the first difference, inside a buffer of unknown length.
-constexpr char kHandleMark[8] = "SDPUMH1";
-constexpr char kKeyMark[8] = "SDPURK1";
+// The digit is the version. The final NUL lets strncmp compare safely with a buffer of unknown length.
+constexpr char kHandleMagic[8] = "SDPUMH1";
+constexpr char kKeyMagic[8] = "SDPURK1";
 
-// A key of UCX's is a 64-bit map of memory domains, a byte for the memory type, a length byte and that many bytes for
-// each domain in the map, and perhaps the number of a system device and more.
+// A packed UCX key holds a 64-bit map of memory domains and a byte for the memory type. Each domain in the map adds a
+// length byte and that many bytes. A system device number and other fields may follow.
 constexpr size_t kKeyHeader = sizeof(uint64_t) + 1;
 constexpr uint64_t kOurDomain = uint64_t{1} << 63;
-constexpr uint8_t kOurLength = sizeof(kKeyMark) + sizeof(link::Descriptor) + 1;
+constexpr uint8_t kOurLength = sizeof(kKeyMagic) + sizeof(link::Descriptor) + 1;
 constexpr uint8_t kUnknownDevice = 0xFF;
 
 void append(std::vector<uint8_t>& to, link::Bytes bytes) { to.insert(to.end(), bytes.begin(), bytes.end()); }
@@ -27,11 +27,11 @@ T load(const uint8_t* from) {
     return value;
 }
 
-bool has_mark(const uint8_t* bytes, const char (&mark)[8]) {
-    return std::strncmp(reinterpret_cast<const char*>(bytes), mark, sizeof(mark)) == 0;
+bool has_magic(const uint8_t* bytes, const char (&magic)[8]) {
+    return std::strncmp(reinterpret_cast<const char*>(bytes), magic, sizeof(magic)) == 0;
 }
 
-/// Where the parts of UCX's own domains end. Beyond `size` if they do not fit.
+/// The offset at which the sections of UCX's own domains end. It exceeds `size` if the key is truncated.
 size_t end_of_domains(const uint8_t* key, size_t size) {
     size_t end = kKeyHeader;
     for (int left = std::popcount(load<uint64_t>(key) & ~kOurDomain); left > 0; --left) {
@@ -44,35 +44,34 @@ size_t end_of_domains(const uint8_t* key, size_t size) {
 }  // namespace
 
 std::vector<uint8_t> pack_handle(const PackedHandle& handle) {
-    std::vector<uint8_t> packed(sizeof(kHandleMark) + sizeof(handle));
-    std::memcpy(packed.data(), kHandleMark, sizeof(kHandleMark));
-    std::memcpy(packed.data() + sizeof(kHandleMark), &handle, sizeof(handle));
+    std::vector<uint8_t> packed(std::begin(kHandleMagic), std::end(kHandleMagic));
+    append(packed, link::bytes_of(handle));
     return packed;
 }
 
 std::optional<PackedHandle> unpack_handle(const void* packed) {
     const auto* bytes = static_cast<const uint8_t*>(packed);
-    if (bytes == nullptr || !has_mark(bytes, kHandleMark)) return std::nullopt;
-    return load<PackedHandle>(bytes + sizeof(kHandleMark));
+    if (bytes == nullptr || !has_magic(bytes, kHandleMagic)) return std::nullopt;
+    return load<PackedHandle>(bytes + sizeof(kHandleMagic));
 }
 
-std::optional<std::vector<uint8_t>> pack_key(link::Bytes plain, const PackedKey& key) {
+std::optional<std::vector<uint8_t>> pack_key(link::Bytes native, const PackedKey& key) {
     static constexpr uint8_t kNoDomains[kKeyHeader] = {};
-    if (plain.empty()) plain = kNoDomains;
-    if (plain.size() < kKeyHeader) return std::nullopt;
-    const auto domains = load<uint64_t>(plain.data());
-    const size_t end = end_of_domains(plain.data(), plain.size());
-    if ((domains & kOurDomain) != 0 || end > plain.size()) return std::nullopt;
+    if (native.empty()) native = kNoDomains;
+    if (native.size() < kKeyHeader) return std::nullopt;
+    const auto domains = load<uint64_t>(native.data());
+    const size_t end = end_of_domains(native.data(), native.size());
+    if ((domains & kOurDomain) != 0 || end > native.size()) return std::nullopt;
 
-    std::vector<uint8_t> packed(plain.begin(), plain.begin() + static_cast<ptrdiff_t>(end));
+    std::vector<uint8_t> packed(native.begin(), native.begin() + static_cast<ptrdiff_t>(end));
     const uint64_t with_ours = domains | kOurDomain;
     std::memcpy(packed.data(), &with_ours, sizeof(with_ours));
     packed.push_back(kOurLength);
-    append(packed, link::bytes_of(kKeyMark));
+    append(packed, link::bytes_of(kKeyMagic));
     append(packed, link::bytes_of(key.remote));
-    packed.push_back(key.is_packers_own ? 1 : 0);
-    append(packed, plain.subspan(end));
-    if (end == plain.size()) packed.push_back(kUnknownDevice);  // In case UCX looks for one after any domain.
+    packed.push_back(key.local_to_packer ? 1 : 0);
+    append(packed, native.subspan(end));
+    if (end == native.size()) packed.push_back(kUnknownDevice);  // UCX may expect a device number after any domain.
     return packed;
 }
 
@@ -80,8 +79,8 @@ std::optional<PackedKey> unpack_key(const void* packed) {
     const auto* bytes = static_cast<const uint8_t*>(packed);
     if (bytes == nullptr || (load<uint64_t>(bytes) & kOurDomain) == 0) return std::nullopt;
     const uint8_t* ours = bytes + end_of_domains(bytes, SIZE_MAX);
-    if (ours[0] != kOurLength || !has_mark(ours + 1, kKeyMark)) return std::nullopt;
-    return PackedKey{load<link::Descriptor>(ours + 1 + sizeof(kKeyMark)), ours[kOurLength] != 0};
+    if (ours[0] != kOurLength || !has_magic(ours + 1, kKeyMagic)) return std::nullopt;
+    return PackedKey{load<link::Descriptor>(ours + 1 + sizeof(kKeyMagic)), ours[kOurLength] != 0};
 }
 
 }  // namespace softdpu::ucx_layer

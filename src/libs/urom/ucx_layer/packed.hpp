@@ -19,18 +19,18 @@ struct PackedHandle {
 struct PackedKey {
     link::Descriptor remote;
     /// Whether the memory is in the process that packed the key, so that UCX can reach it too.
-    bool is_packers_own = false;
+    bool local_to_packer = false;
 };
 
 std::vector<uint8_t> pack_handle(const PackedHandle& handle);
-/// Nothing, unless `pack_handle` made the bytes.
+/// Returns nullopt unless `pack_handle` made the bytes.
 std::optional<PackedHandle> unpack_handle(const void* packed);
 
-/// UCX's key has a part for each memory domain. The layer's goes in as one more, which UCX skips like that of any
-/// device it lacks, so the key also works in a process without the layer. `plain` is empty if UCX has no key for the
-/// memory. Nothing if `plain` is not in the format that UCX keeps between its versions.
-std::optional<std::vector<uint8_t>> pack_key(link::Bytes plain, const PackedKey& key);
-/// Nothing for a key of UCX's alone. Reads no more of it than UCX does.
+/// Adds the layer's section to the UCX key `native` as one more memory domain. UCX skips it as it does any domain that
+/// it lacks, so the key also works in a process without the layer. `native` is empty if UCX has no key for the memory.
+/// Returns nullopt if `native` is not in the format that UCX keeps stable across versions.
+std::optional<std::vector<uint8_t>> pack_key(link::Bytes native, const PackedKey& key);
+/// Returns nullopt if the key has no section of the layer's. Reads no further into the key than UCX does.
 std::optional<PackedKey> unpack_key(const void* packed);
 
 }  // namespace softdpu::ucx_layer

@@ -12,7 +12,7 @@
 namespace softdpu::ucx_layer {
 namespace {
 
-/// The libucp that is loaded already, or else the system's. Python's wheels rename theirs to libucp-HASH.so.
+/// Opens the libucp that is already loaded, or else the system's. Python wheels rename theirs to libucp-HASH.so.
 void* open_libucp() {
     const char* path = "libucp.so.0";
     const auto look = [](dl_phdr_info* object, size_t /*size*/, void* found) {
@@ -29,7 +29,7 @@ void* open_libucp() {
 }  // namespace
 
 void* find_real(const char* name) noexcept {
-    // RTLD_NEXT cannot see a library that came with RTLD_LOCAL. The reference is kept, since the answers are.
+    // RTLD_NEXT cannot see a library loaded with RTLD_LOCAL. It is never closed, because callers cache its symbols.
     static void* const library = open_libucp();
     if (void* next = ::dlsym(RTLD_NEXT, name)) return next;
     return library != nullptr ? ::dlsym(library, name) : nullptr;
@@ -37,7 +37,7 @@ void* find_real(const char* name) noexcept {
 
 void* require_real(const char* name) noexcept {
     if (void* found = find_real(name)) return found;
-    fail(DOCA_ERROR_NOT_FOUND, "the program called {}, but no libucp.so.0 with that function can be loaded", name);
+    log_error(DOCA_ERROR_NOT_FOUND, "the program called {}, but no libucp.so.0 with that function can be loaded", name);
     std::abort();
 }
 

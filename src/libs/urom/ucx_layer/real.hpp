@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// The functions that the layer stands in front of.
+// Looks up the libucp functions that the layer interposes.
 #pragma once
 
 #include "libs/urom/ucx_layer/ucp.hpp"
@@ -8,7 +8,7 @@ namespace softdpu::ucx_layer {
 
 /// Null if this process's UCX has no such function.
 void* find_real(const char* name) noexcept;
-/// Ends the process if there is none, as the loader would have.
+/// Aborts if the function is missing, as the dynamic loader would.
 void* require_real(const char* name) noexcept;
 
 }  // namespace softdpu::ucx_layer

@@ -7,72 +7,73 @@
 
 namespace softdpu::ucx_layer {
 
-Request::Request(std::shared_ptr<Worker> worker, Kind kind, const ucp_request_param_t& param)
-    : worker_(std::move(worker)), kind_(kind) {
+LayerRequest::LayerRequest(std::shared_ptr<WorkerState> worker, CallbackType callback_type,
+                           const ucp_request_param_t& param)
+    : worker_(std::move(worker)), callback_type_(callback_type) {
     if ((param.op_attr_mask & UCP_OP_ATTR_FIELD_CALLBACK) != 0) {
         callback_ = param.cb;
-        calls_back_ = callback_.send != nullptr;
+        callback_enabled_ = callback_.send != nullptr;
     }
     if ((param.op_attr_mask & UCP_OP_ATTR_FIELD_USER_DATA) != 0) user_data_ = param.user_data;
     if ((param.op_attr_mask & UCP_OP_ATTR_FIELD_REQUEST) != 0) {
         handle_ = param.request;
         return;
     }
-    users_space_ = std::make_unique<std::byte[]>(worker_->context.request_size + 1);
-    handle_ = users_space_.get();
+    user_area_ = std::make_unique<std::byte[]>(worker_->context.request_size + 1);
+    handle_ = user_area_.get();
     if (worker_->context.request_init != nullptr) worker_->context.request_init(handle_);
 }
 
-Request::~Request() {
-    if (users_space_ != nullptr && worker_->context.request_cleanup != nullptr) {
+LayerRequest::~LayerRequest() {
+    if (user_area_ != nullptr && worker_->context.request_cleanup != nullptr) {
         worker_->context.request_cleanup(handle_);
     }
 }
 
-ucs_status_ptr_t Request::ended(const std::shared_ptr<Worker>& worker, const ucp_request_param_t& param,
-                                ucs_status_t status) {
+ucs_status_ptr_t LayerRequest::from_status(const std::shared_ptr<WorkerState>& worker, const ucp_request_param_t& param,
+                                           ucs_status_t status) {
     if ((param.op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL) != 0) return as_pointer(status);
-    const auto request = std::make_shared<Request>(worker, Kind::kSend, param);
+    const auto request = std::make_shared<LayerRequest>(worker, CallbackType::kSend, param);
     void* handle = request->publish();
     request->finish(status);
     return handle;
 }
 
-void* Request::publish() {
-    Handles<Request>::put(handle_, shared_from_this());
+void* LayerRequest::publish() {
+    HandleMap<LayerRequest>::put(handle_, shared_from_this());
     return handle_;
 }
 
-void Request::finish(ucs_status_t status) {
+void LayerRequest::finish(ucs_status_t status) {
     outcome_ = status;
     worker_->add_finished(shared_from_this());
 }
 
-void Request::complete() {
+void LayerRequest::complete() {
     status_ = outcome_;
-    if (calls_back_) {
-        switch (kind_) {
-            case Kind::kSend:
+    if (callback_enabled_) {
+        switch (callback_type_) {
+            case CallbackType::kSend:
                 callback_.send(handle_, outcome_, user_data_);
                 break;
-            case Kind::kTagReceive:
+            case CallbackType::kTagReceive:
                 callback_.recv(handle_, outcome_, &received, user_data_);
                 break;
-            case Kind::kStreamReceive:
+            case CallbackType::kStreamReceive:
                 callback_.recv_stream(handle_, outcome_, received.length, user_data_);
                 break;
-            case Kind::kMessageReceive:
+            case CallbackType::kAmReceive:
                 callback_.recv_am(handle_, outcome_, received.length, user_data_);
                 break;
         }
     }
-    if (--holders_ == 0 && users_space_ != nullptr) Handles<Request>::take(handle_);
+    if (--refcount_ == 0 && user_area_ != nullptr) HandleMap<LayerRequest>::take(handle_);
 }
 
-bool Request::release(bool keep_callback) {
-    if (!keep_callback) calls_back_ = false;
-    if (--holders_ == 0 || users_space_ == nullptr) Handles<Request>::take(handle_);
-    return users_space_ != nullptr;
+bool LayerRequest::release(bool keep_callback) {
+    if (!keep_callback) callback_enabled_ = false;
+    if (--refcount_ == 0 || user_area_ == nullptr) HandleMap<LayerRequest>::take(handle_);
+    return user_area_ != nullptr;
 }
 
 }  // namespace softdpu::ucx_layer

@@ -7,57 +7,55 @@ namespace softdpu::ucx_layer {
 
 /// A request of the layer's own, which the program cannot tell from UCP's. It completes in ucp_worker_progress and
 /// never in the call that made it, because programs written for a card rely on that.
-class Request : public std::enable_shared_from_this<Request> {
+class LayerRequest : public std::enable_shared_from_this<LayerRequest> {
 public:
-    /// Which callback it has.
-    enum class Kind { kSend, kTagReceive, kStreamReceive, kMessageReceive };
+    enum class CallbackType { kSend, kTagReceive, kStreamReceive, kAmReceive };
 
-    Request(std::shared_ptr<Worker> worker, Kind kind, const ucp_request_param_t& param);
-    Request(const Request&) = delete;
-    Request& operator=(const Request&) = delete;
-    virtual ~Request();
+    LayerRequest(std::shared_ptr<WorkerState> worker, CallbackType callback_type, const ucp_request_param_t& param);
+    LayerRequest(const LayerRequest&) = delete;
+    LayerRequest& operator=(const LayerRequest&) = delete;
+    virtual ~LayerRequest();
 
-    /// What a call returns for an operation that has ended with `status` already: a request, unless the program has
-    /// forbidden one.
-    static ucs_status_ptr_t ended(const std::shared_ptr<Worker>& worker, const ucp_request_param_t& param,
-                                  ucs_status_t status);
+    /// The return value for an operation that has already finished: a request, unless FORCE_IMM_CMPL forbids one.
+    static ucs_status_ptr_t from_status(const std::shared_ptr<WorkerState>& worker, const ucp_request_param_t& param,
+                                        ucs_status_t status);
 
-    /// For each operation that goes to UCX. The program may give it memory that was last one of these requests.
-    static void reclaim(const ucp_request_param_t* param) {
-        if (Handles<Request>::any() && (param->op_attr_mask & UCP_OP_ATTR_FIELD_REQUEST) != 0) [[unlikely]]
-            Handles<Request>::take(param->request);
+    /// Call this for each operation. The program may pass request memory that last held a LayerRequest.
+    static void forget_reused(const ucp_request_param_t* param) {
+        if (HandleMap<LayerRequest>::any() && (param->op_attr_mask & UCP_OP_ATTR_FIELD_REQUEST) != 0) [[unlikely]]
+            HandleMap<LayerRequest>::take(param->request);
     }
 
-    /// Makes it known, and returns the program's handle.
+    /// Registers the request, and returns the program's handle for it.
     void* publish();
     /// The work is done; the worker's next progress calls `complete`.
     void finish(ucs_status_t status);
     void complete();
-    /// The program lets go. Returns false if the handle's memory is not the layer's.
+    /// Drops the program's reference. Returns false if the program supplied the handle's memory.
     bool release(bool keep_callback);
 
     virtual void cancel(ucp_worker_h /*worker*/) {}
-    /// Its worker is about to be destroyed.
+    /// Called just before the request's worker is destroyed.
     virtual void abandon(ucp_worker_h /*worker*/) {}
 
     ucs_status_t status() const { return status_; }
-    Kind kind() const { return kind_; }
-    const Worker& worker() const { return *worker_; }
+    CallbackType callback_type() const { return callback_type_; }
+    const WorkerState& worker() const { return *worker_; }
 
-    /// Of a receive. Only the length, unless it is tagged.
+    /// The result of a receive. Only a tagged receive sets more than the length.
     ucp_tag_recv_info_t received{};
 
 private:
-    const std::shared_ptr<Worker> worker_;
-    const Kind kind_;
+    const std::shared_ptr<WorkerState> worker_;
+    const CallbackType callback_type_;
     decltype(ucp_request_param_t::cb) callback_{};
     void* user_data_ = nullptr;
-    std::unique_ptr<std::byte[]> users_space_;
+    std::unique_ptr<std::byte[]> user_area_;
     void* handle_ = nullptr;
     ucs_status_t outcome_ = UCS_INPROGRESS;
     std::atomic<ucs_status_t> status_{UCS_INPROGRESS};
-    std::atomic<bool> calls_back_{false};
-    std::atomic<int> holders_{2};  ///< The program, and the operation.
+    std::atomic<bool> callback_enabled_{false};
+    std::atomic<int> refcount_{2};  ///< One for the program and one for the operation.
 };
 
 }  // namespace softdpu::ucx_layer

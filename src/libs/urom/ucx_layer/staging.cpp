@@ -7,25 +7,25 @@
 namespace softdpu::ucx_layer {
 namespace {
 
-Request::Kind kind_of(LocalBuffer::Use use) {
+LayerRequest::CallbackType callback_type_of(LocalBuffer::Use use) {
     switch (use) {
-        case LocalBuffer::kTagReceived:
-            return Request::Kind::kTagReceive;
-        case LocalBuffer::kStreamReceived:
-            return Request::Kind::kStreamReceive;
-        case LocalBuffer::kMessageReceived:
-            return Request::Kind::kMessageReceive;
+        case LocalBuffer::kTagRecv:
+            return LayerRequest::CallbackType::kTagReceive;
+        case LocalBuffer::kStreamRecv:
+            return LayerRequest::CallbackType::kStreamReceive;
+        case LocalBuffer::kAmRecv:
+            return LayerRequest::CallbackType::kAmReceive;
         default:
-            return Request::Kind::kSend;
+            return LayerRequest::CallbackType::kSend;
     }
 }
 
-/// The program's request, around UCX's. So a failure to reach the imported memory is the operation's failure.
-class StagedRequest final : public Request {
+/// Wraps UCX's request, so that a failure to access the imported memory fails the operation.
+class StagedRequest final : public LayerRequest {
 public:
-    StagedRequest(std::shared_ptr<Worker> worker, std::shared_ptr<ImportedMemory> memory, const LocalBuffer& buffer,
-                  size_t size, const ucp_request_param_t& param)
-        : Request(std::move(worker), kind_of(buffer.use), param),
+    StagedRequest(std::shared_ptr<WorkerState> worker, std::shared_ptr<ImportedMemory> memory,
+                  const LocalBuffer& buffer, size_t size, const ucp_request_param_t& param)
+        : LayerRequest(std::move(worker), callback_type_of(buffer.use), param),
           memory_(std::move(memory)),
           use_(buffer.use),
           address_(reinterpret_cast<uintptr_t>(buffer.address)),
@@ -33,23 +33,23 @@ public:
           copy_(std::make_unique_for_overwrite<std::byte[]>(size)) {}
     ~StagedRequest() override { free_inner(); }
 
-    ucs_status_ptr_t begin(const ucp_request_param_t& param, const Start& start) {
-        if (use_ == LocalBuffer::kSent) {
-            const ucs_status_t status = memory_->window.read(address_, copy_.get(), size_);
+    ucs_status_ptr_t begin(const ucp_request_param_t& param, const StartFunction& start) {
+        if (use_ == LocalBuffer::kSend) {
+            const ucs_status_t status = memory_->region.read(address_, copy_.get(), size_);
             if (status != UCS_OK) return as_pointer(status);
         }
-        const bool at_once = (param.op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL) != 0;
-        if (at_once && kind() != Kind::kSend) return as_pointer(UCS_ERR_NO_RESOURCE);
+        const bool immediate = (param.op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL) != 0;
+        if (immediate && callback_type() != CallbackType::kSend) return as_pointer(UCS_ERR_NO_RESOURCE);
 
         const ucp_request_param_t inner_param = for_inner(param);
         void* handle = publish();
         void* inner = start(copy_.get(), &inner_param);
         if (UCS_PTR_IS_PTR(inner)) {
             inner_ = inner;
-        } else if (inner == nullptr && !at_once) {
+        } else if (inner == nullptr && !immediate) {
             finish(write_back(UCS_OK));
         } else {
-            Handles<Request>::take(handle);
+            HandleMap<LayerRequest>::take(handle);
             return as_pointer(write_back(UCS_PTR_RAW_STATUS(inner)));
         }
         return handle;
@@ -64,7 +64,7 @@ public:
     }
 
 private:
-    /// Field by field, since the program's structure is as long as its own UCX says.
+    /// Copies field by field, because the size of the program's structure depends on its UCX version.
     ucp_request_param_t for_inner(const ucp_request_param_t& param) {
         ucp_request_param_t inner{};
         inner.op_attr_mask = param.op_attr_mask & (UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_FLAGS |
@@ -73,17 +73,17 @@ private:
         if ((param.op_attr_mask & UCP_OP_ATTR_FIELD_FLAGS) != 0) inner.flags = param.flags;
         inner.op_attr_mask |= UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
         inner.user_data = this;
-        if (kind() == Kind::kSend) {
+        if (callback_type() == CallbackType::kSend) {
             inner.cb.send = on_end;
             return inner;
         }
         // The callback is the dependable way to learn the length, but UCX 1.13's streams complete at once regardless.
         inner.op_attr_mask |= UCP_OP_ATTR_FLAG_NO_IMM_CMPL | UCP_OP_ATTR_FIELD_RECV_INFO;
         inner.recv_info.length = &received.length;
-        if (kind() == Kind::kTagReceive) {
+        if (callback_type() == CallbackType::kTagReceive) {
             inner.recv_info.tag_info = &received;
             inner.cb.recv = on_tagged;
-        } else if (kind() == Kind::kStreamReceive) {
+        } else if (callback_type() == CallbackType::kStreamReceive) {
             inner.cb.recv_stream = on_received;
         } else {
             inner.cb.recv_am = on_received;
@@ -106,9 +106,9 @@ private:
     }
 
     ucs_status_t write_back(ucs_status_t status) {
-        if (status == UCS_OK && use_ != LocalBuffer::kSent) {
-            const size_t size = use_ == LocalBuffer::kFetched ? size_ : std::min(size_, received.length);
-            status = memory_->window.write(address_, copy_.get(), size);
+        if (status == UCS_OK && use_ != LocalBuffer::kSend) {
+            const size_t size = use_ == LocalBuffer::kGet ? size_ : std::min(size_, received.length);
+            status = memory_->region.write(address_, copy_.get(), size);
         }
         copy_.reset();
         return status;
@@ -132,19 +132,20 @@ ucs_status_t size_in_bytes(const ucp_request_param_t& param, size_t count, size_
     const bool has_type = (param.op_attr_mask & UCP_OP_ATTR_FIELD_DATATYPE) != 0;
     const ucp_datatype_t type = has_type ? param.datatype : ucp_dt_make_contig(1);
     if ((type & UCP_DATATYPE_CLASS_MASK) != UCP_DATATYPE_CONTIG) {
-        return refuse(UCS_ERR_UNSUPPORTED, "exported memory can be used with contiguous datatypes only");
+        return ucs_fail(UCS_ERR_UNSUPPORTED, "exported memory can be used with contiguous datatypes only");
     }
     if (!__builtin_mul_overflow(count, type >> UCP_DATATYPE_SHIFT, &size)) return UCS_OK;
-    return refuse(UCS_ERR_INVALID_PARAM, "{} items of {} bytes are too many", count, type >> UCP_DATATYPE_SHIFT);
+    return ucs_fail(UCS_ERR_INVALID_PARAM, "{} items of {} bytes are too many", count, type >> UCP_DATATYPE_SHIFT);
 }
 
-ucs_status_ptr_t start_staged(const std::shared_ptr<Worker>& worker, const std::shared_ptr<ImportedMemory>& memory,
-                              const LocalBuffer& buffer, const ucp_request_param_t& param, const Start& start) {
+ucs_status_ptr_t start_staged(const std::shared_ptr<WorkerState>& worker, const std::shared_ptr<ImportedMemory>& memory,
+                              const LocalBuffer& buffer, const ucp_request_param_t& param, const StartFunction& start) {
     size_t size = 0;
-    ucs_status_t status = worker != nullptr ? size_in_bytes(param, buffer.count, size) : Worker::refuse_unknown();
+    ucs_status_t status =
+        worker != nullptr ? size_in_bytes(param, buffer.count, size) : WorkerState::fail_unknown_worker();
     if (status == UCS_OK) {
-        status = memory->window.check(reinterpret_cast<uintptr_t>(buffer.address), size,
-                                      buffer.use == LocalBuffer::kSent ? link::kRead : link::kWrite);
+        status = memory->region.check(reinterpret_cast<uintptr_t>(buffer.address), size,
+                                      buffer.use == LocalBuffer::kSend ? link::kRead : link::kWrite);
     }
     if (status != UCS_OK) return as_pointer(status);
     return std::make_shared<StagedRequest>(worker, memory, buffer, size, param)->begin(param, start);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Operations of UCX's whose local buffer is imported memory. UCX works on a copy in this process.
+// Stages UCX operations whose local buffer is imported memory through a bounce buffer in this process.
 #pragma once
 
 #include <functional>
@@ -11,7 +11,7 @@ namespace softdpu::ucx_layer {
 
 /// An operation's local side.
 struct LocalBuffer {
-    enum Use { kSent, kFetched, kTagReceived, kStreamReceived, kMessageReceived };
+    enum Use { kSend, kGet, kTagRecv, kStreamRecv, kAmRecv };
     Use use;
     const void* address;
     size_t count;
@@ -20,10 +20,10 @@ struct LocalBuffer {
 /// The size of `count` items of the operation's datatype, which must be contiguous.
 ucs_status_t size_in_bytes(const ucp_request_param_t& param, size_t count, size_t& size);
 
-/// Starts UCX's operation on another buffer.
-using Start = std::function<ucs_status_ptr_t(void* buffer, const ucp_request_param_t* param)>;
+/// Starts the UCX operation on the bounce buffer.
+using StartFunction = std::function<ucs_status_ptr_t(void* buffer, const ucp_request_param_t* param)>;
 
-ucs_status_ptr_t start_staged(const std::shared_ptr<Worker>& worker, const std::shared_ptr<ImportedMemory>& memory,
-                              const LocalBuffer& buffer, const ucp_request_param_t& param, const Start& start);
+ucs_status_ptr_t start_staged(const std::shared_ptr<WorkerState>& worker, const std::shared_ptr<ImportedMemory>& memory,
+                              const LocalBuffer& buffer, const ucp_request_param_t& param, const StartFunction& start);
 
 }  // namespace softdpu::ucx_layer

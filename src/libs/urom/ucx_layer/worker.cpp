@@ -10,73 +10,73 @@
 
 namespace softdpu::ucx_layer {
 
-Context::Context(const ucp_params_t& params) {
+ContextParams::ContextParams(const ucp_params_t& params) {
     const auto has = [&](uint64_t field) { return (params.field_mask & field) != 0; };
-    wants_card = has(UCP_PARAM_FIELD_FEATURES) && (params.features & UCP_FEATURE_EXPORTED_MEMH) != 0;
+    wants_export = has(UCP_PARAM_FIELD_FEATURES) && (params.features & UCP_FEATURE_EXPORTED_MEMH) != 0;
     if (has(UCP_PARAM_FIELD_REQUEST_SIZE)) request_size = params.request_size;
     if (has(UCP_PARAM_FIELD_REQUEST_INIT)) request_init = params.request_init;
     if (has(UCP_PARAM_FIELD_REQUEST_CLEANUP)) request_cleanup = params.request_cleanup;
 }
 
-Worker::Worker(ucp_worker_h handle, const Context& settings) : context(settings), handle_(handle) {
-    wanting_card += context.wants_card ? 1 : 0;
+WorkerState::WorkerState(ucp_worker_h handle, const ContextParams& settings) : context(settings), handle_(handle) {
+    export_workers += context.wants_export ? 1 : 0;
 }
 
-Worker::~Worker() { wanting_card -= context.wants_card ? 1 : 0; }
+WorkerState::~WorkerState() { export_workers -= context.wants_export ? 1 : 0; }
 
 /// A forked child must be able to destroy the worker, and must not wake its parent.
-void Worker::recover() {
-    const bool torn = mutex_.recover();
+void WorkerState::recover() {
+    const bool inconsistent = mutex_.recover();
     const MutexLock lock(mutex_);
     armed_ = false;
-    if (!torn) return;
+    if (!inconsistent) return;
     std::construct_at(&finished_);
     std::construct_at(&traffic_);
 }
 
-std::shared_ptr<Worker> Worker::of(ucp_ep_h endpoint) {
-    // UCP has no call for this, and makes some endpoints itself. Each begins with its worker's handle. The word is only
-    // looked up, so another layout would give a refusal and nothing worse.
+std::shared_ptr<WorkerState> WorkerState::of(ucp_ep_h endpoint) {
+    // UCP has no query for an endpoint's worker, and creates some endpoints itself. An endpoint begins with its
+    // worker's handle. That word is only used as a key, so another layout would cause an error and not a crash.
     const void* worker = nullptr;
     std::memcpy(&worker, endpoint, sizeof(worker));
-    return Handles<Worker>::find(worker);
+    return HandleMap<WorkerState>::find(worker);
 }
 
-ucs_status_t Worker::refuse_unknown() {
-    return refuse(UCS_ERR_UNSUPPORTED,
-                  "the UCP worker was not made through libsoftdpu_ucx_layer.so; put that in LD_PRELOAD");
+ucs_status_t WorkerState::fail_unknown_worker() {
+    return ucs_fail(UCS_ERR_UNSUPPORTED,
+                    "the UCP worker was not made through libsoftdpu_ucx_layer.so; put that in LD_PRELOAD");
 }
 
-void Worker::add_finished(std::shared_ptr<Request> request) {
+void WorkerState::add_finished(std::shared_ptr<LayerRequest> request) {
     const MutexLock lock(mutex_);
     finished_.push_back(std::move(request));
-    ++finished_anywhere;
+    ++finished_total;
     if (std::exchange(armed_, false)) REAL(ucp_worker_signal)(handle_);
 }
 
-bool Worker::arm() {
+bool WorkerState::arm() {
     const MutexLock lock(mutex_);
     armed_ = finished_.empty();
     return armed_;
 }
 
-bool Worker::has_finished() {
+bool WorkerState::has_finished() {
     const MutexLock lock(mutex_);
     return !finished_.empty();
 }
 
-std::shared_ptr<Request> Worker::next_finished() {
+std::shared_ptr<LayerRequest> WorkerState::next_finished() {
     const MutexLock lock(mutex_);
     if (finished_.empty()) return nullptr;
     auto request = std::move(finished_.front());
     finished_.pop_front();
-    --finished_anywhere;
+    --finished_total;
     return request;
 }
 
-unsigned Worker::deliver() {
+unsigned WorkerState::complete_finished() {
     MutexLock lock(mutex_);
-    const size_t due = finished_.size();  // What the callbacks start waits for the next round.
+    const size_t due = finished_.size();  // Requests that the callbacks start wait for the next call.
     lock.unlock();
     unsigned count = 0;
     for (; count < due; ++count) {
@@ -87,34 +87,34 @@ unsigned Worker::deliver() {
     return count;
 }
 
-void Worker::drop_finished() {
+void WorkerState::drop_finished() {
     while (next_finished() != nullptr) {
     }
 }
 
-void Worker::note_direct(ucp_ep_h endpoint, ucs_status_t status) {
+void WorkerState::record_direct(ucp_ep_h endpoint, ucs_status_t status) {
     const MutexLock lock(mutex_);
-    Traffic& traffic = traffic_[endpoint];
+    EndpointTraffic& traffic = traffic_[endpoint];
     traffic.direct = true;
     if (traffic.failure == UCS_OK) traffic.failure = status;
 }
 
-void Worker::note_plain(ucp_ep_h endpoint) {
-    if (!context.wants_card) return;
+void WorkerState::record_ucx_send(ucp_ep_h endpoint) {
+    if (!context.wants_export) return;
     const MutexLock lock(mutex_);
-    traffic_[endpoint].plain = true;
+    traffic_[endpoint].native = true;
 }
 
-void Worker::forget(ucp_ep_h endpoint) {
+void WorkerState::remove_endpoint(ucp_ep_h endpoint) {
     const MutexLock lock(mutex_);
     traffic_.erase(endpoint);
 }
 
-ucs_status_t Worker::flush(ucp_ep_h endpoint) {
-    Traffic all{.plain = !context.wants_card};  // Other contexts' plain traffic is not noted.
-    const auto count = [&](Traffic& traffic) {
+ucs_status_t WorkerState::flush(ucp_ep_h endpoint) {
+    EndpointTraffic all{.native = !context.wants_export};  // Only exporting contexts record UCX traffic.
+    const auto count = [&](EndpointTraffic& traffic) {
         all.direct |= traffic.direct;
-        all.plain |= traffic.plain;
+        all.native |= traffic.native;
         if (traffic.failure != UCS_OK) all.failure = std::exchange(traffic.failure, UCS_OK);
     };
     const MutexLock lock(mutex_);
@@ -123,7 +123,7 @@ ucs_status_t Worker::flush(ucp_ep_h endpoint) {
     } else if (const auto found = traffic_.find(endpoint); found != traffic_.end()) {
         count(found->second);
     }
-    return all.failure != UCS_OK || (all.direct && !all.plain) ? all.failure : UCS_INPROGRESS;
+    return all.failure != UCS_OK || (all.direct && !all.native) ? all.failure : UCS_INPROGRESS;
 }
 
 }  // namespace softdpu::ucx_layer

@@ -7,9 +7,9 @@
 
 namespace softdpu::urom {
 
-/// The daemon's own messages, which --log-level governs.
+/// Logs one of the daemon's own messages, subject to --log-level.
 template <class... Args>
-void note(doca_log_level level, fmt::format_string<Args...> format, Args&&... args) {
+void daemon_log(doca_log_level level, fmt::format_string<Args...> format, Args&&... args) {
     if (!application_log().shows(level)) return;
     application_log().write(level, "doca_urom_daemon", "-", fmt::format(format, std::forward<Args>(args)...));
 }

@@ -7,57 +7,61 @@
 #include "runtime/base/text.hpp"
 #include "runtime/link/node/directory.hpp"
 #include "services/urom/daemon/log.hpp"
-#include "services/urom/daemon/reception.hpp"
-#include "services/urom/service_side.hpp"
+#include "services/urom/daemon/pairing_server.hpp"
+#include "services/urom/process_setup.hpp"
 
 namespace softdpu::urom {
 namespace {
 
 /// Returns whether a signal asks the daemon to end.
-bool sleep_on(std::vector<pollfd> interests, link::Deadline until, Crew& crew, const FileDescriptor& signals) {
-    interests.push_back({signals.get(), POLLIN, 0});
-    const link::Deadline deadline_of_crew = crew.arm(interests);
-    ::poll(interests.data(), interests.size(), RunClock::sleep_time(std::min(until, deadline_of_crew)));
+bool wait_for_events(std::vector<pollfd> fds, link::Deadline until, WorkerManager& manager,
+                     const FileDescriptor& signals) {
+    fds.push_back({signals.get(), POLLIN, 0});
+    const link::Deadline manager_deadline = manager.arm(fds);
+    ::poll(fds.data(), fds.size(), RunClock::sleep_time(std::min(until, manager_deadline)));
     bool ends = false;
     while (const int number = take_signal(signals)) ends |= number != SIGCHLD;
     return ends;
 }
 
-link::Json describe(const Options& options, const Catalog& catalog, const Crew& crew, const Reception& reception) {
+link::Json describe(const UromDaemonOptions& options, const PluginRegistry& registry, const WorkerManager& manager,
+                    const PairingServer& server) {
     std::string plugins;
-    for (const Catalog::Entry& plugin : catalog.plugins()) append_item(plugins, plugin.name);
-    const Crew::Counters counters = crew.counters();
+    for (const PluginRegistry::PluginInfo& plugin : registry.plugins()) append_item(plugins, plugin.name);
+    const WorkerManager::WorkerCounters counters = manager.counters();
     return {{"kind", "urom-daemon"},       {"representor", options.representor}, {"plugins", plugins},
-            {"hosts", reception.hosts()},  {"workers", counters.workers},        {"max_workers", options.max_workers},
+            {"hosts", server.hosts()},     {"workers", counters.workers},        {"max_workers", options.max_workers},
             {"started", counters.started}, {"crashed", counters.crashed},        {"refused", counters.refused}};
 }
 
 /// Returns the exit status.
-int attend(const Options& options, Catalog& catalog, Crew& crew, const FileDescriptor& signals) {
-    Reception reception(options, catalog, crew);
+int serve(const UromDaemonOptions& options, PluginRegistry& registry, WorkerManager& manager,
+          const FileDescriptor& signals) {
+    PairingServer server(options, registry, manager);
     link::Directory* directory = nullptr;
-    if (const Status status = reception.open(); status != DOCA_SUCCESS) return status == DOCA_ERROR_NOT_FOUND ? 2 : 1;
+    if (const Status status = server.open(); status != DOCA_SUCCESS) return status == DOCA_ERROR_NOT_FOUND ? 2 : 1;
     if (link::Directory::current(directory) != DOCA_SUCCESS) return 1;
-    note(DOCA_LOG_LEVEL_INFO, "softdpu {} serves the node {} with {}", kVersion, link::node_name(), options.describe());
+    daemon_log(DOCA_LOG_LEVEL_INFO, "softdpu {} serves the node {} with {}", kVersion, link::node_name(),
+               options.describe());
     for (const std::string& folder : options.plugin_folders)
-        note(DOCA_LOG_LEVEL_INFO, "plugin folder {}", quote(folder));
-    catalog.scan();
-    link::Json shown = describe(options, catalog, crew, reception);
+        daemon_log(DOCA_LOG_LEVEL_INFO, "plugin folder {}", quote(folder));
+    registry.scan();
+    link::Json shown = describe(options, registry, manager, server);
     const link::Record record(*directory, shown);
     bool ready = false;
     do {
-        reception.step();
-        crew.step();
-        if (reception.lost()) return 1;
-        if (link::Json now = describe(options, catalog, crew, reception); now != shown)
+        server.step();
+        manager.step();
+        if (server.lost()) return 1;
+        if (link::Json now = describe(options, registry, manager, server); now != shown)
             record.update(shown = std::move(now));
-        if (catalog.settled() && !std::exchange(ready, true)) write_all(STDOUT_FILENO, "ready\n");
-    } while (!sleep_on({{reception.arm(), POLLIN, 0}}, catalog.deadline(), crew, signals));
+        if (registry.scan_complete() && !std::exchange(ready, true)) write_all(STDOUT_FILENO, "ready\n");
+    } while (!wait_for_events({{server.arm(), POLLIN, 0}}, registry.deadline(), manager, signals));
     return 0;
 }
 
 int run_daemon(int argc, char** argv) {
-    Options options;
+    UromDaemonOptions options;
     if (const auto status = options.parse(argc, argv)) return *status;
     start_logs(options.log_level, options.sdk_log_level);
     const CallScope scope("doca_urom_daemon");
@@ -70,17 +74,17 @@ int run_daemon(int argc, char** argv) {
         ::setrlimit(RLIMIT_NOFILE, &files);
     }
 
-    Catalog catalog(options);
-    Crew crew(options, catalog);
-    if (const Status status = crew.listen(); status != DOCA_SUCCESS) {
+    PluginRegistry registry(options);
+    WorkerManager manager(options, registry);
+    if (const Status status = manager.listen(); status != DOCA_SUCCESS) {
         if (status == DOCA_ERROR_ALREADY_EXIST)
-            note(DOCA_LOG_LEVEL_ERROR, "the node {} has a daemon already", link::node_name());
+            daemon_log(DOCA_LOG_LEVEL_ERROR, "the node {} has a daemon already", link::node_name());
         return 1;
     }
-    const int status = attend(options, catalog, crew, signals);
-    crew.close();
-    for (crew.step(); !crew.empty(); crew.step()) sleep_on({}, link::Deadline::max(), crew, signals);
-    note(DOCA_LOG_LEVEL_INFO, "stopped");
+    const int status = serve(options, registry, manager, signals);
+    manager.close();
+    for (manager.step(); !manager.empty(); manager.step()) wait_for_events({}, link::Deadline::max(), manager, signals);
+    daemon_log(DOCA_LOG_LEVEL_INFO, "stopped");
     return status;
 }
 

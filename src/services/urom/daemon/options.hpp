@@ -11,25 +11,25 @@
 
 namespace softdpu::urom {
 
-struct Options {
+struct UromDaemonOptions {
     /// The ids of all the workers must fit in one Comch message.
-    static constexpr uint64_t kMostWorkers = 500;
+    static constexpr uint64_t kMaxWorkers = 500;
 
     uint32_t log_level = DOCA_LOG_LEVEL_INFO;
     uint32_t sdk_log_level = DOCA_LOG_LEVEL_WARNING;
-    uint64_t max_message = kUsualMessage;
+    uint64_t max_message = kDefaultMessageSize;
     uint64_t queue_depth = 1024;
     uint64_t max_workers = 64;
     std::string ucx_transports;
     std::vector<std::string> operations;
     std::vector<std::string> collectives;
     std::string representor = "pf0hpf";
-    /// UROM_PLUGIN_PATH's, and then softdpu's own.
+    /// The folders of UROM_PLUGIN_PATH, and then softdpu's own.
     std::vector<std::string> plugin_folders;
 
     /// Reads SERVICE_ARGS and then the command line. Gives an exit status if the program is to end here.
     std::optional<int> parse(int argc, char** argv);
-    /// As flags, for the log.
+    /// The options as flags, for the log.
     std::string describe() const;
 };
 

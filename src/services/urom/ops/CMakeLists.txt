@@ -2,9 +2,9 @@ add_library(softdpu_urom_ops_common STATIC shared_memory.cpp)
 target_link_libraries(softdpu_urom_ops_common PUBLIC softdpu_runtime)
 target_include_directories(softdpu_urom_ops_common SYSTEM PUBLIC ${UCX_INCLUDE_DIRS})
 
-add_library(softdpu_ops MODULE
-    plugin/arithmetic.cpp plugin/buffers.cpp plugin/card.cpp plugin/collectives.cpp plugin/entry.cpp plugin/exchange.cpp
-    plugin/fabric.cpp plugin/member.cpp plugin/mesh.cpp plugin/one_sided.cpp plugin/plugin.cpp plugin/staging.cpp)
+add_library(softdpu_ops MODULE plugin/am_transport.cpp plugin/buffers.cpp plugin/collectives.cpp plugin/communicator.cpp
+    plugin/entry.cpp plugin/exchange.cpp plugin/group_rank.cpp plugin/one_sided.cpp plugin/plugin.cpp
+    plugin/reduction.cpp plugin/staging.cpp plugin/worker_attrs.cpp)
 target_link_libraries(softdpu_ops PRIVATE softdpu_urom_ops_common softdpu_ucx_setup)
 target_link_options(softdpu_ops PRIVATE "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/plugin/exports.map")
 set_target_properties(softdpu_ops PROPERTIES

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-// What the host library and the plugin say to each other. A host attaches its buffers one by one, joins, issues
-// operations and leaves. The plugin checks everything, and explains a refusal in words that the host logs.
+// The commands from the host library to the plugin. A host attaches its buffers one by one, joins, issues operations
+// and leaves. The plugin validates every command, and returns an error message that the host logs.
 #pragma once
 
 #include <softdpu/urom_ops.h>
 
+#include "runtime/base/error.hpp"
 #include "runtime/link/node/token.hpp"
 #include "services/urom/operations.hpp"
 #include "services/urom/ops/shared_memory.hpp"
@@ -12,11 +13,11 @@
 namespace softdpu::urom::ops {
 
 inline constexpr std::string_view kPluginName = "softdpu_ops";
-/// Of this file and of the messages between workers.
+/// The version of these commands and of the messages between workers.
 inline constexpr uint64_t kPluginVersion = 1;
 
 /// A command's first field. The operations are in the order of ../operations.hpp.
-enum class Kind : uint32_t {
+enum class Opcode : uint32_t {
     kPut,
     kGet,
     kFence,
@@ -35,49 +36,49 @@ enum class Kind : uint32_t {
     kCounters,
 };
 
-constexpr bool is_operation(Kind kind) { return kind < Kind::kAttach; }
-constexpr bool is_collective(Kind kind) { return kind >= Kind::kBarrier && is_operation(kind); }
-constexpr bool is_atomic(Kind kind) { return kind >= Kind::kFetchAdd && kind <= Kind::kCompareSwap; }
-constexpr uint32_t bit_of(Kind kind) { return 1U << static_cast<uint32_t>(kind); }
+constexpr bool is_operation(Opcode opcode) { return opcode < Opcode::kAttach; }
+constexpr bool is_collective(Opcode opcode) { return opcode >= Opcode::kBarrier && is_operation(opcode); }
+constexpr bool is_atomic(Opcode opcode) { return opcode >= Opcode::kFetchAdd && opcode <= Opcode::kCompareSwap; }
+constexpr uint32_t bit_of(Opcode opcode) { return 1U << static_cast<uint32_t>(opcode); }
 
-constexpr std::string_view name_of(Kind kind) {
-    const auto index = static_cast<size_t>(kind);
-    if (!is_operation(kind)) return "command";
-    return is_collective(kind) ? kCollectiveNames[index - kOperationNames.size()] : kOperationNames[index];
+constexpr std::string_view name_of(Opcode opcode) {
+    const auto index = static_cast<size_t>(opcode);
+    if (!is_operation(opcode)) return "command";
+    return is_collective(opcode) ? kCollectiveNames[index - kOperationNames.size()] : kOperationNames[index];
 }
-static_assert(name_of(Kind::kCompareSwap) == "compare-swap" && name_of(Kind::kAlltoall) == "alltoall");
+static_assert(name_of(Opcode::kCompareSwap) == "compare-swap" && name_of(Opcode::kAlltoall) == "alltoall");
 
 /// A position in one of a rank's buffers.
-struct Place {
+struct BufferLocation {
     static constexpr uint64_t kNowhere = ~uint64_t{0};
     uint64_t buffer = kNowhere;
     uint64_t offset = 0;
 
-    Place operator+(uint64_t bytes) const { return {buffer, offset + bytes}; }
+    BufferLocation operator+(uint64_t bytes) const { return {buffer, offset + bytes}; }
 };
 
 /// Also serves for kLeave and kCounters. An atomic's word is its `target`.
-struct Operation {
-    Kind kind{};
+struct OpCommand {
+    Opcode opcode{};
     uint32_t rank = 0;  ///< The other side, or the root.
     uint32_t type = SOFTDPU_UROM_UINT8;
     uint32_t op = SOFTDPU_UROM_SUM;
-    Place source{};
-    Place target{};
-    uint64_t count = 0;  ///< Of `type`.
+    BufferLocation source{};
+    BufferLocation target{};
+    uint64_t count = 0;  ///< In elements of `type`.
     uint64_t operand = 0;
     uint64_t expected = 0;
 };
 
-/// The next buffer's link descriptor follows. It gives more rights than other ranks have, so it stays out of the
-/// domain.
-struct Attach {
-    Kind kind = Kind::kAttach;
+/// Followed by the next buffer's link descriptor. That grants more rights than other ranks have, so it is not shared
+/// through the domain.
+struct AttachCommand {
+    Opcode opcode = Opcode::kAttach;
 };
 
-/// The host's domain is running, and its members' ids are their ranks.
-struct Join {
-    Kind kind = Kind::kJoin;
+/// Sent once the host's domain is running. The worker ids in that domain are the ranks.
+struct JoinCommand {
+    Opcode opcode = Opcode::kJoin;
     uint32_t rank = 0;
     uint32_t size = 0;
     uint32_t timeout_ms = 0;
@@ -92,6 +93,6 @@ struct BufferKey {
     SharedMemory::Name shared{};
 };
 
-// An answer holds an atomic's old value, a softdpu_urom_counters, the words for a failure, or nothing.
+// A reply holds an atomic's old value, a softdpu_urom_counters, an error message, or nothing.
 
 }  // namespace softdpu::urom::ops

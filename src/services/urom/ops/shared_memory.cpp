@@ -34,7 +34,7 @@ Status SharedMemory::allocate(size_t length) {
     }
     name_.process = ::getpid();
     name_.descriptor = file_.get();
-    // What a forked child writes there must stay its own.
+    // A forked child's writes must not reach the parent.
     after_fork_.emplace(Moment::kForked, [this] {
         constexpr int kCopyOnWrite = MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE;
         if (!is_private_)
@@ -45,7 +45,7 @@ Status SharedMemory::allocate(size_t length) {
 
 void SharedMemory::map(const Name& name, size_t length) {
     if (name.process == 0) return;
-    // O_PATH has no effect on whatever the descriptor turns out to be.
+    // Opening with O_PATH has no side effects, whatever file the descriptor refers to.
     const FileDescriptor found(
         ::open(fmt::format("/proc/{}/fd/{}", name.process, name.descriptor).c_str(), O_PATH | O_CLOEXEC));
     const std::string path = fmt::format("/proc/thread-self/fd/{}", found.get());
@@ -54,9 +54,9 @@ void SharedMemory::map(const Name& name, size_t length) {
 
     const FileDescriptor file(::open(path.c_str(), O_RDWR | O_CLOEXEC));
     const int seals = ::fcntl(file.get(), F_GET_SEALS);
-    struct stat facts{};
-    if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || ::fstat(file.get(), &facts) != 0) return;
-    if (static_cast<size_t>(facts.st_size) >= length) map_file(file.get(), length);
+    struct stat info{};
+    if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || ::fstat(file.get(), &info) != 0) return;
+    if (static_cast<size_t>(info.st_size) >= length) map_file(file.get(), length);
 }
 
 bool SharedMemory::map_file(int file, size_t length) {

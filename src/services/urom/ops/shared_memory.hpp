@@ -12,7 +12,7 @@ namespace softdpu::urom::ops {
 
 class SharedMemory {
 public:
-    /// The token proves that the descriptor in that process is the one meant. Process 0 names nothing.
+    /// Identifies a memfd in another process. The token proves that it is the right file. `process` is 0 for none.
     struct Name {
         int32_t process = 0;
         int32_t descriptor = 0;

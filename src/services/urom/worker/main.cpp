@@ -13,9 +13,9 @@
 #include "runtime/base/log.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/link/node/directory.hpp"
-#include "services/urom/service_side.hpp"
-#include "services/urom/worker/domains.hpp"
-#include "services/urom/worker/station.hpp"
+#include "services/urom/process_setup.hpp"
+#include "services/urom/worker/dispatcher.hpp"
+#include "services/urom/worker/domain_registry.hpp"
 
 namespace softdpu::urom {
 namespace {
@@ -23,23 +23,27 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-/// Drives a station until SIGTERM, sleeps when it is idle, and shows its counters to `softdpu status`.
-class Loop {
+/// Drives the dispatcher until SIGTERM, sleeps when idle, and publishes its counters for `softdpu status`.
+class WorkerLoop {
 public:
-    Loop(std::list<Plugin>& plugins, Station& station, const link::Directory& directory, link::Json facts)
-        : plugins_(plugins), station_(station), facts_(std::move(facts)), record_(directory, described()) {}
+    WorkerLoop(std::list<LoadedPlugin>& plugins, CommandDispatcher& dispatcher, const link::Directory& directory,
+               link::Json status)
+        : plugins_(plugins),
+          dispatcher_(dispatcher),
+          status_(std::move(status)),
+          record_(directory, refresh_status()) {}
 
     void run(const FileDescriptor& signals) {
         Clock::time_point busy_at = Clock::now();
-        for (Clock::time_point looked_at = busy_at;;) {
-            const bool busy = station_.step();
+        for (Clock::time_point checked_at = busy_at;;) {
+            const bool busy = dispatcher_.step();
             const Clock::time_point now = Clock::now();
             if (busy) busy_at = now;
             const bool slept = now - busy_at > kSpin && sleep(signals, now - busy_at);
             if (!busy && !slept) ::sched_yield();
-            if (now - looked_at >= kLookEvery) {
-                looked_at = now;
-                if (changed()) record_.update(described());
+            if (now - checked_at >= kStatusInterval) {
+                checked_at = now;
+                if (changed()) record_.update(refresh_status());
             } else if (!slept) {
                 continue;
             }
@@ -48,74 +52,77 @@ public:
     }
 
 private:
-    /// About the cost of sleeping and being woken, a few times over.
+    /// How long to spin before sleeping: a few times the cost of a sleep and a wake-up.
     static constexpr auto kSpin = 50us;
-    static constexpr auto kLookEvery = 100ms;
+    static constexpr auto kStatusInterval = 100ms;
 
-    bool changed() const { return shown_ != station_.counters() || shown_domains_ != Domains::instance().size(); }
+    bool changed() const {
+        return published_ != dispatcher_.counters() || published_domains_ != DomainRegistry::instance().size();
+    }
 
-    const link::Json& described() {
-        shown_ = station_.counters();
-        shown_domains_ = Domains::instance().size();
-        facts_.update({{"hosts", shown_.hosts},
-                       {"domains", shown_domains_},
-                       {"queued", shown_.queued},
-                       {"commands", shown_.commands},
-                       {"completed", shown_.completed},
-                       {"failed", shown_.failed}});
-        return facts_;
+    const link::Json& refresh_status() {
+        published_ = dispatcher_.counters();
+        published_domains_ = DomainRegistry::instance().size();
+        status_.update({{"hosts", published_.hosts},
+                        {"domains", published_domains_},
+                        {"queued", published_.queued},
+                        {"commands", published_.commands},
+                        {"completed", published_.completed},
+                        {"failed", published_.failed}});
+        return status_;
     }
 
     /// Returns false if there is work already.
     bool sleep(const FileDescriptor& signals, Clock::duration idle) {
-        Clock::duration most = changed() ? Clock::duration(kLookEvery) : 1h;
-        interests_.assign({{signals.get(), POLLIN, 0}, {station_.poller().fd(), POLLIN, 0}});
-        for (Plugin& plugin : plugins_) {
+        Clock::duration timeout = changed() ? Clock::duration(kStatusInterval) : 1h;
+        fds_.assign({{signals.get(), POLLIN, 0}, {dispatcher_.poller().fd(), POLLIN, 0}});
+        for (LoadedPlugin& plugin : plugins_) {
             int fd = -1;
             int milliseconds = -1;
             if (plugin.arm == nullptr) {
-                // Such a plugin may be moving data without a sign of it, so a command in its hands keeps naps short.
-                most = std::min({most, idle / 16, Clock::duration(station_.counters().queued > 0 ? 1ms : 10ms)});
+                // This plugin cannot signal its events, so sleep only briefly while any command is pending.
+                timeout =
+                    std::min({timeout, idle / 16, Clock::duration(dispatcher_.counters().queued > 0 ? 1ms : 10ms)});
             } else if (plugin.arm(&plugin, &fd, &milliseconds) == DOCA_ERROR_AGAIN) {
                 return false;
             }
-            if (fd >= 0) interests_.push_back({fd, POLLIN, 0});
-            if (milliseconds >= 0) most = std::min<Clock::duration>(most, 1ms * milliseconds);
+            if (fd >= 0) fds_.push_back({fd, POLLIN, 0});
+            if (milliseconds >= 0) timeout = std::min<Clock::duration>(timeout, 1ms * milliseconds);
         }
-        if (station_.poller().arm()) return false;
-        const timespec time{most / 1s, (most % 1s) / 1ns};
-        ::ppoll(interests_.data(), interests_.size(), &time, nullptr);
+        if (dispatcher_.poller().arm()) return false;
+        const timespec time{timeout / 1s, (timeout % 1s) / 1ns};
+        ::ppoll(fds_.data(), fds_.size(), &time, nullptr);
         return true;
     }
 
-    std::list<Plugin>& plugins_;
-    Station& station_;
-    Station::Counters shown_;
-    size_t shown_domains_ = 0;
-    link::Json facts_;
+    std::list<LoadedPlugin>& plugins_;
+    CommandDispatcher& dispatcher_;
+    CommandDispatcher::DispatchCounters published_;
+    size_t published_domains_ = 0;
+    link::Json status_;
     link::Record record_;
-    std::vector<pollfd> interests_;
+    std::vector<pollfd> fds_;
 };
 
-uint64_t number_in(std::string_view word) {
-    const auto number = parse_unsigned(word);
+uint64_t parse_number(std::string_view arg) {
+    const auto number = parse_unsigned(arg);
     if (!number) throw std::invalid_argument("only doca_urom_daemon runs this program");
     return *number;
 }
 
-void report(const std::string& message) {
-    write_all(kReportFd, message);
-    ::close(kReportFd);
+void report(FileDescriptor& pipe, const std::string& message) {
+    write_all(pipe.get(), message);
+    pipe.reset();
 }
 
-void serve(std::span<const std::string> words) {
+void serve(std::span<const std::string> args, FileDescriptor& pipe) {
     const FileDescriptor signals = catch_signals({SIGTERM});
-    std::list<Plugin> plugins;
+    std::list<LoadedPlugin> plugins;
     std::string names;
-    for (const std::string& word : words.subspan(3)) {
-        const size_t colon = word.rfind(':');
-        Plugin& plugin = plugins.emplace_back(word.substr(0, colon), number_in(word.substr(colon + 1)));
-        plugin.domain_iface = Domains::lookups();
+    for (const std::string& arg : args.subspan(3)) {
+        const size_t colon = arg.rfind(':');
+        LoadedPlugin& plugin = plugins.emplace_back(arg.substr(0, colon), parse_number(arg.substr(colon + 1)));
+        plugin.domain_iface = DomainRegistry::lookups();
         plugin.open();
         append_item(names, plugin.name);
     }
@@ -125,33 +132,35 @@ void serve(std::span<const std::string> words) {
     link::Directory* directory = nullptr;
     if (link::Directory::current(directory) != DOCA_SUCCESS ||
         link::Listener::listen(address, listener) != DOCA_SUCCESS) {
-        throw Refusal(DOCA_ERROR_IO_FAILED, "it cannot listen; see the daemon's log");
+        throw Error(DOCA_ERROR_IO_FAILED, "it cannot listen; see the daemon's log");
     }
-    link::Json facts{{"kind", "urom-worker"}, {"id", number_in(words[0])}};
-    if (const uint64_t group = number_in(words[1]); group != kNoGroup) facts["gid"] = group;
-    facts.update({{"plugins", names}, {"queue_depth", number_in(words[2])}});
-    Station station(plugins, std::move(listener));
-    Loop loop(plugins, station, *directory, std::move(facts));
-    report(message(Kind::kReady, address));
+    link::Json status{{"kind", "urom-worker"}, {"id", parse_number(args[0])}};
+    if (const uint64_t group = parse_number(args[1]); group != kNoGroup) status["gid"] = group;
+    status.update({{"plugins", names}, {"queue_depth", parse_number(args[2])}});
+    CommandDispatcher dispatcher(plugins, std::move(listener));
+    WorkerLoop loop(plugins, dispatcher, *directory, std::move(status));
+    report(pipe, message(MessageType::kReady, address));
     loop.run(signals);
 }
 
-int run(std::vector<std::string> words) {
-    words.resize(std::max<size_t>(words.size(), 6));
+int run(std::vector<std::string> args) {
+    args.resize(std::max<size_t>(args.size(), 6));
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (number_in(words[1]) != static_cast<uint64_t>(::getppid())) return 1;
-    ::fcntl(kReportFd, F_SETFD, FD_CLOEXEC);
-    std::setvbuf(stdout, nullptr, _IOLBF, 0);  // Or a crash loses what the plugin printed.
-    start_logs(static_cast<uint32_t>(number_in(words[2])), static_cast<uint32_t>(number_in(words[3])));
+    if (parse_number(args[1]) != static_cast<uint64_t>(::getppid())) return 1;
+    FileDescriptor pipe(kReportFd);
+    ::fcntl(pipe.get(), F_SETFD, FD_CLOEXEC);
+    std::setvbuf(stdout, nullptr, _IOLBF, 0);  // Otherwise a crash would lose what the plugin printed.
+    start_logs(static_cast<uint32_t>(parse_number(args[2])), static_cast<uint32_t>(parse_number(args[3])));
     const CallScope scope("UROM worker");
     try {
-        if (words[4] == "serve" && words.size() > 8) {
-            serve(std::span(words).subspan(5));
+        if (args[4] == "serve" && args.size() > 8) {
+            serve(std::span(args).subspan(5), pipe);
         } else {
-            report(message(Kind::kReady, Plugin(words[5], 0).version));
+            report(pipe, message(MessageType::kReady, LoadedPlugin(args[5], 0).version));
         }
-    } catch (const Refusal& error) {
-        report(refusal(error.status, std::string_view(error.what()).substr(0, 1024)));
+    } catch (const Error& error) {
+        if (!pipe) throw;  // The daemon reads only one report.
+        report(pipe, refusal(error.status(), std::string_view(error.what()).substr(0, 1024)));
     }
     return 0;
 }

@@ -7,37 +7,37 @@
 using namespace softdpu::ucx_layer;
 
 ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t* params, ucp_mem_h* memh_p) {
-    return guarded(__func__, [&] { return map_memory(context, *params, memh_p); });
+    return ucs_api(__func__, [&] { return map_memory(context, *params, memh_p); });
 }
 
 ucs_status_t ucp_mem_unmap(ucp_context_h context, ucp_mem_h memh) {
-    return guarded(__func__, [&] { return unmap_memory(context, memh); });
+    return ucs_api(__func__, [&] { return unmap_memory(context, memh); });
 }
 
 ucs_status_t ucp_mem_query(ucp_mem_h memh, ucp_mem_attr_t* attr) {
-    const auto imported = Handles<ImportedMemory>::find(memh);
+    const auto imported = HandleMap<ImportedMemory>::find(memh);
     if (imported == nullptr) return REAL(ucp_mem_query)(memh, attr);
     const auto wants = [&](uint64_t field) { return (attr->field_mask & field) != 0; };
-    if (wants(UCP_MEM_ATTR_FIELD_ADDRESS)) attr->address = reinterpret_cast<void*>(imported->window.address());
-    if (wants(UCP_MEM_ATTR_FIELD_LENGTH)) attr->length = imported->window.length();
+    if (wants(UCP_MEM_ATTR_FIELD_ADDRESS)) attr->address = reinterpret_cast<void*>(imported->region.address());
+    if (wants(UCP_MEM_ATTR_FIELD_LENGTH)) attr->length = imported->region.length();
     if (wants(UCP_MEM_ATTR_FIELD_MEM_TYPE)) attr->mem_type = UCS_MEMORY_TYPE_HOST;
     return UCS_OK;
 }
 
 ucs_status_t ucp_mem_advise(ucp_context_h context, ucp_mem_h memh, ucp_mem_advise_params_t* params) {
-    // Advice is a hint, and there is none to give about another process's pages.
-    return Handles<ImportedMemory>::find(memh) != nullptr ? UCS_OK : REAL(ucp_mem_advise)(context, memh, params);
+    // Advice is only a hint, and cannot be applied to another process's pages.
+    return HandleMap<ImportedMemory>::find(memh) != nullptr ? UCS_OK : REAL(ucp_mem_advise)(context, memh, params);
 }
 
 ucs_status_t ucp_memh_pack(ucp_mem_h memh, const ucp_memh_pack_params_t* params, void** buffer_p,
                            size_t* buffer_size_p) {
-    return guarded(__func__, [&] {
+    return ucs_api(__func__, [&] {
         if ((params->field_mask & UCP_MEMH_PACK_PARAM_FIELD_FLAGS) != 0 &&
             (params->flags & UCP_MEMH_PACK_FLAG_EXPORT) != 0) {
             return export_handle(memh, buffer_p, buffer_size_p);
         }
-        if (Handles<ImportedMemory>::find(memh) != nullptr || find_real("ucp_memh_pack") == nullptr) {
-            return refuse(UCS_ERR_UNSUPPORTED, "without UCP_MEMH_PACK_FLAG_EXPORT, use ucp_rkey_pack");
+        if (HandleMap<ImportedMemory>::find(memh) != nullptr || find_real("ucp_memh_pack") == nullptr) {
+            return ucs_fail(UCS_ERR_UNSUPPORTED, "without UCP_MEMH_PACK_FLAG_EXPORT, use ucp_rkey_pack");
         }
         return REAL(ucp_memh_pack)(memh, params, buffer_p, buffer_size_p);
     });
@@ -48,7 +48,7 @@ void ucp_memh_buffer_release(void* buffer, const ucp_memh_buffer_release_params_
 }
 
 ucs_status_t ucp_rkey_pack(ucp_context_h context, ucp_mem_h memh, void** rkey_buffer_p, size_t* size_p) {
-    return guarded(__func__, [&] { return make_key(context, memh, rkey_buffer_p, size_p); });
+    return ucs_api(__func__, [&] { return pack_rkey(context, memh, rkey_buffer_p, size_p); });
 }
 
 void ucp_rkey_buffer_release(void* rkey_buffer) {
@@ -56,15 +56,15 @@ void ucp_rkey_buffer_release(void* rkey_buffer) {
 }
 
 ucs_status_t ucp_ep_rkey_unpack(ucp_ep_h ep, const void* rkey_buffer, ucp_rkey_h* rkey_p) {
-    return guarded(__func__, [&] { return open_key(ep, rkey_buffer, rkey_p); });
+    return ucs_api(__func__, [&] { return unpack_rkey(ep, rkey_buffer, rkey_p); });
 }
 
 ucs_status_t ucp_rkey_ptr(ucp_rkey_h rkey, uint64_t raddr, void** addr_p) {
     // A DPU cannot map its host's memory.
-    return Handles<DirectKey>::find(rkey) != nullptr ? UCS_ERR_UNREACHABLE : REAL(ucp_rkey_ptr)(rkey, raddr, addr_p);
+    return HandleMap<DirectRkey>::find(rkey) != nullptr ? UCS_ERR_UNREACHABLE : REAL(ucp_rkey_ptr)(rkey, raddr, addr_p);
 }
 
 void ucp_rkey_destroy(ucp_rkey_h rkey) {
-    Handles<DirectKey>::take(rkey);
+    HandleMap<DirectRkey>::take(rkey);
     REAL(ucp_rkey_destroy)(rkey);
 }

@@ -8,40 +8,41 @@ using namespace softdpu::ucx_layer;
 namespace {
 
 bool release_ours(void* handle, bool keep_callback) {
-    const auto request = Handles<Request>::find(handle);
+    const auto request = HandleMap<LayerRequest>::find(handle);
     return request != nullptr && request->release(keep_callback);
 }
 
-ucs_status_t test_ours(const Request& request, ucp_tag_recv_info_t* info) {
+ucs_status_t test_ours(const LayerRequest& request, ucp_tag_recv_info_t* info) {
     const ucs_status_t status = request.status();
-    if (status != UCS_INPROGRESS && request.kind() == Request::Kind::kTagReceive) *info = request.received;
+    if (status != UCS_INPROGRESS && request.callback_type() == LayerRequest::CallbackType::kTagReceive)
+        *info = request.received;
     return status;
 }
 
 }  // namespace
 
 ucs_status_t ucp_request_check_status(void* request) {
-    const auto ours = Handles<Request>::find(request);
+    const auto ours = HandleMap<LayerRequest>::find(request);
     return ours != nullptr ? ours->status() : REAL(ucp_request_check_status)(request);
 }
 
 int ucp_request_is_completed(void* request) {
-    const auto ours = Handles<Request>::find(request);
+    const auto ours = HandleMap<LayerRequest>::find(request);
     return ours != nullptr ? ours->status() != UCS_INPROGRESS : REAL(ucp_request_is_completed)(request);
 }
 
 ucs_status_t ucp_request_test(void* request, ucp_tag_recv_info_t* info) {
-    const auto ours = Handles<Request>::find(request);
+    const auto ours = HandleMap<LayerRequest>::find(request);
     return ours != nullptr ? test_ours(*ours, info) : REAL(ucp_request_test)(request, info);
 }
 
 ucs_status_t ucp_tag_recv_request_test(void* request, ucp_tag_recv_info_t* info) {
-    const auto ours = Handles<Request>::find(request);
+    const auto ours = HandleMap<LayerRequest>::find(request);
     return ours != nullptr ? test_ours(*ours, info) : REAL(ucp_tag_recv_request_test)(request, info);
 }
 
 ucs_status_t ucp_stream_recv_request_test(void* request, size_t* length_p) {
-    const auto ours = Handles<Request>::find(request);
+    const auto ours = HandleMap<LayerRequest>::find(request);
     if (ours == nullptr) return REAL(ucp_stream_recv_request_test)(request, length_p);
     const ucs_status_t status = ours->status();
     if (status != UCS_INPROGRESS) *length_p = ours->received.length;
@@ -49,7 +50,7 @@ ucs_status_t ucp_stream_recv_request_test(void* request, size_t* length_p) {
 }
 
 ucs_status_t ucp_request_query(void* request, ucp_request_attr_t* attr) {
-    const auto ours = Handles<Request>::find(request);
+    const auto ours = HandleMap<LayerRequest>::find(request);
     if (ours == nullptr) return REAL(ucp_request_query)(request, attr);
     const auto wants = [&](uint64_t field) { return (attr->field_mask & field) != 0; };
     if (wants(UCP_REQUEST_ATTR_FIELD_STATUS)) attr->status = ours->status();
@@ -62,7 +63,7 @@ ucs_status_t ucp_request_query(void* request, ucp_request_attr_t* attr) {
 }
 
 void ucp_request_cancel(ucp_worker_h worker, void* request) {
-    const auto ours = Handles<Request>::find(request);
+    const auto ours = HandleMap<LayerRequest>::find(request);
     ours != nullptr ? ours->cancel(worker) : REAL(ucp_request_cancel)(worker, request);
 }
 
@@ -71,6 +72,6 @@ void ucp_request_free(void* request) {
 }
 
 void ucp_request_release(void* request) {
-    // Some calls that always give a request on a card can give null here, and programs release that unseen.
+    // Some calls that always return a request on a card return null here, and programs release it unchecked.
     if (request != nullptr && !release_ours(request, true)) REAL(ucp_request_release)(request);
 }

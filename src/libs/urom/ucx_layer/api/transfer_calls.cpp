@@ -8,46 +8,46 @@ using namespace softdpu::ucx_layer;
 
 namespace {
 
-std::shared_ptr<Worker> worker_for(ucp_ep_h endpoint) { return Worker::of(endpoint); }
-std::shared_ptr<Worker> worker_for(ucp_worker_h worker) { return Handles<Worker>::find(worker); }
+std::shared_ptr<WorkerState> worker_for(ucp_ep_h endpoint) { return WorkerState::of(endpoint); }
+std::shared_ptr<WorkerState> worker_for(ucp_worker_h worker) { return HandleMap<WorkerState>::find(worker); }
 
-/// An operation is about to leave through UCX.
-void note_leaving(const char* call, ucp_ep_h endpoint) {
-    if (!Worker::any_wants_card()) [[likely]]
+/// Records that an operation is about to be sent through UCX, so that the next flush goes to UCX too.
+void record_ucx_send(const char* call, ucp_ep_h endpoint) {
+    if (!WorkerState::any_wants_export()) [[likely]]
         return;
-    guarded(call, [&] {
-        if (const auto worker = Worker::of(endpoint)) worker->note_plain(endpoint);
+    ucs_api(call, [&] {
+        if (const auto worker = WorkerState::of(endpoint)) worker->record_ucx_send(endpoint);
         return UCS_OK;
     });
 }
 
-/// `start(buffer, param)` is UCX's operation. `place` is its endpoint or its worker.
-template <class Place, class Starter>
-ucs_status_ptr_t through_ucx(const char* call, Place place, const LocalBuffer& buffer, const ucp_request_param_t* param,
+/// `start(buffer, param)` is UCX's operation. `owner` is its endpoint or its worker.
+template <class Owner, class Starter>
+ucs_status_ptr_t through_ucx(const char* call, Owner owner, const LocalBuffer& buffer, const ucp_request_param_t* param,
                              const Starter& start) {
-    Request::reclaim(param);
-    if constexpr (std::is_same_v<Place, ucp_ep_h>) {
-        if (buffer.use != LocalBuffer::kStreamReceived) note_leaving(call, place);
+    LayerRequest::forget_reused(param);
+    if constexpr (std::is_same_v<Owner, ucp_ep_h>) {
+        if (buffer.use != LocalBuffer::kStreamRecv) record_ucx_send(call, owner);
     }
-    const auto imported = ImportedMemory::named_by(param);
+    const auto imported = ImportedMemory::from_param(param);
     if (imported == nullptr) [[likely]]
         return start(const_cast<void*>(buffer.address), param);
-    return guarded(call, [&] { return start_staged(worker_for(place), imported, buffer, *param, start); });
+    return ucs_api(call, [&] { return start_staged(worker_for(owner), imported, buffer, *param, start); });
 }
 
-ucs_status_ptr_t copy_with(const char* call, const Target& target, const LocalBuffer& buffer,
-                           const ucp_request_param_t* param) {
-    Request::reclaim(param);
-    return guarded(call, [&] { return copy_directly(target, buffer, *param); });
+ucs_status_ptr_t start_direct_copy(const char* call, const RmaTarget& target, const LocalBuffer& buffer,
+                                   const ucp_request_param_t* param) {
+    LayerRequest::forget_reused(param);
+    return ucs_api(call, [&] { return copy_directly(target, buffer, *param); });
 }
 
 }  // namespace
 
 ucs_status_ptr_t ucp_put_nbx(ucp_ep_h ep, const void* buffer, size_t count, uint64_t remote_addr, ucp_rkey_h rkey,
                              const ucp_request_param_t* param) {
-    const LocalBuffer local{LocalBuffer::kSent, buffer, count};
-    if (const auto key = Handles<DirectKey>::find(rkey))
-        return copy_with(__func__, {ep, *key, remote_addr}, local, param);
+    const LocalBuffer local{LocalBuffer::kSend, buffer, count};
+    if (const auto key = HandleMap<DirectRkey>::find(rkey))
+        return start_direct_copy(__func__, {ep, *key, remote_addr}, local, param);
     return through_ucx(__func__, ep, local, param, [&](void* data, const ucp_request_param_t* with) {
         return REAL(ucp_put_nbx)(ep, data, count, remote_addr, rkey, with);
     });
@@ -55,9 +55,9 @@ ucs_status_ptr_t ucp_put_nbx(ucp_ep_h ep, const void* buffer, size_t count, uint
 
 ucs_status_ptr_t ucp_get_nbx(ucp_ep_h ep, void* buffer, size_t count, uint64_t remote_addr, ucp_rkey_h rkey,
                              const ucp_request_param_t* param) {
-    const LocalBuffer local{LocalBuffer::kFetched, buffer, count};
-    if (const auto key = Handles<DirectKey>::find(rkey))
-        return copy_with(__func__, {ep, *key, remote_addr}, local, param);
+    const LocalBuffer local{LocalBuffer::kGet, buffer, count};
+    if (const auto key = HandleMap<DirectRkey>::find(rkey))
+        return start_direct_copy(__func__, {ep, *key, remote_addr}, local, param);
     return through_ucx(__func__, ep, local, param, [&](void* data, const ucp_request_param_t* with) {
         return REAL(ucp_get_nbx)(ep, data, count, remote_addr, rkey, with);
     });
@@ -65,67 +65,67 @@ ucs_status_ptr_t ucp_get_nbx(ucp_ep_h ep, void* buffer, size_t count, uint64_t r
 
 ucs_status_ptr_t ucp_atomic_op_nbx(ucp_ep_h ep, ucp_atomic_op_t opcode, const void* buffer, size_t count,
                                    uint64_t remote_addr, ucp_rkey_h rkey, const ucp_request_param_t* param) {
-    Request::reclaim(param);
-    if (ImportedMemory::named_by(param) != nullptr) {
+    LayerRequest::forget_reused(param);
+    if (ImportedMemory::from_param(param) != nullptr) {
         const softdpu::CallScope scope(__func__);
-        return as_pointer(refuse(UCS_ERR_UNSUPPORTED, "an atomic operation's own buffers cannot be imported memory"));
+        return as_pointer(ucs_fail(UCS_ERR_UNSUPPORTED, "an atomic operation's own buffers cannot be imported memory"));
     }
-    if (const auto key = Handles<DirectKey>::find(rkey)) {
-        return guarded(__func__,
-                       [&] { return operate_directly({ep, *key, remote_addr}, opcode, buffer, count, *param); });
+    if (const auto key = HandleMap<DirectRkey>::find(rkey)) {
+        return ucs_api(__func__,
+                       [&] { return atomic_directly({ep, *key, remote_addr}, opcode, buffer, count, *param); });
     }
-    note_leaving(__func__, ep);
+    record_ucx_send(__func__, ep);
     return REAL(ucp_atomic_op_nbx)(ep, opcode, buffer, count, remote_addr, rkey, param);
 }
 
 ucs_status_ptr_t ucp_tag_send_nbx(ucp_ep_h ep, const void* buffer, size_t count, ucp_tag_t tag,
                                   const ucp_request_param_t* param) {
-    return through_ucx(__func__, ep, {LocalBuffer::kSent, buffer, count}, param,
+    return through_ucx(__func__, ep, {LocalBuffer::kSend, buffer, count}, param,
                        [&](void* data, auto* with) { return REAL(ucp_tag_send_nbx)(ep, data, count, tag, with); });
 }
 
 ucs_status_ptr_t ucp_tag_send_sync_nbx(ucp_ep_h ep, const void* buffer, size_t count, ucp_tag_t tag,
                                        const ucp_request_param_t* param) {
-    return through_ucx(__func__, ep, {LocalBuffer::kSent, buffer, count}, param,
+    return through_ucx(__func__, ep, {LocalBuffer::kSend, buffer, count}, param,
                        [&](void* data, auto* with) { return REAL(ucp_tag_send_sync_nbx)(ep, data, count, tag, with); });
 }
 
 ucs_status_ptr_t ucp_tag_recv_nbx(ucp_worker_h worker, void* buffer, size_t count, ucp_tag_t tag, ucp_tag_t tag_mask,
                                   const ucp_request_param_t* param) {
-    return through_ucx(
-        __func__, worker, {LocalBuffer::kTagReceived, buffer, count}, param,
-        [&](void* data, auto* with) { return REAL(ucp_tag_recv_nbx)(worker, data, count, tag, tag_mask, with); });
+    return through_ucx(__func__, worker, {LocalBuffer::kTagRecv, buffer, count}, param, [&](void* data, auto* with) {
+        return REAL(ucp_tag_recv_nbx)(worker, data, count, tag, tag_mask, with);
+    });
 }
 
 ucs_status_ptr_t ucp_tag_msg_recv_nbx(ucp_worker_h worker, void* buffer, size_t count, ucp_tag_message_h message,
                                       const ucp_request_param_t* param) {
-    return through_ucx(
-        __func__, worker, {LocalBuffer::kTagReceived, buffer, count}, param,
-        [&](void* data, auto* with) { return REAL(ucp_tag_msg_recv_nbx)(worker, data, count, message, with); });
+    return through_ucx(__func__, worker, {LocalBuffer::kTagRecv, buffer, count}, param, [&](void* data, auto* with) {
+        return REAL(ucp_tag_msg_recv_nbx)(worker, data, count, message, with);
+    });
 }
 
 ucs_status_ptr_t ucp_am_send_nbx(ucp_ep_h ep, unsigned id, const void* header, size_t header_length, const void* buffer,
                                  size_t count, const ucp_request_param_t* param) {
-    return through_ucx(__func__, ep, {LocalBuffer::kSent, buffer, count}, param, [&](void* data, auto* with) {
+    return through_ucx(__func__, ep, {LocalBuffer::kSend, buffer, count}, param, [&](void* data, auto* with) {
         return REAL(ucp_am_send_nbx)(ep, id, header, header_length, data, count, with);
     });
 }
 
 ucs_status_ptr_t ucp_am_recv_data_nbx(ucp_worker_h worker, void* data_desc, void* buffer, size_t count,
                                       const ucp_request_param_t* param) {
-    return through_ucx(
-        __func__, worker, {LocalBuffer::kMessageReceived, buffer, count}, param,
-        [&](void* data, auto* with) { return REAL(ucp_am_recv_data_nbx)(worker, data_desc, data, count, with); });
+    return through_ucx(__func__, worker, {LocalBuffer::kAmRecv, buffer, count}, param, [&](void* data, auto* with) {
+        return REAL(ucp_am_recv_data_nbx)(worker, data_desc, data, count, with);
+    });
 }
 
 ucs_status_ptr_t ucp_stream_send_nbx(ucp_ep_h ep, const void* buffer, size_t count, const ucp_request_param_t* param) {
-    return through_ucx(__func__, ep, {LocalBuffer::kSent, buffer, count}, param,
+    return through_ucx(__func__, ep, {LocalBuffer::kSend, buffer, count}, param,
                        [&](void* data, auto* with) { return REAL(ucp_stream_send_nbx)(ep, data, count, with); });
 }
 
 ucs_status_ptr_t ucp_stream_recv_nbx(ucp_ep_h ep, void* buffer, size_t count, size_t* length,
                                      const ucp_request_param_t* param) {
-    return through_ucx(__func__, ep, {LocalBuffer::kStreamReceived, buffer, count}, param, [&](void* data, auto* with) {
+    return through_ucx(__func__, ep, {LocalBuffer::kStreamRecv, buffer, count}, param, [&](void* data, auto* with) {
         return REAL(ucp_stream_recv_nbx)(ep, data, count, with == param ? length : with->recv_info.length, with);
     });
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// softdpu/urom_ops.h
+// The entry points of softdpu/urom_ops.h.
 #include "services/urom/ops/host/group.hpp"
 
 using namespace softdpu;
@@ -7,19 +7,19 @@ using namespace softdpu::urom::ops;
 
 namespace {
 
-Place place_of(const softdpu_urom_remote& remote) { return {remote.buffer, remote.offset}; }
+BufferLocation location_of(const softdpu_urom_remote& remote) { return {remote.buffer, remote.offset}; }
 
-Operation atomic_operation(Kind kind, const softdpu_urom_remote& word, size_t width, uint64_t value,
+OpCommand atomic_operation(Opcode opcode, const softdpu_urom_remote& word, size_t width, uint64_t value,
                            uint64_t expected = 0) {
-    return {.kind = kind,
+    return {.opcode = opcode,
             .rank = word.rank,
-            .target = place_of(word),
+            .target = location_of(word),
             .count = width,
             .operand = value,
             .expected = expected};
 }
 
-Status submit_collective(Group& group, Operation operation, const void* send, const void* receive,
+Status submit_collective(OpsGroup& group, OpCommand operation, const void* send, const void* receive,
                          softdpu_urom_request& request) {
     operation.source = group.locate(send);
     operation.target = group.locate(receive);
@@ -31,7 +31,7 @@ Status submit_collective(Group& group, Operation operation, const void* send, co
 doca_error_t softdpu_urom_group_create(const softdpu_urom_config* config, softdpu_urom_group** group) {
     return api(NON_NULL(config, group), [&] {
         *group = nullptr;
-        auto made = std::make_unique<Group>();
+        auto made = std::make_unique<OpsGroup>();
         SOFTDPU_TRY(made->join(*config));
         *group = made.release();
         return DOCA_SUCCESS;
@@ -39,7 +39,7 @@ doca_error_t softdpu_urom_group_create(const softdpu_urom_config* config, softdp
 }
 
 doca_error_t softdpu_urom_group_destroy(softdpu_urom_group* group) {
-    return api(NON_NULL(group), [&] { std::unique_ptr<Group>(&self(group))->leave(); });
+    return api(NON_NULL(group), [&] { std::unique_ptr<OpsGroup>(&self(group))->leave(); });
 }
 
 doca_error_t softdpu_urom_test(softdpu_urom_group* group, softdpu_urom_request request) {
@@ -53,55 +53,56 @@ doca_error_t softdpu_urom_wait(softdpu_urom_group* group, softdpu_urom_request r
 doca_error_t softdpu_urom_put(softdpu_urom_group* group, const void* from, softdpu_urom_remote to, size_t length,
                               softdpu_urom_request* request) {
     return api(NON_NULL(group, request), [&] {
-        const Place source = self(group).locate(from);
+        const BufferLocation source = self(group).locate(from);
         return self(group).submit(
-            {.kind = Kind::kPut, .rank = to.rank, .source = source, .target = place_of(to), .count = length}, *request);
+            {.opcode = Opcode::kPut, .rank = to.rank, .source = source, .target = location_of(to), .count = length},
+            *request);
     });
 }
 
 doca_error_t softdpu_urom_get(softdpu_urom_group* group, softdpu_urom_remote from, void* to, size_t length,
                               softdpu_urom_request* request) {
     return api(NON_NULL(group, request), [&] {
-        const Place target = self(group).locate(to);
+        const BufferLocation target = self(group).locate(to);
         return self(group).submit(
-            {.kind = Kind::kGet, .rank = from.rank, .source = place_of(from), .target = target, .count = length},
+            {.opcode = Opcode::kGet, .rank = from.rank, .source = location_of(from), .target = target, .count = length},
             *request);
     });
 }
 
 doca_error_t softdpu_urom_fence(softdpu_urom_group* group, softdpu_urom_request* request) {
-    return api(NON_NULL(group, request), [&] { return self(group).submit({.kind = Kind::kFence}, *request); });
+    return api(NON_NULL(group, request), [&] { return self(group).submit({.opcode = Opcode::kFence}, *request); });
 }
 
 doca_error_t softdpu_urom_fetch_add(softdpu_urom_group* group, softdpu_urom_remote word, size_t width, uint64_t value,
                                     uint64_t* old, softdpu_urom_request* request) {
     return api(NON_NULL(group, request), [&] {
-        return self(group).submit(atomic_operation(Kind::kFetchAdd, word, width, value), *request, old);
+        return self(group).submit(atomic_operation(Opcode::kFetchAdd, word, width, value), *request, old);
     });
 }
 
 doca_error_t softdpu_urom_swap(softdpu_urom_group* group, softdpu_urom_remote word, size_t width, uint64_t value,
                                uint64_t* old, softdpu_urom_request* request) {
     return api(NON_NULL(group, request),
-               [&] { return self(group).submit(atomic_operation(Kind::kSwap, word, width, value), *request, old); });
+               [&] { return self(group).submit(atomic_operation(Opcode::kSwap, word, width, value), *request, old); });
 }
 
 doca_error_t softdpu_urom_compare_swap(softdpu_urom_group* group, softdpu_urom_remote word, size_t width,
                                        uint64_t expected, uint64_t value, uint64_t* old,
                                        softdpu_urom_request* request) {
     return api(NON_NULL(group, request), [&] {
-        return self(group).submit(atomic_operation(Kind::kCompareSwap, word, width, value, expected), *request, old);
+        return self(group).submit(atomic_operation(Opcode::kCompareSwap, word, width, value, expected), *request, old);
     });
 }
 
 doca_error_t softdpu_urom_barrier(softdpu_urom_group* group, softdpu_urom_request* request) {
-    return api(NON_NULL(group, request), [&] { return self(group).submit({.kind = Kind::kBarrier}, *request); });
+    return api(NON_NULL(group, request), [&] { return self(group).submit({.opcode = Opcode::kBarrier}, *request); });
 }
 
 doca_error_t softdpu_urom_broadcast(softdpu_urom_group* group, void* data, size_t length, uint32_t root,
                                     softdpu_urom_request* request) {
     return api(NON_NULL(group, request), [&] {
-        return submit_collective(self(group), {.kind = Kind::kBroadcast, .rank = root, .count = length}, data, data,
+        return submit_collective(self(group), {.opcode = Opcode::kBroadcast, .rank = root, .count = length}, data, data,
                                  *request);
     });
 }
@@ -112,8 +113,8 @@ doca_error_t softdpu_urom_reduce(softdpu_urom_group* group, const void* send, vo
     return api(NON_NULL(group, request), [&] {
         return submit_collective(
             self(group),
-            {.kind = Kind::kReduce, .rank = root, .type = number_of(type), .op = number_of(op), .count = count}, send,
-            receive, *request);
+            {.opcode = Opcode::kReduce, .rank = root, .type = number_of(type), .op = number_of(op), .count = count},
+            send, receive, *request);
     });
 }
 
@@ -121,22 +122,22 @@ doca_error_t softdpu_urom_allreduce(softdpu_urom_group* group, const void* send,
                                     softdpu_urom_type type, softdpu_urom_op op, softdpu_urom_request* request) {
     return api(NON_NULL(group, request), [&] {
         return submit_collective(
-            self(group), {.kind = Kind::kAllreduce, .type = number_of(type), .op = number_of(op), .count = count}, send,
-            receive, *request);
+            self(group), {.opcode = Opcode::kAllreduce, .type = number_of(type), .op = number_of(op), .count = count},
+            send, receive, *request);
     });
 }
 
 doca_error_t softdpu_urom_allgather(softdpu_urom_group* group, const void* send, void* receive, size_t length,
                                     softdpu_urom_request* request) {
     return api(NON_NULL(group, request), [&] {
-        return submit_collective(self(group), {.kind = Kind::kAllgather, .count = length}, send, receive, *request);
+        return submit_collective(self(group), {.opcode = Opcode::kAllgather, .count = length}, send, receive, *request);
     });
 }
 
 doca_error_t softdpu_urom_alltoall(softdpu_urom_group* group, const void* send, void* receive, size_t length,
                                    softdpu_urom_request* request) {
     return api(NON_NULL(group, request), [&] {
-        return submit_collective(self(group), {.kind = Kind::kAlltoall, .count = length}, send, receive, *request);
+        return submit_collective(self(group), {.opcode = Opcode::kAlltoall, .count = length}, send, receive, *request);
     });
 }
 

@@ -15,7 +15,7 @@ namespace {
 
 constexpr uint32_t kWritable =
     DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_RDMA_WRITE | DOCA_ACCESS_FLAG_RDMA_ATOMIC;
-constexpr uint32_t kMostRequests = 16384;
+constexpr uint32_t kMaxRequests = 16384;
 
 Status check_oob(const doca_urom_domain_oob_coll& oob) {
     if (oob.allgather == nullptr || oob.req_test == nullptr || oob.req_free == nullptr) {
@@ -26,19 +26,19 @@ Status check_oob(const doca_urom_domain_oob_coll& oob) {
                 oob.n_oob_indexes, SOFTDPU_UROM_MAX_RANKS);
 }
 
-/// Tells all ranks how each has fared. Gives this rank's failure, or else the first other's. `token` becomes rank 0's.
-Status agree(const doca_urom_domain_oob_coll& oob, Status own, link::Token& token) {
-    struct Report {
+/// Allgathers the ranks' statuses. Returns this rank's failure, or else the first other. Sets `token` to rank 0's.
+Status agree_on_status(const doca_urom_domain_oob_coll& oob, Status own, link::Token& token) {
+    struct RankStatus {
         uint32_t status;
         link::Token token;
     };
-    Report report{static_cast<uint32_t>(own), token};
-    std::vector<Report> reports(oob.n_oob_indexes);
+    RankStatus report{static_cast<uint32_t>(own), token};
+    std::vector<RankStatus> reports(oob.n_oob_indexes);
     void* request = nullptr;
     Status status = oob.allgather(&report, reports.data(), sizeof(report), oob.coll_info, &request);
     if (status == DOCA_SUCCESS) {
         while ((status = oob.req_test(request)) == DOCA_ERROR_IN_PROGRESS) ::usleep(200);
-        oob.req_free(request);
+        std::ignore = oob.req_free(request);
     }
     SOFTDPU_TRY(own);
     if (status != DOCA_SUCCESS) return fail(status, "the program's oob allgather failed");
@@ -84,29 +84,29 @@ bool link_is_shared_memory() {
 
 }  // namespace
 
-Status Group::join(softdpu_urom_config config) {
+Status OpsGroup::join(softdpu_urom_config config) {
     const doca_urom_domain_oob_coll& oob = config.oob;
     SOFTDPU_TRY(check_oob(oob));
     if (config.max_requests == 0) config.max_requests = 64;
     if (config.timeout_ms == 0) config.timeout_ms = 10000;
-    Join join{.rank = oob.oob_index,
-              .size = oob.n_oob_indexes,
-              .timeout_ms = config.timeout_ms,
-              .group = link::random_token()};
-    SOFTDPU_TRY(agree(oob, prepare(config), join.group));
+    JoinCommand join{.rank = oob.oob_index,
+                     .size = oob.n_oob_indexes,
+                     .timeout_ms = config.timeout_ms,
+                     .group = link::random_token()};
+    SOFTDPU_TRY(agree_on_status(oob, prepare(config), join.group));
 
     Status status = session_.start_domain(oob, keys_);
-    if (status == DOCA_SUCCESS) status = session_.call(Kind::kJoin, link::bytes_of(join));
+    if (status == DOCA_SUCCESS) status = session_.call(Opcode::kJoin, link::bytes_of(join));
     // No worker may send before all have joined.
-    SOFTDPU_TRY(agree(oob, status, join.group));
+    SOFTDPU_TRY(agree_on_status(oob, status, join.group));
     for (size_t i = 0; i < keys_.size(); ++i) config.buffers[i].address = reinterpret_cast<void*>(keys_[i].address);
     return DOCA_SUCCESS;
 }
 
-Status Group::prepare(const softdpu_urom_config& config) {
-    if (!std::has_single_bit(config.max_requests) || config.max_requests > kMostRequests) {
+Status OpsGroup::prepare(const softdpu_urom_config& config) {
+    if (!std::has_single_bit(config.max_requests) || config.max_requests > kMaxRequests) {
         return fail(DOCA_ERROR_INVALID_VALUE, "max_requests is {}, and must be a power of two up to {}",
-                    config.max_requests, kMostRequests);
+                    config.max_requests, kMaxRequests);
     }
     if (config.buffer_count > SOFTDPU_UROM_MAX_BUFFERS) {
         return fail(DOCA_ERROR_INVALID_VALUE, "there are {} buffers, and at most {} are allowed", config.buffer_count,
@@ -117,15 +117,15 @@ Status Group::prepare(const softdpu_urom_config& config) {
 
     SOFTDPU_TRY(session_.open(config));
     for (const auto& exported : exports_) {
-        const Attach attach;
+        const AttachCommand attach;
         std::vector<uint8_t> command(sizeof(attach) + exported->descriptor().size());
         std::ranges::copy(exported->descriptor(), std::ranges::copy(link::bytes_of(attach), command.begin()).out);
-        SOFTDPU_TRY(session_.call(Kind::kAttach, command));
+        SOFTDPU_TRY(session_.call(Opcode::kAttach, command));
     }
     return DOCA_SUCCESS;
 }
 
-Status Group::add_buffer(const softdpu_urom_buffer& buffer) {
+Status OpsGroup::add_buffer(const softdpu_urom_buffer& buffer) {
     const size_t index = keys_.size();
     BufferKey key{reinterpret_cast<uintptr_t>(buffer.address), buffer.length, buffer.access};
     if (key.length == 0 || key.length > UINT64_MAX - key.address) {
@@ -155,20 +155,20 @@ Status Group::add_buffer(const softdpu_urom_buffer& buffer) {
     return link::Export::create(reinterpret_cast<void*>(key.address), key.length, rights, 0, exports_.emplace_back());
 }
 
-void Group::leave() {
-    // If this fails, the other ranks learn of the end as they would of a death.
+void OpsGroup::leave() {
+    // If this call fails, the other ranks detect the departure as they would a crash.
     if (!origin_.inherited() && session_.has_worker())
-        session_.call(Kind::kLeave, link::bytes_of(Operation{.kind = Kind::kLeave}));
+        std::ignore = session_.call(Opcode::kLeave, link::bytes_of(OpCommand{.opcode = Opcode::kLeave}));
 }
 
-Status Group::check_own() const {
+Status OpsGroup::check_own() const {
     if (!origin_.inherited()) return DOCA_SUCCESS;
     diag::report(diag::Rule::kInheritedHandle, {handle_of<softdpu_urom_group>(this)},
                  "a forked child used its parent's UROM group");
     return fail(DOCA_ERROR_BAD_STATE, "the group is the parent process's; create one after fork");
 }
 
-Place Group::locate(const void* address) const {
+BufferLocation OpsGroup::locate(const void* address) const {
     for (size_t index = 0; index < keys_.size(); ++index) {
         const uint64_t offset = reinterpret_cast<uintptr_t>(address) - keys_[index].address;
         if (offset < keys_[index].length) return {index, offset};
@@ -176,25 +176,25 @@ Place Group::locate(const void* address) const {
     return {};
 }
 
-Status Group::submit(const Operation& operation, softdpu_urom_request& request, uint64_t* old) {
+Status OpsGroup::submit(const OpCommand& operation, softdpu_urom_request& request, uint64_t* old) {
     SOFTDPU_TRY(check_own());
-    return session_.submit(operation.kind, link::bytes_of(operation),
+    return session_.submit(operation.opcode, link::bytes_of(operation),
                            {reinterpret_cast<uint8_t*>(old), old != nullptr ? sizeof(*old) : 0}, request);
 }
 
-Status Group::test(softdpu_urom_request request) {
+Status OpsGroup::test(softdpu_urom_request request) {
     SOFTDPU_TRY(check_own());
     return session_.test(request);
 }
 
-Status Group::wait(softdpu_urom_request request) {
+Status OpsGroup::wait(softdpu_urom_request request) {
     SOFTDPU_TRY(check_own());
     return session_.wait(request);
 }
 
-Status Group::read_counters(softdpu_urom_counters& counters) {
+Status OpsGroup::read_counters(softdpu_urom_counters& counters) {
     SOFTDPU_TRY(check_own());
-    return session_.call(Kind::kCounters, link::bytes_of(Operation{.kind = Kind::kCounters}),
+    return session_.call(Opcode::kCounters, link::bytes_of(OpCommand{.opcode = Opcode::kCounters}),
                          {reinterpret_cast<uint8_t*>(&counters), sizeof(counters)});
 }
 

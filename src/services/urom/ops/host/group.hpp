@@ -8,21 +8,21 @@
 #include "services/urom/ops/host/session.hpp"
 
 namespace softdpu::urom::ops {
-class Group;
+class OpsGroup;
 }
 
-struct softdpu_urom_group : softdpu::Handle<softdpu_urom_group, softdpu::urom::ops::Group> {};
+struct softdpu_urom_group : softdpu::Handle<softdpu_urom_group, softdpu::urom::ops::OpsGroup> {};
 
 namespace softdpu::urom::ops {
 
-class Group : public softdpu_urom_group {
+class OpsGroup : public softdpu_urom_group {
 public:
     Status join(softdpu_urom_config config);
     void leave();
 
-    /// Nowhere, unless it lies in one of this rank's buffers.
-    Place locate(const void* address) const;
-    Status submit(const Operation& operation, softdpu_urom_request& request, uint64_t* old = nullptr);
+    /// The buffer is kNowhere unless the address lies in one of this rank's buffers.
+    BufferLocation locate(const void* address) const;
+    Status submit(const OpCommand& operation, softdpu_urom_request& request, uint64_t* old = nullptr);
     Status read_counters(softdpu_urom_counters& counters);
     Status test(softdpu_urom_request request);
     Status wait(softdpu_urom_request request);
@@ -36,7 +36,7 @@ private:
     std::vector<BufferKey> keys_;
     std::vector<std::unique_ptr<SharedMemory>> allocated_;
     std::vector<std::unique_ptr<link::Export>> exports_;
-    Session session_;
+    WorkerSession session_;
 };
 
 }  // namespace softdpu::urom::ops

@@ -13,44 +13,37 @@
 namespace softdpu::urom::ops {
 namespace {
 
-/// Beyond the group's timeout, for what the worker does alone.
-constexpr std::chrono::seconds kWorkerPatience{30};
-/// About as long as a small operation takes. Sleeping costs less for any other.
+/// Added to the group's timeout, to allow for the worker's local work.
+constexpr std::chrono::seconds kWorkerTimeout{30};
+/// How long to spin before sleeping: about the time of a small operation. For longer ones, sleeping costs less.
 constexpr std::chrono::microseconds kSpin{30};
-/// A worker that is silent for this many looks is probed, and after as many again it is given up.
-constexpr uint32_t kLooksPerTimeout = 4;
-constexpr uint32_t kLeastMillisecondsPerLook = 50;
-
-doca_ctx_states state_of(const doca_ctx* context) {
-    doca_ctx_states state = DOCA_CTX_STATE_IDLE;
-    doca_ctx_get_state(context, &state);
-    return state;
-}
+/// A worker that is silent for this many checks is probed. After as many more, it is considered lost.
+constexpr uint32_t kChecksPerTimeout = 4;
+constexpr uint32_t kMinCheckMilliseconds = 50;
 
 }  // namespace
 
-Session::~Session() {
+WorkerSession::~WorkerSession() {
     if (domain_ != nullptr) {
         stop(doca_urom_domain_as_ctx(domain_));
-        doca_urom_domain_destroy(domain_);
+        std::ignore = doca_urom_domain_destroy(domain_);
     }
     if (worker_ != nullptr) {
         stop(doca_urom_worker_as_ctx(worker_));
-        doca_urom_worker_destroy(worker_);
+        std::ignore = doca_urom_worker_destroy(worker_);
     }
     if (service_ != nullptr) {
         stop(doca_urom_service_as_ctx(service_));
-        doca_urom_service_destroy(service_);
+        std::ignore = doca_urom_service_destroy(service_);
     }
-    if (engine_ != nullptr) doca_pe_destroy(engine_);
-    if (own_device_ != nullptr) doca_dev_close(own_device_);
+    if (engine_ != nullptr) std::ignore = doca_pe_destroy(engine_);
+    if (own_device_ != nullptr) std::ignore = doca_dev_close(own_device_);
 }
 
-Status Session::open(const softdpu_urom_config& config) {
-    patience_ = kWorkerPatience + std::chrono::milliseconds(config.timeout_ms);
-    look_interval_ =
-        std::chrono::milliseconds(std::max(config.timeout_ms / kLooksPerTimeout, kLeastMillisecondsPerLook));
-    records_.resize(config.max_requests);
+Status WorkerSession::open(const softdpu_urom_config& config) {
+    timeout_ = kWorkerTimeout + std::chrono::milliseconds(config.timeout_ms);
+    check_interval_ = std::chrono::milliseconds(std::max(config.timeout_ms / kChecksPerTimeout, kMinCheckMilliseconds));
+    slots_.resize(config.max_requests);
     for (uint32_t index = config.max_requests; index-- > 0;) free_.push_back(index);
 
     if (config.dev == nullptr) SOFTDPU_TRY(open_device());
@@ -71,7 +64,7 @@ Status Session::open(const softdpu_urom_config& config) {
     return start(doca_urom_worker_as_ctx(worker_), "worker");
 }
 
-Status Session::open_device() {
+Status WorkerSession::open_device() {
     doca_devinfo** list = nullptr;
     uint32_t count = 0;
     SOFTDPU_TRY(doca_devinfo_create_list(&list, &count));
@@ -79,18 +72,18 @@ Status Session::open_device() {
     doca_devinfo** found = std::find_if(list, list + count, [](doca_devinfo* device) {
         uint8_t lists_representors = 0;
         doca_pci_func_type type{};
-        doca_devinfo_rep_cap_is_filter_net_supported(device, &lists_representors);
-        doca_devinfo_get_pci_func_type(device, &type);
+        std::ignore = doca_devinfo_rep_cap_is_filter_net_supported(device, &lists_representors);
+        std::ignore = doca_devinfo_get_pci_func_type(device, &type);
         return lists_representors == 0 && type == DOCA_PCI_FUNC_TYPE_PF;
     });
     const Status status = found != list + count
                               ? doca_dev_open(*found, &own_device_)
                               : fail(DOCA_ERROR_NOT_FOUND, "this side has none of the host's functions (SOFTDPU_SIDE)");
-    doca_devinfo_destroy_list(list);
+    std::ignore = doca_devinfo_destroy_list(list);
     return status;
 }
 
-Status Session::find_plugin() {
+Status WorkerSession::find_plugin() {
     const doca_urom_service_plugin_info* plugins = nullptr;
     size_t count = 0;
     if (doca_urom_service_get_plugins_list(service_, &plugins, &count) != DOCA_SUCCESS) count = 0;
@@ -104,7 +97,7 @@ Status Session::find_plugin() {
     return fail(DOCA_ERROR_NOT_SUPPORTED, "the daemon has no plugin {}", kPluginName);
 }
 
-Status Session::start_domain(doca_urom_domain_oob_coll oob, std::span<BufferKey> keys) {
+Status WorkerSession::start_domain(doca_urom_domain_oob_coll oob, std::span<BufferKey> keys) {
     uint64_t id = oob.oob_index;
     SOFTDPU_TRY(doca_urom_domain_create(&domain_));
     SOFTDPU_TRY(doca_urom_domain_set_oob(domain_, &oob));
@@ -117,179 +110,182 @@ Status Session::start_domain(doca_urom_domain_oob_coll oob, std::span<BufferKey>
     return start(doca_urom_domain_as_ctx(domain_), "domain");
 }
 
-Status Session::start(doca_ctx* context, const char* what) {
+Status WorkerSession::start(doca_ctx* context, const char* what) {
     SOFTDPU_TRY(doca_pe_connect_ctx(engine_, context));
     if (const Status status = doca_ctx_start(context); status != DOCA_ERROR_IN_PROGRESS) return status;
-    // The program's oob calls cannot wake this thread, so it naps.
-    for (const link::Deadline deadline = link::in(patience_); state_of(context) == DOCA_CTX_STATE_STARTING;) {
+    // The program's oob calls cannot wake this thread, so it polls with short sleeps.
+    for (const link::Deadline deadline = link::in(timeout_); context_state(context) == DOCA_CTX_STATE_STARTING;) {
         if (link::in({}) > deadline) {
-            return fail(DOCA_ERROR_TIME_OUT, "the {} has not started in {} ms", what, patience_.count());
+            return fail(DOCA_ERROR_TIME_OUT, "the {} has not started in {} ms", what, timeout_.count());
         }
         if (doca_pe_progress(engine_) == 0) ::usleep(200);
     }
-    if (state_of(context) == DOCA_CTX_STATE_RUNNING) return DOCA_SUCCESS;
+    if (context_state(context) == DOCA_CTX_STATE_RUNNING) return DOCA_SUCCESS;
     // The daemon may refuse a service or a worker. A domain fails because some rank's worker is lost.
     return fail(domain_ != nullptr ? DOCA_ERROR_IO_FAILED : DOCA_ERROR_INITIALIZATION,
                 "the {} did not start; see the daemon's log", what);
 }
 
-void Session::stop(doca_ctx* context) {
-    if (state_of(context) == DOCA_CTX_STATE_IDLE) return;
-    if (state_of(context) != DOCA_CTX_STATE_STOPPING) doca_ctx_stop(context);
-    progress_until([&] { return state_of(context) == DOCA_CTX_STATE_IDLE; }, link::in(patience_));
+void WorkerSession::stop(doca_ctx* context) {
+    if (context_state(context) == DOCA_CTX_STATE_IDLE) return;
+    if (context_state(context) != DOCA_CTX_STATE_STOPPING) std::ignore = doca_ctx_stop(context);
+    progress_until([&] { return context_state(context) == DOCA_CTX_STATE_IDLE; }, link::in(timeout_));
 }
 
-bool Session::has_worker() const { return state_of(doca_urom_worker_as_ctx(worker_)) == DOCA_CTX_STATE_RUNNING; }
+bool WorkerSession::has_worker() const {
+    return context_state(doca_urom_worker_as_ctx(worker_)) == DOCA_CTX_STATE_RUNNING;
+}
 
-Status Session::submit(Kind kind, link::Bytes command, std::span<uint8_t> result, softdpu_urom_request& request) {
+Status WorkerSession::submit(Opcode opcode, link::Bytes command, std::span<uint8_t> result,
+                             softdpu_urom_request& request) {
     if (free_.empty()) {
-        return full_(DOCA_ERROR_AGAIN, "all {} requests are in use; end one with test or wait", records_.size());
+        return full_(DOCA_ERROR_AGAIN, "all {} requests are in use; end one with test or wait", slots_.size());
     }
-    Record& record = records_[free_.back()];
-    // One entry of the daemon's queue is kept for `own_call_`. DOCA does not tell the depth, so a request that goes
-    // deeper than any before is sent behind a probe, which holds that entry.
-    const bool deeper = in_flight_ >= proven_room_ && has_worker();
-    if (deeper && room_is_known_) {
+    RequestSlot& slot = slots_[free_.back()];
+    // One entry of the daemon's queue is reserved for `control_slot_`. DOCA does not report the queue's depth, so a
+    // request that goes deeper than any before is sent behind a probe, which occupies that entry.
+    const bool deeper = in_flight_ >= known_depth_ && has_worker();
+    if (deeper && depth_is_exact_) {
         doca_pe_progress(engine_);
         return DOCA_ERROR_AGAIN;
     }
     if (deeper) probe();
-    const Status status = send(record, kind, command, result);
-    room_is_known_ |= deeper && status == DOCA_ERROR_AGAIN;
+    const Status status = send(slot, opcode, command, result);
+    depth_is_exact_ |= deeper && status == DOCA_ERROR_AGAIN;
     SOFTDPU_TRY(status);
-    proven_room_ = std::max(proven_room_, ++in_flight_);
-    request = uint64_t{++record.generation} << 32 | free_.back();
+    known_depth_ = std::max(known_depth_, ++in_flight_);
+    request = uint64_t{++slot.generation} << 32 | free_.back();
     free_.pop_back();
     return DOCA_SUCCESS;
 }
 
-Status Session::send(Record& record, Kind kind, link::Bytes command, std::span<uint8_t> result) {
+Status WorkerSession::send(RequestSlot& slot, Opcode opcode, link::Bytes command, std::span<uint8_t> result) {
     if (!has_worker()) return fail(DOCA_ERROR_IO_FAILED, "this rank's worker has gone");
     doca_urom_worker_cmd_task* task = nullptr;
     SOFTDPU_TRY(doca_urom_worker_cmd_task_allocate_init(worker_, plugin_, &task));
-    doca_urom_worker_cmd_task_set_cb(task, on_answer);
-    doca_task_set_user_data(doca_urom_worker_cmd_task_as_task(task), {.ptr = &record});
+    doca_urom_worker_cmd_task_set_cb(task, on_reply);
+    doca_task_set_user_data(doca_urom_worker_cmd_task_as_task(task), {.ptr = &slot});
     doca_buf* payload = doca_urom_worker_cmd_task_get_payload(task);
     void* data = nullptr;
-    doca_buf_get_data(payload, &data);
-    size_t room = 0;
-    doca_buf_get_data_len(payload, &room);
-    Status status = command.size() <= room
+    std::ignore = doca_buf_get_data(payload, &data);
+    size_t capacity = 0;
+    std::ignore = doca_buf_get_data_len(payload, &capacity);
+    Status status = command.size() <= capacity
                         ? doca_buf_set_data(payload, data, command.size())
                         : fail(DOCA_ERROR_NOT_SUPPORTED, "the daemon's --max-msg-size is too small; use {} or more",
-                               sizeof(urom_worker_cmd) + sizeof(Operation));
+                               sizeof(urom_worker_cmd) + sizeof(OpCommand));
     if (status == DOCA_SUCCESS) {
         std::memcpy(data, command.data(), command.size());
         status = doca_task_submit(doca_urom_worker_cmd_task_as_task(task));
     }
     if (status != DOCA_SUCCESS) {
-        doca_urom_worker_cmd_task_release(task);
+        std::ignore = doca_urom_worker_cmd_task_release(task);
         if (status == DOCA_ERROR_AGAIN) doca_pe_progress(engine_);
         return status;
     }
-    record.state = Record::State::kInFlight;
-    record.kind = kind;
-    record.result = result;
+    slot.state = RequestSlot::State::kInFlight;
+    slot.opcode = opcode;
+    slot.result = result;
     return DOCA_SUCCESS;
 }
 
-void Session::on_answer(doca_urom_worker_cmd_task* task, doca_data task_data, doca_data context_data) {
-    Record& record = *static_cast<Record*>(task_data.ptr);
-    Session& session = *static_cast<Session*>(context_data.ptr);
-    session.silent_looks_ = 0;
-    if (&record != &session.own_call_) --session.in_flight_;
-    record.state = Record::State::kAnswered;
-    record.status = doca_task_get_status(doca_urom_worker_cmd_task_as_task(task));
+void WorkerSession::on_reply(doca_urom_worker_cmd_task* task, doca_data task_data, doca_data context_data) {
+    RequestSlot& slot = *static_cast<RequestSlot*>(task_data.ptr);
+    WorkerSession& session = *static_cast<WorkerSession*>(context_data.ptr);
+    session.silent_checks_ = 0;
+    if (&slot != &session.control_slot_) --session.in_flight_;
+    slot.state = RequestSlot::State::kReplied;
+    slot.status = doca_task_get_status(doca_urom_worker_cmd_task_as_task(task));
     void* data = nullptr;
     size_t length = 0;
     if (const doca_buf* response = doca_urom_worker_cmd_task_get_response(task)) {
-        doca_buf_get_data(response, &data);
-        doca_buf_get_data_len(response, &length);
+        std::ignore = doca_buf_get_data(response, &data);
+        std::ignore = doca_buf_get_data_len(response, &length);
     }
-    record.answer.assign(static_cast<const char*>(data), length);
-    if (session.gave_up_ && record.status != DOCA_SUCCESS) {
-        record.status = DOCA_ERROR_IO_FAILED;
-        record.answer = "this rank's worker does not answer";
+    slot.reply.assign(static_cast<const char*>(data), length);
+    if (session.aborted_ && slot.status != DOCA_SUCCESS) {
+        slot.status = DOCA_ERROR_IO_FAILED;
+        slot.reply = "this rank's worker does not answer";
     }
-    doca_urom_worker_cmd_task_release(task);
+    std::ignore = doca_urom_worker_cmd_task_release(task);
 }
 
-void Session::probe() {
-    if (own_call_.state == Record::State::kInFlight) return;
-    send(own_call_, Kind::kCounters, link::bytes_of(Operation{.kind = Kind::kCounters}), {});
+void WorkerSession::probe() {
+    if (control_slot_.state == RequestSlot::State::kInFlight) return;
+    std::ignore = send(control_slot_, Opcode::kCounters, link::bytes_of(OpCommand{.opcode = Opcode::kCounters}), {});
 }
 
-// Looks are counted, not timed, so that a host that was itself held up does not blame its worker.
-void Session::watch_worker() {
+// Counts checks instead of measuring time, so that a host that was itself stalled does not blame its worker.
+void WorkerSession::check_liveness() {
     const link::Deadline now = link::in({});
-    if (now < next_look_) return;
-    next_look_ = now + look_interval_;
-    if (!has_worker() || ++silent_looks_ <= kLooksPerTimeout) return;
-    if (own_call_.state != Record::State::kInFlight) {
-        silent_looks_ = kLooksPerTimeout + 1;
+    if (now < next_check_) return;
+    next_check_ = now + check_interval_;
+    if (!has_worker() || ++silent_checks_ <= kChecksPerTimeout) return;
+    if (control_slot_.state != RequestSlot::State::kInFlight) {
+        silent_checks_ = kChecksPerTimeout + 1;
         probe();
-    } else if (silent_looks_ > 2 * kLooksPerTimeout) {
-        give_up();
+    } else if (silent_checks_ > 2 * kChecksPerTimeout) {
+        abort_worker();
     }
 }
 
-void Session::give_up() {
-    gave_up_ = true;
-    doca_ctx_stop(doca_urom_worker_as_ctx(worker_));
+void WorkerSession::abort_worker() {
+    aborted_ = true;
+    std::ignore = doca_ctx_stop(doca_urom_worker_as_ctx(worker_));
 }
 
-Status Session::finish(Record& record) {
-    record.state = Record::State::kFree;
-    if (&record != &own_call_) free_.push_back(static_cast<uint32_t>(&record - records_.data()));
-    if (record.status != DOCA_SUCCESS) {
-        return fail(record.status, "the {} failed: {}", name_of(record.kind),
-                    record.answer.empty() ? "this rank's worker has gone" : record.answer.c_str());
+Status WorkerSession::finish(RequestSlot& slot) {
+    slot.state = RequestSlot::State::kFree;
+    if (&slot != &control_slot_) free_.push_back(static_cast<uint32_t>(&slot - slots_.data()));
+    if (slot.status != DOCA_SUCCESS) {
+        return fail(slot.status, "the {} failed: {}", name_of(slot.opcode),
+                    slot.reply.empty() ? "this rank's worker has gone" : slot.reply.c_str());
     }
-    std::copy_n(record.answer.begin(), std::min(record.answer.size(), record.result.size()), record.result.begin());
+    std::copy_n(slot.reply.begin(), std::min(slot.reply.size(), slot.result.size()), slot.result.begin());
     return DOCA_SUCCESS;
 }
 
-Session::Record* Session::find(softdpu_urom_request request) {
+WorkerSession::RequestSlot* WorkerSession::find(softdpu_urom_request request) {
     const auto index = static_cast<uint32_t>(request);
-    if (index < records_.size() && records_[index].state != Record::State::kFree &&
-        records_[index].generation == request >> 32) {
-        return &records_[index];
+    if (index < slots_.size() && slots_[index].state != RequestSlot::State::kFree &&
+        slots_[index].generation == request >> 32) {
+        return &slots_[index];
     }
-    fail(DOCA_ERROR_INVALID_VALUE, "request {:#x} has ended, or is not this group's", request);
+    log_error(DOCA_ERROR_INVALID_VALUE, "request {:#x} has ended, or is not this group's", request);
     return nullptr;
 }
 
-Status Session::test(softdpu_urom_request request) {
-    Record* record = find(request);
-    if (record == nullptr) return DOCA_ERROR_INVALID_VALUE;
-    while (record->state == Record::State::kInFlight) {
+Status WorkerSession::test(softdpu_urom_request request) {
+    RequestSlot* slot = find(request);
+    if (slot == nullptr) return DOCA_ERROR_INVALID_VALUE;
+    while (slot->state == RequestSlot::State::kInFlight) {
         if (doca_pe_progress(engine_) != 0) continue;
-        watch_worker();
+        check_liveness();
         return DOCA_ERROR_IN_PROGRESS;
     }
-    return finish(*record);
+    return finish(*slot);
 }
 
-Status Session::wait(softdpu_urom_request request) {
-    Record* record = find(request);
-    if (record == nullptr) return DOCA_ERROR_INVALID_VALUE;
-    const auto answered = [record] { return record->state != Record::State::kInFlight; };
-    while (!progress_until(answered, next_look_)) watch_worker();
-    return finish(*record);
+Status WorkerSession::wait(softdpu_urom_request request) {
+    RequestSlot* slot = find(request);
+    if (slot == nullptr) return DOCA_ERROR_INVALID_VALUE;
+    const auto replied = [slot] { return slot->state != RequestSlot::State::kInFlight; };
+    while (!progress_until(replied, next_check_)) check_liveness();
+    return finish(*slot);
 }
 
-Status Session::call(Kind kind, link::Bytes command, std::span<uint8_t> result) {
-    const link::Deadline deadline = link::in(patience_);
-    const auto answered = [this] { return own_call_.state != Record::State::kInFlight; };
-    if (progress_until(answered, deadline)) {  // A probe may be in flight.
-        SOFTDPU_TRY(send(own_call_, kind, command, result));
-        if (progress_until(answered, deadline)) return finish(own_call_);
+Status WorkerSession::call(Opcode opcode, link::Bytes command, std::span<uint8_t> result) {
+    const link::Deadline deadline = link::in(timeout_);
+    const auto replied = [this] { return control_slot_.state != RequestSlot::State::kInFlight; };
+    if (progress_until(replied, deadline)) {  // A probe may be in flight.
+        SOFTDPU_TRY(send(control_slot_, opcode, command, result));
+        if (progress_until(replied, deadline)) return finish(control_slot_);
     }
-    give_up();
-    return fail(DOCA_ERROR_IO_FAILED, "this rank's worker has not answered in {} ms", patience_.count());
+    abort_worker();
+    return fail(DOCA_ERROR_IO_FAILED, "this rank's worker has not answered in {} ms", timeout_.count());
 }
 
-bool Session::progress_until(const std::function<bool()>& done, link::Deadline deadline) {
+bool WorkerSession::progress_until(const std::function<bool()>& done, link::Deadline deadline) {
     for (const link::Deadline sleep_at = link::in({}) + kSpin; !done();) {
         if (doca_pe_progress(engine_) != 0 || done()) continue;
         const link::Deadline now = link::in({});
@@ -299,10 +295,10 @@ bool Session::progress_until(const std::function<bool()>& done, link::Deadline d
             continue;
         }
         doca_notification_handle_t handle{};
-        doca_pe_get_notification_handle(engine_, &handle);
-        doca_pe_request_notification(engine_);
+        std::ignore = doca_pe_get_notification_handle(engine_, &handle);
+        std::ignore = doca_pe_request_notification(engine_);
         link::await(handle, POLLIN, deadline);
-        doca_pe_clear_notification(engine_, handle);
+        std::ignore = doca_pe_clear_notification(engine_, handle);
     }
     return true;
 }

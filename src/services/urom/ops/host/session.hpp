@@ -7,6 +7,7 @@
 #include <functional>
 #include <vector>
 
+#include "libs/urom/context_state.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/link/channel/channel.hpp"
 #include "runtime/link/net/socket.hpp"
@@ -14,52 +15,52 @@
 
 namespace softdpu::urom::ops {
 
-class Session {
+class WorkerSession {
 public:
-    Session() = default;
-    Session(const Session&) = delete;
-    Session& operator=(const Session&) = delete;
-    ~Session();
+    WorkerSession() = default;
+    WorkerSession(const WorkerSession&) = delete;
+    WorkerSession& operator=(const WorkerSession&) = delete;
+    ~WorkerSession();
 
     /// Pairs with the daemon, and starts the worker.
     Status open(const softdpu_urom_config& config);
-    /// All ranks do this together.
+    /// Collective: all ranks must call it.
     Status start_domain(doca_urom_domain_oob_coll oob, std::span<BufferKey> keys);
 
     bool has_worker() const;
 
-    /// The answer is copied to `result` when the request ends well.
-    Status submit(Kind kind, link::Bytes command, std::span<uint8_t> result, softdpu_urom_request& request);
+    /// The reply is copied to `result` when the request succeeds.
+    Status submit(Opcode opcode, link::Bytes command, std::span<uint8_t> result, softdpu_urom_request& request);
     Status test(softdpu_urom_request request);
     Status wait(softdpu_urom_request request);
-    /// Submits and waits, for a limited time. It has room even if the program holds all its requests.
-    Status call(Kind kind, link::Bytes command, std::span<uint8_t> result = {});
+    /// Submits and waits, with a timeout. It uses a reserved slot, so it works when all requests are in use.
+    Status call(Opcode opcode, link::Bytes command, std::span<uint8_t> result = {});
 
 private:
-    /// A request is its record's index and, above that, its generation.
-    struct Record {
-        enum class State : uint8_t { kFree, kInFlight, kAnswered } state = State::kFree;
+    /// A softdpu_urom_request holds its slot's index in the low half and the slot's generation in the high half.
+    struct RequestSlot {
+        enum class State : uint8_t { kFree, kInFlight, kReplied } state = State::kFree;
         uint32_t generation = 0;
-        Kind kind{};
+        Opcode opcode{};
         Status status = DOCA_SUCCESS;
         std::span<uint8_t> result;
-        std::string answer;
+        std::string reply;
     };
 
     Status open_device();
     Status find_plugin();
     Status start(doca_ctx* context, const char* what);
     void stop(doca_ctx* context);
-    Status send(Record& record, Kind kind, link::Bytes command, std::span<uint8_t> result);
-    static void on_answer(doca_urom_worker_cmd_task* task, doca_data task_data, doca_data context_data);
-    /// Sends a command that a live worker answers at once. Nobody reads the answer.
+    Status send(RequestSlot& slot, Opcode opcode, link::Bytes command, std::span<uint8_t> result);
+    static void on_reply(doca_urom_worker_cmd_task* task, doca_data task_data, doca_data context_data);
+    /// Sends a command that a live worker answers at once. The reply's content is ignored.
     void probe();
-    /// Call it while a request is unanswered, and no later than `next_look_`.
-    void watch_worker();
-    /// Fails all that is in flight, and lets the daemon end the worker.
-    void give_up();
-    Status finish(Record& record);
-    Record* find(softdpu_urom_request request);
+    /// Call this while a request is pending, no later than `next_check_`.
+    void check_liveness();
+    /// Fails every command in flight, and lets the daemon end the worker.
+    void abort_worker();
+    Status finish(RequestSlot& slot);
+    RequestSlot* find(softdpu_urom_request request);
     /// Whether `done` came true before the deadline.
     bool progress_until(const std::function<bool()>& done, link::Deadline deadline);
 
@@ -69,20 +70,20 @@ private:
     doca_urom_worker* worker_ = nullptr;
     doca_urom_domain* domain_ = nullptr;
     uint64_t plugin_ = 0;
-    std::chrono::milliseconds patience_{};
-    std::vector<Record> records_;
+    std::chrono::milliseconds timeout_{};
+    std::vector<RequestSlot> slots_;
     std::vector<uint32_t> free_;
-    Record own_call_;
+    RequestSlot control_slot_;
     FailOnce full_;
 
-    uint32_t in_flight_ = 0;      ///< Of `records_`.
-    uint32_t proven_room_ = 1;    ///< How many of them the daemon's queue takes, at least.
-    bool room_is_known_ = false;  ///< It takes no more.
+    uint32_t in_flight_ = 0;       ///< The number of `slots_` in flight.
+    uint32_t known_depth_ = 1;     ///< The daemon's queue holds at least this many of them.
+    bool depth_is_exact_ = false;  ///< The queue holds no more than `known_depth_`.
 
-    std::chrono::milliseconds look_interval_{};
-    link::Deadline next_look_;
-    uint32_t silent_looks_ = 0;
-    bool gave_up_ = false;
+    std::chrono::milliseconds check_interval_{};
+    link::Deadline next_check_;
+    uint32_t silent_checks_ = 0;
+    bool aborted_ = false;
 };
 
 }  // namespace softdpu::urom::ops

@@ -5,34 +5,33 @@
 #include <cstring>
 
 #include "runtime/link/node/hash.hpp"
-#include "services/urom/ops/plugin/arithmetic.hpp"
-#include "services/urom/ops/plugin/failure.hpp"
+#include "services/urom/ops/plugin/reduction.hpp"
 
 namespace softdpu::urom::ops {
 namespace {
 
-/// Up to this size, an allreduce's time goes to its steps rather than its bytes.
+/// Up to this size, an allreduce is bound by latency and not by bandwidth.
 constexpr size_t kDoublingLimit = size_t{32} << 10;
 
-struct Call {
-    Place source;
-    Place target;
-    size_t bytes;  ///< Of one rank's share.
+struct CollectiveArgs {
+    BufferLocation source;
+    BufferLocation target;
+    size_t bytes;  ///< The size of one rank's share.
     uint32_t root;
-    Arithmetic arithmetic;
+    Reduction reduction;
 
-    size_t segment_at(size_t offset) const { return std::min(kSegment, bytes - offset); }
+    size_t segment_at(size_t offset) const { return std::min(kSegmentSize, bytes - offset); }
 };
 
 size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
 
-/// A chain if there are enough segments to fill it, since then no rank sends any twice. Otherwise a binomial tree.
-struct Tree {
-    Tree(const Exchange& exchange, const Call& call) {
+/// A pipelined chain if there are enough segments to fill it, as no rank then sends one twice; else a binomial tree.
+struct RankTree {
+    RankTree(const SegmentExchange& exchange, const CollectiveArgs& args) {
         const uint32_t size = exchange.size();
-        const uint32_t own = (exchange.rank() + size - call.root) % size;
-        const auto rank_at = [&](uint32_t distance) { return (call.root + distance) % size; };
-        const bool chain = call.bytes / kSegment >= size;
+        const uint32_t own = (exchange.rank() + size - args.root) % size;
+        const auto rank_at = [&](uint32_t distance) { return (args.root + distance) % size; };
+        const bool chain = args.bytes / kSegmentSize >= size;
         if (own != 0) parent = rank_at(chain ? own - 1 : own & (own - 1));
         for (uint32_t bit = chain ? 1 : std::bit_floor(size); bit != 0; bit /= 2) {
             if ((chain || own % (2 * bit) == 0) && own + bit < size) children.push_back(rank_at(own + bit));
@@ -43,7 +42,7 @@ struct Tree {
     std::vector<uint32_t> children;  ///< The one with the largest subtree is first.
 };
 
-Routine dissemination_barrier(Exchange& exchange) {
+Coroutine dissemination_barrier(SegmentExchange& exchange) {
     const uint32_t size = exchange.size();
     for (uint32_t distance = 1; distance < size; distance *= 2) {
         exchange.send((exchange.rank() + distance) % size, nullptr, 0);
@@ -51,79 +50,79 @@ Routine dissemination_barrier(Exchange& exchange) {
     }
 }
 
-Routine tree_broadcast(Exchange& exchange, Call call) {
-    const Tree tree(exchange, call);
-    for (size_t offset = 0; offset < call.bytes; offset += kSegment) {
-        const size_t bytes = call.segment_at(offset);
+Coroutine tree_broadcast(SegmentExchange& exchange, CollectiveArgs args) {
+    const RankTree tree(exchange, args);
+    for (size_t offset = 0; offset < args.bytes; offset += kSegmentSize) {
+        const size_t bytes = args.segment_at(offset);
         Slot slot;
         if (tree.parent) {
             slot = co_await exchange.receive(*tree.parent, bytes, !tree.children.empty());
         } else {
             slot = co_await exchange.take();
-            exchange.load(call.source + offset, slot, bytes);
+            exchange.load(args.source + offset, slot, bytes);
         }
         for (const uint32_t child : tree.children) exchange.send(child, slot, bytes);
-        if (tree.parent) exchange.store(slot, call.target + offset, bytes);
+        if (tree.parent) exchange.store(slot, args.target + offset, bytes);
     }
 }
 
-Routine tree_reduce(Exchange& exchange, Call call) {
-    const Tree tree(exchange, call);
-    for (size_t offset = 0; offset < call.bytes; offset += kSegment) {
-        const size_t bytes = call.segment_at(offset);
+Coroutine tree_reduce(SegmentExchange& exchange, CollectiveArgs args) {
+    const RankTree tree(exchange, args);
+    for (size_t offset = 0; offset < args.bytes; offset += kSegmentSize) {
+        const size_t bytes = args.segment_at(offset);
         const Slot sum = co_await exchange.take();
-        exchange.load(call.source + offset, sum, bytes);
+        exchange.load(args.source + offset, sum, bytes);
         for (size_t i = tree.children.size(); i-- > 0;) {
             const Slot part = co_await exchange.borrow(tree.children[i], bytes);
-            call.arithmetic.combine(sum.get(), part.get(), bytes);
+            args.reduction.combine(sum.get(), part.get(), bytes);
         }
-        tree.parent ? exchange.send(*tree.parent, sum, bytes) : exchange.store(sum, call.target + offset, bytes);
+        tree.parent ? exchange.send(*tree.parent, sum, bytes) : exchange.store(sum, args.target + offset, bytes);
     }
 }
 
 /// Recursive doubling among a power of two of the ranks. Each of the others has a partner that stands in for it.
-Routine doubling_allreduce(Exchange& exchange, Call call) {
+Coroutine doubling_allreduce(SegmentExchange& exchange, CollectiveArgs args) {
     const uint32_t rank = exchange.rank();
     const uint32_t core = std::bit_floor(exchange.size());
     const bool has_partner = (rank ^ core) < exchange.size();
     Slot sum = co_await exchange.take();
-    exchange.load(call.source, sum, call.bytes);
+    exchange.load(args.source, sum, args.bytes);
     if (rank >= core) {
-        exchange.send(rank ^ core, std::move(sum), call.bytes);
-        sum = co_await exchange.receive(rank ^ core, call.bytes);
-        exchange.store(sum, call.target, call.bytes);
+        exchange.send(rank ^ core, std::move(sum), args.bytes);
+        sum = co_await exchange.receive(rank ^ core, args.bytes);
+        exchange.store(sum, args.target, args.bytes);
         co_return;
     }
     if (has_partner) {
-        const Slot part = co_await exchange.borrow(rank ^ core, call.bytes);
-        call.arithmetic.combine(sum.get(), part.get(), call.bytes);
+        const Slot part = co_await exchange.borrow(rank ^ core, args.bytes);
+        args.reduction.combine(sum.get(), part.get(), args.bytes);
     }
     for (uint32_t bit = 1; bit < core; bit *= 2) {
-        exchange.send(rank ^ bit, sum, call.bytes);
-        Slot lower = co_await exchange.receive(rank ^ bit, call.bytes);
+        exchange.send(rank ^ bit, sum, args.bytes);
+        Slot lower = co_await exchange.receive(rank ^ bit, args.bytes);
         // Both ranks put the operands in the same order, so that they get the same bits even from NaNs.
         if ((rank & bit) == 0) {
             const Slot copy = co_await exchange.take();
-            std::memcpy(copy.get(), sum.get(), call.bytes);
+            std::memcpy(copy.get(), sum.get(), args.bytes);
             sum = std::exchange(lower, copy);
         }
-        call.arithmetic.combine(lower.get(), sum.get(), call.bytes);
+        args.reduction.combine(lower.get(), sum.get(), args.bytes);
         sum = std::move(lower);
     }
-    if (has_partner) exchange.send(rank ^ core, sum, call.bytes);
-    exchange.store(sum, call.target, call.bytes);
+    if (has_partner) exchange.send(rank ^ core, sum, args.bytes);
+    exchange.store(sum, args.target, args.bytes);
 }
 
-/// Block by block, each rank starts up to kAhead segments round the ring. A segment collects every rank's part on its
-/// first lap, and delivers the result on its second.
-Routine ring_allreduce(Exchange& exchange, Call call) {
+/// Ring allreduce: in each block, every rank sends up to kPipelineDepth segments round the ring. A segment's first lap
+/// is the reduce-scatter, and its second is the allgather.
+Coroutine ring_allreduce(SegmentExchange& exchange, CollectiveArgs args) {
     const uint32_t size = exchange.size();
     const uint32_t rank = exchange.rank();
-    const size_t element = call.arithmetic.element;
-    const size_t block = size * kAhead * kSegment;
-    for (size_t base = 0; base < call.bytes; base += block) {
-        const size_t count = std::min(block, call.bytes - base) / element;
-        const size_t lanes = divide_up(count * element, size * kSegment);
+    const size_t element = args.reduction.element;
+    const size_t block = size * kPipelineDepth * kSegmentSize;
+    for (size_t base = 0; base < args.bytes; base += block) {
+        const size_t count = std::min(block, args.bytes - base) / element;
+        const size_t lanes = divide_up(count * element, size * kSegmentSize);
         const auto start_of = [&](size_t piece) { return base + count * piece / (size * lanes) * element; };
         for (uint32_t step = 0; step < 2 * size - 1; ++step) {
             for (size_t lane = 0; lane < lanes; ++lane) {
@@ -134,63 +133,63 @@ Routine ring_allreduce(Exchange& exchange, Call call) {
                 const bool passes_on = step < 2 * size - 2;
                 if (step < size) {
                     slot = co_await exchange.take();
-                    exchange.load(call.source + offset, slot, bytes);
+                    exchange.load(args.source + offset, slot, bytes);
                 } else {
                     slot = co_await exchange.receive((rank + size - 1) % size, bytes, passes_on);
                 }
                 if (step > 0 && step < size) {
                     const Slot part = co_await exchange.borrow((rank + size - 1) % size, bytes);
-                    call.arithmetic.combine(slot.get(), part.get(), bytes);
+                    args.reduction.combine(slot.get(), part.get(), bytes);
                 }
                 if (passes_on) exchange.send((rank + 1) % size, slot, bytes);
-                if (step >= size - 1) exchange.store(slot, call.target + offset, bytes);
+                if (step >= size - 1) exchange.store(slot, args.target + offset, bytes);
             }
         }
     }
 }
 
-Routine ring_allgather(Exchange& exchange, Call call) {
+Coroutine ring_allgather(SegmentExchange& exchange, CollectiveArgs args) {
     const uint32_t size = exchange.size();
     const uint32_t rank = exchange.rank();
-    for (size_t base = 0; base < call.bytes; base += kAhead * kSegment) {
-        const size_t end = std::min(call.bytes, base + kAhead * kSegment);
+    for (size_t base = 0; base < args.bytes; base += kPipelineDepth * kSegmentSize) {
+        const size_t end = std::min(args.bytes, base + kPipelineDepth * kSegmentSize);
         for (uint32_t step = 0; step < size; ++step) {
-            for (size_t offset = base; offset < end; offset += kSegment) {
-                const size_t bytes = call.segment_at(offset);
+            for (size_t offset = base; offset < end; offset += kSegmentSize) {
+                const size_t bytes = args.segment_at(offset);
                 Slot slot;
                 if (step == 0) {
                     slot = co_await exchange.take();
-                    exchange.load(call.source + offset, slot, bytes);
+                    exchange.load(args.source + offset, slot, bytes);
                 } else {
                     slot = co_await exchange.receive((rank + size - 1) % size, bytes, step < size - 1);
                 }
                 if (step < size - 1) exchange.send((rank + 1) % size, slot, bytes);
-                exchange.store(slot, call.target + (rank + size - step) % size * call.bytes + offset, bytes);
+                exchange.store(slot, args.target + (rank + size - step) % size * args.bytes + offset, bytes);
             }
         }
     }
 }
 
-/// In each round the ranks pair off and swap shares. A segment leaves before its place is written, so this works in
-/// place.
-Routine pairwise_alltoall(Exchange& exchange, Call call) {
+/// In each round the ranks pair off and exchange shares. A segment is sent before its location is overwritten, so the
+/// algorithm works in place.
+Coroutine pairwise_alltoall(SegmentExchange& exchange, CollectiveArgs args) {
     const uint32_t size = exchange.size();
     for (uint32_t round = 0; round < size; ++round) {
         const uint32_t partner = (round + size - exchange.rank()) % size;
         const bool alone = partner == exchange.rank();
-        const Place source = call.source + partner * call.bytes;
-        const Place target = call.target + partner * call.bytes;
-        for (size_t base = 0; base < call.bytes; base += kAhead * kSegment) {
-            const size_t end = std::min(call.bytes, base + kAhead * kSegment);
-            for (size_t offset = base; offset < end; offset += kSegment) {
-                const size_t bytes = call.segment_at(offset);
+        const BufferLocation source = args.source + partner * args.bytes;
+        const BufferLocation target = args.target + partner * args.bytes;
+        for (size_t base = 0; base < args.bytes; base += kPipelineDepth * kSegmentSize) {
+            const size_t end = std::min(args.bytes, base + kPipelineDepth * kSegmentSize);
+            for (size_t offset = base; offset < end; offset += kSegmentSize) {
+                const size_t bytes = args.segment_at(offset);
                 const Slot slot = co_await exchange.take();
                 exchange.load(source + offset, slot, bytes);
                 alone ? exchange.store(slot, target + offset, bytes) : exchange.send(partner, slot, bytes);
             }
-            for (size_t offset = base; offset < end && !alone; offset += kSegment) {
-                const Slot slot = co_await exchange.borrow(partner, call.segment_at(offset));
-                exchange.store(slot, target + offset, call.segment_at(offset));
+            for (size_t offset = base; offset < end && !alone; offset += kSegmentSize) {
+                const Slot slot = co_await exchange.borrow(partner, args.segment_at(offset));
+                exchange.store(slot, target + offset, args.segment_at(offset));
             }
         }
     }
@@ -198,65 +197,65 @@ Routine pairwise_alltoall(Exchange& exchange, Call call) {
 
 }  // namespace
 
-void check_collective(const Operation& operation, uint32_t rank, uint32_t size, const Buffers& buffers) {
-    const Kind kind = operation.kind;
-    const size_t element = arithmetic_for(operation.type, operation.op).element;
+void check_collective(const OpCommand& operation, uint32_t rank, uint32_t size, const GroupBuffers& buffers) {
+    const Opcode opcode = operation.opcode;
+    const size_t element = reduction_for(operation.type, operation.op).element;
     if (operation.count > SIZE_MAX / element / size) {
-        throw Failure(DOCA_ERROR_INVALID_VALUE, "the count, {}, is too large for any buffer", operation.count);
+        throw Error(DOCA_ERROR_INVALID_VALUE, "the count, {}, is too large for any buffer", operation.count);
     }
     const size_t share = operation.count * element;
     const bool is_root = rank == operation.rank;
-    size_t sent = kind == Kind::kAlltoall ? share * size : share;
-    size_t received = kind == Kind::kAlltoall || kind == Kind::kAllgather ? share * size : share;
-    if (kind == Kind::kBroadcast) (is_root ? received : sent) = 0;
-    if (kind == Kind::kReduce && !is_root) received = 0;
+    size_t sent = opcode == Opcode::kAlltoall ? share * size : share;
+    size_t received = opcode == Opcode::kAlltoall || opcode == Opcode::kAllgather ? share * size : share;
+    if (opcode == Opcode::kBroadcast) (is_root ? received : sent) = 0;
+    if (opcode == Opcode::kReduce && !is_root) received = 0;
 
-    const Place& source = operation.source;
-    const Place& target = operation.target;
+    const BufferLocation& source = operation.source;
+    const BufferLocation& target = operation.target;
     if (sent != 0) buffers.check("data to send", rank, source, sent, DOCA_ACCESS_FLAG_LOCAL_READ_ONLY);
     if (received != 0) buffers.check("room to receive", rank, target, received, DOCA_ACCESS_FLAG_LOCAL_READ_WRITE);
     if (sent == 0 || received == 0 || source.buffer != target.buffer) return;
-    const bool in_place = source.offset == target.offset + (kind == Kind::kAllgather ? rank * share : 0);
+    const bool in_place = source.offset == target.offset + (opcode == Opcode::kAllgather ? rank * share : 0);
     if (!in_place && source.offset < target.offset + received && target.offset < source.offset + sent) {
-        throw Failure(DOCA_ERROR_INVALID_VALUE, "the data to send overlaps the room to receive, and is not in place");
+        throw Error(DOCA_ERROR_INVALID_VALUE, "the data to send overlaps the room to receive, and is not in place");
     }
 }
 
-uint64_t signature_of(const Operation& operation) {
-    const uint64_t words[] = {bit_of(operation.kind), operation.rank, operation.type, operation.op, operation.count};
-    return link::hash_of(link::bytes_of(words));
+uint64_t signature_of(const OpCommand& operation) {
+    const uint64_t fields[] = {bit_of(operation.opcode), operation.rank, operation.type, operation.op, operation.count};
+    return link::hash_of(link::bytes_of(fields));
 }
 
-std::string describe_collective(const Operation& operation) {
-    const Kind kind = operation.kind;
-    std::string words(name_of(kind));
-    if (kind == Kind::kReduce || kind == Kind::kAllreduce) {
-        words +=
+std::string describe_collective(const OpCommand& operation) {
+    const Opcode opcode = operation.opcode;
+    std::string text(name_of(opcode));
+    if (opcode == Opcode::kReduce || opcode == Opcode::kAllreduce) {
+        text +=
             fmt::format(" of {} {} with {}", operation.count, kTypeNames[operation.type], kOperatorNames[operation.op]);
-    } else if (kind != Kind::kBarrier) {
-        words += fmt::format(" of {} bytes", operation.count);
+    } else if (opcode != Opcode::kBarrier) {
+        text += fmt::format(" of {} bytes", operation.count);
     }
-    if (kind == Kind::kReduce || kind == Kind::kBroadcast) words += fmt::format(", root {}", operation.rank);
-    return words;
+    if (opcode == Opcode::kReduce || opcode == Opcode::kBroadcast) text += fmt::format(", root {}", operation.rank);
+    return text;
 }
 
-Routine run_collective(Exchange& exchange, const Operation& operation) {
-    const Arithmetic arithmetic = arithmetic_for(operation.type, operation.op);
-    const Call call{operation.source, operation.target, operation.count * arithmetic.element, operation.rank,
-                    arithmetic};
-    // An empty collective has messages too, or its rank would not notice that another's count differs.
-    if (operation.kind == Kind::kBarrier || call.bytes == 0) return dissemination_barrier(exchange);
-    switch (operation.kind) {
-        case Kind::kBroadcast:
-            return tree_broadcast(exchange, call);
-        case Kind::kReduce:
-            return tree_reduce(exchange, call);
-        case Kind::kAllreduce:
-            return call.bytes <= kDoublingLimit ? doubling_allreduce(exchange, call) : ring_allreduce(exchange, call);
-        case Kind::kAllgather:
-            return ring_allgather(exchange, call);
+Coroutine run_collective(SegmentExchange& exchange, const OpCommand& operation) {
+    const Reduction reduction = reduction_for(operation.type, operation.op);
+    const CollectiveArgs args{operation.source, operation.target, operation.count * reduction.element, operation.rank,
+                              reduction};
+    // An empty collective still sends messages, so that its rank detects another rank's differing count.
+    if (operation.opcode == Opcode::kBarrier || args.bytes == 0) return dissemination_barrier(exchange);
+    switch (operation.opcode) {
+        case Opcode::kBroadcast:
+            return tree_broadcast(exchange, args);
+        case Opcode::kReduce:
+            return tree_reduce(exchange, args);
+        case Opcode::kAllreduce:
+            return args.bytes <= kDoublingLimit ? doubling_allreduce(exchange, args) : ring_allreduce(exchange, args);
+        case Opcode::kAllgather:
+            return ring_allgather(exchange, args);
         default:
-            return pairwise_alltoall(exchange, call);
+            return pairwise_alltoall(exchange, args);
     }
 }
 

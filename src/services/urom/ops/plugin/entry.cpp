@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// The functions that a worker calls.
+// The plugin interface that the worker process calls.
 #include <softdpu/urom_plugin.h>
 
 #include "runtime/base/api.hpp"
@@ -8,20 +8,13 @@
 namespace softdpu::urom::ops {
 namespace {
 
-Plugin& plugin_of(urom_worker_ctx* ctx) { return *static_cast<Plugin*>(ctx->plugin_ctx); }
+OpsPlugin& plugin_of(urom_worker_ctx* ctx) { return *static_cast<OpsPlugin*>(ctx->plugin_ctx); }
 
 Status plugin_open(urom_worker_ctx* ctx) {
-    return api(NON_NULL(ctx), [&] {
-        try {
-            ctx->plugin_ctx = new Plugin(*ctx);
-        } catch (const Failure& failure) {
-            return fail(failure.status(), "{}", failure.what());
-        }
-        return DOCA_SUCCESS;
-    });
+    return api(NON_NULL(ctx), [&] { ctx->plugin_ctx = new OpsPlugin(*ctx); });
 }
 
-void plugin_close(urom_worker_ctx* ctx) { delete static_cast<Plugin*>(std::exchange(ctx->plugin_ctx, nullptr)); }
+void plugin_close(urom_worker_ctx* ctx) { delete static_cast<OpsPlugin*>(std::exchange(ctx->plugin_ctx, nullptr)); }
 
 Status plugin_address(urom_worker_ctx* ctx, void* address, size_t* length) {
     const std::vector<uint8_t>& own = plugin_of(ctx).address();
@@ -44,11 +37,11 @@ Status plugin_command(urom_worker_ctx* ctx, ucs_list_link_t* commands) {
 Status plugin_progress(urom_worker_ctx* ctx, ucs_list_link_t* notifications) {
     return api(NON_NULL(ctx, notifications), [&] {
         plugin_of(ctx).progress();
-        return plugin_of(ctx).take_answers(*notifications) ? DOCA_SUCCESS : DOCA_ERROR_EMPTY;
+        return plugin_of(ctx).take_replies(*notifications) ? DOCA_SUCCESS : DOCA_ERROR_EMPTY;
     });
 }
 
-/// The words for a failure are cut to fit.
+/// Truncates an error message that does not fit.
 Status plugin_pack(urom_worker_notify* notification, size_t* length, void* packed) {
     if (*length < sizeof(*notification)) return DOCA_ERROR_INVALID_VALUE;
     notification->len = std::min(notification->len, *length - sizeof(*notification));
@@ -81,6 +74,6 @@ doca_error_t softdpu_urom_plugin_arm(urom_worker_ctx* ctx, int* fd, int* millise
 }
 
 void softdpu_urom_plugin_host_gone(urom_worker_ctx* ctx, uint64_t dest_id) {
-    api(NON_NULL(ctx), [&] { plugin_of(ctx).host_gone(dest_id); });
+    api_void(NON_NULL(ctx), [&] { plugin_of(ctx).host_gone(dest_id); });
 }
 }

@@ -3,53 +3,53 @@
 
 namespace softdpu::urom::ops {
 
-void Exchange::send(uint32_t to, Slot slot, size_t bytes) {
-    held_.push_back({to, std::move(slot), bytes});
-    send_held();
+void SegmentExchange::send(uint32_t to, Slot slot, size_t bytes) {
+    deferred_.push_back({to, std::move(slot), bytes});
+    send_deferred();
 }
 
-void Exchange::send_held() {
-    std::erase_if(held_, [this](Held& held) {
-        Line& line = lines_[held.to];
-        if (line.unconfirmed == kWindow) return false;
-        ++line.unconfirmed;
+void SegmentExchange::send_deferred() {
+    std::erase_if(deferred_, [this](DeferredSend& deferred) {
+        PeerQueue& peer = peers_[deferred.to];
+        if (peer.uncredited == kWindow) return false;
+        ++peer.uncredited;
         ++steps_;
-        mesh_.send(held.to, {.topic = Topic::kStep}, std::move(held.slot), held.bytes);
+        comm_.send(deferred.to, {.type = AmType::kCollectiveData}, std::move(deferred.slot), deferred.bytes);
         return true;
     });
 }
 
-bool Exchange::has_sent_all() {
-    for (const Held& held : held_) mesh_.expect(held.to);
-    return held_.empty() && mesh_.has_sent(Topic::kStep);
+bool SegmentExchange::has_sent_all() {
+    for (const DeferredSend& deferred : deferred_) comm_.expect(deferred.to);
+    return deferred_.empty() && comm_.has_sent(AmType::kCollectiveData);
 }
 
-void Exchange::deliver(Message message) {
-    Line& line = lines_[message.header.from];
-    if (message.header.topic == Topic::kStep) return line.inbox.push_back(std::move(message));
-    line.unconfirmed -= kWindow / 2;
-    send_held();
+void SegmentExchange::deliver(AmMessage message) {
+    PeerQueue& peer = peers_[message.header.from];
+    if (message.header.type == AmType::kCollectiveData) return peer.inbox.push_back(std::move(message));
+    peer.uncredited -= kWindow / 2;
+    send_deferred();
 }
 
-Slot Exchange::try_receive(uint32_t from, size_t bytes, bool to_keep) {
+Slot SegmentExchange::try_receive(uint32_t from, size_t bytes, bool to_keep) {
     if (fetch_ == nullptr) {
-        Line& line = lines_[from];
-        if (line.inbox.empty()) {
-            if (mesh_.position_of(from).stage > mesh_.position.stage) mesh_.disagree(from);
-            mesh_.expect(from);
+        PeerQueue& peer = peers_[from];
+        if (peer.inbox.empty()) {
+            if (comm_.sequence_of(from).stage > comm_.sequence.stage) comm_.fail_mismatch(from);
+            comm_.expect(from);
             return nullptr;
         }
-        Message& next = line.inbox.front();
-        if (next.header.position != mesh_.position || next.size != bytes) mesh_.disagree(from);
+        AmMessage& next = peer.inbox.front();
+        if (next.header.sequence != comm_.sequence || next.size != bytes) comm_.fail_mismatch(from);
         const bool borrows = !to_keep && next.data != nullptr;
         filling_ = borrows ? next.data : staging_.take();
         if (filling_ == nullptr) return nullptr;
-        if (!borrows) fetch_ = mesh_.fetch(std::move(next), filling_);
-        line.inbox.pop_front();
-        line.consumed = (line.consumed + 1) % (kWindow / 2);
-        if (line.consumed == 0) mesh_.tell(from, Topic::kCredit);
+        if (!borrows) fetch_ = comm_.fetch(std::move(next), filling_);
+        peer.inbox.pop_front();
+        peer.consumed = (peer.consumed + 1) % (kWindow / 2);
+        if (peer.consumed == 0) comm_.send_control(from, AmType::kCredit);
     }
-    if (fetch_ != nullptr && !mesh_.has_fetched(fetch_)) return nullptr;
+    if (fetch_ != nullptr && !comm_.has_fetched(fetch_)) return nullptr;
     fetch_ = nullptr;
     return std::move(filling_);
 }

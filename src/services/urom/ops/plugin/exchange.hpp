@@ -1,71 +1,71 @@
 // SPDX-License-Identifier: Apache-2.0
-// What a collective's algorithm works with: ordered segments to and from the other ranks, and its host's memory.
+// The primitives of the collective algorithms: ordered, flow-controlled segments between ranks, and host memory.
 #pragma once
 
 #include <list>
 
 #include "services/urom/ops/plugin/buffers.hpp"
-#include "services/urom/ops/plugin/mesh.hpp"
-#include "services/urom/ops/plugin/routine.hpp"
+#include "services/urom/ops/plugin/communicator.hpp"
+#include "services/urom/ops/plugin/coroutine.hpp"
 
 namespace softdpu::urom::ops {
 
 /// How many segments an algorithm may send before it waits for one.
-inline constexpr size_t kAhead = 2;
+inline constexpr size_t kPipelineDepth = 2;
 
-class Exchange {
+class SegmentExchange {
 public:
-    Exchange(Mesh& mesh, Buffers& buffers) : mesh_(mesh), buffers_(buffers), lines_(mesh.size()) {}
+    SegmentExchange(Communicator& comm, GroupBuffers& buffers) : comm_(comm), buffers_(buffers), peers_(comm.size()) {}
 
-    uint32_t rank() const { return mesh_.rank(); }
-    uint32_t size() const { return mesh_.size(); }
+    uint32_t rank() const { return comm_.rank(); }
+    uint32_t size() const { return comm_.size(); }
     uint64_t steps() const { return steps_; }
     size_t staging_bytes() const { return staging_.bytes(); }
 
     /// Does not wait. The slot must not change afterwards.
     void send(uint32_t to, Slot slot, size_t bytes);
     bool has_sent_all();
-    /// For kStep and kCredit.
-    void deliver(Message message);
+    /// For kCollectiveData and kCredit.
+    void deliver(AmMessage message);
 
-    // Await these for a slot.
+    // Awaiting any of these three yields a slot.
     Until<Slot> take() {
         return until([this] { return staging_.take(); });
     }
-    /// Unless it is `to_keep`, the slot may be the sender's own: only read it, and drop it before the next wait.
+    /// Unless `to_keep` is set, the slot may be the sender's own: only read it, and drop it before the next wait.
     Until<Slot> receive(uint32_t from, size_t bytes, bool to_keep = true) {
         return until([=, this] { return try_receive(from, bytes, to_keep); });
     }
     Until<Slot> borrow(uint32_t from, size_t bytes) { return receive(from, bytes, false); }
 
-    void load(Place from, const Slot& slot, size_t bytes) { buffers_.read(from, slot.get(), bytes); }
-    void store(const Slot& slot, Place to, size_t bytes) { buffers_.write(slot.get(), to, bytes); }
+    void load(BufferLocation from, const Slot& slot, size_t bytes) { buffers_.read(from, slot.get(), bytes); }
+    void store(const Slot& slot, BufferLocation to, size_t bytes) { buffers_.write(slot.get(), to, bytes); }
 
 private:
-    /// A rank that runs ahead may leave this many steps with another.
+    /// The credit window: how many unconsumed segments a rank may have at each peer.
     static constexpr uint32_t kWindow = 16;
 
-    struct Line {
-        std::list<Message> inbox;
-        uint32_t unconfirmed = 0;  ///< Steps sent, less those credited.
-        uint32_t consumed = 0;     ///< Since the last credit.
+    struct PeerQueue {
+        std::list<AmMessage> inbox;
+        uint32_t uncredited = 0;  ///< Segments sent and not yet credited.
+        uint32_t consumed = 0;    ///< Segments consumed since the last credit.
     };
-    struct Held {
+    struct DeferredSend {
         uint32_t to;
         Slot slot;
         size_t bytes;
     };
 
-    void send_held();
+    void send_deferred();
     Slot try_receive(uint32_t from, size_t bytes, bool to_keep);
 
-    Mesh& mesh_;
-    Buffers& buffers_;
-    Staging staging_{mesh_.arena(), 2 * kAhead + 4};
-    std::vector<Line> lines_;
-    std::deque<Held> held_;  ///< For want of credit.
+    Communicator& comm_;
+    GroupBuffers& buffers_;
+    SlotPool staging_{comm_.arena(), 2 * kPipelineDepth + 4};
+    std::vector<PeerQueue> peers_;
+    std::deque<DeferredSend> deferred_;  ///< Sends that wait for credit.
     Slot filling_;
-    Flight fetch_;
+    TransferRef fetch_;
     uint64_t steps_ = 0;
 };
 

@@ -1,53 +1,62 @@
 // SPDX-License-Identifier: Apache-2.0
-// Puts, gets and atomics, at both ends. An operation goes in pieces, each a request to the target's worker and a reply.
-// If the target's buffer is shared memory on the same node, the origin's worker does the piece itself.
+// Puts, gets and atomics, at origin and target. An operation is split into fragments, each a request to the target's
+// worker and a reply. If the target buffer is shared memory on this node, the origin's worker accesses it directly.
 #pragma once
 
 #include "services/urom/ops/plugin/buffers.hpp"
-#include "services/urom/ops/plugin/job.hpp"
-#include "services/urom/ops/plugin/mesh.hpp"
-#include "services/urom/ops/plugin/routine.hpp"
+#include "services/urom/ops/plugin/communicator.hpp"
+#include "services/urom/ops/plugin/coroutine.hpp"
 
 namespace softdpu::urom::ops {
 
-class OneSided {
-public:
-    OneSided(Mesh& mesh, Buffers& buffers);
+/// An operation, from its command to its reply.
+struct PendingOp {
+    uint64_t context = 0;  ///< The command's urom_context.
+    OpCommand operation;
+    uint64_t bytes_issued = 0;  ///< Counted only for one-sided operations.
+    uint64_t bytes_done = 0;
+    uint64_t old_value = 0;
+    bool done = false;
+};
 
-    /// Throws unless the arguments are sound.
-    void check(const Operation& operation) const;
-    /// The job must last until it is done, or this object's end.
-    void begin(Job& job);
+class RmaEngine {
+public:
+    RmaEngine(Communicator& comm, GroupBuffers& buffers);
+
+    /// Throws unless the arguments are valid.
+    void check(const OpCommand& operation) const;
+    /// `pending` must stay alive until it is done or this engine is destroyed.
+    void begin(PendingOp& pending);
     /// For kRequest and kReply.
-    void deliver(Message message);
+    void deliver(AmMessage message);
     /// Whether anything happened.
     bool progress();
-    size_t staging_bytes() const { return for_origin_.bytes() + for_target_.bytes(); }
+    size_t staging_bytes() const { return origin_slots_.bytes() + target_slots_.bytes(); }
 
 private:
-    /// How many pieces are under way at once.
+    /// Each lane is a coroutine with one fragment in flight.
     static constexpr uint32_t kOriginLanes = 8;
     static constexpr uint32_t kTargetLanes = 4;
 
-    size_t copy_directly(Job& job, uint8_t* remote);
+    size_t copy_directly(PendingOp& pending, uint8_t* remote);
     Until<Slot> slot_for_piece();
     Until<Slot> slot_for_request();
     Until<bool> replied(uint32_t lane, uint32_t rank);
-    Routine originate(uint32_t lane);
-    Routine serve();
-    Status admit(const Message& request) const;
+    Coroutine origin_lane(uint32_t lane);
+    Coroutine target_lane();
+    Status validate_request(const AmMessage& request) const;
 
-    Mesh& mesh_;
-    Buffers& buffers_;
-    // A piece has its slot before it is requested, so a reply can always be taken, and so no two ranks wait for each
-    // other.
-    Staging for_origin_{mesh_.arena(), kOriginLanes};
-    Staging for_target_{mesh_.arena(), kTargetLanes};
-    std::deque<std::pair<Job*, uint8_t*>> direct_;
-    std::deque<Job*> waiting_;
-    std::deque<Message> requests_;
-    std::array<std::optional<Message>, kOriginLanes> replies_;
-    std::vector<Routine> lanes_;
+    Communicator& comm_;
+    GroupBuffers& buffers_;
+    // A fragment gets its slot before its request is sent. A reply can therefore always be received, and two ranks
+    // cannot deadlock.
+    SlotPool origin_slots_{comm_.arena(), kOriginLanes};
+    SlotPool target_slots_{comm_.arena(), kTargetLanes};
+    std::deque<std::pair<PendingOp*, uint8_t*>> direct_;
+    std::deque<PendingOp*> waiting_;
+    std::deque<AmMessage> requests_;
+    std::array<std::optional<AmMessage>, kOriginLanes> replies_;
+    std::vector<Coroutine> lanes_;
 };
 
 }  // namespace softdpu::urom::ops

@@ -5,44 +5,44 @@
 #include <doca_urom_plugin.h>
 
 #include "runtime/link/net/socket.hpp"
-#include "services/urom/ops/plugin/member.hpp"
+#include "services/urom/ops/plugin/group_rank.hpp"
 
 namespace softdpu::urom::ops {
 
-class Plugin {
+class OpsPlugin {
 public:
-    explicit Plugin(urom_worker_ctx& worker);
-    Plugin(const Plugin&) = delete;
-    Plugin& operator=(const Plugin&) = delete;
-    ~Plugin();
+    explicit OpsPlugin(urom_worker_ctx& worker);
+    OpsPlugin(const OpsPlugin&) = delete;
+    OpsPlugin& operator=(const OpsPlugin&) = delete;
+    ~OpsPlugin();
 
-    const std::vector<uint8_t>& address() const { return fabric_.address(); }
+    const std::vector<uint8_t>& address() const { return transport_.address(); }
     void command(uint64_t host, const urom_worker_cmd& command);
     void host_gone(uint64_t host);
     void progress();
-    /// Moves the answers to `list`, and says whether there were any.
-    bool take_answers(ucs_list_link_t& list);
+    /// Moves the pending notifications to `list`. Returns whether there were any.
+    bool take_replies(ucs_list_link_t& list);
     /// As softdpu_urom_plugin_arm.
     Status arm(int& descriptor, int& milliseconds);
 
 private:
-    /// A host's connection is at most one rank.
-    struct Host {
-        std::vector<std::unique_ptr<link::Import>> imports;  ///< Until it joins.
-        std::unique_ptr<Member> member;
+    /// Each host connection has at most one rank.
+    struct HostState {
+        std::vector<std::unique_ptr<link::Import>> imports;  ///< The attached buffers, until the host joins.
+        std::unique_ptr<GroupRank> group_rank;
     };
 
     void execute(uint64_t host, const urom_worker_cmd& command);
-    void join(uint64_t host, const Join& join);
+    void join(uint64_t host, const JoinCommand& join);
     std::vector<BufferKey> keys_of(uint32_t rank) const;
-    void answer(uint64_t host, uint64_t context, Status status, link::Bytes body);
+    void reply(uint64_t host, uint64_t context, Status status, link::Bytes body);
 
     urom_worker_ctx& worker_;
     uint64_t id_ = 0;
-    Fabric fabric_;
-    std::map<uint64_t, Host> hosts_;
-    ucs_list_link_t answers_{};
-    link::Deadline awake_until_;
+    AmTransport transport_;
+    std::map<uint64_t, HostState> hosts_;
+    ucs_list_link_t replies_{};
+    link::Deadline spin_until_;
 };
 
 }  // namespace softdpu::urom::ops

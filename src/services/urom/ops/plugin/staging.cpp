@@ -3,13 +3,13 @@
 
 namespace softdpu::urom::ops {
 
-Arena::Arena() : retired_(kSlots) {
+SlotArena::SlotArena() : retired_(kSlots) {
     if (memory_.allocate(kSize) != DOCA_SUCCESS) return;
     for (uint32_t index = kSlots; index-- > 0;) free_.push_back(index);
 }
 
-Slot Arena::make_slot() {
-    if (free_.empty()) return Slot(new uint8_t[kSegment]);
+Slot SlotArena::make_slot() {
+    if (free_.empty()) return Slot(new uint8_t[kSegmentSize]);
     const uint32_t index = free_.back();
     free_.pop_back();
     return {memory_.data() + offset_of(index), [this, index](uint8_t*) {
@@ -17,13 +17,13 @@ Slot Arena::make_slot() {
             }};
 }
 
-std::optional<uint32_t> Arena::index_of(const Slot& slot) const {
+std::optional<uint32_t> SlotArena::index_of(const Slot& slot) const {
     const size_t offset = reinterpret_cast<uintptr_t>(slot.get()) - reinterpret_cast<uintptr_t>(memory_.data());
     if (memory_.data() == nullptr || offset >= kSize) return std::nullopt;
-    return static_cast<uint32_t>(offset / kSegment);
+    return static_cast<uint32_t>(offset / kSegmentSize);
 }
 
-Slot Staging::take() {
+Slot SlotPool::take() {
     for (const Slot& slot : slots_) {
         if (slot.use_count() == 1) return slot;
     }

@@ -11,28 +11,28 @@
 namespace softdpu::urom::ops {
 
 /// Large enough to pay for a system call and a handshake, and small enough to stay in the cache between them.
-inline constexpr size_t kSegment = size_t{256} << 10;
+inline constexpr size_t kSegmentSize = size_t{256} << 10;
 
-/// Shared with whoever still sends, fills or reads it, which may outlast the group.
+/// A staging buffer of one segment. Transfers share its ownership, because they may outlive the group.
 using Slot = std::shared_ptr<uint8_t[]>;
 
-/// A worker's slots, in memory that the other workers of its node can map. It must outlast them.
-class Arena {
+/// Allocates a worker's slots in memory that the node's other workers can map. It must outlive its slots.
+class SlotArena {
 public:
     static constexpr uint32_t kSlots = 1024;
     /// Pages exist only once they are used.
-    static constexpr size_t kSize = (kSlots + 1) * kSegment;
+    static constexpr size_t kSize = (kSlots + 1) * kSegmentSize;
 
     /// On AMD Zen 3, the kernel copies five times slower if the target lies 1 to 31 bytes further into its page than
     /// the source. Large buffers begin near the start of a page, so slots begin in the middle.
-    static constexpr size_t offset_of(uint32_t index) { return index * kSegment + 2048; }
+    static constexpr size_t offset_of(uint32_t index) { return index * kSegmentSize + 2048; }
 
-    Arena();
+    SlotArena();
 
-    /// From the heap if the arena is used up.
+    /// Falls back to the heap if the arena is full.
     Slot make_slot();
     std::optional<uint32_t> index_of(const Slot& slot) const;
-    /// Keeps the slot's bytes as they are for ever.
+    /// Prevents the slot from ever being reused.
     void retire(uint32_t index) { retired_[index] = true; }
     const SharedMemory::Name& name() const { return memory_.name(); }
 
@@ -42,17 +42,17 @@ private:
     std::vector<bool> retired_;
 };
 
-/// At most `limit` slots, made when first needed.
-class Staging {
+/// A pool of at most `limit` slots, allocated on demand.
+class SlotPool {
 public:
-    Staging(Arena& arena, size_t limit) : arena_(arena), limit_(limit) {}
+    SlotPool(SlotArena& arena, size_t limit) : arena_(arena), limit_(limit) {}
 
     /// Null if all are held.
     Slot take();
-    size_t bytes() const { return slots_.size() * kSegment; }
+    size_t bytes() const { return slots_.size() * kSegmentSize; }
 
 private:
-    Arena& arena_;
+    SlotArena& arena_;
     size_t limit_;
     std::vector<Slot> slots_;
 };

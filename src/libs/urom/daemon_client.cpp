@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "libs/urom/daemon_client.hpp"
+
+#include <poll.h>
+
+#include "libs/urom/protocol/comch_send.hpp"
+#include "runtime/link/net/socket.hpp"
+
+namespace softdpu::urom {
+
+DaemonClient::~DaemonClient() {
+    if (client_ != nullptr) {
+        std::ignore = doca_ctx_stop(doca_comch_client_as_ctx(client_));
+        for (deadline_ = link::in(std::chrono::seconds(1)); state() != DOCA_CTX_STATE_IDLE && wait();) {
+        }
+        std::ignore = doca_comch_client_destroy(client_);
+    }
+    if (engine_ != nullptr) std::ignore = doca_pe_destroy(engine_);
+}
+
+doca_ctx_states DaemonClient::state() const { return context_state(doca_comch_client_as_ctx(client_)); }
+
+bool DaemonClient::lost() const { return inbox_.empty() && state() != DOCA_CTX_STATE_RUNNING; }
+
+void DaemonClient::arm() {
+    std::ignore = doca_pe_request_notification(engine_);
+    armed_ = true;
+}
+
+bool DaemonClient::wait() {
+    if (doca_pe_progress(engine_) != 0) return true;
+    std::ignore = doca_pe_request_notification(engine_);
+    const bool in_time = link::await(fd_, POLLIN, deadline_);
+    std::ignore = doca_pe_clear_notification(engine_, fd_);
+    return in_time;
+}
+
+Status DaemonClient::connect(Device& device) {
+    const auto on_message = [](doca_comch_event_msg_recv*, uint8_t* bytes, uint32_t size, doca_comch_connection* from) {
+        doca_data daemon{};
+        std::ignore = doca_ctx_get_user_data(doca_comch_client_as_ctx(doca_comch_client_get_client_ctx(from)), &daemon);
+        static_cast<DaemonClient*>(daemon.ptr)->inbox_.emplace_back(as_text({bytes, size}));
+    };
+    const auto on_send_error = [](doca_comch_task_send* task, doca_data owned, doca_data daemon) {
+        if (free_failed_send(task, owned) != nullptr)
+            std::ignore = doca_ctx_stop(doca_comch_client_as_ctx(static_cast<DaemonClient*>(daemon.ptr)->client_));
+    };
+    SOFTDPU_TRY(doca_pe_create(&engine_));
+    SOFTDPU_TRY(doca_pe_get_notification_handle(engine_, &fd_));
+    SOFTDPU_TRY(doca_comch_client_create(&device, kComchName, &client_));
+    doca_ctx* context = doca_comch_client_as_ctx(client_);
+    SOFTDPU_TRY(doca_ctx_set_user_data(context, {.ptr = this}));
+    SOFTDPU_TRY(doca_comch_client_task_send_set_conf(
+        client_, free_send, on_send_error,
+        static_cast<uint32_t>(std::min<uint64_t>(256, device[Cap::kComchMaxQueueSize]))));
+    SOFTDPU_TRY(doca_comch_client_event_msg_recv_register(client_, on_message));
+    SOFTDPU_TRY(doca_pe_connect_ctx(engine_, context));
+    if (doca_ctx_start(context) == DOCA_ERROR_IN_PROGRESS) {
+        while (state() == DOCA_CTX_STATE_STARTING && wait()) {
+        }
+    }
+    if (state() == DOCA_CTX_STATE_RUNNING) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_NOT_PERMITTED,
+                "no UROM service pairs with the device {} on the node {}; the node's one daemon must run as "
+                "doca_urom_daemon --representor pf{}hpf",
+                device.identity().address.text(), link::node_name(), device.identity().address.function);
+}
+
+Status DaemonClient::open(Device& device, uint32_t max_workers, size_t max_message, ServiceParams& params) {
+    deadline_ = link::in(kReplyTimeout);
+    SOFTDPU_TRY(connect(device));
+    SOFTDPU_TRY(send(message(MessageType::kHello, kVersion, max_workers, max_message)));
+    params.device = &device;
+    try {
+        return read_params(params);
+    } catch (const Error& error) {
+        return fail(DOCA_ERROR_NOT_PERMITTED, "the Comch server {} is no UROM service: {}", kComchName, error.what());
+    }
+}
+
+Status DaemonClient::read_params(ServiceParams& params) {
+    while (true) {
+        const auto answer = take();
+        if (!answer) {
+            if (!lost() && wait()) continue;
+            return fail(DOCA_ERROR_NOT_PERMITTED, "the UROM service {}; see its log",
+                        lost() ? "hung up" : fmt::format("did not answer in {} s", kReplyTimeout.count()));
+        }
+        MessageReader reader(*answer);
+        const MessageType type = reader.type();
+        if (type == MessageType::kRefusal) return reader.refusal();
+        if (type == MessageType::kPlugin) {
+            auto& plugin =
+                params.plugins.emplace_back(doca_urom_service_plugin_info{reader.number(), reader.number(), {}});
+            reader.text().copy(plugin.plugin_name, sizeof(plugin.plugin_name) - 1);
+            continue;
+        }
+        if (type != MessageType::kHelloReply) throw_unexpected_message();
+        params.ticket = reader.text();
+        params.max_message = std::clamp<uint64_t>(reader.number(), kMinMessageSize, kMaxMessageSize);
+        params.queue_depth = reader.number();
+        params.cpu_count = reader.number();
+        return DOCA_SUCCESS;
+    }
+}
+
+Status DaemonClient::send(std::string message) {
+    doca_comch_connection* connection = nullptr;
+    SOFTDPU_TRY(doca_comch_client_get_connection(client_, &connection));
+    return send_owned(doca_comch_client_task_send_alloc_init, client_, connection, std::move(message));
+}
+
+std::optional<std::string> DaemonClient::take() {
+    if (std::exchange(armed_, false)) std::ignore = doca_pe_clear_notification(engine_, fd_);
+    while (inbox_.empty()) {
+        if (doca_pe_progress(engine_) == 0) return std::nullopt;
+    }
+    std::string first = std::move(inbox_.front());
+    inbox_.pop_front();
+    return first;
+}
+
+}  // namespace softdpu::urom

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <doca_comch.h>
+#include <doca_pe.h>
+
+#include "runtime/device/device.hpp"
+#include "services/urom/daemon/worker_manager.hpp"
+
+namespace softdpu::urom {
+
+/// The Comch server that hosts pair with.
+class PairingServer {
+public:
+    PairingServer(const UromDaemonOptions& options, PluginRegistry& registry, WorkerManager& manager)
+        : options_(options), registry_(registry), manager_(manager) {}
+    PairingServer(const PairingServer&) = delete;
+    PairingServer& operator=(const PairingServer&) = delete;
+    ~PairingServer();
+
+    Status open();
+    void step();
+    /// Returns a descriptor that becomes readable at the next event.
+    int arm();
+    /// Whether the server has stopped because its node has gone.
+    bool lost() const;
+    size_t hosts() const { return hosts_.size(); }
+
+private:
+    struct PairedHost {
+        uint64_t number;
+        uint64_t max_workers;
+        uint64_t max_message;
+        /// Empty until the kHelloReply is sent, which waits for the plugin scan.
+        std::string ticket{};
+    };
+
+    static PairingServer& of(doca_comch_connection* connection);
+    Status open_devices();
+    void handle(doca_comch_connection* connection, MessageReader request);
+    void pair(doca_comch_connection* connection, MessageReader& hello);
+    void send_hello_reply(doca_comch_connection* connection, PairedHost& host);
+    void refuse(doca_comch_connection* connection, Status status, const std::string& reason);
+    void drop(doca_comch_connection* connection, std::string_view reason);
+    void unpair(doca_comch_connection* connection);
+    void send(doca_comch_connection* connection, std::string message);
+
+    const UromDaemonOptions& options_;
+    PluginRegistry& registry_;
+    WorkerManager& manager_;
+    Device* device_ = nullptr;
+    Representor* representor_ = nullptr;
+    doca_pe* engine_ = nullptr;
+    doca_comch_server* server_ = nullptr;
+    int fd_ = -1;
+    std::map<doca_comch_connection*, PairedHost> hosts_;
+    uint64_t pairings_ = 0;
+};
+
+}  // namespace softdpu::urom

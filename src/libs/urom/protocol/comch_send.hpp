@@ -9,7 +9,7 @@
 #include <memory>
 #include <string>
 
-#include "libs/urom/context_state.hpp"
+#include "libs/urom/protocol/context_state.hpp"
 
 namespace softdpu::urom {
 

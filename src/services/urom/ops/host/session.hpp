@@ -7,7 +7,7 @@
 #include <functional>
 #include <vector>
 
-#include "libs/urom/context_state.hpp"
+#include "libs/urom/protocol/context_state.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/link/channel/channel.hpp"
 #include "runtime/link/net/socket.hpp"

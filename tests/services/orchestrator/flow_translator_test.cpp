@@ -6,7 +6,6 @@
 #include <map>
 #include <random>
 
-#include "services/orchestrator/flow/methods.hpp"
 #include "services/orchestrator/flow/translator.hpp"
 
 namespace softdpu::flow_server {

@@ -113,8 +113,7 @@ private:
         host_.flush();
     }
 
-    /// Does what exit would do for the program's code. Our own objects stay, since other queues' threads still use
-    /// them.
+    /// Does what exit would do for the program's code. Our own objects stay, since other threads still use them.
     static void finish(bool ends) {
         unload_images();
         if (std::fflush(nullptr) != 0)

@@ -36,8 +36,7 @@ int main(int argc, char** argv) {
         if (!softdpu::write_all(kReadyFd, "!")) return 1;
         ::close(kReadyFd);
         serve_queue(host, name, 0, std::string_view(argv[2]) == "collect");
-        // A kernel may still be running, so no destructor is safe. Flush as exit does, and give up if a lock blocks
-        // that.
+        // A kernel may still be running, so no destructor is safe. Flush as exit does, unless a lock blocks that.
         softdpu::start_thread("softdpu-end", [] {
             using softdpu::RunClock;
             for (const auto end = RunClock::now() + std::chrono::seconds(2); RunClock::now() < end;) ::usleep(100000);

@@ -24,7 +24,7 @@ public:
 
     uint64_t take(size_t size) {
         const MutexLock lock(mutex_);
-        const auto found = std::ranges::find(blocks_, size, &Block::size);
+        const auto found = std::ranges::find(blocks_, size, &CachedBlock::size);
         if (found == blocks_.end()) return trim_to(0), 0;
         const uint64_t address = found->address;
         blocks_.erase(found);
@@ -41,7 +41,7 @@ public:
 private:
     static constexpr size_t kMaxBlocks = 8;
     static constexpr std::chrono::milliseconds kLifetime{250};
-    struct Block {
+    struct CachedBlock {
         uint64_t address;
         size_t size;
         RunClock::time_point expiry;
@@ -70,7 +70,7 @@ private:
 
     Mutex mutex_;
     Condition not_empty_;
-    std::deque<Block> blocks_ SOFTDPU_GUARDED_BY(mutex_);
+    std::deque<CachedBlock> blocks_ SOFTDPU_GUARDED_BY(mutex_);
     bool idle_ SOFTDPU_GUARDED_BY(mutex_) = false;
 };
 

@@ -35,7 +35,7 @@ void BinaryRegistry::add(const BinaryDescriptor& descriptor) {
 
 void BinaryRegistry::remove(const BinaryDescriptor& descriptor, bool at_exit) {
     const MutexLock lock(mutex_);
-    if (std::erase_if(added_, [&](const Registration& one) { return one.descriptor == &descriptor; }) != 0) return;
+    if (std::erase_if(added_, [&](const AddedBinary& one) { return one.descriptor == &descriptor; }) != 0) return;
     removed_.push_back(&descriptor);
     if (!at_exit) changed_ = true;
 }
@@ -43,8 +43,7 @@ void BinaryRegistry::remove(const BinaryDescriptor& descriptor, bool at_exit) {
 std::vector<HostBinary> BinaryRegistry::read_added() const {
     std::vector<HostBinary> binaries;
     binaries.reserve(added_.size());
-    for (const Registration& registration : added_)
-        binaries.emplace_back(*registration.descriptor).search_path = registration.search_path;
+    for (const AddedBinary& added : added_) binaries.emplace_back(*added.descriptor).search_path = added.search_path;
     return binaries;
 }
 

@@ -29,7 +29,7 @@ public:
     void mark_applied();
 
 private:
-    struct Registration {
+    struct AddedBinary {
         const BinaryDescriptor* descriptor;
         std::string search_path;
     };
@@ -37,7 +37,7 @@ private:
 
     /// No other lock is taken while this one is held.
     ProcessMutex mutex_;
-    std::vector<Registration> added_ SOFTDPU_GUARDED_BY(mutex_);
+    std::vector<AddedBinary> added_ SOFTDPU_GUARDED_BY(mutex_);
     std::vector<const BinaryDescriptor*> removed_ SOFTDPU_GUARDED_BY(mutex_);
     std::atomic<bool> changed_{false};
 };

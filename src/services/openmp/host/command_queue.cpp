@@ -90,7 +90,7 @@ void CommandQueue::finish() {
 void CommandQueue::finish(std::string* text) {
     send({DeviceCommand::kReply});
     stream_.flush();
-    for (const Result& result : results_) stream_.read(result.to, result.size);
+    for (const PendingRead& result : results_) stream_.read(result.to, result.size);
     results_.clear();
     result_bytes_ = 0;
     if (text != nullptr) *text = stream_.get_string();

@@ -32,7 +32,7 @@ public:
     uint64_t kernels_launched = 0;
 
 private:
-    struct Result {
+    struct PendingRead {
         void* to;
         size_t size;
     };
@@ -41,7 +41,7 @@ private:
     void limit_batch();
 
     ComchStream stream_;
-    std::vector<Result> results_;
+    std::vector<PendingRead> results_;
     size_t result_bytes_ = 0;
 };
 

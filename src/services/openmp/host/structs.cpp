@@ -60,7 +60,7 @@ class SpanBuilder {
 public:
     void add_member(const MapItem& item) {
         if (item.size == 0) return;
-        Group& group = add(item, item.begin, item.size);
+        MemberGroup& group = add(item, item.begin, item.size);
         group.span.has_members = true;
         group.largest = std::max(group.largest, item.size);
         group.must_exist |= item.is(kPresent);
@@ -81,7 +81,7 @@ public:
     }
 
 private:
-    struct Group {
+    struct MemberGroup {
         StructSpan span;
         size_t largest = 0;
         bool must_exist = false;
@@ -90,9 +90,9 @@ private:
     using Key = std::pair<uintptr_t, bool>;
     static Key key_of(const MapItem& item) { return {item.base, item.is(kPointerAndObject)}; }
 
-    Group& add(const MapItem& like, uintptr_t begin, size_t size) {
+    MemberGroup& add(const MapItem& like, uintptr_t begin, size_t size) {
         const MapItem first{like.base, begin, size, like.type & kPointerAndObject, like.name, -1, false};
-        Group& group = groups_.try_emplace(key_of(like), Group{{first, false, false}}).first->second;
+        MemberGroup& group = groups_.try_emplace(key_of(like), MemberGroup{{first, false, false}}).first->second;
         MapItem& range = group.span.range;
         const uintptr_t end = std::max(range.begin + range.size, begin + size);
         range.begin = std::min(range.begin, begin);
@@ -100,7 +100,7 @@ private:
         return group;
     }
 
-    std::map<Key, Group> groups_;
+    std::map<Key, MemberGroup> groups_;
 };
 
 }  // namespace

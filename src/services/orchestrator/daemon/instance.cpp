@@ -169,18 +169,18 @@ std::optional<ProgramInstance::ProgramChannel> ProgramInstance::find_channel() {
     return ProgramChannel{ProgramChannel::kInnerPort, open_channel(*inner)};
 }
 
-std::string ProgramInstance::check_health(const ProgramChannel& found, SlicedTimeout& timeout,
+std::string ProgramInstance::check_health(const ProgramChannel& program, SlicedTimeout& timeout,
                                           const std::function<bool()>& cancelled) {
     grpc::CompletionQueue queue;
     grpc::ClientContext context;
     const Clock::duration limit = timeout.elapsed() + std::max<Clock::duration>(timeout.elapsed(), 2s);
     const grpc::Status status =
-        await_call(*DocaOrchestration::Stub(found.channel).AsyncHealthCheck(&context, {}, &queue), context, queue,
+        await_call(*DocaOrchestration::Stub(program.channel).AsyncHealthCheck(&context, {}, &queue), context, queue,
                    timeout, [&] { return timeout.elapsed() > limit || stopping_ || cancelled(); });
     if (!status.ok()) return "its health check gave " + quote(status.error_message());
 
     const bool guards_itself = !admission_.tls.any() && context.GetServerTrailingMetadata().contains(kGuardedTrailer);
-    if (found.kind == ProgramChannel::kOwnPort && !guards_itself && !unguarded_) {
+    if (program.kind == ProgramChannel::kOwnPort && !guards_itself && !unguarded_) {
         throw Error(
             DOCA_ERROR_INITIALIZATION,
             "its port is plaintext and open to anyone: it neither uses libsoftdpu_grpc with the daemon's environment, "
@@ -189,9 +189,9 @@ std::string ProgramInstance::check_health(const ProgramChannel& found, SlicedTim
     }
     const MutexLock lock(channel_mutex_);
     if (ended_ || stopping_) return "it was ending";
-    if (found.kind == ProgramChannel::kInnerPort) relay_ = std::make_unique<Relay>(address, admission_, inner_port_);
+    if (program.kind == ProgramChannel::kInnerPort) relay_ = std::make_unique<Relay>(address, admission_, inner_port_);
     inner_reservation_.reset();
-    channel_ = found.channel;
+    channel_ = program.channel;
     healthy_ = true;
     return {};
 }

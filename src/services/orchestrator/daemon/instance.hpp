@@ -53,7 +53,7 @@ private:
     void reserve_inner_port();
     std::optional<ProgramChannel> find_channel();
     /// Returns why the check failed, or an empty string. Throws Error if the program must not go on.
-    std::string check_health(const ProgramChannel& found, SlicedTimeout& timeout,
+    std::string check_health(const ProgramChannel& program, SlicedTimeout& timeout,
                              const std::function<bool()>& cancelled);
     /// Returns true if the program became healthy, and false if it ended. Throws Error if it must be stopped.
     bool poll_health(const std::function<bool()>& cancelled);

@@ -79,7 +79,7 @@ grpc::Status DaemonListener::Destroy(grpc::ServerContext*, const Uid* request, :
 
 grpc::Status DaemonListener::List(grpc::ServerContext*, const v1::ListRequest*, v1::InstanceList* list) {
     for (const auto& instance : instances_.all()) {
-        const SupervisedProcess::State state = instance->process().state();
+        const SupervisedProcess::ProcessState state = instance->process().state();
         v1::Instance& row = *list->add_instances();
         row.set_uid(instance->uid);
         row.set_program_name(instance->name);

@@ -58,9 +58,9 @@ bool tls_handshake(BIO* stream, int closing) {
 
 /// One direction of a connection.
 struct Forwarder {
-    enum State { kMoved, kBlocked, kEnded };
+    enum Outcome { kMoved, kBlocked, kEnded };
 
-    State step() {
+    Outcome step() {
         const bool reads = pending.empty();
         BIO* stream = reads ? from : to;
         const int count = reads ? BIO_read(from, buffer.data(), static_cast<int>(buffer.size()))
@@ -133,13 +133,13 @@ void Relay::forward(int outer) const {
     Forwarder requests{client.get(), program.get()};
     Forwarder replies{program.get(), client.get()};
     // The program's last replies are forwarded even after it has stopped reading.
-    for (Forwarder::State inward = Forwarder::kMoved;;) {
+    for (Forwarder::Outcome inward = Forwarder::kMoved;;) {
         if (inward != Forwarder::kEnded) inward = requests.step();
         if (inward == Forwarder::kEnded && requests.awaited.fd >= 0) {
             ::shutdown(inner.get(), SHUT_WR);
             requests.awaited.fd = -1;
         }
-        const Forwarder::State outward = replies.step();
+        const Forwarder::Outcome outward = replies.step();
         if (outward == Forwarder::kEnded) return;
         if (inward == Forwarder::kMoved || outward == Forwarder::kMoved) continue;
         pollfd events[] = {requests.awaited, replies.awaited, {closing_.get(), POLLIN, 0}};

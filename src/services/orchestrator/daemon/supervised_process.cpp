@@ -91,7 +91,7 @@ bool SupervisedProcess::ends_within(Clock::duration timeout) const {
     return state_.end.has_value();
 }
 
-SupervisedProcess::State SupervisedProcess::state() const {
+SupervisedProcess::ProcessState SupervisedProcess::state() const {
     const MutexLock lock(mutex_);
     return {state_.pid, state_.end, state_.end ? state_.age : Clock::now() - start_};
 }

@@ -30,7 +30,7 @@ public:
         std::function<void(const std::string&)> on_end;
     };
 
-    struct State {
+    struct ProcessState {
         pid_t pid = 0;
         /// Set once the program has ended, as in "exited with status 1".
         std::optional<std::string> end;
@@ -53,7 +53,7 @@ public:
     void signal(int number);
     /// Waits for the program to end. Time for which the daemon is suspended does not count.
     bool ends_within(Clock::duration timeout) const;
-    State state() const;
+    ProcessState state() const;
     Output log() const;
 
 private:
@@ -67,7 +67,7 @@ private:
     FileDescriptor output_;
     mutable Mutex mutex_;
     mutable Condition ended_;
-    State state_ SOFTDPU_GUARDED_BY(mutex_);
+    ProcessState state_ SOFTDPU_GUARDED_BY(mutex_);
     Output log_ SOFTDPU_GUARDED_BY(mutex_);
     std::thread watcher_;
 };

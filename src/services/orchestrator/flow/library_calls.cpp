@@ -58,11 +58,14 @@ void FlowTranslator::destroy(const DocaFlowEmptyRequest&, Reply&) { close(); }
 
 void FlowTranslator::shut_down(const DocaFlowEmptyRequest&, Reply&) { ::kill(::getpid(), SIGTERM); }
 
-void FlowTranslator::reject_switch(const google::protobuf::Message&, Reply&) {
-    throw_unsupported("Flow's switch mode");
-}
+void FlowTranslator::reject_switch(const DocaFlowEmptyRequest&, Reply&) { throw_unsupported("Flow's switch mode"); }
 
-void FlowTranslator::reject_ct(const google::protobuf::Message&, Reply&) { throw_unsupported("connection tracking"); }
+void FlowTranslator::reject_ct(const DocaFlowCtAddEntryRequest&, Reply&) { throw_unsupported("connection tracking"); }
+void FlowTranslator::reject_ct(const DocaFlowCtUpdateEntryRequest&, Reply&) {
+    throw_unsupported("connection tracking");
+}
+void FlowTranslator::reject_ct(const DocaFlowCtRmEntryRequest&, Reply&) { throw_unsupported("connection tracking"); }
+void FlowTranslator::reject_ct(const DocaFlowCtGetEntryRequest&, Reply&) { throw_unsupported("connection tracking"); }
 
 void FlowTranslator::start_port(const DocaFlowPortCfg& request, Reply& reply) {
     same_enum(request.type(), PORT_DPDK_BY_ID, "the port's type");

@@ -6,7 +6,6 @@
 #include "doca_flow.grpc.pb.h"
 #include "runtime/base/log_backend.hpp"
 #include "runtime/base/process.hpp"
-#include "services/orchestrator/flow/methods.hpp"
 #include "services/orchestrator/flow/options.hpp"
 #include "services/orchestrator/flow/translator.hpp"
 

@@ -8,6 +8,7 @@
 
 #include "runtime/base/mutex.hpp"
 #include "services/orchestrator/flow/checks.hpp"
+#include "services/orchestrator/flow/methods.hpp"
 #include "services/orchestrator/flow/rule_builder.hpp"
 
 namespace softdpu::flow_server {
@@ -27,46 +28,11 @@ public:
     /// Thread-safe: calls take turns.
     void serve(const char* method, Reply& reply, const std::function<void()>& handler);
 
-    // Each handler fills in the reply, or throws Error. These are in library_calls.cpp.
-    void init(const DocaFlowCfg& request, Reply& reply);
-    void destroy(const DocaFlowEmptyRequest& request, Reply& reply);
-    void shut_down(const DocaFlowEmptyRequest& request, Reply& reply);
-    void reject_switch(const google::protobuf::Message& request, Reply& reply);
-    void reject_ct(const google::protobuf::Message& request, Reply& reply);
-    void start_port(const DocaFlowPortCfg& request, Reply& reply);
-    void stop_port(const DocaFlowPort& request, Reply& reply);
-    void pair_ports(const DocaFlowPortPairRequest& request, Reply& reply);
-    void read_private_data(const DocaFlowPort& request, Reply& reply);
-    void configure_shared(const DocaFlowSharedResourceCfgRequest& request, Reply& reply);
-    void bind_shared(const DocaFlowSharedResourcesBindRequest& request, Reply& reply);
-    void query_shared(const DocaFlowSharedResourcesQueryRequest& request, Reply& reply);
-    void get_target(const DocaFlowGetTargetRequest& request, Reply& reply);
-    void encode_mpls(const DocaFlowMplsLabelEncodeRequest& request, Reply& reply);
-    void decode_mpls(const DocaFlowMplsLabelDecodeRequest& request, Reply& reply);
-    void create_geneve_parser(const DocaFlowParserGeneveOptCreateRequest& request, Reply& reply);
-    void destroy_geneve_parser(const DocaFlowParserGeneveOptDestroyRequest& request, Reply& reply);
-
-    // pipe_calls.cpp
-    void create_pipe(const DocaFlowPipeCreateRequest& request, Reply& reply);
-    void destroy_pipe(const DocaFlowPipeDestroyRequest& request, Reply& reply);
-    void flush_pipes(const DocaFlowPort& request, Reply& reply);
-    void dump_pipe(const DocaFlowPipe& request, Reply& reply);
-    void dump_pipes(const DocaFlowPort& request, Reply& reply);
-    void query_miss(const DocaFlowPipe& request, Reply& reply);
-
-    // entry_calls.cpp
-    void add_basic(const DocaFlowPipeAddEntryRequest& request, Reply& reply);
-    void add_control(const DocaFlowPipeControlAddEntryRequest& request, Reply& reply);
-    void add_lpm(const DocaFlowPipeLpmAddEntryRequest& request, Reply& reply);
-    void add_hash(const DocaFlowPipeHashAddEntryRequest& request, Reply& reply);
-    void add_ordered_list(const DocaFlowPipeOrderedListAddEntryRequest& request, Reply& reply);
-    void update_basic(const DocaFlowPipeUpdateEntryRequest& request, Reply& reply);
-    void update_lpm(const DocaFlowPipeUpdateEntryRequest& request, Reply& reply);
-    void remove_entry(const DocaFlowPipeRmEntryRequest& request, Reply& reply);
-    void process_entries(const DocaFlowEntriesProcessRequest& request, Reply& reply);
-    void age_entries(const DocaFlowAgingHandleRequest& request, Reply& reply);
-    void get_status(const DocaFlowPipeEntryGetStatusRequest& request, Reply& reply);
-    void query_entry(const DocaFlowQueryEntryRequest& request, Reply& reply);
+    /// Each handler fills in the reply, or throws Error. They are in library_calls.cpp, pipe_calls.cpp and
+    /// entry_calls.cpp.
+#define SOFTDPU_HANDLER(name, Request, handler) void handler(const ::Request& request, Reply& reply);
+    SOFTDPU_FLOW_METHODS(SOFTDPU_HANDLER)
+#undef SOFTDPU_HANDLER
 
 private:
     static void on_entry(doca_flow_pipe_entry* entry, uint16_t queue, doca_flow_entry_status status,

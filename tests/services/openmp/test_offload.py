@@ -83,7 +83,7 @@ def test_an_aarch64_device_without_an_emulator_says_why(run, compiled, tmp_path)
                               status=1).stderr
 
 
-def test_what_cannot_start_says_why(run, compiled):
+def test_what_cannot_start_says_why(run, compiled, tmp_path):
     assert "unified_shared_memory" in run(compiled("mishaps", "-DUNIFIED"), status=1).stderr
     assert "mandatory or disabled" in run(compiled("mishaps"), env={"OMP_TARGET_OFFLOAD": "off"}, status=1).stderr
 

@@ -28,7 +28,7 @@ def live(run, compiled, tmp_path):
     return live_by
 
 
-@pytest.mark.parametrize("flags", [[], ["--dpu-arch=aarch64"]])
+@pytest.mark.parametrize("flags", [[], ["--dpu-arch=aarch64"]], ids=["native", "aarch64"])
 def test_the_device_exits_as_a_program_does(live, tmp_path, flags):
     assert live("leave_streams_open", *flags).stdout == "host device handler "
     assert (tmp_path / "device.txt").read_text() == "result"

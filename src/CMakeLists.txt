@@ -3,7 +3,6 @@ target_include_directories(softdpu_headers INTERFACE "${PROJECT_SOURCE_DIR}/incl
 
 # Our own code may not drop a status unseen.
 add_compile_definitions("SOFTDPU_STATUS_ATTRIBUTE=$<$<COMPILE_LANGUAGE:CXX>:[[nodiscard]]>")
-add_compile_options(-Wno-error=unused-result)
 
 add_subdirectory(runtime)
 add_subdirectory(libs)

@@ -26,7 +26,7 @@ public:
 
     TaskPool<EncryptTask, doca_aes_gcm_task_encrypt> encryptions{*this};
     TaskPool<DecryptTask, doca_aes_gcm_task_decrypt> decryptions{*this};
-    FlatOperands::Stages stages;
+    FlatOperands::StagingPool stages;
 
 private:
     explicit AesGcm(Device& device) : Context(device) {}

@@ -30,7 +30,7 @@ bool record_iv(uint64_t key_digest, std::span<const uint8_t, 12> iv, uint32_t iv
     uint32_t tail = 0;
     std::memcpy(&head, iv.data(), sizeof(head));
     std::memcpy(&tail, iv.data() + sizeof(head), sizeof(tail));
-    const uint64_t hash = diag::scramble(diag::scramble(key_digest ^ head) ^ (uint64_t{iv_length} << 32 | tail));
+    const uint64_t hash = diag::splitmix64(diag::splitmix64(key_digest ^ head) ^ (uint64_t{iv_length} << 32 | tail));
     const uint64_t record = (hash & ~kSetMask) | (tag_start & kSetMask);
     auto& records = iv_sets[hash & kSetMask].records;
     for (const auto& way : records) {

@@ -84,7 +84,7 @@ bool GcmKey::run(KeySchedule& schedule, Direction direction, const GcmParameters
 
 Status GcmKey::encrypt(const GcmParameters& parameters, std::span<const uint8_t> from, uint8_t* to,
                        std::span<uint8_t> tag) {
-    const auto schedule = schedules_.borrow();
+    const auto schedule = schedules_.acquire();
     const bool done = schedule && run(*schedule, Direction::kEncrypt, parameters, from, to) &&
                       finish(schedule->state.get()) &&
                       EVP_CIPHER_CTX_ctrl(schedule->state.get(), EVP_CTRL_AEAD_GET_TAG, int_size(tag), tag.data()) == 1;
@@ -93,7 +93,7 @@ Status GcmKey::encrypt(const GcmParameters& parameters, std::span<const uint8_t>
 
 Status GcmKey::decrypt(const GcmParameters& parameters, std::span<const uint8_t> from, uint8_t* to,
                        std::span<const uint8_t> tag) {
-    const auto schedule = schedules_.borrow();
+    const auto schedule = schedules_.acquire();
     const bool ran = schedule && run(*schedule, Direction::kDecrypt, parameters, from, to) &&
                      EVP_CIPHER_CTX_ctrl(schedule->state.get(), EVP_CTRL_AEAD_SET_TAG, int_size(tag),
                                          const_cast<uint8_t*>(tag.data())) == 1;

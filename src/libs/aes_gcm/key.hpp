@@ -9,9 +9,9 @@
 #include <span>
 
 #include "runtime/base/api.hpp"
-#include "runtime/base/mortal.hpp"
+#include "runtime/base/object_pool.hpp"
 #include "runtime/base/owned.hpp"
-#include "runtime/base/shelf.hpp"
+#include "runtime/base/weak_ref.hpp"
 
 namespace softdpu::aes_gcm {
 class GcmKey;
@@ -29,7 +29,7 @@ struct GcmParameters {
 };
 
 /// A key, which owns every key schedule made from it, so that destroying it wipes them all. Thread-safe.
-class GcmKey final : public doca_aes_gcm_key, public Mortal, public Quarantined {
+class GcmKey final : public doca_aes_gcm_key, public SupportsWeakRef, public Quarantined {
 public:
     /// The key adds one to `key_count` for as long as it lives.
     static Status create(const void* raw, uint32_t type, std::atomic<uint32_t>& key_count, doca_aes_gcm_key*& key);
@@ -69,7 +69,7 @@ private:
     std::array<uint8_t, 32> raw_{};
     uint64_t digest_ = 0;
     std::atomic<bool> iv_reported_{false};
-    Shelf<KeySchedule> schedules_;
+    ObjectPool<KeySchedule> schedules_;
     std::atomic<uint32_t> pins_{0};
     std::atomic<uint32_t>& key_count_;
 };

@@ -15,7 +15,7 @@ static_assert(info(Cap::kAesGcmMaxBufSize).maximum <= INT_MAX);
 
 void CipherTask::set_key(GcmKey* key) {
     key_ = key;
-    key_ref_ = key != nullptr ? key->lifeline() : Mortal::Lifeline();
+    key_ref_ = key != nullptr ? key->weak_ref() : SupportsWeakRef::WeakRef();
 }
 
 void CipherTask::set_iv(const uint8_t* iv, uint32_t length) {
@@ -56,7 +56,7 @@ Status CipherTask::validate() {
     return DOCA_SUCCESS;
 }
 
-Status CipherTask::depart() {
+Status CipherTask::on_submit() {
     if (GcmKey* used = key()) used->pin();
     return DOCA_SUCCESS;
 }
@@ -69,7 +69,7 @@ void CipherTask::check_iv_is_new(GcmKey& used, uint16_t tag_start) const {
                                  : fmt::format("the IV {:02x}", fmt::join(std::span(iv_).first(iv_length_), "")));
 }
 
-void CipherTask::arrive() {
+void CipherTask::on_completion() {
     const auto tag_start = std::exchange(tag_start_, std::nullopt);
     GcmKey* used = key();
     if (used == nullptr) return;

@@ -45,12 +45,12 @@ private:
     void check_iv_is_new(GcmKey& used, uint16_t tag_start) const;
 
     Status validate() final;
-    Status depart() final;
-    void arrive() final;
+    Status on_submit() final;
+    void on_completion() final;
     Status execute(uint32_t part, uint32_t parts) final;
 
     GcmKey* key_ = nullptr;
-    Mortal::Lifeline key_ref_;
+    SupportsWeakRef::WeakRef key_ref_;
     std::array<uint8_t, kMaxIvLength> iv_{};
     uint32_t iv_length_ = 0;
     bool has_iv_ = false;

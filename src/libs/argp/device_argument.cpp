@@ -27,7 +27,7 @@ Device& find_device(const FlagValue& argument, const std::string& name) {
     const auto address = PciAddress::parse(name.starts_with("pci/") ? name.substr(4) : name);
     std::string known;
     for (Device& device : node->devices()) {
-        const Identity& identity = device.identity();
+        const PciIdentity& identity = device.identity();
         const bool is_sf = identity.type == DOCA_PCI_FUNC_TYPE_SF;
         const std::string own = is_sf ? fmt::format("aux/{}", identity.sf_index) : "pci/" + identity.address.text();
         if (is_sf ? name == own : address == identity.address) return device;

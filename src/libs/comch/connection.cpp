@@ -15,7 +15,7 @@ bool ControlSendTask::still_connected() const {
     return connection_->is_open() && connection_->generation() == generation_;
 }
 
-Status ControlSendTask::depart() {
+Status ControlSendTask::on_submit() {
     const Status status = still_connected() ? connection_->send(message_) : DOCA_ERROR_CONNECTION_RESET;
     sent_ = status == DOCA_SUCCESS;
     return status == DOCA_ERROR_AGAIN ? status : DOCA_SUCCESS;
@@ -28,7 +28,7 @@ Status ControlSendTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
     return DOCA_ERROR_IN_PROGRESS;
 }
 
-void ControlSendTask::abandon() { connection_->unflushed_.remove(*this); }
+void ControlSendTask::on_cancel() { connection_->unflushed_.remove(*this); }
 
 Status ComchConnection::check_sendable(size_t length) const {
     if (!is_open()) return fail(DOCA_ERROR_NOT_CONNECTED, "the connection has ended");
@@ -66,7 +66,7 @@ Status ComchConnection::join(MemberRole role, std::optional<DataPathMember>& mem
 void ComchConnection::begin(std::unique_ptr<link::Channel> channel, bool as_client) {
     channel->owner = this;
     endpoint_.poller().add(*channel);
-    link::Poller::rouse(*channel);
+    link::Poller::activate(*channel);
     channel_ = std::move(channel);
     handshake_ = as_client ? HandshakeState::kHelloDue : HandshakeState::kAwaitingHello;
     is_client_ = as_client;
@@ -112,7 +112,7 @@ bool ComchConnection::send_pending() {
 }
 
 void ComchConnection::activate_if_notices() {
-    if (is_open() && data_path_->has_notices()) link::Poller::rouse(*channel_);
+    if (is_open() && data_path_->has_notices()) link::Poller::activate(*channel_);
 }
 
 void ComchConnection::open_lane(uint32_t consumer_id) {

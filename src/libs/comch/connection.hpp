@@ -24,15 +24,15 @@ public:
                                     .supported = Cap::kComchClient,
                                     .max_list_length = Cap::kComchMaxListLen,
                                     .waits = true,
-                                    .acts_on_departure = true};
+                                    .acts_on_submit = true};
 
     void init(ComchConnection& connection, link::Bytes message);
 
 private:
     Status validate() override { return DOCA_SUCCESS; }  // Allocation has checked everything.
-    Status depart() override;
+    Status on_submit() override;
     Status execute(uint32_t part, uint32_t parts) override;
-    void abandon() override;
+    void on_cancel() override;
     size_t message_length() const override { return message_.size(); }
     bool still_connected() const;
 

@@ -54,10 +54,11 @@ void PostReceiveTask::append(link::Bytes fragment) {
     if (outcome_ == DOCA_SUCCESS) outcome_ = check_fit();
     if (outcome_ == DOCA_SUCCESS && !fragment.empty()) {
         const SubjectScope access(kKind);
-        Writer(*destination, received_).each_piece(fragment.size(), [&](uint8_t* address, size_t size, size_t offset) {
-            std::memcpy(address, fragment.data() + offset, size);
-            return true;
-        });
+        BufWriter(*destination, received_)
+            .each_piece(fragment.size(), [&](uint8_t* address, size_t size, size_t offset) {
+                std::memcpy(address, fragment.data() + offset, size);
+                return true;
+            });
     }
     received_ += fragment.size();
     output_length_ = received_;
@@ -194,7 +195,7 @@ bool Consumer::progress(ConsumerLane& lane) {
     if (status == DOCA_ERROR_CONNECTION_INPROGRESS) return false;
     if (!running() && status == DOCA_SUCCESS) {
         become_running();
-        link::Poller::rouse(*lane.channel);
+        link::Poller::activate(*lane.channel);
         return true;
     }
     send_credit(lane);
@@ -242,7 +243,7 @@ bool Consumer::poll() {
     if (data_path_->ended()) [[unlikely]]
         return drain();
     for (size_t n = poller_.refresh(); n > 0; --n) {
-        const link::Endpoint* pollable = poller_.next();
+        const link::Pollable* pollable = poller_.next();
         if (pollable == nullptr) break;
         if (pollable->owner != nullptr ? progress(*static_cast<ConsumerLane*>(pollable->owner)) : accept()) return true;
     }

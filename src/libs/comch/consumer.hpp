@@ -46,7 +46,7 @@ public:
 
 private:
     Status validate() override;
-    Status depart() override { return check(); }
+    Status on_submit() override { return check(); }
     Status execute(uint32_t part, uint32_t parts) override;
     Status check_fit();
 

@@ -101,7 +101,7 @@ bool ControlEndpoint::poll() {
         for (const auto& connection : connections_) connection->activate_if_notices();
     }
     for (size_t n = poller_.refresh(); n > 0; --n) {
-        const link::Endpoint* pollable = poller_.next();
+        const link::Pollable* pollable = poller_.next();
         if (pollable == nullptr) break;
         if (pollable->owner != nullptr ? static_cast<ComchConnection*>(pollable->owner)->progress() : accept())
             return true;

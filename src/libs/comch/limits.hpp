@@ -21,7 +21,7 @@ inline Status check_has_comch(const Device& device) {
 }
 
 /// Implements a doca_comch_*_cap_get_* function.
-inline Status query_limit(Entry entry, const doca_devinfo* devinfo, Cap cap, uint32_t* limit) {
+inline Status query_limit(ApiCall entry, const doca_devinfo* devinfo, Cap cap, uint32_t* limit) {
     return api(entry, [&] {
         SOFTDPU_TRY(check_has_comch(self(devinfo)));
         *limit = static_cast<uint32_t>(self(devinfo)[cap]);

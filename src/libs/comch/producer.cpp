@@ -32,7 +32,7 @@ Status ProducerSendTask::validate() {
     return device.check_limit(Cap::kComchMaxImmDataLen, "the length of the immediate data", immediate_length);
 }
 
-Status ProducerSendTask::depart() {
+Status ProducerSendTask::on_submit() {
     auto& producer = static_cast<Producer&>(context());
     SOFTDPU_TRY(check());
     SOFTDPU_TRY(producer.admit(*this));
@@ -60,7 +60,7 @@ Status ProducerSendTask::check_unchanged() {
                 submitted, length_);
 }
 
-void ProducerSendTask::arrive() { route_->release_task(*this); }
+void ProducerSendTask::on_completion() { route_->release_task(*this); }
 
 ConsumerRoute::ConsumerRoute(Context& producer, uint32_t consumer_id, std::shared_ptr<RemoteConsumer> consumer,
                              ProducerLane lane)
@@ -75,7 +75,7 @@ void ConsumerRoute::prefer_spare(link::Poller& poller) {
         lane_.channel->owner = this;
         poller.add(*lane_.channel);
     }
-    link::Poller::rouse(*lane_.channel);
+    link::Poller::activate(*lane_.channel);
 }
 
 Status ConsumerRoute::admit(ProducerSendTask& task) {
@@ -119,7 +119,7 @@ Status ConsumerRoute::send_fragments(ProducerSendTask& task) {
     while (!task.begun_ || task.sent_ < task.length_) {
         link::Bytes fragment;
         if (task.length_ > 0) {
-            const Reader reader(*task.source, task.sent_);
+            const BufReader reader(*task.source, task.sent_);
             fragment = {reader.address(), std::min(reader.contiguous(), kFragmentSize)};
         }
         const link::Bytes head(task.head_.data(), sizeof(FrameHeader) + task.immediate_length);
@@ -281,7 +281,7 @@ bool Producer::poll() {
         return true;
     }
     for (size_t n = poller_.refresh(); n > 0; --n) {
-        const link::Endpoint* pollable = poller_.next();
+        const link::Pollable* pollable = poller_.next();
         if (pollable != nullptr && static_cast<ConsumerRoute*>(pollable->owner)->progress()) return true;
     }
     return false;

@@ -37,9 +37,9 @@ private:
     friend class ConsumerRoute;
 
     Status validate() override;
-    Status depart() override;
+    Status on_submit() override;
     Status execute(uint32_t part, uint32_t parts) override;
-    void arrive() override;
+    void on_completion() override;
     /// Fails if the source has changed since submit.
     Status check_unchanged();
 

@@ -40,7 +40,7 @@ private:
     void report(Callback callback, ComchConnection& connection);
 
     Representor& representor_;
-    std::optional<Use<Representor>> representor_use_;
+    std::optional<UseGuard<Representor>> representor_use_;
     Callback on_connect_ = nullptr;
     Callback on_disconnect_ = nullptr;
     std::unique_ptr<link::Listener> listener_;

@@ -71,8 +71,8 @@ private:
     Status end_call(Status status, bool program_waits = false) SOFTDPU_REQUIRES(progress_);
 
     EndpointProperties properties_;
-    std::optional<Use<Device>> device_use_;
-    std::optional<Use<Representor>> representor_use_;
+    std::optional<UseGuard<Device>> device_use_;
+    std::optional<UseGuard<Representor>> representor_use_;
     link::Poller poller_;
     PeerTable peers_ SOFTDPU_GUARDED_BY(progress_){*this, poller_};
     EventChannels events_ SOFTDPU_GUARDED_BY(progress_);

@@ -51,7 +51,7 @@ CommPeer& PeerTable::add(std::unique_ptr<link::Channel> channel) {
     ready_.reserve(std::bit_ceil(peers_.size() + 1));
     poller_.add(*peer.channel);
     peers_.emplace(&peer, std::move(made));
-    link::Poller::rouse(*peer.channel);
+    link::Poller::activate(*peer.channel);
     return peer;
 }
 
@@ -109,7 +109,7 @@ void PeerTable::count_queued(CommPeer& peer) {
 
 void PeerTable::progress() {
     for (size_t n = poller_.refresh(); n > 0; --n) {
-        link::Endpoint* endpoint = poller_.next();
+        link::Pollable* endpoint = poller_.next();
         if (endpoint == nullptr) break;
         if (endpoint == listener_.get()) {
             while (auto channel = listener_->accept()) add(std::move(channel));
@@ -152,7 +152,7 @@ void PeerTable::accept_pending() {
         if (peer->state != State::kPending) continue;
         set_state(*peer, post_message(*peer, MessageKind::kAccept) == DOCA_SUCCESS ? State::kConnected : State::kGone);
         peer->channel->flush();
-        link::Poller::rouse(*peer->channel);
+        link::Poller::activate(*peer->channel);
     }
 }
 
@@ -254,7 +254,7 @@ Status PeerTable::receive(void* message, size_t& length, doca_comm_channel_addr_
     ++peer.counters.received_messages;
     peer.counters.received_bytes += body.size();
     peer.channel->pop();
-    link::Poller::rouse(*peer.channel);
+    link::Poller::activate(*peer.channel);
     return DOCA_SUCCESS;
 }
 

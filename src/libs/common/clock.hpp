@@ -22,7 +22,7 @@ public:
                             doca_clock_timespec_t& nic, uint64_t& margin);
 
 private:
-    Use<Device> device_;
+    UseGuard<Device> device_;
 };
 
 }  // namespace softdpu

@@ -24,9 +24,9 @@ public:
     TaskPool<Lz4StreamTask, doca_compress_task_decompress_lz4_stream> lz4_streams{*this};
 
     // A task takes one of these while it executes.
-    Shelf<Owned<libdeflate_compressor, libdeflate_free_compressor>> compressors;
-    Shelf<Owned<libdeflate_decompressor, libdeflate_free_decompressor>> decompressors;
-    FlatOperands::Stages stages;
+    ObjectPool<Owned<libdeflate_compressor, libdeflate_free_compressor>> compressors;
+    ObjectPool<Owned<libdeflate_decompressor, libdeflate_free_decompressor>> decompressors;
+    FlatOperands::StagingPool stages;
 
 private:
     explicit Compress(Device& device) : Context(device) {}

@@ -18,7 +18,7 @@ Status fail_no_codec() { return fail(DOCA_ERROR_NO_MEMORY, "there is no memory f
 }  // namespace
 
 Status DeflateTask::transform(Input input, Output& output) {
-    const auto codec = compress_context().compressors.borrow();
+    const auto codec = compress_context().compressors.acquire();
     if (codec && !*codec) codec->reset(libdeflate_alloc_compressor(kLevel));
     if (!codec || !*codec) return fail_no_codec();
     const size_t size =
@@ -30,7 +30,7 @@ Status DeflateTask::transform(Input input, Output& output) {
 }
 
 Status InflateTask::transform(Input input, Output& output) {
-    const auto codec = compress_context().decompressors.borrow();
+    const auto codec = compress_context().decompressors.acquire();
     if (codec && !*codec) codec->reset(libdeflate_alloc_decompressor());
     if (!codec || !*codec) return fail_no_codec();
     size_t read = 0;
@@ -49,7 +49,7 @@ Status InflateTask::transform(Input input, Output& output) {
     return DOCA_SUCCESS;
 }
 
-void InflateTask::arrive() {
+void InflateTask::on_completion() {
     if (const size_t unread = std::exchange(unread_, 0); unread > 0) [[unlikely]] {
         diag::report(diag::Rule::kInputLeftOver, {handle_of<doca_task>(this)},
                      "the deflate stream ended with {} bytes of the source unread; they were not decompressed", unread);

@@ -77,7 +77,7 @@ public:
 
 private:
     Status transform(Input input, Output& output) override;
-    void arrive() override;
+    void on_completion() override;
 
     size_t unread_ = 0;
 };

@@ -26,7 +26,7 @@ Status MemcpyTask::validate() {
                     "the destination has room for {} bytes after its data; the source has {} bytes", room, length);
     }
     output_length_ = length;
-    if (!plainly_apart(*source, length, *destination, length) && in_flight()) report_overlap();
+    if (!trivially_disjoint(*source, length, *destination, length) && in_flight()) report_overlap();
     return DOCA_SUCCESS;
 }
 
@@ -48,10 +48,10 @@ uint32_t MemcpyTask::parts(uint32_t threads) const {
 }
 
 Status MemcpyTask::execute(uint32_t part, uint32_t parts) {
-    if (parts == 1) return copy_bytes(Reader(*source), Writer(*destination), output_length_);
+    if (parts == 1) return copy_bytes(BufReader(*source), BufWriter(*destination), output_length_);
     const size_t begin = output_length_ * part / parts;
     const size_t end = output_length_ * (part + 1) / parts;
-    return copy_bytes(Reader(*source, begin), Writer(*destination, begin), end - begin);
+    return copy_bytes(BufReader(*source, begin), BufWriter(*destination, begin), end - begin);
 }
 
 }  // namespace softdpu::dma

@@ -60,7 +60,7 @@ private:
     rte_mbuf* make_mbuf(RxQueue& queue, const softdpu_flow_packet& packet) const;
 
     uint16_t id_;
-    Origin origin_;
+    OwnerProcess origin_;
     std::atomic<doca_flow_port*> flow_{nullptr};
     std::deque<RxQueue> rx_;
     std::deque<TxQueue> tx_;

@@ -67,7 +67,7 @@ Status DpdkPorts::probe(Device& device, std::span<doca_dev_rep* const> represent
 
 Status DpdkPorts::plug(Device& device, Representor* representor) {
     const std::string name = vdev_name(device, representor);
-    const Identity& identity = representor != nullptr ? representor->identity() : device.identity();
+    const PciIdentity& identity = representor != nullptr ? representor->identity() : device.identity();
     if (const auto id = live_id(name)) {
         return fail(DOCA_ERROR_ALREADY_EXIST, "{} is already DPDK port {}", identity.iface_name, *id);
     }

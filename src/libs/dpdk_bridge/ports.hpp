@@ -40,7 +40,7 @@ private:
 
     static inline constinit ProcessMutex mutex_;
     /// The process that made the first probe.
-    std::optional<Origin> origin_ SOFTDPU_GUARDED_BY(mutex_);
+    std::optional<OwnerProcess> origin_ SOFTDPU_GUARDED_BY(mutex_);
     /// A closed port stays here until DPDK reuses its id.
     std::map<uint16_t, ProbedPort> ports_ SOFTDPU_GUARDED_BY(mutex_);
     std::set<std::string> plugged_ SOFTDPU_GUARDED_BY(mutex_);

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "libs/ec/task.hpp"
-#include "runtime/base/shelf.hpp"
+#include "runtime/base/object_pool.hpp"
 #include "runtime/core/task/context.hpp"
 #include "runtime/core/task/task_pool.hpp"
 
@@ -30,7 +30,7 @@ public:
     Status make_recover_matrix(const Matrix& code, std::span<const uint32_t> missing, doca_ec_matrix*& matrix) const;
     Status make_update_matrix(const Matrix& code, std::span<const uint32_t> changed, doca_ec_matrix*& matrix) const;
 
-    Shelf<EcStagingBuffer> stages;
+    ObjectPool<EcStagingBuffer> stages;
     TaskPool<CreateTask, doca_ec_task_create> creates{*this};
     TaskPool<RecoverTask, doca_ec_task_recover> recovers{*this};
     TaskPool<UpdateTask, doca_ec_task_update> updates{*this};

@@ -25,7 +25,7 @@ bool has_import(const Buf* buf) {
 
 }  // namespace
 
-Status EcTask::depart() {
+Status EcTask::on_submit() {
     submitted_layout_.reset();
     // Tasks that are still in flight may yet fill an empty source, or have filled the destination.
     const TaskQueue& queue = context().tasks();
@@ -86,7 +86,7 @@ Status EcTask::validate() {
     if (destination->next() != nullptr) SOFTDPU_TRY(check_destination_list());
     source_imported_ = has_import(source);
     destination_imported_ = has_import(destination);
-    return plainly_apart(*source, length, *destination, output_length_) ? DOCA_SUCCESS : check_overlap(length);
+    return trivially_disjoint(*source, length, *destination, output_length_) ? DOCA_SUCCESS : check_overlap(length);
 }
 
 // A list is one run of bytes, which NVIDIA's sample cuts into any number of equal pieces. Only two shapes show that the
@@ -132,11 +132,11 @@ Status EcTask::validate() {
         return is_update() && in.offset + (out.begin - in.begin) == source_length - output_length_ + out.offset;
     };
     const auto overlaps_earlier = [&](const Extent& out) {
-        return any_extent<Region::kRoom>(*destination, out.offset,
-                                         [&](const Extent& other) { return other.overlaps(out); });
+        return any_extent<BufRegion::kRoom>(*destination, out.offset,
+                                            [&](const Extent& other) { return other.overlaps(out); });
     };
     if (!output_overlaps_input(*source, source_length, *destination, output_length_, in_place) &&
-        !any_extent<Region::kRoom>(*destination, output_length_, overlaps_earlier)) {
+        !any_extent<BufRegion::kRoom>(*destination, output_length_, overlaps_earlier)) {
         return DOCA_SUCCESS;
     }
     return fail(DOCA_ERROR_INVALID_VALUE,
@@ -176,13 +176,13 @@ Status EcTask::execute(uint32_t part, uint32_t parts) {
 
 /// Keeps a cursor in each block, and multiplies the longest run that is contiguous in all of them.
 void EcTask::execute_lists(size_t begin, size_t end) const {
-    Reader readers[kMaxInputs];
-    Writer writers[kMaxOutputs];
+    BufReader readers[kMaxInputs];
+    BufWriter writers[kMaxOutputs];
     const auto spread = [this](auto* cursors, size_t count, auto cursor) {
         for (size_t i = 0; i < count; ++i, cursor.advance(block_size_)) cursors[i] = cursor;
     };
-    spread(readers, inputs_, Reader(*source, begin));
-    spread(writers, outputs_, Writer(*destination, begin));
+    spread(readers, inputs_, BufReader(*source, begin));
+    spread(writers, outputs_, BufWriter(*destination, begin));
 
     const uint8_t* inputs[kMaxInputs];
     uint8_t* outputs[kMaxOutputs];
@@ -205,7 +205,7 @@ void EcTask::execute_lists(size_t begin, size_t end) const {
 /// Fetches a strip of every input, multiplies, and sends the outputs' strips. A single local buffer needs no
 /// staging.
 [[gnu::noinline]] Status EcTask::execute_staged(size_t begin, size_t end) const {
-    const auto stage = static_cast<Ec&>(context()).stages.borrow();
+    const auto stage = static_cast<Ec&>(context()).stages.acquire();
     if (stage == nullptr) return fail(DOCA_ERROR_NO_MEMORY, "there is no memory to stage the imported blocks");
     const size_t staged_inputs = source_imported_ || source->next() != nullptr ? inputs_ : 0;
     const size_t staged_outputs = destination_imported_ || destination->next() != nullptr ? outputs_ : 0;
@@ -226,11 +226,11 @@ void EcTask::execute_lists(size_t begin, size_t end) const {
         const size_t written_at_once = width == block_size_ ? outputs_ : 1;
         for (size_t i = 0; i < staged_inputs; i += read_at_once)
             SOFTDPU_TRY(
-                read_bytes(Reader(*source, i * block_size_ + begin), fetched + i * width, read_at_once * width));
+                read_bytes(BufReader(*source, i * block_size_ + begin), fetched + i * width, read_at_once * width));
         multiply(inputs, outputs, width);
         for (size_t i = 0; i < staged_outputs; i += written_at_once)
             SOFTDPU_TRY(
-                write_bytes(Writer(*destination, i * block_size_ + begin), outputs[i], written_at_once * width));
+                write_bytes(BufWriter(*destination, i * block_size_ + begin), outputs[i], written_at_once * width));
     }
     return DOCA_SUCCESS;
 }

@@ -19,7 +19,7 @@ constexpr TaskKind task_kind(const char* name, Cap supported) {
             .supported = supported,
             .max_list_length = Cap::kEcMaxListLen,
             .takes_imports = true,
-            .may_outnumber_queue = true};
+            .may_exceed_queue_depth = true};
 }
 
 /// All four task types multiply a matrix by the blocks of the source. They differ in which matrices they take.
@@ -32,8 +32,8 @@ protected:
     explicit EcTask(std::optional<Matrix::Purpose> purpose) : purpose_(purpose) {}
 
 private:
-    Status depart() override;
-    void arrive() override {
+    Status on_submit() override;
+    void on_completion() override {
         if (matrix != nullptr) matrix->remove_task();
     }
     Status validate() override;

@@ -70,7 +70,7 @@ private:
     std::map<uint16_t, std::shared_ptr<PortNetdevs>> netdevs_ SOFTDPU_GUARDED_BY(mutex);
     std::unordered_set<const doca_flow_pipe*> pipes_;
     std::atomic<uint64_t> changes_{0};
-    Hook after_fork_{Moment::kForked, [this] { note_fork(); }};
+    Hook after_fork_{ProcessEvent::kForked, [this] { note_fork(); }};
 };
 
 }  // namespace softdpu::flow

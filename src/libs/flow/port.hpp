@@ -61,9 +61,9 @@ public:
     std::vector<uint8_t> private_data;
 
 private:
-    std::optional<Use<Device>> use_;
+    std::optional<UseGuard<Device>> use_;
     /// Releases the device in a forked child, so that the child can close it.
-    Hook after_fork_{Moment::kForked, [this] { use_.reset(); }};
+    Hook after_fork_{ProcessEvent::kForked, [this] { use_.reset(); }};
     ResourcePool own_pool_;
     ResourcePool* pool_;
     std::deque<EntryQueue> queues_;

@@ -48,10 +48,10 @@ void EntryQueue::push(QueuedOperation operation, uint32_t flags) {
     entry.queue = number_;
     entry.unreported.store(entry.unreported.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     if (diag::checking() && operations_.empty()) [[unlikely]] {
-        processing_.owe({diag::Rule::kFlowUnprocessed,
+        processing_.arm({diag::Rule::kFlowUnprocessed,
                          "operations on entries, from this {} on, wait for doca_flow_entries_process",
                          operation.op == DOCA_FLOW_ENTRY_OP_ADD ? "addition" : "change",
-                         diag::here(),
+                         diag::call_site(),
                          {handle_of<doca_flow_port>(&entry.pipe.port())},
                          &last_processed_});
     }
@@ -159,8 +159,8 @@ void EntryQueue::process(Lock& lock, uint32_t most) {
         operations_.pop_front();
         --applied_;
         if (diag::checking()) [[unlikely]] {
-            last_processed_ = diag::Duty::now();
-            if (operations_.empty()) processing_.settle();
+            last_processed_ = diag::Watchdog::now();
+            if (operations_.empty()) processing_.disarm();
         }
         entry.unreported.store(entry.unreported.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
         call_back(lock, entry, op);
@@ -188,7 +188,7 @@ void EntryQueue::purge(const Pipe& pipe) {
         diag::report(diag::Rule::kFlowUnprocessed, {handle_of<doca_flow_pipe>(&pipe)},
                      "a pipe ends with {} operations on its entries that queue {} has not processed", dropped, number_);
     }
-    if (operations_.empty()) processing_.settle();
+    if (operations_.empty()) processing_.disarm();
     for (FlowEntry* entry : removed) free_entry(*entry);
     for (size_t i = aging_.size(); i-- > 0;) {
         if (&aging_[i]->pipe == &pipe) stop_aging(*aging_[i]);

@@ -5,7 +5,7 @@
 
 #include "libs/flow/pipe.hpp"
 #include "runtime/base/mutex.hpp"
-#include "runtime/diag/duty.hpp"
+#include "runtime/diag/watchdog.hpp"
 
 namespace softdpu::flow {
 
@@ -62,8 +62,8 @@ private:
     std::vector<FlowEntry*> aging_;
     size_t aging_next_ = 0;
     FailOnce full_;
-    diag::Duty processing_;
-    diag::Duty::Excuse last_processed_{0};
+    diag::Watchdog processing_;
+    diag::Watchdog::Heartbeat last_processed_{0};
 };
 
 }  // namespace softdpu::flow

@@ -48,7 +48,7 @@ public:
     /// Called on the thread. Runs `work`, which may touch the program's memory, but waits while `exit` is freeing that.
     template <class Work>
     void run_unless_exiting(Work&& work) {
-        for (in_program_ = true; exit_pause_lasts(); in_program_ = true) {
+        for (in_program_ = true; in_exit_pause(); in_program_ = true) {
             in_program_ = false;
             if (stopping_) return;
             ::usleep(1000);
@@ -78,7 +78,7 @@ private:
         if (!running_) join();  // Leak checkers report a thread that was never joined.
     }
 
-    Origin origin_;
+    OwnerProcess origin_;
     PrivateDescriptor wakeup_;
     std::atomic<pid_t> id_{0};
     std::atomic<bool> running_{false};
@@ -88,8 +88,8 @@ private:
     std::atomic<bool> joined_{false};
     bool stopped_ = false;
     std::thread thread_;
-    Hook at_exit_{Moment::kExitBegins, [this] { wait_until_clear(in_program_); }};
-    Hook after_exit_{Moment::kExitEnds, [this] { stop_at_exit(); }};
+    Hook at_exit_{ProcessEvent::kExitBegins, [this] { wait_until_clear(in_program_); }};
+    Hook after_exit_{ProcessEvent::kExitEnds, [this] { stop_at_exit(); }};
 };
 
 }  // namespace softdpu::flow

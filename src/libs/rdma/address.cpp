@@ -32,7 +32,7 @@ Status CmAddress::create(uint32_t type, const char* text, uint16_t port, doca_rd
     return DOCA_SUCCESS;
 }
 
-Status CmAddress::find_route(std::optional<link::Route>& route) const {
+Status CmAddress::find_route(std::optional<link::NodeRoute>& route) const {
     std::string setting;
     SOFTDPU_TRY(settings::kRdmaNodes.read(setting));
     std::istringstream items(setting);
@@ -45,7 +45,8 @@ Status CmAddress::find_route(std::optional<link::Route>& route) const {
             return fail(DOCA_ERROR_INVALID_VALUE,
                         "SOFTDPU_RDMA_NODES has {}; use ADDRESS=HOST:PORT or ADDRESS=/DIRECTORY", quote(item));
         }
-        if (address == parse_ip(text)) route = node.starts_with('/') ? link::Route{node, ""} : link::Route{"", node};
+        if (address == parse_ip(text))
+            route = node.starts_with('/') ? link::NodeRoute{node, ""} : link::NodeRoute{"", node};
     }
     return DOCA_SUCCESS;
 }

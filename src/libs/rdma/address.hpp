@@ -17,7 +17,7 @@ namespace softdpu::rdma {
 struct CmAddress : doca_rdma_addr {
     static Status create(uint32_t type, const char* text, uint16_t port, doca_rdma_addr*& made);
     /// Finds the node that SOFTDPU_RDMA_NODES gives for this address. Leaves `route` empty for this process's own node.
-    Status find_route(std::optional<link::Route>& route) const;
+    Status find_route(std::optional<link::NodeRoute>& route) const;
 
     doca_rdma_addr_type type = DOCA_RDMA_ADDR_TYPE_IPv4;
     std::string text = "127.0.0.1";

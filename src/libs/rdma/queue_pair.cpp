@@ -25,7 +25,7 @@ void QueuePair::attach_channel(std::unique_ptr<link::Channel> channel) {
 
 void QueuePair::set_deadline(std::chrono::milliseconds time) {
     if (qp_.deadline != kNever) return;
-    qp_.deadline = link::in(time);
+    qp_.deadline = link::deadline_after(time);
     hca_.add_deadline(qp_.deadline);
 }
 
@@ -92,7 +92,7 @@ void QueuePair::handle_hello(std::unique_ptr<link::Channel> channel, const RdmaF
 }
 
 Status QueuePair::connect_to_address(const CmAddress& server, doca_data data) {
-    std::optional<link::Route> route;
+    std::optional<link::NodeRoute> route;
     std::unique_ptr<link::Channel> channel;
     SOFTDPU_TRY(server.find_route(route));
     const std::string service = service_at(server.port);

@@ -68,7 +68,7 @@ private:
         bool managed = false;
         link::Token own{};
         link::Token peer{};
-        link::Route route;
+        link::NodeRoute route;
         std::vector<uint8_t> descriptor;
         std::unique_ptr<link::Channel> channel;
         uint32_t peer_permissions = 0;

@@ -26,7 +26,7 @@ Status SoftHca::find_slot(QueuePair*& slot) {
 
 Status SoftHca::export_connection(link::Bytes& descriptor, QueuePair*& made) {
     SOFTDPU_TRY(find_slot(made));
-    SOFTDPU_TRY(link::Route::own(route_));
+    SOFTDPU_TRY(link::NodeRoute::own(route_));
     if (!listeners_.contains(0) || listeners_[0]->lost()) {
         std::unique_ptr<link::Listener> listener;
         token_ = link::random_token();
@@ -98,7 +98,7 @@ bool SoftHca::advance() {
     return worked;
 }
 
-bool SoftHca::progress_pollable(link::Endpoint* pollable) {
+bool SoftHca::progress_pollable(link::Pollable* pollable) {
     if (pollable == nullptr) return false;
     if (pollable->owner != nullptr) return static_cast<QueuePair*>(pollable->owner)->advance();
     for (const auto& [port, listener] : listeners_) {

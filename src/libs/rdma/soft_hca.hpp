@@ -47,7 +47,7 @@ public:
     // For queue pairs.
     Context& context() const { return context_; }
     const RdmaProperties& properties() const { return properties_; }
-    const link::Route& route() const { return route_; }
+    const link::NodeRoute& route() const { return route_; }
     std::span<uint8_t> bounce_buffer() { return {bounce_buffer_.get(), kMaxFragment}; }
     void watch(link::Channel& channel);
     void add_deadline(link::Deadline time) { next_deadline_ = std::min(next_deadline_, time); }
@@ -68,14 +68,14 @@ private:
     };
 
     Status find_slot(QueuePair*& slot);
-    bool progress_pollable(link::Endpoint* pollable);
+    bool progress_pollable(link::Pollable* pollable);
     bool handle_first_frame(std::list<IncomingChannel>::iterator incoming);
 
     Context& context_;
     const RdmaProperties& properties_;
     link::Poller& poller_;
     link::Token token_{};
-    link::Route route_;
+    link::NodeRoute route_;
     std::map<uint16_t, std::unique_ptr<link::Listener>> listeners_;
     std::list<IncomingChannel> incoming_;
     std::deque<QueuePair> connections_;

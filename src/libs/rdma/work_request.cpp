@@ -134,20 +134,20 @@ Status RdmaWorkRequest::validate() {
     return context().device().check_limit(Cap::kRdmaMaxMessageSize, "the length", length);
 }
 
-Status RdmaWorkRequest::depart() { return rdma().reserve_queue_slot(op == WrOpcode::kReceive); }
+Status RdmaWorkRequest::on_submit() { return rdma().reserve_queue_slot(op == WrOpcode::kReceive); }
 
-void RdmaWorkRequest::arrive() {
+void RdmaWorkRequest::on_completion() {
     held_word_.reset();
     rdma().release_queue_slot(op == WrOpcode::kReceive);
 }
 
 Status RdmaWorkRequest::execute(uint32_t /*part*/, uint32_t /*parts*/) {
     if (source != nullptr) {
-        start_ = Reader(*source);
+        start_ = BufReader(*source);
         source_at_ = {&source->mmap(), source->data()};
     }
     if (destination != nullptr) {
-        to_ = Writer(*destination);
+        to_ = BufWriter(*destination);
         destination_at_ = {&destination->mmap(), destination->data()};
         room_at_submit_ = room_of(destination);
     }
@@ -165,7 +165,7 @@ void RdmaWorkRequest::complete() {
     context().tasks().complete(*this, outcome);
 }
 
-void RdmaWorkRequest::abandon() { rdma().shut_down(); }
+void RdmaWorkRequest::on_cancel() { rdma().shut_down(); }
 
 void RdmaWorkRequest::rewind() {
     from_ = start_;

@@ -65,10 +65,10 @@ public:
 
 private:
     Status validate() override;
-    Status depart() override;
-    void arrive() override;
+    Status on_submit() override;
+    void on_completion() override;
     Status execute(uint32_t part, uint32_t parts) override;
-    void abandon() override;
+    void on_cancel() override;
 
     Rdma& rdma() const;
     Status check_local(bool written, size_t& bytes) const;
@@ -84,9 +84,9 @@ private:
     std::weak_ptr<link::Import> event_word_;
     std::shared_ptr<link::Import> held_word_;
     // As on a card, the addresses are captured at submission.
-    Reader start_{};
-    Reader from_{};
-    Writer to_{};
+    BufReader start_{};
+    BufReader from_{};
+    BufWriter to_{};
     size_t room_at_submit_ = 0;
     /// Where the data of the source and of the destination began at submission.
     struct MmapAddress {

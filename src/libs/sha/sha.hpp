@@ -28,7 +28,7 @@ public:
 
     TaskPool<HashTask, doca_sha_task_hash> hashes{*this};
     TaskPool<PartialHashTask, doca_sha_task_partial_hash> partial_hashes{*this};
-    FlatOperands::Stages stages;
+    FlatOperands::StagingPool stages;
 
 private:
     explicit Sha(Device& device);

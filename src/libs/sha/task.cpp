@@ -55,7 +55,7 @@ Status DigestTask::digest_segment(bool first, bool final) {
     if (!final) return DOCA_SUCCESS;
     uint8_t digest[EVP_MAX_MD_SIZE];
     SOFTDPU_TRY(check_openssl(EVP_DigestFinal_ex(state_.get(), digest, nullptr) == 1, chosen));
-    return write_bytes(Writer(*destination), digest, chosen.digest_size);
+    return write_bytes(BufWriter(*destination), digest, chosen.digest_size);
 }
 
 void PartialHashTask::reset() {
@@ -92,7 +92,7 @@ Status PartialHashTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
     return digest_segment(message_state_ == MessageState::kNone, final_);
 }
 
-void PartialHashTask::arrive() {
+void PartialHashTask::on_completion() {
     if (!std::exchange(executed_, false)) return;
     if (status() != DOCA_SUCCESS) {
         message_state_ = MessageState::kFailed;

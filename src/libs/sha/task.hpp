@@ -73,7 +73,7 @@ private:
     Status check_open() const;
     Status validate() override;
     Status execute(uint32_t part, uint32_t parts) override;
-    void arrive() override;
+    void on_completion() override;
 
     MessageState message_state_ = MessageState::kNone;  // Changed only by the program's thread.
     bool final_ = false;

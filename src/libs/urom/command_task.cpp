@@ -9,7 +9,7 @@ namespace softdpu::urom {
 
 UromWorker& CommandTask::worker() const { return static_cast<UromWorker&>(context()); }
 
-Status CommandTask::depart() {
+Status CommandTask::on_submit() {
     if (callback == nullptr) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the task has no callback; call doca_urom_worker_cmd_task_set_cb");
     }

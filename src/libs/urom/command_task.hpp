@@ -40,10 +40,10 @@ private:
 
     UromWorker& worker() const;
     size_t message_length() const override { return payload.buf->data_length(); }
-    Status depart() override;
+    Status on_submit() override;
     Status validate() override;
     Status execute(uint32_t part, uint32_t parts) override;
-    void abandon() override { urom_context_ = 0; }
+    void on_cancel() override { urom_context_ = 0; }
 
     uint64_t slot_ = kMaxSlots;
     /// The `urom_context` of the notification that ends this task, or 0.
@@ -68,7 +68,7 @@ private:
     size_t stride_;
     std::unique_ptr<uint8_t[]> memory_;
     Mmap mmap_;
-    BufStock stock_;
+    BufAllocator stock_;
     std::vector<CommandTask*> slots_;
 };
 

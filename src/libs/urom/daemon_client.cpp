@@ -11,7 +11,7 @@ namespace softdpu::urom {
 DaemonClient::~DaemonClient() {
     if (client_ != nullptr) {
         std::ignore = doca_ctx_stop(doca_comch_client_as_ctx(client_));
-        for (deadline_ = link::in(std::chrono::seconds(1)); state() != DOCA_CTX_STATE_IDLE && wait();) {
+        for (deadline_ = link::deadline_after(std::chrono::seconds(1)); state() != DOCA_CTX_STATE_IDLE && wait();) {
         }
         std::ignore = doca_comch_client_destroy(client_);
     }
@@ -67,7 +67,7 @@ Status DaemonClient::connect(Device& device) {
 }
 
 Status DaemonClient::open(Device& device, uint32_t max_workers, size_t max_message, ServiceParams& params) {
-    deadline_ = link::in(kReplyTimeout);
+    deadline_ = link::deadline_after(kReplyTimeout);
     SOFTDPU_TRY(connect(device));
     SOFTDPU_TRY(send(message(MessageType::kHello, kVersion, max_workers, max_message)));
     params.device = &device;

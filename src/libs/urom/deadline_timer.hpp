@@ -24,7 +24,7 @@ public:
     }
 
     void set(std::chrono::seconds time) {
-        deadline_ = link::in(time);
+        deadline_ = link::deadline_after(time);
         arm_timer();
     }
     void clear() {

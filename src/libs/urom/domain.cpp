@@ -41,7 +41,7 @@ Status UromDomain::set_workers(const uint64_t* ids, doca_urom_worker* const* wor
     members_.clear();
     entry_.workers.clear();
     for (size_t i = 0; i < count; ++i) {
-        members_.push_back({&self(workers[i]), self(workers[i]).lifeline(), nullptr});
+        members_.push_back({&self(workers[i]), self(workers[i]).weak_ref(), nullptr});
         entry_.workers.emplace_back(ids[i], PluginAddresses());
     }
     return DOCA_SUCCESS;
@@ -82,7 +82,7 @@ Status UromDomain::on_start() {
     if (members_.empty())
         return fail(DOCA_ERROR_BAD_STATE, "the domain has no workers; call doca_urom_domain_set_workers");
     for (size_t i = 0; i < members_.size(); ++i) {
-        if (members_[i].lifeline.expired() || !members_[i].worker->has_run()) {
+        if (members_[i].weak_ref.expired() || !members_[i].worker->has_run()) {
             return fail(DOCA_ERROR_BAD_STATE, "the domain's worker {} is not RUNNING", entry_.workers[i].first);
         }
     }

@@ -31,7 +31,7 @@ private:
 
     struct DomainWorker {
         UromWorker* worker;
-        Mortal::Lifeline lifeline;
+        SupportsWeakRef::WeakRef weak_ref;
         std::unique_ptr<MessageConnection> connection;
         bool replied = false;
     };

@@ -23,7 +23,7 @@ Status release(Task& task) {
     return DOCA_SUCCESS;
 }
 
-Status GroupQueryTask::depart() {
+Status GroupQueryTask::on_submit() {
     return callback != nullptr ? DOCA_SUCCESS : fail(DOCA_ERROR_INVALID_VALUE, "the task has no callback; set one");
 }
 

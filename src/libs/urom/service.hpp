@@ -54,7 +54,7 @@ public:
     std::vector<uint64_t> ids;
 
 private:
-    Status depart() override;
+    Status on_submit() override;
     Status validate() override { return DOCA_SUCCESS; }
     Status execute(uint32_t part, uint32_t parts) override;
 };

@@ -261,7 +261,7 @@ bool UromWorker::time_out() {
 
 bool UromWorker::serve() {
     for (size_t n = poller_.refresh(); n > 0; --n) {
-        const link::Endpoint* endpoint = poller_.next();
+        const link::Pollable* endpoint = poller_.next();
         if (endpoint == nullptr) break;
         if (endpoint->owner == process_.get() ? serve_process() : serve_lease()) return true;
     }

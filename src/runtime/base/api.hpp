@@ -7,11 +7,11 @@
 #include <cstring>
 #include <type_traits>
 
+#include "runtime/base/api_observer.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/base/status.hpp"
-#include "runtime/base/watcher.hpp"
 
-// The C boundary. An entry point checks its pointers, casts its handles and delegates:
+// The C boundary. An call point checks its pointers, casts its handles and delegates:
 //
 //     doca_error_t doca_mmap_start(doca_mmap* mmap) {
 //         return api(NON_NULL(mmap), [&] { return self(mmap).start(); });
@@ -25,14 +25,14 @@ struct Handle {
     using Object = T;
 
     Handle() {
-        if (watcher() != nullptr) [[unlikely]]
-            watcher()->created(this, typeid(H));
+        if (api_observer() != nullptr) [[unlikely]]
+            api_observer()->created(this, typeid(H));
     }
     Handle(const Handle& /*other*/) : Handle() {}
     Handle& operator=(const Handle&) = default;
     ~Handle() {
-        if (watcher() != nullptr) [[unlikely]]
-            watcher()->destroyed(this, typeid(H));
+        if (api_observer() != nullptr) [[unlikely]]
+            api_observer()->destroyed(this, typeid(H));
     }
 };
 
@@ -71,18 +71,18 @@ Status delete_if(Status allowed, T& object) {
 }
 
 /// The name of a C function, and the result of checking its required pointers. NON_NULL makes it.
-struct Entry {
-    const char* call;
+struct ApiCall {
+    const char* name;
     const char* names;  ///< Separated by commas.
     /// 0 if the call may proceed, the observer's error status, or -1 - i if pointer i is null.
     int check_result;
 
     template <class... Pointers>
-    [[gnu::always_inline]] static Entry of(const char* call, const char* names, Pointers... pointers) {
+    [[gnu::always_inline]] static ApiCall of(const char* call, const char* names, Pointers... pointers) {
         [[maybe_unused]] int index = 0;
         if (((--index, pointers == nullptr) || ...)) [[unlikely]]
             return {call, names, index};
-        if (watcher() != nullptr) [[unlikely]]
+        if (api_observer() != nullptr) [[unlikely]]
             return {call, names, notify_observer(call, names, pointers...)};
         return {call, names, 0};
     }
@@ -102,11 +102,11 @@ private:
     [[gnu::cold, gnu::noinline]] static Status notify_observer(const char* call, const char* names,
                                                                Pointers... pointers) {
         const std::initializer_list<ApiArgument> arguments{argument(pointers)...};
-        return watcher()->called(call, names, arguments);
+        return api_observer()->called(call, names, arguments);
     }
 };
 
-#define NON_NULL(...) (::softdpu::Entry::of(__func__, #__VA_ARGS__ __VA_OPT__(, ) __VA_ARGS__))
+#define NON_NULL(...) (::softdpu::ApiCall::of(__func__, #__VA_ARGS__ __VA_OPT__(, ) __VA_ARGS__))
 
 /// The name at `index` in the comma-separated `names`.
 std::string_view argument_name(const char* names, int index) noexcept;
@@ -120,12 +120,12 @@ Status fail_exception() noexcept;
 /// Runs `body`, which returns a Status or nothing, unless a required pointer is null. No exception gets out; only the
 /// unwinding of a cancelled thread passes.
 template <class Body>
-Status api(Entry entry, Body&& body) {
-    const CallScope scope(entry.call);
+Status api(ApiCall call, Body&& body) {
+    const CallScope scope(call.name);
     Status status = DOCA_SUCCESS;
     try {
-        if (entry.check_result != 0) [[unlikely]] {
-            status = fail_argument_check(entry.names, entry.check_result);
+        if (call.check_result != 0) [[unlikely]] {
+            status = fail_argument_check(call.names, call.check_result);
         } else if constexpr (std::is_void_v<decltype(body())>) {
             body();
         } else {
@@ -143,15 +143,15 @@ Status api(Entry entry, Body&& body) {
 
 /// `api` for a function that returns nothing. A failure is only logged.
 template <class Body>
-void api_void(Entry entry, Body&& body) {
-    std::ignore = api(entry, body);
+void api_void(ApiCall call, Body&& body) {
+    std::ignore = api(call, body);
 }
 
 /// `api` for a function that returns a value and no code. A failure gives zero or null.
 template <class Body>
-auto api_value(Entry entry, Body&& body) {
+auto api_value(ApiCall call, Body&& body) {
     decltype(body()) value{};
-    api_void(entry, [&] { value = body(); });
+    api_void(call, [&] { value = body(); });
     return value;
 }
 

@@ -29,12 +29,12 @@ struct HookList {
 };
 constinit HookList hook_lists[3];
 
-HookList& list_for(Moment moment) { return hook_lists[static_cast<size_t>(moment)]; }
+HookList& list_for(ProcessEvent event) { return hook_lists[static_cast<size_t>(event)]; }
 
 /// Detects the start of `exit`, whose first step is to destroy the calling thread's thread-local objects. Those of the
 /// main thread are destroyed at no other time.
 struct ExitSentinel {
-    ~ExitSentinel() { Hook::run_all(Moment::kExitBegins); }
+    ~ExitSentinel() { Hook::run_all(ProcessEvent::kExitBegins); }
 };
 
 constinit std::atomic<RunClock::time_point> exit_pause_end{};
@@ -91,7 +91,7 @@ void enter_child() {
     reaper_started = false;
     watch_main_thread();
     ProcessMutex::unlock_all();
-    Hook::run_all(Moment::kForked);
+    Hook::run_all(ProcessEvent::kForked);
 }
 
 [[gnu::constructor(101)]] void watch_life_cycle() {
@@ -106,31 +106,31 @@ void enter_child() {
     }
 }
 
-[[gnu::destructor]] void end_life_cycle() { Hook::run_all(Moment::kExitEnds); }
+[[gnu::destructor]] void end_life_cycle() { Hook::run_all(ProcessEvent::kExitEnds); }
 
 }  // namespace
 
-Hook::Hook(Moment moment, std::function<void()> call) : moment_(moment), call_(std::move(call)) {
-    HookList& list = list_for(moment);
+Hook::Hook(ProcessEvent event, std::function<void()> call) : event_(event), call_(std::move(call)) {
+    HookList& list = list_for(event);
     const MutexLock lock(list.mutex);
     list.hooks.push(*this);
 }
 
 Hook::~Hook() {
-    HookList& list = list_for(moment_);
+    HookList& list = list_for(event_);
     const MutexLock lock(list.mutex);
     list.hooks.remove(*this);
 }
 
-void Hook::run_all(Moment moment) {
-    HookList& list = list_for(moment);
+void Hook::run_all(ProcessEvent event) {
+    HookList& list = list_for(event);
     const MutexLock lock(list.mutex);
-    if (moment != Moment::kForked && std::exchange(list.has_run, true)) return;
-    if (moment == Moment::kExitBegins) exit_pause_end = RunClock::now() + kExitPause;
+    if (event != ProcessEvent::kForked && std::exchange(list.has_run, true)) return;
+    if (event == ProcessEvent::kExitBegins) exit_pause_end = RunClock::now() + kExitPause;
     for (Hook* hook = list.hooks.front(); hook != nullptr; hook = IntrusiveQueue<Hook>::after(*hook)) hook->call_();
 }
 
-bool exit_pause_lasts() {
+bool in_exit_pause() {
     const RunClock::time_point end = exit_pause_end;
     return end != RunClock::time_point() && RunClock::now() < end;
 }
@@ -146,7 +146,7 @@ void note_background_thread() {
     // ExitSentinel misses an exit from any thread but the main one. Exit handlers run in reverse order, so this one
     // precedes the destructors of all static objects that exist now.
     constexpr uint32_t kMostHandlers = 64;
-    if (++background_threads_started <= kMostHandlers) std::atexit([] { Hook::run_all(Moment::kExitBegins); });
+    if (++background_threads_started <= kMostHandlers) std::atexit([] { Hook::run_all(ProcessEvent::kExitBegins); });
     start_reaper();
 }
 

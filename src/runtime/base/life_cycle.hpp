@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// What fork and exit mean to softdpu's objects. docs/architecture.md has the model.
+// What fork and exit mean to softdpu's objects. docs/internals/threads.md has the model.
 #pragma once
 
 #include <chrono>
@@ -14,7 +14,7 @@ namespace softdpu {
 extern uint32_t fork_depth;
 
 /// Records the process that created an object, so that a forked child can tell that it inherited the object.
-class Origin {
+class OwnerProcess {
 public:
     bool inherited() const { return depth_ != fork_depth; }
 
@@ -22,7 +22,7 @@ private:
     uint32_t depth_ = fork_depth;
 };
 
-enum class Moment : uint8_t {
+enum class ProcessEvent : uint8_t {
     /// In the child, before `fork` returns. Any state that no ProcessMutex guards may be inconsistent.
     kForked,
     /// `exit` was called, and the program's handlers and destructors, which free its memory, have yet to run.
@@ -35,24 +35,24 @@ enum class Moment : uint8_t {
 /// object that the function uses. A forked child inherits its parent's hooks.
 class Hook : public QueueLinks<Hook> {
 public:
-    Hook(Moment moment, std::function<void()> call);
+    Hook(ProcessEvent event, std::function<void()> call);
     Hook(const Hook&) = delete;
     Hook& operator=(const Hook&) = delete;
     ~Hook();
 
     /// The hooks of an exit event run only once. A module runs kExitEnds early if the hooks need a library that is
     /// about to be torn down.
-    static void run_all(Moment moment);
+    static void run_all(ProcessEvent event);
 
 private:
-    Moment moment_;
+    ProcessEvent event_;
     std::function<void()> call_;
 };
 
 /// Peers and softdpu's threads keep off the program's memory for this long after kExitBegins. The pause then ends,
 /// since a slow exit handler may be waiting for them.
 inline constexpr std::chrono::milliseconds kExitPause{250};
-bool exit_pause_lasts();
+bool in_exit_pause();
 
 /// For an inherited object that cannot be destroyed safely: keeps it reachable, so that leak checkers stay quiet.
 void keep_forever(const void* object);

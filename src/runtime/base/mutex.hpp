@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Locks that clang's -Wthread-safety can check. docs/architecture.md says who holds which.
+// Locks that clang's -Wthread-safety can check. docs/internals/threads.md says who holds which.
 #pragma once
 
 #include <atomic>
@@ -30,13 +30,11 @@ public:
     bool try_lock() SOFTDPU_TRY_ACQUIRE { return mutex_.try_lock(); }
     void unlock() SOFTDPU_RELEASE() { mutex_.unlock(); }
 
-    /// For a hook of Moment::kForked. Resets the lock and returns whether it was held, in which case the data that
-    /// it guards may be inconsistent.
+    /// For a hook of ProcessEvent::kForked. Resets the lock and returns whether it was held, in which case the data
+    /// that it guards may be inconsistent.
     bool recover();
 
 private:
-    friend class Condition;
-
     std::mutex mutex_;
 };
 

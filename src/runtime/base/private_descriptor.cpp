@@ -53,7 +53,7 @@ void replace_private_descriptors() {
 }
 
 [[gnu::constructor(102)]] void replace_private_descriptors_at_fork() {
-    keep_forever(new Hook(Moment::kForked, replace_private_descriptors));
+    keep_forever(new Hook(ProcessEvent::kForked, replace_private_descriptors));
 }
 
 }  // namespace

@@ -47,7 +47,7 @@ private:
     void adopt(int fd, Make renew = nullptr) SOFTDPU_REQUIRES(fork_barrier);
 
     int fd_ = -1;
-    Origin origin_;
+    OwnerProcess origin_;
 };
 
 }  // namespace softdpu

@@ -113,7 +113,7 @@ std::span<const Setting* const> all() {
     return kAll;
 }
 
-void name_unknown_variables() {
+void warn_unknown_variables() {
     // Indexed by a hash of the name, so that it needs no lock.
     static constinit std::array<std::atomic<bool>, 4096> seen{};
     const char* inherited = std::getenv(kWarnedVariable);
@@ -127,14 +127,14 @@ void name_unknown_variables() {
     }
 }
 
-void pass_on_named_variables() {
+void silence_unknown_variables_in_children() {
     std::string names;
     for (const std::string_view name : unknown_variables()) append_item(names, name);
     if (!names.empty()) ::setenv(kWarnedVariable, names.c_str(), 1);
 }
 
 Status check_all() {
-    name_unknown_variables();
+    warn_unknown_variables();
     std::string value;
     for (const Setting* setting : all()) SOFTDPU_TRY(setting->read(value));
     return check_more != nullptr ? check_more() : DOCA_SUCCESS;

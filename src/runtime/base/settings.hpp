@@ -74,9 +74,9 @@ std::span<const Setting* const> all();
 
 /// Warns of each SOFTDPU_* variable that nothing reads, unless this process or one that started it has done so.
 /// Names that begin with SOFTDPU_INTERNAL_ or SOFTDPU_TEST_ are left alone.
-void name_unknown_variables();
+void warn_unknown_variables();
 /// Keeps this process's descendants from warning of the same variables again.
-void pass_on_named_variables();
+void silence_unknown_variables_in_children();
 
 /// Warns of unknown variables, and fails on the first setting with a bad value.
 Status check_all();

@@ -9,7 +9,7 @@ namespace softdpu {
 namespace {
 
 /// With the checks on, the C boundary has already reported the stale handle, in more detail.
-void report_closed(const void* handle, const Identity& identity) {
+void report_closed(const void* handle, const PciIdentity& identity) {
     if (!diag::checking())
         diag::report(diag::Rule::kStaleHandle, {handle}, "the device {} was used after it was closed",
                      identity.address.text());
@@ -24,7 +24,7 @@ Status PciFunction::check_open() const {
 }
 
 void PciFunction::open() {
-    if (++opens_ == 1 && diag::checking()) diag::note_lent(handle_);
+    if (++opens_ == 1 && diag::checking()) diag::note_acquired(handle_);
 }
 
 Status PciFunction::close() {
@@ -39,7 +39,7 @@ Status PciFunction::close() {
                         identity_.address.text());
         }
     } while (!opens_.compare_exchange_weak(opens, opens - 1));
-    if (opens == 1 && diag::checking()) diag::note_returned(handle_, "closed");
+    if (opens == 1 && diag::checking()) diag::note_released(handle_, "closed");
     return DOCA_SUCCESS;
 }
 

@@ -36,7 +36,7 @@ namespace softdpu {
 enum class Side : uint8_t { kAny, kHost, kDpu };
 
 /// The names and numbers of a PCI function.
-struct Identity {
+struct PciIdentity {
     Side side;
     PciAddress address;
     doca_pci_func_type type;
@@ -57,11 +57,11 @@ struct Identity {
 class PciFunction {
 public:
     /// `handle` is the doca_dev or doca_dev_rep.
-    PciFunction(Node& node, const Identity& identity, const void* handle)
+    PciFunction(Node& node, const PciIdentity& identity, const void* handle)
         : node_(node), identity_(identity), handle_(handle) {}
 
     Node& node() const { return node_; }
-    const Identity& identity() const { return identity_; }
+    const PciIdentity& identity() const { return identity_; }
 
     void open();
     Status close();
@@ -72,7 +72,7 @@ public:
 
 private:
     Node& node_;
-    Identity identity_;
+    PciIdentity identity_;
     const void* handle_;
     std::atomic<uint32_t> opens_{0};
     std::atomic<uint32_t> users_{0};
@@ -81,7 +81,7 @@ private:
 /// A PCI function that the program can open, with the capabilities of its profile.
 class Device : public doca_devinfo, public doca_dev, public PciFunction {
 public:
-    Device(Node& node, const Identity& identity, const Profile& profile)
+    Device(Node& node, const PciIdentity& identity, const Profile& profile)
         : PciFunction(node, identity, handle_of<doca_dev>(this)), profile_(profile) {}
 
     const Profile& profile() const { return profile_; }
@@ -107,17 +107,17 @@ private:
 /// The DPU side's view of one of the host's PCI functions.
 class Representor : public doca_devinfo_rep, public doca_dev_rep, public PciFunction {
 public:
-    Representor(Node& node, const Identity& identity) : PciFunction(node, identity, handle_of<doca_dev_rep>(this)) {}
+    Representor(Node& node, const PciIdentity& identity) : PciFunction(node, identity, handle_of<doca_dev_rep>(this)) {}
 };
 
 /// Keeps a device or representor from being closed while this object lives.
 template <class T>
-class Use {
+class UseGuard {
 public:
-    explicit Use(T& function) : function_(function) { function_.add_user(); }
-    Use(const Use&) = delete;
-    Use& operator=(const Use&) = delete;
-    ~Use() { function_.remove_user(); }
+    explicit UseGuard(T& function) : function_(function) { function_.add_user(); }
+    UseGuard(const UseGuard&) = delete;
+    UseGuard& operator=(const UseGuard&) = delete;
+    ~UseGuard() { function_.remove_user(); }
 
     T& operator*() const { return function_; }
 

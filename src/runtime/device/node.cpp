@@ -13,7 +13,7 @@ constexpr auto kPf = DOCA_PCI_FUNC_TYPE_PF;
 constexpr auto kSf = DOCA_PCI_FUNC_TYPE_SF;
 
 // A sub-function has its parent's address, and comes after it so that a search by address finds the parent.
-constexpr Identity kDevices[] = {
+constexpr PciIdentity kDevices[] = {
     {Side::kDpu, {0, 0x03, 0, 0}, kPf, 0, 2, "mlx5_0", "p0"},
     {Side::kDpu, {0, 0x03, 0, 1}, kPf, 0, 3, "mlx5_1", "p1"},
     {Side::kDpu, {0, 0x03, 0, 0}, kSf, 2, 4, "mlx5_2", "enp3s0f0s0"},
@@ -25,7 +25,7 @@ constexpr Identity kDevices[] = {
 // A host that sees only its own functions numbers them from 0.
 constexpr std::string_view kHostIbdevNames[] = {"mlx5_0", "mlx5_1"};
 
-constexpr Identity kRepresentors[] = {
+constexpr PciIdentity kRepresentors[] = {
     {Side::kHost, {0, 0xb1, 0, 0}, kPf, 0, 0, "", "pf0hpf"},
     {Side::kHost, {0, 0xb1, 0, 1}, kPf, 0, 1, "", "pf1hpf"},
 };
@@ -54,12 +54,12 @@ Status Node::current(Node*& node) {
 }
 
 Node::Node(Side side, Profile profile) : side_(side), profile_(std::move(profile)) {
-    for (Identity identity : kDevices) {
+    for (PciIdentity identity : kDevices) {
         if (side != Side::kAny && side != identity.side) continue;
         if (side == Side::kHost) identity.ibdev_name = kHostIbdevNames[identity.address.function];
         devices_.emplace_back(*this, identity, profile_);
     }
-    for (const Identity& identity : kRepresentors) representors_.emplace_back(*this, identity);
+    for (const PciIdentity& identity : kRepresentors) representors_.emplace_back(*this, identity);
 }
 
 std::vector<Representor*> Node::representors_of(const Device& device) {
@@ -104,7 +104,7 @@ bool Node::is_first_warning(const std::string& key) {
     return warned_.size() < kMostWarnings && warned_.insert(key).second;
 }
 
-void Node::forget_warnings() {
+void Node::reset_warnings() {
     const MutexLock lock(mutex_);
     warned_.clear();
 }

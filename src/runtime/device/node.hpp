@@ -31,7 +31,7 @@ public:
     Status matches(const Representor& function, std::string_view text, bool& equal);
 
     /// Begins a new search, in which `matches` warns again.
-    void forget_warnings();
+    void reset_warnings();
 
 private:
     template <class T>

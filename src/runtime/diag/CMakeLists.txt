@@ -1,5 +1,5 @@
 target_sources(softdpu_runtime PRIVATE
-    duty.cpp fault_points.cpp faults.cpp finding.cpp foreign_memory.cpp handles.cpp options.cpp rules.cpp run_file.cpp
+    watchdog.cpp fault_points.cpp faults.cpp finding.cpp foreign_memory.cpp handles.cpp options.cpp rules.cpp run_file.cpp
     run_findings.cpp segfault.cpp stack.cpp stats.cpp trace.cpp exit_status.cpp)
 target_include_directories(softdpu_runtime SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(softdpu_runtime PRIVATE ${CMAKE_DL_LIBS})

@@ -29,7 +29,7 @@ constexpr double kMaxDelaySeconds = 3600;
 struct Fault {
     std::string text;
     std::vector<std::string> actions;
-    Strike effect;
+    FaultEffect effect;
     uint64_t first_pass = 1;
     uint64_t max_firings = UINT64_MAX;
     double probability = 1;
@@ -152,7 +152,7 @@ Status read_fault(FaultTable& table, Fault& fault) {
 bool should_fire(Fault& fault) {
     const uint64_t number = ++fault.passes;
     if (number < fault.first_pass) return false;
-    const uint64_t draw = scramble(scramble(scramble(options.seed.value_or(0)) + fault.salt) + number);
+    const uint64_t draw = splitmix64(splitmix64(splitmix64(options.seed.value_or(0)) + fault.salt) + number);
     if (static_cast<double>(draw >> 11) * 0x1p-53 >= fault.probability) return false;
     const uint64_t count = ++fault.firings;
     if (count > fault.max_firings) return false;
@@ -188,8 +188,8 @@ Status set_faults(std::string_view list, bool& any) {
     return DOCA_SUCCESS;
 }
 
-Strike pass(std::string_view point) {
-    Strike total;
+FaultEffect pass_fault_point(std::string_view point) {
+    FaultEffect total;
     any_point_passed.store(true, std::memory_order_relaxed);
     for (auto [entry, end] = current_faults.load()->by_point.equal_range(point); entry != end; ++entry) {
         Fault& fault = *entry->second;
@@ -205,7 +205,7 @@ Strike pass(std::string_view point) {
 Status fault_of_call(const char* call) {
     if (lost_device && starts_device(call))
         return fail(DOCA_ERROR_DEVICE_FATAL_ERROR, "the device is lost, by SOFTDPU_FAULT");
-    const Strike effect = pass(call);
+    const FaultEffect effect = pass_fault_point(call);
     std::this_thread::sleep_for(effect.delay);
     return effect.error == DOCA_SUCCESS ? DOCA_SUCCESS
                                         : fail_quietly(effect.error, "SOFTDPU_FAULT injected this error");

@@ -13,14 +13,14 @@ namespace softdpu::diag {
 Status set_faults(std::string_view list, bool& any);
 
 /// What the faults that fire on one pass do to the operation.
-struct Strike {
+struct FaultEffect {
     /// `drop` and `lost` set some error too.
     Status error = DOCA_SUCCESS;
     std::chrono::nanoseconds delay{0};
 };
 
 /// Counts a pass of the point, and logs each fault that fires.
-Strike pass(std::string_view point);
+FaultEffect pass_fault_point(std::string_view point);
 
 /// The same for a C function. Sleeps for any delay, and returns any injected error.
 Status fault_of_call(const char* call);

@@ -22,7 +22,7 @@ using Document = nlohmann::ordered_json;
 
 constexpr size_t kMaxFindings = 1000;
 
-const char* call_of(Place site) { return site.call != nullptr ? site.call : "the program's own code"; }
+const char* call_of(CallSite site) { return site.call != nullptr ? site.call : "the program's own code"; }
 
 /// Appends the stack to `text`, and returns it as JSON.
 Document add_stack(std::string& text, const Stack* stack) {
@@ -40,7 +40,7 @@ Document add_stack(std::string& text, const Stack* stack) {
     return list;
 }
 
-Document add_object(std::string& text, const void* handle, const Biography& history) {
+Document add_object(std::string& text, const void* handle, const HandleHistory& history) {
     text += fmt::format("    {} {} was made by {}\n", history.type, handle, call_of(history.made));
     Document object{{"type", history.type}, {"address", fmt::format("{}", handle)}};
     object["made"] = {{"call", call_of(history.made)}, {"stack", add_stack(text, history.made.stack)}};
@@ -51,7 +51,7 @@ Document add_object(std::string& text, const void* handle, const Biography& hist
     return object;
 }
 
-bool is_new_call_site(Rule rule, Place site, const Stack* first_made) SOFTDPU_REQUIRES(shared_mutex) {
+bool is_new_call_site(Rule rule, CallSite site, const Stack* first_made) SOFTDPU_REQUIRES(shared_mutex) {
     static auto& seen = *new std::set<std::tuple<Rule, const Stack*, const Stack*>>;
     if (seen.size() > kMaxFindings || !seen.emplace(rule, site.stack, first_made).second) return false;
     if (seen.size() <= kMaxFindings) return true;
@@ -77,12 +77,12 @@ bool is_new_source_line(const Document& finding) {
 
 }  // namespace
 
-void report_at(Place site, Rule rule, std::string_view message, std::span<const void* const> objects,
-               const std::optional<Biography>& last_history) noexcept {
+void report_at(CallSite site, Rule rule, std::string_view message, std::span<const void* const> objects,
+               const std::optional<HandleHistory>& last_history) noexcept {
     if (!checking(rule)) return;
     const int saved_errno = errno;
     const auto held = lock();
-    const auto first = objects.empty() ? std::nullopt : biography_of(objects[0]);
+    const auto first = objects.empty() ? std::nullopt : history_of(objects[0]);
     if (!is_new_call_site(rule, site, first ? first->made.stack : nullptr)) return;
 
     const RuleText& rule_text = rules()[static_cast<size_t>(rule)];
@@ -94,7 +94,7 @@ void report_at(Place site, Rule rule, std::string_view message, std::span<const 
     if (options.seed) finding["seed"] = *options.seed;
     finding["objects"] = Document::array();
     for (const void* const& handle : objects) {
-        const auto history = last_history && &handle == &objects.back() ? last_history : biography_of(handle);
+        const auto history = last_history && &handle == &objects.back() ? last_history : history_of(handle);
         if (history) finding["objects"].push_back(add_object(text, handle, *history));
     }
     if (!is_new_source_line(finding)) return;

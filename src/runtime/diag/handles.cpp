@@ -21,7 +21,7 @@ struct HandleRecord {
     const std::type_info* type;
     State state = State::kLive;
     bool owned = false;  ///< The program must destroy or release it.
-    Biography history;
+    HandleHistory history;
 };
 
 std::unordered_map<const void*, std::vector<HandleRecord>>& handle_records() SOFTDPU_REQUIRES(shared_mutex) {
@@ -67,7 +67,7 @@ Status check_records(const void* handle, const std::type_info& type, Name&& name
 
 }  // namespace
 
-std::optional<Biography> biography_of(const void* handle) {
+std::optional<HandleHistory> history_of(const void* handle) {
     const auto held = lock();
     const std::span<const HandleRecord> found = records_at(handle);
     if (found.empty()) return std::nullopt;
@@ -75,7 +75,7 @@ std::optional<Biography> biography_of(const void* handle) {
 }
 
 void note_created(const void* handle, const std::type_info& type) {
-    const Place site = here();
+    const CallSite site = call_site();
     const bool owned = out_pointer_type != nullptr && *out_pointer_type == type;
     if (owned) out_pointer_type = nullptr;
     const auto held = lock();
@@ -85,7 +85,7 @@ void note_created(const void* handle, const std::type_info& type) {
 }
 
 void note_destroyed(const void* handle, const std::type_info& type) {
-    const Place site = here();
+    const CallSite site = call_site();
     const auto held = lock();
     for (HandleRecord& record : records_at(handle)) {
         if (*record.type != type) continue;
@@ -99,7 +99,7 @@ void note_destroyed(const void* handle, const std::type_info& type) {
     }
 }
 
-void note_event(const void* handle, const char* event, Place site) {
+void note_event(const void* handle, const char* event, CallSite site) {
     const auto held = lock();
     for (HandleRecord& record : records_at(handle)) {
         record.history.event = event;
@@ -107,8 +107,8 @@ void note_event(const void* handle, const char* event, Place site) {
     }
 }
 
-void note_lent(const void* handle) {
-    const Place site = here();
+void note_acquired(const void* handle) {
+    const CallSite site = call_site();
     const auto held = lock();
     const std::span<HandleRecord> found = records_at(handle);
     for (HandleRecord& record : found) {
@@ -118,8 +118,8 @@ void note_lent(const void* handle) {
     }
 }
 
-void note_returned(const void* handle, const char* event) {
-    const Place site = here();
+void note_released(const void* handle, const char* event) {
+    const CallSite site = call_site();
     const auto held = lock();
     for (HandleRecord& record : records_at(handle)) {
         record.state = HandleRecord::State::kReleased;

@@ -4,29 +4,29 @@
 
 #include <optional>
 
-#include "runtime/base/watcher.hpp"
+#include "runtime/base/api_observer.hpp"
 #include "runtime/diag/stack.hpp"
 
 namespace softdpu::diag {
 
 /// Where an object was created, and what last happened to it.
-struct Biography {
+struct HandleHistory {
     const char* type = nullptr;
-    Place made;
+    CallSite made;
     const char* event = nullptr;  ///< The last event, such as "submitted" or "destroyed", or null.
-    Place last;
+    CallSite last;
 };
 
-std::optional<Biography> biography_of(const void* handle);
+std::optional<HandleHistory> history_of(const void* handle);
 
 void note_created(const void* handle, const std::type_info& type);
 void note_destroyed(const void* handle, const std::type_info& type);
-void note_event(const void* handle, const char* event, Place site);
+void note_event(const void* handle, const char* event, CallSite site);
 
 /// For objects that the program acquires and releases, and that live on: tasks, buffers and devices. `event` is as in
 /// "freed".
-void note_lent(const void* handle);
-void note_returned(const void* handle, const char* event);
+void note_acquired(const void* handle);
+void note_released(const void* handle, const char* event);
 
 /// Reports a handle that is stale or of another type. That is an error unless its memory is still safe to use.
 Status check_handle(const void* handle, const std::type_info& type, std::string_view name);

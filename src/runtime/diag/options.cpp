@@ -12,12 +12,12 @@
 #include "runtime/base/log_backend.hpp"
 #include "runtime/base/settings.hpp"
 #include "runtime/base/text.hpp"
-#include "runtime/diag/duty.hpp"
 #include "runtime/diag/exit_status.hpp"
 #include "runtime/diag/faults.hpp"
 #include "runtime/diag/handles.hpp"
 #include "runtime/diag/run_file.hpp"
 #include "runtime/diag/stats.hpp"
+#include "runtime/diag/watchdog.hpp"
 
 namespace softdpu::diag {
 
@@ -53,7 +53,7 @@ Status prepare_call(const char* call) {
     return DOCA_SUCCESS;
 }
 
-class DiagObserver final : public Watcher {
+class DiagObserver final : public ApiObserver {
     Status called(const char* call, const char* names, std::span<const ApiArgument> arguments) noexcept override {
         const CallScope scope(call);
         if (!files_claimed) SOFTDPU_TRY(prepare_call(call));
@@ -96,11 +96,11 @@ Status read_ignored(uint64_t& ignored) {
 
 void install() {
     static DiagObserver observer;
-    installed_watcher = &observer;
+    installed_api_observer = &observer;
     // A forked child does not report its parent's objects, watchdogs or statistics.
-    keep_forever(new Hook(Moment::kForked, [] {
+    keep_forever(new Hook(ProcessEvent::kForked, [] {
         disown_all();
-        Duty::disarm_all();
+        Watchdog::disarm_all();
         reset_stats();
     }));
 }
@@ -125,7 +125,7 @@ Status apply_changed_settings() {
         if (text == earlier) continue;
         if (setting == &settings::kFault) {
             SOFTDPU_TRY(set_faults(text, options.faults));
-            if (installed_watcher == nullptr) install();
+            if (installed_api_observer == nullptr) install();
         } else {
             warn("{} has changed since the library loaded; that only affects programs that start later",
                  setting->variable);
@@ -147,7 +147,7 @@ Status apply_changed_settings() {
     if (options.stats) print_stats();
     if (options.faults) report_unfired_faults();
     if (!options.checks) return;
-    Duty::report_all();
+    Watchdog::report_all();
     report_leaks();
     end_checks();
 }
@@ -185,7 +185,7 @@ Status start() {
     options = read;
     start_failed = false;
     set_fail_on_findings(mode == "fail");
-    if (installed_watcher == nullptr &&
+    if (installed_api_observer == nullptr &&
         (read.checks || read.faults || read.seed || read.trace || read.stats || findings_file().is_open()))
         install();
     return DOCA_SUCCESS;

@@ -4,8 +4,8 @@
 
 #include <optional>
 
+#include "runtime/base/api_observer.hpp"
 #include "runtime/base/mutex.hpp"
-#include "runtime/base/watcher.hpp"
 #include "runtime/diag/rules.hpp"
 
 namespace softdpu::diag {
@@ -23,7 +23,7 @@ struct DiagOptions {
 
 extern constinit DiagOptions options;
 
-inline bool checking() { return watcher() != nullptr && options.checks; }
+inline bool checking() { return api_observer() != nullptr && options.checks; }
 inline bool checking(Rule rule) { return (options.reported >> static_cast<unsigned>(rule) & 1) != 0; }
 
 /// Reads the settings again, for a command whose flags have changed them. No DOCA object may exist yet.
@@ -40,7 +40,7 @@ extern constinit ProcessMutex shared_mutex;
 }
 
 /// SplitMix64's mixing function. It is the same on every machine, so a seed reproduces a run anywhere.
-constexpr uint64_t scramble(uint64_t value) {
+constexpr uint64_t splitmix64(uint64_t value) {
     value += 0x9E3779B97F4A7C15;
     value = (value ^ value >> 30) * 0xBF58476D1CE4E5B9;
     value = (value ^ value >> 27) * 0x94D049BB133111EB;

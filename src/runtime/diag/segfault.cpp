@@ -72,7 +72,7 @@ void add_segfault_hook(SegfaultHook hook) {
     }
 }
 
-std::optional<bool> copy_under_handler(void* to, const void* from, size_t size) {
+std::optional<bool> try_memcpy(void* to, const void* from, size_t size) {
     if (!handler_is_first(SIGSEGV) || !handler_is_first(SIGBUS)) return std::nullopt;
     sigjmp_buf recovery;
     if (sigsetjmp(recovery, 0) != 0) return copy_recovery = nullptr, false;  // NOLINT(cert-err52-cpp)

@@ -15,6 +15,6 @@ using SegfaultHook = bool (*)(uintptr_t address);
 void add_segfault_hook(SegfaultHook hook);
 
 /// A `memcpy` that returns false if it faults. Returns nothing, without copying, unless our handler gets faults first.
-std::optional<bool> copy_under_handler(void* to, const void* from, size_t size);
+std::optional<bool> try_memcpy(void* to, const void* from, size_t size);
 
 }  // namespace softdpu::diag

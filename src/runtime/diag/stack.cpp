@@ -127,10 +127,10 @@ void add_with_lines(uintptr_t address, StackFrame frame, std::vector<StackFrame>
 
 }  // namespace
 
-[[gnu::noinline]] Place here() {
+[[gnu::noinline]] CallSite call_site() {
     const void* depth = __builtin_frame_address(0);
     StackCache& cache = thread_stack_cache();
-    auto& set = cache.sets[scramble(reinterpret_cast<uintptr_t>(depth)) % kSets];
+    auto& set = cache.sets[splitmix64(reinterpret_cast<uintptr_t>(depth)) % kSets];
     for (const CachedStack& cached : set) {
         if (cached.depth == depth && still_matches(cached)) return {current_call, cached.stack};
     }
@@ -142,7 +142,7 @@ void add_with_lines(uintptr_t address, StackFrame frame, std::vector<StackFrame>
 }
 
 bool is_own_call() {
-    const Stack* stack = here().stack;
+    const Stack* stack = call_site().stack;
     if (stack == nullptr) return false;
     for (const uintptr_t after : *stack) {
         Dl_info found{};

@@ -11,13 +11,13 @@ namespace softdpu::diag {
 using Stack = std::vector<uintptr_t>;
 
 /// A DOCA function that the program called, and the stack of that call.
-struct Place {
+struct CallSite {
     const char* call = nullptr;
     const Stack* stack = nullptr;
 };
 
 /// The current call. Costs a few loads if the thread recently had the same stack, and some microseconds otherwise.
-Place here();
+CallSite call_site();
 
 /// Whether the present call comes from one of softdpu's own programs or runtimes. Costs tens of microseconds.
 bool is_own_call();

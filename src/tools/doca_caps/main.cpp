@@ -32,7 +32,7 @@ std::vector<std::string_view> libraries() {
 }
 
 void print_identity(const Device& device) {
-    const Identity& identity = device.identity();
+    const PciIdentity& identity = device.identity();
     print_row(4, "ibdev_name", identity.ibdev_name);
     print_row(4, "iface_name", identity.iface_name);
     print_row(4, "pci_func_type", kFunctionTypes[identity.type]);
@@ -43,7 +43,7 @@ void print_identity(const Device& device) {
 
 void print_representors(const Device& device) {
     for (const Representor* representor : device.node().representors_of(device)) {
-        const Identity& identity = representor->identity();
+        const PciIdentity& identity = representor->identity();
         fmt::print("    representor-PCI: {}\n", identity.address.text());
         print_row(8, "iface_name", identity.iface_name);
         print_row(8, "pci_func_type", kFunctionTypes[identity.type]);

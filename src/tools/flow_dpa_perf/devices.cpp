@@ -32,10 +32,10 @@ struct DeviceNames {
 };
 
 doca_flow_port* start_port(uint16_t id, doca_dev* dev) {
-    CleanUps clean_ups;
+    CleanupStack cleanups;
     doca_flow_port_cfg* cfg = nullptr;
     check(doca_flow_port_cfg_create(&cfg));
-    clean_ups.add([cfg] { std::ignore = doca_flow_port_cfg_destroy(cfg); });
+    cleanups.add([cfg] { std::ignore = doca_flow_port_cfg_destroy(cfg); });
     check(doca_flow_port_cfg_set_port_id(cfg, id));
     check(doca_flow_port_cfg_set_dev(cfg, dev));
     doca_flow_port* port = nullptr;
@@ -50,7 +50,7 @@ OpenDevice Devices::open(const char* flag, const std::optional<std::string>& nam
     doca_devinfo** list = nullptr;
     uint32_t count = 0;
     if (doca_devinfo_create_list(&list, &count) != DOCA_SUCCESS) throw Error(kBadInput, "the devices cannot be listed");
-    clean_ups_.add([list] { std::ignore = doca_devinfo_destroy_list(list); });
+    cleanups_.add([list] { std::ignore = doca_devinfo_destroy_list(list); });
     std::string known;
     for (doca_devinfo* info : std::span(list, count)) {
         const DeviceNames names(info);
@@ -62,7 +62,7 @@ OpenDevice Devices::open(const char* flag, const std::optional<std::string>& nam
         }
         doca_dev* dev = nullptr;
         check(doca_dev_open(info, &dev));
-        clean_ups_.add([dev] { std::ignore = doca_dev_close(dev); });
+        cleanups_.add([dev] { std::ignore = doca_dev_close(dev); });
         return {dev, names.address, names.ibdev};
     }
     throw Error(kBadInput, "{} is {}, an unknown device; use one of {}", flag, quote(name.value_or("")), known);
@@ -85,17 +85,17 @@ Devices::Devices(const std::optional<std::string>& active_name, const std::optio
         }
     }
     check(softdpu_dpa_process_create(active.dev, &process));
-    clean_ups_.add([this] { std::ignore = softdpu_dpa_process_destroy(process); });
+    cleanups_.add([this] { std::ignore = softdpu_dpa_process_destroy(process); });
 }
 
 FlowPorts::FlowPorts(const Devices& devices) : process(devices.process), has_passive(devices.passive.has_value()) {
     doca_flow_cfg* cfg = nullptr;
     check(doca_flow_cfg_create(&cfg));
-    clean_ups_.add([cfg] { std::ignore = doca_flow_cfg_destroy(cfg); });
+    cleanups_.add([cfg] { std::ignore = doca_flow_cfg_destroy(cfg); });
     check(doca_flow_cfg_set_mode_args(cfg, "vnf,hws"));
     check(doca_flow_cfg_set_pipe_queues(cfg, 1));
     check(doca_flow_init(cfg));
-    clean_ups_.add(doca_flow_destroy);
+    cleanups_.add(doca_flow_destroy);
     out = active = start_port(0, devices.active.dev);
     if (!has_passive) return;
     out = start_port(1, devices.passive->dev);

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "runtime/base/clean_ups.hpp"
+#include "runtime/base/cleanup_stack.hpp"
 #include "tools/flow_dpa_perf/check.hpp"
 
 namespace softdpu::dpa_perf {
@@ -33,7 +33,7 @@ public:
 private:
     OpenDevice open(const char* flag, const std::optional<std::string>& name);
 
-    CleanUps clean_ups_;
+    CleanupStack cleanups_;
 };
 
 /// Initialises Flow, and starts port 0 on the active device and port 1 on the passive one.
@@ -50,7 +50,7 @@ public:
     uint16_t out_id() const { return has_passive ? 1 : 0; }
 
 private:
-    CleanUps clean_ups_;
+    CleanupStack cleanups_;
 };
 
 }  // namespace softdpu::dpa_perf

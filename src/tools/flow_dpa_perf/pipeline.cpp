@@ -48,7 +48,7 @@ public:
                 doca_flow_pipe_domain domain = DOCA_FLOW_PIPE_DOMAIN_DEFAULT)
         : port(of_port) {
         check(doca_flow_pipe_cfg_create(&cfg, port));
-        clean_ups_.add([this] { std::ignore = doca_flow_pipe_cfg_destroy(cfg); });
+        cleanups_.add([this] { std::ignore = doca_flow_pipe_cfg_destroy(cfg); });
         check(doca_flow_pipe_cfg_set_name(cfg, name.c_str()));
         check(doca_flow_pipe_cfg_set_domain(cfg, domain));
     }
@@ -63,7 +63,7 @@ public:
     doca_flow_pipe_cfg* cfg = nullptr;
 
 private:
-    CleanUps clean_ups_;
+    CleanupStack cleanups_;
 };
 
 Pipeline::Pipeline(const FlowPorts& on_ports, const Workload& of_workload, Mode mode)
@@ -86,7 +86,7 @@ Pipeline::Pipeline(const FlowPorts& on_ports, const Workload& of_workload, Mode 
 
 void Pipeline::create_queues() {
     check(doca_flow_dpa_init(ports.process, &context_));
-    clean_ups_.add([this] { std::ignore = doca_flow_dpa_destroy(context_); });
+    cleanups_.add([this] { std::ignore = doca_flow_dpa_destroy(context_); });
     if (workload.pipeline_policy == PipelinePolicy::kResources) {
         exports.queue_type = DOCA_FLOW_DPA_QUEUE_TYPE_RESOURCES_WRITE;
     }
@@ -98,7 +98,7 @@ void Pipeline::create_queues() {
 doca_flow_dpa_addr Pipeline::export_resource(doca_flow_dpa_external_resource_type type, void* resource) {
     doca_flow_dpa_external_resource* exported = nullptr;
     check(doca_flow_dpa_external_resource_export(context_, type, resource, &exported));
-    clean_ups_.add([this, exported] { std::ignore = doca_flow_dpa_external_resource_destroy(context_, exported); });
+    cleanups_.add([this, exported] { std::ignore = doca_flow_dpa_external_resource_destroy(context_, exported); });
     doca_flow_dpa_addr address = 0;
     check(doca_flow_dpa_external_resource_get_device_addr(context_, exported, &address));
     return address;
@@ -108,7 +108,7 @@ void Pipeline::create_resources() {
     const doca_flow_external_resource_memory_cfg words{workload.all_tables() * workload.table_size,
                                                        DOCA_FLOW_EXTERNAL_RESOURCE_GRANULARITY_64BIT};
     check(doca_flow_external_resource_memory_create(ports.active, &words, &memory_));
-    clean_ups_.add([this] { std::ignore = doca_flow_external_resource_memory_destroy(memory_); });
+    cleanups_.add([this] { std::ignore = doca_flow_external_resource_memory_destroy(memory_); });
     for (uint32_t entry = 0; entry < words.num_resources; ++entry) {
         check(doca_flow_external_resource_memory_update(memory_, entry, selector_of(entry, 0), UINT64_MAX));
     }
@@ -118,7 +118,7 @@ void Pipeline::create_resources() {
     doca_flow_external_resource_index_selector_cfg cfg{};
     cfg.num_resources = workload.all_tables();
     check(doca_flow_external_resource_index_selector_create(&cfg, ports.active, &selectors_));
-    clean_ups_.add([this] { doca_flow_external_resource_index_selector_destroy(selectors_); });
+    cleanups_.add([this] { doca_flow_external_resource_index_selector_destroy(selectors_); });
     exports.selectors = export_resource(DOCA_FLOW_DPA_EXTERNAL_RESOURCE_TYPE_INDEX_SELECTOR, selectors_);
 }
 
@@ -126,7 +126,7 @@ doca_flow_pipe* Pipeline::create_pipe(const PipeBuilder& config, const doca_flow
                                       const doca_flow_fwd& miss) {
     doca_flow_pipe* pipe = nullptr;
     check(doca_flow_pipe_create(config.cfg, &forward, &miss, &pipe));
-    clean_ups_.add([pipe] { doca_flow_pipe_destroy(pipe); });
+    cleanups_.add([pipe] { doca_flow_pipe_destroy(pipe); });
     return pipe;
 }
 
@@ -184,7 +184,7 @@ doca_flow_pipe* Pipeline::create_table(uint32_t table) {
     doca_flow_dpa_pipe* exported = nullptr;
     if (workload.pipeline_policy == PipelinePolicy::kEntries) {
         check(doca_flow_dpa_pipe_export_prepare(context_, pipe, workload.table_size, &exported));
-        clean_ups_.add([this, exported] { std::ignore = doca_flow_dpa_pipe_destroy(context_, exported); });
+        cleanups_.add([this, exported] { std::ignore = doca_flow_dpa_pipe_destroy(context_, exported); });
     }
     for (uint32_t index = 0; index < workload.table_size; ++index) {
         actions.outer.udp.l4_port.src_port = htons(selector_of(first + index, 0));

@@ -8,7 +8,7 @@
 #include <doca_flow_dpa_provider.h>
 #include <softdpu/flow_dpa.h>
 
-#include "runtime/base/clean_ups.hpp"
+#include "runtime/base/cleanup_stack.hpp"
 #include "tools/flow_dpa_perf/devices.hpp"
 #include "tools/flow_dpa_perf/workload.hpp"
 
@@ -58,7 +58,7 @@ private:
     doca_flow_dpa_ctx* context_ = nullptr;
     doca_flow_external_resource_memory* memory_ = nullptr;
     doca_flow_external_resource_index_selector* selectors_ = nullptr;
-    CleanUps clean_ups_;
+    CleanupStack cleanups_;
 };
 
 }  // namespace softdpu::dpa_perf

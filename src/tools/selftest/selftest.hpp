@@ -15,7 +15,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/base/clean_ups.hpp"
+#include "runtime/base/cleanup_stack.hpp"
 #include "runtime/base/error.hpp"
 
 namespace softdpu::tool {
@@ -38,7 +38,7 @@ public:
 
     /// Calls `release(arguments...)` when the fixture ends. The part has its verdict by then, so the result is ignored.
     void defer(auto release, auto... arguments) {
-        clean_ups_.add([=] { static_cast<void>(release(arguments...)); });
+        cleanups_.add([=] { static_cast<void>(release(arguments...)); });
     }
     doca_mmap* register_memory(void* address, size_t length, uint32_t permissions);
     /// Returns a buffer over a copy of `bytes`, which lasts as long as the fixture.
@@ -57,7 +57,7 @@ public:
 
 private:
     std::vector<std::vector<uint8_t>> memory_;
-    CleanUps clean_ups_;
+    CleanupStack cleanups_;
 };
 
 // The parts. Each returns a few words on what it found.

@@ -190,8 +190,8 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
     try {
         use_plain_log("softdpu");
-        settings::name_unknown_variables();
-        settings::pass_on_named_variables();
+        settings::warn_unknown_variables();
+        settings::silence_unknown_variables_in_children();
         return run(argc, argv);
     } catch (const std::exception& error) {
         fmt::print(stderr, "softdpu: {}\n", error.what());

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "libs/dma/dma_bench.hpp"
-#include "libs/dma/event_bench.hpp"
+#include "runtime/core/event_bench.hpp"
 #include "support/peer.hpp"
 
 namespace softdpu::test {

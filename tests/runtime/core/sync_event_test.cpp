@@ -3,7 +3,7 @@
 #include <atomic>
 #include <thread>
 
-#include "libs/dma/event_bench.hpp"
+#include "runtime/core/event_bench.hpp"
 #include "support/allocations.hpp"
 
 namespace softdpu::test {

@@ -7,8 +7,8 @@
 
 #include "libs/comch/ends.hpp"
 #include "libs/comm_channel/end.hpp"
-#include "libs/dma/event_bench.hpp"
 #include "libs/rdma/end.hpp"
+#include "runtime/core/event_bench.hpp"
 #include "runtime/life/process.hpp"
 
 namespace softdpu::test {

@@ -3,8 +3,8 @@
 #include <fstream>
 #include <thread>
 
-#include "libs/dma/event_bench.hpp"
 #include "libs/rdma/end.hpp"
+#include "runtime/core/event_bench.hpp"
 #include "runtime/life/process.hpp"
 
 namespace softdpu::test {

@@ -41,7 +41,7 @@ TEST_P(Channels, TakeTheListenersMessageBeforeItsPeerCanOpen) {
     std::unique_ptr<link::Channel> accepted;
     ok(link::Channel::connect("steps", caller));
     bool sent = false;
-    for (const auto deadline = link::in(std::chrono::seconds(20)); caller->status() != DOCA_SUCCESS;) {
+    for (const auto deadline = link::deadline_after(std::chrono::seconds(20)); caller->status() != DOCA_SUCCESS;) {
         ASSERT_LT(RunClock::now(), deadline);
         if (accepted == nullptr) accepted = listener->accept();
         sent = sent || (accepted != nullptr && accepted->send(Bytes{1}) == DOCA_SUCCESS);
@@ -57,7 +57,7 @@ TEST_P(Channels, ComeUpInTheirPollerAfterAChangeThatACallFound) {
     std::unique_ptr<link::Channel> caller;
     std::unique_ptr<link::Channel> accepted;
     ok(link::Channel::connect("news", caller));
-    const auto deadline = link::in(std::chrono::seconds(20));
+    const auto deadline = link::deadline_after(std::chrono::seconds(20));
     while (accepted == nullptr && RunClock::now() < deadline) accepted = listener->accept();
     ASSERT_NE(accepted, nullptr);
     poller.add(*accepted);

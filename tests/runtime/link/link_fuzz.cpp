@@ -25,9 +25,9 @@ void fuzz_frame(Bytes bytes) {
 }
 
 void fuzz_descriptor(Bytes bytes) {
-    Descriptor descriptor;
-    if (Descriptor::parse(bytes, descriptor) != DOCA_SUCCESS) return;
-    require(std::ranges::equal(bytes_of(Descriptor::make(descriptor.exporter, descriptor.key)), bytes));
+    ExportDescriptor descriptor;
+    if (ExportDescriptor::parse(bytes, descriptor) != DOCA_SUCCESS) return;
+    require(std::ranges::equal(bytes_of(ExportDescriptor::make(descriptor.exporter, descriptor.key)), bytes));
 }
 
 void fuzz_request(Bytes bytes) {

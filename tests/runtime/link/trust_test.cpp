@@ -19,7 +19,7 @@ TEST_F(Trust, BadOpeningsAreRefusedWithAReason) {
     link::Directory* node = nullptr;
     ok(link::Directory::current(node));
     const auto hello = [](const char* service, const char* transport) {
-        return link::ControlFrame{link::FrameType::kHello, {service, transport, ""}}.encode();
+        return link::ControlFrame{link::ControlFrameType::kHello, {service, transport, ""}}.encode();
     };
     const auto with = [&](size_t at, char byte) { return hello("service", "shm").replace(at, 1, 1, byte); };
     const std::pair<std::string, const char*> cases[] = {
@@ -31,7 +31,7 @@ TEST_F(Trust, BadOpeningsAreRefusedWithAReason) {
         {hello("other", "shm"), "asked for 'other'"},
         {hello("service", "../x"), "no transport '../x'"},
         {hello("service", "shm"), "no sealed memory"},
-        {link::ControlFrame{link::FrameType::kHandoff, {""}}.encode(), "out of turn"},
+        {link::ControlFrame{link::ControlFrameType::kHandoff, {""}}.encode(), "out of turn"},
     };
     for (const auto& [bytes, hint] : cases) {
         link::Socket socket;
@@ -54,8 +54,8 @@ TEST_F(Trust, TheExporterChecksEachRequestItself) {
     Bytes memory(64);
     std::unique_ptr<link::Export> exported;
     ok(link::Export::create(memory.data(), 32, link::kWrite, 0, exported));
-    link::Descriptor descriptor;
-    ok(link::Descriptor::parse(exported->descriptor(), descriptor));
+    link::ExportDescriptor descriptor;
+    ok(link::ExportDescriptor::parse(exported->descriptor(), descriptor));
     End end = End::connect(descriptor.service());
     const auto ask = [&](link::MemoryRequest::Operation operation, const link::Token& key, uint64_t offset) {
         const link::MemoryRequest request{operation, 0, key, offset, 8, 0, 0};

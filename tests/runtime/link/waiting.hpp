@@ -9,10 +9,10 @@ namespace softdpu::test {
 
 /// Sleeps on the poller for as long as it says nothing, so a lost wake-up fails the test.
 inline void sleep_until(link::Poller& poller, const std::function<bool()>& done, Where where = Where::current()) {
-    const link::Deadline deadline = link::in(std::chrono::seconds(20));
+    const link::Deadline deadline = link::deadline_after(std::chrono::seconds(20));
     while (poller.refresh(), !done()) {
         const bool woke = poller.arm() || readable(poller.fd(), 15000);
-        ok(woke && link::in({}) < deadline ? DOCA_SUCCESS : DOCA_ERROR_TIME_OUT, where);
+        ok(woke && RunClock::now() < deadline ? DOCA_SUCCESS : DOCA_ERROR_TIME_OUT, where);
     }
 }
 

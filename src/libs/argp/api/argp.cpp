@@ -13,7 +13,7 @@ namespace {
 ArgParser* parser = nullptr;
 
 template <class Body>
-Status with_parser(Entry entry, Body&& body) {
+Status with_parser(ApiCall entry, Body&& body) {
     if (parser != nullptr) return api(entry, body);
     return api(entry, fail_no_parser);
 }

@@ -7,7 +7,7 @@ namespace {
 
 /// `api` for a call that reads a buffer, which must not have been released.
 template <class Body>
-Status read_buf(Entry entry, const doca_buf* buf, Body&& body) {
+Status read_buf(ApiCall entry, const doca_buf* buf, Body&& body) {
     return api(entry, [&] {
         SOFTDPU_TRY(self(buf).check_live());
         body();

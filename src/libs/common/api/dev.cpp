@@ -34,7 +34,7 @@ doca_error_t doca_devinfo_create_list(doca_devinfo*** list, uint32_t* count) {
     return api(NON_NULL(list, count), [&] {
         Node* node = nullptr;
         SOFTDPU_TRY(Node::current(node));
-        node->forget_warnings();
+        node->reset_warnings();
         *list = new doca_devinfo*[node->devices().size()];
         *count = 0;
         for (Device& device : node->devices()) (*list)[(*count)++] = &device;

@@ -7,7 +7,7 @@
 namespace softdpu::flow {
 
 template <class Body>
-Status locked(softdpu::Entry call, Body&& body) {
+Status locked(softdpu::ApiCall call, Body&& body) {
     return api(call, [&] {
         SOFTDPU_TRY(FlowLibrary::check_caller());
         Lock lock(FlowLibrary::mutex);
@@ -16,12 +16,12 @@ Status locked(softdpu::Entry call, Body&& body) {
 }
 
 /// Checks the arguments and does nothing else. Clean-up calls use this in a forked child.
-inline Status do_nothing(softdpu::Entry call) {
+inline Status do_nothing(softdpu::ApiCall call) {
     return api(call, [] {});
 }
 
 template <class Body>
-Status with_port(softdpu::Entry call, const doca_flow_port* port, Body&& body) {
+Status with_port(softdpu::ApiCall call, const doca_flow_port* port, Body&& body) {
     return locked(call, [&](Lock& /*lock*/) {
         SOFTDPU_TRY(FlowLibrary::get().check_port(port));
         return body(self(const_cast<doca_flow_port*>(port)));
@@ -29,7 +29,7 @@ Status with_port(softdpu::Entry call, const doca_flow_port* port, Body&& body) {
 }
 
 template <class Body>
-Status with_pipe(softdpu::Entry call, doca_flow_pipe* pipe, Body&& body) {
+Status with_pipe(softdpu::ApiCall call, doca_flow_pipe* pipe, Body&& body) {
     return locked(call, [&](Lock& /*lock*/) {
         SOFTDPU_TRY(FlowLibrary::get().check_pipe(pipe));
         const auto scope = self(pipe).log_scope();

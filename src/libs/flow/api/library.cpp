@@ -10,7 +10,7 @@ namespace {
 
 /// Runs `body` on the resource pool of `port`, or on the library's pool if `port` is null.
 template <class Body>
-Status with_pool(softdpu::Entry call, doca_flow_port* port, const doca_flow_shared_resource_type& type, Body&& body) {
+Status with_pool(softdpu::ApiCall call, doca_flow_port* port, const doca_flow_shared_resource_type& type, Body&& body) {
     return locked(call, [&](Lock& /*lock*/) {
         ResourcePool* pool = nullptr;
         SOFTDPU_TRY(FlowLibrary::get().find_pool(port, number_of(type), pool));
@@ -96,7 +96,7 @@ doca_error_t doca_flow_init(doca_flow_cfg* cfg) {
 }
 
 void doca_flow_destroy() {
-    std::ignore = api(NON_NULL(), [] { FlowLibrary::get().destroy(); });
+    api_void(NON_NULL(), [] { FlowLibrary::get().destroy(); });
 }
 
 doca_error_t doca_flow_port_cfg_create(doca_flow_port_cfg** cfg) {
@@ -156,7 +156,7 @@ doca_error_t doca_flow_port_operation_state_modify(doca_flow_port* port, doca_fl
 }
 
 doca_flow_port* doca_flow_port_switch_get(const doca_flow_port* /*port*/) {
-    std::ignore = api(NON_NULL(), [] { return unsupported("Flow's switch mode"); });
+    api_void(NON_NULL(), [] { return unsupported("Flow's switch mode"); });
     return nullptr;
 }
 
@@ -169,7 +169,7 @@ doca_error_t doca_flow_port_stop(doca_flow_port* port) {
 }
 
 void doca_flow_port_pipes_flush(doca_flow_port* port) {
-    std::ignore = api(NON_NULL(port), [&] { return FlowLibrary::get().flush_port(port); });
+    api_void(NON_NULL(port), [&] { return FlowLibrary::get().flush_port(port); });
 }
 
 doca_error_t doca_flow_port_pair(doca_flow_port* port, doca_flow_port* other) {

@@ -19,7 +19,7 @@ Status check_fit(const Pipe& pipe, doca_flow_pipe_type type, uint16_t queue) {
     return pipe.check_queue(queue);
 }
 
-Status add_entry(softdpu::Entry call, doca_flow_pipe_type type, uint16_t queue, doca_flow_pipe* pipe,
+Status add_entry(softdpu::ApiCall call, doca_flow_pipe_type type, uint16_t queue, doca_flow_pipe* pipe,
                  const EntryRequest& request, uint32_t flags, void* context, doca_flow_pipe_entry** entry) {
     return with_pipe(call, pipe, [&](Pipe& own) {
         SOFTDPU_TRY(check_fit(own, type, queue));
@@ -33,7 +33,7 @@ Status fail_stale_entry() {
 }
 
 template <class Body>
-Status with_entry(softdpu::Entry call, const doca_flow_pipe_entry* handle, Body&& body) {
+Status with_entry(softdpu::ApiCall call, const doca_flow_pipe_entry* handle, Body&& body) {
     return locked(call, [&](Lock& /*lock*/) {
         FlowEntry* entry = FlowEntry::find(handle);
         if (entry == nullptr) return fail_stale_entry();
@@ -44,7 +44,7 @@ Status with_entry(softdpu::Entry call, const doca_flow_pipe_entry* handle, Body&
     });
 }
 
-Status update_entry(softdpu::Entry call, doca_flow_pipe_type type, uint16_t queue, doca_flow_pipe* pipe,
+Status update_entry(softdpu::ApiCall call, doca_flow_pipe_type type, uint16_t queue, doca_flow_pipe* pipe,
                     const EntryRequest& request, uint32_t flags, doca_flow_pipe_entry* handle) {
     return with_pipe(call, pipe, [&](Pipe& own) {
         FlowEntry* entry = FlowEntry::find(handle);
@@ -58,7 +58,7 @@ Status update_entry(softdpu::Entry call, doca_flow_pipe_type type, uint16_t queu
 }
 
 template <class Body>
-Status with_queue(softdpu::Entry call, doca_flow_port* port, uint16_t queue, Body&& body) {
+Status with_queue(softdpu::ApiCall call, doca_flow_port* port, uint16_t queue, Body&& body) {
     return locked(call, [&](Lock& lock) {
         SOFTDPU_TRY(FlowLibrary::get().check_port(port));
         SOFTDPU_TRY(self(port).check_queue(queue));
@@ -177,7 +177,7 @@ doca_error_t doca_flow_pipe_create(const doca_flow_pipe_cfg* cfg, const doca_flo
 }
 
 void doca_flow_pipe_destroy(doca_flow_pipe* pipe) {
-    std::ignore = api(NON_NULL(pipe), [&] { return FlowLibrary::get().destroy_pipe(pipe); });
+    api_void(NON_NULL(pipe), [&] { return FlowLibrary::get().destroy_pipe(pipe); });
 }
 
 doca_error_t doca_flow_pipe_update_miss(doca_flow_pipe* pipe, const doca_flow_fwd* miss) {
@@ -315,7 +315,7 @@ int doca_flow_aging_handle(doca_flow_port* port, uint16_t queue, uint64_t quota_
 
 doca_flow_entry_status doca_flow_pipe_entry_get_status(doca_flow_pipe_entry* existing) {
     doca_flow_entry_status status = DOCA_FLOW_ENTRY_STATUS_ERROR;
-    std::ignore = api(NON_NULL(existing), [&] {
+    api_void(NON_NULL(existing), [&] {
         SOFTDPU_TRY(FlowLibrary::check_own());
         const FlowEntry* entry = FlowEntry::find(existing);
         if (entry == nullptr) return fail_stale_entry();

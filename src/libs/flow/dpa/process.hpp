@@ -63,9 +63,9 @@ public:
     std::atomic<uint32_t> contexts{0};
 
 private:
-    Origin origin_;
+    OwnerProcess origin_;
     const Device& device_;
-    std::optional<Use<Device>> use_;
+    std::optional<UseGuard<Device>> use_;
     SharedArray<const ExportedObject*> slots_ = make_shared_array<const ExportedObject*>(kMaxExports);
     Mutex mutex_;
     std::list<DpaThread> threads_ SOFTDPU_GUARDED_BY(mutex_);
@@ -73,7 +73,7 @@ private:
     std::vector<uint32_t> free_slots_ SOFTDPU_GUARDED_BY(mutex_);
     std::vector<std::unique_ptr<const ExportedObject>> removed_ SOFTDPU_GUARDED_BY(mutex_);
     /// Releases the device in a forked child, so that the child can close it.
-    Hook after_fork_{Moment::kForked, [this] { use_.reset(); }};
+    Hook after_fork_{ProcessEvent::kForked, [this] { use_.reset(); }};
 };
 
 }  // namespace softdpu::flow::dpa

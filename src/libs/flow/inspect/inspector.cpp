@@ -45,7 +45,7 @@ std::unique_ptr<Inspector> Inspector::start() {
     std::future<void> running = started->get_future();
     made->thread_.start("softdpu-inspect", [own = made.get(), started] {
         started->set_value();
-        while (!own->thread_.stopping()) std::ignore = api(softdpu::Entry{"softdpu flow", "", 0}, [&] { own->step(); });
+        while (!own->thread_.stopping()) api_void(softdpu::ApiCall{"softdpu flow", "", 0}, [&] { own->step(); });
     });
     running.wait();
     return made;

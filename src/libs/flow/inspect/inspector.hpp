@@ -38,7 +38,7 @@ private:
 
     link::Poller poller_;
     std::unique_ptr<link::Listener> listener_;
-    std::optional<link::Record> record_;
+    std::optional<link::StatusRecord> record_;
     std::list<InspectorClient> clients_;
     MpmcRing<std::string*, 4096> traces_;
     std::atomic<uint64_t> overflow_{0};

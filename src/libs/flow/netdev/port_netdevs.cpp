@@ -49,7 +49,7 @@ public:
         bytes_.resize(burst_.size() * kSlot);
         changes_at_start_ = FlowLibrary::get().rule_changes();
         thread_.start("softdpu-wire", [this] {
-            std::ignore = api({"SOFTDPU_PORTS", "", 0}, [this] { netdev_->read(*this); });
+            api_void({"SOFTDPU_PORTS", "", 0}, [this] { netdev_->read(*this); });
             flush();
         });
         return DOCA_SUCCESS;

@@ -45,10 +45,10 @@ public:
         if (memory != nullptr && --memory->refcount_ == 0) HandleMap<LocalMemory>::take(handle);
     }
 
-    ucs_status_t describe_local(link::Descriptor& descriptor) {
+    ucs_status_t describe_local(link::ExportDescriptor& descriptor) {
         return describe(UCP_MEM_MAP_PROT_LOCAL_READ, UCP_MEM_MAP_PROT_LOCAL_WRITE, descriptor);
     }
-    ucs_status_t describe_remote(link::Descriptor& descriptor) {
+    ucs_status_t describe_remote(link::ExportDescriptor& descriptor) {
         return describe(UCP_MEM_MAP_PROT_REMOTE_READ, UCP_MEM_MAP_PROT_REMOTE_WRITE, descriptor);
     }
 
@@ -64,7 +64,7 @@ private:
         if (exports_ != nullptr) keep_forever(exports_.release());
     }
 
-    ucs_status_t describe(unsigned read, unsigned write, link::Descriptor& descriptor) {
+    ucs_status_t describe(unsigned read, unsigned write, link::ExportDescriptor& descriptor) {
         const MutexLock lock(mutex_);
         const auto [address, length, protection] = latest_range_;
         if (exports_ == nullptr) exports_ = std::make_unique<Exports>();
@@ -77,7 +77,7 @@ private:
             SOFTDPU_UCS_TRY(ucs_status_of(
                 link::Export::create(reinterpret_cast<void*>(address), length, rights, kUcpMemoryLabel, made)));
         }
-        return ucs_status_of(link::Descriptor::parse(made->descriptor(), descriptor));
+        return ucs_status_of(link::ExportDescriptor::parse(made->descriptor(), descriptor));
     }
 
     static inline constinit ProcessMutex refcount_mutex;
@@ -86,7 +86,7 @@ private:
     Mutex mutex_;
     MappedRange latest_range_ SOFTDPU_GUARDED_BY(mutex_);
     std::unique_ptr<Exports> exports_ SOFTDPU_GUARDED_BY(mutex_);
-    Hook after_fork_{Moment::kForked, [this] { leak_exports(); }};
+    Hook after_fork_{ProcessEvent::kForked, [this] { leak_exports(); }};
 };
 
 using PackedBuffer = std::vector<uint8_t>;
@@ -127,7 +127,7 @@ void record_mapping(ucp_context_h context, const ucp_mem_map_params_t& params, u
 }
 
 /// Connects instead of opening the descriptor, because a failed open logs an error.
-bool is_on_this_node(const link::Descriptor& descriptor) {
+bool is_on_this_node(const link::ExportDescriptor& descriptor) {
     std::unique_ptr<link::Channel> channel;
     return link::Channel::connect(descriptor.service(), channel) != DOCA_ERROR_NOT_FOUND;
 }
@@ -194,8 +194,8 @@ bool release_packed(void* packed) { return HandleMap<PackedBuffer>::take(packed)
 ucs_status_t unpack_rkey(ucp_ep_h endpoint, const void* packed, ucp_rkey_h* key) {
     const auto ours = unpack_key(packed);
     if (!ours) return REAL(ucp_ep_rkey_unpack)(endpoint, packed, key);
-    link::Descriptor descriptor;
-    SOFTDPU_UCS_TRY(ucs_status_of(link::Descriptor::parse(link::bytes_of(ours->remote), descriptor)));
+    link::ExportDescriptor descriptor;
+    SOFTDPU_UCS_TRY(ucs_status_of(link::ExportDescriptor::parse(link::bytes_of(ours->remote), descriptor)));
     if (!is_on_this_node(descriptor)) {
         if (!ours->local_to_packer) {
             return ucs_fail(UCS_ERR_UNREACHABLE,

@@ -15,7 +15,7 @@ constexpr char kKeyMagic[8] = "SDPURK1";
 // length byte and that many bytes. A system device number and other fields may follow.
 constexpr size_t kKeyHeader = sizeof(uint64_t) + 1;
 constexpr uint64_t kOurDomain = uint64_t{1} << 63;
-constexpr uint8_t kOurLength = sizeof(kKeyMagic) + sizeof(link::Descriptor) + 1;
+constexpr uint8_t kOurLength = sizeof(kKeyMagic) + sizeof(link::ExportDescriptor) + 1;
 constexpr uint8_t kUnknownDevice = 0xFF;
 
 void append(std::vector<uint8_t>& to, link::Bytes bytes) { to.insert(to.end(), bytes.begin(), bytes.end()); }
@@ -80,7 +80,7 @@ std::optional<PackedKey> unpack_key(const void* packed) {
     if (bytes == nullptr || (load<uint64_t>(bytes) & kOurDomain) == 0) return std::nullopt;
     const uint8_t* ours = bytes + end_of_domains(bytes, SIZE_MAX);
     if (ours[0] != kOurLength || !has_magic(ours + 1, kKeyMagic)) return std::nullopt;
-    return PackedKey{load<link::Descriptor>(ours + 1 + sizeof(kKeyMagic)), ours[kOurLength] != 0};
+    return PackedKey{load<link::ExportDescriptor>(ours + 1 + sizeof(kKeyMagic)), ours[kOurLength] != 0};
 }
 
 }  // namespace softdpu::ucx_layer

@@ -11,13 +11,13 @@ namespace softdpu::ucx_layer {
 
 /// An exported memory handle.
 struct PackedHandle {
-    link::Descriptor local;   ///< With the rights of a local buffer.
-    link::Descriptor remote;  ///< With the rights that its remote keys give.
+    link::ExportDescriptor local;   ///< With the rights of a local buffer.
+    link::ExportDescriptor remote;  ///< With the rights that its remote keys give.
 };
 
 /// The layer's part of a remote key.
 struct PackedKey {
-    link::Descriptor remote;
+    link::ExportDescriptor remote;
     /// Whether the memory is in the process that packed the key, so that UCX can reach it too.
     bool local_to_packer = false;
 };

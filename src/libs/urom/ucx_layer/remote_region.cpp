@@ -5,7 +5,7 @@
 
 namespace softdpu::ucx_layer {
 
-ucs_status_t RemoteRegion::open(const link::Descriptor& descriptor) {
+ucs_status_t RemoteRegion::open(const link::ExportDescriptor& descriptor) {
     SOFTDPU_UCS_TRY(ucs_status_of(link::Import::open(link::bytes_of(descriptor), import_)));
     if (import_->label() == kUcpMemoryLabel) return UCS_OK;
     return ucs_fail(UCS_ERR_INVALID_PARAM, "the descriptor is not of memory that ucp_mem_map registered");

@@ -12,7 +12,7 @@ inline constexpr uint32_t kUcpMemoryLabel = 0x5543504D;
 /// Another process's registered memory, accessed by that process's addresses. Every failure is logged.
 class RemoteRegion {
 public:
-    ucs_status_t open(const link::Descriptor& descriptor);
+    ucs_status_t open(const link::ExportDescriptor& descriptor);
 
     uint64_t address() const { return import_->address(); }
     size_t length() const { return import_->length(); }

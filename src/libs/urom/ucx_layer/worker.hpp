@@ -77,7 +77,7 @@ private:
     bool armed_ SOFTDPU_GUARDED_BY(mutex_) = false;
     std::deque<std::shared_ptr<LayerRequest>> finished_ SOFTDPU_GUARDED_BY(mutex_);
     std::unordered_map<ucp_ep_h, EndpointTraffic> traffic_ SOFTDPU_GUARDED_BY(mutex_);
-    Hook after_fork_{Moment::kForked, [this] { recover(); }};
+    Hook after_fork_{ProcessEvent::kForked, [this] { recover(); }};
 };
 
 }  // namespace softdpu::ucx_layer

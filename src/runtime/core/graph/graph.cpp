@@ -56,7 +56,7 @@ Status Graph::add_node(const Context* context, doca_graph_user_node_cb_t functio
         depth_ = std::max(depth_, sub_graph->depth_ + 1);
     }
     added = &nodes_.emplace_back(GraphNode{{}, context, function, sub_graph, this, nodes_.size(), 0, {}, {}});
-    if (context != nullptr) nodes_.back().context_lifeline = context->lifeline();
+    if (context != nullptr) nodes_.back().context_ref = context->weak_ref();
     if (sub_graph != nullptr) ++sub_graph->parents_;
     return DOCA_SUCCESS;
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "runtime/base/intrusive_queue.hpp"
-#include "runtime/base/mortal.hpp"
+#include "runtime/base/weak_ref.hpp"
 #include "runtime/core/task/context.hpp"
 
 namespace softdpu {
@@ -30,10 +30,10 @@ struct GraphNode : doca_graph_node {
     size_t index = 0;
     size_t predecessor_count = 0;
     std::vector<size_t> successors;
-    Mortal::Lifeline context_lifeline;
+    SupportsWeakRef::WeakRef context_ref;
 
     Status check_context() const {
-        if (context == nullptr || !context_lifeline.expired()) return DOCA_SUCCESS;
+        if (context == nullptr || !context_ref.expired()) return DOCA_SUCCESS;
         return fail(DOCA_ERROR_BAD_STATE, "the context of node {} was destroyed", index);
     }
 };

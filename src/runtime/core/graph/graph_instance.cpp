@@ -37,7 +37,7 @@ Status GraphInstance::set_cookie(const GraphNode& node, void* cookie) {
 Status GraphInstance::set_sub_instance(const GraphNode& node, GraphInstance& instance) {
     SOFTDPU_TRY(check_settable(node, node.sub_graph == &instance.graph_));
     states_[node.index].sub_instance = &instance;
-    states_[node.index].sub_lifeline = instance.lifeline();
+    states_[node.index].sub_ref = instance.weak_ref();
     return DOCA_SUCCESS;
 }
 

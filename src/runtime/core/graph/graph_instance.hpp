@@ -8,7 +8,7 @@ struct doca_graph_instance : softdpu::Handle<doca_graph_instance, softdpu::Graph
 namespace softdpu {
 
 /// One run of a graph: the data of each node, and how far the run has come.
-class GraphInstance : public doca_graph_instance, public QueueLinks<GraphInstance>, public Mortal {
+class GraphInstance : public doca_graph_instance, public QueueLinks<GraphInstance>, public SupportsWeakRef {
 public:
     explicit GraphInstance(Graph& graph);
 
@@ -33,11 +33,11 @@ private:
         Task* task = nullptr;
         void* cookie = nullptr;
         GraphInstance* sub_instance = nullptr;
-        Lifeline sub_lifeline;
+        WeakRef sub_ref;
         size_t pending_predecessors = 0;
 
         Status check_alive() const {
-            if (sub_instance == nullptr || !sub_lifeline.expired()) return node->check_context();
+            if (sub_instance == nullptr || !sub_ref.expired()) return node->check_context();
             return fail(DOCA_ERROR_BAD_STATE, "the sub-graph instance of node {} was destroyed", node->index);
         }
 

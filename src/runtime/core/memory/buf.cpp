@@ -105,7 +105,7 @@ Status Buf::drop_reference(uint16_t* previous) {
         Buf& released = *std::exchange(member, member->next_);
         if (diag::checking()) [[unlikely]] {
             MemoryChecks::check_release(released);
-            diag::note_returned(handle_of<doca_buf>(&released), "released");
+            diag::note_released(handle_of<doca_buf>(&released), "released");
         }
         released.allocator_->give_back(released);
     }
@@ -177,7 +177,7 @@ void Buf::undo_growth() {
         member->data_length_ = std::min(member->data_length_, member->submitted_length_);
 }
 
-Status BufStock::grow(size_t count, Buf** added) {
+Status BufAllocator::grow(size_t count, Buf** added) {
     if (count == 0 || count > kMaxCount - size_) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the number of buffers is {}; it must be from 1 to {}", count,
                     kMaxCount - size_);
@@ -192,13 +192,13 @@ Status BufStock::grow(size_t count, Buf** added) {
     return DOCA_SUCCESS;
 }
 
-Status BufStock::check_all_returned() const {
+Status BufAllocator::check_all_returned() const {
     if (available_ == size_) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_IN_USE, "{} of its {} buffers are still out; release them with doca_buf_dec_refcount",
                 size_ - available_, size_);
 }
 
-Buf& BufStock::take(const Mmap& mmap) {
+Buf& BufAllocator::take(const Mmap& mmap) {
     Buf& buf = *free_;
     free_ = std::exchange(buf.next_, nullptr);
     buf.claimed = false;
@@ -207,11 +207,11 @@ Buf& BufStock::take(const Mmap& mmap) {
     buf.counted_ = mmap.add_buf();
     buf.references_ = 1;
     if (diag::checking()) [[unlikely]]
-        diag::note_lent(handle_of<doca_buf>(&buf));
+        diag::note_acquired(handle_of<doca_buf>(&buf));
     return buf;
 }
 
-void BufStock::give_back(Buf& buf) {
+void BufAllocator::give_back(Buf& buf) {
     if (buf.counted_) buf.mmap_->remove_buf();
     buf.mmap_ = nullptr;
     ++buf.generation_;

@@ -16,7 +16,7 @@ struct doca_buf : softdpu::Handle<doca_buf, softdpu::Buf> {};
 
 namespace softdpu {
 
-class BufStock;
+class BufAllocator;
 
 /// A span of an mmap, the part of it that holds data, and its place in a list.
 class Buf : public doca_buf {
@@ -89,7 +89,7 @@ public:
     mutable uint32_t checked_uses = 0;
 
 private:
-    friend class BufStock;
+    friend class BufAllocator;
 
     Status fail_released() const;
     void report_released() const;
@@ -110,11 +110,11 @@ private:
     size_t submitted_length_ = 0;
     Buf* next_ = nullptr;  // The next in the buffer's list, or in the allocator's free list.
     Buf* previous_ = nullptr;
-    BufStock* allocator_ = nullptr;
+    BufAllocator* allocator_ = nullptr;
 };
 
 /// The buffer descriptors of an inventory or a pool. Taking and returning them never touches the heap.
-class BufStock {
+class BufAllocator {
 public:
     static constexpr size_t kMaxCount = size_t{1} << 24;
 
@@ -140,7 +140,7 @@ private:
     Buf* free_ = nullptr;
     uint32_t size_ = 0;
     uint32_t available_ = 0;
-    Origin origin_;
+    OwnerProcess origin_;
 };
 
 }  // namespace softdpu

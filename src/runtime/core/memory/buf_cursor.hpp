@@ -8,10 +8,10 @@
 namespace softdpu {
 
 /// The bytes of a list that a task reads, or those that it may write.
-enum class Region : uint8_t { kData, kRoom };
+enum class BufRegion : uint8_t { kData, kRoom };
 
 /// A position in a buffer list, whose data or room it treats as one stream of bytes.
-template <Region kRegion>
+template <BufRegion kRegion>
 class BufCursor {
 public:
     /// Leaves the cursor unset, so that an array of them costs nothing to make.
@@ -53,8 +53,8 @@ public:
 private:
     void enter(const Buf& buf) {
         buf_ = &buf;
-        address_ = kRegion == Region::kData ? buf.data() : buf.tail();
-        left_ = kRegion == Region::kData ? buf.data_length() : buf.room();
+        address_ = kRegion == BufRegion::kData ? buf.data() : buf.tail();
+        left_ = kRegion == BufRegion::kData ? buf.data_length() : buf.room();
     }
 
     const Buf* buf_;
@@ -62,7 +62,7 @@ private:
     size_t left_;
 };
 
-using Reader = BufCursor<Region::kData>;
-using Writer = BufCursor<Region::kRoom>;
+using BufReader = BufCursor<BufRegion::kData>;
+using BufWriter = BufCursor<BufRegion::kRoom>;
 
 }  // namespace softdpu

@@ -19,7 +19,7 @@ public:
     Status duplicate(const Buf& original, doca_buf*& copy);
     Status expand(size_t count);
 
-    BufStock allocator;
+    BufAllocator allocator;
     doca_data user_data{};
     bool started = false;
 

@@ -24,7 +24,7 @@ Status BufPool::set_alignment(size_t alignment) {
 }
 
 Status BufPool::check_mmap() const {
-    if (mmap_lifeline_.expired()) return fail(DOCA_ERROR_BAD_STATE, "the pool's mmap was destroyed");
+    if (mmap_ref_.expired()) return fail(DOCA_ERROR_BAD_STATE, "the pool's mmap was destroyed");
     return mmap_.started() ? DOCA_SUCCESS : fail(DOCA_ERROR_BAD_STATE, "the pool's mmap is not started");
 }
 

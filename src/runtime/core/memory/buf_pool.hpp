@@ -25,7 +25,7 @@ public:
     Status take(doca_buf*& buf);
 
     size_t alignment() const { return alignment_; }
-    const BufStock& allocator() const { return allocator_; }
+    const BufAllocator& allocator() const { return allocator_; }
 
     doca_data user_data{};
 
@@ -33,10 +33,10 @@ private:
     Status check_mmap() const;
 
     const Mmap& mmap_;
-    Mortal::Lifeline mmap_lifeline_ = mmap_.lifeline();
+    SupportsWeakRef::WeakRef mmap_ref_ = mmap_.weak_ref();
     size_t element_size_;
     size_t alignment_ = 1;
-    BufStock allocator_;
+    BufAllocator allocator_;
     Buf* descriptors_ = nullptr;  // Descriptor i describes element i.
     uint8_t* first_ = nullptr;
     size_t stride_ = 0;

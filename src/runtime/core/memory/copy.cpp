@@ -6,7 +6,7 @@
 namespace softdpu {
 namespace {
 
-template <Region kRegion>
+template <BufRegion kRegion>
 size_t offset_in_map(const BufCursor<kRegion>& cursor) {
     return reinterpret_cast<uintptr_t>(cursor.address()) - reinterpret_cast<uintptr_t>(cursor.mmap().address());
 }
@@ -26,7 +26,7 @@ size_t offset_in_map(const BufCursor<kRegion>& cursor) {
     return DOCA_SUCCESS;
 }
 
-Status copy_piece(const Reader& from, const Writer& to, size_t length) {
+Status copy_piece(const BufReader& from, const BufWriter& to, size_t length) {
     link::Import* source = from.mmap().imported();
     link::Import* destination = to.mmap().imported();
     if (source == nullptr && destination == nullptr) {
@@ -43,7 +43,7 @@ SubjectScope as_task_access() { return SubjectScope(current_subject != nullptr ?
 
 }  // namespace
 
-Status read_bytes(Reader from, void* to, size_t length) {
+Status read_bytes(BufReader from, void* to, size_t length) {
     const SubjectScope access = as_task_access();
     for (size_t done = 0; const size_t size = std::min(length - done, from.contiguous());
          done += size, from.advance(size)) {
@@ -55,7 +55,7 @@ Status read_bytes(Reader from, void* to, size_t length) {
     return DOCA_SUCCESS;
 }
 
-Status write_bytes(Writer to, const void* from, size_t length) {
+Status write_bytes(BufWriter to, const void* from, size_t length) {
     const SubjectScope access = as_task_access();
     for (size_t done = 0; const size_t size = std::min(length - done, to.contiguous());
          done += size, to.advance(size)) {
@@ -67,7 +67,7 @@ Status write_bytes(Writer to, const void* from, size_t length) {
     return DOCA_SUCCESS;
 }
 
-Status copy_in_pieces(Reader from, Writer to, size_t length) {
+Status copy_in_pieces(BufReader from, BufWriter to, size_t length) {
     while (const size_t size = std::min({length, from.contiguous(), to.contiguous()})) {
         SOFTDPU_TRY(copy_piece(from, to, size));
         length -= size;

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <span>
 
-#include "runtime/base/shelf.hpp"
+#include "runtime/base/object_pool.hpp"
 #include "runtime/core/memory/copy.hpp"
 
 namespace softdpu {
@@ -19,11 +19,11 @@ class FlatOperands {
 
 public:
     /// A context's staging memory, which its tasks share.
-    using Stages = Shelf<StagingBuffer>;
+    using StagingPool = ObjectPool<StagingBuffer>;
     /// Secret bytes are wiped from the staging buffer afterwards.
     enum class Content : uint8_t { kPublic, kSecret };
 
-    explicit FlatOperands(Stages& pool, Content content = Content::kPublic) : pool_(pool), content_(content) {}
+    explicit FlatOperands(StagingPool& pool, Content content = Content::kPublic) : pool_(pool), content_(content) {}
     FlatOperands(const FlatOperands&) = delete;
     FlatOperands& operator=(const FlatOperands&) = delete;
     ~FlatOperands() { release(); }
@@ -31,8 +31,8 @@ public:
     /// Sets `input` to the first `length` bytes of the source's data, and `output` to the first `room` bytes of the
     /// destination's room, or to staged copies. The two never overlap, even if the buffers do.
     Status open(const Buf& source, size_t length, const Buf& destination, size_t room) {
-        const Reader from(source);
-        to_ = Writer(destination);
+        const BufReader from(source);
+        to_ = BufWriter(destination);
         const bool input_staged = !is_contiguous_local(from, length);
         output_staged_ =
             !is_contiguous_local(to_, room) || (!input_staged && overlap(from.address(), length, to_.address(), room));
@@ -52,7 +52,7 @@ public:
     /// For streaming work: calls `visit`, which returns a Status, on each contiguous run of the source's data.
     template <class Visit>
     Status each_run(const Buf& source, Visit&& visit) {
-        for (Reader from(source); from.contiguous() > 0;) {
+        for (BufReader from(source); from.contiguous() > 0;) {
             std::span<const uint8_t> run(from.address(), from.contiguous());
             if (from.mmap().imported() != nullptr) {
                 const size_t size = std::min(run.size(), kImportedRunBytes);
@@ -80,7 +80,7 @@ private:
 
     Status reserve(size_t size) {
         release();
-        staging_ = pool_.borrow();
+        staging_ = pool_.acquire();
         if (staging_ != nullptr && (staging_->bytes == nullptr || staging_->size < size)) {
             staging_->bytes.reset(new (std::nothrow) uint8_t[size]);
             staging_->size = size;
@@ -99,13 +99,13 @@ private:
         staging_.reset();
     }
 
-    Stages& pool_;
+    StagingPool& pool_;
     Content content_;
-    Stages::Loan staging_{nullptr, {}};
+    StagingPool::Ptr staging_{nullptr, {}};
     size_t used_ = 0;
     std::span<const uint8_t> input_;
     std::span<uint8_t> output_;
-    Writer to_;
+    BufWriter to_;
     bool output_staged_ = false;
 };
 

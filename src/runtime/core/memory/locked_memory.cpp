@@ -20,7 +20,7 @@ constinit std::atomic<bool> limit_reported{false};
 
 /// The kernel's count of pinned memory restarts at 0 in a forked child.
 [[gnu::constructor]] void reset_count_at_fork() {
-    keep_forever(new Hook(Moment::kForked, [] { locked_bytes = 0; }));
+    keep_forever(new Hook(ProcessEvent::kForked, [] { locked_bytes = 0; }));
 }
 
 /// The kernel honours CAP_IPC_LOCK only in the initial user namespace, which is the one that maps every user.

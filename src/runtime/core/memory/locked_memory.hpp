@@ -18,7 +18,7 @@ public:
 
 private:
     size_t bytes_;
-    Origin origin_;
+    OwnerProcess origin_;
 };
 
 }  // namespace softdpu

@@ -16,7 +16,7 @@ constexpr uint32_t kRdmaPermissions =
     DOCA_ACCESS_FLAG_RDMA_READ | DOCA_ACCESS_FLAG_RDMA_WRITE | DOCA_ACCESS_FLAG_RDMA_ATOMIC;
 static_assert(kRdmaPermissions >> 1 == (link::kRead | link::kWrite | link::kAtomic));
 
-uint32_t function_bits(const Identity& function) {
+uint32_t function_bits(const PciIdentity& function) {
     return (function.side == Side::kHost ? kExportedByHost : 0) | uint32_t{function.address.function} << kFunctionShift;
 }
 
@@ -24,7 +24,7 @@ uint32_t function_bits(const Identity& function) {
 /// its own exports, so that two programs that each take the first device work together under SOFTDPU_SIDE=any.
 Status check_pci_reachable(const Device& importer, uint32_t rights) {
     SOFTDPU_TRY(importer.require(Cap::kRepresentors));
-    const Identity& own = importer.identity();
+    const PciIdentity& own = importer.identity();
     const bool by_host = (rights & kExportedByHost) != 0;
     const uint32_t function = rights >> kFunctionShift & kFunctionMask;
     const bool crosses = by_host != (own.side == Side::kHost);
@@ -116,8 +116,8 @@ Status Mmap::export_rdma(const Device& device, link::Bytes& descriptor) {
     }
     drop_inherited_exports();
     if (rdma_descriptor_.empty()) {
-        link::Route route;
-        SOFTDPU_TRY(link::Route::own(route));
+        link::NodeRoute route;
+        SOFTDPU_TRY(link::NodeRoute::own(route));
         const uint32_t rights = allowed >> 1 | allowed << kRdmaRightsShift;
         SOFTDPU_TRY(import_ != nullptr
                         ? import_->delegate(rights, kRdmaMemoryLabel, rdma_export_)
@@ -223,7 +223,7 @@ Status Mmap::add_device(Device& device) {
 
 Status Mmap::remove_device(const Device& device) {
     SOFTDPU_TRY(check_not_started(DOCA_ERROR_NOT_PERMITTED));
-    if (devices_.remove_if([&](const Use<Device>& use) { return &*use == &device; }) > 0) return DOCA_SUCCESS;
+    if (devices_.remove_if([&](const UseGuard<Device>& use) { return &*use == &device; }) > 0) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_NOT_FOUND, "the mmap does not have the device {}", device.identity().address.text());
 }
 

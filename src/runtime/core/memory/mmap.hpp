@@ -9,7 +9,7 @@
 #include <memory>
 
 #include "runtime/base/life_cycle.hpp"
-#include "runtime/base/mortal.hpp"
+#include "runtime/base/weak_ref.hpp"
 #include "runtime/core/memory/registration.hpp"
 #include "runtime/device/device.hpp"
 #include "runtime/link/memory/memory.hpp"
@@ -23,7 +23,7 @@ namespace softdpu {
 
 /// A registered range of memory, with its devices and permissions. An imported map's addresses, and those of its
 /// buffers, belong to the exporter and must never be dereferenced: see copy.hpp.
-class Mmap : public doca_mmap, public Mortal, public Quarantined {
+class Mmap : public doca_mmap, public SupportsWeakRef, public Quarantined {
 public:
     ~Mmap();
 
@@ -70,7 +70,7 @@ public:
     const Device* fast_path_device(bool writes) const { return writes ? fast_writer_ : fast_reader_; }
     bool has_devices() const { return !devices_.empty(); }
     bool has_device(const Device& device) const {
-        for (const Use<Device>& use : devices_) {
+        for (const UseGuard<Device>& use : devices_) {
             if (&*use == &device) return true;
         }
         return false;
@@ -106,7 +106,7 @@ private:
     bool ever_started_ = false;
     bool thread_safe_ = false;
     mutable std::atomic<uint32_t> buf_count_{0};
-    std::list<Use<Device>> devices_;
+    std::list<UseGuard<Device>> devices_;
     const Device* fast_reader_ = nullptr;
     const Device* fast_writer_ = nullptr;
     Registration registration_;
@@ -118,8 +118,8 @@ private:
     std::map<const Device*, std::unique_ptr<link::Export>> pci_exports_;
     std::unique_ptr<link::Export> rdma_export_;
     std::vector<uint8_t> rdma_descriptor_;
-    Origin origin_;
-    Origin exports_origin_;
+    OwnerProcess origin_;
+    OwnerProcess exports_origin_;
     std::unique_ptr<link::Import> import_;
     bool remote_ = false;
 };

@@ -16,12 +16,12 @@ struct Extent {
 };
 
 /// Whether `matches` holds for an extent of the first `length` bytes of a list's data or room.
-template <Region kRegion, class Matches>
+template <BufRegion kRegion, class Matches>
 bool any_extent(const Buf& first, size_t length, Matches&& matches) {
     size_t offset = 0;
     for (const Buf* buf = &first; buf != nullptr && offset < length; buf = buf->next()) {
-        const auto begin = reinterpret_cast<uintptr_t>(kRegion == Region::kData ? buf->data() : buf->tail());
-        const size_t size = std::min(length - offset, kRegion == Region::kData ? buf->data_length() : buf->room());
+        const auto begin = reinterpret_cast<uintptr_t>(kRegion == BufRegion::kData ? buf->data() : buf->tail());
+        const size_t size = std::min(length - offset, kRegion == BufRegion::kData ? buf->data_length() : buf->room());
         if (size > 0 && matches(Extent{buf->mmap().imported(), begin, begin + size, offset})) return true;
         offset += size;
     }
@@ -29,7 +29,7 @@ bool any_extent(const Buf& first, size_t length, Matches&& matches) {
 }
 
 /// Fast path: true if both operands are single buffers, and the input and output do not overlap.
-inline bool plainly_apart(const Buf& source, size_t input_length, const Buf& destination, size_t output_length) {
+inline bool trivially_disjoint(const Buf& source, size_t input_length, const Buf& destination, size_t output_length) {
     const auto in = reinterpret_cast<uintptr_t>(source.data());
     const auto out = reinterpret_cast<uintptr_t>(destination.tail());
     return source.next() == nullptr && destination.next() == nullptr &&
@@ -42,14 +42,14 @@ bool output_overlaps_input(const Buf& source, size_t input_length, const Buf& de
                            Allowed&& allowed) {
     uintptr_t lowest = UINTPTR_MAX;
     uintptr_t highest = 0;
-    any_extent<Region::kData>(source, input_length, [&](const Extent& in) {
+    any_extent<BufRegion::kData>(source, input_length, [&](const Extent& in) {
         lowest = std::min(lowest, in.begin);
         highest = std::max(highest, in.end);
         return false;
     });
-    return any_extent<Region::kRoom>(destination, output_length, [&](const Extent& out) {
+    return any_extent<BufRegion::kRoom>(destination, output_length, [&](const Extent& out) {
         return out.begin < highest && lowest < out.end &&
-               any_extent<Region::kData>(
+               any_extent<BufRegion::kData>(
                    source, input_length, [&](const Extent& in) { return in.overlaps(out) && !allowed(in, out); });
     });
 }

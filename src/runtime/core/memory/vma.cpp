@@ -44,7 +44,7 @@ constinit std::atomic<bool> kernel_lacks_queries{false};
 
 /// In a forked child, the cached descriptor would still describe the parent.
 [[gnu::constructor]] void forget_maps_at_fork() {
-    keep_forever(new Hook(Moment::kForked, [] { maps_descriptor = -1; }));
+    keep_forever(new Hook(ProcessEvent::kForked, [] { maps_descriptor = -1; }));
 }
 
 int protection_of(bool readable, bool writable, bool executable) {

@@ -201,8 +201,8 @@ Status Event::export_net(link::Bytes& descriptor) {
                     "the sync event needs doca_sync_event_add_publisher_location_remote_net before its start");
     }
     if (net_descriptor_.empty()) {
-        link::Route route;
-        SOFTDPU_TRY(link::Route::own(route));
+        link::NodeRoute route;
+        SOFTDPU_TRY(link::NodeRoute::own(route));
         SOFTDPU_TRY(local_->export_value(descriptor));
         net_descriptor_ = link::NetDescriptor::encode(kSyncEventDescriptor, descriptor, route);
     }

@@ -69,7 +69,7 @@ private:
     bool has_publisher_ = false;
     bool has_subscriber_ = false;
     bool has_net_publisher_ = false;
-    std::list<Use<Device>> other_devices_;
+    std::list<UseGuard<Device>> other_devices_;
     uint64_t own_value_ = 0;
     uint64_t* storage_ = &own_value_;
     bool storage_exportable_ = true;

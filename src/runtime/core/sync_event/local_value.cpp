@@ -38,7 +38,7 @@ public:
 
     /// Records an update, and wakes the waiter. The caller holds the owner's mutex.
     void push_update(uint64_t value) {
-        if (unread_.size() < link::kMostUnreadValues) unread_.push_back(value);
+        if (unread_.size() < link::kMaxUnreadValues) unread_.push_back(value);
         has_unread_ = true;
         if (!armed_.exchange(false)) return;
         signalled_ = true;

@@ -49,11 +49,11 @@ private:
     bool consume_wakeup() override {
         bool changed = std::exchange(end_unreported_, false);
         if (poller_.refresh() == 0 || changes_ == nullptr) return changed;
-        for (size_t n = 0; n < link::kMostUnreadValues; ++n) {
+        for (size_t n = 0; n < link::kMaxUnreadValues; ++n) {
             const auto message = changes_->peek();
             if (!message) break;
             const size_t size = message->size();
-            if (received_.size() > 2 * link::kMostUnreadValues) received_.pop_back();
+            if (received_.size() > 2 * link::kMaxUnreadValues) received_.pop_back();
             if (size >= sizeof(uint64_t)) std::memcpy(&received_.emplace_back(), message->data(), sizeof(uint64_t));
             changes_->pop();
             changed = true;

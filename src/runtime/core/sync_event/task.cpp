@@ -43,6 +43,6 @@ Status WaitTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
     return DOCA_ERROR_IN_PROGRESS;
 }
 
-void WaitTask::abandon() { event_of(*this).forget_wait(*this); }
+void WaitTask::on_cancel() { event_of(*this).forget_wait(*this); }
 
 }  // namespace softdpu::sync_event

@@ -60,7 +60,7 @@ protected:
 private:
     Status validate() override;
     Status execute(uint32_t part, uint32_t parts) override;
-    void abandon() override;
+    void on_cancel() override;
 };
 
 class GetTask final : public AtomicTask, public doca_sync_event_task_get {

@@ -198,7 +198,7 @@ void Context::task_freed() {
 void Context::report_state() {
     const doca_ctx_states previous = std::exchange(reported_state_, state_);
     if (previous == state_) return;
-    if (watcher() != nullptr) {
+    if (api_observer() != nullptr) {
         diag::trace_instant(
             "state", fmt::format("{} {}", library_name(*this), kStateNames[state_]),
             fmt::format(R"("context":"{}","from":"{}")", handle_of<doca_ctx>(this), kStateNames[previous]));

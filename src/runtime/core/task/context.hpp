@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/base/mortal.hpp"
+#include "runtime/base/weak_ref.hpp"
 #include "runtime/core/task/progress_engine.hpp"
 #include "runtime/core/task/task_queue.hpp"
 #include "runtime/device/device.hpp"
@@ -19,7 +19,7 @@ struct doca_ctx : softdpu::Handle<doca_ctx, softdpu::Context> {};
 namespace softdpu {
 
 /// The state machine that every library's context shares. A library derives from it and adds TaskPool members.
-class Context : public doca_ctx, public ProgressSource, public Mortal, public Quarantined {
+class Context : public doca_ctx, public ProgressSource, public SupportsWeakRef, public Quarantined {
 public:
     explicit Context(Device& device) : device_(std::in_place, device) {}
     virtual ~Context();
@@ -111,7 +111,7 @@ private:
     uint32_t allocated_tasks() const;
     bool can_become_idle() const { return state_ == DOCA_CTX_STATE_STOPPING && allocated_tasks() == 0 && drained(); }
 
-    std::optional<Use<Device>> device_;
+    std::optional<UseGuard<Device>> device_;
     ProgressEngine* engine_ = nullptr;
     doca_ctx_states state_ = DOCA_CTX_STATE_IDLE;
     doca_ctx_states reported_state_ = DOCA_CTX_STATE_IDLE;
@@ -120,7 +120,7 @@ private:
     CallbackFrame* callback_ = nullptr;  // The innermost task callback that is running.
     TaskQueue tasks_{*this};
     std::vector<TaskPoolBase*> pools_;
-    Hook after_fork_{Moment::kForked, [this] { mark_inherited(); }};
+    Hook after_fork_{ProcessEvent::kForked, [this] { mark_inherited(); }};
 };
 
 }  // namespace softdpu

@@ -60,8 +60,8 @@ private:
     std::atomic<uint32_t> busy_{0};
     std::atomic<bool> paused_{false};
     std::atomic<bool> shut_down_{false};
-    Origin origin_;
-    Hook at_exit_{Moment::kExitBegins, [this] { pause_for_exit(); }};
+    OwnerProcess origin_;
+    Hook at_exit_{ProcessEvent::kExitBegins, [this] { pause_for_exit(); }};
 };
 
 }  // namespace softdpu

@@ -18,7 +18,7 @@ struct PastWrite {
     const doca_task* task;
     const char* kind;
     const Buf* buf;
-    std::optional<diag::Biography> history;
+    std::optional<diag::HandleHistory> history;
 };
 using PastWrites = std::map<std::pair<const Mmap*, const uint8_t*>, PastWrite>;
 constexpr size_t kMaxPastWrites = 1 << 16;
@@ -112,7 +112,7 @@ void MemoryChecks::collect(const Buf* first, bool written, std::vector<BufRange>
 uint64_t MemoryChecks::source_checksum() const {
     uint64_t sum = 0;
     for (const BufRange& range : read_) {
-        if (range.space == nullptr) sum = diag::scramble(sum) + checksum_of(range.start, range.length);
+        if (range.space == nullptr) sum = diag::splitmix64(sum) + checksum_of(range.start, range.length);
     }
     return sum;
 }
@@ -209,7 +209,7 @@ void MemoryChecks::check_write(const BufRange& range, size_t length) const {
                                   task_->kind().name, other.kind, std::min(end, other.end) - first,
                                   static_cast<const void*>(first));
             const void* const tasks[] = {handle_of<doca_task>(task_), other.task};
-            diag::report_at(diag::here(), diag::Rule::kOverlappingWrites, message, tasks, other.history);
+            diag::report_at(diag::call_site(), diag::Rule::kOverlappingWrites, message, tasks, other.history);
         }
         past = writes.erase(past);
         if (start < range.start) writes.insert({{space, start}, other}).first->second.end = range.start;
@@ -217,7 +217,7 @@ void MemoryChecks::check_write(const BufRange& range, size_t length) const {
     }
     if (checks_in_flight.empty()) return;
     writes[{range.space, range.start}] = {
-        end, ++logical_clock, task_, task_->kind().name, range.buf, diag::biography_of(handle_of<doca_task>(task_))};
+        end, ++logical_clock, task_, task_->kind().name, range.buf, diag::history_of(handle_of<doca_task>(task_))};
 }
 
 /// Stops tracking the ranges whose buffer `matches`. Returns the checks of one task that had such a range, or null.

@@ -110,11 +110,11 @@ bool ProgressEngine::progress_checked() {
         return progress();
     }
     const auto leave = [](ProgressEngine* engine) {
-        engine->last_progressed_.store(diag::Duty::now(), std::memory_order_relaxed);
+        engine->last_progressed_.store(diag::Watchdog::now(), std::memory_order_relaxed);
         engine->thread_inside_.store({}, std::memory_order_release);
     };
     const std::unique_ptr<ProgressEngine, decltype(leave)> visit(this, leave);
-    last_progressed_.store(diag::Duty::kBusy, std::memory_order_relaxed);
+    last_progressed_.store(diag::Watchdog::kBusy, std::memory_order_relaxed);
     return progress();
 }
 

@@ -11,7 +11,7 @@
 #include "runtime/base/instrumentation.hpp"
 #include "runtime/base/life_cycle.hpp"
 #include "runtime/base/private_descriptor.hpp"
-#include "runtime/diag/duty.hpp"
+#include "runtime/diag/watchdog.hpp"
 
 namespace softdpu {
 class ProgressEngine;
@@ -67,7 +67,7 @@ public:
     bool progress_checked();
     /// Returns false, and reports a finding, if another thread is inside `progress_checked`.
     bool check_thread() const;
-    const diag::Duty::Excuse& last_progressed() const { return last_progressed_; }
+    const diag::Watchdog::Heartbeat& last_progressed() const { return last_progressed_; }
     bool in_callback() const { return depth_ > 0; }
 
     int handle() const { return poller_.get(); }
@@ -96,8 +96,8 @@ private:
     std::atomic<bool> armed_{false};
     std::atomic<uint32_t> pins_{0};
     std::atomic<pthread_t> thread_inside_{};
-    diag::Duty::Excuse last_progressed_{0};
-    Hook after_fork_{Moment::kForked, [this] { reset_after_fork(); }};
+    diag::Watchdog::Heartbeat last_progressed_{0};
+    Hook after_fork_{ProcessEvent::kForked, [this] { reset_after_fork(); }};
 };
 
 }  // namespace softdpu

@@ -34,11 +34,11 @@ struct TaskKind {
     /// Whether operands may lie in imported maps. Such a task reaches their bytes only through memory/copy.hpp.
     bool takes_imports = false;
     /// Whether `on_submit` does the task's work, and so must be skipped when a fault is injected.
-    bool acts_on_departure = false;
+    bool acts_on_submit = false;
     /// Whether a card leaves the checks of a submitted task to its hardware, for which every fault is IO_FAILED.
     bool checked_by_hardware = false;
     /// Whether a context may configure more of these tasks than device.queue_depth. Tasks that wait always may.
-    bool may_outnumber_queue = false;
+    bool may_exceed_queue_depth = false;
     /// Whether the task invalidates its source instead of reading it.
     bool discards_source = false;
 };
@@ -79,8 +79,8 @@ protected:
     /// Checks the task, logs what is wrong, and sets `output_length_`. Changes no buffer. May run more than once.
     virtual Status validate() = 0;
     /// Called at submission, which an error refuses, and just before the task's callback.
-    virtual Status depart() { return DOCA_SUCCESS; }
-    virtual void arrive() {}
+    virtual Status on_submit() { return DOCA_SUCCESS; }
+    virtual void on_completion() {}
 
     /// The number of parts, at most `threads`, into which the work is worth splitting.
     virtual uint32_t parts(uint32_t /*threads*/) const { return 1; }
@@ -88,7 +88,7 @@ protected:
     /// A task of a kind that waits may return IN_PROGRESS, and is then ended by `TaskQueue::complete`.
     virtual Status execute(uint32_t part, uint32_t parts) = 0;
     /// Called if the context stops while this task waits. Drop all references to it: the queue fails it with IO_FAILED.
-    virtual void abandon() {}
+    virtual void on_cancel() {}
     /// For statistics: the bytes that a task without a source sends.
     virtual size_t message_length() const { return 0; }
 
@@ -160,7 +160,7 @@ private:
 
 /// `api` for a task's setter. Unless the program holds the task, it logs an error and changes nothing.
 template <class H, class Change>
-void change_task(Entry entry, H* task, Change&& change) {
+void change_task(ApiCall entry, H* task, Change&& change) {
     api_void(entry, [&] {
         if (self(task).check_held() == DOCA_SUCCESS) change(self(task));
     });

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "runtime/core/task/memory_checks.hpp"
-#include "runtime/diag/duty.hpp"
+#include "runtime/diag/watchdog.hpp"
 
 namespace softdpu {
 
@@ -29,9 +29,9 @@ public:
 
 private:
     struct CheckedTask {
-        diag::Place submitted;
+        diag::CallSite submitted;
         bool reported_later = false;
-        diag::Duty duty;
+        diag::Watchdog watchdog;
         MemoryChecks memory;
     };
 
@@ -39,8 +39,8 @@ private:
 
     Context& context_;
     std::unordered_map<const Task*, CheckedTask> tasks_;  // One for each allocated task.
-    diag::Duty report_watchdog_;                          // Expects a task that releases the held reports.
-    diag::Place stopped_;
+    diag::Watchdog report_watchdog_;                      // Expects a task that releases the held reports.
+    diag::CallSite stopped_;
 };
 
 }  // namespace softdpu

@@ -38,7 +38,7 @@ protected:
     Status take(Task*& task);
 
 private:
-    bool takes_queue_slots() const { return !kind_.waits && !kind_.may_outnumber_queue; }
+    bool takes_queue_slots() const { return !kind_.waits && !kind_.may_exceed_queue_depth; }
     virtual void make(uint32_t count, std::vector<Task*>& tasks) = 0;
 
     Context& context_;

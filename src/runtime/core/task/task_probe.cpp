@@ -33,7 +33,7 @@ bool records_times() { return diag::options.trace || diag::options.stats; }
 TaskProbe::TaskProbe(TaskQueue& queue, Context& context)
     : queue_(queue),
       context_(context),
-      random_state_(diag::scramble(diag::scramble(diag::options.seed.value_or(0)) + ++probe_count)) {
+      random_state_(diag::splitmix64(diag::splitmix64(diag::options.seed.value_or(0)) + ++probe_count)) {
     if (diag::checking()) checks_.emplace(context);
     const auto held = diag::lock();
     all_probes.push(*this);
@@ -46,11 +46,11 @@ TaskProbe::~TaskProbe() {
 
 /// Applies SOFTDPU_FAULT to the task. An error returned fails the submit; one in `probed` fails the task later.
 Status TaskProbe::inject_faults(const Task& task, ProbedTask& probed) const {
-    if (!diag::device_lost() && diag::pass("device").error != DOCA_SUCCESS) {
+    if (!diag::device_lost() && diag::pass_fault_point("device").error != DOCA_SUCCESS) {
         const auto held = diag::lock();
         for (TaskProbe* probe = all_probes.front(); probe != nullptr; probe = probe->queue_next) probe->context_.wake();
     }
-    const diag::Strike fault = diag::pass(task.kind().name);
+    const diag::FaultEffect fault = diag::pass_fault_point(task.kind().name);
     // A card reports a full queue at submission.
     if (fault.error == DOCA_ERROR_AGAIN || fault.error == DOCA_ERROR_FULL) return fault.error;
     probed.injected = diag::device_lost() ? DOCA_ERROR_DEVICE_FATAL_ERROR : fault.error;
@@ -59,7 +59,7 @@ Status TaskProbe::inject_faults(const Task& task, ProbedTask& probed) const {
 }
 
 void TaskProbe::randomize_schedule(ProbedTask& probed) {
-    const uint64_t random = diag::scramble(random_state_++);
+    const uint64_t random = diag::splitmix64(random_state_++);
     probed.starts_at_flush = random % 4 == 0;
     probed.polls_to_start = probed.starts_at_flush ? 0 : (random >> 8) % 8;
     probed.polls_to_report = (random >> 16) % 2 == 0 ? 0 : (random >> 24) % 8;
@@ -71,7 +71,7 @@ Status TaskProbe::submit(Task& task, uint32_t flags, TaskObserver* observer) {
     ProbedTask probed;
     if (diag::options.faults) SOFTDPU_TRY(inject_faults(task, probed));
     if (records_times()) probed.submitted_at = diag::trace_clock();
-    if (probed.injected == DOCA_SUCCESS || !task.kind().acts_on_departure) SOFTDPU_TRY(task.depart());
+    if (probed.injected == DOCA_SUCCESS || !task.kind().acts_on_submit) SOFTDPU_TRY(task.on_submit());
     if (diag::options.seed) randomize_schedule(probed);
     if (records_times()) probed.bytes = task.source != nullptr ? data_length_of(task.source) : task.message_length();
     if (diag::options.trace) {

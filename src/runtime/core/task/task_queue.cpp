@@ -38,7 +38,7 @@ TaskQueue::~TaskQueue() = default;
 void TaskQueue::prepare(uint32_t threads) {
     if (threads > 0) EngineThreads::instance().grow(threads);
     threads_ = threads;
-    if (watcher() == nullptr) return;
+    if (api_observer() == nullptr) return;
     probe_ = std::make_unique<TaskProbe>(*this, context_);
     checks_ = probe_->checks();
 }
@@ -83,7 +83,7 @@ void TaskQueue::stage(Task& task, uint32_t flags, TaskObserver* observer) {
     if (probe() != nullptr) [[unlikely]]
         return probe_->submit(task, flags, observer);
     SOFTDPU_TRY(check_admission(task, flags));
-    SOFTDPU_TRY(task.depart());
+    SOFTDPU_TRY(task.on_submit());
     stage(task, flags, observer);
     if ((flags & DOCA_TASK_SUBMIT_FLAG_FLUSH) != 0) flush_staged();
     return DOCA_SUCCESS;
@@ -125,7 +125,7 @@ void TaskQueue::cancel() {
     release_reports();
     while (!waiting_.empty()) {
         Task& task = waiting_.pop();
-        task.abandon();
+        task.on_cancel();
         end(task, DOCA_ERROR_IO_FAILED);
     }
 }
@@ -243,7 +243,7 @@ void TaskQueue::release_reports() {
 
 void TaskQueue::deliver(Task& task) {
     --in_flight_;
-    task.arrive();
+    task.on_completion();
     task.phase_ = Task::Phase::kHeld;
     if (task.status_ != DOCA_SUCCESS) [[unlikely]]
         task.restore_error();

@@ -29,18 +29,19 @@ inline constexpr size_t kMaxNameLength = 255;
 inline constexpr std::chrono::seconds kSetUpTimeout{5};
 inline constexpr size_t kSharedAreaSize = 1024;
 
-struct Route;
+struct NodeRoute;
 
 /// One end of a connection. Destroying it closes the connection; the peer first gets every message that was flushed.
 /// In a forked child it has ended.
-class Channel : public Endpoint {
+class Channel : public Pollable {
 public:
     /// Begins to connect to the service `name`, which is any bytes, over SOFTDPU_TRANSPORT. Returns NOT_FOUND,
     /// silently, if nobody listens. The channel is connecting until the listener's process has made progress on its
     /// end. If this process's node lacks the name, `fallback` is tried.
-    static Status connect(std::string_view name, std::unique_ptr<Channel>& channel, const Route* fallback = nullptr);
+    static Status connect(std::string_view name, std::unique_ptr<Channel>& channel,
+                          const NodeRoute* fallback = nullptr);
     /// Connects to a service on the node that `route` leads to.
-    static Status connect_by(const Route& route, std::string_view name, std::unique_ptr<Channel>& channel);
+    static Status connect_by(const NodeRoute& route, std::string_view name, std::unique_ptr<Channel>& channel);
 
     /// CONNECTION_INPROGRESS while connecting, SUCCESS while open, and otherwise why the channel ended:
     /// CONNECTION_RESET (the peer closed or died; not logged), or TIME_OUT, UNSUPPORTED_VERSION, NOT_PERMITTED or
@@ -93,7 +94,7 @@ public:
 };
 
 /// A name that others can connect to. With SOFTDPU_NODE it is registered on that node.
-class Listener : public Endpoint {
+class Listener : public Pollable {
 public:
     /// ALREADY_EXIST (logged) if a live process has the name. A dead one's name is taken over.
     static Status listen(std::string_view name, std::unique_ptr<Listener>& listener);

@@ -27,11 +27,11 @@ std::string_view without_secret(std::string_view service) {
 uint64_t connection_id(std::string_view service, pid_t connector, pid_t listener, bool connects) {
     constexpr size_t kMaxCounted = 1 << 16;
     static auto& counts = *new std::map<std::pair<uint64_t, bool>, uint64_t>;
-    uint64_t id = diag::scramble(static_cast<uint64_t>(connector) << 32 | static_cast<uint64_t>(listener));
-    for (const char c : service) id = diag::scramble(id + static_cast<uint8_t>(c));
+    uint64_t id = diag::splitmix64(static_cast<uint64_t>(connector) << 32 | static_cast<uint64_t>(listener));
+    for (const char c : service) id = diag::splitmix64(id + static_cast<uint8_t>(c));
     const auto held = diag::lock();
     if (counts.size() == kMaxCounted) counts.clear();
-    return diag::scramble(id + counts[{id, connects}]++);
+    return diag::splitmix64(id + counts[{id, connects}]++);
 }
 
 }  // namespace
@@ -40,13 +40,13 @@ ChannelProbe::ChannelProbe(std::string_view service, bool connects, pid_t peer) 
     if (!diag::options.trace) return;
     args_ = fmt::format(R"("service":{},"peer":{})", diag::json_string(without_secret(service)), peer);
     const uint64_t id = connection_id(service, connects ? ::getpid() : peer, connects ? peer : ::getpid(), connects);
-    out_.next_id = diag::scramble(id + (connects ? 0 : 1));
-    in_.next_id = diag::scramble(id + (connects ? 1 : 0));
+    out_.next_id = diag::splitmix64(id + (connects ? 0 : 1));
+    in_.next_id = diag::splitmix64(id + (connects ? 1 : 0));
 }
 
 bool ChannelProbe::may_send() {
     if (diag::options.faults && !std::exchange(passed_, true)) {
-        const diag::Strike strike = diag::pass("link");
+        const diag::FaultEffect strike = diag::pass_fault_point("link");
         std::this_thread::sleep_for(strike.delay);
         if (strike.error != DOCA_SUCCESS) return false;
     }

@@ -17,7 +17,7 @@ constexpr size_t kFieldCounts[] = {3, 1, 2, 1, 0, 3, 1, 1, 0, 0};
 }  // namespace
 
 ControlFrame ControlFrame::refusal(Status status, std::string_view reason) {
-    return {FrameType::kRefusal, {std::to_string(status), std::string(reason)}};
+    return {ControlFrameType::kRefusal, {std::to_string(status), std::string(reason)}};
 }
 
 std::string ControlFrame::encode() const {
@@ -49,7 +49,7 @@ Status ControlFrame::decode(std::string_view bytes, ControlFrame& frame, size_t&
     }
     if (bytes.size() < size) return DOCA_ERROR_AGAIN;
 
-    frame = {static_cast<FrameType>(type), {}};
+    frame = {static_cast<ControlFrameType>(type), {}};
     try {
         while (frame.fields.size() < kFieldCounts[type - 1]) frame.fields.emplace_back(reader.get_text<uint16_t>());
         if (reader.empty() && bytes.size() == size) return DOCA_SUCCESS;
@@ -91,7 +91,7 @@ Status FrameReader::read(Stream& stream, ControlFrame& frame) {
         bytes_ += as_text(room.first(count));
     }
     bytes_.clear();
-    if (status != DOCA_SUCCESS || frame.type != FrameType::kRefusal) return status;
+    if (status != DOCA_SUCCESS || frame.type != ControlFrameType::kRefusal) return status;
     problem = "it refused: " + quote(frame.fields[1]);
     const uint64_t code = parse_unsigned(frame.fields[0]).value_or(0);
     for (const Status known : {DOCA_ERROR_NOT_FOUND, DOCA_ERROR_ALREADY_EXIST, DOCA_ERROR_NOT_PERMITTED}) {

@@ -12,7 +12,7 @@ namespace softdpu::link {
 inline constexpr uint16_t kProtocolVersion = 2;
 inline constexpr size_t kMaxFrameSize = 32768;
 
-enum class FrameType : uint16_t {
+enum class ControlFrameType : uint16_t {
     kHello = 1,  ///< The service's name, the transport's name, its offer.
     kWelcome,    ///< The transport's answer.
     kRefusal,    ///< A status in decimal, the reason.
@@ -28,7 +28,7 @@ enum class FrameType : uint16_t {
 /// On the wire: "SDPU", a 16-bit version, a 16-bit type and a 32-bit size; then each field as a 16-bit size and its
 /// bytes. Numbers are little-endian.
 struct ControlFrame {
-    FrameType type{};
+    ControlFrameType type{};
     std::vector<std::string> fields;
 
     static constexpr size_t kHeaderSize = 12;

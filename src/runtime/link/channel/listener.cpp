@@ -43,7 +43,7 @@ private:
     bool arm() final { return may_have_caller_; }
     void on_ready() final { may_have_caller_ = true; }
 
-    Record record_;
+    StatusRecord record_;
     bool may_have_caller_ = true;
 };
 
@@ -91,7 +91,8 @@ private:
             Token token{};
             const Status status = reader_.read(socket_, frame);
             if (status == DOCA_ERROR_AGAIN) break;
-            if (status != DOCA_SUCCESS || frame.type != FrameType::kCall || !read_token(frame.fields[0], token)) {
+            if (status != DOCA_SUCCESS || frame.type != ControlFrameType::kCall ||
+                !read_token(frame.fields[0], token)) {
                 warn("lost the node {}; nobody can connect to {} until it is back", quote(node_.address), quote(name_));
                 watch_for_node();
             } else if (RemotePair pair; node_.dial_pair(DialRole::kAnswer, token, name_, pair) == DOCA_SUCCESS) {

@@ -32,7 +32,8 @@ void TransportChannel::finish() {
         ::send(control_.fd(), &total, sizeof(total), MSG_NOSIGNAL | MSG_DONTWAIT);
     ::shutdown(control_.fd(), SHUT_WR);
     Deadline moved_at = RunClock::now();
-    for (uint64_t sent = sent_; !gone(); await(control_.fd(), POLLRDHUP, in(std::chrono::milliseconds(1)))) {
+    for (uint64_t sent = sent_; !gone();
+         await(control_.fd(), POLLRDHUP, deadline_after(std::chrono::milliseconds(1)))) {
         while (endpoint_->peek()) endpoint_->pop();
         const bool flushed = flush();
         if (std::exchange(sent, sent_) != sent_) moved_at = RunClock::now();

@@ -102,7 +102,7 @@ private:
     const Transport* transport_ = nullptr;
     std::unique_ptr<TransportEndpoint> endpoint_;
     std::unique_ptr<ChannelProbe> probe_;
-    std::optional<Record> record_;
+    std::optional<StatusRecord> record_;
 
     Stage stage_ = Stage::kGreeting;
     bool sent_ready_ = false;
@@ -129,7 +129,7 @@ private:
     bool peeked_ = false;
     bool wants_room_ = false;
 
-    Hook after_fork_{Moment::kForked, [this] { abandon_after_fork(); }};
+    Hook after_fork_{ProcessEvent::kForked, [this] { abandon_after_fork(); }};
 };
 
 Status check_name(std::string_view name);

@@ -4,10 +4,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "runtime/base/api_observer.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/base/settings.hpp"
 #include "runtime/base/text.hpp"
-#include "runtime/base/watcher.hpp"
 #include "runtime/link/channel/transport_channel.hpp"
 #include "runtime/link/node/route.hpp"
 
@@ -78,14 +78,14 @@ Status connect_through(const std::optional<RemoteNode>& node, const std::string&
 
 }  // namespace
 
-Status Channel::connect(std::string_view name, std::unique_ptr<Channel>& channel, const Route* fallback) {
+Status Channel::connect(std::string_view name, std::unique_ptr<Channel>& channel, const NodeRoute* fallback) {
     std::optional<RemoteNode> node;
     SOFTDPU_TRY(RemoteNode::current(node));
     const Status status = connect_through(node, {}, name, channel);
     return status == DOCA_ERROR_NOT_FOUND && fallback != nullptr ? connect_by(*fallback, name, channel) : status;
 }
 
-Status Channel::connect_by(const Route& route, std::string_view name, std::unique_ptr<Channel>& channel) {
+Status Channel::connect_by(const NodeRoute& route, std::string_view name, std::unique_ptr<Channel>& channel) {
     const Status status =
         route.directory.empty() ? DOCA_ERROR_NOT_FOUND : connect_through({}, route.directory, name, channel);
     if (status != DOCA_ERROR_NOT_FOUND || route.gateway.empty()) return status;
@@ -141,7 +141,7 @@ void TransportChannel::send_hello() {
     descriptors.reserve(bootstrap_.passed_fds.size());
     for (const Socket& passed : bootstrap_.passed_fds) descriptors.push_back(passed.get());
     // If this fails the peer has gone, which the next read finds.
-    send_frame(control_, {FrameType::kHello, {service_, std::string(transport_->name), bootstrap_.private_data}},
+    send_frame(control_, {ControlFrameType::kHello, {service_, std::string(transport_->name), bootstrap_.private_data}},
                descriptors);
     bootstrap_.passed_fds.clear();
     stage_ = Stage::kGreeting;
@@ -176,7 +176,7 @@ Status TransportChannel::take_step() {
         if (status == DOCA_ERROR_NOT_PERMITTED) reader_.problem = kAlteredTraffic;
         if (status != DOCA_SUCCESS && status != DOCA_ERROR_AGAIN && !sent_ready_) return status;
         if (status == DOCA_SUCCESS && !sent_ready_ && (received_ready_ || !connects_)) {
-            send_frame(control_, {FrameType::kReady, {}});
+            send_frame(control_, {ControlFrameType::kReady, {}});
             sent_ready_ = true;
         }
         if (sent_ready_ && received_ready_) return become_open(), DOCA_SUCCESS;
@@ -188,15 +188,16 @@ Status TransportChannel::take_step() {
 
 Status TransportChannel::handle(ControlFrame& frame) {
     const bool greeting = stage_ == Stage::kGreeting;
-    if (frame.type == FrameType::kReady && !greeting && !std::exchange(received_ready_, true)) return DOCA_SUCCESS;
-    if (frame.type == FrameType::kHandoff && greeting && !bootstrap_.remote && reader_.descriptors.size() == 2) {
+    if (frame.type == ControlFrameType::kReady && !greeting && !std::exchange(received_ready_, true))
+        return DOCA_SUCCESS;
+    if (frame.type == ControlFrameType::kHandoff && greeting && !bootstrap_.remote && reader_.descriptors.size() == 2) {
         SOFTDPU_TRY(Stream::require_tls());
         adopt({Stream(std::move(reader_.descriptors[0])), Stream(std::move(reader_.descriptors[1])), frame.fields[0]});
         return connects_ ? offer(*wanted_) : DOCA_SUCCESS;
     }
-    if (frame.type == FrameType::kDecline && greeting && connects_ && !is_built_in(transport_))
+    if (frame.type == ControlFrameType::kDecline && greeting && connects_ && !is_built_in(transport_))
         return offer(kShmTransport);
-    if (!greeting || frame.type != (connects_ ? FrameType::kWelcome : FrameType::kHello)) {
+    if (!greeting || frame.type != (connects_ ? ControlFrameType::kWelcome : ControlFrameType::kHello)) {
         reader_.problem = "it sent a frame out of turn";
         return DOCA_ERROR_CONNECTION_ABORTED;
     }
@@ -218,12 +219,12 @@ Status TransportChannel::answer(ControlFrame& hello) {
         return DOCA_ERROR_NOT_FOUND;
     }
     SOFTDPU_TRY(find_transport(hello.fields[1], transport_));
-    if (!transport_->usable()) return send_frame(control_, {FrameType::kDecline, {}}), DOCA_SUCCESS;
+    if (!transport_->usable()) return send_frame(control_, {ControlFrameType::kDecline, {}}), DOCA_SUCCESS;
     bootstrap_.passed_fds = std::move(reader_.descriptors);
     bootstrap_.private_data = std::move(hello.fields[2]);
     SOFTDPU_TRY(transport_->answer(bootstrap_, endpoint_));
     bootstrap_.passed_fds.clear();
-    send_frame(control_, {FrameType::kWelcome, {bootstrap_.private_data}});
+    send_frame(control_, {ControlFrameType::kWelcome, {bootstrap_.private_data}});
     return DOCA_SUCCESS;
 }
 
@@ -231,7 +232,7 @@ void TransportChannel::become_open() {
     state_ = DOCA_SUCCESS;
     mark_active();
     read_control();  // The socket is edge-triggered, so bytes behind the last frame raise no further event.
-    if (watcher() != nullptr) probe_ = std::make_unique<ChannelProbe>(service_, connects_, pid_);
+    if (api_observer() != nullptr) probe_ = std::make_unique<ChannelProbe>(service_, connects_, pid_);
     if (!connects_ || bootstrap_.remote) {  // On one machine the listener's record covers both ends.
         record_.emplace(
             directory_,

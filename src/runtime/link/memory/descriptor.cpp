@@ -8,17 +8,17 @@
 
 namespace softdpu::link {
 
-Descriptor Descriptor::make(const Token& exporter, const Token& key) {
-    Descriptor made{.exporter = exporter, .key = key};
+ExportDescriptor ExportDescriptor::make(const Token& exporter, const Token& key) {
+    ExportDescriptor made{.exporter = exporter, .key = key};
     made.checksum = hash_of(bytes_of(made));
     return made;
 }
 
-Status Descriptor::parse(Bytes bytes, Descriptor& descriptor) {
+Status ExportDescriptor::parse(Bytes bytes, ExportDescriptor& descriptor) {
     descriptor = {};
     if (!bytes.empty())
         std::memcpy(static_cast<void*>(&descriptor), bytes.data(), std::min(bytes.size(), sizeof(descriptor)));
-    if (descriptor.magic != Descriptor().magic) {
+    if (descriptor.magic != ExportDescriptor().magic) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the {} bytes are not an export descriptor of softdpu's", bytes.size());
     }
     if (descriptor.version != kProtocolVersion) {

@@ -8,7 +8,7 @@
 
 namespace softdpu::link {
 
-struct Descriptor {
+struct ExportDescriptor {
     std::array<char, 4> magic{'S', 'D', 'P', 'M'};
     uint32_t version = kProtocolVersion;
     Token exporter{};
@@ -16,8 +16,8 @@ struct Descriptor {
     /// Tells a damaged descriptor from a stale one. The key's size is what stops a forged one.
     uint64_t checksum = 0;
 
-    static Descriptor make(const Token& exporter, const Token& key);
-    static Status parse(Bytes bytes, Descriptor& descriptor);
+    static ExportDescriptor make(const Token& exporter, const Token& key);
+    static Status parse(Bytes bytes, ExportDescriptor& descriptor);
     std::string service() const { return "memory/" + hex(exporter); }
 };
 

@@ -34,7 +34,7 @@ void cancel_copies(DirectAccessState& state, uint32_t export_number) {
             continue;
         std::atomic_ref(slot.remote.iov_len) = 0;
         // The limit is for a thread that is frozen in a way that /proc does not show.
-        for (const Deadline deadline = in(kAccessTimeout); slot.user == user; ::usleep(20)) {
+        for (const Deadline deadline = deadline_after(kAccessTimeout); slot.user == user; ::usleep(20)) {
             if (is_stopped_or_gone(static_cast<pid_t>(user >> 32)) || RunClock::now() > deadline) break;
         }
     }

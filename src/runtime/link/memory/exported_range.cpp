@@ -58,8 +58,8 @@ private:
         for_each_importer([](DirectAccessState& state) { state.close(DirectAccessState::kExiting); });
     }
 
-    Origin origin_;
-    Hook at_exit_{Moment::kExitBegins, [this] { close_for_exit(); }};
+    OwnerProcess origin_;
+    Hook at_exit_{ProcessEvent::kExitBegins, [this] { close_for_exit(); }};
 };
 
 namespace {
@@ -88,8 +88,8 @@ thread_local bool exports_lasting_memory = false;
 
 }  // namespace
 
-LastingMemory::LastingMemory() { exports_lasting_memory = true; }
-LastingMemory::~LastingMemory() { exports_lasting_memory = false; }
+SkipUnmapWatch::SkipUnmapWatch() { exports_lasting_memory = true; }
+SkipUnmapWatch::~SkipUnmapWatch() { exports_lasting_memory = false; }
 
 ExportedRange::ExportedRange(uint64_t address, size_t length, const Token& key)
     : table_(ExportTable::instance()),
@@ -159,7 +159,7 @@ RegisteredImporter::~RegisteredImporter() {
 }
 
 void RegisteredImporter::reopen_after_exit() const {
-    if ((state_.closed & DirectAccessState::kExiting) != 0 && !exit_pause_lasts())
+    if ((state_.closed & DirectAccessState::kExiting) != 0 && !in_exit_pause())
         state_.open(DirectAccessState::kExiting);
 }
 

@@ -121,7 +121,7 @@ bool is_accessible(const void* address, bool written) {
 bool copy_or_fail(void* to, const void* from, size_t size) {
     // The kernel's copy is four times slower, but a checker would report the fault that this one survives.
     if (!under_valgrind() && !under_sanitizer()) {
-        if (const auto copied = diag::copy_under_handler(to, from, size)) return *copied;
+        if (const auto copied = diag::try_memcpy(to, from, size)) return *copied;
     }
     const int error = kernel_copy(Direction::kRead, thread_id(), reinterpret_cast<uintptr_t>(from), to, size);
     if (error == 0 || error == EFAULT) return error == 0;

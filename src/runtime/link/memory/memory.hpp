@@ -19,7 +19,7 @@ enum class Atomic : uint8_t { kLoad, kSwap, kAdd, kCompareSwap };
 /// An access fails with TIME_OUT after this long without any progress, as when the exporter is stopped in a debugger.
 inline constexpr std::chrono::seconds kAccessTimeout{10};
 
-inline constexpr size_t kMostUnreadValues = 1 << 16;
+inline constexpr size_t kMaxUnreadValues = 1 << 16;
 
 /// A range of memory that holders of its descriptor may access. None of them touches it once the destructor has
 /// returned, or the process has unmapped it or called exec.
@@ -42,7 +42,7 @@ class Import {
 public:
     /// INVALID_VALUE for a truncated or altered descriptor, UNSUPPORTED_VERSION for another protocol's, and NOT_FOUND
     /// for a stale one. With a route, the exporter may be on another node.
-    static Status open(Bytes descriptor, std::unique_ptr<Import>& made, const Route* route = nullptr);
+    static Status open(Bytes descriptor, std::unique_ptr<Import>& made, const NodeRoute* route = nullptr);
     virtual ~Import() = default;
 
     /// The range's start in the exporter's address space.
@@ -62,7 +62,7 @@ public:
                           uint64_t& old) = 0;
 
     /// A channel that carries the 8-byte word at `offset`: once at first, and then each value that an atomic operation
-    /// on all of it or `notify` gives it, unless kMostUnreadValues wait. Any message to the exporter is answered in
+    /// on all of it or `notify` gives it, unless kMaxUnreadValues wait. Any message to the exporter is answered in
     /// turn by the present value, with a ninth byte. The channel ends with the export.
     virtual Status watch(size_t offset, std::unique_ptr<Channel>& changes) = 0;
 
@@ -73,12 +73,12 @@ public:
 
 /// While this object lives, the thread promises that what it exports outlasts the export. Such memory is not watched
 /// for unmapping, which saves a walk over its pages at the end.
-class LastingMemory {
+class SkipUnmapWatch {
 public:
-    LastingMemory();
-    LastingMemory(const LastingMemory&) = delete;
-    LastingMemory& operator=(const LastingMemory&) = delete;
-    ~LastingMemory();
+    SkipUnmapWatch();
+    SkipUnmapWatch(const SkipUnmapWatch&) = delete;
+    SkipUnmapWatch& operator=(const SkipUnmapWatch&) = delete;
+    ~SkipUnmapWatch();
 };
 
 }  // namespace softdpu::link

@@ -23,7 +23,7 @@ Status fail_unmapped() {
 /// A channel with a poller of its own, for waiting on.
 class BlockingChannel {
 public:
-    Status open(const std::string& service, const Route* route = nullptr) {
+    Status open(const std::string& service, const NodeRoute* route = nullptr) {
         SOFTDPU_TRY(Channel::connect(service, channel, route));
         poller_.add(*channel);
         return wait_until([&] { return channel->status() == DOCA_SUCCESS; });
@@ -62,7 +62,8 @@ private:
 /// The channel to one exporting process, which all imports from that process share.
 class ExporterSession {
 public:
-    static Status find(const Descriptor& descriptor, const Route* route, std::shared_ptr<ExporterSession>& session) {
+    static Status find(const ExportDescriptor& descriptor, const NodeRoute* route,
+                       std::shared_ptr<ExporterSession>& session) {
         const std::pair key(fork_depth, descriptor.exporter);
         if (const MutexLock lock(table_mutex); table().contains(key)) session = table()[key].lock();
         if (session != nullptr && session->broken_ == DOCA_SUCCESS) return DOCA_SUCCESS;
@@ -120,7 +121,7 @@ private:
         return sessions;
     }
 
-    Status open(const Descriptor& descriptor, const Route* route) {
+    Status open(const ExportDescriptor& descriptor, const NodeRoute* route) {
         const MutexLock lock(mutex_);
         SOFTDPU_TRY(connection_.open(descriptor.service(), route));
         access_state = static_cast<DirectAccessState*>(connection_.channel->shared_area());
@@ -152,7 +153,7 @@ private:
         return DOCA_SUCCESS;
     }
 
-    const Origin origin_;
+    const OwnerProcess origin_;
     Mutex mutex_;
     BlockingChannel connection_ SOFTDPU_GUARDED_BY(mutex_);
     std::atomic<Status> broken_{DOCA_SUCCESS};
@@ -161,7 +162,7 @@ private:
 
 class DelegatedExport final : public Export {
 public:
-    DelegatedExport(std::shared_ptr<ExporterSession> session, const Descriptor& descriptor)
+    DelegatedExport(std::shared_ptr<ExporterSession> session, const ExportDescriptor& descriptor)
         : session_(std::move(session)), descriptor_(descriptor) {}
     ~DelegatedExport() override {
         uint64_t unused = 0;
@@ -175,13 +176,13 @@ public:
 
 private:
     std::shared_ptr<ExporterSession> session_;
-    Descriptor descriptor_;
+    ExportDescriptor descriptor_;
 };
 
 class ImportImpl final : public Import {
 public:
-    Status open(Bytes bytes, const Route* route) {
-        SOFTDPU_TRY(Descriptor::parse(bytes, descriptor_));
+    Status open(Bytes bytes, const NodeRoute* route) {
+        SOFTDPU_TRY(ExportDescriptor::parse(bytes, descriptor_));
         if (route != nullptr) maker_ = route->maker;
         Status status = ExporterSession::find(descriptor_, route, session_);
         if (uint64_t unused = 0; status == DOCA_SUCCESS) {
@@ -245,7 +246,7 @@ public:
     }
 
     Status delegate(uint32_t rights, uint32_t label, std::unique_ptr<Export>& made) override {
-        const Descriptor delegated = Descriptor::make(descriptor_.exporter, random_token());
+        const ExportDescriptor delegated = ExportDescriptor::make(descriptor_.exporter, random_token());
         uint64_t unused = 0;
         SOFTDPU_TRY(report_failure(session_->call({MemoryRequest::kDelegate, 0, descriptor_.key, 0, 0, rights, label},
                                                   delegated.key, {}, unused)));
@@ -289,7 +290,7 @@ private:
             session_->call(request, bytes.first(reads ? 0 : size), bytes.first(reads ? size : 0), unused));
     }
 
-    Descriptor descriptor_;
+    ExportDescriptor descriptor_;
     std::shared_ptr<ExporterSession> session_;
     Token maker_{};
     ExportInfo range_{};
@@ -299,7 +300,7 @@ private:
 
 }  // namespace
 
-Status Import::open(Bytes descriptor, std::unique_ptr<Import>& made, const Route* route) {
+Status Import::open(Bytes descriptor, std::unique_ptr<Import>& made, const NodeRoute* route) {
     auto import = std::make_unique<ImportImpl>();
     SOFTDPU_TRY(import->open(descriptor, route));
     made = std::move(import);

@@ -38,8 +38,8 @@ public:
         return DOCA_SUCCESS;
     }
 
-    Status add(const ExportInfo& info, std::function<void(uint64_t)> on_atomic, Descriptor& descriptor) {
-        descriptor = Descriptor::make(id_, random_token());
+    Status add(const ExportInfo& info, std::function<void(uint64_t)> on_atomic, ExportDescriptor& descriptor) {
+        descriptor = ExportDescriptor::make(id_, random_token());
         const MutexLock lock(progress_);
         if (listener_ == nullptr || listener_->lost()) {
             SOFTDPU_TRY(Listener::listen(descriptor.service(), listener_));
@@ -122,7 +122,7 @@ private:
         return worked;
     }
 
-    bool serve(Endpoint* member) SOFTDPU_REQUIRES(progress_) {
+    bool serve(Pollable* member) SOFTDPU_REQUIRES(progress_) {
         if (member == nullptr) return false;
         if (member == listener_.get()) {
             std::unique_ptr<Channel> channel = listener_->accept();
@@ -276,7 +276,7 @@ private:
         for (Importer& client : clients_) {
             if (!client.watches || client.request.key != key || client.request.offset != offset) continue;
             // A watcher that is far behind misses values, but never the last.
-            if (client.channel->queued() < kMostUnreadValues || !client.channel->replace_newest(bytes_of(value)))
+            if (client.channel->queued() < kMaxUnreadValues || !client.channel->replace_newest(bytes_of(value)))
                 std::ignore = client.channel->post(bytes_of(value));  // A watcher that has gone is dropped in its turn.
         }
     }
@@ -295,7 +295,7 @@ private:
 
 class ServedExport final : public Export {
 public:
-    ServedExport(MemoryServer& server, const Descriptor& descriptor) : server_(server), descriptor_(descriptor) {}
+    ServedExport(MemoryServer& server, const ExportDescriptor& descriptor) : server_(server), descriptor_(descriptor) {}
     ~ServedExport() override { server_.remove(descriptor_.key); }
 
     Bytes descriptor() const override { return bytes_of(descriptor_); }
@@ -303,7 +303,7 @@ public:
 
 private:
     MemoryServer& server_;
-    Descriptor descriptor_;
+    ExportDescriptor descriptor_;
 };
 
 }  // namespace
@@ -312,7 +312,7 @@ Status Export::create(void* address, size_t length, uint32_t rights, uint32_t la
                       std::function<void(uint64_t)> on_atomic) {
     MemoryServer* server = nullptr;
     SOFTDPU_TRY(MemoryServer::current(server));
-    Descriptor descriptor;
+    ExportDescriptor descriptor;
     SOFTDPU_TRY(
         server->add({reinterpret_cast<uintptr_t>(address), length, rights, label}, std::move(on_atomic), descriptor));
     made = std::make_unique<ServedExport>(*server, descriptor);

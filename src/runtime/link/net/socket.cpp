@@ -160,7 +160,7 @@ Status listen_tcp(const std::string& address, Socket& socket) {
 }
 
 Status make_loopback_pair(Socket& first, Socket& second) {
-    const Deadline deadline = in(std::chrono::seconds(5));
+    const Deadline deadline = deadline_after(std::chrono::seconds(5));
     Socket listener;
     SOFTDPU_TRY(listen_tcp("127.0.0.1:0", listener));
     SOFTDPU_TRY(dial_tcp(local_address(listener.get()), deadline, first));

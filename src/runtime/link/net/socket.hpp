@@ -17,7 +17,7 @@
 namespace softdpu::link {
 
 using Deadline = RunClock::time_point;
-inline Deadline in(std::chrono::milliseconds time) { return RunClock::now() + time; }
+inline Deadline deadline_after(std::chrono::milliseconds time) { return RunClock::now() + time; }
 
 /// A connection that is silent for this long, even to the kernel's probes, has ended.
 inline constexpr std::chrono::seconds kPartitionTimeout{6};

@@ -196,10 +196,10 @@ Status Directory::connect_in(const std::string& path, std::string_view name, Soc
 }
 
 Status Directory::listen(std::string_view name, Socket& socket) const {
-    const NameLock lock(*this, name, in(std::chrono::seconds(5)));
+    const NameLock lock(*this, name, deadline_after(std::chrono::seconds(5)));
     if (lock.error == EAGAIN)
         return fail(DOCA_ERROR_TIME_OUT, "a stopped process is about to serve {} on {}", quote(name), quote(path_));
-    int error = lock.error != 0 ? lock.error : remove_if_stale(socket_path(name), in(kTimeToDie));
+    int error = lock.error != 0 ? lock.error : remove_if_stale(socket_path(name), deadline_after(kTimeToDie));
     if (error == EADDRINUSE) {
         return fail(DOCA_ERROR_ALREADY_EXIST, "a live process already serves {} on the node {}; see `softdpu status`",
                     quote(name), quote(path_));
@@ -215,7 +215,7 @@ void Directory::unlisten(std::string_view name) const {
     if (pid_ == ::getpid()) ::unlink(socket_path(name).c_str());
 }
 
-Status Directory::census(Json& processes) const {
+Status Directory::list_processes(Json& processes) const {
     // A listing that failed for want of descriptors would look like an empty node.
     SOFTDPU_TRY(require_descriptors(2, "reading the node's directory"));
     remove_dead_processes();
@@ -234,17 +234,17 @@ Status Directory::census(Json& processes) const {
     return DOCA_SUCCESS;
 }
 
-Record::Record(const Directory& directory, const Json& fields) : directory_(directory) {
+StatusRecord::StatusRecord(const Directory& directory, const Json& fields) : directory_(directory) {
     static std::atomic<uint64_t> count{0};
     path_ = fmt::format("{}/{:010}", directory.own_, ++count);
     update(fields);
 }
 
-Record::~Record() {
+StatusRecord::~StatusRecord() {
     if (directory_.pid_ == ::getpid()) ::unlink(path_.c_str());
 }
 
-void Record::update(const Json& fields) const {
+void StatusRecord::update(const Json& fields) const {
     const std::string draft = path_ + ".new";
     const FileDescriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
     if (file && write_all(file.get(), text_of_record(fields)) && ::rename(draft.c_str(), path_.c_str()) == 0) return;

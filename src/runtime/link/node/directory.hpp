@@ -37,10 +37,10 @@ public:
     void unlisten(std::string_view name) const;
 
     /// Lists the other live processes, each as {"pid", "program", "records": [...]}.
-    Status census(Json& processes) const;
+    Status list_processes(Json& processes) const;
 
 private:
-    friend class Record;
+    friend class StatusRecord;
     class NameLock;
     Status register_process();
     void remove_dead_processes() const;
@@ -56,12 +56,12 @@ private:
 };
 
 /// An entry that `softdpu status` shows while this object lives: a JSON object with a "kind", and plain values.
-class Record {
+class StatusRecord {
 public:
-    Record(const Directory& directory, const Json& fields);
-    Record(const Record&) = delete;
-    Record& operator=(const Record&) = delete;
-    ~Record();
+    StatusRecord(const Directory& directory, const Json& fields);
+    StatusRecord(const StatusRecord&) = delete;
+    StatusRecord& operator=(const StatusRecord&) = delete;
+    ~StatusRecord();
 
     void update(const Json& fields) const;
 

@@ -19,7 +19,9 @@ void refuse_caller(Stream& caller, Status status, std::string_view reason) {
     send_frame(caller, ControlFrame::refusal(status, reason));
 }
 
-bool admit(Stream& caller, const std::string& secret = {}) { return send_frame(caller, {FrameType::kAdmit, {secret}}); }
+bool admit(Stream& caller, const std::string& secret = {}) {
+    return send_frame(caller, {ControlFrameType::kAdmit, {secret}});
+}
 
 std::string make_secret() { return field_of(random_token()) + field_of(random_token()); }
 
@@ -64,7 +66,7 @@ void Gateway::serve() {
         } else {
             ++unauthenticated_;
             const auto run = [this, caller] {
-                std::ignore = api(Entry{"node", "", 0}, [&] { serve_caller(std::move(*caller)); });
+                api_void(ApiCall{"node", "", 0}, [&] { serve_caller(std::move(*caller)); });
             };
             if (api(NON_NULL(), [&] { start_thread("softdpu-node", run).detach(); }) != DOCA_SUCCESS)
                 --unauthenticated_;
@@ -74,7 +76,7 @@ void Gateway::serve() {
 
 Status Gateway::authenticate(Stream& caller, ControlFrame& dial) const {
     const std::string from = peer_address(caller.fd());
-    const Deadline deadline = in(kSetUpTimeout);
+    const Deadline deadline = deadline_after(kSetUpTimeout);
     FrameReader reader;
     Status status = negotiate_tls(caller, TlsRole::kServer, key_, reader, deadline);
     if (status == DOCA_SUCCESS) status = reader.read(caller, dial, deadline);
@@ -92,7 +94,7 @@ void Gateway::serve_caller(Stream caller) {
     if (status != DOCA_SUCCESS) return;
 
     Token token{};
-    if (dial.type != FrameType::kDial || dial.fields[0].size() != 1 || !read_token(dial.fields[1], token) ||
+    if (dial.type != ControlFrameType::kDial || dial.fields[0].size() != 1 || !read_token(dial.fields[1], token) ||
         check_name(dial.fields[2]) != DOCA_SUCCESS) {
         return refuse_caller(caller, DOCA_ERROR_INVALID_VALUE, "the request is malformed");
     }
@@ -103,7 +105,7 @@ void Gateway::serve_caller(Stream caller) {
         allow_stalls(caller.socket());
         Socket copy([&] { return ::fcntl(caller.fd(), F_DUPFD_CLOEXEC, 0); });
         if (!copy) return refuse_caller(caller, DOCA_ERROR_AGAIN, errno_text());
-        if (!park(role, token, {std::move(copy), in(2 * kSetUpTimeout), nullptr}))
+        if (!park(role, token, {std::move(copy), deadline_after(2 * kSetUpTimeout), nullptr}))
             return refuse_caller(caller, DOCA_ERROR_AGAIN, "too many connections are half made");
         return void(admit(caller));
     }
@@ -123,7 +125,7 @@ void Gateway::connect(Stream& control, const Socket& data, const std::string& se
     const std::string secret = make_secret();
     Stream local(std::move(socket));
     admit(control, secret);
-    send_frame(local, {FrameType::kHandoff, {secret}}, {control.fd(), data.get()});
+    send_frame(local, {ControlFrameType::kHandoff, {secret}}, {control.fd(), data.get()});
 }
 
 void Gateway::listen_for(Stream& caller, const std::string& service) {
@@ -132,7 +134,8 @@ void Gateway::listen_for(Stream& caller, const std::string& service) {
         const bool taken = status == DOCA_ERROR_ALREADY_EXIST;
         return refuse_caller(caller, status, taken ? "a live process already serves that name" : "cannot listen");
     }
-    const Record record(*directory_, {{"kind", "service"}, {"name", service}, {"for", peer_address(caller.fd())}});
+    const StatusRecord record(*directory_,
+                              {{"kind", "service"}, {"name", service}, {"for", peer_address(caller.fd())}});
     pollfd interests[] = {{caller.fd(), POLLIN, 0}, {listener.get(), POLLIN, 0}};
     for (bool alive = admit(caller); alive && ::poll(interests, 2, -1) > 0;) {
         alive = interests[0].revents == 0;
@@ -141,7 +144,7 @@ void Gateway::listen_for(Stream& caller, const std::string& service) {
         const Token token = random_token();
         if (pid_t pid = 0; alive && local && is_same_user(local, pid) &&
                            park(DialRole::kAnswer, token, {std::move(local), Deadline::max(), &listener})) {
-            alive = send_frame(caller, {FrameType::kCall, {field_of(token)}});
+            alive = send_frame(caller, {ControlFrameType::kCall, {field_of(token)}});
         }
     }
     directory_->unlisten(service);
@@ -157,11 +160,11 @@ void Gateway::answer(Stream& control, const Socket& data, Stream local) {
     if (pid_t pid = 0; !is_same_user(local.socket(), pid) || pid != ::getpid()) {
         const std::string secret = make_secret();
         admit(control, secret);
-        send_frame(local, {FrameType::kHandoff, {secret}}, {control.fd(), data.get()});
+        send_frame(local, {ControlFrameType::kHandoff, {secret}}, {control.fd(), data.get()});
         return;
     }
-    if (reader.read(local, first, in(kSetUpTimeout)) != DOCA_SUCCESS || first.type != FrameType::kHandoff ||
-        reader.descriptors.size() != 2) {
+    if (reader.read(local, first, deadline_after(kSetUpTimeout)) != DOCA_SUCCESS ||
+        first.type != ControlFrameType::kHandoff || reader.descriptors.size() != 2) {
         return refuse_caller(control, DOCA_ERROR_NOT_FOUND, "the caller has gone");
     }
     admit(control, first.fields[0]);

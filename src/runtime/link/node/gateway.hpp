@@ -41,7 +41,7 @@ private:
     Directory* directory_ = nullptr;
     std::string key_;
     Socket listener_;
-    std::optional<Record> record_;
+    std::optional<StatusRecord> record_;
     std::atomic<int> unauthenticated_{0};
     Mutex mutex_;
     /// With kData, a caller's first connection. With kAnswer, a local caller who waits for a listener elsewhere.

@@ -44,9 +44,9 @@ Status load_key(std::string& key) {
 Status negotiate_tls(Stream& stream, TlsRole role, const std::string& key, FrameReader& reader, Deadline deadline) {
     // The gateway sends StartTls first. The caller answers with its own, and begins the handshake without waiting.
     ControlFrame frame;
-    if (role == TlsRole::kServer) send_frame(stream, {FrameType::kStartTls, {}});
+    if (role == TlsRole::kServer) send_frame(stream, {ControlFrameType::kStartTls, {}});
     SOFTDPU_TRY(reader.read(stream, frame, deadline));
-    if (frame.type != FrameType::kStartTls) {
+    if (frame.type != ControlFrameType::kStartTls) {
         reader.problem = "it sent a frame out of turn";
         return DOCA_ERROR_CONNECTION_ABORTED;
     }
@@ -69,7 +69,7 @@ Status RemoteNode::current(std::optional<RemoteNode>& node) {
 
 Status RemoteNode::dial(DialRole role, const Token& token, std::string_view service, Stream& stream,
                         std::string& secret) const {
-    const Deadline deadline = in(kSetUpTimeout);
+    const Deadline deadline = deadline_after(kSetUpTimeout);
     Socket socket;
     SOFTDPU_TRY(dial_tcp(address, deadline, socket));
     stream = Stream(std::move(socket));
@@ -77,11 +77,12 @@ Status RemoteNode::dial(DialRole role, const Token& token, std::string_view serv
     ControlFrame admission;
     Status status = negotiate_tls(stream, TlsRole::kClient, key, reader, deadline);
     if (status == DOCA_SUCCESS) {
-        send_frame(stream, {FrameType::kDial, {{static_cast<char>(role)}, field_of(token), std::string(service)}});
+        send_frame(stream,
+                   {ControlFrameType::kDial, {{static_cast<char>(role)}, field_of(token), std::string(service)}});
         status = reader.read(stream, admission, deadline);
         if (status == DOCA_ERROR_NOT_FOUND) return status;
     }
-    if (status != DOCA_SUCCESS || admission.type != FrameType::kAdmit) {
+    if (status != DOCA_SUCCESS || admission.type != ControlFrameType::kAdmit) {
         return fail(status == DOCA_SUCCESS ? DOCA_ERROR_CONNECTION_ABORTED : status, "cannot use the node {}: {}",
                     quote(address), reader.problem.empty() ? "it broke off" : reader.problem);
     }

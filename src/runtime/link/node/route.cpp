@@ -34,14 +34,14 @@ std::string advertised(const std::string& address) {
 
 }  // namespace
 
-Status Route::own(Route& route) {
+Status NodeRoute::own(NodeRoute& route) {
     route = {};
     SOFTDPU_TRY(settings::kNode.read(route.gateway));
     if (!route.gateway.empty()) return DOCA_SUCCESS;
     Directory* directory = nullptr;
     Json processes;
     SOFTDPU_TRY(Directory::current(directory));
-    SOFTDPU_TRY(directory->census(processes));
+    SOFTDPU_TRY(directory->list_processes(processes));
     route.directory = directory->path();
     for (const Json& process : processes) {
         for (const Json& record : process["records"]) {
@@ -55,7 +55,7 @@ bool NetDescriptor::has_magic(Bytes bytes) {
     return as_text(bytes).starts_with(as_text(bytes_of(NetDescriptorHeader().magic)));
 }
 
-std::vector<uint8_t> NetDescriptor::encode(Kind kind, Bytes payload, const Route& route) {
+std::vector<uint8_t> NetDescriptor::encode(Kind kind, Bytes payload, const NodeRoute& route) {
     const auto size_of = [](const auto& part) { return static_cast<uint16_t>(part.size()); };
     const NetDescriptorHeader head{.kind = kind.id,
                                    .sizes = {size_of(payload), size_of(route.directory), size_of(route.gateway)},

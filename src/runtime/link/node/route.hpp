@@ -9,7 +9,7 @@
 
 namespace softdpu::link {
 
-struct Route {
+struct NodeRoute {
     /// The node's directory, which processes on the same machine can use.
     std::string directory;
     /// HOST:PORT of the `softdpu node` that serves it, if there is one.
@@ -17,7 +17,7 @@ struct Route {
     /// The `process_token` of the process that made the descriptor.
     Token maker{};
 
-    static Status own(Route& route);
+    static Status own(NodeRoute& route);
 };
 
 /// A descriptor that programs carry between nodes: a payload, the route to its maker, and a checksum.
@@ -29,12 +29,12 @@ struct NetDescriptor {
     };
 
     static bool has_magic(Bytes bytes);
-    static std::vector<uint8_t> encode(Kind kind, Bytes payload, const Route& route);
+    static std::vector<uint8_t> encode(Kind kind, Bytes payload, const NodeRoute& route);
     /// Logs what is wrong with bad bytes, and returns `if_invalid`. The payload points into `bytes`.
     Status decode(Kind kind, Bytes bytes, Status if_invalid = DOCA_ERROR_INVALID_VALUE);
 
     Bytes payload;
-    Route route;
+    NodeRoute route;
 };
 
 }  // namespace softdpu::link

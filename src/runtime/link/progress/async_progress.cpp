@@ -48,7 +48,7 @@ SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::wait_for_lock() {
 
 /// For `exit`, whose caller may hold the lock already, or find its holder waiting for a stopped peer.
 SOFTDPU_UNCHECKED_LOCKING bool AsyncProgress::lock_within(std::chrono::milliseconds time) {
-    for (const Deadline deadline = in(time); !mutex_.try_lock(); ::usleep(50)) {
+    for (const Deadline deadline = deadline_after(time); !mutex_.try_lock(); ::usleep(50)) {
         if (RunClock::now() > deadline) return false;
     }
     return true;
@@ -61,7 +61,7 @@ SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::pause_for_exit() {
 SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::shut_down_for_exit() {
     stopping_ = true;
     if (origin_.inherited() || !lock_within(std::chrono::seconds(1))) return;
-    std::ignore = api(Entry{"exit", "", 0}, [&] { client_.finish(); });
+    api_void(ApiCall{"exit", "", 0}, [&] { client_.finish(); });
     mutex_.unlock();
     join_for_exit();
 }
@@ -71,7 +71,7 @@ SOFTDPU_UNCHECKED_LOCKING void AsyncProgress::join_for_exit() {
     if (!thread_mutex_.try_lock()) return;
     if (thread_ != nullptr) {
         wake();
-        for (const Deadline deadline = in(std::chrono::seconds(1)); running_ && RunClock::now() < deadline;)
+        for (const Deadline deadline = deadline_after(std::chrono::seconds(1)); running_ && RunClock::now() < deadline;)
             ::usleep(50);
         if (!running_) thread_->join();
     }
@@ -88,10 +88,10 @@ void AsyncProgress::sleep(int fd, int milliseconds) const {
 
 void AsyncProgress::run_once(Deadline& spin_until) {
     int timeout = 0;
-    if (const MutexLock lock(mutex_); !stopping_ && !exit_pause_lasts()) {
+    if (const MutexLock lock(mutex_); !stopping_ && !in_exit_pause()) {
         constexpr int kPauseAfterFailure = 100;
         bool worked = false;
-        const Status status = api(Entry{name_, "", 0}, [&] {
+        const Status status = api(ApiCall{name_, "", 0}, [&] {
             worked = client_.advance();
             if (worked) spin_until = RunClock::now() + kSpin;
             asleep_ = !worked && RunClock::now() > spin_until && !poller_.arm();
@@ -107,7 +107,7 @@ void AsyncProgress::run_once(Deadline& spin_until) {
 void AsyncProgress::run() {
     Deadline spin_until{};
     for (int backoff = 1; !stopping_;) {
-        if (program_polls_.exchange(false, std::memory_order_relaxed) || exit_pause_lasts()) {
+        if (program_polls_.exchange(false, std::memory_order_relaxed) || in_exit_pause()) {
             sleep(-1, std::exchange(backoff, std::min(2 * backoff, kMaxBackoff)));
         } else {
             backoff = 1;

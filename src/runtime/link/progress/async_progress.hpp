@@ -75,7 +75,7 @@ private:
     const char* name_;
     Poller& poller_;
     Client& client_;
-    Origin origin_;
+    OwnerProcess origin_;
     Mutex mutex_;
     std::atomic<uint32_t> waiters_{0};
     std::atomic<bool> program_polls_{false};
@@ -86,8 +86,8 @@ private:
     Mutex thread_mutex_;  // For starting and joining, since an exit may come at any time.
     std::unique_ptr<std::thread> thread_;
     std::atomic<bool> running_{false};
-    Hook at_exit_{Moment::kExitBegins, [this] { pause_for_exit(); }};
-    Hook after_exit_{Moment::kExitEnds, [this] { shut_down_for_exit(); }};
+    Hook at_exit_{ProcessEvent::kExitBegins, [this] { pause_for_exit(); }};
+    Hook after_exit_{ProcessEvent::kExitEnds, [this] { shut_down_for_exit(); }};
 };
 
 }  // namespace softdpu::link

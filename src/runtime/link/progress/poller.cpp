@@ -30,7 +30,7 @@ int64_t coarse_milliseconds() {
     return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-void Endpoint::subscribe(int operation) {
+void Pollable::subscribe(int operation) {
     if (poller_ == nullptr) return;
     for (const int fd : descriptors_) {
         epoll_event interest{EPOLLIN | EPOLLRDHUP | EPOLLET | (fd == for_writing_ ? EPOLLOUT : 0U), {.ptr = this}};
@@ -40,14 +40,14 @@ void Endpoint::subscribe(int operation) {
     }
 }
 
-void Endpoint::set_descriptors(std::vector<int> descriptors, int for_writing) {
+void Pollable::set_descriptors(std::vector<int> descriptors, int for_writing) {
     subscribe(EPOLL_CTL_DEL);
     descriptors_ = std::move(descriptors);
     for_writing_ = for_writing;
     subscribe(EPOLL_CTL_ADD);
 }
 
-void Endpoint::activate() {
+void Pollable::activate() {
     if (slot_ == kInactive) {
         slot_ = poller_->active_.size();
         poller_->active_.push_back(this);
@@ -59,7 +59,7 @@ void Endpoint::activate() {
     }
 }
 
-void Endpoint::leave() {
+void Pollable::leave() {
     if (poller_ == nullptr) return;
     subscribe(EPOLL_CTL_DEL);
     if (slot_ != kInactive) poller_->deactivate(*this);
@@ -77,13 +77,13 @@ bool Poller::watch_wake_event() {
 }
 
 Poller::~Poller() {
-    for (Endpoint* member : members_) {
+    for (Pollable* member : members_) {
         member->poller_ = nullptr;
-        member->slot_ = Endpoint::kInactive;
+        member->slot_ = Pollable::kInactive;
     }
 }
 
-void Poller::add(Endpoint& member) {
+void Poller::add(Pollable& member) {
     member.leave();
     members_.push_back(&member);
     active_.reserve(members_.capacity());
@@ -92,11 +92,11 @@ void Poller::add(Endpoint& member) {
     member.mark_active();
 }
 
-void Poller::deactivate(Endpoint& member) {
+void Poller::deactivate(Pollable& member) {
     active_[member.slot_] = active_.back();
     active_.back()->slot_ = member.slot_;
     active_.pop_back();
-    member.slot_ = Endpoint::kInactive;
+    member.slot_ = Pollable::kInactive;
 }
 
 void Poller::poll_kernel() {
@@ -106,7 +106,7 @@ void Poller::poll_kernel() {
     for (int count = std::size(events); count == std::size(events);) {
         count = ::epoll_wait(fd(), events, std::size(events), 0);
         for (int i = 0; i < count; ++i) {
-            auto* member = static_cast<Endpoint*>(events[i].data.ptr);
+            auto* member = static_cast<Pollable*>(events[i].data.ptr);
             if (member == nullptr) continue;
             member->mark_active();
             member->on_ready();
@@ -129,7 +129,7 @@ size_t Poller::refresh() {
     if (now - swept_at_ >= kSweepMilliseconds) {
         swept_at_ = now;
         for (size_t i = active_.size(); i-- > 0;) {
-            Endpoint& member = *active_[i];
+            Pollable& member = *active_[i];
             if (!std::exchange(member.used_, false) && !member.arm()) deactivate(member);
         }
     }
@@ -138,7 +138,7 @@ size_t Poller::refresh() {
 
 bool Poller::arm() {
     poll_kernel();
-    armed_ = std::ranges::none_of(active_, [](Endpoint* member) { return member->arm(); });
+    armed_ = std::ranges::none_of(active_, [](Pollable* member) { return member->arm(); });
     return !armed_;
 }
 

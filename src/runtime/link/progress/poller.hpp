@@ -13,12 +13,12 @@ namespace softdpu::link {
 class Poller;
 
 /// What a poller watches: a channel or a listener. It leaves its poller when destroyed.
-class Endpoint {
+class Pollable {
 public:
-    Endpoint() = default;
-    Endpoint(const Endpoint&) = delete;
-    Endpoint& operator=(const Endpoint&) = delete;
-    virtual ~Endpoint() { leave(); }
+    Pollable() = default;
+    Pollable(const Pollable&) = delete;
+    Pollable& operator=(const Pollable&) = delete;
+    virtual ~Pollable() { leave(); }
 
     /// Leaves the poller, if there is one.
     void leave();
@@ -66,18 +66,18 @@ public:
     /// The members may outlive the poller.
     ~Poller();
 
-    void add(Endpoint& member);
+    void add(Pollable& member);
 
     /// Updates the active set, and returns its size. Does not allocate.
     size_t refresh();
     /// Returns the active members in turn; null if the caller has since destroyed them all.
-    Endpoint* next() {
+    Pollable* next() {
         if (active_.empty()) return nullptr;
         if (turn_ >= active_.size()) turn_ = 0;
         return active_[turn_++];
     }
     /// Makes a member active, as when the user can now take a message that it left unread.
-    static void rouse(Endpoint& member) { member.mark_active(); }
+    static void activate(Pollable& member) { member.mark_active(); }
 
     /// Call before sleeping. Returns whether an event is pending; if not, the next one makes `fd` readable.
     bool arm();
@@ -87,15 +87,15 @@ public:
     void wait(std::chrono::milliseconds most);
 
 private:
-    friend class Endpoint;
+    friend class Pollable;
     bool watch_wake_event();
     void poll_kernel();
-    void deactivate(Endpoint& member);
+    void deactivate(Pollable& member);
 
     PrivateDescriptor epoll_ = PrivateDescriptor::make_epoll();
     PrivateDescriptor wake_event_ = PrivateDescriptor::make_event();  // For a member used between `arm` and sleep.
-    std::vector<Endpoint*> members_;
-    std::vector<Endpoint*> active_;
+    std::vector<Pollable*> members_;
+    std::vector<Pollable*> active_;
     size_t turn_ = 0;
     int64_t polled_at_ = 0;
     int64_t swept_at_ = 0;
@@ -103,10 +103,10 @@ private:
     uint32_t quiet_calls_ = 0;
     bool armed_ = false;
     bool signalled_ = false;
-    Hook after_fork_{Moment::kForked, [this] { watch_wake_event(); }};
+    Hook after_fork_{ProcessEvent::kForked, [this] { watch_wake_event(); }};
 };
 
-inline void Endpoint::mark_active() {
+inline void Pollable::mark_active() {
     used_ = true;
     if (poller_ == nullptr) return;
     poller_->quiet_calls_ = 0;

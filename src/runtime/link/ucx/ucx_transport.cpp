@@ -53,7 +53,7 @@ constinit std::atomic<int64_t> depth_of_first_use{-1};
 bool is_usable() { return depth_of_first_use == -1 || depth_of_first_use == fork_depth; }
 
 /// Runs the exit hooks early, since this module's destructor is the last moment at which UCX still works.
-[[gnu::destructor]] void stop_using_ucx() { Hook::run_all(Moment::kExitEnds); }
+[[gnu::destructor]] void stop_using_ucx() { Hook::run_all(ProcessEvent::kExitEnds); }
 
 std::string checksum_of(std::string_view bytes) { return fmt::format("{:016x}", hash_of(bytes)); }
 
@@ -306,7 +306,7 @@ private:
 
     void finish(void* request) {
         if (!UCS_PTR_IS_PTR(request)) return;
-        const Deadline deadline = in(kLinger);
+        const Deadline deadline = deadline_after(kLinger);
         while (ucp_request_check_status(request) == UCS_INPROGRESS && RunClock::now() < deadline) {
             if (!progress()) ::sched_yield();
         }

@@ -26,7 +26,7 @@ ComchStream& stream_of(doca_comch_connection* connection) {
 
 ComchStream::ComchStream(Role role, const std::string& name) : WireWriter(out_) {
     check(doca_pe_create(&engine_), "make a progress engine");
-    clean_ups_.add([this] { std::ignore = doca_pe_destroy(engine_); });
+    cleanups_.add([this] { std::ignore = doca_pe_destroy(engine_); });
     role == Role::kServer ? make_server(name) : make_client(name);
     // A program's streams last until it ends, since its own exit handlers may run target regions.
     diag::disown(engine_);
@@ -44,7 +44,7 @@ ComchStream::ComchStream(Role role, const std::string& name) : WireWriter(out_) 
     const doca_error_t status = doca_ctx_start(context_);
     if (status == DOCA_ERROR_CONNECTION_ABORTED) throw disconnect_error();
     if (status != DOCA_ERROR_IN_PROGRESS) check(status, "start Comch");
-    clean_ups_.add([this] {
+    cleanups_.add([this] {
         std::ignore = doca_ctx_stop(context_);
         while (doca_pe_progress(engine_) != 0) {
         }
@@ -54,7 +54,7 @@ ComchStream::ComchStream(Role role, const std::string& name) : WireWriter(out_) 
 void ComchStream::make_server(const std::string& name) {
     check(doca_comch_server_create(LocalDevice::dpu().device, LocalDevice::dpu().representor, name.c_str(), &server_),
           "use Comch");
-    clean_ups_.add([this] { std::ignore = doca_comch_server_destroy(server_); });
+    cleanups_.add([this] { std::ignore = doca_comch_server_destroy(server_); });
     context_ = doca_comch_server_as_ctx(server_);
     const auto on_connect = [](doca_comch_event_connection_status_changed*, doca_comch_connection* connection,
                                uint8_t) {
@@ -74,7 +74,7 @@ void ComchStream::make_server(const std::string& name) {
 
 void ComchStream::make_client(const std::string& name) {
     check(doca_comch_client_create(LocalDevice::host().device, name.c_str(), &client_), "use Comch");
-    clean_ups_.add([this] { std::ignore = doca_comch_client_destroy(client_); });
+    cleanups_.add([this] { std::ignore = doca_comch_client_destroy(client_); });
     context_ = doca_comch_client_as_ctx(client_);
     check(doca_comch_client_event_msg_recv_register(client_, on_message), "use Comch");
     check(doca_comch_client_task_send_set_conf(client_, on_sent, on_sent, 1), "use Comch");

@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/base/clean_ups.hpp"
+#include "runtime/base/cleanup_stack.hpp"
 #include "runtime/base/run_clock.hpp"
 #include "runtime/base/wire.hpp"
 #include "services/openmp/common/local_device.hpp"
@@ -61,7 +61,7 @@ private:
     std::vector<uint8_t> out_;
     std::vector<uint8_t> in_;
     size_t in_offset_ = 0;
-    CleanUps clean_ups_;
+    CleanupStack cleanups_;
 };
 
 }  // namespace softdpu::openmp

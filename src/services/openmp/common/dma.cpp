@@ -11,10 +11,10 @@ namespace softdpu::openmp {
 namespace {
 
 doca_mmap* map_memory(const LocalDevice& local, const void* address, size_t size, uint32_t permissions,
-                      CleanUps& clean_ups) {
+                      CleanupStack& cleanups) {
     doca_mmap* mmap = nullptr;
     check(doca_mmap_create(&mmap), "make a memory map");
-    clean_ups.add([mmap] { std::ignore = doca_mmap_destroy(mmap); });
+    cleanups.add([mmap] { std::ignore = doca_mmap_destroy(mmap); });
     check(doca_mmap_set_memrange(mmap, const_cast<void*>(address), size), "map memory");
     check(doca_mmap_set_permissions(mmap, permissions), "map memory");
     check(doca_mmap_add_dev(mmap, local.device), "map memory");
@@ -27,10 +27,10 @@ doca_mmap* map_memory(const LocalDevice& local, const void* address, size_t size
 HostExport::HostExport(const void* address, size_t size, bool writable) {
     const uint32_t permissions =
         writable ? DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_PCI_READ_WRITE : DOCA_ACCESS_FLAG_PCI_READ_ONLY;
-    doca_mmap* mmap = map_memory(LocalDevice::host(), address, size, permissions, clean_ups_);
+    doca_mmap* mmap = map_memory(LocalDevice::host(), address, size, permissions, cleanups_);
     const void* bytes = nullptr;
     size_t length = 0;
-    const link::LastingMemory lasting;  // The construct waits for the copy, so the memory outlasts the export.
+    const link::SkipUnmapWatch lasting;  // The construct waits for the copy, so the memory outlasts the export.
     check(doca_mmap_export_pci(mmap, LocalDevice::host().device, &bytes, &length), "export memory");
     descriptor_ = {static_cast<const char*>(bytes), length};
 }
@@ -39,12 +39,12 @@ DmaCopier::DmaCopier() {
     doca_dev* device = LocalDevice::dpu().device;
     check(doca_dma_cap_task_memcpy_get_max_buf_size(doca_dev_as_devinfo(device), &max_size_), "use DMA");
     check(doca_pe_create(&engine_), "make a progress engine");
-    clean_ups_.add([this] { std::ignore = doca_pe_destroy(engine_); });
+    cleanups_.add([this] { std::ignore = doca_pe_destroy(engine_); });
     check(doca_buf_inventory_create(2, &inventory_), "make an inventory");
-    clean_ups_.add([this] { std::ignore = doca_buf_inventory_destroy(inventory_); });
+    cleanups_.add([this] { std::ignore = doca_buf_inventory_destroy(inventory_); });
     check(doca_buf_inventory_start(inventory_), "start an inventory");
     check(doca_dma_create(device, &dma_), "use DMA");
-    clean_ups_.add([this] {
+    cleanups_.add([this] {
         std::ignore = doca_ctx_stop(doca_dma_as_ctx(dma_));
         std::ignore = doca_dma_destroy(dma_);
         if (last_import_ != nullptr) std::ignore = doca_mmap_destroy(last_import_);
@@ -67,21 +67,21 @@ void DmaCopier::copy(std::string_view descriptor, size_t offset, void* device_by
 
     host_bytes = static_cast<char*>(host_bytes) + offset;
 
-    CleanUps clean_ups;
+    CleanupStack cleanups;
     doca_buf* source = nullptr;
     doca_buf* destination = nullptr;
-    doca_mmap* local = map_memory(LocalDevice::dpu(), device_bytes, size, DOCA_ACCESS_FLAG_LOCAL_READ_WRITE, clean_ups);
+    doca_mmap* local = map_memory(LocalDevice::dpu(), device_bytes, size, DOCA_ACCESS_FLAG_LOCAL_READ_WRITE, cleanups);
     auto* const from = static_cast<char*>(to_host ? device_bytes : host_bytes);
     check(doca_buf_inventory_buf_get_by_addr(inventory_, to_host ? local : import, from, size, &source), "copy");
-    clean_ups.add([source] { std::ignore = doca_buf_dec_refcount(source, nullptr); });
+    cleanups.add([source] { std::ignore = doca_buf_dec_refcount(source, nullptr); });
     check(doca_buf_inventory_buf_get_by_addr(inventory_, to_host ? import : local, to_host ? host_bytes : device_bytes,
                                              size, &destination),
           "copy");
-    clean_ups.add([destination] { std::ignore = doca_buf_dec_refcount(destination, nullptr); });
+    cleanups.add([destination] { std::ignore = doca_buf_dec_refcount(destination, nullptr); });
     doca_dma_task_memcpy* copy = nullptr;
     check(doca_dma_task_memcpy_alloc_init(dma_, source, destination, {}, &copy), "copy");
     doca_task* task = doca_dma_task_memcpy_as_task(copy);
-    clean_ups.add([task] { doca_task_free(task); });
+    cleanups.add([task] { doca_task_free(task); });
 
     for (size_t done = 0; done < size; done += max_size_) {
         check(doca_buf_set_data(source, from + done, std::min(max_size_, size - done)), "copy");

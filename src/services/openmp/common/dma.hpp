@@ -9,7 +9,7 @@
 
 #include <string_view>
 
-#include "runtime/base/clean_ups.hpp"
+#include "runtime/base/cleanup_stack.hpp"
 #include "services/openmp/common/local_device.hpp"
 
 namespace softdpu::openmp {
@@ -21,7 +21,7 @@ public:
     std::string_view descriptor() const { return descriptor_; }
 
 private:
-    CleanUps clean_ups_;
+    CleanupStack cleanups_;
     std::string_view descriptor_;
 };
 
@@ -32,7 +32,7 @@ public:
     void copy(std::string_view descriptor, size_t offset, void* device_bytes, size_t size, bool to_host);
 
 private:
-    CleanUps clean_ups_;
+    CleanupStack cleanups_;
     doca_pe* engine_ = nullptr;
     doca_dma* dma_ = nullptr;
     doca_buf_inventory* inventory_ = nullptr;

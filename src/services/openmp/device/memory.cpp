@@ -3,9 +3,10 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <condition_variable>
 #include <deque>
 
-#include "runtime/base/condition.hpp"
+#include "runtime/base/mutex.hpp"
 #include "runtime/base/run_clock.hpp"
 #include "runtime/base/thread.hpp"
 #include "services/openmp/device/device.hpp"
@@ -69,7 +70,7 @@ private:
     }
 
     Mutex mutex_;
-    Condition not_empty_;
+    std::condition_variable_any not_empty_;
     std::deque<CachedBlock> blocks_ SOFTDPU_GUARDED_BY(mutex_);
     bool idle_ SOFTDPU_GUARDED_BY(mutex_) = false;
 };

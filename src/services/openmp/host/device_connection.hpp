@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include "runtime/base/condition.hpp"
+#include <condition_variable>
+
+#include "runtime/base/mutex.hpp"
 #include "services/openmp/common/device_process.hpp"
 #include "services/openmp/host/command_queue.hpp"
 
@@ -47,7 +49,7 @@ private:
     std::optional<ComchStream> service_;
     std::string device_name_;
     Mutex mutex_;
-    Condition queue_returned_;
+    std::condition_variable_any queue_returned_;
     std::vector<std::unique_ptr<CommandQueue>> queues_ SOFTDPU_GUARDED_BY(mutex_);
     std::vector<CommandQueue*> free_ SOFTDPU_GUARDED_BY(mutex_);
 };

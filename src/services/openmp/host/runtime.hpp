@@ -76,7 +76,7 @@ private:
     std::atomic<uint64_t> requirements_{0};
     BinaryRegistry binaries_;
     std::map<const BinaryDescriptor*, LoadedImage> loaded_ SOFTDPU_GUARDED_BY(mutex);
-    Hook after_fork_{Moment::kForked, [this] { note_fork(); }};
+    Hook after_fork_{ProcessEvent::kForked, [this] { note_fork(); }};
 };
 
 }  // namespace softdpu::openmp

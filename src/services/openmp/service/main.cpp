@@ -88,12 +88,12 @@ void on_request(doca_comch_event_msg_recv* /*event*/, uint8_t* bytes, uint32_t s
 [[noreturn]] void serve() {
     doca_pe* engine = nullptr;
     doca_comch_server* server = nullptr;
-    CleanUps clean_ups;
+    CleanupStack cleanups;
     check(doca_pe_create(&engine), "make a progress engine");
-    clean_ups.add([&] { std::ignore = doca_pe_destroy(engine); });
+    cleanups.add([&] { std::ignore = doca_pe_destroy(engine); });
     check(doca_comch_server_create(LocalDevice::dpu().device, LocalDevice::dpu().representor, kServiceName, &server),
           "use Comch");
-    clean_ups.add([&] { std::ignore = doca_comch_server_destroy(server); });
+    cleanups.add([&] { std::ignore = doca_comch_server_destroy(server); });
     const auto ignore = [](doca_comch_event_connection_status_changed*, doca_comch_connection*, uint8_t) {};
     check(doca_comch_server_task_send_set_conf(server, on_reply_sent, on_reply_sent, 512), "use Comch");
     check(doca_comch_server_event_connection_status_changed_register(server, ignore, ignore), "use Comch");

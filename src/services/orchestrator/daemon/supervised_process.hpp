@@ -2,13 +2,14 @@
 #pragma once
 
 #include <chrono>
+#include <condition_variable>
 #include <functional>
 #include <optional>
 #include <thread>
 #include <vector>
 
-#include "runtime/base/condition.hpp"
 #include "runtime/base/file_descriptor.hpp"
+#include "runtime/base/mutex.hpp"
 #include "runtime/base/subprocess.hpp"
 
 namespace softdpu::orchestrator {
@@ -66,7 +67,7 @@ private:
     FileDescriptor control_;
     FileDescriptor output_;
     mutable Mutex mutex_;
-    mutable Condition ended_;
+    mutable std::condition_variable_any ended_;
     ProcessState state_ SOFTDPU_GUARDED_BY(mutex_);
     Output log_ SOFTDPU_GUARDED_BY(mutex_);
     std::thread watcher_;

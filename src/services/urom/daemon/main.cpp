@@ -47,7 +47,7 @@ int serve(const UromDaemonOptions& options, PluginRegistry& registry, WorkerMana
         daemon_log(DOCA_LOG_LEVEL_INFO, "plugin folder {}", quote(folder));
     registry.scan();
     link::Json shown = describe(options, registry, manager, server);
-    const link::Record record(*directory, shown);
+    const link::StatusRecord record(*directory, shown);
     bool ready = false;
     do {
         server.step();

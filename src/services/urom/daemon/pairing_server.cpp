@@ -35,7 +35,7 @@ Status PairingServer::open_devices() {
     std::string known;
     for (Device& device : node->devices()) {
         for (Representor* representor : node->representors_of(device)) {
-            const Identity& identity = representor->identity();
+            const PciIdentity& identity = representor->identity();
             const std::string address = identity.address.text();
             append_item(known, fmt::format("{} ({})", identity.iface_name, address));
             const std::string& wanted = options_.representor;

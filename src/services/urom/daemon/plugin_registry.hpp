@@ -50,7 +50,7 @@ private:
 
         std::string file;
         WorkerProcess process;
-        link::Deadline deadline = link::in(kProbeTimeout);
+        link::Deadline deadline = link::deadline_after(kProbeTimeout);
     };
 
     std::vector<std::filesystem::path> list_files();

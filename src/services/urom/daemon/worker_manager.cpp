@@ -126,7 +126,7 @@ void WorkerManager::refuse(WorkerLease& lease, Status status, const std::string&
 void WorkerManager::terminate(ManagedWorker& worker) {
     if (std::exchange(worker.phase, Phase::kClosing) == Phase::kClosing) return;
     worker.process.signal(SIGTERM);
-    worker.deadline = link::in(kCloseTimeout);
+    worker.deadline = link::deadline_after(kCloseTimeout);
 }
 
 void WorkerManager::release(WorkerLease& lease) {
@@ -228,7 +228,7 @@ void WorkerManager::step() {
 
 link::Deadline WorkerManager::arm(std::vector<pollfd>& fds) {
     fds.push_back({poller_.fd(), POLLIN, 0});
-    link::Deadline first = poller_.arm() ? link::in({}) : link::Deadline::max();
+    link::Deadline first = poller_.arm() ? RunClock::now() : link::Deadline::max();
     for (const ManagedWorker& worker : workers_) {
         first = std::min(first, worker.deadline);
         if (worker.process.report_fd() >= 0) fds.push_back({worker.process.report_fd(), POLLIN, 0});

@@ -69,7 +69,7 @@ private:
         uint64_t plugins;
         WorkerProcess process;
         Phase phase = Phase::kOpening;
-        link::Deadline deadline = link::in(kOpenTimeout);
+        link::Deadline deadline = link::deadline_after(kOpenTimeout);
         std::string address;
     };
 

@@ -35,7 +35,7 @@ Status SharedMemory::allocate(size_t length) {
     name_.process = ::getpid();
     name_.descriptor = file_.get();
     // A forked child's writes must not reach the parent.
-    after_fork_.emplace(Moment::kForked, [this] {
+    after_fork_.emplace(ProcessEvent::kForked, [this] {
         constexpr int kCopyOnWrite = MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE;
         if (!is_private_)
             is_private_ = ::mmap(data_, length_, PROT_READ | PROT_WRITE, kCopyOnWrite, file_.get(), 0) == data_;

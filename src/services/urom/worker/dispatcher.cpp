@@ -37,7 +37,7 @@ CommandDispatcher::CommandDispatcher(std::list<LoadedPlugin>& plugins, std::uniq
 bool CommandDispatcher::step() {
     bool busy = false;
     for (size_t n = poller_.refresh(); n > 0; --n) {
-        const link::Endpoint* endpoint = poller_.next();
+        const link::Pollable* endpoint = poller_.next();
         if (endpoint == nullptr) break;
         busy |= endpoint->owner != nullptr ? serve(*static_cast<HostClient*>(endpoint->owner)) : accept();
     }

@@ -100,7 +100,7 @@ private:
     CommandDispatcher::DispatchCounters published_;
     size_t published_domains_ = 0;
     link::Json status_;
-    link::Record record_;
+    link::StatusRecord record_;
     std::vector<pollfd> fds_;
 };
 

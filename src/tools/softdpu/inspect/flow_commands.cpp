@@ -18,7 +18,7 @@ namespace {
 std::string find_flow_service(int pid) {
     link::Directory* directory = nullptr;
     link::Json processes;
-    if (link::Directory::current(directory) != DOCA_SUCCESS || directory->census(processes) != DOCA_SUCCESS) {
+    if (link::Directory::current(directory) != DOCA_SUCCESS || directory->list_processes(processes) != DOCA_SUCCESS) {
         throw Error(DOCA_ERROR_NOT_CONNECTED, "cannot read the node");
     }
     std::vector<std::string> services;

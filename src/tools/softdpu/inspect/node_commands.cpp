@@ -25,7 +25,8 @@ int print_status(bool as_json) {
     if (std::string node; settings::kNode.read(node) == DOCA_SUCCESS && !node.empty()) {
         fmt::print(stderr, "softdpu: this is the local directory; for {}, run status on that machine\n", quote(node));
     }
-    if (link::Directory::current(directory) != DOCA_SUCCESS || directory->census(processes) != DOCA_SUCCESS) return 1;
+    if (link::Directory::current(directory) != DOCA_SUCCESS || directory->list_processes(processes) != DOCA_SUCCESS)
+        return 1;
     if (as_json) {
         const link::Json all{{"directory", directory->path()}, {"processes", processes}};
         fmt::print("{}\n", all.dump(2, ' ', false, link::Json::error_handler_t::replace));

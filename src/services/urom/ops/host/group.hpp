@@ -32,7 +32,7 @@ private:
     Status prepare(const softdpu_urom_config& config);
     Status add_buffer(const softdpu_urom_buffer& buffer);
 
-    Origin origin_;
+    OwnerProcess origin_;
     std::vector<BufferKey> keys_;
     std::vector<std::unique_ptr<SharedMemory>> allocated_;
     std::vector<std::unique_ptr<link::Export>> exports_;

@@ -114,8 +114,9 @@ Status WorkerSession::start(doca_ctx* context, const char* what) {
     SOFTDPU_TRY(doca_pe_connect_ctx(engine_, context));
     if (const Status status = doca_ctx_start(context); status != DOCA_ERROR_IN_PROGRESS) return status;
     // The program's oob calls cannot wake this thread, so it polls with short sleeps.
-    for (const link::Deadline deadline = link::in(timeout_); context_state(context) == DOCA_CTX_STATE_STARTING;) {
-        if (link::in({}) > deadline) {
+    for (const link::Deadline deadline = link::deadline_after(timeout_);
+         context_state(context) == DOCA_CTX_STATE_STARTING;) {
+        if (RunClock::now() > deadline) {
             return fail(DOCA_ERROR_TIME_OUT, "the {} has not started in {} ms", what, timeout_.count());
         }
         if (doca_pe_progress(engine_) == 0) ::usleep(200);
@@ -129,7 +130,7 @@ Status WorkerSession::start(doca_ctx* context, const char* what) {
 void WorkerSession::stop(doca_ctx* context) {
     if (context_state(context) == DOCA_CTX_STATE_IDLE) return;
     if (context_state(context) != DOCA_CTX_STATE_STOPPING) std::ignore = doca_ctx_stop(context);
-    progress_until([&] { return context_state(context) == DOCA_CTX_STATE_IDLE; }, link::in(timeout_));
+    progress_until([&] { return context_state(context) == DOCA_CTX_STATE_IDLE; }, link::deadline_after(timeout_));
 }
 
 bool WorkerSession::has_worker() const {
@@ -217,7 +218,7 @@ void WorkerSession::probe() {
 
 // Counts checks instead of measuring time, so that a host that was itself stalled does not blame its worker.
 void WorkerSession::check_liveness() {
-    const link::Deadline now = link::in({});
+    const link::Deadline now = RunClock::now();
     if (now < next_check_) return;
     next_check_ = now + check_interval_;
     if (!has_worker() || ++silent_checks_ <= kChecksPerTimeout) return;
@@ -275,7 +276,7 @@ Status WorkerSession::wait(softdpu_urom_request request) {
 }
 
 Status WorkerSession::call(Opcode opcode, link::Bytes command, std::span<uint8_t> result) {
-    const link::Deadline deadline = link::in(timeout_);
+    const link::Deadline deadline = link::deadline_after(timeout_);
     const auto replied = [this] { return control_slot_.state != RequestSlot::State::kInFlight; };
     if (progress_until(replied, deadline)) {  // A probe may be in flight.
         SOFTDPU_TRY(send(control_slot_, opcode, command, result));
@@ -286,9 +287,9 @@ Status WorkerSession::call(Opcode opcode, link::Bytes command, std::span<uint8_t
 }
 
 bool WorkerSession::progress_until(const std::function<bool()>& done, link::Deadline deadline) {
-    for (const link::Deadline sleep_at = link::in({}) + kSpin; !done();) {
+    for (const link::Deadline sleep_at = RunClock::now() + kSpin; !done();) {
         if (doca_pe_progress(engine_) != 0 || done()) continue;
-        const link::Deadline now = link::in({});
+        const link::Deadline now = RunClock::now();
         if (now > deadline) return false;
         if (now < sleep_at) {
             ::sched_yield();

@@ -53,7 +53,8 @@ AmTransport::~AmTransport() {
         if (endpoint->handle != nullptr)
             track(ucp_ep_flush_nbx(endpoint->handle, &param), std::make_shared<AmTransfer>());
     }
-    for (const link::Deadline deadline = link::in(kFlushTimeout); !transfers_.empty() && link::in({}) < deadline;) {
+    for (const link::Deadline deadline = link::deadline_after(kFlushTimeout);
+         !transfers_.empty() && RunClock::now() < deadline;) {
         if (!progress()) ::poll(nullptr, 0, 1);
         arrived_.clear();
     }

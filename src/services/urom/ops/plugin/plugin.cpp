@@ -132,11 +132,11 @@ void OpsPlugin::progress() {
         progressed |= host.group_rank->progress();
         if (host.group_rank->has_left()) host.group_rank.reset();
     }
-    if (progressed) spin_until_ = link::in({}) + kSpinTime;
+    if (progressed) spin_until_ = RunClock::now() + kSpinTime;
 }
 
 Status OpsPlugin::arm(int& descriptor, int& milliseconds) {
-    if (link::in({}) < spin_until_ || ucs_list_is_empty(&replies_) == 0) return DOCA_ERROR_AGAIN;
+    if (RunClock::now() < spin_until_ || ucs_list_is_empty(&replies_) == 0) return DOCA_ERROR_AGAIN;
     const link::ArmResult armed = transport_.arm();
     if (armed == link::ArmResult::kBusy) return DOCA_ERROR_AGAIN;
     descriptor = transport_.descriptor();

@@ -7,10 +7,10 @@ namespace softdpu {
 
 /// A base for objects that a program may destroy while others still point to them. Each of those keeps a weak
 /// reference, and tests `expired()` before it follows the pointer.
-class Mortal {
+class SupportsWeakRef {
 public:
-    using Lifeline = std::weak_ptr<const char>;
-    Lifeline lifeline() const { return life_; }
+    using WeakRef = std::weak_ptr<const char>;
+    WeakRef weak_ref() const { return life_; }
 
 private:
     std::shared_ptr<const char> life_ = std::make_shared<char>();

@@ -9,12 +9,12 @@ namespace softdpu {
 
 /// Runs the added steps in reverse order when it is destroyed. As a member, it also cleans up after an owner whose
 /// constructor throws.
-class CleanUps {
+class CleanupStack {
 public:
-    CleanUps() = default;
-    CleanUps(const CleanUps&) = delete;
-    CleanUps& operator=(const CleanUps&) = delete;
-    ~CleanUps() {
+    CleanupStack() = default;
+    CleanupStack(const CleanupStack&) = delete;
+    CleanupStack& operator=(const CleanupStack&) = delete;
+    ~CleanupStack() {
         for (; !steps_.empty(); steps_.pop_back()) steps_.back()();
     }
 

@@ -10,14 +10,14 @@
 namespace softdpu {
 
 /// A pool of objects that are costly to create and serve one thread at a time. It grows to the most that were ever in
-/// use at once, and must outlive its leases. Thread-safe, also across fork, and throws nothing.
+/// use at once, and must outlive its users. Thread-safe, also across fork, and throws nothing.
 template <class T>
-class Shelf {
+class ObjectPool {
     struct Item : T {
         std::unique_ptr<Item> next;
     };
     struct ReturnToPool {
-        Shelf* pool = nullptr;
+        ObjectPool* pool = nullptr;
         void operator()(Item* item) const {
             const MutexLock lock(pool->mutex_);
             item->next = std::move(pool->first_);
@@ -26,15 +26,15 @@ class Shelf {
     };
 
 public:
-    using Loan = std::unique_ptr<Item, ReturnToPool>;
+    using Ptr = std::unique_ptr<Item, ReturnToPool>;
 
     /// Returns an object as its last user left it, or a new one. Null if there is no memory.
-    Loan borrow() {
+    Ptr acquire() {
         const MutexLock lock(mutex_);
-        if (first_ == nullptr) return Loan(new (std::nothrow) Item(), {this});
+        if (first_ == nullptr) return Ptr(new (std::nothrow) Item(), {this});
         Item* item = first_.release();
         first_ = std::move(item->next);
-        return Loan(item, {this});
+        return Ptr(item, {this});
     }
 
 private:
@@ -45,7 +45,7 @@ private:
 
     Mutex mutex_;
     std::unique_ptr<Item> first_ SOFTDPU_GUARDED_BY(mutex_);
-    Hook after_fork_{Moment::kForked, [this] { recover(); }};
+    Hook after_fork_{ProcessEvent::kForked, [this] { recover(); }};
 };
 
 }  // namespace softdpu

@@ -17,7 +17,7 @@ struct ApiArgument {
 };
 
 /// Sees every C call, and the construction and destruction of every object that has a handle.
-class Watcher {
+class ApiObserver {
 public:
     /// If this returns an error, which it must log, the call returns that error without running.
     virtual Status called(const char* call, const char* names, std::span<const ApiArgument> arguments) noexcept = 0;
@@ -27,11 +27,11 @@ public:
     virtual bool quarantines(void* memory, size_t alignment) noexcept = 0;
 
 protected:
-    ~Watcher() = default;
+    ~ApiObserver() = default;
 };
 
 /// Set before the program's first call, and never changed afterwards.
-extern Watcher* installed_watcher;
+extern ApiObserver* installed_api_observer;
 
 #ifdef SOFTDPU_WITHOUT_PROBES  // The benchmark's baseline.
 inline constexpr bool kHasProbes = false;
@@ -40,7 +40,7 @@ inline constexpr bool kHasProbes = true;
 #endif
 
 /// Null unless some diagnostic is on.
-inline Watcher* watcher() { return kHasProbes ? installed_watcher : nullptr; }
+inline ApiObserver* api_observer() { return kHasProbes ? installed_api_observer : nullptr; }
 
 /// A base for objects whose memory the checks free late, so that a stale handle does not point to a new object.
 struct Quarantined {

@@ -12,31 +12,31 @@ namespace softdpu::diag {
 
 /// Watches for something that the program must eventually do, such as flushing a task. A watchdog reports a finding if
 /// it is still armed after SOFTDPU_CHECK_PATIENCE, which a thread checks, or at exit.
-class Duty : public QueueLinks<Duty> {
+class Watchdog : public QueueLinks<Watchdog> {
 public:
     /// The program's latest sign of progress: a value of `now`, or kBusy. The time-out runs from then.
-    using Excuse = std::atomic<uint32_t>;
+    using Heartbeat = std::atomic<uint32_t>;
     static constexpr uint32_t kBusy = UINT32_MAX;
 
-    struct Terms {
+    struct Spec {
         Rule rule;
         const char* format;  ///< Of the message, with one {} for the subject.
         const char* subject;
-        Place site;
+        CallSite site;
         std::array<const void*, 2> objects;
-        const Excuse* excuse = nullptr;
+        const Heartbeat* heartbeat = nullptr;
     };
 
-    Duty() = default;
-    Duty(const Duty&) = delete;
-    Duty& operator=(const Duty&) = delete;
-    ~Duty() { settle(); }
+    Watchdog() = default;
+    Watchdog(const Watchdog&) = delete;
+    Watchdog& operator=(const Watchdog&) = delete;
+    ~Watchdog() { disarm(); }
 
     /// Starts the time-out, or restarts it with a new spec.
-    void owe(const Terms& terms);
-    void settle();
+    void arm(const Spec& spec);
+    void disarm();
     /// Reports the finding at the current call, if armed. For a call after which the program can no longer comply.
-    void fail_here();
+    void expire_now();
 
     /// The watchdog thread's tick count, which stands still while a debugger holds the process.
     static uint32_t now();
@@ -45,9 +45,9 @@ public:
 
 private:
     static void watch();
-    void report(Place site);
+    void report(CallSite site);
 
-    Terms spec_{};
+    Spec spec_{};
     uint32_t since_ = 0;
     std::atomic<bool> armed_{false};
 };

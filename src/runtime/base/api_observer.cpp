@@ -1,23 +1,23 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "runtime/base/watcher.hpp"
+#include "runtime/base/api_observer.hpp"
 
 #include <new>
 
 namespace softdpu {
 
-Watcher* installed_watcher = nullptr;
+ApiObserver* installed_api_observer = nullptr;
 
 void* Quarantined::operator new(size_t size) { return ::operator new(size); }
 
 void* Quarantined::operator new(size_t size, std::align_val_t alignment) { return ::operator new(size, alignment); }
 
 void Quarantined::operator delete(void* memory) noexcept {
-    if (watcher() == nullptr || !watcher()->quarantines(memory, 0)) free(memory, 0);
+    if (api_observer() == nullptr || !api_observer()->quarantines(memory, 0)) free(memory, 0);
 }
 
 void Quarantined::operator delete(void* memory, std::align_val_t alignment) noexcept {
     const auto bytes = static_cast<size_t>(alignment);
-    if (watcher() == nullptr || !watcher()->quarantines(memory, bytes)) free(memory, bytes);
+    if (api_observer() == nullptr || !api_observer()->quarantines(memory, bytes)) free(memory, bytes);
 }
 
 void Quarantined::free(void* memory, size_t alignment) noexcept {

@@ -95,25 +95,17 @@ endfunction()
 
 if(PKG_CONFIG_FOUND AND NOT CMAKE_CROSSCOMPILING AND (SOFTDPU_GRPC OR (PROJECT_IS_TOP_LEVEL AND NOT DEFINED SOFTDPU_GRPC)))
     softdpu_import_modules(grpc_libraries "grpc++ >= 1.51" protobuf libssl libcrypto)
-    softdpu_import_modules(inih_libraries inih)
-    # A configuration may have lines beyond inih's default limit. Only Debian's build can raise it at run time.
-    include(CheckSymbolExists)
-    set(CMAKE_REQUIRED_LIBRARIES inih_libraries)
-    if(inih_libraries_libs)
-        check_symbol_exists(ini_max_line ini.h INIH_HAS_OPTIONS)
-    endif()
-    unset(CMAKE_REQUIRED_LIBRARIES)
     string(REGEX REPLACE "(^|;)-L" "\\1" grpc_folders "${grpc_libraries_libs}")
     find_library(GRPC_REFLECTION grpc++_reflection HINTS ${grpc_folders})
     find_program(PROTOC protoc)
     find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin)
     find_program(GRPC_PYTHON_PLUGIN grpc_python_plugin)
-    if(grpc_libraries_libs AND INIH_HAS_OPTIONS AND GRPC_REFLECTION AND PROTOC AND GRPC_CPP_PLUGIN AND GRPC_PYTHON_PLUGIN)
+    if(grpc_libraries_libs AND GRPC_REFLECTION AND PROTOC AND GRPC_CPP_PLUGIN AND GRPC_PYTHON_PLUGIN)
         set(grpc_is_whole ON)
     endif()
 endif()
 softdpu_optional_part(SOFTDPU_GRPC grpc_is_whole "the gRPC orchestrator and the Flow server"
-    "libgrpc++-dev, libprotobuf-dev, protobuf-compiler-grpc, libinih-dev, libssl-dev and pkgconf")
+    "libgrpc++-dev, libprotobuf-dev, protobuf-compiler-grpc, libssl-dev and pkgconf")
 
 # Debian's gRPC is not built for sanitizers. The Flow server's translator needs only protobuf, so it can run under them.
 if(SOFTDPU_GRPC OR (SOFTDPU_TESTS AND SOFTDPU_SANITIZE MATCHES address))

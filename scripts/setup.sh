@@ -6,7 +6,7 @@ deps=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/.deps
 
 declare -A debian_packages=(
     [core]="g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libcli11-dev libssl-dev libelf-dev pkgconf"
-    [product]="libucx-dev libpcap-dev libdpdk-dev libgrpc++-dev libinih-dev libprotobuf-dev
+    [product]="libucx-dev libpcap-dev libdpdk-dev libgrpc++-dev libprotobuf-dev
                protobuf-compiler protobuf-compiler-grpc python3-grpcio python3-protobuf
                libdeflate-dev liblz4-dev libxxhash-dev valgrind"
     [bench]="ucx-utils libopenmpi-dev openmpi-bin"

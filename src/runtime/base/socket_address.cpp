@@ -31,21 +31,21 @@ HostPort HostPort::parse(std::string_view text, std::optional<uint16_t> default_
         return Error(DOCA_ERROR_INVALID_VALUE, "the address {} {}", quote(text), why);
     };
     std::string_view host = trimmed(text);
-    std::optional<uint64_t> port = default_port;
+    uint64_t port = default_port.value_or(0);
     const size_t colon = host.rfind(':');
     const bool has_port = colon != host.npos && (host.find(':') == colon || host[colon - 1] == ']' ||
                                                  (!default_port && is_ipv6(host.substr(0, colon))));
     if (has_port) {
-        port = parse_unsigned(trimmed(host.substr(colon + 1)));
+        port = parse_unsigned(trimmed(host.substr(colon + 1))).value_or(UINT64_MAX);
         host = trimmed(host.substr(0, colon));
     }
     if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
 
     if (host.empty() || (host.find_first_of(":[]") != host.npos && !is_ipv6(host)))
         throw invalid(default_port ? "is not HOST[:PORT] or [IPV6][:PORT]" : "is not HOST:PORT or [IPV6]:PORT");
-    if (!has_port && !port) throw invalid("needs a port, as in HOST:PORT");
-    if (!port || *port > UINT16_MAX) throw invalid("has a port that is no number from 0 to 65535");
-    return {std::string(host), static_cast<uint16_t>(*port)};
+    if (!has_port && !default_port) throw invalid("needs a port, as in HOST:PORT");
+    if (port > UINT16_MAX) throw invalid("has a port that is no number from 0 to 65535");
+    return {std::string(host), static_cast<uint16_t>(port)};
 }
 
 std::string HostPort::text() const {

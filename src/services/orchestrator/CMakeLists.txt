@@ -84,7 +84,7 @@ install(TARGETS softdpu_grpc_guard LIBRARY DESTINATION lib/softdpu)
 
 add_executable(doca_grpc daemon/child_reaper.cpp daemon/config.cpp daemon/config_sections.cpp daemon/instance.cpp
     daemon/instance_table.cpp daemon/listener.cpp daemon/main.cpp daemon/relay.cpp daemon/supervised_process.cpp)
-target_link_libraries(doca_grpc PRIVATE softdpu_grpc_server proto_softdpu_instances CLI11::CLI11 inih_libraries)
+target_link_libraries(doca_grpc PRIVATE softdpu_grpc_server proto_softdpu_instances CLI11::CLI11)
 add_dependencies(doca_grpc softdpu_keeper softdpu_grpc_guard)
 
 add_executable(doca_flow_grpc flow/main.cpp flow/options.cpp)

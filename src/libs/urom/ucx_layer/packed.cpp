@@ -44,8 +44,8 @@ size_t end_of_domains(const uint8_t* key, size_t size) {
 }  // namespace
 
 std::vector<uint8_t> pack_handle(const PackedHandle& handle) {
-    std::vector<uint8_t> packed(std::begin(kHandleMagic), std::end(kHandleMagic));
-    append(packed, link::bytes_of(handle));
+    std::vector<uint8_t> packed(sizeof(kHandleMagic) + sizeof(handle));
+    std::ranges::copy(link::bytes_of(handle), std::ranges::copy(kHandleMagic, packed.begin()).out);
     return packed;
 }
 

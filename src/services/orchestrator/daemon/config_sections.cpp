@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "services/orchestrator/daemon/config_sections.hpp"
 
-#include <ini.h>
-
 #include <algorithm>
-#include <exception>
 
 #include "runtime/base/text.hpp"
 
@@ -44,107 +41,58 @@ void expand_into(const ConfigSection& section, const ConfigValue& value, int& re
         throw error_at(value.line, "the value is longer than the limit of {} bytes", kMaxValueSize);
 }
 
-/// Collects what inih parses. The line reader makes up for three of inih's limits: it reports no line numbers, takes
-/// any indented line for a continuation, and neither reports an empty section nor keeps a long section name.
-class SectionLoader {
+/// inih cannot read this dialect: it limits the length of a line, takes any indented line for a continuation, and does
+/// not report an empty section. Making up for that takes more code than this parser.
+class IniReader {
 public:
-    std::vector<ConfigSection> load(std::string_view text) {
-        rest_ = text;
-        ini_allow_inline_comments = ini_allow_bom = ini_use_stack = false;
-        ini_stop_on_first_error = true;
-        ini_max_line = ini_initial_alloc = static_cast<int>(text.size() + 3);
-        const int bad_line = ::ini_parse_stream(on_read, this, on_value, this);
-        if (error_) std::rethrow_exception(error_);
-        if (bad_line < 0) throw std::bad_alloc();
-        if (bad_line > 0) throw syntax_error();
-        return std::move(sections_);
+    void read_line(std::string_view whole) {
+        ++line_;
+        const std::string_view text = trimmed(whole);
+        if (whole.find('\0') != std::string_view::npos) throw error_at(line_, "it holds a null byte");
+        if (text.empty() || text[0] == '#' || text[0] == ';') return;
+        const auto indent = static_cast<size_t>(text.data() - whole.data());
+        if (!sections.empty() && !sections.back().values.empty() && indent > indent_) {
+            std::string& value = sections.back().values.back().text;
+            value.append(value.empty() ? "" : "\n").append(text);
+            return;
+        }
+        indent_ = indent;
+        text[0] == '[' ? open_section(text) : add_value(text);
     }
+
+    std::vector<ConfigSection> sections;
 
 private:
-    /// Keeps exceptions out of inih's frames. Returns whether to go on.
-    static bool guarded(void* loader, auto step) {
-        try {
-            return step(*static_cast<SectionLoader*>(loader));
-        } catch (...) {
-            static_cast<SectionLoader*>(loader)->error_ = std::current_exception();
-            return false;
-        }
-    }
-    static char* on_read(char* buffer, int /*size*/, void* loader) {
-        return guarded(loader, [&](SectionLoader& self) { return self.read_line(buffer); }) ? buffer : nullptr;
-    }
-    static int on_value(void* loader, const char* /*section*/, const char* key, const char* value) {
-        return guarded(loader, [&](SectionLoader& self) { return self.add_value(key, value); }) ? 1 : 0;
-    }
-
-    Error syntax_error() const { return error_at(line_, "{} is neither [SECTION] nor KEY = VALUE", quote(text_)); }
-    bool is_continuation() const { return indent_ > key_indent_; }
-
-    /// The file's own text for a string that inih has cut out of the buffer.
-    std::string original(std::string_view part) const {
-        return std::string(text_.substr(part.data() - buffer_, part.size()));
-    }
-
-    bool read_line(char* buffer) {
-        if (rest_.empty()) return false;
-        const std::string_view whole = rest_.substr(0, rest_.find_first_of("\r\n"));
-        rest_.remove_prefix(whole.size());
-        if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
-        ++line_;
-        if (whole.find('\0') != std::string_view::npos) throw error_at(line_, "it holds a null byte");
-        text_ = trimmed(whole);
-        indent_ = whole.find_first_not_of(" \t");
-        if (!is_continuation() && text_.starts_with('[')) open_section();
-        if (is_continuation()) text_ = whole;
-        // inih would take these two for white space. `original` brings them back.
-        *std::ranges::replace_copy_if(text_, buffer, [](char c) { return c == '\f' || c == '\v'; }, '_').out = '\0';
-        buffer_ = buffer;
-        return true;
-    }
-
-    void open_section() {
-        const size_t end = text_.rfind(']');
+    void open_section(std::string_view text) {
+        const size_t end = text.rfind(']');
         if (end == std::string_view::npos) throw error_at(line_, "the section's name lacks its ']'");
-        const std::string_view name = trimmed(text_.substr(1, end - 1));
-        for (const ConfigSection& other : sections_) {
+        const std::string_view name = trimmed(text.substr(1, end - 1));
+        for (const ConfigSection& other : sections) {
             if (lowercase(other.name) == lowercase(name))
                 throw error_at(line_, "the section {} began on line {} already", quote(name), other.line);
         }
-        if (sections_.size() == kMaxSections)
+        if (sections.size() == kMaxSections)
             throw error_at(line_, "there are more than the limit of {} sections", kMaxSections);
-        sections_.push_back({std::string(name), line_, {}});
-        key_indent_ = SIZE_MAX;
+        sections.push_back({std::string(name), line_, {}});
     }
 
-    bool add_value(const char* name, const char* text) {
-        if (*name == '\0') return false;
-        if (sections_.empty()) throw error_at(line_, "a key comes before the first [SECTION]");
-        ConfigSection& section = sections_.back();
-        if (is_continuation()) {
-            std::string& value = section.values.back().text;
-            value.append(value.empty() ? "" : "\n").append(original(text));
-            return true;
-        }
-        const std::string key = lowercase(original(name));
+    void add_value(std::string_view text) {
+        const size_t separator = text.find_first_of("=:");
+        if (separator == std::string_view::npos || separator == 0)
+            throw error_at(line_, "{} is neither [SECTION] nor KEY = VALUE", quote(text));
+        if (sections.empty()) throw error_at(line_, "a key comes before the first [SECTION]");
+        ConfigSection& section = sections.back();
+        const std::string key = lowercase(trimmed(text.substr(0, separator)));
         if (const ConfigValue* other = section.find(key))
             throw error_at(line_, "the key {} is on line {} already", quote(key), other->line);
         if (section.values.size() == kMaxKeys)
             throw error_at(line_, "the section has more than the limit of {} keys", kMaxKeys);
-        section.values.push_back({key, original(text), line_});
-        key_indent_ = indent_;
-        return true;
+        section.values.push_back({key, std::string(trimmed(text.substr(separator + 1))), line_});
     }
 
-    std::vector<ConfigSection> sections_;
-    std::exception_ptr error_;
-    std::string_view rest_;
-    /// The current line: the text that inih got, inih's copy of that, the line's number and its indentation.
-    std::string_view text_;
-    const char* buffer_ = nullptr;
     int line_ = 0;
+    /// Of the latest key. A line that is indented further continues that key's value.
     size_t indent_ = 0;
-    /// The indentation of the section's latest key. A line that is indented further continues that key's value.
-    size_t key_indent_ = SIZE_MAX;
 };
 
 }  // namespace
@@ -162,7 +110,13 @@ std::string ConfigSection::expand(const ConfigValue& value) const {
 }
 
 std::vector<ConfigSection> load_sections(std::string_view text) {
-    std::vector<ConfigSection> sections = SectionLoader().load(text);
+    IniReader reader;
+    while (!text.empty()) {
+        const size_t end = std::min(text.find_first_of("\r\n"), text.size());
+        reader.read_line(text.substr(0, end));
+        text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
+    }
+    std::vector<ConfigSection>& sections = reader.sections;
     const auto found =
         std::ranges::find_if(sections, [](const auto& each) { return lowercase(each.name) == "default"; });
     if (found == sections.end()) return sections;

@@ -4,8 +4,8 @@ add_subdirectory(doca_caps)
 add_subdirectory(flow_dpa_perf)
 
 find_library(ELF_LIBRARY elf)
-if(NOT ELF_LIBRARY AND CMAKE_CROSSCOMPILING)
-    # Without libelf for the other machine, the softdpu command is configured, but neither built nor installed.
+if(NOT ELF_LIBRARY AND (CMAKE_CROSSCOMPILING OR NOT PROJECT_IS_TOP_LEVEL))
+    # A cross build or another project may want only the libraries. The command is then neither built nor installed.
     set(ELF_LIBRARY elf)
     set(exclusion EXCLUDE_FROM_ALL)
 elseif(NOT ELF_LIBRARY)

@@ -9,8 +9,8 @@
 
 namespace softdpu {
 
-/// The one exception type, for set-up and for programs; hot paths return a Status. Whoever catches it reports it. At the
-/// C boundary, `api` logs the message and returns the status.
+/// The one exception type, for set-up and for programs; hot paths return a Status. Whoever catches it reports it. At
+/// the C boundary, `api` logs the message and returns the status.
 class Error : public std::runtime_error {
 public:
     template <class... Args>

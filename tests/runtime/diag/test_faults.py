@@ -91,7 +91,7 @@ def test_the_list_has_every_task_type_allocation_and_start(run, source):
     groups = {row[0]: row[1] for row in rows}
     code = "".join(path.read_text() for path in (source / "src").rglob("*.hpp"))
     kinds = set(re.findall(r'kKind\b[^;"]*"([\w.]+)"', code))
-    rdma = (source / "src/libs/rdma/work.hpp").read_text()
+    rdma = (source / "src/libs/rdma/work_request.hpp").read_text()
     kinds |= {"rdma." + name for name in re.findall(r"^ +X\((\w+), k\w+\)", rdma, re.M)}
     assert {name for name in groups if groups[name] == "task"} == kinds
     headers = "".join(path.read_text() for path in (source / "include").glob("doca_*.h"))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // Written by hand because DOCA's short flags may have several letters, which getopt and CLI11 take as a group.
 #include <algorithm>
+#include <optional>
 
 #include "libs/argp/parsed_args.hpp"
 #include "runtime/base/text.hpp"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "libs/argp/device_argument.hpp"
-
+// Finds the devices and representors that a flag names.
 #include <algorithm>
 
+#include "libs/argp/parsed_args.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/device/node.hpp"
 

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: Apache-2.0
-#include <algorithm>
-
 #include "libs/argp/parsed_args.hpp"
 #include "runtime/base/json_file.hpp"
 #include "runtime/base/text.hpp"

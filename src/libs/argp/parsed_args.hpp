@@ -3,11 +3,11 @@
 // Error, which the parser reports where the program wants such messages.
 #pragma once
 
-#include <optional>
 #include <span>
 
 #include "libs/argp/command.hpp"
 #include "runtime/base/error.hpp"
+#include "runtime/device/device.hpp"
 
 namespace softdpu::argp {
 
@@ -62,6 +62,14 @@ enum class UnknownKeys : uint8_t { kRefused, kIgnored };
 /// Puts the file's flags before the others, except those that the command line has already given.
 void read_json_arguments(const std::string& path, UnknownKeys unknown, ParsedArgs& parsed);
 
-std::string usage_text(std::string_view program_name, bool has_dpdk_part, const ParsedArgs& parsed);
+/// The PCI functions that a flag of type DEVICE or DEVICE_REP names. None is open yet.
+struct DeviceArgument {
+    Device* device = nullptr;
+    std::vector<Representor*> representors;
+    std::string devargs;
+
+    /// Parses "pci/03:00.0" or "aux/2"; then, for DEVICE_REP, ",pf0vf0" or ",pf0vf[0-2,5]"; then ",devargs".
+    static DeviceArgument resolve(const FlagValue& argument);
+};
 
 }  // namespace softdpu::argp

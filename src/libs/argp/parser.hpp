@@ -4,7 +4,6 @@
 #include <deque>
 #include <map>
 
-#include "libs/argp/device_argument.hpp"
 #include "libs/argp/parsed_args.hpp"
 
 namespace softdpu::argp {

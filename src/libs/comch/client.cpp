@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/comch/client.hpp"
 
-#include "libs/comch/limits.hpp"
 #include "runtime/base/text.hpp"
 
 namespace softdpu::comch {

@@ -3,6 +3,7 @@
 
 #include "libs/comch/connection.hpp"
 #include "runtime/core/task/task_pool.hpp"
+#include "runtime/device/node.hpp"
 
 // Events carry nothing that a program can ask for.
 struct doca_comch_event_msg_recv {};
@@ -10,6 +11,13 @@ struct doca_comch_event_consumer {};
 struct doca_comch_event_connection_status_changed {};
 
 namespace softdpu::comch {
+
+inline bool can_serve(const Device& device) { return device[Cap::kComchServer] != 0 && device.has_representors(); }
+
+/// A process that sees both sides may use any function, since a host's card can have any address.
+inline bool can_be_client(const Device& device) {
+    return device[Cap::kComchClient] != 0 && device.node().side() != Side::kDpu;
+}
 
 /// The base of a server and a client: settings, send tasks, callbacks, and the polling of connections.
 class ControlEndpoint : public Context {

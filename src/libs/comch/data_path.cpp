@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "runtime/base/text.hpp"
+#include "runtime/base/wire.hpp"
 
 namespace softdpu::comch {
 
@@ -114,7 +115,7 @@ std::shared_ptr<RemoteConsumer> DataPath::find_remote(uint32_t id) {
 void DataPath::send_notices(link::Channel& channel) {
     const MutexLock lock(mutex_);
     for (const auto& [header, address] : std::exchange(notices_, {}))
-        std::ignore = post_frame(channel, header, {reinterpret_cast<const uint8_t*>(address.data()), address.size()});
+        std::ignore = post_frame(channel, header, as_bytes(address));
     has_notices_ = false;
 }
 

@@ -64,7 +64,7 @@ enum class MemberRole : uint8_t { kProducer, kConsumer };
 /// The state that a connection shares with its producers and consumers. Thread-safe, and lives as long as any of them.
 class DataPath {
 public:
-    /// Until `end`, sets `notice_flag` and wakes `pollable` whenever a notice is queued.
+    /// Until `end`, sets `notice_flag` and wakes `endpoint` whenever a notice is queued.
     DataPath(Context& endpoint, std::atomic<bool>& notice_flag) : endpoint_(endpoint), notice_flag_(notice_flag) {}
 
     bool ended() const { return ended_; }

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/comch/server.hpp"
 
-#include "libs/comch/limits.hpp"
-
 namespace softdpu::comch {
 namespace {
 

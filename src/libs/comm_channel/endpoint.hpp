@@ -1,16 +1,38 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <sys/eventfd.h>
+
 #include <optional>
 
-#include "libs/comm_channel/event_channel.hpp"
 #include "libs/comm_channel/peer_table.hpp"
 #include "libs/comm_channel/properties.hpp"
+#include "runtime/base/private_descriptor.hpp"
 #include "runtime/link/progress/async_progress.hpp"
 
 struct doca_comm_channel_ep_t : softdpu::Handle<doca_comm_channel_ep_t, softdpu::comm_channel::CommEndpoint> {};
 
 namespace softdpu::comm_channel {
+
+/// An eventfd that fires at most once each time that it is armed, and stays readable until it is armed again.
+class EventChannel {
+public:
+    int fd() const { return fd_.get(); }
+    bool armed() const { return armed_; }
+
+    void arm() {
+        eventfd_t count = 0;
+        if (!armed_) ::eventfd_read(fd(), &count);
+        armed_ = true;
+    }
+    void fire() {
+        if (std::exchange(armed_, false)) ::eventfd_write(fd(), 1);
+    }
+
+private:
+    PrivateDescriptor fd_ = PrivateDescriptor::make_event();
+    bool armed_ = false;
+};
 
 struct EventChannels {
     EventChannel send;

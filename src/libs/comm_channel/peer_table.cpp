@@ -22,8 +22,7 @@ Status post_message(const CommPeer& peer, MessageKind kind, link::Bytes body = {
 }  // namespace
 
 Status PeerTable::listen(const std::string& name, size_t max_clients) {
-    const Status status = link::Listener::listen(name, listener_);
-    if (status != DOCA_SUCCESS) return DOCA_ERROR_CONNECTION_ABORTED;
+    if (link::Listener::listen(name, listener_) != DOCA_SUCCESS) return DOCA_ERROR_CONNECTION_ABORTED;
     poller_.add(*listener_);
     max_clients_ = max_clients;
     return DOCA_SUCCESS;
@@ -109,12 +108,12 @@ void PeerTable::count_queued(CommPeer& peer) {
 
 void PeerTable::progress() {
     for (size_t n = poller_.refresh(); n > 0; --n) {
-        link::Pollable* endpoint = poller_.next();
-        if (endpoint == nullptr) break;
-        if (endpoint == listener_.get()) {
+        link::Pollable* pollable = poller_.next();
+        if (pollable == nullptr) break;
+        if (pollable == listener_.get()) {
             while (auto channel = listener_->accept()) add(std::move(channel));
         } else {
-            progress_peer(*static_cast<CommPeer*>(endpoint->owner));
+            progress_peer(*static_cast<CommPeer*>(pollable->owner));
         }
     }
 }

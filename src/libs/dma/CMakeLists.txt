@@ -1,5 +1,5 @@
 softdpu_add_doca_library(doca_dma
     DESCRIPTION "DOCA DMA"
     HEADERS doca_dma.h
-    SOURCES api/dma.cpp dma.cpp task.cpp
+    SOURCES api/dma.cpp dma.cpp
     REQUIRES doca_common)

@@ -50,16 +50,16 @@ Status check_indices(std::span<const uint32_t> indices, std::string_view what, s
 
 }  // namespace
 
-Status check_has_engine(const Device& device) {
-    for (const Cap task : {Cap::kEcCreate, Cap::kEcRecover, Cap::kEcUpdate, Cap::kEcGaloisMul}) {
-        if (device[task] != 0) return DOCA_SUCCESS;
+Cap any_task(const Device& device) {
+    for (const Cap task : {Cap::kEcRecover, Cap::kEcUpdate, Cap::kEcGaloisMul}) {
+        if (device[task] != 0) return task;
     }
-    return DOCA_ERROR_NOT_SUPPORTED;
+    return Cap::kEcCreate;
 }
 
 Status Ec::create(Device& device, doca_ec*& ec) {
     SOFTDPU_TRY(device.check_open());
-    if (check_has_engine(device) != DOCA_SUCCESS) return device.require(Cap::kEcCreate);
+    SOFTDPU_TRY(device.require(any_task(device)));
     const Kernel* kernel = nullptr;
     SOFTDPU_TRY(choose_kernel(kernel));
     debug("erasure coding uses the {} kernel", kernel->name);

@@ -15,8 +15,8 @@ struct doca_ec : softdpu::Handle<doca_ec, softdpu::ec::Ec> {};
 
 namespace softdpu::ec {
 
-/// NOT_SUPPORTED, silently, if the device has no erasure coding task at all.
-Status check_has_engine(const Device& device);
+/// The capability to test when any task type will do: one that the device has, if it has any.
+Cap any_task(const Device& device);
 
 /// The erasure coding context.
 class Ec final : public Context, public doca_ec {

@@ -14,7 +14,7 @@ Matrix::Matrix(const Kernel& kernel, Purpose purpose, Coefficients coefficients)
 }
 
 Status Matrix::check_other_purpose(Purpose needed) const {
-    // One XOR parity is its own recovery matrix, and NVIDIA's storage application uses it so.
+    // The coding matrix of a single XOR parity also recovers a block. NVIDIA's storage application relies on that.
     if (needed == Purpose::kRecover && purpose_ == Purpose::kCoding && coefficients_.rows == 1 &&
         std::ranges::all_of(coefficients_.values, [](uint8_t value) { return value == 1; })) {
         return DOCA_SUCCESS;

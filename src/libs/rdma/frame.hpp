@@ -24,7 +24,7 @@ struct RdmaFrame {
 
     uint32_t kind = kAck;
     uint32_t sequence = 0;
-    /// The sender's permissions in the first three kinds, and the immediate data in kData.
+    /// The sender's permissions in kHello, kRequest and kAccept, and the immediate data in kData.
     uint32_t value = 0;
     uint32_t opcode = 0;
     uint64_t length = 0;

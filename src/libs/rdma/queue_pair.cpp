@@ -157,8 +157,8 @@ void QueuePair::post(RdmaWorkRequest& wr) {
 }
 
 link::Deadline QueuePair::check_timeout(link::Deadline now) {
-    // A retry is in flight and may yet succeed, so look again soon.
     if (now < qp_.deadline) return qp_.deadline;
+    // A retry is in flight and may yet succeed, so look again soon.
     if (state() == State::kOpen && !qp_.paused) return now + std::chrono::milliseconds(1);
     if (state() == State::kOpen) {
         log_error(DOCA_ERROR_IO_FAILED,

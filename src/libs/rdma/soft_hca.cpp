@@ -24,8 +24,9 @@ Status SoftHca::find_slot(QueuePair*& slot) {
     return DOCA_SUCCESS;
 }
 
-Status SoftHca::export_connection(link::Bytes& descriptor, QueuePair*& made) {
-    SOFTDPU_TRY(find_slot(made));
+Status SoftHca::export_connection(const void*& descriptor, size_t& size, doca_rdma_connection*& made) {
+    QueuePair* slot = nullptr;
+    SOFTDPU_TRY(find_slot(slot));
     SOFTDPU_TRY(link::NodeRoute::own(route_));
     if (!listeners_.contains(0) || listeners_[0]->lost()) {
         std::unique_ptr<link::Listener> listener;
@@ -33,7 +34,10 @@ Status SoftHca::export_connection(link::Bytes& descriptor, QueuePair*& made) {
         SOFTDPU_TRY(link::Listener::listen(service_of(token_), listener));
         poller_.add(*(listeners_[0] = std::move(listener)));
     }
-    descriptor = made->begin_export(token_);
+    const link::Bytes bytes = slot->begin_export(token_);
+    descriptor = bytes.data();
+    size = bytes.size();
+    made = slot;
     return DOCA_SUCCESS;
 }
 

@@ -11,7 +11,8 @@ namespace softdpu::rdma {
 class QueuePair;
 class Rdma;
 
-/// The order matters: the opcodes up to kWriteImm consume a receive at the peer.
+/// The order matters: the opcodes up to kWriteImm consume a receive at the peer, those from kWriteImm to kEventAdd
+/// access its memory, and the three from kEventGet on use a sync event.
 enum class WrOpcode : uint8_t {
     kSend,
     kSendImm,

@@ -2,6 +2,6 @@
 softdpu_add_doca_library(doca_sha HEAVY
     DESCRIPTION "DOCA SHA"
     HEADERS doca_sha.h
-    SOURCES api/sha.cpp sha.cpp task.cpp
+    SOURCES api/sha.cpp sha.cpp
     REQUIRES doca_common
     LIBRARIES PkgConfig::CRYPTO)

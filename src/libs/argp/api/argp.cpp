@@ -13,9 +13,8 @@ namespace {
 ArgParser* parser = nullptr;
 
 template <class Body>
-Status with_parser(ApiCall entry, Body&& body) {
-    if (parser != nullptr) return api(entry, body);
-    return api(entry, fail_no_parser);
+Status with_parser(ApiCall call, Body&& body) {
+    return parser != nullptr ? api(call, body) : api(call, fail_no_parser);
 }
 
 Subcommand* root() { return parser != nullptr ? &parser->root : nullptr; }

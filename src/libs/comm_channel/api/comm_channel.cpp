@@ -74,26 +74,16 @@ doca_error_t doca_comm_channel_peer_addr_update_info(doca_comm_channel_addr_t* p
     return api(NON_NULL(peer), [&] { return self(peer).endpoint.take_snapshot(self(peer)); });
 }
 
-doca_error_t doca_comm_channel_peer_addr_get_send_messages(const doca_comm_channel_addr_t* peer, uint64_t* count) {
-    return api(NON_NULL(peer, count), [&] { *count = self(peer).snapshot.sent_messages; });
-}
+#define PEER_COUNTER_SHIM(function, counter)                                              \
+    doca_error_t function(const doca_comm_channel_addr_t* peer, uint64_t* count) {        \
+        return api(NON_NULL(peer, count), [&] { *count = self(peer).snapshot.counter; }); \
+    }
 
-doca_error_t doca_comm_channel_peer_addr_get_send_bytes(const doca_comm_channel_addr_t* peer, uint64_t* count) {
-    return api(NON_NULL(peer, count), [&] { *count = self(peer).snapshot.sent_bytes; });
-}
-
-doca_error_t doca_comm_channel_peer_addr_get_recv_messages(const doca_comm_channel_addr_t* peer, uint64_t* count) {
-    return api(NON_NULL(peer, count), [&] { *count = self(peer).snapshot.received_messages; });
-}
-
-doca_error_t doca_comm_channel_peer_addr_get_recv_bytes(const doca_comm_channel_addr_t* peer, uint64_t* count) {
-    return api(NON_NULL(peer, count), [&] { *count = self(peer).snapshot.received_bytes; });
-}
-
-doca_error_t doca_comm_channel_peer_addr_get_send_in_flight_messages(const doca_comm_channel_addr_t* peer,
-                                                                     uint64_t* count) {
-    return api(NON_NULL(peer, count), [&] { *count = self(peer).snapshot.in_flight; });
-}
+PEER_COUNTER_SHIM(doca_comm_channel_peer_addr_get_send_messages, sent_messages)
+PEER_COUNTER_SHIM(doca_comm_channel_peer_addr_get_send_bytes, sent_bytes)
+PEER_COUNTER_SHIM(doca_comm_channel_peer_addr_get_recv_messages, received_messages)
+PEER_COUNTER_SHIM(doca_comm_channel_peer_addr_get_recv_bytes, received_bytes)
+PEER_COUNTER_SHIM(doca_comm_channel_peer_addr_get_send_in_flight_messages, in_flight)
 
 doca_error_t doca_comm_channel_peer_addr_set_user_data(doca_comm_channel_addr_t* peer, uint64_t user_data) {
     return api(NON_NULL(peer), [&] { self(peer).user_data = user_data; });

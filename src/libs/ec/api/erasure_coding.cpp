@@ -7,17 +7,6 @@
 using namespace softdpu;
 using namespace softdpu::ec;
 
-namespace {
-
-template <class T>
-Status get_limit(const doca_devinfo* devinfo, Cap cap, T& value) {
-    SOFTDPU_TRY(check_has_engine(self(devinfo)));
-    value = static_cast<T>(self(devinfo)[cap]);
-    return DOCA_SUCCESS;
-}
-
-}  // namespace
-
 doca_error_t doca_ec_create(doca_dev* dev, doca_ec** ec) {
     return api(NON_NULL(dev, ec), [&] { return Ec::create(self(dev), *ec); });
 }
@@ -34,13 +23,8 @@ const char* softdpu_ec_get_kernel_name(const doca_ec* ec) {
     return api_value(NON_NULL(ec), [&] { return self(ec).kernel().name.data(); });
 }
 
-doca_error_t doca_ec_cap_get_max_block_size(const doca_devinfo* devinfo, uint64_t* size) {
-    return api(NON_NULL(devinfo, size), [&] { return get_limit(devinfo, Cap::kEcMaxBlockSize, *size); });
-}
-
-doca_error_t doca_ec_cap_get_max_buf_list_len(const doca_devinfo* devinfo, uint32_t* count) {
-    return api(NON_NULL(devinfo, count), [&] { return get_limit(devinfo, Cap::kEcMaxListLen, *count); });
-}
+SOFTDPU_LIMIT_SHIM(doca_ec_cap_get_max_block_size, any_task(device), uint64_t, size, device[Cap::kEcMaxBlockSize])
+SOFTDPU_LIMIT_SHIM(doca_ec_cap_get_max_buf_list_len, any_task(device), uint32_t, count, device[Cap::kEcMaxListLen])
 
 doca_error_t doca_ec_matrix_create(doca_ec* ec, doca_ec_matrix_type type, size_t k, size_t m, doca_ec_matrix** matrix) {
     return api(NON_NULL(ec, matrix), [&] { return self(ec).make_matrix(number_of(type), k, m, *matrix); });

@@ -10,7 +10,7 @@ using namespace softdpu::flow;
 namespace {
 
 template <class H, class Body>
-Status with_resource(softdpu::ApiCall call, H* handle, const Port* port, Body&& body) {
+Status with_resource(ApiCall call, H* handle, const Port* port, Body&& body) {
     return locked(call, [&](Lock& /*lock*/) -> Status {
         SOFTDPU_TRY(ExternalResources<typename H::Object>::get().check(handle, port));
         return body(self(handle));
@@ -18,7 +18,7 @@ Status with_resource(softdpu::ApiCall call, H* handle, const Port* port, Body&& 
 }
 
 template <class H>
-Status destroy_resource(softdpu::ApiCall call, H* handle) {
+Status destroy_resource(ApiCall call, H* handle) {
     if (FlowLibrary::inherited()) return do_nothing(call);
     return with_resource(call, handle, nullptr, [&](auto& /*resource*/) {
         ExternalResources<typename H::Object>::get().remove(handle);
@@ -31,9 +31,8 @@ Status check_resource_count(uint32_t count, uint32_t most) {
     return fail(DOCA_ERROR_INVALID_VALUE, "num_resources is {}; it must be from 1 to {}", count, most);
 }
 
-Status modify_selector(softdpu::ApiCall call, doca_flow_port* port,
-                       doca_flow_external_resource_index_selector* selectors, uint32_t offset, uint32_t operation,
-                       uint32_t first, uint32_t last) {
+Status modify_selector(ApiCall call, doca_flow_port* port, doca_flow_external_resource_index_selector* selectors,
+                       uint32_t offset, uint32_t operation, uint32_t first, uint32_t last) {
     return with_resource(call, selectors, self_or_null(port), [&](const IndexSelectors& own) {
         SOFTDPU_TRY(own.check_change(offset, operation, first, last));
         for (uint32_t index = first; index <= last; ++index)
@@ -42,7 +41,7 @@ Status modify_selector(softdpu::ApiCall call, doca_flow_port* port,
     });
 }
 
-softdpu::ApiCall provider_call() { return {current_call, "", 0}; }
+ApiCall provider_call() { return {current_call, "", 0}; }
 
 Status prepare_pipe(const Port& port, doca_flow_pipe* pipe, uint32_t count, std::shared_ptr<PipeExport>& shared) {
     return with_pipe(provider_call(), pipe, [&](Pipe& own) {

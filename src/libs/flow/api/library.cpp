@@ -10,7 +10,7 @@ namespace {
 
 /// Runs `body` on the resource pool of `port`, or on the library's pool if `port` is null.
 template <class Body>
-Status with_pool(softdpu::ApiCall call, doca_flow_port* port, const doca_flow_shared_resource_type& type, Body&& body) {
+Status with_pool(ApiCall call, doca_flow_port* port, const doca_flow_shared_resource_type& type, Body&& body) {
     return locked(call, [&](Lock& /*lock*/) {
         ResourcePool* pool = nullptr;
         SOFTDPU_TRY(FlowLibrary::get().find_pool(port, number_of(type), pool));
@@ -32,21 +32,12 @@ doca_error_t doca_flow_cfg_set_mode_args(doca_flow_cfg* cfg, const char* mode) {
     return api(NON_NULL(cfg, mode), [&] { self(cfg).mode = mode; });
 }
 
-doca_error_t doca_flow_cfg_set_pipe_queues(doca_flow_cfg* cfg, uint16_t count) {
-    return api(NON_NULL(cfg), [&] { self(cfg).queues = count; });
-}
-
-doca_error_t doca_flow_cfg_set_queue_depth(doca_flow_cfg* cfg, uint32_t depth) {
-    return api(NON_NULL(cfg), [&] { self(cfg).queue_depth = depth; });
-}
-
-doca_error_t doca_flow_cfg_set_cb_entry_process(doca_flow_cfg* cfg, doca_flow_entry_process_cb callback) {
-    return api(NON_NULL(cfg), [&] { self(cfg).on_entry = callback; });
-}
-
-doca_error_t doca_flow_cfg_set_cb_pipe_process(doca_flow_cfg* cfg, doca_flow_pipe_process_cb callback) {
-    return api(NON_NULL(cfg), [&] { self(cfg).on_pipe = callback; });
-}
+FLOW_SETTER_SHIM(doca_flow_cfg, pipe_queues, uint16_t, queues)
+FLOW_SETTER_SHIM(doca_flow_cfg, queue_depth, uint32_t, queue_depth)
+FLOW_SETTER_SHIM(doca_flow_cfg, cb_entry_process, doca_flow_entry_process_cb, on_entry)
+FLOW_SETTER_SHIM(doca_flow_cfg, cb_pipe_process, doca_flow_pipe_process_cb, on_pipe)
+FLOW_SETTER_SHIM(doca_flow_cfg, nr_counters, uint32_t, allowed[DOCA_FLOW_SHARED_RESOURCE_COUNTER])
+FLOW_SETTER_SHIM(doca_flow_cfg, nr_meters, uint32_t, allowed[DOCA_FLOW_SHARED_RESOURCE_METER])
 
 doca_error_t doca_flow_cfg_set_resource_mode(doca_flow_cfg* cfg, doca_flow_resource_mode mode) {
     return api(NON_NULL(cfg), [&] {
@@ -54,14 +45,6 @@ doca_error_t doca_flow_cfg_set_resource_mode(doca_flow_cfg* cfg, doca_flow_resou
         self(cfg).resources_by_port = mode == DOCA_FLOW_RESOURCE_MODE_PORT;
         return DOCA_SUCCESS;
     });
-}
-
-doca_error_t doca_flow_cfg_set_nr_counters(doca_flow_cfg* cfg, uint32_t count) {
-    return api(NON_NULL(cfg), [&] { self(cfg).allowed[DOCA_FLOW_SHARED_RESOURCE_COUNTER] = count; });
-}
-
-doca_error_t doca_flow_cfg_set_nr_meters(doca_flow_cfg* cfg, uint32_t count) {
-    return api(NON_NULL(cfg), [&] { self(cfg).allowed[DOCA_FLOW_SHARED_RESOURCE_METER] = count; });
 }
 
 doca_error_t doca_flow_cfg_set_nr_shared_resource(doca_flow_cfg* cfg, uint32_t count,
@@ -107,9 +90,8 @@ doca_error_t doca_flow_port_cfg_destroy(doca_flow_port_cfg* cfg) {
     return api(NON_NULL(cfg), [&] { delete &self(cfg); });
 }
 
-doca_error_t doca_flow_port_cfg_set_port_id(doca_flow_port_cfg* cfg, uint16_t id) {
-    return api(NON_NULL(cfg), [&] { self(cfg).id = id; });
-}
+FLOW_SETTER_SHIM(doca_flow_port_cfg, port_id, uint16_t, id)
+FLOW_SETTER_SHIM(doca_flow_port_cfg, priv_data_size, uint16_t, private_size)
 
 doca_error_t doca_flow_port_cfg_set_dev(doca_flow_port_cfg* cfg, doca_dev* dev) {
     return api(NON_NULL(cfg, dev), [&] { self(cfg).device = &self(dev); });
@@ -121,10 +103,6 @@ doca_error_t doca_flow_port_cfg_set_nr_resources(doca_flow_port_cfg* cfg, doca_f
         self(cfg).allowed[resource] = count;  // DOCA's two enums of resource types have the same order.
         return DOCA_SUCCESS;
     });
-}
-
-doca_error_t doca_flow_port_cfg_set_priv_data_size(doca_flow_port_cfg* cfg, uint16_t size) {
-    return api(NON_NULL(cfg), [&] { self(cfg).private_size = size; });
 }
 
 doca_error_t doca_flow_port_cfg_set_devargs(doca_flow_port_cfg* cfg, const char* devargs) {

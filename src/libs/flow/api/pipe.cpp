@@ -19,7 +19,7 @@ Status check_fit(const Pipe& pipe, doca_flow_pipe_type type, uint16_t queue) {
     return pipe.check_queue(queue);
 }
 
-Status add_entry(softdpu::ApiCall call, doca_flow_pipe_type type, uint16_t queue, doca_flow_pipe* pipe,
+Status add_entry(ApiCall call, doca_flow_pipe_type type, uint16_t queue, doca_flow_pipe* pipe,
                  const EntryRequest& request, uint32_t flags, void* context, doca_flow_pipe_entry** entry) {
     return with_pipe(call, pipe, [&](Pipe& own) {
         SOFTDPU_TRY(check_fit(own, type, queue));
@@ -33,7 +33,7 @@ Status fail_stale_entry() {
 }
 
 template <class Body>
-Status with_entry(softdpu::ApiCall call, const doca_flow_pipe_entry* handle, Body&& body) {
+Status with_entry(ApiCall call, const doca_flow_pipe_entry* handle, Body&& body) {
     return locked(call, [&](Lock& /*lock*/) {
         FlowEntry* entry = FlowEntry::find(handle);
         if (entry == nullptr) return fail_stale_entry();
@@ -44,7 +44,7 @@ Status with_entry(softdpu::ApiCall call, const doca_flow_pipe_entry* handle, Bod
     });
 }
 
-Status update_entry(softdpu::ApiCall call, doca_flow_pipe_type type, uint16_t queue, doca_flow_pipe* pipe,
+Status update_entry(ApiCall call, doca_flow_pipe_type type, uint16_t queue, doca_flow_pipe* pipe,
                     const EntryRequest& request, uint32_t flags, doca_flow_pipe_entry* handle) {
     return with_pipe(call, pipe, [&](Pipe& own) {
         FlowEntry* entry = FlowEntry::find(handle);
@@ -58,7 +58,7 @@ Status update_entry(softdpu::ApiCall call, doca_flow_pipe_type type, uint16_t qu
 }
 
 template <class Body>
-Status with_queue(softdpu::ApiCall call, doca_flow_port* port, uint16_t queue, Body&& body) {
+Status with_queue(ApiCall call, doca_flow_port* port, uint16_t queue, Body&& body) {
     return locked(call, [&](Lock& lock) {
         SOFTDPU_TRY(FlowLibrary::get().check_port(port));
         SOFTDPU_TRY(self(port).check_queue(queue));
@@ -109,13 +109,10 @@ doca_error_t doca_flow_pipe_cfg_set_domain(doca_flow_pipe_cfg* cfg, doca_flow_pi
     });
 }
 
-doca_error_t doca_flow_pipe_cfg_set_is_root(doca_flow_pipe_cfg* cfg, bool is_root) {
-    return api(NON_NULL(cfg), [&] { self(cfg).is_root = is_root; });
-}
-
-doca_error_t doca_flow_pipe_cfg_set_nr_entries(doca_flow_pipe_cfg* cfg, uint32_t count) {
-    return api(NON_NULL(cfg), [&] { self(cfg).capacity = count; });
-}
+FLOW_SETTER_SHIM(doca_flow_pipe_cfg, is_root, bool, is_root)
+FLOW_SETTER_SHIM(doca_flow_pipe_cfg, nr_entries, uint32_t, capacity)
+FLOW_SETTER_SHIM(doca_flow_pipe_cfg, miss_counter, bool, counts_misses)
+FLOW_SETTER_SHIM(doca_flow_pipe_cfg, user_ctx, void*, context)
 
 doca_error_t doca_flow_pipe_cfg_set_match(doca_flow_pipe_cfg* cfg, const doca_flow_match* match,
                                           const doca_flow_match* match_mask) {
@@ -150,16 +147,8 @@ doca_error_t doca_flow_pipe_cfg_set_hash_map_algorithm(doca_flow_pipe_cfg* cfg, 
     });
 }
 
-doca_error_t doca_flow_pipe_cfg_set_miss_counter(doca_flow_pipe_cfg* cfg, bool enabled) {
-    return api(NON_NULL(cfg), [&] { self(cfg).counts_misses = enabled; });
-}
-
 doca_error_t doca_flow_pipe_cfg_set_excluded_queue(doca_flow_pipe_cfg* cfg, uint16_t queue) {
     return api(NON_NULL(cfg), [&] { self(cfg).excluded_queues.insert(queue); });
-}
-
-doca_error_t doca_flow_pipe_cfg_set_user_ctx(doca_flow_pipe_cfg* cfg, void* context) {
-    return api(NON_NULL(cfg), [&] { self(cfg).context = context; });
 }
 
 doca_error_t doca_flow_pipe_cfg_set_is_resizable(doca_flow_pipe_cfg* cfg, bool resizable) {

@@ -2,24 +2,47 @@
 // The emulated DPA: its threads, and the addresses that they may use.
 #pragma once
 
+#include <doca_flow_dpa_provider.h>
 #include <softdpu/dpa.h>
 
+#include <array>
 #include <list>
 #include <optional>
 #include <thread>
+#include <vector>
 
-#include "libs/flow/dpa/exported_object.hpp"
+#include "libs/flow/dpa/work_queue.hpp"
+#include "libs/flow/rule/path_selector.hpp"
 #include "runtime/base/life_cycle.hpp"
 #include "runtime/base/mutex.hpp"
 #include "runtime/device/device.hpp"
 
 namespace softdpu::flow::dpa {
 class DpaProcess;
-}
+}  // namespace softdpu::flow::dpa
+
 struct flexio_process : softdpu::Handle<flexio_process, softdpu::flow::dpa::DpaProcess> {};
 struct softdpu_dpa_thread : softdpu::Handle<softdpu_dpa_thread, softdpu::flow::dpa::DpaThread> {};
 
 namespace softdpu::flow::dpa {
+
+inline constexpr const char* kQueueTypeNames[] = {"GENERAL", "RESOURCES_WRITE", "RESOURCES_READ"};
+
+/// Indexed by queue type, then by queue number.
+using WorkQueues = std::array<std::vector<std::unique_ptr<WorkQueue>>, std::size(kQueueTypeNames)>;
+
+/// The pipe, index selectors or memory behind a device address. It is immutable once it has an address.
+struct ExportedObject {
+    enum class Kind : uint8_t { kPipe, kSelectors, kMemory };
+    static constexpr const char* kKindNames[] = {"a pipe", "an index selector", "memory"};
+
+    doca_flow_dpa_addr address = 0;
+    Kind kind = Kind::kPipe;
+    std::shared_ptr<WorkQueues> queues{};
+    std::shared_ptr<PipeExport> pipe{};
+    IndexSelectors selectors{};
+    ExternalMemory memory{};
+};
 
 struct DpaThread : softdpu_dpa_thread {
     explicit DpaThread(DpaProcess& owner) : process(owner) {}

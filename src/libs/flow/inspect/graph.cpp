@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "libs/flow/inspect/graph.hpp"
-
+// Builds the graph of pipes that `softdpu flow` draws.
 #include <fmt/format.h>
 
 #include "libs/flow/forward.hpp"
+#include "libs/flow/inspect/inspector.hpp"
 #include "libs/flow/library.hpp"
 #include "runtime/base/json_file.hpp"
 #include "runtime/base/text.hpp"

@@ -8,9 +8,9 @@
 #include <future>
 #include <nlohmann/json.hpp>
 
-#include "libs/flow/inspect/graph.hpp"
 #include "libs/flow/library.hpp"
 #include "libs/flow/protocol/inspect.hpp"
+#include "runtime/base/wire.hpp"
 
 namespace softdpu::flow {
 namespace {
@@ -18,9 +18,7 @@ namespace {
 constexpr size_t kPartSize = 65536;
 constexpr size_t kMaxUnsent = 4096;
 
-bool post(link::Channel& channel, std::string_view text) {
-    return channel.post({reinterpret_cast<const uint8_t*>(text.data()), text.size()}) == DOCA_SUCCESS;
-}
+bool post(link::Channel& channel, std::string_view text) { return channel.post(as_bytes(text)) == DOCA_SUCCESS; }
 
 std::string current_graph() {
     const Lock lock(FlowLibrary::mutex);
@@ -45,7 +43,7 @@ std::unique_ptr<Inspector> Inspector::start() {
     std::future<void> running = started->get_future();
     made->thread_.start("softdpu-inspect", [own = made.get(), started] {
         started->set_value();
-        while (!own->thread_.stopping()) api_void(softdpu::ApiCall{"softdpu flow", "", 0}, [&] { own->step(); });
+        while (!own->thread_.stopping()) api_void(ApiCall{"softdpu flow", "", 0}, [&] { own->step(); });
     });
     running.wait();
     return made;

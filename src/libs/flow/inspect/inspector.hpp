@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <string>
 
 #include "libs/flow/datapath.hpp"
 #include "libs/flow/service_thread.hpp"
@@ -10,6 +11,10 @@
 #include "runtime/link/node/directory.hpp"
 
 namespace softdpu::flow {
+
+/// Returns the graph of pipes as JSON: "nodes" with an "id" and "lines", and "edges" with "from", "to", "label" and
+/// "packets". The caller holds the library's lock.
+std::string describe_graph();
 
 /// The server of `softdpu flow`. Its thread sleeps while it has no client. Destroy it without the library's lock.
 class Inspector final : Tracer {

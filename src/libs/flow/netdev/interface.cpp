@@ -13,7 +13,6 @@
 #include <vector>
 
 #include "libs/flow/netdev/netdev.hpp"
-#include "libs/flow/netdev/offload.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/base/private_descriptor.hpp"
 #include "runtime/base/text.hpp"

@@ -4,6 +4,7 @@
 
 #include <softdpu/flow.h>
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -47,5 +48,26 @@ Status open_interface(const std::string& name, std::unique_ptr<Netdev>& netdev);
 /// The entry point of libsoftdpu_flow_pcap.so, which alone links libpcap.
 extern "C" [[gnu::visibility("default")]] Status softdpu_open_capture(const NetdevSetting& setting,
                                                                       std::unique_ptr<Netdev>& netdev);
+
+/// The header that a packet socket puts before each frame. <linux/virtio_net.h> does not compile as C++.
+struct VirtioHeader {
+    static constexpr uint8_t kNeedsChecksum = 1;
+
+    uint8_t flags = 0;
+    uint8_t segmentation = 0;
+    uint16_t header_length = 0;
+    uint16_t segment_size = 0;
+    uint16_t checksum_start = 0;
+    uint16_t checksum_offset = 0;
+};
+
+/// A tag that the kernel took out of a frame. A type of 0 is none.
+struct StrippedVlan {
+    uint16_t type = 0;
+    uint16_t control = 0;
+};
+
+/// Segments a TCP or UDP frame, completes its checksums and reinserts the VLAN tag. Modifies `frame`.
+void finish_offloads(std::span<uint8_t> frame, const VirtioHeader& header, StrippedVlan vlan, FrameReceiver& receiver);
 
 }  // namespace softdpu::flow

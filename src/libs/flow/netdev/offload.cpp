@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "libs/flow/netdev/offload.hpp"
-
+// Does the work that the kernel leaves to a network card, so that the pipes see frames as they would be on a cable.
 #include <net/ethernet.h>
 #include <netinet/in.h>
 
@@ -8,14 +7,14 @@
 #include <cstring>
 #include <optional>
 
+#include "libs/flow/netdev/netdev.hpp"
 #include "libs/flow/packet/packet.hpp"
 
 namespace softdpu::flow {
 namespace {
-namespace offload {
 
-constexpr size_t kAddresses = size_t{2} * ETH_ALEN;
-constexpr size_t kTag = 4;
+constexpr size_t kMacAddressesSize = size_t{2} * ETH_ALEN;
+constexpr size_t kVlanTagSize = 4;
 
 uint16_t checksum(std::span<const uint8_t> bytes) {
     return static_cast<uint16_t>(~internet_sum(bytes.data(), bytes.size()));
@@ -30,14 +29,15 @@ void finish_checksum(std::span<uint8_t> frame, const VirtioHeader& header) {
 }
 
 void add_tagged(std::span<const uint8_t> frame, StrippedVlan vlan, FrameReceiver& receiver) {
-    if (vlan.type == 0 || frame.size() < kAddresses || frame.size() > SOFTDPU_FLOW_MAX_FRAME)
+    if (vlan.type == 0 || frame.size() < kMacAddressesSize || frame.size() > SOFTDPU_FLOW_MAX_FRAME)
         return receiver.add(frame);
-    uint8_t tagged[SOFTDPU_FLOW_MAX_FRAME + kTag];
-    std::memcpy(tagged, frame.data(), kAddresses);
-    store16(tagged + kAddresses, vlan.type);
-    store16(tagged + kAddresses + 2, vlan.control);
-    std::memcpy(tagged + kAddresses + kTag, frame.data() + kAddresses, frame.size() - kAddresses);
-    receiver.add({tagged, frame.size() + kTag});
+    uint8_t tagged[SOFTDPU_FLOW_MAX_FRAME + kVlanTagSize];
+    std::memcpy(tagged, frame.data(), kMacAddressesSize);
+    store16(tagged + kMacAddressesSize, vlan.type);
+    store16(tagged + kMacAddressesSize + 2, vlan.control);
+    std::memcpy(tagged + kMacAddressesSize + kVlanTagSize, frame.data() + kMacAddressesSize,
+                frame.size() - kMacAddressesSize);
+    receiver.add({tagged, frame.size() + kVlanTagSize});
 }
 
 struct SegmentLayout {
@@ -47,9 +47,9 @@ struct SegmentLayout {
 
 /// Returns nothing unless TCP or UDP directly follows the first IP header.
 std::optional<SegmentLayout> find_layers(std::span<const uint8_t> frame) {
-    size_t at = kAddresses;
+    size_t at = kMacAddressesSize;
     while (at + 2 <= frame.size() && (load16(&frame[at]) == ETH_P_8021Q || load16(&frame[at]) == ETH_P_8021AD))
-        at += kTag;
+        at += kVlanTagSize;
     const size_t l3 = at + 2;
     if (l3 + 20 > frame.size()) return {};
     const bool ip4 = load16(&frame[at]) == ETH_P_IP;
@@ -91,18 +91,16 @@ void fix_segment_headers(std::span<uint8_t> segment, const SegmentLayout& layers
     store16(l4 + (layers.tcp ? 16 : 6), layers.ip4 ? internet_sum(ip + 12, 8, rest) : internet_sum(ip + 8, 32, rest));
 }
 
-}  // namespace offload
 }  // namespace
 
 void finish_offloads(std::span<uint8_t> frame, const VirtioHeader& header, StrippedVlan vlan, FrameReceiver& receiver) {
     const bool partial = (header.flags & VirtioHeader::kNeedsChecksum) != 0;
-    const auto layers =
-        header.segmentation != 0 && header.segment_size != 0 ? offload::find_layers(frame) : std::nullopt;
+    const auto layers = header.segmentation != 0 && header.segment_size != 0 ? find_layers(frame) : std::nullopt;
     // A checksum that starts further in is that of a tunnel's inner packet.
     if (!layers || (partial && header.checksum_start != layers->l4) ||
         layers->payload + header.segment_size > SOFTDPU_FLOW_MAX_FRAME) {
-        offload::finish_checksum(frame, header);
-        return offload::add_tagged(frame, vlan, receiver);
+        finish_checksum(frame, header);
+        return add_tagged(frame, vlan, receiver);
     }
     const VirtioHeader each{.flags = VirtioHeader::kNeedsChecksum,
                             .checksum_start = static_cast<uint16_t>(layers->l4),
@@ -114,9 +112,9 @@ void finish_offloads(std::span<uint8_t> frame, const VirtioHeader& header, Strip
         const std::span segment(bytes, layers->payload + length);
         std::memcpy(bytes, frame.data(), layers->payload);
         std::memcpy(bytes + layers->payload, &payload[offset], length);
-        offload::fix_segment_headers(segment, *layers, index, offset, offset + length == payload.size());
-        offload::finish_checksum(segment, each);
-        offload::add_tagged(segment, vlan, receiver);
+        fix_segment_headers(segment, *layers, index, offset, offset + length == payload.size());
+        finish_checksum(segment, each);
+        add_tagged(segment, vlan, receiver);
     }
 }
 

@@ -8,15 +8,8 @@ using namespace softdpu::rdma;
 doca_error_t doca_rdma_export(doca_rdma* rdma, const void** descriptor, size_t* size,
                               doca_rdma_connection** connection) {
     return api(NON_NULL(rdma, descriptor, size, connection), [&] {
-        return self(rdma).with_hca([&](SoftHca& hca) {
-            link::Bytes bytes;
-            QueuePair* made = nullptr;
-            SOFTDPU_TRY(hca.export_connection(bytes, made));
-            *descriptor = bytes.data();
-            *size = bytes.size();
-            *connection = made;
-            return DOCA_SUCCESS;
-        });
+        return self(rdma).with_hca(
+            [&](SoftHca& hca) { return hca.export_connection(*descriptor, *size, *connection); });
     });
 }
 

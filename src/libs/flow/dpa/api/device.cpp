@@ -13,8 +13,7 @@ namespace {
 
 /// Runs `body` with the exported object and the work queue, and then flushes the queue if `flush` is set.
 template <class Body>
-Status on_queue(softdpu::ApiCall call, doca_flow_dpa_addr address, uint32_t type, uint32_t number, bool flush,
-                Body&& body) {
+Status on_queue(ApiCall call, doca_flow_dpa_addr address, uint32_t type, uint32_t number, bool flush, Body&& body) {
     return api(call, [&] {
         if (current_thread == nullptr) [[unlikely]]
             return fail(DOCA_ERROR_NOT_PERMITTED, "this call is for DPA threads; see softdpu_dpa_thread_start");
@@ -67,7 +66,7 @@ Status check_kind(const ExportedObject& object, ExportedObject::Kind kind) {
 }
 
 template <Op op>
-Status change_entry(softdpu::ApiCall call, doca_flow_dpa_addr pipe, uint16_t number, uint32_t index, uint32_t value,
+Status change_entry(ApiCall call, doca_flow_dpa_addr pipe, uint16_t number, uint32_t index, uint32_t value,
                     bool flush) {
     return on_queue(call, pipe, DOCA_FLOW_DPA_QUEUE_TYPE_GENERAL, number, flush,
                     [&](const ExportedObject& object, WorkQueue& queue) {

@@ -8,7 +8,7 @@ using namespace softdpu::flow::dpa;
 namespace {
 
 template <class Body>
-Status with_context(softdpu::ApiCall call, doca_flow_dpa_ctx* ctx, Body&& body) {
+Status with_context(ApiCall call, doca_flow_dpa_ctx* ctx, Body&& body) {
     return api(call, [&] {
         SOFTDPU_TRY(self(ctx).process().check_own());
         const MutexLock lock(self(ctx).mutex);
@@ -17,7 +17,7 @@ Status with_context(softdpu::ApiCall call, doca_flow_dpa_ctx* ctx, Body&& body) 
 }
 
 template <class Export>
-Status destroy_export(softdpu::ApiCall call, doca_flow_dpa_ctx* ctx, const Export* exported) {
+Status destroy_export(ApiCall call, doca_flow_dpa_ctx* ctx, const Export* exported) {
     return api(call, [&] {
         if (self(ctx).process().inherited()) return DOCA_SUCCESS;
         const MutexLock lock(self(ctx).mutex);

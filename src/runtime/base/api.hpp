@@ -11,7 +11,7 @@
 #include "runtime/base/log.hpp"
 #include "runtime/base/status.hpp"
 
-// The C boundary. An call point checks its pointers, casts its handles and delegates:
+// The C boundary. An entry point checks its pointers, casts its handles and delegates:
 //
 //     doca_error_t doca_mmap_start(doca_mmap* mmap) {
 //         return api(NON_NULL(mmap), [&] { return self(mmap).start(); });

@@ -5,7 +5,7 @@
 
 #include <chrono>
 #include <cstring>
-#include <map>
+#include <set>
 
 #include "runtime/base/log.hpp"
 #include "runtime/base/log_backend.hpp"
@@ -20,30 +20,31 @@ struct RateBucket {
     uint32_t written = 0;
 };
 
-constinit ProcessMutex registry_mutex;
+constinit ProcessMutex log_registry_mutex;
 
 struct LogRegistry {
-    std::map<int, std::string> sources;
+    std::set<int> sources;
     int next_source = 1;
     std::vector<RateBucket> buckets;
-    RateLimit limit;
 };
 
-LogRegistry& registry() SOFTDPU_REQUIRES(registry_mutex) {
+LogRegistry& log_registry() SOFTDPU_REQUIRES(log_registry_mutex) {
     static auto& instance = *new LogRegistry;
     return instance;
 }
 
 }  // namespace
 
-int register_log_source(const char* name) {
-    const MutexLock lock(registry_mutex);
-    registry().sources[registry().next_source] = name;
-    return registry().next_source++;
+constinit RateLimit log_rate_limit;
+
+int register_log_source() {
+    const MutexLock lock(log_registry_mutex);
+    log_registry().sources.insert(log_registry().next_source);
+    return log_registry().next_source++;
 }
 
 Status unregister_log_source(int source) {
-    if (const MutexLock lock(registry_mutex); registry().sources.erase(source) > 0) return DOCA_SUCCESS;
+    if (const MutexLock lock(log_registry_mutex); log_registry().sources.erase(source) > 0) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_INVALID_VALUE, "no log source has the number {}", source);
 }
 
@@ -74,29 +75,19 @@ Status write_application_log(const LogSite& site, const char* format, va_list ar
     return DOCA_SUCCESS;
 }
 
-uint16_t rate_limit(uint16_t RateLimit::* field) {
-    const MutexLock lock(registry_mutex);
-    return registry().limit.*field;
-}
-
-void set_rate_limit(uint16_t RateLimit::* field, uint16_t value) {
-    const MutexLock lock(registry_mutex);
-    registry().limit.*field = value;
-}
-
 int register_rate_bucket() {
-    const MutexLock lock(registry_mutex);
-    registry().buckets.emplace_back();
-    return static_cast<int>(registry().buckets.size() - 1);
+    const MutexLock lock(log_registry_mutex);
+    log_registry().buckets.emplace_back();
+    return static_cast<int>(log_registry().buckets.size() - 1);
 }
 
 Status admit_to_bucket(int bucket, bool& admitted) {
-    if (const MutexLock lock(registry_mutex); static_cast<size_t>(bucket) < registry().buckets.size()) {
-        RateBucket& state = registry().buckets[bucket];
+    if (const MutexLock lock(log_registry_mutex); static_cast<size_t>(bucket) < log_registry().buckets.size()) {
+        RateBucket& state = log_registry().buckets[bucket];
         const auto now = std::chrono::steady_clock::now();
-        if (state.written == 0 || now - state.opened >= std::chrono::seconds(registry().limit.seconds))
+        if (state.written == 0 || now - state.opened >= std::chrono::seconds(log_rate_limit.seconds.load()))
             state = {now, 0};
-        admitted = state.written < registry().limit.quantity;
+        admitted = state.written < log_rate_limit.quantity;
         if (admitted) ++state.written;
         return DOCA_SUCCESS;
     }

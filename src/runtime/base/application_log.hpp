@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <atomic>
 #include <cstdarg>
 #include <cstdint>
 
@@ -9,7 +10,7 @@
 // The program's own messages: their sources, their formatting and their rate limits. Thread-safe.
 namespace softdpu {
 
-int register_log_source(const char* name);
+int register_log_source();
 Status unregister_log_source(int source);
 
 struct LogSite {
@@ -22,13 +23,13 @@ struct LogSite {
 Status check_log_level(uint32_t level);
 Status write_application_log(const LogSite& site, const char* format, va_list arguments);
 
+/// Each bucket admits `quantity` messages in `seconds`.
 struct RateLimit {
-    uint16_t quantity = 1;
-    uint16_t seconds = 2;
+    std::atomic<uint16_t> quantity{1};
+    std::atomic<uint16_t> seconds{2};
 };
+extern constinit RateLimit log_rate_limit;
 
-uint16_t rate_limit(uint16_t RateLimit::* field);
-void set_rate_limit(uint16_t RateLimit::* field, uint16_t value);
 int register_rate_bucket();
 /// Counts a message against its bucket, and sets `admitted` if the rate limit lets it through.
 Status admit_to_bucket(int bucket, bool& admitted);

@@ -5,10 +5,11 @@
 
 #include <array>
 #include <atomic>
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "runtime/base/api.hpp"
-#include "runtime/device/pci_address.hpp"
 #include "runtime/device/profile.hpp"
 
 namespace softdpu {
@@ -33,7 +34,22 @@ struct doca_dev_rep : softdpu::Handle<doca_dev_rep, softdpu::Representor> {
 
 namespace softdpu {
 
+/// In the order of the choices of SOFTDPU_SIDE.
 enum class Side : uint8_t { kAny, kHost, kDpu };
+
+struct PciAddress {
+    uint16_t domain = 0;
+    uint8_t bus = 0;
+    uint8_t device = 0;
+    uint8_t function = 0;
+
+    /// Reads "0000:03:00.0" or "03:00.0", in either letter case.
+    static std::optional<PciAddress> parse(std::string_view text);
+
+    /// As in "0000:03:00.0".
+    std::string text() const;
+    bool operator==(const PciAddress&) const = default;
+};
 
 /// The names and numbers of a PCI function.
 struct PciIdentity {

@@ -30,8 +30,6 @@ constexpr PciIdentity kRepresentors[] = {
     {Side::kHost, {0, 0xb1, 0, 1}, kPf, 0, 1, "", "pf1hpf"},
 };
 
-constexpr std::string_view kSideNames[] = {"any", "host", "dpu"};
-
 }  // namespace
 
 Status Node::current(Node*& node) {
@@ -42,7 +40,8 @@ Status Node::current(Node*& node) {
     SOFTDPU_TRY(settings::kSide.read(side_name));
     SOFTDPU_TRY(settings::kProfile.read(source));
     SOFTDPU_TRY(Profile::load(source, profile));
-    const auto side = static_cast<Side>(std::ranges::find(kSideNames, side_name) - std::begin(kSideNames));
+    const auto sides = settings::kSide.choices;
+    const auto side = static_cast<Side>(std::ranges::find(sides, side_name) - sides.begin());
 
     static constinit ProcessMutex mutex;
     const MutexLock lock(mutex);
@@ -73,9 +72,9 @@ std::vector<Representor*> Node::representors_of(const Device& device) {
 
 template <class T>
 Status Node::match(const T& function, const std::deque<T>& all, std::string_view kind, std::string_view text,
-                   bool& equal) {
+                   uint8_t& equal) {
     const auto address = PciAddress::parse(text);
-    equal = address == function.identity().address;
+    if (address) equal = address == function.identity().address;
     const auto has_address = [&](const T& other) { return address == other.identity().address; };
     if (!std::ranges::any_of(all, has_address) && is_first_warning(std::string(kind) + quote(text))) {
         std::string known;
@@ -85,16 +84,16 @@ Status Node::match(const T& function, const std::deque<T>& all, std::string_view
         if (!address)
             return fail(DOCA_ERROR_INVALID_VALUE, "{} is not a PCI address; the {}s are {}", quote(text), kind, known);
         warn("no {} has the address {}; with SOFTDPU_SIDE={} there are {}", kind, address->text(),
-             kSideNames[static_cast<size_t>(side_)], known);
+             settings::kSide.choices[static_cast<size_t>(side_)], known);
     }
     return address ? DOCA_SUCCESS : fail_quietly(DOCA_ERROR_INVALID_VALUE, "{} is not a PCI address", quote(text));
 }
 
-Status Node::matches(const Device& function, std::string_view text, bool& equal) {
+Status Node::matches(const Device& function, std::string_view text, uint8_t& equal) {
     return match(function, devices_, "device", text, equal);
 }
 
-Status Node::matches(const Representor& function, std::string_view text, bool& equal) {
+Status Node::matches(const Representor& function, std::string_view text, uint8_t& equal) {
     return match(function, representors_, "representor", text, equal);
 }
 

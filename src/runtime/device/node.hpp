@@ -27,8 +27,8 @@ public:
 
     /// Compares an address that a user typed with `function`'s. Programs search by comparing with each function in
     /// turn and report a bare "not found", so this warns, once, when the node has no such address at all.
-    Status matches(const Device& function, std::string_view text, bool& equal);
-    Status matches(const Representor& function, std::string_view text, bool& equal);
+    Status matches(const Device& function, std::string_view text, uint8_t& equal);
+    Status matches(const Representor& function, std::string_view text, uint8_t& equal);
 
     /// Begins a new search, in which `matches` warns again.
     void reset_warnings();
@@ -36,7 +36,7 @@ public:
 private:
     template <class T>
     Status match(const T& function, const std::deque<T>& all, std::string_view kind, std::string_view text,
-                 bool& equal);
+                 uint8_t& equal);
     bool is_first_warning(const std::string& key);
 
     Side side_;

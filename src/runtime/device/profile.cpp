@@ -46,73 +46,62 @@ std::optional<uint64_t> value_of(const CapInfo& cap, const Json& value) {
     return number && *number >= cap.minimum && *number <= cap.maximum ? number : std::nullopt;
 }
 
-class ProfileLoader {
-public:
-    explicit ProfileLoader(Profile& profile) : profile_(profile) {}
+Status fail_profile(const Profile& profile, std::string_view problem) {
+    return fail(DOCA_ERROR_INVALID_VALUE, "cannot use the profile file {}: {}", quote(profile.name), problem);
+}
 
-    Status apply(const Builtin& builtin) { return apply(Json::parse(builtin.json, nullptr, true, true), nullptr); }
-
-    Status apply(const Json& document, const Builtin* base) {
-        for (const auto& [key, value] : document.items()) {
-            if (lowercase(key) != "base") continue;
-            base = find_builtin(lowercase(trimmed(text_of(value))));
-            if (base == nullptr) return unknown_base(text_of(value));
-        }
-        if (base != nullptr) SOFTDPU_TRY(apply(*base));
-        for (const auto& [key, value] : document.items()) {
-            if (lowercase(key) != "base") SOFTDPU_TRY(apply_section(lowercase(key), value));
-        }
-        return DOCA_SUCCESS;
+Status apply_value(Profile& profile, std::string_view section, std::string_view name, const Json& value) {
+    const auto* cap =
+        std::ranges::find_if(kCaps, [&](const CapInfo& c) { return c.section == section && c.name == name; });
+    if (cap == std::end(kCaps)) {
+        return fail_profile(
+            profile, fmt::format("unknown key {} in {}; use one of {}", quote(name), section, known_names(section)));
     }
-
-private:
-    Status fail_profile(std::string_view problem) const {
-        return fail(DOCA_ERROR_INVALID_VALUE, "cannot use the profile file {}: {}", quote(profile_.name), problem);
+    const auto number = value_of(*cap, value);
+    if (!number) {
+        const std::string range = fmt::format("a whole number from {} to {}", cap->minimum, cap->maximum);
+        return fail_profile(profile, fmt::format("{}.{} is {}; use {}", section, name, quote(text_of(value)),
+                                                 cap->is_flag() ? "true or false" : range));
     }
+    profile.values[static_cast<size_t>(cap->cap)] = *number;
+    return DOCA_SUCCESS;
+}
 
-    Status unknown_base(std::string_view name) const {
+Status apply_section(Profile& profile, const std::string& section, const Json& members) {
+    if (std::ranges::find(kCaps, section, &CapInfo::section) == std::end(kCaps)) {
+        return fail_profile(profile,
+                            fmt::format("unknown key {}; use one of base, {}", quote(section), known_names("")));
+    }
+    if (!members.is_object()) return fail_profile(profile, fmt::format("{} must be an object", quote(section)));
+    for (const auto& [key, value] : members.items()) SOFTDPU_TRY(apply_value(profile, section, lowercase(key), value));
+    return DOCA_SUCCESS;
+}
+
+/// Applies the document's base, or else `base` if that is not null, and then the document's own values.
+Status apply_document(Profile& profile, const Json& document, const Builtin* base) {
+    for (const auto& [key, value] : document.items()) {
+        if (lowercase(key) != "base") continue;
+        base = find_builtin(lowercase(trimmed(text_of(value))));
+        if (base != nullptr) continue;
         std::string names;
         for (const Builtin& builtin : kBuiltins) append_item(names, builtin.name);
-        return fail_profile(fmt::format("the base is {}; use one of {}", quote(name), names));
+        return fail_profile(profile, fmt::format("the base is {}; use one of {}", quote(text_of(value)), names));
     }
-
-    Status apply_section(const std::string& section, const Json& members) {
-        if (std::ranges::find(kCaps, section, &CapInfo::section) == std::end(kCaps)) {
-            return fail_profile(fmt::format("unknown key {}; use one of base, {}", quote(section), known_names("")));
-        }
-        if (!members.is_object()) return fail_profile(fmt::format("{} must be an object", quote(section)));
-        for (const auto& [key, value] : members.items()) SOFTDPU_TRY(apply_value(section, lowercase(key), value));
-        return DOCA_SUCCESS;
+    if (base != nullptr) SOFTDPU_TRY(apply_document(profile, Json::parse(base->json, nullptr, true, true), nullptr));
+    for (const auto& [key, value] : document.items()) {
+        if (lowercase(key) != "base") SOFTDPU_TRY(apply_section(profile, lowercase(key), value));
     }
-
-    Status apply_value(std::string_view section, std::string_view name, const Json& value) {
-        const auto* cap =
-            std::ranges::find_if(kCaps, [&](const CapInfo& c) { return c.section == section && c.name == name; });
-        if (cap == std::end(kCaps)) {
-            return fail_profile(
-                fmt::format("unknown key {} in {}; use one of {}", quote(name), section, known_names(section)));
-        }
-        const auto number = value_of(*cap, value);
-        if (!number) {
-            const std::string range = fmt::format("a whole number from {} to {}", cap->minimum, cap->maximum);
-            return fail_profile(fmt::format("{}.{} is {}; use {}", section, name, quote(text_of(value)),
-                                            cap->is_flag() ? "true or false" : range));
-        }
-        profile_.values[static_cast<size_t>(cap->cap)] = *number;
-        return DOCA_SUCCESS;
-    }
-
-    Profile& profile_;
-};
+    return DOCA_SUCCESS;
+}
 
 }  // namespace
 
 Status Profile::load(const std::string& source, Profile& profile) {
     profile = {.name = source};
-    if (const Builtin* builtin = find_builtin(source)) return ProfileLoader(profile).apply(*builtin);
+    if (const Builtin* builtin = find_builtin(source)) return apply_document(profile, Json::object(), builtin);
     Json document;
     SOFTDPU_TRY(read_json_file(source, "profile file", document));
-    return ProfileLoader(profile).apply(document, &kBuiltins[0]);
+    return apply_document(profile, document, &kBuiltins[0]);
 }
 
 }  // namespace softdpu

@@ -1,6 +1,6 @@
 target_sources(softdpu_runtime PRIVATE
-    watchdog.cpp fault_points.cpp faults.cpp finding.cpp foreign_memory.cpp handles.cpp options.cpp rules.cpp run_file.cpp
-    run_findings.cpp segfault.cpp stack.cpp stats.cpp trace.cpp exit_status.cpp)
+    watchdog.cpp faults.cpp finding.cpp handles.cpp options.cpp rules.cpp run_file.cpp
+    run_findings.cpp segfault.cpp stack.cpp stats.cpp trace.cpp)
 target_include_directories(softdpu_runtime SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(softdpu_runtime PRIVATE ${CMAKE_DL_LIBS})
 

@@ -9,8 +9,6 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "runtime/diag/exit_status.hpp"
-#include "runtime/diag/handles.hpp"
 #include "runtime/diag/run_file.hpp"
 #include "runtime/diag/run_findings.hpp"
 #include "runtime/diag/trace.hpp"
@@ -99,7 +97,6 @@ void report_at(CallSite site, Rule rule, std::string_view message, std::span<con
     }
     if (!is_new_source_line(finding)) return;
     text += fmt::format("    Remedy: {}.\n", rule_text.remedy);
-    count_finding();
     add_run_finding(rule_text.name, text);
     write_all(STDERR_FILENO, text);
     findings_file().add(finding.dump(-1, ' ', false, Document::error_handler_t::replace) + "\n");

@@ -12,10 +12,10 @@
 #include "runtime/base/log_backend.hpp"
 #include "runtime/base/settings.hpp"
 #include "runtime/base/text.hpp"
-#include "runtime/diag/exit_status.hpp"
 #include "runtime/diag/faults.hpp"
 #include "runtime/diag/handles.hpp"
 #include "runtime/diag/run_file.hpp"
+#include "runtime/diag/run_findings.hpp"
 #include "runtime/diag/stats.hpp"
 #include "runtime/diag/watchdog.hpp"
 

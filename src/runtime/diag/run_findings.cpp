@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
 
@@ -38,6 +40,27 @@ std::string stderr_identity() {
     struct stat info{};
     ::fstat(STDERR_FILENO, &info);
     return fmt::format("{}:{}", info.st_dev, info.st_ino);
+}
+
+/// A pid and not a flag, so that a forked child does not fail for its parent's findings.
+constinit std::atomic<pid_t> process_with_findings{0};
+constinit bool fails_on_findings = false;
+constinit bool exits_with_success = false;
+constinit bool checks_ended = false;
+
+/// Both our exit handler and our destructor call this, and the later one acts. Their order depends on whether the
+/// library was linked or loaded with dlopen.
+void exit_if_findings() {
+    if (!fails_on_findings || !exits_with_success || !checks_ended) return;
+    if (process_with_findings != ::getpid() || run_collects_findings()) return;
+    static_cast<void>(std::fflush(nullptr));
+    write_all(STDERR_FILENO, "softdpu: the program fails for its findings, since SOFTDPU_CHECK is fail\n");
+    ::_exit(kFindingsStatus);
+}
+
+void note_exit_status(int status, void* /*unused*/) {
+    exits_with_success = status == 0;
+    exit_if_findings();
 }
 
 }  // namespace
@@ -92,6 +115,7 @@ bool run_collects_findings() {
 }
 
 void add_run_finding(std::string_view rule, std::string_view text) {
+    process_with_findings = ::getpid();
     const std::string record = fmt::format("{}\n{}\n{}", rule, stderr_identity(), text) + '\0';
     for (const std::string& path : split(inherited_collectors(), "\n")) {
         const FileDescriptor file(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW));
@@ -100,6 +124,16 @@ void add_run_finding(std::string_view rule, std::string_view text) {
         if (struct stat info{}; ::stat(path.c_str(), &info) == 0 && info.st_size == 0)
             std::ignore = ::truncate(path.c_str(), 1);
     }
+}
+
+void set_fail_on_findings(bool wanted) {
+    if (wanted && !fails_on_findings) ::on_exit(note_exit_status, nullptr);
+    fails_on_findings = wanted;
+}
+
+void end_checks() {
+    checks_ended = true;
+    exit_if_findings();
 }
 
 }  // namespace softdpu::diag

@@ -40,4 +40,9 @@ private:
 bool run_collects_findings();
 void add_run_finding(std::string_view rule, std::string_view text);
 
+/// For SOFTDPU_CHECK=fail outside `softdpu run`: a process that had a finding does not exit with 0.
+void set_fail_on_findings(bool wanted);
+/// Call this after an exiting process's last checks.
+void end_checks();
+
 }  // namespace softdpu::diag

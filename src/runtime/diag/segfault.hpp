@@ -17,4 +17,8 @@ void add_segfault_hook(SegfaultHook hook);
 /// A `memcpy` that returns false if it faults. Returns nothing, without copying, unless our handler gets faults first.
 std::optional<bool> try_memcpy(void* to, const void* from, size_t size);
 
+/// Reports a segmentation fault in this range, which is in another process, as a CPU access to the imported `mmap`.
+void watch_foreign(const void* mmap, const void* address, size_t length);
+void unwatch_foreign(const void* mmap);
+
 }  // namespace softdpu::diag

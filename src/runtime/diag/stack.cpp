@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "runtime/base/log.hpp"
+#include "runtime/base/owned.hpp"
 #include "runtime/diag/options.hpp"
 
 #if __has_include(<softdpu_backtrace.h>)
@@ -156,10 +157,8 @@ bool is_own_call() {
 }
 
 std::string demangled(const char* name) {
-    char* plain = abi::__cxa_demangle(name, nullptr, nullptr, nullptr);
-    std::string result = plain != nullptr ? plain : name;
-    std::free(plain);
-    return result;
+    const Owned<char, ::free> plain(abi::__cxa_demangle(name, nullptr, nullptr, nullptr));
+    return plain != nullptr ? plain.get() : name;
 }
 
 std::vector<StackFrame> symbolize(const Stack* stack) {

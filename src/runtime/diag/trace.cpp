@@ -6,9 +6,10 @@
 
 #include <atomic>
 #include <cerrno>
-#include <ctime>
+#include <chrono>
 #include <nlohmann/json.hpp>
 
+#include "runtime/base/thread.hpp"
 #include "runtime/diag/options.hpp"
 #include "runtime/diag/run_file.hpp"
 
@@ -30,25 +31,19 @@ void name_process(pid_t pid) {
 void add_event(char phase, std::string_view category, std::string_view name, int64_t time, std::string_view args,
                std::string_view extra) {
     static std::atomic<pid_t> named{0};
-    thread_local std::pair<pid_t, pid_t> thread{0, 0};
     const pid_t pid = ::getpid();
-    if (thread.first != pid) thread = {pid, ::gettid()};
     if (named.exchange(pid) != pid) name_process(pid);
     fmt::memory_buffer line;
     fmt::format_to(fmt::appender(line),
                    R"({{"ph":"{}","cat":"{}","name":"{}","ts":{},"pid":{},"tid":{},"args":{{{}}}{}}},)"
                    "\n",
-                   phase, category, name, microseconds(time), pid, thread.second, args, extra);
+                   phase, category, name, microseconds(time), pid, thread_id(), args, extra);
     trace_file().add({line.data(), line.size()});
 }
 
 }  // namespace
 
-int64_t trace_clock() {
-    timespec now{};
-    ::clock_gettime(CLOCK_MONOTONIC, &now);
-    return int64_t{now.tv_sec} * 1'000'000'000 + now.tv_nsec;
-}
+int64_t trace_clock() { return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
 std::string json_string(std::string_view text) {
     return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);

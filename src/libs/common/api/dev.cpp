@@ -2,7 +2,6 @@
 #include <doca_dev.h>
 
 #include <cstring>
-#include <memory>
 
 #include "runtime/device/node.hpp"
 
@@ -18,14 +17,6 @@ Status copy_bytes(const void* answer, size_t length, void* out, size_t size) {
 
 Status copy_text(std::string_view text, char* out, size_t size) {
     return copy_bytes(std::string(text).c_str(), text.size() + 1, out, size);
-}
-
-template <class T>
-Status compare_address(const T& function, const char* text, uint8_t& is_equal) {
-    bool equal = false;
-    SOFTDPU_TRY(function.node().matches(function, text, equal));
-    is_equal = equal ? 1 : 0;
-    return DOCA_SUCCESS;
 }
 
 }  // namespace
@@ -71,7 +62,7 @@ doca_error_t doca_devinfo_get_pci_addr_str(const doca_devinfo* devinfo, char* pc
 
 doca_error_t doca_devinfo_is_equal_pci_addr(const doca_devinfo* devinfo, const char* pci_addr, uint8_t* is_equal) {
     return api(NON_NULL(devinfo, pci_addr, is_equal),
-               [&] { return compare_address(self(devinfo), pci_addr, *is_equal); });
+               [&] { return self(devinfo).node().matches(self(devinfo), pci_addr, *is_equal); });
 }
 
 doca_error_t doca_devinfo_get_pci_func_type(const doca_devinfo* devinfo, doca_pci_func_type* type) {
@@ -184,7 +175,7 @@ doca_error_t doca_devinfo_rep_get_pci_addr_str(const doca_devinfo_rep* devinfo, 
 doca_error_t doca_devinfo_rep_is_equal_pci_addr(const doca_devinfo_rep* devinfo, const char* pci_addr,
                                                 uint8_t* is_equal) {
     return api(NON_NULL(devinfo, pci_addr, is_equal),
-               [&] { return compare_address(self(devinfo), pci_addr, *is_equal); });
+               [&] { return self(devinfo).node().matches(self(devinfo), pci_addr, *is_equal); });
 }
 
 doca_error_t doca_devinfo_rep_get_pci_func_type(const doca_devinfo_rep* devinfo, doca_pci_func_type* type) {

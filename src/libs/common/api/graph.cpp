@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <memory>
 
-#include "runtime/core/graph/graph_instance.hpp"
+#include "runtime/core/graph/graph.hpp"
 
 using namespace softdpu;
 

@@ -62,7 +62,7 @@ constexpr LogStream::Limit kUpper = &LevelRange::upper;
 }  // namespace
 
 doca_error_t doca_log_register_source(const char* source_name, int* source) {
-    return api(NON_NULL(source_name, source), [&] { *source = register_log_source(source_name); });
+    return api(NON_NULL(source_name, source), [&] { *source = register_log_source(); });
 }
 
 doca_error_t doca_log_unregister_source(int source) {
@@ -97,19 +97,19 @@ doca_error_t doca_log_rate_bucket_register(int /*source*/, int* bucket) {
 }
 
 void doca_log_set_quantity(uint16_t quantity) {
-    api_void(NON_NULL(), [&] { set_rate_limit(&RateLimit::quantity, quantity); });
+    api_void(NON_NULL(), [&] { log_rate_limit.quantity = quantity; });
 }
 
 uint16_t doca_log_get_quantity(void) {
-    return api_value(NON_NULL(), [] { return rate_limit(&RateLimit::quantity); });
+    return api_value(NON_NULL(), [] { return log_rate_limit.quantity.load(); });
 }
 
 void doca_log_set_bucket_time(uint16_t bucket_time) {
-    api_void(NON_NULL(), [&] { set_rate_limit(&RateLimit::seconds, bucket_time); });
+    api_void(NON_NULL(), [&] { log_rate_limit.seconds = bucket_time; });
 }
 
 uint16_t doca_log_get_bucket_time(void) {
-    return api_value(NON_NULL(), [] { return rate_limit(&RateLimit::seconds); });
+    return api_value(NON_NULL(), [] { return log_rate_limit.seconds.load(); });
 }
 
 doca_error_t doca_log_backend_create_standard(void) {

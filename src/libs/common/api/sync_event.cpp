@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+#include "runtime/core/memory/export_label.hpp"
 #include "runtime/core/sync_event/event.hpp"
 #include "runtime/core/sync_event/remote_net.hpp"
 #include "runtime/core/task/task_shims.hpp"
@@ -105,9 +106,7 @@ SOFTDPU_SYNC_WAIT(wait_gt_yield, kGreater)
 // The five task types have the same functions, under different names.
 // clang-format off
 #define SOFTDPU_SYNC_TASK(type, pool)                                                                                  \
-    doca_error_t doca_sync_event_cap_task_##type##_is_supported(const doca_devinfo* devinfo) {                         \
-        return api(NON_NULL(devinfo), [&] { return self(devinfo).supports(Cap::kSyncEventLocal); });                   \
-    }                                                                                                                  \
+    SOFTDPU_FLAG_SHIM(doca_sync_event_cap_task_##type##_is_supported, Cap::kSyncEventLocal)                            \
     doca_error_t doca_sync_event_task_##type##_set_conf(doca_sync_event* event,                                        \
             doca_sync_event_task_##type##_completion_cb_t on_success,                                                  \
             doca_sync_event_task_##type##_completion_cb_t on_error, uint32_t num_tasks) {                              \
@@ -258,8 +257,16 @@ SOFTDPU_FLAG_SHIM(doca_sync_event_cap_remote_net_is_create_from_export_supported
 
 doca_error_t doca_sync_event_remote_net_create_from_export(doca_dev* dev, const uint8_t* descriptor, size_t size,
                                                            doca_sync_event_remote_net** event) {
-    return api(NON_NULL(dev, descriptor, event),
-               [&] { return RemoteNetEvent::create(self(dev), {descriptor, size}, *event); });
+    return api(NON_NULL(dev, descriptor, event), [&] {
+        SOFTDPU_TRY(self(dev).check_open());
+        SOFTDPU_TRY(self(dev).require(Cap::kRdma));
+        link::NetDescriptor decoded;
+        std::unique_ptr<link::Import> word;
+        SOFTDPU_TRY(decoded.decode(kSyncEventDescriptor, {descriptor, size}));
+        SOFTDPU_TRY(link::Import::open(decoded.payload, word, &decoded.route));
+        *event = new RemoteNetEvent{{}, std::move(word)};
+        return DOCA_SUCCESS;
+    });
 }
 
 doca_error_t doca_sync_event_remote_net_destroy(doca_sync_event_remote_net* event) {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "runtime/core/memory/buf.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "runtime/core/task/memory_checks.hpp"

@@ -4,7 +4,7 @@
 #include "runtime/core/memory/export_label.hpp"
 #include "runtime/core/task/memory_checks.hpp"
 #include "runtime/diag/finding.hpp"
-#include "runtime/diag/foreign_memory.hpp"
+#include "runtime/diag/segfault.hpp"
 #include "runtime/link/node/route.hpp"
 
 namespace softdpu {

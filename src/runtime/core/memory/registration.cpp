@@ -1,17 +1,21 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "runtime/core/memory/registration.hpp"
 
+#include <linux/capability.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <chrono>
+#include <fstream>
 
 #include "runtime/base/instrumentation.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/base/mutex.hpp"
-#include "runtime/core/memory/vma.hpp"
 #include "runtime/diag/finding.hpp"
 #include "runtime/diag/segfault.hpp"
 
@@ -29,11 +33,11 @@ constexpr int kPopulateWrite = 23;
 
 /// No holder of this lock touches the program's memory or takes another lock, except MappingTracker's. That makes it
 /// safe to take in the fault handler.
-constinit ProcessMutex registry_mutex;
-constinit IntrusiveQueue<Registration> registry SOFTDPU_GUARDED_BY(registry_mutex);
-constinit std::array<Vma, 1024> patches SOFTDPU_GUARDED_BY(registry_mutex);  // The state before each patch.
-constinit size_t patch_count SOFTDPU_GUARDED_BY(registry_mutex) = 0;
-constinit uint32_t spurious_faults SOFTDPU_GUARDED_BY(registry_mutex) = 0;
+constinit ProcessMutex registrations_mutex;
+constinit IntrusiveQueue<Registration> active_registrations SOFTDPU_GUARDED_BY(registrations_mutex);
+constinit std::array<Vma, 1024> patches SOFTDPU_GUARDED_BY(registrations_mutex);  // The state before each patch.
+constinit size_t patch_count SOFTDPU_GUARDED_BY(registrations_mutex) = 0;
+constinit uint32_t spurious_faults SOFTDPU_GUARDED_BY(registrations_mutex) = 0;
 
 void* as_pointer(uintptr_t address) { return reinterpret_cast<void*>(address); }
 
@@ -54,7 +58,7 @@ int64_t program_nanoseconds() {
     return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count() - nanoseconds_checking;
 }
 
-void revert_patches() SOFTDPU_REQUIRES(registry_mutex) {
+void revert_patches() SOFTDPU_REQUIRES(registrations_mutex) {
     while (patch_count > 0) {
         const Vma& pages = patches[--patch_count];
         const size_t length = pages.end - pages.begin;
@@ -65,6 +69,43 @@ void revert_patches() SOFTDPU_REQUIRES(registry_mutex) {
 
 Status fail_hole(uintptr_t address) {
     return fail(DOCA_ERROR_DRIVER, "not all of the range from {:#x} on is mapped in this process", address);
+}
+
+/// The bytes that a card would have pinned. Nothing really is, so programs still run where RLIMIT_MEMLOCK is low.
+constinit std::atomic<size_t> locked_bytes{0};
+constinit std::atomic<bool> limit_reported{false};
+
+/// The kernel's count of pinned memory restarts at 0 in a forked child.
+[[gnu::constructor]] void reset_count_at_fork() {
+    keep_forever(new Hook(ProcessEvent::kForked, [] { locked_bytes = 0; }));
+}
+
+/// The kernel honours CAP_IPC_LOCK only in the initial user namespace, which is the one that maps every user.
+bool may_lock_any_amount() {
+    __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+    if (::syscall(SYS_capget, &header, sets.data()) != 0 || (sets[0].effective & 1U << CAP_IPC_LOCK) == 0) return false;
+    static const bool kInFirstNamespace = [] {
+        uint64_t inside = 0;
+        uint64_t outside = 0;
+        uint64_t count = 0;
+        return !(std::ifstream("/proc/self/uid_map") >> inside >> outside >> count) || count == UINT32_MAX;
+    }();
+    return kInFirstNamespace;
+}
+
+/// Adds to `locked_bytes`, and reports when they exceed the limit.
+void count_locked_bytes(size_t bytes, const void* mmap) {
+    const size_t total = locked_bytes += bytes;
+    if (!diag::checking(diag::Rule::kLockedMemoryLimit) || limit_reported) return;
+    rlimit limit{};
+    if (::getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || total <= limit.rlim_cur || may_lock_any_amount()) return;
+    // softdpu's own programs and runtimes never run on a card.
+    if (diag::is_own_call() || limit_reported.exchange(true)) return;
+    diag::report(
+        diag::Rule::kLockedMemoryLimit, {mmap},
+        "a card would refuse this mmap: it pins {} KiB for it, {} KiB with the others, and RLIMIT_MEMLOCK is {} KiB",
+        bytes >> 10, total >> 10, limit.rlim_cur >> 10);
 }
 
 }  // namespace
@@ -105,8 +146,8 @@ Status Registration::inspect_pages() {
 /// Restarts the checks of the registrations in this range. A program may free memory, register new memory at the same
 /// address, and still use the old map.
 void Registration::restart_checks(uintptr_t begin, uintptr_t end) {
-    const MutexLock lock(registry_mutex);
-    for (Registration* entry = registry.front(); entry != nullptr; entry = entry->queue_next) {
+    const MutexLock lock(registrations_mutex);
+    for (Registration* entry = active_registrations.front(); entry != nullptr; entry = entry->queue_next) {
         if (entry->begin_ < end && begin < entry->end_ && !entry->changed_) entry->checks_left_ = kFirstChecks;
     }
 }
@@ -120,23 +161,25 @@ Status Registration::begin(const void* mmap, const void* address, size_t length,
         tracker_.clear();
         return status;
     }
-    locked_.emplace((end_ - begin_) * devices, mmap);  // Each device pins for itself.
+    locked_ = {(end_ - begin_) * devices, {}};  // Each device pins for itself.
+    count_locked_bytes(locked_->bytes, mmap);
     changed_ = false;
     checks_left_ = kFirstChecks;
     shortest_gap_ = kLongestUncheckedGap;
     diag::add_segfault_hook(handle_fault);
-    const MutexLock lock(registry_mutex);
-    registry.push(*this);
+    const MutexLock lock(registrations_mutex);
+    active_registrations.push(*this);
     return DOCA_SUCCESS;
 }
 
 void Registration::end() {
     if (!locked_) return;
+    if (!locked_->origin.inherited()) locked_bytes -= locked_->bytes;
     locked_.reset();
     {
-        const MutexLock lock(registry_mutex);
+        const MutexLock lock(registrations_mutex);
         checks_left_ = 0;
-        registry.remove(*this);
+        active_registrations.remove(*this);
         revert_patches();
     }
     tracker_.clear();
@@ -183,7 +226,7 @@ Status Registration::check(const void* address, size_t length, bool written) con
     const int64_t started = diag::checking() ? program_nanoseconds() : 0;
     const Change change = [&] {
         if (!has_patched_pages()) return find_change(begin, begin + length, needed);
-        const MutexLock lock(registry_mutex);
+        const MutexLock lock(registrations_mutex);
         revert_patches();  // Patched pages would hide the change.
         return find_change(begin, begin + length, needed);
     }();
@@ -208,12 +251,12 @@ Status Registration::check(const void* address, size_t length, bool written) con
 }
 
 void Registration::undo_patches() {
-    const MutexLock lock(registry_mutex);
+    const MutexLock lock(registrations_mutex);
     revert_patches();
 }
 
 bool Registration::patch_pages(uintptr_t address) const {
-    const MutexLock lock(registry_mutex);
+    const MutexLock lock(registrations_mutex);
     auto pages = VmaReader(VmaReader::Method::kQueryOrParse).at(address);
     if (!pages) return false;
     // The pages are accessible: another thread has just patched them, or the fault has a cause that no patch can fix.
@@ -238,9 +281,9 @@ bool Registration::patch_pages(uintptr_t address) const {
 
 bool Registration::handle_fault(uintptr_t address) {
     if (current_subject == nullptr) return false;  // The program's own access.
-    const MutexLock lock(registry_mutex);
+    const MutexLock lock(registrations_mutex);
     const Registration* widest = nullptr;
-    for (Registration* entry = registry.front(); entry != nullptr; entry = entry->queue_next) {
+    for (Registration* entry = active_registrations.front(); entry != nullptr; entry = entry->queue_next) {
         if (address < entry->begin_ || address >= entry->end_) continue;
         entry->changed_ = true;
         entry->checks_left_ = kAlways;

@@ -4,9 +4,8 @@
 #include <atomic>
 #include <optional>
 
-#include "runtime/base/intrusive_queue.hpp"
+#include "runtime/base/life_cycle.hpp"
 #include "runtime/base/status.hpp"
-#include "runtime/core/memory/locked_memory.hpp"
 #include "runtime/core/memory/mapping_tracker.hpp"
 
 namespace softdpu {
@@ -37,6 +36,10 @@ public:
 
 private:
     enum class Change : uint8_t { kNone, kProtected, kReplaced, kUnmapped };
+    struct LockedMemory {
+        size_t bytes;
+        OwnerProcess origin;
+    };
     static constexpr uint32_t kAlways = UINT32_MAX;
 
     Status inspect_pages();

@@ -1,22 +1,22 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "runtime/core/sync_event/event.hpp"
 
+#include <bit>
+
 #include "runtime/core/memory/export_label.hpp"
 
 namespace softdpu::sync_event {
 namespace {
 
-/// Counts a thread in a blocking wait. The destructor also runs if the thread is cancelled while it sleeps.
-class WaitingThread {
-public:
-    explicit WaitingThread(std::atomic<uint32_t>& count) : count_(count) { ++count_; }
-    WaitingThread(const WaitingThread&) = delete;
-    WaitingThread& operator=(const WaitingThread&) = delete;
-    ~WaitingThread() { --count_; }
+Event& event_of(const Task& task) { return static_cast<Event&>(task.context()); }
 
-private:
-    std::atomic<uint32_t>& count_;
-};
+bool is_task_mask(uint64_t mask) {
+    if (mask == 0) return true;
+    const int shift = std::countr_zero(mask);
+    const int width = std::popcount(mask);
+    return shift % 8 == 0 && width >= 8 && std::has_single_bit(static_cast<unsigned>(width)) &&
+           std::countr_one(mask >> shift) == width;
+}
 
 }  // namespace
 
@@ -24,7 +24,7 @@ Status Event::create_imported(Device& device, link::Bytes descriptor, doca_sync_
     SOFTDPU_TRY(device.check_open());
     SOFTDPU_TRY(device.require(Cap::kSyncEventPci));
     auto event = std::make_unique<Event>();
-    SOFTDPU_TRY(RemoteValue::open(descriptor, event->remote_));
+    SOFTDPU_TRY(open_remote_value(descriptor, event->remote_));
     event->set_device(device);
     made = event.release();
     return DOCA_SUCCESS;
@@ -218,7 +218,7 @@ Status Event::apply(link::Atomic operation, uint64_t operand, uint64_t& old) {
 Status Event::wait(const WaitCondition& condition) {
     SOFTDPU_TRY(check_started());
     if (state() == DOCA_CTX_STATE_STOPPING) return check_running();
-    const WaitingThread counted(waiting_threads_);
+    const ScopedIncrement counted(waiting_threads_);  // Also undone if the thread is cancelled while it sleeps.
     std::list<std::unique_ptr<ValueWatch>> borrowed;
     if (const MutexLock lock(mutex_); !spare_watches_.empty())
         borrowed.splice(borrowed.end(), spare_watches_, spare_watches_.begin());
@@ -263,5 +263,30 @@ bool Event::poll() {
     // Programs take a progress call that returns 1 to mean that their callback has run.
     return tasks().step();
 }
+
+Status AtomicTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
+    Event& event = event_of(*this);
+    uint64_t before = 0;
+    SOFTDPU_TRY(event.apply(operation_, operand, before));
+    if (old != nullptr) *old = before;
+    if (operation_ == link::Atomic::kLoad) return DOCA_SUCCESS;
+    // Complete the waits now, so that they see this value even if the next task replaces it, and end after this task.
+    event.tasks().complete(*this, DOCA_SUCCESS);
+    event.end_waits(DOCA_SUCCESS, operation_ == link::Atomic::kAdd ? before + operand : operand);
+    return DOCA_ERROR_IN_PROGRESS;
+}
+
+Status WaitTask::validate() {
+    if (is_task_mask(condition.mask)) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_INVALID_VALUE, "the mask is {:#x}; it must be 0, 1, 2, 4 or 8 adjacent bytes of ones",
+                condition.mask);
+}
+
+Status WaitTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
+    event_of(*this).begin_wait(*this);
+    return DOCA_ERROR_IN_PROGRESS;
+}
+
+void WaitTask::on_cancel() { event_of(*this).forget_wait(*this); }
 
 }  // namespace softdpu::sync_event

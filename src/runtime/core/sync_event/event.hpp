@@ -4,7 +4,6 @@
 #include <list>
 
 #include "runtime/core/sync_event/local_value.hpp"
-#include "runtime/core/sync_event/remote_value.hpp"
 #include "runtime/core/sync_event/task.hpp"
 #include "runtime/core/task/context.hpp"
 #include "runtime/core/task/task_pool.hpp"
@@ -74,7 +73,7 @@ private:
     uint64_t* storage_ = &own_value_;
     bool storage_exportable_ = true;
 
-    std::unique_ptr<RemoteValue> remote_;
+    std::unique_ptr<EventValue> remote_;
     std::unique_ptr<LocalValue> local_;
     EventValue* value_ = nullptr;  // `remote_` or `local_`, while the event is started.
     bool standalone_ = false;

@@ -3,7 +3,6 @@
 
 #include <sys/eventfd.h>
 
-#include "runtime/base/log.hpp"
 #include "runtime/core/memory/export_label.hpp"
 
 namespace softdpu::sync_event {

@@ -15,8 +15,6 @@ namespace softdpu::sync_event {
 
 /// Another program's sync event, which RDMA tasks reach.
 struct RemoteNetEvent : doca_sync_event_remote_net {
-    static Status create(Device& device, link::Bytes descriptor, doca_sync_event_remote_net*& made);
-
     /// Shared with the tasks in flight, which may outlive the handle.
     std::shared_ptr<link::Import> word;
 };

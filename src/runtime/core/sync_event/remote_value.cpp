@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "runtime/core/sync_event/remote_value.hpp"
-
 #include <sched.h>
 
 #include <cstring>
 
 #include "runtime/base/log.hpp"
 #include "runtime/core/memory/export_label.hpp"
+#include "runtime/core/sync_event/value.hpp"
 #include "runtime/link/net/socket.hpp"
 
 namespace softdpu::sync_event {
@@ -90,24 +89,37 @@ private:
     bool end_unreported_ = false;
 };
 
+/// An imported value. Each operation is a round trip to the exporter's serving thread.
+class RemoteValue final : public EventValue {
+public:
+    explicit RemoteValue(std::unique_ptr<link::Import> word) : import_(std::move(word)) {}
+
+    Status apply(link::Atomic operation, uint64_t operand, uint64_t& old) override {
+        return import_->atomic(operation, 0, sizeof(uint64_t), operand, 0, old);
+    }
+
+    Status watch(std::unique_ptr<ValueWatch>& made) override {
+        std::unique_ptr<link::Channel> changes;
+        SOFTDPU_TRY(import_->watch(0, changes));
+        auto watch = std::make_unique<ChannelWatch>(std::move(changes));
+        SOFTDPU_TRY(watch->confirm());
+        if (import_->label() == kExposedSyncEventLabel) watch->enable_polling();
+        made = std::move(watch);
+        return DOCA_SUCCESS;
+    }
+
+private:
+    std::unique_ptr<link::Import> import_;
+};
+
 }  // namespace
 
-Status RemoteValue::open(link::Bytes descriptor, std::unique_ptr<RemoteValue>& made) {
-    auto value = std::make_unique<RemoteValue>();
-    SOFTDPU_TRY(link::Import::open(descriptor, value->import_));
-    if (const uint32_t label = value->import_->label(); label != kSyncEventLabel && label != kExposedSyncEventLabel)
+Status open_remote_value(link::Bytes descriptor, std::unique_ptr<EventValue>& made) {
+    std::unique_ptr<link::Import> word;
+    SOFTDPU_TRY(link::Import::open(descriptor, word));
+    if (const uint32_t label = word->label(); label != kSyncEventLabel && label != kExposedSyncEventLabel)
         return fail(DOCA_ERROR_INVALID_VALUE, "the descriptor is of {}, not of a sync event", label_name(label));
-    made = std::move(value);
-    return DOCA_SUCCESS;
-}
-
-Status RemoteValue::watch(std::unique_ptr<ValueWatch>& made) {
-    std::unique_ptr<link::Channel> changes;
-    SOFTDPU_TRY(import_->watch(0, changes));
-    auto watch = std::make_unique<ChannelWatch>(std::move(changes));
-    SOFTDPU_TRY(watch->confirm());
-    if (import_->label() == kExposedSyncEventLabel) watch->enable_polling();
-    made = std::move(watch);
+    made = std::make_unique<RemoteValue>(std::move(word));
     return DOCA_SUCCESS;
 }
 

@@ -75,4 +75,7 @@ public:
     virtual Status watch(std::unique_ptr<ValueWatch>& made) = 0;
 };
 
+/// Imports the value that another process has exported.
+Status open_remote_value(link::Bytes descriptor, std::unique_ptr<EventValue>& made);
+
 }  // namespace softdpu::sync_event

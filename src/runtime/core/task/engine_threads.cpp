@@ -11,10 +11,10 @@
 namespace softdpu {
 namespace {
 
-constinit std::atomic<EngineThreads*> current{nullptr};
+constinit std::atomic<EngineThreads*> shared_engine_threads{nullptr};
 
 [[gnu::destructor]] void shut_down_engine_threads() {
-    if (EngineThreads* threads = current) threads->shut_down();
+    if (EngineThreads* threads = shared_engine_threads) threads->shut_down();
 }
 
 }  // namespace
@@ -24,12 +24,12 @@ EngineThreads& EngineThreads::instance() {
     const auto is_usable = [](const EngineThreads* threads) {
         return threads != nullptr && !threads->origin_.inherited();
     };
-    if (!is_usable(current)) [[unlikely]] {
+    if (!is_usable(shared_engine_threads)) [[unlikely]] {
         static constinit ProcessMutex making;
         const MutexLock lock(making);
-        if (!is_usable(current)) keep_forever(current = new EngineThreads);
+        if (!is_usable(shared_engine_threads)) keep_forever(shared_engine_threads = new EngineThreads);
     }
-    return *current;
+    return *shared_engine_threads;
 }
 
 EngineThreads::EngineThreads() {
@@ -43,8 +43,7 @@ void EngineThreads::grow(uint32_t count) {
         threads_.reserve(count);
         threads_.push_back(start_thread("softdpu-engine", [this] { thread_main(); }));
         // A thread allocates as it starts, which must be over before the program's hot path begins.
-        while (::sem_wait(&started_) != 0) {
-        }
+        TEMP_FAILURE_RETRY(::sem_wait(&started_));
     }
 }
 
@@ -66,8 +65,7 @@ void EngineThreads::wait_for_job() {
         if (::sem_trywait(&job_count_) == 0) return;
         cpu_relax();
     }
-    while (::sem_wait(&job_count_) != 0) {
-    }
+    TEMP_FAILURE_RETRY(::sem_wait(&job_count_));
 }
 
 void EngineThreads::thread_main() {

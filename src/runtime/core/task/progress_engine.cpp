@@ -11,20 +11,6 @@
 #include "runtime/diag/finding.hpp"
 
 namespace softdpu {
-namespace {
-
-class DepthGuard {
-public:
-    explicit DepthGuard(uint32_t& depth) : depth_(++depth) {}
-    DepthGuard(const DepthGuard&) = delete;
-    DepthGuard& operator=(const DepthGuard&) = delete;
-    ~DepthGuard() { --depth_; }
-
-private:
-    uint32_t& depth_;
-};
-
-}  // namespace
 
 ProgressEngine::~ProgressEngine() {
     while (pins_ != 0) ::sched_yield();
@@ -80,7 +66,7 @@ bool ProgressEngine::progress() {
     if (depth_ > 0) [[unlikely]]
         report_nesting();
     progressing_thread_ = &current_call;
-    const DepthGuard nesting(depth_);
+    const ScopedIncrement nesting(depth_);
     bool worked = false;
     // A callback may add or remove members, so the size is read again each time.
     for (size_t turns = sources_.size(); turns > 0 && !sources_.empty(); --turns) {

@@ -20,6 +20,19 @@ struct doca_pe : softdpu::Handle<doca_pe, softdpu::ProgressEngine> {};
 
 namespace softdpu {
 
+/// Adds 1 to a counter for a scope.
+template <class Counter>
+class ScopedIncrement {
+public:
+    explicit ScopedIncrement(Counter& count) : count_(count) { ++count_; }
+    ScopedIncrement(const ScopedIncrement&) = delete;
+    ScopedIncrement& operator=(const ScopedIncrement&) = delete;
+    ~ScopedIncrement() { --count_; }
+
+private:
+    Counter& count_;
+};
+
 /// What a progress engine drives: a context or a graph.
 class ProgressSource {
 public:

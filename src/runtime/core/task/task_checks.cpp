@@ -2,8 +2,8 @@
 #include "runtime/core/task/task_checks.hpp"
 
 #include "runtime/core/task/context.hpp"
-#include "runtime/diag/finding.hpp"
 #include "runtime/diag/handles.hpp"
+#include "runtime/diag/options.hpp"
 
 namespace softdpu {
 
@@ -33,17 +33,16 @@ void TaskChecks::submitted(const Task& task, uint32_t flags) {
     checked.memory.begin(task);
     const auto held = diag::lock();
     diag::note_event(handle_of<doca_task>(&task), "submitted", checked.submitted);
-    diag::Watchdog::Spec terms{
+    diag::Watchdog::Spec spec{
         diag::Rule::kNeverFlushed,
         "the {} task was submitted without DOCA_TASK_SUBMIT_FLAG_FLUSH, and no flush has followed",
         task.kind().name,
         checked.submitted,
         {handle_of<doca_task>(&task), handle_of<doca_ctx>(&context_)}};
-    if ((flags & DOCA_TASK_SUBMIT_FLAG_FLUSH) == 0) checked.watchdog.arm(terms);
+    if ((flags & DOCA_TASK_SUBMIT_FLAG_FLUSH) == 0) checked.watchdog.arm(spec);
     if (!checked.reported_later) return report_watchdog_.disarm();
-    terms.format =
-        "the last {} task has DOCA_TASK_SUBMIT_FLAG_OPTIMIZE_REPORTS, so its callback waits for another task";
-    report_watchdog_.arm(terms);
+    spec.format = "the last {} task has DOCA_TASK_SUBMIT_FLAG_OPTIMIZE_REPORTS, so its callback waits for another task";
+    report_watchdog_.arm(spec);
 }
 
 void TaskChecks::flushed(const Task& task) { task.kind().waits ? tasks_[&task].watchdog.disarm() : due(task); }

@@ -46,9 +46,9 @@ ChannelProbe::ChannelProbe(std::string_view service, bool connects, pid_t peer) 
 
 bool ChannelProbe::may_send() {
     if (diag::options.faults && !std::exchange(passed_, true)) {
-        const diag::FaultEffect strike = diag::pass_fault_point("link");
-        std::this_thread::sleep_for(strike.delay);
-        if (strike.error != DOCA_SUCCESS) return false;
+        const diag::FaultEffect fault = diag::pass_fault_point("link");
+        std::this_thread::sleep_for(fault.delay);
+        if (fault.error != DOCA_SUCCESS) return false;
     }
     if (diag::options.trace) send_began_ = diag::trace_clock();
     return true;

@@ -22,7 +22,7 @@ public:
     int fd() const { return file_.get(); }
 
     Status push(uint64_t number, Bytes head, Bytes body);
-    /// See Channel::revise.
+    /// See Channel::replace_newest.
     bool replace_newest(Bytes message);
     /// Valid until `pop`.
     Bytes front();

@@ -62,8 +62,8 @@ public:
                           uint64_t& old) = 0;
 
     /// A channel that carries the 8-byte word at `offset`: once at first, and then each value that an atomic operation
-    /// on all of it or `notify` gives it, unless kMaxUnreadValues wait. Any message to the exporter is answered in
-    /// turn by the present value, with a ninth byte. The channel ends with the export.
+    /// on all of it or `notify` gives it, skipping some while kMaxUnreadValues are unread. The exporter answers any
+    /// message in turn, with the present value and a ninth byte. The channel ends with the export.
     virtual Status watch(size_t offset, std::unique_ptr<Channel>& changes) = 0;
 
     /// An export of the same memory for a third process, which can use no other `rights` and does not learn this

@@ -77,13 +77,13 @@ public:
     }
 
     /// Sends `from`, and fills `to` from the bodies of the replies.
-    Status call(MemoryRequest request, Bytes from, std::span<uint8_t> to, uint64_t& value) {
+    Status call(MemoryRequest request, Bytes from, std::span<uint8_t> to, uint64_t* value = nullptr) {
         SOFTDPU_TRY(check_not_inherited());
         const MutexLock lock(mutex_);
         MemoryReply reply{};
         if (broken_ == DOCA_SUCCESS) broken_.store(exchange(request, from, to, reply));
         SOFTDPU_TRY(broken_);
-        value = reply.value;
+        if (value != nullptr) *value = reply.value;
         if (reply.status == DOCA_ERROR_IO_FAILED) return fail_unmapped();
         return reply.status == DOCA_SUCCESS ? DOCA_SUCCESS : DOCA_ERROR_NOT_FOUND;
     }
@@ -165,10 +165,9 @@ public:
     DelegatedExport(std::shared_ptr<ExporterSession> session, const ExportDescriptor& descriptor)
         : session_(std::move(session)), descriptor_(descriptor) {}
     ~DelegatedExport() override {
-        uint64_t unused = 0;
         if (session_->inherited()) return;
         // A failure means that the export has already ended.
-        std::ignore = session_->call({MemoryRequest::kRevoke, 0, descriptor_.key, 0, 0, 0, 0}, {}, {}, unused);
+        std::ignore = session_->call({MemoryRequest::kRevoke, 0, descriptor_.key, 0, 0, 0, 0}, {}, {});
     }
 
     Bytes descriptor() const override { return bytes_of(descriptor_); }
@@ -185,9 +184,9 @@ public:
         SOFTDPU_TRY(ExportDescriptor::parse(bytes, descriptor_));
         if (route != nullptr) maker_ = route->maker;
         Status status = ExporterSession::find(descriptor_, route, session_);
-        if (uint64_t unused = 0; status == DOCA_SUCCESS) {
+        if (status == DOCA_SUCCESS) {
             status = session_->call({MemoryRequest::kAttach, 0, descriptor_.key, 0, 0, 0, 0}, {},
-                                    {reinterpret_cast<uint8_t*>(&range_), sizeof(range_)}, unused);
+                                    {reinterpret_cast<uint8_t*>(&range_), sizeof(range_)});
         }
         if (status == DOCA_ERROR_NOT_FOUND) {
             return fail(status,
@@ -229,7 +228,7 @@ public:
                                     operand,
                                     expected};
         SOFTDPU_TRY(check(request));
-        return report_failure(session_->call(request, {}, {}, old));
+        return report_failure(session_->call(request, {}, {}, &old));
     }
 
     Status watch(size_t offset, std::unique_ptr<Channel>& changes) override {
@@ -247,9 +246,8 @@ public:
 
     Status delegate(uint32_t rights, uint32_t label, std::unique_ptr<Export>& made) override {
         const ExportDescriptor delegated = ExportDescriptor::make(descriptor_.exporter, random_token());
-        uint64_t unused = 0;
-        SOFTDPU_TRY(report_failure(session_->call({MemoryRequest::kDelegate, 0, descriptor_.key, 0, 0, rights, label},
-                                                  delegated.key, {}, unused)));
+        SOFTDPU_TRY(report_failure(
+            session_->call({MemoryRequest::kDelegate, 0, descriptor_.key, 0, 0, rights, label}, delegated.key, {})));
         made = std::make_unique<DelegatedExport>(session_, delegated);
         return DOCA_SUCCESS;
     }
@@ -285,9 +283,7 @@ private:
             if (error != ECANCELED) direct_ = false;
         }
         const std::span bytes(static_cast<uint8_t*>(here), size);
-        uint64_t unused = 0;
-        return report_failure(
-            session_->call(request, bytes.first(reads ? 0 : size), bytes.first(reads ? size : 0), unused));
+        return report_failure(session_->call(request, bytes.first(reads ? 0 : size), bytes.first(reads ? size : 0)));
     }
 
     ExportDescriptor descriptor_;

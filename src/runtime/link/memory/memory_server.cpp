@@ -31,10 +31,10 @@ public:
         static constinit ProcessMutex mutex;
         const MutexLock lock(mutex);
         static auto& servers = *new std::map<std::pair<Directory*, std::string>, MemoryServer*>;
-        MemoryServer*& exported = servers[{directory, node}];
-        if (exported == nullptr) exported = new MemoryServer;
-        exported->progress_.start();
-        server = exported;
+        MemoryServer*& known = servers[{directory, node}];
+        if (known == nullptr) known = new MemoryServer;
+        known->progress_.start();
+        server = known;
         return DOCA_SUCCESS;
     }
 

@@ -7,7 +7,6 @@
 #include <array>
 
 #include "runtime/base/instrumentation.hpp"
-#include "runtime/base/log.hpp"
 #include "runtime/link/transport/transport.hpp"
 
 namespace softdpu::link {

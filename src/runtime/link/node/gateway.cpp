@@ -23,7 +23,12 @@ bool admit(Stream& caller, const std::string& secret = {}) {
     return send_frame(caller, {ControlFrameType::kAdmit, {secret}});
 }
 
-std::string make_secret() { return field_of(random_token()) + field_of(random_token()); }
+/// Admits the caller, and passes its sockets to the process at the other end of `local`. Both get a new secret.
+void hand_off(Stream& control, const Socket& data, Stream local) {
+    const std::string secret = field_of(random_token()) + field_of(random_token());
+    admit(control, secret);
+    send_frame(local, {ControlFrameType::kHandoff, {secret}}, {control.fd(), data.get()});
+}
 
 /// Copies until `to` breaks or `from` ends, and passes the end on. Returns whether `from` failed, as in a partition.
 bool forward_bytes(int from, int to) {
@@ -122,10 +127,7 @@ void Gateway::connect(Stream& control, const Socket& data, const std::string& se
     const Status status = directory_->connect(service, socket);
     if (status != DOCA_SUCCESS || !is_same_user(socket, pid))
         return refuse_caller(control, status, "cannot reach the service");
-    const std::string secret = make_secret();
-    Stream local(std::move(socket));
-    admit(control, secret);
-    send_frame(local, {ControlFrameType::kHandoff, {secret}}, {control.fd(), data.get()});
+    hand_off(control, data, Stream(std::move(socket)));
 }
 
 void Gateway::listen_for(Stream& caller, const std::string& service) {
@@ -157,12 +159,8 @@ void Gateway::answer(Stream& control, const Socket& data, Stream local) {
     // itself, which is never slow, is read from.
     FrameReader reader;
     ControlFrame first;
-    if (pid_t pid = 0; !is_same_user(local.socket(), pid) || pid != ::getpid()) {
-        const std::string secret = make_secret();
-        admit(control, secret);
-        send_frame(local, {ControlFrameType::kHandoff, {secret}}, {control.fd(), data.get()});
-        return;
-    }
+    if (pid_t pid = 0; !is_same_user(local.socket(), pid) || pid != ::getpid())
+        return hand_off(control, data, std::move(local));
     if (reader.read(local, first, deadline_after(kSetUpTimeout)) != DOCA_SUCCESS ||
         first.type != ControlFrameType::kHandoff || reader.descriptors.size() != 2) {
         return refuse_caller(control, DOCA_ERROR_NOT_FOUND, "the caller has gone");

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // Two rings in a sealed memory file. A side that sleeps says so in the ring, and is woken through the control socket.
 #include "runtime/link/transport/ring.hpp"
-#include "runtime/link/transport/shared_pages.hpp"
+#include "runtime/link/transport/transport.hpp"
 
 namespace softdpu::link {
 namespace {

@@ -2,6 +2,8 @@
 // The interface of a transport. TransportChannel, above it, handles names, trust and dead peers.
 #pragma once
 
+#include <sys/mman.h>
+
 #include <vector>
 
 #include "runtime/link/channel/channel.hpp"
@@ -40,7 +42,7 @@ public:
     /// end of the stream assumes it after `silence`.
     virtual bool exhausted(std::chrono::milliseconds /*silence*/) { return true; }
 
-    /// MemoryRequest that a descriptor become ready at the next message, or at room after a send gave AGAIN. These
+    /// Request that a descriptor become ready at the next message, or at room after a send gave AGAIN. These
     /// return true if that has happened already, or if the endpoint needs polling for another reason.
     virtual bool arm_for_message() = 0;
     virtual bool arm_for_room() = 0;
@@ -92,5 +94,16 @@ Status load_module(std::string_view name, const char* symbol, std::string_view f
 
 /// Loads the transport's module, if it has one.
 Status find_transport(std::string_view name, const Transport*& transport);
+
+struct Unmapper {
+    size_t size;
+    void operator()(void* pages) const { ::munmap(pages, size); }
+};
+/// Zeroed memory that the two ends of a connection on one machine share.
+using SharedPages = std::unique_ptr<void, Unmapper>;
+
+/// The side that offers leaves the file in `bootstrap.passed_fds`, and the side that answers finds it there.
+Status offer_pages(Bootstrap& bootstrap, size_t size, SharedPages& pages);
+Status accept_pages(const Bootstrap& bootstrap, size_t size, SharedPages& pages);
 
 }  // namespace softdpu::link

@@ -16,7 +16,7 @@
 #include "runtime/link/node/hash.hpp"
 #include "runtime/link/node/token.hpp"
 #include "runtime/link/transport/ring.hpp"
-#include "runtime/link/transport/shared_pages.hpp"
+#include "runtime/link/transport/transport.hpp"
 #include "runtime/link/ucx/ucx_setup.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the names are LeakSanitizer's.

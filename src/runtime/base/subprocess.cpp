@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -120,9 +121,13 @@ pid_t spawn(const SpawnOptions& options) {
     sigset_t previous;
     ::sigfillset(&all);
     ::pthread_sigmask(SIG_SETMASK, &all, &previous);
+    // Cancellation is off too, or the child's `open` or `close` could unwind the parent's stack.
+    int cancel_state = 0;
+    ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     const pid_t pid = vfork_and_exec(plan);
     const int error = pid < 0 ? errno : plan.error;
     if (pid > 0 && error != 0) ::waitpid(pid, nullptr, 0);
+    ::pthread_setcancelstate(cancel_state, nullptr);
     ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
     if (error == 0) return pid;
 

@@ -58,6 +58,7 @@ struct SpawnOptions {
 
 /// Returns once the program runs; the caller must reap it. Throws Error ("cannot run 'PROGRAM': ..."), whose status is
 /// DOCA_ERROR_NOT_FOUND for ENOENT, DOCA_ERROR_NOT_PERMITTED for EACCES, and otherwise DOCA_ERROR_OPERATING_SYSTEM.
+/// ThreadSanitizer, valgrind and QEMU turn vfork into fork. Under them, a failed start shows only as exit status 127.
 pid_t spawn(const SpawnOptions& options);
 
 /// Owns a child process. If the child leads a process group, the rest of the group is killed when it is reaped.

@@ -106,6 +106,18 @@ TEST(Subprocess, ToleratesAProgramThatReapsItsOwnChildren) {
     EXPECT_EQ(Subprocess({.command = {"true"}}).wait_for(30s), kUnknownWaitStatus);
 }
 
+TEST(Subprocess, StartsFromAThreadThatIsBeingCancelled) {
+    std::optional<Subprocess> child;
+    std::thread([&] {
+        const SpawnOptions options{.command = {"true"}, .descriptors = {{STDIN_FILENO, SpawnOptions::kDevNull}}};
+        ::pthread_cancel(::pthread_self());
+        child.emplace(options);
+        ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
+    }).join();
+    ASSERT_TRUE(child);
+    EXPECT_EQ(child->wait_for(30s), 0);
+}
+
 TEST(Subprocess, CaptureEndsAtTheDeadline) {
     EXPECT_FALSE(capture_output({.command = {"sleep", "60"}}, RunClock::now() + 10ms).succeeded);
 }

@@ -6,7 +6,7 @@ target_include_directories(softdpu_urom_protocol SYSTEM PUBLIC ${UCX_INCLUDE_DIR
 softdpu_add_doca_library(doca_urom
     DESCRIPTION "DOCA UROM"
     HEADERS doca_urom.h
-    SOURCES api/urom.cpp command_task.cpp daemon_client.cpp domain.cpp oob_allgather.cpp service.cpp worker.cpp
+    SOURCES api/urom.cpp command_task.cpp daemon_client.cpp domain.cpp service.cpp worker.cpp
     REQUIRES doca_common doca_comch
     LIBRARIES softdpu_urom_protocol)
 target_include_directories(doca_urom SYSTEM INTERFACE ${UCX_INCLUDE_DIRS})

@@ -43,13 +43,13 @@ CommandStore::CommandStore(size_t count, size_t max_message)
     // These cannot fail: the range is our own heap memory, and the count has been checked.
     std::ignore = mmap_.set_range(memory_.get(), 2 * count * stride_);
     std::ignore = mmap_.start();
-    std::ignore = stock_.grow(2 * count);
+    std::ignore = allocator_.grow(2 * count);
     slots_.reserve(count);
 }
 
 void CommandStore::reset_buf(CommandTask::TaskBuf& buffer, size_t index, size_t capacity, size_t data_length) {
     if (!buffer.intact()) {
-        buffer.buf = &stock_.take(mmap_);
+        buffer.buf = &allocator_.take(mmap_);
         buffer.generation = buffer.buf->generation();
         buffer.memory = &memory_[index * stride_];
     }

@@ -4,6 +4,7 @@
 #include <doca_urom.h>
 
 #include "libs/urom/protocol/message.hpp"
+#include "runtime/base/intrusive_queue.hpp"
 #include "runtime/core/task/task_pool.hpp"
 
 namespace softdpu::urom {
@@ -15,7 +16,7 @@ namespace softdpu::urom {
 
 class UromWorker;
 
-class CommandTask final : public Task, public doca_urom_worker_cmd_task {
+class CommandTask final : public Task, public doca_urom_worker_cmd_task, public QueueLinks<CommandTask> {
 public:
     static constexpr TaskKind kKind{
         .name = "urom.command", .supported = Cap::kComchClient, .max_list_length = {}, .waits = true};
@@ -48,7 +49,6 @@ private:
     uint64_t slot_ = kMaxSlots;
     /// The `urom_context` of the notification that ends this task, or 0.
     uint64_t urom_context_ = 0;
-    CommandTask* next_unsent_ = nullptr;
 };
 
 /// Owns the buffers of a worker's command tasks, and maps a notification's `urom_context` to its task.
@@ -68,7 +68,7 @@ private:
     size_t stride_;
     std::unique_ptr<uint8_t[]> memory_;
     Mmap mmap_;
-    BufAllocator stock_;
+    BufAllocator allocator_;
     std::vector<CommandTask*> slots_;
 };
 

@@ -41,8 +41,8 @@ Status DaemonClient::connect(Device& device) {
         std::ignore = doca_ctx_get_user_data(doca_comch_client_as_ctx(doca_comch_client_get_client_ctx(from)), &daemon);
         static_cast<DaemonClient*>(daemon.ptr)->inbox_.emplace_back(as_text({bytes, size}));
     };
-    const auto on_send_error = [](doca_comch_task_send* task, doca_data owned, doca_data daemon) {
-        if (free_failed_send(task, owned) != nullptr)
+    const auto on_send_error = [](doca_comch_task_send* task, doca_data peer, doca_data daemon) {
+        if (free_failed_send(task, peer) != nullptr)
             std::ignore = doca_ctx_stop(doca_comch_client_as_ctx(static_cast<DaemonClient*>(daemon.ptr)->client_));
     };
     SOFTDPU_TRY(doca_pe_create(&engine_));
@@ -104,10 +104,10 @@ Status DaemonClient::read_params(ServiceParams& params) {
     }
 }
 
-Status DaemonClient::send(std::string message) {
+Status DaemonClient::send(std::string_view message) {
     doca_comch_connection* connection = nullptr;
     SOFTDPU_TRY(doca_comch_client_get_connection(client_, &connection));
-    return send_owned(doca_comch_client_task_send_alloc_init, client_, connection, std::move(message));
+    return comch_send(doca_comch_client_task_send_alloc_init, client_, connection, message);
 }
 
 std::optional<std::string> DaemonClient::take() {

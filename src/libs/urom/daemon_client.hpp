@@ -38,7 +38,7 @@ public:
     /// Connects and pairs. For a limit of 0, the daemon chooses the value.
     Status open(Device& device, uint32_t max_workers, size_t max_message, ServiceParams& params);
 
-    Status send(std::string message);
+    Status send(std::string_view message);
     std::optional<std::string> take();
     bool lost() const;
 

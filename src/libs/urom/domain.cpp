@@ -3,6 +3,10 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
+
+#include "runtime/base/life_cycle.hpp"
+#include "runtime/base/log.hpp"
 
 namespace softdpu::urom {
 namespace {
@@ -11,6 +15,39 @@ namespace {
 constexpr uint64_t kFailed = UINT64_MAX;
 
 }  // namespace
+
+Status OobAllgather::begin(const doca_urom_domain_oob_coll& oob, std::string part) {
+    oob_ = oob;
+    const size_t size = part.size();
+    buffers_ = std::make_unique<Buffers>(std::move(part), std::string(size * oob.n_oob_indexes, '\0'));
+    request_ = nullptr;
+    const Status status =
+        call(oob.allgather, buffers_->sent.data(), buffers_->received.data(), size, oob.coll_info, &request_);
+    pending_ = status == DOCA_SUCCESS || status == DOCA_ERROR_IN_PROGRESS;
+    return pending_ ? DOCA_ERROR_IN_PROGRESS : fail(status, "the domain's allgather callback failed");
+}
+
+Status OobAllgather::test() {
+    const Status status = call(oob_.req_test, request_);
+    if (status == DOCA_ERROR_IN_PROGRESS) return status;
+    pending_ = false;
+    std::ignore = call(oob_.req_free, request_);
+    return status == DOCA_SUCCESS ? status : fail(status, "the domain's req_test callback failed");
+}
+
+std::string_view OobAllgather::part(size_t index) const {
+    const size_t size = buffers_->sent.size();
+    return std::string_view(buffers_->received).substr(index * size, size);
+}
+
+void OobAllgather::reset() {
+    if (std::exchange(pending_, false)) {
+        // The program's allgather may go on using the buffers for any time, so they are never freed.
+        std::ignore = call(oob_.req_free, request_);
+        keep_forever(buffers_.release());
+    }
+    buffers_.reset();
+}
 
 Status UromDomain::set_oob(const doca_urom_domain_oob_coll& oob) {
     SOFTDPU_TRY(check_idle());
@@ -156,16 +193,18 @@ Status UromDomain::poll_workers() {
     return outcome;
 }
 
+Status UromDomain::gather_number(Stage stage, uint64_t number) {
+    stage_ = stage;
+    return allgather_.begin(*oob_, std::string(as_text(link::bytes_of(number))));
+}
+
 Status UromDomain::gather_sizes(bool failed) {
     const size_t size = entry_.bytes().size();
     if (size > kMaxEntrySize) {
         log_error(DOCA_ERROR_TOO_BIG, "this process's addresses and keys take {} bytes; the limit is {}", size,
                   kMaxEntrySize);
     }
-    std::string part;
-    put(part, failed || size > kMaxEntrySize ? kFailed : size);
-    stage_ = Stage::kSizes;
-    return allgather_.begin(*oob_, std::move(part));
+    return gather_number(Stage::kSizes, failed || size > kMaxEntrySize ? kFailed : size);
 }
 
 Status UromDomain::read_numbers(std::vector<uint64_t>& numbers) const {
@@ -208,19 +247,12 @@ Status UromDomain::send_table() {
     return DOCA_ERROR_IN_PROGRESS;
 }
 
-Status UromDomain::gather_outcomes(bool failed) {
-    std::string part;
-    put(part, failed ? kFailed : 0);
-    stage_ = Stage::kOutcomes;
-    return allgather_.begin(*oob_, std::move(part));
-}
-
 Status UromDomain::advance() {
     if (stage_ == Stage::kAddresses || stage_ == Stage::kSendingTable) {
         const Status polled = poll_workers();
         if (polled == DOCA_ERROR_IN_PROGRESS) return polled;
         return stage_ == Stage::kAddresses ? gather_sizes(polled != DOCA_SUCCESS)
-                                           : gather_outcomes(polled != DOCA_SUCCESS);
+                                           : gather_number(Stage::kOutcomes, polled != DOCA_SUCCESS ? kFailed : 0);
     }
     SOFTDPU_TRY(allgather_.test());
     if (stage_ == Stage::kSizes) return gather_entries();

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include "libs/urom/oob_allgather.hpp"
+#include <memory>
+#include <string>
+
 #include "libs/urom/protocol/domain_table.hpp"
 #include "libs/urom/worker.hpp"
 
@@ -11,6 +13,40 @@ class UromDomain;
 struct doca_urom_domain : softdpu::Handle<doca_urom_domain, softdpu::urom::UromDomain> {};
 
 namespace softdpu::urom {
+
+/// Runs the program's out-of-band allgather, one call at a time.
+class OobAllgather {
+public:
+    Status begin(const doca_urom_domain_oob_coll& oob, std::string part);
+    /// Returns IN_PROGRESS until the allgather is complete.
+    Status test();
+    /// The contribution of process `index`.
+    std::string_view part(size_t index) const;
+    /// Frees the buffers, and abandons an allgather that is still in progress.
+    void reset();
+    /// The program's callbacks may drive the progress engine that they were called from.
+    bool in_callback() const { return in_callback_; }
+
+private:
+    struct Buffers {
+        std::string sent;
+        std::string received;
+    };
+
+    template <class Callback, class... Arguments>
+    Status call(Callback callback, Arguments... arguments) {
+        in_callback_ = true;
+        const Status status = callback(arguments...);
+        in_callback_ = false;
+        return status;
+    }
+
+    bool in_callback_ = false;
+    doca_urom_domain_oob_coll oob_{};
+    std::unique_ptr<Buffers> buffers_;
+    void* request_ = nullptr;
+    bool pending_ = false;
+};
 
 /// A domain context. It starts in five stages, three of which run the program's allgather. A process that fails still
 /// joins the next allgather, so that all processes fail together. A worker keeps the domain for as long as the domain's
@@ -51,7 +87,7 @@ private:
     Status gather_sizes(bool failed);
     Status gather_entries();
     Status send_table();
-    Status gather_outcomes(bool failed);
+    Status gather_number(Stage stage, uint64_t number);
     /// Reads one number for each process from the allgather. Fails if any process reported a failure.
     Status read_numbers(std::vector<uint64_t>& numbers) const;
 

@@ -134,7 +134,7 @@ Status UromWorker::on_start() {
 }
 
 void UromWorker::on_stop() {
-    first_unsent_ = nullptr;
+    unsent_ = {};
     process_.reset();
     if (lease_ != nullptr) lease_->post(message(MessageType::kRelease));
     lease_ != nullptr ? timer_.set(kStopTimeout) : timer_.clear();
@@ -162,16 +162,14 @@ Status UromWorker::check_queue_space() {
 
 void UromWorker::send(CommandTask& command) {
     command.urom_context_ = ++submissions_ * kMaxSlots + command.slot_;
-    command.next_unsent_ = nullptr;
-    (first_unsent_ == nullptr ? first_unsent_ : last_unsent_->next_unsent_) = &command;
-    last_unsent_ = &command;
+    unsent_.push(command);
     send_unsent();
 }
 
 void UromWorker::send_unsent() {
-    for (; first_unsent_ != nullptr; first_unsent_ = first_unsent_->next_unsent_) {
-        const CommandHead head{.plugin = first_unsent_->plugin, .context = first_unsent_->urom_context_};
-        const Buf& payload = *first_unsent_->payload.buf;
+    for (; !unsent_.empty(); unsent_.pop()) {
+        const CommandHead head{.plugin = unsent_.front()->plugin, .context = unsent_.front()->urom_context_};
+        const Buf& payload = *unsent_.front()->payload.buf;
         // If the channel has closed, the next `serve_process` fails the tasks.
         if (process_->channel().send(link::bytes_of(head), {payload.data(), payload.data_length()}) != DOCA_SUCCESS) {
             return;

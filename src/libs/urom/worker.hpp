@@ -79,8 +79,7 @@ private:
     TaskPool<CommandTask, doca_urom_worker_cmd_task> commands_{*this};
     std::optional<CommandStore> store_;
     uint64_t submissions_ = 0;
-    CommandTask* first_unsent_ = nullptr;
-    CommandTask* last_unsent_ = nullptr;
+    IntrusiveQueue<CommandTask> unsent_;
     FailOnce full_;
 };
 

@@ -13,7 +13,7 @@ set_property(TARGET softdpu_omp_device PROPERTY OUTPUT_NAME softdpu-omp-device)
 set_property(TARGET softdpu_omp_service PROPERTY OUTPUT_NAME softdpu-omp-service)
 
 add_library(omptarget_objects OBJECT
-    host/api/memory.cpp host/api/target.cpp host/binary.cpp host/binary_registry.cpp host/command_queue.cpp
+    host/api/memory.cpp host/api/target.cpp host/binary_registry.cpp host/command_queue.cpp
     host/construct.cpp host/device_connection.cpp host/heap.cpp host/items.cpp host/mapping.cpp host/red_zones.cpp
     host/runtime.cpp host/structs.cpp host/update.cpp)
 target_link_libraries(omptarget_objects PUBLIC softdpu_omp_common ${CMAKE_DL_LIBS})

@@ -82,7 +82,7 @@ target_link_libraries(softdpu_grpc_guard PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(softdpu_grpc_guard PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/softdpu")
 install(TARGETS softdpu_grpc_guard LIBRARY DESTINATION lib/softdpu)
 
-add_executable(doca_grpc daemon/child_reaper.cpp daemon/config.cpp daemon/config_sections.cpp daemon/instance.cpp
+add_executable(doca_grpc daemon/config.cpp daemon/config_sections.cpp daemon/instance.cpp
     daemon/instance_table.cpp daemon/listener.cpp daemon/main.cpp daemon/relay.cpp daemon/supervised_process.cpp)
 target_link_libraries(doca_grpc PRIVATE softdpu_grpc_server proto_softdpu_instances CLI11::CLI11)
 add_dependencies(doca_grpc softdpu_keeper softdpu_grpc_guard)

@@ -124,12 +124,10 @@ int run(int argc, char** argv) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
-    try {
-        use_plain_log("doca_caps");
-        return run(argc, argv);
-    } catch (const std::exception& error) {
-        fmt::print(stderr, "doca_caps: {}\n", error.what());
-        return 1;
-    }
+int main(int argc, char** argv) try {
+    use_plain_log("doca_caps");
+    return run(argc, argv);
+} catch (const std::exception& error) {
+    fmt::print(stderr, "doca_caps: {}\n", error.what());
+    return 1;
 }

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "runtime/base/owned.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/device/device.hpp"
 
@@ -32,10 +33,9 @@ struct DeviceNames {
 };
 
 doca_flow_port* start_port(uint16_t id, doca_dev* dev) {
-    CleanupStack cleanups;
     doca_flow_port_cfg* cfg = nullptr;
     check(doca_flow_port_cfg_create(&cfg));
-    cleanups.add([cfg] { std::ignore = doca_flow_port_cfg_destroy(cfg); });
+    const Owned<doca_flow_port_cfg, doca_flow_port_cfg_destroy> owner(cfg);
     check(doca_flow_port_cfg_set_port_id(cfg, id));
     check(doca_flow_port_cfg_set_dev(cfg, dev));
     doca_flow_port* port = nullptr;

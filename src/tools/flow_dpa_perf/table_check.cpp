@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "tools/flow_dpa_perf/table_check.hpp"
 
-#include <algorithm>
 #include <bitset>
 
 namespace softdpu::dpa_perf {

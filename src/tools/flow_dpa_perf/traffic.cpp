@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "runtime/base/wire.hpp"
 #include "tools/flow_dpa_perf/pipeline.hpp"
 
 namespace softdpu::dpa_perf {
@@ -33,11 +34,6 @@ std::optional<PacketMonitor::UdpPorts> ports_of(std::span<const uint8_t> frame) 
     const size_t udp = ip + (is_ip4 ? 4 * (byte(ip) & 0xf) : 40);
     if (byte(ip + (is_ip4 ? 9 : 6)) != IPPROTO_UDP || udp + 4 > frame.size()) return std::nullopt;
     return PacketMonitor::UdpPorts{word(udp), word(udp + 2)};
-}
-
-template <class... Words>
-void append_words(std::string& bytes, Words... words) {
-    (bytes.append(reinterpret_cast<const char*>(&words), sizeof words), ...);
 }
 
 }  // namespace
@@ -80,8 +76,9 @@ uint64_t TrafficGenerator::packets() const {
 
 PcapBuffer::PcapBuffer() {
     constexpr uint32_t kMagic = 0xa1b2c3d4;
+    constexpr uint16_t kVersion[] = {2, 4};
     constexpr uint32_t kEthernet = 1;
-    append_words(bytes, kMagic, uint16_t{2}, uint16_t{4}, uint64_t{0}, uint32_t{SOFTDPU_FLOW_MAX_FRAME}, kEthernet);
+    WireWriter(bytes).put(kMagic).put(kVersion).put(uint64_t{0}).put(uint32_t{SOFTDPU_FLOW_MAX_FRAME}).put(kEthernet);
 }
 
 void PcapBuffer::add(const softdpu_flow_packet& packet) {
@@ -92,9 +89,9 @@ void PcapBuffer::add(const softdpu_flow_packet& packet) {
     }
     timespec now{};
     ::clock_gettime(CLOCK_REALTIME, &now);
-    append_words(bytes, static_cast<uint32_t>(now.tv_sec), static_cast<uint32_t>(now.tv_nsec / 1000), packet.length,
-                 packet.length);
-    bytes.append(reinterpret_cast<const char*>(packet.data), packet.length);
+    const uint32_t header[] = {static_cast<uint32_t>(now.tv_sec), static_cast<uint32_t>(now.tv_nsec / 1000),
+                               packet.length, packet.length};
+    WireWriter(bytes).put(header).put_raw(as_text({packet.data, packet.length}));
     ++packets;
 }
 

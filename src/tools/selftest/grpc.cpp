@@ -4,20 +4,18 @@
 
 #include <fstream>
 
+#include "runtime/base/socket_address.hpp"
 #include "tools/selftest/temporary_node.hpp"
-#include "tools/selftest/test_daemon.hpp"
 
 namespace softdpu::tool {
 namespace {
 
 std::string free_port() {
     const FileDescriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
-    socklen_t size = sizeof(address);
-    auto* generic = reinterpret_cast<sockaddr*>(&address);
-    expect(::bind(socket.get(), generic, size) == 0 && ::getsockname(socket.get(), generic, &size) == 0,
+    const sockaddr_in any{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
+    expect(::bind(socket.get(), reinterpret_cast<const sockaddr*>(&any), sizeof(any)) == 0,
            "cannot bind to the loopback address");
-    return std::to_string(ntohs(address.sin_port));
+    return std::to_string(SocketAddress::local(socket.get()).numeric().port);
 }
 
 }  // namespace

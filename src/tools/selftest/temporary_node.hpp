@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: Apache-2.0
+// The node and the daemons that a self-test sets up for itself.
 #pragma once
+
+#include <poll.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
 
+#include "runtime/base/subprocess.hpp"
+#include "runtime/link/net/socket.hpp"
 #include "tools/selftest/selftest.hpp"
 
 namespace softdpu::tool {
@@ -39,6 +45,37 @@ private:
 
     std::string folder_;
     std::vector<std::pair<const char*, std::string>> earlier_;
+};
+
+/// One of the installation's daemons, run for a self-test. It gets SIGTERM when this object or this thread ends.
+class TestDaemon {
+public:
+    explicit TestDaemon(SpawnOptions options) {
+        options.descriptors[STDOUT_FILENO] = output_.write_end.get();
+        options.parent_death_signal = SIGTERM;
+        process_.emplace(options);
+        output_.write_end.reset();
+    }
+
+    ~TestDaemon() {
+        process_->signal(SIGTERM);
+        process_->wait();
+    }
+
+    /// The first line of its standard output. Empty if that does not come in 20 seconds.
+    std::string first_line() const {
+        const auto deadline = RunClock::now() + std::chrono::seconds(20);
+        const int fd = output_.read_end.get();
+        std::string line;
+        for (char next = 0; link::await(fd, POLLIN, deadline) && ::read(fd, &next, 1) == 1; line += next) {
+            if (next == '\n') return line;
+        }
+        return {};
+    }
+
+private:
+    PipeEnds output_ = make_pipe();
+    std::optional<Subprocess> process_;
 };
 
 }  // namespace softdpu::tool

@@ -9,7 +9,6 @@
 #include "runtime/device/device.hpp"
 #include "tools/selftest/selftest.hpp"
 #include "tools/selftest/temporary_node.hpp"
-#include "tools/selftest/test_daemon.hpp"
 
 namespace softdpu::tool {
 namespace {

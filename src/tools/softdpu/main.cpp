@@ -7,13 +7,9 @@
 #include "runtime/base/plain_log.hpp"
 #include "runtime/base/text.hpp"
 #include "tools/selftest/part_names.hpp"
-#include "tools/softdpu/compiler/compiler.hpp"
-#include "tools/softdpu/inspect/commands.hpp"
-#include "tools/softdpu/run/diagnostics.hpp"
+#include "tools/softdpu/commands.hpp"
 #include "tools/softdpu/run/supervisor.hpp"
-#include "tools/softdpu/sdk/compat.hpp"
 #include "tools/softdpu/sdk/environment.hpp"
-#include "tools/softdpu/sdk/sdk_link.hpp"
 
 using namespace softdpu;
 using namespace softdpu::tool;
@@ -187,14 +183,12 @@ int run(int argc, char** argv) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
-    try {
-        use_plain_log("softdpu");
-        settings::warn_unknown_variables();
-        settings::silence_unknown_variables_in_children();
-        return run(argc, argv);
-    } catch (const std::exception& error) {
-        fmt::print(stderr, "softdpu: {}\n", error.what());
-        return 1;
-    }
+int main(int argc, char** argv) try {
+    use_plain_log("softdpu");
+    settings::warn_unknown_variables();
+    settings::silence_unknown_variables_in_children();
+    return run(argc, argv);
+} catch (const std::exception& error) {
+    fmt::print(stderr, "softdpu: {}\n", error.what());
+    return 1;
 }

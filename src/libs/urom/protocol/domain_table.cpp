@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/urom/protocol/domain_table.hpp"
 
-#include <fmt/format.h>
-
 namespace softdpu::urom {
 namespace {
 

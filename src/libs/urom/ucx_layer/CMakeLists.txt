@@ -1,7 +1,7 @@
 # It takes UCX's headers and not its libraries: the program or the plugin brings those.
 # It must have no thread-local data, or glibc's ldd fails on libdoca_urom, whose filter it is.
 add_library(softdpu_ucx_layer SHARED api/blocking_calls.cpp api/memory_calls.cpp api/request_calls.cpp
-    api/transfer_calls.cpp api/worker_calls.cpp boundary.cpp link_order.cpp memory.cpp one_sided.cpp packed.cpp real.cpp
+    api/transfer_calls.cpp api/worker_calls.cpp boundary.cpp link_order.cpp memory.cpp one_sided.cpp packed.cpp
     remote_region.cpp request.cpp staging.cpp worker.cpp)
 target_include_directories(softdpu_ucx_layer SYSTEM PRIVATE ${UCX_INCLUDE_DIRS})
 target_link_libraries(softdpu_ucx_layer PRIVATE softdpu_runtime ${CMAKE_DL_LIBS})

@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: Apache-2.0
-// The C boundary, with UCX's codes in place of DOCA's.
+// The layer's C boundaries: calls from the program, which return UCX's codes in place of DOCA's, and calls to libucp.
 #pragma once
 
 #include "libs/urom/ucx_layer/ucp.hpp"
 #include "runtime/base/api.hpp"
 
 namespace softdpu::ucx_layer {
+
+/// libucp's own function `name`, or null if this process's UCX has none.
+void* find_real(const char* name) noexcept;
+/// Aborts if the function is missing, as the dynamic loader would.
+void* require_real(const char* name) noexcept;
 
 ucs_status_t ucs_status_of(Status status) noexcept;
 
@@ -39,3 +44,11 @@ auto ucs_api(const char* call, Body&& body) {
         const ucs_status_t softdpu_ucs_status = (expression);        \
         if (softdpu_ucs_status != UCS_OK) return softdpu_ucs_status; \
     } while (false)
+
+/// libucp's own `function`, looked up at the first use.
+#define REAL(function)                                                                              \
+    ([] {                                                                                           \
+        static const auto found =                                                                   \
+            reinterpret_cast<decltype(&::function)>(::softdpu::ucx_layer::require_real(#function)); \
+        return found;                                                                               \
+    }())

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "libs/urom/ucx_layer/boundary.hpp"
-#include "libs/urom/ucx_layer/real.hpp"
 #include "runtime/base/life_cycle.hpp"
 #include "runtime/base/mutex.hpp"
 

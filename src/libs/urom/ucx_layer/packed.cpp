@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstring>
 
+#include "runtime/base/wire.hpp"
+
 namespace softdpu::ucx_layer {
 namespace {
 
@@ -17,8 +19,6 @@ constexpr size_t kKeyHeader = sizeof(uint64_t) + 1;
 constexpr uint64_t kOurDomain = uint64_t{1} << 63;
 constexpr uint8_t kOurLength = sizeof(kKeyMagic) + sizeof(link::ExportDescriptor) + 1;
 constexpr uint8_t kUnknownDevice = 0xFF;
-
-void append(std::vector<uint8_t>& to, link::Bytes bytes) { to.insert(to.end(), bytes.begin(), bytes.end()); }
 
 template <class T>
 T load(const uint8_t* from) {
@@ -44,8 +44,8 @@ size_t end_of_domains(const uint8_t* key, size_t size) {
 }  // namespace
 
 std::vector<uint8_t> pack_handle(const PackedHandle& handle) {
-    std::vector<uint8_t> packed(sizeof(kHandleMagic) + sizeof(handle));
-    std::ranges::copy(link::bytes_of(handle), std::ranges::copy(kHandleMagic, packed.begin()).out);
+    std::vector<uint8_t> packed;
+    WireWriter(packed).put(kHandleMagic).put(handle);
     return packed;
 }
 
@@ -66,11 +66,8 @@ std::optional<std::vector<uint8_t>> pack_key(link::Bytes native, const PackedKey
     std::vector<uint8_t> packed(native.begin(), native.begin() + static_cast<ptrdiff_t>(end));
     const uint64_t with_ours = domains | kOurDomain;
     std::memcpy(packed.data(), &with_ours, sizeof(with_ours));
-    packed.push_back(kOurLength);
-    append(packed, link::bytes_of(kKeyMagic));
-    append(packed, link::bytes_of(key.remote));
-    packed.push_back(key.local_to_packer ? 1 : 0);
-    append(packed, native.subspan(end));
+    WireWriter(packed).put(kOurLength).put(kKeyMagic).put(key.remote).put(key.local_to_packer);
+    WireWriter(packed).put_raw(as_text(native.subspan(end)));
     if (end == native.size()) packed.push_back(kUnknownDevice);  // UCX may expect a device number after any domain.
     return packed;
 }

@@ -7,9 +7,8 @@
 
 namespace softdpu::ucx_layer {
 
-LayerRequest::LayerRequest(std::shared_ptr<WorkerState> worker, CallbackType callback_type,
-                           const ucp_request_param_t& param)
-    : worker_(std::move(worker)), callback_type_(callback_type) {
+LayerRequest::LayerRequest(std::shared_ptr<WorkerState> worker, LocalBuffer::Use use, const ucp_request_param_t& param)
+    : worker_(std::move(worker)), use_(use) {
     if ((param.op_attr_mask & UCP_OP_ATTR_FIELD_CALLBACK) != 0) {
         callback_ = param.cb;
         callback_enabled_ = callback_.send != nullptr;
@@ -33,7 +32,7 @@ LayerRequest::~LayerRequest() {
 ucs_status_ptr_t LayerRequest::from_status(const std::shared_ptr<WorkerState>& worker, const ucp_request_param_t& param,
                                            ucs_status_t status) {
     if ((param.op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL) != 0) return as_pointer(status);
-    const auto request = std::make_shared<LayerRequest>(worker, CallbackType::kSend, param);
+    const auto request = std::make_shared<LayerRequest>(worker, LocalBuffer::kSend, param);
     void* handle = request->publish();
     request->finish(status);
     return handle;
@@ -52,17 +51,18 @@ void LayerRequest::finish(ucs_status_t status) {
 void LayerRequest::complete() {
     status_ = outcome_;
     if (callback_enabled_) {
-        switch (callback_type_) {
-            case CallbackType::kSend:
+        switch (use_) {
+            case LocalBuffer::kSend:
+            case LocalBuffer::kGet:
                 callback_.send(handle_, outcome_, user_data_);
                 break;
-            case CallbackType::kTagReceive:
+            case LocalBuffer::kTagRecv:
                 callback_.recv(handle_, outcome_, &received, user_data_);
                 break;
-            case CallbackType::kStreamReceive:
+            case LocalBuffer::kStreamRecv:
                 callback_.recv_stream(handle_, outcome_, received.length, user_data_);
                 break;
-            case CallbackType::kAmReceive:
+            case LocalBuffer::kAmRecv:
                 callback_.recv_am(handle_, outcome_, received.length, user_data_);
                 break;
         }

@@ -5,13 +5,20 @@
 
 namespace softdpu::ucx_layer {
 
+/// An operation's local side.
+struct LocalBuffer {
+    enum Use { kSend, kGet, kTagRecv, kStreamRecv, kAmRecv };
+    Use use;
+    const void* address;
+    size_t count;
+};
+
 /// A request of the layer's own, which the program cannot tell from UCP's. It completes in ucp_worker_progress and
 /// never in the call that made it, because programs written for a card rely on that.
 class LayerRequest : public std::enable_shared_from_this<LayerRequest> {
 public:
-    enum class CallbackType { kSend, kTagReceive, kStreamReceive, kAmReceive };
-
-    LayerRequest(std::shared_ptr<WorkerState> worker, CallbackType callback_type, const ucp_request_param_t& param);
+    /// `use` selects the type of the callback in `param`.
+    LayerRequest(std::shared_ptr<WorkerState> worker, LocalBuffer::Use use, const ucp_request_param_t& param);
     LayerRequest(const LayerRequest&) = delete;
     LayerRequest& operator=(const LayerRequest&) = delete;
     virtual ~LayerRequest();
@@ -39,7 +46,7 @@ public:
     virtual void abandon(ucp_worker_h /*worker*/) {}
 
     ucs_status_t status() const { return status_; }
-    CallbackType callback_type() const { return callback_type_; }
+    LocalBuffer::Use use() const { return use_; }
     const WorkerState& worker() const { return *worker_; }
 
     /// The result of a receive. Only a tagged receive sets more than the length.
@@ -47,7 +54,7 @@ public:
 
 private:
     const std::shared_ptr<WorkerState> worker_;
-    const CallbackType callback_type_;
+    const LocalBuffer::Use use_;
     decltype(ucp_request_param_t::cb) callback_{};
     void* user_data_ = nullptr;
     std::unique_ptr<std::byte[]> user_area_;

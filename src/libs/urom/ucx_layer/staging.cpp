@@ -2,44 +2,29 @@
 #include "libs/urom/ucx_layer/staging.hpp"
 
 #include "libs/urom/ucx_layer/boundary.hpp"
-#include "libs/urom/ucx_layer/real.hpp"
 
 namespace softdpu::ucx_layer {
 namespace {
-
-LayerRequest::CallbackType callback_type_of(LocalBuffer::Use use) {
-    switch (use) {
-        case LocalBuffer::kTagRecv:
-            return LayerRequest::CallbackType::kTagReceive;
-        case LocalBuffer::kStreamRecv:
-            return LayerRequest::CallbackType::kStreamReceive;
-        case LocalBuffer::kAmRecv:
-            return LayerRequest::CallbackType::kAmReceive;
-        default:
-            return LayerRequest::CallbackType::kSend;
-    }
-}
 
 /// Wraps UCX's request, so that a failure to access the imported memory fails the operation.
 class StagedRequest final : public LayerRequest {
 public:
     StagedRequest(std::shared_ptr<WorkerState> worker, std::shared_ptr<ImportedMemory> memory,
                   const LocalBuffer& buffer, size_t size, const ucp_request_param_t& param)
-        : LayerRequest(std::move(worker), callback_type_of(buffer.use), param),
+        : LayerRequest(std::move(worker), buffer.use, param),
           memory_(std::move(memory)),
-          use_(buffer.use),
           address_(reinterpret_cast<uintptr_t>(buffer.address)),
           size_(size),
           copy_(std::make_unique_for_overwrite<std::byte[]>(size)) {}
     ~StagedRequest() override { free_inner(); }
 
     ucs_status_ptr_t begin(const ucp_request_param_t& param, const StartFunction& start) {
-        if (use_ == LocalBuffer::kSend) {
+        if (use() == LocalBuffer::kSend) {
             const ucs_status_t status = memory_->region.read(address_, copy_.get(), size_);
             if (status != UCS_OK) return as_pointer(status);
         }
         const bool immediate = (param.op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL) != 0;
-        if (immediate && callback_type() != CallbackType::kSend) return as_pointer(UCS_ERR_NO_RESOURCE);
+        if (immediate && is_receive()) return as_pointer(UCS_ERR_NO_RESOURCE);
 
         const ucp_request_param_t inner_param = for_inner(param);
         void* handle = publish();
@@ -64,6 +49,8 @@ public:
     }
 
 private:
+    bool is_receive() const { return use() != LocalBuffer::kSend && use() != LocalBuffer::kGet; }
+
     /// Copies field by field, because the size of the program's structure depends on its UCX version.
     ucp_request_param_t for_inner(const ucp_request_param_t& param) {
         ucp_request_param_t inner{};
@@ -73,17 +60,17 @@ private:
         if ((param.op_attr_mask & UCP_OP_ATTR_FIELD_FLAGS) != 0) inner.flags = param.flags;
         inner.op_attr_mask |= UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
         inner.user_data = this;
-        if (callback_type() == CallbackType::kSend) {
+        if (!is_receive()) {
             inner.cb.send = on_end;
             return inner;
         }
         // The callback is the dependable way to learn the length, but UCX 1.13's streams complete at once regardless.
         inner.op_attr_mask |= UCP_OP_ATTR_FLAG_NO_IMM_CMPL | UCP_OP_ATTR_FIELD_RECV_INFO;
         inner.recv_info.length = &received.length;
-        if (callback_type() == CallbackType::kTagReceive) {
+        if (use() == LocalBuffer::kTagRecv) {
             inner.recv_info.tag_info = &received;
             inner.cb.recv = on_tagged;
-        } else if (callback_type() == CallbackType::kStreamReceive) {
+        } else if (use() == LocalBuffer::kStreamRecv) {
             inner.cb.recv_stream = on_received;
         } else {
             inner.cb.recv_am = on_received;
@@ -106,8 +93,8 @@ private:
     }
 
     ucs_status_t write_back(ucs_status_t status) {
-        if (status == UCS_OK && use_ != LocalBuffer::kSend) {
-            const size_t size = use_ == LocalBuffer::kGet ? size_ : std::min(size_, received.length);
+        if (status == UCS_OK && use() != LocalBuffer::kSend) {
+            const size_t size = use() == LocalBuffer::kGet ? size_ : std::min(size_, received.length);
             status = memory_->region.write(address_, copy_.get(), size);
         }
         copy_.reset();
@@ -119,7 +106,6 @@ private:
     }
 
     const std::shared_ptr<ImportedMemory> memory_;
-    const LocalBuffer::Use use_;
     const uint64_t address_;
     const size_t size_;
     std::unique_ptr<std::byte[]> copy_;

@@ -9,14 +9,6 @@
 
 namespace softdpu::ucx_layer {
 
-/// An operation's local side.
-struct LocalBuffer {
-    enum Use { kSend, kGet, kTagRecv, kStreamRecv, kAmRecv };
-    Use use;
-    const void* address;
-    size_t count;
-};
-
 /// The size of `count` items of the operation's datatype, which must be contiguous.
 ucs_status_t size_in_bytes(const ucp_request_param_t& param, size_t count, size_t& size);
 

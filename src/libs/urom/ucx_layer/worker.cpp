@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "libs/urom/ucx_layer/boundary.hpp"
-#include "libs/urom/ucx_layer/real.hpp"
 #include "libs/urom/ucx_layer/request.hpp"
 
 namespace softdpu::ucx_layer {

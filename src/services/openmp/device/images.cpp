@@ -10,6 +10,7 @@
 #include "runtime/base/file_descriptor.hpp"
 #include "runtime/base/mutex.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/base/wire.hpp"
 #include "services/openmp/common/descriptors.hpp"
 #include "services/openmp/common/elf_bytes.hpp"
 #include "services/openmp/device/device.hpp"
@@ -62,11 +63,6 @@ std::vector<std::string> needed_by(std::string_view elf) {
     return names;
 }
 
-template <class T>
-void append_bytes(std::string& bytes, const T& value) {
-    bytes.append(reinterpret_cast<const char*>(&value), sizeof(value));
-}
-
 /// Makes an empty shared object with the image's DT_NEEDED entries and with `search_path`. Loading it loads the image's
 /// libraries. An image has no folder for $ORIGIN, and a running process cannot change its own search path.
 std::string make_dependency_stub(std::string_view image, const std::string& search_path) {
@@ -94,13 +90,13 @@ std::string make_dependency_stub(std::string_view image, const std::string& sear
     header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
     constexpr size_t kLargestPage = 64 << 10;
     std::string elf;
-    append_bytes(elf, header);
-    append_bytes(elf, Elf64_Phdr{PT_LOAD, PF_R | PF_W, 0, 0, 0, size, size, kLargestPage});
-    append_bytes(elf, Elf64_Phdr{PT_DYNAMIC, PF_R | PF_W, table, table, table, size - table, size - table, 8});
-    append_bytes(elf, Elf64_Phdr{PT_GNU_STACK, PF_R | PF_W, 0, 0, 0, 0, 0, 16});
-    append_bytes(elf, Elf64_Sym{});
-    elf += strings;
-    for (const Elf64_Dyn& entry : entries) append_bytes(elf, entry);
+    WireWriter writer(elf);
+    writer.put(header);
+    writer.put(Elf64_Phdr{PT_LOAD, PF_R | PF_W, 0, 0, 0, size, size, kLargestPage});
+    writer.put(Elf64_Phdr{PT_DYNAMIC, PF_R | PF_W, table, table, table, size - table, size - table, 8});
+    writer.put(Elf64_Phdr{PT_GNU_STACK, PF_R | PF_W, 0, 0, 0, 0, 0, 16});
+    writer.put(Elf64_Sym{}).put_raw(strings);
+    for (const Elf64_Dyn& entry : entries) writer.put(entry);
     return elf;
 }
 

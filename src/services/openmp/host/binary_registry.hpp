@@ -2,11 +2,36 @@
 #pragma once
 
 #include <atomic>
+#include <string>
+#include <vector>
 
 #include "runtime/base/mutex.hpp"
-#include "services/openmp/host/binary.hpp"
+#include "services/openmp/host/abi.hpp"
 
 namespace softdpu::openmp {
+
+/// A copy of what one executable or shared library registers.
+struct HostBinary {
+    /// A kernel, which has size 0, or a variable.
+    struct Symbol {
+        uintptr_t address;
+        std::string name;
+        uint64_t size;
+    };
+    struct Image {
+        uint16_t machine;
+        std::string elf;
+    };
+
+    /// Throws Error for a format that it does not know.
+    explicit HostBinary(const BinaryDescriptor& descriptor);
+
+    const BinaryDescriptor* identity;
+    std::string search_path;
+    std::vector<Image> images;
+    std::vector<Symbol> symbols;
+    uint64_t requirements = 0;
+};
 
 /// The executables and libraries that were loaded or unloaded since the device's images were last updated. They
 /// register under the dynamic loader's lock, so nothing here waits for the device. Thread-safe, also across fork. Never

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 
-#include "runtime/base/mutex.hpp"
 #include "runtime/base/text.hpp"
 #include "services/openmp/host/items.hpp"
 
@@ -41,8 +40,6 @@ void OffloadRuntime::note_fork() {
     forked_ = uses_device_.load();
     finishing_thread_ = std::thread::id();
 }
-
-void OffloadRuntime::register_binary(const BinaryDescriptor& descriptor) { binaries_.add(descriptor); }
 
 void OffloadRuntime::unregister_binary(const BinaryDescriptor& descriptor) {
     binaries_.remove(descriptor, exiting_thread_ != std::thread::id());
@@ -108,12 +105,10 @@ void OffloadRuntime::finish() {
 }
 
 /// Runs after the program's own destructors, which may have target regions.
-[[gnu::destructor]] static void finish_runtime() {
-    try {
-        OffloadRuntime::instance().finish();
-    } catch (const std::exception& error) {
-        std::fprintf(stderr, "softdpu openmp: at exit, %s\n", error.what());
-    }
+[[gnu::destructor]] static void finish_runtime() try {
+    OffloadRuntime::instance().finish();
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "softdpu openmp: at exit, %s\n", error.what());
 }
 
 bool OffloadRuntime::has_device() {

@@ -19,7 +19,7 @@ class OffloadRuntime {
 public:
     static OffloadRuntime& instance();
 
-    void register_binary(const BinaryDescriptor& descriptor);
+    void register_binary(const BinaryDescriptor& descriptor) { binaries_.add(descriptor); }
     void unregister_binary(const BinaryDescriptor& descriptor);
     void require(uint64_t requirements) { requirements_ |= requirements; }
 
@@ -78,5 +78,13 @@ private:
     std::map<const BinaryDescriptor*, LoadedImage> loaded_ SOFTDPU_GUARDED_BY(mutex);
     Hook after_fork_{ProcessEvent::kForked, [this] { note_fork(); }};
 };
+
+/// The C boundary: compiled code cannot handle a failure, so any failure ends the program.
+template <class Body>
+auto guarded(const SourceLocation* location, Body&& body) try {
+    return body(OffloadRuntime::instance());
+} catch (const std::exception& error) {
+    OffloadRuntime::instance().die(error, location);
+}
 
 }  // namespace softdpu::openmp

@@ -119,11 +119,7 @@ void on_request(doca_comch_event_msg_recv* /*event*/, uint8_t* bytes, uint32_t s
 }  // namespace
 }  // namespace softdpu::openmp
 
-int main() {
-    try {
-        softdpu::openmp::serve();
-    } catch (const std::exception& error) {
-        fmt::print(stderr, "softdpu omp-service: {}\n", error.what());
-        return 1;
-    }
+int main() try { softdpu::openmp::serve(); } catch (const std::exception& error) {
+    fmt::print(stderr, "softdpu omp-service: {}\n", error.what());
+    return 1;
 }

@@ -12,7 +12,6 @@
 #include "runtime/base/plain_log.hpp"
 #include "runtime/base/process.hpp"
 #include "runtime/base/settings.hpp"
-#include "services/orchestrator/daemon/child_reaper.hpp"
 #include "services/orchestrator/daemon/daemon_log.hpp"
 #include "services/orchestrator/daemon/listener.hpp"
 
@@ -47,7 +46,7 @@ int serve(std::vector<ListenerConfig> configs, const DaemonOptions& options) {
         ::setrlimit(RLIMIT_NOFILE, &files);
     }
 
-    ChildReaper::instance();
+    SupervisedProcess::become_subreaper();
     std::list<DaemonListener> listeners;
     for (ListenerConfig& config : configs) {
         if (listeners.emplace_back(std::move(config), options).start() != DOCA_SUCCESS) return EXIT_FAILURE;

@@ -3,21 +3,69 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <csignal>
+#include <fstream>
+#include <set>
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/process.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/base/thread.hpp"
-#include "services/orchestrator/daemon/child_reaper.hpp"
 #include "services/orchestrator/server/grpc_server.hpp"
 #include "services/orchestrator/server/timeout.hpp"
+#include "services/orchestrator/supervisor/orphans.hpp"
 #include "services/orchestrator/supervisor/protocol.hpp"
 
 namespace softdpu::orchestrator {
 namespace {
+
+/// Reaps the daemon's supervisors. The daemon adopts the descendants of a killed supervisor, and this class kills them.
+/// Thread-safe.
+class ChildReaper {
+public:
+    static ChildReaper& instance() {
+        static auto& reaper = *new ChildReaper;
+        return reaper;
+    }
+
+    /// `spawn` returns the new supervisor's process id, or throws.
+    pid_t add(const std::function<pid_t()>& spawn) {
+        const MutexLock lock(mutex_);
+        return *known_.insert(spawn()).first;
+    }
+
+    /// Waits for the supervisor to exit, and returns the status from waitpid.
+    int reap(pid_t supervisor) {
+        siginfo_t end{};
+        ::waitid(P_PID, supervisor, &end, WEXITED | WNOWAIT);
+        // Reap under the lock, so that the list of children does not shrink while another thread reads it.
+        const MutexLock lock(mutex_);
+        int status = 0;
+        ::waitpid(supervisor, &status, 0);
+        known_.erase(supervisor);
+        if (!WIFSIGNALED(status)) return status;
+        // Each supervisor starts a session, so a process in the daemon's session does not come from a program.
+        kill_orphans(children_file_.c_str(),
+                     [known = known_](pid_t pid) { return known.contains(pid) || ::getsid(pid) == ::getsid(0); });
+        return status;
+    }
+
+private:
+    ChildReaper() : children_file_("/proc/self/task/" + std::to_string(::getpid()) + "/children") {
+        std::ifstream children(children_file_);
+        for (pid_t pid = 0; children >> pid;) known_.insert(pid);
+        ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+    }
+
+    std::string children_file_;
+    Mutex mutex_;
+    /// The supervisors, and any children that the process had before it executed doca_grpc.
+    std::set<pid_t> known_ SOFTDPU_GUARDED_BY(mutex_);
+};
 
 pid_t spawn_supervisor(const SupervisedProcess::Spec& spec, int output, int control) {
     SpawnOptions options{.command = {runtime_folder() / "softdpu-keeper"},
@@ -45,6 +93,8 @@ std::optional<SupervisorReport> read_report(int control) {
 }
 
 }  // namespace
+
+void SupervisedProcess::become_subreaper() { ChildReaper::instance(); }
 
 SupervisedProcess::SupervisedProcess(Spec spec) : spec_(std::move(spec)) {
     {

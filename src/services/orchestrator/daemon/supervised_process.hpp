@@ -43,6 +43,9 @@ public:
         uint64_t dropped = 0;
     };
 
+    /// Makes the daemon adopt the descendants of a killed supervisor. Call it before the first program starts.
+    static void become_subreaper();
+
     /// Throws Error if the program cannot run.
     explicit SupervisedProcess(Spec spec);
     SupervisedProcess(const SupervisedProcess&) = delete;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "services/orchestrator/flow/headers.hpp"
-
+// Translates header fields from DOCA 2.5's messages to 3.3's structs.
 #include <arpa/inet.h>
 
 #include <cstring>
 
 #include "services/orchestrator/flow/checks.hpp"
+#include "services/orchestrator/flow/rule_builder.hpp"
 
 namespace softdpu::flow_server {
 namespace {

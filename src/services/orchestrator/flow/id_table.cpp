@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "services/orchestrator/flow/checks.hpp"
+#include "runtime/base/error.hpp"
 
 namespace softdpu::flow_server {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <doca_dev.h>
 
-#include <string>
+#include <string_view>
 #include <vector>
 
 namespace softdpu::flow_server {

@@ -4,11 +4,18 @@
 
 #include <cstdlib>
 
+#include "doca_flow.pb.h"
 #include "runtime/base/owned.hpp"
-#include "services/orchestrator/flow/headers.hpp"
 #include "services/orchestrator/flow/id_table.hpp"
 
 namespace softdpu::flow_server {
+
+// These four, in headers.cpp, fill a zeroed struct with header fields.
+void fill(const DocaFlowHeaderFormat& from, doca_flow_header_format& to);
+void fill(const DocaFlowTun& from, doca_flow_tun& to);
+void fill(const DocaFlowMeta& from, doca_flow_meta& to);
+/// Leaves out the meter's colour, whose encoding depends on the pipe.
+void fill(const DocaFlowMatch& from, doca_flow_match& to);
 
 doca_flow_meter_color color_of(int color);
 doca_flow_resource_meter_cfg meter_of(const DocaFlowResourceMeterCfg& from);

@@ -8,7 +8,6 @@
 
 #include "common.grpc.pb.h"
 #include "runtime/base/api.hpp"
-#include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
 #include "services/orchestrator/guard/guard_settings.hpp"
 #include "services/orchestrator/server/grpc_server.hpp"
@@ -53,19 +52,13 @@ void serve_daemon_socket(GrpcServer& server) {
     server.adopt(kDaemonSocketFd);
 }
 
-Status read_address_and_policy(const softdpu_grpc_config& config, HostPort& address, AdmissionPolicy& admission) try {
-    address = parse_server_address(config.address,
-                                   config.default_port != 0 ? std::optional(config.default_port) : std::nullopt);
-    if (address.port == 0) return fail(DOCA_ERROR_INVALID_VALUE, "the port is 0, so no client could know it");
-    admission = AdmissionPolicy::from_environment();
+AdmissionPolicy inherited_policy() {
+    AdmissionPolicy admission = AdmissionPolicy::from_environment();
     if (const std::optional<GuardSettings> guard = GuardSettings::inherited()) {
         admission.user = guard->user;
         admission.section = "its listener's section of doca_grpc's configuration";
     }
-    admission.check(address);
-    return DOCA_SUCCESS;
-} catch (const Error& error) {
-    return fail(error.status(), "{}", error.what());
+    return admission;
 }
 
 }  // namespace
@@ -75,9 +68,11 @@ doca_error_t softdpu_grpc_start(const softdpu_grpc_config* config, softdpu_grpc_
         if (config->address == nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "the address is null");
         if (running_servers > 0 && serving_process != ::getpid())
             return fail(DOCA_ERROR_BAD_STATE, "this process was forked while a server ran; fork before starting one");
-        HostPort address;
-        AdmissionPolicy admission;
-        SOFTDPU_TRY(read_address_and_policy(*config, address, admission));
+        HostPort address = parse_server_address(
+            config->address, config->default_port != 0 ? std::optional(config->default_port) : std::nullopt);
+        if (address.port == 0) return fail(DOCA_ERROR_INVALID_VALUE, "the port is 0, so no client could know it");
+        const AdmissionPolicy admission = inherited_policy();
+        admission.check(address);
         auto made = std::make_unique<softdpu_grpc_server>(admission);
         made->on_destroy = config->on_destroy;
         made->cookie = config->cookie;

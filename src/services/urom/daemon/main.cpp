@@ -91,11 +91,9 @@ int run_daemon(int argc, char** argv) {
 }  // namespace
 }  // namespace softdpu::urom
 
-int main(int argc, char** argv) {
-    try {
-        return softdpu::urom::run_daemon(argc, argv);
-    } catch (const std::exception& error) {
-        fmt::print(stderr, "doca_urom_daemon: {}\n", error.what());
-        return 1;
-    }
+int main(int argc, char** argv) try {
+    return softdpu::urom::run_daemon(argc, argv);
+} catch (const std::exception& error) {
+    fmt::print(stderr, "doca_urom_daemon: {}\n", error.what());
+    return 1;
 }

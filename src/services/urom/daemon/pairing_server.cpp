@@ -63,8 +63,8 @@ Status PairingServer::open() {
     const auto on_disconnect = [](doca_comch_event_connection_status_changed*, doca_comch_connection* gone, uint8_t) {
         of(gone).unpair(gone);
     };
-    const auto on_send_error = [](doca_comch_task_send* task, doca_data owned, doca_data /*reception*/) {
-        if (auto* connection = free_failed_send(task, owned))
+    const auto on_send_error = [](doca_comch_task_send* task, doca_data peer, doca_data /*reception*/) {
+        if (auto* connection = free_failed_send(task, peer))
             of(connection).drop(connection, "an answer to it was lost");
     };
     SOFTDPU_TRY(open_devices());
@@ -104,15 +104,15 @@ int PairingServer::arm() {
 
 bool PairingServer::lost() const { return context_state(doca_comch_server_as_ctx(server_)) != DOCA_CTX_STATE_RUNNING; }
 
-void PairingServer::send(doca_comch_connection* connection, std::string message) {
-    if (send_owned(doca_comch_server_task_send_alloc_init, server_, connection, std::move(message)) != DOCA_SUCCESS) {
+void PairingServer::send(doca_comch_connection* connection, std::string_view message) {
+    if (comch_send(doca_comch_server_task_send_alloc_init, server_, connection, message) != DOCA_SUCCESS) {
         throw Error(DOCA_ERROR_IO_FAILED, "it takes no answer");
     }
 }
 
 void PairingServer::refuse(doca_comch_connection* connection, Status status, const std::string& reason) {
     daemon_log(DOCA_LOG_LEVEL_WARNING, "refused to pair: {}", reason);
-    std::ignore = send_owned(doca_comch_server_task_send_alloc_init, server_, connection,
+    std::ignore = comch_send(doca_comch_server_task_send_alloc_init, server_, connection,
                              refusal(status, "the UROM service refused to pair: " + reason));
 }
 
@@ -168,7 +168,7 @@ void PairingServer::handle(doca_comch_connection* connection, MessageReader requ
         if (!paired) return pair(connection, request);
         std::string answer = message(MessageType::kGroupReply);
         for (const uint64_t id : manager_.members_of(request.number())) put(answer, id);
-        send(connection, std::move(answer));
+        send(connection, answer);
     } catch (const std::runtime_error& error) {
         drop(connection, error.what());
     }

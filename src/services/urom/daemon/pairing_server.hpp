@@ -43,7 +43,7 @@ private:
     void refuse(doca_comch_connection* connection, Status status, const std::string& reason);
     void drop(doca_comch_connection* connection, std::string_view reason);
     void unpair(doca_comch_connection* connection);
-    void send(doca_comch_connection* connection, std::string message);
+    void send(doca_comch_connection* connection, std::string_view message);
 
     const UromDaemonOptions& options_;
     PluginRegistry& registry_;

@@ -7,13 +7,8 @@
 #include "services/urom/daemon/log.hpp"
 
 namespace softdpu::urom {
-namespace {
 
 namespace fs = std::filesystem;
-
-constexpr size_t kMaxConcurrentProbes = 16;
-
-}  // namespace
 
 void PluginRegistry::warn_once(const std::string& text) {
     if (warned_.insert(text).second) daemon_log(DOCA_LOG_LEVEL_WARNING, "{}", text);

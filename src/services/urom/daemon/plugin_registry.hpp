@@ -15,6 +15,7 @@ namespace softdpu::urom {
 class PluginRegistry {
 public:
     static constexpr std::chrono::seconds kProbeTimeout{5};
+    static constexpr size_t kMaxConcurrentProbes = 16;
 
     struct PluginInfo {
         uint64_t id;  ///< A name keeps its id for as long as the daemon runs.

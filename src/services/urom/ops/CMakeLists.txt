@@ -4,7 +4,7 @@ target_include_directories(softdpu_urom_ops_common SYSTEM PUBLIC ${UCX_INCLUDE_D
 
 add_library(softdpu_ops MODULE plugin/am_transport.cpp plugin/buffers.cpp plugin/collectives.cpp plugin/communicator.cpp
     plugin/entry.cpp plugin/exchange.cpp plugin/group_rank.cpp plugin/one_sided.cpp plugin/plugin.cpp
-    plugin/reduction.cpp plugin/staging.cpp plugin/worker_attrs.cpp)
+    plugin/staging.cpp)
 target_link_libraries(softdpu_ops PRIVATE softdpu_urom_ops_common softdpu_ucx_setup)
 target_link_options(softdpu_ops PRIVATE "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/plugin/exports.map")
 set_target_properties(softdpu_ops PROPERTIES

@@ -2,7 +2,6 @@
 #include "services/urom/worker/loaded_plugin.hpp"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
 
 #include <filesystem>
 

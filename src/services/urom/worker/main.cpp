@@ -168,11 +168,9 @@ int run(std::vector<std::string> args) {
 }  // namespace
 }  // namespace softdpu::urom
 
-int main(int argc, char** argv) {
-    try {
-        return softdpu::urom::run({argv, argv + argc});
-    } catch (const std::exception& error) {
-        fmt::print(stderr, "softdpu-urom-worker: {}\n", error.what());
-        return 1;
-    }
+int main(int argc, char** argv) try {
+    return softdpu::urom::run({argv, argv + argc});
+} catch (const std::exception& error) {
+    fmt::print(stderr, "softdpu-urom-worker: {}\n", error.what());
+    return 1;
 }

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "tools/softdpu/compiler/compiler.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,6 +11,7 @@
 #include "runtime/base/process.hpp"
 #include "runtime/base/subprocess.hpp"
 #include "runtime/base/text.hpp"
+#include "tools/softdpu/commands.hpp"
 #include "tools/softdpu/compiler/find_clang.hpp"
 #include "tools/softdpu/compiler/source_overlay.hpp"
 #include "tools/softdpu/sdk/environment.hpp"

@@ -58,7 +58,7 @@ bool read_line_marker(std::string_view text, std::string& file, size_t& line) {
     return true;
 }
 
-/// A macro can put several directives and other code on one line, so the unit is all that a line has exec_program.
+/// A macro can put several directives and other code on one line, so an edit replaces a source line's whole expansion.
 Edits find_edits(const std::string& preprocessed) {
     Edits edits;
     struct {

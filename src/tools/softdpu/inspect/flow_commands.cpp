@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "tools/softdpu/inspect/commands.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -11,6 +9,7 @@
 #include "runtime/base/text.hpp"
 #include "runtime/link/channel/channel.hpp"
 #include "runtime/link/node/directory.hpp"
+#include "tools/softdpu/commands.hpp"
 
 namespace softdpu::tool {
 namespace {

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "tools/softdpu/inspect/commands.hpp"
-
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
@@ -8,6 +6,7 @@
 #include "runtime/base/settings.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/link/node/gateway.hpp"
+#include "tools/softdpu/commands.hpp"
 
 namespace softdpu::tool {
 

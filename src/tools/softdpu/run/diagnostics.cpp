@@ -1,24 +1,17 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "tools/softdpu/run/diagnostics.hpp"
-
 #include <fmt/format.h>
 #include <sys/wait.h>
 
 #include "runtime/base/process.hpp"
-#include "runtime/base/text.hpp"
 #include "runtime/diag/fault_points.hpp"
 #include "runtime/diag/options.hpp"
 #include "runtime/diag/run_file.hpp"
 #include "runtime/diag/run_findings.hpp"
+#include "tools/softdpu/commands.hpp"
 #include "tools/softdpu/run/supervisor.hpp"
 #include "tools/softdpu/sdk/environment.hpp"
 
 namespace softdpu::tool {
-namespace {
-
-constexpr int kTimedOut = 124;
-
-}  // namespace
 
 void print_fault_points() {
     fmt::print("{:<56} {:<6} {}\n", "POINT", "GROUP", "ACTIONS");
@@ -39,6 +32,7 @@ bool findings_fail_run(bool check_is_flag) {
 }
 
 int repeat_program(const std::vector<std::string>& command, Repetition repetition, bool counts_findings) {
+    constexpr int kTimedOut = 124;
     if (find_program(command[0]).empty()) return run_program(command);  // This prints why it cannot run.
     // Beginning the findings file here keeps the findings of all seeds. The trace is only that of the last.
     if (diag::findings_file().begin_run() != DOCA_SUCCESS) return 2;

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "tools/softdpu/sdk/compat.hpp"
-
 #include <elf.h>
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <fstream>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
 #include "tools/guard/changed_calls.hpp"
+#include "tools/softdpu/commands.hpp"
 #include "tools/softdpu/sdk/elf_file.hpp"
 #include "tools/softdpu/sdk/environment.hpp"
 

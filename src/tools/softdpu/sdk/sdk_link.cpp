@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "tools/softdpu/sdk/sdk_link.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>
 
 #include "runtime/base/text.hpp"
+#include "tools/softdpu/commands.hpp"
 #include "tools/softdpu/sdk/environment.hpp"
 
 namespace softdpu::tool {

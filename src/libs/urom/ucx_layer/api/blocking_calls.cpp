@@ -3,7 +3,6 @@
 // never receive a LayerRequest.
 #include "libs/urom/ucx_layer/boundary.hpp"
 #include "libs/urom/ucx_layer/one_sided.hpp"
-#include "libs/urom/ucx_layer/real.hpp"
 
 using namespace softdpu::ucx_layer;
 

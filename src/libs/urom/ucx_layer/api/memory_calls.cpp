@@ -2,7 +2,6 @@
 // UCP's calls on memory handles and remote keys.
 #include "libs/urom/ucx_layer/boundary.hpp"
 #include "libs/urom/ucx_layer/memory.hpp"
-#include "libs/urom/ucx_layer/real.hpp"
 
 using namespace softdpu::ucx_layer;
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // UCP's calls on requests.
-#include "libs/urom/ucx_layer/real.hpp"
+#include "libs/urom/ucx_layer/boundary.hpp"
 #include "libs/urom/ucx_layer/request.hpp"
 
 using namespace softdpu::ucx_layer;
@@ -14,8 +14,7 @@ bool release_ours(void* handle, bool keep_callback) {
 
 ucs_status_t test_ours(const LayerRequest& request, ucp_tag_recv_info_t* info) {
     const ucs_status_t status = request.status();
-    if (status != UCS_INPROGRESS && request.callback_type() == LayerRequest::CallbackType::kTagReceive)
-        *info = request.received;
+    if (status != UCS_INPROGRESS && request.use() == LocalBuffer::kTagRecv) *info = request.received;
     return status;
 }
 

@@ -2,7 +2,6 @@
 // UCP's calls that move data. libucp builds its _nb, _nbi and _nbr forms on these, through the same symbols.
 #include "libs/urom/ucx_layer/boundary.hpp"
 #include "libs/urom/ucx_layer/one_sided.hpp"
-#include "libs/urom/ucx_layer/real.hpp"
 
 using namespace softdpu::ucx_layer;
 

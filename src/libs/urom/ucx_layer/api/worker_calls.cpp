@@ -2,7 +2,6 @@
 // UCP's calls on contexts, workers and endpoints.
 #include "libs/urom/ucx_layer/boundary.hpp"
 #include "libs/urom/ucx_layer/one_sided.hpp"
-#include "libs/urom/ucx_layer/real.hpp"
 
 using namespace softdpu::ucx_layer;
 

@@ -2,10 +2,9 @@
 // OpenMP's device memory routines.
 #include <fmt/format.h>
 
-#include <climits>
 #include <cstring>
 
-#include "services/openmp/host/api/guard.hpp"
+#include "services/openmp/host/runtime.hpp"
 
 using namespace softdpu::openmp;
 

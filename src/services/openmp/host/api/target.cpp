@@ -2,8 +2,8 @@
 // The calls that clang generates. A `nowait` construct is already inside a task of libomp's, so it may block.
 #include <algorithm>
 
-#include "services/openmp/host/api/guard.hpp"
 #include "services/openmp/host/construct.hpp"
+#include "services/openmp/host/runtime.hpp"
 #include "services/openmp/host/update.hpp"
 
 using namespace softdpu::openmp;

@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "runtime/base/settings.hpp"
+#include "runtime/base/wire.hpp"
 #include "runtime/diag/finding.hpp"
 #include "runtime/link/memory/kernel_copy.hpp"
 
@@ -117,9 +118,8 @@ Status OpsGroup::prepare(const softdpu_urom_config& config) {
 
     SOFTDPU_TRY(session_.open(config));
     for (const auto& exported : exports_) {
-        const AttachCommand attach;
-        std::vector<uint8_t> command(sizeof(attach) + exported->descriptor().size());
-        std::ranges::copy(exported->descriptor(), std::ranges::copy(link::bytes_of(attach), command.begin()).out);
+        std::vector<uint8_t> command;
+        WireWriter(command).put(AttachCommand()).put_raw(as_text(exported->descriptor()));
         SOFTDPU_TRY(session_.call(Opcode::kAttach, command));
     }
     return DOCA_SUCCESS;

@@ -24,18 +24,14 @@ constexpr uint32_t kMinCheckMilliseconds = 50;
 }  // namespace
 
 WorkerSession::~WorkerSession() {
-    if (domain_ != nullptr) {
-        stop(doca_urom_domain_as_ctx(domain_));
-        std::ignore = doca_urom_domain_destroy(domain_);
-    }
-    if (worker_ != nullptr) {
-        stop(doca_urom_worker_as_ctx(worker_));
-        std::ignore = doca_urom_worker_destroy(worker_);
-    }
-    if (service_ != nullptr) {
-        stop(doca_urom_service_as_ctx(service_));
-        std::ignore = doca_urom_service_destroy(service_);
-    }
+    const auto close = [this](auto* object, auto as_ctx, auto destroy) {
+        if (object == nullptr) return;
+        stop(as_ctx(object));
+        std::ignore = destroy(object);
+    };
+    close(domain_, doca_urom_domain_as_ctx, doca_urom_domain_destroy);
+    close(worker_, doca_urom_worker_as_ctx, doca_urom_worker_destroy);
+    close(service_, doca_urom_service_as_ctx, doca_urom_service_destroy);
     if (engine_ != nullptr) std::ignore = doca_pe_destroy(engine_);
     if (own_device_ != nullptr) std::ignore = doca_dev_close(own_device_);
 }

@@ -5,12 +5,56 @@
 
 #include <csignal>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 
 #include "runtime/base/wire.hpp"
+#include "runtime/link/channel/channel.hpp"
 #include "runtime/link/net/socket.hpp"
+#include "runtime/link/node/hash.hpp"
 
 namespace softdpu::urom::ops {
 namespace {
+
+bool has_item(std::string_view list, std::string_view name) {
+    return ("," + std::string(list) + ",").find("," + std::string(name) + ",") != std::string::npos;
+}
+
+uint32_t exposed_operations() {
+    const char* list = std::getenv(kExposedVariable);
+    uint32_t exposed = 0;
+    for (uint32_t index = 0; is_operation(Opcode{index}); ++index) {
+        if (list == nullptr || has_item(list, name_of(Opcode{index}))) exposed |= bit_of(Opcode{index});
+    }
+    return exposed;
+}
+
+/// Whether UCX_TLS allows any of these transports.
+bool transports_allow(std::initializer_list<std::string_view> names) {
+    const char* variable = std::getenv("UCX_TLS");
+    std::string_view list = variable != nullptr ? variable : "all";
+    const bool excludes = list.starts_with('^');
+    list.remove_prefix(excludes ? 1 : 0);
+    bool named = has_item(list, "all");
+    for (const std::string_view name : names) named |= has_item(list, name);
+    return named != excludes;
+}
+
+bool transports_share_memory() { return transports_allow({"sm", "shm", "mm", "posix", "sysv"}); }
+
+/// Reads this process's attributes from its environment. The caller sets the last two fields.
+WorkerAttrs local_worker_attrs() {
+    std::string boot;
+    std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+    std::error_code ignored;
+    const std::string network = boot + std::filesystem::read_symlink("/proc/thread-self/ns/net", ignored).string();
+    return {.version = kPluginVersion,
+            .worker = link::hash_of(link::hex(link::random_token())),
+            .network = link::hash_of(network),
+            .node = transports_share_memory() ? link::hash_of(network + link::node_name()) : 0,
+            .exposed = exposed_operations(),
+            .loopback_only = std::getenv("UCX_NET_DEVICES") == nullptr};
+}
 
 /// Below this size, the message that returns a loan costs more than copying the data.
 constexpr size_t kMinLoanSize = 8000;
@@ -23,7 +67,7 @@ ucp_context_h make_context(const WorkerAttrs& attrs) {
     config.set("KEEPALIVE_INTERVAL", "inf");
     // Without this, endpoints that survive a dead peer cannot use shared memory.
     if (transports_share_memory()) config.set("MM_ERROR_HANDLING", "y");
-    if (transports_include_tcp()) config.connect_without_blocking();
+    if (transports_allow({"tcp"})) config.connect_without_blocking();
     return config.make_context(false);
 }
 
@@ -37,7 +81,8 @@ ucp_request_param_t host_memory() {
 }  // namespace
 
 AmTransport::AmTransport()
-    : context_(make_context(attrs_)),
+    : attrs_(local_worker_attrs()),
+      context_(make_context(attrs_)),
       worker_(context_.get(), UCS_THREAD_MODE_SINGLE, on_message, this, UCP_AM_FLAG_PERSISTENT_DATA) {
     const std::string ucp_address = worker_.address();
     attrs_.address_size = ucp_address.size();

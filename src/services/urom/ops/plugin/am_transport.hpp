@@ -11,9 +11,20 @@
 #include "runtime/link/ucx/ucx_setup.hpp"
 #include "services/urom/ops/plugin/am_header.hpp"
 #include "services/urom/ops/plugin/staging.hpp"
-#include "services/urom/ops/plugin/worker_attrs.hpp"
 
 namespace softdpu::urom::ops {
+
+/// What a worker publishes through the domain, in front of its UCP address.
+struct WorkerAttrs {
+    uint64_t version;
+    uint64_t worker;   ///< A random id.
+    uint64_t network;  ///< The same for workers that share a loopback interface.
+    uint64_t node;     ///< The same for workers that may share memory; 0 if this one's transports rule that out.
+    uint32_t exposed;  ///< The bit_of each operation that its daemon allows.
+    uint32_t loopback_only;
+    SharedMemory::Name arena{};
+    uint64_t address_size = 0;
+};
 
 /// A send or a fetch in progress. It keeps its header and data alive until it completes.
 struct AmTransfer {
@@ -91,7 +102,7 @@ private:
     void disconnect(AmEndpoint& endpoint);
     TransferRef track(ucs_status_ptr_t request, std::shared_ptr<AmTransfer> transfer);
 
-    WorkerAttrs attrs_ = local_worker_attrs();
+    WorkerAttrs attrs_;
     SlotArena arena_;
     std::vector<uint8_t> address_;
     Owned<ucp_context, ucp_cleanup> context_;

@@ -5,10 +5,69 @@
 #include <cstring>
 
 #include "runtime/link/node/hash.hpp"
-#include "services/urom/ops/plugin/reduction.hpp"
 
 namespace softdpu::urom::ops {
 namespace {
+
+constexpr const char* kTypeNames[] = {"INT8",   "UINT8", "INT16",  "UINT16", "INT32",
+                                      "UINT32", "INT64", "UINT64", "FLOAT",  "DOUBLE"};
+constexpr const char* kOperatorNames[] = {"SUM", "PROD", "MIN", "MAX", "LAND", "LOR", "LXOR", "BAND", "BOR", "BXOR"};
+
+/// into[i] = into[i] OP other[i], over `bytes` bytes. The two do not overlap, and need no alignment.
+using ReduceFunction = void (*)(uint8_t* into, const uint8_t* other, size_t bytes);
+
+struct Reduction {
+    size_t element;  ///< In bytes.
+    ReduceFunction combine;
+};
+
+template <uint32_t kOp, class T>
+T operate(T a, T b) {
+    // Unsigned arithmetic wraps where signed arithmetic would overflow.
+    using Wide = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
+    if constexpr (kOp == SOFTDPU_UROM_SUM) return static_cast<T>(static_cast<Wide>(a) + static_cast<Wide>(b));
+    if constexpr (kOp == SOFTDPU_UROM_PROD) return static_cast<T>(static_cast<Wide>(a) * static_cast<Wide>(b));
+    if constexpr (kOp == SOFTDPU_UROM_MIN) return b < a ? b : a;
+    if constexpr (kOp == SOFTDPU_UROM_MAX) return b > a ? b : a;
+    if constexpr (kOp == SOFTDPU_UROM_LAND) return a != 0 && b != 0;
+    if constexpr (kOp == SOFTDPU_UROM_LOR) return a != 0 || b != 0;
+    if constexpr (kOp == SOFTDPU_UROM_LXOR) return (a != 0) != (b != 0);
+    if constexpr (kOp == SOFTDPU_UROM_BAND) return a & b;
+    if constexpr (kOp == SOFTDPU_UROM_BOR) return a | b;
+    if constexpr (kOp == SOFTDPU_UROM_BXOR) return a ^ b;
+}
+
+template <uint32_t kOp, class T>
+void combine_all(uint8_t* __restrict into, const uint8_t* __restrict other, size_t bytes) {
+    for (size_t i = 0; i < bytes / sizeof(T); ++i) {
+        T a;
+        T b;
+        std::memcpy(&a, into + i * sizeof(T), sizeof(T));
+        std::memcpy(&b, other + i * sizeof(T), sizeof(T));
+        a = operate<kOp>(a, b);
+        std::memcpy(into + i * sizeof(T), &a, sizeof(T));
+    }
+}
+
+template <class T, uint32_t kOp = 0>
+Reduction reduction_of(uint32_t op) {
+    if (op == kOp) return {sizeof(T), combine_all<kOp, T>};
+    if constexpr (kOp < (std::is_integral_v<T> ? SOFTDPU_UROM_BXOR : SOFTDPU_UROM_MAX)) {
+        return reduction_of<T, kOp + 1>(op);
+    }
+    if (op > SOFTDPU_UROM_BXOR) throw Error(DOCA_ERROR_INVALID_VALUE, "operator {} is no softdpu_urom_op", op);
+    throw Error(DOCA_ERROR_INVALID_VALUE, "operator {} is for integers only", kOperatorNames[op]);
+}
+
+/// Looks up a softdpu_urom_type and a softdpu_urom_op. Throws if either is unknown, or they do not go together.
+Reduction reduction_for(uint32_t type, uint32_t op) {
+    constexpr Reduction (*kByType[])(uint32_t) = {
+        reduction_of<int8_t>,  reduction_of<uint8_t>,  reduction_of<int16_t>, reduction_of<uint16_t>,
+        reduction_of<int32_t>, reduction_of<uint32_t>, reduction_of<int64_t>, reduction_of<uint64_t>,
+        reduction_of<float>,   reduction_of<double>};
+    if (type >= std::size(kByType)) throw Error(DOCA_ERROR_INVALID_VALUE, "type {} is no softdpu_urom_type", type);
+    return kByType[type](op);
+}
 
 /// Up to this size, an allreduce is bound by latency and not by bandwidth.
 constexpr size_t kDoublingLimit = size_t{32} << 10;

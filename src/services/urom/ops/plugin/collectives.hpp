@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// The collectives: their argument checks and their algorithms.
+// The collectives: their reduction operators, argument checks and algorithms.
 #pragma once
 
 #include "services/urom/ops/plugin/exchange.hpp"

@@ -137,10 +137,6 @@ void Communicator::abort(uint32_t to, Status status, std::string_view why) {
     post(to, {.type = AmType::kAbort, .status = static_cast<uint32_t>(status)}, text, why.size());
 }
 
-void Communicator::abort_all(Status status, std::string_view why) {
-    for (uint32_t to = 0; to < size(); ++to) abort(to, status, why);
-}
-
 void Communicator::begin_leave() {
     for (uint32_t to = 0; to < size(); ++to) {
         peers_[to].leave_ack_pending = peers_[to].contacted && to != rank();

@@ -51,9 +51,8 @@ public:
     /// Whether `progress` must be called again within a tick.
     bool needs_tick() const { return needs_tick_; }
 
-    /// Tells one rank, or all, that the group has failed.
+    /// Tells a rank that the group has failed.
     void abort(uint32_t to, Status status, std::string_view why);
-    void abort_all(Status status, std::string_view why);
     /// Starts to leave the group. `has_left` is true once the others have received all of this rank's messages.
     void begin_leave();
     bool has_left();

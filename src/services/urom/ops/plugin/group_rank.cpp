@@ -81,7 +81,7 @@ void GroupRank::abort_group(const Error& failure, bool tell_others) {
     const std::string_view why = failure_->what();
     log_error(failure.status(), "the group of rank {} has failed: {}", comm_.rank(), why);
     engines_.reset();
-    if (tell_others) comm_.abort_all(failure.status(), cause_);
+    for (uint32_t to = 0; tell_others && to < comm_.size(); ++to) comm_.abort(to, failure.status(), cause_);
     reply_to_finished();
     active_.splice(active_.end(), queued_);
     for (const PendingOp& pending : active_) reply_(pending.context, failure.status(), as_bytes(why));

@@ -85,7 +85,7 @@ size_t RmaEngine::copy_directly(PendingOp& pending, uint8_t* remote) {
     return bytes;
 }
 
-Until<Slot> RmaEngine::slot_for_piece() {
+Until<Slot> RmaEngine::slot_for_fragment() {
     return until([this] { return waiting_.empty() ? nullptr : origin_slots_.take(); });
 }
 
@@ -102,7 +102,7 @@ Until<bool> RmaEngine::replied(uint32_t lane, uint32_t rank) {
 
 Coroutine RmaEngine::origin_lane(uint32_t lane) {
     for (;;) {
-        const Slot slot = co_await slot_for_piece();
+        const Slot slot = co_await slot_for_fragment();
         PendingOp& pending = *waiting_.front();
         const OpCommand& operation = pending.operation;
         const size_t offset = pending.bytes_issued;

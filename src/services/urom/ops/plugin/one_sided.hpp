@@ -39,7 +39,7 @@ private:
     static constexpr uint32_t kTargetLanes = 4;
 
     size_t copy_directly(PendingOp& pending, uint8_t* remote);
-    Until<Slot> slot_for_piece();
+    Until<Slot> slot_for_fragment();
     Until<Slot> slot_for_request();
     Until<bool> replied(uint32_t lane, uint32_t rank);
     Coroutine origin_lane(uint32_t lane);

@@ -333,7 +333,7 @@ DOCA_STABLE doca_error_t doca_flow_shared_resources_bind(enum doca_flow_shared_r
 
 /**
  * Reads `count` shared counters into `results`. BAD_STATE unless Flow is initialised in system mode; NOT_SUPPORTED for
- * any other type; INVALID_VALUE for an id out of range.
+ * other resource types; INVALID_VALUE for an undefined type, or an id out of range.
  */
 DOCA_EXPERIMENTAL doca_error_t doca_flow_shared_resources_query(enum doca_flow_shared_resource_type type, uint32_t* ids,
                                                                 struct doca_flow_resource_query* results,
@@ -363,7 +363,8 @@ enum doca_flow_pipe_domain {
 /** A destination outside Flow, for doca_flow_get_target. */
 enum doca_flow_target_type { DOCA_FLOW_TARGET_KERNEL };
 
-/** Creates a configuration for pipes of a started port. Free it with doca_flow_pipe_cfg_destroy. */
+/** Creates a configuration for pipes of a started port (else INVALID_VALUE). Free it with doca_flow_pipe_cfg_destroy.
+ */
 DOCA_STABLE doca_error_t doca_flow_pipe_cfg_create(struct doca_flow_pipe_cfg** cfg, struct doca_flow_port* port);
 
 /** Frees the configuration, which the pipes made from it do not need. */

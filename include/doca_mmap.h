@@ -35,8 +35,8 @@ DOCA_STABLE doca_error_t doca_mmap_start(struct doca_mmap* mmap);
 DOCA_STABLE doca_error_t doca_mmap_stop(struct doca_mmap* mmap);
 
 /**
- * Stops and frees the map, and runs its free callback. Without one, the memory stays the program's. NOT_PERMITTED while
- * buffers point into it.
+ * Stops and frees the map, and runs the free callback that it was started with. Without one, the memory stays the
+ * program's. NOT_PERMITTED while buffers point into it.
  */
 DOCA_STABLE doca_error_t doca_mmap_destroy(struct doca_mmap* mmap);
 

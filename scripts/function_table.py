@@ -51,6 +51,10 @@ def main() -> int:
     libraries = [read_library(path) for path in sorted(arguments.build.glob("lib/libdoca_*.so.2"))]
     if not libraries:
         parser.error(f"{str(arguments.build)!r} has no lib/libdoca_*.so.2; build it first")
+    documented = set(re.findall(r"^## (\S+)", (arguments.docs / "reference/functions.md").read_text(), re.M))
+    if missing := sorted(name for name in documented if name.startswith("libdoca_") and
+                         name not in (library.soname for library in libraries)):
+        parser.error(f"the build lacks {', '.join(missing)}; build everything first, or delete its section by hand")
 
     status = 0
     for name, table in [("compatibility.md", summary(libraries)), ("reference/functions.md", full_list(libraries))]:

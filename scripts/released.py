@@ -143,10 +143,11 @@ def main() -> int:
     arguments = parser.parse_args()
     announced = announced_names(arguments.changelog.read_text())
     status = 0
-    for kind in KINDS:
+    # All facts are gathered first, so that a partial build fails before anything is recorded.
+    facts = {kind: set(kind(arguments.build.resolve())) for kind in KINDS}
+    for kind, present in facts.items():
         path = arguments.record / f"{kind.__name__}.txt"
         released = set(path.read_text().splitlines())
-        present = set(kind(arguments.build.resolve()))
         complaints = list(breaks(kind.__name__, released - present, announced))
         if arguments.update and not complaints:
             path.write_text("".join(fact + "\n" for fact in sorted(present)))

@@ -61,7 +61,7 @@ def main() -> int:
     unchanged = {suite for suite in suite_of.values() if suite in current and passed.get(suite) == current[suite]}
     skipped = sum(suite in unchanged for suite in suite_of.values())
     print(f"{preset}: running {len(suite_of) - skipped} tests" +
-          (f"; {skipped} more have passed, and nothing that they use has changed" if skipped else ""), flush=True)
+          (f"; {skipped} more have passed before, and their inputs are unchanged" if skipped else ""), flush=True)
     if suite_of and skipped == len(suite_of):
         return 0
 

@@ -4,6 +4,7 @@
 namespace softdpu::rdma {
 
 Rdma::Rdma(Device& device) : Context(device) {
+    tasks().has_device_depth = false;
     properties.send_queue_size = properties.recv_queue_size = static_cast<uint32_t>(device[Cap::kRdmaMaxQueueSize]);
 }
 

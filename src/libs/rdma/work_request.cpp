@@ -26,7 +26,7 @@ AccessFlag access_flag_for(WrOpcode op) {
 
 /// On a card, a remote key is valid only over a connection to the process that registered the memory.
 Status check_exported_by(const link::Token& process, const link::Import& import) {
-    if (import.maker() == process) return DOCA_SUCCESS;
+    if (import.exporter_token() == process) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_NOT_PERMITTED,
                 "the remote memory was exported by another process than this connection's peer");
 }

@@ -41,10 +41,10 @@ public:
 private:
     /// The timerfd fires after the coarse clock reaches `next_check_`, so a woken program does check the deadline.
     void arm_timer() {
-        constexpr int kSlack = 20;
-        const int milliseconds = RunClock::sleep_time(deadline_);
+        constexpr int kCoarseClockSlackMs = 20;
+        const int milliseconds = RunClock::sleep_time(deadline_);  // Well under a second.
         next_check_ = milliseconds < 0 ? INT64_MAX : link::coarse_milliseconds() + milliseconds;
-        const itimerspec when{{}, {0, milliseconds < 0 ? 0 : (milliseconds + kSlack) * 1'000'000L}};
+        const itimerspec when{{}, {0, milliseconds < 0 ? 0 : (milliseconds + kCoarseClockSlackMs) * 1'000'000L}};
         ::timerfd_settime(timer_fd_.get(), 0, &when, nullptr);
     }
 

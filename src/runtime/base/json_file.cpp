@@ -16,8 +16,8 @@ namespace {
 /// Bounds the time that the ordered object's linear key search can take.
 constexpr size_t kMaxMembers = 4096;
 
-/// Throws if the text nests too deeply, repeats a key or has too many. This is a pass of its own because the parser's
-/// callback takes quadratic time on an array of objects.
+/// Throws if the text nests too deeply, or an object repeats a key or has too many keys. This is a pass of its own
+/// because the parser's callback takes quadratic time on an array of objects.
 class LimitCheck final : public nlohmann::json_sax<Json> {
 public:
     bool start_object(size_t /*size*/) override { return start_array(0); }
@@ -91,6 +91,7 @@ Status read_json_file(const std::string& path, std::string_view what, Json& docu
     SOFTDPU_TRY(read_text_file(path, what, kMaxJsonFileSize, text));
     std::string problem;
     try {
+        // A file with CR-only line endings.
         if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
         document = parse(text);
         return DOCA_SUCCESS;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "runtime/base/last_error.hpp"
 
+#include <fmt/format.h>
 #include <pthread.h>
 
 #include <array>
@@ -67,6 +68,10 @@ void* deferred_error::begin(Status status, Format format) noexcept {
     record->raised_in = record->open_in = current_call;
     record->format = format;
     return record->bytes;
+}
+
+size_t deferred_error::format_into(char* out, size_t room, fmt::string_view format, fmt::format_args args) {
+    return fmt::vformat_to_n(out, room, format, args).size;
 }
 
 void set_last_error(Status status, std::string_view text) noexcept {

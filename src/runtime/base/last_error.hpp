@@ -16,11 +16,11 @@ namespace softdpu {
 /// Empty if this thread has had no failure.
 const char* last_error() noexcept;
 
-/// `text` is complete, as the log has it.
+/// `text` already has the subject and the code, as in the log.
 void set_last_error(Status status, std::string_view text) noexcept;
 
-/// The C function `current_call` is returning the failure `status` to `caller`, which is null for the program. If the
-/// function gave no reason, the description of the status becomes the last error.
+/// Called when a C entry point fails. If it gave no reason, the description of `status` becomes the last error.
+/// `caller` is the entry point that called it, or null if the program did.
 [[gnu::cold]] void note_failed_call(Status status, const char* caller) noexcept;
 
 /// A failure on its way from the thread that ran a task to the thread that reports it.
@@ -41,14 +41,17 @@ using Format = size_t (*)(const void* closure, char* out, size_t room);
 /// Begins a new last error, and returns `kMaxSize` bytes for its closure, or null.
 void* begin(Status status, Format format) noexcept;
 
-/// A copy of an argument that may not outlive the call.
-struct ShortText {
+/// Writes at most `room` bytes, and returns the length that the whole text has.
+size_t format_into(char* out, size_t room, fmt::string_view format, fmt::format_args args);
+
+/// A copy of an argument that may not outlive the call, cut to 200 bytes.
+struct InlineString {
     template <class T>
-    explicit ShortText(const T& value) {
+    explicit InlineString(const T& value) {
         if constexpr (std::is_convertible_v<T, std::string_view>) {
             size = std::string_view(value).copy(bytes, sizeof(bytes));
         } else {
-            size = std::min(fmt::format_to_n(bytes, sizeof(bytes), "{}", value).size, sizeof(bytes));
+            size = std::min(format_into(bytes, sizeof(bytes), "{}", fmt::make_format_args(value)), sizeof(bytes));
         }
     }
 
@@ -57,10 +60,15 @@ struct ShortText {
 };
 
 template <class T>
-using Stored = std::conditional_t<std::is_arithmetic_v<T>, T, ShortText>;
+using Stored = std::conditional_t<std::is_arithmetic_v<T>, T, InlineString>;
 
-inline std::string_view load(const ShortText& text) { return {text.bytes, text.size}; }
+inline std::string_view load(const InlineString& text) { return {text.bytes, text.size}; }
 auto load(const auto& number) { return number; }
+
+template <class... Args>
+size_t format_values(char* out, size_t room, fmt::string_view format, const Args&... args) {
+    return format_into(out, room, format, fmt::make_format_args(args...));
+}
 
 }  // namespace deferred_error
 
@@ -69,10 +77,8 @@ template <class... Args>
 [[gnu::noinline]] Status fail_quietly(Status status, fmt::format_string<Args...> format, Args&&... args) noexcept {
     using namespace deferred_error;
     const auto make_closure = [&] {
-        return
-            [text = fmt::string_view(format), ... stored = Stored<std::decay_t<Args>>(args)](char* out, size_t room) {
-                return fmt::format_to_n(out, room, fmt::runtime(text), load(stored)...).size;
-            };
+        return [text = fmt::string_view(format), ... stored = Stored<std::decay_t<Args>>(args)](
+                   char* out, size_t room) { return format_values(out, room, text, load(stored)...); };
     };
     using Closure = decltype(make_closure());
     static_assert(sizeof(Closure) <= kMaxSize);

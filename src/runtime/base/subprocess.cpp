@@ -37,7 +37,8 @@ bool arrange_descriptors(ExecPlan& plan) {
     for (const auto& [target, source] : wanted) {
         const bool is_null = source == SpawnOptions::kDevNull;
         const int original = is_null ? ::open("/dev/null", O_RDWR | O_CLOEXEC) : source;
-        if (original < 0 || (*copy++ = ::fcntl(original, F_DUPFD_CLOEXEC, end)) < 0) return false;
+        *copy = original < 0 ? -1 : ::fcntl(original, F_DUPFD_CLOEXEC, end);
+        if (*copy++ < 0) return false;
     }
     copy = plan.copies.begin();
     for (const auto& [target, source] : wanted) {

@@ -44,7 +44,7 @@ struct SpawnOptions {
     /// The first word is a path, or a name on this process's PATH.
     std::vector<std::string> command{};
     Environment environment = current_environment();
-    /// From a number in the child to one of our descriptors, or to kDevNull. The two sets of numbers may overlap.
+    /// Maps each descriptor of the child to one of the parent, or to kDevNull. The two sets of numbers may overlap.
     std::map<int, int> descriptors{};
     /// Closes every other descriptor above 2, even one without O_CLOEXEC.
     bool close_other_descriptors = false;
@@ -52,7 +52,7 @@ struct SpawnOptions {
     Group group = Group::kInherited;
     /// Sent to the child when the calling thread ends, even if our other threads go on. 0 for none.
     int parent_death_signal = 0;
-    /// The child keeps the calling thread's CPUs if this is empty, or has none that it may use.
+    /// The child's CPU affinity. It is inherited if this is unset, or if none of these CPUs is allowed.
     std::optional<cpu_set_t> cpus{};
 };
 
@@ -96,7 +96,7 @@ struct CapturedOutput {
     std::string output;
 };
 
-/// Runs a program to its end and collects its standard output. It gets SIGTERM if the output is open at the deadline.
+/// Runs a program to its end and collects its standard output. It gets SIGTERM if that is still open at the deadline.
 CapturedOutput capture_output(SpawnOptions options, RunClock::time_point deadline = RunClock::time_point::max());
 
 }  // namespace softdpu

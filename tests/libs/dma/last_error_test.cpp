@@ -73,6 +73,15 @@ TEST(LastError, OfASilentFailureIsNotAnEarlierOnes) {
     EXPECT_STREQ(softdpu_last_error(), "Operation not supported (DOCA_ERROR_NOT_SUPPORTED)");
 }
 
+TEST(LastError, OfAnInjectedFaultSaysSo) {
+    const ScopedVariable fault("SOFTDPU_FAULT", "dma.memcpy:error=DRIVER");
+    DmaBench bench;
+    bench.submit(bench.source(Bytes(5)), bench.destination(5));
+    bench.drain();
+    EXPECT_THAT(bench.reasons, testing::ElementsAre(HasSubstr("dma.memcpy: SOFTDPU_FAULT injected this error")));
+    take_log();
+}
+
 class LastErrorOfTask : public testing::TestWithParam<const char*> {};
 INSTANTIATE_TEST_SUITE_P(Threads, LastErrorOfTask, testing::Values("0", "3"));
 

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+#include <fstream>
+
 #include <random>
 
 #include "libs/rdma/end.hpp"
@@ -120,6 +122,19 @@ TEST(RdmaLimits, ListsAndQueuesAreAsLongAsWasSet) {
     refused(doca_task_submit(spare), DOCA_ERROR_FULL, {"send_queue_size"});
     EXPECT_EQ(doca_ctx_stop(end.context), DOCA_ERROR_IN_PROGRESS);
     EXPECT_EQ(end.wait(), DOCA_ERROR_IO_FAILED);
+}
+
+TEST(RdmaLimits, TheQueueSizeHoldsAlsoAboveTheDevicesDepth) {
+    const ScratchFolder folder;
+    const ScopedVariable node("SOFTDPU_DIR", folder.path() / "node");
+    std::ofstream(folder.path() / "card.json") << R"({"device": {"queue_depth": 2}, "rdma": {"max_queue_size": 8}})";
+    const ScopedVariable profile("SOFTDPU_PROFILE", folder.path() / "card.json");
+    End end;
+    for (uint32_t i = 0; i < get(doca_rdma_get_recv_queue_size, end.rdma); ++i) end.receive(nullptr);
+    doca_rdma_task_receive* extra = nullptr;
+    ok(doca_rdma_task_receive_allocate_init(end.rdma, nullptr, {}, &extra));
+    refused(doca_task_submit(doca_rdma_task_receive_as_task(extra)), DOCA_ERROR_FULL, {"its 8 tasks"});
+    doca_task_free(doca_rdma_task_receive_as_task(extra));
 }
 
 TEST(RdmaLimits, MessagesAllocateNothing) {

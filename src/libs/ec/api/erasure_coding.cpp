@@ -60,11 +60,7 @@ doca_error_t doca_ec_matrix_destroy(doca_ec_matrix* matrix) {
     void CTask##_set_##set_destination(CTask* task, doca_buf* dst) {                                                  \
         change_task(NON_NULL(task), task, [&](EcTask& held) { held.destination = self_or_null(dst); });               \
     }                                                                                                                 \
-    doca_error_t CTask##_set_conf(doca_ec* ec, CTask##_completion_cb_t on_success, CTask##_completion_cb_t on_error,  \
-                                  uint32_t num_tasks) {                                                               \
-        return api(NON_NULL(ec, on_success, on_error),                                                                \
-                   [&] { return self(ec).pool.configure(on_success, on_error, num_tasks); });                         \
-    }                                                                                                                 \
+    SOFTDPU_CONF_SHIM(ec, CTask, pool)                                                                                \
     doca_error_t CTask##_allocate_init(doca_ec* ec, const doca_ec_matrix* matrix, const doca_buf* src, doca_buf* dst, \
                                        doca_data user_data, CTask** task) {                                           \
         return api(NON_NULL(ec, task), [&] {                                                                          \

@@ -52,7 +52,7 @@ Status DpaContext::create_queues(doca_flow_port* handle, std::span<const doca_fl
         return fail(DOCA_ERROR_INVALID_VALUE, "port {} is on the device {}, and the DPA process on {}", port.id,
                     port.device.identity().ibdev_name, process_.device().identity().ibdev_name);
     }
-    if (configs.empty()) return fail(DOCA_ERROR_INVALID_VALUE, "the count is 0");
+    if (configs.empty()) return fail(DOCA_ERROR_INVALID_VALUE, "the count of queue configurations is 0");
     auto queues = std::make_shared<WorkQueues>();
     for (const doca_flow_dpa_queue_cfg& each : configs) SOFTDPU_TRY(add_queues(each, *queues));
     if (port.has_dpa_queues.exchange(true))
@@ -72,7 +72,7 @@ Status DpaContext::prepare(doca_flow_pipe* pipe, uint32_t count, doca_flow_dpa_p
     SOFTDPU_TRY(require_queues(DOCA_FLOW_DPA_QUEUE_TYPE_GENERAL));
     auto made = std::make_unique<doca_flow_dpa_pipe>();
     SOFTDPU_TRY(port_->dpa_ops.prepare(*port_, pipe, count, made->shared));
-    prepared = keep(std::move(made));
+    prepared = adopt(std::move(made));
     return DOCA_SUCCESS;
 }
 
@@ -92,6 +92,7 @@ Status DpaContext::export_resource(uint32_t type, const void* resource, doca_flo
         SOFTDPU_TRY(port_->dpa_ops.share_selectors(*port_, resource, object.selectors));
     } else if (type == DOCA_FLOW_DPA_EXTERNAL_RESOURCE_TYPE_MEMORY) {
         object.kind = ExportedObject::Kind::kMemory;
+        // Either kind of queue will do.
         if (!has_queues(DOCA_FLOW_DPA_QUEUE_TYPE_RESOURCES_READ))
             SOFTDPU_TRY(require_queues(DOCA_FLOW_DPA_QUEUE_TYPE_RESOURCES_WRITE));
         SOFTDPU_TRY(port_->dpa_ops.share_memory(*port_, resource, object.memory));
@@ -100,7 +101,7 @@ Status DpaContext::export_resource(uint32_t type, const void* resource, doca_flo
     }
     auto made = std::make_unique<doca_flow_dpa_external_resource>();
     SOFTDPU_TRY(process_.add_export(std::move(object), made->address));
-    exported = keep(std::move(made));
+    exported = adopt(std::move(made));
     return DOCA_SUCCESS;
 }
 

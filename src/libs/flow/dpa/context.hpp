@@ -69,7 +69,7 @@ private:
         return fail(DOCA_ERROR_INVALID_VALUE, "the export was destroyed, or belongs to another context");
     }
     template <class Export>
-    Export* keep(std::unique_ptr<Export> made) {
+    Export* adopt(std::unique_ptr<Export> made) {
         Export* handle = made.get();
         std::get<Exports<Export>>(exports_)[handle] = std::move(made);
         return handle;

@@ -93,6 +93,10 @@ void TaskProbe::flush() {
         ProbedTask& probed = probed_[&task];
         if (checks_) checks_->flushed(task);
         const bool plain = probed.injected == DOCA_SUCCESS;
+        if (!plain) {
+            const SubjectScope subject(task.kind());
+            task.save_error(fail_quietly(probed.injected, "SOFTDPU_FAULT injected this error"));
+        }
         const bool first = plain && held_.empty() && probed.not_before == 0 && probed.polls_to_start == 0;
         if (task.kind().waits) {
             // The peer relies on the order of these tasks, so only the callback may be delayed.

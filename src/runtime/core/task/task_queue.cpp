@@ -49,7 +49,7 @@ Status TaskQueue::check_admission(const Task& task, uint32_t flags) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the flags are {:#x}; only the bits {:#x} exist", flags, kAllFlags);
     SOFTDPU_TRY(task.check_held(diag::Rule::kSubmittedTwice));
     SOFTDPU_TRY(context_.check_running());
-    if (const uint64_t depth = context_.device()[Cap::kQueueDepth]; in_flight_ >= depth) {
+    if (const uint64_t depth = context_.device()[Cap::kQueueDepth]; in_flight_ >= depth && has_device_depth) {
         return full_(DOCA_ERROR_AGAIN,
                      "the context is at its limit of {} tasks in flight (device.queue_depth); call doca_pe_progress",
                      depth);

@@ -47,6 +47,8 @@ public:
 
     /// Whether the program has asked for completions in order. Only SOFTDPU_SEED changes the order otherwise.
     bool keeps_order = false;
+    /// False if the context sizes its own queues, so that device.queue_depth does not apply.
+    bool has_device_depth = true;
 
 private:
     friend class TaskProbe;

@@ -52,13 +52,17 @@
         return api_value(NON_NULL(task), [&] { return &self(task); }); \
     }
 
-/// set_conf, as_task, and the accessors of source and destination. `pool` is a member of the context.
-#define SOFTDPU_TASK_SHIMS(library, CTask, pool)                                                   \
+/// `<CTask>_set_conf`. `pool` is a member of the context.
+#define SOFTDPU_CONF_SHIM(library, CTask, pool)                                                    \
     doca_error_t CTask##_set_conf(doca_##library* library, CTask##_completion_cb_t on_success,     \
                                   CTask##_completion_cb_t on_error, uint32_t num_tasks) {          \
         return api(NON_NULL(library, on_success, on_error),                                        \
                    [&] { return self(library).pool.configure(on_success, on_error, num_tasks); }); \
-    }                                                                                              \
-    SOFTDPU_AS_TASK_SHIM(CTask)                                                                    \
-    SOFTDPU_FIELD_SHIMS(CTask, const doca_buf*, src, source, self_or_null(src))                    \
+    }
+
+/// set_conf, as_task, and the accessors of a task that has both a source and a destination.
+#define SOFTDPU_TASK_SHIMS(library, CTask, pool)                                \
+    SOFTDPU_CONF_SHIM(library, CTask, pool)                                     \
+    SOFTDPU_AS_TASK_SHIM(CTask)                                                 \
+    SOFTDPU_FIELD_SHIMS(CTask, const doca_buf*, src, source, self_or_null(src)) \
     SOFTDPU_FIELD_SHIMS(CTask, doca_buf*, dst, destination, self_or_null(dst))

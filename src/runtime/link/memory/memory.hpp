@@ -11,7 +11,7 @@
 
 namespace softdpu::link {
 
-/// What importers may do. Higher bits are free for the user.
+/// What importers may do. Higher bits are opaque to the link.
 enum Rights : uint32_t { kRead = 1, kWrite = 2, kAtomic = 4 };
 
 enum class Atomic : uint8_t { kLoad, kSwap, kAdd, kCompareSwap };
@@ -25,7 +25,7 @@ inline constexpr size_t kMaxUnreadValues = 1 << 16;
 /// returned, or the process has unmapped it or called exec.
 class Export {
 public:
-    /// `label` is free for the user, and importers can read it. `on_atomic` runs on the serving thread, with the new
+    /// `label` is opaque to the link, and importers can read it. `on_atomic` runs on the serving thread, with the new
     /// value, after each atomic operation that has written; it must not call into this header.
     static Status create(void* address, size_t length, uint32_t rights, uint32_t label, std::unique_ptr<Export>& made,
                          std::function<void(uint64_t)> on_atomic = {});
@@ -51,7 +51,7 @@ public:
     virtual uint32_t rights() const = 0;
     virtual uint32_t label() const = 0;
     /// The exporter's `process_token`, if the import was opened with a route.
-    virtual const Token& maker() const = 0;
+    virtual const Token& exporter_token() const = 0;
 
     // These return when the access is complete, and do not allocate. INVALID_VALUE out of range or misaligned,
     // NOT_PERMITTED without the right, IO_FAILED once the export or its process is gone, or TIME_OUT.
@@ -61,9 +61,9 @@ public:
     virtual Status atomic(Atomic operation, size_t offset, size_t width, uint64_t operand, uint64_t expected,
                           uint64_t& old) = 0;
 
-    /// A channel that carries the 8-byte word at `offset`: once at first, and then each value that an atomic operation
-    /// on all of it or `notify` gives it, skipping some while kMaxUnreadValues are unread. The exporter answers any
-    /// message in turn, with the present value and a ninth byte. The channel ends with the export.
+    /// Opens a channel that streams the 8-byte word at `offset`: its first value, and then each update by a whole-word
+    /// atomic or by `notify`. Updates are dropped while kMaxUnreadValues are queued. Any message to the exporter polls
+    /// the value, and the reply has an extra marker byte. The channel ends with the export.
     virtual Status watch(size_t offset, std::unique_ptr<Channel>& changes) = 0;
 
     /// An export of the same memory for a third process, which can use no other `rights` and does not learn this

@@ -182,7 +182,7 @@ class ImportImpl final : public Import {
 public:
     Status open(Bytes bytes, const NodeRoute* route) {
         SOFTDPU_TRY(ExportDescriptor::parse(bytes, descriptor_));
-        if (route != nullptr) maker_ = route->maker;
+        if (route != nullptr) exporter_token_ = route->maker;
         Status status = ExporterSession::find(descriptor_, route, session_);
         if (status == DOCA_SUCCESS) {
             status = session_->call({MemoryRequest::kAttach, 0, descriptor_.key, 0, 0, 0, 0}, {},
@@ -209,7 +209,7 @@ public:
     size_t length() const override { return range_.length; }
     uint32_t rights() const override { return range_.rights; }
     uint32_t label() const override { return range_.label; }
-    const Token& maker() const override { return maker_; }
+    const Token& exporter_token() const override { return exporter_token_; }
 
     Status read(size_t offset, void* to, size_t size) override {
         return transfer(MemoryRequest::kReadRange, offset, to, size);
@@ -288,7 +288,7 @@ private:
 
     ExportDescriptor descriptor_;
     std::shared_ptr<ExporterSession> session_;
-    Token maker_{};
+    Token exporter_token_{};
     ExportInfo range_{};
     std::atomic<bool> direct_{false};
     DirectAccessTarget target_;

@@ -45,7 +45,7 @@ public:
                 checked_at = now;
                 if (changed()) record_.update(refresh_status());
             } else if (!slept) {
-                continue;
+                continue;  // Looking for a signal costs a system call, so it waits for a sleep or a status check.
             }
             if (take_signal(signals) != 0) return;
         }
@@ -80,7 +80,7 @@ private:
             int fd = -1;
             int milliseconds = -1;
             if (plugin.arm == nullptr) {
-                // This plugin cannot signal its events, so sleep only briefly while any command is pending.
+                // This plugin cannot signal its events, so poll it, backing off as the worker stays idle.
                 timeout =
                     std::min({timeout, idle / 16, Clock::duration(dispatcher_.counters().queued > 0 ? 1ms : 10ms)});
             } else if (plugin.arm(&plugin, &fd, &milliseconds) == DOCA_ERROR_AGAIN) {
@@ -144,7 +144,7 @@ void serve(std::span<const std::string> args, FileDescriptor& pipe) {
 }
 
 int run(std::vector<std::string> args) {
-    args.resize(std::max<size_t>(args.size(), 6));
+    args.resize(std::max<size_t>(args.size(), 6));  // The top of this file shows the arguments.
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (parse_number(args[1]) != static_cast<uint64_t>(::getppid())) return 1;
     FileDescriptor pipe(kReportFd);

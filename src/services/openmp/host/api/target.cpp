@@ -13,7 +13,7 @@ namespace {
 void data_construct(void (TargetConstruct::*action)(), const SourceLocation* location, int64_t device,
                     const MapList& list) {
     guarded(location, [&](OffloadRuntime& runtime) {
-        // A forked child inherits the destructors that release its parent's data.
+        // In a forked child, skip an `exit data` that copies nothing back: the mappings are the parent's.
         if (runtime.is_forked() && action == &TargetConstruct::exit_data &&
             std::none_of(list.types, list.types + list.count, [](uint64_t type) { return (type & kFrom) != 0; }))
             return;
@@ -79,8 +79,8 @@ int64_t __tgt_mapper_num_components(const MapperOutput* output) {
 void __tgt_push_mapper_component(MapperOutput* output, void* base, void* begin, int64_t size, int64_t type,
                                  void* name) {
     output->items.push_back({reinterpret_cast<uintptr_t>(base), reinterpret_cast<uintptr_t>(begin),
-                             static_cast<size_t>(size), static_cast<uint64_t>(type), static_cast<const char*>(name), -1,
-                             false});
+                             static_cast<size_t>(size), static_cast<uint64_t>(type), static_cast<const char*>(name),
+                             /*position=*/-1, /*has_mapper=*/false});
 }
 
 }  // extern "C"

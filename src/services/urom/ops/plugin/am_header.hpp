@@ -20,6 +20,10 @@ enum class AmType : uint32_t {
     kLoanReturn,  ///< Returns a lent slot. It belongs to no group.
 };
 
+inline bool is_collective(AmType type) { return type == AmType::kCollectiveData || type == AmType::kCredit; }
+inline bool is_rma(AmType type) { return type == AmType::kRequest || type == AmType::kReply; }
+inline bool is_data(AmType type) { return is_collective(type) || is_rma(type); }
+
 /// A rank's position in the group's sequence of collectives.
 struct CollectiveSeq {
     uint64_t stage = 0;      ///< Odd during a collective, and even between two.

@@ -41,7 +41,8 @@ softdpu_urom_counters GroupRank::counters() const {
 void GroupRank::leave(uint64_t context) {
     if (leaving_) throw Error(DOCA_ERROR_BAD_STATE, "the rank is leaving its group");
     if (!queued_.empty() || !active_.empty()) {
-        abort_group({DOCA_ERROR_IO_FAILED, "rank {} left the group with operations in flight", comm_.rank()}, true);
+        abort_group({DOCA_ERROR_IO_FAILED, "rank {} left the group with operations in flight", comm_.rank()},
+                    /*notify_peers=*/true);
     }
     leaving_ = context;
     engines_.reset();
@@ -49,7 +50,8 @@ void GroupRank::leave(uint64_t context) {
 }
 
 void GroupRank::host_gone() {
-    if (!leaving_) abort_group({DOCA_ERROR_IO_FAILED, "the host of rank {} has gone", comm_.rank()}, true);
+    if (!leaving_)
+        abort_group({DOCA_ERROR_IO_FAILED, "the host of rank {} has gone", comm_.rank()}, /*notify_peers=*/true);
 }
 
 void GroupRank::worker_stopping() {
@@ -64,13 +66,14 @@ void GroupRank::guarded(Body&& body) {
     try {
         body();
     } catch (const Error& failure) {
-        abort_group(failure, true);
+        abort_group(failure, /*notify_peers=*/true);
     } catch (const std::bad_alloc&) {
-        abort_group({DOCA_ERROR_IO_FAILED, "the worker of rank {} is out of memory", comm_.rank()}, true);
+        abort_group({DOCA_ERROR_IO_FAILED, "the worker of rank {} is out of memory", comm_.rank()},
+                    /*notify_peers=*/true);
     }
 }
 
-void GroupRank::abort_group(const Error& failure, bool tell_others) {
+void GroupRank::abort_group(const Error& failure, bool notify_peers) {
     if (failure_) return;
     failure_ = failure;
     cause_ = failure.what();
@@ -81,7 +84,7 @@ void GroupRank::abort_group(const Error& failure, bool tell_others) {
     const std::string_view why = failure_->what();
     log_error(failure.status(), "the group of rank {} has failed: {}", comm_.rank(), why);
     engines_.reset();
-    for (uint32_t to = 0; tell_others && to < comm_.size(); ++to) comm_.abort(to, failure.status(), cause_);
+    for (uint32_t to = 0; notify_peers && to < comm_.size(); ++to) comm_.abort(to, failure.status(), cause_);
     reply_to_finished();
     active_.splice(active_.end(), queued_);
     for (const PendingOp& pending : active_) reply_(pending.context, failure.status(), as_bytes(why));
@@ -90,24 +93,25 @@ void GroupRank::abort_group(const Error& failure, bool tell_others) {
 
 void GroupRank::deliver(AmMessage message) {
     const AmHeader header = message.header;
-    if (failure_ && header.type <= AmType::kPing) {
+    if (failure_ && (is_data(header.type) || header.type == AmType::kPing)) {
         return comm_.abort(header.from, failure_->status(), cause_);
     }
     comm_.on_message(message);
     if (!engines_) return;
     if (header.type == AmType::kAbort) {
         const std::string_view why(reinterpret_cast<const char*>(message.data.get()), message.data ? message.size : 0);
-        const bool differs = header.status == DOCA_ERROR_INVALID_VALUE;
-        return abort_group({differs ? DOCA_ERROR_INVALID_VALUE : DOCA_ERROR_IO_FAILED, "{}", why}, false);
+        const bool is_mismatch = header.status == DOCA_ERROR_INVALID_VALUE;
+        return abort_group({is_mismatch ? DOCA_ERROR_INVALID_VALUE : DOCA_ERROR_IO_FAILED, "{}", why},
+                           /*notify_peers=*/false);
     }
-    if (header.type > AmType::kPong) return;
+    if (!is_data(header.type) && header.type != AmType::kPing && header.type != AmType::kPong) return;
     guarded([&] {
         const CollectiveSeq& own = comm_.sequence;
         if (header.sequence.number() == own.number() && header.sequence.signature != own.signature) {
             comm_.fail_mismatch(header.from);
         }
-        if (header.type <= AmType::kCredit) return engines_->exchange.deliver(std::move(message));
-        if (header.type <= AmType::kReply) return engines_->rma.deliver(std::move(message));
+        if (is_collective(header.type)) return engines_->exchange.deliver(std::move(message));
+        if (is_rma(header.type)) return engines_->rma.deliver(std::move(message));
     });
 }
 
@@ -156,7 +160,8 @@ bool GroupRank::advance_collective() {
         latest_collective_ = pending.operation;
         engines.running.emplace(run_collective(engines.exchange, pending.operation));
     }
-    const bool progressed = engines.running->advance(8);
+    constexpr int kMaxStepsPerProgress = 8;
+    const bool progressed = engines.running->advance(kMaxStepsPerProgress);
     if (!engines.exchange.has_sent_all() || !engines.running->done()) return progressed;
     ++comm_.sequence.stage;
     engines.running.reset();

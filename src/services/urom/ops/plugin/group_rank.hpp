@@ -45,7 +45,7 @@ private:
 
     template <class Body>
     void guarded(Body&& body);
-    void abort_group(const Error& failure, bool tell_others);
+    void abort_group(const Error& failure, bool notify_peers);
     bool start_ops();
     bool advance_collective();
     void reply_to_finished();

@@ -12,8 +12,9 @@ else()
     set(unit_tests_only OFF)
 endif()
 
+# What the presets with sanitizers, and those for the core alone, need to build.
 add_custom_target(threaded_tests)
-add_custom_target(core_tests)
+add_custom_target(unit_tests)
 
 # softdpu_add_test(NAME [THREADED] SOURCES ... [LIBRARIES ...] [PREFIX text] [ENVIRONMENT NAME=VALUE])
 # A GoogleTest program. Each case runs in a process of its own. THREADED also runs it under ThreadSanitizer.
@@ -23,7 +24,7 @@ function(softdpu_add_test name)
     target_link_libraries(${name} PRIVATE softdpu_test_support ${arg_LIBRARIES})
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
     softdpu_share_test_headers(${name})
-    add_dependencies(core_tests ${name})
+    add_dependencies(unit_tests ${name})
     if(arg_THREADED)
         add_dependencies(threaded_tests ${name})
     elseif(SOFTDPU_SANITIZE STREQUAL "thread")
@@ -57,6 +58,9 @@ function(softdpu_add_pytest)
     if((unit_tests_only AND NOT (arg_SANITIZED AND SOFTDPU_SANITIZE MATCHES address)) OR
        (arg_EXTENDED AND NOT SOFTDPU_EXTENDED_TESTS))
         return()
+    endif()
+    if(arg_SANITIZED)
+        add_dependencies(unit_tests ${arg_USES})
     endif()
     find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
     set(environment "SOFTDPU_TEST_BUILD=${PROJECT_BINARY_DIR}" PYTHONDONTWRITEBYTECODE=1 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1

@@ -20,7 +20,7 @@ TIDY = shutil.which(ROOT / ".deps/clang-22/usr/lib/llvm-22/bin/clang-tidy") or "
 
 def check(build: Path, source: str) -> bool:
     command = [TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "-p", str(build),
-               "--extra-arg=-Wno-unknown-warning-option", source]
+               "--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Werror=thread-safety", source]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)

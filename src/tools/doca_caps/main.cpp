@@ -107,9 +107,9 @@ int run(int argc, char** argv) {
     if (Node::current(node) != DOCA_SUCCESS) return 2;
     bool found = false;
     for (const Device& device : node->devices()) {
-        bool wanted = !*by_address;
+        uint8_t wanted = *by_address ? 0 : 1;
         if (!wanted && node->matches(device, address, wanted) != DOCA_SUCCESS) return 2;
-        found |= wanted;
+        found |= wanted != 0;
         if (!wanted || (*list_representors && !*list_devices && !device.has_representors())) continue;
         // A sub-function has its parent's address and capabilities.
         if (!*list_devices && device.identity().type == DOCA_PCI_FUNC_TYPE_SF) continue;

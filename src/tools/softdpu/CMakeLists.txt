@@ -11,7 +11,10 @@ add_executable(softdpu main.cpp
 target_link_libraries(softdpu PRIVATE softdpu_find_clang softdpu_linkage CLI11::CLI11 ${ELF_LIBRARY})
 target_compile_definitions(softdpu PRIVATE
     "SOFTDPU_LIGHT_LIBRARIES=\"$<JOIN:$<TARGET_PROPERTY:softdpu_light_libraries,NAMES>,\"$<COMMA>\">\"")
-add_dependencies(softdpu softdpu_preload softdpu_selftest omptarget_19 omptarget_22 softdpu_omp_device softdpu_omp_service)
+if(NOT SOFTDPU_SANITIZE)  # Tests under sanitizers use only `softdpu node`.
+    add_dependencies(softdpu softdpu_preload softdpu_selftest omptarget_19 omptarget_22 softdpu_omp_device
+                     softdpu_omp_service)
+endif()
 softdpu_compile_quickly(softdpu softdpu_find_clang)
 install(TARGETS softdpu RUNTIME DESTINATION bin)
 

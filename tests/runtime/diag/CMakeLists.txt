@@ -25,6 +25,7 @@ endif()
 
 # With everything on, so that the sanitizers see the diagnostics at work.
 add_dependencies(threaded_tests copies)
+add_dependencies(unit_tests copies)
 add_test(NAME copies_with_all_diagnostics COMMAND copies 200 15 quiet)
 set_tests_properties(copies_with_all_diagnostics PROPERTIES ENVIRONMENT
     "SOFTDPU_CHECK=abort;SOFTDPU_SEED=1;SOFTDPU_STATS=on;SOFTDPU_TRACE=/dev/null;SOFTDPU_THREADS=2;SOFTDPU_FAULT=task:delay=1ms:p=0.1,device:lost:nth=2900")

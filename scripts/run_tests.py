@@ -14,8 +14,10 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
-# Most tests spend their time waiting for another process.
-JOBS_PER_CORE = 3
+# Tests spend much of their time waiting for another process.
+JOBS_PER_CORE = 2
+# Variables that change what a test does.
+SETTING = re.compile(r"SOFTDPU_|UCX_|GTEST_|\w+SAN_OPTIONS|MAP_CLAUSE_SEEDS")
 ROUTINE = re.compile(r"\s+Start +\d+: |\s*\d+/\d+ Test +#\d+: .* Passed |Test project |\s*$")
 
 
@@ -29,6 +31,7 @@ def state_of(path: Path) -> str:
 
 def fingerprint(inputs: Path) -> str:
     states = [state_of(Path(line)) for line in inputs.read_text().splitlines()]
+    states += sorted(f"{name}={value}" for name, value in os.environ.items() if SETTING.match(name))
     return hashlib.sha256(os.fsencode("\n".join(states))).hexdigest()
 
 

@@ -22,6 +22,7 @@ endif()
 
 # These are about the product as a whole.
 add_subdirectory(abi)
+softdpu_add_pytest(scripts/test_header_comments.py scripts/test_layers.py scripts/test_run_tests.py USES softdpu_runtime)
 softdpu_add_pytest(examples/test_ec_demo.py USES softdpu softdpu_ec_demo)
 softdpu_add_pytest(examples/test_host_and_dpu.py packaging/test_manual.py packaging/test_units.py)
 softdpu_add_pytest(packaging/test_packages.py EXTENDED)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // Tests of a host and a DPU: a node of their own, every transport, and a second real process.
 //
-// The environment can move such a suite to harder ground, as tests/runtime/link/test_hard_ground.py does:
+// The environment can move such a suite to other environments, as tests/runtime/link/test_environments.py does:
 //   SOFTDPU_TEST_PEER_NETNS    /proc/PID/ns of the namespaces in which the peer runs, as another machine's host
 //   SOFTDPU_TEST_NODE          where that peer finds `softdpu node`, which serves SOFTDPU_TEST_DIR
 #pragma once

@@ -3,8 +3,9 @@
 
 #include <pthread.h>
 
-#include <system_error>
 #include <utility>
+
+#include "runtime/base/error.hpp"
 
 namespace softdpu::flow {
 
@@ -22,7 +23,7 @@ private:
         static const pthread_key_t kKey = [] {
             pthread_key_t key{};
             const int error = ::pthread_key_create(&key, [](void*) { delete std::exchange(object_, nullptr); });
-            return error == 0 ? key : throw std::system_error(error, std::generic_category(), "pthread_key_create");
+            return error == 0 ? key : throw system_failure("pthread_key_create", error);
         }();
         object_ = new T;
         ::pthread_setspecific(kKey, object_);

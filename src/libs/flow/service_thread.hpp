@@ -22,7 +22,7 @@ public:
     ServiceThread& operator=(const ServiceThread&) = delete;
     ~ServiceThread() { stop(); }
 
-    /// Throws std::system_error.
+    /// Throws if the thread cannot start.
     void start(const char* name, std::function<void()> body) {
         wakeup_ = PrivateDescriptor::make_event();
         running_ = true;

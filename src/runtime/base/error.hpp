@@ -3,9 +3,11 @@
 
 #include <fmt/core.h>
 
+#include <cerrno>
 #include <stdexcept>
 
 #include "runtime/base/status.hpp"
+#include "runtime/base/text.hpp"
 
 namespace softdpu {
 
@@ -22,5 +24,10 @@ public:
 private:
     Status status_;
 };
+
+/// An Error with OPERATING_SYSTEM, for the call `what` that failed with the error number `error`.
+inline Error system_failure(std::string_view what, int error = errno) {
+    return {DOCA_ERROR_OPERATING_SYSTEM, "{}: {}", what, errno_text(error)};
+}
 
 }  // namespace softdpu

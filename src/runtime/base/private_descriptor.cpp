@@ -10,7 +10,8 @@
 #include <cerrno>
 #include <csignal>
 #include <map>
-#include <system_error>
+
+#include "runtime/base/error.hpp"
 
 namespace softdpu {
 
@@ -67,7 +68,7 @@ PrivateDescriptor PrivateDescriptor::make(const char* call, Make open) {
     PrivateDescriptor made;
     const MutexLock lock(fork_barrier);
     made.adopt(open(), open);
-    if (!made) throw std::system_error(errno, std::generic_category(), call);
+    if (!made) throw system_failure(call);
     return made;
 }
 

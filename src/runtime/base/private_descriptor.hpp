@@ -36,7 +36,7 @@ public:
     int get() const { return fd_; }
     explicit operator bool() const { return fd_ >= 0; }
 
-    // These do not block, close on exec, and throw std::system_error.
+    // These do not block, close on exec, and throw Error.
     static PrivateDescriptor make_epoll();
     static PrivateDescriptor make_event();
     static PrivateDescriptor make_timer();

@@ -48,6 +48,12 @@ HostPort HostPort::parse(std::string_view text, std::optional<uint16_t> default_
     return {std::string(host), static_cast<uint16_t>(port)};
 }
 
+std::optional<in6_addr> parse_ip(std::string_view text) {
+    in6_addr address{};
+    const std::string whole = (text.find(':') == text.npos ? "::ffff:" : "") + std::string(text);
+    return ::inet_pton(AF_INET6, whole.c_str(), &address) == 1 ? std::optional(address) : std::nullopt;
+}
+
 std::string HostPort::text() const {
     return host.find(':') != std::string::npos ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
 }

@@ -2,6 +2,7 @@
 // Network addresses, as users write them and as sockets take them.
 #pragma once
 
+#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <cstdint>
@@ -28,6 +29,9 @@ struct HostPort {
 
     bool operator==(const HostPort&) const = default;
 };
+
+/// Reads an IP address in digits. IPv4 becomes ::ffff:a.b.c.d.
+std::optional<in6_addr> parse_ip(std::string_view text);
 
 /// An IPv4 or IPv6 `sockaddr`.
 struct SocketAddress {

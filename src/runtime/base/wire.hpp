@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // The writer and the reader of the fields in messages between softdpu's processes. A field is a trivially copyable
-// value, as it lies in memory, or a text: its size, and then its bytes.
+// value, as it lies in memory, or a text: its size, and then its bytes. A message that is one fixed struct is just
+// copied.
 #pragma once
 
 #include <bit>

@@ -13,14 +13,14 @@ public:
 
     doca_urom_domain_oob_coll oob(uint32_t index) {
         const auto give = [](void* send, void* receive, size_t size, void* info, void** request) {
-            auto& seat = *static_cast<Seat*>(*request = info);
+            auto& seat = *static_cast<RankSlot*>(*request = info);
             auto& round = seat.circle->rounds_[++seat.round];
             round[&seat].assign(static_cast<char*>(send), size);
             seat.receive = static_cast<char*>(receive);
             return DOCA_SUCCESS;
         };
         const auto test = [](void* request) {
-            const auto& seat = *static_cast<Seat*>(request);
+            const auto& seat = *static_cast<RankSlot*>(request);
             const auto& round = seat.circle->rounds_[seat.round];
             if (round.size() < seat.circle->seats_.size()) return DOCA_ERROR_IN_PROGRESS;
             char* next = seat.receive;
@@ -32,13 +32,13 @@ public:
     }
 
 private:
-    struct Seat {
+    struct RankSlot {
         Circle* circle;
         int round;
         char* receive;
     };
-    std::vector<Seat> seats_;
-    std::map<int, std::map<const Seat*, std::string>> rounds_;
+    std::vector<RankSlot> seats_;
+    std::map<int, std::map<const RankSlot*, std::string>> rounds_;
 };
 
 class Domains : public Linked {

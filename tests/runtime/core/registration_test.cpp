@@ -79,7 +79,7 @@ protected:
         }).join();
     }
 };
-INSTANTIATE_TEST_SUITE_P(Ground, Registration, testing::Values("plain", "threads", "old_kernel"),
+INSTANTIATE_TEST_SUITE_P(SetUpKind, Registration, testing::Values("plain", "threads", "old_kernel"),
                          [](const auto& about) { return std::string(about.param); });
 
 /// A copy between two maps of their own pages, which has already run `uses` times.

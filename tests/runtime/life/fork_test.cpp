@@ -18,7 +18,7 @@ using testing::Each;
 using testing::HasSubstr;
 using Call = std::function<doca_error_t()>;
 
-struct Scene {
+struct ForkFixture {
     doca_pe* engine;
     /// Each must be refused in a child.
     std::vector<Call> uses;
@@ -40,7 +40,7 @@ void progress_and_arm(doca_pe* engine) {
     ok(doca_pe_clear_notification(engine, get(doca_pe_get_notification_handle, engine)));
 }
 
-void play(const Scene& scene, const Peer& other) {
+void play(const ForkFixture& scene, const Peer& other) {
     const auto use_everything = [&] {
         for (const Call& use : scene.uses) {
             SCOPED_TRACE(testing::Message() << "use " << &use - scene.uses.data());

@@ -66,7 +66,7 @@ private:
             }
             if (!control) return nullptr;
             if (pid_t pid = 0; is_same_user(control, pid)) {
-                return std::make_unique<TransportChannel>(directory_, name_, TransportChannel::Side::kListens,
+                return std::make_unique<TransportChannel>(directory_, name_, TransportChannel::ChannelEnd::kListens,
                                                           std::move(control), pid);
             }
         }
@@ -96,7 +96,7 @@ private:
                 warn("lost the node {}; nobody can connect to {} until it is back", quote(node_.address), quote(name_));
                 watch_for_node();
             } else if (RemotePair pair; node_.dial_pair(DialRole::kAnswer, token, name_, pair) == DOCA_SUCCESS) {
-                return std::make_unique<TransportChannel>(directory_, name_, TransportChannel::Side::kListens,
+                return std::make_unique<TransportChannel>(directory_, name_, TransportChannel::ChannelEnd::kListens,
                                                           std::move(pair));
             }
         }

@@ -6,8 +6,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include <system_error>
-
+#include "runtime/base/error.hpp"
 #include "runtime/base/instrumentation.hpp"
 #include "runtime/base/log.hpp"
 
@@ -58,7 +57,7 @@ bool SendQueue::replace_newest(Bytes message) {
 Bytes SendQueue::front() {
     if (QueuedHeader header{}; !front_message_ && !read_queued(fd(), front_, header, front_message_.emplace())) {
         front_message_.reset();
-        throw std::system_error(EIO, std::generic_category(), "reading a queued message");
+        throw system_failure("reading a queued message", EIO);
     }
     return *front_message_;
 }

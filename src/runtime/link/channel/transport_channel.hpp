@@ -14,12 +14,12 @@ namespace softdpu::link {
 /// detects the peer's end. transport_channel_set_up.cpp has all that happens until the channel is open.
 class TransportChannel final : public Channel {
 public:
-    enum class Side : uint8_t { kConnects, kListens };
+    enum class ChannelEnd : uint8_t { kConnects, kListens };
 
     /// A channel to the process `pid` of this machine.
-    TransportChannel(const Directory& directory, std::string_view service, Side side, Socket control, pid_t pid);
+    TransportChannel(const Directory& directory, std::string_view service, ChannelEnd side, Socket control, pid_t pid);
     /// A channel to another machine.
-    TransportChannel(const Directory& directory, std::string_view service, Side side, RemotePair pair);
+    TransportChannel(const Directory& directory, std::string_view service, ChannelEnd side, RemotePair pair);
     ~TransportChannel() override;
 
     /// The first step of the side that connects.

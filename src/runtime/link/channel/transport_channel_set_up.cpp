@@ -61,14 +61,15 @@ Status connect_through(const std::optional<RemoteNode>& node, const std::string&
     if (node) {
         RemotePair pair;
         SOFTDPU_TRY(node->dial_pair(DialRole::kConnect, random_token(), name, pair));
-        made = std::make_unique<TransportChannel>(*directory, name, TransportChannel::Side::kConnects, std::move(pair));
+        made = std::make_unique<TransportChannel>(*directory, name, TransportChannel::ChannelEnd::kConnects,
+                                                  std::move(pair));
     } else {
         Socket control;
         pid_t pid = 0;
         SOFTDPU_TRY(elsewhere.empty() ? directory->connect(name, control)
                                       : Directory::connect_in(elsewhere, name, control));
         if (!is_same_user(control, pid)) return DOCA_ERROR_NOT_PERMITTED;
-        made = std::make_unique<TransportChannel>(*directory, name, TransportChannel::Side::kConnects,
+        made = std::make_unique<TransportChannel>(*directory, name, TransportChannel::ChannelEnd::kConnects,
                                                   std::move(control), pid);
     }
     SOFTDPU_TRY(made->offer(*transport));
@@ -94,11 +95,11 @@ Status Channel::connect_by(const NodeRoute& route, std::string_view name, std::u
     return connect_through(node, {}, name, channel);
 }
 
-TransportChannel::TransportChannel(const Directory& directory, std::string_view service, Side side, Socket control,
-                                   pid_t pid)
+TransportChannel::TransportChannel(const Directory& directory, std::string_view service, ChannelEnd side,
+                                   Socket control, pid_t pid)
     : directory_(directory),
       service_(service),
-      connects_(side == Side::kConnects),
+      connects_(side == ChannelEnd::kConnects),
       control_(std::move(control)),
       pid_(pid),
       peer_name_(fmt::format("process {}", pid)) {
@@ -106,7 +107,8 @@ TransportChannel::TransportChannel(const Directory& directory, std::string_view 
     set_descriptors({control_.fd()});
 }
 
-TransportChannel::TransportChannel(const Directory& directory, std::string_view service, Side side, RemotePair pair)
+TransportChannel::TransportChannel(const Directory& directory, std::string_view service, ChannelEnd side,
+                                   RemotePair pair)
     : TransportChannel(directory, service, side, Socket(), 0) {
     adopt(std::move(pair));
 }

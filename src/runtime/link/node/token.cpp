@@ -5,8 +5,8 @@
 #include <sys/random.h>
 
 #include <cerrno>
-#include <system_error>
 
+#include "runtime/base/error.hpp"
 #include "runtime/base/life_cycle.hpp"
 #include "runtime/base/mutex.hpp"
 
@@ -15,7 +15,7 @@ namespace softdpu::link {
 Token random_token() {
     Token token;
     if (::getentropy(token.data(), token.size()) != 0) {
-        throw std::system_error(errno, std::generic_category(), "getentropy");
+        throw system_failure("getentropy");
     }
     return token;
 }

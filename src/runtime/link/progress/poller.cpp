@@ -7,9 +7,9 @@
 
 #include <algorithm>
 #include <ctime>
-#include <system_error>
 #include <utility>
 
+#include "runtime/base/error.hpp"
 #include "runtime/base/run_clock.hpp"
 
 namespace softdpu::link {
@@ -35,7 +35,7 @@ void Pollable::subscribe(int operation) {
     for (const int fd : descriptors_) {
         epoll_event interest{EPOLLIN | EPOLLRDHUP | EPOLLET | (fd == for_writing_ ? EPOLLOUT : 0U), {.ptr = this}};
         if (::epoll_ctl(poller_->fd(), operation, fd, &interest) != 0 && operation == EPOLL_CTL_ADD) {
-            throw std::system_error(errno, std::generic_category(), "epoll_ctl");
+            throw system_failure("epoll_ctl");
         }
     }
 }
@@ -68,7 +68,7 @@ void Pollable::leave() {
 }
 
 Poller::Poller() {
-    if (!watch_wake_event()) throw std::system_error(errno, std::generic_category(), "cannot make a poller");
+    if (!watch_wake_event()) throw system_failure("cannot make a poller");
 }
 
 bool Poller::watch_wake_event() {

@@ -59,7 +59,7 @@ private:
 ///     }
 class Poller {
 public:
-    /// Throws std::system_error.
+    /// Throws Error.
     Poller();
     Poller(const Poller&) = delete;
     Poller& operator=(const Poller&) = delete;

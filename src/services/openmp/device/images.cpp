@@ -47,6 +47,7 @@ struct MemfdLibrary {
 constinit Mutex images_mutex;
 std::vector<MemfdLibrary>& images SOFTDPU_GUARDED_BY(images_mutex) = *new std::vector<MemfdLibrary>;
 
+/// The image's DT_NEEDED names. This is not libelf, since the aarch64 device would have to carry a copy of that.
 std::vector<std::string> needed_by(std::string_view elf) {
     const auto header = field_at<Elf64_Ehdr>(elf, 0);
     const auto section = [&](size_t i) { return field_at<Elf64_Shdr>(elf, header.e_shoff + i * sizeof(Elf64_Shdr)); };

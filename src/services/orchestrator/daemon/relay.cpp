@@ -107,7 +107,7 @@ void Relay::serve(FileDescriptor outer) try {
         return daemon_log("a program's port refused a client: it has its limit of {} connections", kMaxRelayed);
     connections_.push_back(
         std::async(std::launch::async, [this](FileDescriptor socket) { forward(socket.get()); }, std::move(outer)));
-} catch (const std::system_error& error) {
+} catch (const std::runtime_error& error) {
     daemon_log("a program's port refused a client: cannot start a thread: {}", error.what());
 }
 

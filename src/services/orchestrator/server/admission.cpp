@@ -12,6 +12,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/owned.hpp"
 #include "runtime/base/settings.hpp"
+#include "runtime/base/socket_address.hpp"
 #include "runtime/base/text.hpp"
 
 namespace softdpu::orchestrator {
@@ -91,9 +92,10 @@ PeerList::Network PeerList::parse_network(const std::string& item) {
     const unsigned implied = host.find(':') == std::string::npos ? kMappingBits : 0;
     const std::optional<uint64_t> bits =
         slash == std::string::npos ? kAddressBits - implied : parse_unsigned(item.substr(slash + 1));
+    const std::optional<in6_addr> address = parse_ip(host);
     IpEndpoint base;
-    if (::inet_pton(AF_INET6, ((implied != 0 ? "::ffff:" : "") + host).c_str(), &base.host) != 1 || !bits ||
-        *bits > kAddressBits - implied || (implied != 0 && !base.is_ipv4())) {
+    base.host = address.value_or(in6_addr{});
+    if (!address || !bits || *bits > kAddressBits - implied || (implied != 0 && !base.is_ipv4())) {
         throw Error(DOCA_ERROR_INVALID_VALUE,
                     "the peer {} is no IP address or network, such as 192.0.2.2 or 192.0.2.0/24", quote(item));
     }

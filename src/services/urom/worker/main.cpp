@@ -106,7 +106,7 @@ private:
 
 uint64_t parse_number(std::string_view arg) {
     const auto number = parse_unsigned(arg);
-    if (!number) throw std::invalid_argument("only doca_urom_daemon runs this program");
+    if (!number) throw Error(DOCA_ERROR_INVALID_VALUE, "only doca_urom_daemon runs this program");
     return *number;
 }
 

@@ -6,7 +6,7 @@
 
 namespace softdpu::test {
 
-struct Errand {
+struct CourierCommand {
     uint64_t from;
     uint64_t to;
     uint64_t length;

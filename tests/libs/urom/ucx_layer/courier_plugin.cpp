@@ -20,7 +20,7 @@ struct Courier {
 
 Courier& courier_of(urom_worker_ctx* ctx) { return *static_cast<Courier*>(ctx->plugin_ctx); }
 
-void carry_out(Courier& courier, const Errand& errand) {
+void carry_out(Courier& courier, const CourierCommand& errand) {
     UcpSide& ucp = courier.ucp;
     ucp_request_param_t in_host{};
     in_host.op_attr_mask = UCP_OP_ATTR_FIELD_MEMH;
@@ -49,7 +49,7 @@ doca_error_t take_commands(urom_worker_ctx* ctx, ucs_list_link_t* commands) {
         answer->dest_id = command->dest_id;
         answer->worker_notif.type = command->worker_cmd.type;
         answer->worker_notif.urom_context = command->worker_cmd.urom_context;
-        Errand errand{};
+        CourierCommand errand{};
         std::memcpy(&errand, command->worker_cmd.plugin_cmd, sizeof(errand));
         std::free(command);
         try {

@@ -13,9 +13,9 @@
 namespace softdpu::test {
 namespace {
 
-class Employer : public Bench {
+class CourierHost : public Bench {
 public:
-    Employer() : Bench("b1:00.0") {
+    CourierHost() : Bench("b1:00.0") {
         doca_urom_service* service = nullptr;
         ok(doca_urom_service_create(&service));
         defer([service] { return doca_urom_service_destroy(service); });
@@ -35,7 +35,7 @@ public:
         run(doca_urom_worker_as_ctx(worker_));
     }
 
-    doca_error_t send(const Errand& errand) {
+    doca_error_t send(const CourierCommand& errand) {
         doca_urom_worker_cmd_task* task = nullptr;
         ok(doca_urom_worker_cmd_task_allocate_init(worker_, plugin_, &task));
         doca_buf* payload = doca_urom_worker_cmd_task_get_payload(task);
@@ -97,7 +97,7 @@ TEST_P(UcxLayerInWorkers, APluginForTheCardWorksOnItsHostsMemory) {
     // As in the test programs, UCX's own leaks do not count.
     const ScopedVariable leaks("LSAN_OPTIONS", "suppressions=" + folder.write("leaks", "leak:libucs.so\n"));
     const Daemon daemon({}, COURIER_FOLDER);
-    Employer host;
+    CourierHost host;
 
     constexpr size_t kLength = 300'001;
     Bytes heap = random_bytes(2 * kLength, 1);
@@ -105,7 +105,7 @@ TEST_P(UcxLayerInWorkers, APluginForTheCardWorksOnItsHostsMemory) {
     const Bytes message(heap.begin(), heap.begin() + kLength);
     UcpSide ucp;
     const auto base = reinterpret_cast<uintptr_t>(heap.data());
-    Errand errand{base, base + kLength, kLength, reinterpret_cast<uintptr_t>(&on_stack), {}, {}, {}};
+    CourierCommand errand{base, base + kLength, kLength, reinterpret_cast<uintptr_t>(&on_stack), {}, {}, {}};
     copy_into(errand.handle, UcpSide::exported(ucp.map(heap)));
     copy_into(errand.key, ucp.key_of(ucp.map({reinterpret_cast<uint8_t*>(&on_stack), sizeof(on_stack)})));
     copy_into(errand.host_address, ucp.address());

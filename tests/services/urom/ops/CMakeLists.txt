@@ -17,3 +17,7 @@ set_target_properties(against_mpi PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT
 softdpu_add_pytest(test_urom_library.py USES softdpu_urom_ops softdpu_ops doca_urom_daemon softdpu_urom_worker)
 softdpu_add_pytest(test_urom_mpi.py SANITIZED ENVIRONMENT "SOFTDPU_TEST_NEW_UCX=${new_ucx}"
     USES against_mpi softdpu_urom_demo softdpu doca_urom_daemon softdpu_urom_worker softdpu_ops softdpu_ucx_layer)
+if(TEST test_urom_mpi)
+    # Waiting ranks spin and yield, so any other busy process slows them many times over.
+    set_tests_properties(test_urom_mpi PROPERTIES RUN_SERIAL ON)
+endif()

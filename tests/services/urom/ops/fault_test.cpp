@@ -9,7 +9,7 @@
 namespace softdpu::test {
 namespace {
 
-using Faults = RanksOnEachGround;
+using Faults = RanksInEachSetUp;
 SOFTDPU_ON_EACH_GROUND(Faults);
 
 constexpr size_t kFloats = 1 << 19;

@@ -10,7 +10,7 @@ namespace softdpu::test {
 namespace {
 
 using Remote = softdpu_urom_remote;
-using OneSided = RanksOnEachGround;
+using OneSided = RanksInEachSetUp;
 SOFTDPU_ON_EACH_GROUND(OneSided);
 
 // Every rank draws the same transfers, and so has a model of all ranks' memory.

@@ -8,12 +8,12 @@
 
 namespace softdpu::test {
 
-struct Noticeboard {
+struct SharedRankState {
     std::atomic<uint32_t> arrivals;
     uint8_t bytes[1 << 20];
 };
 
-Rank::Rank(uint32_t own, uint32_t count, Noticeboard& board, bool allocated)
+Rank::Rank(uint32_t own, uint32_t count, SharedRankState& board, bool allocated)
     : rank(own), size(count), board_(board), allocated_(allocated) {
     constexpr auto kDone = [](void*) { return DOCA_SUCCESS; };
     config.oob = {allgather, kDone, kDone, this, size, rank};
@@ -54,13 +54,13 @@ std::span<uint8_t> Rank::bytes(size_t buffer) const {
     return {static_cast<uint8_t*>(buffers_[buffer].address), buffers_[buffer].length};
 }
 
-std::vector<Ground> grounds() {
-    std::vector<Ground> all{{"own_memory", false, "sm"}, {"allocated", true, "sm"}, {"tcp", true, "tcp", "tcp"}};
+std::vector<SetUpKind> grounds() {
+    std::vector<SetUpKind> all{{"own_memory", false, "sm"}, {"allocated", true, "sm"}, {"tcp", true, "tcp", "tcp"}};
     if (!std::string_view(SOFTDPU_NEW_UCX).empty()) all.push_back({"new_ucx", false, "sm,tcp", "shm", true});
     return all;
 }
 
-Ranks::Ranks(const Ground& chosen) : ground(chosen) {
+Ranks::Ranks(const SetUpKind& chosen) : ground(chosen) {
     variables.emplace_back("SOFTDPU_DIR", folder.path() / "node");
     variables.emplace_back("SOFTDPU_TRANSPORT", ground.link);
     variables.emplace_back("UCX_MEM_EVENTS", "n");  // UCX 1.22 takes 0.4 s to hook a process's memory calls.
@@ -76,16 +76,16 @@ void Ranks::start_daemon(std::vector<std::string> flags) {
 
 void Ranks::on_ranks(uint32_t size, const std::function<void(Rank&)>& body) {
     if (needs_daemon && !daemon) start_daemon();
-    void* board = ::mmap(nullptr, sizeof(Noticeboard), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void* board = ::mmap(nullptr, sizeof(SharedRankState), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     std::list<Peer> peers;
     for (uint32_t index = 0; index < size; ++index) {
         peers.emplace_back([&](Peer&) {
             SCOPED_TRACE("rank " + std::to_string(index));
-            Rank rank(index, size, *static_cast<Noticeboard*>(board), ground.allocated);
+            Rank rank(index, size, *static_cast<SharedRankState*>(board), ground.allocated);
             body(rank);
         });
     }
-    ::munmap(board, sizeof(Noticeboard));
+    ::munmap(board, sizeof(SharedRankState));
     for (Peer& peer : peers) peer.join();
 }
 

@@ -15,11 +15,11 @@ namespace softdpu::test {
 inline constexpr uint32_t kAllRights = DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_RDMA_READ |
                                        DOCA_ACCESS_FLAG_RDMA_WRITE | DOCA_ACCESS_FLAG_RDMA_ATOMIC;
 
-struct Noticeboard;
+struct SharedRankState;
 
 class Rank {
 public:
-    Rank(uint32_t own, uint32_t count, Noticeboard& board, bool allocated);
+    Rank(uint32_t own, uint32_t count, SharedRankState& board, bool allocated);
     Rank(const Rank&) = delete;
     Rank& operator=(const Rank&) = delete;
     ~Rank() { leave(); }
@@ -63,7 +63,7 @@ public:
 private:
     static doca_error_t allgather(void* send, void* receive, size_t length, void* own, void** request);
 
-    Noticeboard& board_;
+    SharedRankState& board_;
     bool allocated_;
     uint32_t meetings_ = 0;
     std::list<Bytes> memory_;
@@ -71,40 +71,40 @@ private:
 };
 
 /// What a suite varies.
-struct Ground {
+struct SetUpKind {
     const char* name;
     bool allocated;  ///< By the group.
     const char* ucx_transports;
     const char* link = "shm";
     bool new_ucx = false;
 };
-inline void PrintTo(const Ground& ground, std::ostream* out) { *out << ground.name; }
-std::vector<Ground> grounds();
+inline void PrintTo(const SetUpKind& ground, std::ostream* out) { *out << ground.name; }
+std::vector<SetUpKind> grounds();
 
 /// A node and its daemon.
 class Ranks : public testing::Test {
 protected:
-    explicit Ranks(const Ground& chosen = grounds()[0]);
+    explicit Ranks(const SetUpKind& chosen = grounds()[0]);
 
     void start_daemon(std::vector<std::string> flags = {});
     /// Runs `body` in each of `size` processes, and waits for them. One that takes over 20 seconds fails.
     void on_ranks(uint32_t size, const std::function<void(Rank&)>& body);
     std::vector<pid_t> workers() const;
 
-    const Ground ground;
+    const SetUpKind ground;
     ScratchFolder folder;
     std::list<ScopedVariable> variables;
     std::optional<Daemon> daemon;
     bool needs_daemon = true;
 };
 
-class RanksOnEachGround : public Ranks, public testing::WithParamInterface<Ground> {
+class RanksInEachSetUp : public Ranks, public testing::WithParamInterface<SetUpKind> {
 protected:
-    RanksOnEachGround() : Ranks(GetParam()) {}
+    RanksInEachSetUp() : Ranks(GetParam()) {}
 };
 
-#define SOFTDPU_ON_EACH_GROUND(suite)                                      \
-    INSTANTIATE_TEST_SUITE_P(Grounds, suite, testing::ValuesIn(grounds()), \
+#define SOFTDPU_ON_EACH_GROUND(suite)                                         \
+    INSTANTIATE_TEST_SUITE_P(SetUpKinds, suite, testing::ValuesIn(grounds()), \
                              [](const auto& about) { return std::string(about.param.name); })
 
 }  // namespace softdpu::test

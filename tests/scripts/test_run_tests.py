@@ -30,9 +30,9 @@ def run_tests(run, source, tmp_path):
         (tmp_path / name / "file").write_text("good")
     run("cmake", "--preset", "p", cwd=tmp_path)
 
-    def names(status=0):
+    def names(status=0, env=None):
         (tmp_path / "build/ran").write_text("")
-        run(sys.executable, source / "scripts/run_tests.py", "p", "build", cwd=tmp_path, status=status)
+        run(sys.executable, source / "scripts/run_tests.py", "p", "build", cwd=tmp_path, status=status, env=env)
         return "".join(sorted((tmp_path / "build/ran").read_text().split()))
     return names
 
@@ -44,6 +44,7 @@ def test_a_suite_runs_again_after_a_change_to_its_inputs(run_tests, tmp_path):
     assert run_tests() == "ac"
     (tmp_path / "b/new").write_text("")
     assert run_tests() == "bc"
+    assert run_tests(env={"SOFTDPU_THREADS": "2"}) == "abc"
 
 
 def test_a_suite_that_failed_runs_until_it_passes(run_tests, tmp_path):

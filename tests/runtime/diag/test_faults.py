@@ -89,7 +89,7 @@ def test_a_pair_of_programs_hears_of_a_fault(run, source, fault, transport):
 def test_the_list_has_every_task_type_allocation_and_start(run, source):
     rows = [line.split() for line in run("softdpu", "run", "--list-faults").stdout.splitlines()[1:]]
     groups = {row[0]: row[1] for row in rows}
-    code = "".join(path.read_text() for path in (source / "src").rglob("*.hpp"))
+    code = "".join(path.read_text() for path in (source / "src").rglob("*.[ch]pp"))
     kinds = set(re.findall(r'kKind\b[^;"]*"([\w.]+)"', code))
     rdma = (source / "src/libs/rdma/work_request.hpp").read_text()
     kinds |= {"rdma." + name for name in re.findall(r"^ +X\((\w+), k\w+\)", rdma, re.M)}

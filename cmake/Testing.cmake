@@ -50,8 +50,8 @@ endfunction()
 # Python tests, which drive the built programs or compile programs of their own against them.
 #   EXTENDED   leaves them to `./dev test all`.
 #   SANITIZED  also runs them in the AddressSanitizer build.
-#   USES       names the programs and libraries that they test; the runtime, and what those link, go without saying.
-#              Without it they run again after any change.
+#   USES       names the targets, or source folders, that they test. What those link, the runtime, the tools and the
+#              headers go without saying. Without it they run again after any change.
 #   SELECT     is pytest's -k, and SUFFIX ends the suite's name.
 function(softdpu_add_pytest)
     cmake_parse_arguments(PARSE_ARGV 0 arg "EXTENDED;SANITIZED" "SUFFIX;SELECT" "USES;ENVIRONMENT")

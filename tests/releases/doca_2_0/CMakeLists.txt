@@ -1,1 +1,1 @@
-softdpu_add_pytest(test_legacy.py)
+softdpu_add_pytest(test_legacy.py USES doca_legacy)

@@ -136,6 +136,21 @@ TEST_P(Channels, GiveANameWhoseHolderIsEndingToItsSuccessor) {
     ok(link::Listener::listen("name", successor));
 }
 
+TEST_P(Channels, DoNotFindAListenerThatHasJustBeenKilled) {
+    Peer peer([](Peer& line) {
+        const auto listener = listen_on("name");
+        line.say();
+        line.hear();
+    });
+    peer.hear();
+    std::unique_ptr<link::Channel> channel;
+    ok(link::Channel::connect("name", channel));
+    if (apart()) return peer.kill();  // Only a process of this machine can be seen to be dying.
+    ASSERT_GT(channel->peer_pid(), 0);
+    ::kill(channel->peer_pid(), SIGKILL);
+    EXPECT_EQ(link::Channel::connect("name", channel), DOCA_ERROR_NOT_FOUND);
+}
+
 TEST_P(Channels, SleepWhenQuietAndWakeAlone) {
     constexpr size_t kCount = 8;
     Peer peer([](Peer& line) {

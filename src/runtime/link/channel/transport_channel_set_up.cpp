@@ -2,6 +2,9 @@
 // Finding a service, and taking a connection as far as open. docs/internals/link.md shows the frames.
 #include <sys/stat.h>
 
+#include <climits>
+#include <csignal>
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "runtime/base/api_observer.hpp"
@@ -46,6 +49,14 @@ bool is_in_other_container(pid_t pid) {
     return false;
 }
 
+/// A process that got SIGKILL keeps its sockets until it next gets a CPU, but will never accept a connection.
+bool is_being_killed(pid_t pid) {
+    std::ifstream status(fmt::format("/proc/{}/status", pid));
+    for (std::string key; status >> key && key != "ShdPnd:";) status.ignore(INT_MAX, '\n');
+    uint64_t pending = 0;
+    return status >> std::hex >> pending && (pending >> (SIGKILL - 1) & 1) != 0;
+}
+
 /// Connects through `node` if there is one, or else in the directory `elsewhere`, or else in this process's own.
 Status connect_through(const std::optional<RemoteNode>& node, const std::string& elsewhere, std::string_view name,
                        std::unique_ptr<Channel>& channel) {
@@ -69,6 +80,7 @@ Status connect_through(const std::optional<RemoteNode>& node, const std::string&
         SOFTDPU_TRY(elsewhere.empty() ? directory->connect(name, control)
                                       : Directory::connect_in(elsewhere, name, control));
         if (!is_same_user(control, pid)) return DOCA_ERROR_NOT_PERMITTED;
+        if (is_being_killed(pid)) return DOCA_ERROR_NOT_FOUND;
         made = std::make_unique<TransportChannel>(*directory, name, TransportChannel::ChannelEnd::kConnects,
                                                   std::move(control), pid);
     }

@@ -22,6 +22,9 @@ public:
     /// Null without SOFTDPU_CHECK.
     TaskChecks* checks() const { return checks_; }
     size_t in_flight() const { return in_flight_; }
+    /// For a task that is executing: the task that this thread will execute next, if that is known. Further ones follow
+    /// through `queue_next`. Their operands may have been changed or released since they were submitted.
+    Task* next_pending() const { return threads_ == 0 && probe() == nullptr ? pending_.front() : nullptr; }
 
     /// Whether the buffer holds the output of a task whose callback has yet to run. On a card it would not hold it yet.
     bool has_unreported_output(const Buf& buf) const {

@@ -9,7 +9,9 @@
 #include <doca_mmap.h>
 #include <doca_pe.h>
 
-#include "measure.hpp"
+#include <memory>
+
+#include "window.hpp"
 
 namespace softdpu::bench {
 
@@ -23,11 +25,10 @@ public:
         ok(doca_dev_open(list[0], &device_));
         ok(doca_devinfo_destroy_list(list));
         ok(doca_pe_create(&engine_));
-        ok(doca_buf_inventory_create(size_t{2} * kMaxContenders, &inventory_));
+        ok(doca_buf_inventory_create(size_t{2} * kMaxTasks, &inventory_));
         ok(doca_buf_inventory_start(inventory_));
         ok(doca_dma_create(device_, &dma_));
-        const auto ignore = [](doca_dma_task_memcpy*, doca_data, doca_data) {};
-        ok(doca_dma_task_memcpy_set_conf(dma_, ignore, ignore, kMaxContenders));
+        ok(doca_dma_task_memcpy_set_conf(dma_, Window::callback, Window::callback, kMaxTasks));
         ok(doca_pe_connect_ctx(engine_, doca_dma_as_ctx(dma_)));
         ok(doca_ctx_start(doca_dma_as_ctx(dma_)));
     }
@@ -55,34 +56,36 @@ public:
         return mmap;
     }
 
-    /// Copies the first `size` bytes of one map to another, one task at a time, from submit to callback.
-    Contender contender(doca_mmap* from, doca_mmap* to, size_t size) const {
-        doca_buf* source = nullptr;
-        doca_buf* destination = nullptr;
-        ok(doca_buf_inventory_buf_get_by_data(inventory_, from, start_of(from), size, &source));
-        ok(doca_buf_inventory_buf_get_by_addr(inventory_, to, start_of(to), size, &destination));
-        doca_dma_task_memcpy* copy = nullptr;
-        ok(doca_dma_task_memcpy_alloc_init(dma_, source, destination, {}, &copy));
-        return [engine = engine_, task = doca_dma_task_memcpy_as_task(copy), destination](size_t count) {
-            for (; count > 0; --count) {
-                ok(doca_buf_reset_data_len(destination));
-                ok(doca_task_submit(task));
-                while (doca_pe_progress(engine) == 0) {
-                }
-            }
-            ok(doca_task_get_status(task));
-        };
+    /// A full source and an empty destination for copy `index` of the shape.
+    std::pair<doca_buf*, doca_buf*> operands(doca_mmap* from, doca_mmap* to, Shape shape, size_t index) const {
+        const size_t at = index * shape.stride;
+        std::pair<doca_buf*, doca_buf*> made;
+        ok(doca_buf_inventory_buf_get_by_data(inventory_, from, start_of(from) + at, shape.size, &made.first));
+        ok(doca_buf_inventory_buf_get_by_addr(inventory_, to, start_of(to) + at, shape.size, &made.second));
+        return made;
     }
 
-    static void* start_of(const doca_mmap* mmap) {
+    /// Makes the copies of the shape from one map to another, from submit to callback.
+    Contender contender(doca_mmap* from, doca_mmap* to, Shape shape) const {
+        const auto window = std::make_shared<Window>(engine_);
+        for (size_t i = 0; i < shape.depth; ++i) {
+            const auto [source, destination] = operands(from, to, shape, i);
+            doca_dma_task_memcpy* copy = nullptr;
+            ok(doca_dma_task_memcpy_alloc_init(dma_, source, destination, {}, &copy));
+            window->add(doca_dma_task_memcpy_as_task(copy), destination);
+        }
+        return [window](size_t count) { window->run(count); };
+    }
+
+    static uint8_t* start_of(const doca_mmap* mmap) {
         void* address = nullptr;
         size_t length = 0;
         ok(doca_mmap_get_memrange(mmap, &address, &length));
-        return address;
+        return static_cast<uint8_t*>(address);
     }
 
 private:
-    static constexpr uint32_t kMaxContenders = 64;
+    static constexpr uint32_t kMaxTasks = 8192;
 
     doca_dev* device_ = nullptr;
     doca_pe* engine_ = nullptr;

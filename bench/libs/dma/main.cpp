@@ -1,43 +1,36 @@
 // SPDX-License-Identifier: Apache-2.0
 // DMA tasks against memcpy, and against process_vm_readv and process_vm_writev, on the same memory.
-#include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
-#include <cstring>
 
+#include "bare_copy.hpp"
 #include "copier.hpp"
 
 namespace softdpu::bench {
 namespace {
 
-constexpr size_t kSizes[] = {64, 4 << 10, 64 << 10, 1 << 20};
-constexpr size_t kLargest = 1 << 20;
-
-std::span<uint8_t> filled_pages(uint8_t byte) {
-    void* pages = ::mmap(nullptr, kLargest, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED) throw std::bad_alloc();
-    return {static_cast<uint8_t*>(std::memset(pages, byte, kLargest)), kLargest};
-}
+constexpr Shape kSingles[] = {{64}, {4 << 10}, {64 << 10}, {1 << 20}};
+constexpr Shape kStreams[] = {{64, 4}, {64, 64}, {64, 640}, {1000, 23}, {4 << 10, 64}, {64 << 10, 64}};
 
 /// A process that exports memory and sleeps until this object is destroyed.
 class Exporter {
 public:
-    Exporter() {
+    explicit Exporter(Pages pages) {
         int ends[2];
         if (::socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) != 0) throw std::runtime_error("socketpair failed");
         pid_ = ::fork();
         if (pid_ < 0) throw std::runtime_error("fork failed");
         line_ = ends[pid_ == 0 ? 1 : 0];
         ::close(ends[pid_ == 0 ? 0 : 1]);
-        if (pid_ == 0) serve();
+        if (pid_ == 0) serve(pages);
     }
     Exporter(const Exporter&) = delete;
     Exporter& operator=(const Exporter&) = delete;
     ~Exporter() {
+        ::shutdown(line_, SHUT_RDWR);
         ::close(line_);
         ::waitpid(pid_, nullptr, 0);
     }
@@ -54,9 +47,9 @@ public:
     }
 
 private:
-    [[noreturn]] void serve() const {
+    [[noreturn]] void serve(Pages pages) const {
         const Copier copier;
-        doca_mmap* mmap = copier.map(filled_pages(3));
+        doca_mmap* mmap = copier.map(filled_pages(pages));
         const void* descriptor = nullptr;
         size_t size = 0;
         ok(doca_mmap_export_pci(mmap, copier.device(), &descriptor, &size));
@@ -71,69 +64,68 @@ private:
     int line_;
 };
 
-void show(std::string_view what, size_t size, const Contender& ours, const Contender& baseline, int rounds) {
-    const auto times = race({ours, baseline}, rounds, 0.002);
-    const auto rate = [size](double seconds) { return static_cast<double>(size) / seconds / 1e9; };
-    fmt::print("{:<28}{:>8} {:10.0f} {:8.2f} {:14.2f} {:7.3f}x\n", what, size, times[0] * 1e9, rate(times[0]),
-               rate(times[1]), times[1] / times[0]);
-}
-
-Contender bare_memcpy(void* to, const void* from, size_t size) {
-    return [=](size_t count) {
-        for (; count > 0; --count) {
-            std::memcpy(to, from, size);
-            asm volatile("" : : : "memory");
-        }
-    };
-}
-
-Contender bare_call(decltype(&::process_vm_readv) call, pid_t pid, iovec ours, iovec theirs) {
-    return [=](size_t count) {
-        for (; count > 0; --count) {
-            if (call(pid, &ours, 1, &theirs, 1, 0) != static_cast<ssize_t>(ours.iov_len))
-                throw std::system_error(errno, std::generic_category(), "the baseline needs process_vm_readv");
-        }
-    };
-}
-
 int run(int argc, char** argv) {
-    int rounds = 101;
+    int rounds = 41;
+    std::string only;
     CLI::App app("Compare DMA tasks with bare copies. SOFTDPU_TRANSPORT chooses the transport");
     app.add_option("--rounds", rounds, "Rounds for each figure, of which the median counts")
         ->check(CLI::Range(1, 10000));
+    app.add_option("--only", only, "Run only the tasks whose names contain this text");
     CLI11_PARSE(app, argc, argv);
 
-    const Exporter exporter;
+    const Exporter exporter(Pages::kPrivate);
+    const Exporter sharer(Pages::kShared);
+    const Exporter server(Pages::kPrivate);
     const Copier copier;
-    const auto from = filled_pages(1);
-    const auto to = filled_pages(2);
+    const auto from = filled_pages();
+    const auto to = filled_pages();
     doca_mmap* source = copier.map(from);
     doca_mmap* destination = copier.map(to);
     doca_mmap* remote = exporter.import(copier.device());
+    doca_mmap* shared = sharer.import(copier.device());
+    ::setenv("SOFTDPU_TRANSPORT", "tcp", 1);
+    doca_mmap* served = server.import(copier.device());
+    uint8_t* there = Copier::start_of(remote);
 
-    fmt::print("{}\n{:<28}{:>8} {:>10} {:>8} {:>14} {:>8}\n", cpu_name(), "task, and its baseline", "bytes", "ns",
-               "GB/s", "baseline GB/s", "ratio");
-    for (const size_t size : kSizes) {
-        show("local, memcpy", size, copier.contender(source, destination, size),
-             bare_memcpy(to.data(), from.data(), size), rounds);
-    }
-    for (const size_t size : kSizes) {
-        show("read, process_vm_readv", size, copier.contender(remote, destination, size),
-             bare_call(::process_vm_readv, exporter.pid(), {to.data(), size}, {Copier::start_of(remote), size}),
-             rounds);
-    }
-    for (const size_t size : kSizes) {
-        show("write, process_vm_writev", size, copier.contender(source, remote, size),
-             bare_call(::process_vm_writev, exporter.pid(), {from.data(), size}, {Copier::start_of(remote), size}),
-             rounds);
+    const auto show = [&](std::string_view what, doca_mmap* in, doca_mmap* out, Shape shape, std::string_view name,
+                          const Contender& baseline) {
+        if (what.find(only) == std::string::npos) return;
+        const auto times = race({copier.contender(in, out, shape), baseline}, rounds, 0.002);
+        show_row(what, shape, times[0], name, times[1]);
+    };
+    const auto show_remote = [&](bool reads, Shape shape, const std::string& suffix = "") {
+        show((reads ? "read" : "write") + suffix, reads ? remote : source, reads ? destination : remote, shape,
+             reads ? "process_vm_readv" : "process_vm_writev",
+             bare_calls(reads, exporter.pid(), (reads ? to : from).data(), there, shape));
+    };
+
+    show_heading();
+    for (const Shape shape : kSingles)
+        show("local", source, destination, shape, "memcpy", bare_memcpy(to.data(), from.data(), shape));
+    for (const bool reads : {true, false}) {
+        for (const Shape shape : kSingles) show_remote(reads, shape);
+        for (const Shape shape : kStreams) show_remote(reads, shape);
+        show_remote(reads, {64, 64, 64}, ", adjacent");
     }
     // Where a large block from malloc lies in its page.
     constexpr size_t kShift = 16;
     doca_mmap* shifted = copier.map(to.subspan(kShift));
-    for (const size_t size : {size_t{32} << 10, size_t{64} << 10, kLargest / 2}) {
-        show("the read, shifted 16 bytes", size, copier.contender(remote, shifted, size),
-             bare_call(::process_vm_readv, exporter.pid(), {&to[kShift], size}, {Copier::start_of(remote), size}),
-             rounds);
+    for (const Shape shape : {Shape{32 << 10}, Shape{64 << 10}, Shape{512 << 10}}) {
+        show("read, shifted", remote, shifted, shape, "process_vm_readv",
+             bare_calls(true, exporter.pid(), &to[kShift], there, shape));
+    }
+    const auto like_shared = filled_pages(Pages::kShared);
+    for (const Shape shape : {Shape{64}, {64, 64}, {4 << 10}, {64 << 10}, {1 << 20}, {1 << 20, 10}}) {
+        show("shared, read", shared, destination, shape, "memcpy", bare_memcpy(to.data(), like_shared.data(), shape));
+        show("shared, write", source, shared, shape, "memcpy", bare_memcpy(like_shared.data(), from.data(), shape));
+    }
+    for (const bool reads : {true, false}) {
+        doca_mmap* in = reads ? served : source;
+        doca_mmap* out = reads ? destination : served;
+        for (const Shape shape : {Shape{64, 64}, {4 << 10, 64}, {64 << 10, 64}}) {
+            show(reads ? "tcp, read" : "tcp, write", in, out, shape, "one task at a time",
+                 [shape, single = copier.contender(in, out, {shape.size})](size_t n) { single(n * shape.depth); });
+        }
     }
     return 0;
 }

@@ -1,16 +1,38 @@
 // SPDX-License-Identifier: Apache-2.0
-// RDMA reads and writes of 1 MiB beside process_vm_readv and ucx_perftest. docs/performance.md has the figures.
+// RDMA reads, writes and sends beside bare copies and ucx_perftest. docs/performance.md has the figures.
 #include <doca_rdma.h>
-#include <sys/uio.h>
+
+#include <CLI/CLI.hpp>
 
 #include "libs/comch/process.hpp"
 #include "libs/comch/ucx_perftest.hpp"
+#include "libs/dma/bare_copy.hpp"
 #include "libs/dma/copier.hpp"
 
 namespace softdpu::bench {
 namespace {
 
-constexpr size_t kMebibyte = 1 << 20;
+struct Route {
+    const char* name;
+    const char* transport;
+    const char* ucx_transports;
+    /// What ucx_perftest runs on.
+    const char* layer;
+};
+
+constexpr Route kRoutes[] = {{"shm", "shm", nullptr, "sm"},
+                             {"tcp", "tcp", nullptr, "tcp"},
+                             {"ucx", "ucx", nullptr, "sm"},
+                             {"ucx on tcp", "ucx", "tcp", "tcp"}};
+
+struct Work {
+    std::string_view task;
+    Shape shape;
+    Pages pages = Pages::kPrivate;
+    /// The tasks are spread over the connections.
+    size_t connections = 1;
+    size_t receives = shape.depth;
+};
 
 void say_bytes(const Child& line, const void* bytes, size_t size) {
     line.say(static_cast<double>(size));
@@ -23,136 +45,162 @@ std::vector<uint8_t> hear_bytes(const Child& line) {
     return bytes;
 }
 
-/// A connected context and a mebibyte of the heap. What it makes lasts until the process ends.
+/// A connected context and its memory. What it makes lasts until the process ends.
 struct RdmaEnd {
-    explicit RdmaEnd(const Child& line) {
+    RdmaEnd(const Child& line, const Work& work, Pages pages) : memory(filled_pages(pages)) {
         constexpr uint32_t kAccess =
             DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_RDMA_READ | DOCA_ACCESS_FLAG_RDMA_WRITE;
+        const auto depth = static_cast<uint32_t>(work.shape.depth);
         mmap = copier.map(memory, kAccess);
         ok(doca_pe_create(&engine));
-        ok(doca_buf_inventory_create(4, &inventory));
-        ok(doca_buf_inventory_start(inventory));
         ok(doca_rdma_create(copier.device(), &rdma));
         ok(doca_rdma_set_permissions(rdma, kAccess));
-        const auto ignore = [](auto*, doca_data, doca_data) {};
-        ok(doca_rdma_task_read_set_conf(rdma, ignore, ignore, 1));
-        ok(doca_rdma_task_write_set_conf(rdma, ignore, ignore, 1));
+        ok(doca_rdma_set_max_num_connections(rdma, static_cast<uint16_t>(work.connections)));
+        ok(doca_rdma_task_read_set_conf(rdma, Window::callback, Window::callback, depth));
+        ok(doca_rdma_task_write_set_conf(rdma, Window::callback, Window::callback, depth));
+        ok(doca_rdma_task_send_set_conf(rdma, Window::callback, Window::callback, depth));
+        ok(doca_rdma_task_receive_set_conf(rdma, Window::callback, Window::callback, depth));
         ok(doca_pe_connect_ctx(engine, doca_rdma_as_ctx(rdma)));
         ok(doca_ctx_start(doca_rdma_as_ctx(rdma)));
-        const void* descriptor = nullptr;
-        size_t size = 0;
-        ok(doca_rdma_export(rdma, &descriptor, &size, &connection));
-        say_bytes(line, descriptor, size);
-        const std::vector<uint8_t> other = hear_bytes(line);
-        ok(doca_rdma_connect(rdma, other.data(), other.size(), connection));
+        while (connections.size() < work.connections) {
+            const void* descriptor = nullptr;
+            size_t size = 0;
+            ok(doca_rdma_export(rdma, &descriptor, &size, &connections.emplace_back()));
+            say_bytes(line, descriptor, size);
+            const std::vector<uint8_t> other = hear_bytes(line);
+            ok(doca_rdma_connect(rdma, other.data(), other.size(), connections.back()));
+        }
     }
 
-    /// One task at a time, from submit to callback.
-    Contender contender(bool reads, doca_mmap* remote) const {
-        doca_mmap* from = reads ? remote : mmap;
-        doca_mmap* to = reads ? mmap : remote;
-        doca_buf* source = nullptr;
-        doca_buf* destination = nullptr;
-        ok(doca_buf_inventory_buf_get_by_data(inventory, from, Copier::start_of(from), kMebibyte, &source));
-        ok(doca_buf_inventory_buf_get_by_addr(inventory, to, Copier::start_of(to), kMebibyte, &destination));
-        doca_rdma_task_read* read = nullptr;
-        doca_rdma_task_write* write = nullptr;
-        ok(reads ? doca_rdma_task_read_allocate_init(rdma, connection, source, destination, {}, &read)
-                 : doca_rdma_task_write_allocate_init(rdma, connection, source, destination, {}, &write));
-        doca_task* task = reads ? doca_rdma_task_read_as_task(read) : doca_rdma_task_write_as_task(write);
-        return [=, this](size_t count) {
-            for (; count > 0; --count) {
-                ok(doca_buf_reset_data_len(destination));
-                ok(doca_task_submit(task));
-                for (size_t open = 1; open > 0; ok(doca_pe_get_num_inflight_tasks(engine, &open)))
-                    doca_pe_progress(engine);
-                ok(doca_task_get_status(task));
-            }
-        };
+    /// Adds a task with the operands of copy `index` of the shape.
+    void add(Window& window, std::string_view task, Shape shape, size_t index, doca_mmap* remote = nullptr) const {
+        doca_rdma_connection* connection = connections[index % connections.size()];
+        const auto [from, to] =
+            copier.operands(task == "read" ? remote : mmap, task == "write" ? remote : mmap, shape, index);
+        if (doca_rdma_task_read* read = nullptr; task == "read") {
+            ok(doca_rdma_task_read_allocate_init(rdma, connection, from, to, {}, &read));
+            window.add(doca_rdma_task_read_as_task(read), to);
+        } else if (doca_rdma_task_write* write = nullptr; task == "write") {
+            ok(doca_rdma_task_write_allocate_init(rdma, connection, from, to, {}, &write));
+            window.add(doca_rdma_task_write_as_task(write), to);
+        } else if (doca_rdma_task_send* send = nullptr; task == "send") {
+            ok(doca_rdma_task_send_allocate_init(rdma, connection, from, {}, &send));
+            window.add(doca_rdma_task_send_as_task(send), nullptr);
+        } else {
+            doca_rdma_task_receive* receive = nullptr;
+            ok(doca_rdma_task_receive_allocate_init(rdma, to, {}, &receive));
+            window.add(doca_rdma_task_receive_as_task(receive), to);
+        }
     }
 
     Copier copier;
-    std::vector<uint8_t> memory = std::vector<uint8_t>(kMebibyte, 1);
+    std::span<uint8_t> memory;
     doca_mmap* mmap = nullptr;
     doca_pe* engine = nullptr;
-    doca_buf_inventory* inventory = nullptr;
     doca_rdma* rdma = nullptr;
-    doca_rdma_connection* connection = nullptr;
+    std::vector<doca_rdma_connection*> connections;
 };
 
-/// Says the seconds of a read and of a write, each followed by those of the bare system call.
-void request(const Child& report) {
-    const Child responder([](const Child& line) {
-        pin(1);
-        const RdmaEnd end(line);
-        const void* descriptor = nullptr;
-        size_t size = 0;
-        ok(doca_mmap_export_rdma(end.mmap, end.copier.device(), &descriptor, &size));
-        say_bytes(line, descriptor, size);
-        line.say(::getpid());
-        line.hear();
-    });
+/// Sleeps through reads and writes, and polls for messages.
+void respond(const Child& line, const Work& work) {
+    pin(1);
+    const RdmaEnd end(line, work, work.pages);
+    const void* descriptor = nullptr;
+    size_t size = 0;
+    ok(doca_mmap_export_rdma(end.mmap, end.copier.device(), &descriptor, &size));
+    say_bytes(line, descriptor, size);
+    line.say(::getpid());
+    if (work.task != "send") return void(line.hear());
+    Window window(end.engine);
+    for (size_t i = 0; i < work.receives; ++i) end.add(window, "receive", work.shape, i);
+    window.run(SIZE_MAX / work.receives);
+}
+
+/// Says the seconds that the work takes, and then those of the bare copies.
+void request(const Child& report, const Work& work) {
+    const Child responder([&](const Child& line) { respond(line, work); });
     pin(0);
-    auto& end = *new RdmaEnd(responder);
+    auto& end = *new RdmaEnd(responder, work, Pages::kPrivate);
     const std::vector<uint8_t> descriptor = hear_bytes(responder);
     const auto pid = static_cast<pid_t>(responder.hear());
     doca_mmap* remote = nullptr;
     ok(doca_mmap_create_from_export(nullptr, descriptor.data(), descriptor.size(), end.copier.device(), &remote));
-    const iovec here{end.memory.data(), kMebibyte};
-    const iovec there{Copier::start_of(remote), kMebibyte};
-    for (const bool reads : {true, false}) {
-        const Contender bare = [&](size_t count) {
-            for (; count > 0; --count)
-                checked((reads ? ::process_vm_readv : ::process_vm_writev)(pid, &here, 1, &there, 1, 0),
-                        "process_vm_readv");
-        };
-        for (const double seconds : race({end.contender(reads, remote), bare}, 31)) report.say(seconds);
+    Window window(end.engine);
+    for (size_t i = 0; i < work.shape.depth; ++i) end.add(window, work.task, work.shape, i, remote);
+
+    const bool reads = work.task == "read";
+    uint8_t* here = end.memory.data();
+    Contender bare = bare_calls(reads, pid, here, Copier::start_of(remote), work.shape);
+    if (work.pages == Pages::kShared) {
+        uint8_t* shared = filled_pages(Pages::kShared).data();
+        bare = bare_memcpy(reads ? here : shared, reads ? shared : here, work.shape);
     }
+    for (const double seconds : race({[&](size_t count) { window.run(count); }, bare}, 15, 0.005)) report.say(seconds);
 }
 
-void measure(const char* transport, const char* ucx_transports) {
-    std::array<double, 4> seconds{};
-    {
-        const Child requester([&](const Child& report) {
-            ::setenv("SOFTDPU_TRANSPORT", transport, 1);
-            if (ucx_transports != nullptr) ::setenv("UCX_TLS", ucx_transports, 1);
-            request(report);
-        });
-        for (double& each : seconds) each = requester.hear();
-    }
-    const std::string name = ucx_transports != nullptr ? fmt::format("{} on {}", transport, ucx_transports) : transport;
-    for (const bool reads : {true, false}) {
-        const double ours = seconds[reads ? 0 : 2];
-        const auto show = [&](std::string_view peer, double theirs) {
-            fmt::print("{:<12}{:<7}{:>6.2f}  {:<32}{:>6.2f}{:>8.2f}\n", name, reads ? "read" : "write",
-                       kMebibyte / ours / 1e9, peer, kMebibyte / theirs / 1e9, theirs / ours);
-            std::fflush(stdout);
-        };
-        if (name == "shm") show(reads ? "process_vm_readv" : "process_vm_writev", seconds[reads ? 1 : 3]);
-        if (name == "shm") continue;
-        const char* layer = name == "ucx" ? "sm" : "tcp";
-        for (const char* test : {reads ? "ucp_get" : "ucp_put_bw", "tag_bw"}) {
-            const std::string flags =
-                fmt::format("-t {} -s {} -O 32 -w 32 -n {}", test, kMebibyte, name == "ucx" ? 4000 : 300);
-            show(fmt::format("ucx_perftest {} on {}", test, layer), ucx_perftest_seconds(layer, flags).value_or(NAN));
+std::pair<double, double> time_work(const Route& route, const Work& work) {
+    const Child requester([&](const Child& report) {
+        ::setenv("SOFTDPU_TRANSPORT", route.transport, 1);
+        if (route.ucx_transports != nullptr) ::setenv("UCX_TLS", route.ucx_transports, 1);
+        request(report, work);
+    });
+    return {requester.hear(), requester.hear()};
+}
+
+void measure(const Route& route, const Work& work, bool with_ucx) {
+    const auto [ours, bare] = time_work(route, work);
+    const std::string what = fmt::format("{}, {}", work.pages == Pages::kShared ? "shared" : route.name, work.task);
+    const bool reads = work.task == "read";
+    if (work.pages == Pages::kShared) return show_row(what, work.shape, ours, "memcpy", bare);
+    const bool on_tcp = route.layer == std::string_view("tcp");
+    if (work.task != "send" && !on_tcp)
+        return show_row(what, work.shape, ours, reads ? "process_vm_readv" : "process_vm_writev", bare);
+    const char* test = work.task == "send" ? "tag_bw" : reads ? "ucp_get" : "ucp_put_bw";
+    const size_t count = (on_tcp ? size_t{300} << 20 : size_t{4000} << 20) / (work.shape.size + (on_tcp ? 8192 : 4096));
+    const std::string flags = fmt::format("-t {} -s {} -O {} -w 32 -n {}", test, work.shape.size,
+                                          std::max<size_t>(work.shape.depth, 32), count);
+    const double theirs = with_ucx ? ucx_perftest_seconds(route.layer, flags).value_or(NAN) : NAN;
+    show_row(what, work.shape, ours, fmt::format("ucx_perftest {} on {}", test, route.layer),
+             theirs * static_cast<double>(work.shape.depth));
+}
+
+/// Many senders, each 4 messages deep, compete for 16 receives.
+void measure_fan_in() {
+    const auto work = [](size_t senders) { return Work{"send", {64, 4 * senders}, Pages::kPrivate, senders, 16}; };
+    constexpr size_t kFew = 10;
+    constexpr size_t kMany = 300;
+    const double few = time_work(kRoutes[0], work(kFew)).first;
+    show_row("300 into one", work(kMany).shape, time_work(kRoutes[0], work(kMany)).first, "10 into one",
+             few * kMany / kFew);
+}
+
+int run(int argc, char** argv) {
+    std::vector<std::string> routes{"shm", "tcp", "ucx", "ucx on tcp"};
+    std::vector<std::string> tasks{"read", "write", "send"};
+    bool with_ucx = true;
+    CLI::App app("Compare RDMA tasks with bare copies and with ucx_perftest");
+    app.add_option("--transport", routes, "The transports to run")->check(CLI::IsMember(std::vector(routes)));
+    app.add_option("--task", tasks, "The tasks to run")->check(CLI::IsMember(std::vector(tasks)));
+    app.add_flag("!--no-perftest", with_ucx, "Leave out ucx_perftest");
+    CLI11_PARSE(app, argc, argv);
+
+    show_heading();
+    for (const Route& route : kRoutes) {
+        if (std::ranges::count(routes, route.name) == 0) continue;
+        for (const std::string& task : tasks) {
+            for (const Shape shape : {Shape{64, 64}, {4 << 10, 64}, {1 << 20, task == "send" ? 4U : 1U}})
+                measure(route, {task, shape}, with_ucx);
+            if (&route != kRoutes) continue;
+            task == "send" ? measure_fan_in() : measure(route, {task, {1 << 20}, Pages::kShared}, with_ucx);
         }
     }
+    return 0;
 }
 
 }  // namespace
 }  // namespace softdpu::bench
 
-int main(int argc, char**) try {
-    using softdpu::bench::measure;
-    if (argc > 1) throw std::runtime_error("it takes no arguments");
-    fmt::print("RDMA of 1 MiB on {}, in GB/s, beside a peer, and their ratio\n", softdpu::bench::cpu_name());
-    std::fflush(stdout);
-    measure("shm", nullptr);
-    measure("tcp", nullptr);
-    measure("ucx", nullptr);
-    measure("ucx", "tcp");
-    return 0;
-} catch (const std::exception& error) {
+int main(int argc, char** argv) try { return softdpu::bench::run(argc, argv); } catch (const std::exception& error) {
     std::fprintf(stderr, "softdpu_bench_rdma: %s\n", error.what());
     return 1;
 }

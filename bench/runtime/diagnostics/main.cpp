@@ -75,7 +75,7 @@ void measure() {
         doca_mmap* to = copier.map(memory[1]);
         const Contender contender = work.encodes     ? encoding(copier, from, to, work.size)
                                     : work.allocates ? with_new_task(copier, from, to, work.size)
-                                                     : copier.contender(from, to, work.size);
+                                                     : copier.contender(from, to, {work.size});
         fmt::print("{}\n", race({contender}, 9, 0.002)[0]);
     }
 }

@@ -97,12 +97,14 @@ protected:
     Status check_destination(size_t& room) const;
 
     /// Fails if an operand was released since submission. A task that waits calls this before touching them again.
-    Status check_operands_kept() const {
-        return operand_generation() == submitted_generation_ ? DOCA_SUCCESS : fail_operand_released();
-    }
+    Status check_operands_kept() const { return operands_kept() ? DOCA_SUCCESS : fail_operand_released(); }
+    bool operands_kept() const { return operand_generation() == submitted_generation_; }
 
     /// The bytes appended to the destination's data if the task succeeds.
     size_t output_length_ = 0;
+    /// Set on a pending task, with `output_length_`, by an earlier task that has done its work too. In its turn it then
+    /// succeeds without `validate` or `execute`, even if the context has stopped meanwhile.
+    bool done_ahead_ = false;
 
 private:
     friend class TaskPoolBase;

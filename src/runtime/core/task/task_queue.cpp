@@ -177,6 +177,10 @@ bool TaskQueue::help_engine_threads() {
 }
 
 Status TaskQueue::execute_here(Task& task) {
+    if (task.done_ahead_) {
+        task.done_ahead_ = false;
+        return task.check_operands_kept();
+    }
     SOFTDPU_TRY(context_.running() ? task.check() : DOCA_ERROR_IO_FAILED);
     const SubjectScope subject(task.kind());
     return task.execute(0, 1);

@@ -141,7 +141,7 @@ Status Directory::register_process() {
             quote(path_), link_info.st_uid, info.st_mode & 0777, ::geteuid());
     }
 
-    remove_dead_processes();
+    for (const char* index : {"processes", "gateways"}) remove_dead_processes(index);
     pid_ = ::getpid();
     own_ = path_of("processes/" + hex(random_token()));
     const auto unwritable = [&] {
@@ -164,9 +164,19 @@ Status Directory::register_process() {
     return DOCA_SUCCESS;
 }
 
-void Directory::remove_dead_processes() const {
-    for (const fs::path& process : entries_of(path_of("processes"))) {
+Status Directory::register_gateway() const {
+    const std::string id = fs::path(own_).filename();
+    if ((::mkdir(path_of("gateways").c_str(), 0700) == 0 || errno == EEXIST) &&
+        (::symlink(("../processes/" + id).c_str(), path_of("gateways/" + id).c_str()) == 0 || errno == EEXIST))
+        return DOCA_SUCCESS;
+    return fail_system("writing to the node's directory");
+}
+
+void Directory::remove_dead_processes(std::string_view index) const {
+    for (const fs::path& process : entries_of(path_of(index))) {
         const FileDescriptor self(::open((process / "self").c_str(), O_RDONLY | O_CLOEXEC));
+        // This removes only a link, whose process has been removed. A folder is of a process that is registering.
+        if (!self && errno == ENOENT) ::unlink(process.c_str());
         if (!self || ::flock(self.get(), LOCK_SH | LOCK_NB) != 0) continue;
         for (const fs::path& path : entries_of(process)) {
             const Json record = read_record(path);
@@ -215,12 +225,16 @@ void Directory::unlisten(std::string_view name) const {
     if (pid_ == ::getpid()) ::unlink(socket_path(name).c_str());
 }
 
-Status Directory::list_processes(Json& processes) const {
+Status Directory::list_processes(Json& processes) const { return list("processes", processes); }
+
+Status Directory::list_gateways(Json& processes) const { return list("gateways", processes); }
+
+Status Directory::list(std::string_view index, Json& processes) const {
     // A listing that failed for want of descriptors would look like an empty node.
     SOFTDPU_TRY(require_descriptors(2, "reading the node's directory"));
-    remove_dead_processes();
+    remove_dead_processes(index);
     processes = Json::array();
-    for (const fs::path& folder : entries_of(path_of("processes"))) {
+    for (const fs::path& folder : entries_of(path_of(index))) {
         Json process = read_record(folder / "self");
         if (folder == own_ || !process.is_object()) continue;
         process["records"] = Json::array();

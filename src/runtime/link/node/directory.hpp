@@ -5,6 +5,7 @@
 //     lock                 Byte HASH is locked while that name changes hands.
 //     processes/ID/self    Says who a process is, and is locked while it lives.
 //     processes/ID/N       That process's records.
+//     gateways/ID          A link to each process that serves other machines.
 //
 // A process may be killed at any moment, and the next one to arrive cleans up after it. A stopped process blocks only
 // those that want the very name that it was taking.
@@ -38,12 +39,17 @@ public:
 
     /// Lists the other live processes, each as {"pid", "program", "records": [...]}.
     Status list_processes(Json& processes) const;
+    /// Lists only those that have called `register_gateway`, and takes no time for the rest.
+    Status list_gateways(Json& processes) const;
+    Status register_gateway() const;
 
 private:
     friend class StatusRecord;
     class NameLock;
     Status register_process();
-    void remove_dead_processes() const;
+    void remove_dead_processes(std::string_view index) const;
+    /// `index` is "processes" or "gateways".
+    Status list(std::string_view index, Json& processes) const;
     /// A path to `name` that is short enough for a socket, and that holds even if the directory is swapped.
     std::string path_of(std::string_view name) const;
     std::string socket_path(std::string_view name) const;

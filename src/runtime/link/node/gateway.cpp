@@ -56,7 +56,7 @@ Status Gateway::open(const std::string& address_to_bind) {
     SOFTDPU_TRY(Directory::current(directory_));
     SOFTDPU_TRY(listen_tcp(address_to_bind, listener_));
     record_.emplace(*directory_, Json{{"kind", "gateway"}, {"address", address()}});
-    return DOCA_SUCCESS;
+    return directory_->register_gateway();
 }
 
 void Gateway::serve() {

@@ -41,7 +41,7 @@ Status NodeRoute::own(NodeRoute& route) {
     Directory* directory = nullptr;
     Json processes;
     SOFTDPU_TRY(Directory::current(directory));
-    SOFTDPU_TRY(directory->list_processes(processes));
+    SOFTDPU_TRY(directory->list_gateways(processes));
     route.directory = directory->path();
     for (const Json& process : processes) {
         for (const Json& record : process["records"]) {

@@ -1,2 +1,2 @@
-softdpu_add_benchmark(comch SOURCES main.cpp node.cpp ours.cpp process.cpp sockets.cpp ucx_perftest.cpp
-    LIBRARIES doca_comch)
+softdpu_add_benchmark(comch LIBRARIES doca_comch
+    SOURCES ends.cpp main.cpp node.cpp process.cpp round_trips.cpp set_up.cpp sockets.cpp streams.cpp ucx_perftest.cpp)

@@ -4,8 +4,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "contenders.hpp"
 #include "process.hpp"
+#include "sockets.hpp"
 
 namespace softdpu::bench {
 namespace {

@@ -8,11 +8,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdio>
 #include <cstring>
 #include <sstream>
 
-#include "contenders.hpp"
 #include "measure.hpp"
 #include "process.hpp"
 
@@ -34,28 +34,25 @@ void enter_private_network() {
 
 double run_perftest(const std::string& flags) {
     const std::string command = fmt::format(
-        "timeout 30 ucx_perftest -c {} >/dev/null 2>&1 & sleep 0.5; "
+        "timeout 30 ucx_perftest -c {} >/dev/null 2>&1 & "
+        "for _ in $(seq 200); do grep -q ':3419 ' /proc/net/tcp && break; sleep 0.01; done; "  // Its port, 13337.
         "timeout 30 ucx_perftest 127.0.0.1 -c {} {} -f; wait",
         cpu_number(1), cpu_number(0), flags);
     FILE* output = ::popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor): no user's text is in it.
     if (output == nullptr) return NAN;
     double seconds = NAN;
     for (char line[512]; std::fgets(line, sizeof(line), output) != nullptr;) {
-        // Iterations, and then the median, recent and overall latency, one way, in microseconds.
-        std::array<double, 4> row{};
+        // Iterations, three latencies, two bandwidths, and the recent and overall messages a second.
+        std::array<double, 8> row{};
         std::istringstream text(line + (std::strncmp(line, "Final:", 6) == 0 ? 6 : 0));
-        if (text >> row[0] >> row[1] >> row[2] >> row[3]) seconds = 1e-6 * row[3];
+        for (double& number : row) text >> number;
+        if (text) seconds = 1 / row.back();
     }
     ::pclose(output);
     return seconds;
 }
 
 }  // namespace
-
-std::optional<double> ucx_perftest(const char* transports) {
-    const auto one_way = ucx_perftest_seconds(transports, fmt::format("-t tag_lat -s {} -n 500000", kMessageSize));
-    return one_way ? std::optional(2 * *one_way) : std::nullopt;
-}
 
 std::optional<double> ucx_perftest_seconds(const char* transports, const std::string& flags) {
     const Child child([&](const Child& parent) {

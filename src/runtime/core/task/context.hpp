@@ -59,6 +59,8 @@ public:
     /// Runs the task's callback, which may destroy the context.
     void call_back(const TaskPoolBase& pool, Task& task);
     void task_freed();
+    /// Called at the end of a flush in which `TaskQueue::expect_more` has returned true.
+    virtual void after_flush() {}
     /// Moves a starting or running context to STOPPING. The state callback comes in a later step.
     void stop_after_failure();
     void wake() { engine_->wake(); }

@@ -109,6 +109,7 @@ void TaskQueue::flush_staged() {
         Task& task = staged_.pop();
         task.kind().waits ? begin_waiting(task) : pending_.push(task);
     }
+    if (std::exchange(calls_after_flush_, false)) context_.after_flush();
     start_pending();
 }
 

@@ -33,6 +33,9 @@ public:
 
     Status submit(Task& task, uint32_t flags, TaskObserver* observer);
     void flush();
+    /// For the `execute` of a task that waits: whether more tasks follow in this flush. If so, the context may leave
+    /// work that they can share to `Context::after_flush`.
+    bool expect_more() { return probe() == nullptr && !staged_.empty() && (calls_after_flush_ = true); }
     /// Fails the tasks that have not begun, and releases any reports that were held back.
     void cancel();
 
@@ -88,6 +91,7 @@ private:
     uint32_t threads_ = 0;
     uint32_t running_count_ = 0;
     uint32_t empty_polls_ = 0;
+    bool calls_after_flush_ = false;
     FailOnce full_;
 };
 

@@ -6,7 +6,7 @@ target_sources(softdpu_runtime PRIVATE
     net/socket.cpp net/stream.cpp
     node/directory.cpp node/gateway.cpp node/remote.cpp node/route.cpp node/token.cpp
     progress/async_progress.cpp progress/poller.cpp
-    transport/shm_transport.cpp transport/tcp_transport.cpp transport/transport.cpp)
+    transport/shm_transport.cpp transport/tcp_transport.cpp transport/transport.cpp transport/wake_flag.cpp)
 target_link_libraries(softdpu_runtime PRIVATE ${CMAKE_DL_LIBS})
 
 function(softdpu_add_link_module name source library)

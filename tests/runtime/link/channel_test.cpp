@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
+#include <sched.h>
+
 #include <random>
 
+#include "runtime/link/transport/wake_flag.hpp"
 #include "runtime/link/waiting.hpp"
 
 namespace softdpu::test {
@@ -32,6 +35,88 @@ TEST_P(Channels, CarryMessagesOfAnySizeInOrderBothWaysAndEndAfterTheLast) {
     for (uint32_t i = 0; i < kCount; ++i) ASSERT_TRUE(end.receive() == numbered_message(kCount + i)) << i;
     EXPECT_EQ(end.end(), DOCA_ERROR_CONNECTION_RESET);
     peer.join();
+}
+
+/// Mostly short, so that many share a batch.
+Bytes streamed_message(uint32_t number) {
+    const uint32_t random = number * 2654435761U >> 8;
+    Bytes message(random % (random % 509 == 0 ? link::kMaxMessage : random % 61 == 0 ? 9000 : 100));
+    for (size_t i = 0; i < message.size(); i += 7) message[i] = static_cast<uint8_t>(number + i);
+    return message;
+}
+
+// Each round is long enough for the reader to count as polling, and for TCP to coalesce. Then the reader goes to sleep
+// just as the last messages come, and the writer does nothing more until it has the reply.
+TEST_P(Channels, CarryStreamsInAnyBatchesAndWakeAReaderThatHasLongPolled) {
+    constexpr uint32_t kRounds = 12;
+    constexpr uint32_t kRound = link::Sleeper::kStreak + 4;
+    Peer peer([](Peer& line) {
+        line.hear();
+        End end = End::connect("stream");
+        std::mt19937 random(1);
+        for (uint32_t round = 0, number = 0; round < kRounds; ++round) {
+            for (uint32_t left = kRound; left > 0; --left) {
+                const Bytes message = streamed_message(number++);
+                const bool more = random() % (1 + round * round) != 0;
+                Status status = DOCA_SUCCESS;
+                sleep_until(end.poller, [&] {
+                    status = more ? end.channel->send_more(message) : end.channel->send(message);
+                    return status != DOCA_ERROR_AGAIN;
+                });
+                ok(status);
+            }
+            sleep_until(end.poller, [&] { return end.channel->flush(); });
+            EXPECT_FALSE(end.channel->is_broken());
+            line.hear();
+        }
+    });
+    const auto listener = listen_on("stream");
+    peer.say();
+    End end = End::accept(*listener);
+    const auto deadline = link::deadline_after(std::chrono::seconds(60));
+    for (uint32_t round = 0, number = 0; round < kRounds; ++round) {
+        for (uint32_t left = kRound; left > 0; --left) {
+            for (; left > 4 && !end.channel->peek(); ::sched_yield()) ASSERT_LT(RunClock::now(), deadline);
+            ASSERT_TRUE(end.receive() == streamed_message(number++)) << number;
+        }
+        peer.say();
+    }
+    peer.join();
+}
+
+TEST_P(Channels, DeliverTheFlushedBatchesOfAKilledSender) {
+    constexpr uint32_t kCount = 120;
+    Peer peer([](Peer& line) {
+        line.hear();
+        End end = End::connect("killed");
+        for (uint32_t i = 0; i < kCount; ++i) {
+            ok(end.channel->send_more(link::bytes_of(i)));
+            if (i % 3 == 2) sleep_until(end.poller, [&] { return end.channel->flush(); });
+        }
+        line.say();
+        line.hear();
+    });
+    const auto listener = listen_on("killed");
+    peer.say();
+    End end = End::accept(*listener);
+    peer.hear();
+    peer.kill();
+    for (uint32_t i = 0; i < kCount; ++i) ASSERT_THAT(end.receive(), testing::ElementsAreArray(link::bytes_of(i)));
+    EXPECT_EQ(end.end(), DOCA_ERROR_CONNECTION_RESET);
+}
+
+TEST(WakeFlag, AsksForOneWakeUpAfterEachArm) {
+    link::WakeFlag flag{};
+    link::Sleeper sleeper;
+    for (const uint32_t news : {0U, 1U, link::Sleeper::kStreak, 3 * link::Sleeper::kStreak + 1}) {
+        for (uint32_t i = 0; i < news; ++i) {
+            sleeper.count(flag);
+            ASSERT_FALSE(flag.take());
+        }
+        sleeper.arm(flag);
+        EXPECT_TRUE(flag.take());
+        EXPECT_FALSE(flag.take());
+    }
 }
 
 // A program may make its last call at any step of the set-up. If its send was refused there, the peer must not open.
@@ -76,6 +161,20 @@ TEST_P(Channels, ComeUpInTheirPollerAfterAChangeThatACallFound) {
     EXPECT_TRUE(accepted->peer_gone());
     EXPECT_TRUE(accepted->has_ended());
     EXPECT_FALSE(poller.arm());
+}
+
+// The clock, which also makes a poller ask the kernel, ticks only every few milliseconds.
+TEST_P(Channels, FindTheirCallersWithinAFewCallsOfAPollerThatNeverSleeps) {
+    const auto listener = listen_on("polled");
+    link::Poller poller;
+    poller.add(*listener);
+    for (int i = 0; i < 3; ++i) {
+        poller.refresh();
+        ASSERT_EQ(listener->accept(), nullptr);
+        std::unique_ptr<link::Channel> caller;
+        ok(link::Channel::connect("polled", caller));
+        for (int calls = 0; poller.refresh(), listener->accept() == nullptr;) ASSERT_LT(++calls, 600);
+    }
 }
 
 TEST_P(Channels, RefuseMoreWhenTheReceiverIsSlowAndNoticeItsDeath) {

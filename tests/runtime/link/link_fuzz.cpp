@@ -49,7 +49,7 @@ void fuzz_ring(Bytes bytes) {
         std::memcpy(ring.message(reader.position()) - Ring::kMarkSize, bytes.data(), 4);
         const auto message = reader.peek(protocol_error);
         if (!message) continue;
-        require(message->data() + message->size() <= reinterpret_cast<uint8_t*>(&ring + 1));
+        require(message.bytes.data() + message.bytes.size() <= reinterpret_cast<uint8_t*>(&ring + 1));
         reader.pop();
     }
 }

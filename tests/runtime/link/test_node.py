@@ -46,7 +46,7 @@ def test_strangers_are_refused_and_the_node_goes_on(run, start, probe, gateway, 
 
     address, port = host["SOFTDPU_NODE"].split(":")
     for opening, hint in [(struct.pack("<4sHHI", b"SDPU", 1, 6, 12), "version 1"), (b"x" * 12, "does not speak"),
-                          (struct.pack("<4sHHI", b"SDPU", 2, 6, 1 << 30), "the limit is")]:
+                          (struct.pack("<4sHHI", b"SDPU", 3, 6, 1 << 30), "the limit is")]:
         with socket.create_connection((address, int(port)), timeout=20) as stranger:
             stranger.sendall(opening)
             assert hint.encode() in stranger.makefile("rb").read()

@@ -24,7 +24,7 @@ TEST_F(Trust, BadOpeningsAreRefusedWithAReason) {
     const auto with = [&](size_t at, char byte) { return hello("service", "shm").replace(at, 1, 1, byte); };
     const std::pair<std::string, const char*> cases[] = {
         {"GET / HTTP/1.1\r\n", "does not speak"},
-        {with(4, 9), "version 9, and this side version 2"},
+        {with(4, 9), "version 9, and this side version 3"},
         {with(6, 99), "type 99"},
         {with(11, 1), "the limit is 32768"},
         {with(12, 100), "malformed"},

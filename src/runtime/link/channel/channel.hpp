@@ -23,6 +23,13 @@ Bytes bytes_of(const T& value) {
     return {reinterpret_cast<const uint8_t*>(&value), sizeof(T)};
 }
 
+/// A message or none. Unlike an optional it is returned in registers. Copying one out of memory would stall until all
+/// earlier stores are done, also those that wait for the peer's cache.
+struct Peeked {
+    Bytes bytes;  ///< Its data is null for none.
+    explicit operator bool() const { return bytes.data() != nullptr; }
+};
+
 /// 64 KiB, and room for a header.
 inline constexpr size_t kMaxMessage = 65536 + 256;
 inline constexpr size_t kMaxNameLength = 255;
@@ -58,6 +65,13 @@ public:
     /// channel is full, or while the peer cannot yet be open; the poller then reports when to try again. Returns
     /// CONNECTION_RESET once the peer has gone. Neither is logged.
     virtual Status send(Bytes head, Bytes body = {}) = 0;
+    /// Like `send`, but the transport may hold the message back until the next `send`, `post` or `flush`, so that
+    /// several share a system call. After that `flush`, ask `is_broken` whether they went.
+    virtual Status send_more(Bytes head, Bytes body = {}) = 0;
+    /// Whether a call has found that nothing more can be sent. Unlike `peer_gone`, this does not look for itself.
+    virtual bool is_broken() const = 0;
+    /// The size of the messages into which a long transfer is best cut, once the channel is open.
+    virtual size_t fragment_size() const = 0;
     /// Like `send`, but a message that has to wait joins the send queue, which `peek` and `flush` advance. `send` gives
     /// AGAIN until the queue is empty. On one machine the peer gets what an open channel has queued even if this
     /// process is killed.
@@ -77,7 +91,10 @@ public:
 
     /// The next message, which stays valid until `pop`. It may lie in memory that the peer can write, so copy a header
     /// before checking it. The poller does not report again a message that was peeked and not popped.
-    virtual std::optional<Bytes> peek() = 0;
+    std::optional<Bytes> peek() {
+        const Peeked next = peek_next();
+        return next ? std::optional(next.bytes) : std::nullopt;
+    }
     virtual void pop() = 0;
     /// Copies the messages that have arrived into private memory, for `peek` to return. Invalidates an earlier peek.
     virtual void drain() = 0;
@@ -91,6 +108,9 @@ public:
     virtual pid_t peer_pid() const = 0;
     /// kSharedAreaSize bytes, zero at first, that both ends share; or null if the transport has none.
     virtual void* shared_area() = 0;
+
+private:
+    virtual Peeked peek_next() = 0;
 };
 
 /// A name that others can connect to. With SOFTDPU_NODE it is registered on that node.

@@ -9,7 +9,7 @@
 namespace softdpu::link {
 
 /// The version of all of the link's protocols. Each frame and each descriptor starts with it.
-inline constexpr uint16_t kProtocolVersion = 2;
+inline constexpr uint16_t kProtocolVersion = 3;
 inline constexpr size_t kMaxFrameSize = 32768;
 
 enum class ControlFrameType : uint16_t {

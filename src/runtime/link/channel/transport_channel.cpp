@@ -9,6 +9,15 @@
 #include "runtime/base/text.hpp"
 
 namespace softdpu::link {
+namespace {
+
+/// An empty vector's data may be null, which would mean no message.
+Peeked peek_copy(const std::vector<uint8_t>& message) {
+    static constexpr uint8_t kNothing = 0;
+    return {message.empty() ? Bytes(&kNothing, 0) : Bytes(message)};
+}
+
+}  // namespace
 
 TransportChannel::~TransportChannel() {
     leave();
@@ -79,7 +88,8 @@ void TransportChannel::on_ready() {
 }
 
 /// Detects a dead peer for a user who never refreshes a poller.
-void TransportChannel::poll_control() {
+[[gnu::noinline]] void TransportChannel::poll_control() {
+    if (std::exchange(refreshes_seen_, poller_refreshes()) != poller_refreshes()) return;
     const int64_t now = coarse_milliseconds();
     if (now - checked_at_ < 50) return;
     checked_at_ = now;
@@ -118,7 +128,22 @@ bool TransportChannel::peer_gone() {
     return seen_.gone = gone();
 }
 
-Status TransportChannel::send(Bytes head, Bytes body) {
+Status TransportChannel::send(Bytes head, Bytes body, bool more) {
+    if (head.size() + body.size() > kMaxMessage || !is_plain() || endpoint_->peer_gone) [[unlikely]]
+        return send_with_care(head, body);
+    return note_send(endpoint_->send(head, body, more));
+}
+
+inline Status TransportChannel::note_send(Status status) {
+    pending_ = {};
+    sent_ += status == DOCA_SUCCESS ? 1 : 0;
+    wants_room_ = status == DOCA_ERROR_AGAIN;
+    mark_active();
+    if (wants_room_) poll_control();
+    return status;
+}
+
+[[gnu::noinline]] Status TransportChannel::send_with_care(Bytes head, Bytes body) {
     if (head.size() + body.size() > kMaxMessage) [[unlikely]] {
         return fail(DOCA_ERROR_INVALID_VALUE, "the message has {} bytes; the limit is {}", head.size() + body.size(),
                     kMaxMessage);
@@ -138,17 +163,13 @@ Status TransportChannel::send(Bytes head, Bytes body) {
 /// from Ready on, or else the peer would see an open channel that stays silent.
 bool TransportChannel::send_early(Bytes head, Bytes body) {
     if (state_ != DOCA_ERROR_CONNECTION_INPROGRESS || !sent_ready_ || !queue_.empty()) return false;
-    if (endpoint_->send(head, body) != DOCA_SUCCESS) return false;
+    if (endpoint_->send(head, body, false) != DOCA_SUCCESS) return false;
     ++sent_;
     return true;
 }
 
-inline Status TransportChannel::transmit(Bytes head, Bytes body) {
-    const Status status = probe_ == nullptr ? endpoint_->send(head, body) : transmit_probed(head, body);
-    sent_ += status == DOCA_SUCCESS ? 1 : 0;
-    wants_room_ = status == DOCA_ERROR_AGAIN;
-    if (wants_room_) poll_control();
-    return status;
+Status TransportChannel::transmit(Bytes head, Bytes body) {
+    return note_send(probe_ == nullptr ? endpoint_->send(head, body, false) : transmit_probed(head, body));
 }
 
 Status TransportChannel::transmit_probed(Bytes head, Bytes body) {
@@ -156,7 +177,7 @@ Status TransportChannel::transmit_probed(Bytes head, Bytes body) {
         end(DOCA_ERROR_CONNECTION_RESET, "");
         return state_;
     }
-    SOFTDPU_TRY(endpoint_->send(head, body));
+    SOFTDPU_TRY(endpoint_->send(head, body, false));
     probe_->sent(head.size() + body.size());
     return DOCA_SUCCESS;
 }
@@ -179,10 +200,7 @@ void TransportChannel::share_queue() {
 
 /// Returns whether the transport has taken the whole send queue.
 bool TransportChannel::push_queue() {
-    while (!queue_.empty() && !gone() && transmit(queue_.front(), {}) == DOCA_SUCCESS) {
-        queue_.pop();
-        mark_active();
-    }
+    while (!queue_.empty() && !gone() && transmit(queue_.front(), {}) == DOCA_SUCCESS) queue_.pop();
     if (!gone()) return queue_.empty();
     queue_.clear(false);
     return false;
@@ -210,14 +228,21 @@ bool TransportChannel::has_room() {
     return false;
 }
 
-std::optional<Bytes> TransportChannel::peek() {
+Peeked TransportChannel::peek_next() {
     pending_ = {};
-    if (queue_.holds_any()) [[unlikely]]
-        flush();
-    if (!is_open()) return std::nullopt;
-    const auto message = drained_.empty() ? endpoint_->peek() : Bytes(drained_.front());
-    peeked_ = message.has_value();
-    if (message && probe_ != nullptr) probe_->peeked(message->size());
+    if (!is_plain() || !drained_.empty()) [[unlikely]]
+        return peek_with_care();
+    const Peeked message = endpoint_->peek();
+    peeked_ = static_cast<bool>(message);
+    return message;
+}
+
+[[gnu::noinline]] Peeked TransportChannel::peek_with_care() {
+    if (queue_.holds_any()) flush();
+    if (!is_open()) return {};
+    const Peeked message = drained_.empty() ? endpoint_->peek() : peek_copy(drained_.front());
+    peeked_ = static_cast<bool>(message);
+    if (probe_ != nullptr && message) probe_->peeked(message.bytes.size());
     return message;
 }
 
@@ -235,7 +260,7 @@ void TransportChannel::drain() {
     for (; state_ == DOCA_SUCCESS; ++popped_, endpoint_->pop()) {
         const auto message = endpoint_->peek();
         if (!message) return;
-        drained_.emplace_back(message->begin(), message->end());
+        drained_.emplace_back(message.bytes.begin(), message.bytes.end());
     }
 }
 

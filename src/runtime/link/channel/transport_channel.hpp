@@ -27,14 +27,16 @@ public:
 
     Status status() override;
     bool peer_gone() override;
-    Status send(Bytes head, Bytes body) override;
+    Status send(Bytes head, Bytes body) override { return send(head, body, false); }
+    Status send_more(Bytes head, Bytes body) override { return send(head, body, true); }
+    bool is_broken() const override { return gone(); }
+    size_t fragment_size() const override { return endpoint_ != nullptr ? endpoint_->fragment_size() : kMaxMessage; }
     Status post(Bytes head, Bytes body) override;
     size_t queued() const override { return queue_.size(); }
     bool replace_newest(Bytes message) override { return queue_.replace_newest(message); }
     bool has_room() override;
     void finish() override;
     bool flush() override;
-    std::optional<Bytes> peek() override;
     void pop() override;
     void drain() override;
 
@@ -63,6 +65,7 @@ private:
         bool change = false;
     };
 
+    Peeked peek_next() override;
     bool arm() override;
     void on_ready() override;
 
@@ -78,8 +81,14 @@ private:
     bool gone() const {
         return state_ == DOCA_SUCCESS ? endpoint_->peer_gone : state_ != DOCA_ERROR_CONNECTION_INPROGRESS;
     }
+    /// Whether messages can pass straight to and from the endpoint.
+    bool is_plain() const { return state_ == DOCA_SUCCESS && probe_ == nullptr && !queue_.holds_any(); }
     Phase phase() const { return {state_, gone()}; }
+    Status send(Bytes head, Bytes body, bool more);
     bool send_early(Bytes head, Bytes body);
+    Status send_with_care(Bytes head, Bytes body);
+    Status note_send(Status status);
+    Peeked peek_with_care();
     Status transmit(Bytes head, Bytes body);
     Status transmit_probed(Bytes head, Bytes body);
     bool push_queue();
@@ -109,6 +118,7 @@ private:
     bool received_ready_ = false;
     Status state_ = DOCA_ERROR_CONNECTION_INPROGRESS;
     int64_t checked_at_ = 0;
+    uint32_t refreshes_seen_ = 0;
 
     SendQueue queue_;
     uint64_t sent_ = 0;    // Messages handed to the transport.

@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 
 #include <algorithm>
+#include <bit>
 #include <ctime>
 #include <utility>
 
@@ -18,6 +19,7 @@ namespace {
 /// A member that was not used for one to two of these periods leaves the active set.
 constexpr int64_t kSweepMilliseconds = 10;
 // How many calls of `refresh` pass between calls of epoll_wait, which costs dozens of polls and delays a message.
+constexpr uint32_t kCallsAfterAdding = 4;  // A set-up is under way. This doubles each time, up to the next two.
 constexpr uint32_t kCallsWhenAllIdle = 64;
 constexpr uint32_t kCallsWhenQuiet = 512;
 constexpr uint32_t kCallsWhenBusy = 8192;
@@ -63,7 +65,8 @@ void Pollable::leave() {
     if (poller_ == nullptr) return;
     subscribe(EPOLL_CTL_DEL);
     if (slot_ != kInactive) poller_->deactivate(*this);
-    std::erase(poller_->members_, this);
+    poller_->members_.remove(*this);
+    --poller_->member_count_;
     poller_ = nullptr;
 }
 
@@ -77,7 +80,7 @@ bool Poller::watch_wake_event() {
 }
 
 Poller::~Poller() {
-    for (Pollable* member : members_) {
+    for (Pollable* member = members_.front(); member != nullptr; member = member->queue_next) {
         member->poller_ = nullptr;
         member->slot_ = Pollable::kInactive;
     }
@@ -85,8 +88,10 @@ Poller::~Poller() {
 
 void Poller::add(Pollable& member) {
     member.leave();
-    members_.push_back(&member);
-    active_.reserve(members_.capacity());
+    active_.reserve(std::bit_ceil(member_count_ + 1));
+    members_.push(member);
+    ++member_count_;
+    quiet_limit_ = kCallsAfterAdding;
     member.poller_ = this;
     member.subscribe(EPOLL_CTL_ADD);
     member.mark_active();
@@ -116,15 +121,16 @@ void Poller::poll_kernel() {
 
 size_t Poller::refresh() {
     const int64_t now = coarse_milliseconds();
-    const uint32_t call_limit = active_.empty() ? kCallsWhenAllIdle : kCallsWhenQuiet;
+    const uint32_t call_limit = std::min(quiet_limit_, active_.empty() ? kCallsWhenAllIdle : kCallsWhenQuiet);
     // Each call costs one poll of each active member.
     quiet_calls_ += static_cast<uint32_t>(std::max<size_t>(active_.size(), 1));
-    const bool some_idle = active_.size() < members_.size();
-    if (!armed_ && !signalled_ && now == polled_at_ &&
-        (!some_idle || (quiet_calls_ < call_limit && ++calls_ < kCallsWhenBusy))) [[likely]] {
+    ++refreshes_;
+    // Active members need the kernel too: only it tells of a caller, or of a peer's end.
+    const bool due = quiet_calls_ >= call_limit || (active_.size() < member_count_ && ++calls_ >= kCallsWhenBusy);
+    if (!armed_ && !signalled_ && now == polled_at_ && (!due || members_.empty())) [[likely]]
         return active_.size();
-    }
     polled_at_ = now;
+    quiet_limit_ = std::min(2 * quiet_limit_, kCallsWhenQuiet);
     poll_kernel();
     if (now - swept_at_ >= kSweepMilliseconds) {
         swept_at_ = now;

@@ -13,7 +13,7 @@ namespace softdpu::link {
 class Poller;
 
 /// What a poller watches: a channel or a listener. It leaves its poller when destroyed.
-class Pollable {
+class Pollable : public QueueLinks<Pollable> {
 public:
     Pollable() = default;
     Pollable(const Pollable&) = delete;
@@ -37,6 +37,8 @@ protected:
     /// Puts this in the poller's active set, or keeps it there.
     void mark_active();
     bool has_poller() const { return poller_ != nullptr; }
+    /// Changes with each call of the poller's `refresh`.
+    uint32_t poller_refreshes() const;
 
 private:
     friend class Poller;
@@ -53,10 +55,6 @@ private:
 
 /// Finds which of many members may have work. Active members are polled in turn, with no system call. Those that have
 /// been idle for some milliseconds cost nothing until epoll reports them.
-///
-///     for (size_t n = poller.refresh(); n > 0; --n) {
-///         if (handle(poller.next())) return true;    // accept, or peek, flush and status
-///     }
 class Poller {
 public:
     /// Throws Error.
@@ -67,6 +65,23 @@ public:
     ~Poller();
 
     void add(Pollable& member);
+
+    /// Calls `handle` with the active members in turn, until it returns true, and returns whether it did. It should
+    /// accept, or peek, flush and ask for the status. Once it has returned true, nothing is touched.
+    template <class Handle>
+    bool serve_one(Handle&& handle) {
+        // While each turn finds work, most turns can do without the clock.
+        if (streak_left_ > 0 && !armed_ && !signalled_) {
+            --streak_left_;
+            if (Pollable* member = next(); member != nullptr && handle(*member)) return true;
+        }
+        streak_left_ = kStreak;
+        for (size_t n = refresh(); n > 0; --n) {
+            if (Pollable* member = next(); member != nullptr && handle(*member)) return true;
+        }
+        streak_left_ = 0;
+        return false;
+    }
 
     /// Updates the active set, and returns its size. Does not allocate.
     size_t refresh();
@@ -88,23 +103,31 @@ public:
 
 private:
     friend class Pollable;
+    static constexpr uint32_t kStreak = 15;
+
     bool watch_wake_event();
     void poll_kernel();
     void deactivate(Pollable& member);
 
     PrivateDescriptor epoll_ = PrivateDescriptor::make_epoll();
     PrivateDescriptor wake_event_ = PrivateDescriptor::make_event();  // For a member used between `arm` and sleep.
-    std::vector<Pollable*> members_;
+    IntrusiveQueue<Pollable> members_;
+    size_t member_count_ = 0;
     std::vector<Pollable*> active_;
     size_t turn_ = 0;
     int64_t polled_at_ = 0;
     int64_t swept_at_ = 0;
+    uint32_t refreshes_ = 0;
+    uint32_t streak_left_ = 0;
     uint32_t calls_ = 0;
     uint32_t quiet_calls_ = 0;
+    uint32_t quiet_limit_ = 0;
     bool armed_ = false;
     bool signalled_ = false;
     Hook after_fork_{ProcessEvent::kForked, [this] { watch_wake_event(); }};
 };
+
+inline uint32_t Pollable::poller_refreshes() const { return poller_ != nullptr ? poller_->refreshes_ : 0; }
 
 inline void Pollable::mark_active() {
     used_ = true;

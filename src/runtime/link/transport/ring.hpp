@@ -6,7 +6,8 @@
 #include <cstring>
 
 #include "runtime/base/mpmc_ring.hpp"
-#include "runtime/link/channel/channel.hpp"
+#include "runtime/link/transport/copy_parts.hpp"
+#include "runtime/link/transport/wake_flag.hpp"
 
 namespace softdpu::link {
 
@@ -23,8 +24,8 @@ struct Ring {
     uint8_t* message(uint64_t position) { return reinterpret_cast<uint8_t*>(words) + position % kSize + kMarkSize; }
 
     alignas(kCacheLine) std::atomic<uint64_t> consumed;
-    alignas(kCacheLine) std::atomic<bool> reader_sleeps;
-    alignas(kCacheLine) std::atomic<bool> writer_sleeps;
+    alignas(kCacheLine) WakeFlag reader;
+    alignas(kCacheLine) WakeFlag writer;
     alignas(kCacheLine) uint32_t words[kSize / 4];
 };
 
@@ -44,10 +45,9 @@ public:
         const uint64_t start = before + wrap_padding(size);
         position_ = start + Ring::record_size(size);
         ring_.mark(position_).store(0, std::memory_order_relaxed);
-        if (!body.empty()) std::memcpy(ring_.message(start) + head.size(), body.data(), body.size());
-        if (!head.empty()) std::memcpy(ring_.message(start), head.data(), head.size());
-        ring_.mark(start) = static_cast<uint32_t>(size + 1);
-        if (start != before) ring_.mark(before) = Ring::kWrap;
+        copy_parts(ring_.message(start), head, body);
+        ring_.mark(start).store(static_cast<uint32_t>(size + 1), std::memory_order_release);
+        if (start != before) ring_.mark(before).store(Ring::kWrap, std::memory_order_release);
         return true;
     }
 
@@ -67,9 +67,9 @@ public:
     explicit RingReader(Ring& ring) : ring_(ring) {}
 
     /// Sets `protocol_error` if the ring is damaged.
-    std::optional<Bytes> peek(const char*& protocol_error) {
+    Peeked peek(const char*& protocol_error) {
         uint32_t mark = ring_.mark(position_);
-        if (mark == 0) return std::nullopt;
+        if (mark == 0) return {};
         if (mark == Ring::kWrap) {
             position_ += Ring::kSize - position_ % Ring::kSize;
             mark = ring_.mark(position_);
@@ -77,22 +77,26 @@ public:
         const size_t size = size_t{mark} - 1;
         if (size > kMaxMessage || position_ % Ring::kSize + Ring::record_size(size) > Ring::kSize) [[unlikely]] {
             protocol_error = "it wrote an oversize or malformed message";
-            return std::nullopt;
+            return {};
         }
         record_size_ = Ring::record_size(size);
-        return Bytes(ring_.message(position_), size);
+        return {Bytes(ring_.message(position_), size)};
     }
 
     /// Returns the size of the record.
     size_t pop() {
-        ring_.consumed = position_ += record_size_;
+        position_ += record_size_;
         return std::exchange(record_size_, 0);
     }
+    /// The bytes that were popped, and that the writer cannot use until `release`.
+    size_t unreleased() const { return position_ - released_; }
+    void release() { ring_.consumed.store(released_ = position_, std::memory_order_release); }
     uint64_t position() const { return position_; }
 
 private:
     Ring& ring_;
     uint64_t position_ = 0;
+    uint64_t released_ = 0;
     size_t record_size_ = 0;
 };
 

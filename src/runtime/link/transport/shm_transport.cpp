@@ -16,39 +16,47 @@ public:
     ShmEndpoint(SharedPages pages, int side, int control)
         : pages_(std::move(pages)), out_(area_.rings[side]), in_(area_.rings[1 - side]), control_(control) {}
 
-    Status send(Bytes head, Bytes body) override {
+    Status send(Bytes head, Bytes body, bool /*more*/) override {
         if (!writer_.push(head, body)) {
             wanted_size_ = head.size() + body.size();
             return DOCA_ERROR_AGAIN;
         }
-        wake(out_.reader_sleeps);
+        wake(out_.reader);
         return DOCA_SUCCESS;
     }
 
-    std::optional<Bytes> peek() override { return reader_.peek(protocol_error); }
+    Peeked peek() override { return reader_.peek(protocol_error); }
 
     void pop() override {
         reader_.pop();
-        wake(in_.writer_sleeps);
+        for_messages_.count(in_.reader);
+        if (reader_.unreleased() < kReleaseStep) return;
+        reader_.release();
+        wake(in_.writer);
     }
 
     bool arm_for_message() override {
-        in_.reader_sleeps = true;
-        return peek().has_value();
+        for_messages_.arm(in_.reader);
+        return static_cast<bool>(peek());
     }
 
     bool arm_for_room() override {
-        out_.writer_sleeps = true;
+        for_room_.arm(out_.writer);
         return writer_.has_room(wanted_size_);
     }
 
     void* shared_area() override { return area_.users; }
+    /// Small enough that the reader copies one fragment out while the writer copies the next in.
+    size_t fragment_size() const override { return Ring::kSize / 8; }
 
 private:
-    void wake(std::atomic<bool>& sleeps) const {
-        // Read the flag as a byte, since the peer may have written a value that is no bool.
-        auto& flag = reinterpret_cast<std::atomic<uint8_t>&>(sleeps);
-        if (flag != 0 && flag.exchange(0) != 0) ::send(control_, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    /// A writer that waits for room polls the reader's position, so that should seldom change.
+    static constexpr size_t kReleaseStep = Ring::kSize / 16;
+    static_assert(2 * Ring::record_size(kMaxMessage) + kCacheLine + kReleaseStep <= Ring::kSize,
+                  "once all is popped, any message must fit, wherever the ring wraps");
+
+    void wake(WakeFlag& flag) const {
+        if (flag.take()) ::send(control_, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
     }
 
     SharedPages pages_;
@@ -57,6 +65,8 @@ private:
     Ring& in_;
     RingWriter writer_{out_};
     RingReader reader_{in_};
+    Sleeper for_messages_;
+    Sleeper for_room_;
     int control_;
     size_t wanted_size_ = 0;
 };

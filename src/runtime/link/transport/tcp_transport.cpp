@@ -14,6 +14,8 @@
 #include <cstring>
 
 #include "runtime/base/log.hpp"
+#include "runtime/link/transport/coalescing.hpp"
+#include "runtime/link/transport/message_batch.hpp"
 #include "runtime/link/transport/transport.hpp"
 
 namespace softdpu::link {
@@ -30,13 +32,18 @@ public:
     bool has_handshake() const override { return stream_.encrypted(); }
     Status handshake() override { return stream_.handshake(); }
 
-    Status send(Bytes head, Bytes body) override {
-        if (!hand_to_kernel()) return DOCA_ERROR_AGAIN;
-        const auto size = static_cast<uint32_t>(head.size() + body.size());
-        const Bytes parts[] = {bytes_of(size), head, body};
-        stream_.write(parts);
-        note_error(stream_.send_error());
-        may_be_unsent_ = !peer_socket_;
+    Status send(Bytes head, Bytes body, bool more) override {
+        const size_t size = head.size() + body.size();
+        const bool joins_batch = size <= kMaxBatched && (more || !batch_.empty());
+        const bool fits_batch = joins_batch && !batch_.empty() && batch_.size_with(size) <= MessageBatch::kCapacity;
+        if (!fits_batch && !hand_to_kernel()) return DOCA_ERROR_AGAIN;
+        if (joins_batch) {
+            batch_.add(head, body, coalescing_.flag());
+            if (!more) write({batch_.take()});
+        } else {
+            const auto prefix = static_cast<MessageBatch::Prefix>(size) | coalescing_.flag();
+            write({bytes_of(prefix), head, body});
+        }
         return peer_gone ? DOCA_ERROR_CONNECTION_RESET : DOCA_SUCCESS;
     }
 
@@ -55,19 +62,20 @@ public:
 
     bool acknowledged() override { return queued_bytes(SIOCOUTQ) == queued_bytes(SIOCOUTQNSD); }
 
-    std::optional<Bytes> peek() override {
+    Peeked peek() override {
         do {
             uint32_t size = 0;
             if (in_end_ - in_begin_ < sizeof(size)) continue;
             std::memcpy(&size, &in_[in_begin_], sizeof(size));
+            size = coalescing_.strip_flag(size);
             if (size > kMaxMessage) {
                 protocol_error = "it sent an oversize message";
                 break;
             }
             peeked_ = sizeof(size) + size;
-            if (in_end_ - in_begin_ >= peeked_) return Bytes(&in_[in_begin_ + sizeof(size)], size);
+            if (in_end_ - in_begin_ >= peeked_) return {Bytes(&in_[in_begin_ + sizeof(size)], size)};
         } while (receive());
-        return std::nullopt;
+        return {};
     }
 
     void pop() override { in_begin_ += peeked_; }
@@ -78,7 +86,7 @@ public:
         return ended_;
     }
 
-    bool arm_for_message() override { return peek().has_value(); }
+    bool arm_for_message() override { return static_cast<bool>(peek()); }
 
     bool arm_for_room() override {
         if (flush()) return true;
@@ -90,9 +98,12 @@ public:
     }
 
     std::vector<int> descriptors() const override { return {stream_.fd()}; }
+    size_t fragment_size() const override { return kMaxMessage; }
 
 private:
-    static constexpr size_t kRecord = sizeof(uint32_t) + kMaxMessage;
+    /// Up to this size, copying a message into the batch costs less than a system call of its own.
+    static constexpr size_t kMaxBatched = 16384;
+    static constexpr size_t kRecord = MessageBatch::kCapacity;
     static constexpr size_t kInputSize = 4 * kRecord;
 
     int queued_bytes(unsigned long queue) const {
@@ -120,7 +131,16 @@ private:
         if (error == EBADMSG) protocol_error = kAlteredTraffic;
     }
 
+    void write(std::initializer_list<Bytes> parts) {
+        stream_.write(parts);
+        note_error(stream_.send_error());
+        may_be_unsent_ = !peer_socket_;
+        // Between machines, a message that the kernel holds back would not count as flushed.
+        if (peer_socket_) coalescing_.after_write(stream_.socket());
+    }
+
     bool hand_to_kernel() {
+        if (!batch_.empty()) write({batch_.take()});
         const bool taken = stream_.flush();
         note_error(stream_.send_error());
         return taken;
@@ -131,8 +151,12 @@ private:
             std::memmove(in_.get(), in_.get() + in_begin_, in_end_ - in_begin_);
             in_end_ -= std::exchange(in_begin_, 0);
         }
+        coalescing_.before_read(stream_.socket());
         const ssize_t size = stream_.receive({&in_[in_end_], kInputSize - in_end_});
-        if (size > 0) in_end_ += size;
+        if (size > 0) {
+            in_end_ += size;
+            coalescing_.after_read();
+        }
         if (size < 0 && errno != EAGAIN) note_error(errno);
         if (size == 0 || (size < 0 && errno != EAGAIN)) peer_gone = ended_ = true;
         return size > 0;
@@ -140,6 +164,8 @@ private:
 
     Stream stream_;
     Socket peer_socket_;
+    MessageBatch batch_;  // Empty while the stream has output of its own.
+    Coalescing coalescing_;
     std::unique_ptr<uint8_t[]> in_ = std::make_unique_for_overwrite<uint8_t[]>(kInputSize + 1);
     size_t in_begin_ = 0;
     size_t in_end_ = 0;

@@ -28,13 +28,13 @@ public:
     /// AGAIN, a descriptor becomes ready when there is more to do.
     virtual Status handshake() { return DOCA_SUCCESS; }
 
-    /// SUCCESS, AGAIN, or CONNECTION_RESET.
-    virtual Status send(Bytes head, Bytes body) = 0;
+    /// SUCCESS, AGAIN, or CONNECTION_RESET. `more` is for Channel::send_more.
+    virtual Status send(Bytes head, Bytes body, bool more) = 0;
     virtual bool flush() { return true; }
     virtual bool has_room() { return flush(); }
     /// Between machines: whether the network has acknowledged all that is on its way.
     virtual bool acknowledged() { return true; }
-    virtual std::optional<Bytes> peek() = 0;
+    virtual Peeked peek() = 0;
     virtual void pop() = 0;
     /// Whether the transport itself can tell that the peer's last message has come.
     virtual bool detects_end() const { return true; }
@@ -49,6 +49,7 @@ public:
     /// The descriptors to watch beside the control socket. The first is also watched for writing.
     virtual std::vector<int> descriptors() const { return {}; }
     virtual void* shared_area() { return nullptr; }
+    virtual size_t fragment_size() const = 0;
 
     /// Set when the peer breaks the protocol, which ends the connection.
     const char* protocol_error = nullptr;

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/timerfd.h>
 
+#include <array>
 #include <map>
 
 #include "runtime/base/file_descriptor.hpp"
@@ -15,6 +16,7 @@
 #include "runtime/base/wire.hpp"
 #include "runtime/link/node/hash.hpp"
 #include "runtime/link/node/token.hpp"
+#include "runtime/link/transport/message_batch.hpp"
 #include "runtime/link/transport/ring.hpp"
 #include "runtime/link/transport/transport.hpp"
 #include "runtime/link/ucx/ucx_setup.hpp"
@@ -157,10 +159,9 @@ public:
         if (status != UCS_OK) return fail_ucx(ucx_error(status, "ucp_ep_create"));
         // UCX wires an endpoint up in stages, each at the first message that needs it, and each with the help of the
         // peer's program. A message of several fragments needs them all, so the first credit is padded to one.
-        constexpr size_t kSeveralFragments = 20000;
-        std::fill_n(send_buffer_.get(), kSeveralFragments, 0);
+        static constinit std::array<uint8_t, 20000> several_fragments{};
         credit_header_.credit = kWindow;
-        credit_request_ = post(credit_header_, kSeveralFragments);
+        credit_request_ = post(credit_header_, several_fragments);
         return DOCA_SUCCESS;
     }
 
@@ -177,23 +178,25 @@ public:
         return peer_is_there() ? DOCA_ERROR_AGAIN : DOCA_ERROR_CONNECTION_RESET;
     }
 
-    Status send(Bytes head, Bytes body) override {
+    Status send(Bytes head, Bytes body, bool more) override {
         const size_t size = head.size() + body.size();
         wanted_credit_ = Ring::record_size(size);
         if (wanted_credit_ > credit_) progress();
-        if (!flush() || wanted_credit_ > credit_) return DOCA_ERROR_AGAIN;
+        const bool fits_batch = !batch_.empty() && batch_.size_with(size) <= kSegment && wanted_credit_ <= credit_;
+        if (!fits_batch && (!flush() || wanted_credit_ > credit_)) return DOCA_ERROR_AGAIN;
         credit_ -= std::exchange(wanted_credit_, 0);
-        std::ranges::copy(body, std::ranges::copy(head, send_buffer_.get()).out);
-        message_request_ = post(message_header_, size);
+        batch_.add(head, body);
+        if (!more || batch_.size_with(size) > kSegment) post_batch();
         return peer_gone ? DOCA_ERROR_CONNECTION_RESET : DOCA_SUCCESS;
     }
 
     bool flush() override {
+        post_batch();
         if (message_request_ != nullptr) progress();
         return message_request_ == nullptr;
     }
 
-    std::optional<Bytes> peek() override {
+    Peeked peek() override {
         if (const auto message = reader_.peek(protocol_error)) return message;
         progress();
         return reader_.peek(protocol_error);
@@ -201,6 +204,7 @@ public:
 
     void pop() override {
         credit_due_ += reader_.pop();
+        reader_.release();
         // Sending to a peer that has died would make UCX drop what it has yet to read from it.
         while (remote_ && credit_due_ >= kWindow / 4 && progress()) {
         }
@@ -225,14 +229,23 @@ public:
     }
 
     bool arm_for_message() override { return arm_worker() || reader_.peek(protocol_error); }
-    bool arm_for_room() override { return arm_worker() || (message_request_ == nullptr && wanted_credit_ <= credit_); }
+    bool arm_for_room() override {
+        post_batch();
+        return arm_worker() || (message_request_ == nullptr && wanted_credit_ <= credit_);
+    }
     std::vector<int> descriptors() const override { return {worker_->fd(), timer_.get()}; }
     void* shared_area() override { return area.get(); }
+    size_t fragment_size() const override { return remote_ ? kMaxMessage : kSegment; }
 
     SharedPages area;
 
 private:
-    /// A header with credit 0 carries a message; any other grants credit.
+    /// In a header, in place of credit: what the active message carries.
+    static constexpr uint64_t kOneMessage = 0;
+    static constexpr uint64_t kBatch = UINT64_MAX;
+    /// UCX sends this much in one piece. It puts a longer message together in memory that it allocates.
+    static constexpr size_t kSegment = 8000;
+
     struct Header {
         uint64_t secret;
         uint64_t credit;
@@ -252,23 +265,40 @@ private:
         if (head_size == sizeof(header)) std::memcpy(&header, head, sizeof(header));
         if (header.secret != endpoint.own_secret_) return UCS_OK;
         endpoint.received_ = true;
-        endpoint.credit_ += header.credit;
-        if (header.credit == 0 && ((param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0 || size > kMaxMessage ||
-                                   !endpoint.writer_.push({}, {static_cast<uint8_t*>(data), size}))) {
-            endpoint.protocol_error = "it sent an oversize message, or one without credit";
+        if (header.credit != kOneMessage && header.credit != kBatch) {
+            endpoint.credit_ += header.credit;
+        } else if ((param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0 || size > kMaxMessage ||
+                   !endpoint.store({static_cast<uint8_t*>(data), size}, header.credit == kBatch)) {
+            endpoint.protocol_error = "it sent an oversize or malformed message, or one without credit";
         }
         return UCS_OK;
     }
 
+    bool store(Bytes bytes, bool is_batch) {
+        if (!is_batch) return writer_.push({}, bytes);
+        while (const auto message = MessageBatch::split_off(bytes)) {
+            if (!writer_.push({}, *message)) return false;
+        }
+        return bytes.empty();
+    }
+
+    /// One message goes without its prefix, which keeps it within UCX's shortest protocol for longer.
+    void post_batch() {
+        if (batch_.empty()) return;
+        const bool single = batch_.count() == 1;
+        message_header_.credit = single ? kOneMessage : kBatch;
+        message_request_ = post(message_header_, batch_.take().subspan(single ? sizeof(MessageBatch::Prefix) : 0));
+    }
+
     void note_failure() { peer_gone = failed_ = true; }
 
-    void* post(const Header& header, size_t size) {
+    void* post(const Header& header, Bytes bytes) {
         const CheckersMuted muted;
         ucp_request_param_t param;
         param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_MEMORY_TYPE;
         param.flags = UCP_AM_SEND_FLAG_EAGER;
         param.memory_type = UCS_MEMORY_TYPE_HOST;
-        void* request = ucp_am_send_nbx(ucp_ep_, 0, &header, sizeof(header), send_buffer_.get(), size, &param);
+        void* request = ucp_am_send_nbx(ucp_ep_, 0, &header, sizeof(header), bytes.data(), bytes.size(), &param);
         if (UCS_PTR_IS_ERR(request)) note_failure();
         return UCS_PTR_IS_PTR(request) ? request : nullptr;
     }
@@ -277,7 +307,7 @@ private:
         // On another machine, a peer that has closed the control socket may still be sending its last messages.
         if (credit_due_ < kWindow / 4 || credit_request_ != nullptr || (remote_ ? failed_ : peer_gone)) return;
         credit_header_.credit = std::exchange(credit_due_, 0);
-        credit_request_ = post(credit_header_, 0);
+        credit_request_ = post(credit_header_, {});
     }
 
     bool progress() {
@@ -336,7 +366,7 @@ private:
     bool received_ = true;  // Since the last call of `exhausted`.
     RunClock::time_point received_at_;
 
-    std::unique_ptr<uint8_t[]> send_buffer_ = std::make_unique_for_overwrite<uint8_t[]>(kMaxMessage);
+    MessageBatch batch_;  // Empty while UCX sends its bytes.
     Header message_header_{};
     void* message_request_ = nullptr;
     size_t credit_ = 0;

@@ -31,7 +31,7 @@ Status Client::on_start() {
     }
     SOFTDPU_TRY(status);
     SOFTDPU_TRY(engine()->watch(poller().fd()));
-    connection_.begin(std::move(channel), true);
+    connection_.begin(std::move(channel));
     return DOCA_ERROR_IN_PROGRESS;
 }
 

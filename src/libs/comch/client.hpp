@@ -13,6 +13,8 @@ namespace softdpu::comch {
 /// The host's end of Comch. It has one connection, and stops when that ends.
 class Client final : public ControlEndpoint, public doca_comch_client {
 public:
+    static constexpr bool kIsClient = true;
+
     static Status create(Device& device, const char* name, doca_comch_client*& client);
 
     Status get_connection(doca_comch_connection*& connection) const;
@@ -25,7 +27,7 @@ private:
     void opened(ComchConnection& /*connection*/) override { become_running(); }
     void ended(ComchConnection& /*connection*/) override { stop_after_failure(); }
 
-    ComchConnection& connection_ = add_connection();
+    ComchConnection& connection_ = add_connection(kIsClient);
     FailOnce no_server_;
 };
 

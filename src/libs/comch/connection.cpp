@@ -22,10 +22,11 @@ Status ControlSendTask::on_submit() {
 }
 
 Status ControlSendTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
-    if (!sent_ || !still_connected()) return fail(DOCA_ERROR_CONNECTION_RESET, "the connection has ended");
-    if (connection_->flush()) return DOCA_SUCCESS;
-    connection_->unflushed_.push(*this);
-    return DOCA_ERROR_IN_PROGRESS;
+    if (sent_ && still_connected()) {
+        if (!connection_->flush()) return connection_->unflushed_.push(*this), DOCA_ERROR_IN_PROGRESS;
+        if (!connection_->channel_->is_broken()) return DOCA_SUCCESS;
+    }
+    return fail(DOCA_ERROR_CONNECTION_RESET, "the connection has ended");
 }
 
 void ControlSendTask::on_cancel() { connection_->unflushed_.remove(*this); }
@@ -63,13 +64,12 @@ Status ComchConnection::join(MemberRole role, std::optional<DataPathMember>& mem
     return DOCA_SUCCESS;
 }
 
-void ComchConnection::begin(std::unique_ptr<link::Channel> channel, bool as_client) {
+void ComchConnection::begin(std::unique_ptr<link::Channel> channel) {
     channel->owner = this;
     endpoint_.poller().add(*channel);
     link::Poller::activate(*channel);
     channel_ = std::move(channel);
-    handshake_ = as_client ? HandshakeState::kHelloDue : HandshakeState::kAwaitingHello;
-    is_client_ = as_client;
+    handshake_ = is_client_ ? HandshakeState::kHelloDue : HandshakeState::kAwaitingHello;
     was_open_ = flush_due_ = false;
     ++generation_;
     counters_ = snapshot_ = {};
@@ -81,7 +81,7 @@ Status ComchConnection::send(link::Bytes message) {
     // A message must not overtake the notice of a consumer that started or stopped before it was submitted.
     if (data_path_->has_notices()) [[unlikely]]
         send_pending();
-    const Status status = send_frame(*channel_, {.type = ComchFrameType::kMessage}, message);
+    const Status status = send_frame_more(*channel_, kMessageHeader, message);
     if (status == DOCA_SUCCESS) {
         ++counters_.sent_messages;
         counters_.sent_bytes += message.size();
@@ -137,35 +137,38 @@ void ComchConnection::progress_opening_lanes() {
 }
 
 bool ComchConnection::progress() {
-    if (!opening_.empty()) [[unlikely]]
-        progress_opening_lanes();
-    // Check this first. If the channel were seen to open later in this call, no event would follow to trigger the
-    // hello.
-    if (!is_open() && channel_->status() == DOCA_ERROR_CONNECTION_INPROGRESS) [[unlikely]]
-        return false;
-    if (!is_open() || flush_due_ || data_path_->has_notices()) [[unlikely]] {
-        if (send_hello() || send_pending()) return true;
-        if (handshake_ == HandshakeState::kReplyDue && !channel_->peer_gone()) return false;
+    if (!opening_.empty() || !is_open() || flush_due_ || data_path_->has_notices()) [[unlikely]] {
+        if (const std::optional<bool> outcome = progress_chores()) return *outcome;
     }
     const auto bytes = channel_->peek();
-    if (!bytes) {
-        if (!channel_->has_ended()) return false;
-        handle_loss();
-        return true;
-    }
-    ComchFrame frame;
-    Status status = read_frame(*channel_, *bytes, frame);
-    const bool is_message = status == DOCA_SUCCESS && frame.type == ComchFrameType::kMessage && is_open();
-    if (is_message) status = require_at_most(*channel_, "body length", frame.body.size(), max_message_size_);
-    if (status != DOCA_SUCCESS) {
-        handle_loss();
-    } else if (!is_message) {
-        handle_control_frame(frame);
+    if (!bytes) return channel_->has_ended() && (handle_loss(), true);
+    if (constexpr size_t kTypicalSize = 4096;
+        is_open() && is_message(*bytes, std::min<size_t>(max_message_size_, kTypicalSize))) [[likely]] {
+        deliver<kTypicalSize>(bytes->subspan(header_size(ComchFrameType::kMessage)));
     } else {
-        constexpr size_t kTypicalSize = 4096;
-        frame.body.size() <= kTypicalSize ? deliver<kTypicalSize>(frame.body) : deliver<kMaxBody>(frame.body);
+        handle_frame(*bytes);
     }
     return true;
+}
+
+/// Advances the set-up, lanes and sends. Returns what `progress` is to return, unless that may go on to read a frame.
+[[gnu::noinline]] std::optional<bool> ComchConnection::progress_chores() {
+    progress_opening_lanes();
+    // Check this first. If the channel were seen to open later in this call, no event would follow to trigger the
+    // hello.
+    if (!is_open() && channel_->status() == DOCA_ERROR_CONNECTION_INPROGRESS) return false;
+    if (send_hello() || send_pending()) return true;
+    if (handshake_ == HandshakeState::kReplyDue && !channel_->peer_gone()) return false;
+    return std::nullopt;
+}
+
+[[gnu::noinline]] void ComchConnection::handle_frame(link::Bytes bytes) {
+    ComchFrame frame;
+    if (read_frame(*channel_, bytes, frame) != DOCA_SUCCESS) return handle_loss();
+    if (frame.type != ComchFrameType::kMessage || !is_open()) return handle_control_frame(frame);
+    if (require_at_most(*channel_, "body length", frame.body.size(), max_message_size_) != DOCA_SUCCESS)
+        return handle_loss();
+    deliver<kMaxBody>(frame.body);
 }
 
 /// The message is copied to the stack because the callback may write to it, call progress again, or destroy the
@@ -199,7 +202,7 @@ bool ComchConnection::send_hello() {
 void ComchConnection::open() {
     {
         const MutexLock lock(data_path_mutex_);
-        data_path_ = endpoint_.make_data_path();
+        data_path_ = endpoint_.make_data_path(*this);
     }
     handshake_ = HandshakeState::kOpen;
     was_open_ = true;

@@ -16,8 +16,8 @@ struct doca_comch_task_send : softdpu::Handle<doca_comch_task_send, softdpu::com
 
 namespace softdpu::comch {
 
-/// One control message. It is sent during submit, so that a full channel can refuse it, and completes once the channel
-/// is flushed.
+/// One control message. The channel takes it during submit, and so can refuse it when full. It goes out together with
+/// the tasks that are flushed with it, and completes once the channel is flushed.
 class ControlSendTask : public Task, public doca_comch_task_send, public QueueLinks<ControlSendTask> {
 public:
     static constexpr TaskKind kKind{.name = "comch.send",
@@ -46,9 +46,14 @@ private:
 /// as long as its endpoint, so a program that keeps a handle too long gets errors, not a crash.
 class ComchConnection : public doca_comch_connection, public QueueLinks<ComchConnection> {
 public:
-    explicit ComchConnection(ControlEndpoint& endpoint) : endpoint_(endpoint) {}
+    ComchConnection(ControlEndpoint& endpoint, bool is_client) : endpoint_(endpoint), is_client_(is_client) {}
 
     ControlEndpoint& endpoint() const { return endpoint_; }
+    /// Null unless the endpoint is an `End`, which is Server or Client.
+    template <class End>
+    End* endpoint_if() const {
+        return End::kIsClient == is_client_ ? static_cast<End*>(&endpoint_) : nullptr;
+    }
     bool is_open() const { return handshake_ == HandshakeState::kOpen; }
     bool is_live() const { return channel_ != nullptr; }
     uint64_t generation() const { return generation_; }
@@ -67,7 +72,7 @@ public:
 
     // For the endpoint.
 
-    void begin(std::unique_ptr<link::Channel> channel, bool as_client);
+    void begin(std::unique_ptr<link::Channel> channel);
     /// Handles at most one frame, and returns whether anything happened. Touches nothing after a callback.
     bool progress();
     void activate_if_notices();
@@ -94,6 +99,8 @@ private:
         ProducerLane lane;
     };
 
+    std::optional<bool> progress_chores();
+    void handle_frame(link::Bytes bytes);
     void open_lane(uint32_t consumer_id);
     void progress_opening_lanes();
     Status send(link::Bytes message);
@@ -108,9 +115,9 @@ private:
     void handle_loss();
 
     ControlEndpoint& endpoint_;
+    const bool is_client_;
     std::unique_ptr<link::Channel> channel_;
     HandshakeState handshake_ = HandshakeState::kClosed;
-    bool is_client_ = false;
     bool was_open_ = false;
     bool flush_due_ = false;
     uint32_t max_message_size_ = 0;  // The lower of the two ends' limits.

@@ -31,7 +31,9 @@ Status PostReceiveTask::validate() {
 }
 
 Status PostReceiveTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
-    static_cast<Consumer&>(context()).post(*this);
+    auto& consumer = static_cast<Consumer&>(context());
+    consumer.post(*this);
+    if (!consumer.tasks().expect_more()) consumer.grant_credit();
     return DOCA_ERROR_IN_PROGRESS;
 }
 
@@ -125,6 +127,9 @@ void Consumer::post(PostReceiveTask& task) {
     count_room(task.room());
     posted_.push(task);
     ++posted_total_;
+}
+
+void Consumer::grant_credit() {
     for (ConsumerLane& lane : lanes_) send_credit(lane);
 }
 
@@ -144,12 +149,14 @@ PostReceiveTask& Consumer::take_posted() {
 
 /// A credit carries the running total, so if a full lane refuses one, the next makes up for it.
 void Consumer::send_credit(ConsumerLane& lane) const {
-    if (lane.credited != posted_total_ &&
-        send_frame(*lane.channel, {.type = ComchFrameType::kCredit, .id = min_room_ + 1, .amount = posted_total_}) ==
-            DOCA_SUCCESS) {
-        lane.credited = posted_total_;
+    if (std::exchange(lane.credited, posted_total_) != posted_total_)
+        lane.frame_due |= lane.board == nullptr || lane.board->publish(posted_total_, min_room_);
+    if (lane.frame_due) {
+        const FrameHeader credit{.type = ComchFrameType::kCredit, .id = min_room_ + 1, .amount = posted_total_};
+        lane.frame_due = send_frame(*lane.channel, credit) != DOCA_SUCCESS;
+        lane.flush_due = true;
     }
-    lane.channel->flush();
+    if (lane.flush_due) lane.flush_due = !lane.channel->flush();
 }
 
 bool Consumer::accept() {
@@ -162,6 +169,7 @@ bool Consumer::accept() {
     poller_.add(*channel);
     ConsumerLane& lane = lanes_.emplace_back(std::move(channel));
     lane.channel->owner = &lane;
+    lane.position = std::prev(lanes_.end());
     progress(lane);
     return true;
 }
@@ -179,6 +187,7 @@ Status Consumer::handle_frame(ConsumerLane& lane, link::Bytes bytes) {
             std::ignore = post_frame(*lane.channel, {.type = ComchFrameType::kRoom, .amount = lane.receiving->room()});
     } else if (frame.type == ComchFrameType::kCancel) {
         post(*std::exchange(lane.receiving, nullptr));
+        grant_credit();
         return DOCA_SUCCESS;
     } else if (frame.type != ComchFrameType::kNextFragment) {
         return reject_frame(channel, frame);
@@ -191,16 +200,20 @@ Status Consumer::handle_frame(ConsumerLane& lane, link::Bytes bytes) {
 }
 
 bool Consumer::progress(ConsumerLane& lane) {
-    const Status status = lane.channel->status();
-    if (status == DOCA_ERROR_CONNECTION_INPROGRESS) return false;
-    if (!running() && status == DOCA_SUCCESS) {
-        become_running();
-        link::Poller::activate(*lane.channel);
-        return true;
+    if (!lane.open) [[unlikely]] {
+        const Status status = lane.channel->status();
+        if (status == DOCA_ERROR_CONNECTION_INPROGRESS) return false;
+        lane.open = status == DOCA_SUCCESS;
+        if (lane.open) lane.board = CreditBoard::of(*lane.channel);
+        if (lane.open && !running()) {
+            become_running();
+            link::Poller::activate(*lane.channel);
+            return true;
+        }
     }
     send_credit(lane);
     const auto bytes = lane.channel->peek();
-    if (!bytes && status == DOCA_SUCCESS) return false;
+    if (!bytes && lane.channel->status() == DOCA_SUCCESS) return false;
     if (bytes && handle_frame(lane, *bytes) == DOCA_SUCCESS) {
         lane.channel->pop();
     } else {
@@ -215,7 +228,7 @@ void Consumer::close(ConsumerLane& lane) {
                          fail(DOCA_ERROR_CONNECTION_RESET, "producer {} went away with {} bytes still to send",
                               lane.receiving->producer_id(), lane.receiving->missing()));
     }
-    lanes_.remove_if([&](const ConsumerLane& other) { return &other == &lane; });
+    lanes_.erase(lane.position);
     if (lanes_.empty()) stop_after_failure();
 }
 
@@ -242,12 +255,9 @@ bool Consumer::poll() {
     if (listener_ == nullptr) return false;
     if (data_path_->ended()) [[unlikely]]
         return drain();
-    for (size_t n = poller_.refresh(); n > 0; --n) {
-        const link::Pollable* pollable = poller_.next();
-        if (pollable == nullptr) break;
-        if (pollable->owner != nullptr ? progress(*static_cast<ConsumerLane*>(pollable->owner)) : accept()) return true;
-    }
-    return false;
+    return poller_.serve_one([this](const link::Pollable& member) {
+        return member.owner != nullptr ? progress(*static_cast<ConsumerLane*>(member.owner)) : accept();
+    });
 }
 
 }  // namespace softdpu::comch

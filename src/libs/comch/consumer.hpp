@@ -70,7 +70,9 @@ public:
     Status set_max_immediate(uint32_t length);
 
     bool uses(const Mmap& mmap) const { return &mmap == mmap_; }
+    /// Adds a receive, of which the producers learn at `grant_credit`.
     void post(PostReceiveTask& task);
+    void grant_credit();
 
     TaskPool<PostReceiveTask, doca_comch_consumer_task_post_recv> receives{*this};
 
@@ -78,14 +80,20 @@ private:
     /// The consumer's end of a lane.
     struct ConsumerLane {
         std::unique_ptr<link::Channel> channel;
-        uint64_t credited = 0;  // The `posted_total_` in the last credit sent.
+        bool open = false;
+        CreditBoard* board = nullptr;
+        uint64_t credited = 0;  // The `posted_total_` in the last credit.
+        bool frame_due = false;
+        bool flush_due = false;
         PostReceiveTask* receiving = nullptr;
+        std::list<ConsumerLane>::iterator position{};
     };
 
     Consumer(Device& device, DataPathMember data_path, const Mmap& mmap);
 
     Status on_start() override;
     void on_stop() override;
+    void after_flush() override { grant_credit(); }
     bool has_peers() const override { return true; }
     bool poll() override;
     bool arm_events() override { return listener_ != nullptr && (data_path_->ended() || poller_.arm()); }

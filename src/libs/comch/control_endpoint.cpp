@@ -86,10 +86,14 @@ void ControlEndpoint::report_consumer(ComchConnection& connection, uint32_t id, 
     if (const auto callback = is_new ? on_new_consumer_ : on_expired_consumer_) callback(&event, &connection, id);
 }
 
-void ControlEndpoint::report_loss() {
+[[gnu::noinline]] void ControlEndpoint::report_loss() {
     ComchConnection& connection = *lost_.front();
     if (const auto id = connection.next_expired()) return report_consumer(connection, *id, false);
     ended(lost_.pop());
+}
+
+[[gnu::noinline]] void ControlEndpoint::activate_those_with_notices() {
+    for (ComchConnection* connection : with_notices_.take()) connection->activate_if_notices();
 }
 
 bool ControlEndpoint::poll() {
@@ -97,16 +101,10 @@ bool ControlEndpoint::poll() {
         report_loss();
         return true;
     }
-    if (has_notices_.load(std::memory_order_relaxed) && has_notices_.exchange(false)) [[unlikely]] {
-        for (const auto& connection : connections_) connection->activate_if_notices();
-    }
-    for (size_t n = poller_.refresh(); n > 0; --n) {
-        const link::Pollable* pollable = poller_.next();
-        if (pollable == nullptr) break;
-        if (pollable->owner != nullptr ? static_cast<ComchConnection*>(pollable->owner)->progress() : accept())
-            return true;
-    }
-    return false;
+    if (!with_notices_.empty()) [[unlikely]] activate_those_with_notices();
+    return poller_.serve_one([this](const link::Pollable& member) {
+        return member.owner != nullptr ? static_cast<ComchConnection*>(member.owner)->progress() : accept();
+    });
 }
 
 void ControlEndpoint::before_stop() {

@@ -37,7 +37,7 @@ public:
     // For connections. A callback may destroy the endpoint, so callers touch nothing after a call that can make one.
 
     link::Poller& poller() { return poller_; }
-    std::shared_ptr<DataPath> make_data_path() { return std::make_shared<DataPath>(*this, has_notices_); }
+    std::shared_ptr<DataPath> make_data_path(ComchConnection& connection) { return std::make_shared<DataPath>(*this, connection, with_notices_); }
     /// Whether another connection may open.
     virtual bool has_room() const { return true; }
     virtual void opened(ComchConnection& connection) = 0;
@@ -56,7 +56,9 @@ protected:
     std::string service() const { return fmt::format("comch/{}/{}", function_, name_); }
     unsigned function() const { return function_; }
     Status check_owns(const ComchConnection& connection) const;
-    ComchConnection& add_connection() { return *connections_.emplace_back(std::make_unique<ComchConnection>(*this)); }
+    ComchConnection& add_connection(bool is_client) {
+        return *connections_.emplace_back(std::make_unique<ComchConnection>(*this, is_client));
+    }
     std::span<const std::unique_ptr<ComchConnection>> connections() const { return connections_; }
 
     /// Called when the listener is ready. Returns whether anything happened.
@@ -70,8 +72,9 @@ protected:
 
 private:
     bool poll() final;
-    bool arm_events() final { return !lost_.empty() || has_notices_ || poller_.arm(); }
+    bool arm_events() final { return !lost_.empty() || !with_notices_.empty() || poller_.arm(); }
     void report_loss();
+    void activate_those_with_notices();
 
     const unsigned function_;
     const std::string name_;
@@ -85,7 +88,7 @@ private:
     link::Poller poller_;
     std::vector<std::unique_ptr<ComchConnection>> connections_;
     IntrusiveQueue<ComchConnection> lost_;
-    std::atomic<bool> has_notices_{false};
+    ConnectionsWithNotices with_notices_;
 };
 
 }  // namespace softdpu::comch

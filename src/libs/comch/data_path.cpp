@@ -50,44 +50,55 @@ bool RemoteConsumer::take_credit() {
     return false;
 }
 
+void ConnectionsWithNotices::add(ComchConnection& connection) {
+    const MutexLock lock(mutex_);
+    connections_.push_back(&connection);
+    any_ = true;
+}
+
+std::vector<ComchConnection*> ConnectionsWithNotices::take() {
+    const MutexLock lock(mutex_);
+    any_ = false;
+    return std::exchange(connections_, {});
+}
+
 Status DataPath::join(MemberRole role, uint32_t& id) {
     const MutexLock lock(mutex_);
     if (ended_) return fail_ended();
     const bool produces = role == MemberRole::kProducer;
     const uint64_t limit = endpoint_.device()[produces ? Cap::kComchMaxProducers : Cap::kComchMaxConsumers];
-    const auto count = std::ranges::count(members_, role, &decltype(members_)::value_type::second);
-    if (static_cast<uint64_t>(count) >= limit) {
+    if ((produces ? producers_ : members_.size() - producers_) >= limit) {
         return fail(DOCA_ERROR_NO_MEMORY, "the connection is at its limit of {0} {1} (comch.max_{1})", limit,
                     produces ? "producers" : "consumers");
     }
     do {
         id = ++last_id_;
     } while (id == 0 || !members_.emplace(id, role).second);
+    producers_ += produces ? 1 : 0;
     return DOCA_SUCCESS;
 }
 
 void DataPath::leave(uint32_t id) {
     const MutexLock lock(mutex_);
-    members_.erase(id);
+    producers_ -= members_.extract(id).mapped() == MemberRole::kProducer ? 1 : 0;
 }
 
 Status DataPath::attach(Context& context) {
     const MutexLock lock(mutex_);
     if (ended_) return fail_ended();
-    attached_.push_back(&context);
+    attached_.insert(&context);
     return DOCA_SUCCESS;
 }
 
 void DataPath::detach(Context& context) {
     const MutexLock lock(mutex_);
-    std::erase(attached_, &context);
+    attached_.erase(&context);
 }
 
 void DataPath::post(ConsumerNotice notice) {
     if (ended_) return;
     notices_.push_back(std::move(notice));
-    has_notices_ = true;
-    notice_flag_ = true;
+    if (!has_notices_.exchange(true)) waiting_.add(connection_);
     endpoint_.wake();
 }
 

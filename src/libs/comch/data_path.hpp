@@ -4,8 +4,10 @@
 #include <atomic>
 #include <map>
 #include <memory>
+#include <set>
 #include <vector>
 
+#include "libs/comch/credit_board.hpp"
 #include "libs/comch/wire.hpp"
 #include "runtime/base/mutex.hpp"
 #include "runtime/core/task/context.hpp"
@@ -15,6 +17,10 @@ namespace softdpu::comch {
 /// The producer's end of a lane.
 struct ProducerLane {
     std::unique_ptr<link::Channel> channel;
+    bool open = false;
+    CreditBoard* board = nullptr;  ///< Set once the lane is open, if it has one.
+    link::Sleeper sleeper;
+    bool armed = false;  ///< The board says that the producer sleeps.
     /// A buffer was cancelled half-way, and kCancel has yet to be sent.
     bool cancel_due = false;
     /// The numbers of room queries sent, and of kRoom replies received.
@@ -44,6 +50,9 @@ public:
     /// Records a credit: `total` receives posted so far, of which the unfilled have at least `room` bytes.
     void note_posted(uint64_t total, uint32_t room);
     uint32_t min_room() const { return min_room_.load(std::memory_order_relaxed); }
+    bool has_credit() const {
+        return claimed_.load(std::memory_order_relaxed) < posted_.load(std::memory_order_relaxed);
+    }
     /// Claims a posted receive, if any is left.
     bool take_credit();
     void return_credit() { claimed_.fetch_sub(1, std::memory_order_relaxed); }
@@ -61,11 +70,27 @@ private:
 
 enum class MemberRole : uint8_t { kProducer, kConsumer };
 
+class ComchConnection;
+
+/// The connections of one endpoint that have notices to send. Thread-safe.
+class ConnectionsWithNotices {
+public:
+    bool empty() const { return !any_; }
+    void add(ComchConnection& connection);
+    std::vector<ComchConnection*> take();
+
+private:
+    std::atomic<bool> any_{false};
+    Mutex mutex_;
+    std::vector<ComchConnection*> connections_ SOFTDPU_GUARDED_BY(mutex_);
+};
+
 /// The state that a connection shares with its producers and consumers. Thread-safe, and lives as long as any of them.
 class DataPath {
 public:
-    /// Until `end`, sets `notice_flag` and wakes `endpoint` whenever a notice is queued.
-    DataPath(Context& endpoint, std::atomic<bool>& notice_flag) : endpoint_(endpoint), notice_flag_(notice_flag) {}
+    /// Until `end`, adds `connection` to `waiting` and wakes `endpoint` whenever a notice is queued.
+    DataPath(Context& endpoint, ComchConnection& connection, ConnectionsWithNotices& waiting)
+        : endpoint_(endpoint), connection_(connection), waiting_(waiting) {}
 
     bool ended() const { return ended_; }
 
@@ -102,14 +127,16 @@ private:
     Status fail_ended() const { return fail(DOCA_ERROR_BAD_STATE, "the connection has ended"); }
 
     Context& endpoint_;
-    std::atomic<bool>& notice_flag_;
+    ComchConnection& connection_;
+    ConnectionsWithNotices& waiting_;
     std::atomic<bool> ended_{false};
     std::atomic<bool> has_notices_{false};
 
     Mutex mutex_;
     uint32_t last_id_ SOFTDPU_GUARDED_BY(mutex_) = 0;
     std::map<uint32_t, MemberRole> members_ SOFTDPU_GUARDED_BY(mutex_);
-    std::vector<Context*> attached_ SOFTDPU_GUARDED_BY(mutex_);
+    size_t producers_ SOFTDPU_GUARDED_BY(mutex_) = 0;
+    std::set<Context*> attached_ SOFTDPU_GUARDED_BY(mutex_);
     std::vector<ConsumerNotice> notices_ SOFTDPU_GUARDED_BY(mutex_);
     std::map<uint32_t, std::shared_ptr<RemoteConsumer>> remotes_ SOFTDPU_GUARDED_BY(mutex_);
 };

@@ -15,7 +15,7 @@ namespace softdpu::comch {
 
 static_assert(std::endian::native == std::endian::little, "headers travel as they lie in memory");
 
-inline constexpr uint16_t kProtocolVersion = 2;
+inline constexpr uint16_t kProtocolVersion = 3;
 inline constexpr size_t kMaxBody = 65536;
 inline constexpr size_t kMaxImmediate = 128;
 inline constexpr uint64_t kMaxTransfer = 1 << 30;
@@ -56,6 +56,15 @@ static_assert(sizeof(FrameHeader) == 16);
 /// A message's header ends before `amount`, which keeps 64 bytes within UCX's shortest protocol.
 constexpr size_t header_size(ComchFrameType type) {
     return type == ComchFrameType::kMessage ? offsetof(FrameHeader, amount) : sizeof(FrameHeader);
+}
+
+inline constexpr FrameHeader kMessageHeader{.type = ComchFrameType::kMessage};
+
+/// A short cut past `parse_frame`: whether the frame is a valid kMessage whose body has at most `limit` bytes.
+inline bool is_message(std::span<const uint8_t> bytes, size_t limit) {
+    constexpr size_t kSize = header_size(ComchFrameType::kMessage);
+    return bytes.size() >= kSize && bytes.size() - kSize <= limit &&
+           std::memcmp(bytes.data(), &kMessageHeader, kSize) == 0;
 }
 
 struct ComchFrame : FrameHeader {

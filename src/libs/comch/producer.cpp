@@ -8,8 +8,8 @@
 namespace softdpu::comch {
 namespace {
 
-/// Small enough that the consumer copies one fragment out while the producer copies the next in.
-constexpr size_t kFragmentSize = 32768;
+/// No transport wants a buffer of this size cut.
+constexpr size_t kUncut = 4096;
 
 Status fail_consumer_gone(uint32_t id) { return fail(DOCA_ERROR_CONNECTION_RESET, "consumer {} has gone", id); }
 
@@ -47,12 +47,11 @@ Status ProducerSendTask::on_submit() {
 
 Status ProducerSendTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
     if (!route_->usable()) return fail_consumer_gone(consumer_id);
-    route_->enqueue(*this);
+    static_cast<Producer&>(context()).send(*route_, *this);
     return DOCA_ERROR_IN_PROGRESS;
 }
 
-Status ProducerSendTask::check_unchanged() {
-    SOFTDPU_TRY(check());
+Status ProducerSendTask::check_length_kept() const {
     uint64_t submitted = 0;
     std::memcpy(&submitted, head_.data() + offsetof(FrameHeader, amount), sizeof(submitted));
     if (length_ == submitted) return DOCA_SUCCESS;
@@ -68,14 +67,43 @@ ConsumerRoute::ConsumerRoute(Context& producer, uint32_t consumer_id, std::share
     lane_.channel->owner = this;
 }
 
+void ConsumerRoute::note_opening() {
+    if (lane_.open || lane_.channel->status() != DOCA_SUCCESS) return;
+    lane_.open = true;
+    lane_.board = CreditBoard::of(*lane_.channel);
+}
+
 void ConsumerRoute::prefer_spare(link::Poller& poller) {
-    if (accepted_) return;
-    accepted_ = lane_.channel->status() != DOCA_ERROR_CONNECTION_INPROGRESS;
-    if (!accepted_ && consumer_->take_spare(lane_)) {
+    if (lane_.open) return;
+    if (lane_.channel->status() == DOCA_ERROR_CONNECTION_INPROGRESS && consumer_->take_spare(lane_)) {
         lane_.channel->owner = this;
         poller.add(*lane_.channel);
     }
     link::Poller::activate(*lane_.channel);
+    note_opening();
+}
+
+void ConsumerRoute::read_board() {
+    if (lane_.board == nullptr) return;
+    const uint64_t posted = lane_.board->posted.load(std::memory_order_acquire);
+    consumer_->note_posted(posted, lane_.board->min_room.load(std::memory_order_relaxed));
+}
+
+bool ConsumerRoute::take_credit(size_t length) {
+    if (length <= consumer_->min_room() && consumer_->take_credit()) return true;
+    read_board();
+    return consumer_->take_credit();
+}
+
+bool ConsumerRoute::arm_for_credit() {
+    if (!usable()) return false;
+    note_opening();
+    if (lane_.board == nullptr) return false;
+    if (!std::exchange(lane_.armed, true)) lane_.sleeper.arm(lane_.board->producer);
+    if (!starved_) return false;
+    read_board();
+    starved_ = !consumer_->has_credit();
+    return !starved_;
 }
 
 Status ConsumerRoute::admit(ProducerSendTask& task) {
@@ -83,11 +111,17 @@ Status ConsumerRoute::admit(ProducerSendTask& task) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the immediate data has {} bytes; consumer {} takes at most {}",
                     task.immediate_length, consumer_id_, consumer_->max_immediate());
     }
-    if (!consumer_->take_credit()) {
+    if (!take_credit(task.length_)) {
         // Programs retry without calling progress, and the consumer may post no more until it has the earlier buffers.
         progress();
         if (!usable()) return fail_consumer_gone(consumer_id_);
-        if (!consumer_->take_credit()) return DOCA_ERROR_AGAIN;
+        starved_ = !take_credit(task.length_);
+        if (starved_) return DOCA_ERROR_AGAIN;
+    }
+    starved_ = false;
+    if (lane_.board != nullptr && lane_.sleeper.count(lane_.board->producer)) {
+        lane_.armed = false;
+        producer_.wake();  // A program that has requested a notification must do so again.
     }
     task.route_ = this;
     task.begun_ = false;
@@ -99,8 +133,9 @@ Status ConsumerRoute::admit(ProducerSendTask& task) {
 }
 
 void ConsumerRoute::enqueue(ProducerSendTask& task) {
+    const bool first = unsent_.empty();
     unsent_.push(task);
-    send_pending();
+    send_pending(first);
 }
 
 void ConsumerRoute::release_task(ProducerSendTask& task) {
@@ -120,11 +155,13 @@ Status ConsumerRoute::send_fragments(ProducerSendTask& task) {
         link::Bytes fragment;
         if (task.length_ > 0) {
             const BufReader reader(*task.source, task.sent_);
-            fragment = {reader.address(), std::min(reader.contiguous(), kFragmentSize)};
+            fragment = {reader.address(), reader.contiguous()};
+            if (fragment.size() > kUncut)
+                fragment = fragment.first(std::min({fragment.size(), lane_.channel->fragment_size(), kMaxBody}));
         }
         const link::Bytes head(task.head_.data(), sizeof(FrameHeader) + task.immediate_length);
-        SOFTDPU_TRY(task.begun_ ? send_frame(*lane_.channel, {.type = ComchFrameType::kNextFragment}, fragment)
-                                : lane_.channel->send(head, fragment));
+        SOFTDPU_TRY(task.begun_ ? send_frame_more(*lane_.channel, {.type = ComchFrameType::kNextFragment}, fragment)
+                                : lane_.channel->send_more(head, fragment));
         if (!std::exchange(task.begun_, true) && task.awaits_room_) task.query_number_ = ++lane_.room_queries;
         task.sent_ += fragment.size();
         mid_buffer_ = task.sent_ < task.length_;
@@ -132,28 +169,35 @@ Status ConsumerRoute::send_fragments(ProducerSendTask& task) {
     return DOCA_SUCCESS;
 }
 
-/// Sends as much of the queue as the lane takes. Returns whether any task completed or the lane closed.
-bool ConsumerRoute::send_pending() {
-    bool completed_any = false;
-    const bool waited = !unflushed_.empty();
+/// Hands the lane as much of the queue as it takes. Returns whether any task failed.
+bool ConsumerRoute::send_pending(bool first_is_checked) {
+    bool failed_any = false;
     Status sent = send_cancel();
     while (sent == DOCA_SUCCESS && !unsent_.empty()) {
         ProducerSendTask& task = *unsent_.front();
-        if (const Status valid = task.check_unchanged(); valid != DOCA_SUCCESS) {
+        Status valid = std::exchange(first_is_checked, false) ? DOCA_SUCCESS : task.check();
+        if (valid == DOCA_SUCCESS) valid = task.check_length_kept();
+        if (valid != DOCA_SUCCESS) {
             lane_.cancel_due = std::exchange(mid_buffer_, false);
             producer_.tasks().complete(unsent_.pop(), valid);
-            completed_any = true;
+            failed_any = true;
             sent = send_cancel();
         } else if (sent = send_fragments(task); sent == DOCA_SUCCESS) {
             unflushed_.push(unsent_.pop());
         }
     }
-    const bool flushed = lane_.channel->flush();
-    if ((sent != DOCA_SUCCESS && sent != DOCA_ERROR_AGAIN) || (waited && lane_.channel->peer_gone())) {
+    lane_failed_ |= sent != DOCA_SUCCESS && sent != DOCA_ERROR_AGAIN;
+    return failed_any;
+}
+
+bool ConsumerRoute::flush() {
+    link::Channel& channel = *lane_.channel;
+    const bool flushed = channel.flush();
+    if (lane_failed_ || (waits_for_flush_ ? channel.peer_gone() : !unflushed_.empty() && channel.is_broken())) {
         close();
         return true;
     }
-    return (flushed && complete_flushed()) || completed_any;
+    return flushed ? complete_flushed() : (waits_for_flush_ = !unflushed_.empty(), false);
 }
 
 bool ConsumerRoute::complete_flushed() {
@@ -163,6 +207,7 @@ bool ConsumerRoute::complete_flushed() {
         producer_.tasks().complete(
             task, task.length_ <= task.room_ ? DOCA_SUCCESS : fail_too_long(task, task.length_, task.room_));
     }
+    waits_for_flush_ = !unflushed_.empty();
     return completed_any;
 }
 
@@ -190,6 +235,7 @@ Status ConsumerRoute::read_credit() {
         if (frame.type != ComchFrameType::kCredit && frame.type != ComchFrameType::kRoom)
             return reject_frame(channel, frame);
         channel.pop();
+        lane_.armed = false;
         frame.type == ComchFrameType::kCredit ? consumer_->note_posted(frame.amount, frame.id - 1)
                                               : handle_room_reply(frame.amount);
     }
@@ -197,9 +243,9 @@ Status ConsumerRoute::read_credit() {
 }
 
 bool ConsumerRoute::progress() {
-    if (read_credit() == DOCA_SUCCESS) return send_pending();
-    close();
-    return true;
+    if (read_credit() != DOCA_SUCCESS) return close(), true;
+    const bool failed_any = send_pending(false);
+    return flush() || failed_any;
 }
 
 void ConsumerRoute::close() {
@@ -226,10 +272,15 @@ Status Producer::create(ComchConnection& connection, doca_comch_producer*& produ
     return DOCA_SUCCESS;
 }
 
+ConsumerRoute* Producer::find_route(uint32_t consumer_id) {
+    for (auto at = routes_.lower_bound(consumer_id); at != routes_.end() && at->first == consumer_id; ++at) {
+        if (at->second.usable()) return &at->second;
+    }
+    return nullptr;
+}
+
 Status Producer::admit(ProducerSendTask& task) {
-    const auto found = std::ranges::find_if(
-        routes_, [&](const auto& route) { return route->consumer_id() == task.consumer_id && route->usable(); });
-    ConsumerRoute* route = found != routes_.end() ? found->get() : nullptr;
+    ConsumerRoute* route = find_route(task.consumer_id);
     if (route == nullptr) SOFTDPU_TRY(open_route(task.consumer_id, route));
     route->prefer_spare(poller_);
     const Status status = route->admit(task);
@@ -237,8 +288,22 @@ Status Producer::admit(ProducerSendTask& task) {
     return status;
 }
 
+void Producer::send(ConsumerRoute& route, ProducerSendTask& task) {
+    if (unflushed_route_ != &route) after_flush();
+    unflushed_route_ = &route;
+    route.enqueue(task);
+    if (!tasks().expect_more()) after_flush();
+}
+
+void Producer::after_flush() {
+    if (unflushed_route_ != nullptr) std::exchange(unflushed_route_, nullptr)->flush();
+}
+
 Status Producer::open_route(uint32_t consumer_id, ConsumerRoute*& route) {
-    std::erase_if(routes_, [](const auto& old) { return !old->usable() && !old->has_tasks(); });
+    if (routes_.size() >= 2 * routes_at_sweep_) {
+        std::erase_if(routes_, [](const auto& old) { return !old.second.usable() && !old.second.has_tasks(); });
+        routes_at_sweep_ = routes_.size();
+    }
     auto consumer = data_path_->find_remote(consumer_id);
     if (!consumer) {
         if (data_path_->ended()) return fail(DOCA_ERROR_CONNECTION_RESET, "the connection has ended");
@@ -248,9 +313,10 @@ Status Producer::open_route(uint32_t consumer_id, ConsumerRoute*& route) {
     const Status status = consumer->take_lane(lane);
     if (status != DOCA_SUCCESS) return status == DOCA_ERROR_NOT_FOUND ? fail_consumer_gone(consumer_id) : status;
     poller_.add(*lane.channel);
-    route =
-        routes_.emplace_back(std::make_unique<ConsumerRoute>(*this, consumer_id, std::move(consumer), std::move(lane)))
-            .get();
+    route = &routes_
+                 .emplace(std::piecewise_construct, std::tuple(consumer_id),
+                          std::forward_as_tuple(*this, consumer_id, std::move(consumer), std::move(lane)))
+                 ->second;
     wake();  // If the engine is already armed, it is not yet waiting on this lane.
     return DOCA_SUCCESS;
 }
@@ -263,13 +329,13 @@ Status Producer::on_start() {
 }
 
 void Producer::before_stop() {
-    for (const auto& route : routes_) {
-        if (route->usable()) route->progress();
+    for (auto& [id, route] : routes_) {
+        if (route.usable()) route.progress();
     }
 }
 
 void Producer::on_stop() {
-    for (const auto& route : routes_) route->release();
+    for (auto& [id, route] : routes_) route.release();
     data_path_->detach(*this);
     engine()->unwatch(poller_.fd());
 }
@@ -280,11 +346,15 @@ bool Producer::poll() {
         stop_after_failure();
         return true;
     }
-    for (size_t n = poller_.refresh(); n > 0; --n) {
-        const link::Pollable* pollable = poller_.next();
-        if (pollable != nullptr && static_cast<ConsumerRoute*>(pollable->owner)->progress()) return true;
-    }
-    return false;
+    return poller_.serve_one(
+        [](const link::Pollable& lane) { return static_cast<ConsumerRoute*>(lane.owner)->progress(); });
+}
+
+bool Producer::arm_events() {
+    if (!running()) return false;
+    bool has_credit = false;
+    for (auto& [id, route] : routes_) has_credit |= route.arm_for_credit();
+    return has_credit || data_path_->ended() || poller_.arm();
 }
 
 }  // namespace softdpu::comch

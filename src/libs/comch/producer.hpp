@@ -4,6 +4,7 @@
 #include <doca_comch_producer.h>
 
 #include <array>
+#include <map>
 
 #include "libs/comch/connection.hpp"
 #include "runtime/core/task/task_pool.hpp"
@@ -40,8 +41,8 @@ private:
     Status on_submit() override;
     Status execute(uint32_t part, uint32_t parts) override;
     void on_completion() override;
-    /// Fails if the source has changed since submit.
-    Status check_unchanged();
+    /// After a check: fails if the source's length has changed since submit.
+    Status check_length_kept() const;
 
     ConsumerRoute* route_ = nullptr;
     bool begun_ = false;         // The first fragment is sent, and so the credit is spent.
@@ -60,7 +61,6 @@ public:
     ConsumerRoute(Context& producer, uint32_t consumer_id, std::shared_ptr<RemoteConsumer> consumer, ProducerLane lane);
     ~ConsumerRoute() { release(); }
 
-    uint32_t consumer_id() const { return consumer_id_; }
     bool usable() const { return lane_.channel != nullptr && !consumer_->expired(); }
     bool has_tasks() const { return tasks_ > 0; }
 
@@ -68,17 +68,25 @@ public:
     void prefer_spare(link::Poller& poller);
     /// Takes a credit for the task. AGAIN if there is none, and CONNECTION_RESET if the consumer has gone.
     Status admit(ProducerSendTask& task);
-    /// Queues an admitted task, which completes in this call or a later one.
+    /// Queues an admitted task, which the engine has just checked, and hands the lane what it takes. Call `flush` next,
+    /// or after further tasks.
     void enqueue(ProducerSendTask& task);
+    /// Completes the tasks whose buffers have gone out. Returns whether any task completed or the lane closed.
+    bool flush();
     void release_task(ProducerSendTask& task);
 
     /// Reads credits and sends what fits. Returns whether any task completed or the lane closed.
     bool progress();
+    /// Has the next credit make the lane ready. Returns whether one has come since `admit` last gave AGAIN.
+    bool arm_for_credit();
     /// Drops the tasks, which the task queue has already failed, and returns the lane for other producers to use.
     void release();
 
 private:
-    bool send_pending();
+    bool send_pending(bool first_is_checked);
+    void note_opening();
+    bool take_credit(size_t length);
+    void read_board();
     Status send_fragments(ProducerSendTask& task);
     Status send_cancel();
     Status read_credit();
@@ -90,8 +98,10 @@ private:
     const uint32_t consumer_id_;
     const std::shared_ptr<RemoteConsumer> consumer_;
     ProducerLane lane_;
-    size_t tasks_ = 0;  // Counted from `admit` to `release_task`.
-    bool accepted_ = false;
+    size_t tasks_ = 0;      // Counted from `admit` to `release_task`.
+    bool starved_ = false;  // The last `admit` found no credit.
+    bool lane_failed_ = false;
+    bool waits_for_flush_ = false;  // Some task was in `unflushed_` at the end of the last `flush`.
     bool mid_buffer_ = false;
     IntrusiveQueue<ProducerSendTask> unsent_;
     IntrusiveQueue<ProducerSendTask> unflushed_;
@@ -105,12 +115,15 @@ public:
     uint32_t id() const { return data_path_.id(); }
     /// Calls `ConsumerRoute::admit` on the route to the task's consumer, which it opens if need be.
     Status admit(ProducerSendTask& task);
+    /// Enqueues the task. Tasks that are flushed together go out together, while they have the same route.
+    void send(ConsumerRoute& route, ProducerSendTask& task);
 
     TaskPool<ProducerSendTask, doca_comch_producer_task_send> sends{*this};
 
 private:
     Producer(Device& device, DataPathMember data_path) : Context(device), data_path_(std::move(data_path)) {}
 
+    ConsumerRoute* find_route(uint32_t consumer_id);
     Status open_route(uint32_t consumer_id, ConsumerRoute*& route);
 
     Status on_start() override;
@@ -119,11 +132,15 @@ private:
     void on_idle() override { routes_.clear(); }
     bool has_peers() const override { return true; }
     bool poll() override;
-    bool arm_events() override { return running() && (data_path_->ended() || poller_.arm()); }
+    bool arm_events() override;
+    void after_flush() override;
 
     DataPathMember data_path_;
     link::Poller poller_;
-    std::vector<std::unique_ptr<ConsumerRoute>> routes_;
+    /// By the consumer's id. Those that are no longer usable stay until their tasks have gone and the map has doubled.
+    std::multimap<uint32_t, ConsumerRoute> routes_;
+    size_t routes_at_sweep_ = 0;
+    ConsumerRoute* unflushed_route_ = nullptr;
 };
 
 }  // namespace softdpu::comch

@@ -63,8 +63,8 @@ bool Server::accept() {
         log_error(DOCA_ERROR_FULL, "refused {}: {} connections are open or opening", channel->peer_name(), limit);
         return true;
     }
-    if (retired_.size() <= kQuarantinedHandles) retired_.push_front(&add_connection());
-    retired_.front()->begin(std::move(channel), false);
+    if (retired_.size() <= kQuarantinedHandles) retired_.push_front(&add_connection(kIsClient));
+    retired_.front()->begin(std::move(channel));
     retired_.pop_front();
     return true;
 }

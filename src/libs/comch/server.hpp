@@ -16,6 +16,7 @@ namespace softdpu::comch {
 class Server final : public ControlEndpoint, public doca_comch_server {
 public:
     using Callback = doca_comch_event_connection_status_changed_cb_t;
+    static constexpr bool kIsClient = false;
 
     static Status create(Device& device, Representor& representor, const char* name, doca_comch_server*& server);
 

@@ -18,6 +18,10 @@ inline Status send_frame(link::Channel& channel, const FrameHeader& header, link
     return channel.send(link::bytes_of(header).first(header_size(header.type)), body);
 }
 
+inline Status send_frame_more(link::Channel& channel, const FrameHeader& header, link::Bytes body) {
+    return channel.send_more(link::bytes_of(header).first(header_size(header.type)), body);
+}
+
 inline Status post_frame(link::Channel& channel, const FrameHeader& header, link::Bytes body = {}) {
     return channel.post(link::bytes_of(header).first(header_size(header.type)), body);
 }

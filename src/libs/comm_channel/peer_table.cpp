@@ -89,6 +89,8 @@ void PeerTable::set_state(CommPeer& peer, State state) {
     if (state == peer.state) return;
     changed_ |= peer.state != State::kConnecting || state != State::kGone;
     pending_ += (state == State::kPending) - (peer.state == State::kPending);
+    if (peer.state == State::kPending) pending_peers_.remove(peer);
+    if (state == State::kPending) pending_peers_.push(peer);
     connected_ += (state == State::kConnected) - (peer.state == State::kConnected);
     peer.accepted |= state == State::kConnected;
     peer.state = state;
@@ -147,8 +149,7 @@ bool PeerTable::queue_request(CommPeer& peer) {
 }
 
 void PeerTable::accept_pending() {
-    for (const auto& [handle, peer] : peers_) {
-        if (peer->state != State::kPending) continue;
+    while (CommPeer* peer = pending_peers_.front()) {
         set_state(*peer, post_message(*peer, MessageKind::kAccept) == DOCA_SUCCESS ? State::kConnected : State::kGone);
         peer->channel->flush();
         link::Poller::activate(*peer->channel);

@@ -20,7 +20,7 @@ struct doca_comm_channel_addr_t : softdpu::Handle<doca_comm_channel_addr_t, soft
 namespace softdpu::comm_channel {
 
 /// The other end of one connection.
-struct CommPeer : doca_comm_channel_addr_t {
+struct CommPeer : doca_comm_channel_addr_t, QueueLinks<CommPeer> {
     enum class State : uint8_t {
         kConnecting,
         kPending,  ///< On a service: accepted at the program's next receive.
@@ -102,6 +102,7 @@ private:
     size_t queued_ = 0;
     size_t queue_size_ = 0;
     size_t max_clients_ = 0;
+    IntrusiveQueue<CommPeer> pending_peers_;
     uint32_t pending_ = 0;
     uint32_t connected_ = 0;
     bool changed_ = false;

@@ -105,6 +105,26 @@ TEST_P(Comch, ASlowReceiverGivesAgainAndLosesNothing) {
     peer.join();
 }
 
+TEST_P(Comch, MessagesThatAreFlushedTogetherGoOutWithoutProgress) {
+    constexpr uint32_t kCount = 100;
+    Peer peer = client_peer([](Peer& line, ClientEnd& client) {
+        client.submit_flags = DOCA_TASK_SUBMIT_FLAG_NONE;
+        for (uint32_t i = 0; i < kCount; ++i) ok(client.try_send(numbered(i, 4 + i)));
+        doca_ctx_flush_tasks(client.context);
+        line.hear();
+        client.bench.progress_until([&] { return client.outcomes.size() == kCount; });
+        EXPECT_THAT(client.outcomes, Each(DOCA_SUCCESS));
+        line.say();
+    });
+    Bench bench;
+    ServerEnd server(bench);
+    server.meet(peer);
+    for (uint32_t i = 0; i < kCount; ++i) ASSERT_EQ(server.receive(), numbered(i, 4 + i));
+    peer.say();
+    peer.hear();
+    peer.join();
+}
+
 TEST_P(Comch, AKilledClientIsReportedAfterItsLastMessage) {
     Peer peer = client_peer([](Peer& line, ClientEnd& client) {
         client.send(numbered(1));

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "libs/comch/ends.hpp"
+#include "runtime/link/transport/wake_flag.hpp"
 #include "support/allocations.hpp"
 
 namespace softdpu::test {
@@ -79,6 +80,93 @@ TEST_P(Comch, AProducerGetsAgainUntilAReceiveIsPosted) {
     peer.hear();  // The send needs no progress of the consumer's.
     consumer.await(1);
     EXPECT_THAT(consumer.arrivals[0].immediate, ElementsAre(2));
+    peer.join();
+}
+
+// The last receive of the flush is invalid by then, and the credit for the others must still go out.
+TEST_P(Comch, ReceivesAndSendsThatAreFlushedTogetherNeedNoProgress) {
+    constexpr uint32_t kEach = 12;
+    Peer peer = producer_peer([](Peer& line, ClientEnd& client, ProducerEnd& producer, uint32_t) {
+        client.bench.progress_until([&] { return client.new_consumers.size() == 2; });
+        for (const uint32_t consumer : client.new_consumers) producer.send(consumer, nullptr);
+        producer.submit_flags = DOCA_TASK_SUBMIT_FLAG_NONE;
+        for (uint32_t i = 0; i < 2 * kEach; ++i) {
+            const uint32_t consumer = client.new_consumers[i / 3 % 2];
+            client.bench.progress_until([&, sent = false]() mutable {
+                return sent = sent || producer.try_send(consumer, nullptr, numbered(i, 8)) == DOCA_SUCCESS;
+            });
+        }
+        doca_ctx_flush_tasks(producer.context);
+        line.say();
+        line.hear();
+        client.bench.drain();
+    });
+    Bench bench;
+    ServerEnd server(bench);
+    server.meet(peer);
+    ConsumerEnd first(bench, server.connection);
+    ConsumerEnd second(bench, server.connection);
+    for (ConsumerEnd* consumer : {&first, &second}) consumer->start();
+    for (ConsumerEnd* consumer : {&first, &second}) {
+        ok(consumer->post(nullptr));
+        consumer->await(1);
+    }
+    for (ConsumerEnd* consumer : {&first, &second}) {
+        consumer->submit_flags = DOCA_TASK_SUBMIT_FLAG_NONE;
+        for (uint32_t i = 0; i < kEach; ++i) ok(consumer->post(nullptr));
+        doca_buf* changed = consumer->buffer(8);
+        ok(consumer->post(changed));
+        doca_buf* foreign = bench.destination(8);
+        ok(doca_buf_chain_list(changed, foreign));
+        doca_ctx_flush_tasks(consumer->context);
+        ok(doca_buf_unchain_list(changed, foreign));
+    }
+    peer.hear();
+    for (ConsumerEnd* consumer : {&first, &second}) {
+        consumer->await(kEach + 2);
+        EXPECT_EQ(consumer->outcomes[1], DOCA_ERROR_INVALID_VALUE);
+        for (uint32_t i = 0; i < kEach; ++i)
+            EXPECT_EQ(consumer->arrivals[2 + i].immediate,
+                      numbered(i / 3 * 6 + i % 3 + (consumer == &second ? 3 : 0), 8));
+    }
+    peer.say();
+    peer.join();
+}
+
+TEST_P(Comch, AReceiveWakesAProducerThatSleepsAfterALongStream) {
+    constexpr uint32_t kRounds = 2;
+    constexpr uint32_t kStream = link::Sleeper::kStreak + 10;
+    Peer peer = producer_peer([](Peer& line, ClientEnd& client, ProducerEnd& producer, uint32_t consumer) {
+        doca_pe* engine = client.bench.engine;
+        const int handle = get(doca_pe_get_notification_handle, engine);
+        for (uint32_t round = 0; round < kRounds; ++round) {
+            for (uint32_t i = 0; i < kStream; ++i) producer.send(consumer, nullptr);
+            ASSERT_EQ(producer.try_send(consumer, nullptr), DOCA_ERROR_AGAIN);
+            line.say();
+            for (int wakes = 0; producer.try_send(consumer, nullptr) == DOCA_ERROR_AGAIN; ++wakes) {
+                ok(doca_pe_request_notification(engine));
+                ASSERT_TRUE(wakes < 100000 && readable(handle, 15000));
+                ok(doca_pe_clear_notification(engine, handle));
+                settle(client.bench);
+            }
+            client.bench.drain();
+        }
+    });
+    Bench bench;
+    ServerEnd server(bench);
+    server.meet(peer);
+    ConsumerEnd consumer(bench, server.connection);
+    consumer.start();
+    for (uint32_t round = 0, posted = 0; round < kRounds; ++round) {
+        for (uint32_t i = 0; i < kStream; ++i, ++posted) {
+            if (posted > 500) consumer.await(posted - 500);
+            ok(consumer.post(nullptr));
+        }
+        hear(peer, bench);
+        ::usleep(round * 20000);  // Once while the producer goes to sleep, and once after that.
+        ok(consumer.post(nullptr));
+        consumer.await(++posted);
+    }
     peer.join();
 }
 

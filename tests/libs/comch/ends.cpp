@@ -59,8 +59,8 @@ void Recorder::record(doca_task* task, doca_data recorder) {
     doca_task_free(task);
 }
 
-doca_error_t Recorder::submit(doca_task* task) {
-    const doca_error_t status = doca_task_submit(task);
+doca_error_t Recorder::submit(doca_task* task) const {
+    const doca_error_t status = doca_task_submit_ex(task, submit_flags);
     if (status != DOCA_SUCCESS) doca_task_free(task);
     return status;
 }

@@ -40,6 +40,7 @@ public:
     std::vector<doca_ctx_states> states;
     /// Of its tasks, in the order of their callbacks.
     std::vector<doca_error_t> outcomes;
+    uint32_t submit_flags = DOCA_TASK_SUBMIT_FLAG_FLUSH;
 
 protected:
     explicit Recorder(Bench& place) : bench(place) {}
@@ -48,7 +49,7 @@ protected:
     void adopt(doca_ctx* made);
     static void record(doca_task* task, doca_data recorder);
     /// Frees the task if it is refused.
-    static doca_error_t submit(doca_task* task);
+    doca_error_t submit(doca_task* task) const;
 };
 
 class ControlEnd : public Recorder {

@@ -10,7 +10,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         if (!holds) std::abort();
     };
     ComchFrame frame;
-    if (const auto fault = parse_frame({data, size}, frame)) {
+    const auto fault = parse_frame({data, size}, frame);
+    require(is_message({data, size}, kMaxBody) == (!fault && frame.type == ComchFrameType::kMessage));
+    if (fault) {
         require(fault->value < fault->min || fault->value > fault->max);
         return 0;
     }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // A peer that speaks the wire format itself, and gets it wrong.
+#include "libs/comch/credit_board.hpp"
 #include "libs/comch/ends.hpp"
 #include "libs/comch/wire.hpp"
 
@@ -40,6 +41,13 @@ public:
         std::string text(body.begin(), body.end());
         channel_->pop();
         return text;
+    }
+
+    void await_credit() {
+        until([&] {
+            const auto* board = channel_->status() == DOCA_SUCCESS ? comch::CreditBoard::of(*channel_) : nullptr;
+            return channel_->peek() || (board != nullptr && board->posted > 0);
+        });
     }
 
     void await_end() {
@@ -120,7 +128,7 @@ TEST_P(Comch, AMalformedPieceStopsOnlyItsConsumer) {
         control.receive();
         for (const BadCase& bad : cases) {
             RawChannel lane(bench, control.receive());
-            lane.receive();
+            lane.await_credit();
             for (const Bytes& bytes : bad.frames) lane.send(bytes);
             lane.await_end();
             control.receive();

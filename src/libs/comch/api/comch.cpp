@@ -91,7 +91,7 @@ doca_error_t doca_comch_client_get_connection(const doca_comch_client* client, d
 #define COMCH_ENDPOINT_SHIMS(end, Class)                                                                             \
     COMCH_CONTEXT_SHIMS(end, doca_comch_##end##_task_send_set_conf, doca_comch_task_send_completion_cb_t, sends)     \
     doca_comch_##end* doca_comch_##end##_get_##end##_ctx(const doca_comch_connection* connection) {                  \
-        return api_value(NON_NULL(connection), [&] { return dynamic_cast<Class*>(&self(connection).endpoint()); });  \
+        return api_value(NON_NULL(connection), [&] { return self(connection).endpoint_if<Class>(); });               \
     }                                                                                                                \
     doca_error_t doca_comch_##end##_get_device(const doca_comch_##end* end, doca_dev** dev) {                        \
         return api(NON_NULL(end, dev), [&] { *dev = &self(end).device(); });                                         \

@@ -13,7 +13,7 @@
 #include "libs/flow/netdev/netdev.hpp"
 #include "libs/flow/service_thread.hpp"
 #include "runtime/base/api.hpp"
-#include "runtime/base/process.hpp"
+#include "runtime/base/module.hpp"
 #include "runtime/base/settings.hpp"
 
 namespace softdpu::flow {
@@ -22,8 +22,7 @@ namespace {
 Status open_netdev(const NetdevSetting& setting, std::unique_ptr<Netdev>& netdev) {
     if (setting.kind == NetdevSetting::Kind::kTap) return open_tap(setting.name, netdev);
     if (setting.kind == NetdevSetting::Kind::kInterface) return open_interface(setting.name, netdev);
-    void* module = ::dlopen((runtime_folder() / "libsoftdpu_flow_pcap.so").c_str(), RTLD_NOW | RTLD_NODELETE);
-    void* entry = module != nullptr ? ::dlsym(module, "softdpu_open_capture") : nullptr;
+    void* entry = find_in_module("flow_pcap", "softdpu_open_capture");
     if (entry != nullptr) return reinterpret_cast<decltype(&softdpu_open_capture)>(entry)(setting, netdev);
     return fail(DOCA_ERROR_NOT_SUPPORTED, "capture files need softdpu built with libpcap-dev: {}", ::dlerror());
 }

@@ -7,9 +7,8 @@
 #include <unistd.h>
 
 #include "runtime/base/file_descriptor.hpp"
-#include "runtime/base/instrumentation.hpp"
 #include "runtime/base/log.hpp"
-#include "runtime/base/process.hpp"
+#include "runtime/base/module.hpp"
 #include "runtime/base/text.hpp"
 
 namespace softdpu::link {
@@ -23,10 +22,7 @@ std::string link_ucx_transports() {
 
 Status load_module(std::string_view name, const char* symbol, std::string_view feature, std::string_view package,
                    void*& address) {
-    const auto path = runtime_folder() / fmt::format("libsoftdpu_link_{}.so", name);
-    const UndefinedBytesAllowed allowed;  // The loader reads past the end of "$ORIGIN", a word at a time.
-    void* module = ::dlopen(path.c_str(), RTLD_NOW | RTLD_NODELETE);
-    address = module != nullptr ? ::dlsym(module, symbol) : nullptr;
+    address = find_in_module(fmt::format("link_{}", name), symbol);
     if (address != nullptr) return DOCA_SUCCESS;
     const std::string reason = ::dlerror();
     SOFTDPU_TRY(require_descriptors(1, fmt::format("loading the module for {}", feature)));

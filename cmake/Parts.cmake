@@ -62,6 +62,27 @@ softdpu_optional_part(SOFTDPU_CRYPTO CRYPTO_FOUND "the SHA and AES-GCM libraries
 softdpu_optional_part(SOFTDPU_COMPRESS COMPRESSORS_FOUND "the Compress library"
     "libdeflate-dev, liblz4-dev, libxxhash-dev and pkgconf")
 
+# These two only add speed. The product takes the system's ISA-L, never the tests' copy in .deps.
+if(SOFTDPU_COMPRESS)
+    pkg_check_modules(IGZIP QUIET IMPORTED_TARGET libisal>=2.30)
+    softdpu_optional_part(SOFTDPU_IGZIP IGZIP_FOUND "faster deflate and CRC-32" "libisal-dev")
+endif()
+if(SOFTDPU_CRYPTO AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+    find_library(IPSEC_MB_LIBRARY IPSec_MB)
+    find_path(IPSEC_MB_INCLUDE_DIR intel-ipsec-mb.h)
+    if(IPSEC_MB_LIBRARY AND IPSEC_MB_INCLUDE_DIR)
+        add_library(ipsec_mb UNKNOWN IMPORTED)
+        set_target_properties(ipsec_mb PROPERTIES
+            IMPORTED_LOCATION "${IPSEC_MB_LIBRARY}"
+            INTERFACE_INCLUDE_DIRECTORIES "${IPSEC_MB_INCLUDE_DIR}"
+            INTERFACE_COMPILE_DEFINITIONS "SOFTDPU_HAS_IPSEC_MB;NO_COMPAT_IMB_API_053")  # Its old names clash with OpenSSL's.
+        set(ipsec_mb_is_whole ON)
+    endif()
+    softdpu_optional_part(SOFTDPU_IPSEC_MB ipsec_mb_is_whole "faster AES-GCM" "libipsec-mb-dev")
+else()
+    set(SOFTDPU_IPSEC_MB OFF)  # So that one preset serves every architecture.
+endif()
+
 if(PKG_CONFIG_FOUND AND NOT CMAKE_CROSSCOMPILING)
     pkg_check_modules(DPDK QUIET IMPORTED_TARGET libdpdk>=22.11)
 endif()

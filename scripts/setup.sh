@@ -8,7 +8,7 @@ declare -A debian_packages=(
     [core]="g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libcli11-dev libssl-dev libelf-dev pkgconf"
     [product]="libucx-dev libpcap-dev libdpdk-dev libgrpc++-dev libprotobuf-dev
                protobuf-compiler protobuf-compiler-grpc python3-grpcio python3-protobuf
-               libdeflate-dev liblz4-dev libxxhash-dev valgrind"
+               libdeflate-dev liblz4-dev libxxhash-dev libisal-dev valgrind"
     [bench]="ucx-utils libopenmpi-dev openmpi-bin"
     [test]="libgtest-dev libgmock-dev librapidcheck-dev g++-aarch64-linux-gnu qemu-user python3-pytest iproute2
             clang-19 libclang-rt-19-dev make libedit2 libxml2 libz3-4 libopenmpi-dev openmpi-bin
@@ -17,6 +17,7 @@ declare -A debian_packages=(
     [openmp]="clang-19 clang-tools-19"
     [lint]="git clang-format-19 clang-tidy-19 shellcheck flake8 mypy"
 )
+[[ $HOSTTYPE != x86_64 ]] || debian_packages[product]+=" libipsec-mb-dev"
 
 say() { printf 'dev: %s\n' "$*" >&2; }
 
@@ -63,10 +64,14 @@ install_from_conda() {
 }
 
 install_isal() {
-    install_from_conda isal lib/libisal.so 'isa-l>=2.31' && return
-    say "without micromamba or conda, ISA-L is the system's: a good oracle, but before 2.31 it has no GFNI and is no" \
-        "fair peer for the benchmarks"
-    install_packages libisal-dev
+    install_from_conda isal lib/libisal.so 'isa-l>=2.31' ||
+        say "without micromamba or conda, ISA-L is the system's: a good oracle, but before 2.31 it has no GFNI and is" \
+            "no fair peer for the benchmarks"
+}
+
+install_new_openssl() {
+    install_from_conda openssl lib/libcrypto.so 'openssl>=3.5' ||
+        say "without micromamba or conda, the codecs' benchmark has only the system's OpenSSL"
 }
 
 install_new_ucx() {
@@ -135,6 +140,9 @@ set_up() {
     install_packages "${packages[@]}"
     if [[ " $* " =~ \ (test|bench)\  ]]; then
         install_isal
+    fi
+    if [[ " $* " == *" bench "* ]]; then
+        install_new_openssl
     fi
     if [[ " $* " == *" lint "* ]]; then
         install_from_conda actionlint bin/actionlint actionlint ||

@@ -104,7 +104,7 @@ def test_libraries_export_what_the_headers_declare_under_every_node(run, build, 
         name: ["DOCA_2", "DOCA_3", "EXPERIMENTAL"] for name in declarations(source)}
 
 
-def test_the_product_never_links_the_oracle(run, build):
+def test_no_doca_library_links_isal(run, build):
     for library in libraries(build):
         assert "isal" not in run("ldd", library).stdout
 

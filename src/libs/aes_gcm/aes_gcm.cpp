@@ -6,6 +6,7 @@
 #include <climits>
 
 #include "libs/aes_gcm/iv_history.hpp"
+#include "runtime/base/settings.hpp"
 #include "runtime/diag/finding.hpp"
 
 namespace softdpu::aes_gcm {
@@ -13,7 +14,9 @@ namespace softdpu::aes_gcm {
 Status AesGcm::create(Device& device, doca_aes_gcm*& aes_gcm) {
     SOFTDPU_TRY(device.check_open());
     if (device[Cap::kAesGcmDecrypt] == 0) SOFTDPU_TRY(device.require(Cap::kAesGcmEncrypt));
-    aes_gcm = new AesGcm(device);
+    bool fast = false;
+    SOFTDPU_TRY(settings::allows_fast_codecs(fast));
+    aes_gcm = new AesGcm(device, fast);
     return DOCA_SUCCESS;
 }
 

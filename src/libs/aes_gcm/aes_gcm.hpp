@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "libs/aes_gcm/key.hpp"
@@ -82,7 +83,7 @@ public:
     Status destroy_unless_keys_exist();
 
     Status make_key(const void* raw, uint32_t type, doca_aes_gcm_key*& key) {
-        return GcmKey::create(raw, type, keys_, key);
+        return GcmKey::create(raw, type, fast_, keys_, key);
     }
 
     TaskPool<EncryptTask, doca_aes_gcm_task_encrypt> encryptions{*this};
@@ -90,8 +91,9 @@ public:
     FlatOperands::StagingPool stages;
 
 private:
-    explicit AesGcm(Device& device) : Context(device) {}
+    AesGcm(Device& device, bool fast) : Context(device), fast_(fast) {}
 
+    bool fast_;
     std::atomic<uint32_t> keys_{0};
 };
 

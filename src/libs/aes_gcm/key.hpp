@@ -2,15 +2,12 @@
 #pragma once
 
 #include <doca_aes_gcm.h>
-#include <openssl/evp.h>
 
-#include <array>
 #include <atomic>
 #include <span>
 
+#include "libs/aes_gcm/cipher.hpp"
 #include "runtime/base/api.hpp"
-#include "runtime/base/object_pool.hpp"
-#include "runtime/base/owned.hpp"
 #include "runtime/base/weak_ref.hpp"
 
 namespace softdpu::aes_gcm {
@@ -22,17 +19,12 @@ namespace softdpu::aes_gcm {
 
 Status check_key_type(uint32_t type);
 
-/// GCM's inputs other than the key and the text.
-struct GcmParameters {
-    std::span<const uint8_t> iv;  ///< Not empty.
-    std::span<const uint8_t> aad;
-};
-
 /// A key, which owns every key schedule made from it, so that destroying it wipes them all. Thread-safe.
 class GcmKey final : public doca_aes_gcm_key, public SupportsWeakRef, public Quarantined {
 public:
-    /// The key adds one to `key_count` for as long as it lives.
-    static Status create(const void* raw, uint32_t type, std::atomic<uint32_t>& key_count, doca_aes_gcm_key*& key);
+    /// The key adds one to `key_count` for as long as it lives. Without `fast`, it runs on OpenSSL.
+    static Status create(const void* raw, uint32_t type, bool fast, std::atomic<uint32_t>& key_count,
+                         doca_aes_gcm_key*& key);
     GcmKey(const GcmKey&) = delete;
     GcmKey& operator=(const GcmKey&) = delete;
     ~GcmKey();
@@ -47,29 +39,21 @@ public:
     void pin() { ++pins_; }
     void unpin() { --pins_; }
 
-    // `to` has as much room as `from` has bytes, which must fit in an int, and does not overlap it.
-    Status encrypt(const GcmParameters& parameters, std::span<const uint8_t> from, uint8_t* to, std::span<uint8_t> tag);
+    // GcmCipher has the rules for the arguments.
+    Status encrypt(const GcmParameters& parameters, std::span<const uint8_t> from, uint8_t* to,
+                   std::span<uint8_t> tag) {
+        return cipher_->encrypt(parameters, from, to, tag);
+    }
     /// A failure leaves zeros at `to`.
     Status decrypt(const GcmParameters& parameters, std::span<const uint8_t> from, uint8_t* to,
                    std::span<const uint8_t> tag);
 
 private:
-    struct KeySchedule {
-        Owned<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free> state;
-        size_t iv_length = 0;
-    };
-    enum class Direction : uint8_t { kDecrypt, kEncrypt };
+    GcmKey(std::unique_ptr<GcmCipher> cipher, uint64_t digest, std::atomic<uint32_t>& key_count);
 
-    GcmKey(Owned<EVP_CIPHER, EVP_CIPHER_free> method, const void* raw, std::atomic<uint32_t>& key_count);
-    /// Processes the IV, the AAD and the text. The caller finishes with the tag.
-    bool run(KeySchedule& schedule, Direction direction, const GcmParameters& parameters, std::span<const uint8_t> from,
-             uint8_t* to) const;
-
-    Owned<EVP_CIPHER, EVP_CIPHER_free> method_;
-    std::array<uint8_t, 32> raw_{};
-    uint64_t digest_ = 0;
+    std::unique_ptr<GcmCipher> cipher_;
+    uint64_t digest_;
     std::atomic<bool> iv_reported_{false};
-    ObjectPool<KeySchedule> schedules_;
     std::atomic<uint32_t> pins_{0};
     std::atomic<uint32_t>& key_count_;
 };

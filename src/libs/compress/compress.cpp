@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/compress/compress.hpp"
 
+#include <dlfcn.h>
+
 #include <climits>
+
+#include "runtime/base/module.hpp"
+#include "runtime/base/settings.hpp"
 
 namespace softdpu::compress {
 
@@ -10,7 +15,11 @@ Status Compress::create(Device& device, doca_compress*& compress) {
     constexpr Cap kOthers[] = {Cap::kCompressDeflate, Cap::kDecompressLz4Block, Cap::kDecompressLz4Stream};
     if (std::ranges::all_of(kOthers, [&](Cap task) { return device[task] == 0; }))
         SOFTDPU_TRY(device.require(Cap::kDecompressDeflate));
-    compress = new Compress(device);
+    bool fast = false;
+    SOFTDPU_TRY(settings::allows_fast_codecs(fast));
+    const void* igzip = fast ? find_in_module("igzip", "softdpu_igzip") : nullptr;
+    if (fast && igzip == nullptr) debug("deflate runs on libdeflate alone: {}", ::dlerror());
+    compress = new Compress(device, static_cast<const Igzip*>(igzip));
     return DOCA_SUCCESS;
 }
 

@@ -4,8 +4,10 @@
 #include <doca_compress.h>
 #include <libdeflate.h>
 
+#include <cstdlib>
 #include <span>
 
+#include "libs/compress/igzip.hpp"
 #include "runtime/base/owned.hpp"
 #include "runtime/core/memory/flat_operands.hpp"
 #include "runtime/core/task/context.hpp"
@@ -75,6 +77,9 @@ public:
 
 private:
     Status transform(Input input, Output& output) override;
+    // These set `size` to 0 if the stream does not fit.
+    Status run_igzip(Input input, Output output, size_t& size) const;
+    Status run_libdeflate(Input input, Output output, size_t& size) const;
 };
 
 class InflateTask final : public CodecTask, public doca_compress_task_decompress_deflate {
@@ -119,6 +124,13 @@ class Compress final : public Context, public doca_compress {
 public:
     static Status create(Device& device, doca_compress*& compress);
 
+    uint32_t crc32(Input bytes) const {
+        return igzip != nullptr ? igzip->crc32(bytes) : libdeflate_crc32(0, bytes.data(), bytes.size());
+    }
+
+    /// Null if it is not installed, or SOFTDPU_CODECS rules it out.
+    const Igzip* const igzip;
+
     TaskPool<DeflateTask, doca_compress_task_compress_deflate> deflates{*this};
     TaskPool<InflateTask, doca_compress_task_decompress_deflate> inflates{*this};
     TaskPool<Lz4BlockTask, doca_compress_task_decompress_lz4_block> lz4_blocks{*this};
@@ -127,10 +139,11 @@ public:
     // A task takes one of these while it executes.
     ObjectPool<Owned<libdeflate_compressor, libdeflate_free_compressor>> compressors;
     ObjectPool<Owned<libdeflate_decompressor, libdeflate_free_decompressor>> decompressors;
+    ObjectPool<Owned<void, std::free>> igzip_workspaces;
     FlatOperands::StagingPool stages;
 
 private:
-    explicit Compress(Device& device) : Context(device) {}
+    Compress(Device& device, const Igzip* module) : Context(device), igzip(module) {}
 };
 
 }  // namespace softdpu::compress

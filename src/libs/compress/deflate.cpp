@@ -7,25 +7,43 @@ namespace {
 
 /// The fastest level that compresses: a program that offloads this work wants speed first.
 constexpr int kLevel = 1;
+/// igzip takes 10 us to make its Huffman codes, so libdeflate is faster on less than this.
+constexpr size_t kLeastForIgzip = 4096;
 
-Checksums deflate_checksums(Input bytes) {
-    return {.crc = libdeflate_crc32(0, bytes.data(), bytes.size()),
-            .adler = libdeflate_adler32(1, bytes.data(), bytes.size())};
+Checksums deflate_checksums(const Compress& context, Input bytes) {
+    return {.crc = context.crc32(bytes), .adler = libdeflate_adler32(1, bytes.data(), bytes.size())};
 }
 
-Status fail_no_codec() { return fail(DOCA_ERROR_NO_MEMORY, "there is no memory for libdeflate's tables"); }
+Status fail_no_codec() { return fail(DOCA_ERROR_NO_MEMORY, "there is no memory for deflate's tables"); }
 
 }  // namespace
 
-Status DeflateTask::transform(Input input, Output& output) {
+Status DeflateTask::run_igzip(Input input, Output output, size_t& size) const {
+    const Igzip& igzip = *compress_context().igzip;
+    const auto workspace = compress_context().igzip_workspaces.acquire();
+    if (workspace && !*workspace) workspace->reset(std::calloc(1, igzip.workspace_size));
+    if (!workspace || !*workspace) return fail_no_codec();
+    size = igzip.deflate(workspace->get(), input, output);
+    return DOCA_SUCCESS;
+}
+
+Status DeflateTask::run_libdeflate(Input input, Output output, size_t& size) const {
     const auto codec = compress_context().compressors.acquire();
     if (codec && !*codec) codec->reset(libdeflate_alloc_compressor(kLevel));
     if (!codec || !*codec) return fail_no_codec();
-    const size_t size =
-        libdeflate_deflate_compress(codec->get(), input.data(), input.size(), output.data(), output.size());
+    size = libdeflate_deflate_compress(codec->get(), input.data(), input.size(), output.data(), output.size());
+    return DOCA_SUCCESS;
+}
+
+Status DeflateTask::transform(Input input, Output& output) {
+    size_t size = 0;
+    if (compress_context().igzip != nullptr && input.size() >= kLeastForIgzip)
+        SOFTDPU_TRY(run_igzip(input, output, size));
+    // libdeflate's stream is a little shorter, so it may fit where igzip's does not.
+    if (size == 0) SOFTDPU_TRY(run_libdeflate(input, output, size));
     if (size == 0) return fail_overflow();
     output = output.first(size);
-    checksums = deflate_checksums(input);
+    checksums = deflate_checksums(compress_context(), input);
     return DOCA_SUCCESS;
 }
 
@@ -44,7 +62,7 @@ Status InflateTask::transform(Input input, Output& output) {
                     input.size());
     }
     output = output.first(size);
-    checksums = deflate_checksums(output);
+    checksums = deflate_checksums(compress_context(), output);
     unread_ = input.size() - read;
     return DOCA_SUCCESS;
 }

@@ -23,8 +23,8 @@ uint32_t word_at(Input input, size_t offset) {
 
 uint32_t xxh32(Input bytes) { return XXH32(bytes.data(), bytes.size(), 0); }
 
-Checksums lz4_checksums(Input bytes) {
-    return {.crc = libdeflate_crc32(0, bytes.data(), bytes.size()), .xxh = htobe32(xxh32(bytes))};
+Checksums lz4_checksums(const Compress& context, Input bytes) {
+    return {.crc = context.crc32(bytes), .xxh = htobe32(xxh32(bytes))};
 }
 
 /// Walks the sequences of a block that liblz4 has accepted, and that therefore ends with literals.
@@ -47,16 +47,23 @@ bool has_zero_offset(Input block) {
     return false;
 }
 
-/// The format forbids a match at offset 0, and liblz4 gives zeros for it. A match has four bytes or more, so the block
-/// is walked only if the output has four zeros in a row.
-bool has_invalid_match(Input block, Input decompressed) {
-    const auto* zero = static_cast<const uint8_t*>(std::memchr(decompressed.data(), 0, decompressed.size()));
-    if (zero == nullptr) return false;
-    const size_t rest = decompressed.data() + decompressed.size() - zero;
+bool has_four_zeros(Input bytes) {
+    constexpr size_t kStride = 512;
+    const auto* zero = static_cast<const uint8_t*>(std::memchr(bytes.data(), 0, bytes.size()));
+    const size_t rest = zero != nullptr ? bytes.data() + bytes.size() - zero : 0;
     uint8_t least = UINT8_MAX;
-    for (size_t i = 3; i < rest; ++i)
-        least = std::min<uint8_t>(least, zero[i - 3] | zero[i - 2] | zero[i - 1] | zero[i]);
-    return least == 0 && has_zero_offset(block);
+    for (size_t i = 3; i < rest && least != 0;) {
+        for (const size_t end = std::min(rest, i + kStride); i < end; ++i)
+            least = std::min<uint8_t>(least, zero[i - 3] | zero[i - 2] | zero[i - 1] | zero[i]);
+    }
+    return least == 0;
+}
+
+/// The format forbids a match at offset 0, and liblz4 gives four zeros or more for it. Looking for those is quicker than
+/// walking the block, unless that has few sequences.
+bool has_invalid_match(Input block, Input decompressed) {
+    const bool has_few_sequences = block.size() >= decompressed.size() || block.size() < decompressed.size() / 32;
+    return (has_few_sequences || has_four_zeros(decompressed)) && has_zero_offset(block);
 }
 
 Status fail_truncated(Input stream, size_t offset) {
@@ -94,7 +101,7 @@ Status Lz4BlockTask::transform(Input input, Output& output) {
     size_t written = 0;
     SOFTDPU_TRY(decompress_block(input, 0, output, 0, written));
     output = output.first(written);
-    checksums = lz4_checksums(output);
+    checksums = lz4_checksums(compress_context(), output);
     return DOCA_SUCCESS;
 }
 
@@ -126,7 +133,7 @@ Status Lz4StreamTask::transform(Input input, Output& output) {
         offset += kWord + size + trailer;
     }
     output = output.first(written);
-    checksums = lz4_checksums(output);
+    checksums = lz4_checksums(compress_context(), output);
     return DOCA_SUCCESS;
 }
 

@@ -3,6 +3,8 @@
 
 #include <utility>
 
+#include "runtime/base/settings.hpp"
+
 namespace softdpu::sha {
 namespace {
 
@@ -12,7 +14,7 @@ Status check_openssl(bool succeeded, const ShaAlgorithm& algorithm) {
 
 }  // namespace
 
-Sha::Sha(Device& device) : Context(device) {
+Sha::Sha(Device& device, const LaneKernel* kernels) : Context(device), lane_kernels(kernels) {
     for (size_t i = 0; i < std::size(kAlgorithms); ++i)
         methods_[i].reset(EVP_MD_fetch(nullptr, kAlgorithms[i].name, nullptr));
 }
@@ -20,7 +22,9 @@ Sha::Sha(Device& device) : Context(device) {
 Status Sha::create(Device& device, doca_sha*& sha) {
     SOFTDPU_TRY(device.check_open());
     SOFTDPU_TRY(device.require(either_task(device)));
-    sha = new Sha(device);
+    bool fast = false;
+    SOFTDPU_TRY(settings::allows_fast_codecs(fast));
+    sha = new Sha(device, fast ? find_lane_kernels() : nullptr);
     return DOCA_SUCCESS;
 }
 

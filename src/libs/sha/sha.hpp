@@ -4,6 +4,7 @@
 #include <doca_sha.h>
 #include <openssl/evp.h>
 
+#include "libs/sha/multi_buffer.hpp"
 #include "runtime/base/owned.hpp"
 #include "runtime/core/memory/flat_operands.hpp"
 #include "runtime/core/task/context.hpp"
@@ -55,8 +56,20 @@ public:
     Status check_between_messages() const { return check_held(); }
 
 private:
+    /// What `look_ahead`, of this task or an earlier one, has done for this submission.
+    enum class HeadStart : uint8_t { kNone, kDeclined, kHashed };
+
     Status validate() override { return check_segment(true); }
-    Status execute(uint32_t /*part*/, uint32_t /*parts*/) override { return digest_segment(true, true); }
+    Status execute(uint32_t part, uint32_t parts) override;
+    void on_completion() override { head_start_ = HeadStart::kNone; }
+
+    void look_ahead(const LaneKernel* kernels, Task* next);
+    /// Hashes the first of the sorted tasks together, if that gains. Returns how many it has dealt with.
+    static size_t hash_first_together(const LaneKernel& kernel, std::span<HashTask* const> tasks);
+
+    HeadStart head_start_ = HeadStart::kNone;
+    std::span<const uint8_t> message_;  ///< The source's data when `digest_` was made.
+    uint8_t digest_[kMaxDigestSize]{};
 };
 
 class PartialHashTask final : public DigestTask, public doca_sha_task_partial_hash {
@@ -99,12 +112,14 @@ public:
     /// Null if OpenSSL's configuration rules the algorithm out.
     const EVP_MD* method(doca_sha_algorithm algorithm) const { return methods_[algorithm].get(); }
 
+    /// Null if the CPU has none, or SOFTDPU_CODECS rules them out.
+    const LaneKernel* const lane_kernels;
     TaskPool<HashTask, doca_sha_task_hash> hashes{*this};
     TaskPool<PartialHashTask, doca_sha_task_partial_hash> partial_hashes{*this};
     FlatOperands::StagingPool stages;
 
 private:
-    explicit Sha(Device& device);
+    Sha(Device& device, const LaneKernel* kernels);
 
     Owned<EVP_MD, EVP_MD_free> methods_[std::size(kAlgorithms)];
 };

@@ -22,6 +22,7 @@ constexpr std::string_view kProfiles[] = {SOFTDPU_PROFILE_NAMES};
 constexpr std::string_view kTransports[] = {"shm", "tcp", "ucx"};
 constexpr std::string_view kCheckModes[] = {"basic", "off", "warn", "abort", "fail"};
 constexpr std::string_view kSwitch[] = {"off", "on"};
+constexpr std::string_view kCodecChoices[] = {"auto", "portable"};
 constexpr std::string_view kKernels[] = {"auto", "avx512-gfni", "avx2-gfni", "avx512", "avx2", "neon", "scalar"};
 
 // SOFTDPU_* variables that are not settings: one that users may set, and those that our processes pass to one another.
@@ -71,6 +72,9 @@ constinit const Setting kThreads{
     "SOFTDPU_THREADS", kNumber, "Engine threads; 0 runs tasks inside doca_pe_progress", "0", {}, 256};
 constinit const Setting kEcKernel{"SOFTDPU_EC_KERNEL", kChoice,
                                   "The erasure coding kernel; auto is the fastest that the CPU has", "auto", kKernels};
+constinit const Setting kCodecs{"SOFTDPU_CODECS", kChoice,
+                                "The code behind SHA, AES-GCM and deflate; portable is OpenSSL and libdeflate alone",
+                                "auto", kCodecChoices};
 constinit const Setting kPorts{"SOFTDPU_PORTS", kText,
                                "For each Flow port, with commas between: none, tap, tap:NAME, if:NAME or pcap:IN:OUT"};
 constinit const Setting kGrpcCertificate{"SOFTDPU_GRPC_CERTIFICATE", kPath,
@@ -105,12 +109,19 @@ constinit const Setting kAllow{
 Status (*check_more)() = nullptr;
 
 std::span<const Setting* const> all() {
-    static constexpr std::array kAll{
-        &kSide,    &kProfile,     &kDir,       &kTransport,       &kNode,    &kKeyFile,      &kRdmaNodes,
-        &kThreads, &kEcKernel,    &kPorts,     &kGrpcCertificate, &kGrpcKey, &kGrpcClientCa, &kGrpcAllowedPeers,
-        &kCheck,   &kCheckIgnore, &kCheckJson, &kCheckPatience,   &kFault,   &kSeed,         &kTrace,
-        &kStats,   &kAllow};
+    static constexpr std::array kAll{&kSide,    &kProfile,         &kDir,       &kTransport,     &kNode,
+                                     &kKeyFile, &kRdmaNodes,       &kThreads,   &kEcKernel,      &kCodecs,
+                                     &kPorts,   &kGrpcCertificate, &kGrpcKey,   &kGrpcClientCa,  &kGrpcAllowedPeers,
+                                     &kCheck,   &kCheckIgnore,     &kCheckJson, &kCheckPatience, &kFault,
+                                     &kSeed,    &kTrace,           &kStats,     &kAllow};
     return kAll;
+}
+
+Status allows_fast_codecs(bool& allowed) {
+    std::string choice;
+    SOFTDPU_TRY(kCodecs.read(choice));
+    allowed = choice == "auto";
+    return DOCA_SUCCESS;
 }
 
 void warn_unknown_variables() {

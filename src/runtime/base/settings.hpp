@@ -55,6 +55,7 @@ extern const Setting kKeyFile;
 extern const Setting kRdmaNodes;
 extern const Setting kThreads;
 extern const Setting kEcKernel;
+extern const Setting kCodecs;
 extern const Setting kPorts;
 extern const Setting kGrpcCertificate;
 extern const Setting kGrpcKey;
@@ -71,6 +72,9 @@ extern const Setting kStats;
 extern const Setting kAllow;
 
 std::span<const Setting* const> all();
+
+/// Whether SOFTDPU_CODECS lets SHA, AES-GCM and Compress use faster code than OpenSSL's and libdeflate's.
+Status allows_fast_codecs(bool& allowed);
 
 /// Warns of each SOFTDPU_* variable that nothing reads, unless this process or one that started it has done so.
 /// Names that begin with SOFTDPU_INTERNAL_ or SOFTDPU_TEST_ are left alone.

@@ -54,7 +54,9 @@ protected:
     }
 };
 
-TEST_F(AesGcm, GivesThePublishedVectors) {
+SOFTDPU_TEST_EACH_CODEC_CHOICE(AesGcm);
+
+TEST_P(AesGcm, GivesThePublishedVectors) {
     for (const GcmVector& known : gcm_vectors()) {
         doca_aes_gcm_key* used = key(from_hex(known.key));
         for (const uint32_t tag_size : {12, 16}) {
@@ -69,15 +71,15 @@ TEST_F(AesGcm, GivesThePublishedVectors) {
     }
 }
 
-TEST_F(AesGcm, AContextAndItsKeyKeepWorkingInAForkedChild) {
+TEST_P(AesGcm, AContextAndItsKeyKeepWorkingInAForkedChild) {
     const Sealing how{key(), Bytes(12, 5)};
     const Bytes expected = sealed({1, 2}, how);
     Peer([&](Peer&) { EXPECT_EQ(sealed({1, 2}, how), expected); }).join();
 }
 
-TEST_F(AesGcm, AnEmptyIvIsTwelveZeros) { EXPECT_EQ(sealed({1, 2}, {key(), {}}), sealed({1, 2}, {key(), Bytes(12)})); }
+TEST_P(AesGcm, AnEmptyIvIsTwelveZeros) { EXPECT_EQ(sealed({1, 2}, {key(), {}}), sealed({1, 2}, {key(), Bytes(12)})); }
 
-TEST_F(AesGcm, AnIvThatServesTwoMessagesIsFoundAlsoThroughAnotherKeyObject) {
+TEST_P(AesGcm, AnIvThatServesTwoMessagesIsFoundAlsoThroughAnotherKeyObject) {
     const Bytes raw = random_bytes(32, 901);
     const auto seal = [&](const Bytes& message, const Sealing& how) {
         return printed_by(encrypt(source(message), destination(100), how));
@@ -89,7 +91,7 @@ TEST_F(AesGcm, AnIvThatServesTwoMessagesIsFoundAlsoThroughAnotherKeyObject) {
     EXPECT_THAT(seal({2}, {key(raw), Bytes(12)}), testing::HasSubstr("[iv-reused]"));
 }
 
-TEST_F(AesGcm, ACounterIsFoundOnlyWhenItWraps) {
+TEST_P(AesGcm, ACounterIsFoundOnlyWhenItWraps) {
     constexpr uint32_t kPeriod = 1 << 16;
     doca_buf* from = source(Bytes(4));
     doca_buf* to = destination(20);
@@ -109,7 +111,7 @@ TEST_F(AesGcm, ACounterIsFoundOnlyWhenItWraps) {
     EXPECT_THAT(seal(kPeriod, kPeriod + 10), testing::HasSubstr("[iv-reused]"));
 }
 
-TEST_F(AesGcm, AnyListsWithAWellUsedKeyAgreeWithPlainBuffersAndANewKey) {
+TEST_P(AesGcm, AnyListsWithAWellUsedKeyAgreeWithPlainBuffersAndANewKey) {
     std::mt19937 random(2);
     doca_aes_gcm_key* used = key();
     for (uint32_t round = 0; round < 39; ++round) {
@@ -126,7 +128,27 @@ TEST_F(AesGcm, AnyListsWithAWellUsedKeyAgreeWithPlainBuffersAndANewKey) {
     }
 }
 
-TEST_F(AesGcm, AnyChangedByteFailsAndLeavesNoPlaintext) {
+TEST_P(AesGcm, OpensWhatTheOtherLibrarySealedAndStaysInsideItsBuffers) {
+    const ScopedVariable choice("SOFTDPU_CODECS", GetParam() == std::string("auto") ? "portable" : "auto");
+    CodecBench other;
+    std::mt19937 random(6);
+    for (uint32_t round = 0; round < 78; ++round) {
+        const Bytes raw = random_bytes(round % 4 < 2 ? 16 : 32, round);
+        const Bytes message = random_bytes(1 + random() % (size_t{8} << round % 14), round);
+        Sealing how{other.key(raw), random_bytes(round % 13, round), round % 3 == 0 ? 12U : 16U,
+                    static_cast<uint32_t>(round % 5 == 0 ? 0 : random() % (message.size() + 1))};
+        doca_buf* theirs = other.destination(message.size() + how.tag_size);
+        ok(other.run(other.encrypt(other.source(message), theirs, how)));
+        how.key = key(raw);
+        doca_buf* ours = fenced_destination(message.size() + how.tag_size);
+        doca_buf* opened = fenced_destination(message.size());
+        ok(run(encrypt(fenced_source(message, round % 2 == 0), ours, how)));
+        ok(run(decrypt(fenced_source(data_of(theirs), round % 2 == 0), opened, how)));
+        EXPECT_TRUE(data_of(ours) == data_of(theirs) && data_of(opened) == message) << round;
+    }
+}
+
+TEST_P(AesGcm, AnyChangedByteFailsAndLeavesNoPlaintext) {
     const Sealing how{key(), Bytes(12, 3), 12, 4};
     const Bytes good = sealed(Bytes(24, 'p'), how);
     for (size_t at = 0; at < good.size(); ++at) {
@@ -141,7 +163,7 @@ TEST_F(AesGcm, AnyChangedByteFailsAndLeavesNoPlaintext) {
     ok(run(decrypt(source(good), destination(24), how)));
 }
 
-TEST_F(AesGcm, WorksInPlaceWhereAWrongTagChangesNothing) {
+TEST_P(AesGcm, WorksInPlaceWhereAWrongTagChangesNothing) {
     const Sealing how{key(), Bytes(12, 3), 16, 5};
     const Bytes message = random_bytes(1000, 1);
     for (const size_t shift : {0, 3}) {
@@ -159,7 +181,7 @@ TEST_F(AesGcm, WorksInPlaceWhereAWrongTagChangesNothing) {
     }
 }
 
-TEST_F(AesGcm, AKeyOutlivesItsTasksInFlightAndNoOthers) {
+TEST_P(AesGcm, AKeyOutlivesItsTasksInFlightAndNoOthers) {
     doca_aes_gcm_key* brief = nullptr;
     ok(doca_aes_gcm_key_create(aes, Bytes(16).data(), DOCA_AES_GCM_KEY_128, &brief));
     const auto task = encrypt(source({1}), destination(100), {brief});
@@ -178,7 +200,7 @@ TEST_F(AesGcm, AKeyOutlivesItsTasksInFlightAndNoOthers) {
     refused(doca_aes_gcm_destroy(aes), DOCA_ERROR_BAD_STATE);
 }
 
-TEST_F(AesGcm, ADestroyedKeyLeavesNoCopyInTheHeap) {
+TEST_P(AesGcm, ADestroyedKeyLeavesNoCopyInTheHeap) {
     // The test's own copies are in shared pages, which the search passes over. Only a sanitizer's shadow is larger.
     constexpr size_t kLargest = 64 << 20;
     void* pages = ::mmap(nullptr, 32 + kLargest, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -213,7 +235,7 @@ TEST_F(AesGcm, ADestroyedKeyLeavesNoCopyInTheHeap) {
     ::munmap(pages, raw.size() + kLargest);
 }
 
-TEST_F(AesGcm, ATaskMayBeFilledInLater) {
+TEST_P(AesGcm, ATaskMayBeFilledInLater) {
     const Sealing how{key(), {1, 2, 3}, 12, 1};
     const auto task = encrypt(nullptr, nullptr, {nullptr, {}, 0, 0});
     doca_buf* to = destination(14);
@@ -234,7 +256,7 @@ TEST_F(AesGcm, ATaskMayBeFilledInLater) {
     EXPECT_EQ(doca_aes_gcm_task_encrypt_get_aad_size(task), 1);
 }
 
-TEST_F(AesGcm, Refusals) {
+TEST_P(AesGcm, Refusals) {
     constexpr doca_error_t kInvalid = DOCA_ERROR_INVALID_VALUE;
     doca_aes_gcm_key* good = key();
     doca_buf* from = source(Bytes(20));

@@ -4,6 +4,8 @@
 #include <doca_aes_gcm.h>
 #include <doca_compress.h>
 #include <doca_sha.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <fstream>
 #include <random>
@@ -184,6 +186,35 @@ private:
     }
 };
 
-class CodecTest : public testing::Test, public CodecBench {};
+/// Runs under each value of SOFTDPU_CODECS.
+class CodecTest : public testing::TestWithParam<const char*>, public ScopedVariable, public CodecBench {
+protected:
+    CodecTest() : ScopedVariable("SOFTDPU_CODECS", GetParam()) {}
+
+    /// Bytes that lie against an inaccessible page, either before or after them.
+    std::span<uint8_t> fenced(const Bytes& bytes, bool fence_follows) {
+        const auto page = static_cast<size_t>(::getpagesize());
+        const size_t inside = (bytes.size() + page - 1) / page * page;
+        auto* pages =
+            static_cast<uint8_t*>(::mmap(nullptr, inside + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+        if (::mprotect(pages + page, inside, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+        defer([=] { return ::munmap(pages, inside + 2 * page), DOCA_SUCCESS; });
+        const std::span placed(pages + page + (fence_follows ? inside - bytes.size() : 0), bytes.size());
+        std::ranges::copy(bytes, placed.begin());
+        return placed;
+    }
+    doca_buf* fenced_source(const Bytes& bytes, bool fence_follows) {
+        const auto memory = fenced(bytes, fence_follows);
+        return list(map(memory), memory, true);
+    }
+    doca_buf* fenced_destination(size_t room) {
+        const auto memory = fenced(Bytes(room), true);
+        return list(map(memory), memory, false);
+    }
+};
+
+#define SOFTDPU_TEST_EACH_CODEC_CHOICE(Suite)                              \
+    INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("auto", "portable"), \
+                             [](const auto& choice) { return std::string(choice.param); })
 
 }  // namespace softdpu::test

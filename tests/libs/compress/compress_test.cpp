@@ -32,7 +32,9 @@ Bytes gzip_crc_of(const Bytes& bytes) {
 
 class Compress : public CodecTest {};
 
-TEST_F(Compress, GivesThePublishedChecksums) {
+SOFTDPU_TEST_EACH_CODEC_CHOICE(Compress);
+
+TEST_P(Compress, GivesThePublishedChecksums) {
     doca_buf* packed = destination(100);
     const auto pack = deflate(source({'1', '2', '3', '4', '5', '6', '7', '8', '9'}), packed);
     const auto unpack = inflate(packed, destination(9));
@@ -44,7 +46,7 @@ TEST_F(Compress, GivesThePublishedChecksums) {
     EXPECT_EQ(doca_compress_task_decompress_deflate_get_adler_cs(unpack), 0x091E01DE);
 }
 
-TEST_F(Compress, DeflateOfAnyListsAgreesWithGzip) {
+TEST_P(Compress, DeflateOfAnyListsAgreesWithGzip) {
     std::mt19937 random(3);
     for (uint32_t round = 0; round < 18; ++round) {
         const size_t size = 1 + random() % (size_t{2} << round);
@@ -67,7 +69,35 @@ TEST_F(Compress, DeflateOfAnyListsAgreesWithGzip) {
     }
 }
 
-TEST_F(Compress, Lz4StreamsOfAnyListsAgreeWithLz4) {
+TEST_P(Compress, DeflateFitsWhereLibdeflateDoesAndStaysInsideItsBuffers) {
+    const ScopedVariable choice("SOFTDPU_CODECS", "portable");
+    CodecBench portable;
+    std::mt19937 random(7);
+    bool differed = false;
+    for (uint32_t round = 0; round < 36; ++round) {
+        const size_t size = 2000 + random() % (size_t{4000} << round % 7);
+        const Bytes plain = round % 3 == 0   ? prose(size, round)
+                            : round % 3 == 1 ? random_bytes(size, round)
+                                             : Bytes(size / 2) + prose(size / 2, round);
+        doca_buf* theirs = portable.destination(2 * size);
+        ok(portable.run(portable.deflate(portable.source(plain), theirs)));
+        doca_buf* from = fenced_source(plain, round % 2 == 0);
+        constexpr size_t kLibdeflatesSlack = 16;
+        for (const size_t room : {data_of(theirs).size() + kLibdeflatesSlack, size + size / 1000 + 16}) {
+            doca_buf* packed = fenced_destination(room);
+            doca_buf* unpacked = fenced_destination(plain.size());
+            ok(run(deflate(from, packed)));
+            ok(run(inflate(packed, unpacked)));
+            EXPECT_TRUE(data_of(unpacked) == plain) << round;
+            differed |= data_of(packed) != data_of(theirs);
+        }
+        refused(run(deflate(from, fenced_destination(1 + random() % (data_of(theirs).size() / 2)))),
+                DOCA_ERROR_IO_FAILED, {"does not fit"});
+    }
+    EXPECT_EQ(differed, SOFTDPU_HAS_IGZIP && GetParam() == std::string("auto"));
+}
+
+TEST_P(Compress, Lz4StreamsOfAnyListsAgreeWithLz4) {
     std::mt19937 random(4);
     for (uint32_t round = 0; round < 8; ++round) {
         const bool checksums = (round & 1) != 0;
@@ -90,7 +120,7 @@ TEST_F(Compress, Lz4StreamsOfAnyListsAgreeWithLz4) {
     }
 }
 
-TEST_F(Compress, AnLz4BlockAgreesWithLz4) {
+TEST_P(Compress, AnLz4BlockAgreesWithLz4) {
     const Bytes plain = prose(50000, 1);
     const Bytes frame = filter("lz4 -c", plain);
     doca_buf* from = source(body_of(frame, kLz4Header + 4), {100});
@@ -105,7 +135,7 @@ TEST_F(Compress, AnLz4BlockAgreesWithLz4) {
     refused(run(lz4_block(source(Bytes(9, 0x0F)), destination(999))), DOCA_ERROR_IO_FAILED, {"corrupt"});
 }
 
-TEST_F(Compress, OutputFollowsTheDestinationsDataEvenOverTheSource) {
+TEST_P(Compress, OutputFollowsTheDestinationsDataEvenOverTheSource) {
     const Bytes plain = prose(5000, 1);
     const Bytes stream = gzipped(plain);
     const auto memory = keep(Bytes{7} + stream + Bytes(5000));
@@ -145,7 +175,7 @@ TEST(CompressOnEngineThreads, EachErrorCallbackHasItsOwnLastError) {
     EXPECT_EQ(take_log().size(), kCount);
 }
 
-TEST_F(Compress, BadStreamsFailWithTheirCause) {
+TEST_P(Compress, BadStreamsFailWithTheirCause) {
     constexpr doca_error_t kFailed = DOCA_ERROR_IO_FAILED;
     const Bytes plain = prose(100000, 1);
     doca_buf* to = destination(plain.size());
@@ -170,7 +200,7 @@ TEST_F(Compress, BadStreamsFailWithTheirCause) {
     refused(doca_compress_destroy(compress), DOCA_ERROR_IN_USE);
 }
 
-TEST_F(Compress, BytesAfterADeflateStreamAreAFinding) {
+TEST_P(Compress, BytesAfterADeflateStreamAreAFinding) {
     const Bytes plain = prose(1000, 1);
     doca_buf* to = destination(5000);
     EXPECT_EQ(printed_by(inflate(source(gzipped(plain)), to)), "");
@@ -179,7 +209,7 @@ TEST_F(Compress, BytesAfterADeflateStreamAreAFinding) {
     EXPECT_TRUE(data_of(to) == plain + plain);
 }
 
-TEST_F(Compress, AnLz4MatchAtDistanceZeroFailsWhereverItIs) {
+TEST_P(Compress, AnLz4MatchAtDistanceZeroFailsWhereverItIs) {
     std::mt19937 random(5);
     const auto extension = [](size_t length) {
         return length < 15 ? Bytes()
@@ -210,7 +240,7 @@ TEST_F(Compress, AnLz4MatchAtDistanceZeroFailsWhereverItIs) {
     }
 }
 
-TEST_F(Compress, EveryTruncationFailsAndNoDamageLeavesTheDestination) {
+TEST_P(Compress, EveryTruncationFailsAndNoDamageLeavesTheDestination) {
     const Bytes plain = prose(150, 2) + prose(150, 2);
     const auto memory = keep(Bytes(500, kUntouched));
     doca_buf* to = list(map(memory), memory.subspan(50, 400), false);

@@ -40,9 +40,19 @@ protected:
         ok(run(hash(algorithm, source_of(message), to)));
         return data_of(to);
     }
+
+    /// Submits a hash task for each source, and makes no progress.
+    std::vector<doca_task*> submit_all(const std::vector<doca_buf*>& sources, const std::vector<doca_buf*>& digests) {
+        std::vector<doca_task*> tasks;
+        for (size_t i = 0; i < sources.size(); ++i)
+            ok(doca_task_submit(tasks.emplace_back(hash(kSha256, sources[i], digests[i]))));
+        return tasks;
+    }
 };
 
-TEST_F(Sha, GivesThePublishedDigests) {
+SOFTDPU_TEST_EACH_CODEC_CHOICE(Sha);
+
+TEST_P(Sha, GivesThePublishedDigests) {
     for (const Hash& known : kHashes) {
         EXPECT_EQ(digest(known.algorithm, {'a', 'b', 'c'}), from_hex(known.of_abc));
         EXPECT_EQ(digest(known.algorithm, Bytes(1000000, 'a')), from_hex(known.of_a_million));
@@ -50,7 +60,7 @@ TEST_F(Sha, GivesThePublishedDigests) {
     }
 }
 
-TEST_F(Sha, AnyListsAndSegmentsAgreeWithThePrograms) {
+TEST_P(Sha, AnyListsAndSegmentsAgreeWithThePrograms) {
     std::mt19937 random(1);
     const auto reused = partial_hash(kSha256, nullptr, nullptr);
     for (uint32_t round = 0; round < 18; ++round) {
@@ -83,7 +93,81 @@ TEST_F(Sha, AnyListsAndSegmentsAgreeWithThePrograms) {
     }
 }
 
-TEST_F(Sha, APartialHashKeepsToItsSequence) {
+TEST_P(Sha, QueuedTasksGiveTheDigestsThatTheyGiveAlone) {
+    constexpr size_t kCount = 40;
+    constexpr size_t kLongest = 3000;
+    std::mt19937 random(8);
+    std::vector<Made<doca_sha_task_hash>> tasks;
+    std::vector<std::span<uint8_t>> memories;
+    for (size_t i = 0; i < kCount; ++i) {
+        memories.push_back(fenced(Bytes(kLongest), true));
+        tasks.push_back(hash(kSha256, list(map(memories[i]), memories[i], true), destination(64)));
+    }
+    const auto source_at = [&](size_t i) { return const_cast<doca_buf*>(doca_sha_task_hash_get_src(tasks[i])); };
+    const auto digest_at = [&](size_t i) { return const_cast<doca_buf*>(doca_sha_task_hash_get_dst(tasks[i])); };
+    for (uint32_t round = 0; round < 90; ++round) {
+        const size_t count = 1 + random() % kCount;
+        const size_t spread = size_t{1} << round % 11;
+        const size_t least = round % 2 == 0 ? random() % 140 : random() % (kLongest - spread);
+        std::vector<Bytes> expected;
+        for (size_t i = 0; i < count; ++i) {
+            const auto message = memories[i].last(least + random() % spread);
+            std::ranges::generate(message, std::ref(random));
+            ok(doca_buf_set_data(source_at(i), message.data(), message.size()));
+            ok(doca_sha_task_hash_set_algorithm(tasks[i], kHashes[(round % 5 == 0 ? random() : round) % 3].algorithm));
+            ok(doca_buf_reset_data_len(digest_at(i)));
+            ok(run(tasks[i]));
+            expected.push_back(data_of(digest_at(i)));
+            std::fill_n(static_cast<uint8_t*>(get(doca_buf_get_data, digest_at(i))), 64, 0);
+            ok(doca_buf_reset_data_len(digest_at(i)));
+        }
+        for (size_t i = 0; i < count; ++i) ok(doca_task_submit(tasks[i]));
+        drain();
+        for (size_t i = 0; i < count; ++i) ASSERT_EQ(data_of(digest_at(i)), expected[i]) << round << ' ' << i;
+    }
+}
+
+TEST_P(Sha, AQueuedTaskSeesTheDigestsOfThoseBeforeIt) {
+    for (const bool same_buffer : {false, true}) {
+        std::vector<doca_buf*> sources;
+        std::vector<doca_buf*> digests;
+        const auto memory = keep(Bytes(32));
+        doca_mmap* mmap = map(memory);
+        for (uint8_t i = 0; i < 16; ++i) {
+            sources.push_back(source({i}));
+            digests.push_back(i == 3 ? list(mmap, memory, false) : destination(32));
+        }
+        sources[12] = same_buffer ? digests[3] : list(mmap, memory, true);
+        submit_all(sources, digests);
+        drain();
+        EXPECT_EQ(data_of(digests[12]), digest(kSha256, digest(kSha256, {3})));
+    }
+}
+
+TEST_P(Sha, AQueuedTaskFailsAlone) {
+    constexpr uint8_t kTooSmall = 5;
+    constexpr uint8_t kUnmapped = 9;
+    const auto page = fenced(Bytes(::getpagesize()), true);
+    std::vector<doca_buf*> sources;
+    std::vector<doca_buf*> digests;
+    for (uint8_t i = 0; i < 16; ++i) {
+        sources.push_back(i == kUnmapped ? list(map(page), page.first(100), true) : source(Bytes(100, i)));
+        digests.push_back(destination(i == kTooSmall ? 31 : 32));
+    }
+    const std::vector<doca_task*> tasks = submit_all(sources, digests);
+    ::munmap(page.data(), page.size());
+    drain();
+    for (uint8_t i = 0; i < 16; ++i) {
+        const doca_error_t expected = i == kTooSmall   ? DOCA_ERROR_INVALID_VALUE
+                                      : i == kUnmapped ? DOCA_ERROR_IO_FAILED
+                                                       : DOCA_SUCCESS;
+        EXPECT_EQ(doca_task_get_status(tasks[i]), expected);
+        EXPECT_EQ(data_of(digests[i]), expected == DOCA_SUCCESS ? digest(kSha256, Bytes(100, i)) : Bytes());
+    }
+    EXPECT_THAT(take_log(), testing::SizeIs(2));
+}
+
+TEST_P(Sha, APartialHashKeepsToItsSequence) {
     doca_buf* to = destination(32);
     const auto task = partial_hash(kSha256, source(Bytes(64, 'a')), to);
     ok(run(task));
@@ -101,7 +185,7 @@ TEST_F(Sha, APartialHashKeepsToItsSequence) {
     refused(doca_sha_task_partial_hash_set_is_final_buf(task), DOCA_ERROR_BAD_STATE);
 }
 
-TEST_F(Sha, Refusals) {
+TEST_P(Sha, Refusals) {
     const auto unknown = static_cast<doca_sha_algorithm>(3);
     doca_sha_task_hash* none = nullptr;
     refused(doca_sha_task_hash_alloc_init(sha, unknown, nullptr, nullptr, {}, &none), DOCA_ERROR_INVALID_VALUE,
@@ -115,7 +199,7 @@ TEST_F(Sha, Refusals) {
     refused(doca_sha_destroy(sha), DOCA_ERROR_IN_USE);
 }
 
-TEST_F(Sha, TheNumberOfTasksIsALogarithm) {
+TEST_P(Sha, TheNumberOfTasksIsALogarithm) {
     refused(doca_sha_task_hash_set_conf(sha, kIgnore, kIgnore, 32), DOCA_ERROR_INVALID_VALUE, {"logarithm"});
     for (uint32_t count = 0; count < kTasks; ++count) hash(kSha256, nullptr, nullptr);
     doca_sha_task_hash* none = nullptr;

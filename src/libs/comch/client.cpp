@@ -30,7 +30,7 @@ Status Client::on_start() {
                           quote(name()), function(), link::node_name());
     }
     SOFTDPU_TRY(status);
-    SOFTDPU_TRY(engine()->watch(poller().fd()));
+    SOFTDPU_TRY(watch(poller().fd()));
     connection_.begin(std::move(channel));
     return DOCA_ERROR_IN_PROGRESS;
 }

@@ -98,7 +98,7 @@ Status Consumer::on_start() {
     SOFTDPU_TRY(link::Listener::listen(address, listener));
     poller_.add(*listener);
     SOFTDPU_TRY(data_path_->attach(*this));
-    if (const Status status = engine()->watch(poller_.fd()); status != DOCA_SUCCESS) {
+    if (const Status status = watch(poller_.fd()); status != DOCA_SUCCESS) {
         data_path_->detach(*this);
         return status;
     }

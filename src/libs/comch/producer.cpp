@@ -323,7 +323,7 @@ Status Producer::open_route(uint32_t consumer_id, ConsumerRoute*& route) {
 
 Status Producer::on_start() {
     SOFTDPU_TRY(data_path_->attach(*this));
-    const Status status = engine()->watch(poller_.fd());
+    const Status status = watch(poller_.fd());
     if (status != DOCA_SUCCESS) data_path_->detach(*this);
     return status;
 }

@@ -41,7 +41,7 @@ Status Server::on_start() {
     std::unique_ptr<link::Listener> listener;
     SOFTDPU_TRY(link::Listener::listen(service(), listener));
     poller().add(*listener);
-    SOFTDPU_TRY(engine()->watch(poller().fd()));
+    SOFTDPU_TRY(watch(poller().fd()));
     listener_ = std::move(listener);
     return DOCA_SUCCESS;
 }

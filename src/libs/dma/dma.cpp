@@ -32,7 +32,7 @@ Status MemcpyTask::validate() {
     SOFTDPU_TRY(check_source(length));
     SOFTDPU_TRY(check_destination(room));
     if (length == 0) return fail(DOCA_ERROR_INVALID_VALUE, "the source has 0 bytes of data; it needs at least 1");
-    SOFTDPU_TRY(context().device().check_limit(Cap::kDmaMaxBufSize, "the length of the source's data", length));
+    SOFTDPU_TRY(device().check_limit(Cap::kDmaMaxBufSize, "the length of the source's data", length));
     if (room < length) {
         return fail(DOCA_ERROR_INVALID_VALUE,
                     "the destination has room for {} bytes after its data; the source has {} bytes", room, length);

@@ -28,6 +28,8 @@ public:
                                     .checked_by_hardware = true};
 
 private:
+    friend Task;
+
     Status validate() override;
     /// Reports a finding if the copy writes over its own source.
     void report_overlap() const;

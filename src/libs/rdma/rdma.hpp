@@ -23,7 +23,7 @@ public:
         const MutexLock lock(progress_);
         progress_.program_polls();
         const Status status = body(hca_);
-        if (hca_.has_reports()) wake();
+        hca_.has_reports() ? schedule() : activate();
         return status;
     }
 

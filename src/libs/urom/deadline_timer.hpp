@@ -5,7 +5,7 @@
 
 #include <chrono>
 
-#include "runtime/core/task/progress_engine.hpp"
+#include "runtime/core/task/context.hpp"
 #include "runtime/link/net/socket.hpp"
 #include "runtime/link/progress/poller.hpp"
 
@@ -15,10 +15,10 @@ namespace softdpu::urom {
 class DeadlineTimer {
 public:
     /// Call this before `set`. Destroying the timer removes it from the engine.
-    Status open(ProgressEngine& engine) {
+    Status open(Context& context) {
         if (timer_fd_) return DOCA_SUCCESS;
         PrivateDescriptor timer = PrivateDescriptor::make_timer();
-        SOFTDPU_TRY(engine.watch(timer.get()));
+        SOFTDPU_TRY(context.watch(timer.get()));
         timer_fd_ = std::move(timer);
         return DOCA_SUCCESS;
     }

@@ -123,8 +123,8 @@ Status UromDomain::on_start() {
             return fail(DOCA_ERROR_BAD_STATE, "the domain's worker {} is not RUNNING", entry_.workers[i].first);
         }
     }
-    SOFTDPU_TRY(timer_.open(*engine()));
-    SOFTDPU_TRY(engine()->watch(poller_.fd()));
+    SOFTDPU_TRY(timer_.open(*this));
+    SOFTDPU_TRY(watch(poller_.fd()));
     for (DomainWorker& member : members_) {
         member.replied = false;
         // A lost worker gets no connection. Its failure is reported later, so that the other processes learn of it.

@@ -97,11 +97,11 @@ Status UromService::send_query(GroupQueryTask& task) {
 
 Status UromService::on_start() {
     if (!has_device()) return fail(DOCA_ERROR_BAD_STATE, "the service has no device; call doca_urom_service_set_dev");
-    SOFTDPU_TRY(timer_.open(*engine()));
+    SOFTDPU_TRY(timer_.open(*this));
     auto daemon = std::make_unique<DaemonClient>();
     auto params = std::make_shared<ServiceParams>();
     SOFTDPU_TRY(daemon->open(device(), max_workers_, max_message_, *params));
-    SOFTDPU_TRY(engine()->watch(daemon->fd()));
+    SOFTDPU_TRY(watch(daemon->fd()));
     daemon_ = std::move(daemon);
     params_ = std::move(params);
     shared_params_->set(params_);

@@ -113,7 +113,7 @@ Status UromWorker::on_start() {
     auto params = shared_params_->get();
     if (!params) return fail(DOCA_ERROR_BAD_STATE, "the worker's service is not RUNNING; start it first");
     SOFTDPU_TRY(check_config(*params));
-    SOFTDPU_TRY(timer_.open(*engine()));
+    SOFTDPU_TRY(timer_.open(*this));
     store_.emplace(max_tasks_, params->max_message);
 
     std::unique_ptr<MessageConnection> lease;
@@ -123,7 +123,7 @@ Status UromWorker::on_start() {
     std::string request = message(MessageType::kLease, params->ticket, wanted_id_, group_, plugins_, cpus_);
     for (const std::string& variable : environment_) put(request, variable);
     lease->post(request);
-    SOFTDPU_TRY(engine()->watch(poller_.fd()));
+    SOFTDPU_TRY(watch(poller_.fd()));
 
     set_device(*params->device);
     params_ = std::move(params);

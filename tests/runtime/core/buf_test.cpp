@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <doca_buf_pool.h>
 
+#include <random>
+
 #include "support/doca.hpp"
 
 namespace softdpu::test {
@@ -139,6 +141,44 @@ TEST_F(Buffers, ComeAlignedAndApartFromAPool) {
     }
     EXPECT_EQ(get(doca_buf_pool_get_num_free_elements, pool), 3U);
     ok(doca_buf_pool_destroy(pool));
+}
+
+TEST_F(Buffers, KeepTheirListsWholeThroughAnyChainsAndCuts) {
+    std::mt19937 random(1);
+    std::vector<std::vector<doca_buf*>> lists;
+    for (size_t i = 0; i < 12; ++i) lists.push_back({take(i, 1)});
+    for (int round = 0; round < 400; ++round) {
+        const size_t other = random() % lists.size();
+        std::vector<doca_buf*>& first = lists[random() % lists.size()];
+        std::vector<doca_buf*>& second = lists[other];
+        const auto at = second.begin() + static_cast<ptrdiff_t>(random() % second.size());
+        const bool same = &first == &second;
+        if (random() % 4 == 0) {
+            doca_buf* tail = random() % 4 == 0 ? *at : first.back();
+            const doca_error_t status = doca_buf_chain_list_tail(first[0], tail, second[0]);
+            ASSERT_EQ(status, !same && tail == first.back() ? DOCA_SUCCESS : DOCA_ERROR_INVALID_VALUE);
+            if (status != DOCA_SUCCESS) continue;
+            first.insert(first.end(), second.begin(), second.end());
+            lists.erase(lists.begin() + static_cast<ptrdiff_t>(other));
+        } else if (same && at != second.begin()) {
+            ok(doca_buf_unchain_list(first[0], *at));
+            std::vector<doca_buf*> rest(at, second.end());
+            second.erase(at, second.end());
+            lists.push_back(std::move(rest));
+        } else {
+            ASSERT_EQ(doca_buf_unchain_list(first[0], *at), DOCA_ERROR_INVALID_VALUE);
+        }
+        for (const std::vector<doca_buf*>& list : lists) {
+            ASSERT_EQ(get(doca_buf_get_list_len, list[0]), list.size());
+            for (size_t i = 0; i < list.size(); ++i) {
+                ASSERT_EQ(get(doca_buf_get_last_in_list, list[i]), list.back());
+                ASSERT_EQ(get(doca_buf_get_next_in_list, list[i]), i + 1 < list.size() ? list[i + 1] : nullptr);
+            }
+        }
+    }
+    for (const std::vector<doca_buf*>& list : lists) ok(doca_buf_dec_refcount(list[0], nullptr));
+    EXPECT_EQ(taken(), 0U);
+    take_log();
 }
 
 }  // namespace softdpu::test

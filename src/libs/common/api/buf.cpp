@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "runtime/core/memory/buf.hpp"
 
+#include "libs/common/api/fast_path.hpp"
+
 using namespace softdpu;
 
 namespace {
@@ -13,6 +15,18 @@ Status read_buf(ApiCall entry, const doca_buf* buf, Body&& body) {
         body();
         return DOCA_SUCCESS;
     });
+}
+
+[[gnu::noinline]] Status set_data(doca_buf* buf, void* data, size_t length, const char* call) {
+    return api(NON_NULL_IN(call, buf, data), [&] { return self(buf).set_data(data, length); });
+}
+
+[[gnu::noinline]] Status set_data_length(doca_buf* buf, size_t length, const char* call) {
+    return api(NON_NULL_IN(call, buf), [&] { return self(buf).set_data(self(buf).data(), length); });
+}
+
+[[gnu::noinline]] Status clear_data(doca_buf* buf, const char* call) {
+    return api(NON_NULL_IN(call, buf), [&] { return self(buf).clear_data(); });
 }
 
 }  // namespace
@@ -34,15 +48,17 @@ doca_error_t doca_buf_get_data_len(const doca_buf* buf, size_t* data_len) {
 }
 
 doca_error_t doca_buf_set_data(doca_buf* buf, void* data, size_t data_len) {
-    return api(NON_NULL(buf, data), [&] { return self(buf).set_data(data, data_len); });
+    if (may_skip_guard(buf, data) && self(buf).try_set_data(data, data_len)) return DOCA_SUCCESS;
+    return set_data(buf, data, data_len, __func__);
 }
 
 doca_error_t doca_buf_set_data_len(doca_buf* buf, size_t data_len) {
-    return api(NON_NULL(buf), [&] { return self(buf).set_data(self(buf).data(), data_len); });
+    if (may_skip_guard(buf) && self(buf).try_set_data(self(buf).data(), data_len)) return DOCA_SUCCESS;
+    return set_data_length(buf, data_len, __func__);
 }
 
 doca_error_t doca_buf_reset_data_len(doca_buf* buf) {
-    return api(NON_NULL(buf), [&] { return self(buf).clear_data(); });
+    return may_skip_guard(buf) && self(buf).live() ? self(buf).clear_data() : clear_data(buf, __func__);
 }
 
 doca_error_t doca_buf_get_refcount(const doca_buf* buf, uint16_t* refcount) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <memory>
 
+#include "libs/common/api/fast_path.hpp"
 #include "runtime/core/task/context.hpp"
 #include "runtime/diag/options.hpp"
 
@@ -9,6 +10,13 @@ using namespace softdpu;
 namespace {
 
 Status submit(Task& task, uint32_t flags) { return task.context().tasks().submit(task, flags, nullptr); }
+
+[[gnu::noinline]] Status status_of(const doca_task* task, const char* call) {
+    // The task's failure is not this call's, and must not replace the thread's last error.
+    Status status = DOCA_SUCCESS;
+    SOFTDPU_TRY(api(NON_NULL_IN(call, task), [&] { status = self(task).status(); }));
+    return status;
+}
 
 }  // namespace
 
@@ -34,8 +42,9 @@ doca_error_t doca_pe_get_num_inflight_tasks(const doca_pe* pe, size_t* count) {
 }
 
 uint8_t doca_pe_progress(doca_pe* pe) {
-    return api_value(NON_NULL(pe),
-                     [&] { return diag::checking() ? self(pe).progress_checked() : self(pe).progress(); });
+    return api_value(NON_NULL(pe), [&] {
+        return seldom(diag::checking()) ? self(pe).progress_checked() : self(pe).progress<Context>();
+    });
 }
 
 doca_error_t doca_pe_set_event_mode(doca_pe* pe, doca_pe_event_mode mode) {
@@ -76,10 +85,7 @@ void doca_task_free(doca_task* task) {
 }
 
 doca_error_t doca_task_get_status(const doca_task* task) {
-    // The task's failure is not this call's, and must not replace the thread's last error.
-    Status status = DOCA_SUCCESS;
-    SOFTDPU_TRY(api(NON_NULL(task), [&] { status = self(task).status(); }));
-    return status;
+    return may_skip_guard(task) ? self(task).status() : status_of(task, __func__);
 }
 
 doca_ctx* doca_task_get_ctx(const doca_task* task) {

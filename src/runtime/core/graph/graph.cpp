@@ -5,7 +5,7 @@
 
 namespace softdpu {
 
-Graph::Graph(ProgressEngine& engine) : engine_(engine) { engine_.add(*this); }
+Graph::Graph(ProgressEngine& engine) : ProgressSource(false), engine_(engine) { engine_.add(*this); }
 
 Graph::~Graph() {
     for (const GraphNode& node : nodes_) {
@@ -119,6 +119,7 @@ Status Graph::add_instance() {
 
 void Graph::schedule(GraphInstance& instance) {
     ready_.push(instance);
+    engine_.activate(*this);
     engine_.wake();
 }
 
@@ -127,7 +128,7 @@ void Graph::call_back(GraphInstance& instance, bool succeeded) const {
 }
 
 bool Graph::step() {
-    if (ready_.empty()) return false;
+    if (ready_.empty()) return engine_.deactivate(*this), false;
     ready_.pop().step();
     return true;
 }

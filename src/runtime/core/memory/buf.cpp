@@ -44,10 +44,7 @@ Status Buf::check_layout(const Mmap& mmap, const void* head, size_t length, cons
 void Buf::set_layout(void* head, size_t length, void* data, size_t data_length) {
     head_ = static_cast<uint8_t*>(head);
     length_ = length;
-    data_ = static_cast<uint8_t*>(data);
-    data_length_ = data_length;
-    end_ = head_ + length;
-    submitted_length_ = data_length;
+    store_data(data, data_length);
     if (contains(head, length, data, data_length)) [[likely]]
         return;
     diag::report(diag::Rule::kDataOutsideBuffer, {handle_of<doca_buf>(this)},
@@ -112,15 +109,23 @@ Status Buf::drop_reference(uint16_t* previous) {
 }
 
 Buf& Buf::last() {
+    if (is_first()) return *other_end_;
     Buf* member = this;
     while (member->next_ != nullptr) member = member->next_;
     return *member;
 }
 
 uint32_t Buf::list_length() const {
+    if (is_first()) return list_length_;
     uint32_t count = 0;
     for (const Buf* member = this; member != nullptr; member = member->next_) ++count;
     return count;
+}
+
+void Buf::set_ends(Buf& last, uint32_t count) {
+    other_end_ = &last;
+    last.other_end_ = this;
+    list_length_ = count;
 }
 
 Status Buf::chain(Buf& tail, Buf& second) {
@@ -128,34 +133,43 @@ Status Buf::chain(Buf& tail, Buf& second) {
     SOFTDPU_TRY(check_head());
     SOFTDPU_TRY(second.check_head());
     if (&tail != &last()) return fail(DOCA_ERROR_INVALID_VALUE, "the tail is not the last buffer of the first list");
-    if (&second == this || &second.last() == &tail)
-        return fail(DOCA_ERROR_INVALID_VALUE, "a list cannot be chained to itself");
+    if (&second == this) return fail(DOCA_ERROR_INVALID_VALUE, "a list cannot be chained to itself");
     if (second.references_ != 1) {
         return fail(DOCA_ERROR_NOT_PERMITTED, "the second list has {} references; it must have 1", second.references_);
     }
     tail.next_ = &second;
+    ++tail.revision_;
     second.previous_ = &tail;
+    set_ends(second.last(), list_length_ + second.list_length_);
     return DOCA_SUCCESS;
+}
+
+/// Walks both ways from `member` until it meets an end, so that a cut near either end of a long list is quick.
+uint32_t Buf::position_of(const Buf& member) const {
+    const Buf* back = &member;
+    const Buf* forth = &member;
+    for (uint32_t steps = 0;; ++steps, back = back->previous_, forth = forth->next_) {
+        if (back->is_first()) return back == this ? steps : 0;
+        if (forth->next_ == nullptr) return forth->other_end_ == this ? list_length_ - 1 - steps : 0;
+    }
 }
 
 Status Buf::unchain(Buf& second) {
     SOFTDPU_TRY(check_live());
     SOFTDPU_TRY(check_head());
-    Buf* member = this;
-    while (member != nullptr && member->next_ != &second) member = member->next_;
-    if (member == nullptr)
-        return fail(DOCA_ERROR_INVALID_VALUE, "the second buffer does not follow the first in a list");
-    member->next_ = nullptr;
-    second.previous_ = nullptr;
+    const uint32_t kept = position_of(second);
+    if (kept == 0) return fail(DOCA_ERROR_INVALID_VALUE, "the second buffer does not follow the first in a list");
+    Buf& tail = *std::exchange(second.previous_, nullptr);
+    tail.next_ = nullptr;
+    ++tail.revision_;
+    second.set_ends(last(), list_length_ - kept);
+    set_ends(tail, kept);
     return DOCA_SUCCESS;
 }
 
-void Buf::append(size_t length) {
-    for (Buf* member = this; length > 0 && member != nullptr; member = member->next_) {
-        const size_t share = std::min(length, member->room());
-        member->data_length_ += share;
-        length -= share;
-    }
+[[gnu::noinline]] void Buf::append_to_rest(size_t length) {
+    for (Buf* member = next_; length > 0 && member != nullptr; member = member->next_)
+        length -= member->append_own(length);
 }
 
 // These loops stop at a released buffer, because its `next_` leads into the free list.
@@ -172,8 +186,10 @@ void Buf::append(size_t length) {
 }
 
 void Buf::undo_growth() {
-    for (Buf* member = this; member != nullptr; member = member->next_)
+    for (Buf* member = this; member != nullptr; member = member->next_) {
         member->data_length_ = std::min(member->data_length_, member->submitted_length_);
+        ++member->revision_;
+    }
 }
 
 Status BufAllocator::grow(size_t count, Buf** added) {
@@ -216,6 +232,7 @@ void BufAllocator::give_back(Buf& buf) {
     ++buf.generation_;
     buf.references_ = 0;
     buf.previous_ = nullptr;
+    buf.set_ends(buf, 1);
     buf.next_ = std::exchange(free_, &buf);
     ++available_;
 }

@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "runtime/base/branch_hint.hpp"
 #include "runtime/core/memory/mmap.hpp"
 
 namespace softdpu {
@@ -17,22 +18,25 @@ struct doca_buf : softdpu::Handle<doca_buf, softdpu::Buf> {};
 namespace softdpu {
 
 class BufAllocator;
+class TaskQueue;
 
 /// A span of an mmap, the part of it that holds data, and its place in a list.
 class Buf : public doca_buf {
 public:
     /// False once the buffer has gone back to its inventory or pool.
-    bool live() const { return mmap_ != nullptr; }
+    bool live() const { return usually(mmap_ != nullptr); }
     Status check_live() const { return live() ? DOCA_SUCCESS : fail_released(); }
 
     /// Fast path: true if this is a single live buffer in local memory that `device` may read, or write. False means
     /// only that the full check is needed.
     bool is_simple_local(const Device& device, bool written) const {
-        return live() && next_ == nullptr && mmap_->fast_path_device(written) == &device;
+        return live() && is_last() && usually(mmap_->fast_path_device(written) == &device);
     }
 
     /// Incremented each time that the buffer is released.
     uint32_t generation() const { return generation_; }
+    /// Incremented each time that its data, its room or the buffer after it changes.
+    uint32_t revision() const { return revision_; }
     const Mmap& mmap() const { return *mmap_; }
     uint8_t* head() const { return head_; }
     size_t length() const { return length_; }
@@ -47,11 +51,19 @@ public:
     /// Does not validate the layout. The buffer must be live.
     void set_layout(void* head, size_t length, void* data, size_t data_length);
     Status set_data(void* data, size_t data_length);
+    /// Fast path of `set_data`, for data that begins inside the span. False means only that the full call is needed.
+    bool try_set_data(void* data, size_t data_length) {
+        const uintptr_t offset = reinterpret_cast<uintptr_t>(data) - reinterpret_cast<uintptr_t>(head_);
+        if (!live() || seldom(offset >= length_) || seldom(data_length > length_ - offset)) return false;
+        store_data(data, data_length);
+        return true;
+    }
     Status clear_data() {
         SOFTDPU_TRY(check_live());
         if (kHasProbes && checked_uses != 0) [[unlikely]]
             return set_data(data_, 0);
         data_length_ = 0;
+        ++revision_;
         return DOCA_SUCCESS;
     }
 
@@ -60,7 +72,9 @@ public:
     Status drop_reference(uint16_t* previous);
 
     Buf* next() const { return next_; }
+    /// Takes constant time for the first buffer of a list, as `list_length` does.
     Buf& last();
+    bool is_last() const { return usually(next_ == nullptr); }
     bool is_first() const { return previous_ == nullptr; }
     /// NOT_PERMITTED unless `is_first`.
     Status check_head() const;
@@ -70,7 +84,11 @@ public:
     Status unchain(Buf& second);
 
     /// Adds `length` bytes, which a task has written, to the data of the list from here on.
-    void append(size_t length);
+    void append(size_t length) {
+        length -= append_own(length);
+        if (next_ != nullptr) [[unlikely]]
+            append_to_rest(length);
+    }
 
     // A card fixes where a task's output goes at submission. These three track the data length since then, for the list
     // from this buffer on.
@@ -80,25 +98,48 @@ public:
             note_submission_of_rest();
     }
     /// The bytes that tasks have appended since `note_submission`.
-    size_t growth() const { return next_ == nullptr ? own_growth() : growth_of_list(); }
+    size_t growth() const { return is_last() ? own_growth() : growth_of_list(); }
     void undo_growth();
 
     /// Whether a task on an engine thread is writing to this buffer.
     bool claimed = false;
     /// Under SOFTDPU_CHECK, the number of tasks in flight that use this buffer.
     mutable uint32_t checked_uses = 0;
+    /// The last task that wrote here and then waited for its callback: its queue, and how many had waited there before.
+    const TaskQueue* output_queue = nullptr;
+    uint64_t output_serial = 0;
 
 private:
     friend class BufAllocator;
 
     Status fail_released() const;
     void report_released() const;
+    void store_data(void* data, size_t data_length) {
+        data_ = static_cast<uint8_t*>(data);
+        data_length_ = submitted_length_ = data_length;
+        end_ = head_ + length_;
+        ++revision_;
+    }
     void extend_room_past_span();
+    /// Returns how many of the bytes fitted.
+    size_t append_own(size_t length) {
+        const size_t share = std::min(length, room());
+        data_length_ += share;
+        ++revision_;
+        return share;
+    }
+    void append_to_rest(size_t length);
+    /// Makes this the first, and `last` the last, of a list of `count` buffers.
+    void set_ends(Buf& last, uint32_t count);
+    /// The number of buffers before `member` in the list that begins here, or 0 if it is not in that list.
+    uint32_t position_of(const Buf& member) const;
     void note_submission_of_rest();
     size_t own_growth() const { return data_length_ - std::min(data_length_, submitted_length_); }
     size_t growth_of_list() const;
 
     uint32_t generation_ = 0;
+    uint32_t revision_ = 0;
+    uint32_t list_length_ = 0;  // Valid in the first buffer of a list.
     uint16_t references_ = 0;
     bool counted_ = false;  // Included in the mmap's `buf_count`.
     const Mmap* mmap_ = nullptr;
@@ -110,6 +151,7 @@ private:
     size_t submitted_length_ = 0;
     Buf* next_ = nullptr;  // The next in the buffer's list, or in the allocator's free list.
     Buf* previous_ = nullptr;
+    Buf* other_end_ = this;  // In the first buffer of a list, the last; in the last, the first.
     BufAllocator* allocator_ = nullptr;
 };
 

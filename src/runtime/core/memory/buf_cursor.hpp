@@ -28,7 +28,7 @@ public:
 
     /// Stops at the end of the list.
     void advance(size_t bytes) {
-        while (bytes >= left_ && buf_->next() != nullptr) {
+        while (!buf_->is_last() && bytes >= left_) {
             bytes -= left_;
             enter(*buf_->next());
         }

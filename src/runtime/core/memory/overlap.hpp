@@ -32,8 +32,7 @@ bool any_extent(const Buf& first, size_t length, Matches&& matches) {
 inline bool trivially_disjoint(const Buf& source, size_t input_length, const Buf& destination, size_t output_length) {
     const auto in = reinterpret_cast<uintptr_t>(source.data());
     const auto out = reinterpret_cast<uintptr_t>(destination.tail());
-    return source.next() == nullptr && destination.next() == nullptr &&
-           (in + input_length <= out || out + output_length <= in);
+    return source.is_last() && destination.is_last() && usually(in + input_length <= out || out + output_length <= in);
 }
 
 /// Whether a task's output lands on its input, other than where `allowed(input extent, output extent)`.

@@ -165,8 +165,10 @@ Status Event::on_start() {
 Status Event::watch_for_tasks() {
     if (!equal_waits.configured() && !unequal_waits.configured()) return DOCA_SUCCESS;
     SOFTDPU_TRY(value_->watch(watch_));
+    // The engine would notice the descriptor too, but perhaps not in the progress call that follows an update.
+    watch_->on_wakeup = [this] { engine()->rouse(*this); };
     for (const int fd : watch_->descriptors()) {
-        if (fd >= 0) SOFTDPU_TRY(engine()->watch(fd));
+        if (fd >= 0) SOFTDPU_TRY(watch(fd));
     }
     return DOCA_SUCCESS;
 }

@@ -41,6 +41,7 @@ public:
         has_unread_ = true;
         if (!armed_.exchange(false)) return;
         signalled_ = true;
+        if (on_wakeup) on_wakeup();
         ::eventfd_write(eventfd_.get(), 1);
     }
 

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -50,6 +51,8 @@ public:
 
     /// The values written between the last two reads, so that a wait misses none.
     std::vector<uint64_t> history;
+    /// If set, an update in this process calls it, on the updating thread, as it makes a descriptor readable.
+    std::function<void()> on_wakeup;
 
 private:
     static constexpr std::chrono::milliseconds kTick{1};

@@ -10,6 +10,7 @@
 #include "runtime/diag/finding.hpp"
 #include "runtime/diag/stack.hpp"
 #include "runtime/diag/trace.hpp"
+#include "runtime/link/progress/poller.hpp"
 
 namespace softdpu {
 namespace {
@@ -24,24 +25,10 @@ std::string library_name(const Context& context) {
 
 }  // namespace
 
-/// Tracks a running task callback, so that its caller learns whether it stopped or destroyed the context.
-class Context::CallbackFrame {
-public:
-    explicit CallbackFrame(Context& of) : context(&of), outer(std::exchange(of.callback_, this)) {}
-    CallbackFrame(const CallbackFrame&) = delete;
-    CallbackFrame& operator=(const CallbackFrame&) = delete;
-    ~CallbackFrame() {
-        if (context != nullptr) context->callback_ = outer;
-    }
-
-    Context* context;  ///< Null once the context is destroyed.
-    CallbackFrame* outer;
-    bool has_stopped_context = false;
-};
-
 Context::~Context() {
     for (CallbackFrame* callback = callback_; callback != nullptr; callback = callback->outer)
         callback->context = nullptr;
+    tasks_.drop_probe();
     if (engine_ != nullptr) engine_->remove(*this);
 }
 
@@ -65,7 +52,7 @@ Status Context::check_own() const {
     return fail(DOCA_ERROR_BAD_STATE, "the context is the parent process's; create one after fork");
 }
 
-Status Context::fail_state(doca_ctx_states needed) const {
+[[gnu::cold, gnu::noinline]] Status Context::fail_state(doca_ctx_states needed) const {
     SOFTDPU_TRY(check_own());
     if (state_ == DOCA_CTX_STATE_STOPPING) {
         return fail(DOCA_ERROR_BAD_STATE, "the context is STOPPING, with {} tasks still to be freed; it must be {}",
@@ -88,16 +75,6 @@ uint64_t Context::queue_slots() const {
     uint64_t count = 0;
     for (const TaskPoolBase* pool : pools_) count += pool->queue_slots();
     return count;
-}
-
-void Context::call_back(const TaskPoolBase& pool, Task& task) {
-    {
-        const CallbackFrame callback(*this);
-        pool.call_back(task, user_data);
-        if (!callback.has_stopped_context || callback.context == nullptr || !can_become_idle()) return;
-    }
-    become_idle();
-    report_state();
 }
 
 Status Context::connect(ProgressEngine& engine) {
@@ -124,7 +101,7 @@ Status Context::start() {
     const Status status = on_start();
     if (status != DOCA_SUCCESS && status != DOCA_ERROR_IN_PROGRESS) return status;
     state_ = status == DOCA_SUCCESS ? DOCA_CTX_STATE_RUNNING : DOCA_CTX_STATE_STARTING;
-    wake();  // If the engine is already armed, it is not yet waiting on this context.
+    schedule();  // If the engine is already armed, it is not yet waiting on this context.
     report_state();
     return status;
 }
@@ -141,7 +118,7 @@ Status Context::stop() {
     if (callback_ != nullptr) callback_->has_stopped_context = true;
     const bool done = callback_ == nullptr && can_become_idle();
     if (done) become_idle();
-    if (!done && (tasks_.has_work() || arm_events())) wake();
+    if (!done && (tasks_.has_work() || arm_events())) schedule();
     report_state();
     return done ? DOCA_SUCCESS : DOCA_ERROR_IN_PROGRESS;
 }
@@ -149,11 +126,12 @@ Status Context::stop() {
 void Context::stop_after_failure() {
     if (state_ == DOCA_CTX_STATE_IDLE || state_ == DOCA_CTX_STATE_STOPPING) return;
     begin_stopping();
-    wake();
+    schedule();
 }
 
 void Context::begin_stopping() {
     state_ = DOCA_CTX_STATE_STOPPING;
+    activate();
     tasks_.cancel();
     on_stop();
 }
@@ -192,10 +170,10 @@ Status Context::destroy_unless_busy(Status refusal) {
 }
 
 void Context::task_freed() {
-    if (can_become_idle()) wake();
+    if (can_become_idle()) schedule();
 }
 
-void Context::report_state() {
+[[gnu::noinline]] void Context::report_state() {
     const doca_ctx_states previous = std::exchange(reported_state_, state_);
     if (previous == state_) return;
     if (api_observer() != nullptr) {
@@ -206,18 +184,40 @@ void Context::report_state() {
     if (on_state_changed != nullptr) on_state_changed(user_data, this, previous, state_);
 }
 
-bool Context::step() {
+bool Context::step_events_and_state() {
     if (state_ == reported_state_) {
-        if (state_ == DOCA_CTX_STATE_IDLE) return false;
+        if (state_ == DOCA_CTX_STATE_IDLE) return engine_->deactivate(*this), false;
         if (!can_become_idle()) {
             // Tasks and events take turns to go first, so that a stream of either cannot starve the other.
             events_first_ = !events_first_;
-            return events_first_ ? poll() || tasks_.step() : tasks_.step() || poll();
+            const uint32_t empty_steps = std::exchange(empty_steps_, 0);
+            if (events_first_ ? poll() || tasks_.step() : tasks_.step() || poll()) return true;
+            rest(empty_steps + 1);
+            return false;
         }
         become_idle();
     }
     report_state();
     return true;
+}
+
+/// Called after a step that found nothing. Takes the context off the engine's round, unless polling it is cheaper.
+void Context::rest(uint32_t empty_steps) {
+    // Waking a context that has events takes microseconds, and polling a few such contexts takes nanoseconds.
+    constexpr size_t kMostAlwaysPolled = 8;
+    constexpr int64_t kQuietMilliseconds = 10;
+    constexpr uint32_t kStepsPerClockRead = 16;
+    if (!running() || reported_state_ != state_) return;
+    if (!has_events_) {
+        if (tasks_.in_flight() == 0) engine_->deactivate(*this);
+        return;
+    }
+    if (engine_->source_count() <= kMostAlwaysPolled) return;
+    empty_steps_ = empty_steps;
+    if (empty_steps % kStepsPerClockRead != 0) return;
+    const int64_t now = link::coarse_milliseconds();
+    if (empty_steps == kStepsPerClockRead) quiet_since_ = now;
+    if (now - quiet_since_ >= kQuietMilliseconds && !tasks_.uses_threads_now() && !arm()) engine_->put_to_sleep(*this);
 }
 
 bool Context::arm() {

@@ -4,6 +4,7 @@
 #include <doca_ctx.h>
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "runtime/base/weak_ref.hpp"
@@ -21,7 +22,7 @@ namespace softdpu {
 /// The state machine that every library's context shares. A library derives from it and adds TaskPool members.
 class Context : public doca_ctx, public ProgressSource, public SupportsWeakRef, public Quarantined {
 public:
-    explicit Context(Device& device) : device_(std::in_place, device) {}
+    explicit Context(Device& device) : ProgressSource(true), device_(std::in_place, device) {}
     virtual ~Context();
 
     bool has_device() const { return device_.has_value(); }
@@ -29,7 +30,7 @@ public:
     ProgressEngine* engine() const { return engine_; }
     TaskQueue& tasks() { return tasks_; }
     doca_ctx_states state() const { return state_; }
-    bool running() const { return state_ == DOCA_CTX_STATE_RUNNING; }
+    bool running() const { return usually(state_ == DOCA_CTX_STATE_RUNNING); }
 
     /// Whether this is a forked child's copy of a context that had peers. It then stays idle, and destroying it only
     /// releases its engine and devices.
@@ -49,7 +50,11 @@ public:
     /// As `destroy`, but fails with `refusal` in place of BAD_STATE.
     Status destroy_unless_busy(Status refusal);
 
-    bool step() override;
+    bool step() final {
+        if (usually(!has_events_) && running() && usually(reported_state_ == state_) && usually(tasks_.in_flight() > 0))
+            return tasks_.step();
+        return step_events_and_state();
+    }
     bool arm() override;
     size_t tasks_in_flight() const override { return tasks_.in_flight(); }
 
@@ -57,20 +62,34 @@ public:
     void add_pool(TaskPoolBase& pool) { pools_.push_back(&pool); }
     uint64_t queue_slots() const;
     /// Runs the task's callback, which may destroy the context.
-    void call_back(const TaskPoolBase& pool, Task& task);
+    template <class Pool>
+    void call_back(const Pool& pool, Task& task);
     void task_freed();
     /// Called at the end of a flush in which `TaskQueue::expect_more` has returned true.
     virtual void after_flush() {}
     /// Moves a starting or running context to STOPPING. The state callback comes in a later step.
     void stop_after_failure();
-    void wake() { engine_->wake(); }
+    /// Has the engine step this context again. Only for the thread that uses the context.
+    void activate() { engine_->activate(*this); }
+    /// `activate`, when there is work for that step: it also ends the program's sleep.
+    void schedule() {
+        activate();
+        engine_->wake();
+    }
+    /// `schedule` for any thread.
+    void wake() {
+        engine_->rouse(*this);
+        engine_->wake();
+    }
+    /// Wakes the context whenever `fd` is readable, until `ProgressEngine::unwatch`.
+    Status watch(int fd) { return engine_->watch(fd, *this); }
 
     doca_data user_data{};
     doca_ctx_state_changed_callback_t on_state_changed = nullptr;
 
 protected:
     /// For a context that learns its device later. Its `on_start` must fail until `set_device` was called.
-    Context() = default;
+    Context() : ProgressSource(true) {}
     void set_device(Device& device) { device_.emplace(device); }
 
     // For contexts that have peers or events.
@@ -89,8 +108,10 @@ protected:
     virtual bool drained() const { return true; }
     virtual void on_idle() {}
     /// Handles at most one event; not called while idle. Must touch nothing after a callback, which may destroy `this`.
-    virtual bool poll() { return false; }
-    /// As `ProgressSource::arm`, for the events of `poll`. Later events must use `wake` or `ProgressEngine::watch`.
+    /// A context that does not override it has no events, and is not asked again.
+    virtual bool poll() { return has_events_ = false; }
+    /// As `ProgressSource::arm`, for the events of `poll`. Later events must use `wake` or `watch`: the context may not
+    /// be polled again until they do.
     virtual bool arm_events() { return false; }
 
     /// Called in a forked child: whether the context holds anything beyond the process's own memory.
@@ -105,6 +126,8 @@ protected:
 private:
     class CallbackFrame;
 
+    bool step_events_and_state();
+    void rest(uint32_t empty_steps);
     void mark_inherited();
     void report_held_tasks();
     void begin_stopping();
@@ -117,6 +140,9 @@ private:
     ProgressEngine* engine_ = nullptr;
     doca_ctx_states state_ = DOCA_CTX_STATE_IDLE;
     doca_ctx_states reported_state_ = DOCA_CTX_STATE_IDLE;
+    uint32_t empty_steps_ = 0;  // In a row.
+    int64_t quiet_since_ = 0;
+    bool has_events_ = true;
     bool events_first_ = false;
     bool inherited_ = false;
     CallbackFrame* callback_ = nullptr;  // The innermost task callback that is running.
@@ -124,5 +150,31 @@ private:
     std::vector<TaskPoolBase*> pools_;
     Hook after_fork_{ProcessEvent::kForked, [this] { mark_inherited(); }};
 };
+
+/// Tracks a running task callback, so that its caller learns whether it stopped or destroyed the context.
+class Context::CallbackFrame {
+public:
+    explicit CallbackFrame(Context& of) : context(&of), outer(std::exchange(of.callback_, this)) {}
+    CallbackFrame(const CallbackFrame&) = delete;
+    CallbackFrame& operator=(const CallbackFrame&) = delete;
+    ~CallbackFrame() {
+        if (context != nullptr) context->callback_ = outer;
+    }
+
+    Context* context;  ///< Null once the context is destroyed.
+    CallbackFrame* outer;
+    bool has_stopped_context = false;
+};
+
+template <class Pool>
+void Context::call_back(const Pool& pool, Task& task) {
+    {
+        const CallbackFrame callback(*this);
+        pool.call_back(task, user_data);
+        if (usually(!callback.has_stopped_context) || callback.context == nullptr || !can_become_idle()) return;
+    }
+    become_idle();
+    report_state();
+}
 
 }  // namespace softdpu

@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "runtime/diag/finding.hpp"
+#include "runtime/link/progress/poller.hpp"
 
 namespace softdpu {
 
@@ -26,8 +27,8 @@ void ProgressEngine::reset_after_fork() {
     thread_inside_ = pthread_t{};
 }
 
-Status ProgressEngine::watch(int fd) {
-    epoll_event interest{.events = EPOLLIN, .data = {}};
+Status ProgressEngine::watch_slot(int fd, uint32_t slot) {
+    epoll_event interest{.events = EPOLLIN, .data = {.u32 = slot}};
     return ::epoll_ctl(poller_.get(), EPOLL_CTL_ADD, fd, &interest) == 0 ? DOCA_SUCCESS : fail_system("epoll_ctl");
 }
 
@@ -35,9 +36,9 @@ void ProgressEngine::unwatch(int fd) { ::epoll_ctl(poller_.get(), EPOLL_CTL_DEL,
 
 Status ProgressEngine::check_unused() const {
     if (depth_ > 0) return fail(DOCA_ERROR_IN_USE, "the progress engine is running the callback that made this call");
-    if (sources_.empty()) return DOCA_SUCCESS;
+    if (source_count() == 0) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_IN_USE, "{} contexts or graphs still use the progress engine; destroy them first",
-                sources_.size());
+                source_count());
 }
 
 Status ProgressEngine::set_mode(uint32_t mode) {
@@ -47,10 +48,101 @@ Status ProgressEngine::set_mode(uint32_t mode) {
     return DOCA_SUCCESS;
 }
 
+void ProgressEngine::add(ProgressSource& source) {
+    if (free_slots_.empty()) {
+        sources_.push_back(nullptr);
+        free_slots_.reserve(sources_.capacity());  // So that `remove` cannot fail.
+        free_slots_.push_back(static_cast<uint32_t>(sources_.size() - 1));
+    }
+    source.slot_ = free_slots_.back();
+    free_slots_.pop_back();
+    sources_[source.slot_] = &source;
+}
+
+void ProgressEngine::remove(ProgressSource& source) {
+    activate_roused();
+    deactivate(source);
+    sources_[source.slot_] = nullptr;
+    free_slots_.push_back(source.slot_);
+}
+
 size_t ProgressEngine::tasks_in_flight() const {
-    size_t count = 0;
-    for (const ProgressSource* source : sources_) count += source->tasks_in_flight();
+    size_t count = sleepers_origin_.inherited() ? 0 : tasks_asleep_;  // A child has none of the tasks that wait.
+    for (const ProgressSource* source = active_.front(); source != nullptr; source = source->queue_next)
+        count += source->tasks_in_flight();
     return count;
+}
+
+[[gnu::noinline]] void ProgressEngine::enlist(ProgressSource& source) {
+    if (std::exchange(source.activity_, ProgressSource::Activity::kActive) == ProgressSource::Activity::kAsleep) {
+        --sleeper_count_;
+        tasks_asleep_ -= source.tasks_asleep_;
+    }
+    active_.push(source);
+    ++active_count_;
+}
+
+void ProgressEngine::deactivate(ProgressSource& source) {
+    activate(source);  // A nested progress call may have been here first.
+    source.activity_ = ProgressSource::Activity::kIdle;
+    active_.remove(source);
+    --active_count_;
+}
+
+void ProgressEngine::put_to_sleep(ProgressSource& source) {
+    deactivate(source);
+    source.activity_ = ProgressSource::Activity::kAsleep;
+    source.tasks_asleep_ = source.tasks_in_flight();
+    tasks_asleep_ += source.tasks_asleep_;
+    if (sleeper_count_++ == 0) sleepers_origin_ = {};
+}
+
+void ProgressEngine::rouse(ProgressSource& source) {
+    if (source.roused_.exchange(true)) return;
+    source.next_roused_ = roused_;
+    while (!roused_.compare_exchange_weak(source.next_roused_, &source)) {
+    }
+}
+
+void ProgressEngine::activate_roused() {
+    if (roused_ == nullptr) return;
+    for (ProgressSource* next = roused_.exchange(nullptr); next != nullptr;) {
+        ProgressSource& source = *std::exchange(next, next->next_roused_);
+        source.roused_.exchange(false);  // Acquires what a thread wrote before it found the source roused already.
+        activate(source);
+    }
+}
+
+void ProgressEngine::activate_readable() {
+    epoll_event events[64];
+    // The descriptors stay readable until their sources step, and the kernel reports them in rotation.
+    for (size_t left = source_count() / std::size(events) + 1; left > 0; --left) {
+        const int count = ::epoll_wait(poller_.get(), events, std::size(events), 0);
+        for (int i = 0; i < count; ++i) {
+            const uint32_t slot = events[i].data.u32;
+            if (slot != kNoSlot && sources_[slot] != nullptr) activate(*sources_[slot]);
+        }
+        if (count < static_cast<int>(std::size(events))) break;
+    }
+}
+
+void ProgressEngine::activate_woken() {
+    // Asking the kernel costs as much as a dozen small tasks, so a busy engine asks seldom, but at every clock tick.
+    constexpr uint32_t kCallsPerPoll = 512;
+    activate_roused();
+    if (sleeper_count_ == 0) return;
+    if (sleepers_origin_.inherited()) [[unlikely]] {
+        // The fork has made the sleepers idle, which they have yet to report.
+        for (ProgressSource* source : sources_) {
+            if (source != nullptr) activate(*source);
+        }
+        return;
+    }
+    const int64_t now = link::coarse_milliseconds();
+    if (active_count_ > 0 && now == polled_at_ && calls_until_poll_-- > 0) return;
+    polled_at_ = now;
+    calls_until_poll_ = kCallsPerPoll;
+    activate_readable();
 }
 
 /// With the checks on, `progress_checked` has already reported this, and catches more cases.
@@ -62,16 +154,13 @@ size_t ProgressEngine::tasks_in_flight() const {
                            : "a thread progresses an engine while another is in doca_pe_progress on it");
 }
 
-bool ProgressEngine::progress() {
-    if (depth_ > 0) [[unlikely]]
-        report_nesting();
-    progressing_thread_ = &current_call;
-    const ScopedIncrement nesting(depth_);
+bool ProgressEngine::step_in_turn() {
     bool worked = false;
-    // A callback may add or remove members, so the size is read again each time.
-    for (size_t turns = sources_.size(); turns > 0 && !sources_.empty(); --turns) {
-        if (next_ >= sources_.size()) next_ = 0;
-        worked |= sources_[next_++]->step();
+    // A callback may add or remove sources.
+    for (uint32_t turns = active_count_; turns > 0 && !active_.empty(); --turns) {
+        ProgressSource& source = active_.pop();
+        active_.push(source);
+        worked |= source.step();
         if (worked && mode_ == DOCA_PE_EVENT_MODE_PROGRESS_SELECTIVE) break;
     }
     return worked;
@@ -107,8 +196,11 @@ bool ProgressEngine::progress_checked() {
 void ProgressEngine::request_notification() {
     if (mode_ == DOCA_PE_EVENT_MODE_PROGRESS_ALL) clear_notification();
     armed_ = true;
+    sleeper_count_ > 0 && sleepers_origin_.inherited() ? activate_woken() : activate_roused();
+    calls_until_poll_ = 0;  // A sleeper's descriptor may be what ends the program's sleep.
     bool has_work = false;
-    for (ProgressSource* source : sources_) has_work |= source->arm();
+    for (ProgressSource* source = active_.front(); source != nullptr; source = source->queue_next)
+        has_work |= source->arm();
     if (has_work) wake();
 }
 
@@ -117,6 +209,6 @@ void ProgressEngine::clear_notification() {
     ::eventfd_read(event_.get(), &count);
 }
 
-void ProgressEngine::signal() { ::eventfd_write(event_.get(), 1); }
+[[gnu::noinline]] void ProgressEngine::signal() { ::eventfd_write(event_.get(), 1); }
 
 }  // namespace softdpu

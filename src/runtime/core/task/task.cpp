@@ -14,11 +14,6 @@ namespace {
                 device.identity().address.text());
 }
 
-/// Fast path: true if `check_pages` would have nothing to check.
-bool needs_no_page_check(const Buf* buf) {
-    return buf == nullptr || (buf->live() && buf->next() == nullptr && !buf->mmap().registration().wants_check());
-}
-
 /// Checks the mappings under the first `length` bytes of a list's data or room.
 Status check_pages(const Buf* buf, bool written, size_t length) {
     for (; buf != nullptr && buf->live(); buf = buf->next()) {
@@ -69,16 +64,9 @@ Status check_pages(const Buf* buf, bool written, size_t length) {
 
 Status Task::check() {
     const SubjectScope subject(*kind_);
+    if (phase_ == Phase::kInFlight) return check_in_flight();
     output_length_ = 0;
-    if (phase_ != Phase::kInFlight) return validate();
-    const Status status = check_in_flight();
-    return status != DOCA_SUCCESS && kind_->checked_by_hardware ? DOCA_ERROR_IO_FAILED : status;
-}
-
-inline Status Task::check_in_flight() {
-    SOFTDPU_TRY(check_operands_kept());
-    SOFTDPU_TRY(shares_destination() ? validate_with_shared_destination() : validate());
-    return needs_no_page_check(source) && needs_no_page_check(destination) ? DOCA_SUCCESS : check_memory();
+    return validate();
 }
 
 /// The output is appended after the earlier task's if it fits there. If not, it overwrites that, as on a card.
@@ -87,6 +75,7 @@ inline Status Task::check_in_flight() {
     size_t room = 0;
     for (const Buf* buf = destination; buf != nullptr; buf = buf->next()) room += buf->room();
     destination->undo_growth();
+    output_length_ = 0;
     const Status status = validate();
     // If the output's length is not known yet, assume that it equals that of the earlier output.
     if (status == DOCA_SUCCESS && room < (output_length_ > 0 ? output_length_ : grown)) return status;
@@ -99,27 +88,13 @@ inline Status Task::check_in_flight() {
     return check_pages(destination, true, output_length_ > 0 ? output_length_ : SIZE_MAX);
 }
 
-void Task::free() {
+[[gnu::noinline]] void Task::free() {
     if (context_->inherited()) return;
     if (phase_ == Phase::kInFlight && kind_->may_be_freed_in_flight && observer_ == nullptr) {
         freed_in_flight_ = true;
     } else if (check_held(diag::Rule::kReleasedInUse) == DOCA_SUCCESS) {
         pool_->give_back(*this);
     }
-}
-
-Status Task::check_source(size_t& length) const {
-    if (source == nullptr || !source->is_simple_local(context_->device(), false))
-        return check_operand(source, false, length);
-    length = source->data_length();
-    return DOCA_SUCCESS;
-}
-
-Status Task::check_destination(size_t& room) const {
-    if (destination == nullptr || !destination->is_simple_local(context_->device(), true))
-        return check_operand(destination, true, room);
-    room = destination->room();
-    return DOCA_SUCCESS;
 }
 
 [[gnu::noinline]] Status Task::check_imported(const Mmap& mmap, bool written) const {
@@ -143,7 +118,7 @@ Status Task::check_destination(size_t& room) const {
     const char* role = written ? "destination" : "source";
     if (first == nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "the {} buffer is null", role);
     SOFTDPU_TRY(first->check_live());
-    const Device& device = context_->device();
+    const Device& device = *device_;
     uint64_t count = 0;
     bytes = 0;
     for (const Buf* buf = first; buf != nullptr; buf = buf->next(), ++count) {

@@ -49,6 +49,7 @@ Status TaskPoolBase::take(Task*& task) {
                       kind_.name);
     task = free_.back();
     free_.pop_back();
+    task->device_ = context_.has_device() ? &context_.device() : nullptr;
     task->phase_ = Task::Phase::kHeld;
     task->status_ = DOCA_SUCCESS;
     if (TaskChecks* checks = context_.tasks().checks()) checks->allocated(*task);

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "runtime/core/task/task.hpp"
+#include "runtime/core/task/task_path.hpp"
 #include "runtime/diag/fault_points.hpp"
 
 namespace softdpu {
@@ -13,6 +13,7 @@ namespace softdpu {
 /// program that reads one just after freeing it, as NVIDIA's samples do, comes to no harm.
 class TaskPoolBase {
 public:
+    using Member = Task;
     static constexpr uint32_t kMaxTasks = 1 << 20;
 
     /// Registers with `context`, of which the pool must be a data member.
@@ -21,6 +22,7 @@ public:
     TaskPoolBase& operator=(const TaskPoolBase&) = delete;
 
     bool waits() const { return kind_.waits; }
+    uint32_t count() const { return count_; }
     bool configured() const { return count_ > 0; }
     /// The tasks that count towards device.queue_depth.
     uint32_t queue_slots() const { return takes_queue_slots() ? count_ : 0; }
@@ -53,6 +55,7 @@ private:
 template <class T, class CHandle>
 class TaskPool final : public TaskPoolBase {
 public:
+    using Member = T;
     using Callback = void (*)(CHandle*, doca_data, doca_data);
 
     explicit TaskPool(Context& context) : TaskPoolBase(context, T::kKind) {
@@ -87,7 +90,10 @@ public:
 private:
     void make(uint32_t count, std::vector<Task*>& tasks) override {
         tasks_ = std::make_unique<T[]>(count);
-        for (uint32_t i = count; i-- > 0;) tasks.push_back(&tasks_[i]);
+        for (uint32_t i = count; i-- > 0;) {
+            if constexpr (!T::kKind.waits) TaskQueue::give_direct_path<TaskPool>(tasks_[i]);
+            tasks.push_back(&tasks_[i]);
+        }
     }
 
     std::unique_ptr<T[]> tasks_;

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 #include <sched.h>
 
-#include "runtime/core/task/context.hpp"
+#include "runtime/core/task/task_pool.hpp"
 #include "runtime/diag/faults.hpp"
 #include "runtime/diag/options.hpp"
 #include "runtime/diag/stats.hpp"
@@ -48,7 +48,9 @@ TaskProbe::~TaskProbe() {
 Status TaskProbe::inject_faults(const Task& task, ProbedTask& probed) const {
     if (!diag::device_lost() && diag::pass_fault_point("device").error != DOCA_SUCCESS) {
         const auto held = diag::lock();
-        for (TaskProbe* probe = all_probes.front(); probe != nullptr; probe = probe->queue_next) probe->context_.wake();
+        for (TaskProbe* probe = all_probes.front(); probe != nullptr; probe = probe->queue_next) {
+            if (!probe->context_.inherited()) probe->context_.wake();
+        }
     }
     const diag::FaultEffect fault = diag::pass_fault_point(task.kind().name);
     // A card reports a full queue at submission.
@@ -71,7 +73,7 @@ Status TaskProbe::submit(Task& task, uint32_t flags, TaskObserver* observer) {
     ProbedTask probed;
     if (diag::options.faults) SOFTDPU_TRY(inject_faults(task, probed));
     if (records_times()) probed.submitted_at = diag::trace_clock();
-    if (probed.injected == DOCA_SUCCESS || !task.kind().acts_on_submit) SOFTDPU_TRY(task.on_submit());
+    if (probed.injected == DOCA_SUCCESS || !task.kind().acts_on_submit) SOFTDPU_TRY(task.accept());
     if (diag::options.seed) randomize_schedule(probed);
     if (records_times()) probed.bytes = task.source != nullptr ? data_length_of(task.source) : task.message_length();
     if (diag::options.trace) {
@@ -81,7 +83,8 @@ Status TaskProbe::submit(Task& task, uint32_t flags, TaskObserver* observer) {
             fmt::format(R"("context":"{}","task":"{}")", handle_of<doca_ctx>(&context_), handle_of<doca_task>(&task)));
     }
     probed_[&task] = probed;
-    queue_.stage(task, flags, observer);
+    queue_.admit(task, flags, observer);
+    queue_.staged_.push(task);
     if (checks_) checks_->submitted(task, flags);
     if ((flags & DOCA_TASK_SUBMIT_FLAG_FLUSH) != 0) flush();
     return DOCA_SUCCESS;
@@ -178,7 +181,7 @@ bool TaskProbe::step() {
     if (queue_.finished_.empty()) return worked || queue_.help_engine_threads();
     ProbedTask& probed = probed_[queue_.finished_.front()];
     if (!is_due(probed, probed.polls_to_report)) return false;
-    deliver(queue_.finished_.pop());
+    deliver(queue_.pop_finished());
     return true;
 }
 

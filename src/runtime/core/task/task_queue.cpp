@@ -38,26 +38,26 @@ TaskQueue::~TaskQueue() = default;
 void TaskQueue::prepare(uint32_t threads) {
     if (threads > 0) EngineThreads::instance().grow(threads);
     threads_ = threads;
+    direct_ = threads == 0 && api_observer() == nullptr;
     if (api_observer() == nullptr) return;
     probe_ = std::make_unique<TaskProbe>(*this, context_);
     checks_ = probe_->checks();
 }
 
-Status TaskQueue::check_admission(const Task& task, uint32_t flags) {
-    constexpr uint32_t kAllFlags = DOCA_TASK_SUBMIT_FLAG_FLUSH | DOCA_TASK_SUBMIT_FLAG_OPTIMIZE_REPORTS;
-    if ((flags & ~kAllFlags) != 0)
-        return fail(DOCA_ERROR_INVALID_VALUE, "the flags are {:#x}; only the bits {:#x} exist", flags, kAllFlags);
-    SOFTDPU_TRY(task.check_held(diag::Rule::kSubmittedTwice));
-    SOFTDPU_TRY(context_.check_running());
-    if (const uint64_t depth = context_.device()[Cap::kQueueDepth]; in_flight_ >= depth && has_device_depth) {
-        return full_(DOCA_ERROR_AGAIN,
-                     "the context is at its limit of {} tasks in flight (device.queue_depth); call doca_pe_progress",
-                     depth);
-    }
-    return DOCA_SUCCESS;
+void TaskQueue::drop_probe() {
+    checks_ = nullptr;
+    probe_.reset();
+}
+
+[[gnu::noinline]] Status TaskQueue::fail_full(uint64_t depth) {
+    return full_(DOCA_ERROR_AGAIN,
+                 "the context is at its limit of {} tasks in flight (device.queue_depth); call doca_pe_progress",
+                 depth);
 }
 
 [[gnu::noinline]] bool TaskQueue::is_unreported_destination(const Buf& buf) const {
+    // Tasks are reported in the order in which they end. So the search is seldom needed, and seldom fails.
+    if (buf.output_queue == this ? buf.output_serial < reported_ : buf.output_queue == nullptr) return false;
     for (const Task* task : {unreported_.front(), finished_.front()}) {
         for (; task != nullptr; task = task->queue_next) {
             if (task->destination == &buf) return true;
@@ -66,25 +66,13 @@ Status TaskQueue::check_admission(const Task& task, uint32_t flags) {
     return false;
 }
 
-void TaskQueue::stage(Task& task, uint32_t flags, TaskObserver* observer) {
-    task.phase_ = Task::Phase::kInFlight;
-    task.status_ = DOCA_ERROR_IN_PROGRESS;
-    task.observer_ = observer;
-    task.submitted_generation_ = task.operand_generation();
-    const bool appends = task.destination != nullptr && !task.kind().waits;
-    task.follows_others_ = appends && in_flight_ > 0;
-    if (appends && !has_unreported_output(*task.destination)) task.destination->note_submission();
-    task.report_later_ = (flags & DOCA_TASK_SUBMIT_FLAG_OPTIMIZE_REPORTS) != 0;
-    ++in_flight_;
-    staged_.push(task);
-}
-
-[[gnu::flatten]] Status TaskQueue::submit(Task& task, uint32_t flags, TaskObserver* observer) {
+[[gnu::flatten]] Status TaskQueue::submit_through_queues(Task& task, uint32_t flags, TaskObserver* observer) {
     if (probe() != nullptr) [[unlikely]]
         return probe_->submit(task, flags, observer);
     SOFTDPU_TRY(check_admission(task, flags));
-    SOFTDPU_TRY(task.on_submit());
-    stage(task, flags, observer);
+    SOFTDPU_TRY(task.accept());
+    admit(task, flags, observer);
+    staged_.push(task);
     if ((flags & DOCA_TASK_SUBMIT_FLAG_FLUSH) != 0) flush_staged();
     return DOCA_SUCCESS;
 }
@@ -99,10 +87,14 @@ void TaskQueue::complete(Task& task, Status status) {
     if (checks_ != nullptr) [[unlikely]]
         checks_->due(task);
     end(task, status == DOCA_SUCCESS ? task.check_operands_kept() : status);
-    context_.wake();
+    context_.schedule();
 }
 
-void TaskQueue::flush() { probe() != nullptr ? probe_->flush() : flush_staged(); }
+void TaskQueue::flush() {
+    if (in_flight_ == 0) return;
+    context_.activate();
+    probe() != nullptr ? probe_->flush() : flush_staged();
+}
 
 void TaskQueue::flush_staged() {
     while (!staged_.empty()) {
@@ -115,7 +107,7 @@ void TaskQueue::flush_staged() {
 
 void TaskQueue::start_pending() {
     if (threads_ > 0) dispatch();
-    if (has_work()) context_.wake();
+    if (has_work()) context_.engine()->wake();
 }
 
 void TaskQueue::cancel() {
@@ -134,6 +126,7 @@ void TaskQueue::cancel() {
 void TaskQueue::forget() {
     staged_ = pending_ = running_ = waiting_ = unreported_ = finished_ = {};
     in_flight_ = running_count_ = 0;
+    reported_ = ended_;
     checks_ = nullptr;
     if (probe_ != nullptr) keep_forever(probe_.release());
 }
@@ -144,13 +137,18 @@ bool TaskQueue::has_work() const {
     return probe() != nullptr && probe_->has_work();
 }
 
-[[gnu::flatten]] bool TaskQueue::step() {
+[[gnu::noinline]] bool TaskQueue::end_through_queues(Task& task, Status status) {
+    end(task, status);
+    if (!finished_.empty()) deliver(pop_finished());
+    return true;
+}
+
+[[gnu::flatten]] bool TaskQueue::step_through_queues() {
     if (probe() != nullptr) [[unlikely]]
         return probe_->step();
-    if (in_flight_ == 0) return false;
     const bool worked = advance();
     if (finished_.empty()) return worked || help_engine_threads();
-    deliver(finished_.pop());
+    deliver(pop_finished());
     return true;
 }
 
@@ -175,16 +173,6 @@ bool TaskQueue::help_engine_threads() {
     // A program that polls must not keep an engine thread off the only free core.
     if (++empty_polls_ % kPollsPerYield == 0) ::sched_yield();
     return false;
-}
-
-Status TaskQueue::execute_here(Task& task) {
-    if (task.done_ahead_) {
-        task.done_ahead_ = false;
-        return task.check_operands_kept();
-    }
-    SOFTDPU_TRY(context_.running() ? task.check() : DOCA_ERROR_IO_FAILED);
-    const SubjectScope subject(task.kind());
-    return task.execute(0, 1);
 }
 
 void TaskQueue::dispatch() {
@@ -230,7 +218,12 @@ void TaskQueue::end(Task& task, Status status) {
     if (Registration::has_patched_pages()) [[unlikely]]
         status = check_patched_pages(task, status);
     task.status_ = status;
-    if (status == DOCA_SUCCESS && task.destination != nullptr) task.destination->append(task.output_length_);
+    if (status == DOCA_SUCCESS && task.destination != nullptr) {
+        record_success(task);
+        task.destination->output_queue = this;
+        task.destination->output_serial = ended_;
+    }
+    ++ended_;
     if (status == DOCA_SUCCESS && task.report_later_ && context_.running()) {
         unreported_.push(task);
         return;
@@ -246,19 +239,9 @@ void TaskQueue::release_reports() {
     while (!unreported_.empty()) finished_.push(unreported_.pop());
 }
 
-void TaskQueue::deliver(Task& task) {
-    --in_flight_;
-    task.on_completion();
-    task.phase_ = Task::Phase::kHeld;
-    if (task.status_ != DOCA_SUCCESS) [[unlikely]]
-        task.restore_error();
-    if (task.observer_ != nullptr) {
-        std::exchange(task.observer_, nullptr)->task_ended(task);
-    } else if (std::exchange(task.freed_in_flight_, false)) {
-        task.free();
-    } else {
-        context_.call_back(*task.pool_, task);
-    }
+Task& TaskQueue::pop_finished() {
+    ++reported_;
+    return finished_.pop();
 }
 
 }  // namespace softdpu

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: Apache-2.0
+// Many contexts on one engine, and many waits on one event.
+#include <doca_graph.h>
+
+#include <random>
+#include <thread>
+
+#include "event_bench.hpp"
+
+namespace softdpu::test {
+namespace {
+
+/// Adds enough idle graphs that the engine stops polling a quiet context.
+void crowd(Bench& bench) {
+    for (int i = 0; i < 20; ++i) {
+        doca_graph* graph = get(doca_graph_create, bench.engine);
+        bench.defer([graph] { return doca_graph_destroy(graph); });
+    }
+}
+
+void settle(const Bench& bench) {
+    while (doca_pe_progress(bench.engine) != 0) {
+    }
+}
+
+void progress_quietly(const Bench& bench) {
+    for (int round = 0; round < 3; ++round) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(round * 10));
+        for (int i = 0; i < 64; ++i) ASSERT_EQ(doca_pe_progress(bench.engine), 0);
+    }
+}
+
+}  // namespace
+
+TEST(CrowdedEngine, ReportsALocalUpdateInTheNextCall) {
+    EventBench bench;
+    bench.start_context();
+    crowd(bench);
+    bench.await_equal(1);
+    progress_quietly(bench);
+    EXPECT_EQ(get(doca_pe_get_num_inflight_tasks, bench.engine), 1U);
+    bench.await_equal(2);
+    progress_quietly(bench);
+    EXPECT_EQ(get(doca_pe_get_num_inflight_tasks, bench.engine), 2U);
+    std::thread([&] { ok(doca_sync_event_update_set(bench.event, 1)); }).join();
+    EXPECT_EQ(doca_pe_progress(bench.engine), 1);
+    EXPECT_THAT(bench.ends, testing::ElementsAre(done('=')));
+
+    progress_quietly(bench);
+    EXPECT_EQ(doca_ctx_stop(bench.context), DOCA_ERROR_IN_PROGRESS);
+    settle(bench);
+    EXPECT_EQ(get(doca_ctx_get_state, bench.context), DOCA_CTX_STATE_IDLE);
+    EXPECT_EQ(get(doca_pe_get_num_inflight_tasks, bench.engine), 0U);
+}
+
+TEST(CrowdedEngine, NoticesAPeerWhetherItPollsOrSleeps) {
+    EventBench exporter;
+    ok(doca_sync_event_start(exporter.event));
+    EventBench importer(exporter.descriptor());
+    importer.start_context();
+    crowd(importer);
+    for (const uint64_t value : {1, 2}) {
+        importer.await_equal(value);
+        progress_quietly(importer);
+        const int handle = get(doca_pe_get_notification_handle, importer.engine);
+        if (value == 2) ok(doca_pe_request_notification(importer.engine));
+        ok(doca_sync_event_update_set(exporter.event, value));
+        ASSERT_TRUE(value == 1 || readable(handle, 20000));
+        importer.progress_until([&] { return importer.ends.size() == value; });
+        EXPECT_EQ(importer.ends.back(), done('='));
+    }
+}
+
+TEST(ManyWaits, EndInOrderAtTheFirstValueThatSatisfiesThem) {
+    struct Wait {
+        bool equal;
+        uint64_t value;
+        uint64_t mask;
+        bool holds(uint64_t now) const { return ((now & mask) == value) == equal; }
+    };
+    constexpr uint64_t kMasks[] = {0xFF, 0xFF00, 0xFFFF, kAllBits};
+    std::mt19937 random(1);
+    const auto any_value = [&] { return uint64_t{random() & 0x0101}; };
+    EventBench bench;
+    bench.start_context();
+    std::vector<Wait> waits;
+    uint64_t now = 0;
+    for (int round = 0; round < 3000; ++round) {
+        if (waits.size() < 8 && random() % 4 != 0) {
+            const uint64_t mask = kMasks[random() % std::size(kMasks)];
+            const Wait& wait = waits.emplace_back(Wait{random() % 2 == 0, any_value() & mask, mask});
+            wait.equal ? bench.await_equal(wait.value, mask) : bench.await_other(wait.value, mask);
+        } else {
+            ok(doca_sync_event_update_set(bench.event, now = any_value()));
+        }
+        settle(bench);
+        std::vector<EventBench::End> expected;
+        for (const Wait& wait : waits) {
+            if (wait.holds(now)) expected.push_back(done(wait.equal ? '=' : '!'));
+        }
+        std::erase_if(waits, [&](const Wait& wait) { return wait.holds(now); });
+        ASSERT_EQ(std::exchange(bench.ends, {}), expected) << "in round " << round;
+    }
+    doca_ctx_stop(bench.context);
+    settle(bench);
+    EXPECT_EQ(bench.ends.size(), waits.size());
+}
+
+}  // namespace softdpu::test

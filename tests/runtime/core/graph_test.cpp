@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <doca_graph.h>
 
+#include <bitset>
+#include <random>
+
 #include "support/ec_bench.hpp"
 
 namespace softdpu::test {
@@ -118,6 +121,33 @@ TEST_F(Graphs, LimitTheirInstances) {
     doca_graph_instance* third = nullptr;
     refused(doca_graph_instance_create(single, &third), DOCA_ERROR_NO_MEMORY);
     EXPECT_NE(doca_graph_stop(single), DOCA_SUCCESS);
+}
+
+TEST_F(Graphs, RefuseExactlyTheDependenciesThatCloseACycle) {
+    constexpr size_t kNodes = 24;
+    std::mt19937 random(1);
+    for (int round = 0; round < 8; ++round) {
+        doca_graph* tangle = graph();
+        std::vector<doca_graph_node*> nodes;
+        std::vector<std::bitset<kNodes>> reaches(kNodes);
+        for (size_t i = 0; i < kNodes; ++i) {
+            nodes.push_back(step_node(tangle));
+            reaches[i][i] = true;
+        }
+        for (int edge = 0; edge < 80; ++edge) {
+            size_t from = random() % kNodes;
+            size_t to = random() % kNodes;
+            // Some graphs begin with edges that all run one way.
+            if (edge < 5 * round && (from < to) == (round % 2 == 0)) std::swap(from, to);
+            const bool closes = reaches[to][from];
+            ASSERT_EQ(doca_graph_add_dependency(tangle, nodes[from], nodes[to]),
+                      closes ? DOCA_ERROR_NOT_PERMITTED : DOCA_SUCCESS);
+            for (std::bitset<kNodes>& reached : reaches) {
+                if (!closes && reached[from]) reached |= reaches[to];
+            }
+        }
+    }
+    take_log();
 }
 
 }  // namespace softdpu::test

@@ -53,35 +53,20 @@ Status Graph::add_node(const Context* context, doca_graph_user_node_cb_t functio
             return fail(DOCA_ERROR_NOT_PERMITTED, "graphs would nest deeper than the limit of {}", kMaxDepth);
         depth_ = std::max(depth_, sub_graph->depth_ + 1);
     }
-    added = &nodes_.emplace_back(GraphNode{{}, context, function, sub_graph, this, nodes_.size(), 0, {}, {}});
+    dependencies_.resize(nodes_.size() + 1);
+    added = &nodes_.emplace_back(GraphNode{{}, context, function, sub_graph, this, nodes_.size(), {}});
     if (context != nullptr) nodes_.back().context_ref = context->weak_ref();
     if (sub_graph != nullptr) ++sub_graph->parents_;
     return DOCA_SUCCESS;
-}
-
-bool Graph::reaches(size_t from, size_t to) const {
-    std::vector<bool> seen(nodes_.size());
-    for (std::vector<size_t> open{from}; !open.empty();) {
-        const size_t index = open.back();
-        open.pop_back();
-        if (index == to) return true;
-        if (!seen[index]) open.insert(open.end(), nodes_[index].successors.begin(), nodes_[index].successors.end());
-        seen[index] = true;
-    }
-    return false;
 }
 
 Status Graph::add_dependency(GraphNode& before, GraphNode& after) {
     SOFTDPU_TRY(check_not_started());
     SOFTDPU_TRY(check_member(before));
     SOFTDPU_TRY(check_member(after));
-    if (reaches(after.index, before.index)) {
-        return fail(DOCA_ERROR_NOT_PERMITTED, "a dependency from node {} to node {} would close a cycle", before.index,
-                    after.index);
-    }
-    before.successors.push_back(after.index);
-    ++after.predecessor_count;
-    return DOCA_SUCCESS;
+    if (dependencies_.try_add_edge(before.index, after.index)) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_NOT_PERMITTED, "a dependency from node {} to node {} would close a cycle", before.index,
+                after.index);
 }
 
 Status Graph::start() {
@@ -201,7 +186,7 @@ void GraphInstance::launch(NodeState* parent) {
     status_ = DOCA_SUCCESS;
     ready_ = {};
     for (NodeState& state : states_) {
-        state.pending_predecessors = state.node->predecessor_count;
+        state.pending_predecessors = graph_.dependencies().predecessors(state.node->index).size();
         if (state.pending_predecessors == 0) ready_.push(state);
     }
     schedule();
@@ -249,7 +234,7 @@ void GraphInstance::step() {
 void GraphInstance::node_ended(NodeState& state, Status status) {
     --running_nodes_;
     if (status_ == DOCA_SUCCESS) status_ = status;
-    for (const size_t index : state.node->successors) {
+    for (const size_t index : graph_.dependencies().successors(state.node->index)) {
         if (--states_[index].pending_predecessors == 0) ready_.push(states_[index]);
     }
     schedule();

@@ -8,6 +8,7 @@
 
 #include "runtime/base/intrusive_queue.hpp"
 #include "runtime/base/weak_ref.hpp"
+#include "runtime/core/graph/dag.hpp"
 #include "runtime/core/task/context.hpp"
 
 namespace softdpu {
@@ -29,8 +30,6 @@ struct GraphNode : doca_graph_node {
 
     const Graph* graph = nullptr;
     size_t index = 0;
-    size_t predecessor_count = 0;
-    std::vector<size_t> successors;
     SupportsWeakRef::WeakRef context_ref;
 
     Status check_context() const {
@@ -62,6 +61,7 @@ public:
     Status check_member(const GraphNode& node) const;
 
     const std::deque<GraphNode>& nodes() const { return nodes_; }
+    const Dag& dependencies() const { return dependencies_; }
 
     // For the instances.
     Status add_instance();
@@ -77,10 +77,10 @@ public:
 
 private:
     Status check_not_started() const;
-    bool reaches(size_t from, size_t to) const;
 
     ProgressEngine& engine_;
     std::deque<GraphNode> nodes_;
+    Dag dependencies_;
     doca_graph_completion_cb_t on_success_ = nullptr;
     doca_graph_completion_cb_t on_error_ = nullptr;
     uint32_t max_instances_ = 0;

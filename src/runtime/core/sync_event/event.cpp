@@ -164,6 +164,7 @@ Status Event::on_start() {
 
 Status Event::watch_for_tasks() {
     if (!equal_waits.configured() && !unequal_waits.configured()) return DOCA_SUCCESS;
+    waits_.reserve(size_t{equal_waits.count()} + unequal_waits.count());
     SOFTDPU_TRY(value_->watch(watch_));
     // The engine would notice the descriptor too, but perhaps not in the progress call that follows an update.
     watch_->on_wakeup = [this] { engine()->rouse(*this); };
@@ -243,20 +244,19 @@ void Event::check_waits(WaitTask* new_wait) {
     for (const uint64_t earlier : watch_->history) {
         if (status == DOCA_SUCCESS) end_waits(status, earlier);
     }
-    if (new_wait != nullptr) waits_.push(*new_wait);
     end_waits(status, value);
+    if (new_wait != nullptr) {
+        const bool ends = status != DOCA_SUCCESS || new_wait->condition.holds(value);
+        ends ? tasks().complete(*new_wait, status) : waits_.add(*new_wait);
+    }
     watch_->set_has_waiter(!waits_.empty());
     // If the engine is already armed, the watch either is not, or has just consumed its wake-up.
-    wake();
+    schedule();
 }
 
 void Event::end_waits(Status status, uint64_t value) {
-    for (WaitTask* next = waits_.front(); next != nullptr;) {
-        WaitTask& task = *std::exchange(next, IntrusiveQueue<WaitTask>::after(*next));
-        if (status == DOCA_SUCCESS && !task.condition.holds(value)) continue;
-        waits_.remove(task);
-        tasks().complete(task, status);
-    }
+    for (WaitTask* task : status == DOCA_SUCCESS ? waits_.take_satisfied(value) : waits_.take_all())
+        tasks().complete(*task, status);
 }
 
 bool Event::poll() {

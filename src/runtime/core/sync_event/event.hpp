@@ -5,6 +5,7 @@
 
 #include "runtime/core/sync_event/local_value.hpp"
 #include "runtime/core/sync_event/task.hpp"
+#include "runtime/core/sync_event/wait_set.hpp"
 #include "runtime/core/task/context.hpp"
 #include "runtime/core/task/task_pool.hpp"
 
@@ -80,7 +81,7 @@ private:
     std::vector<uint8_t> net_descriptor_;
 
     std::unique_ptr<ValueWatch> watch_;
-    IntrusiveQueue<WaitTask> waits_;
+    WaitSet waits_;
 
     // For blocking waits.
     Mutex mutex_;

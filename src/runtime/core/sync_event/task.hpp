@@ -53,6 +53,8 @@ private:
 class WaitTask : public Task, public QueueLinks<WaitTask> {
 public:
     WaitCondition condition;
+    /// Its place in the order in which its WaitSet took tasks in.
+    uint64_t serial = 0;
 
 protected:
     explicit WaitTask(WaitCondition::Test test) : condition{test} {}

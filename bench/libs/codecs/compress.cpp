@@ -27,7 +27,7 @@ uint32_t xxh_of(Span bytes) { return XXH32(bytes.data(), bytes.size(), 0); }
 enum class Plain { kInput, kOutput };
 
 template <class Codec>
-Transform with_checksums(Plain plain, uint32_t (*second)(Span), Codec codec) {
+Transform with_checksums(Plain plain, uint32_t (*second)(Span), const Codec& codec) {
     return [=, crc = SOFTDPU_FUNCTION_OF(peer_isal(), crc32_gzip_refl)](size_t number, Span from, Span to) {
         const size_t length = codec(number, from, to);
         const Span bytes = plain == Plain::kInput ? from : to.first(length);

@@ -11,6 +11,7 @@
 #include "tools/softdpu/run/supervisor.hpp"
 #include "tools/softdpu/sdk/environment.hpp"
 
+using namespace std::string_view_literals;
 using namespace softdpu;
 using namespace softdpu::tool;
 
@@ -26,8 +27,16 @@ bool has_openmp() {
     return false;
 }
 
-void add_setting_flags(CLI::App& command, SettingFlags& flags) {
+/// CLI11 compares each new option with all earlier ones, which takes milliseconds for all the settings of all commands.
+/// So a command gets only the settings that the arguments name, unless those ask for help.
+void add_setting_flags(CLI::App& command, std::span<char*> arguments, SettingFlags& flags) {
+    const auto has_word_with = [&](std::string_view start) {
+        return std::ranges::any_of(arguments, [&](std::string_view word) { return word.starts_with(start); });
+    };
+    if (!has_word_with(command.get_name())) return;
+    const bool asks_for_help = has_word_with("-h") || has_word_with("--help");
     for (const Setting* setting : settings::all()) {
+        if (!asks_for_help && !has_word_with(setting->flag())) continue;
         std::string help = fmt::format("{}.\n{}", setting->help, setting->variable);
         if (setting->kind != Setting::Kind::kText) help += ": " + setting->allowed();
         if (!setting->fallback.empty()) help += fmt::format(" (default {})", setting->fallback);
@@ -41,8 +50,8 @@ void add_setting_flags(CLI::App& command, SettingFlags& flags) {
 
 /// The arguments as CLI11 takes them, last first. A flag such as --check gets its implied value, unless one of its own
 /// follows; any other word is the program's name.
-std::vector<std::string> with_implied_values(char** begin, char** end, const CLI::App& run) {
-    std::vector<std::string> words(begin, end);
+std::vector<std::string> with_implied_values(std::span<char*> arguments, const CLI::App& run) {
+    std::vector<std::string> words(arguments.begin(), arguments.end());
     for (auto word = words.begin(); word != words.end(); ++word) {
         const auto all = settings::all();
         const auto setting = std::ranges::find(all, *word, &Setting::flag);
@@ -60,6 +69,17 @@ std::vector<std::string> with_implied_values(char** begin, char** end, const CLI
     return words;
 }
 
+int env_command(const SettingFlags& flags) {
+    return apply_settings(flags) == DOCA_SUCCESS && print_environment(flags) == DOCA_SUCCESS ? 0 : kUsageError;
+}
+
+int run_command(const std::vector<std::string>& command, const SettingFlags& flags, Repetition repetition) {
+    if (apply_settings(flags) != DOCA_SUCCESS) return kUsageError;
+    const bool counts_findings = findings_fail_run(flags.contains(&settings::kCheck));
+    if (repetition.count > 0) return repeat_program(command, repetition, counts_findings);
+    return counts_findings ? exit_like_program(supervise(command, {.counts_findings = true})) : run_program(command);
+}
+
 int run(int argc, char** argv) {
     if (argc > 2 && argv[1] == std::string_view(kSupervisedFlag)) return run_program({argv + 2, argv + argc});
 
@@ -72,16 +92,25 @@ int run(int argc, char** argv) {
         return has_openmp() ? run_compiler(language, {argv + (is_invoked_as ? 1 : 2), argv + argc}) : kNotInstalled;
     }
 
+    // These two have nothing to parse, and making the parser would take a fifth of their time.
+    if (argc == 2 && argv[1] == "env"sv) return env_command({});
+    if (argc > 3 && argv[1] == "run"sv && argv[2] == "--"sv) return run_command({argv + 3, argv + argc}, {}, {});
+
+    // What follows "--" is the program's, word for word.
+    char** const end = argv + argc;
+    char** const divider = std::find_if(argv, end, [](std::string_view word) { return word == "--"; });
+    const std::span own_arguments(std::min(argv + 1, divider), divider);
+
     CLI::App app("softdpu: a BlueField in software. It runs programs written for the DOCA SDK.", "softdpu");
     app.set_version_flag("--version", "softdpu " SOFTDPU_VERSION " (DOCA " DOCA_VERSION_STRING ")");
     app.require_subcommand(0, 1);
     SettingFlags flags;
 
     CLI::App& env = *app.add_subcommand("env", "Print the search paths; use as: eval \"$(softdpu env)\"");
-    add_setting_flags(env, flags);
+    add_setting_flags(env, own_arguments, flags);
 
     CLI::App& run = *app.add_subcommand("run", "Run a program on softdpu: softdpu run [options] -- PROGRAM...");
-    add_setting_flags(run, flags);
+    add_setting_flags(run, own_arguments, flags);
     std::vector<std::string> command;
     run.add_option("program", command, "The program and its arguments, after --");
     run.positionals_at_end();
@@ -97,7 +126,7 @@ int run(int argc, char** argv) {
         *run.add_flag("--list-rules")->description("List the rules of --check, as a Markdown table");
 
     CLI::App& selftest = *app.add_subcommand("selftest", "Check each installed part against known answers");
-    add_setting_flags(selftest, flags);
+    add_setting_flags(selftest, own_arguments, flags);
     std::string part;
     selftest.add_option("part", part, fmt::format("Only this part: {}", fmt::join(kSelftestPartNames, ", ")));
 
@@ -108,11 +137,11 @@ int run(int argc, char** argv) {
     compat.add_flag("--json", as_json, "Print JSON");
 
     CLI::App& status = *app.add_subcommand("status", "Show the node's processes, services and connections");
-    add_setting_flags(status, flags);
+    add_setting_flags(status, own_arguments, flags);
     status.add_flag("--json", as_json, "Print JSON");
 
     CLI::App& node = *app.add_subcommand("node", "Let a host on another machine reach this node's services");
-    add_setting_flags(node, flags);
+    add_setting_flags(node, own_arguments, flags);
     std::string address;
     node.add_option("--listen", address, "Where to listen")->type_name("ADDR:PORT")->required();
 
@@ -121,7 +150,7 @@ int run(int argc, char** argv) {
     CLI::App& trace = *flow.add_subcommand("trace", "Print each packet's way through its pipes");
     int pid = 0;
     for (CLI::App* inspection : {&graph, &trace}) {
-        add_setting_flags(*inspection, flags);
+        add_setting_flags(*inspection, own_arguments, flags);
         inspection->add_option("--pid", pid, "Which program, if the node has several")->check(CLI::Range(1, INT32_MAX));
     }
     std::string format = "dot";
@@ -133,7 +162,7 @@ int run(int argc, char** argv) {
     app.add_subcommand("cc", "Compile C with OpenMP offloading: softdpu cc [--dpu-arch x86_64|aarch64] CLANG_ARGS...");
     app.add_subcommand("c++", "The same for C++");
     CLI::App& omp_service = *app.add_subcommand("omp-service", "Run the target regions of hosts that connect");
-    add_setting_flags(omp_service, flags);
+    add_setting_flags(omp_service, own_arguments, flags);
 
     CLI::App& sdk_link =
         *app.add_subcommand("sdk-link", "Make NVIDIA's prefix lead here, for build files that hard-code it");
@@ -142,11 +171,8 @@ int run(int argc, char** argv) {
     sdk_link.add_option("folder", sdk_folder, "Where the SDK would be")->capture_default_str();
     sdk_link.add_flag("--remove", unlinks, "Take the links away again");
 
-    // What follows "--" is the program's, word for word.
-    char** const end = argv + argc;
-    char** const divider = std::find_if(argv, end, [](std::string_view word) { return word == "--"; });
     try {
-        app.parse(with_implied_values(std::min(argv + 1, divider), divider, run));
+        app.parse(with_implied_values(own_arguments, run));
     } catch (const CLI::ParseError& error) {
         return app.exit(error) == 0 ? 0 : kUsageError;
     }
@@ -164,14 +190,9 @@ int run(int argc, char** argv) {
     }
 
     if (sdk_link.parsed()) return link_as_sdk(sdk_folder, unlinks);
+    if (env.parsed()) return env_command(flags);
+    if (run.parsed()) return run_command(command, flags, repetition);
     if (apply_settings(flags) != DOCA_SUCCESS) return kUsageError;
-    if (env.parsed()) return print_environment(flags) == DOCA_SUCCESS ? 0 : kUsageError;
-    if (run.parsed()) {
-        const bool counts_findings = findings_fail_run(flags.contains(&settings::kCheck));
-        if (repetition.count > 0) return repeat_program(command, repetition, counts_findings);
-        return counts_findings ? exit_like_program(supervise(command, {.counts_findings = true}))
-                               : run_program(command);
-    }
     if (status.parsed()) return print_status(as_json);
     if (graph.parsed()) return print_flow_graph(pid, format);
     if (trace.parsed()) return print_flow_trace(pid, count);

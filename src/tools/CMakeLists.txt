@@ -1,3 +1,4 @@
+add_subdirectory(exec)
 add_subdirectory(guard)
 add_subdirectory(preload)
 add_subdirectory(doca_caps)

@@ -75,7 +75,7 @@ def test_the_command_loads_no_doca_library_and_nothing_heavy(run):
 
 
 def test_run_does_not_load_libelf_into_the_program(run):
-    mapped = run("softdpu", "run", "--", "cat", "/proc/self/maps").stdout
+    mapped = run("softdpu", "run", "--", "bash", "-c", 'echo "$(</proc/self/maps)"').stdout
     assert "libsoftdpu_guard" in mapped and "libelf" not in mapped
 
 

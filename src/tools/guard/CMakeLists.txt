@@ -9,5 +9,4 @@ file(CONFIGURE OUTPUT guard.map CONTENT "{ global: __gmon_start__; local: *; };\
 target_link_options(softdpu_guard PRIVATE "-Wl,--version-script=${CMAKE_CURRENT_BINARY_DIR}/guard.map")
 set_target_properties(softdpu_guard PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/softdpu" INSTALL_RPATH "$ORIGIN")
-softdpu_compile_quickly(softdpu_linkage softdpu_guard)
 install(TARGETS softdpu_guard LIBRARY DESTINATION lib/softdpu)

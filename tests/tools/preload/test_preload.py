@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 """A program that was linked against another SDK runs on softdpu as it is."""
+import os
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -20,6 +23,14 @@ int main(void) {
     puts(doca_error_get_name(doca_dev_close(device)));
     FILE* maps = fopen("/proc/self/maps", "r");
     for (int c; (c = fgetc(maps)) != EOF;) putchar(c);
+}
+"""
+SHOW_MAPS = r"""
+#include <stdio.h>
+static int show(void) {
+    FILE* maps = fopen("/proc/self/maps", "r");
+    for (int c; (c = fgetc(maps)) != EOF;) putchar(c);
+    return 0;
 }
 """
 TAGS = {"RPATH": "-Wl,--disable-new-dtags", "RUNPATH": "-Wl,--enable-new-dtags"}
@@ -89,7 +100,7 @@ def test_a_heavy_library_loads_only_into_programs_that_name_it(run, build, sdk, 
                        f"-Wl,-rpath,{sdk.folder}")
     run(program, status=21)
     run(prefix / "bin/softdpu", "run", "--", program)
-    assert "doca_big" not in run(prefix / "bin/softdpu", "run", "--", "cat", "/proc/self/maps").stdout
+    assert "doca_big" not in run(prefix / "bin/softdpu", "run", "--", "bash", "-c", 'echo "$(</proc/self/maps)"').stdout
 
 
 def test_run_keeps_the_users_preload_and_can_be_nested(run):
@@ -97,6 +108,52 @@ def test_run_keeps_the_users_preload_and_can_be_nested(run):
     once = run(*show, env={"LD_PRELOAD": "libm.so.6"}).stdout
     assert once.startswith("libm.so.6:")
     assert run("softdpu", "run", "--", *show, env={"LD_PRELOAD": "libm.so.6"}).stdout == once
+
+
+@pytest.mark.parametrize("way", [[], ["env"], ["sh", "-c", '"$0" "$@"'], ["bash", "-c", '"$0" "$@"'],
+                                 [sys.executable, "-c", "import subprocess, sys; subprocess.run(sys.argv[1:])"]])
+def test_a_plain_program_loads_nothing_and_passes_everything_on(run, sdk, link, way):
+    under = ["softdpu", "run", "--", *way]
+    mapped = run(*under, "cat", "/proc/self/maps").stdout
+    assert "libsoftdpu_exec" in mapped and "libsoftdpu_runtime" not in mapped and "libstdc++" not in mapped
+    assert "libsoftdpu_runtime" in run(*under, "cat", "/proc/self/maps", env={"LD_PRELOAD": "libm.so.6"}).stdout
+    whole = run("softdpu", "run", "--", "bash", "-c", 'echo "$LD_PRELOAD"').stdout
+    assert "libdoca_common" in whole and run(*under, "printenv", "LD_PRELOAD").stdout == whole
+    program = link("RPATH")
+    shutil.rmtree(sdk.folder)
+    loaded_by(run(*under, "env", "LD_LIBRARY_PATH=", "sh", "-c", program))
+
+
+@pytest.mark.parametrize("text, needs_library", [
+    ('#include <dlfcn.h>\nint main(int n, char** words) { return !dlopen(words[1], RTLD_NOW) || show(); }', False),
+    ("__attribute__((weak)) void doca_pe_create(void); int main(void) { return !doca_pe_create || show(); }", False),
+    ("int use(void); int main(int n) { return n > 9 ? use() : show(); }", True),
+    ('#include <stdlib.h>\nint main(int n, char** w) { return system("bash -c \'echo \\"$(</proc/$$/maps)\\"\'"); }',
+     False)])
+def test_a_program_that_may_reach_doca_is_not_taken_as_plain(run, sdk, tmp_path, text, needs_library):
+    sdk.library("doca_common", DOCA_2=["doca_pe_create"])
+    library = sdk.link("long doca_pe_create(void); int use(void) { return doca_pe_create(); }", "-shared", "-fPIC",
+                       TAGS["RPATH"], f"-Wl,-rpath,{sdk.folder}").rename(tmp_path / "libuser.so")
+    program = tmp_path / "reaching"
+    run("cc", "-w", "-xc", "-", "-xnone", *[library] * needs_library, "-o", program, input=SHOW_MAPS + text)
+    for way in [], ["env"]:
+        mapped = run("softdpu", "run", "--", *way, program, library).stdout
+        assert "libsoftdpu_runtime" in mapped and str(sdk.folder) not in mapped
+
+
+def test_exec_finds_and_fails_as_it_does_without_softdpu(run, environment, tmp_path):
+    true = Path(shutil.which("true")).read_bytes()
+    files = {"cut": true[:900], "empty": b"", "script": b"exit 5\n", "first/cat": true}
+    (tmp_path / "first").mkdir()
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+        (tmp_path / name).chmod(0o644 if name == "first/cat" else 0o755)
+    os.mkfifo(tmp_path / "pipe", 0o755)
+    script = "for name in cut empty script pipe first missing cat; do env $name nothing; echo $?; done; " \
+             "env $(seq -f V%g=1 600) env printenv V600"
+    options = {"env": {"PATH": f"{tmp_path}/first:{tmp_path}:{environment['PATH']}"}, "cwd": tmp_path}
+    expected = run("sh", "-c", script, **options).stdout
+    assert run("softdpu", "run", "--", "sh", "-c", script, **options).stdout == expected
 
 
 def test_a_program_with_address_sanitizer_runs(run, link):

@@ -7,23 +7,22 @@
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/log.hpp"
-#include "runtime/base/process.hpp"
 #include "runtime/base/text.hpp"
 #include "tools/softdpu/sdk/elf_file.hpp"
 #include "tools/softdpu/sdk/environment.hpp"
 
 namespace softdpu::tool {
 
-DocaLinkage linkage_of_program(const std::string& program) try {
-    return read_doca_linkage(find_program(program));
+DocaLinkage linkage_of_program(const std::filesystem::path& program) try {
+    return read_doca_linkage(program);
 } catch (const Error&) {
     return {};  // A script, or a file that exec will refuse with a better message.
 }
 
-std::vector<std::string> libraries_to_preload(const DocaLinkage& program) {
+std::vector<std::string> libraries_to_preload(const DocaLinkage& program, bool is_plain) {
     const std::filesystem::path folder = installation_prefix() / "lib";
     const bool has_space = folder.native().find(' ') != std::string::npos;
-    std::vector<std::string> names = {SOFTDPU_LIGHT_LIBRARIES};
+    std::vector<std::string> names = {SOFTDPU_PRELOADS};
     for (const std::string& name : program.libraries) {
         const bool is_ours =
             name.find_first_of("/ :") == std::string::npos && ::access((folder / name).c_str(), F_OK) == 0;
@@ -34,7 +33,7 @@ std::vector<std::string> libraries_to_preload(const DocaLinkage& program) {
     }
     // A space ends an entry of LD_PRELOAD. This name, which no SDK has, is found through LD_LIBRARY_PATH.
     if (has_space) return {"libsoftdpu_preload.so"};
-    names.emplace_back("softdpu/libsoftdpu_guard.so");
+    if (is_plain) names = {SOFTDPU_EXEC_LIBRARY};
     for (std::string& name : names) name = folder / name;
     return names;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -8,11 +9,12 @@
 
 namespace softdpu::tool {
 
-/// `program` is a path or a name on PATH. The result is empty for anything but a readable ELF file.
-DocaLinkage linkage_of_program(const std::string& program);
+/// The result is empty for anything but a readable ELF file.
+DocaLinkage linkage_of_program(const std::filesystem::path& program);
 
 /// The entries of LD_PRELOAD that put the program on softdpu. A preloaded library satisfies each dependency on its
-/// soname before the loader looks at any RPATH.
-std::vector<std::string> libraries_to_preload(const DocaLinkage& program);
+/// soname before the loader looks at any RPATH. A plain program gets only the library that lists the others again
+/// for its children.
+std::vector<std::string> libraries_to_preload(const DocaLinkage& program, bool is_plain);
 
 }  // namespace softdpu::tool

@@ -11,6 +11,7 @@
 #include "runtime/base/text.hpp"
 #include "runtime/device/node.hpp"
 #include "runtime/diag/options.hpp"
+#include "tools/exec/plain_program.h"
 #include "tools/softdpu/run/preload.hpp"
 
 namespace softdpu::tool {
@@ -113,11 +114,13 @@ int exec_program(const std::vector<std::string>& command) {
 int run_program(const std::vector<std::string>& command) {
     Variables variables;
     if (search_paths(variables) != DOCA_SUCCESS || diag::begin_run() != DOCA_SUCCESS) return 2;
-    const DocaLinkage linkage = linkage_of_program(command[0]);
-    variables.emplace_back("LD_PRELOAD", appended("LD_PRELOAD", libraries_to_preload(linkage)));
-    // AddressSanitizer objects to any library in front of its own, though ours replace nothing that it intercepts.
-    variables.emplace_back("ASAN_OPTIONS", prepended("ASAN_OPTIONS", {"verify_asan_link_order=0"}));
     for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
+    const std::filesystem::path program = find_program(command[0]);  // On the new PATH, as exec will.
+    const bool is_plain = variable("LD_PRELOAD").empty() && softdpu_is_plain_program(program.c_str());
+    const DocaLinkage linkage = is_plain ? DocaLinkage() : linkage_of_program(program);
+    ::setenv("LD_PRELOAD", appended("LD_PRELOAD", libraries_to_preload(linkage, is_plain)).c_str(), 1);
+    // AddressSanitizer objects to any library in front of its own, though ours replace nothing that it intercepts.
+    ::setenv("ASAN_OPTIONS", prepended("ASAN_OPTIONS", {"verify_asan_link_order=0"}).c_str(), 1);
     if (linkage.needs_libomptarget)
         ::setenv("LD_LIBRARY_PATH", prepended("LD_LIBRARY_PATH", {openmp_folder()}).c_str(), 1);
     return exec_program(command);

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * libsoftdpu_exec.so, which spares plain programs the loading of all that `softdpu run` preloads. Such a program starts
+ * with only this library in LD_PRELOAD, which then puts the full list back. So the full list is what a process sees and
+ * hands on, and any other way to start a program is merely slower.
+ */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/exec/plain_program.h"
+
+/* A larger environment or a longer path goes the slow way, which keeps the stack small. */
+enum { kMaxVariables = 512, kMaxPath = 256 };
+
+static const char kAssignment[] = "LD_PRELOAD=";
+static const char* const kPreloads[] = {SOFTDPU_PRELOADS};
+
+/* The two forms of the variable. Null until the constructor has run. */
+static char* full_list;
+static char* short_list;
+
+static int (*next_execve)(const char*, char* const*, char* const*);
+static int (*next_execv)(const char*, char* const*);
+static int (*next_execvp)(const char*, char* const*);
+
+/* Another library's constructor may start a program before ours has run. */
+static void find_next_functions(void) {
+    if (next_execvp != NULL) return;
+    next_execve = dlsym(RTLD_NEXT, "execve");
+    next_execv = dlsym(RTLD_NEXT, "execv");
+    next_execvp = dlsym(RTLD_NEXT, "execvp");
+}
+
+static char* make_list(const char* folder, size_t folder_length, const char* const* names, size_t count) {
+    size_t size = sizeof(kAssignment);
+    for (size_t i = 0; i < count; ++i) size += folder_length + strlen(names[i]) + 1;
+    char* list = malloc(size);
+    if (list == NULL) return NULL;
+    char* end = stpcpy(list, kAssignment);
+    for (size_t i = 0; i < count; ++i) {
+        if (i > 0) *end++ = ':';
+        end = stpcpy(mempcpy(end, folder, folder_length), names[i]);
+    }
+    return list;
+}
+
+__attribute__((constructor)) static void restore_full_list(void) {
+    static const char* const kOwnName = SOFTDPU_EXEC_LIBRARY;
+    find_next_functions();
+    Dl_info own;
+    if (dladdr(kAssignment, &own) == 0 || strlen(own.dli_fname) < strlen(kOwnName)) return;
+    const size_t folder_length = strlen(own.dli_fname) - strlen(kOwnName);
+    short_list = make_list(own.dli_fname, folder_length, &kOwnName, 1);
+    if (short_list == NULL) return;
+    full_list = make_list(own.dli_fname, folder_length, kPreloads, sizeof(kPreloads) / sizeof(kPreloads[0]));
+    for (char** variable = environ; full_list != NULL && variable != NULL && *variable != NULL; ++variable) {
+        if (strcmp(*variable, short_list) == 0) *variable = full_list;
+    }
+}
+
+/* Returns if the program is not plain, or cannot start, or if the user preloads something too, which may use DOCA. */
+static void exec_if_plain(const char* path, char* const* arguments, char* const* variables) {
+    if (full_list == NULL || variables == NULL) return;
+    size_t count = 0;
+    size_t place = kMaxVariables;
+    for (; variables[count] != NULL; ++count) {
+        if (strncmp(variables[count], kAssignment, sizeof(kAssignment) - 1) != 0) continue;
+        if (place != kMaxVariables || strcmp(variables[count], full_list) != 0) return;
+        place = count;
+    }
+    if (count >= kMaxVariables || place == kMaxVariables || !softdpu_is_plain_program(path)) return;
+    char* changed[count + 1];
+    memcpy(changed, variables, sizeof(changed));
+    changed[place] = short_list;
+    next_execve(path, arguments, changed);
+}
+
+/* Tries the first file of that name on PATH. Whatever is unusual is left to the C library's own search. */
+static void search_and_exec_if_plain(const char* name, char* const* arguments) {
+    const size_t name_size = strlen(name) + 1;
+    for (const char* folder = getenv("PATH"); folder != NULL;) {
+        const char* end = strchrnul(folder, ':');
+        char path[kMaxPath];
+        if (end == folder || (size_t)(end - folder) + 1 + name_size > sizeof(path)) return;
+        memcpy(stpcpy(mempcpy(path, folder, end - folder), "/"), name, name_size);
+        if (faccessat(AT_FDCWD, path, F_OK, AT_EACCESS) == 0) {
+            exec_if_plain(path, arguments, environ);
+            return;
+        }
+        folder = *end == ':' ? end + 1 : NULL;
+    }
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved. */
+int execve(const char* path, char* const arguments[], char* const variables[]) {
+    find_next_functions();
+    exec_if_plain(path, arguments, variables);
+    return next_execve(path, arguments, variables);
+}
+
+int execv(const char* path, char* const arguments[]) {
+    find_next_functions();
+    exec_if_plain(path, arguments, environ);
+    return next_execv(path, arguments);
+}
+
+int execvp(const char* program, char* const arguments[]) {
+    find_next_functions();
+    if (strchr(program, '/') != NULL) {
+        exec_if_plain(program, arguments, environ);
+    } else {
+        search_and_exec_if_plain(program, arguments);
+    }
+    return next_execvp(program, arguments);
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -147,11 +147,13 @@ TEST_P(Sha, AQueuedTaskSeesTheDigestsOfThoseBeforeIt) {
 TEST_P(Sha, AQueuedTaskFailsAlone) {
     constexpr uint8_t kTooSmall = 5;
     constexpr uint8_t kUnmapped = 9;
-    const auto page = fenced(Bytes(::getpagesize()), true);
+    void* address = ::mmap(nullptr, 100, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ASSERT_NE(address, MAP_FAILED);
+    const std::span page(static_cast<uint8_t*>(address), 100);
     std::vector<doca_buf*> sources;
     std::vector<doca_buf*> digests;
     for (uint8_t i = 0; i < 16; ++i) {
-        sources.push_back(i == kUnmapped ? list(map(page), page.first(100), true) : source(Bytes(100, i)));
+        sources.push_back(i == kUnmapped ? list(map(page), page, true) : source(Bytes(100, i)));
         digests.push_back(destination(i == kTooSmall ? 31 : 32));
     }
     const std::vector<doca_task*> tasks = submit_all(sources, digests);

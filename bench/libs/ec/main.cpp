@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <cstring>
+#include <numeric>
 #include <random>
 
 #include "libs/ec/contenders.hpp"
@@ -11,16 +12,52 @@
 namespace softdpu::bench {
 namespace {
 
-constexpr std::pair<size_t, size_t> kShapes[] = {{4, 2}, {6, 3}, {10, 4}, {16, 4}, {128, 32}};
-constexpr size_t kBlocks[] = {4 << 10, 64 << 10, 1 << 20};
-constexpr const char* kOperationNames[] = {"encode", "recover", "update"};
 constexpr size_t kMemorySize = size_t{1} << 30;
+constexpr size_t kPatterns = 8;
+
+using Shape = std::pair<size_t, size_t>;
 
 struct Options {
     std::string kernel = "auto";
-    std::string only;
+    std::vector<std::string> only;
+    std::vector<Shape> shapes{{4, 2}, {6, 3}, {10, 4}, {16, 4}, {128, 32}};
+    std::vector<size_t> blocks{4 << 10, 64 << 10, 1 << 20};
     int rounds = 9;
+    unsigned seed = 1;
 };
+
+/// One table of the report.
+struct Part {
+    const char* name;
+    const char* title;
+    Operation operation;
+    bool loses_one = false;
+    size_t depth = 1;
+};
+
+constexpr Part kParts[] = {
+    {"encode", "encode", Operation::kEncode},
+    {"recover", "recover m random blocks", Operation::kRecover},
+    {"recover-one", "recover one data block", Operation::kRecover, true},
+    {"degraded", "degraded read of m random blocks, with its matrix", Operation::kDegradedRead},
+    {"degraded-one", "degraded read of one data block, with its matrix", Operation::kDegradedRead, true},
+    {"update", "update", Operation::kUpdate},
+    {"queue", "encode scattered stripes, eight tasks at a time", Operation::kEncode, false, Ours::kMaxDepth},
+};
+
+Job make_job(const Part& part, Shape shape, size_t block, unsigned seed) {
+    Job job{part.operation, shape.first, shape.second, block};
+    job.depth = part.depth;
+    if (part.operation == Operation::kEncode) return job;
+    const bool one = part.loses_one || part.operation == Operation::kUpdate;
+    std::vector<uint32_t> blocks(one ? job.k : job.k + job.m);
+    std::iota(blocks.begin(), blocks.end(), 0);
+    std::mt19937 random(seed);
+    job.patterns.assign(job.recovers() ? kPatterns : 1, {});
+    for (auto& pattern : job.patterns)
+        std::ranges::sample(blocks, std::back_inserter(pattern), static_cast<ptrdiff_t>(one ? 1 : job.m), random);
+    return job;
+}
 
 std::span<uint8_t> random_memory() {
     void* pages = ::mmap(nullptr, kMemorySize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -32,13 +69,15 @@ std::span<uint8_t> random_memory() {
 /// A ratio means nothing unless both did the same work.
 void check_same_bytes(const Job& job, Stripes& stripes, const Contender& ours, const Contender& peer) {
     const bool streaming = std::exchange(stripes.streaming, false);
-    const auto output = stripes.memory.subspan(job.output_offset(), job.m * job.block);
-    std::vector<uint8_t> other(output.begin(), output.end());
-    other[0] = ++output[0];
-    ours(1);
-    std::ranges::swap_ranges(other, output);
-    peer(1);
-    if (!std::ranges::equal(other, output)) throw std::runtime_error("softdpu's bytes differ from ISA-L's");
+    const auto output = stripes.memory.subspan(job.output_offset(), job.outputs() * job.block);
+    for (size_t turn = 0; turn < job.patterns.size(); ++turn) {
+        std::vector<uint8_t> other(output.begin(), output.end());
+        other[0] = ++output[0];
+        ours(1);
+        std::ranges::swap_ranges(other, output);
+        peer(1);
+        if (!std::ranges::equal(other, output)) throw std::runtime_error("softdpu's bytes differ from ISA-L's");
+    }
     stripes.streaming = streaming;
 }
 
@@ -49,41 +88,43 @@ double gigabytes_per_second(const Job& job, double seconds) {
 double compare(const Job& job, Stripes stripes, Ours& ours, const Options& options) {
     std::vector<Contender> contenders{ours.contender(job, stripes), isal(job, stripes, options.kernel)};
     check_same_bytes(job, stripes, contenders[0], contenders[1]);
-    if (job.operation == Operation::kEncode) {
-        for (const bool bypass_cache : {false, true}) contenders.push_back(ceiling(job, stripes, bypass_cache));
-    }
+    for (const bool bypass_cache : {false, true}) contenders.push_back(ceiling(job, stripes, bypass_cache));
     const std::vector<double> times = race(contenders, options.rounds);
-    fmt::print("{:>7} {:>5} KiB {:>9} {:8.2f} {:8.2f} {:6.2f}", fmt::format("{}+{}", job.k, job.m), job.block >> 10,
-               stripes.streaming ? "streaming" : "reused", gigabytes_per_second(job, times[0]),
-               gigabytes_per_second(job, times[1]), times[1] / times[0]);
-    if (times.size() > 2) fmt::print(" {:8.2f}", gigabytes_per_second(job, std::min(times[2], times[3])));
-    fmt::print("\n");
+    const double fastest_xor = std::min(times[2], times[3]);
+    fmt::print("{:>7} {:>5} KiB {:>9} {:8.2f} {:8.2f} {:7.2f} {:8.2f} {:6.2f}\n", fmt::format("{}+{}", job.k, job.m),
+               job.block >> 10, stripes.streaming ? "streaming" : "reused", gigabytes_per_second(job, times[0]),
+               gigabytes_per_second(job, times[1]), times[1] / times[0], gigabytes_per_second(job, fastest_xor),
+               fastest_xor / times[0]);
     std::fflush(stdout);
     return times[1] / times[0];
 }
 
-void compare_all(Operation operation, std::span<uint8_t> memory, Ours& ours, const Options& options) {
-    const char* name = kOperationNames[static_cast<size_t>(operation)];
-    fmt::print("\n{}, GB/s of data\n{:>7} {:>9} {:>9} {:>8} {:>8} {:>6}{}\n", name, "shape", "block", "buffers",
-               "softdpu", "ISA-L", "ratio", operation == Operation::kEncode ? " XOR only" : "");
+void compare_all(const Part& part, std::span<uint8_t> memory, Ours& ours, const Options& options) {
+    fmt::print("\n{}, GB/s of data\n{:>7} {:>9} {:>9} {:>8} {:>8} {:>7} {:>8} {:>6}\n", part.title, "shape", "block",
+               "buffers", "softdpu", "ISA-L", "ratio", "XOR only", "ratio");
+    const bool queued = part.depth > 1;
+    // With large blocks, neither the matrix nor the start of a stripe matters.
+    const bool small_only = queued || part.operation == Operation::kDegradedRead;
     std::vector<double> ratios;
     for (const bool streaming : {false, true}) {
-        for (const auto& [k, m] : kShapes) {
-            for (const size_t block : kBlocks) {
-                ratios.push_back(compare({operation, k, m, block}, {memory, streaming}, ours, options));
+        for (const Shape& shape : options.shapes) {
+            for (const size_t block : std::span(options.blocks).first(small_only ? 1 : options.blocks.size())) {
+                if (queued && !streaming) continue;
+                const Job job = make_job(part, shape, block, options.seed);
+                if (job.stripe_size() > memory.size() / 2)
+                    throw std::runtime_error("a stripe may have at most 512 MiB");
+                ratios.push_back(compare(job, {memory, streaming, queued}, ours, options));
             }
         }
     }
-    const std::span all(ratios);
-    fmt::print("{}: geometric mean {:.2f} (reused {:.2f}, streaming {:.2f}), lowest {:.2f}\n", name,
-               geometric_mean(all), geometric_mean(all.first(all.size() / 2)), geometric_mean(all.last(all.size() / 2)),
+    fmt::print("{}: geometric mean {:.2f}, lowest {:.2f}\n", part.name, geometric_mean(ratios),
                std::ranges::min(ratios));
 }
 
 void show_scaling(std::span<uint8_t> memory, Ours& ours, const Options& options) {
     Ours threaded(memory, options.kernel, 2);
     fmt::print("\nSOFTDPU_THREADS=2 against 0, one task at a time, streaming\n");
-    for (const auto& [k, m] : kShapes) {
+    for (const auto& [k, m] : options.shapes) {
         const Job job{Operation::kEncode, k, m, 1 << 20};
         Stripes stripes{memory, true};
         const auto times = race({ours.contender(job, stripes), threaded.contender(job, stripes)}, options.rounds, 0.05);
@@ -106,13 +147,29 @@ int run(int argc, char** argv) {
     app.add_option("--kernel", options.kernel, "Race this kernel against ISA-L's for the same instructions")
         ->transform(
             CLI::IsMember({"auto", "avx512-gfni", "avx2-gfni", "avx512", "avx2", "neon", "scalar"}, CLI::ignore_case));
-    app.add_option("--only", options.only, "One part")
-        ->transform(CLI::IsMember({"encode", "recover", "update", "threads", "task"}, CLI::ignore_case));
+    std::vector<std::string> parts{"threads", "task"};
+    for (const Part& part : kParts) parts.emplace_back(part.name);
+    app.add_option("--only", options.only, "Some of the parts")->transform(CLI::IsMember(parts, CLI::ignore_case));
+    const auto read_shapes = [&](const std::vector<size_t>& numbers) {
+        options.shapes.clear();
+        for (size_t i = 0; i + 1 < numbers.size(); i += 2) options.shapes.emplace_back(numbers[i], numbers[i + 1]);
+        if (numbers.size() % 2 != 0) throw CLI::ValidationError("--shapes", "each code is K+M");
+    };
+    app.add_option_function<std::vector<size_t>>("--shapes", read_shapes, "Other codes, as in: 17+3 64+16")
+        ->delimiter('+');
+    app.add_option("--blocks", options.blocks, "Other block sizes, as in: 16K 10M")
+        ->transform(CLI::AsSizeValue(false))
+        ->check([](const std::string& bytes) {
+            return std::stoull(bytes) % 1024 == 0 && bytes != "0" ? "" : "use whole KiB";
+        });
+    app.add_option("--seed", options.seed, "Chooses the lost blocks");
     app.add_option("--rounds", options.rounds, "Rounds for each figure, of which the median counts")
         ->check(CLI::Range(1, 1000));
     CLI11_PARSE(app, argc, argv);
 
-    const auto wanted = [&](std::string_view part) { return options.only.empty() || options.only == part; };
+    const auto wanted = [&](std::string_view part) {
+        return options.only.empty() || std::ranges::count(options.only, part) > 0;
+    };
     const std::span<uint8_t> memory = random_memory();
     Ours ours(memory, options.kernel, 0);
     fmt::print("{}; softdpu kernel {}; ISA-L {}\n", cpu_name(), ours.kernel(), isal_version());
@@ -121,8 +178,8 @@ int run(int argc, char** argv) {
             "this ISA-L has no GFNI and is no fair peer; put 2.31 or later in .deps/isal, install "
             "micromamba, or choose --kernel avx2");
     }
-    for (const Operation operation : {Operation::kEncode, Operation::kRecover, Operation::kUpdate}) {
-        if (wanted(kOperationNames[static_cast<size_t>(operation)])) compare_all(operation, memory, ours, options);
+    for (const Part& part : kParts) {
+        if (wanted(part.name)) compare_all(part, memory, ours, options);
     }
     if (wanted("threads")) show_scaling(memory, ours, options);
     if (wanted("task")) show_task_cost(memory, ours, options);

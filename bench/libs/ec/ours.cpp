@@ -7,7 +7,6 @@
 #include <softdpu/erasure_coding.h>
 
 #include <memory>
-#include <numeric>
 
 #include "libs/ec/contenders.hpp"
 
@@ -23,10 +22,10 @@ Ours::Ours(std::span<uint8_t> memory, const std::string& kernel, int threads) {
     ok(doca_devinfo_destroy_list(list));
     ok(doca_ec_create(device_, &ec_));
 
-    const auto ended = [](auto*, doca_data done, doca_data) { *static_cast<bool*>(done.ptr) = true; };
-    ok(doca_ec_task_create_set_conf(ec_, ended, ended, 1));
-    ok(doca_ec_task_recover_set_conf(ec_, ended, ended, 1));
-    ok(doca_ec_task_update_set_conf(ec_, ended, ended, 1));
+    const auto ended = [](auto*, doca_data in_flight, doca_data) { --*static_cast<size_t*>(in_flight.ptr); };
+    ok(doca_ec_task_create_set_conf(ec_, ended, ended, kMaxDepth));
+    ok(doca_ec_task_recover_set_conf(ec_, ended, ended, kMaxDepth));
+    ok(doca_ec_task_update_set_conf(ec_, ended, ended, kMaxDepth));
     ok(doca_pe_create(&engine_));
     ok(doca_pe_connect_ctx(engine_, doca_ec_as_ctx(ec_)));
     ok(doca_ctx_start(doca_ec_as_ctx(ec_)));
@@ -35,15 +34,19 @@ Ours::Ours(std::span<uint8_t> memory, const std::string& kernel, int threads) {
     ok(doca_mmap_set_memrange(mmap_, memory.data(), memory.size()));
     ok(doca_mmap_add_dev(mmap_, device_));
     ok(doca_mmap_start(mmap_));
-    ok(doca_buf_inventory_create(2, &inventory_));
+    ok(doca_buf_inventory_create(2 * kMaxDepth, &inventory_));
     ok(doca_buf_inventory_start(inventory_));
-    ok(doca_buf_inventory_buf_get_by_addr(inventory_, mmap_, memory.data(), memory.size(), &source_));
-    ok(doca_buf_inventory_buf_get_by_addr(inventory_, mmap_, memory.data(), memory.size(), &destination_));
+    for (size_t i = 0; i < kMaxDepth; ++i) {
+        ok(doca_buf_inventory_buf_get_by_addr(inventory_, mmap_, memory.data(), memory.size(), &sources_[i]));
+        ok(doca_buf_inventory_buf_get_by_addr(inventory_, mmap_, memory.data(), memory.size(), &destinations_[i]));
+    }
 }
 
 Ours::~Ours() {
-    doca_buf_dec_refcount(source_, nullptr);
-    doca_buf_dec_refcount(destination_, nullptr);
+    for (size_t i = 0; i < kMaxDepth; ++i) {
+        doca_buf_dec_refcount(sources_[i], nullptr);
+        doca_buf_dec_refcount(destinations_[i], nullptr);
+    }
     doca_buf_inventory_destroy(inventory_);
     doca_mmap_destroy(mmap_);
     doca_ctx_stop(doca_ec_as_ctx(ec_));
@@ -54,44 +57,78 @@ Ours::~Ours() {
 
 std::string Ours::kernel() const { return softdpu_ec_get_kernel_name(ec_); }
 
-Contender Ours::contender(const Job& job, Stripes& stripes) {
-    using Matrix = std::shared_ptr<doca_ec_matrix>;
-    doca_ec_matrix* made = nullptr;
-    ok(doca_ec_matrix_create(ec_, DOCA_EC_MATRIX_TYPE_CAUCHY, job.k, job.m, &made));
-    Matrix matrix(made, doca_ec_matrix_destroy);
-    std::vector<uint32_t> indices(job.m);
-    std::iota(indices.begin(), indices.end(), 0);
+/// A job's matrices and tasks.
+struct Ours::Tasks {
+    using Matrix = std::unique_ptr<doca_ec_matrix, decltype(&doca_ec_matrix_destroy)>;
 
-    const doca_data done{.ptr = &done_};
-    doca_task* held = nullptr;
-    if (job.operation == Operation::kEncode) {
-        doca_ec_task_create* task = nullptr;
-        ok(doca_ec_task_create_allocate_init(ec_, made, source_, destination_, done, &task));
-        held = doca_ec_task_create_as_task(task);
-    } else if (job.operation == Operation::kRecover) {
-        doca_ec_task_recover* task = nullptr;
-        ok(doca_ec_matrix_create_recover(ec_, matrix.get(), indices.data(), job.m, &made));
-        ok(doca_ec_task_recover_allocate_init(ec_, made, source_, destination_, done, &task));
-        held = doca_ec_task_recover_as_task(task);
-    } else {
-        doca_ec_task_update* task = nullptr;
-        ok(doca_ec_matrix_create_update(ec_, matrix.get(), &indices[1], 1, &made));
-        ok(doca_ec_task_update_allocate_init(ec_, made, source_, destination_, done, &task));
-        held = doca_ec_task_update_as_task(task);
-    }
-    if (made != matrix.get()) matrix.reset(made, doca_ec_matrix_destroy);
-
-    return [this, job, &stripes, matrix, task = std::shared_ptr<doca_task>(held, doca_task_free)](size_t count) {
-        for (; count > 0; --count) {
-            uint8_t* stripe = stripes.next(job.stripe_size());
-            ok(doca_buf_set_data(source_, stripe, job.inputs() * job.block));
-            ok(doca_buf_set_data(destination_, stripe + job.output_offset(), 0));
-            done_ = false;
-            ok(doca_task_submit(task.get()));
-            while (!done_) doca_pe_progress(engine_);
-            ok(doca_task_get_status(task.get()));
+    Tasks(Ours& owner, Job work) : ours(owner), job(std::move(work)), code(nullptr, doca_ec_matrix_destroy) {
+        doca_ec_matrix* made = nullptr;
+        ok(doca_ec_matrix_create(ours.ec_, DOCA_EC_MATRIX_TYPE_CAUCHY, job.k, job.m, &made));
+        code.reset(made);
+        for (auto& pattern : job.patterns) {
+            if (job.operation != Operation::kEncode) derived.push_back(derive(pattern));
         }
-    };
+        const doca_data in_flight{.ptr = &ours.in_flight_};
+        for (size_t i = 0; i < job.depth; ++i) {
+            const auto add = [&]<class Task>(auto allocate, doca_task* (*as_task)(Task*), const Matrix& matrix) {
+                Task* task = nullptr;
+                ok(allocate(ours.ec_, matrix.get(), ours.sources_[i], ours.destinations_[i], in_flight, &task));
+                tasks.emplace_back(as_task(task), doca_task_free);
+                return task;
+            };
+            if (job.recovers()) {
+                recovers.push_back(add(doca_ec_task_recover_allocate_init, doca_ec_task_recover_as_task, derived[0]));
+            } else if (job.operation == Operation::kUpdate) {
+                add(doca_ec_task_update_allocate_init, doca_ec_task_update_as_task, derived[0]);
+            } else {
+                add(doca_ec_task_create_allocate_init, doca_ec_task_create_as_task, code);
+            }
+        }
+    }
+
+    Matrix derive(std::vector<uint32_t>& blocks) const {
+        doca_ec_matrix* made = nullptr;
+        const auto create = job.recovers() ? doca_ec_matrix_create_recover : doca_ec_matrix_create_update;
+        ok(create(ours.ec_, code.get(), blocks.data(), blocks.size(), &made));
+        return {made, doca_ec_matrix_destroy};
+    }
+
+    void run(Stripes& stripes, size_t count) {
+        const size_t stripe_size = job.stripe_size();
+        const size_t input_size = job.inputs() * job.block;
+        const size_t output_offset = job.output_offset();
+        while (count > 0) {
+            size_t submitted = 0;
+            for (; submitted < job.depth && count > 0; ++submitted, --count) {
+                if (job.recovers()) take_next_pattern(recovers[submitted]);
+                uint8_t* stripe = stripes.next(stripe_size);
+                ok(doca_buf_set_data(ours.sources_[submitted], stripe, input_size));
+                ok(doca_buf_set_data(ours.destinations_[submitted], stripe + output_offset, 0));
+                ++ours.in_flight_;
+                ok(doca_task_submit(tasks[submitted].get()));
+            }
+            while (ours.in_flight_ > 0) doca_pe_progress(ours.engine_);
+            for (size_t i = 0; i < submitted; ++i) ok(doca_task_get_status(tasks[i].get()));
+        }
+    }
+
+    void take_next_pattern(doca_ec_task_recover* task) {
+        if (job.operation == Operation::kDegradedRead) derived[turn] = derive(job.patterns[turn]);
+        doca_ec_task_recover_set_recover_matrix(task, derived[turn].get());
+        if (++turn == derived.size()) turn = 0;
+    }
+
+    Ours& ours;
+    Job job;
+    Matrix code;
+    std::vector<Matrix> derived;
+    size_t turn = 0;
+    std::vector<std::unique_ptr<doca_task, decltype(&doca_task_free)>> tasks;
+    std::vector<doca_ec_task_recover*> recovers;
+};
+
+Contender Ours::contender(const Job& job, Stripes& stripes) {
+    return [&stripes, tasks = std::make_shared<Tasks>(*this, job)](size_t count) { tasks->run(stripes, count); };
 }
 
 }  // namespace softdpu::bench

@@ -1,8 +1,9 @@
 add_subdirectory(kernels)
+add_subdirectory(plan)
 
 softdpu_add_doca_library(doca_erasure_coding
     DESCRIPTION "DOCA Erasure Coding"
     HEADERS doca_erasure_coding.h softdpu/erasure_coding.h
-    SOURCES api/erasure_coding.cpp coefficients.cpp ec.cpp matrix.cpp task.cpp
+    SOURCES api/erasure_coding.cpp ec.cpp matrix.cpp task.cpp
     REQUIRES doca_common
-    LIBRARIES softdpu_ec_kernels)
+    LIBRARIES softdpu_ec_plan)

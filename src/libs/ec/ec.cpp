@@ -4,15 +4,17 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <numeric>
+
+#include "libs/ec/plan/planner.hpp"
 #include "runtime/base/settings.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/diag/finding.hpp"
 
 namespace softdpu::ec {
 namespace {
 
 using Purpose = Matrix::Purpose;
-
-constexpr size_t kFieldSize = 256;
 
 Status choose_kernel(const Kernel*& chosen) {
     std::string name;
@@ -67,6 +69,13 @@ Status Ec::create(Device& device, doca_ec*& ec) {
     return DOCA_SUCCESS;
 }
 
+Status Ec::on_start() {
+    if (own_memory_ == nullptr) own_memory_ = std::make_unique<TaskMemory>();
+    // The program's thread may run a part as well.
+    if (tasks().threads() > 0) shared_memory_.reserve(tasks().threads() + 1);
+    return DOCA_SUCCESS;
+}
+
 Status Ec::check_shape(size_t k, size_t m) const {
     if (k == 0 || m == 0)
         return fail(DOCA_ERROR_INVALID_VALUE,
@@ -86,7 +95,8 @@ Status Ec::make_matrix(uint32_t type, size_t k, size_t m, doca_ec_matrix*& matri
     }
     SOFTDPU_TRY(device().require(is_cauchy ? Cap::kEcCauchy : Cap::kEcVandermonde));
     SOFTDPU_TRY(check_shape(k, m));
-    matrix = new Matrix(kernel_, Purpose::kCoding, is_cauchy ? cauchy(k, m) : vandermonde(k, m));
+    const Code code(is_cauchy ? cauchy(k, m) : vandermonde(k, m));
+    matrix = new Matrix(*this, Purpose::kCoding, plan_encoding(kernel_, code), {}, code);
     if (const auto lost = is_cauchy ? std::vector<uint32_t>{} : fatal_vandermonde_loss(k, m); !lost.empty()) {
         diag::report(
             diag::Rule::kUnrecoverableLosses, {handle_of<doca_ec_matrix>(matrix)},
@@ -98,30 +108,33 @@ Status Ec::make_matrix(uint32_t type, size_t k, size_t m, doca_ec_matrix*& matri
 
 Status Ec::make_raw_matrix(const uint8_t* data, size_t k, size_t m, doca_ec_matrix*& matrix) const {
     SOFTDPU_TRY(check_shape(k, m));
-    matrix = new Matrix(kernel_, Purpose::kRaw, from_raw(data, k, m));
+    const Code code(from_raw(data, k, m));
+    std::vector<uint32_t> all(k);
+    std::iota(all.begin(), all.end(), 0);
+    matrix = new Matrix(*this, Purpose::kRaw, plan_encoding(kernel_, code), plan_update(kernel_, code, all), code);
     return DOCA_SUCCESS;
 }
 
-Status Ec::make_recover_matrix(const Matrix& code, std::span<const uint32_t> missing, doca_ec_matrix*& matrix) const {
-    SOFTDPU_TRY(code.check_purpose(Purpose::kCoding));
-    const size_t k = code.coefficients().columns;
-    const size_t m = code.coefficients().rows;
-    SOFTDPU_TRY(check_indices(missing, "missing", m, k + m));
-    auto solved = recovery(code.coefficients(), missing);
-    if (!solved) {
+Status Ec::make_recover_matrix(const Matrix& coding, std::span<const uint32_t> missing, doca_ec_matrix*& matrix) const {
+    SOFTDPU_TRY(coding.check_purpose(Purpose::kCoding));
+    const Code& code = coding.code();
+    SOFTDPU_TRY(check_indices(missing, "missing", code.m(), code.k() + code.m()));
+    auto plan = plan_recovery(kernel_, code, missing);
+    if (!plan) {
         return fail(DOCA_ERROR_INVALID_VALUE,
                     "this {}+{} matrix is singular without the blocks {}; a Cauchy matrix recovers from any {} losses",
-                    k, m, fmt::join(missing, ","), m);
+                    code.k(), code.m(), fmt::join(missing, ","), code.m());
     }
-    matrix = new Matrix(kernel_, Purpose::kRecover, std::move(*solved));
+    matrix = new Matrix(*this, Purpose::kRecover, std::move(*plan));
     return DOCA_SUCCESS;
 }
 
-Status Ec::make_update_matrix(const Matrix& code, std::span<const uint32_t> changed, doca_ec_matrix*& matrix) const {
-    SOFTDPU_TRY(code.check_purpose(Purpose::kCoding));
-    const size_t k = code.coefficients().columns;
-    SOFTDPU_TRY(check_indices(changed, "changed", k, k));
-    matrix = new Matrix(kernel_, Purpose::kUpdate, select_columns(code.coefficients(), changed));
+Status Ec::make_update_matrix(const Matrix& coding, std::span<const uint32_t> changed, doca_ec_matrix*& matrix) const {
+    SOFTDPU_TRY(coding.check_purpose(Purpose::kCoding));
+    const Code& code = coding.code();
+    SOFTDPU_TRY(check_indices(changed, "changed", code.k(), code.k()));
+    matrix = new Matrix(*this, Purpose::kUpdate, plan_partial_encoding(kernel_, code, changed),
+                        plan_update(kernel_, code, changed));
     return DOCA_SUCCESS;
 }
 

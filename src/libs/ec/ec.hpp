@@ -27,10 +27,18 @@ public:
 
     Status make_matrix(uint32_t type, size_t k, size_t m, doca_ec_matrix*& matrix) const;
     Status make_raw_matrix(const uint8_t* data, size_t k, size_t m, doca_ec_matrix*& matrix) const;
-    Status make_recover_matrix(const Matrix& code, std::span<const uint32_t> missing, doca_ec_matrix*& matrix) const;
-    Status make_update_matrix(const Matrix& code, std::span<const uint32_t> changed, doca_ec_matrix*& matrix) const;
+    Status make_recover_matrix(const Matrix& coding, std::span<const uint32_t> missing, doca_ec_matrix*& matrix) const;
+    Status make_update_matrix(const Matrix& coding, std::span<const uint32_t> changed, doca_ec_matrix*& matrix) const;
 
-    ObjectPool<EcStagingBuffer> stages;
+    /// Returns what `use` does with memory that no other thread is using.
+    template <class Use>
+    Status with_task_memory(Use&& use) {
+        if (tasks().threads() == 0) [[likely]]
+            return use(*own_memory_);
+        const auto memory = shared_memory_.acquire();
+        return memory != nullptr ? use(*memory) : fail(DOCA_ERROR_NO_MEMORY, "there is no scratch memory for the task");
+    }
+
     TaskPool<CreateTask, doca_ec_task_create> creates{*this};
     TaskPool<RecoverTask, doca_ec_task_recover> recovers{*this};
     TaskPool<UpdateTask, doca_ec_task_update> updates{*this};
@@ -39,9 +47,12 @@ public:
 private:
     Ec(Device& device, const Kernel& kernel) : Context(device), kernel_(kernel) {}
 
+    Status on_start() override;
     Status check_shape(size_t k, size_t m) const;
 
     const Kernel& kernel_;
+    std::unique_ptr<TaskMemory> own_memory_;
+    ObjectPool<TaskMemory> shared_memory_;  // For engine threads.
 };
 
 }  // namespace softdpu::ec

@@ -4,12 +4,12 @@
 #include <doca_erasure_coding.h>
 
 #include <atomic>
-#include <vector>
+#include <optional>
 
-#include "libs/ec/coefficients.hpp"
-#include "libs/ec/kernels/kernel.hpp"
+#include "libs/ec/plan/coefficients.hpp"
+#include "libs/ec/plan/plan.hpp"
 #include "runtime/base/api.hpp"
-#include "runtime/diag/finding.hpp"
+#include "runtime/core/task/context.hpp"
 
 namespace softdpu::ec {
 class Matrix;
@@ -18,46 +18,52 @@ struct doca_ec_matrix : softdpu::Handle<doca_ec_matrix, softdpu::ec::Matrix> {};
 
 namespace softdpu::ec {
 
-/// Coefficients, and the table that one kernel prepared from them. Immutable.
+/// The plans by which tasks apply one matrix. Immutable.
 class Matrix : public doca_ec_matrix, public Quarantined {
 public:
     /// Which call made the matrix, and so which tasks accept it.
     enum class Purpose : uint8_t { kCoding, kRecover, kUpdate, kRaw };
 
-    Matrix(const Kernel& kernel, Purpose purpose, Coefficients coefficients);
+    Matrix(const Context& maker, Purpose purpose, Plan product, std::optional<Plan> update = {},
+           std::optional<Code> code = {})
+        : maker_(&maker),
+          purpose_(purpose),
+          product_(std::move(product)),
+          update_(std::move(update)),
+          code_(std::move(code)) {}
 
-    Purpose purpose() const { return purpose_; }
-    const Coefficients& coefficients() const { return coefficients_; }
-    const Kernel& kernel() const { return kernel_; }
-    const void* table() const { return table_.data(); }
+    const Plan& product() const { return product_; }
+    /// Only if `check_purpose` accepts kUpdate.
+    const Plan& update() const { return *update_; }
+    /// Only if `check_purpose` accepts kCoding.
+    const Code& code() const { return *code_; }
 
     /// INVALID_VALUE unless the matrix was made for `needed`, is raw, or gives the right result all the same.
     Status check_purpose(Purpose needed) const {
         return purpose_ == needed || purpose_ == Purpose::kRaw ? DOCA_SUCCESS : check_other_purpose(needed);
     }
 
-    // These count the tasks in flight that use the matrix.
-    void add_task() const { tasks_.fetch_add(1, std::memory_order_relaxed); }
-    void remove_task() const { tasks_.fetch_sub(1, std::memory_order_release); }
-    Status check_unused() const {
-        if (tasks_ == 0) return DOCA_SUCCESS;
-        diag::report(diag::Rule::kReleasedInUse, {handle_of<doca_ec_matrix>(this)},
-                     "a matrix was destroyed while tasks in flight use it");
-        return fail(DOCA_ERROR_IN_USE, "tasks in flight use the matrix ({}); wait for their callbacks", tasks_.load());
+    /// Counts the tasks in flight that use the matrix. Only one thread at a time uses a context, so the tasks of the
+    /// one that made the matrix, which are nearly all, need no locked instruction.
+    void count_task(const Context& context, int32_t change) const {
+        if (&context == maker_) [[likely]] {
+            makers_tasks_.store(makers_tasks_.load(std::memory_order_relaxed) + change, std::memory_order_release);
+        } else {
+            other_tasks_ += change;
+        }
     }
+    Status check_unused() const;
 
 private:
-    struct alignas(64) TableLine {
-        uint8_t bytes[64];
-    };
-
     Status check_other_purpose(Purpose needed) const;
 
-    const Kernel& kernel_;
+    const Context* maker_;  // Only compared: the matrix may outlive it.
     Purpose purpose_;
-    Coefficients coefficients_;
-    std::vector<TableLine> table_;
-    mutable std::atomic<uint32_t> tasks_{0};
+    Plan product_;
+    std::optional<Plan> update_;
+    std::optional<Code> code_;
+    mutable std::atomic<int32_t> makers_tasks_{0};
+    mutable std::atomic<int32_t> other_tasks_{0};
 };
 
 }  // namespace softdpu::ec

@@ -2,7 +2,6 @@
 #include "libs/ec/task.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "libs/ec/ec.hpp"
@@ -23,43 +22,28 @@ bool has_import(const Buf* buf) {
     return buf != nullptr;
 }
 
+/// Returns the slot after the last that it filled.
+uint8_t** point_to_blocks(uint8_t** slot, size_t count, uint8_t* first, size_t stride) {
+    for (; count > 0; --count, first += stride) {
+        *slot++ = first;
+        asm("" : "+r"(slot));  // Vectorised, this loop takes longer for a few blocks than a short task does.
+    }
+    return slot;
+}
+
 }  // namespace
 
 Status EcTask::on_submit() {
-    submitted_layout_.reset();
     // Tasks that are still in flight may yet fill an empty source, or have filled the destination.
     const TaskQueue& queue = context().tasks();
     const bool depends = (source != nullptr && source->data_length() == 0 && queue.in_flight() > 0) ||
                          (destination != nullptr && queue.has_unreported_output(*destination));
-    if (!depends) {
-        SOFTDPU_TRY(check());
-        submitted_layout_ = layout_fingerprint();
-    }
-    if (matrix != nullptr) matrix->add_task();
+    if (!depends) SOFTDPU_TRY(check());
+    if (matrix != nullptr) matrix->count_task(context(), 1);
     return DOCA_SUCCESS;
-}
-
-/// A hash of the operands' addresses and lengths. While it is unchanged, the check made at submit still holds.
-inline uint64_t EcTask::layout_fingerprint() const {
-    uint64_t hash = 0;
-    const auto mix = [&](const uint8_t* start, size_t length) {
-        hash = (std::rotl(hash, 29) + reinterpret_cast<uintptr_t>(start)) * 0x9E3779B97F4A7C15 + length;
-    };
-    for (const Buf* buf = source; buf != nullptr; buf = buf->next()) mix(buf->data(), buf->data_length());
-    for (const Buf* buf = destination; buf != nullptr; buf = buf->next()) mix(buf->tail(), buf->room());
-    return hash;
 }
 
 Status EcTask::validate() {
-    if (!in_flight() || !submitted_layout_ || *submitted_layout_ != layout_fingerprint()) {
-        submitted_layout_.reset();
-        return check_layout();
-    }
-    output_length_ = outputs_ * block_size_;
-    return DOCA_SUCCESS;
-}
-
-[[gnu::noinline]] Status EcTask::check_layout() {
     if (matrix == nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "the matrix is null");
     if (purpose_) SOFTDPU_TRY(matrix->check_purpose(*purpose_));
     size_t length = 0;
@@ -67,26 +51,36 @@ Status EcTask::validate() {
     SOFTDPU_TRY(check_source(length));
     SOFTDPU_TRY(check_destination(room));
 
-    outputs_ = matrix->coefficients().rows;
-    inputs_ = is_update() ? 2 * matrix->coefficients().columns + outputs_ : matrix->coefficients().columns;
-    block_size_ = length / inputs_;
-    if (length == 0 || block_size_ * inputs_ != length || block_size_ % kBlockUnit != 0) {
+    plan_ = is_update() ? &matrix->update() : &matrix->product();
+    if (block_size_ * inputs() != length) block_size_ = length / inputs();  // A task is mostly reused at one size.
+    if (length == 0 || block_size_ * inputs() != length || block_size_ % kBlockUnit != 0) {
         return fail(DOCA_ERROR_INVALID_VALUE,
                     "the source has {} bytes of data; it must be {} equal blocks, each a positive multiple of {} bytes",
-                    length, inputs_, kBlockUnit);
+                    length, inputs(), kBlockUnit);
     }
     SOFTDPU_TRY(context().device().check_limit(Cap::kEcMaxBlockSize, "the block size", block_size_));
-    output_length_ = outputs_ * block_size_;
+    output_length_ = outputs() * block_size_;
+    const bool flat = source->next() == nullptr && destination->next() == nullptr &&
+                      source->mmap().imported() == nullptr && destination->mmap().imported() == nullptr;
+    flat_source_ = flat ? source->data() : nullptr;
+    if (flat && room >= output_length_) [[likely]] {
+        const bool in_place = is_update() && destination->tail() == source->data() + length - output_length_;
+        if (in_place || trivially_disjoint(*source, length, *destination, output_length_)) return DOCA_SUCCESS;
+    }
+    return check_lists(length, room);
+}
+
+[[gnu::noinline]] Status EcTask::check_lists(size_t length, size_t room) {
     if (source->next() != nullptr) SOFTDPU_TRY(check_source_list(room));
     if (room < output_length_) {
         return fail(DOCA_ERROR_INVALID_VALUE,
                     "the destination has room for {} bytes after its data; {} blocks of {} bytes need {}", room,
-                    outputs_, block_size_, output_length_);
+                    outputs(), block_size_, output_length_);
     }
     if (destination->next() != nullptr) SOFTDPU_TRY(check_destination_list());
     source_imported_ = has_import(source);
     destination_imported_ = has_import(destination);
-    return trivially_disjoint(*source, length, *destination, output_length_) ? DOCA_SUCCESS : check_overlap(length);
+    return check_overlap(length);
 }
 
 // A list is one run of bytes, which NVIDIA's sample cuts into any number of equal pieces. Only two shapes show that the
@@ -98,7 +92,7 @@ Status EcTask::validate() {
     size_t index = 0;
     const Buf* odd = source;
     for (; odd != nullptr && odd->data_length() == first; odd = odd->next()) ++index;
-    if (count == inputs_ && odd != nullptr) {
+    if (count == inputs() && odd != nullptr) {
         return fail(
             DOCA_ERROR_INVALID_VALUE,
             "the source has a buffer for each of its {} blocks, but block {} has {} bytes and the first has {}; "
@@ -106,23 +100,23 @@ Status EcTask::validate() {
             count, index, odd->data_length(), first);
     }
     const bool even = odd == nullptr || (odd->next() == nullptr && odd->data_length() < first);
-    if (count < inputs_ && even && first % kBlockUnit == 0 && first % block_size_ != 0 && room >= outputs_ * first) {
+    if (count < inputs() && even && first % kBlockUnit == 0 && first % block_size_ != 0 && room >= outputs() * first) {
         return fail(DOCA_ERROR_INVALID_VALUE,
                     "the source has {} buffers of {} bytes, and the destination has room for blocks of that size; the "
                     "matrix takes {} blocks",
-                    count, first, inputs_);
+                    count, first, inputs());
     }
     return DOCA_SUCCESS;
 }
 
 [[gnu::noinline]] Status EcTask::check_destination_list() const {
-    if (destination->list_length() != outputs_) return DOCA_SUCCESS;
+    if (destination->list_length() != outputs()) return DOCA_SUCCESS;
     for (const Buf* buf = destination; buf->next() != nullptr; buf = buf->next()) {
         if (buf->room() == block_size_) continue;
         return fail(DOCA_ERROR_INVALID_VALUE,
                     "the destination has a buffer for each of its {} blocks, but one has room for {} bytes and the "
                     "source's blocks have {}",
-                    outputs_, buf->room(), block_size_);
+                    outputs(), buf->room(), block_size_);
     }
     return DOCA_SUCCESS;
 }
@@ -147,90 +141,84 @@ Status EcTask::validate() {
 
 uint32_t EcTask::parts(uint32_t threads) const {
     const size_t worthwhile =
-        std::min((inputs_ + outputs_) * block_size_ / kMinPartBytes, block_size_ / kMinPartLength);
+        std::min((inputs() + outputs()) * block_size_ / kMinPartBytes, block_size_ / kMinPartLength);
     return static_cast<uint32_t>(std::clamp<size_t>(worthwhile, 1, threads));
 }
 
-void EcTask::multiply(const uint8_t* const* inputs, uint8_t* const* outputs, size_t length) const {
-    const auto run = is_update() ? matrix->kernel().update : matrix->kernel().multiply;
-    run(matrix->table(), outputs_, matrix->coefficients().columns, inputs, outputs, length);
+/// How far the blocks of the next task in the queue lie from this one's, or 0 if there is none of the same layout.
+inline ptrdiff_t EcTask::distance_to_next_source() const {
+    const auto* next = static_cast<const EcTask*>(context().tasks().next_pending());
+    if (next == nullptr || next->flat_source_ == nullptr || next->block_size_ != block_size_) return 0;
+    return reinterpret_cast<intptr_t>(next->flat_source_) - reinterpret_cast<intptr_t>(flat_source_);
 }
 
 Status EcTask::execute(uint32_t part, uint32_t parts) {
     const size_t units = block_size_ / kBlockUnit;
     const size_t begin = parts == 1 ? 0 : units * part / parts * kBlockUnit;
     const size_t end = parts == 1 ? block_size_ : units * (part + 1) / parts * kBlockUnit;
-    if (source_imported_ || destination_imported_) [[unlikely]]
-        return execute_staged(begin, end);
-    if (source->next() != nullptr || destination->next() != nullptr) {
-        execute_lists(begin, end);
+    return static_cast<Ec&>(context()).with_task_memory(
+        [&](TaskMemory& memory) { return execute_part(begin, end, memory); });
+}
+
+[[gnu::always_inline]] inline Status EcTask::execute_part(size_t begin, size_t end, TaskMemory& memory) const {
+    if (flat_source_ == nullptr) [[unlikely]] {
+        if (source_imported_ || destination_imported_) return execute_staged(begin, end, memory);
+        execute_lists(begin, end, memory.workspace);
         return DOCA_SUCCESS;
     }
-    const uint8_t* inputs[kMaxInputs];
-    uint8_t* outputs[kMaxOutputs];
-    for (size_t i = 0; i < inputs_; ++i) inputs[i] = source->data() + i * block_size_ + begin;
-    for (size_t i = 0; i < outputs_; ++i) outputs[i] = destination->tail() + i * block_size_ + begin;
-    multiply(inputs, outputs, end - begin);
+    uint8_t** slot = point_to_blocks(memory.workspace.slots, inputs(), flat_source_ + begin, block_size_);
+    point_to_blocks(slot, outputs(), destination->tail() + begin, block_size_);
+    run_plan(*plan_, memory.workspace, end - begin, distance_to_next_source());
     return DOCA_SUCCESS;
 }
 
 /// Keeps a cursor in each block, and multiplies the longest run that is contiguous in all of them.
-void EcTask::execute_lists(size_t begin, size_t end) const {
-    BufReader readers[kMaxInputs];
-    BufWriter writers[kMaxOutputs];
+[[gnu::noinline]] void EcTask::execute_lists(size_t begin, size_t end, Workspace& workspace) const {
+    BufReader readers[kMaxBlocks];
+    BufWriter writers[kFieldSize];
     const auto spread = [this](auto* cursors, size_t count, auto cursor) {
         for (size_t i = 0; i < count; ++i, cursor.advance(block_size_)) cursors[i] = cursor;
     };
-    spread(readers, inputs_, BufReader(*source, begin));
-    spread(writers, outputs_, BufWriter(*destination, begin));
+    spread(readers, inputs(), BufReader(*source, begin));
+    spread(writers, outputs(), BufWriter(*destination, begin));
 
-    const uint8_t* inputs[kMaxInputs];
-    uint8_t* outputs[kMaxOutputs];
     for (size_t run = 0; begin < end; begin += run) {
         const size_t done = std::exchange(run, end - begin);
         const auto gather = [&](auto* cursors, size_t count, auto* addresses) {
             for (size_t i = 0; i < count; ++i) {
                 cursors[i].advance(done);
-                addresses[i] = cursors[i].address();
+                addresses[i] = const_cast<uint8_t*>(cursors[i].address());
                 run = std::min(run, cursors[i].contiguous());
             }
         };
-        gather(readers, inputs_, inputs);
-        gather(writers, outputs_, outputs);
+        gather(readers, inputs(), workspace.slots);
+        gather(writers, outputs(), workspace.slots + inputs());
         if (run == 0) return;  // The program shortened a list under an engine thread.
-        multiply(inputs, outputs, run);
+        run_plan(*plan_, workspace, run);
     }
 }
 
 /// Fetches a strip of every input, multiplies, and sends the outputs' strips. A single local buffer needs no
 /// staging.
-[[gnu::noinline]] Status EcTask::execute_staged(size_t begin, size_t end) const {
-    const auto stage = static_cast<Ec&>(context()).stages.acquire();
-    if (stage == nullptr) return fail(DOCA_ERROR_NO_MEMORY, "there is no memory to stage the imported blocks");
-    const size_t staged_inputs = source_imported_ || source->next() != nullptr ? inputs_ : 0;
-    const size_t staged_outputs = destination_imported_ || destination->next() != nullptr ? outputs_ : 0;
-    const size_t widest = sizeof(stage->bytes) / (staged_inputs + staged_outputs) / kBlockUnit * kBlockUnit;
+[[gnu::noinline]] Status EcTask::execute_staged(size_t begin, size_t end, TaskMemory& memory) const {
+    const size_t staged_inputs = source_imported_ || source->next() != nullptr ? inputs() : 0;
+    const size_t staged_outputs = destination_imported_ || destination->next() != nullptr ? outputs() : 0;
+    const size_t widest = sizeof(memory.staging) / (staged_inputs + staged_outputs) / kBlockUnit * kBlockUnit;
 
-    const uint8_t* inputs[kMaxInputs];
-    uint8_t* outputs[kMaxOutputs];
+    uint8_t** const slots = memory.workspace.slots;
     for (size_t width = 0; begin < end; begin += width) {
         width = std::min(widest, end - begin);
-        uint8_t* const fetched = stage->bytes;
+        uint8_t* const fetched = memory.staging;
         uint8_t* const made = fetched + staged_inputs * width;
-        for (size_t i = 0; i < inputs_; ++i)
-            inputs[i] = staged_inputs > 0 ? fetched + i * width : source->data() + i * block_size_ + begin;
-        for (size_t i = 0; i < outputs_; ++i)
-            outputs[i] = staged_outputs > 0 ? made + i * width : destination->tail() + i * block_size_ + begin;
-        // Whole blocks lie end to end on both sides, and so cross in one transfer.
-        const size_t read_at_once = width == block_size_ ? inputs_ : 1;
-        const size_t written_at_once = width == block_size_ ? outputs_ : 1;
-        for (size_t i = 0; i < staged_inputs; i += read_at_once)
-            SOFTDPU_TRY(
-                read_bytes(BufReader(*source, i * block_size_ + begin), fetched + i * width, read_at_once * width));
-        multiply(inputs, outputs, width);
-        for (size_t i = 0; i < staged_outputs; i += written_at_once)
-            SOFTDPU_TRY(
-                write_bytes(BufWriter(*destination, i * block_size_ + begin), outputs[i], written_at_once * width));
+        staged_inputs > 0 ? point_to_blocks(slots, inputs(), fetched, width)
+                          : point_to_blocks(slots, inputs(), source->data() + begin, block_size_);
+        staged_outputs > 0 ? point_to_blocks(slots + inputs(), outputs(), made, width)
+                           : point_to_blocks(slots + inputs(), outputs(), destination->tail() + begin, block_size_);
+        for (size_t i = 0; i < staged_inputs; ++i)
+            SOFTDPU_TRY(read_bytes(BufReader(*source, i * block_size_ + begin), fetched + i * width, width));
+        run_plan(*plan_, memory.workspace, width);
+        for (size_t i = 0; i < staged_outputs; ++i)
+            SOFTDPU_TRY(write_bytes(BufWriter(*destination, i * block_size_ + begin), made + i * width, width));
     }
     return DOCA_SUCCESS;
 }

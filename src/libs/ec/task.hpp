@@ -4,15 +4,20 @@
 #include <optional>
 
 #include "libs/ec/matrix.hpp"
+#include "libs/ec/plan/schedule.hpp"
 #include "runtime/core/task/task.hpp"
 
 namespace softdpu::ec {
 
-/// Holds a strip of each block that lies in imported memory.
-struct EcStagingBuffer {
-    EcStagingBuffer() {}  // NOLINT(modernize-use-equals-default): that would zero the bytes, and so touch every page.
-    alignas(64) uint8_t bytes[4 << 20];
+/// All the memory that a thread needs to execute a task, whatever its size.
+struct TaskMemory {
+    TaskMemory() {}  // NOLINT(modernize-use-equals-default): that would zero the bytes, and so touch every page.
+
+    Workspace workspace;
+    /// Holds a strip of each block that lies in imported memory.
+    alignas(kCacheLine) uint8_t staging[128 << 10];
 };
+static_assert(sizeof(TaskMemory) < 256 << 10);
 
 constexpr TaskKind task_kind(const char* name, Cap supported) {
     return {.name = name,
@@ -34,29 +39,32 @@ protected:
 private:
     Status on_submit() override;
     void on_completion() override {
-        if (matrix != nullptr) matrix->remove_task();
+        if (matrix != nullptr) matrix->count_task(context(), -1);
     }
     Status validate() override;
     uint32_t parts(uint32_t threads) const override;
     Status execute(uint32_t part, uint32_t parts) override;
 
     bool is_update() const { return purpose_ == Matrix::Purpose::kUpdate; }
-    uint64_t layout_fingerprint() const;
-    Status check_layout();
+    size_t inputs() const { return plan_->inputs(); }
+    size_t outputs() const { return plan_->outputs(); }
+    Status check_lists(size_t length, size_t room);
     Status check_source_list(size_t room) const;
     Status check_destination_list() const;
     Status check_overlap(size_t source_length) const;
-    void multiply(const uint8_t* const* inputs, uint8_t* const* outputs, size_t length) const;
-    void execute_lists(size_t begin, size_t end) const;
-    Status execute_staged(size_t begin, size_t end) const;
+    ptrdiff_t distance_to_next_source() const;
+    Status execute_part(size_t begin, size_t end, TaskMemory& memory) const;
+    void execute_lists(size_t begin, size_t end, Workspace& workspace) const;
+    Status execute_staged(size_t begin, size_t end, TaskMemory& memory) const;
 
     std::optional<Matrix::Purpose> purpose_;
-    size_t inputs_ = 0;
-    size_t outputs_ = 0;
+
+    // Set by `validate`.
+    const Plan* plan_ = nullptr;
     size_t block_size_ = 0;
+    uint8_t* flat_source_ = nullptr;  // The source's data, if both operands are single, local buffers.
     bool source_imported_ = false;
     bool destination_imported_ = false;
-    std::optional<uint64_t> submitted_layout_;  // The fingerprint of the layout, if it was validated at submit.
 };
 
 class CreateTask;

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <new>
+#include <vector>
 
 #include "runtime/base/life_cycle.hpp"
 #include "runtime/base/mutex.hpp"
@@ -10,7 +11,7 @@
 namespace softdpu {
 
 /// A pool of objects that are costly to create and serve one thread at a time. It grows to the most that were ever in
-/// use at once, and must outlive its users. Thread-safe, also across fork, and throws nothing.
+/// use at once, and must outlive its users. Thread-safe, also across fork. `acquire` throws nothing.
 template <class T>
 class ObjectPool {
     struct Item : T {
@@ -35,6 +36,12 @@ public:
         Item* item = first_.release();
         first_ = std::move(item->next);
         return Ptr(item, {this});
+    }
+
+    /// Makes sure that `count` objects can be acquired without allocating, if there is memory for them.
+    void reserve(size_t count) {
+        std::vector<Ptr> held(count);
+        for (Ptr& object : held) object = acquire();
     }
 
 private:

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 option(SOFTDPU_EC_SHUFFLE_KERNELS "Build the table-shuffle erasure coding kernels (avx512, avx2, neon)" ON)
 
-add_library(softdpu_ec_kernels STATIC bit_matrix.cpp cache_model.cpp plan.cpp registry.cpp scalar.cpp schedule.cpp)
+add_library(softdpu_ec_kernels STATIC bit_matrix.cpp registry.cpp scalar.cpp)
 cmake_path(SET source_root NORMALIZE "${CMAKE_CURRENT_SOURCE_DIR}/../../..")
 target_include_directories(softdpu_ec_kernels PUBLIC "${source_root}")
 target_compile_features(softdpu_ec_kernels PUBLIC cxx_std_20)

@@ -16,9 +16,10 @@ struct Avx2 : Avx2Vectors<Avx2> {
     using Factor = Nibbles;
 
     static constexpr FactorFormat kFormat = kNibbleTables;
+    static constexpr ArithmeticCosts kCosts{.product = 8, .operand = 5};
     static constexpr bool kFoldsProducts = false;
 
-    static consteval size_t vectors_per_step(PassShape shape) { return shape.rows <= 3 ? 4 : 2; }
+    static consteval size_t vectors_per_step(size_t rows) { return rows == 1 ? 4 : 2; }
 
     static Operand operand(Vector data) {
         const Vector mask = _mm256_set1_epi8(0x0F);
@@ -31,12 +32,13 @@ struct Avx2 : Avx2Vectors<Avx2> {
     }
 
     static Vector add_product(Vector sum, Factor a, Operand x) {
-        return in_register(sum ^ _mm256_shuffle_epi8(a.low, x.low) ^ _mm256_shuffle_epi8(a.high, x.high));
+        // One half at a time needs one register fewer.
+        return in_register(in_register(sum ^ _mm256_shuffle_epi8(a.low, x.low)) ^ _mm256_shuffle_epi8(a.high, x.high));
     }
 };
 
 }  // namespace
 
-constinit const Kernel kAvx2Kernel = VectorKernel<Avx2>::describe("avx2", has_avx2);
+constinit const Kernel kAvx2Kernel = vector_kernel<Avx2>("avx2", has_avx2);
 
 }  // namespace softdpu::ec

@@ -14,9 +14,10 @@ struct Avx2Gfni : Avx2Vectors<Avx2Gfni> {
     using Factor = Vector;
 
     static constexpr FactorFormat kFormat = kBitMatrix;
+    static constexpr ArithmeticCosts kCosts{.product = 4, .operand = 0};
     static constexpr bool kFoldsProducts = false;
 
-    static consteval size_t vectors_per_step(PassShape shape) { return shape.rows <= 2 ? 4 : 2; }
+    static consteval size_t vectors_per_step(size_t rows) { return rows <= 3 ? 4 : 2; }
 
     static Operand operand(Vector data) { return data; }
 
@@ -33,6 +34,6 @@ struct Avx2Gfni : Avx2Vectors<Avx2Gfni> {
 
 }  // namespace
 
-constinit const Kernel kAvx2GfniKernel = VectorKernel<Avx2Gfni>::describe("avx2-gfni", has_avx2_gfni);
+constinit const Kernel kAvx2GfniKernel = vector_kernel<Avx2Gfni>("avx2-gfni", has_avx2_gfni);
 
 }  // namespace softdpu::ec

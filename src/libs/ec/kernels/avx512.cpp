@@ -16,9 +16,10 @@ struct Avx512 : Avx512Vectors<Avx512> {
     using Factor = Nibbles;
 
     static constexpr FactorFormat kFormat = kNibbleTables;
+    static constexpr ArithmeticCosts kCosts{.product = 5, .operand = 4};
     static constexpr bool kFoldsProducts = false;  // The two halves of one product already fill a ternary XOR.
 
-    static consteval size_t vectors_per_step(PassShape shape) { return shape.rows <= 3 ? 4 : 2; }
+    static consteval size_t vectors_per_step(size_t rows) { return rows <= 3 ? 4 : 2; }
 
     static Operand operand(Vector data) {
         const Vector mask = _mm512_set1_epi8(0x0F);
@@ -39,6 +40,6 @@ struct Avx512 : Avx512Vectors<Avx512> {
 
 }  // namespace
 
-constinit const Kernel kAvx512Kernel = VectorKernel<Avx512>::describe("avx512", has_avx512);
+constinit const Kernel kAvx512Kernel = vector_kernel<Avx512>("avx512", has_avx512);
 
 }  // namespace softdpu::ec

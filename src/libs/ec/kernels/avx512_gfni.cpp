@@ -14,9 +14,10 @@ struct Avx512Gfni : Avx512Vectors<Avx512Gfni> {
     using Factor = Vector;
 
     static constexpr FactorFormat kFormat = kBitMatrix;
+    static constexpr ArithmeticCosts kCosts{.product = 2, .operand = 0};
     static constexpr bool kFoldsProducts = true;
 
-    static consteval size_t vectors_per_step(PassShape shape) { return shape.rows <= 4 ? 4 : 2; }
+    static consteval size_t vectors_per_step(size_t rows) { return rows <= 4 ? 4 : 2; }
 
     static Operand operand(Vector data) { return data; }
 
@@ -41,6 +42,6 @@ struct Avx512Gfni : Avx512Vectors<Avx512Gfni> {
 
 }  // namespace
 
-constinit const Kernel kAvx512GfniKernel = VectorKernel<Avx512Gfni>::describe("avx512-gfni", has_avx512_gfni);
+constinit const Kernel kAvx512GfniKernel = vector_kernel<Avx512Gfni>("avx512-gfni", has_avx512_gfni);
 
 }  // namespace softdpu::ec

@@ -27,8 +27,11 @@ constexpr auto kBitMatrices = [] {
 
 }  // namespace
 
-void encode_bit_matrix(uint8_t coefficient, uint8_t* factor) {
-    std::memcpy(factor, kBitMatrices[coefficient].data(), sizeof(BitMatrix));
+void encode_bit_matrices(std::span<const uint8_t> coefficients, uint8_t* factors) {
+    for (const uint8_t coefficient : coefficients) {
+        std::memcpy(factors, kBitMatrices[coefficient].data(), kBitMatrix.size);
+        factors += kBitMatrix.size;
+    }
 }
 
 }  // namespace softdpu::ec

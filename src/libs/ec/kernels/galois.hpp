@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 // Arithmetic in GF(2^8) modulo x^8 + x^4 + x^3 + x^2 + 1. Addition is XOR.
 namespace softdpu::ec {
 
 inline constexpr unsigned kFieldPolynomial = 0x11D;
+inline constexpr size_t kFieldSize = 256;
+inline constexpr unsigned kGroupOrder = 255;
 
 namespace detail {
-
-inline constexpr unsigned kGroupOrder = 255;
 
 // Powers of the generator 2, stored twice over so that a sum of two logarithms needs no reduction.
 struct LogTables {
@@ -34,6 +35,12 @@ inline constexpr LogTables kLogTables = [] {
 
 }  // namespace detail
 
+// The logarithm to the base 2. Zero has none; gf_log(0) is 0, so a sum of logarithms leaves out a factor that is zero.
+constexpr unsigned gf_log(uint8_t a) { return detail::kLogTables.log[a]; }
+
+// 2 to a power that is below 2 * kGroupOrder.
+constexpr uint8_t gf_exp(unsigned power) { return detail::kLogTables.exp[power]; }
+
 constexpr uint8_t gf_mul(uint8_t a, uint8_t b) {
     const auto& tables = detail::kLogTables;
     return a == 0 || b == 0 ? 0 : tables.exp[tables.log[a] + tables.log[b]];
@@ -42,7 +49,7 @@ constexpr uint8_t gf_mul(uint8_t a, uint8_t b) {
 // Zero has no inverse; gf_inv(0) is 0.
 constexpr uint8_t gf_inv(uint8_t a) {
     const auto& tables = detail::kLogTables;
-    return a == 0 ? 0 : tables.exp[detail::kGroupOrder - tables.log[a]];
+    return a == 0 ? 0 : tables.exp[kGroupOrder - tables.log[a]];
 }
 
 // x^0 is 1 for every x, zero included.
@@ -51,7 +58,7 @@ constexpr uint8_t gf_pow(uint8_t base, unsigned exponent) {
         return exponent == 0 ? 1 : 0;
     }
     const auto& tables = detail::kLogTables;
-    return tables.exp[tables.log[base] * (exponent % detail::kGroupOrder) % detail::kGroupOrder];
+    return tables.exp[tables.log[base] * (exponent % kGroupOrder) % kGroupOrder];
 }
 
 }  // namespace softdpu::ec

@@ -18,10 +18,11 @@ struct Neon : PartialByCopy<Neon> {
     using Factor = Nibbles;
 
     static constexpr FactorFormat kFormat = kNibbleTables;
+    static constexpr ArithmeticCosts kCosts{.product = 8, .operand = 4};
     static constexpr bool kFoldsProducts = false;
     static constexpr bool kCanStream = false;
 
-    static consteval size_t vectors_per_step(PassShape /*shape*/) { return kCacheLine / sizeof(Vector); }
+    static consteval size_t vectors_per_step(size_t /*rows*/) { return kCacheLine / sizeof(Vector); }
 
     static Vector load(const uint8_t* from) { return vld1q_u8(from); }
     static void store(uint8_t* to, Vector value) { vst1q_u8(to, value); }
@@ -38,6 +39,6 @@ struct Neon : PartialByCopy<Neon> {
 }  // namespace
 
 // NEON is part of every AArch64 Linux system.
-constinit const Kernel kNeonKernel = VectorKernel<Neon>::describe("neon", always_supported);
+constinit const Kernel kNeonKernel = vector_kernel<Neon>("neon", always_supported);
 
 }  // namespace softdpu::ec

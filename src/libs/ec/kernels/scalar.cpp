@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-// The reference kernel: one table look-up per product, and no code shared with the vector kernels.
+// The reference kernel: one table look-up per product, with no tiles, no FFT and no code of the vector kernels.
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "libs/ec/kernels/galois.hpp"
 #include "libs/ec/kernels/registry.hpp"
@@ -27,46 +28,42 @@ const ProductRow& products_of(uint8_t coefficient) {
     return kProducts[coefficient];
 }
 
-void add_product(uint8_t coefficient, const uint8_t* src, uint8_t* dst, size_t length) {
-    const ProductRow& products = products_of(coefficient);
-    for (size_t i = 0; i < length; ++i) {
-        dst[i] ^= products[src[i]];
-    }
+void copy_coefficients(std::span<const uint8_t> coefficients, uint8_t* factors) {
+    std::ranges::copy(coefficients, factors);
 }
 
-size_t table_size(size_t rows, size_t columns) { return rows * columns; }
-
-void prepare(const uint8_t* coefficients, size_t rows, size_t columns, void* table) {
-    std::copy_n(coefficients, rows * columns, static_cast<uint8_t*>(table));
-}
-
-void multiply(const void* table, size_t rows, size_t columns, const uint8_t* const* src, uint8_t* const* dst,
-              size_t length) {
-    const auto* coefficients = static_cast<const uint8_t*>(table);
-    for (size_t r = 0; r < rows; ++r) {
-        std::fill_n(dst[r], length, 0);
-        for (size_t c = 0; c < columns; ++c) {
-            add_product(coefficients[r * columns + c], src[c], dst[r], length);
+template <size_t kRows>
+void scalar_pass(const Step& step, uint8_t* const* slots, size_t length, CacheHints /*hints*/,
+                 Lookahead* /*lookahead*/) {
+    const auto* coefficients = reinterpret_cast<const uint8_t*>(&step + 1);
+    for (size_t r = 0; r < kRows; ++r) {
+        uint8_t* const out = slots[step.out[r]];
+        if (step.adds) {
+            std::memmove(out, slots[step.addends[r]], length);
+        } else {
+            std::memset(out, 0, length);
         }
-    }
-}
-
-void update(const void* table, size_t rows, size_t columns, const uint8_t* const* src, uint8_t* const* dst,
-            size_t length) {
-    const auto* coefficients = static_cast<const uint8_t*>(table);
-    const uint8_t* const* parities = src + 2 * columns;
-    for (size_t r = 0; r < rows; ++r) {
-        if (dst[r] != parities[r]) {
-            std::copy_n(parities[r], length, dst[r]);
-        }
-        for (size_t i = 0; i < 2 * columns; ++i) {
-            add_product(coefficients[r * columns + i / 2], src[i], dst[r], length);
+        for (size_t c = 0; c < step.columns; ++c) {
+            const ProductRow& products = products_of(coefficients[c * kRows + r]);
+            const uint8_t* const in = slots[step.in[c]];
+            for (size_t i = 0; i < length; ++i) out[i] ^= products[in[i]];
         }
     }
 }
 
 }  // namespace
 
-constinit const Kernel kScalarKernel{"scalar", always_supported, table_size, prepare, multiply, update};
+constinit const Kernel kScalarKernel{
+    .name = "scalar",
+    .supported = always_supported,
+    .format = {1, copy_coefficients},
+    .costs = {.product = 1, .operand = 0},
+    .pass = {nullptr, scalar_pass<1>, scalar_pass<2>, scalar_pass<3>, scalar_pass<4>, scalar_pass<5>, scalar_pass<6>},
+    .tiled_pass = {},
+    .update = {},
+    .inverse_fft = {},
+    .forward_fft = {},
+    .finish_streaming = nullptr,
+};
 
 }  // namespace softdpu::ec

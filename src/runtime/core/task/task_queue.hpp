@@ -25,6 +25,7 @@ public:
     void drop_probe();
     /// Null without SOFTDPU_CHECK.
     TaskChecks* checks() const { return checks_; }
+    uint32_t threads() const { return threads_; }
     size_t in_flight() const { return in_flight_; }
     /// For a task that is executing: the task that this thread will execute next, if that is known. Further ones follow
     /// through `queue_next`. Their operands may have been changed or released since they were submitted.

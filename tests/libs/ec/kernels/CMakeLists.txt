@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 include(sources.cmake)
-softdpu_add_test(ec_kernels_test SOURCES ${kernel_test_sources} LIBRARIES softdpu_ec_kernels)
+softdpu_add_test(ec_kernels_test SOURCES ${kernel_test_sources} LIBRARIES softdpu_ec_plan)
 set_property(SOURCE kernel_test.cpp PROPERTY
     COMPILE_DEFINITIONS EXPECT_SHUFFLE_KERNELS=$<BOOL:${SOFTDPU_EC_SHUFFLE_KERNELS}>)
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// Every kernel and every kind of plan, against the definition of a matrix product.
 #include "libs/ec/kernels/kernel.hpp"
 
 #include <gtest/gtest.h>
@@ -7,25 +8,27 @@
 #include <cstring>
 #include <deque>
 #include <functional>
+#include <memory>
+#include <numeric>
 #include <random>
 #include <string>
 #include <vector>
 
 #include "bitwise_field.hpp"
 #include "guarded_block.hpp"
-#include "libs/ec/kernels/cache_model.hpp"
-#include "matrices.hpp"
+#include "libs/ec/plan/cauchy.hpp"
+#include "libs/ec/plan/planner.hpp"
+#include "libs/ec/plan/schedule.hpp"
 
 namespace softdpu::ec {
 namespace {
 
-enum class Operation { kMultiply, kUpdate, kUpdateInPlace };
-
 using Blocks = std::vector<std::vector<uint8_t>>;
-using Sources = std::vector<const uint8_t*>;
-using Destinations = std::vector<uint8_t*>;
+using Addresses = std::vector<uint8_t*>;
+using Indices = std::vector<uint32_t>;
 
-const Kernel& scalar_kernel() { return *kernels().back(); }
+// These make the schedule take all blocks to be in one place.
+constexpr CacheTraits kCacheTraits[] = {{SIZE_MAX, SIZE_MAX, true}, {0, SIZE_MAX, true}, {0, 0, true}, {0, 0, false}};
 
 std::vector<const Kernel*> supported_kernels() {
     std::vector<const Kernel*> supported;
@@ -33,48 +36,54 @@ std::vector<const Kernel*> supported_kernels() {
     return supported;
 }
 
-void apply(const Kernel& kernel, Operation operation, const TestMatrix& matrix, const Sources& src,
-           const Destinations& dst, size_t length) {
-    const Table table = allocate_table(kernel.table_size(matrix.rows, matrix.columns));
-    kernel.prepare(matrix.coefficients.data(), matrix.rows, matrix.columns, table.get());
-    const auto function = operation == Operation::kMultiply ? kernel.multiply : kernel.update;
-    function(table.get(), matrix.rows, matrix.columns, src.data(), dst.data(), length);
+Coefficients make_matrix(size_t rows, size_t columns, auto coefficient) {
+    Coefficients matrix(rows, columns);
+    for (size_t r = 0; r < rows; ++r) {
+        for (size_t c = 0; c < columns; ++c) matrix.at(r, c) = static_cast<uint8_t>(coefficient(r, c));
+    }
+    return matrix;
 }
 
-Blocks by_definition(Operation operation, const TestMatrix& matrix, const Sources& src, size_t length) {
-    const bool update = operation != Operation::kMultiply;
+void run(const Plan& plan, const Addresses& inputs, const Addresses& outputs, size_t length, const CacheTraits& traits,
+         ptrdiff_t to_next_inputs) {
+    ASSERT_LE(plan.scratch_strips(), kMaxScratchStrips);
+    const auto workspace = std::make_unique<Workspace>();
+    workspace->cache = CacheModel(traits);
+    std::memset(workspace->scratch, 0xA5, sizeof(workspace->scratch));
+    std::ranges::copy(outputs, std::ranges::copy(inputs, workspace->slots).out);
+    run_plan(plan, *workspace, length, to_next_inputs);
+}
+
+Blocks by_definition(const Coefficients& matrix, const Addresses& inputs, size_t length) {
+    static const auto kProducts = make_matrix(kFieldSize, kFieldSize, [](size_t a, size_t b) {
+        return bitwise_mul(static_cast<uint8_t>(a), static_cast<uint8_t>(b));
+    });
     Blocks result(matrix.rows, std::vector<uint8_t>(length));
     for (size_t r = 0; r < matrix.rows; ++r) {
-        for (size_t i = 0; i < length; ++i) {
-            uint8_t sum = update ? src[2 * matrix.columns + r][i] : 0;
-            for (size_t c = 0; c < matrix.columns; ++c) {
-                const uint8_t data = update ? src[2 * c][i] ^ src[2 * c + 1][i] : src[c][i];
-                sum ^= bitwise_mul(matrix.coefficients[r * matrix.columns + c], data);
-            }
-            result[r][i] = sum;
+        uint8_t* const out = result[r].data();
+        for (size_t c = 0; c < matrix.columns; ++c) {
+            const uint8_t* const products = &kProducts.values[matrix.at(r, c) * kFieldSize];
+            const uint8_t* const in = inputs[c];
+            for (size_t i = 0; matrix.at(r, c) != 0 && i < length; ++i) out[i] ^= products[in[i]];
         }
     }
     return result;
 }
 
-Blocks by_scalar_kernel(Operation operation, const TestMatrix& matrix, const Sources& src, size_t length) {
-    Blocks result(matrix.rows, std::vector<uint8_t>(length));
-    Destinations dst;
-    for (auto& block : result) {
-        dst.push_back(block.data());
-    }
-    apply(scalar_kernel(), operation, matrix, src, dst, length);
-    return result;
-}
-
-// Makes the kernels take all memory for cold on this thread's next call.
-void forget_cached_blocks() { guess_cold_blocks(nullptr, nullptr, size_t{1} << 34); }
-
 class KernelTest : public testing::TestWithParam<const Kernel*> {
 protected:
     using Placer = std::function<Placement()>;
 
+    static const Kernel& kernel() { return *GetParam(); }
     size_t between(size_t low, size_t high) { return low + random_() % (high - low + 1); }
+
+    Indices some_of(size_t all, size_t count) {
+        Indices numbers(all);
+        std::iota(numbers.begin(), numbers.end(), 0);
+        Indices chosen;
+        std::ranges::sample(numbers, std::back_inserter(chosen), static_cast<ptrdiff_t>(count), random_);
+        return chosen;
+    }
 
     Placer anywhere() {
         return [this] { return Placement{between(0, 1) == 1, between(0, 64)}; };
@@ -84,46 +93,65 @@ protected:
         return [placement] { return placement; };
     }
 
-    TestMatrix random_matrix(size_t rows, size_t columns, size_t largest = 255) {
-        return make_matrix(rows, columns, [&](size_t, size_t) { return between(0, largest); });
+    Coefficients random_matrix(size_t rows, size_t columns) {
+        return make_matrix(rows, columns, [&](size_t, size_t) { return random_(); });
     }
 
-    // Runs each operation on random data, against the scalar kernel; and that against the definition.
-    void check(const TestMatrix& matrix, size_t length, const Placer& place, bool cold = false) {
-        for (const Operation operation : {Operation::kMultiply, Operation::kUpdate, Operation::kUpdateInPlace}) {
-            if (!HasFailure()) {
-                SCOPED_TRACE(testing::Message() << "operation " << static_cast<int>(operation) << ", " << matrix.rows
-                                                << " x " << matrix.columns << ", length " << length);
-                check_operation(operation, matrix, length, place, cold);
-            }
-        }
-    }
-
-    void check_operation(Operation operation, const TestMatrix& matrix, size_t length, const Placer& place, bool cold) {
+    /// Checks that the plan multiplies random blocks by the matrix. With `in_place`, outputs replace the last inputs.
+    void check(const Plan& plan, const Coefficients& matrix, size_t length, const Placer& place,
+               bool in_place = false) {
         std::deque<GuardedBlock> blocks;
         const auto add_blocks = [&](size_t count) {
-            Destinations added(count);
+            Addresses added(count);
             std::ranges::generate(added, [&] { return randomize(blocks.emplace_back(length, place()).bytes()); });
             return added;
         };
-        const auto inputs =
-            add_blocks(operation == Operation::kMultiply ? matrix.columns : 2 * matrix.columns + matrix.rows);
-        const Sources src(inputs.begin(), inputs.end());
-        const Destinations dst = operation == Operation::kUpdateInPlace
-                                     ? Destinations(inputs.end() - static_cast<ptrdiff_t>(matrix.rows), inputs.end())
-                                     : add_blocks(matrix.rows);
-        const auto reference = GetParam() == &scalar_kernel() ? by_definition : by_scalar_kernel;
-        const Blocks expected = reference(operation, matrix, src, length);
+        const Addresses inputs = add_blocks(matrix.columns);
+        const Addresses outputs = in_place ? Addresses(inputs.end() - static_cast<ptrdiff_t>(matrix.rows), inputs.end())
+                                           : add_blocks(matrix.rows);
+        const Blocks expected = by_definition(matrix, inputs, length);
+        const size_t traits = turn_++ % std::size(kCacheTraits);
 
-        if (cold) {
-            forget_cached_blocks();
-        }
-        apply(*GetParam(), operation, matrix, src, dst, length);
+        run(plan, inputs, outputs, length, kCacheTraits[traits], static_cast<ptrdiff_t>(between(0, 1) << 40));
 
         for (size_t r = 0; r < matrix.rows; ++r) {
-            ASSERT_TRUE(std::equal(expected[r].begin(), expected[r].end(), dst[r])) << "row " << r;
+            ASSERT_TRUE(std::ranges::equal(expected[r], std::span(outputs[r], length)))
+                << "row " << r << " of " << matrix.rows << " x " << matrix.columns << ", length " << length
+                << ", cache " << traits;
         }
         ASSERT_TRUE(std::ranges::all_of(blocks, &GuardedBlock::slack_is_intact));
+    }
+
+    void check_encoding(const Coefficients& matrix, size_t length, const Placer& place) {
+        check(plan_encoding(kernel(), Code(matrix)), matrix, length, place);
+    }
+
+    void check_update(const Coefficients& code, const Indices& changed, size_t length, const Placer& place) {
+        const auto partial =
+            make_matrix(code.rows, changed.size(), [&](size_t r, size_t c) { return code.at(r, changed[c]); });
+        check(plan_partial_encoding(kernel(), Code(code), changed), partial, length, place);
+        const auto whole = make_matrix(code.rows, 2 * changed.size() + code.rows, [&](size_t r, size_t c) {
+            return c < 2 * changed.size() ? partial.at(r, c / 2) : static_cast<uint8_t>(c - 2 * changed.size() == r);
+        });
+        for (const bool in_place : {false, true})
+            check(plan_update(kernel(), Code(code), changed), whole, length, place, in_place);
+    }
+
+    /// The expected matrix comes from Gaussian elimination, which a Cauchy code's plan does not use.
+    void check_recovery(const Coefficients& code, const Indices& missing, size_t length, const Placer& place) {
+        const auto plan = plan_recovery(kernel(), Code(code), missing);
+        const auto matrix = recovery(code, missing);
+        ASSERT_EQ(plan.has_value(), matrix.has_value());
+        if (plan && matrix) check(*plan, *matrix, length, place);
+    }
+
+    void check_all(const Coefficients& code, size_t length, const Placer& place) {
+        const size_t k = code.columns;
+        SCOPED_TRACE(testing::Message() << k << "+" << code.rows);
+        check_encoding(code, length, place);
+        check_update(code, some_of(k, between(0, 1) == 0 ? 1 : between(1, k)), length, place);
+        const size_t lost = between(0, 1) == 0 ? code.rows : between(1, code.rows);
+        check_recovery(code, some_of(k + code.rows, lost), length, place);
     }
 
 private:
@@ -136,65 +164,89 @@ private:
     }
 
     std::mt19937_64 random_{20240229};
+    size_t turn_ = 0;
 };
 
 TEST_P(KernelTest, EveryCoefficient) {
-    check(make_matrix(16, 16, [](size_t r, size_t c) { return 16 * r + c; }), 511, anywhere());
+    check_encoding(make_matrix(16, 16, [](size_t r, size_t c) { return 16 * r + c; }), 511, anywhere());
 }
 
 TEST_P(KernelTest, RandomMatricesLengthsAndOffsets) {
-    for (int i = 0; i < 60; ++i) {
-        check(random_matrix(between(1, 14), between(1, 13)), between(0, 1400), anywhere());
+    for (int i = 0; i < 30; ++i) check_all(random_matrix(between(1, 14), between(1, 35)), between(0, 1400), anywhere());
+}
+
+TEST_P(KernelTest, CauchyCodesOfEverySmallShape) {
+    for (size_t m = 1; m <= 8; ++m) {
+        for (size_t k = 1; k <= 18; ++k) check_encoding(cauchy(k, m), between(256, 340), anywhere());
     }
 }
 
-TEST_P(KernelTest, CauchyMatricesOfEverySmallShape) {
-    for (size_t rows = 1; rows <= 12; ++rows) {
-        for (const size_t columns : {1U, 2U, 3U, 4U, 5U, 6U, 8U, 10U, 12U, 16U, 17U}) {
-            check(cauchy_matrix(rows, columns), between(256, 340), anywhere());
+TEST_P(KernelTest, RandomCauchyCodes) {
+    for (int i = 0; i < 12; ++i) check_all(cauchy(between(1, 128), between(1, 32)), between(0, 200), anywhere());
+    for (int i = 0; i < 12; ++i) check_all(cauchy(between(1, 32), between(1, 16)), between(0, 1700), anywhere());
+}
+
+TEST_P(KernelTest, EveryMethodOnAnyPoints) {
+    for (const size_t levels : {size_t{0}, kMinFftLevels, kMaxFftLevels}) {
+        for (int i = 0; i < 12 && (levels == 0 || kernel().forward_fft[levels] != nullptr); ++i) {
+            const size_t range = between(2, kFieldSize);
+            const Indices points = some_of(range, between(2, std::min<size_t>(range, 48)));
+            std::vector<uint8_t> x;
+            std::vector<uint8_t> y;
+            for (const uint32_t point : points) {
+                (x.empty() || (!y.empty() && between(0, 1) == 0) ? x : y).push_back(static_cast<uint8_t>(point));
+            }
+            PlanBuilder builder(kernel(), x.size(), y.size());
+            ShortList<Column> columns;
+            ShortList<Row> rows;
+            for (const uint8_t point : x) columns.push_back({PlanBuilder::input(columns.size()), point});
+            for (const uint8_t point : y) rows.push_back({builder.output(rows.size()), kNoSlot, point});
+            add_cauchy_product(builder, levels, rows, columns);
+            const auto matrix =
+                make_matrix(y.size(), x.size(), [&](size_t r, size_t c) { return gf_inv(y[r] ^ x[c]); });
+            check(std::move(builder).finish(), matrix, between(1, 1300), anywhere());
         }
     }
 }
 
-// Equal columns make tiles that overlap, and tiles by accident.
-TEST_P(KernelTest, MatricesWithFewDistinctCoefficients) {
-    for (int i = 0; i < 40; ++i) {
-        check(random_matrix(between(2, 10), between(2, 24), between(0, 1)), 300, anywhere());
+TEST_P(KernelTest, LossesOfDataAloneAndOfParitiesAlone) {
+    for (const uint32_t first : {0U, 21U, 48U, 64U}) {
+        Indices missing(16);
+        std::iota(missing.begin(), missing.end(), first);
+        check_recovery(cauchy(64, 16), missing, 130, anywhere());
     }
-}
-
-TEST_P(KernelTest, TilesWithOtherColumnsAmongThem) {
-    for (const size_t rows : {2U, 3U, 4U, 8U}) {
-        TestMatrix matrix = cauchy_matrix(rows, 32);
-        matrix.coefficients[between(0, 31)] ^= 1;
-        check(matrix, 333, anywhere());
-    }
+    check_recovery(cauchy(5, 9), {0, 1, 2, 3, 4, 6, 9, 13}, 130, anywhere());
 }
 
 TEST_P(KernelTest, BlocksThatEndOrStartAtAPageEdge) {
     for (const bool at_end : {true, false}) {
-        for (size_t length = 0; length <= 130; ++length) {
-            check(cauchy_matrix(1 + length % 4, 4), length, always({at_end, 0}));
-        }
+        for (size_t length = 0; length <= 130; ++length)
+            check_all(cauchy(4, 1 + length % 4), length, always({at_end, 0}));
         for (const size_t length : {255U, 256U, 257U, 1023U, 1025U, 4095U, 4096U, 4097U}) {
-            check(cauchy_matrix(2, 3), length, always({at_end, 0}), true);
+            check_all(cauchy(3, 2), length, always({at_end, 0}));
         }
+        for (const size_t length : {1U, 33U, 64U, 513U}) check_encoding(cauchy(30, 16), length, always({at_end, 0}));
     }
 }
 
-TEST_P(KernelTest, ColdMemoryAlignedAlikeOrNot) {
-    for (const size_t rows : {1U, 2U, 3U, 4U, 5U, 6U, 8U, 11U}) {
+TEST_P(KernelTest, EveryCachePolicyOnBlocksAlignedAlikeOrNot) {
+    for (const auto& [k, m] : {std::pair{8U, 1U}, {6U, 3U}, {10U, 4U}, {18U, 6U}, {18U, 16U}}) {
         for (const Placer& place : {always({false, 0}), always({false, between(1, 63)}), anywhere()}) {
-            check(cauchy_matrix(rows, 8), between(1024, 2400), place, true);
+            for (size_t i = 0; i < std::size(kCacheTraits); ++i)
+                check_encoding(cauchy(k, m), between(1024, 1800), place);
+            check_update(cauchy(k, m), {1}, between(1024, 2400), place);
         }
-        check(random_matrix(rows, 3), between(1024, 2400), always({false, 16}), true);
     }
+    check_encoding(random_matrix(2, 17), 9000, always({false, 16}));
 }
 
-TEST_P(KernelTest, TheLargestMatrices) {
-    check(cauchy_matrix(32, 128), 1100, always({false, 0}), true);
-    check(random_matrix(kMaxOutputs, 3), 1100, anywhere(), true);
-    check_operation(Operation::kMultiply, random_matrix(kMaxOutputs, kMaxInputs), 3, anywhere(), false);
+TEST_P(KernelTest, TheLargestCodes) {
+    check_encoding(cauchy(128, 32), 1100, always({false, 0}));
+    for (const auto& [k, m] : {std::pair{255U, 1U}, {1U, 255U}, {17U, 239U}, {40U, 216U}, {128U, 128U}}) {
+        check_encoding(cauchy(k, m), 70, anywhere());
+        check_recovery(cauchy(k, m), some_of(k + m, m), 70, anywhere());
+        check_update(cauchy(k, m), some_of(k, k), 3, anywhere());
+    }
 }
 
 std::string test_name(const testing::TestParamInfo<const Kernel*>& info) {
@@ -222,7 +274,7 @@ TEST(KernelList, IsWhatTheBuildAskedForBestFirst) {
 #endif
     expected.emplace_back("scalar");
     EXPECT_EQ(names_of(kernels()), expected);
-    EXPECT_TRUE(scalar_kernel().supported());
+    EXPECT_TRUE(kernels().back()->supported());
 }
 
 #ifdef REQUIRE_NEON

@@ -1,46 +1,51 @@
 // SPDX-License-Identifier: Apache-2.0
-// A plan that misses its tiles still gives the right bytes, so only these tests would notice.
-#include "libs/ec/kernels/plan.hpp"
-
+// A plan that misses a cheaper method still gives the right bytes, so only these tests would notice.
 #include <gtest/gtest.h>
 
-#include <array>
-#include <span>
-
-#include "libs/ec/kernels/factors.hpp"
-#include "matrices.hpp"
+#include "libs/ec/plan/planner.hpp"
 
 namespace softdpu::ec {
 namespace {
 
-// For each pass: its rows, the side of its tiles, and the columns that they cover.
-using Outline = std::vector<std::array<size_t, 3>>;
-
-Outline outline(const TestMatrix& matrix) {
-    const Table table = allocate_table(plan_size(kBitMatrix, matrix.rows, matrix.columns));
-    write_plan(kBitMatrix, matrix.coefficients.data(), matrix.rows, matrix.columns, table.get());
-    const auto* header = static_cast<const PlanHeader*>(table.get());
-    Outline passes;
-    for (const Pass& pass : std::span(reinterpret_cast<const Pass*>(header + 1), header->pass_count)) {
-        passes.push_back({kPassShapes[pass.shape].rows, kPassShapes[pass.shape].tile, pass.tiled_columns});
+/// Planning runs no loop, so the CPU need not support the kernel.
+class Planning : public testing::Test {
+protected:
+    void SetUp() override {
+        if (kernel_.tiled_pass[4] == nullptr) GTEST_SKIP() << "this build has only the scalar kernel";
     }
-    return passes;
+
+    Plan encoding(size_t k, size_t m) const { return plan_encoding(kernel_, Code(cauchy(k, m))); }
+    Plan plain_product(size_t k, size_t m) const { return plan_encoding(kernel_, Code(vandermonde(k, m))); }
+
+    const Kernel& kernel_ = *kernels().front();
+};
+
+TEST_F(Planning, CommonCauchyCodesAreOnePassWithTiles) {
+    for (const auto& [k, m, tiled] : {std::tuple{4U, 2U, 4}, {6U, 3U, 6}, {10U, 4U, 8}, {16U, 4U, 16}}) {
+        const Plan plan = encoding(k, m);
+        EXPECT_TRUE(plan.has_one_step()) << k << "+" << m;
+        EXPECT_EQ(plan.begin()->step.tiled_columns, tiled) << k << "+" << m;
+    }
 }
 
-TEST(Plan, FindsTheTilesOfCommonCauchyCodes) {
-    EXPECT_EQ(outline(cauchy_matrix(2, 4)), (Outline{{2, 2, 4}}));
-    EXPECT_EQ(outline(cauchy_matrix(3, 6)), (Outline{{3, 2, 6}}));
-    EXPECT_EQ(outline(cauchy_matrix(4, 10)), (Outline{{4, 4, 8}}));
-    EXPECT_EQ(outline(cauchy_matrix(4, 16)), (Outline{{4, 4, 16}}));
-    EXPECT_EQ(outline(cauchy_matrix(32, 128)), Outline(4, {8, 8, 128}));
+TEST_F(Planning, WideCodesUseTheFftWhateverTheirAlignment) {
+    for (const auto& [k, m] : {std::pair{128U, 32U}, {127U, 31U}, {100U, 20U}, {37U, 19U}}) {
+        EXPECT_TRUE(encoding(k, m).uses_fft()) << k << "+" << m;
+        EXPECT_LT(encoding(k, m).cost() * 3, plain_product(k, m).cost() * 2) << k << "+" << m;
+    }
+    EXPECT_FALSE(encoding(2, 32).uses_fft());
 }
 
-TEST(Plan, LeavesNoLoneRowOfAMatrixWithoutTiles) {
-    const auto vandermonde = [](size_t r, size_t c) {
-        return gf_pow(static_cast<uint8_t>(c + 1), static_cast<unsigned>(r));
+TEST_F(Planning, ManyLossesUseSyndromesAndOneDoesNot) {
+    const Code code(cauchy(128, 32));
+    std::vector<uint32_t> missing;
+    for (uint32_t block = 3; block < 160; block += 5) missing.push_back(block);
+    const auto uses_fft = [&](std::span<const uint32_t> blocks) {
+        const auto plan = plan_recovery(kernel_, code, blocks);
+        return plan.has_value() && plan->uses_fft();
     };
-    EXPECT_EQ(outline(make_matrix(4, 10, vandermonde)), (Outline{{4, 0, 0}}));
-    EXPECT_EQ(outline(make_matrix(7, 10, vandermonde)), (Outline{{5, 0, 0}, {2, 0, 0}}));
+    EXPECT_TRUE(uses_fft(missing));
+    EXPECT_FALSE(uses_fft({missing.data(), 1}));
 }
 
 }  // namespace

@@ -13,13 +13,15 @@ else()
 endif()
 
 set(CMAKE_CXX_EXTENSIONS OFF)
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion)
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion)
 add_subdirectory(../../../../../src/libs/ec/kernels kernels)
+add_subdirectory(../../../../../src/libs/ec/plan plan)
 target_compile_options(softdpu_ec_kernels PRIVATE -O2)
+target_compile_options(softdpu_ec_plan PRIVATE -O1)
 
 include(../sources.cmake)
 add_executable(kernels_test ${kernel_test_sources})
-target_link_libraries(kernels_test PRIVATE softdpu_ec_kernels GTest::gtest_main)
+target_link_libraries(kernels_test PRIVATE softdpu_ec_plan GTest::gtest_main)
 target_compile_options(kernels_test PRIVATE -Og)
 target_compile_definitions(kernels_test PRIVATE
     EXPECT_SHUFFLE_KERNELS=$<BOOL:${SOFTDPU_EC_SHUFFLE_KERNELS}> $<$<BOOL:${CMAKE_CROSSCOMPILING}>:REQUIRE_NEON>)
@@ -39,6 +41,6 @@ if(EMULATE_X86)
     endforeach()
     set_property(SOURCE "${kernels}/registry.cpp" TARGET_DIRECTORY softdpu_ec_kernels
         PROPERTY COMPILE_OPTIONS "-D__builtin_cpu_supports(feature)=1")
-    set_property(SOURCE "${kernels}/cache_model.cpp" TARGET_DIRECTORY softdpu_ec_kernels
+    set_property(SOURCE "${kernels}/../plan/cache_model.cpp" TARGET_DIRECTORY softdpu_ec_plan
         PROPERTY COMPILE_OPTIONS "-D__builtin_cpu_is(maker)=0")
 endif()

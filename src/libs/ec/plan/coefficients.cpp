@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "libs/ec/coefficients.hpp"
+#include "libs/ec/plan/coefficients.hpp"
 
 #include <algorithm>
 
@@ -61,10 +61,6 @@ std::vector<uint32_t> fatal_vandermonde_loss(size_t k, size_t m) {
 
 Coefficients from_raw(const uint8_t* data, size_t k, size_t m) {
     return generate(m, k, [&](size_t j, size_t i) { return data[i * m + j]; });
-}
-
-Coefficients select_columns(const Coefficients& code, std::span<const uint32_t> columns) {
-    return generate(code.rows, columns.size(), [&](size_t r, size_t c) { return code.at(r, columns[c]); });
 }
 
 std::optional<Coefficients> recovery(const Coefficients& code, std::span<const uint32_t> missing) {

@@ -26,7 +26,11 @@ struct Job {
     std::vector<std::vector<uint32_t>> patterns{{0}};
     /// How many of softdpu's tasks are submitted before it waits for them.
     size_t depth = 1;
+    /// If not empty: where each block lies in the stripe. softdpu then gets lists, with a buffer for each block.
+    std::vector<size_t> places{};
 
+    bool lists() const { return !places.empty(); }
+    size_t offset_of(size_t index) const { return (lists() ? places[index] : index) * block; }
     bool recovers() const { return operation >= Operation::kRecover; }
     /// A stripe is its inputs, then its outputs. An update's last m inputs are its outputs.
     size_t inputs() const { return operation == Operation::kUpdate ? 2 + m : k; }
@@ -68,13 +72,12 @@ public:
 private:
     struct Tasks;
 
+    std::span<uint8_t> memory_;
     doca_dev* device_ = nullptr;
     doca_pe* engine_ = nullptr;
     doca_ec* ec_ = nullptr;
     doca_mmap* mmap_ = nullptr;
     doca_buf_inventory* inventory_ = nullptr;
-    doca_buf* sources_[kMaxDepth] = {};
-    doca_buf* destinations_[kMaxDepth] = {};
     size_t in_flight_ = 0;
 };
 

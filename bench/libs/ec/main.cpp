@@ -33,6 +33,7 @@ struct Part {
     Operation operation;
     bool loses_one = false;
     size_t depth = 1;
+    bool lists = false;
 };
 
 constexpr Part kParts[] = {
@@ -43,16 +44,20 @@ constexpr Part kParts[] = {
     {"degraded-one", "degraded read of one data block, with its matrix", Operation::kDegradedRead, true},
     {"update", "update", Operation::kUpdate},
     {"queue", "encode scattered stripes, eight tasks at a time", Operation::kEncode, false, Ours::kMaxDepth},
+    {"lists", "encode shuffled blocks, each in a buffer of its own", Operation::kEncode, false, 1, true},
 };
 
 Job make_job(const Part& part, Shape shape, size_t block, unsigned seed) {
     Job job{part.operation, shape.first, shape.second, block};
     job.depth = part.depth;
+    std::mt19937 random(seed);
+    job.places.resize(part.lists ? job.k + job.m : 0);
+    std::iota(job.places.begin(), job.places.end(), 0);
+    std::ranges::shuffle(job.places, random);
     if (part.operation == Operation::kEncode) return job;
     const bool one = part.loses_one || part.operation == Operation::kUpdate;
     std::vector<uint32_t> blocks(one ? job.k : job.k + job.m);
     std::iota(blocks.begin(), blocks.end(), 0);
-    std::mt19937 random(seed);
     job.patterns.assign(job.recovers() ? kPatterns : 1, {});
     for (auto& pattern : job.patterns)
         std::ranges::sample(blocks, std::back_inserter(pattern), static_cast<ptrdiff_t>(one ? 1 : job.m), random);
@@ -69,10 +74,11 @@ std::span<uint8_t> random_memory() {
 /// A ratio means nothing unless both did the same work.
 void check_same_bytes(const Job& job, Stripes& stripes, const Contender& ours, const Contender& peer) {
     const bool streaming = std::exchange(stripes.streaming, false);
-    const auto output = stripes.memory.subspan(job.output_offset(), job.outputs() * job.block);
+    const size_t first = job.lists() ? 0 : job.output_offset();
+    const auto output = stripes.memory.subspan(first, job.stripe_size() - first);
     for (size_t turn = 0; turn < job.patterns.size(); ++turn) {
+        ++stripes.memory[job.offset_of(job.output_offset() / job.block)];
         std::vector<uint8_t> other(output.begin(), output.end());
-        other[0] = ++output[0];
         ours(1);
         std::ranges::swap_ranges(other, output);
         peer(1);
@@ -88,13 +94,20 @@ double gigabytes_per_second(const Job& job, double seconds) {
 double compare(const Job& job, Stripes stripes, Ours& ours, const Options& options) {
     std::vector<Contender> contenders{ours.contender(job, stripes), isal(job, stripes, options.kernel)};
     check_same_bytes(job, stripes, contenders[0], contenders[1]);
-    for (const bool bypass_cache : {false, true}) contenders.push_back(ceiling(job, stripes, bypass_cache));
+    // With many blocks to read and write back, one sweep over all of them is no upper bound.
+    const bool has_ceiling = job.operation != Operation::kUpdate || job.m <= 4;
+    if (has_ceiling) {
+        for (const bool bypass_cache : {false, true}) contenders.push_back(ceiling(job, stripes, bypass_cache));
+    }
     const std::vector<double> times = race(contenders, options.rounds);
-    const double fastest_xor = std::min(times[2], times[3]);
-    fmt::print("{:>7} {:>5} KiB {:>9} {:8.2f} {:8.2f} {:7.2f} {:8.2f} {:6.2f}\n", fmt::format("{}+{}", job.k, job.m),
-               job.block >> 10, stripes.streaming ? "streaming" : "reused", gigabytes_per_second(job, times[0]),
-               gigabytes_per_second(job, times[1]), times[1] / times[0], gigabytes_per_second(job, fastest_xor),
-               fastest_xor / times[0]);
+    fmt::print("{:>7} {:>5} KiB {:>9} {:8.2f} {:8.2f} {:7.2f}", fmt::format("{}+{}", job.k, job.m), job.block >> 10,
+               stripes.streaming ? "streaming" : "reused", gigabytes_per_second(job, times[0]),
+               gigabytes_per_second(job, times[1]), times[1] / times[0]);
+    if (has_ceiling) {
+        const double fastest = std::min(times[2], times[3]);
+        fmt::print(" {:8.2f} {:6.2f}", gigabytes_per_second(job, fastest), fastest / times[0]);
+    }
+    fmt::print("\n");
     std::fflush(stdout);
     return times[1] / times[0];
 }
@@ -103,8 +116,8 @@ void compare_all(const Part& part, std::span<uint8_t> memory, Ours& ours, const 
     fmt::print("\n{}, GB/s of data\n{:>7} {:>9} {:>9} {:>8} {:>8} {:>7} {:>8} {:>6}\n", part.title, "shape", "block",
                "buffers", "softdpu", "ISA-L", "ratio", "XOR only", "ratio");
     const bool queued = part.depth > 1;
-    // With large blocks, neither the matrix nor the start of a stripe matters.
-    const bool small_only = queued || part.operation == Operation::kDegradedRead;
+    // With large blocks, the matrix, the lists and the start of a stripe hardly matter.
+    const bool small_only = queued || part.lists || part.operation == Operation::kDegradedRead;
     std::vector<double> ratios;
     for (const bool streaming : {false, true}) {
         for (const Shape& shape : options.shapes) {

@@ -12,7 +12,7 @@
 
 namespace softdpu::bench {
 
-Ours::Ours(std::span<uint8_t> memory, const std::string& kernel, int threads) {
+Ours::Ours(std::span<uint8_t> memory, const std::string& kernel, int threads) : memory_(memory) {
     ::setenv("SOFTDPU_EC_KERNEL", kernel.c_str(), 1);
     ::setenv("SOFTDPU_THREADS", std::to_string(threads).c_str(), 1);
     doca_devinfo** list = nullptr;
@@ -34,19 +34,11 @@ Ours::Ours(std::span<uint8_t> memory, const std::string& kernel, int threads) {
     ok(doca_mmap_set_memrange(mmap_, memory.data(), memory.size()));
     ok(doca_mmap_add_dev(mmap_, device_));
     ok(doca_mmap_start(mmap_));
-    ok(doca_buf_inventory_create(2 * kMaxDepth, &inventory_));
+    ok(doca_buf_inventory_create(512, &inventory_));
     ok(doca_buf_inventory_start(inventory_));
-    for (size_t i = 0; i < kMaxDepth; ++i) {
-        ok(doca_buf_inventory_buf_get_by_addr(inventory_, mmap_, memory.data(), memory.size(), &sources_[i]));
-        ok(doca_buf_inventory_buf_get_by_addr(inventory_, mmap_, memory.data(), memory.size(), &destinations_[i]));
-    }
 }
 
 Ours::~Ours() {
-    for (size_t i = 0; i < kMaxDepth; ++i) {
-        doca_buf_dec_refcount(sources_[i], nullptr);
-        doca_buf_dec_refcount(destinations_[i], nullptr);
-    }
     doca_buf_inventory_destroy(inventory_);
     doca_mmap_destroy(mmap_);
     doca_ctx_stop(doca_ec_as_ctx(ec_));
@@ -70,9 +62,11 @@ struct Ours::Tasks {
         }
         const doca_data in_flight{.ptr = &ours.in_flight_};
         for (size_t i = 0; i < job.depth; ++i) {
+            doca_buf* const source = add_list(sources, job.lists() ? job.inputs() : 1);
+            doca_buf* const destination = add_list(destinations, job.lists() ? job.outputs() : 1);
             const auto add = [&]<class Task>(auto allocate, doca_task* (*as_task)(Task*), const Matrix& matrix) {
                 Task* task = nullptr;
-                ok(allocate(ours.ec_, matrix.get(), ours.sources_[i], ours.destinations_[i], in_flight, &task));
+                ok(allocate(ours.ec_, matrix.get(), source, destination, in_flight, &task));
                 tasks.emplace_back(as_task(task), doca_task_free);
                 return task;
             };
@@ -102,14 +96,39 @@ struct Ours::Tasks {
             for (; submitted < job.depth && count > 0; ++submitted, --count) {
                 if (job.recovers()) take_next_pattern(recovers[submitted]);
                 uint8_t* stripe = stripes.next(stripe_size);
-                ok(doca_buf_set_data(ours.sources_[submitted], stripe, input_size));
-                ok(doca_buf_set_data(ours.destinations_[submitted], stripe + output_offset, 0));
+                if (job.lists()) {
+                    renew_lists(stripe);
+                } else {
+                    ok(doca_buf_set_data(sources[submitted], stripe, input_size));
+                    ok(doca_buf_set_data(destinations[submitted], stripe + output_offset, 0));
+                }
                 ++ours.in_flight_;
                 ok(doca_task_submit(tasks[submitted].get()));
             }
             while (ours.in_flight_ > 0) doca_pe_progress(ours.engine_);
             for (size_t i = 0; i < submitted; ++i) ok(doca_task_get_status(tasks[i].get()));
         }
+    }
+
+    doca_buf* add_list(std::vector<doca_buf*>& buffers, size_t length) {
+        for (size_t i = 0; i < length; ++i) {
+            ok(doca_buf_inventory_buf_get_by_addr(ours.inventory_, ours.mmap_, ours.memory_.data(), ours.memory_.size(),
+                                                  &buffers.emplace_back()));
+            if (i == 0) {
+                lists.emplace_back(buffers.back(), [](doca_buf* head) { doca_buf_dec_refcount(head, nullptr); });
+            } else {
+                ok(doca_buf_chain_list(lists.back().get(), buffers.back()));
+            }
+        }
+        return lists.back().get();
+    }
+
+    void renew_lists(uint8_t* stripe) const {
+        size_t index = 0;
+        for (doca_buf* buffer : sources)
+            ok(doca_buf_inventory_buf_reuse_by_data(buffer, stripe + job.offset_of(index++), job.block));
+        for (doca_buf* buffer : destinations)
+            ok(doca_buf_inventory_buf_reuse_by_addr(buffer, stripe + job.offset_of(index++), job.block));
     }
 
     void take_next_pattern(doca_ec_task_recover* task) {
@@ -123,6 +142,9 @@ struct Ours::Tasks {
     Matrix code;
     std::vector<Matrix> derived;
     size_t turn = 0;
+    std::vector<std::unique_ptr<doca_buf, void (*)(doca_buf*)>> lists;
+    std::vector<doca_buf*> sources;
+    std::vector<doca_buf*> destinations;
     std::vector<std::unique_ptr<doca_task, decltype(&doca_task_free)>> tasks;
     std::vector<doca_ec_task_recover*> recovers;
 };

@@ -93,7 +93,7 @@ Contender isal(const Job& job, Stripes& stripes, const std::string& kernel) {
         uint8_t* blocks[258];
         for (; count > 0; --count) {
             uint8_t* stripe = stripes.next(stripe_size);
-            for (size_t i = 0; i < total; ++i) blocks[i] = stripe + i * job.block;
+            for (size_t i = 0; i < total; ++i) blocks[i] = stripe + job.offset_of(i);
             if (job.operation == Operation::kUpdate) {
                 difference(stripe, stripe + job.block, delta, job.block);
                 update(length, k, rows, static_cast<int>(job.patterns[0][0]), tables[0].data(), delta, blocks + 2);

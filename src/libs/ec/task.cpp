@@ -38,12 +38,14 @@ Status EcTask::on_submit() {
     const TaskQueue& queue = context().tasks();
     const bool depends = (source != nullptr && source->data_length() == 0 && queue.in_flight() > 0) ||
                          (destination != nullptr && queue.has_unreported_output(*destination));
-    if (!depends) SOFTDPU_TRY(check());
+    if (!depends) SOFTDPU_TRY(validate_at_submit([this] { return check_operands(); }));
     if (matrix != nullptr) matrix->count_task(context(), 1);
     return DOCA_SUCCESS;
 }
 
-Status EcTask::validate() {
+Status EcTask::validate() { return check_operands(); }
+
+[[gnu::always_inline]] inline Status EcTask::check_operands() {
     if (matrix == nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "the matrix is null");
     if (purpose_) SOFTDPU_TRY(matrix->check_purpose(*purpose_));
     size_t length = 0;
@@ -58,7 +60,7 @@ Status EcTask::validate() {
                     "the source has {} bytes of data; it must be {} equal blocks, each a positive multiple of {} bytes",
                     length, inputs(), kBlockUnit);
     }
-    SOFTDPU_TRY(context().device().check_limit(Cap::kEcMaxBlockSize, "the block size", block_size_));
+    SOFTDPU_TRY(device().check_limit(Cap::kEcMaxBlockSize, "the block size", block_size_));
     output_length_ = outputs() * block_size_;
     const bool flat = source->next() == nullptr && destination->next() == nullptr &&
                       source->mmap().imported() == nullptr && destination->mmap().imported() == nullptr;

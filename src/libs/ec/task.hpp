@@ -48,6 +48,7 @@ private:
     bool is_update() const { return purpose_ == Matrix::Purpose::kUpdate; }
     size_t inputs() const { return plan_->inputs(); }
     size_t outputs() const { return plan_->outputs(); }
+    Status check_operands();
     Status check_lists(size_t length, size_t room);
     Status check_source_list(size_t room) const;
     Status check_destination_list() const;

@@ -9,6 +9,8 @@
 
 namespace softdpu::ec {
 
+inline constexpr size_t kBlockUnit = 64;
+
 /// All the memory that a thread needs to execute a task, whatever its size.
 struct TaskMemory {
     TaskMemory() {}  // NOLINT(modernize-use-equals-default): that would zero the bytes, and so touch every page.
@@ -37,17 +39,18 @@ protected:
     explicit EcTask(std::optional<Matrix::Purpose> purpose) : purpose_(purpose) {}
 
 private:
-    Status on_submit() override;
-    void on_completion() override {
+    Status on_submit() final;
+    void on_completion() final {
         if (matrix != nullptr) matrix->count_task(context(), -1);
     }
-    Status validate() override;
-    uint32_t parts(uint32_t threads) const override;
-    Status execute(uint32_t part, uint32_t parts) override;
+    Status validate() final;
+    uint32_t parts(uint32_t threads) const final;
+    Status execute(uint32_t part, uint32_t parts) final;
 
     bool is_update() const { return purpose_ == Matrix::Purpose::kUpdate; }
     size_t inputs() const { return plan_->inputs(); }
     size_t outputs() const { return plan_->outputs(); }
+    uint64_t list_fingerprint() const;
     Status check_operands();
     Status check_lists(size_t length, size_t room);
     Status check_source_list(size_t room) const;
@@ -66,6 +69,7 @@ private:
     uint8_t* flat_source_ = nullptr;  // The source's data, if both operands are single, local buffers.
     bool source_imported_ = false;
     bool destination_imported_ = false;
+    std::optional<uint64_t> submitted_lists_;  // Their fingerprint, if they were validated at submit.
 };
 
 class CreateTask;

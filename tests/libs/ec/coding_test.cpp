@@ -6,12 +6,14 @@
 #include <bit>
 #include <sstream>
 
+#include "support/allocations.hpp"
 #include "support/ec_bench.hpp"
 #include "support/peer.hpp"
 
 namespace softdpu::test {
 namespace {
 
+constexpr const char* kKernelNames[] = {"avx512-gfni", "avx2-gfni", "avx512", "avx2", "neon", "scalar"};
 constexpr auto kForRecover = doca_ec_matrix_create_recover;
 constexpr auto kForUpdate = doca_ec_matrix_create_update;
 
@@ -78,6 +80,23 @@ std::vector<size_t> pick_cuts(size_t blocks, size_t block) {
     return cuts;
 }
 
+/// The name of a kernel that this CPU has.
+std::string pick_kernel() {
+    static const auto kUsable = [] {
+        const Bench bench;
+        std::vector<std::string> usable;
+        for (const char* name : kKernelNames) {
+            const ScopedVariable kernel("SOFTDPU_EC_KERNEL", name);
+            doca_ec* probe = nullptr;
+            if (doca_ec_create(bench.device, &probe) != DOCA_SUCCESS) continue;
+            ok(doca_ec_destroy(probe));
+            usable.emplace_back(name);
+        }
+        return usable;
+    }();
+    return kUsable[pick(0, kUsable.size() - 1)];
+}
+
 }  // namespace
 
 class Coding : public testing::TestWithParam<const char*> {
@@ -87,6 +106,7 @@ INSTANTIATE_TEST_SUITE_P(Threads, Coding, testing::Values("0", "3"));
 
 TEST_P(Coding, CauchyParityEqualsIsalsForAnyShapeAndAnyLists) {
     EXPECT_TRUE(rc::check([] {
+        const ScopedVariable kernel("SOFTDPU_EC_KERNEL", pick_kernel().c_str());
         EcBench bench;
         const size_t k = pick(1, 128);
         const size_t m = pick(1, 32);
@@ -112,11 +132,12 @@ TEST_P(Coding, LargeBlocksEqualIsals) {
 
 TEST_P(Coding, UpdateEqualsAFreshEncode) {
     EXPECT_TRUE(rc::check([] {
+        const ScopedVariable kernel("SOFTDPU_EC_KERNEL", pick_kernel().c_str());
         EcBench bench;
-        const size_t k = pick(1, 24);
-        const size_t m = pick(1, 9);
+        const size_t k = pick(1, 48);
+        const size_t m = pick(1, 20);
         const size_t block = 64 * pick(1, 9);
-        doca_ec_matrix* code = bench.code(k, m, static_cast<doca_ec_matrix_type>(pick(1, 2)));
+        doca_ec_matrix* code = bench.code(k, m, static_cast<doca_ec_matrix_type>(pick(1, m < 4 ? 2 : 1)));
         Bytes data = random_bytes(k * block, 1);
         const Bytes old_parity = bench.encode(code, data, m * block);
         const auto changed = pick_ascending<uint32_t>(pick(1, k), 0, k - 1);
@@ -141,13 +162,53 @@ TEST_P(Coding, UpdateEqualsAFreshEncode) {
 
 TEST_P(Coding, CauchyRecoversAnyLosses) {
     EXPECT_TRUE(rc::check([] {
+        const ScopedVariable kernel("SOFTDPU_EC_KERNEL", pick_kernel().c_str());
         EcBench bench;
         const size_t k = pick(1, 128);
         const size_t m = pick(1, 32);
-        doca_ec_matrix* code = bench.code(k, m);
-        const auto missing = pick_ascending<uint32_t>(pick(1, m), 0, k + m - 1);
-        RC_ASSERT(recovers(bench, code, stripe_of(bench, code, k, m, 64), k, 64, missing));
+        const size_t block = 64 * pick(1, 18);
+        Bytes stripe = random_bytes(k * block, static_cast<uint32_t>(pick(0, 9999)));
+        const Bytes parity = isal_encode(isal_cauchy(k, m), k, stripe);
+        stripe.insert(stripe.end(), parity.begin(), parity.end());
+        const auto missing = pick_ascending<uint32_t>(pick(0, 1) == 0 ? m : pick(1, m), 0, k + m - 1);
+        RC_ASSERT(recovers(bench, bench.code(k, m), stripe, k, block, missing));
     }));
+}
+
+// Each of these prefetches the blocks of the next, whose layout may differ.
+TEST_P(Coding, QueuedTasksOfAnyShapeAllocateNothing) {
+    EcBench bench;
+    std::vector<std::pair<doca_buf*, Bytes>> expected;
+    std::vector<doca_task*> tasks;
+    for (const auto& [k, m] : {std::pair<size_t, size_t>{4, 2}, {20, 4}, {128, 32}, {37, 19}}) {
+        doca_ec_matrix* code = bench.code(k, m);
+        for (const size_t block : {64, 64, 4160, 4160}) {
+            const Bytes data = random_bytes(k * block, static_cast<uint32_t>(tasks.size()));
+            expected.emplace_back(bench.destination(m * block), isal_encode(isal_cauchy(k, m), k, data));
+            tasks.push_back(bench.create(code, bench.source(data), expected.back().first));
+        }
+    }
+    const size_t before = allocation_count();
+    for (doca_task* task : tasks) ok(doca_task_submit(task));
+    bench.drain();
+    EXPECT_EQ(allocation_count(), before);
+    for (const auto& [parity, bytes] : expected) EXPECT_TRUE(data_of(parity) == bytes);
+    for (doca_task* task : tasks) doca_task_free(task);
+}
+
+TEST(Codes, AMatrixServesOtherContextsAndOutlivesItsOwn) {
+    EcBench user;
+    doca_ec_matrix* code = nullptr;
+    ok(doca_ec_matrix_create(EcBench().ec, DOCA_EC_MATRIX_TYPE_CAUCHY, 24, 12, &code));
+    const Bytes data = random_bytes(24 * size_t{128}, 3);
+    doca_buf* parity = user.destination(12 * size_t{128});
+    doca_task* task = user.create(code, user.source(data), parity);
+    ok(doca_task_submit(task));
+    refused(doca_ec_matrix_destroy(code), DOCA_ERROR_IN_USE, {"(1)"});
+    user.drain();
+    EXPECT_TRUE(data_of(parity) == isal_encode(isal_cauchy(24, 12), 24, data));
+    doca_task_free(task);
+    ok(doca_ec_matrix_destroy(code));
 }
 
 TEST(Codes, EveryPatternOfTenPlusFourRecovers) {
@@ -272,7 +333,7 @@ TEST(Codes, EveryKernelRecoversWhatAnotherEncoded) {
     EcBench best;
     const Bytes stripe = stripe_of(best, best.code(6, 3), 6, 3, 4160);
     size_t tried = 0;
-    for (const char* name : {"avx512-gfni", "avx2-gfni", "avx512", "avx2", "neon", "scalar"}) {
+    for (const char* name : kKernelNames) {
         const ScopedVariable kernel("SOFTDPU_EC_KERNEL", name);
         doca_ec* probe = nullptr;
         if (const doca_error_t status = doca_ec_create(best.device, &probe); status != DOCA_SUCCESS) {

@@ -39,6 +39,8 @@ protected:
     explicit EcTask(std::optional<Matrix::Purpose> purpose) : purpose_(purpose) {}
 
 private:
+    friend class softdpu::Task;  // So that the engine can inline these.
+
     Status on_submit() final;
     void on_completion() final {
         if (matrix != nullptr) matrix->count_task(context(), -1);

@@ -115,7 +115,7 @@ private:
     // The tiles' transform, on the first kTile values.
     [[gnu::always_inline]] static void transform(Vector* values) {
         SOFTDPU_UNROLL
-        for (size_t level = 0; level < kTile / 2; ++level) {
+        for (size_t level = 0; level < (kTile == 4 ? 2 : 1); ++level) {
             const size_t bit = size_t{1} << level;
             SOFTDPU_UNROLL
             for (size_t s = 0; s < kTile; ++s) {

@@ -133,7 +133,7 @@ private:
 
 }  // namespace
 
-void run_in_strips(const Plan& plan, Workspace& workspace, size_t length, ptrdiff_t to_next_inputs) {
+[[gnu::flatten]] void run_in_strips(const Plan& plan, Workspace& workspace, size_t length, ptrdiff_t to_next_inputs) {
     Schedule(plan, workspace, length).run(to_next_inputs);
 }
 

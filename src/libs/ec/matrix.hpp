@@ -32,6 +32,7 @@ public:
           update_(std::move(update)),
           code_(std::move(code)) {}
 
+    Purpose purpose() const { return purpose_; }
     const Plan& product() const { return product_; }
     /// Only if `check_purpose` accepts kUpdate.
     const Plan& update() const { return *update_; }

@@ -44,7 +44,8 @@ Status EcTask::on_submit() {
                          (destination != nullptr && queue.has_unreported_output(*destination));
     submitted_lists_.reset();
     if (!depends) {
-        SOFTDPU_TRY(validate_at_submit([this] { return check_operands(); }));
+        SOFTDPU_TRY(
+            validate_at_submit([this] { return usually(is_plain_resubmission()) ? DOCA_SUCCESS : check_operands(); }));
         if (flat_source_ == nullptr) [[unlikely]]
             submitted_lists_ = list_fingerprint();
     }
@@ -72,7 +73,23 @@ Status EcTask::on_submit() {
     return check_operands();
 }
 
-[[gnu::always_inline]] inline Status EcTask::check_operands() {
+/// The fast path of `check_operands`: single, local buffers with blocks of the size that last passed.
+[[gnu::always_inline]] inline bool EcTask::is_plain_resubmission() {
+    if (seldom(matrix == nullptr) || seldom(source == nullptr) || seldom(destination == nullptr) ||
+        !source->is_simple_local(device(), false) || !destination->is_simple_local(device(), true) ||
+        seldom(purpose_ && matrix->purpose() != *purpose_)) {
+        return false;
+    }
+    plan_ = is_update() ? &matrix->update() : &matrix->product();
+    const size_t length = inputs() * block_size_;
+    output_length_ = outputs() * block_size_;
+    flat_source_ = source->data();
+    return usually(source->data_length() == length) && usually(destination->room() >= output_length_) &&
+           (usually(trivially_disjoint(*source, length, *destination, output_length_)) ||
+            (is_update() && destination->tail() == source->data() + length - output_length_));
+}
+
+[[gnu::noinline]] Status EcTask::check_operands() {
     if (matrix == nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "the matrix is null");
     if (purpose_) SOFTDPU_TRY(matrix->check_purpose(*purpose_));
     size_t length = 0;
@@ -81,25 +98,15 @@ Status EcTask::on_submit() {
     SOFTDPU_TRY(check_destination(room));
 
     plan_ = is_update() ? &matrix->update() : &matrix->product();
-    if (block_size_ * inputs() != length) block_size_ = length / inputs();  // A task is mostly reused at one size.
-    if (length == 0 || block_size_ * inputs() != length || block_size_ % kBlockUnit != 0) {
+    const size_t block_size = length / inputs();
+    if (length == 0 || block_size * inputs() != length || block_size % kBlockUnit != 0) {
         return fail(DOCA_ERROR_INVALID_VALUE,
                     "the source has {} bytes of data; it must be {} equal blocks, each a positive multiple of {} bytes",
                     length, inputs(), kBlockUnit);
     }
-    SOFTDPU_TRY(device().check_limit(Cap::kEcMaxBlockSize, "the block size", block_size_));
+    SOFTDPU_TRY(device().check_limit(Cap::kEcMaxBlockSize, "the block size", block_size));
+    block_size_ = block_size;
     output_length_ = outputs() * block_size_;
-    const bool flat = source->next() == nullptr && destination->next() == nullptr &&
-                      source->mmap().imported() == nullptr && destination->mmap().imported() == nullptr;
-    flat_source_ = flat ? source->data() : nullptr;
-    if (flat && room >= output_length_) [[likely]] {
-        const bool in_place = is_update() && destination->tail() == source->data() + length - output_length_;
-        if (in_place || trivially_disjoint(*source, length, *destination, output_length_)) return DOCA_SUCCESS;
-    }
-    return check_lists(length, room);
-}
-
-[[gnu::noinline]] Status EcTask::check_lists(size_t length, size_t room) {
     if (source->next() != nullptr) SOFTDPU_TRY(check_source_list(room));
     if (room < output_length_) {
         return fail(DOCA_ERROR_INVALID_VALUE,
@@ -109,6 +116,8 @@ Status EcTask::on_submit() {
     if (destination->next() != nullptr) SOFTDPU_TRY(check_destination_list());
     source_imported_ = has_import(source);
     destination_imported_ = has_import(destination);
+    const bool flat = source->is_last() && destination->is_last() && !source_imported_ && !destination_imported_;
+    flat_source_ = flat ? source->data() : nullptr;
     return check_overlap(length);
 }
 

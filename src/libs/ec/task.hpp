@@ -53,8 +53,8 @@ private:
     size_t inputs() const { return plan_->inputs(); }
     size_t outputs() const { return plan_->outputs(); }
     uint64_t list_fingerprint() const;
+    bool is_plain_resubmission();
     Status check_operands();
-    Status check_lists(size_t length, size_t room);
     Status check_source_list(size_t room) const;
     Status check_destination_list() const;
     Status check_overlap(size_t source_length) const;
@@ -67,7 +67,7 @@ private:
 
     // Set by `validate`.
     const Plan* plan_ = nullptr;
-    size_t block_size_ = 0;
+    size_t block_size_ = kBlockUnit;  // Always one that the device accepts.
     uint8_t* flat_source_ = nullptr;  // The source's data, if both operands are single, local buffers.
     bool source_imported_ = false;
     bool destination_imported_ = false;

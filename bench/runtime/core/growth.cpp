@@ -146,8 +146,10 @@ double waits(size_t count) {
     });
 }
 
+enum class EdgeOrder : uint8_t { kForwards, kBackwards, kShuffled };
+
 /// Each node depends on the one before it, and on one of the eight before that.
-template <bool kShuffledNodes, bool kBackwards>
+template <bool kShuffledNodes, EdgeOrder kOrder>
 double edges(size_t count) {
     std::mt19937 random(1);
     Rig rig;
@@ -162,7 +164,8 @@ double edges(size_t count) {
         pairs.emplace_back(nodes[i - 1], nodes[i]);
         if (i > 8) pairs.emplace_back(nodes[i - 2 - random() % 8], nodes[i]);
     }
-    if (kBackwards) std::ranges::reverse(pairs);
+    if (kOrder == EdgeOrder::kBackwards) std::ranges::reverse(pairs);
+    if (kOrder == EdgeOrder::kShuffled) std::ranges::shuffle(pairs, random);
     return seconds_of([&] {
         for (const auto& [before, after] : pairs) ok(doca_graph_add_dependency(graph, before, after));
     });
@@ -208,9 +211,10 @@ constexpr GrowthCase kGrowthCases[] = {
     {"a task in each context in turn", context_turns},
     {"task with its report held back", held_reports},
     {"sync event wait and update", waits},
-    {"graph node's edges, forwards", edges<false, false>},
-    {"graph node's edges, backwards", edges<false, true>},
-    {"the same, nodes in any order", edges<true, true>},
+    {"graph node's edges, forwards", edges<false, EdgeOrder::kForwards>},
+    {"graph node's edges, in any order", edges<false, EdgeOrder::kShuffled>},
+    {"backwards, nodes made in any order", edges<true, EdgeOrder::kBackwards>},
+    {"edges and nodes in any order", edges<true, EdgeOrder::kShuffled>},
     {"graph instance's life", instances},
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // What Core itself costs: one task, idle contexts, and many objects.
 #include <CLI/CLI.hpp>
+#include <cstdlib>
 #include <cstring>
 
 #include "rig.hpp"
@@ -30,6 +31,7 @@ int run(int argc, char** argv) {
         ->check(CLI::Range(1, 1000));
     CLI11_PARSE(app, argc, argv);
 
+    ::setenv("SOFTDPU_THREADS", "0", 1);
     fmt::print("{}\n", cpu_name());
     if (only.empty() || only == "task") show_task_cost(rounds);
     if (only.empty() || only == "idle") show_idle_cost(rounds);

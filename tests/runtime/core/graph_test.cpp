@@ -124,9 +124,9 @@ TEST_F(Graphs, LimitTheirInstances) {
 }
 
 TEST_F(Graphs, RefuseExactlyTheDependenciesThatCloseACycle) {
-    constexpr size_t kNodes = 24;
+    constexpr size_t kNodes = 200;
     std::mt19937 random(1);
-    for (int round = 0; round < 8; ++round) {
+    for (int round = 0; round < 4; ++round) {
         doca_graph* tangle = graph();
         std::vector<doca_graph_node*> nodes;
         std::vector<std::bitset<kNodes>> reaches(kNodes);
@@ -134,11 +134,10 @@ TEST_F(Graphs, RefuseExactlyTheDependenciesThatCloseACycle) {
             nodes.push_back(step_node(tangle));
             reaches[i][i] = true;
         }
-        for (int edge = 0; edge < 80; ++edge) {
-            size_t from = random() % kNodes;
-            size_t to = random() % kNodes;
-            // Some graphs begin with edges that all run one way.
-            if (edge < 5 * round && (from < to) == (round % 2 == 0)) std::swap(from, to);
+        for (int edge = 0; edge < 600; ++edge) {
+            // A hub's neighbours all move to one place in the graph's order.
+            const size_t from = round == 1 && edge < 150 ? kNodes - 1 : random() % kNodes;
+            const size_t to = round == 2 && edge < 150 ? 0 : random() % kNodes;
             const bool closes = reaches[to][from];
             ASSERT_EQ(doca_graph_add_dependency(tangle, nodes[from], nodes[to]),
                       closes ? DOCA_ERROR_NOT_PERMITTED : DOCA_SUCCESS);

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "runtime/core/graph/dag.hpp"
 
+#include <algorithm>
+
 namespace softdpu {
 
 bool Dag::try_add_edge(size_t from, size_t to) {
-    // A cycle needs both an edge to a higher number and one to a lower.
-    const bool rises = from < to;
-    if (from == to || ((rises ? has_falling_edge_ : has_rising_edge_) && has_path(to, from))) return false;
+    if (from == to || (order_.rank(from) > order_.rank(to) && !try_put_before(from, to))) return false;
     std::vector<size_t>& successors = vertices_[from].neighbours[kForwards];
     successors.push_back(to);
     try {
@@ -15,27 +15,30 @@ bool Dag::try_add_edge(size_t from, size_t to) {
         successors.pop_back();
         throw;
     }
-    (rises ? has_rising_edge_ : has_falling_edge_) = true;
     return true;
 }
 
-/// Searches from both ends, an edge at a time, until the searches meet or one runs out. It therefore costs only as much
-/// as the smaller side, which is next to nothing while a graph grows at either end.
-bool Dag::has_path(size_t from, size_t to) {
+/// Searches the vertices that lie between the two in the order, forwards from `second` and backwards from `first`, an
+/// edge at a time. If the searches meet, `second` leads to `first`. If one runs out, what it found can move past the
+/// other's start. The cost is therefore that of the smaller side.
+bool Dag::try_put_before(size_t first, size_t second) {
     struct Search {
         uint64_t mark;
         size_t vertex = 0;  // The place in `visited_` of the vertex whose edges are being followed.
         size_t edge = 0;
     };
     std::array<Search, 2> searches{{{++last_mark_}, {++last_mark_}}};
-    visited_[kForwards].assign(1, from);
-    visited_[kBackwards].assign(1, to);
-    vertices_[from].mark = searches[kForwards].mark;
-    vertices_[to].mark = searches[kBackwards].mark;
-    for (size_t direction = kForwards;; direction = 1 - direction) {
+    visited_[kForwards].assign(1, second);
+    visited_[kBackwards].assign(1, first);
+    vertices_[second].mark = searches[kForwards].mark;
+    vertices_[first].mark = searches[kBackwards].mark;
+    for (Direction direction = kForwards;; direction = direction == kForwards ? kBackwards : kForwards) {
         Search& search = searches[direction];
         std::vector<size_t>& visited = visited_[direction];
-        if (search.vertex == visited.size()) return false;
+        if (search.vertex == visited.size()) {
+            move_visited(direction, direction == kForwards ? first : second);
+            return true;
+        }
         const std::vector<size_t>& neighbours = vertices_[visited[search.vertex]].neighbours[direction];
         if (search.edge == neighbours.size()) {
             ++search.vertex;
@@ -44,10 +47,20 @@ bool Dag::has_path(size_t from, size_t to) {
         }
         const size_t next = neighbours[search.edge++];
         uint64_t& mark = vertices_[next].mark;
-        if (mark == searches[1 - direction].mark) return true;
+        if (mark == searches[1 - direction].mark) return false;
+        if (order_.rank(next) < order_.rank(second) || order_.rank(next) > order_.rank(first)) continue;
         if (mark != search.mark) visited.push_back(next);
         mark = search.mark;
     }
+}
+
+/// The vertices keep their order among themselves.
+void Dag::move_visited(Direction direction, size_t past) {
+    std::vector<size_t>& visited = visited_[direction];
+    std::ranges::sort(visited, {}, [this](size_t vertex) { return order_.rank(vertex); });
+    if (direction == kForwards) std::ranges::reverse(visited);
+    for (const size_t vertex : visited)
+        direction == kForwards ? order_.move_after(vertex, past) : order_.move_before(vertex, past);
 }
 
 }  // namespace softdpu

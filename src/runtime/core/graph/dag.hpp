@@ -6,13 +6,18 @@
 #include <cstdint>
 #include <vector>
 
+#include "runtime/core/graph/order_list.hpp"
+
 namespace softdpu {
 
 /// A directed graph over the numbers from 0, which refuses an edge that would close a cycle.
 class Dag {
 public:
     /// Only adds vertices.
-    void resize(size_t count) { vertices_.resize(count); }
+    void resize(size_t count) {
+        vertices_.resize(count);
+        order_.resize(count);
+    }
     /// Returns false, and changes nothing, if `to` leads to `from`.
     bool try_add_edge(size_t from, size_t to);
 
@@ -26,11 +31,11 @@ private:
         uint64_t mark = 0;                              // Of the last search that came here.
     };
 
-    bool has_path(size_t from, size_t to);
+    bool try_put_before(size_t first, size_t second);
+    void move_visited(Direction direction, size_t past);
 
     std::vector<Vertex> vertices_;
-    bool has_rising_edge_ = false;
-    bool has_falling_edge_ = false;
+    OrderList order_;  // Every edge leads to a later vertex.
     uint64_t last_mark_ = 0;
     std::array<std::vector<size_t>, 2> visited_;  // By direction. Kept between searches only for its memory.
 };

@@ -71,6 +71,22 @@ TEST(CrowdedEngine, NoticesAPeerWhetherItPollsOrSleeps) {
     }
 }
 
+TEST(CrowdedEngine, ServesAForkedChild) {
+    EventBench bench;
+    bench.start_context();
+    crowd(bench);
+    bench.await_equal(1);
+    progress_quietly(bench);
+    const auto child = [&] {
+        const bool forgot = get(doca_pe_get_num_inflight_tasks, bench.engine) == 0;
+        const bool reported_idle = doca_pe_progress(bench.engine) == 1 && doca_pe_progress(bench.engine) == 0;
+        ::_exit(forgot && reported_idle && doca_sync_event_destroy(bench.event) == DOCA_SUCCESS ? 0 : 1);
+    };
+    EXPECT_EXIT(child(), testing::ExitedWithCode(0), "");
+    ok(doca_sync_event_update_set(bench.event, 1));
+    EXPECT_EQ(doca_pe_progress(bench.engine), 1);
+}
+
 TEST(ManyWaits, EndInOrderAtTheFirstValueThatSatisfiesThem) {
     struct Wait {
         bool equal;

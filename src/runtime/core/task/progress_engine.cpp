@@ -22,6 +22,8 @@ ProgressEngine::~ProgressEngine() {
 void ProgressEngine::reset_after_fork() {
     std::ignore = open();
     pins_ = 0;
+    forked_ = true;
+    ++sleeper_count_;  // So that the next progress call looks at `forked_`.
     if (progressing_thread_ == &current_call) return;
     depth_ = 0;
     thread_inside_ = pthread_t{};
@@ -49,6 +51,7 @@ Status ProgressEngine::set_mode(uint32_t mode) {
 }
 
 void ProgressEngine::add(ProgressSource& source) {
+    if (forked_) activate_all();
     if (free_slots_.empty()) {
         sources_.push_back(nullptr);
         free_slots_.reserve(sources_.capacity());  // So that `remove` cannot fail.
@@ -60,20 +63,25 @@ void ProgressEngine::add(ProgressSource& source) {
 }
 
 void ProgressEngine::remove(ProgressSource& source) {
-    activate_roused();
+    forked_ ? activate_all() : activate_roused();
     deactivate(source);
     sources_[source.slot_] = nullptr;
     free_slots_.push_back(source.slot_);
 }
 
 size_t ProgressEngine::tasks_in_flight() const {
-    size_t count = sleepers_origin_.inherited() ? 0 : tasks_asleep_;  // A child has none of the tasks that wait.
+    size_t count = 0;
+    if (forked_) {
+        for (const ProgressSource* source : sources_) count += source != nullptr ? source->tasks_in_flight() : 0;
+        return count;
+    }
     for (const ProgressSource* source = active_.front(); source != nullptr; source = source->queue_next)
         count += source->tasks_in_flight();
-    return count;
+    return count + tasks_asleep_;
 }
 
 [[gnu::noinline]] void ProgressEngine::enlist(ProgressSource& source) {
+    if (forked_) return activate_all();
     if (std::exchange(source.activity_, ProgressSource::Activity::kActive) == ProgressSource::Activity::kAsleep) {
         --sleeper_count_;
         tasks_asleep_ -= source.tasks_asleep_;
@@ -94,13 +102,28 @@ void ProgressEngine::put_to_sleep(ProgressSource& source) {
     source.activity_ = ProgressSource::Activity::kAsleep;
     source.tasks_asleep_ = source.tasks_in_flight();
     tasks_asleep_ += source.tasks_asleep_;
-    if (sleeper_count_++ == 0) sleepers_origin_ = {};
+    ++sleeper_count_;
 }
 
 void ProgressEngine::rouse(ProgressSource& source) {
     if (source.roused_.exchange(true)) return;
     source.next_roused_ = roused_;
     while (!roused_.compare_exchange_weak(source.next_roused_, &source)) {
+    }
+}
+
+/// At a forked child's first use of the engine. Another thread may have been changing the lists, and contexts that the
+/// fork has made idle have yet to report that.
+[[gnu::cold]] void ProgressEngine::activate_all() {
+    forked_ = false;
+    active_ = {};
+    tasks_asleep_ = active_count_ = sleeper_count_ = 0;
+    roused_ = nullptr;
+    for (ProgressSource* source : sources_) {
+        if (source == nullptr) continue;
+        source->roused_ = false;
+        source->activity_ = ProgressSource::Activity::kIdle;
+        enlist(*source);
     }
 }
 
@@ -129,15 +152,8 @@ void ProgressEngine::activate_readable() {
 void ProgressEngine::activate_woken() {
     // Asking the kernel costs as much as a dozen small tasks, so a busy engine asks seldom, but at every clock tick.
     constexpr uint32_t kCallsPerPoll = 512;
-    activate_roused();
+    forked_ ? activate_all() : activate_roused();
     if (sleeper_count_ == 0) return;
-    if (sleepers_origin_.inherited()) [[unlikely]] {
-        // The fork has made the sleepers idle, which they have yet to report.
-        for (ProgressSource* source : sources_) {
-            if (source != nullptr) activate(*source);
-        }
-        return;
-    }
     const int64_t now = link::coarse_milliseconds();
     if (active_count_ > 0 && now == polled_at_ && calls_until_poll_-- > 0) return;
     polled_at_ = now;
@@ -196,7 +212,7 @@ bool ProgressEngine::progress_checked() {
 void ProgressEngine::request_notification() {
     if (mode_ == DOCA_PE_EVENT_MODE_PROGRESS_ALL) clear_notification();
     armed_ = true;
-    sleeper_count_ > 0 && sleepers_origin_.inherited() ? activate_woken() : activate_roused();
+    forked_ ? activate_all() : activate_roused();
     calls_until_poll_ = 0;  // A sleeper's descriptor may be what ends the program's sleep.
     bool has_work = false;
     for (ProgressSource* source = active_.front(); source != nullptr; source = source->queue_next)

@@ -141,6 +141,7 @@ private:
     Status watch_slot(int fd, uint32_t slot);
     void enlist(ProgressSource& source);
     bool step_in_turn();
+    void activate_all();
     void activate_woken();
     void activate_roused();
     void activate_readable();
@@ -158,7 +159,7 @@ private:
     size_t tasks_asleep_ = 0;
     uint32_t calls_until_poll_ = 0;
     int64_t polled_at_ = 0;
-    OwnerProcess sleepers_origin_;
+    bool forked_ = false;  // Until `activate_all`.
     uint32_t depth_ = 0;
     uint32_t mode_ = DOCA_PE_EVENT_MODE_PROGRESS_SELECTIVE;
     const void* progressing_thread_ = nullptr;

@@ -145,8 +145,8 @@ TEST_F(Buffers, ComeAlignedAndApartFromAPool) {
 
 TEST_F(Buffers, KeepTheirListsWholeThroughAnyChainsAndCuts) {
     std::mt19937 random(1);
-    std::vector<std::vector<doca_buf*>> lists;
-    for (size_t i = 0; i < 12; ++i) lists.push_back({take(i, 1)});
+    std::vector<std::vector<doca_buf*>> lists(12);
+    for (size_t i = 0; i < lists.size(); ++i) lists[i] = {take(i, 1)};
     for (int round = 0; round < 400; ++round) {
         const size_t other = random() % lists.size();
         std::vector<doca_buf*>& first = lists[random() % lists.size()];

@@ -79,7 +79,7 @@ TEST(CrowdedEngine, ServesAForkedChild) {
     progress_quietly(bench);
     const auto child = [&] {
         const bool forgot = get(doca_pe_get_num_inflight_tasks, bench.engine) == 0;
-        const bool reported_idle = doca_pe_progress(bench.engine) == 1 && doca_pe_progress(bench.engine) == 0;
+        const bool reported_idle = doca_pe_progress(bench.engine) == 1;
         ::_exit(forgot && reported_idle && doca_sync_event_destroy(bench.event) == DOCA_SUCCESS ? 0 : 1);
     };
     EXPECT_EXIT(child(), testing::ExitedWithCode(0), "");

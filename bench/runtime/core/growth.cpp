@@ -226,11 +226,13 @@ void show_growth(int rounds) {
     fmt::print("\nns for each object, among few and among many; the ratio is 100 where the work is quadratic\n");
     fmt::print("{:<36}{:>10}{:>10}{:>8}\n", "work", kFew, kMany, "ratio");
     for (const GrowthCase& growth : kGrowthCases) {
+        // The quickest run counts, since only the long ones are likely to lose the CPU midway.
         const auto each = [&](size_t count, int runs) {
-            return median(make_many(runs, [&] { return growth.seconds(count); })) / static_cast<double>(count);
+            return std::ranges::min(make_many(runs, [&] { return growth.seconds(count); })) /
+                   static_cast<double>(count);
         };
         const double few = each(kFew, rounds);
-        const double many = each(kMany, (rounds + 3) / 4);
+        const double many = each(kMany, (rounds + 1) / 2);
         fmt::print("{:<36}{:>10.1f}{:>10.1f}{:>8.2f}\n", growth.name, few * 1e9, many * 1e9, many / few);
     }
 }

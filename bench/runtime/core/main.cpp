@@ -27,8 +27,7 @@ int run(int argc, char** argv) {
     std::string only;
     CLI::App app("Time a task, and show how costs grow with the number of objects");
     app.add_option("--only", only, "One part")->transform(CLI::IsMember({"task", "idle", "growth"}, CLI::ignore_case));
-    app.add_option("--rounds", rounds, "Rounds for each figure, of which the median counts")
-        ->check(CLI::Range(1, 1000));
+    app.add_option("--rounds", rounds, "Rounds for each figure")->check(CLI::Range(1, 1000));
     CLI11_PARSE(app, argc, argv);
 
     ::setenv("SOFTDPU_THREADS", "0", 1);

@@ -7,9 +7,9 @@
 #include <cerrno>
 #include <csetjmp>
 #include <csignal>
-#include <cstring>
 #include <map>
 
+#include "runtime/base/instrumentation.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/diag/finding.hpp"
 
@@ -33,7 +33,7 @@ bool is_resolved(uintptr_t address) {
 void on_segfault(int number, siginfo_t* fault, void* context) {
     if (fault->si_code > 0 && copy_recovery != nullptr) {
         ::pthread_sigmask(SIG_SETMASK, &static_cast<ucontext_t*>(context)->uc_sigmask, nullptr);
-        ::siglongjmp(*copy_recovery, 1);  // NOLINT(cert-err52-cpp): it leaves only memcpy.
+        ::siglongjmp(*copy_recovery, 1);  // NOLINT(cert-err52-cpp): it leaves only a plain copy.
     }
     if (number == SIGSEGV && fault->si_code > 0 && is_resolved(reinterpret_cast<uintptr_t>(fault->si_addr))) return;
     const struct sigaction& previous_action = previous_action_for(number);
@@ -106,13 +106,19 @@ void add_segfault_hook(SegfaultHook hook) {
     }
 }
 
-std::optional<bool> try_memcpy(void* to, const void* from, size_t size) {
-    if (!handler_is_first(SIGSEGV) || !handler_is_first(SIGBUS)) return std::nullopt;
+bool can_catch_faults() {
+    sigset_t blocked;
+    return !under_valgrind() && !under_sanitizer() && handler_is_first(SIGSEGV) && handler_is_first(SIGBUS) &&
+           ::pthread_sigmask(SIG_BLOCK, nullptr, &blocked) == 0 && sigismember(&blocked, SIGSEGV) == 0 &&
+           sigismember(&blocked, SIGBUS) == 0;
+}
+
+bool try_access(void (*access)(void*), void* argument) {
     sigjmp_buf recovery;
     if (sigsetjmp(recovery, 0) != 0) return copy_recovery = nullptr, false;  // NOLINT(cert-err52-cpp)
     copy_recovery = &recovery;
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    std::memcpy(to, from, size);
+    access(argument);
     std::atomic_signal_fence(std::memory_order_seq_cst);
     copy_recovery = nullptr;
     return true;

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 
 namespace softdpu::diag {
 
@@ -14,8 +13,18 @@ using SegfaultHook = bool (*)(uintptr_t address);
 /// was there before. Adding a hook again does nothing.
 void add_segfault_hook(SegfaultHook hook);
 
-/// A `memcpy` that returns false if it faults. Returns nothing, without copying, unless our handler gets faults first.
-std::optional<bool> try_memcpy(void* to, const void* from, size_t size);
+/// Whether this thread's faults would reach our handler first. The program may replace it, or block the signals, at any
+/// time, so this makes three system calls. False under a checker, which would report the faults that we survive.
+bool can_catch_faults();
+
+/// Calls `access(argument)`, and returns false if that faults. It must hold no lock and no object with a destructor.
+/// Needs `can_catch_faults`.
+bool try_access(void (*access)(void*), void* argument);
+
+template <class Access>
+bool try_access(Access access) {
+    return try_access([](void* argument) { (*static_cast<Access*>(argument))(); }, &access);
+}
 
 /// Reports a segmentation fault in this range, which is in another process, as a CPU access to the imported `mmap`.
 void watch_foreign(const void* mmap, const void* address, size_t length);

@@ -2,7 +2,8 @@ target_sources(softdpu_runtime PRIVATE
     channel/channel_probe.cpp channel/frame.cpp channel/listener.cpp channel/send_queue.cpp
     channel/transport_channel.cpp channel/transport_channel_set_up.cpp
     memory/descriptor.cpp memory/direct_access.cpp memory/exported_range.cpp memory/kernel_copy.cpp
-    memory/memory_client.cpp memory/memory_server.cpp memory/unmap_watch.cpp
+    memory/exporter_session.cpp memory/lifeline.cpp memory/mapped_import.cpp memory/memory_client.cpp
+    memory/memory_server.cpp memory/peer_file.cpp memory/restartable_copy.cpp memory/unmap_watch.cpp
     net/socket.cpp net/stream.cpp
     node/directory.cpp node/gateway.cpp node/remote.cpp node/route.cpp node/token.cpp
     progress/async_progress.cpp progress/poller.cpp

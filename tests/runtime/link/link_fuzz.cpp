@@ -32,8 +32,10 @@ void fuzz_descriptor(Bytes bytes) {
 
 void fuzz_request(Bytes bytes) {
     MemoryRequest request{};
-    if (bytes.size() < sizeof(request)) return;
-    std::memcpy(&request, bytes.data(), sizeof(request));
+    Bytes body;
+    const size_t size = bytes.size();
+    if (!take_request(bytes, request, body)) return;
+    require(sizeof(request) + body.size() + bytes.size() == size);
     if (request.operation == MemoryRequest::kAttach || request.operation >= MemoryRequest::kDelegate ||
         check_access(request, {4096, 100, kRead, 0}) != DOCA_SUCCESS)
         return;

@@ -65,10 +65,28 @@ TEST_F(Trust, TheExporterChecksEachRequestItself) {
     refused(ask(link::MemoryRequest::kWriteRange, descriptor.key, 25), DOCA_ERROR_INVALID_VALUE, {"offset 25"});
     refused(ask(link::MemoryRequest::kReadRange, descriptor.key, 0), DOCA_ERROR_NOT_PERMITTED);
     EXPECT_EQ(ask(link::MemoryRequest::kWriteRange, {}, 0), DOCA_ERROR_NOT_FOUND);
+    // A write that is refused takes the rest of its batch with it.
+    const link::MemoryRequest beyond{link::MemoryRequest::kWriteRange, 0, descriptor.key, 32, 8, 1, 0};
+    ok(end.channel->send(link::bytes_of(beyond), Bytes(8, 1)));
+    refused(ask(link::MemoryRequest::kWriteRange, descriptor.key, 0), DOCA_ERROR_INVALID_VALUE, {"offset 32"});
     end.send(Bytes(3));
     refused(end.end(), DOCA_ERROR_CONNECTION_RESET, {"malformed"});
     exported.reset();
     EXPECT_EQ(memory, Bytes(64));
+}
+
+TEST_F(Trust, TheExporterChecksEachExtentOfARead) {
+    Bytes memory(64);
+    std::unique_ptr<link::Export> exported;
+    ok(link::Export::create(memory.data(), 32, link::kRead, 0, exported));
+    link::ExportDescriptor descriptor;
+    ok(link::ExportDescriptor::parse(exported->descriptor(), descriptor));
+    End end = End::connect(descriptor.service());
+    const link::MemoryRequest request{link::MemoryRequest::kReadRange, 0, descriptor.key, 0, 8, 0, 0};
+    ok(end.channel->send(link::bytes_of(request), link::bytes_of(link::ReadExtent{25, 8})));
+    refused(static_cast<Status>(end.receive()[0]), DOCA_ERROR_INVALID_VALUE, {"offset 25"});
+    ok(end.channel->send(link::bytes_of(request), Bytes(link::kMaxSegments * sizeof(link::ReadExtent))));
+    refused(end.end(), DOCA_ERROR_CONNECTION_RESET, {"malformed"});
 }
 
 TEST_F(Trust, ADirectoryThatOthersCanWriteToIsRefused) {

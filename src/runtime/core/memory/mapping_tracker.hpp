@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "runtime/core/memory/vma.hpp"
+#include "runtime/base/vma.hpp"
 
 namespace softdpu {
 

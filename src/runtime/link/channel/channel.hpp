@@ -34,7 +34,7 @@ struct Peeked {
 inline constexpr size_t kMaxMessage = 65536 + 256;
 inline constexpr size_t kMaxNameLength = 255;
 inline constexpr std::chrono::seconds kSetUpTimeout{5};
-inline constexpr size_t kSharedAreaSize = 1024;
+inline constexpr size_t kSharedAreaSize = 16 << 10;
 
 struct NodeRoute;
 

@@ -2,6 +2,7 @@
 #include "runtime/link/memory/descriptor.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "runtime/base/log.hpp"
 #include "runtime/link/node/hash.hpp"
@@ -31,6 +32,23 @@ Status ExportDescriptor::parse(Bytes bytes, ExportDescriptor& descriptor) {
     }
     if (descriptor.checksum == make(descriptor.exporter, descriptor.key).checksum) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_INVALID_VALUE, "the descriptor was altered after the export");
+}
+
+bool take_request(Bytes& message, MemoryRequest& request, Bytes& body) {
+    if (message.size() < sizeof(request)) return false;
+    std::memcpy(&request, message.data(), sizeof(request));
+    body = std::exchange(message, {}).subspan(sizeof(request));
+    switch (request.operation) {
+        case MemoryRequest::kWriteRange:
+            if (body.size() <= request.length) return true;
+            message = body.subspan(request.length);
+            body = body.first(request.length);
+            return request.operand != 0;
+        case MemoryRequest::kReadRange:
+            return body.size() % sizeof(ReadExtent) == 0 && body.size() / sizeof(ReadExtent) < kMaxSegments;
+        default:
+            return body.size() == (request.operation == MemoryRequest::kDelegate ? sizeof(Token) : 0);
+    }
 }
 
 Status check_access(const MemoryRequest& request, const ExportInfo& range) {

@@ -23,9 +23,11 @@ struct ExportDescriptor {
 
 inline constexpr size_t kChunk = 65536;
 
-/// A write comes in chunks, each with the range that is left, and is answered after the last. A read is answered in
-/// chunks. kDelegate makes an export of the same range, with the rights `operand`, the label `expected` and the key
-/// that follows the request. That lasts until kRevoke, or until the channel or the first export ends.
+/// A write comes in chunks, each with the range that is left. Its `operand` is 1 if another write belongs to the same
+/// batch, and that may follow in the same message. A batch ends at its first failure, and is answered after its last
+/// chunk, with the number of bytes written. A read may be followed by further ReadExtents, and is answered in chunks of
+/// all their bytes. kDelegate makes an export of the same range, with the rights `operand`, the label `expected` and
+/// the key that follows the request. That lasts until kRevoke, or until the channel or the first export ends.
 struct MemoryRequest {
     enum Operation : uint32_t { kAttach, kReadRange, kWriteRange, kAtomicWord, kWatchWord, kDelegate, kRevoke };
     uint32_t operation;
@@ -35,6 +37,11 @@ struct MemoryRequest {
     uint64_t length;
     uint64_t operand;
     uint64_t expected;
+};
+
+struct ReadExtent {
+    uint64_t offset;
+    uint64_t length;
 };
 
 struct MemoryReply {
@@ -53,7 +60,12 @@ struct ExportInfo {
     uint64_t export_number = 0;
     pid_t process = 0;
     pid_t thread = 0;
+    /// The exporter's descriptor of its Lifeline, if the range is worth mapping.
+    int64_t lifeline = -1;
 };
+
+/// Takes a request and its body off the front of a message. Returns false if the message is malformed.
+bool take_request(Bytes& message, MemoryRequest& request, Bytes& body);
 
 /// Checks a request's range, alignment and rights. Both sides call it. Does not log.
 Status check_access(const MemoryRequest& request, const ExportInfo& range);

@@ -27,12 +27,13 @@ bool is_stopped_or_gone(pid_t thread) {
 }
 
 void cancel_copies(DirectAccessState& state, uint32_t export_number) {
-    for (DirectAccessState::Slot& slot : state.slots) {
+    for (size_t i = 0; i < DirectAccessState::kSlots; ++i) {
+        const DirectAccessState::Slot& slot = state.slots[i];
         const uint64_t user = slot.user;
         if (user == 0 ||
             (export_number != DirectAccessState::kEveryExport && static_cast<uint32_t>(user) != export_number))
             continue;
-        std::atomic_ref(slot.remote.iov_len) = 0;
+        std::atomic_ref(state.remote[i]->iov_len) |= DirectAccessState::kCancelled;
         // The limit is for a thread that is frozen in a way that /proc does not show.
         for (const Deadline deadline = deadline_after(kAccessTimeout); slot.user == user; ::usleep(20)) {
             if (is_stopped_or_gone(static_cast<pid_t>(user >> 32)) || RunClock::now() > deadline) break;
@@ -65,20 +66,18 @@ int DirectAccessTarget::check_key() {
 DirectAccessGuard::DirectAccessGuard(DirectAccessTarget& target) : target_(target) {
     const uint64_t user = static_cast<uint64_t>(thread_id()) << 32 | target.export_number;
     while (true) {
-        for (DirectAccessState::Slot& slot : target.state->slots) {
-            slot_ = &slot;
-            if (uint64_t free = 0; slot.user.compare_exchange_strong(free, user)) return;
+        for (slot_ = 0; slot_ < DirectAccessState::kSlots; ++slot_) {
+            if (uint64_t free = 0; target.state->slots[slot_].user.compare_exchange_strong(free, user)) return;
         }
         ::sched_yield();
     }
 }
 
-DirectAccessGuard::~DirectAccessGuard() { slot_->user.store(0, std::memory_order_release); }
+DirectAccessGuard::~DirectAccessGuard() { target_.state->slots[slot_].user.store(0, std::memory_order_release); }
 
-int DirectAccessGuard::prepare_copy(uint64_t address, size_t size, const iovec*& remote) {
-    slot_->remote.iov_base = reinterpret_cast<void*>(address);
-    std::atomic_ref(slot_->remote.iov_len) = size;
-    remote = &slot_->remote;
+int DirectAccessGuard::prepare_copy(const iovec& first) {
+    remote()->iov_base = first.iov_base;
+    std::atomic_ref(remote()->iov_len) = first.iov_len;
     if (target_.state->closed != 0) return ECANCELED;
     return target_.state->epoch == target_.epoch ? 0 : target_.check_key();
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 // How an exporter ends direct access to its memory without the importer's help.
 //
-// The remote half of each process_vm_readv or writev is an iovec in memory that both share. The exporter sets its
-// length to zero, so a copy that has not begun moves nothing, however long its thread was stopped. A copy that has
-// begun is waited for: no signal stops a thread in the middle of one.
+// The remote half of each process_vm_readv or writev is an array of iovecs in memory that both share. The exporter
+// makes the first length negative, so a copy that has not begun moves nothing, however long its thread was stopped. A
+// copy that has begun is waited for: no signal stops a thread in the middle of one.
 #pragma once
 
 #include <sys/uio.h>
@@ -11,6 +11,7 @@
 #include <atomic>
 
 #include "runtime/link/channel/channel.hpp"
+#include "runtime/link/memory/segment.hpp"
 #include "runtime/link/node/token.hpp"
 
 namespace softdpu::link {
@@ -20,11 +21,13 @@ struct DirectAccessState {
     /// Why direct access is closed; several may hold.
     enum Reason : uint32_t { kUnmapping = 1, kExiting = 2, kDropped = 4 };
     static constexpr uint32_t kEveryExport = 0;
+    static constexpr size_t kSlots = 15;
+    /// One bit, so that the kernel cannot read half of the change.
+    static constexpr size_t kCancelled = ~(SIZE_MAX >> 1);
 
     struct alignas(64) Slot {
         /// The importer's thread id in the upper half, and the export's number in the lower; or 0.
         std::atomic<uint64_t> user;
-        iovec remote;
     };
 
     // For the exporter. These neither allocate nor log, and return once no copy that they forbid can move a byte.
@@ -37,7 +40,9 @@ struct DirectAccessState {
     /// Changes with each revocation. An importer that finds it changed reads its export's key again.
     std::atomic<uint32_t> epoch;
     std::atomic<uint32_t> closed;
-    Slot slots[15];
+    Slot slots[kSlots];
+    /// For each slot. These lie apart, so that the pages of unused ones are never touched.
+    iovec remote[kSlots][kMaxSegments];
 };
 static_assert(sizeof(DirectAccessState) <= kSharedAreaSize);
 
@@ -66,12 +71,16 @@ public:
     DirectAccessGuard& operator=(const DirectAccessGuard&) = delete;
     ~DirectAccessGuard();
 
-    /// Sets `remote` to the iovec for the next copy. Returns 0, or an error as from `check_key`.
-    int prepare_copy(uint64_t address, size_t size, const iovec*& remote);
+    /// The kMaxSegments iovecs for the next copy. Only `prepare_copy` sets the first.
+    iovec* remote() const { return target_.state->remote[slot_]; }
+    /// Returns 0, or an error as from `check_key`.
+    int prepare_copy(const iovec& first);
+    /// Whether the exporter has cancelled the copy since `prepare_copy`.
+    bool cancelled() const { return (std::atomic_ref(remote()->iov_len) & DirectAccessState::kCancelled) != 0; }
 
 private:
     DirectAccessTarget& target_;
-    DirectAccessState::Slot* slot_ = nullptr;
+    size_t slot_ = 0;
 };
 
 }  // namespace softdpu::link

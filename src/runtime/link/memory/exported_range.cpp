@@ -3,7 +3,6 @@
 
 #include "runtime/base/instrumentation.hpp"
 #include "runtime/base/life_cycle.hpp"
-#include "runtime/link/memory/kernel_copy.hpp"
 #include "runtime/link/memory/memory.hpp"
 
 namespace softdpu::link {
@@ -122,18 +121,18 @@ bool ExportedRange::is_intact(uint64_t offset, size_t length) const {
     return bytes_.begin + offset >= unmapped_.end || bytes_.begin + offset + length <= unmapped_.begin;
 }
 
-Status ExportedRange::read(uint64_t offset, std::span<uint8_t> to) const {
+Status ExportedRange::read(uint64_t offset, std::span<uint8_t> to, const FallibleCopier& copier) const {
     const MutexLock lock(table_.mutex);
     const RemoteAccess remote;
     return io_status(is_intact(offset, to.size()) &&
-                     copy_or_fail(to.data(), reinterpret_cast<void*>(bytes_.begin + offset), to.size()));
+                     copier.copy(to.data(), reinterpret_cast<void*>(bytes_.begin + offset), to.size()));
 }
 
-Status ExportedRange::write(uint64_t offset, Bytes from) const {
+Status ExportedRange::write(uint64_t offset, Bytes from, const FallibleCopier& copier) const {
     const MutexLock lock(table_.mutex);
     const RemoteAccess remote;
     return io_status(is_intact(offset, from.size()) &&
-                     copy_or_fail(reinterpret_cast<void*>(bytes_.begin + offset), from.data(), from.size()));
+                     copier.copy(reinterpret_cast<void*>(bytes_.begin + offset), from.data(), from.size()));
 }
 
 Status ExportedRange::apply(const MemoryRequest& request, uint64_t& old) const {

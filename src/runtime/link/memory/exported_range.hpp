@@ -6,6 +6,7 @@
 #include "runtime/base/intrusive_queue.hpp"
 #include "runtime/link/memory/descriptor.hpp"
 #include "runtime/link/memory/direct_access.hpp"
+#include "runtime/link/memory/kernel_copy.hpp"
 #include "runtime/link/memory/unmap_watch.hpp"
 
 namespace softdpu::link {
@@ -27,8 +28,8 @@ public:
     void inherit_unmapped(const ExportedRange& first);
 
     // For accesses that `check_access` allows. These silently give IO_FAILED for unmapped or protected memory.
-    Status read(uint64_t offset, std::span<uint8_t> to) const;
-    Status write(uint64_t offset, Bytes from) const;
+    Status read(uint64_t offset, std::span<uint8_t> to, const FallibleCopier& copier) const;
+    Status write(uint64_t offset, Bytes from, const FallibleCopier& copier) const;
     /// Performs a kAtomicWord request. For any other request, loads the word.
     Status apply(const MemoryRequest& request, uint64_t& old) const;
 

@@ -33,18 +33,20 @@ struct CopySide {
     CopySide operator+(size_t offset) const { return {pid, address + offset, guard}; }
 };
 
+auto system_call_for(Direction direction) {
+    return direction == Direction::kRead ? ::process_vm_readv : ::process_vm_writev;
+}
+
 int copy_directly(Direction direction, CopySide there, void* here, size_t size) {
-    const auto call = direction == Direction::kRead ? ::process_vm_readv : ::process_vm_writev;
     const UndefinedBytesAllowed allowed;
+    DirectAccessGuard* guard = there.guard;
     for (size_t done = 0; done < size;) {
         const iovec local{static_cast<uint8_t*>(here) + done, size - done};
-        const iovec unguarded{reinterpret_cast<void*>(there.address + done), size - done};
-        const iovec* remote = &unguarded;
-        if (const int error =
-                there.guard != nullptr ? there.guard->prepare_copy(there.address + done, size - done, remote) : 0)
-            return error;
-        const ssize_t count = call(there.pid, &local, 1, remote, 1, 0);
-        if (count <= 0) return count < 0 ? errno : ECANCELED;
+        const iovec remote{reinterpret_cast<void*>(there.address + done), size - done};
+        if (const int error = guard != nullptr ? guard->prepare_copy(remote) : 0) return error;
+        const ssize_t count =
+            system_call_for(direction)(there.pid, &local, 1, guard != nullptr ? guard->remote() : &remote, 1, 0);
+        if (count <= 0) return count == 0 || (guard != nullptr && guard->cancelled()) ? ECANCELED : errno;
         done += count;
     }
     return 0;
@@ -92,11 +94,17 @@ bool system_allows_huge_pages() {
 
 }  // namespace
 
+bool is_slow_string_copy(Direction direction, uint64_t there, const void* here, size_t size) {
+    const auto address = reinterpret_cast<uintptr_t>(here);
+    return size >= BounceBuffer::kMinCopy &&
+           (direction == Direction::kRead ? is_slow_pair(address, there) : is_slow_pair(there, address));
+}
+
 int kernel_copy(Direction direction, pid_t pid, uint64_t there, void* here, size_t size, DirectAccessGuard* guard) {
     const auto address = reinterpret_cast<uintptr_t>(here);
     const bool reads = direction == Direction::kRead;
     const CopySide remote{pid, there, guard};
-    if (size >= BounceBuffer::kMinCopy && (reads ? is_slow_pair(address, there) : is_slow_pair(there, address))) {
+    if (is_slow_string_copy(direction, there, here, size)) {
         const CopySide local{thread_id(), address, nullptr};  // The main thread may have ended.
         for (BounceBuffer& buffer : bounce_buffers) {
             if (buffer.taken.exchange(true)) continue;
@@ -106,6 +114,40 @@ int kernel_copy(Direction direction, pid_t pid, uint64_t there, void* here, size
         }
     }
     return copy_directly(direction, remote, here, size);
+}
+
+size_t kernel_copy_batch(Direction direction, pid_t pid, uint64_t base, Segments segments, bool merge,
+                         DirectAccessGuard& guard) {
+    // Each remote iovec costs a walk of the page tables, and so a read rather takes a short gap along, and drops it.
+    uint8_t dropped[2048];
+    const size_t max_gap = direction == Direction::kRead ? sizeof(dropped) : 0;
+    iovec local[2 * kMaxSegments];
+    iovec remote[kMaxSegments];
+    size_t ends[kMaxSegments];  // The bytes that have moved when each segment is complete.
+    size_t pieces = 0;
+    size_t runs = 0;
+    size_t count = 0;
+    size_t total = 0;
+    uint64_t run_end = 0;
+    for (const Segment& segment : segments) {
+        const uint64_t there = base + segment.offset;
+        if (is_slow_string_copy(direction, there, segment.here, segment.length)) break;
+        size_t gap = there - run_end;
+        if (runs == 0 || !merge || gap > max_gap) {
+            remote[runs++] = {reinterpret_cast<void*>(there), 0};
+            gap = 0;
+        }
+        if (gap > 0) local[pieces++] = {dropped, gap};
+        local[pieces++] = {segment.here, segment.length};
+        remote[runs - 1].iov_len += gap + segment.length;
+        ends[count++] = total += gap + segment.length;
+        run_end = there + segment.length;
+    }
+    if (count == 0 || guard.prepare_copy(remote[0]) != 0) return 0;
+    std::copy(remote + 1, remote + runs, guard.remote() + 1);
+    const UndefinedBytesAllowed allowed;
+    const ssize_t moved = system_call_for(direction)(pid, local, pieces, guard.remote(), runs, 0);
+    return moved > 0 ? std::upper_bound(ends, ends + count, static_cast<size_t>(moved)) - ends : 0;
 }
 
 bool is_accessible(const void* address, bool written) {
@@ -118,11 +160,11 @@ bool is_accessible(const void* address, bool written) {
     return result >= 0 || errno != EFAULT;
 }
 
-bool copy_or_fail(void* to, const void* from, size_t size) {
-    // The kernel's copy is four times slower, but a checker would report the fault that this one survives.
-    if (!under_valgrind() && !under_sanitizer()) {
-        if (const auto copied = diag::try_memcpy(to, from, size)) return *copied;
-    }
+FallibleCopier::FallibleCopier() : catches_faults_(diag::can_catch_faults()) {}
+
+bool FallibleCopier::copy(void* to, const void* from, size_t size) const {
+    // The kernel's copy is four times slower.
+    if (catches_faults_) return diag::try_access([=] { std::memcpy(to, from, size); });
     const int error = kernel_copy(Direction::kRead, thread_id(), reinterpret_cast<uintptr_t>(from), to, size);
     if (error == 0 || error == EFAULT) return error == 0;
     // process_vm_readv is forbidden here, so probe each page and then copy.

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
-// One-sided access to another process's memory. It works while that process does something else, or sleeps: by
-// process_vm_readv and process_vm_writev where the channel has a shared area and the kernel allows it, and otherwise
-// through a thread that the exporting process starts at its first export. Everything here is thread-safe.
+// One-sided access to another process's memory. It works while that process does something else, or sleeps. Where the
+// channel has a shared area and the kernel allows it, the importer uses process_vm_readv and process_vm_writev, or maps
+// memory that is a shared mapping already. Otherwise a thread that the exporting process starts at its first export
+// serves it. Everything here is thread-safe.
 #pragma once
 
 #include <functional>
 
 #include "runtime/link/channel/channel.hpp"
+#include "runtime/link/memory/segment.hpp"
 #include "runtime/link/node/token.hpp"
 
 namespace softdpu::link {
@@ -55,8 +57,13 @@ public:
 
     // These return when the access is complete, and do not allocate. INVALID_VALUE out of range or misaligned,
     // NOT_PERMITTED without the right, IO_FAILED once the export or its process is gone, or TIME_OUT.
-    virtual Status read(size_t offset, void* to, size_t length) = 0;
-    virtual Status write(size_t offset, const void* from, size_t length) = 0;
+    Status read(size_t offset, void* to, size_t length) { return transfer_one(Direction::kRead, {offset, to, length}); }
+    Status write(size_t offset, const void* from, size_t length) {
+        return transfer_one(Direction::kWrite, {offset, const_cast<void*>(from), length});
+    }
+    /// Copies 1 to kMaxSegments segments in order. Fails only if the first fails. Otherwise it sets `done` to the
+    /// number that are complete, and the caller repeats the rest, of which only the first may have begun.
+    virtual Status transfer(Direction direction, Segments segments, size_t& done) = 0;
     /// On a word of 4 or 8 bytes; atomic against the CPU's atomic instructions too. kLoad needs kRead or kAtomic.
     virtual Status atomic(Atomic operation, size_t offset, size_t width, uint64_t operand, uint64_t expected,
                           uint64_t& old) = 0;
@@ -69,6 +76,12 @@ public:
     /// An export of the same memory for a third process, which can use no other `rights` and does not learn this
     /// import's descriptor. It also ends with this import's export. Its `notify` does nothing.
     virtual Status delegate(uint32_t rights, uint32_t label, std::unique_ptr<Export>& made) = 0;
+
+private:
+    Status transfer_one(Direction direction, const Segment& segment) {
+        size_t done = 0;
+        return transfer(direction, {&segment, 1}, done);
+    }
 };
 
 /// While this object lives, the thread promises that what it exports outlasts the export. Such memory is not watched

@@ -13,6 +13,8 @@
 #include "runtime/base/thread.hpp"
 #include "runtime/diag/finding.hpp"
 #include "runtime/link/memory/exported_range.hpp"
+#include "runtime/link/memory/lifeline.hpp"
+#include "runtime/link/memory/mapped_import.hpp"
 #include "runtime/link/node/directory.hpp"
 #include "runtime/link/progress/async_progress.hpp"
 
@@ -65,10 +67,14 @@ private:
     struct Importer {
         std::unique_ptr<Channel> channel;
         std::optional<RegisteredImporter> direct_access;
-        /// The rest of the request that is being answered; or, for a watcher, the word that it watches.
+        /// The request that is being answered; or, for a watcher, the word that it watches.
         MemoryRequest request{};
         std::optional<MemoryReply> reply;
-        Status write_status = DOCA_SUCCESS;
+        /// The outcome so far of a batch of writes.
+        MemoryReply written{};
+        /// What a read has yet to send, in `extents`.
+        std::span<ReadExtent> unread;
+        std::array<ReadExtent, kMaxSegments> extents;
         bool watches = false;
         std::set<Token> delegated;
     };
@@ -139,7 +145,7 @@ private:
         bool worked = message && !client.reply;
         bool valid = true;
         if (worked) {
-            valid = client.watches ? send_current_value(client, 1) : handle_request(client, *message);
+            valid = client.watches ? send_current_value(client, 1) : handle_message(client, *message);
             client.channel->pop();
         }
         if (client.reply) worked |= send_reply(client);
@@ -148,25 +154,35 @@ private:
         return worked;
     }
 
-    bool handle_request(Importer& client, Bytes message) SOFTDPU_REQUIRES(progress_) {
-        MemoryRequest& request = client.request;
-        if (message.size() >= sizeof(request)) std::memcpy(&request, message.data(), sizeof(request));
-        const Bytes body = message.subspan(std::min(sizeof(request), message.size()));
-        const bool writes = request.operation == MemoryRequest::kWriteRange;
-        if (message.size() < sizeof(request) ||
-            (writes ? body.size() > request.length
-                    : body.size() != (request.operation == MemoryRequest::kDelegate ? sizeof(Token) : 0))) {
-            log_error(DOCA_ERROR_CONNECTION_ABORTED, "{} sent a malformed request", client.channel->peer_name());
-            return false;
-        }
+    bool handle_message(Importer& client, Bytes message) SOFTDPU_REQUIRES(progress_) {
         if (client.direct_access) client.direct_access->reopen_after_exit();
+        copier_.reset();
+        do {
+            Bytes body;
+            if (!take_request(message, client.request, body)) {
+                log_error(DOCA_ERROR_CONNECTION_ABORTED, "{} sent a malformed request", client.channel->peer_name());
+                return false;
+            }
+            if (!handle_request(client, body)) return false;
+        } while (!message.empty());
+        return true;
+    }
 
+    const FallibleCopier& copier() SOFTDPU_REQUIRES(progress_) { return copier_ ? *copier_ : copier_.emplace(); }
+
+    static Status admit(const Importer& client, const MemoryRequest& request, const ExportEntry* entry) {
+        if (entry == nullptr) return DOCA_ERROR_NOT_FOUND;
+        const Status status = check_access(request, entry->info);
+        if (status == DOCA_SUCCESS) return status;
+        return fail(status, "refused {} an access of {} bytes at offset {} of an export of {} bytes",
+                    client.channel->peer_name(), request.length, request.offset, entry->info.length);
+    }
+
+    bool handle_request(Importer& client, Bytes body) SOFTDPU_REQUIRES(progress_) {
+        const MemoryRequest& request = client.request;
         ExportEntry* entry = find(request.key);
-        Status status = entry == nullptr ? DOCA_ERROR_NOT_FOUND : check_access(request, entry->info);
-        if (status != DOCA_SUCCESS && entry != nullptr) {
-            log_error(status, "refused {} an access of {} bytes at offset {} of an export of {} bytes",
-                      client.channel->peer_name(), request.length, request.offset, entry->info.length);
-        }
+        if (request.operation == MemoryRequest::kWriteRange) return handle_write(client, entry, body), true;
+        Status status = admit(client, request, entry);
         if (request.operation == MemoryRequest::kWatchWord) {
             if (status != DOCA_SUCCESS || !client.delegated.empty()) return false;
             client.watches = true;
@@ -174,12 +190,32 @@ private:
             return send_current_value(client, 0);
         }
         uint64_t value = 0;
-        if (writes && client.write_status != DOCA_SUCCESS) status = client.write_status;
         if (status == DOCA_SUCCESS) status = execute(client, *entry, body, value);
-        const bool is_last = !writes || body.size() == request.length;
-        client.write_status = is_last ? DOCA_SUCCESS : status;
-        if (is_last) client.reply = {status, value};
+        client.reply = {status, value};
         return true;
+    }
+
+    void handle_write(Importer& client, ExportEntry* entry, Bytes chunk) SOFTDPU_REQUIRES(progress_) {
+        const MemoryRequest& request = client.request;
+        MemoryReply& written = client.written;
+        if (written.status == DOCA_SUCCESS) written.status = admit(client, request, entry);
+        if (written.status == DOCA_SUCCESS)
+            written.status = report_fault(client, *entry, entry->range.write(request.offset, chunk, copier()));
+        if (written.status == DOCA_SUCCESS) written.value += chunk.size();
+        if (chunk.size() == request.length && request.operand == 0) client.reply = std::exchange(written, {});
+    }
+
+    static Status begin_read(Importer& client, const ExportEntry& entry, Bytes further) {
+        MemoryRequest request = client.request;
+        client.extents[0] = {request.offset, request.length};
+        std::ranges::copy(further, reinterpret_cast<uint8_t*>(&client.extents[1]));
+        client.unread = std::span(client.extents).first(1 + further.size() / sizeof(ReadExtent));
+        for (const ReadExtent& extent : client.unread.subspan(1)) {
+            request.offset = extent.offset;
+            request.length = extent.length;
+            SOFTDPU_TRY(admit(client, request, &entry));
+        }
+        return DOCA_SUCCESS;
     }
 
     Status execute(Importer& client, ExportEntry& entry, Bytes body, uint64_t& value) SOFTDPU_REQUIRES(progress_) {
@@ -190,9 +226,11 @@ private:
                 entry.info.thread = thread_id();
                 if (void* area = client.channel->shared_area(); area != nullptr && !client.direct_access)
                     client.direct_access.emplace(*static_cast<DirectAccessState*>(area));
+                if (client.direct_access && MappedImport::is_worthwhile(entry.info))
+                    entry.info.lifeline = lifeline_.hold();
                 return DOCA_SUCCESS;
-            case MemoryRequest::kWriteRange:
-                return report_fault(client, entry, entry.range.write(request.offset, body));
+            case MemoryRequest::kReadRange:
+                return begin_read(client, entry, body);
             case MemoryRequest::kAtomicWord:
                 SOFTDPU_TRY(report_fault(client, entry, entry.range.apply(request, value)));
                 announce_change(request, entry, value);
@@ -242,25 +280,44 @@ private:
         if (entry.on_atomic) entry.on_atomic(value);
     }
 
+    /// Fills the buffer with a read's next bytes. After a failure, those in front of it are sent first.
+    Status buffer_chunk(const Importer& client, ExportEntry& entry) SOFTDPU_REQUIRES(progress_) {
+        copier_.reset();
+        buffered_size_ = 0;
+        for (const ReadExtent& extent : client.unread) {
+            const std::span piece(&read_buffer_[buffered_size_], std::min(extent.length, kChunk - buffered_size_));
+            const Status status = report_fault(client, entry, entry.range.read(extent.offset, piece, copier()));
+            if (status != DOCA_SUCCESS) return buffered_size_ > 0 ? DOCA_SUCCESS : status;
+            buffered_size_ += piece.size();
+            if (buffered_size_ == kChunk) break;
+        }
+        return DOCA_SUCCESS;
+    }
+
+    static void consume(std::span<ReadExtent>& unread, size_t bytes) {
+        for (; !unread.empty() && unread.front().length <= bytes; unread = unread.subspan(1))
+            bytes -= unread.front().length;
+        if (!unread.empty()) unread.front() = {unread.front().offset + bytes, unread.front().length - bytes};
+    }
+
     bool send_reply(Importer& client) SOFTDPU_REQUIRES(progress_) {
-        MemoryRequest& request = client.request;
+        const MemoryRequest& request = client.request;
         const bool reads = request.operation == MemoryRequest::kReadRange;
         Bytes body;
         if (client.reply->status == DOCA_SUCCESS && (reads || request.operation == MemoryRequest::kAttach)) {
             ExportEntry* entry = find(request.key);
-            const std::span chunk(read_buffer_.get(), std::min(request.length, kChunk));
             if (entry == nullptr) {
                 client.reply->status = DOCA_ERROR_NOT_FOUND;
             } else if (reads && std::exchange(buffered_for_, &client) != &client) {
-                client.reply->status = report_fault(client, *entry, entry->range.read(request.offset, chunk));
+                client.reply->status = buffer_chunk(client, *entry);
             }
-            if (client.reply->status == DOCA_SUCCESS) body = reads ? chunk : bytes_of(entry->info);
+            if (client.reply->status == DOCA_SUCCESS)
+                body = reads ? Bytes(read_buffer_.get(), buffered_size_) : bytes_of(entry->info);
         }
         if (client.channel->send(bytes_of(*client.reply), body) != DOCA_SUCCESS) return false;
         buffered_for_ = nullptr;
-        request.offset += body.size();
-        request.length -= body.size();
-        if (!reads || body.empty() || request.length == 0) client.reply.reset();
+        if (reads) consume(client.unread, body.size());
+        if (!reads || body.empty() || client.unread.empty()) client.reply.reset();
         return true;
     }
 
@@ -290,6 +347,10 @@ private:
     /// The next chunk of a read, which stays while its channel is full.
     std::unique_ptr<uint8_t[]> read_buffer_ = std::make_unique_for_overwrite<uint8_t[]>(kChunk);
     const Importer* buffered_for_ SOFTDPU_GUARDED_BY(progress_) = nullptr;
+    size_t buffered_size_ SOFTDPU_GUARDED_BY(progress_) = 0;
+    /// Made anew for each message.
+    std::optional<FallibleCopier> copier_ SOFTDPU_GUARDED_BY(progress_);
+    Lifeline lifeline_ SOFTDPU_GUARDED_BY(progress_);
     AsyncProgress progress_{"softdpu-memory", poller_, *this};
 };
 

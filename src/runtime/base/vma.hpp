@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Looks up this process's virtual memory areas (VMAs).
+// Looks up a process's virtual memory areas (VMAs).
 #pragma once
 
 #include <array>
@@ -27,12 +27,19 @@ struct Vma {
     bool mapped = false;
     int protection = 0;  ///< PROT_ bits.
     FileBacking file{};
+    // Only a query gives these two.
+    bool shared = false;
+    uint64_t device = 0;
 
     bool is_file_backed() const { return file.inode != 0; }
 };
 
-/// Looks up VMAs at ascending addresses, without allocating. From Linux 6.11 each lookup is one PROCMAP_QUERY ioctl.
-/// Older kernels need a parse of /proc/self/maps, whose cost grows with the number of mappings.
+/// The first mapping that ends above `address`, in the process whose /proc/PID/maps is open as `maps`. Empty before
+/// Linux 6.11, or if that process has gone.
+std::optional<Vma> query_vma(int maps, uintptr_t address);
+
+/// Looks up this process's VMAs at ascending addresses, without allocating. From Linux 6.11 each lookup is one
+/// PROCMAP_QUERY ioctl. Older kernels need a parse of /proc/self/maps, whose cost grows with the number of mappings.
 class VmaReader {
 public:
     enum class Method : uint8_t { kQueryOnly, kQueryOrParse };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "runtime/core/memory/vma.hpp"
+#include "runtime/base/vma.hpp"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -22,7 +22,7 @@ constexpr Vma kNoMoreVmas{.begin = UINTPTR_MAX, .end = UINTPTR_MAX};
 
 /// The kernel's procmap_query, which older headers lack.
 struct ProcmapQuery {
-    static constexpr uint64_t kReadable = 1, kWritable = 2, kExecutable = 4, kCoveringOrNext = 0x10;
+    static constexpr uint64_t kReadable = 1, kWritable = 2, kExecutable = 4, kShared = 8, kCoveringOrNext = 0x10;
 
     uint64_t size = sizeof(ProcmapQuery);
     uint64_t query_flags = kCoveringOrNext;
@@ -33,7 +33,8 @@ struct ProcmapQuery {
     uint64_t page_size = 0;
     uint64_t offset = 0;
     uint64_t inode = 0;
-    std::array<uint64_t, 4> device_name_and_build_id{};
+    uint64_t device = 0;
+    std::array<uint64_t, 3> name_and_build_id{};
 };
 constexpr unsigned long kMapQueryRequest = _IOWR('f', 17, ProcmapQuery);
 
@@ -54,30 +55,36 @@ FileBacking file_backing(uint64_t inode, uintptr_t begin, uint64_t offset) {
     return inode != 0 ? FileBacking{inode, begin - offset} : FileBacking{};
 }
 
-std::optional<Vma> query_with(int descriptor, uintptr_t address) {
-    ProcmapQuery query{.query_address = address};
-    if (::ioctl(descriptor, kMapQueryRequest, &query) != 0)
-        return errno == ENOENT ? std::optional(kNoMoreVmas) : std::nullopt;
-    const int protection =
-        protection_of((query.flags & ProcmapQuery::kReadable) != 0, (query.flags & ProcmapQuery::kWritable) != 0,
-                      (query.flags & ProcmapQuery::kExecutable) != 0);
-    return Vma{query.begin, query.end, true, protection, file_backing(query.inode, query.begin, query.offset)};
-}
-
 /// The first mapping that ends above `address`.
 std::optional<Vma> query_from(uintptr_t address) {
     if (kernel_lacks_queries) return std::nullopt;
     int known = maps_descriptor;
-    if (const auto found = known >= 0 ? query_with(known, address) : std::nullopt) return found;
+    if (const auto found = known >= 0 ? query_vma(known, address) : std::nullopt) return found;
     const int opened = ::open(kMapsPath, O_RDONLY | O_CLOEXEC);
     if (opened < 0) return std::nullopt;
-    const auto found = query_with(opened, address);
+    const auto found = query_vma(opened, address);
     if (!found) kernel_lacks_queries = true;
     if (!found || !maps_descriptor.compare_exchange_strong(known, opened)) ::close(opened);
     return found;
 }
 
 }  // namespace
+
+std::optional<Vma> query_vma(int maps, uintptr_t address) {
+    ProcmapQuery query{.query_address = address};
+    if (::ioctl(maps, kMapQueryRequest, &query) != 0)
+        return errno == ENOENT ? std::optional(kNoMoreVmas) : std::nullopt;
+    const int protection =
+        protection_of((query.flags & ProcmapQuery::kReadable) != 0, (query.flags & ProcmapQuery::kWritable) != 0,
+                      (query.flags & ProcmapQuery::kExecutable) != 0);
+    return Vma{query.begin,
+               query.end,
+               true,
+               protection,
+               file_backing(query.inode, query.begin, query.offset),
+               (query.flags & ProcmapQuery::kShared) != 0,
+               query.device};
+}
 
 bool VmaReader::read_line(MapsLine& line) {
     line.fill(0);

@@ -106,6 +106,7 @@ int run(int argc, char** argv) {
         for (const Shape shape : kSingles) show_remote(reads, shape);
         for (const Shape shape : kStreams) show_remote(reads, shape);
         show_remote(reads, {64, 64, 64}, ", adjacent");
+        show_remote(reads, {64, 64, 256}, ", near");
     }
     // Where a large block from malloc lies in its page.
     constexpr size_t kShift = 16;

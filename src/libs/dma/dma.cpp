@@ -59,7 +59,48 @@ uint32_t MemcpyTask::parts(uint32_t threads) const {
     return static_cast<uint32_t>(std::clamp<size_t>(output_length_ / kMinPartBytes, 1, threads));
 }
 
+bool MemcpyTask::may_join(const MemcpyTask& first) const {
+    if (source == nullptr || destination == nullptr || !operands_kept()) return false;
+    const auto is_like = [this](const Buf& buf, const Buf& checked, bool written) {
+        if (checked.mmap().imported() != nullptr)
+            return buf.live() && buf.next() == nullptr && &buf.mmap() == &checked.mmap();
+        return buf.is_simple_local(device(), written) && !buf.mmap().registration().wants_check();
+    };
+    // Where the output goes in a shared destination is not known until the earlier task has ended.
+    return is_like(*source, *first.source, false) && is_like(*destination, *first.destination, true) &&
+           !destination->claimed && destination->growth() == 0 &&
+           source->data_length() <= device()[Cap::kDmaMaxBufSize];
+}
+
+[[gnu::noinline]] Status MemcpyTask::copy_with_followers(Task* next) {
+    CopyBatch batch;
+    if (source->next() != nullptr || destination->next() != nullptr ||
+        !batch.add(BufReader(*source), BufWriter(*destination), output_length_))
+        return copy_bytes(BufReader(*source), BufWriter(*destination), output_length_);
+    std::array<MemcpyTask*, link::kMaxSegments> tasks;
+    size_t count = 0;
+    for (MemcpyTask* task = this;; next = next->queue_next) {
+        tasks[count++] = task;
+        task->destination->claimed = true;
+        task = static_cast<MemcpyTask*>(next);
+        if (task == nullptr || !task->may_join(*this) ||
+            !batch.add(BufReader(*task->source), BufWriter(*task->destination), task->source->data_length()))
+            break;
+    }
+    for (size_t i = 0; i < count; ++i) tasks[i]->destination->claimed = false;
+    size_t done = 0;
+    SOFTDPU_TRY(batch.run(done));
+    for (size_t i = 1; i < done; ++i) {
+        tasks[i]->output_length_ = tasks[i]->source->data_length();
+        tasks[i]->done_ahead_ = true;
+    }
+    return DOCA_SUCCESS;
+}
+
 Status MemcpyTask::execute(uint32_t part, uint32_t parts) {
+    if (source->mmap().imported() != destination->mmap().imported()) {
+        if (Task* next = context().tasks().next_pending()) return copy_with_followers(next);
+    }
     if (parts == 1) return copy_bytes(BufReader(*source), BufWriter(*destination), output_length_);
     const size_t begin = output_length_ * part / parts;
     const size_t end = output_length_ * (part + 1) / parts;

@@ -35,6 +35,10 @@ private:
     void report_overlap() const;
     uint32_t parts(uint32_t threads) const override;
     Status execute(uint32_t part, uint32_t parts) override;
+    /// Whether this pending task is sure to pass its checks, given that `first` has, and to copy all of its source.
+    bool may_join(const MemcpyTask& first) const;
+    /// Makes this task's copy, and those of the pending tasks from `next` on that can share its system call.
+    Status copy_with_followers(Task* next);
 };
 
 /// The DMA context.

@@ -14,12 +14,12 @@ namespace softdpu::test {
 /// A bench with a running DMA context.
 class DmaBench : public Bench {
 public:
-    DmaBench() {
+    explicit DmaBench(uint32_t max_tasks = 16) {
         ok(doca_dma_create(device, &dma));
         defer([this] { return doca_dma_destroy(dma); });
         context = doca_dma_as_ctx(dma);
         ok(doca_pe_connect_ctx(engine, context));
-        ok(doca_dma_task_memcpy_set_conf(dma, record, record, 16));
+        ok(doca_dma_task_memcpy_set_conf(dma, record, record, max_tasks));
         ok(doca_ctx_set_user_data(context, {.ptr = this}));
         ok(doca_ctx_start(context));
         defer([this] { return doca_ctx_stop(context); });
@@ -46,6 +46,7 @@ public:
 
     doca_dma* dma = nullptr;
     doca_ctx* context = nullptr;
+    std::function<void()> after_each;  ///< Runs at the end of each callback.
     std::vector<doca_error_t> ends;
     std::vector<std::string> reasons;  ///< The last error, as each failed task's callback saw it.
 
@@ -56,6 +57,7 @@ private:
         self.ends.push_back(doca_task_get_status(task));
         if (self.ends.back() != DOCA_SUCCESS) self.reasons.emplace_back(softdpu_last_error());
         doca_task_free(task);
+        if (self.after_each) self.after_each();
     }
 };
 
@@ -65,6 +67,32 @@ inline Bytes export_of(const Bench& bench, doca_mmap* mmap) {
     ok(doca_mmap_export_pci(mmap, bench.device, &descriptor, &size));
     return {static_cast<const uint8_t*>(descriptor), static_cast<const uint8_t*>(descriptor) + size};
 }
+
+constexpr uint32_t kPeerWrites = DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_PCI_READ_WRITE;
+
+inline std::span<uint8_t> range_of(const doca_mmap* mmap) {
+    void* address = nullptr;
+    size_t length = 0;
+    ok(doca_mmap_get_memrange(mmap, &address, &length));
+    return {static_cast<uint8_t*>(address), length};
+}
+
+inline doca_error_t try_import(Bench& bench, const Bytes& descriptor, doca_mmap** made = nullptr) {
+    doca_mmap* mmap = nullptr;
+    const doca_error_t status =
+        doca_mmap_create_from_export(nullptr, descriptor.data(), descriptor.size(), bench.device, &mmap);
+    if (status == DOCA_SUCCESS) bench.defer([mmap] { return doca_mmap_destroy(mmap); });
+    if (made != nullptr) *made = mmap;
+    return status;
+}
+
+inline doca_mmap* import_map(Bench& bench, const Bytes& descriptor) {
+    doca_mmap* mmap = nullptr;
+    ok(try_import(bench, descriptor, &mmap));
+    return mmap;
+}
+
+inline doca_buf* whole(Bench& bench, doca_mmap* mmap, bool full) { return bench.list(mmap, range_of(mmap), full); }
 
 /// Up to four ascending offsets inside `size` bytes.
 inline std::vector<size_t> random_cuts(size_t size, std::mt19937& random) {

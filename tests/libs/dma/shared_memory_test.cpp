@@ -10,7 +10,6 @@
 namespace softdpu::test {
 namespace {
 
-constexpr uint32_t kPeerWrites = DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_PCI_READ_WRITE;
 constexpr uint32_t kPeerReads = DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_PCI_READ_ONLY;
 constexpr size_t kSharedSize = 1 << 20;
 
@@ -28,30 +27,6 @@ std::function<void(Peer&)> exporter(uint32_t permissions, const Sequel& sequel =
         if (sequel) sequel(line, bench, mmap);
     };
 }
-
-std::span<uint8_t> range_of(const doca_mmap* mmap) {
-    void* address = nullptr;
-    size_t length = 0;
-    ok(doca_mmap_get_memrange(mmap, &address, &length));
-    return {static_cast<uint8_t*>(address), length};
-}
-
-doca_error_t try_import(Bench& bench, const Bytes& descriptor, doca_mmap** made = nullptr) {
-    doca_mmap* mmap = nullptr;
-    const doca_error_t status =
-        doca_mmap_create_from_export(nullptr, descriptor.data(), descriptor.size(), bench.device, &mmap);
-    if (status == DOCA_SUCCESS) bench.defer([mmap] { return doca_mmap_destroy(mmap); });
-    if (made != nullptr) *made = mmap;
-    return status;
-}
-
-doca_mmap* import_map(Bench& bench, const Bytes& descriptor) {
-    doca_mmap* mmap = nullptr;
-    ok(try_import(bench, descriptor, &mmap));
-    return mmap;
-}
-
-doca_buf* whole(Bench& bench, doca_mmap* mmap, bool full) { return bench.list(mmap, range_of(mmap), full); }
 
 void expect_unchanged(Peer& /*line*/, Bench& /*bench*/, doca_mmap* mmap) {
     EXPECT_TRUE(std::ranges::equal(range_of(mmap), shared_content()));

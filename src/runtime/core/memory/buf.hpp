@@ -101,7 +101,7 @@ public:
     size_t growth() const { return is_last() ? own_growth() : growth_of_list(); }
     void undo_growth();
 
-    /// Whether a task on an engine thread is writing to this buffer.
+    /// Whether a task on an engine thread, or in a batch of copies, is writing to this buffer.
     bool claimed = false;
     /// Under SOFTDPU_CHECK, the number of tasks in flight that use this buffer.
     mutable uint32_t checked_uses = 0;

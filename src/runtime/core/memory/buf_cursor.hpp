@@ -23,6 +23,9 @@ public:
 
     const Mmap& mmap() const { return buf_->mmap(); }
     uint8_t* address() const { return address_; }
+    size_t offset_in_map() const {
+        return reinterpret_cast<uintptr_t>(address_) - reinterpret_cast<uintptr_t>(mmap().address());
+    }
     /// The bytes from here to the end of this buffer: 0 only at the end of the list.
     size_t contiguous() const { return left_; }
 

@@ -6,11 +6,6 @@
 namespace softdpu {
 namespace {
 
-template <BufRegion kRegion>
-size_t offset_in_map(const BufCursor<kRegion>& cursor) {
-    return reinterpret_cast<uintptr_t>(cursor.address()) - reinterpret_cast<uintptr_t>(cursor.mmap().address());
-}
-
 /// Out of line, so that other copies do not pay for its stack frame.
 [[gnu::noinline]] Status relay_between_imports(link::Import& from, size_t from_offset, link::Import& to,
                                                size_t to_offset, size_t length) {
@@ -26,22 +21,30 @@ size_t offset_in_map(const BufCursor<kRegion>& cursor) {
     return DOCA_SUCCESS;
 }
 
+/// For a piece that no batch takes: both ends are local, or both imported.
 Status copy_piece(const BufReader& from, const BufWriter& to, size_t length) {
-    link::Import* source = from.mmap().imported();
-    link::Import* destination = to.mmap().imported();
-    if (source == nullptr && destination == nullptr) {
-        std::memmove(to.address(), from.address(), length);
-        return DOCA_SUCCESS;
-    }
-    if (source == nullptr) return destination->write(offset_in_map(to), from.address(), length);
-    if (destination == nullptr) return source->read(offset_in_map(from), to.address(), length);
-    return relay_between_imports(*source, offset_in_map(from), *destination, offset_in_map(to), length);
+    if (link::Import* source = from.mmap().imported())
+        return relay_between_imports(*source, from.offset_in_map(), *to.mmap().imported(), to.offset_in_map(), length);
+    std::memmove(to.address(), from.address(), length);
+    return DOCA_SUCCESS;
 }
 
 /// Marks the copy as a task's access, so that a fault is handled even when the caller is outside `Task::execute`.
 SubjectScope as_task_access() { return SubjectScope(current_subject != nullptr ? current_subject : "task"); }
 
 }  // namespace
+
+Status CopyBatch::run_from(size_t first, size_t& done) const {
+    const link::Segments rest(&segments_[first], count_ - first);
+    return source_ != nullptr ? source_->transfer(link::Direction::kRead, rest, done)
+                              : destination_->transfer(link::Direction::kWrite, rest, done);
+}
+
+Status CopyBatch::finish() {
+    for (size_t first = 0, done = 0; first < count_; first += done) SOFTDPU_TRY(run_from(first, done));
+    count_ = bytes_ = 0;
+    return DOCA_SUCCESS;
+}
 
 Status read_bytes(BufReader from, void* to, size_t length) {
     const SubjectScope access = as_task_access();
@@ -50,7 +53,7 @@ Status read_bytes(BufReader from, void* to, size_t length) {
         void* place = static_cast<uint8_t*>(to) + done;
         link::Import* import = from.mmap().imported();
         if (import == nullptr) std::memmove(place, from.address(), size);
-        if (import != nullptr) SOFTDPU_TRY(import->read(offset_in_map(from), place, size));
+        if (import != nullptr) SOFTDPU_TRY(import->read(from.offset_in_map(), place, size));
     }
     return DOCA_SUCCESS;
 }
@@ -62,20 +65,24 @@ Status write_bytes(BufWriter to, const void* from, size_t length) {
         const void* place = static_cast<const uint8_t*>(from) + done;
         link::Import* import = to.mmap().imported();
         if (import == nullptr) std::memmove(to.address(), place, size);
-        if (import != nullptr) SOFTDPU_TRY(import->write(offset_in_map(to), place, size));
+        if (import != nullptr) SOFTDPU_TRY(import->write(to.offset_in_map(), place, size));
     }
     return DOCA_SUCCESS;
 }
 
 Status copy_in_pieces(BufReader from, BufWriter to, size_t length) {
+    CopyBatch batch;
     while (const size_t size = std::min({length, from.contiguous(), to.contiguous()})) {
-        SOFTDPU_TRY(copy_piece(from, to, size));
+        if (!batch.add(from, to, size)) {
+            SOFTDPU_TRY(batch.finish());
+            if (!batch.add(from, to, size)) SOFTDPU_TRY(copy_piece(from, to, size));
+        }
         length -= size;
         if (length == 0) break;
         from.advance(size);
         to.advance(size);
     }
-    return DOCA_SUCCESS;
+    return batch.finish();
 }
 
 }  // namespace softdpu

@@ -174,9 +174,35 @@ void measure_fan_in() {
              few * kMany / kFew);
 }
 
+/// Times doca_rdma_export while `others` more processes are connected on the node.
+double time_export(size_t others) {
+    const Work work{"send", {64}};
+    const auto pair_up = [&](const Child& report, bool measures) {
+        const Child partner(
+            [&](const Child& line) { std::ignore = new RdmaEnd(line, work, Pages::kPrivate), line.hear(); });
+        const auto& end = *new RdmaEnd(partner, work, Pages::kPrivate);
+        ok(doca_rdma_connection_disconnect(end.connections[0]));
+        const Contender exports = [&](size_t count) {
+            for (; count > 0; --count) {
+                const void* descriptor = nullptr;
+                size_t size = 0;
+                doca_rdma_connection* connection = nullptr;
+                ok(doca_rdma_export(end.rdma, &descriptor, &size, &connection));
+                ok(doca_rdma_connection_disconnect(connection));
+            }
+        };
+        report.say(measures ? race({exports}, 9, 0.002)[0] : 0);
+        report.hear();
+    };
+    std::deque<Child> bystanders;
+    for (size_t i = 0; i < others; i += 2)
+        bystanders.emplace_back([&](const Child& report) { pair_up(report, false); }).hear();
+    return Child([&](const Child& report) { pair_up(report, true); }).hear();
+}
+
 int run(int argc, char** argv) {
     std::vector<std::string> routes{"shm", "tcp", "ucx", "ucx on tcp"};
-    std::vector<std::string> tasks{"read", "write", "send"};
+    std::vector<std::string> tasks{"read", "write", "send", "export"};
     bool with_ucx = true;
     CLI::App app("Compare RDMA tasks with bare copies and with ucx_perftest");
     app.add_option("--transport", routes, "The transports to run")->check(CLI::IsMember(std::vector(routes)));
@@ -188,12 +214,16 @@ int run(int argc, char** argv) {
     for (const Route& route : kRoutes) {
         if (std::ranges::count(routes, route.name) == 0) continue;
         for (const std::string& task : tasks) {
+            if (task == "export") continue;
             for (const Shape shape : {Shape{64, 64}, {4 << 10, 64}, {1 << 20, task == "send" ? 4U : 1U}})
                 measure(route, {task, shape}, with_ucx);
             if (&route != kRoutes) continue;
             task == "send" ? measure_fan_in() : measure(route, {task, {1 << 20}, Pages::kShared}, with_ucx);
         }
     }
+    if (std::ranges::count(tasks, "export") != 0)
+        fmt::print("doca_rdma_export takes {:.0f} us beside 2 other processes, and {:.0f} us beside 20\n",
+                   time_export(2) * 1e6, time_export(20) * 1e6);
     return 0;
 }
 

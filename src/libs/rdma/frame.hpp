@@ -13,7 +13,7 @@ struct RdmaFrame {
         kHello,     ///< Opens a connection made from exported descriptors.
         kRequest,   ///< Opens a connection through the connection manager.
         kAccept,    ///< The reply to either. To reject, the peer closes the channel.
-        kData,      ///< The bytes from `offset` on of message `sequence`.
+        kData,      ///< The bytes from `offset` on of message `sequence`. Another kData may follow its last byte.
         kAck,       ///< The messages before `sequence` have arrived.
         kRnrNak,    ///< kAck, and message `sequence` found no receive. It and later ones are discarded.
         kReady,     ///< A receive is now posted: resend the discarded messages.
@@ -26,7 +26,9 @@ struct RdmaFrame {
     uint32_t sequence = 0;
     /// The sender's permissions in kHello, kRequest and kAccept, and the immediate data in kData.
     uint32_t value = 0;
-    uint32_t opcode = 0;
+    uint16_t opcode = 0;
+    /// In kData: the sender retries without limit, and so needs no kRnrNak.
+    uint16_t may_wait = 0;
     uint64_t length = 0;
     uint64_t offset = 0;
 };

@@ -152,7 +152,12 @@ void QueuePair::post(RdmaWorkRequest& wr) {
     if (state() == State::kConnecting) set_deadline(kConnectTimeout);
     qp_.send_queue.push(wr);
     if (qp_.unsent == nullptr) qp_.unsent = &wr;
-    if (state() == State::kOpen) acknowledge(false);
+}
+
+void QueuePair::ring_doorbell() {
+    // The acknowledgement of a new request would come behind a parked message.
+    if (qp_.parked) return void(advance());
+    acknowledge(false);
     progress_sends();
 }
 
@@ -178,6 +183,8 @@ link::Deadline QueuePair::check_timeout(link::Deadline now) {
 
 void QueuePair::flush_tasks(Status first) {
     if (qp_.receiving != nullptr) hca_.finish(*std::exchange(qp_.receiving, nullptr), DOCA_ERROR_IO_FAILED);
+    hca_.receives.leave(waiter_);
+    qp_.parked = false;
     qp_.unsent = nullptr;
     while (!qp_.send_queue.empty()) hca_.finish(qp_.send_queue.pop(), std::exchange(first, DOCA_ERROR_IO_FAILED));
 }

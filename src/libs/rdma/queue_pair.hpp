@@ -3,7 +3,7 @@
 
 #include "libs/rdma/address.hpp"
 #include "libs/rdma/frame.hpp"
-#include "libs/rdma/work_request.hpp"
+#include "libs/rdma/receive_queue.hpp"
 #include "runtime/link/net/socket.hpp"
 
 struct doca_rdma_connection : softdpu::Handle<doca_rdma_connection, softdpu::rdma::QueuePair> {};
@@ -15,8 +15,8 @@ class SoftHca;
 /// One end of a reliable connection. It occupies a slot of its HCA, whose lock guards it.
 ///
 /// Work requests complete in order. Messages are pipelined, and complete when the peer acknowledges them. A message
-/// that finds no receive is discarded with an RNR NAK and sent again, so it never holds up the acknowledgements behind
-/// it.
+/// that finds no receive is parked: it stays in the channel. If that could hold up an acknowledgement behind it, or the
+/// peer counts its retries, it is discarded with an RNR NAK instead, and sent again.
 class QueuePair : public doca_rdma_connection {
 public:
     enum class State : uint8_t {
@@ -47,17 +47,21 @@ public:
     /// Flushes the work requests and frees the slot.
     void close();
 
+    /// Queues the request. It begins at the next `ring_doorbell` or `advance`.
     void post(RdmaWorkRequest& wr);
+    void ring_doorbell();
     /// Returns whether it did anything.
     bool advance();
-    /// Tells a peer that was sent an RNR NAK to retry.
-    void on_receive_posted();
+    /// This queue pair's turn for a receive has come: takes its parked message, or tells the peer to retry.
+    void on_receive_free();
     /// Enters the error state if the deadline has passed. Returns when to check again.
     link::Deadline check_timeout(link::Deadline now);
 
     const uint32_t id;
     doca_data user_data{};
     CmAddress address;
+    /// The requests since the last doorbell, which the HCA counts.
+    uint32_t held = 0;
 
 private:
     static constexpr link::Deadline kNever = link::Deadline::max();
@@ -86,7 +90,8 @@ private:
         RdmaWorkRequest* receiving = nullptr;
         uint32_t received = 0;
         uint32_t ack_sent = 0;
-        bool rnr_sent = false;
+        bool parked = false;
+        size_t handled = 0;  ///< The bytes of the channel's next message that are in front of the parked frame.
     };
 
     void attach_channel(std::unique_ptr<link::Channel> channel);
@@ -97,8 +102,13 @@ private:
     void flush_tasks(Status first);
     void handle_peer_close();
 
-    Status handle_frame(link::Bytes message);
+    // These return AGAIN if a frame is parked.
+    Status handle_message(link::Bytes message);
+    /// Takes the frame off the front of `rest`.
+    Status handle_frame(link::Bytes& rest);
     Status handle_data(const RdmaFrame& frame, link::Bytes bytes);
+    /// Leaves `receiving` null if the frame is to be discarded.
+    Status match_receive(const RdmaFrame& frame);
     Status handle_control(const RdmaFrame& frame);
     Status fail_out_of_turn(const RdmaFrame& frame) const;
     bool send(const RdmaFrame& frame, link::Bytes body = {}) const;
@@ -108,10 +118,15 @@ private:
     void acknowledge(bool last);
     bool reserve_receive(const RdmaWorkRequest& wr);
     bool progress_sends();
+    RdmaFrame frame_for(RdmaFrame::Kind kind, const RdmaWorkRequest& wr, uint32_t sequence) const;
     bool send_fragment(RdmaWorkRequest& wr);
+    /// The bytes of a send that is worth copying into one message with others.
+    std::optional<link::Bytes> packable(const RdmaWorkRequest* wr) const;
+    bool send_packed();
 
     SoftHca& hca_;
     QpContext qp_;
+    ReceiveQueue::Waiter waiter_{*this};
 };
 
 }  // namespace softdpu::rdma

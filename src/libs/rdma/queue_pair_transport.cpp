@@ -11,17 +11,23 @@ namespace {
 constexpr std::chrono::milliseconds kRetryTime{20};
 constexpr uint8_t kInfiniteRetries = 7;
 constexpr int kMessagesPerTurn = 16;
+/// The longest sends that are packed together. Packing costs a copy, and saves a ring's fences or a system call.
+constexpr size_t kMaxPackedOnRing = 512;
+constexpr size_t kMaxPackedOnNetwork = 16 << 10;
 
 }  // namespace
 
 bool QueuePair::advance() {
     if (!qp_.channel) return false;
     link::Channel& channel = *qp_.channel;
+    const uint32_t received = qp_.received;
     int taken = 0;
     for (; taken < kMessagesPerTurn; ++taken, channel.pop()) {
         const std::optional<link::Bytes> message = channel.peek();
         if (!message) break;
-        if (handle_frame(*message) == DOCA_SUCCESS) continue;
+        const Status status = handle_message(*message);
+        if (status == DOCA_SUCCESS) continue;
+        if (qp_.parked) break;
         enter_error_state(DOCA_ERROR_IO_FAILED);
         return true;
     }
@@ -29,7 +35,7 @@ bool QueuePair::advance() {
     const bool sent = progress_sends();
     if (!qp_.channel) return true;
     channel.flush();
-    if (!channel.has_ended()) return taken > 0 || sent;
+    if (!channel.has_ended()) return taken > 0 || sent || qp_.received != received;
     handle_peer_close();
     return true;
 }
@@ -39,13 +45,25 @@ Status QueuePair::fail_out_of_turn(const RdmaFrame& frame) const {
                 qp_.channel->peer_name(), frame.kind);
 }
 
-Status QueuePair::handle_frame(link::Bytes message) {
+Status QueuePair::handle_message(link::Bytes message) {
+    link::Bytes rest = message.subspan(std::min(qp_.handled, message.size()));
+    do {
+        qp_.handled = message.size() - rest.size();
+        SOFTDPU_TRY(handle_frame(rest));
+    } while (!rest.empty());
+    qp_.handled = 0;
+    return DOCA_SUCCESS;
+}
+
+Status QueuePair::handle_frame(link::Bytes& rest) {
     RdmaFrame frame;
-    if (message.size() < sizeof(frame)) return fail_out_of_turn(frame);
-    std::memcpy(&frame, message.data(), sizeof(frame));
-    if (frame.kind == RdmaFrame::kAccept && state() == State::kConnecting &&
-        message.size() == sizeof(frame) + sizeof(HandshakeInfo)) {
-        std::ranges::copy(message.last(sizeof(link::Token)), qp_.peer_process.begin());
+    if (rest.size() < sizeof(frame)) return fail_out_of_turn(frame);
+    std::memcpy(&frame, rest.data(), sizeof(frame));
+    link::Bytes body = rest.subspan(sizeof(frame));
+    if (frame.kind == RdmaFrame::kData) body = body.first(std::min<size_t>(body.size(), frame.length - frame.offset));
+    rest = rest.subspan(sizeof(frame) + body.size());
+    if (frame.kind == RdmaFrame::kAccept && state() == State::kConnecting && body.size() == sizeof(HandshakeInfo)) {
+        std::ranges::copy(body.last(sizeof(link::Token)), qp_.peer_process.begin());
         qp_.peer_permissions = frame.value;
         become_open();
         return DOCA_SUCCESS;
@@ -53,33 +71,38 @@ Status QueuePair::handle_frame(link::Bytes message) {
     if (state() != State::kOpen || frame.kind < RdmaFrame::kData || frame.kind > RdmaFrame::kReserved)
         return fail_out_of_turn(frame);
     const bool takes_receive = frame.kind == RdmaFrame::kData || frame.kind == RdmaFrame::kReserve;
-    return takes_receive ? handle_data(frame, message.subspan(sizeof(frame))) : handle_control(frame);
+    return takes_receive ? handle_data(frame, body) : handle_control(frame);
+}
+
+Status QueuePair::match_receive(const RdmaFrame& frame) {
+    // The send of a parked message has failed if its connection was closed meanwhile.
+    const bool withdrawn = std::exchange(qp_.parked, false) && qp_.channel->peer_gone();
+    if (withdrawn || frame.sequence != qp_.received || frame.offset != 0)
+        return DOCA_SUCCESS;  // This frame may follow a discarded one, and will then be sent again.
+    if (frame.opcode > DOCA_RDMA_OPCODE_RECV_WRITE_WITH_IMM) return fail_out_of_turn(frame);
+    qp_.receiving = hca_.receives.take(waiter_);
+    if (qp_.receiving == nullptr) {
+        qp_.parked = frame.may_wait != 0 && qp_.send_queue.empty() && !qp_.channel->peer_gone();
+        if (qp_.parked) return DOCA_ERROR_AGAIN;
+        send_control(RdmaFrame::kRnrNak);
+        return DOCA_SUCCESS;
+    }
+    RdmaWorkRequest& receive = *qp_.receiving;
+    receive.connection = this;
+    if (frame.opcode != DOCA_RDMA_OPCODE_RECV_WRITE_WITH_IMM && frame.length > receive.length) {
+        send_control(RdmaFrame::kTooLong, receive.length);
+        return fail(DOCA_ERROR_IO_FAILED, "a message of {} bytes came for a receive task with room for {}",
+                    frame.length, receive.length);
+    }
+    receive.length = frame.length;
+    receive.opcode = static_cast<doca_rdma_opcode>(frame.opcode);
+    receive.immediate = frame.value;
+    return DOCA_SUCCESS;
 }
 
 Status QueuePair::handle_data(const RdmaFrame& frame, link::Bytes bytes) {
-    const bool has_bytes = frame.opcode != DOCA_RDMA_OPCODE_RECV_WRITE_WITH_IMM;
-    if (qp_.receiving == nullptr) {
-        if (frame.sequence != qp_.received || frame.offset != 0)
-            return DOCA_SUCCESS;  // This frame follows a discarded one, and will be sent again.
-        if (frame.opcode > DOCA_RDMA_OPCODE_RECV_WRITE_WITH_IMM) return fail_out_of_turn(frame);
-        qp_.receiving = hca_.take_receive();
-        if (qp_.receiving == nullptr) {
-            qp_.rnr_sent = true;
-            send_control(RdmaFrame::kRnrNak);
-            hca_.note_rnr();
-            return DOCA_SUCCESS;
-        }
-        RdmaWorkRequest& receive = *qp_.receiving;
-        receive.connection = this;
-        if (has_bytes && frame.length > receive.length) {
-            send_control(RdmaFrame::kTooLong, receive.length);
-            return fail(DOCA_ERROR_IO_FAILED, "a message of {} bytes came for a receive task with room for {}",
-                        frame.length, receive.length);
-        }
-        receive.length = frame.length;
-        receive.opcode = static_cast<doca_rdma_opcode>(frame.opcode);
-        receive.immediate = frame.value;
-    }
+    if (qp_.receiving == nullptr) SOFTDPU_TRY(match_receive(frame));
+    if (qp_.receiving == nullptr) return DOCA_SUCCESS;
     if (frame.kind == RdmaFrame::kReserve) return send_control(RdmaFrame::kReserved), DOCA_SUCCESS;
     RdmaWorkRequest& receive = *qp_.receiving;
     const size_t due = receive.opcode != DOCA_RDMA_OPCODE_RECV_WRITE_WITH_IMM ? receive.length : 0;
@@ -120,8 +143,9 @@ Status QueuePair::handle_control(const RdmaFrame& frame) {
     return DOCA_SUCCESS;
 }
 
-void QueuePair::on_receive_posted() {
-    if (state() != State::kOpen || !std::exchange(qp_.rnr_sent, false)) return;
+void QueuePair::on_receive_free() {
+    if (qp_.parked) return void(advance());
+    hca_.add_deadline(hca_.receives.promise(waiter_));
     send_control(RdmaFrame::kReady);
 }
 
@@ -151,10 +175,8 @@ void QueuePair::acknowledge(bool last) {
 /// whether the request may go ahead. With unlimited retries, the round trip is skipped.
 bool QueuePair::reserve_receive(const RdmaWorkRequest& wr) {
     if (wr.op != WrOpcode::kWriteImm || hca_.properties().rnr_retry_count == kInfiniteRetries) return true;
-    if (qp_.reservation == QpContext::Reservation::kNone &&
-        send({RdmaFrame::kReserve, qp_.sent, wr.immediate, static_cast<uint32_t>(wr.op), wr.length, 0})) {
+    if (qp_.reservation == QpContext::Reservation::kNone && send(frame_for(RdmaFrame::kReserve, wr, qp_.sent)))
         qp_.reservation = QpContext::Reservation::kSent;
-    }
     if (qp_.reservation != QpContext::Reservation::kGranted) return false;
     qp_.reservation = QpContext::Reservation::kNone;
     return true;
@@ -173,7 +195,8 @@ bool QueuePair::progress_sends() {
             }
         }
         if (wr.is_message()) {
-            if (!send_fragment(wr)) break;
+            const bool packs = packable(IntrusiveQueue<RdmaWorkRequest>::after(wr)) && packable(&wr);
+            if (!(packs ? send_packed() : send_fragment(wr))) break;
         } else {
             qp_.unsent = IntrusiveQueue<RdmaWorkRequest>::after(wr);
             hca_.finish(qp_.send_queue.pop(), DOCA_SUCCESS);
@@ -182,17 +205,48 @@ bool QueuePair::progress_sends() {
     return worked;
 }
 
+RdmaFrame QueuePair::frame_for(RdmaFrame::Kind kind, const RdmaWorkRequest& wr, uint32_t sequence) const {
+    static_assert(static_cast<int>(WrOpcode::kSendImm) == DOCA_RDMA_OPCODE_RECV_SEND_WITH_IMM &&
+                  static_cast<int>(WrOpcode::kWriteImm) == DOCA_RDMA_OPCODE_RECV_WRITE_WITH_IMM);
+    const bool may_wait = hca_.properties().rnr_retry_count == kInfiniteRetries;
+    return {kind,      sequence, wr.immediate, static_cast<uint16_t>(wr.op), static_cast<uint16_t>(may_wait),
+            wr.length, wr.moved};
+}
+
+std::optional<link::Bytes> QueuePair::packable(const RdmaWorkRequest* wr) const {
+    if (wr == nullptr || wr->length > kMaxPackedOnNetwork) return std::nullopt;
+    if (wr->length > kMaxPackedOnRing && qp_.channel->shared_area() != nullptr) return std::nullopt;
+    return wr->plain_message();
+}
+
+bool QueuePair::send_packed() {
+    RdmaWorkRequest* wr = qp_.unsent;
+    const SubjectScope access(wr->kind());
+    const std::span<uint8_t> buffer = hca_.bounce_buffer();
+    size_t used = 0;
+    uint32_t sequence = qp_.sent;
+    for (; const auto bytes = packable(wr); wr = IntrusiveQueue<RdmaWorkRequest>::after(*wr)) {
+        if (used + sizeof(RdmaFrame) + bytes->size() > buffer.size()) break;
+        const RdmaFrame frame = frame_for(RdmaFrame::kData, *wr, sequence++);
+        std::memcpy(&buffer[used], &frame, sizeof(frame));
+        std::ranges::copy(*bytes, buffer.data() + used + sizeof(frame));
+        used += sizeof(frame) + bytes->size();
+    }
+    if (qp_.channel->send(buffer.first(used)) != DOCA_SUCCESS) return false;
+    qp_.sent = sequence;
+    qp_.unsent = wr;
+    return true;
+}
+
 bool QueuePair::send_fragment(RdmaWorkRequest& wr) {
     const SubjectScope access(wr.kind());
+    const size_t most = std::min(kMaxFragment, qp_.channel->fragment_size() - sizeof(RdmaFrame));
     link::Bytes bytes;
-    if (wr.peek_bytes(hca_.bounce_buffer(), bytes) != DOCA_SUCCESS) {
+    if (wr.peek_bytes(hca_.bounce_buffer().first(most), bytes) != DOCA_SUCCESS) {
         enter_error_state(DOCA_ERROR_IO_FAILED);
         return false;
     }
-    static_assert(static_cast<int>(WrOpcode::kSendImm) == DOCA_RDMA_OPCODE_RECV_SEND_WITH_IMM &&
-                  static_cast<int>(WrOpcode::kWriteImm) == DOCA_RDMA_OPCODE_RECV_WRITE_WITH_IMM);
-    if (!send({RdmaFrame::kData, qp_.sent, wr.immediate, static_cast<uint32_t>(wr.op), wr.length, wr.moved}, bytes))
-        return false;
+    if (!send(frame_for(RdmaFrame::kData, wr, qp_.sent), bytes)) return false;
     wr.consume_bytes(bytes.size());
     if (wr.op != WrOpcode::kWriteImm && wr.moved < wr.length) return true;
     ++qp_.sent;

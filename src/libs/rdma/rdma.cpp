@@ -2,6 +2,16 @@
 #include "libs/rdma/rdma.hpp"
 
 namespace softdpu::rdma {
+namespace {
+
+/// A program with more requests than this in flight is streaming, and will soon submit another or call for progress.
+constexpr uint32_t kStreamingDepth = 8;
+/// A program that did neither has lost milliseconds. This many requests without holding take longer than that.
+constexpr uint32_t kHoldBackoff = 8192;
+/// Callbacks go first, since they post the receives and requests that the next poll can then handle together.
+constexpr uint32_t kMaxSkippedPolls = 64;
+
+}  // namespace
 
 Rdma::Rdma(Device& device) : Context(device) {
     tasks().has_device_depth = false;
@@ -26,7 +36,12 @@ Status Rdma::reserve_queue_slot(bool receives) {
 }
 
 void Rdma::post(RdmaWorkRequest& wr) {
-    std::ignore = with_hca([&](SoftHca& hca) { return hca.post(wr), DOCA_SUCCESS; });
+    std::ignore = with_hca([&](SoftHca& hca) {
+        progress_.assert_held();
+        if (hold_backoff_ > 0) --hold_backoff_;
+        hca.post(wr, queued_[0] > kStreamingDepth && hold_backoff_ == 0);
+        return DOCA_SUCCESS;
+    });
 }
 
 void Rdma::drain_completions() {
@@ -37,6 +52,7 @@ void Rdma::drain_completions() {
 void Rdma::before_stop() {
     progress_.stop();
     const MutexLock lock(progress_);
+    hca_.ring_doorbells();
     hca_.close();
     drain_completions();
     stop_deferred_ = engine()->in_callback();
@@ -51,6 +67,8 @@ void Rdma::shut_down() {
 
 bool Rdma::poll() {
     if (!running()) return std::exchange(stop_deferred_, false);
+    if (tasks().has_work() && ++skipped_polls_ < kMaxSkippedPolls) return false;
+    skipped_polls_ = 0;
     SoftHca::CmEvent event{};
     {
         const MutexLock lock(progress_);
@@ -69,13 +87,14 @@ bool Rdma::poll() {
 bool Rdma::arm_events() {
     if (!running()) return stop_deferred_;
     const MutexLock lock(progress_);
-    if (hca_.has_reports()) return true;
+    if (hca_.has_reports() || hca_.has_deferred_work()) return true;
     progress_.program_sleeps();
     return false;
 }
 
 bool Rdma::advance() {
     progress_.assert_held();
+    if (hca_.ring_doorbells()) hold_backoff_ = kHoldBackoff;
     const bool worked = hca_.advance();
     if (hca_.has_reports()) wake();
     return worked;

@@ -61,6 +61,9 @@ private:
     std::array<uint32_t, 2> queued_{};
     /// As on a card, a stop from inside a callback finishes in a later step.
     bool stop_deferred_ = false;
+    uint32_t skipped_polls_ = 0;
+    /// How many more requests begin at once, because the program has left some to the thread.
+    uint32_t hold_backoff_ SOFTDPU_GUARDED_BY(progress_) = 0;
     FailOnce full_;
     link::Poller poller_;
     SoftHca hca_ SOFTDPU_GUARDED_BY(progress_){*this, properties, poller_};

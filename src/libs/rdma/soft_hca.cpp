@@ -2,6 +2,7 @@
 #include "libs/rdma/soft_hca.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 namespace softdpu::rdma {
@@ -19,6 +20,7 @@ Status SoftHca::find_slot(QueuePair*& slot) {
                     properties_.max_num_connections);
     }
     slot = found != connections_.end() ? &*found : &connections_.emplace_back(*this, static_cast<uint32_t>(index));
+    holding_.reserve(std::bit_ceil(connections_.size()));
     slot->user_data = {};
     slot->address = {};
     return DOCA_SUCCESS;
@@ -71,35 +73,60 @@ Status SoftHca::stop_listening(uint16_t port) {
 Status SoftHca::disconnect(QueuePair& connection) {
     if (connection.state() == QueuePair::State::kFree)
         return fail(DOCA_ERROR_BAD_STATE, "the connection is disconnected already");
+    ring_doorbells();
     connection.close();
     std::erase_if(events, [&](const CmEvent& event) { return event.connection == &connection; });
     return DOCA_SUCCESS;
 }
 
-void SoftHca::post(RdmaWorkRequest& wr) {
-    if (wr.op != WrOpcode::kReceive) return wr.connection->post(wr);
-    receives_.push(wr);
-    if (!std::exchange(any_rnr_, false)) return;
-    for (QueuePair& connection : connections_) connection.on_receive_posted();
+void SoftHca::post(RdmaWorkRequest& wr, bool hold) {
+    // A longer request gains too little from company.
+    constexpr size_t kMaxHeldLength = 64 << 10;
+    if (wr.op == WrOpcode::kReceive) return receives.post(wr);
+    QueuePair& connection = *wr.connection;
+    const bool batches = wr.op <= WrOpcode::kRead && wr.op != WrOpcode::kWriteImm && wr.length <= kMaxHeldLength;
+    connection.post(wr);
+    if (connection.held++ == 0) holding_.push_back(&connection);
+    if (!hold || !batches || connection.held == link::kMaxSegments) ring_doorbells();
+}
+
+bool SoftHca::ring_doorbells() {
+    if (holding_.empty()) return false;
+    for (QueuePair* connection : holding_) {
+        connection->held = 0;
+        connection->ring_doorbell();
+    }
+    holding_.clear();
+    return true;
 }
 
 void SoftHca::close() {
     listeners_.clear();
     incoming_.clear();
     for (QueuePair& connection : connections_) connection.close();
-    while (!receives_.empty()) finish(receives_.pop(), DOCA_ERROR_IO_FAILED);
+    while (RdmaWorkRequest* receive = receives.take_any()) finish(*receive, DOCA_ERROR_IO_FAILED);
     events.clear();
 }
 
 bool SoftHca::advance() {
-    bool worked = false;
-    for (size_t n = poller_.refresh(); n > 0; --n) worked |= progress_pollable(poller_.next());
-    if (next_deadline_ == link::Deadline::max()) return worked;
-    if (const link::Deadline now = RunClock::now(); now >= next_deadline_) {
-        next_deadline_ = link::Deadline::max();
-        for (QueuePair& connection : connections_) add_deadline(connection.check_timeout(now));
+    bool worked = ring_doorbells();
+    const size_t active = poller_.refresh();
+    const bool serves_line = receives.can_serve();
+    for (; receives.can_serve(); ++turns_since_sweep_) receives.next_in_line().on_receive_free();
+    // While queue pairs stand in line, most have nothing else to report, so they share the cost of asking them all.
+    if (!serves_line || turns_since_sweep_ >= active) {
+        turns_since_sweep_ = 0;
+        for (size_t n = active; n > 0; --n) worked |= progress_pollable(poller_.next());
     }
-    return worked;
+    if (next_deadline_ != link::Deadline::max()) check_timeouts();
+    return worked || serves_line || receives.can_serve();
+}
+
+void SoftHca::check_timeouts() {
+    const link::Deadline now = RunClock::now();
+    if (now < next_deadline_) return;
+    next_deadline_ = receives.check_timeout(now);
+    for (QueuePair& connection : connections_) add_deadline(connection.check_timeout(now));
 }
 
 bool SoftHca::progress_pollable(link::Pollable* pollable) {

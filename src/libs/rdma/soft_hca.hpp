@@ -56,27 +56,31 @@ public:
     Status listen(uint16_t port);
     Status stop_listening(uint16_t port);
     Status disconnect(QueuePair& connection);
-    void post(RdmaWorkRequest& wr);
+    /// With `hold`, a send, read or write waits for more, with which it can share a system call or a message.
+    void post(RdmaWorkRequest& wr, bool hold);
+    /// Begins the requests that are held. Returns whether there were any.
+    bool ring_doorbells();
     /// Closes every listener and queue pair. The program's connection handles stay valid.
     void close();
 
     /// Returns whether it did anything.
     bool advance();
     bool has_reports() const { return !completions.empty() || !events.empty(); }
+    /// Whether `advance` has work of which the poller knows nothing.
+    bool has_deferred_work() const { return !holding_.empty() || receives.can_serve(); }
     link::Deadline next_deadline() const { return next_deadline_; }
 
     IntrusiveQueue<RdmaWorkRequest> completions;
     std::deque<CmEvent> events;
 
     // For queue pairs.
+    ReceiveQueue receives;
     Context& context() const { return context_; }
     const RdmaProperties& properties() const { return properties_; }
     const link::NodeRoute& route() const { return route_; }
     std::span<uint8_t> bounce_buffer() { return {bounce_buffer_.get(), kMaxFragment}; }
     void watch(link::Channel& channel);
     void add_deadline(link::Deadline time) { next_deadline_ = std::min(next_deadline_, time); }
-    RdmaWorkRequest* take_receive() { return receives_.empty() ? nullptr : &receives_.pop(); }
-    void note_rnr() { any_rnr_ = true; }
     void finish(RdmaWorkRequest& wr, Status status) {
         wr.outcome = status;
         completions.push(wr);
@@ -92,6 +96,7 @@ private:
     };
 
     Status find_slot(QueuePair*& slot);
+    void check_timeouts();
     bool progress_pollable(link::Pollable* pollable);
     bool handle_first_frame(std::list<IncomingChannel>::iterator incoming);
 
@@ -103,8 +108,9 @@ private:
     std::map<uint16_t, std::unique_ptr<link::Listener>> listeners_;
     std::list<IncomingChannel> incoming_;
     std::deque<QueuePair> connections_;
-    IntrusiveQueue<RdmaWorkRequest> receives_;
-    bool any_rnr_ = false;
+    /// The queue pairs that hold requests. It has room for all.
+    std::vector<QueuePair*> holding_;
+    size_t turns_since_sweep_ = 0;
     link::Deadline next_deadline_ = link::Deadline::max();
     std::unique_ptr<uint8_t[]> bounce_buffer_ = std::make_unique_for_overwrite<uint8_t[]>(kMaxFragment);
 };

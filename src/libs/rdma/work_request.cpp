@@ -190,6 +190,25 @@ Status RdmaWorkRequest::access_word(link::Import& import, size_t offset) {
     return DOCA_SUCCESS;
 }
 
+const Mmap& RdmaWorkRequest::remote_map() const {
+    return op == WrOpcode::kWrite || op == WrOpcode::kWriteImm ? *destination_at_.mmap : *source_at_.mmap;
+}
+
+Status RdmaWorkRequest::copy_with_followers() {
+    using SendQueue = IntrusiveQueue<RdmaWorkRequest>;
+    CopyBatch batch;
+    if (op == WrOpcode::kWriteImm || !batch.add(start_, to_, length)) return copy_bytes(start_, to_, length);
+    // The same opcode and remote map need the same permissions, which this request has.
+    RdmaWorkRequest* next = SendQueue::after(*this);
+    while (next != nullptr && next->op == op && next->length > 0 && next->operands_kept() &&
+           &next->remote_map() == &remote_map() && batch.add(next->start_, next->to_, next->length))
+        next = SendQueue::after(*next);
+    size_t done = 0;
+    SOFTDPU_TRY(batch.run(done));
+    for (next = this; done > 0; --done, next = SendQueue::after(*next)) next->accessed = true;
+    return DOCA_SUCCESS;
+}
+
 Status RdmaWorkRequest::access(uint32_t permissions, const link::Token& peer_process) {
     const SubjectScope subject(kind());
     accessed = true;
@@ -204,12 +223,12 @@ Status RdmaWorkRequest::access(uint32_t permissions, const link::Token& peer_pro
         SOFTDPU_TRY(check_exported_by(peer_process, *held_word_));
         return access_word(*held_word_, 0);
     }
-    const Mmap& remote = op == WrOpcode::kWrite || op == WrOpcode::kWriteImm ? *destination_at_.mmap : *source_at_.mmap;
+    const Mmap& remote = remote_map();
     SOFTDPU_TRY(check_exported_by(peer_process, *remote.imported()));
     if (!remote.permits(needed.flag))
         return fail(DOCA_ERROR_NOT_PERMITTED, "the peer's mmap was exported without DOCA_ACCESS_FLAG_RDMA_{}",
                     needed.name);
-    if (op < WrOpcode::kCompareSwap) return copy_bytes(start_, to_, length);
+    if (op < WrOpcode::kCompareSwap) return copy_with_followers();
     return access_word(*remote.imported(), source_at_.offset());
 }
 
@@ -222,6 +241,13 @@ Status RdmaWorkRequest::peek_bytes(std::span<uint8_t> bounce_buffer, link::Bytes
         return read_bytes(from_, bounce_buffer.data(), size);
     bytes = {from_.address(), size};
     return DOCA_SUCCESS;
+}
+
+std::optional<link::Bytes> RdmaWorkRequest::plain_message() const {
+    if (reaches_memory() || moved > 0) return std::nullopt;
+    if (length == 0) return link::Bytes();
+    if (!operands_kept() || from_.mmap().imported() != nullptr || from_.contiguous() < length) return std::nullopt;
+    return link::Bytes(from_.address(), length);
 }
 
 void RdmaWorkRequest::consume_bytes(size_t count) {

@@ -38,10 +38,13 @@ public:
     void set_event(const doca_sync_event_remote_net* handle);
     doca_sync_event_remote_net* event() const { return event_; }
 
-    /// Performs the one-sided access, if the peer's context `permissions` and its mmap allow it.
+    /// Performs the one-sided access, if the peer's context `permissions` and its mmap allow it. A read or a write
+    /// also performs those of its kind that follow it in the send queue, if they can share its system call.
     Status access(uint32_t permissions, const link::Token& peer_process);
     /// Returns a message's next bytes, at most the size of `bounce_buffer`: in place if possible, or else copied there.
     Status peek_bytes(std::span<uint8_t> bounce_buffer, link::Bytes& bytes) const;
+    /// The bytes of a send that has not begun, if they are one piece of this process's memory.
+    std::optional<link::Bytes> plain_message() const;
     void consume_bytes(size_t count);
     /// Restarts a message from its first byte, for a retry.
     void rewind();
@@ -80,6 +83,8 @@ private:
     Status validate_atomic();
     Status validate_event();
     Status access_word(link::Import& import, size_t offset);
+    const Mmap& remote_map() const;
+    Status copy_with_followers();
 
     doca_sync_event_remote_net* event_ = nullptr;
     std::weak_ptr<link::Import> event_word_;

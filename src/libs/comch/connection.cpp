@@ -23,6 +23,7 @@ Status ControlSendTask::on_submit() {
 
 Status ControlSendTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
     if (sent_ && still_connected()) {
+        if (!connection_->needs_flush_) return DOCA_SUCCESS;
         if (!connection_->flush()) return connection_->unflushed_.push(*this), DOCA_ERROR_IN_PROGRESS;
         if (!connection_->channel_->is_broken()) return DOCA_SUCCESS;
     }
@@ -206,6 +207,7 @@ void ComchConnection::open() {
     }
     handshake_ = HandshakeState::kOpen;
     was_open_ = true;
+    needs_flush_ = channel_->needs_flush();
     endpoint_.opened(*this);
 }
 

@@ -119,6 +119,7 @@ private:
     std::unique_ptr<link::Channel> channel_;
     HandshakeState handshake_ = HandshakeState::kClosed;
     bool was_open_ = false;
+    bool needs_flush_ = true;
     bool flush_due_ = false;
     uint32_t max_message_size_ = 0;  // The lower of the two ends' limits.
     uint64_t generation_ = 0;

@@ -183,8 +183,10 @@ Status Consumer::handle_frame(ConsumerLane& lane, link::Bytes bytes) {
         SOFTDPU_TRY(require_at_most(channel, "immediate length", frame.immediate, max_immediate_));
         lane.receiving = &take_posted();
         lane.receiving->begin(frame);
-        if (frame.type == ComchFrameType::kRoomQuery)
+        if (frame.type == ComchFrameType::kRoomQuery) {
             std::ignore = post_frame(*lane.channel, {.type = ComchFrameType::kRoom, .amount = lane.receiving->room()});
+            lane.flush_due = true;
+        }
     } else if (frame.type == ComchFrameType::kCancel) {
         post(*std::exchange(lane.receiving, nullptr));
         grant_credit();

@@ -18,6 +18,7 @@ namespace softdpu::comch {
 struct ProducerLane {
     std::unique_ptr<link::Channel> channel;
     bool open = false;
+    bool needs_flush = true;
     CreditBoard* board = nullptr;  ///< Set once the lane is open, if it has one.
     link::Sleeper sleeper;
     bool armed = false;  ///< The board says that the producer sleeps.

@@ -70,6 +70,7 @@ ConsumerRoute::ConsumerRoute(Context& producer, uint32_t consumer_id, std::share
 void ConsumerRoute::note_opening() {
     if (lane_.open || lane_.channel->status() != DOCA_SUCCESS) return;
     lane_.open = true;
+    lane_.needs_flush = lane_.channel->needs_flush();
     lane_.board = CreditBoard::of(*lane_.channel);
 }
 
@@ -96,9 +97,7 @@ bool ConsumerRoute::take_credit(size_t length) {
 }
 
 bool ConsumerRoute::arm_for_credit() {
-    if (!usable()) return false;
-    note_opening();
-    if (lane_.board == nullptr) return false;
+    if (!usable() || lane_.board == nullptr) return false;
     if (!std::exchange(lane_.armed, true)) lane_.sleeper.arm(lane_.board->producer);
     if (!starved_) return false;
     read_board();
@@ -191,6 +190,7 @@ bool ConsumerRoute::send_pending(bool first_is_checked) {
 }
 
 bool ConsumerRoute::flush() {
+    if (!lane_.needs_flush && !lane_failed_ && !waits_for_flush_) return complete_flushed();
     link::Channel& channel = *lane_.channel;
     const bool flushed = channel.flush();
     if (lane_failed_ || (waits_for_flush_ ? channel.peer_gone() : !unflushed_.empty() && channel.is_broken())) {
@@ -243,6 +243,7 @@ Status ConsumerRoute::read_credit() {
 }
 
 bool ConsumerRoute::progress() {
+    note_opening();
     if (read_credit() != DOCA_SUCCESS) return close(), true;
     const bool failed_any = send_pending(false);
     return flush() || failed_any;

@@ -70,6 +70,8 @@ public:
     virtual Status send_more(Bytes head, Bytes body = {}) = 0;
     /// Whether a call has found that nothing more can be sent. Unlike `peer_gone`, this does not look for itself.
     virtual bool is_broken() const = 0;
+    /// Once the channel is open: false if every message that `send` or `send_more` takes is flushed already.
+    virtual bool needs_flush() const = 0;
     /// The size of the messages into which a long transfer is best cut, once the channel is open.
     virtual size_t fragment_size() const = 0;
     /// Like `send`, but a message that has to wait joins the send queue, which `peek` and `flush` advance. `send` gives

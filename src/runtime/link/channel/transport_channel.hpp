@@ -30,6 +30,7 @@ public:
     Status send(Bytes head, Bytes body) override { return send(head, body, false); }
     Status send_more(Bytes head, Bytes body) override { return send(head, body, true); }
     bool is_broken() const override { return gone(); }
+    bool needs_flush() const override { return transport_ != &kShmTransport; }
     size_t fragment_size() const override { return endpoint_ != nullptr ? endpoint_->fragment_size() : kMaxMessage; }
     Status post(Bytes head, Bytes body) override;
     size_t queued() const override { return queue_.size(); }

@@ -111,7 +111,8 @@ void Consumer::on_stop() {
     listener_.reset();
     lanes_.clear();
     posted_ = {};
-    posted_total_ = posted_with_min_room_ = 0;
+    posted_total_ = framed_total_ = posted_with_min_room_ = 0;
+    board_.reset();
     data_path_->withdraw(id());
     data_path_->detach(*this);
     engine()->unwatch(poller_.fd());
@@ -130,7 +131,12 @@ void Consumer::post(PostReceiveTask& task) {
 }
 
 void Consumer::grant_credit() {
-    for (ConsumerLane& lane : lanes_) send_credit(lane);
+    if (board_ != nullptr && !board_->publish(posted_total_, min_room_)) return;
+    framed_total_ = posted_total_;
+    for (ConsumerLane& lane : lanes_) {
+        send_credit(lane);
+        if (board_ == nullptr && lane.board != nullptr && lane.board->chosen != 0) board_ = lane.board;
+    }
 }
 
 void Consumer::count_room(uint32_t room) {
@@ -149,11 +155,9 @@ PostReceiveTask& Consumer::take_posted() {
 
 /// A credit carries the running total, so if a full lane refuses one, the next makes up for it.
 void Consumer::send_credit(ConsumerLane& lane) const {
-    if (std::exchange(lane.credited, posted_total_) != posted_total_)
-        lane.frame_due |= lane.board == nullptr || lane.board->publish(posted_total_, min_room_);
-    if (lane.frame_due) {
+    if (lane.credited < framed_total_) {
         const FrameHeader credit{.type = ComchFrameType::kCredit, .id = min_room_ + 1, .amount = posted_total_};
-        lane.frame_due = send_frame(*lane.channel, credit) != DOCA_SUCCESS;
+        if (send_frame(*lane.channel, credit) == DOCA_SUCCESS) lane.credited = posted_total_;
         lane.flush_due = true;
     }
     if (lane.flush_due) lane.flush_due = !lane.channel->flush();

@@ -81,9 +81,8 @@ private:
     struct ConsumerLane {
         std::unique_ptr<link::Channel> channel;
         bool open = false;
-        CreditBoard* board = nullptr;
-        uint64_t credited = 0;  // The `posted_total_` in the last credit.
-        bool frame_due = false;
+        std::shared_ptr<CreditBoard> board{};  // The one that the producers might choose.
+        uint64_t credited = 0;  // The `posted_total_` in the last frame.
         bool flush_due = false;
         PostReceiveTask* receiving = nullptr;
         std::list<ConsumerLane>::iterator position{};
@@ -115,6 +114,8 @@ private:
     std::list<ConsumerLane> lanes_;
     IntrusiveQueue<PostReceiveTask> posted_;
     uint64_t posted_total_ = 0;
+    uint64_t framed_total_ = 0;  // Each lane is due a frame with at least this total.
+    std::shared_ptr<CreditBoard> board_;
     uint32_t min_room_ = 0;
     size_t posted_with_min_room_ = 0;  // At 0, the next post recomputes `min_room_`.
     std::optional<RunClock::time_point> drain_deadline_;

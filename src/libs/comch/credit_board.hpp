@@ -6,23 +6,27 @@
 
 namespace softdpu::comch {
 
-/// The consumer's latest credit, in the shared area of a lane that has one. The producer reads it only when it runs
-/// out, and gets a kCredit frame only when it sleeps.
+/// A consumer's latest credit, in the shared area of one of its lanes. All its producers read it there when they run
+/// out, and get a kCredit frame only if one of them sleeps.
 struct CreditBoard {
     /// Null if the lane, which must be open, has no shared area.
-    static CreditBoard* of(link::Channel& lane) { return static_cast<CreditBoard*>(lane.shared_area()); }
+    static std::shared_ptr<CreditBoard> of(link::Channel& lane) {
+        return std::static_pointer_cast<CreditBoard>(lane.keep_shared_area());
+    }
 
-    /// Returns whether the producer must be woken.
+    /// Returns whether the producers must be woken.
     bool publish(uint64_t total, uint32_t room) {
         min_room.store(room, std::memory_order_relaxed);
         posted.store(total, std::memory_order_release);
-        return producer.take();
+        return producers.take();
     }
 
     std::atomic<uint64_t> posted;
     /// Read this second: a later value holds for the earlier receives too.
     std::atomic<uint32_t> min_room;
-    alignas(64) link::WakeFlag producer;
+    /// The producers set this to 1 in the area that they will read. Until then, each credit needs its frames.
+    alignas(64) std::atomic<uint8_t> chosen;
+    link::WakeFlag producers;
 };
 static_assert(sizeof(CreditBoard) <= link::kSharedAreaSize);
 

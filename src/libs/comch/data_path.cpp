@@ -42,6 +42,29 @@ void RemoteConsumer::note_posted(uint64_t total, uint32_t room) {
     }
 }
 
+void RemoteConsumer::offer_board(link::Channel& lane) {
+    const MutexLock lock(mutex_);
+    if (kept_board_ != nullptr) return;
+    kept_board_ = CreditBoard::of(lane);
+    if (kept_board_ == nullptr) return;
+    kept_board_->producers.arm();  // For those who went to sleep while there was no board.
+    board_ = kept_board_.get();
+    kept_board_->chosen = 1;
+}
+
+void RemoteConsumer::read_board() {
+    const CreditBoard* from = board();
+    if (from == nullptr) return;
+    const uint64_t total = from->posted;
+    note_posted(total, from->min_room.load(std::memory_order_relaxed));
+}
+
+bool RemoteConsumer::arm_for_credit() {
+    if (const MutexLock lock(mutex_); kept_board_ != nullptr) kept_board_->producers.arm();
+    read_board();
+    return claimed_.load(std::memory_order_relaxed) < posted_.load(std::memory_order_relaxed);
+}
+
 bool RemoteConsumer::take_credit() {
     uint64_t claimed = claimed_.load(std::memory_order_relaxed);
     while (claimed < posted_.load(std::memory_order_acquire)) {

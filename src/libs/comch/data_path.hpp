@@ -19,9 +19,6 @@ struct ProducerLane {
     std::unique_ptr<link::Channel> channel;
     bool open = false;
     bool needs_flush = true;
-    CreditBoard* board = nullptr;  ///< Set once the lane is open, if it has one.
-    link::Sleeper sleeper;
-    bool armed = false;  ///< The board says that the producer sleeps.
     /// A buffer was cancelled half-way, and kCancel has yet to be sent.
     bool cancel_due = false;
     /// The numbers of room queries sent, and of kRoom replies received.
@@ -51,9 +48,13 @@ public:
     /// Records a credit: `total` receives posted so far, of which the unfilled have at least `room` bytes.
     void note_posted(uint64_t total, uint32_t room);
     uint32_t min_room() const { return min_room_.load(std::memory_order_relaxed); }
-    bool has_credit() const {
-        return claimed_.load(std::memory_order_relaxed) < posted_.load(std::memory_order_relaxed);
-    }
+    /// Takes the shared area of an open lane as the board, unless there is one already.
+    void offer_board(link::Channel& lane);
+    /// Null until a lane has offered one.
+    CreditBoard* board() const { return board_; }
+    void read_board();
+    /// Has the next credit come as a frame on every lane. Returns whether there is credit already.
+    bool arm_for_credit();
     /// Claims a posted receive, if any is left.
     bool take_credit();
     void return_credit() { claimed_.fetch_sub(1, std::memory_order_relaxed); }
@@ -65,7 +66,9 @@ private:
     std::atomic<uint64_t> posted_{0};
     std::atomic<uint64_t> claimed_{0};
     std::atomic<uint32_t> min_room_{0};
+    std::atomic<CreditBoard*> board_{nullptr};
     Mutex mutex_;
+    std::shared_ptr<CreditBoard> kept_board_ SOFTDPU_GUARDED_BY(mutex_);
     std::vector<ProducerLane> spare_ SOFTDPU_GUARDED_BY(mutex_);
 };
 

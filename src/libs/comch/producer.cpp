@@ -71,7 +71,7 @@ void ConsumerRoute::note_opening() {
     if (lane_.open || lane_.channel->status() != DOCA_SUCCESS) return;
     lane_.open = true;
     lane_.needs_flush = lane_.channel->needs_flush();
-    lane_.board = CreditBoard::of(*lane_.channel);
+    consumer_->offer_board(*lane_.channel);
 }
 
 void ConsumerRoute::prefer_spare(link::Poller& poller) {
@@ -84,24 +84,16 @@ void ConsumerRoute::prefer_spare(link::Poller& poller) {
     note_opening();
 }
 
-void ConsumerRoute::read_board() {
-    if (lane_.board == nullptr) return;
-    const uint64_t posted = lane_.board->posted.load(std::memory_order_acquire);
-    consumer_->note_posted(posted, lane_.board->min_room.load(std::memory_order_relaxed));
-}
-
 bool ConsumerRoute::take_credit(size_t length) {
     if (length <= consumer_->min_room() && consumer_->take_credit()) return true;
-    read_board();
+    consumer_->read_board();
     return consumer_->take_credit();
 }
 
 bool ConsumerRoute::arm_for_credit() {
-    if (!usable() || lane_.board == nullptr) return false;
-    if (!std::exchange(lane_.armed, true)) lane_.sleeper.arm(lane_.board->producer);
-    if (!starved_) return false;
-    read_board();
-    starved_ = !consumer_->has_credit();
+    if (!starved_ || !usable()) return false;
+    admitted_since_arming_ = 0;
+    starved_ = !consumer_->arm_for_credit();
     return !starved_;
 }
 
@@ -114,14 +106,15 @@ Status ConsumerRoute::admit(ProducerSendTask& task) {
         // Programs retry without calling progress, and the consumer may post no more until it has the earlier buffers.
         progress();
         if (!usable()) return fail_consumer_gone(consumer_id_);
-        starved_ = !take_credit(task.length_);
-        if (starved_) return DOCA_ERROR_AGAIN;
+        if (!take_credit(task.length_)) {
+            // A program that has requested a notification must do so again, for `arm_for_credit`.
+            if (!std::exchange(starved_, true)) producer_.wake();
+            return DOCA_ERROR_AGAIN;
+        }
     }
     starved_ = false;
-    if (lane_.board != nullptr && lane_.sleeper.count(lane_.board->producer)) {
-        lane_.armed = false;
-        producer_.wake();  // A program that has requested a notification must do so again.
-    }
+    if (++admitted_since_arming_ % link::WakeFlag::kStreak == 0 && consumer_->board() != nullptr)
+        consumer_->board()->producers.promise();
     task.route_ = this;
     task.begun_ = false;
     task.sent_ = task.query_number_ = 0;
@@ -235,7 +228,6 @@ Status ConsumerRoute::read_credit() {
         if (frame.type != ComchFrameType::kCredit && frame.type != ComchFrameType::kRoom)
             return reject_frame(channel, frame);
         channel.pop();
-        lane_.armed = false;
         frame.type == ComchFrameType::kCredit ? consumer_->note_posted(frame.amount, frame.id - 1)
                                               : handle_room_reply(frame.amount);
     }

@@ -77,7 +77,7 @@ public:
 
     /// Reads credits and sends what fits. Returns whether any task completed or the lane closed.
     bool progress();
-    /// Has the next credit make the lane ready. Returns whether one has come since `admit` last gave AGAIN.
+    /// If `admit` last gave AGAIN: returns whether there is credit now, and otherwise has it make the lane ready.
     bool arm_for_credit();
     /// Drops the tasks, which the task queue has already failed, and returns the lane for other producers to use.
     void release();
@@ -86,7 +86,6 @@ private:
     bool send_pending(bool first_is_checked);
     void note_opening();
     bool take_credit(size_t length);
-    void read_board();
     Status send_fragments(ProducerSendTask& task);
     Status send_cancel();
     Status read_credit();
@@ -99,6 +98,7 @@ private:
     const std::shared_ptr<RemoteConsumer> consumer_;
     ProducerLane lane_;
     size_t tasks_ = 0;      // Counted from `admit` to `release_task`.
+    uint32_t admitted_since_arming_ = 0;
     bool starved_ = false;  // The last `admit` found no credit.
     bool lane_failed_ = false;
     bool waits_for_flush_ = false;  // Some task was in `unflushed_` at the end of the last `flush`.

@@ -135,7 +135,7 @@ TEST_P(Comch, ReceivesAndSendsThatAreFlushedTogetherNeedNoProgress) {
 
 TEST_P(Comch, AReceiveWakesAProducerThatSleepsAfterALongStream) {
     constexpr uint32_t kRounds = 2;
-    constexpr uint32_t kStream = link::Sleeper::kStreak + 10;
+    constexpr uint32_t kStream = link::WakeFlag::kStreak + 10;
     Peer peer = producer_peer([](Peer& line, ClientEnd& client, ProducerEnd& producer, uint32_t consumer) {
         doca_pe* engine = client.bench.engine;
         const int handle = get(doca_pe_get_notification_handle, engine);

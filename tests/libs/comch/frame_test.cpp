@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 // A peer that speaks the wire format itself, and gets it wrong.
-#include "libs/comch/credit_board.hpp"
 #include "libs/comch/ends.hpp"
 #include "libs/comch/wire.hpp"
 
@@ -41,13 +40,6 @@ public:
         std::string text(body.begin(), body.end());
         channel_->pop();
         return text;
-    }
-
-    void await_credit() {
-        until([&] {
-            const auto* board = channel_->status() == DOCA_SUCCESS ? comch::CreditBoard::of(*channel_) : nullptr;
-            return channel_->peek() || (board != nullptr && board->posted > 0);
-        });
     }
 
     void await_end() {
@@ -128,7 +120,7 @@ TEST_P(Comch, AMalformedPieceStopsOnlyItsConsumer) {
         control.receive();
         for (const BadCase& bad : cases) {
             RawChannel lane(bench, control.receive());
-            lane.await_credit();
+            lane.receive();
             for (const Bytes& bytes : bad.frames) lane.send(bytes);
             lane.await_end();
             control.receive();

@@ -49,7 +49,7 @@ Bytes streamed_message(uint32_t number) {
 // just as the last messages come, and the writer does nothing more until it has the reply.
 TEST_P(Channels, CarryStreamsInAnyBatchesAndWakeAReaderThatHasLongPolled) {
     constexpr uint32_t kRounds = 12;
-    constexpr uint32_t kRound = link::Sleeper::kStreak + 4;
+    constexpr uint32_t kRound = link::WakeFlag::kStreak + 4;
     Peer peer([](Peer& line) {
         line.hear();
         End end = End::connect("stream");
@@ -105,15 +105,13 @@ TEST_P(Channels, DeliverTheFlushedBatchesOfAKilledSender) {
     EXPECT_EQ(end.end(), DOCA_ERROR_CONNECTION_RESET);
 }
 
-TEST(WakeFlag, AsksForOneWakeUpAfterEachArm) {
+TEST(WakeFlag, AsksForOneWakeUpAfterEachArmWhateverIsPromised) {
     link::WakeFlag flag{};
-    link::Sleeper sleeper;
-    for (const uint32_t news : {0U, 1U, link::Sleeper::kStreak, 3 * link::Sleeper::kStreak + 1}) {
-        for (uint32_t i = 0; i < news; ++i) {
-            sleeper.count(flag);
-            ASSERT_FALSE(flag.take());
-        }
-        sleeper.arm(flag);
+    for (uint32_t promises = 0; promises < 4; ++promises) {
+        if ((promises & 1) != 0) flag.promise();
+        EXPECT_FALSE(flag.take());
+        flag.arm();
+        if ((promises & 2) != 0) flag.promise();  // By another reader.
         EXPECT_TRUE(flag.take());
         EXPECT_FALSE(flag.take());
     }

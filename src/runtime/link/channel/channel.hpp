@@ -109,7 +109,9 @@ public:
     /// The peer's id in this process's namespace; 0 if it is on another machine or not visible.
     virtual pid_t peer_pid() const = 0;
     /// kSharedAreaSize bytes, zero at first, that both ends share; or null if the transport has none.
-    virtual void* shared_area() = 0;
+    void* shared_area() { return keep_shared_area().get(); }
+    /// The same, for use after the channel has gone.
+    virtual std::shared_ptr<void> keep_shared_area() = 0;
 
 private:
     virtual Peeked peek_next() = 0;

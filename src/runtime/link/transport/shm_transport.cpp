@@ -29,23 +29,24 @@ public:
 
     void pop() override {
         reader_.pop();
-        for_messages_.count(in_.reader);
+        if (++popped_since_arming_ % WakeFlag::kStreak == 0) in_.reader.promise();
         if (reader_.unreleased() < kReleaseStep) return;
         reader_.release();
         wake(in_.writer);
     }
 
     bool arm_for_message() override {
-        for_messages_.arm(in_.reader);
+        popped_since_arming_ = 0;
+        in_.reader.arm();
         return static_cast<bool>(peek());
     }
 
     bool arm_for_room() override {
-        for_room_.arm(out_.writer);
+        out_.writer.arm();
         return writer_.has_room(wanted_size_);
     }
 
-    void* shared_area() override { return area_.users; }
+    std::shared_ptr<void> shared_area() override { return {pages_, area_.users}; }
     /// Small enough that the reader copies one fragment out while the writer copies the next in.
     size_t fragment_size() const override { return Ring::kSize / 8; }
 
@@ -59,14 +60,13 @@ private:
         if (flag.take()) ::send(control_, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
     }
 
-    SharedPages pages_;
+    std::shared_ptr<void> pages_;
     SharedArea& area_ = *static_cast<SharedArea*>(pages_.get());
     Ring& out_;
     Ring& in_;
     RingWriter writer_{out_};
     RingReader reader_{in_};
-    Sleeper for_messages_;
-    Sleeper for_room_;
+    uint32_t popped_since_arming_ = 0;
     int control_;
     size_t wanted_size_ = 0;
 };

@@ -48,7 +48,7 @@ public:
     virtual bool arm_for_room() = 0;
     /// The descriptors to watch beside the control socket. The first is also watched for writing.
     virtual std::vector<int> descriptors() const { return {}; }
-    virtual void* shared_area() { return nullptr; }
+    virtual std::shared_ptr<void> shared_area() { return nullptr; }
     virtual size_t fragment_size() const = 0;
 
     /// Set when the peer breaks the protocol, which ends the connection.

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <utility>
 
 #include "runtime/base/life_cycle.hpp"
 
@@ -32,11 +31,9 @@ void register_for_barriers() {
 
 }  // namespace
 
-void Sleeper::arm(WakeFlag& flag) {
-    streak_ = 0;
-    flag.state_.exchange(WakeFlag::kSleeps);
+void WakeFlag::arm() {
     // A seccomp filter may have come since the promise. Then wait for far longer than a CPU holds a store back.
-    if (std::exchange(promised_, false) && !membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED)) ::usleep(10000);
+    if (state_.exchange(kSleeps) == kPolls && !membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED)) ::usleep(10000);
 }
 
 }  // namespace softdpu::link

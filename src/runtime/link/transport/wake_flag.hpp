@@ -24,32 +24,22 @@ public:
         return state_.exchange(kAwake) == kSleeps;
     }
 
-private:
-    friend class Sleeper;
-    enum : uint8_t { kAwake, kSleeps, kPolls };
-    std::atomic<uint8_t> state_;
-};
+    /// For the reader, before its last look for news. If that finds none, the writer will wake it. Several readers must
+    /// call this one at a time.
+    void arm();
 
-/// The reader's side of one WakeFlag.
-class Sleeper {
-public:
-    /// How much news must come without a call of `arm`, to be worth the microseconds that the promise will cost.
+    /// For a reader that has had kStreak pieces of news without sleeping. Does nothing while the flag is armed.
+    void promise() {
+        uint8_t expected = kAwake;
+        if (has_remote_barriers && state_.load(std::memory_order_relaxed) == kAwake)
+            state_.compare_exchange_strong(expected, kPolls);
+    }
+    /// Enough to be worth the microseconds that the promise adds to the next `arm`.
     static constexpr uint32_t kStreak = 1024;
 
-    /// Counts a piece of news. Returns whether the promise was made, which undoes an earlier `arm`.
-    bool count(WakeFlag& flag) {
-        if (++streak_ % kStreak != 0 || !has_remote_barriers) [[likely]]
-            return false;
-        flag.state_.store(WakeFlag::kPolls, std::memory_order_relaxed);
-        return promised_ = true;
-    }
-
-    /// Call this before the last look for news. If that finds none, the writer will wake this side.
-    void arm(WakeFlag& flag);
-
 private:
-    uint32_t streak_ = 0;
-    bool promised_ = false;
+    enum : uint8_t { kAwake, kSleeps, kPolls };
+    std::atomic<uint8_t> state_;
 };
 
 }  // namespace softdpu::link

@@ -234,10 +234,10 @@ public:
         return arm_worker() || (message_request_ == nullptr && wanted_credit_ <= credit_);
     }
     std::vector<int> descriptors() const override { return {worker_->fd(), timer_.get()}; }
-    void* shared_area() override { return area.get(); }
+    std::shared_ptr<void> shared_area() override { return area; }
     size_t fragment_size() const override { return remote_ ? kMaxMessage : kSegment; }
 
-    SharedPages area;
+    std::shared_ptr<void> area;
 
 private:
     /// In a header, in place of credit: what the active message carries.
@@ -386,9 +386,11 @@ Status make_endpoint(Bootstrap& bootstrap, std::unique_ptr<TransportEndpoint>& e
     const std::string peer_data = bootstrap.private_data;
     // A shared area enables direct access. That is fair where UCX may use shared memory, since UCX too would then have
     // the kernel copy large blocks between the processes.
-    if (!bootstrap.remote && (kAnswers ? !bootstrap.passed_fds.empty() : link_ucx_transports().empty()))
-        SOFTDPU_TRY((kAnswers ? accept_pages(bootstrap, kSharedAreaSize, made->area)
-                              : offer_pages(bootstrap, kSharedAreaSize, made->area)));
+    if (!bootstrap.remote && (kAnswers ? !bootstrap.passed_fds.empty() : link_ucx_transports().empty())) {
+        SharedPages pages;
+        SOFTDPU_TRY((kAnswers ? accept_pages(bootstrap, kSharedAreaSize, pages) : offer_pages(bootstrap, kSharedAreaSize, pages)));
+        made->area = std::move(pages);
+    }
     SOFTDPU_TRY(made->open(bootstrap, bootstrap.private_data));
     if (kAnswers) SOFTDPU_TRY(made->join(peer_data));
     endpoint = std::move(made);

@@ -191,7 +191,7 @@ bool Context::step_events_and_state() {
             // Tasks and events take turns to go first, so that a stream of either cannot starve the other.
             events_first_ = !events_first_;
             const uint32_t empty_steps = std::exchange(empty_steps_, 0);
-            if (events_first_ ? poll() || tasks_.step() : tasks_.step() || poll()) return true;
+            if (events_first_ ? poll_events() || tasks_.step() : tasks_.step() || poll_events()) return true;
             rest(empty_steps + 1);
             return false;
         }
@@ -199,6 +199,14 @@ bool Context::step_events_and_state() {
     }
     report_state();
     return true;
+}
+
+inline bool Context::poll_events() {
+    constexpr uint8_t kCallbacksBetweenEmptyPolls = 15;
+    callbacks_before_poll_ = 0;
+    if (poll()) return true;
+    callbacks_before_poll_ = kCallbacksBetweenEmptyPolls;
+    return false;
 }
 
 /// Called after a step that found nothing. Takes the context off the engine's round, unless polling it is cheaper.

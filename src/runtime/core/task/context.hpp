@@ -53,6 +53,12 @@ public:
     bool step() final {
         if (usually(!has_events_) && running() && usually(reported_state_ == state_) && usually(tasks_.in_flight() > 0))
             return tasks_.step();
+        // While there seem to be no events, several callbacks share one look for them.
+        if (callbacks_before_poll_ > 0 && tasks_.has_direct_report() && reported_state_ == state_) {
+            --callbacks_before_poll_;
+            empty_steps_ = 0;
+            return tasks_.step();
+        }
         return step_events_and_state();
     }
     bool arm() override;
@@ -127,6 +133,7 @@ private:
     class CallbackFrame;
 
     bool step_events_and_state();
+    bool poll_events();
     void rest(uint32_t empty_steps);
     void mark_inherited();
     void report_held_tasks();
@@ -142,6 +149,7 @@ private:
     doca_ctx_states reported_state_ = DOCA_CTX_STATE_IDLE;
     uint32_t empty_steps_ = 0;  // In a row.
     int64_t quiet_since_ = 0;
+    uint8_t callbacks_before_poll_ = 0;
     bool has_events_ = true;
     bool events_first_ = false;
     bool inherited_ = false;

@@ -228,9 +228,11 @@ private:
     const Device* device_ = nullptr;
     const TaskKind* kind_ = nullptr;
     TaskPoolBase* pool_ = nullptr;
-    // TaskQueue's direct path, as compiled for the task's class. Null for a task that waits.
+    // TaskQueue's direct path, as compiled for the task's class. A task that waits has the third in place of the
+    // second.
     Status (*submit_directly_)(Task& task, TaskObserver* observer) = nullptr;
     bool (*run_directly_)(Task& task) = nullptr;
+    bool (*report_directly_)(Task& task) = nullptr;
     TaskObserver* observer_ = nullptr;
     Status status_ = DOCA_SUCCESS;
     Phase phase_ = Phase::kFree;

@@ -46,6 +46,45 @@ inline void TaskQueue::record_success(Task& task) {
     if (usually(task.destination != nullptr)) task.destination->append(task.output_length_);
 }
 
+inline void TaskQueue::release_reports() {
+    while (seldom(!unreported_.empty())) finished_.push(unreported_.pop());
+}
+
+inline void TaskQueue::end(Task& task, Status status) {
+    if (Registration::has_patched_pages()) [[unlikely]]
+        status = check_patched_pages(task, status);
+    task.status_ = status;
+    if (status == DOCA_SUCCESS && task.destination != nullptr) {
+        record_success(task);
+        task.destination->output_queue = this;
+        task.destination->output_serial = ended_;
+    }
+    ++ended_;
+    if (status == DOCA_SUCCESS && seldom(task.report_later_) && context_.running()) return unreported_.push(task);
+    release_reports();
+    finished_.push(task);
+    if (status != DOCA_SUCCESS) note_failure(task);
+}
+
+inline void TaskQueue::complete(Task& task, Status status) {
+    waiting_.remove(task);
+    if (checks_ != nullptr) [[unlikely]]
+        note_due(task);
+    end(task, status == DOCA_SUCCESS ? task.check_operands_kept() : status);
+    context_.schedule();
+}
+
+template <class T>
+void TaskQueue::begin_waiting(Task& task) {
+    waiting_.push(task);
+    if (const Status status = execute_here<T>(task); status != DOCA_ERROR_IN_PROGRESS) complete(task, status);
+}
+
+inline Task& TaskQueue::pop_finished() {
+    ++reported_;
+    return finished_.pop();
+}
+
 template <class Pool>
 void TaskQueue::deliver(Task& task) {
     --in_flight_;
@@ -68,8 +107,12 @@ template <class T>
     SOFTDPU_TRY(queue.check_admission(task, DOCA_TASK_SUBMIT_FLAG_FLUSH));
     SOFTDPU_TRY(task.accept<T>());
     queue.admit(task, DOCA_TASK_SUBMIT_FLAG_FLUSH, observer);
-    queue.pending_.push(task);
-    task.context().engine()->wake();
+    if constexpr (T::kKind.waits) {
+        queue.begin_waiting<T>(task);
+    } else {
+        queue.pending_.push(task);
+        task.context().engine()->wake();
+    }
     return DOCA_SUCCESS;
 }
 
@@ -86,9 +129,20 @@ template <class Pool>
 }
 
 template <class Pool>
+[[gnu::flatten]] bool TaskQueue::report_directly(Task& task) {
+    TaskQueue& queue = task.context().tasks();
+    queue.deliver<Pool>(queue.pop_finished());
+    return true;
+}
+
+template <class Pool>
 void TaskQueue::give_direct_path(Task& task) {
     task.submit_directly_ = submit_directly<typename Pool::Member>;
-    task.run_directly_ = run_directly<Pool>;
+    if constexpr (Pool::Member::kKind.waits) {
+        task.report_directly_ = report_directly<Pool>;
+    } else {
+        task.run_directly_ = run_directly<Pool>;
+    }
 }
 
 }  // namespace softdpu

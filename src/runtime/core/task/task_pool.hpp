@@ -91,7 +91,7 @@ private:
     void make(uint32_t count, std::vector<Task*>& tasks) override {
         tasks_ = std::make_unique<T[]>(count);
         for (uint32_t i = count; i-- > 0;) {
-            if constexpr (!T::kKind.waits) TaskQueue::give_direct_path<TaskPool>(tasks_[i]);
+            TaskQueue::give_direct_path<TaskPool>(tasks_[i]);
             tasks.push_back(&tasks_[i]);
         }
     }

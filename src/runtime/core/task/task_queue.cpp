@@ -77,19 +77,6 @@ void TaskQueue::drop_probe() {
     return DOCA_SUCCESS;
 }
 
-void TaskQueue::begin_waiting(Task& task) {
-    waiting_.push(task);
-    if (const Status status = execute_here(task); status != DOCA_ERROR_IN_PROGRESS) complete(task, status);
-}
-
-void TaskQueue::complete(Task& task, Status status) {
-    waiting_.remove(task);
-    if (checks_ != nullptr) [[unlikely]]
-        checks_->due(task);
-    end(task, status == DOCA_SUCCESS ? task.check_operands_kept() : status);
-    context_.schedule();
-}
-
 void TaskQueue::flush() {
     if (in_flight_ == 0) return;
     context_.activate();
@@ -214,34 +201,11 @@ bool TaskQueue::reap_running() {
     return status;
 }
 
-void TaskQueue::end(Task& task, Status status) {
-    if (Registration::has_patched_pages()) [[unlikely]]
-        status = check_patched_pages(task, status);
-    task.status_ = status;
-    if (status == DOCA_SUCCESS && task.destination != nullptr) {
-        record_success(task);
-        task.destination->output_queue = this;
-        task.destination->output_serial = ended_;
-    }
-    ++ended_;
-    if (status == DOCA_SUCCESS && task.report_later_ && context_.running()) {
-        unreported_.push(task);
-        return;
-    }
-    release_reports();
-    finished_.push(task);
-    if (status == DOCA_SUCCESS) return;
-    task.save_error(status);
+[[gnu::noinline]] void TaskQueue::note_due(Task& task) { checks_->due(task); }
+
+[[gnu::cold, gnu::noinline]] void TaskQueue::note_failure(Task& task) {
+    task.save_error(task.status_);
     if (task.kind().failure_stops_context) context_.stop_after_failure();
-}
-
-void TaskQueue::release_reports() {
-    while (!unreported_.empty()) finished_.push(unreported_.pop());
-}
-
-Task& TaskQueue::pop_finished() {
-    ++reported_;
-    return finished_.pop();
 }
 
 }  // namespace softdpu

@@ -13,7 +13,8 @@ class TaskProbe;
 ///     staged -> (flush) -> pending -> [running, on engine threads] -> [unreported] -> finished -> (callback)
 ///                       \-> [waiting, for a peer] ---------------------/
 ///
-/// Without threads or diagnostics, a task that is flushed and reported at once takes the direct path: only `pending`.
+/// Without threads or diagnostics, a task that is flushed and reported at once takes the direct path: only `pending`,
+/// or `waiting` and `finished`.
 class TaskQueue {
 public:
     explicit TaskQueue(Context& context);
@@ -36,13 +37,12 @@ public:
         return seldom(reported_ != ended_) && buf.data_length() > 0 && is_unreported_destination(buf);
     }
 
-    /// Called by a pool for each task that it makes, unless they wait.
+    /// Called by a pool for each task that it makes.
     template <class Pool>
     static void give_direct_path(Task& task);
 
     Status submit(Task& task, uint32_t flags, TaskObserver* observer) {
-        if (usually(direct_) && usually(flags == DOCA_TASK_SUBMIT_FLAG_FLUSH) && usually(staged_.empty()) &&
-            usually(task.submit_directly_ != nullptr))
+        if (usually(direct_) && usually(flags == DOCA_TASK_SUBMIT_FLAG_FLUSH) && usually(staged_.empty()))
             return task.submit_directly_(task, observer);
         return submit_through_queues(task, flags, observer);
     }
@@ -67,7 +67,12 @@ public:
         if (usually(direct_) && usually(next != nullptr) && usually(reported_ == ended_) &&
             usually(next->run_directly_ != nullptr))
             return next->run_directly_(*next);
+        if (has_direct_report()) return finished_.front()->report_directly_(*finished_.front());
         return (in_flight_ > 0 || probe() != nullptr) && step_through_queues();
+    }
+    /// Whether `step` would make the callback of a task that has waited, by the direct path.
+    bool has_direct_report() const {
+        return direct_ && !finished_.empty() && finished_.front()->report_directly_ != nullptr;
     }
     /// Whether `step` would do something now.
     bool has_work() const;
@@ -85,6 +90,8 @@ private:
     static Status submit_directly(Task& task, TaskObserver* observer);
     template <class Pool>
     static bool run_directly(Task& task);
+    template <class Pool>
+    static bool report_directly(Task& task);
     Status submit_through_queues(Task& task, uint32_t flags, TaskObserver* observer);
     bool step_through_queues();
     Status check_admission(const Task& task, uint32_t flags);
@@ -99,11 +106,14 @@ private:
     bool help_engine_threads();
     template <class T = Task>
     Status execute_here(Task& task);
+    template <class T = Task>
     void begin_waiting(Task& task);
     void dispatch();
     bool reap_running();
     static Status check_patched_pages(const Task& task, Status status);
     void end(Task& task, Status status);
+    void note_due(Task& task);
+    void note_failure(Task& task);
     bool end_through_queues(Task& task, Status status);
     static void record_success(Task& task);
     void release_reports();

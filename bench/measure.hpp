@@ -68,7 +68,11 @@ inline std::vector<double> race(const std::vector<Contender>& contenders, int ro
     for (const Contender& contender : contenders) {
         size_t count = 1;
         time(contender, count);
-        while (time(contender, count) * static_cast<double>(count) < round_seconds * 0.7) count *= 2;
+        const auto is_short = [&] { return time(contender, count) * static_cast<double>(count) < round_seconds * 0.7; };
+        // A round may seem long enough only because it was preempted, so two must agree.
+        for (int long_rounds = 0; long_rounds < 2; ++long_rounds) {
+            for (; is_short(); long_rounds = 0) count *= 2;
+        }
         counts.push_back(count);
     }
     std::vector<std::vector<double>> times(contenders.size());

@@ -99,14 +99,14 @@ bool ComchConnection::flush() {
     return !flush_due_;
 }
 
-void ComchConnection::complete_tasks(Status status) {
+[[gnu::noinline]] void ComchConnection::complete_tasks(Status status) {
     if (status != DOCA_SUCCESS && !unflushed_.empty())
         log_error(status, "the connection ended before all messages went out");
     while (!unflushed_.empty()) endpoint_.tasks().complete(unflushed_.pop(), status);
 }
 
 /// Sends the queued notices and flushes. Returns whether any task completed.
-bool ComchConnection::send_pending() {
+[[gnu::noinline]] bool ComchConnection::send_pending() {
     if (is_open() && data_path_->has_notices()) data_path_->send_notices(*channel_);
     const bool had_tasks = !unflushed_.empty();
     return flush() && had_tasks;
@@ -251,7 +251,7 @@ void ComchConnection::close() {
     handshake_ = HandshakeState::kClosed;
 }
 
-void ComchConnection::handle_loss() {
+[[gnu::noinline]] void ComchConnection::handle_loss() {
     if (is_client_ && !is_open() && channel_->status() == DOCA_ERROR_CONNECTION_RESET)
         log_error(DOCA_ERROR_CONNECTION_ABORTED, "the server went away before it accepted the client");
     close();

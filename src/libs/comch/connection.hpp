@@ -18,7 +18,7 @@ namespace softdpu::comch {
 
 /// One control message. The channel takes it during submit, and so can refuse it when full. It goes out together with
 /// the tasks that are flushed with it, and completes once the channel is flushed.
-class ControlSendTask : public Task, public doca_comch_task_send, public QueueLinks<ControlSendTask> {
+class ControlSendTask final : public Task, public doca_comch_task_send, public QueueLinks<ControlSendTask> {
 public:
     static constexpr TaskKind kKind{.name = "comch.send",
                                     .supported = Cap::kComchClient,
@@ -29,6 +29,8 @@ public:
     void init(ComchConnection& connection, link::Bytes message);
 
 private:
+    friend Task;
+
     Status validate() override { return DOCA_SUCCESS; }  // Allocation has checked everything.
     Status on_submit() override;
     Status execute(uint32_t part, uint32_t parts) override;

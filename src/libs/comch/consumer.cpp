@@ -27,7 +27,7 @@ Status PostReceiveTask::validate() {
         return fail(DOCA_ERROR_NOT_PERMITTED, "the buffer is in an imported mmap; a consumer takes only local memory");
     if (!destination->mmap().permits(DOCA_ACCESS_FLAG_PCI_READ_WRITE))
         return fail(DOCA_ERROR_NOT_PERMITTED, "the consumer's mmap lacks DOCA_ACCESS_FLAG_PCI_READ_WRITE");
-    return context().device().check_limit(kKind.max_list_length, "the length of the list", destination->list_length());
+    return device().check_limit(kKind.max_list_length, "the length of the list", destination->list_length());
 }
 
 Status PostReceiveTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {

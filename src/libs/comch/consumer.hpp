@@ -22,7 +22,9 @@ struct doca_comch_consumer_task_post_recv
 namespace softdpu::comch {
 
 /// A posted receive. NVIDIA's secure_channel frees these while they are posted, and then stops the consumer.
-class PostReceiveTask : public Task, public doca_comch_consumer_task_post_recv, public QueueLinks<PostReceiveTask> {
+class PostReceiveTask final : public Task,
+                              public doca_comch_consumer_task_post_recv,
+                              public QueueLinks<PostReceiveTask> {
 public:
     static constexpr TaskKind kKind{.name = "comch.post_recv",
                                     .supported = Cap::kComchClient,
@@ -45,8 +47,12 @@ public:
     Status outcome() const { return outcome_; }
 
 private:
+    friend Task;
+
     Status validate() override;
-    Status on_submit() override { return check(); }
+    Status on_submit() override {
+        return validate_at_submit([this] { return validate(); });
+    }
     Status execute(uint32_t part, uint32_t parts) override;
     Status check_fit();
 
@@ -82,7 +88,7 @@ private:
         std::unique_ptr<link::Channel> channel;
         bool open = false;
         std::shared_ptr<CreditBoard> board{};  // The one that the producers might choose.
-        uint64_t credited = 0;  // The `posted_total_` in the last frame.
+        uint64_t credited = 0;                 // The `posted_total_` in the last frame.
         bool flush_due = false;
         PostReceiveTask* receiving = nullptr;
         std::list<ConsumerLane>::iterator position{};

@@ -13,7 +13,7 @@ constexpr size_t kUncut = 4096;
 
 Status fail_consumer_gone(uint32_t id) { return fail(DOCA_ERROR_CONNECTION_RESET, "consumer {} has gone", id); }
 
-Status fail_too_long(const ProducerSendTask& task, size_t length, uint64_t room) {
+[[gnu::noinline]] Status fail_too_long(const ProducerSendTask& task, size_t length, uint64_t room) {
     diag::report(diag::Rule::kMessageTooLong, {handle_of<doca_task>(&task)},
                  "a producer sent {} bytes to a receive with room for {}", length, room);
     return fail(DOCA_ERROR_IO_FAILED, "the buffer has {} bytes; the receive that consumer {} posted has room for {}",
@@ -23,18 +23,17 @@ Status fail_too_long(const ProducerSendTask& task, size_t length, uint64_t room)
 }  // namespace
 
 Status ProducerSendTask::validate() {
-    const Device& device = context().device();
     length_ = 0;
     if (source != nullptr) SOFTDPU_TRY(check_source(length_));
-    SOFTDPU_TRY(device.check_limit(Cap::kComchMaxBufSize, "the length of the data", length_));
+    SOFTDPU_TRY(device().check_limit(Cap::kComchMaxBufSize, "the length of the data", length_));
     if (immediate == nullptr && immediate_length > 0)
         return fail(DOCA_ERROR_INVALID_VALUE, "the immediate data is null, and its length is {}", immediate_length);
-    return device.check_limit(Cap::kComchMaxImmDataLen, "the length of the immediate data", immediate_length);
+    return device().check_limit(Cap::kComchMaxImmDataLen, "the length of the immediate data", immediate_length);
 }
 
 Status ProducerSendTask::on_submit() {
     auto& producer = static_cast<Producer&>(context());
-    SOFTDPU_TRY(check());
+    SOFTDPU_TRY(validate_at_submit([this] { return validate(); }));
     SOFTDPU_TRY(producer.admit(*this));
     const FrameHeader header{.type = awaits_room_ ? ComchFrameType::kRoomQuery : ComchFrameType::kFirstFragment,
                              .immediate = static_cast<uint8_t>(immediate_length),
@@ -67,7 +66,7 @@ ConsumerRoute::ConsumerRoute(Context& producer, uint32_t consumer_id, std::share
     lane_.channel->owner = this;
 }
 
-void ConsumerRoute::note_opening() {
+[[gnu::noinline]] void ConsumerRoute::note_opening() {
     if (lane_.open || lane_.channel->status() != DOCA_SUCCESS) return;
     lane_.open = true;
     lane_.needs_flush = lane_.channel->needs_flush();
@@ -108,7 +107,7 @@ Status ConsumerRoute::admit(ProducerSendTask& task) {
         if (!usable()) return fail_consumer_gone(consumer_id_);
         if (!take_credit(task.length_)) {
             // A program that has requested a notification must do so again, for `arm_for_credit`.
-            if (!std::exchange(starved_, true)) producer_.wake();
+            if (!std::exchange(starved_, true)) producer_.schedule();
             return DOCA_ERROR_AGAIN;
         }
     }
@@ -234,14 +233,14 @@ Status ConsumerRoute::read_credit() {
     return channel.has_ended() ? DOCA_ERROR_CONNECTION_RESET : DOCA_SUCCESS;
 }
 
-bool ConsumerRoute::progress() {
+[[gnu::noinline]] bool ConsumerRoute::progress() {
     note_opening();
     if (read_credit() != DOCA_SUCCESS) return close(), true;
     const bool failed_any = send_pending(false);
     return flush() || failed_any;
 }
 
-void ConsumerRoute::close() {
+[[gnu::noinline]] void ConsumerRoute::close() {
     if (!unflushed_.empty() || !unsent_.empty()) std::ignore = fail_consumer_gone(consumer_id_);
     for (auto* queue : {&unflushed_, &unsent_}) {
         while (!queue->empty()) producer_.tasks().complete(queue->pop(), DOCA_ERROR_CONNECTION_RESET);
@@ -292,7 +291,7 @@ void Producer::after_flush() {
     if (unflushed_route_ != nullptr) std::exchange(unflushed_route_, nullptr)->flush();
 }
 
-Status Producer::open_route(uint32_t consumer_id, ConsumerRoute*& route) {
+[[gnu::noinline]] Status Producer::open_route(uint32_t consumer_id, ConsumerRoute*& route) {
     if (routes_.size() >= 2 * routes_at_sweep_) {
         std::erase_if(routes_, [](const auto& old) { return !old.second.usable() && !old.second.has_tasks(); });
         routes_at_sweep_ = routes_.size();

@@ -23,7 +23,7 @@ namespace softdpu::comch {
 
 /// Sends one buffer. It takes a credit during submit, and completes once its last fragment is flushed. If the buffer
 /// may not fit, it also waits for the consumer's kRoom reply.
-class ProducerSendTask : public Task, public doca_comch_producer_task_send, public QueueLinks<ProducerSendTask> {
+class ProducerSendTask final : public Task, public doca_comch_producer_task_send, public QueueLinks<ProducerSendTask> {
 public:
     static constexpr TaskKind kKind{.name = "comch.producer_send",
                                     .supported = Cap::kComchClient,
@@ -35,6 +35,7 @@ public:
     uint32_t immediate_length = 0;
 
 private:
+    friend Task;
     friend class ConsumerRoute;
 
     Status validate() override;
@@ -97,7 +98,7 @@ private:
     const uint32_t consumer_id_;
     const std::shared_ptr<RemoteConsumer> consumer_;
     ProducerLane lane_;
-    size_t tasks_ = 0;      // Counted from `admit` to `release_task`.
+    size_t tasks_ = 0;  // Counted from `admit` to `release_task`.
     uint32_t admitted_since_arming_ = 0;
     bool starved_ = false;  // The last `admit` found no credit.
     bool lane_failed_ = false;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "runtime/core/memory/buf.hpp"
 
-#include "libs/common/api/fast_path.hpp"
+#include "runtime/base/fast_path.hpp"
 
 using namespace softdpu;
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <memory>
 
-#include "libs/common/api/fast_path.hpp"
+#include "runtime/base/fast_path.hpp"
 #include "runtime/core/task/context.hpp"
 #include "runtime/diag/options.hpp"
 

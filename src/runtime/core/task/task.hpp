@@ -141,8 +141,8 @@ protected:
 
     /// The bytes appended to the destination's data if the task succeeds.
     size_t output_length_ = 0;
-    /// Set on a pending task, with `output_length_`, by an earlier task that has done its work too. In its turn it then
-    /// succeeds without `validate` or `execute`, even if the context has stopped meanwhile.
+    /// Set, with `output_length_`, by `on_submit` or an earlier task that has done this task's work. In its turn the
+    /// task then succeeds without `validate` or `execute`, even if the context has stopped meanwhile.
     bool done_ahead_ = false;
 
 private:

@@ -2,7 +2,17 @@
 // Entry points that differ from one library or task to the next only in their names.
 #pragma once
 
+#include "runtime/base/fast_path.hpp"
 #include "runtime/core/task/context.hpp"
+
+namespace softdpu {
+
+template <class CTask>
+[[gnu::noinline]] doca_task* guarded_as_task(CTask* task, const char* call) {
+    return api_value(NON_NULL_IN(call, task), [&] { return &self(task); });
+}
+
+}  // namespace softdpu
 
 /// create, as_ctx and cap_get_max_num_tasks of `doca_<library>`.
 #define SOFTDPU_CONTEXT_SHIMS(library)                                                                           \
@@ -47,9 +57,9 @@
         change_task(NON_NULL(task), task, [&](auto& held) { held.member = value; }); \
     }
 
-#define SOFTDPU_AS_TASK_SHIM(CTask)                                    \
-    doca_task* CTask##_as_task(CTask* task) {                          \
-        return api_value(NON_NULL(task), [&] { return &self(task); }); \
+#define SOFTDPU_AS_TASK_SHIM(CTask)                                                                        \
+    doca_task* CTask##_as_task(CTask* task) {                                                              \
+        return ::softdpu::may_skip_guard(task) ? &self(task) : ::softdpu::guarded_as_task(task, __func__); \
     }
 
 /// `<CTask>_set_conf`. `pool` is a member of the context.

@@ -18,12 +18,12 @@ bool ControlSendTask::still_connected() const {
 Status ControlSendTask::on_submit() {
     const Status status = still_connected() ? connection_->send(message_) : DOCA_ERROR_CONNECTION_RESET;
     sent_ = status == DOCA_SUCCESS;
+    done_ahead_ = sent_ && !connection_->needs_flush_;
     return status == DOCA_ERROR_AGAIN ? status : DOCA_SUCCESS;
 }
 
 Status ControlSendTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
     if (sent_ && still_connected()) {
-        if (!connection_->needs_flush_) return DOCA_SUCCESS;
         if (!connection_->flush()) return connection_->unflushed_.push(*this), DOCA_ERROR_IN_PROGRESS;
         if (!connection_->channel_->is_broken()) return DOCA_SUCCESS;
     }
@@ -83,7 +83,7 @@ Status ComchConnection::send(link::Bytes message) {
     if (data_path_->has_notices()) [[unlikely]]
         send_pending();
     const Status status = send_frame_more(*channel_, kMessageHeader, message);
-    if (status == DOCA_SUCCESS) {
+    if (status == DOCA_SUCCESS) [[likely]] {
         ++counters_.sent_messages;
         counters_.sent_bytes += message.size();
     } else if (status == DOCA_ERROR_AGAIN) {

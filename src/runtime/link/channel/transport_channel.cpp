@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "runtime/base/branch_hint.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/base/text.hpp"
 
@@ -139,7 +140,7 @@ inline Status TransportChannel::note_send(Status status) {
     sent_ += status == DOCA_SUCCESS ? 1 : 0;
     wants_room_ = status == DOCA_ERROR_AGAIN;
     mark_active();
-    if (wants_room_) poll_control();
+    if (seldom(wants_room_)) poll_control();
     return status;
 }
 

@@ -133,7 +133,8 @@ inline void Pollable::mark_active() {
     used_ = true;
     if (poller_ == nullptr) return;
     poller_->quiet_calls_ = 0;
-    if (slot_ == kInactive || poller_->armed_) activate();
+    if (slot_ == kInactive || poller_->armed_) [[unlikely]]
+        activate();
 }
 
 /// A clock that costs a few nanoseconds, and ticks every few milliseconds.

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "runtime/base/branch_hint.hpp"
 #include "runtime/base/mpmc_ring.hpp"
 #include "runtime/link/transport/copy_parts.hpp"
 #include "runtime/link/transport/wake_flag.hpp"
@@ -35,7 +36,7 @@ public:
 
     bool has_room(size_t message) {
         const uint64_t end = position_ + wrap_padding(message) + Ring::record_size(message) + kCacheLine;
-        return end - consumed_ <= Ring::kSize || end - (consumed_ = ring_.consumed) <= Ring::kSize;
+        return usually(end - consumed_ <= Ring::kSize) || end - (consumed_ = ring_.consumed) <= Ring::kSize;
     }
 
     bool push(Bytes head, Bytes body) {
@@ -47,14 +48,14 @@ public:
         ring_.mark(position_).store(0, std::memory_order_relaxed);
         copy_parts(ring_.message(start), head, body);
         ring_.mark(start).store(static_cast<uint32_t>(size + 1), std::memory_order_release);
-        if (start != before) ring_.mark(before).store(Ring::kWrap, std::memory_order_release);
+        if (seldom(start != before)) ring_.mark(before).store(Ring::kWrap, std::memory_order_release);
         return true;
     }
 
 private:
     size_t wrap_padding(size_t message) const {
         const size_t left = Ring::kSize - position_ % Ring::kSize;
-        return Ring::record_size(message) <= left ? 0 : left;
+        return usually(Ring::record_size(message) <= left) ? 0 : left;
     }
 
     Ring& ring_;
@@ -70,7 +71,7 @@ public:
     Peeked peek(const char*& protocol_error) {
         uint32_t mark = ring_.mark(position_);
         if (mark == 0) return {};
-        if (mark == Ring::kWrap) {
+        if (seldom(mark == Ring::kWrap)) {
             position_ += Ring::kSize - position_ % Ring::kSize;
             mark = ring_.mark(position_);
         }

@@ -20,7 +20,8 @@ public:
     /// For the writer, after it has stored its news. Returns whether it must wake the reader.
     bool take() {
         std::atomic_signal_fence(std::memory_order_seq_cst);
-        if (state_.load(std::memory_order_relaxed) == kPolls && has_remote_barriers) return false;
+        if (state_.load(std::memory_order_relaxed) == kPolls && has_remote_barriers) [[likely]]
+            return false;
         return state_.exchange(kAwake) == kSleeps;
     }
 

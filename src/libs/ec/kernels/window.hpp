@@ -27,7 +27,9 @@ struct FullWindow {
     [[gnu::always_inline]] uint8_t* locate(uint8_t* block) const {
         uint8_t* address = block + offset;
         // Without this barrier, GCC keeps each of offset + 64, offset + 128, ... in a register, and runs out of them.
-        if constexpr (kCount > 1) asm("" : "+r"(address));
+        if constexpr (kCount > 1) {
+            asm("" : "+r"(address));
+        }
         return address;
     }
 

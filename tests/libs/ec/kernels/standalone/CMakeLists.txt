@@ -37,7 +37,7 @@ if(EMULATE_X86)
     set(kernels "${CMAKE_CURRENT_SOURCE_DIR}/../../../../../src/libs/ec/kernels")
     foreach(name avx512_gfni avx2_gfni avx512 avx2)
         set_property(SOURCE "${kernels}/${name}.cpp" TARGET_DIRECTORY softdpu_ec_kernels
-            PROPERTY COMPILE_OPTIONS -O1 "-I${CMAKE_CURRENT_SOURCE_DIR}/../emulated")
+            PROPERTY COMPILE_OPTIONS -O0 "-I${CMAKE_CURRENT_SOURCE_DIR}/../emulated")
     endforeach()
     set_property(SOURCE "${kernels}/registry.cpp" TARGET_DIRECTORY softdpu_ec_kernels
         PROPERTY COMPILE_OPTIONS "-D__builtin_cpu_supports(feature)=1")

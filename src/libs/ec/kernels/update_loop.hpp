@@ -12,7 +12,7 @@ class UpdateLoop {
 public:
     static void loop(const Step& step, uint8_t* const* slots, size_t length, CacheHints hints,
                      Lookahead* /*lookahead*/) {
-        constexpr size_t kVectors = kCacheLine / sizeof(Vector);
+        constexpr size_t kVectors = kRows > 4 ? 1 : kCacheLine / sizeof(Vector);
         const UpdateLoop body(step, slots);
         if (hints.prefetch_distance == 0 && hints.stores == Stores::kPlain) {
             for_each_window<Isa, kVectors>(body, length, {}, nullptr);

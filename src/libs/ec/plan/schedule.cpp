@@ -53,9 +53,10 @@ private:
         const bool in_place = plan_.inputs() > outputs.size() && outputs[0] == slots_[plan_.inputs() - outputs.size()];
         const auto guess = cache.visit(slots_[0], outputs[0], (in_place ? plan_.inputs() : blocks_) * length_);
 
-        // The hardware alone keeps up with a few blocks from the shared cache, and with the FFT's slower pace.
+        // From the shared cache, the hardware alone keeps up with a few blocks at a time, as in an update, and with the
+        // FFT's slower pace.
         prefetches_ = guess.inputs == Residence::kMemory ||
-                      (guess.inputs == Residence::kSharedCache && plan_.inputs() > 8 && !plan_.uses_fft());
+                      (guess.inputs == Residence::kSharedCache && plan_.begin()->step.columns > 8 && !plan_.uses_fft());
         starts_cold_ = guess.inputs == Residence::kMemory && !plan_.uses_fft();
         if (guess.outputs != Residence::kMemory || in_place) return;
         const auto aligned_alike = [&](const uint8_t* block) {

@@ -52,7 +52,7 @@ inline Contender bare_calls(bool reads, pid_t pid, uint8_t* here, uint8_t* there
 }
 
 inline void show_heading() {
-    fmt::print("{}\n{:<18}{:>8}{:>10}{:>10}{:>8}  {:<30}{:>8}{:>9}\n", cpu_name(), "task", "bytes", "in flight", "ns",
+    fmt::print("{}\n{:<20}{:>8}{:>10}{:>10}{:>8}  {:<30}{:>8}{:>9}\n", cpu_name(), "task", "bytes", "in flight", "ns",
                "GB/s", "baseline", "GB/s", "ratio");
     std::fflush(stdout);
 }
@@ -61,7 +61,7 @@ inline void show_heading() {
 inline void show_row(std::string_view what, Shape shape, double ours, std::string_view baseline, double theirs) {
     const auto depth = static_cast<double>(shape.depth);
     const double gigabytes = static_cast<double>(shape.size) * depth / 1e9;
-    fmt::print("{:<18}{:>8}{:>10}{:>10.0f}{:>8.2f}  {:<30}{:>8.2f}{:>8.2f}x\n", what, shape.size, shape.depth,
+    fmt::print("{:<20}{:>8}{:>10}{:>10.0f}{:>8.2f}  {:<30}{:>8.2f}{:>8.2f}x\n", what, shape.size, shape.depth,
                ours / depth * 1e9, gigabytes / ours, baseline, gigabytes / theirs, theirs / ours);
     std::fflush(stdout);
 }

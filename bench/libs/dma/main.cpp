@@ -107,6 +107,7 @@ int run(int argc, char** argv) {
         for (const Shape shape : kStreams) show_remote(reads, shape);
         show_remote(reads, {64, 64, 64}, ", adjacent");
         show_remote(reads, {64, 64, 256}, ", near");
+        show_remote(reads, {64, 64, 4096}, ", a page each");
     }
     // Where a large block from malloc lies in its page.
     constexpr size_t kShift = 16;

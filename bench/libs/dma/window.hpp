@@ -64,8 +64,8 @@ private:
 struct Shape {
     size_t size;
     size_t depth = 1;
-    /// By default no two copies touch, or begin in the same page.
-    size_t stride = size + 4096;
+    /// By default whole pages lie between the copies, so that none can be merged with another.
+    size_t stride = size + 8192;
 };
 
 }  // namespace softdpu::bench

@@ -110,7 +110,7 @@ void respond(const Child& line, const Work& work) {
     ok(doca_mmap_export_rdma(end.mmap, end.copier.device(), &descriptor, &size));
     say_bytes(line, descriptor, size);
     line.say(::getpid());
-    if (work.task != "send") return void(line.hear());
+    if (work.task != "send") return void(::pause());
     Window window(end.engine);
     for (size_t i = 0; i < work.receives; ++i) end.add(window, "receive", work.shape, i);
     window.run(SIZE_MAX / work.receives);
@@ -179,7 +179,7 @@ double time_export(size_t others) {
     const Work work{"send", {64}};
     const auto pair_up = [&](const Child& report, bool measures) {
         const Child partner(
-            [&](const Child& line) { std::ignore = new RdmaEnd(line, work, Pages::kPrivate), line.hear(); });
+            [&](const Child& line) { std::ignore = new RdmaEnd(line, work, Pages::kPrivate), ::pause(); });
         const auto& end = *new RdmaEnd(partner, work, Pages::kPrivate);
         ok(doca_rdma_connection_disconnect(end.connections[0]));
         const Contender exports = [&](size_t count) {

@@ -119,7 +119,7 @@ int kernel_copy(Direction direction, pid_t pid, uint64_t there, void* here, size
 size_t kernel_copy_batch(Direction direction, pid_t pid, uint64_t base, Segments segments, bool merge,
                          DirectAccessGuard& guard) {
     // Each remote iovec costs a walk of the page tables, and so a read rather takes a short gap along, and drops it.
-    uint8_t dropped[2048];
+    uint8_t dropped[kSmallPage - 1];
     const size_t max_gap = direction == Direction::kRead ? sizeof(dropped) : 0;
     iovec local[2 * kMaxSegments];
     iovec remote[kMaxSegments];

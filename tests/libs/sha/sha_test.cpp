@@ -169,6 +169,27 @@ TEST_P(Sha, AQueuedTaskFailsAlone) {
     EXPECT_THAT(take_log(), testing::SizeIs(2));
 }
 
+TEST_P(Sha, AStopFailsQueuedTasksAndLeavesNoDigestOfTheirs) {
+    std::vector<doca_buf*> digests;
+    std::vector<doca_task*> tasks;
+    for (uint8_t i = 0; i < 16; ++i) {
+        doca_sha_task_hash* task = nullptr;
+        ok(doca_sha_task_hash_alloc_init(sha, kSha256, source({i}), digests.emplace_back(destination(32)), {}, &task));
+        ok(doca_task_submit(tasks.emplace_back(doca_sha_task_hash_as_task(task))));
+    }
+    const Bytes untouched = span_of(digests[0]);
+    EXPECT_EQ(doca_pe_progress(engine), 1);
+    EXPECT_EQ(doca_ctx_stop(doca_sha_as_ctx(sha)), DOCA_ERROR_IN_PROGRESS);
+    drain();
+    for (uint8_t i = 0; i < 16; ++i) {
+        EXPECT_EQ(doca_task_get_status(tasks[i]), i == 0 ? DOCA_SUCCESS : DOCA_ERROR_IO_FAILED);
+        EXPECT_EQ(span_of(digests[i]) == untouched, i != 0);
+        doca_task_free(tasks[i]);
+    }
+    std::ignore = doca_pe_progress(engine);
+    ok(doca_ctx_start(doca_sha_as_ctx(sha)));
+}
+
 TEST_P(Sha, APartialHashKeepsToItsSequence) {
     doca_buf* to = destination(32);
     const auto task = partial_hash(kSha256, source(Bytes(64, 'a')), to);

@@ -141,6 +141,25 @@ def test_a_program_that_may_reach_doca_is_not_taken_as_plain(run, sdk, tmp_path,
         assert "libsoftdpu_runtime" in mapped and str(sdk.folder) not in mapped
 
 
+@pytest.mark.parametrize("start", [
+    "execl(*program, *program, NULL)", "execlp(*program, *program, NULL)", "execle(*program, *program, NULL, given)",
+    "execv(*program, program)", "execvp(*program, program)", "execvpe(*program, program, given)",
+    "fexecve(open(*program, O_RDONLY), program, given)", "syscall(SYS_execve, *program, program, given)",
+    "posix_spawn(NULL, *program, NULL, NULL, program, environ)",
+    "posix_spawnp(NULL, *program, NULL, NULL, program, given)", "system(*program)", 'pclose(popen(*program, "w"))',
+    "if (vfork() == 0) execve(*program, program, given), _exit(1)"])
+def test_a_plain_program_may_start_a_doca_program_in_any_way(run, sdk, link, tmp_path, start):
+    headers = "fcntl", "spawn", "stdio", "stdlib", "unistd", "sys/syscall", "sys/wait"
+    starter = tmp_path / "starter"
+    run("cc", "-D_GNU_SOURCE", "-xc", "-", "-o", starter,
+        input=SHOW_MAPS + "".join(f"#include <{name}.h>\n" for name in headers) +
+        f"int main(int n, char** program, char** given) {{ if (!*++program) return show(); {start}; wait(NULL); }}")
+    assert "libsoftdpu_runtime" not in run("softdpu", "run", "--", starter).stdout
+    program = link("RPATH")
+    for way in [], ["env"]:
+        assert str(sdk.folder) not in loaded_by(run("softdpu", "run", "--", *way, starter, program))
+
+
 def test_exec_finds_and_fails_as_it_does_without_softdpu(run, environment, tmp_path):
     true = Path(shutil.which("true")).read_bytes()
     files = {"cut": true[:900], "empty": b"", "script": b"exit 5\n", "first/cat": true}

@@ -32,6 +32,8 @@ public:
 
 // A key has 16 or 32 bytes.
 Status make_openssl_cipher(std::span<const uint8_t> key, std::unique_ptr<GcmCipher>& cipher);
+/// False if OpenSSL's configuration forbids the cipher, or assigns it to a provider such as the FIPS module.
+bool may_bypass_openssl(size_t key_size);
 /// Null if the build lacks intel-ipsec-mb, or the CPU lacks what that needs.
 #ifdef SOFTDPU_HAS_IPSEC_MB
 std::unique_ptr<GcmCipher> make_ipsec_mb_cipher(std::span<const uint8_t> key);

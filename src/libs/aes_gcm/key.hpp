@@ -22,7 +22,7 @@ Status check_key_type(uint32_t type);
 /// A key, which owns every key schedule made from it, so that destroying it wipes them all. Thread-safe.
 class GcmKey final : public doca_aes_gcm_key, public SupportsWeakRef, public Quarantined {
 public:
-    /// The key adds one to `key_count` for as long as it lives. Without `fast`, it runs on OpenSSL.
+    /// The key adds one to `key_count` for as long as it lives. With `fast`, it may run on intel-ipsec-mb.
     static Status create(const void* raw, uint32_t type, bool fast, std::atomic<uint32_t>& key_count,
                          doca_aes_gcm_key*& key);
     GcmKey(const GcmKey&) = delete;

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <openssl/evp.h>
+#include <openssl/provider.h>
 
 #include <algorithm>
 #include <array>
+#include <string_view>
 
 #include "libs/aes_gcm/cipher.hpp"
 #include "runtime/base/log.hpp"
@@ -13,6 +15,8 @@ namespace softdpu::aes_gcm {
 namespace {
 
 Status fail_openssl() { return fail(DOCA_ERROR_DRIVER, "OpenSSL could not run AES-GCM"); }
+
+const char* cipher_name(size_t key_size) { return key_size == 16 ? "AES-128-GCM" : "AES-256-GCM"; }
 
 int int_size(auto bytes) { return static_cast<int>(bytes.size()); }
 
@@ -97,11 +101,17 @@ Status OpensslCipher::decrypt(const GcmParameters& parameters, std::span<const u
 }  // namespace
 
 Status make_openssl_cipher(std::span<const uint8_t> key, std::unique_ptr<GcmCipher>& cipher) {
-    const char* name = key.size() == 16 ? "AES-128-GCM" : "AES-256-GCM";
+    const char* name = cipher_name(key.size());
     Owned<EVP_CIPHER, EVP_CIPHER_free> method(EVP_CIPHER_fetch(nullptr, name, nullptr));
     if (method == nullptr) return fail(DOCA_ERROR_NOT_SUPPORTED, "OpenSSL, as it is configured, has no {}", name);
     cipher = std::make_unique<OpensslCipher>(std::move(method), key);
     return DOCA_SUCCESS;
+}
+
+bool may_bypass_openssl(size_t key_size) {
+    const Owned<EVP_CIPHER, EVP_CIPHER_free> method(EVP_CIPHER_fetch(nullptr, cipher_name(key_size), nullptr));
+    return method != nullptr &&
+           OSSL_PROVIDER_get0_name(EVP_CIPHER_get0_provider(method.get())) == std::string_view("default");
 }
 
 }  // namespace softdpu::aes_gcm

@@ -66,7 +66,7 @@ size_t HashTask::hash_first_together(const LaneKernel& kernel, std::span<HashTas
 }
 
 Status HashTask::execute(uint32_t /*part*/, uint32_t /*parts*/) {
-    const LaneKernel* kernels = static_cast<Sha&>(context()).lane_kernels;
+    const LaneKernel* kernels = static_cast<Sha&>(context()).lane_kernels();
     if (Task* next = context().tasks().next_pending();
         next != nullptr && kernels != nullptr && head_start_ == HeadStart::kNone)
         look_ahead(kernels, next);

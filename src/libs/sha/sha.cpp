@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/sha/sha.hpp"
 
+#include <openssl/provider.h>
+
+#include <algorithm>
+#include <string_view>
 #include <utility>
 
 #include "runtime/base/settings.hpp"
@@ -12,11 +16,18 @@ Status check_openssl(bool succeeded, const ShaAlgorithm& algorithm) {
     return succeeded ? DOCA_SUCCESS : fail(DOCA_ERROR_DRIVER, "OpenSSL could not compute {}", algorithm.name);
 }
 
+/// False if OpenSSL's configuration forbids the algorithm, or assigns it to a provider such as the FIPS module.
+bool may_bypass_openssl(const Owned<EVP_MD, EVP_MD_free>& method) {
+    return method != nullptr &&
+           OSSL_PROVIDER_get0_name(EVP_MD_get0_provider(method.get())) == std::string_view("default");
+}
+
 }  // namespace
 
-Sha::Sha(Device& device, const LaneKernel* kernels) : Context(device), lane_kernels(kernels) {
+Sha::Sha(Device& device, bool fast) : Context(device) {
     for (size_t i = 0; i < std::size(kAlgorithms); ++i)
         methods_[i].reset(EVP_MD_fetch(nullptr, kAlgorithms[i].name, nullptr));
+    if (fast && std::ranges::all_of(methods_, may_bypass_openssl)) lane_kernels_ = find_lane_kernels();
 }
 
 Status Sha::create(Device& device, doca_sha*& sha) {
@@ -24,7 +35,7 @@ Status Sha::create(Device& device, doca_sha*& sha) {
     SOFTDPU_TRY(device.require(either_task(device)));
     bool fast = false;
     SOFTDPU_TRY(settings::allows_fast_codecs(fast));
-    sha = new Sha(device, fast ? find_lane_kernels() : nullptr);
+    sha = new Sha(device, fast);
     return DOCA_SUCCESS;
 }
 

@@ -111,17 +111,18 @@ public:
 
     /// Null if OpenSSL's configuration rules the algorithm out.
     const EVP_MD* method(doca_sha_algorithm algorithm) const { return methods_[algorithm].get(); }
+    /// Null if the CPU has none, or if SOFTDPU_CODECS or OpenSSL's configuration rules them out.
+    const LaneKernel* lane_kernels() const { return lane_kernels_; }
 
-    /// Null if the CPU has none, or SOFTDPU_CODECS rules them out.
-    const LaneKernel* const lane_kernels;
     TaskPool<HashTask, doca_sha_task_hash> hashes{*this};
     TaskPool<PartialHashTask, doca_sha_task_partial_hash> partial_hashes{*this};
     FlatOperands::StagingPool stages;
 
 private:
-    Sha(Device& device, const LaneKernel* kernels);
+    Sha(Device& device, bool fast);
 
     Owned<EVP_MD, EVP_MD_free> methods_[std::size(kAlgorithms)];
+    const LaneKernel* lane_kernels_ = nullptr;
 };
 
 }  // namespace softdpu::sha

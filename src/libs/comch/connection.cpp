@@ -88,6 +88,7 @@ Status ComchConnection::send(link::Bytes message) {
         counters_.sent_bytes += message.size();
     } else if (status == DOCA_ERROR_AGAIN) {
         endpoint_.poller().refresh();  // A program that only retries must still learn of its peer's death.
+        endpoint_.rearm_events();
     }
     return status;
 }

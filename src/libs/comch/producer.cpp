@@ -106,8 +106,7 @@ Status ConsumerRoute::admit(ProducerSendTask& task) {
         progress();
         if (!usable()) return fail_consumer_gone(consumer_id_);
         if (!take_credit(task.length_)) {
-            // A program that has requested a notification must do so again, for `arm_for_credit`.
-            if (!std::exchange(starved_, true)) producer_.schedule();
+            starved_ = true;
             return DOCA_ERROR_AGAIN;
         }
     }
@@ -276,7 +275,10 @@ Status Producer::admit(ProducerSendTask& task) {
     if (route == nullptr) SOFTDPU_TRY(open_route(task.consumer_id, route));
     route->prefer_spare(poller_);
     const Status status = route->admit(task);
-    if (status == DOCA_ERROR_AGAIN) poller_.refresh();  // A program that only retries must learn of its peer's death.
+    if (status == DOCA_ERROR_AGAIN) {
+        poller_.refresh();  // A program that only retries must learn of its peer's death.
+        rearm_events();
+    }
     return status;
 }
 

@@ -8,6 +8,7 @@
 
 #include "libs/comch/ends.hpp"
 #include "support/allocations.hpp"
+#include "support/crowd.hpp"
 
 namespace softdpu::test {
 namespace {
@@ -102,6 +103,42 @@ TEST_P(Comch, ASlowReceiverGivesAgainAndLosesNothing) {
     for (uint32_t i = 0; i < count + 2000; ++i) ASSERT_EQ(server.receive(), numbered(i, 4000));
     bench.progress_until([&] { return server.disconnects == 1; });
     EXPECT_TRUE(server.inbox.empty());
+    peer.join();
+}
+
+TEST_P(Comch, ARefusedSendHidesNoMessageFromAQuietOrSleepingEnd) {
+    Peer peer = client_peer([](Peer& line, ClientEnd& client) {
+        // Without progress, the client reads nothing.
+        line.say();
+        for (uint32_t i = 0; i < 2; ++i) {
+            line.hear();
+            ok(client.try_send(numbered(i)));
+            line.say();
+        }
+        line.hear();
+    });
+    Bench bench;
+    crowd(bench);
+    ServerEnd server(bench);
+    server.meet(peer);
+    hear(peer, bench);
+    const int handle = get(doca_pe_get_notification_handle, bench.engine);
+    for (uint32_t i = 0; i < 2; ++i) {
+        do {
+            progress_quietly(bench);
+        } while (fill(server) > 0);
+        progress_quietly(bench);
+        const bool sleeps = i == 1;
+        if (sleeps) ok(doca_pe_request_notification(bench.engine));
+        peer.say();
+        peer.hear();
+        const doca_error_t status = server.try_send(numbered(0, 4000));
+        EXPECT_THAT(status, testing::AnyOf(DOCA_ERROR_AGAIN, DOCA_SUCCESS));  // TCP's buffers may have grown.
+        EXPECT_TRUE(!sleeps || readable(handle, 15000));
+        EXPECT_EQ(server.receive(), numbered(i));
+    }
+    peer.say();
+    bench.progress_until([&] { return server.disconnects == 1; });
     peer.join();
 }
 

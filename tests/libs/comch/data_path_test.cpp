@@ -8,6 +8,7 @@
 #include "libs/comch/ends.hpp"
 #include "runtime/link/transport/wake_flag.hpp"
 #include "support/allocations.hpp"
+#include "support/crowd.hpp"
 
 namespace softdpu::test {
 namespace {
@@ -167,6 +168,52 @@ TEST_P(Comch, AReceiveWakesAProducerThatSleepsAfterALongStream) {
         ok(consumer.post(nullptr));
         consumer.await(++posted);
     }
+    peer.join();
+}
+
+TEST_P(Comch, ARefusedSendHoldsUpNoOtherOfAQuietProducer) {
+    Peer peer = producer_peer([](Peer& line, ClientEnd& client, ProducerEnd& producer, uint32_t) {
+        Bench& bench = client.bench;
+        crowd(bench);
+        bench.progress_until([&] { return client.new_consumers.size() == 2; });
+        const uint32_t starving = client.new_consumers[0];
+        producer.send(starving, nullptr);
+        producer.send(client.new_consumers[1], nullptr);
+        line.say();
+        hear(line, bench);
+        // This is longer than one of the receives, and so waits for the consumer's reply.
+        doca_buf* buf = bench.source(Bytes(9));
+        bool begun = false;
+        bench.progress_until(
+            [&] { return begun = begun || producer.try_send(client.new_consumers[1], buf) == DOCA_SUCCESS; });
+        ASSERT_EQ(producer.try_send(starving, nullptr), DOCA_ERROR_AGAIN);
+        progress_quietly(bench);
+        line.say();
+        line.hear();
+        ASSERT_EQ(producer.try_send(starving, nullptr), DOCA_ERROR_AGAIN);
+        bench.drain();
+        EXPECT_THAT(producer.outcomes, ElementsAre(DOCA_SUCCESS, DOCA_SUCCESS, DOCA_SUCCESS));
+        line.say();
+    });
+    Bench bench;
+    ServerEnd server(bench);
+    server.meet(peer);
+    ConsumerEnd starving(bench, server.connection);
+    ConsumerEnd slow(bench, server.connection);
+    for (ConsumerEnd* consumer : {&starving, &slow}) {
+        consumer->start();
+        ok(consumer->post(nullptr));
+    }
+    for (const ConsumerEnd* consumer : {&starving, &slow}) consumer->await(1);
+    hear(peer, bench);
+    slow.submit_flags = DOCA_TASK_SUBMIT_FLAG_NONE;
+    for (const size_t room : {9, 8}) ok(slow.post(slow.buffer(room)));
+    doca_ctx_flush_tasks(slow.context);
+    peer.say();
+    peer.hear();
+    slow.await(2);
+    peer.say();
+    hear(peer, bench);
     peer.join();
 }
 

@@ -1,32 +1,16 @@
 // SPDX-License-Identifier: Apache-2.0
 // Many contexts on one engine, and many waits on one event.
-#include <doca_graph.h>
-
 #include <random>
 #include <thread>
 
 #include "event_bench.hpp"
+#include "support/crowd.hpp"
 
 namespace softdpu::test {
 namespace {
 
-/// Adds enough idle graphs that the engine stops polling a quiet context.
-void crowd(Bench& bench) {
-    for (int i = 0; i < 20; ++i) {
-        doca_graph* graph = get(doca_graph_create, bench.engine);
-        bench.defer([graph] { return doca_graph_destroy(graph); });
-    }
-}
-
 void settle(const Bench& bench) {
     while (doca_pe_progress(bench.engine) != 0) {
-    }
-}
-
-void progress_quietly(const Bench& bench) {
-    for (int round = 0; round < 3; ++round) {
-        std::this_thread::sleep_for(std::chrono::milliseconds(round * 10));
-        for (int i = 0; i < 64; ++i) ASSERT_EQ(doca_pe_progress(bench.engine), 0);
     }
 }
 
@@ -37,16 +21,16 @@ TEST(CrowdedEngine, ReportsALocalUpdateInTheNextCall) {
     bench.start_context();
     crowd(bench);
     bench.await_equal(1);
-    progress_quietly(bench);
+    ASSERT_TRUE(progress_quietly(bench));
     EXPECT_EQ(get(doca_pe_get_num_inflight_tasks, bench.engine), 1U);
     bench.await_equal(2);
-    progress_quietly(bench);
+    ASSERT_TRUE(progress_quietly(bench));
     EXPECT_EQ(get(doca_pe_get_num_inflight_tasks, bench.engine), 2U);
     std::thread([&] { ok(doca_sync_event_update_set(bench.event, 1)); }).join();
     EXPECT_EQ(doca_pe_progress(bench.engine), 1);
     EXPECT_THAT(bench.ends, testing::ElementsAre(done('=')));
 
-    progress_quietly(bench);
+    ASSERT_TRUE(progress_quietly(bench));
     EXPECT_EQ(doca_ctx_stop(bench.context), DOCA_ERROR_IN_PROGRESS);
     settle(bench);
     EXPECT_EQ(get(doca_ctx_get_state, bench.context), DOCA_CTX_STATE_IDLE);
@@ -61,7 +45,7 @@ TEST(CrowdedEngine, NoticesAPeerWhetherItPollsOrSleeps) {
     crowd(importer);
     for (const uint64_t value : {1, 2}) {
         importer.await_equal(value);
-        progress_quietly(importer);
+        ASSERT_TRUE(progress_quietly(importer));
         const int handle = get(doca_pe_get_notification_handle, importer.engine);
         if (value == 2) ok(doca_pe_request_notification(importer.engine));
         ok(doca_sync_event_update_set(exporter.event, value));
@@ -76,7 +60,7 @@ TEST(CrowdedEngine, ServesAForkedChild) {
     bench.start_context();
     crowd(bench);
     bench.await_equal(1);
-    progress_quietly(bench);
+    ASSERT_TRUE(progress_quietly(bench));
     const auto child = [&] {
         const bool forgot = get(doca_pe_get_num_inflight_tasks, bench.engine) == 0;
         const bool reported_idle = doca_pe_progress(bench.engine) == 1;

@@ -87,6 +87,12 @@ public:
         engine_->rouse(*this);
         engine_->wake();
     }
+    /// Call this after taking the wake-ups of events outside `poll`, as a refused submit may. Otherwise the engine, or
+    /// a program that has requested a notification, would sleep through those events.
+    void rearm_events() {
+        activate();
+        if (engine_->armed() && arm_events()) engine_->wake();
+    }
     /// Wakes the context whenever `fd` is readable, until `ProgressEngine::unwatch`.
     Status watch(int fd) { return engine_->watch(fd, *this); }
 

@@ -130,6 +130,8 @@ public:
     void unwatch(int fd);
     void request_notification();
     void clear_notification();
+    /// Whether a notification was requested, and `wake` has not been called since.
+    bool armed() const { return armed_; }
     /// Makes the handle readable, if a notification was requested. Any thread may call this.
     void wake() {
         if (seldom(armed_) && armed_.exchange(false)) signal();

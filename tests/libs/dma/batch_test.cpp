@@ -151,6 +151,22 @@ TEST_P(Batches, GiveTheResultsOfOneCopyAfterAnother) {
     });
 }
 
+TEST_P(Batches, SeeTheirOwnResultsInAnImportOfLocalMemory) {
+    on_each_memory([](Streamer& streamer) {
+        Bench exporter("b1:00.0");
+        streamer.remote = import_map(streamer.bench, export_of(exporter, exporter.map(streamer.memory, kPeerWrites)));
+        for (const bool reads : {true, false}) {
+            // Each copy moves the byte that the one before it has written.
+            const auto bytes = streamer.memory.first(21);
+            std::ranges::fill(bytes, 0);
+            bytes[0] = 1;
+            for (size_t i = 0; i < 20; ++i) streamer.submit(reads, reads ? i + 1 : i, reads ? i : i + 1, 1);
+            EXPECT_THAT(streamer.finish(), testing::Each(DOCA_SUCCESS));
+            EXPECT_EQ(streamer.remote_bytes(bytes.size()), Bytes(bytes.size(), 1));
+        }
+    });
+}
+
 TEST_P(Batches, EndAtAnInvalidTask) {
     on_each_memory([](Streamer& streamer) {
         submit_twenty(streamer, false, 80, 7);

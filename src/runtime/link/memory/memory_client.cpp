@@ -2,6 +2,8 @@
 // The importing side.
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "runtime/link/memory/exporter_session.hpp"
 #include "runtime/link/memory/kernel_copy.hpp"
 #include "runtime/link/node/route.hpp"
@@ -73,6 +75,9 @@ public:
             if (error == EFAULT) return fail_unmapped();
             if (error != ECANCELED) direct_ = false;
         }
+        // A round trip reads all its sources before it writes, so no copy would see the output of an earlier one.
+        if (is_own_ && std::ranges::any_of(segments, [this](const Segment& segment) { return meets_range(segment); }))
+            segments = segments.first(1);
         return report_failure(session_->transfer(direction, descriptor_.key, segments, done));
     }
 
@@ -126,6 +131,12 @@ private:
             status == DOCA_ERROR_TIME_OUT || status == DOCA_ERROR_IO_FAILED || status == DOCA_ERROR_BAD_STATE;
         if (status == DOCA_SUCCESS || logged) return status;
         return fail(DOCA_ERROR_IO_FAILED, "the imported memory is gone: its export was stopped, or its process ended");
+    }
+
+    /// For an import of this process's memory: whether the segment's local bytes are among the imported ones.
+    bool meets_range(const Segment& segment) const {
+        const auto here = reinterpret_cast<uintptr_t>(segment.here);
+        return here < range_.address + range_.length && range_.address < here + segment.length;
     }
 
     /// Drops the segments from the first that the export does not allow. Fails if that leaves none.

@@ -3,8 +3,10 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -45,6 +47,9 @@ FileDescriptor open_mapped_file(pid_t peer, const Vma& vma, bool writable) {
 }
 
 PeerFileMapping map_file(const FileDescriptor& file, uint64_t offset, size_t length, bool writable) {
+    // For huge pages, `mmap` rounds the length up by itself, but `munmap` and `madvise` refuse it.
+    if (struct statfs system{}; ::fstatfs(file.get(), &system) == 0 && system.f_type == HUGETLBFS_MAGIC)
+        length += -length % static_cast<size_t>(system.f_bsize);
     void* start = ::mmap(nullptr, length, writable ? PROT_READ | PROT_WRITE : PROT_READ, MAP_SHARED, file.get(),
                          static_cast<off_t>(offset));
     if (start == MAP_FAILED) return {};

@@ -101,7 +101,8 @@ bool ControlEndpoint::poll() {
         report_loss();
         return true;
     }
-    if (!with_notices_.empty()) [[unlikely]] activate_those_with_notices();
+    if (!with_notices_.empty()) [[unlikely]]
+        activate_those_with_notices();
     return poller_.serve_one([this](const link::Pollable& member) {
         return member.owner != nullptr ? static_cast<ComchConnection*>(member.owner)->progress() : accept();
     });

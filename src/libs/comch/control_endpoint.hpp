@@ -37,7 +37,9 @@ public:
     // For connections. A callback may destroy the endpoint, so callers touch nothing after a call that can make one.
 
     link::Poller& poller() { return poller_; }
-    std::shared_ptr<DataPath> make_data_path(ComchConnection& connection) { return std::make_shared<DataPath>(*this, connection, with_notices_); }
+    std::shared_ptr<DataPath> make_data_path(ComchConnection& connection) {
+        return std::make_shared<DataPath>(*this, connection, with_notices_);
+    }
     /// Whether another connection may open.
     virtual bool has_room() const { return true; }
     virtual void opened(ComchConnection& connection) = 0;

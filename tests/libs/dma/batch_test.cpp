@@ -81,7 +81,7 @@ void expect_first(Streamer& streamer, bool reads, const std::vector<doca_error_t
     EXPECT_EQ(ends, expected);
     Bytes model = random_bytes(kBatchMemory, 1);
     model.resize(160);
-    std::fill(model.begin() + (reads ? 0 : 8 * count), reads ? model.begin() + 8 * count : model.end(), 0);
+    std::ranges::fill(reads ? std::span(model).first(8 * count) : std::span(model).subspan(8 * count), 0);
     EXPECT_EQ(reads ? Bytes(&streamer.memory[0], &streamer.memory[160]) : streamer.remote_bytes(160), model);
 }
 

@@ -84,8 +84,8 @@ TEST_P(Rdma, SendersTakeTurnsAtFewReceives) {
     // The last sender never answers this, so its messages are refused and sent again. The others' wait in place.
     receiver.send(nullptr);
     doca_mmap* inbox = receiver.map(receiver.keep(Bytes(70'000)));
-    std::vector<doca_buf*> sources;
-    for (uint8_t i = 0; i < 3 * kEach; ++i) sources.push_back(senders[i / kEach].source(message(i / kEach, i % kEach)));
+    std::array<doca_buf*, size_t{3} * kEach> sources{};
+    for (uint8_t i = 0; i < 3 * kEach; ++i) sources[i] = senders[i / kEach].source(message(i / kEach, i % kEach));
     for (uint8_t i = 0; i < 3 * kEach; ++i) senders[i / kEach].send(sources[i]);
     std::array<uint8_t, 3> next{};
     while (std::ranges::min(next) < kEach) {

@@ -19,8 +19,7 @@ public:
     void add(WaitTask& task);
     void remove(WaitTask& task);
 
-    // These remove tasks, and return them in the order in which they were added. The span lasts until the next such
-    // call.
+    // These remove tasks, and return them oldest first. The span lasts until the next such call.
     std::span<WaitTask* const> take_satisfied(uint64_t value);
     std::span<WaitTask* const> take_all();
 

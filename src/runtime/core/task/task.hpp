@@ -228,8 +228,7 @@ private:
     const Device* device_ = nullptr;
     const TaskKind* kind_ = nullptr;
     TaskPoolBase* pool_ = nullptr;
-    // TaskQueue's direct path, as compiled for the task's class. A task that waits has the third in place of the
-    // second.
+    // TaskQueue's direct path, as compiled for the task's class. A task that waits has the third, not the second.
     Status (*submit_directly_)(Task& task, TaskObserver* observer) = nullptr;
     bool (*run_directly_)(Task& task) = nullptr;
     bool (*report_directly_)(Task& task) = nullptr;

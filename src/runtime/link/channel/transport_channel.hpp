@@ -45,7 +45,9 @@ public:
     std::string peer_name() const override { return peer_name_; }
     bool between_machines() const override { return bootstrap_.remote; }
     pid_t peer_pid() const override { return pid_; }
-    std::shared_ptr<void> keep_shared_area() override { return endpoint_ != nullptr ? endpoint_->shared_area() : nullptr; }
+    std::shared_ptr<void> keep_shared_area() override {
+        return endpoint_ != nullptr ? endpoint_->shared_area() : nullptr;
+    }
 
 private:
     /// What the set-up waits for.

@@ -28,8 +28,7 @@ bool has_restartable_copy() {
 }
 
 bool restartable_copy(void* to, const void* from, size_t size, const CopyPermit& permit) {
-    // The kernel moves a thread that it interrupts between 1 and 2 to 3. The registers of `rep movsb` keep the
-    // progress.
+    // The kernel moves a thread that it interrupts between 1 and 2 to 3. `rep movsb` keeps its progress in registers.
     asm volatile(
         ".pushsection .data.rel.ro, \"aw\"\n"
         ".balign 32\n"

@@ -388,7 +388,8 @@ Status make_endpoint(Bootstrap& bootstrap, std::unique_ptr<TransportEndpoint>& e
     // the kernel copy large blocks between the processes.
     if (!bootstrap.remote && (kAnswers ? !bootstrap.passed_fds.empty() : link_ucx_transports().empty())) {
         SharedPages pages;
-        SOFTDPU_TRY((kAnswers ? accept_pages(bootstrap, kSharedAreaSize, pages) : offer_pages(bootstrap, kSharedAreaSize, pages)));
+        SOFTDPU_TRY((kAnswers ? accept_pages(bootstrap, kSharedAreaSize, pages)
+                              : offer_pages(bootstrap, kSharedAreaSize, pages)));
         made->area = std::move(pages);
     }
     SOFTDPU_TRY(made->open(bootstrap, bootstrap.private_data));

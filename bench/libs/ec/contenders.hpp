@@ -61,7 +61,8 @@ class Ours {
 public:
     static constexpr size_t kMaxDepth = 8;
 
-    Ours(std::span<uint8_t> memory, const std::string& kernel, int threads);
+    /// `imported` has the tasks reach the memory through an export, as a DPU's tasks reach a host's.
+    Ours(std::span<uint8_t> memory, const std::string& kernel, int threads, bool imported = false);
     Ours(const Ours&) = delete;
     Ours& operator=(const Ours&) = delete;
     ~Ours();
@@ -77,6 +78,7 @@ private:
     doca_pe* engine_ = nullptr;
     doca_ec* ec_ = nullptr;
     doca_mmap* mmap_ = nullptr;
+    doca_mmap* exported_ = nullptr;
     doca_buf_inventory* inventory_ = nullptr;
     size_t in_flight_ = 0;
 };

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 // Erasure coding against ISA-L, on the same buffers. docs/performance.md explains the method.
 #include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <cstring>
@@ -146,6 +148,36 @@ void show_scaling(std::span<uint8_t> memory, Ours& ours, const Options& options)
     }
 }
 
+void show_imported(std::span<uint8_t> memory, const Options& options) {
+    Ours importer(memory, options.kernel, 0, true);
+    fmt::print("\nencode imported memory, streaming, against ISA-L between process_vm_readv and process_vm_writev\n");
+    for (const auto& [k, m] : options.shapes) {
+        for (const size_t block : options.blocks) {
+            const Job job{Operation::kEncode, k, m, block};
+            Stripes stripes{memory, true};
+            std::vector<uint8_t> copy(job.stripe_size());
+            Stripes staged{copy};
+            const Contender encode = isal(job, staged, options.kernel);
+            const Contender peer = [&](size_t count) {
+                for (; count > 0; --count) {
+                    uint8_t* stripe = stripes.next(copy.size());
+                    const auto cross = [&](auto call, size_t offset, size_t size) {
+                        const iovec here{&copy[offset], size};
+                        const iovec there{stripe + offset, size};
+                        if (call(::getpid(), &here, 1, &there, 1, 0) < 0) throw std::runtime_error("a copy failed");
+                    };
+                    cross(::process_vm_readv, 0, job.output_offset());
+                    encode(1);
+                    cross(::process_vm_writev, job.output_offset(), job.m * job.block);
+                }
+            };
+            const auto times = race({importer.contender(job, stripes), peer}, options.rounds);
+            fmt::print("{:>7} {:>5} KiB {:8.2f} GB/s {:6.2f}x\n", fmt::format("{}+{}", k, m), block >> 10,
+                       gigabytes_per_second(job, times[0]), times[1] / times[0]);
+        }
+    }
+}
+
 void show_task_cost(std::span<uint8_t> memory, Ours& ours, const Options& options) {
     const Job job{Operation::kEncode, 1, 1, 64};
     Stripes stripes{memory};
@@ -160,7 +192,7 @@ int run(int argc, char** argv) {
     app.add_option("--kernel", options.kernel, "Race this kernel against ISA-L's for the same instructions")
         ->transform(
             CLI::IsMember({"auto", "avx512-gfni", "avx2-gfni", "avx512", "avx2", "neon", "scalar"}, CLI::ignore_case));
-    std::vector<std::string> parts{"threads", "task"};
+    std::vector<std::string> parts{"threads", "imported", "task"};
     for (const Part& part : kParts) parts.emplace_back(part.name);
     app.add_option("--only", options.only, "Some of the parts")->transform(CLI::IsMember(parts, CLI::ignore_case));
     const auto read_shapes = [&](const std::vector<size_t>& numbers) {
@@ -195,6 +227,7 @@ int run(int argc, char** argv) {
         if (wanted(part.name)) compare_all(part, memory, ours, options);
     }
     if (wanted("threads")) show_scaling(memory, ours, options);
+    if (wanted("imported")) show_imported(memory, options);
     if (wanted("task")) show_task_cost(memory, ours, options);
     return 0;
 }

@@ -12,7 +12,7 @@
 
 namespace softdpu::bench {
 
-Ours::Ours(std::span<uint8_t> memory, const std::string& kernel, int threads) : memory_(memory) {
+Ours::Ours(std::span<uint8_t> memory, const std::string& kernel, int threads, bool imported) : memory_(memory) {
     ::setenv("SOFTDPU_EC_KERNEL", kernel.c_str(), 1);
     ::setenv("SOFTDPU_THREADS", std::to_string(threads).c_str(), 1);
     doca_devinfo** list = nullptr;
@@ -33,7 +33,16 @@ Ours::Ours(std::span<uint8_t> memory, const std::string& kernel, int threads) : 
     ok(doca_mmap_create(&mmap_));
     ok(doca_mmap_set_memrange(mmap_, memory.data(), memory.size()));
     ok(doca_mmap_add_dev(mmap_, device_));
+    if (imported)
+        ok(doca_mmap_set_permissions(mmap_, DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_PCI_READ_WRITE));
     ok(doca_mmap_start(mmap_));
+    if (imported) {
+        const void* descriptor = nullptr;
+        size_t size = 0;
+        exported_ = mmap_;
+        ok(doca_mmap_export_pci(exported_, device_, &descriptor, &size));
+        ok(doca_mmap_create_from_export(nullptr, descriptor, size, device_, &mmap_));
+    }
     ok(doca_buf_inventory_create(512, &inventory_));
     ok(doca_buf_inventory_start(inventory_));
 }
@@ -41,6 +50,7 @@ Ours::Ours(std::span<uint8_t> memory, const std::string& kernel, int threads) : 
 Ours::~Ours() {
     doca_buf_inventory_destroy(inventory_);
     doca_mmap_destroy(mmap_);
+    if (exported_ != nullptr) doca_mmap_destroy(exported_);
     doca_ctx_stop(doca_ec_as_ctx(ec_));
     doca_ec_destroy(ec_);
     doca_pe_destroy(engine_);

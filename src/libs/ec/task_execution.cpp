@@ -99,11 +99,9 @@ Status EcTask::execute(uint32_t part, uint32_t parts) {
                           : point_to_blocks(slots, inputs(), source->data() + begin, block_size_);
         staged_outputs > 0 ? point_to_blocks(slots + inputs(), outputs(), made, width)
                            : point_to_blocks(slots + inputs(), outputs(), destination->tail() + begin, block_size_);
-        for (size_t i = 0; i < staged_inputs; ++i)
-            SOFTDPU_TRY(read_bytes(BufReader(*source, i * block_size_ + begin), fetched + i * width, width));
+        SOFTDPU_TRY(read_strips(BufReader(*source, begin), fetched, {staged_inputs, width, block_size_}));
         run_plan(*plan_, memory.workspace, width);
-        for (size_t i = 0; i < staged_outputs; ++i)
-            SOFTDPU_TRY(write_bytes(BufWriter(*destination, i * block_size_ + begin), made + i * width, width));
+        SOFTDPU_TRY(write_strips(BufWriter(*destination, begin), made, {staged_outputs, width, block_size_}));
     }
     return DOCA_SUCCESS;
 }

@@ -29,15 +29,33 @@ Status copy_piece(const BufReader& from, const BufWriter& to, size_t length) {
     return DOCA_SUCCESS;
 }
 
-/// Marks the copy as a task's access, so that a fault is handled even when the caller is outside `Task::execute`.
-SubjectScope as_task_access() { return SubjectScope(current_subject != nullptr ? current_subject : "task"); }
+template <link::Direction kDirection>
+Status copy_strips(auto list, uint8_t* plain, Strips strips) {
+    // Marked as a task's access, a fault is handled even when the caller is outside `Task::execute`.
+    const SubjectScope access(current_subject != nullptr ? current_subject : "task");
+    if (strips.stride == strips.length) strips = {1, strips.count * strips.length, strips.count * strips.length};
+    CopyBatch batch;
+    for (size_t strip = 0; strip < strips.count; ++strip) {
+        if (strip > 0) list.advance(strips.stride - strips.length);
+        for (size_t left = strips.length; const size_t size = std::min(left, list.contiguous());
+             left -= size, plain += size, list.advance(size)) {
+            if (link::Import* import = list.mmap().imported()) {
+                while (!batch.add(*import, kDirection, {list.offset_in_map(), plain, size}))
+                    SOFTDPU_TRY(batch.finish());
+            } else if (kDirection == link::Direction::kRead) {
+                std::memmove(plain, list.address(), size);
+            } else {
+                std::memmove(list.address(), plain, size);
+            }
+        }
+    }
+    return batch.finish();
+}
 
 }  // namespace
 
 Status CopyBatch::run_from(size_t first, size_t& done) const {
-    const link::Segments rest(&segments_[first], count_ - first);
-    return source_ != nullptr ? source_->transfer(link::Direction::kRead, rest, done)
-                              : destination_->transfer(link::Direction::kWrite, rest, done);
+    return import_->transfer(direction_, {&segments_[first], count_ - first}, done);
 }
 
 Status CopyBatch::finish() {
@@ -46,28 +64,12 @@ Status CopyBatch::finish() {
     return DOCA_SUCCESS;
 }
 
-Status read_bytes(BufReader from, void* to, size_t length) {
-    const SubjectScope access = as_task_access();
-    for (size_t done = 0; const size_t size = std::min(length - done, from.contiguous());
-         done += size, from.advance(size)) {
-        void* place = static_cast<uint8_t*>(to) + done;
-        link::Import* import = from.mmap().imported();
-        if (import == nullptr) std::memmove(place, from.address(), size);
-        if (import != nullptr) SOFTDPU_TRY(import->read(from.offset_in_map(), place, size));
-    }
-    return DOCA_SUCCESS;
+Status read_strips(BufReader from, void* to, Strips strips) {
+    return copy_strips<link::Direction::kRead>(from, static_cast<uint8_t*>(to), strips);
 }
 
-Status write_bytes(BufWriter to, const void* from, size_t length) {
-    const SubjectScope access = as_task_access();
-    for (size_t done = 0; const size_t size = std::min(length - done, to.contiguous());
-         done += size, to.advance(size)) {
-        const void* place = static_cast<const uint8_t*>(from) + done;
-        link::Import* import = to.mmap().imported();
-        if (import == nullptr) std::memmove(to.address(), place, size);
-        if (import != nullptr) SOFTDPU_TRY(import->write(to.offset_in_map(), place, size));
-    }
-    return DOCA_SUCCESS;
+Status write_strips(BufWriter to, const void* from, Strips strips) {
+    return copy_strips<link::Direction::kWrite>(to, static_cast<uint8_t*>(const_cast<void*>(from)), strips);
 }
 
 Status copy_in_pieces(BufReader from, BufWriter to, size_t length) {

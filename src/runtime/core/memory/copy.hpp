@@ -16,19 +16,23 @@ public:
     bool add(const BufReader& from, const BufWriter& to, size_t length) {
         link::Import* source = from.mmap().imported();
         link::Import* destination = to.mmap().imported();
-        if (count_ == 0) {
-            source_ = source;
-            destination_ = destination;
-        } else if (source != source_ || destination != destination_ || count_ == segments_.size() ||
-                   bytes_ + length > kMaxBytes) {
-            return false;
-        }
         if ((source == nullptr) == (destination == nullptr) || length == 0 ||
             length > std::min(from.contiguous(), to.contiguous()))
             return false;
-        segments_[count_++] = source != nullptr ? link::Segment{from.offset_in_map(), to.address(), length}
-                                                : link::Segment{to.offset_in_map(), from.address(), length};
-        bytes_ += length;
+        return source != nullptr
+                   ? add(*source, link::Direction::kRead, {from.offset_in_map(), to.address(), length})
+                   : add(*destination, link::Direction::kWrite, {to.offset_in_map(), from.address(), length});
+    }
+    bool add(link::Import& import, link::Direction direction, const link::Segment& segment) {
+        if (count_ == 0) {
+            import_ = &import;
+            direction_ = direction;
+        } else if (&import != import_ || direction != direction_ || count_ == segments_.size() ||
+                   bytes_ + segment.length > kMaxBytes) {
+            return false;
+        }
+        segments_[count_++] = segment;
+        bytes_ += segment.length;
         return true;
     }
 
@@ -43,8 +47,8 @@ private:
 
     Status run_from(size_t first, size_t& done) const;
 
-    link::Import* source_ = nullptr;
-    link::Import* destination_ = nullptr;
+    link::Import* import_ = nullptr;
+    link::Direction direction_ = link::Direction::kRead;
     size_t count_ = 0;
     size_t bytes_ = 0;
     std::array<link::Segment, link::kMaxSegments> segments_;
@@ -53,9 +57,20 @@ private:
 /// The slow path of `copy_bytes`, for lists and imports.
 Status copy_in_pieces(BufReader from, BufWriter to, size_t length);
 
-/// Copy between a list and plain memory. The list must have at least `length` bytes.
-Status read_bytes(BufReader from, void* to, size_t length);
-Status write_bytes(BufWriter to, const void* from, size_t length);
+/// Runs of bytes that start `stride` apart in a list, and lie end to end in plain memory.
+struct Strips {
+    size_t count;
+    size_t length;
+    size_t stride;
+};
+
+/// Copy between a list and plain memory. The list must have all the bytes.
+Status read_strips(BufReader from, void* to, Strips strips);
+Status write_strips(BufWriter to, const void* from, Strips strips);
+inline Status read_bytes(BufReader from, void* to, size_t length) { return read_strips(from, to, {1, length, length}); }
+inline Status write_bytes(BufWriter to, const void* from, size_t length) {
+    return write_strips(to, from, {1, length, length});
+}
 
 /// Copies `length` bytes, or as many as both lists have. It changes no buffer's data length. A failure is logged, and
 /// leaves the bytes of `to` undefined.

@@ -60,7 +60,12 @@ private:
         : step_(step),
           slots_(slots),
           tiled_columns_(kTile != 0 ? step.tiled_columns : 0),
-          loose_columns_(step.columns - tiled_columns_) {}
+          loose_columns_(step.columns - tiled_columns_) {
+        SOFTDPU_UNROLL
+        for (size_t r = 0; r < kRows; ++r) {
+            outputs_[r] = slots[step.out[r]];
+        }
+    }
 
     // Adds the whole groups of kGroup among `count` columns, and moves `in` and `factors` past them.
     template <size_t kGroup, size_t kMost, bool kTiled, typename Window>
@@ -212,7 +217,7 @@ private:
             for (size_t v = 0; v < Window::kVectors; ++v) {
                 row[v] = sums[v][r];
             }
-            window.store(window.locate(slots_[step_.out[r]]), row);
+            window.store(window.locate(outputs_[r]), row);
         }
     }
 
@@ -220,6 +225,7 @@ private:
     uint8_t* const* slots_;
     size_t tiled_columns_;
     size_t loose_columns_;
+    uint8_t* outputs_[kRows];
 };
 
 }  // namespace softdpu::ec

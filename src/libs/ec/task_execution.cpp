@@ -12,6 +12,7 @@ namespace {
 /// For less than this, handing a part to another thread costs as much as doing it.
 constexpr size_t kMinPartBytes = 256 << 10;
 constexpr size_t kMinPartLength = 4096;
+constexpr size_t kPageSize = 4096;
 
 /// Returns the slot after the last that it filled.
 uint8_t** point_to_blocks(uint8_t** slot, size_t count, uint8_t* first, size_t stride) {
@@ -88,7 +89,10 @@ Status EcTask::execute(uint32_t part, uint32_t parts) {
 [[gnu::noinline]] Status EcTask::execute_staged(size_t begin, size_t end, TaskMemory& memory) const {
     const size_t staged_inputs = source_imported_ || source->next() != nullptr ? inputs() : 0;
     const size_t staged_outputs = destination_imported_ || destination->next() != nullptr ? outputs() : 0;
-    const size_t widest = sizeof(memory.staging) / (staged_inputs + staged_outputs) / kBlockUnit * kBlockUnit;
+    const size_t room = sizeof(memory.staging) / (staged_inputs + staged_outputs);
+    // The kernel pays for each page that a strip touches.
+    const size_t unit = room >= kPageSize ? kPageSize : kBlockUnit;
+    const size_t widest = room >= end - begin ? end - begin : room / unit * unit;
 
     uint8_t** const slots = memory.workspace.slots;
     for (size_t width = 0; begin < end; begin += width) {

@@ -22,8 +22,9 @@ CacheTraits read_traits() {
     // On Intel's servers one core streams to memory faster than it writes to L3. A working set somewhat larger than L2
     // still mostly hits in it.
     if (has_avx512() && __builtin_cpu_is("intel") != 0) traits.shared_bytes = traits.private_bytes * 3 / 2;
-    // AMD's cores stream slowly before Zen 4, the first with AVX-512.
-    traits.streaming_is_faster = __builtin_cpu_is("amd") == 0 || has_avx512();
+    // AMD's cores before Zen 4, the first with AVX-512, stream slowly, and follow a pass's inputs best without hints.
+    const bool is_early_zen = __builtin_cpu_is("amd") != 0 && !has_avx512();
+    traits.streaming_is_faster = traits.passes_prefetch = !is_early_zen;
 #endif
     return traits;
 }

@@ -17,6 +17,8 @@ struct CacheTraits {
     size_t shared_bytes;
     /// Whether stores that bypass the cache beat prefetched ones on blocks in memory.
     bool streaming_is_faster;
+    /// Whether passes gain from prefetching their inputs. An FFT always does.
+    bool passes_prefetch = true;
 
     static const CacheTraits& of_this_cpu();
 };

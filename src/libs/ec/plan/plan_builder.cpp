@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 #include <new>
 
 namespace softdpu::ec {
@@ -10,6 +11,7 @@ namespace softdpu::ec {
 Slot PlanBuilder::scratch(size_t count) {
     const auto first = static_cast<Slot>(zeros() + 1 + plan_.scratch_strips_);
     plan_.scratch_strips_ += count;
+    assert(plan_.scratch_strips_ <= kMaxScratchStrips);
     return first;
 }
 

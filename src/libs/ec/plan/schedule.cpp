@@ -55,9 +55,12 @@ private:
 
         // From the shared cache, the hardware alone keeps up with a few blocks at a time, as in an update, and with the
         // FFT's slower pace.
-        prefetches_ = guess.inputs == Residence::kMemory ||
-                      (guess.inputs == Residence::kSharedCache && plan_.begin()->step.columns > 8 && !plan_.uses_fft());
-        starts_cold_ = guess.inputs == Residence::kMemory && !plan_.uses_fft();
+        if (plan_.uses_fft()) {
+            prefetches_ = guess.inputs == Residence::kMemory;
+        } else if (cache.traits().passes_prefetch) {
+            starts_cold_ = guess.inputs == Residence::kMemory;
+            prefetches_ = starts_cold_ || (guess.inputs == Residence::kSharedCache && plan_.begin()->step.columns > 8);
+        }
         if (guess.outputs != Residence::kMemory || in_place) return;
         const auto aligned_alike = [&](const uint8_t* block) {
             return bytes_to_line(block) == bytes_to_line(outputs[0]);

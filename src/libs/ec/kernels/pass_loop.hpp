@@ -21,7 +21,14 @@ template <typename Isa, size_t kRows, size_t kTile>
 class PassLoop {
 public:
     static void loop(const Step& step, uint8_t* const* slots, size_t length, CacheHints hints, Lookahead* lookahead) {
-        for_each_window<Isa, Isa::vectors_per_step(kRows)>(PassLoop(step, slots), length, hints, lookahead);
+        if constexpr (kRows == 2) {
+            if (lookahead == nullptr && !step.adds && step.tiled_columns == (kTile != 0 ? step.columns : 0)) {
+                if (step.columns == 4) return narrow_loop<4>(step, slots, length, hints);
+                if (step.columns == 6) return narrow_loop<6>(step, slots, length, hints);
+                if (step.columns == 8) return narrow_loop<8>(step, slots, length, hints);
+            }
+        }
+        for_each_window<Isa, Isa::vectors_per_step(kRows)>(PassLoop(step, slots, &step + 1), length, hints, lookahead);
     }
 
     // Hot windows unroll the columns, so that each block has load instructions of its own. Processors predict strides
@@ -29,7 +36,7 @@ public:
     template <typename Window>
     [[gnu::always_inline]] void run(const Window& window) const {
         Sums<Window> sums = {};
-        const auto* factors = reinterpret_cast<const uint8_t*>(&step_ + 1);
+        const uint8_t* factors = factors_;
         const Slot* in = step_.in;
         if constexpr (kTile != 0) {
             add_groups<kTile, kMaxColumns, true>(sums, window, tiled_columns_, in, factors);
@@ -56,15 +63,38 @@ private:
     static constexpr size_t kRowsBelowTile = kRows - kTile;
     static constexpr size_t kFactorsPerTile = kTile * (1 + kRowsBelowTile);
 
-    PassLoop(const Step& step, uint8_t* const* slots)
+    [[gnu::always_inline]] PassLoop(const Step& step, uint8_t* const* slots, const void* factors)
         : step_(step),
           slots_(slots),
+          factors_(static_cast<const uint8_t*>(factors)),
           tiled_columns_(kTile != 0 ? step.tiled_columns : 0),
           loose_columns_(step.columns - tiled_columns_) {
         SOFTDPU_UNROLL
         for (size_t r = 0; r < kRows; ++r) {
             outputs_[r] = slots[step.out[r]];
         }
+    }
+
+    // With few columns, fetching addresses and factors at each turn costs a third of the time. In this copy of the step
+    // they are local and their number is a constant, so the compiler keeps them in registers.
+    template <size_t kColumns>
+    [[gnu::noinline]] static void narrow_loop(const Step& step, uint8_t* const* slots, size_t length,
+                                              CacheHints hints) {
+        Step local{};
+        local.columns = kColumns;
+        local.tiled_columns = kColumns;
+        uint8_t* blocks[kColumns + kRows];
+        SOFTDPU_UNROLL
+        for (Slot c = 0; c < kColumns; ++c) {
+            blocks[local.in[c] = c] = slots[step.in[c]];
+        }
+        SOFTDPU_UNROLL
+        for (Slot r = 0; r < kRows; ++r) {
+            blocks[local.out[r] = kColumns + r] = slots[step.out[r]];
+        }
+        alignas(kCacheLine) uint8_t factors[kColumns * (kTile != 0 ? 1 : kRows) * kFactorSize];
+        __builtin_memcpy(factors, &step + 1, sizeof(factors));
+        for_each_window<Isa, kCacheLine / sizeof(Vector)>(PassLoop(local, blocks, factors), length, hints, nullptr);
     }
 
     // Adds the whole groups of kGroup among `count` columns, and moves `in` and `factors` past them.
@@ -223,6 +253,7 @@ private:
 
     const Step& step_;
     uint8_t* const* slots_;
+    const uint8_t* factors_;
     size_t tiled_columns_;
     size_t loose_columns_;
     uint8_t* outputs_[kRows];

@@ -113,7 +113,8 @@ void Arena::run_row(const CodecRace& codec, const char* data, size_t size) const
         compression.push_back(bytes / std::accumulate(lengths.begin(), lengths.end(), 0.0));
     }
 
-    const auto times = race(contenders, bytes > 1e6 ? std::min(options_.rounds, 5) : options_.rounds, 0.002, thread_seconds_now);
+    const auto times =
+        race(contenders, bytes > 1e6 ? std::min(options_.rounds, 5) : options_.rounds, 0.002, thread_seconds_now);
     const auto cell = [&](size_t i) {
         const std::string rate = fmt::format("{:.3f}", bytes / times[i] / 1e9);
         return codec.decode ? fmt::format("{} ({:.2f})", rate, compression[i]) : rate;

@@ -59,8 +59,8 @@ bool has_four_zeros(Input bytes) {
     return least == 0;
 }
 
-/// The format forbids a match at offset 0, and liblz4 gives four zeros or more for it. Looking for those is quicker than
-/// walking the block, unless that has few sequences.
+/// The format forbids a match at offset 0, and liblz4 gives four zeros or more for it. Looking for those is quicker
+/// than walking the block, unless that has few sequences.
 bool has_invalid_match(Input block, Input decompressed) {
     const bool has_few_sequences = block.size() >= decompressed.size() || block.size() < decompressed.size() / 32;
     return (has_few_sequences || has_four_zeros(decompressed)) && has_zero_offset(block);

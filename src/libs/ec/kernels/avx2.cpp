@@ -18,6 +18,7 @@ struct Avx2 : Avx2Vectors<Avx2> {
     static constexpr FactorFormat kFormat = kNibbleTables;
     static constexpr ArithmeticCosts kCosts{.product = 8, .operand = 5};
     static constexpr bool kFoldsProducts = false;
+    static constexpr size_t kMaxNarrowColumns = 12;
 
     static consteval size_t vectors_per_step(size_t rows) { return rows == 1 ? 4 : 2; }
 

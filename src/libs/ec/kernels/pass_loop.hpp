@@ -21,12 +21,10 @@ template <typename Isa, size_t kRows, size_t kTile>
 class PassLoop {
 public:
     static void loop(const Step& step, uint8_t* const* slots, size_t length, CacheHints hints, Lookahead* lookahead) {
-        if constexpr (kRows == 2) {
-            if (lookahead == nullptr && !step.adds && step.tiled_columns == (kTile != 0 ? step.columns : 0)) {
-                if (step.columns == 4) return narrow_loop<4>(step, slots, length, hints);
-                if (step.columns == 6) return narrow_loop<6>(step, slots, length, hints);
-                if (step.columns == 8) return narrow_loop<8>(step, slots, length, hints);
-            }
+        if constexpr (kRows <= 4 && requires { Isa::kMaxNarrowColumns; }) {
+            if (step.columns <= Isa::kMaxNarrowColumns && step.tiled_columns == whole_tiles(step.columns) &&
+                !step.adds && lookahead == nullptr && step.columns >= kMinNarrowColumns)
+                return narrow_loop_for<kMinNarrowColumns>(step, slots, length, hints);
         }
         for_each_window<Isa, Isa::vectors_per_step(kRows)>(PassLoop(step, slots, &step + 1), length, hints, lookahead);
     }
@@ -60,6 +58,7 @@ private:
     using Sums = Vector[Window::kVectors][kRows];
 
     static constexpr size_t kFactorSize = Isa::kFormat.size;
+    static constexpr size_t kMinNarrowColumns = 2;
     static constexpr size_t kRowsBelowTile = kRows - kTile;
     static constexpr size_t kFactorsPerTile = kTile * (1 + kRowsBelowTile);
 
@@ -75,14 +74,26 @@ private:
         }
     }
 
-    // With few columns, fetching addresses and factors at each turn costs a third of the time. In this copy of the step
-    // they are local and their number is a constant, so the compiler keeps them in registers.
+    static constexpr size_t whole_tiles(size_t columns) { return kTile != 0 ? columns & -kTile : 0; }
+
+    template <size_t kColumns>
+    [[gnu::always_inline]] static void narrow_loop_for(const Step& step, uint8_t* const* slots, size_t length,
+                                                       CacheHints hints) {
+        if constexpr (kColumns < Isa::kMaxNarrowColumns) {
+            if (step.columns != kColumns) return narrow_loop_for<kColumns + 1>(step, slots, length, hints);
+        }
+        narrow_loop<kColumns>(step, slots, length, hints);
+    }
+
+    // With few columns, fetching addresses and factors at each turn costs up to a third of the time. In this copy of
+    // the step they are local and their number is a constant, so the compiler keeps them in registers.
     template <size_t kColumns>
     [[gnu::noinline]] static void narrow_loop(const Step& step, uint8_t* const* slots, size_t length,
                                               CacheHints hints) {
+        constexpr size_t kTiled = whole_tiles(kColumns);
         Step local{};
         local.columns = kColumns;
-        local.tiled_columns = kColumns;
+        local.tiled_columns = kTiled;
         uint8_t* blocks[kColumns + kRows];
         SOFTDPU_UNROLL
         for (Slot c = 0; c < kColumns; ++c) {
@@ -92,7 +103,8 @@ private:
         for (Slot r = 0; r < kRows; ++r) {
             blocks[local.out[r] = kColumns + r] = slots[step.out[r]];
         }
-        alignas(kCacheLine) uint8_t factors[kColumns * (kTile != 0 ? 1 : kRows) * kFactorSize];
+        constexpr size_t kFactors = kTiled * (1 + kRowsBelowTile) + (kColumns - kTiled) * kRows;
+        alignas(kCacheLine) uint8_t factors[kFactors * kFactorSize];
         __builtin_memcpy(factors, &step + 1, sizeof(factors));
         for_each_window<Isa, kCacheLine / sizeof(Vector)>(PassLoop(local, blocks, factors), length, hints, nullptr);
     }

@@ -17,6 +17,7 @@ namespace softdpu::ec {
 //   Operand, operand                                    A Vector made ready for several products.
 //   add_product; kFoldsProducts, and if so add_products Adds one product to a sum, or two at once.
 //   vectors_per_step                                    How much of each row a pass holds in registers.
+//   kMaxNarrowColumns, if it pays                       The most columns for which a pass has a loop of its own.
 //   kCosts                                              For the planner.
 //
 // `Isa` must be in an unnamed namespace, and code that its file runs must be a template on it: no std::min, no

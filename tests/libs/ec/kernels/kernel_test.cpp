@@ -28,7 +28,8 @@ using Addresses = std::vector<uint8_t*>;
 using Indices = std::vector<uint32_t>;
 
 // These make the schedule take all blocks to be in one place.
-constexpr CacheTraits kCacheTraits[] = {{SIZE_MAX, SIZE_MAX, true}, {0, SIZE_MAX, true}, {0, 0, true}, {0, 0, false, false}};
+constexpr CacheTraits kCacheTraits[] = {
+    {SIZE_MAX, SIZE_MAX, true}, {0, SIZE_MAX, true}, {0, 0, true}, {0, 0, false, false}};
 
 std::vector<const Kernel*> supported_kernels() {
     std::vector<const Kernel*> supported;

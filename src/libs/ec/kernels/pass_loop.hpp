@@ -96,11 +96,11 @@ private:
         local.tiled_columns = kTiled;
         uint8_t* blocks[kColumns + kRows];
         SOFTDPU_UNROLL
-        for (Slot c = 0; c < kColumns; ++c) {
+        for (Slot c = 0; c < Slot{kColumns}; ++c) {
             blocks[local.in[c] = c] = slots[step.in[c]];
         }
         SOFTDPU_UNROLL
-        for (Slot r = 0; r < kRows; ++r) {
+        for (Slot r = 0; r < Slot{kRows}; ++r) {
             blocks[local.out[r] = kColumns + r] = slots[step.out[r]];
         }
         constexpr size_t kFactors = kTiled * (1 + kRowsBelowTile) + (kColumns - kTiled) * kRows;

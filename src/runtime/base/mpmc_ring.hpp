@@ -19,6 +19,15 @@ inline void cpu_relax() {
 #endif
 }
 
+/// Starts to take a cache line from other CPUs. For baseline x86-64, the builtin would only fetch a shared copy.
+inline void prefetch_for_write(const uint8_t* address) {
+#if defined(__x86_64__)
+    asm volatile("prefetchw %0" : : "m"(*address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 /// A bounded queue for any number of producers and consumers, without locks. Each slot has a sequence number that
 /// says which push or pop may use it next.
 template <class T, size_t Capacity>

@@ -45,6 +45,10 @@ public:
         const uint64_t before = position_;
         const uint64_t start = before + wrap_padding(size);
         position_ = start + Ring::record_size(size);
+        if (position_ - start <= kShortRecord) {
+            for (uint64_t line = start; line < position_; line += kCacheLine)
+                prefetch_for_write(ring_.message(line + kPrefetchDistance));
+        }
         ring_.mark(position_).store(0, std::memory_order_relaxed);
         copy_parts(ring_.message(start), head, body);
         ring_.mark(start).store(static_cast<uint32_t>(size + 1), std::memory_order_release);
@@ -53,6 +57,11 @@ public:
     }
 
 private:
+    /// The reader's cache holds the lines ahead from the last lap, and a store would wait for each in turn. So short
+    /// records claim them early. The CPU does that itself for a long copy, which prefetching slows.
+    static constexpr size_t kShortRecord = 256;
+    static constexpr size_t kPrefetchDistance = 512;
+
     size_t wrap_padding(size_t message) const {
         const size_t left = Ring::kSize - position_ % Ring::kSize;
         return usually(Ring::record_size(message) <= left) ? 0 : left;

@@ -106,10 +106,10 @@ bool MappingTracker::add(const Vma& mapping, uintptr_t begin, uintptr_t end, boo
     const auto policy = may_mark && !mapping.is_file_backed() ? policy_at(begin) : std::nullopt;
     const auto& runs = marked_runs();
     const auto older = runs.upper_bound(begin);
-    const bool displaces =
-        (policy == MPOL_DEFAULT || mapping.is_file_backed()) && older != runs.end() && older->second.begin < end;
-    const auto made = policy == MPOL_DEFAULT ? PolicyMark::make(mapping) : nullptr;
-    const bool marked = policy == MPOL_DEFAULT ? made != nullptr : policy.has_value();
+    const bool is_default = policy.value_or(-1) == MPOL_DEFAULT;
+    const bool displaces = (is_default || mapping.is_file_backed()) && older != runs.end() && older->second.begin < end;
+    const auto made = is_default ? PolicyMark::make(mapping) : nullptr;
+    const bool marked = is_default ? made != nullptr : policy.has_value();
     ranges_.push_back({end, mapping.file, marked, latest_serial});
     for (auto run = runs.upper_bound(begin); marked && run != runs.end() && run->second.begin < end; ++run)
         marks_.push_back(run->second.mark.lock());

@@ -13,6 +13,7 @@
 namespace softdpu::bench {
 
 Ours::Ours(std::span<uint8_t> memory, const std::string& kernel, int threads, bool imported) : memory_(memory) {
+    ::setenv("SOFTDPU_PROFILE", "unlimited", 1);
     ::setenv("SOFTDPU_EC_KERNEL", kernel.c_str(), 1);
     ::setenv("SOFTDPU_THREADS", std::to_string(threads).c_str(), 1);
     doca_devinfo** list = nullptr;

@@ -9,6 +9,7 @@
 #include "runtime/core/task/engine_threads.hpp"
 #include "runtime/core/task/task_pool.hpp"
 #include "runtime/core/task/task_probe.hpp"
+#include "runtime/diag/options.hpp"
 
 namespace softdpu {
 namespace {
@@ -39,6 +40,7 @@ void TaskQueue::prepare(uint32_t threads) {
     if (threads > 0) EngineThreads::instance().grow(threads);
     threads_ = threads;
     direct_ = threads == 0 && api_observer() == nullptr;
+    runs_in_order_ = threads == 0 && !diag::checking() && !diag::options.seed && !diag::options.faults;
     if (api_observer() == nullptr) return;
     probe_ = std::make_unique<TaskProbe>(*this, context_);
     checks_ = probe_->checks();

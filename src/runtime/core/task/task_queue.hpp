@@ -30,7 +30,7 @@ public:
     size_t in_flight() const { return in_flight_; }
     /// For a task that is executing: the task that this thread will execute next, if that is known. Further ones follow
     /// through `queue_next`. Their operands may have been changed or released since they were submitted.
-    Task* next_pending() const { return direct_ ? pending_.front() : nullptr; }
+    Task* next_pending() const { return runs_in_order_ ? pending_.front() : nullptr; }
 
     /// Whether the buffer holds the output of a task whose callback has yet to run. On a card it would not hold it yet.
     bool has_unreported_output(const Buf& buf) const {
@@ -134,6 +134,8 @@ private:
     uint64_t ended_ = 0;     // The tasks that have ever entered `unreported_` or `finished_`,
     uint64_t reported_ = 0;  // and those that have left them.
     bool direct_ = true;     // No threads and no probe: a task may go from `pending_` straight to its callback.
+    // No threads, checks, seed or faults. Statistics and traces must time what would run without them.
+    bool runs_in_order_ = true;
     uint32_t threads_ = 0;
     uint32_t running_count_ = 0;
     uint32_t empty_polls_ = 0;

@@ -13,6 +13,8 @@
 #include <csetjmp>
 #include <csignal>
 #include <fstream>
+#include <random>
+#include <thread>
 
 #include "libs/dma/dma_bench.hpp"
 #include "support/peer.hpp"
@@ -222,6 +224,37 @@ TEST_P(Registration, AllowsChangesToPagesThatNoTaskUses) {
                       ::munmap(bench.input.data(), bench.input.size());
                   }),
                   "");
+    });
+}
+
+TEST_P(Registration, AcceptsMemoryWhoseNeighboursOtherThreadsMapAndRegister) {
+    in_child([] {
+        std::atomic<int> failures = 0;
+        const auto churn = [&](unsigned seed) {
+            DmaBench bench;
+            std::mt19937 random(seed);
+            for (int round = 0; round < 1500 && failures == 0; ++round) {
+                const auto memory = new_pages((random() % 4 + 1) * kSpan);
+                doca_mmap* mmap = nullptr;
+                ok(doca_mmap_create(&mmap));
+                ok(doca_mmap_set_memrange(mmap, memory.data(), memory.size()));
+                ok(doca_mmap_add_dev(mmap, bench.device));
+                ok(doca_mmap_start(mmap));
+                if (random() % 2 == 0) std::this_thread::yield();
+                doca_buf* from = nullptr;
+                doca_buf* to = nullptr;
+                ok(doca_buf_inventory_buf_get_by_data(bench.inventory, mmap, &memory.front(), 1, &from));
+                ok(doca_buf_inventory_buf_get_by_addr(bench.inventory, mmap, &memory.back(), 1, &to));
+                if (bench.copy(from, to) != DOCA_SUCCESS) ++failures;
+                for (doca_buf* buf : {from, to}) ok(doca_buf_dec_refcount(buf, nullptr));
+                ok(doca_mmap_destroy(mmap));
+                ::munmap(memory.data(), memory.size());
+            }
+        };
+        std::vector<std::jthread> threads(6);
+        for (unsigned i = 0; i < threads.size(); ++i) threads[i] = std::jthread(churn, i);
+        threads.clear();
+        EXPECT_EQ(failures, 0);
     });
 }
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <utility>
 
 #include "runtime/base/mutex.hpp"
 
@@ -52,10 +53,11 @@ bool set_policy(uintptr_t begin, uintptr_t end, unsigned long mode) {
 /// A NUMA policy set on one mapping. It is removed when the last registration that relies on it ends.
 class MappingTracker::PolicyMark {
 public:
-    /// Null if the kernel refuses. An emulator may accept the call and do nothing.
-    static std::shared_ptr<PolicyMark> make(const Vma& mapping) SOFTDPU_REQUIRES(marks_mutex) {
+    /// Null if the kernel refuses. An emulator may accept the call and do nothing. `own` is a registered address, since
+    /// other threads may replace the rest of the mapping.
+    static std::shared_ptr<PolicyMark> make(const Vma& mapping, uintptr_t own) SOFTDPU_REQUIRES(marks_mutex) {
         if (!set_policy(mapping.begin, mapping.end, MPOL_LOCAL)) return nullptr;
-        const int policy = policy_at(mapping.begin).value_or(MPOL_DEFAULT);
+        const int policy = policy_at(own).value_or(MPOL_DEFAULT);
         if (policy == MPOL_DEFAULT) return nullptr;
         auto made = std::make_shared<PolicyMark>(mapping, policy, ++latest_serial);
         split_runs_at(mapping.begin);
@@ -101,6 +103,24 @@ bool MappingTracker::marking_is_harmless() {
     return kOneNode;
 }
 
+MappingTracker::Survey MappingTracker::track(uintptr_t begin, uintptr_t end, bool may_mark) {
+    // Marks split and merge mappings. If another thread set or removed one after the lookup, ours could cover its mark,
+    // or miss some of our own pages.
+    const MutexLock lock(marks_mutex);
+    Survey survey;
+    VmaReader vmas(VmaReader::Method::kQueryOrParse);
+    for (uintptr_t at = begin; at < end;) {
+        const auto mapping = vmas.at(at);
+        if (!mapping) break;
+        survey.mappings.push_back(*mapping);
+        if (!mapping->mapped) break;
+        const uintptr_t first = std::exchange(at, std::min(mapping->end, end));
+        survey.displaces |= add(*mapping, first, at, may_mark);
+    }
+    return survey;
+}
+
+/// Tracks the part of `mapping` from `begin` to `end`. Returns whether it has replaced a mapping that is still marked.
 bool MappingTracker::add(const Vma& mapping, uintptr_t begin, uintptr_t end, bool may_mark) {
     const MutexLock lock(marks_mutex);
     const auto policy = may_mark && !mapping.is_file_backed() ? policy_at(begin) : std::nullopt;
@@ -108,7 +128,7 @@ bool MappingTracker::add(const Vma& mapping, uintptr_t begin, uintptr_t end, boo
     const auto older = runs.upper_bound(begin);
     const bool is_default = policy.value_or(-1) == MPOL_DEFAULT;
     const bool displaces = (is_default || mapping.is_file_backed()) && older != runs.end() && older->second.begin < end;
-    const auto made = is_default ? PolicyMark::make(mapping) : nullptr;
+    const auto made = is_default ? PolicyMark::make(mapping, begin) : nullptr;
     const bool marked = is_default ? made != nullptr : policy.has_value();
     ranges_.push_back({end, mapping.file, marked, latest_serial});
     for (auto run = runs.upper_bound(begin); marked && run != runs.end() && run->second.begin < end; ++run)

@@ -23,10 +23,15 @@ public:
     /// Whether the machine has one NUMA node, and so a policy changes nothing at all.
     static bool marking_is_harmless();
 
-    /// Tracks the part of `mapping` from `begin` to `end`, which must lie above the earlier parts. A policy that the
-    /// program has set serves as the mark. An anonymous mapping is not tracked without `may_mark`, or if the kernel has
-    /// no NUMA policies. Returns whether the mapping has replaced one that is still marked.
-    bool add(const Vma& mapping, uintptr_t begin, uintptr_t end, bool may_mark);
+    struct Survey {
+        /// In order. They stop short of the range's end at a hole, or if they cannot be looked up.
+        std::vector<Vma> mappings;
+        /// Whether one has replaced a mapping that is still marked.
+        bool displaces = false;
+    };
+    /// Looks up the mappings from `begin` to `end`, and tracks them. A policy that the program has set serves as the
+    /// mark. An anonymous mapping is not tracked without `may_mark`, or if the kernel has no NUMA policies.
+    Survey track(uintptr_t begin, uintptr_t end, bool may_mark);
     void clear();
 
     /// Whether any byte from `begin` to `end` is known to be in another mapping now. `now` is the VMA that holds them
@@ -46,6 +51,7 @@ private:
         uint64_t serial;
     };
 
+    bool add(const Vma& mapping, uintptr_t begin, uintptr_t end, bool may_mark);
     std::vector<TrackedRange>::const_iterator range_at(uintptr_t address) const;
 
     std::vector<TrackedRange> ranges_;

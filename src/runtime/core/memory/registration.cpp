@@ -120,27 +120,26 @@ Status Registration::inspect_pages() {
         return has_hole(begin_, end_) ? fail_hole(begin_) : DOCA_SUCCESS;  // An emulator accepts any advice.
     }
     const bool may_mark = diag::checking() || MappingTracker::marking_is_harmless();
-    VmaReader vmas(VmaReader::Method::kQueryOrParse);
-    for (uintptr_t at = begin_; at < end_;) {
-        const auto mapping = vmas.at(at);
-        if (!mapping) return has_hole(begin_, end_) ? fail_hole(begin_) : DOCA_SUCCESS;
-        if (!mapping->mapped) return fail_hole(at);
-        if (!allows(*mapping, PROT_READ))
+    const MappingTracker::Survey survey = tracker_.track(begin_, end_, may_mark);
+    if (survey.displaces) restart_checks(begin_, end_);
+    uintptr_t at = begin_;
+    for (const Vma& mapping : survey.mappings) {
+        if (!mapping.mapped) return fail_hole(at);
+        if (!allows(mapping, PROT_READ))
             return fail(DOCA_ERROR_DRIVER, "the page at {:#x} cannot be read, so a card cannot pin it", at);
-        if (!allows(*mapping, protection_)) {
+        if (!allows(mapping, protection_)) {
             return fail(DOCA_ERROR_DRIVER,
                         "the page at {:#x} is read-only, and the mmap allows writing; give it "
                         "DOCA_ACCESS_FLAG_LOCAL_READ_ONLY with doca_mmap_set_permissions",
                         at);
         }
-        const uintptr_t first = std::exchange(at, std::min(mapping->end, end_));
+        at = std::min(mapping.end, end_);
         const uintptr_t last = page_floor(at - 1);
-        if (mapping->is_file_backed() && ::madvise(as_pointer(last), at - last, kPopulateRead) != 0 && errno == EFAULT)
+        if (mapping.is_file_backed() && ::madvise(as_pointer(last), at - last, kPopulateRead) != 0 && errno == EFAULT)
             return fail(DOCA_ERROR_DRIVER, "the page at {:#x} is past the end of its file, or there is no room for it",
                         last);
-        if (tracker_.add(*mapping, first, at, may_mark)) restart_checks(first, at);
     }
-    return DOCA_SUCCESS;
+    return at < end_ && has_hole(begin_, end_) ? fail_hole(begin_) : DOCA_SUCCESS;
 }
 
 /// Restarts the checks of the registrations in this range. A program may free memory, register new memory at the same

@@ -3,7 +3,8 @@ target_link_libraries(softdpu_urom_protocol PUBLIC softdpu_runtime)
 # The public headers take two types from UCX's. Nothing here links UCX.
 target_include_directories(softdpu_urom_protocol SYSTEM PUBLIC ${UCX_INCLUDE_DIRS})
 
-softdpu_add_doca_library(doca_urom
+# HEAVY, because it brings the UCX layer, which has no business in other programs.
+softdpu_add_doca_library(doca_urom HEAVY
     DESCRIPTION "DOCA UROM"
     HEADERS doca_urom.h
     SOURCES api/urom.cpp command_task.cpp daemon_client.cpp domain.cpp service.cpp worker.cpp

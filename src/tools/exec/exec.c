@@ -1,19 +1,21 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * libsoftdpu_exec.so, which spares plain programs the loading of all that `softdpu run` preloads. Such a program starts
- * with only this library in LD_PRELOAD, which then puts the full list back. So the full list is what a process sees and
- * hands on, and any other way to start a program is merely slower.
+ * libsoftdpu_exec.so, which fits LD_PRELOAD to each program that starts under `softdpu run`. A plain program starts
+ * with only this library. A program that uses UROM starts with libdoca_urom added, which puts the UCX layer in front of
+ * its libucp. This library then undoes the change, so the full list is what a process sees and hands on.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "tools/exec/plain_program.h"
+#include "tools/exec/program_kind.h"
 
 /* A larger environment or a longer path goes the slow way, which keeps the stack small. */
-enum { kMaxVariables = 512, kMaxPath = 256 };
+enum { kMaxVariables = 512, kMaxPath = 256, kMaxList = 4096 };
 
 static const char kAssignment[] = "LD_PRELOAD=";
 static const char* const kPreloads[] = {SOFTDPU_PRELOADS};
@@ -21,6 +23,8 @@ static const char* const kPreloads[] = {SOFTDPU_PRELOADS};
 /* The two forms of the variable. Null until the constructor has run. */
 static char* full_list;
 static char* short_list;
+/* What a program that uses UROM has at the end of the variable: a colon and a path. */
+static char* urom_suffix;
 
 static int (*next_execve)(const char*, char* const*, char* const*);
 static int (*next_execv)(const char*, char* const*);
@@ -47,6 +51,13 @@ static char* make_list(const char* folder, size_t folder_length, const char* con
     return list;
 }
 
+static void remove_urom_suffix(char** variable) {
+    if (urom_suffix == NULL || strncmp(*variable, kAssignment, sizeof(kAssignment) - 1) != 0) return;
+    const char* last = strrchr(*variable, ':');
+    char* shorter = last != NULL && strcmp(last, urom_suffix) == 0 ? strndup(*variable, last - *variable) : NULL;
+    if (shorter != NULL) *variable = shorter;
+}
+
 __attribute__((constructor)) static void restore_full_list(void) {
     static const char* const kOwnName = SOFTDPU_EXEC_LIBRARY;
     find_next_functions();
@@ -56,30 +67,43 @@ __attribute__((constructor)) static void restore_full_list(void) {
     short_list = make_list(own.dli_fname, folder_length, &kOwnName, 1);
     if (short_list == NULL) return;
     full_list = make_list(own.dli_fname, folder_length, kPreloads, sizeof(kPreloads) / sizeof(kPreloads[0]));
+    if (asprintf(&urom_suffix, ":%.*s%s", (int)folder_length, own.dli_fname, SOFTDPU_UROM_LIBRARY) < 0)
+        urom_suffix = NULL;
     for (char** variable = environ; full_list != NULL && variable != NULL && *variable != NULL; ++variable) {
         if (strcmp(*variable, short_list) == 0) *variable = full_list;
+        remove_urom_suffix(variable);
     }
 }
 
-/* Returns if the program is not plain, or cannot start, or if the user preloads something too, which may use DOCA. */
-static void exec_if_plain(const char* path, char* const* arguments, char* const* variables) {
+/* Returns if the program needs no other list than the one in `variables`, or cannot start. */
+static void exec_with_fitted_list(const char* path, char* const* arguments, char* const* variables) {
     if (full_list == NULL || variables == NULL) return;
     size_t count = 0;
     size_t place = kMaxVariables;
     for (; variables[count] != NULL; ++count) {
         if (strncmp(variables[count], kAssignment, sizeof(kAssignment) - 1) != 0) continue;
-        if (place != kMaxVariables || strcmp(variables[count], full_list) != 0) return;
+        if (place != kMaxVariables || strstr(variables[count], short_list + sizeof(kAssignment) - 1) == NULL) return;
         place = count;
     }
-    if (count >= kMaxVariables || place == kMaxVariables || !softdpu_is_plain_program(path)) return;
+    if (count >= kMaxVariables || place == kMaxVariables) return;
+
+    const char* list = variables[place];
+    const enum softdpu_program_kind kind = softdpu_program_kind_of(path);
+    /* What the user preloads too may use DOCA. */
+    const bool shortens = kind == SOFTDPU_PROGRAM_PLAIN && strcmp(list, full_list) == 0;
+    const bool extends = kind == SOFTDPU_PROGRAM_UROM && urom_suffix != NULL && strlen(list) < kMaxList &&
+                         access(urom_suffix + 1, F_OK) == 0;
+    if (!shortens && !extends) return;
+    char longer[extends ? strlen(list) + strlen(urom_suffix) + 1 : 1];
+    if (extends) stpcpy(stpcpy(longer, list), urom_suffix);
     char* changed[count + 1];
     memcpy(changed, variables, sizeof(changed));
-    changed[place] = short_list;
+    changed[place] = extends ? longer : short_list;
     next_execve(path, arguments, changed);
 }
 
 /* Tries the first file of that name on PATH. Whatever is unusual is left to the C library's own search. */
-static void search_and_exec_if_plain(const char* name, char* const* arguments) {
+static void search_and_exec(const char* name, char* const* arguments) {
     const size_t name_size = strlen(name) + 1;
     for (const char* folder = getenv("PATH"); folder != NULL;) {
         const char* end = strchrnul(folder, ':');
@@ -87,7 +111,7 @@ static void search_and_exec_if_plain(const char* name, char* const* arguments) {
         if (end == folder || (size_t)(end - folder) + 1 + name_size > sizeof(path)) return;
         memcpy(stpcpy(mempcpy(path, folder, end - folder), "/"), name, name_size);
         if (faccessat(AT_FDCWD, path, F_OK, AT_EACCESS) == 0) {
-            exec_if_plain(path, arguments, environ);
+            exec_with_fitted_list(path, arguments, environ);
             return;
         }
         folder = *end == ':' ? end + 1 : NULL;
@@ -97,22 +121,22 @@ static void search_and_exec_if_plain(const char* name, char* const* arguments) {
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved. */
 int execve(const char* path, char* const arguments[], char* const variables[]) {
     find_next_functions();
-    exec_if_plain(path, arguments, variables);
+    exec_with_fitted_list(path, arguments, variables);
     return next_execve(path, arguments, variables);
 }
 
 int execv(const char* path, char* const arguments[]) {
     find_next_functions();
-    exec_if_plain(path, arguments, environ);
+    exec_with_fitted_list(path, arguments, environ);
     return next_execv(path, arguments);
 }
 
 int execvp(const char* program, char* const arguments[]) {
     find_next_functions();
     if (strchr(program, '/') != NULL) {
-        exec_if_plain(program, arguments, environ);
+        exec_with_fitted_list(program, arguments, environ);
     } else {
-        search_and_exec_if_plain(program, arguments);
+        search_and_exec(program, arguments);
     }
     return next_execvp(program, arguments);
 }

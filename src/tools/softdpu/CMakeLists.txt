@@ -8,7 +8,7 @@ add_executable(softdpu main.cpp
     inspect/flow_commands.cpp inspect/node_commands.cpp
     run/diagnostics.cpp run/group_signal_probe.cpp run/preload.cpp run/supervisor.cpp
     sdk/compat.cpp sdk/elf_file.cpp sdk/environment.cpp sdk/sdk_link.cpp)
-target_link_libraries(softdpu PRIVATE softdpu_find_clang softdpu_linkage softdpu_plain_program CLI11::CLI11 ${ELF_LIBRARY})
+target_link_libraries(softdpu PRIVATE softdpu_find_clang softdpu_linkage softdpu_program_kind CLI11::CLI11 ${ELF_LIBRARY})
 if(NOT SOFTDPU_SANITIZE)  # Tests under sanitizers use only `softdpu node`.
     add_dependencies(softdpu softdpu_exec softdpu_preload softdpu_selftest omptarget_19 omptarget_22
                      softdpu_omp_device softdpu_omp_service)

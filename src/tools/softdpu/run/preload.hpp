@@ -17,4 +17,8 @@ DocaLinkage linkage_of_program(const std::filesystem::path& program);
 /// for its children.
 std::vector<std::string> libraries_to_preload(const DocaLinkage& program, bool is_plain);
 
+/// The last entry for a program that uses UROM, if this installation has UROM. It brings the UCX layer, and the
+/// program's children do not inherit it.
+std::vector<std::string> urom_to_preload();
+
 }  // namespace softdpu::tool

@@ -11,7 +11,7 @@
 #include "runtime/base/text.hpp"
 #include "runtime/device/node.hpp"
 #include "runtime/diag/options.hpp"
-#include "tools/exec/plain_program.h"
+#include "tools/exec/program_kind.h"
 #include "tools/softdpu/run/preload.hpp"
 
 namespace softdpu::tool {
@@ -116,9 +116,11 @@ int run_program(const std::vector<std::string>& command) {
     if (search_paths(variables) != DOCA_SUCCESS || diag::begin_run() != DOCA_SUCCESS) return 2;
     for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
     const std::filesystem::path program = find_program(command[0]);  // On the new PATH, as exec will.
-    const bool is_plain = variable("LD_PRELOAD").empty() && softdpu_is_plain_program(program.c_str());
+    const softdpu_program_kind kind = softdpu_program_kind_of(program.c_str());
+    const bool is_plain = variable("LD_PRELOAD").empty() && kind == SOFTDPU_PROGRAM_PLAIN;
     const DocaLinkage linkage = is_plain ? DocaLinkage() : linkage_of_program(program);
     ::setenv("LD_PRELOAD", appended("LD_PRELOAD", libraries_to_preload(linkage, is_plain)).c_str(), 1);
+    if (kind == SOFTDPU_PROGRAM_UROM) ::setenv("LD_PRELOAD", appended("LD_PRELOAD", urom_to_preload()).c_str(), 1);
     // AddressSanitizer objects to any library in front of its own, though ours replace nothing that it intercepts.
     ::setenv("ASAN_OPTIONS", prepended("ASAN_OPTIONS", {"verify_asan_link_order=0"}).c_str(), 1);
     if (linkage.needs_libomptarget)

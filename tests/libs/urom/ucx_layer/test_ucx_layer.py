@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 """How the layer gets in front of libucp in a host program, and the layer between two machines."""
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ PROGRAM = r"""
 #include <dlfcn.h>
 #include <doca_urom.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <ucp/api/ucp.h>
 
 void ucp_memh_pack() __attribute__((weak));
@@ -22,6 +24,7 @@ int main(int count, char** words) {
     ucp_cleanup(context);
     dladdr(dlsym(RTLD_DEFAULT, "ucp_mem_map"), &found);
     puts(found.dli_fname);
+    if (getenv("LD_PRELOAD") != NULL) puts(getenv("LD_PRELOAD"));
 #ifdef UROM
     if (count > 1) doca_urom_service_create(NULL), ucp_get_version_string();
 #endif
@@ -52,6 +55,8 @@ OPENER = r"""
 int main(int count, char** words) { return ((int (*)(void))dlsym(dlopen(words[1], RTLD_NOW | RTLD_LOCAL), "use"))(); }
 """
 LAYER = "libsoftdpu_ucx_layer.so"
+# How a program may be started under `softdpu run`.
+WAYS = [], ["sh", "-c", '"$0"'], [sys.executable, "-c", "import subprocess, sys; subprocess.run(sys.argv[1:])"]
 
 
 @pytest.fixture
@@ -83,29 +88,40 @@ def test_behind_libucp_it_tells_a_program_that_needs_it(run, link):
     assert "libucp" in done.stdout and "link doca-urom in front of ucx" in done.stderr
     advice = done.stderr.split("LD_PRELOAD=")[1].strip()
     done = run(program, env={"LD_PRELOAD": advice})
-    assert LAYER in done.stdout and done.stderr == ""
+    assert LAYER in done.stdout.splitlines()[0] and done.stderr == ""
 
 
-@pytest.mark.parametrize("modules, flags", [(["ucx", "doca-urom"], ["-DUROM"]), (["ucx"], [])])
-def test_preloading_softdpu_brings_it(run, build, link, modules, flags):
-    program = link(modules, "-DEXPORTS", *flags)
-    for done in (run("softdpu", "run", "--", program), run("softdpu", "run", "--", "sh", "-c", program),
-                 run(program, env={"LD_PRELOAD": str(build / "lib/libsoftdpu_preload.so")})):
-        assert LAYER in done.stdout and done.stderr == ""
+@pytest.mark.parametrize("modules, flag", [(["ucx", "doca-urom"], "-DUROM"), (["ucx"], "-DEXPORTS")])
+def test_softdpu_run_gives_it_to_a_program_that_uses_urom(run, link, modules, flag):
+    program = link(modules, flag)
+    for way in WAYS:
+        for settings in {}, {"LD_PRELOAD": "libm.so.6"}:
+            done = run("softdpu", "run", "--", *way, program, env=settings)
+            server, handed_on = done.stdout.splitlines()
+            assert LAYER in server and done.stderr == ""
+            assert "libdoca_common" in handed_on and "urom" not in handed_on
+
+
+def test_other_programs_do_not_get_it(run, build, link):
+    program = link(["ucx"])
+    for way in WAYS:
+        assert run("softdpu", "run", "--", *way, program).stdout.splitlines()[0].endswith("libucp.so.0")
+    assert LAYER not in run(program, env={"LD_PRELOAD": str(build / "lib/libsoftdpu_preload.so")}).stdout
+    assert LAYER not in run("softdpu", "run", "--", "bash", "-c", 'echo "$(</proc/$$/maps)"').stdout
 
 
 def test_it_brings_no_ucx_of_its_own(run, build):
     assert "libuc" not in run("ldd", build / "lib/softdpu" / LAYER).stdout
 
 
-def test_it_uses_a_renamed_libucp_as_python_wheels_carry(run, tmp_path):
+def test_it_uses_a_renamed_libucp_as_python_wheels_carry(run, build, tmp_path):
     original = Path(run("pkg-config", "--variable=libdir", "ucx").stdout.strip()) / "libucp.so.0"
     renamed = tmp_path / "libucp-1.so"
     renamed.write_bytes(original.read_bytes().replace(b"libucp.so.0\0", b"libucp-1.so\0"))
     run("cc", "-shared", "-fPIC", "-o", tmp_path / "module.so", *run("pkg-config", "--cflags", "ucx").stdout.split(),
         "-xc", "-", "-xnone", renamed, f"-Wl,-rpath,{tmp_path}", input=MODULE)
     run("cc", "-xc", "-", "-o", tmp_path / "opener", "-ldl", input=OPENER)
-    loaded = run("softdpu", "run", "--", tmp_path / "opener", tmp_path / "module.so").stdout
+    loaded = run(tmp_path / "opener", tmp_path / "module.so", env={"LD_PRELOAD": str(build / "lib/softdpu" / LAYER)}).stdout
     assert LAYER in loaded and renamed.name in loaded
     assert "libucp.so.0" not in loaded, "the process has two copies of UCP"
 

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "tools/exec/plain_program.h"
+#include "tools/exec/program_kind.h"
 
 #include <elf.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,7 +16,7 @@ static const char kPlainLibraries[][24] = {
     "libselinux.so.1", "libpcre2-8.so.0", "ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"};
 
 /* A program that exceeds one of these is not plain. They keep the stack and the time small. */
-enum { kMaxSegments = 20, kMaxTags = 48, kMaxStringBytes = 32 << 10, kChunkSize = 1024 };
+enum { kMaxSegments = 20, kMaxTags = 112, kMaxStringBytes = 32 << 10, kChunkSize = 1024 };
 
 /* The linker's name for this file's own header. */
 extern const Elf64_Ehdr __ehdr_start; /* NOLINT(bugprone-reserved-identifier) */
@@ -85,35 +86,56 @@ static bool needs_only_plain_libraries(int file, const struct Headers* headers, 
     return value_of(headers, DT_NEEDED) != 0;
 }
 
-/* The last two find a weak import, which only a preloaded library would satisfy. */
-static bool lacks_telling_names(int file, uint64_t strings, uint64_t size) {
-    static const char kNames[][8] = {"dlopen", "dlmopen", "dlsym", "dlvsym", "doca_", "softdpu"};
+static bool needs_library(int file, const struct Headers* headers, uint64_t strings, const char* start) {
+    char name[sizeof(kPlainLibraries[0])];
+    const size_t length = strlen(start);
+    for (const Elf64_Dyn* tag = headers->tags; tag->d_tag != DT_NULL; ++tag) {
+        if (tag->d_tag == DT_NEEDED && read_at(file, strings + tag->d_un.d_val, name, length) &&
+            memcmp(name, start, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+typedef char Name[16];
+
+/* Whether a string table has none of the names, and could be read. */
+static bool lacks_names(int file, uint64_t strings, uint64_t size, const Name* names, size_t count) {
     char chunk[kChunkSize];
-    for (uint64_t at = 0; at < size; at += sizeof(chunk) - sizeof(kNames[0])) {
+    for (uint64_t at = 0; at < size; at += sizeof(chunk) - sizeof(Name)) {
         const size_t length = size - at < sizeof(chunk) ? size - at : sizeof(chunk);
         if (!read_at(file, strings + at, chunk, length)) return false;
-        for (size_t i = 0; i < COUNT_OF(kNames); ++i) {
-            if (memmem(chunk, length, kNames[i], strlen(kNames[i])) != NULL) return false;
+        for (size_t i = 0; i < count; ++i) {
+            if (memmem(chunk, length, names[i], strlen(names[i])) != NULL) return false;
         }
     }
     return true;
 }
 
-static bool is_plain_file(int file) {
+static enum softdpu_program_kind kind_of_file(int file) {
+    /* The last two find a weak import, which only a preloaded library would satisfy. */
+    static const Name kTelling[] = {"dlopen", "dlmopen", "dlsym", "dlvsym", "doca_", "softdpu"};
+    static const Name kExport = "ucp_memh_pack";
     struct Headers headers;
-    if (!read_headers(file, &headers)) return false;
+    if (!read_headers(file, &headers)) return SOFTDPU_PROGRAM_OTHER;
     const uint64_t strings = offset_of(&headers, value_of(&headers, DT_STRTAB));
     const uint64_t size = value_of(&headers, DT_STRSZ);
-    return strings != 0 && size != 0 && size <= kMaxStringBytes &&
-           needs_only_plain_libraries(file, &headers, strings) && lacks_telling_names(file, strings, size);
+    if (strings == 0 || size == 0) return SOFTDPU_PROGRAM_OTHER;
+    if (size <= kMaxStringBytes && needs_only_plain_libraries(file, &headers, strings) &&
+        lacks_names(file, strings, size, kTelling, COUNT_OF(kTelling)))
+        return SOFTDPU_PROGRAM_PLAIN;
+    if (needs_library(file, &headers, strings, "libdoca_urom.so") ||
+        (needs_library(file, &headers, strings, "libucp.so") && !lacks_names(file, strings, size, &kExport, 1)))
+        return SOFTDPU_PROGRAM_UROM;
+    return SOFTDPU_PROGRAM_OTHER;
 }
 
-bool softdpu_is_plain_program(const char* path) {
+enum softdpu_program_kind softdpu_program_kind_of(const char* path) {
     struct stat about;
-    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode)) return false;
+    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode)) return SOFTDPU_PROGRAM_OTHER;
     const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (file < 0) return false;
-    const bool is_plain = is_plain_file(file);
+    if (file < 0) return SOFTDPU_PROGRAM_OTHER;
+    const enum softdpu_program_kind kind = kind_of_file(file);
     close(file);
-    return is_plain;
+    return kind;
 }

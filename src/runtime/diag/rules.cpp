@@ -64,8 +64,15 @@ std::span<const RuleText> rules() {
          "Give a task one whole stream and nothing else; decompress further members with tasks of their own", true},
         {"map-overrun", "A target region wrote past the end of mapped data",
          "Make the map clause cover every element that the region touches"},
+        {"device-pointer-on-host", "The host's CPU read or wrote through a pointer of the OpenMP device",
+         "Use it only in a target region, with is_device_ptr; fetch the data with target update or omp_target_memcpy",
+         true},
+        {"device-pointer-to-mpi", "An MPI call got a pointer of the OpenMP device as a buffer",
+         "MPI cannot reach the DPU's memory; pass the host's buffer, with target update before a send and after a "
+         "receive",
+         true},
     };
-    static_assert(std::size(kRules) == static_cast<size_t>(Rule::kMapOverrun) + 1);
+    static_assert(std::size(kRules) == static_cast<size_t>(Rule::kDevicePointerToMpi) + 1);
     return kRules;
 }
 

@@ -37,6 +37,8 @@ enum class Rule : uint8_t {
     kIvReused,
     kInputLeftOver,
     kMapOverrun,
+    kDevicePointerOnHost,
+    kDevicePointerToMpi,
 };
 
 struct RuleText {

@@ -16,8 +16,10 @@
 namespace softdpu::diag {
 namespace {
 
-constinit std::array<std::atomic<SegfaultHook>, 2> segfault_hooks{};
+constinit std::array<std::atomic<SegfaultHook>, 3> segfault_hooks{};
+constinit std::atomic<bool> handlers_installed{false};
 struct sigaction previous_actions[2];
+struct sigaction displaced_action;
 __thread sigjmp_buf* volatile copy_recovery __attribute__((tls_model("initial-exec")));
 
 struct sigaction& previous_action_for(int number) { return previous_actions[number == SIGBUS ? 1 : 0]; }
@@ -30,13 +32,12 @@ bool is_resolved(uintptr_t address) {
     return resolved;
 }
 
-void on_segfault(int number, siginfo_t* fault, void* context) {
+void handle(int number, siginfo_t* fault, void* context, const struct sigaction& previous_action) {
     if (fault->si_code > 0 && copy_recovery != nullptr) {
         ::pthread_sigmask(SIG_SETMASK, &static_cast<ucontext_t*>(context)->uc_sigmask, nullptr);
         ::siglongjmp(*copy_recovery, 1);  // NOLINT(cert-err52-cpp): it leaves only a plain copy.
     }
     if (number == SIGSEGV && fault->si_code > 0 && is_resolved(reinterpret_cast<uintptr_t>(fault->si_addr))) return;
-    const struct sigaction& previous_action = previous_action_for(number);
     if (previous_action.sa_handler == SIG_DFL || previous_action.sa_handler == SIG_IGN ||
         (previous_action.sa_flags & SA_RESETHAND) != 0) {
         ::sigaction(number, &previous_action, nullptr);  // The access is retried, and faults under that action.
@@ -48,17 +49,27 @@ void on_segfault(int number, siginfo_t* fault, void* context) {
     }
 }
 
+using Handler = void (*)(int, siginfo_t*, void*);
+
+void on_segfault(int number, siginfo_t* fault, void* context) {
+    handle(number, fault, context, previous_action_for(number));
+}
+
+/// A handler of its own, since the one that it displaces may pass faults on to `on_segfault`.
+void on_reclaimed_segfault(int number, siginfo_t* fault, void* context) {
+    handle(number, fault, context, displaced_action);
+}
+
 bool handler_is_first(int number) {
     struct sigaction action{};
     return ::sigaction(number, nullptr, &action) == 0 && action.sa_sigaction == on_segfault;
 }
 
-void install_handler(int number) {
-    struct sigaction& previous_action = previous_action_for(number);
+void install_handler(int number, Handler handler, struct sigaction& previous_action) {
     ::sigaction(number, nullptr, &previous_action);
     // The earlier handler may rely on its mask and its flags.
     struct sigaction action = previous_action;
-    action.sa_sigaction = on_segfault;
+    action.sa_sigaction = handler;
     action.sa_flags = (previous_action.sa_flags & (SA_NODEFER | SA_RESTART)) | SA_SIGINFO | SA_ONSTACK;
     ::sigaction(number, &action, nullptr);
 }
@@ -99,11 +110,19 @@ void add_segfault_hook(SegfaultHook hook) {
         SegfaultHook found = nullptr;
         if (slot.compare_exchange_strong(found, hook)) {
             if (&slot != segfault_hooks.data()) return;
-            for (const int number : {SIGSEGV, SIGBUS}) install_handler(number);
+            for (const int number : {SIGSEGV, SIGBUS})
+                install_handler(number, on_segfault, previous_action_for(number));
+            handlers_installed = true;
             return;
         }
         if (found == hook) return;
     }
+}
+
+void reclaim_segfaults() {
+    static constinit std::atomic<bool> reclaimed{false};
+    if (handlers_installed && !reclaimed && !handler_is_first(SIGSEGV) && !reclaimed.exchange(true))
+        install_handler(SIGSEGV, on_reclaimed_segfault, displaced_action);
 }
 
 bool can_catch_faults() {

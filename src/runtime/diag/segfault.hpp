@@ -13,6 +13,10 @@ using SegfaultHook = bool (*)(uintptr_t address);
 /// was there before. Adding a hook again does nothing.
 void add_segfault_hook(SegfaultHook hook);
 
+/// If another handler of SIGSEGV has replaced ours, runs the hooks in front of that one too. This works once in a
+/// process. Call `add_segfault_hook` first.
+void reclaim_segfaults();
+
 /// Whether this thread's faults would reach our handler first. The program may replace it, or block the signals, at any
 /// time, so this makes three system calls. False under a checker, which would report the faults that we survive.
 bool can_catch_faults();

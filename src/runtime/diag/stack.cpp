@@ -174,7 +174,8 @@ std::vector<StackFrame> symbolize(const Stack* stack) {
                          .module = found.dli_fname != nullptr ? found.dli_fname : "",
                          .offset = address - reinterpret_cast<uintptr_t>(found.dli_fbase)};
         frame.module.erase(0, frame.module.rfind('/') + 1);
-        if (!frame.module.starts_with("libdoca_") && !frame.module.starts_with("libsoftdpu_")) {
+        if (!frame.module.starts_with("libdoca_") && !frame.module.starts_with("libsoftdpu_") &&
+            !frame.module.starts_with("libomptarget")) {
             add_with_lines(address, std::move(frame), frames);
         } else if (!frames.empty() && frame.function.starts_with("doca_")) {
             frames.push_back(std::move(frame));

@@ -60,9 +60,10 @@ void trace_span(std::string_view category, std::string_view name, int64_t start,
               fmt::format(R"(,"dur":{}{})", microseconds(trace_clock() - start), extra));
 }
 
-void trace_task(bool begins, std::string_view name, uint64_t id, int64_t time, std::string_view args) {
+void trace_task(bool begins, std::string_view name, uint64_t id, int64_t time, std::string_view args,
+                std::string_view category) {
     if (!options.trace) return;
-    add_event(begins ? 'b' : 'e', "task", name, time, args, fmt::format(R"(,"id2":{{"local":"{:#x}"}})", id));
+    add_event(begins ? 'b' : 'e', category, name, time, args, fmt::format(R"(,"id2":{{"local":"{:#x}"}})", id));
 }
 
 }  // namespace softdpu::diag

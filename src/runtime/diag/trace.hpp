@@ -22,7 +22,9 @@ void trace_instant(std::string_view category, std::string_view name, std::string
 void trace_span(std::string_view category, std::string_view name, int64_t start, std::string_view args,
                 std::string_view extra = {});
 
-/// Records a task's submission if `begins`, and otherwise its completion.
-void trace_task(bool begins, std::string_view name, uint64_t id, int64_t time, std::string_view args);
+/// Records a task's submission if `begins`, and otherwise its completion. Another category serves anything else that
+/// may overlap its like, and end on another thread.
+void trace_task(bool begins, std::string_view name, uint64_t id, int64_t time, std::string_view args,
+                std::string_view category = "task");
 
 }  // namespace softdpu::diag

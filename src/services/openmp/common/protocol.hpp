@@ -19,6 +19,15 @@ inline constexpr uint32_t kMaxQueues = 256;
 /// Larger copies go by DMA.
 inline constexpr size_t kInlineLimit = 32 << 10;
 
+/// The device puts its heap at these addresses if it can. Linux gives a process none of them unasked, so the host can
+/// tell a device pointer from its own, and faults if it uses one.
+inline constexpr uint64_t kDeviceWindow = uint64_t{0x38} << 40;
+inline constexpr uint64_t kDeviceWindowSize = uint64_t{8} << 40;
+constexpr bool is_in_device_window(uint64_t address) { return address - kDeviceWindow < kDeviceWindowSize; }
+
+/// The exit status of a device on which a region has called MPI.
+inline constexpr int kCalledMpiStatus = 113;
+
 struct DeviceCommand {
     enum Kind : uint64_t {
         kReply,      ///< Ends a batch. Result: the output that the device wrote, as two texts, if it is collected.

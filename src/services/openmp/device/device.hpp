@@ -20,6 +20,9 @@ uint64_t load_image(std::string_view image, const std::string& search_path, std:
 void unload_image(uint64_t handle);
 void unload_images();
 
+/// Makes the MPI calls of all loaded code end the device with a message. One thread may call this at a time.
+void refuse_mpi_calls();
+
 /// Executes a queue's commands until the host disconnects.
 void serve_queue(ComchStream& host, const std::string& device_name, uint64_t index, bool collects_output);
 

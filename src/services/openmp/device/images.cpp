@@ -110,6 +110,7 @@ uint64_t load_image(std::string_view image, const std::string& search_path, std:
     ::dlopen("libomp.so.5", RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
     images.emplace_back(image, RTLD_GLOBAL);
     stub.unload();
+    refuse_mpi_calls();
     return reinterpret_cast<uint64_t>(images.back().handle);
 } catch (const std::exception& error) {
     problem = error.what();

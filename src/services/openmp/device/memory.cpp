@@ -3,12 +3,14 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 
 #include "runtime/base/mutex.hpp"
 #include "runtime/base/run_clock.hpp"
 #include "runtime/base/thread.hpp"
+#include "runtime/base/vma.hpp"
 #include "services/openmp/device/device.hpp"
 
 namespace softdpu::openmp {
@@ -75,13 +77,27 @@ private:
     bool idle_ SOFTDPU_GUARDED_BY(mutex_) = false;
 };
 
+bool wants_huge_pages(size_t size) { return size > 4 << 20; }
+
+/// The next addresses of the window, which is used in a circle. Where they are taken or do not exist, mmap picks
+/// others.
+void* next_hint(size_t size) {
+    constexpr uint64_t kHugePage = 2 << 20;
+    static constinit std::atomic<uint64_t> used{0};
+    const uint64_t slack = wants_huge_pages(size) ? kHugePage : 0;
+    // Only the middle is used, which leaves room for a block's end and for a pointer that is out of bounds.
+    const uint64_t offset =
+        kDeviceWindowSize / 4 + used.fetch_add(page_ceiling(size) + slack) % (kDeviceWindowSize / 2);
+    return reinterpret_cast<void*>(kDeviceWindow + (slack == 0 ? offset : (offset + slack) / slack * slack));
+}
+
 }  // namespace
 
 uint64_t allocate_block(size_t size) {
     if (const uint64_t spare = BlockCache::instance().take(size)) return spare;
-    void* block = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void* block = ::mmap(next_hint(size), size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED) return 0;
-    if (size > 4 << 20) ::madvise(block, size, MADV_HUGEPAGE);
+    if (wants_huge_pages(size)) ::madvise(block, size, MADV_HUGEPAGE);
     return reinterpret_cast<uint64_t>(block);
 }
 

@@ -1,14 +1,22 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "services/openmp/host/construct.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/base/branch_hint.hpp"
+#include "runtime/diag/trace.hpp"
+#include "services/openmp/host/diag/device_pointers.hpp"
 #include "services/openmp/host/red_zones.hpp"
 #include "services/openmp/host/update.hpp"
 
 namespace softdpu::openmp {
 namespace {
+
+constexpr bool kToDevice = true;
+constexpr bool kToHost = false;
 
 void* host_pointer(uintptr_t address) { return reinterpret_cast<void*>(address); }
 
@@ -30,7 +38,17 @@ bool is_captured_by_lambda(const MapItem& item) {
 
 TargetConstruct::TargetConstruct(OffloadRuntime& runtime, const SourceLocation* location, const MapList& list,
                                  std::vector<MapItem> items)
-    : runtime_(runtime), location_(location), list_(list), items_(std::move(items)), queue_(runtime.connection()) {}
+    : runtime_(runtime), location_(location), list_(list), items_(std::move(items)), queue_(runtime.connection()) {
+    for (const MapItem& item : items_) {
+        if (seldom(is_in_device_window(item.begin)) && item.is(kTo | kFrom) && !item.is(kLiteral) && item.size != 0)
+            require_host_pointer(item.begin, fmt::format("the copy of '{}'", item_name(item.name)));
+    }
+}
+
+void TargetConstruct::observe(ConstructKind kind, std::string_view kernel) {
+    if (seldom(is_observed()))
+        observer_ = std::make_unique<ConstructObserver>(runtime_, kind, location_, items_, std::string(kernel));
+}
 
 MapEntry* TargetConstruct::find(uintptr_t begin, size_t size) {
     MapEntry* mapping = size == 0 ? runtime_.mappings.match(begin) : runtime_.mappings.find(begin, size);
@@ -66,24 +84,36 @@ DeviceHeap::Block TargetConstruct::allocate(const MapItem& item, uint64_t& addre
     return block;
 }
 
-void TargetConstruct::copy_to_device(const MapEntry& mapping, uintptr_t begin, size_t size) {
+inline void TargetConstruct::transfer(const DataCopy& copy) {
+    const int64_t start = seldom(observer_ != nullptr) ? diag::trace_clock() : 0;
+    void* const host = host_pointer(copy.host);
+    if (copy.to_device) {
+        queue_->write(copy.device, host, copy.size);
+    } else if (const auto early = std::ranges::lower_bound(prefetched_, copy.host, {}, &Prefetched::host);
+               early != prefetched_.end() && early->host == copy.host && early->size == copy.size) {
+        std::memcpy(host, &prefetched_bytes_[early->offset], copy.size);
+    } else {
+        queue_->read(host, copy.device, copy.size);
+    }
+    if (seldom(observer_ != nullptr)) observer_->copied(copy, start);
+}
+
+void TargetConstruct::copy_range(bool to_device, const MapEntry& mapping, uintptr_t begin, size_t size,
+                                 const MapItem& item) {
     mapping.each_run(begin, size, [&](uintptr_t at, size_t length) {
-        queue_->write(mapping.translate(at), host_pointer(at), length);
+        transfer({to_device, at, mapping.translate(at), length, item.name});
     });
 }
 
-void TargetConstruct::copy_to_host(const MapEntry& mapping, uintptr_t begin, size_t size) {
-    mapping.each_run(begin, size, [&](uintptr_t at, size_t length) {
-        const auto early = std::ranges::lower_bound(prefetched_, at, {}, &Prefetched::host);
-        if (early != prefetched_.end() && early->host == at && early->size == length) {
-            std::memcpy(host_pointer(at), &prefetched_bytes_[early->offset], length);
-        } else {
-            queue_->read(host_pointer(at), mapping.translate(at), length);
-        }
-    });
+/// Clang lists the range of a struct's members just before them, without a name.
+const char* TargetConstruct::name_for(const MapItem& item) {
+    const MapItem* next = &item + 1;
+    const bool is_range = !item.is(kTo | kFrom) && !item.is_member() && next != std::to_address(items_.end()) &&
+                          next->is_member() && location_field(item.name, 0).empty();
+    return is_range ? runtime_.names.keep_span(next->name) : runtime_.names.keep(item.name);
 }
 
-MapEntry& TargetConstruct::create(const MapItem& item) {
+MapEntry& TargetConstruct::create(const MapItem& item, const char* name) {
     if (constexpr uintptr_t kFirstPage = 4096; item.begin < kFirstPage) {
         throw Error(DOCA_ERROR_INVALID_VALUE, "an item ({}) is behind a null pointer", item.describe());
     }
@@ -92,6 +122,7 @@ MapEntry& TargetConstruct::create(const MapItem& item) {
     made.block = allocate(item, made.device, made.red_zone);
     if (made.red_zone != 0) fill_red_zones(*queue_, made);
     made.created_in = step_;
+    made.name = name;
     return runtime_.mappings.add(made);
 }
 
@@ -101,25 +132,33 @@ void TargetConstruct::reserve(const StructSpan& span) {
     if (const MapEntry* found = find(range.begin, range.size)) {
         if (!span.has_pointers && !found->contains(range.begin, range.size)) throw_cannot_grow(range, *found);
     } else if (span.has_members || (range.base != 0 && runtime_.mappings.match(range.base) == nullptr)) {
-        runtime_.mappings.add_base(create(range), base_of(range));
+        runtime_.mappings.add_base(create(range, runtime_.names.keep_span(range.name)), base_of(range));
     }
 }
 
 void TargetConstruct::map(const MapItem& item) {
     MapEntry* mapping = find_for(item);
-    if (item.size == 0 && mapping == nullptr) return;
-    if (mapping == nullptr) mapping = &create(item);
+    if (item.size == 0 && mapping == nullptr) {
+        if (seldom(observer_ != nullptr)) info::print_absent(item);
+        return;
+    }
+    if (mapping == nullptr) mapping = &create(item, name_for(item));
     if (item.size != 0 && !mapping->contains(item.begin, item.size) && !item.is(kImplicit))
         throw_cannot_grow(item, *mapping);
     if (item.size != 0) runtime_.mappings.add_base(*mapping, base_of(item));
-    if (mapping->counted_in != step_) ++(item.is(kHold) ? mapping->holds : mapping->references);
-    mapping->counted_in = step_;
+    const bool counts = std::exchange(mapping->counted_in, step_) != step_;
+    if (counts) ++(item.is(kHold) ? mapping->holds : mapping->references);
+    if (seldom(observer_ != nullptr)) {
+        counts && mapping->created_in == step_
+            ? observe_created(*mapping, base_of(item))
+            : info::print_found(*mapping, item, counts ? CountChange::kRaised : CountChange::kNone);
+    }
     if (launches_ && mapping->created_in == step_) {
         mapping->filling_queue = queue_->index;
         mapping->filling_kernel = queue_->kernels_launched + 1;
     }
     if (item.is(kTo) && (mapping->created_in == step_ || item.is(kAlways)))
-        copy_to_device(*mapping, item.begin, item.size);
+        copy_range(kToDevice, *mapping, item.begin, item.size, item);
 }
 
 void TargetConstruct::attach(const MapItem& item) {
@@ -133,7 +172,7 @@ void TargetConstruct::attach(const MapItem& item) {
                     location_field(item.name, 0));
     }
     if (target == nullptr) {
-        if (holder->created_in == step_) copy_to_device(*holder, item.base, sizeof(void*));
+        if (holder->created_in == step_) copy_range(kToDevice, *holder, item.base, sizeof(void*), item);
         return;
     }
     if (item.is(kAttach) && !item.is(kAlways) && holder->created_in != step_ && target->created_in != step_) return;
@@ -174,10 +213,13 @@ uint64_t TargetConstruct::device_base(const MapItem& item) {
 }
 
 void TargetConstruct::enter_data() {
+    observe(ConstructKind::kEnterData);
     const MutexLock lock(runtime_.mutex);
     map_all();
     for (const MapItem& item : items_) {
-        if (item.is(kReturnAddress) && item.position >= 0) list_.bases[item.position] = host_pointer(device_base(item));
+        if (!item.is(kReturnAddress) || item.position < 0) continue;
+        list_.bases[item.position] = host_pointer(device_base(item));
+        note_pointer_given();
     }
     queue_->finish();
 }
@@ -197,8 +239,13 @@ void TargetConstruct::unmap_all() {
     step_ = ++runtime_.steps;
     std::vector<MapEntry*> counted;
     for (const MapItem& item : items_) {
-        MapEntry* mapping = item.maps() ? find_for(item) : nullptr;
-        if (mapping == nullptr) continue;
+        if (!item.maps()) continue;
+        MapEntry* mapping = find_for(item);
+        if (mapping == nullptr) {
+            if (seldom(observer_ != nullptr) && !launches_) info::print_absent(item);
+            continue;
+        }
+        CountChange change = CountChange::kNone;
         uint64_t& count = item.is(kHold) ? mapping->holds : mapping->references;
         if (mapping->counted_in != step_) {
             // The prefetched bytes are valid only if no other thread has used the mapping since.
@@ -206,18 +253,22 @@ void TargetConstruct::unmap_all() {
             mapping->counted_in = step_;
             counted.push_back(mapping);
             count -= count > 0 ? 1 : 0;
+            change = CountChange::kLowered;
         }
         if (item.is(kDelete)) count = 0;
+        if (seldom(observer_ != nullptr))
+            info::print_found(*mapping, item, item.is(kDelete) ? CountChange::kReset : change);
     }
     for (const MapItem& item : items_) {
         const MapEntry* mapping =
             item.maps() && item.is(kFrom) ? runtime_.mappings.find(item.begin, item.size) : nullptr;
         if (mapping != nullptr && (mapping->unused() || item.is(kAlways)))
-            copy_to_host(*mapping, item.begin, item.size);
+            copy_range(kToHost, *mapping, item.begin, item.size, item);
     }
     // The mutex is held until the queue has finished, so nobody reuses a block before then.
     for (const MapEntry* mapping : counted) {
         if (!mapping->unused()) continue;
+        if (seldom(observer_ != nullptr)) observe_removed(*mapping);
         runtime_.heap.release(*queue_, mapping->block);
         runtime_.mappings.remove(*mapping);
     }
@@ -226,12 +277,15 @@ void TargetConstruct::unmap_all() {
 }
 
 void TargetConstruct::exit_data() {
+    observe(ConstructKind::kExitData);
     const MutexLock lock(runtime_.mutex);
     unmap_all();
 }
 
 std::vector<uint64_t> TargetConstruct::make_arguments(bool has_leading_argument) {
-    std::vector<uint64_t> words(has_leading_argument ? 1 : 0);
+    std::vector<uint64_t> words;
+    words.reserve(items_.size() + 1);
+    if (has_leading_argument) words.push_back(0);
     uint64_t last_shift = 0;  // From the host's addresses to the device's, in the latest parameter.
     for (const MapItem& item : items_) {
         if (item.position < 0) continue;
@@ -248,7 +302,7 @@ std::vector<uint64_t> TargetConstruct::make_arguments(bool has_leading_argument)
             words.push_back(item.base);
         } else if (item.is(kPrivate)) {
             private_copies_.push_back(allocate(item, address));
-            if (item.is(kTo)) queue_->write(address, host_pointer(item.begin), item.size);
+            if (item.is(kTo)) transfer({kToDevice, item.begin, address, item.size, item.name});
             words.push_back(address - (item.begin - item.base));
         } else {
             words.push_back(device_base(item));
@@ -282,7 +336,8 @@ void TargetConstruct::run(uintptr_t host_kernel, bool has_leading_argument) {
             "no device image has this region; compile and link every file with `softdpu cc` and the same --dpu-arch "
             "(stock clang may leave out the regions of a static library)");
     }
-    const uint64_t kernel = found->second;
+    const uint64_t kernel = found->second.address;
+    observe(ConstructKind::kTarget, found->second.symbol);
     launches_ = true;
     map_all();
     entry_step_ = step_;
@@ -293,9 +348,11 @@ void TargetConstruct::run(uintptr_t host_kernel, bool has_leading_argument) {
     ++queue_->kernels_launched;
     lock.unlock();
 
+    if (seldom(observer_ != nullptr)) observer_->kernel_begins();
     queue_->launch(kernel, words);
     for (const Prefetched& run : prefetched_) queue_->read(&prefetched_bytes_[run.offset], run.device, run.size);
     queue_->finish();
+    if (seldom(observer_ != nullptr)) observer_->kernel_ended();
     if (items_.empty()) return;
     std::ranges::sort(prefetched_, {}, &Prefetched::host);
     lock.lock();
@@ -307,9 +364,13 @@ void TargetConstruct::update_range(const MapItem& item) {
     const uintptr_t end = item.begin + item.size;
     for (uintptr_t at = item.begin; at < end;) {
         const MapEntry* mapping = find(at, end - at);
+        if (seldom(observer_ != nullptr)) {
+            if (mapping != nullptr) info::print_found(*mapping, item, CountChange::kNone);
+            if (mapping == nullptr && at == item.begin) info::print_absent(item);
+        }
         if (mapping == nullptr) return;
-        if (item.is(kTo)) copy_to_device(*mapping, at, end - at);
-        if (item.is(kFrom)) copy_to_host(*mapping, at, end - at);
+        if (item.is(kTo)) copy_range(kToDevice, *mapping, at, end - at, item);
+        if (item.is(kFrom)) copy_range(kToHost, *mapping, at, end - at, item);
         at = mapping->end;
     }
 }
@@ -331,6 +392,7 @@ void TargetConstruct::update_strided(MapItem item, std::span<const Dimension> di
 }
 
 void TargetConstruct::update() {
+    observe(ConstructKind::kUpdate);
     const MutexLock lock(runtime_.mutex);
     for (MapItem item : items_) {
         if (!item.maps()) continue;

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "services/openmp/host/diag/observer.hpp"
 #include "services/openmp/host/items.hpp"
 #include "services/openmp/host/runtime.hpp"
 #include "services/openmp/host/structs.hpp"
@@ -30,12 +31,14 @@ private:
         uint64_t device;
     };
 
+    void observe(ConstructKind kind, std::string_view kernel = {});
     /// An empty range is looked up as a pointer, with `MappingTable::match`.
     MapEntry* find(uintptr_t begin, size_t size) SOFTDPU_REQUIRES(runtime_.mutex);
     MapEntry* find_for(const MapItem& item) SOFTDPU_REQUIRES(runtime_.mutex);
     DeviceHeap::Block allocate(const MapItem& item, uint64_t& address, size_t red_zone = 0)
         SOFTDPU_REQUIRES(runtime_.mutex);
-    MapEntry& create(const MapItem& item) SOFTDPU_REQUIRES(runtime_.mutex);
+    const char* name_for(const MapItem& item) SOFTDPU_REQUIRES(runtime_.mutex);
+    MapEntry& create(const MapItem& item, const char* name) SOFTDPU_REQUIRES(runtime_.mutex);
     void reserve(const StructSpan& span) SOFTDPU_REQUIRES(runtime_.mutex);
     void map_all() SOFTDPU_REQUIRES(runtime_.mutex);
     void map(const MapItem& item) SOFTDPU_REQUIRES(runtime_.mutex);
@@ -45,8 +48,8 @@ private:
     void prefetch() SOFTDPU_REQUIRES(runtime_.mutex);
     void check_overruns() SOFTDPU_REQUIRES(runtime_.mutex);
     void unmap_all() SOFTDPU_REQUIRES(runtime_.mutex);
-    void copy_to_device(const MapEntry& mapping, uintptr_t begin, size_t size);
-    void copy_to_host(const MapEntry& mapping, uintptr_t begin, size_t size);
+    void transfer(const DataCopy& copy);
+    void copy_range(bool to_device, const MapEntry& mapping, uintptr_t begin, size_t size, const MapItem& item);
     void update_range(const MapItem& item) SOFTDPU_REQUIRES(runtime_.mutex);
     void update_strided(MapItem item, std::span<const Dimension> dimensions, size_t element_size)
         SOFTDPU_REQUIRES(runtime_.mutex);
@@ -56,6 +59,7 @@ private:
     const MapList& list_;
     std::vector<MapItem> items_;
     DeviceConnection::QueueLease queue_;
+    std::unique_ptr<ConstructObserver> observer_;  ///< Null unless `is_observed()`.
     uint64_t step_ = 0;
     uint64_t entry_step_ = 0;
     bool launches_ = false;

@@ -3,10 +3,12 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <filesystem>
 
+#include "runtime/base/process.hpp"
 #include "runtime/base/settings.hpp"
 #include "runtime/base/text.hpp"
 #include "services/openmp/common/descriptors.hpp"
@@ -111,6 +113,10 @@ std::string DeviceConnection::describe_disconnect() {
         }
     } catch (const Error&) {
         return "the offload service died or cannot be reached; check the DPU side and the network, and run again";
+    }
+    if (end == describe_end(W_EXITCODE(kCalledMpiStatus, 0))) {
+        return "MPI was called inside a target region, which runs in a process that is no MPI rank; make the call on "
+               "the host, before or after the region";
     }
     const bool faulted = end.ends_with("SIGSEGV") || end.ends_with("SIGBUS");
     return fmt::format("the device process {}; {}", end,

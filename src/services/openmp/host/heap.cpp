@@ -3,10 +3,21 @@
 
 #include <bit>
 
+#include "services/openmp/host/diag/device_pointers.hpp"
+
 namespace softdpu::openmp {
+namespace {
+
+uint64_t allocate_on_device(CommandQueue& queue, size_t size) {
+    const uint64_t address = queue.allocate(size);
+    if (address != 0) note_device_range(address, size);
+    return address;
+}
+
+}  // namespace
 
 DeviceHeap::Block DeviceHeap::allocate(CommandQueue& queue, size_t size) {
-    if (size > size_t{1} << kLargestClass) return {queue.allocate(size), size};
+    if (size > size_t{1} << kLargestClass) return {allocate_on_device(queue, size), size};
     size = std::bit_ceil(std::max<size_t>(size, 64));
     std::vector<uint64_t>& spare = free_[std::countr_zero(size)];
     if (!spare.empty()) {
@@ -16,7 +27,7 @@ DeviceHeap::Block DeviceHeap::allocate(CommandQueue& queue, size_t size) {
     }
     next_ += -next_ % std::min<size_t>(size, 4096);
     if (next_ + size > end_) {
-        const uint64_t chunk = queue.allocate(kChunkSize);
+        const uint64_t chunk = allocate_on_device(queue, kChunkSize);
         if (chunk == 0) return {};
         next_ = chunk;
         end_ = chunk + kChunkSize;

@@ -30,6 +30,8 @@ struct MapEntry {
     uint64_t filling_kernel = 0;
     /// The pointers in it that are attached, with their values on the device. Copies leave them out.
     std::map<uintptr_t, uint64_t> attached{};
+    /// Clang's record of the item that created it, from the runtime's NameTable. May be null.
+    const char* name = nullptr;
 
     uint64_t translate(uintptr_t host) const { return device + (host - begin); }
     bool is_extended() const { return highest_base != 0; }
@@ -60,6 +62,8 @@ public:
     void add_base(MapEntry& mapping, uintptr_t base);
     MapEntry& add(const MapEntry& mapping) { return by_end_.emplace(mapping.end, mapping).first->second; }
     void remove(const MapEntry& mapping);
+    /// By the end of their host range.
+    const std::map<uintptr_t, MapEntry>& entries() const { return by_end_; }
 
 private:
     std::map<uintptr_t, MapEntry> by_end_;

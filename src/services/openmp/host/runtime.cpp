@@ -8,6 +8,10 @@
 #include <algorithm>
 
 #include "runtime/base/text.hpp"
+#include "runtime/diag/options.hpp"
+#include "services/openmp/host/diag/device_pointers.hpp"
+#include "services/openmp/host/diag/info.hpp"
+#include "services/openmp/host/diag/mpi_watch.hpp"
 #include "services/openmp/host/items.hpp"
 
 extern "C" [[gnu::weak]] int omp_get_default_device();
@@ -19,6 +23,14 @@ void check_requirements(uint64_t requirements) {
     if ((requirements & kRequiresUnifiedSharedMemory) == 0) return;
     throw Error(DOCA_ERROR_NOT_SUPPORTED,
                 "the program requires unified_shared_memory, which host and DPU do not have; map its data instead");
+}
+
+/// For a message of the dynamic loader's.
+const char* remedy_for(std::string_view problem) {
+    const auto says = [&](const char* words) { return problem.find(words) != std::string_view::npos; };
+    if (says("symbol: ompi_") || says("symbol: MPI_") || says("symbol: PMPI_"))
+        return "; a target region uses MPI, which the device cannot do, so make the call on the host";
+    return says("No such file") ? "; install that on the DPU side" : "";
 }
 
 }  // namespace
@@ -57,6 +69,7 @@ void OffloadRuntime::start() {
                   quote(bad_policy_)),
             nullptr);
     }
+    guarded(nullptr, [](OffloadRuntime&) { info::read_environment(); });
     uses_device_ = true;
     watch_for_exit();
     try {
@@ -70,6 +83,7 @@ void OffloadRuntime::start() {
         }
         check_requirements(requirements_);
         connection_ = std::make_unique<DeviceConnection>(machine_);
+        watch_for_faults();
     } catch (const std::exception& error) {
         if (policy_ == Policy::kMandatory) {
             die(Error(DOCA_ERROR_INITIALIZATION,
@@ -139,6 +153,7 @@ bool OffloadRuntime::offloads(int64_t device) {
                     "a forked child cannot use its parent's device; fork before the first construct, or exec");
     has_device();
     if (binaries_.changed()) update_images();
+    if (diag::options.checks) watch_mpi_calls();
     return true;
 }
 
@@ -150,6 +165,7 @@ void OffloadRuntime::update_images() {
     for (const BinaryDescriptor* descriptor : changes.removed) {
         if (const auto entry = loaded_.extract(descriptor)) unload(*queue, entry.mapped());
     }
+    if (!changes.removed.empty()) names.forget_addresses();
     for (const HostBinary& binary : changes.added) load(*queue, binary);
     if (!changes.added.empty()) watch_for_exit();
     binaries_.mark_applied();
@@ -176,9 +192,7 @@ void OffloadRuntime::load(CommandQueue& queue, const HostBinary& binary) {
     const uint64_t handle = queue.load(copy.address, image->elf.size(), binary.search_path, problem);
     heap.release(queue, copy);
     if (handle == 0) {
-        const bool is_missing = problem.find("No such file") != std::string::npos;
-        throw Error(DOCA_ERROR_INITIALIZATION, "the device cannot load the image: {}{}", problem,
-                    is_missing ? "; install that on the DPU side" : "");
+        throw Error(DOCA_ERROR_INITIALIZATION, "the device cannot load the image: {}{}", problem, remedy_for(problem));
     }
 
     std::vector<uint64_t> addresses(binary.symbols.size());
@@ -189,9 +203,10 @@ void OffloadRuntime::load(CommandQueue& queue, const HostBinary& binary) {
         const auto& [host, name, size] = binary.symbols[i];
         if (addresses[i] == 0) continue;  // It was never used on the device. Launching such a kernel says so.
         // Several binaries may share a template's region or an inline variable. It belongs to the first.
-        if (size == 0 && kernels.try_emplace(host, addresses[i]).second) loaded.kernels.push_back(host);
+        if (size == 0 && kernels.try_emplace(host, Kernel{addresses[i], name}).second) loaded.kernels.push_back(host);
         if (size == 0 || mappings.find(host, size) != nullptr) continue;
-        mappings.add({host, host + size, addresses[i], true});
+        mappings.add({host, host + size, addresses[i], true}).name = names.keep_symbol(name);
+        note_device_range(addresses[i], size);
         loaded.variables.push_back(host);
     }
 }

@@ -10,6 +10,7 @@
 #include "runtime/base/mutex.hpp"
 #include "services/openmp/host/binary_registry.hpp"
 #include "services/openmp/host/device_connection.hpp"
+#include "services/openmp/host/diag/names.hpp"
 #include "services/openmp/host/mapping.hpp"
 
 namespace softdpu::openmp {
@@ -37,11 +38,17 @@ public:
     /// Says why the program cannot go on, and ends it.
     [[noreturn]] void die(const std::exception& error, const SourceLocation* location);
 
+    struct Kernel {
+        uint64_t address;
+        std::string symbol;
+    };
+
     /// A thread that needs a QueueLease takes it before this mutex.
     Mutex mutex;
     MappingTable mappings SOFTDPU_GUARDED_BY(mutex);
+    NameTable names SOFTDPU_GUARDED_BY(mutex);
     DeviceHeap heap SOFTDPU_GUARDED_BY(mutex);
-    std::unordered_map<uintptr_t, uint64_t> kernels SOFTDPU_GUARDED_BY(mutex);
+    std::unordered_map<uintptr_t, Kernel> kernels SOFTDPU_GUARDED_BY(mutex);
     std::unordered_map<uint64_t, DeviceHeap::Block> allocations SOFTDPU_GUARDED_BY(mutex);
     uint64_t steps SOFTDPU_GUARDED_BY(mutex) = 0;
 

@@ -73,6 +73,8 @@ bool gather_runs(std::vector<MapItem>& items) {
     if (more && held->size() < kMaxHeld) return false;
     const std::unique_ptr<std::vector<MapItem>> all(std::exchange(held, nullptr));
     items = std::move(*all);
+    // The last directive has an empty item at null, in case it would have no other.
+    std::erase_if(items, [](const MapItem& item) { return item.begin == 0 && item.size == 0; });
     return true;
 }
 

@@ -4,6 +4,9 @@
 
 #include <cstring>
 
+#include "runtime/diag/trace.hpp"
+#include "services/openmp/host/diag/device_pointers.hpp"
+#include "services/openmp/host/diag/observer.hpp"
 #include "services/openmp/host/runtime.hpp"
 
 using namespace softdpu::openmp;
@@ -43,10 +46,17 @@ public:
     bool valid() const { return to_ != MemorySpace::kInvalid && from_ != MemorySpace::kInvalid; }
 
     void copy(char* to, const char* from, size_t size) {
+        if (to_ == MemorySpace::kHost) require_host_pointer(number(to), "a copy to the host's device number");
+        if (from_ == MemorySpace::kHost) require_host_pointer(number(from), "a copy from the host's device number");
         if (!queue_) return void(std::memmove(to, from, size));
-        if (from_ == MemorySpace::kHost) return (*queue_)->write(number(to), from, size);
-        if (to_ == MemorySpace::kHost) return (*queue_)->read(to, number(from), size);
-        (*queue_)->send({DeviceCommand::kMove, number(to), size, number(from)});
+        if (to_ == from_) return (*queue_)->send({DeviceCommand::kMove, number(to), size, number(from)});
+        const bool to_device = to_ == MemorySpace::kDevice;
+        const DataCopy copy{to_device, number(to_device ? from : to), number(to_device ? to : from), size,
+                            ";omp_target_memcpy;;"};
+        const bool observed = is_observed();
+        const int64_t start = observed ? softdpu::diag::trace_clock() : 0;
+        to_device ? (*queue_)->write(copy.device, from, size) : (*queue_)->read(to, copy.device, size);
+        if (observed) observe_copy(copy, start);
     }
     int finish() {
         if (queue_) (*queue_)->finish();
@@ -114,6 +124,7 @@ void* omp_target_alloc(size_t size, int device) {
         const softdpu::MutexLock lock(runtime.mutex);
         const DeviceHeap::Block block = runtime.heap.allocate(*queue, size);
         if (block.address != 0) runtime.allocations[block.address] = block;
+        note_pointer_given();
         return reinterpret_cast<void*>(block.address);
     });
 }
@@ -141,6 +152,7 @@ void* omp_get_mapped_ptr(const void* pointer, int device) {
         if (space != MemorySpace::kDevice) return space == MemorySpace::kHost ? const_cast<void*>(pointer) : nullptr;
         const softdpu::MutexLock lock(runtime.mutex);
         const MapEntry* mapping = runtime.mappings.find(number(pointer), 0);
+        note_pointer_given();
         return mapping != nullptr ? reinterpret_cast<void*>(mapping->translate(number(pointer))) : nullptr;
     });
 }
@@ -222,9 +234,13 @@ int omp_target_associate_ptr(const void* host, const void* storage, size_t size,
             return report_bad_call(kRoutine, "it needs two pointers, a size, and the DPU's device number");
         }
         const softdpu::MutexLock lock(runtime.mutex);
-        const MapEntry wanted{number(host), number(host) + size, number(storage) + offset, true, true};
+        MapEntry wanted{number(host), number(host) + size, number(storage) + offset, true, true};
+        wanted.name = ";omp_target_associate_ptr;;";
         const MapEntry* found = runtime.mappings.find(wanted.begin, size);
-        if (found == nullptr) found = &runtime.mappings.add(wanted);
+        if (found == nullptr) {
+            found = &runtime.mappings.add(wanted);
+            if (is_observed()) observe_created(wanted, wanted.begin);
+        }
         const bool same = found->begin == wanted.begin && found->end == wanted.end && found->device == wanted.device;
         return same ? 0 : report_bad_call(kRoutine, "the host range already has other storage");
     });
@@ -239,6 +255,7 @@ int omp_target_disassociate_ptr(const void* host, int device) {
         if (found == nullptr || !found->associated || found->begin != number(host)) {
             return report_bad_call(kRoutine, "the pointer was not associated");
         }
+        if (is_observed()) observe_removed(*found);
         runtime.mappings.remove(*found);
         return 0;
     });

@@ -38,6 +38,8 @@ void __tgt_unregister_lib(const BinaryDescriptor* descriptor) {
 
 void __tgt_register_requires(int64_t requirements) { OffloadRuntime::instance().require(requirements); }
 
+void __tgt_set_info_flag(uint32_t flags) { info::set_flags(flags); }
+
 int __tgt_get_num_devices() { return OffloadRuntime::instance().device_count(); }
 
 /// A result other than 0 makes the compiled code run the region on the host.

@@ -11,7 +11,6 @@ namespace softdpu {
 
 /// An index into `kCaps` and into a profile's values.
 enum class Cap : uint8_t {
-#define SOFTDPU_TASK(name)
 #define SOFTDPU_CAP(id, ...) id,
 #include "manifests.inc"
 };
@@ -34,7 +33,6 @@ struct CapInfo {
 };
 
 inline constexpr CapInfo kCaps[] = {
-#define SOFTDPU_TASK(name)
 #define SOFTDPU_CAP(id, section, name, ...) {Cap::id, section, name, CapInfo::Kind::__VA_ARGS__},
 #include "manifests.inc"  // NOLINT(readability-duplicate-include)
 };

@@ -90,7 +90,7 @@ Status read_delay(Fault& fault, std::string_view value) {
 }
 
 Status read_part(Fault& fault, std::string_view key, std::string_view value) {
-    if (key == "error" || key == "delay" || key == "drop" || key == "lost") {
+    if (key == "error" || key == "delay" || key == "drop" || key == "lost" || key == "mismatch") {
         fault.actions.emplace_back(key);
         if (key == "error") return read_error(fault, value);
         if (key == "delay") return read_delay(fault, value);
@@ -103,7 +103,8 @@ Status read_part(Fault& fault, std::string_view key, std::string_view value) {
         return good ? DOCA_SUCCESS : fail_fault(fault, "p is a number from 0 to 1");
     }
     if (key != "nth" && key != "from" && key != "times") {
-        constexpr std::string_view kKeys[] = {"error", "delay", "drop", "lost", "nth", "from", "times", "p"};
+        constexpr std::string_view kKeys[] = {"error", "delay", "drop",  "lost", "mismatch",
+                                              "nth",   "from",  "times", "p"};
         return fail_fault(fault, fmt::format("there is no {}; the nearest are {}", quote(key), nearest(key, kKeys)));
     }
     const uint64_t count = parse_unsigned(value).value_or(0);
@@ -171,11 +172,12 @@ bool starts_device(std::string_view call) {
 }  // namespace
 
 std::string_view FaultPoint::group() const {
-    constexpr std::string_view kGroups[] = {"task", "alloc", "start", "", "", ""};
+    constexpr std::string_view kGroups[] = {"task", "alloc", "start", "", "", "", ""};
     return kGroups[static_cast<size_t>(kind)];
 }
 
 std::string_view FaultPoint::actions() const {
+    if (kind == Kind::kLibrary) return library_action;
     if (kind == Kind::kLink) return "drop, delay";
     return kind == Kind::kDevice ? "lost" : "error, delay";
 }
@@ -185,11 +187,12 @@ std::span<const FaultPoint> fault_points() {
     static constexpr auto kPoints = [] {
         auto points = std::to_array<FaultPoint>({
 #define SOFTDPU_TASK(name) {name, kTask},
-#define SOFTDPU_CAP(...)
 #include "manifests.inc"
             {"link", kLink},
             {"device", kDevice},
+#define SOFTDPU_FAULT_POINT(name, action) {name, kLibrary, action},
 #include "fault_calls.inc"  // Made from the public headers.
+#include "manifests.inc"    // NOLINT(readability-duplicate-include)
         });
         std::ranges::sort(points.begin(), std::ranges::find(points, kLink, &FaultPoint::kind), {}, &FaultPoint::name);
         return points;

@@ -14,7 +14,7 @@ Status set_faults(std::string_view list, bool& any);
 
 /// What the faults that fire on one pass do to the operation.
 struct FaultEffect {
-    /// `drop` and `lost` set some error too.
+    /// `drop`, `lost` and `mismatch` set some error too.
     Status error = DOCA_SUCCESS;
     std::chrono::nanoseconds delay{0};
 };

@@ -3,9 +3,11 @@
 #include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
 
 #include "runtime/base/log.hpp"
 #include "runtime/base/plain_log.hpp"
+#include "runtime/base/process.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/device/node.hpp"
 
@@ -13,12 +15,9 @@ using namespace softdpu;
 
 namespace {
 
-constexpr const char* kFunctionTypes[] = {"PF", "VF", "SF"};
+using Json = nlohmann::ordered_json;
 
-template <class Value>
-void print_row(int indent, std::string_view name, const Value& value) {
-    fmt::print("{:{}}{:<{}} {}\n", "", indent, name, 52 - indent, value);
-}
+constexpr const char* kFunctionTypes[] = {"PF", "VF", "SF"};
 
 /// The section "device" of the capability table belongs to the library "common".
 std::string_view library_of(const CapInfo& cap) { return cap.section == "device" ? "common" : cap.section; }
@@ -31,40 +30,74 @@ std::vector<std::string_view> libraries() {
     return names;
 }
 
-void print_identity(const Device& device) {
-    const PciIdentity& identity = device.identity();
-    print_row(4, "ibdev_name", identity.ibdev_name);
-    print_row(4, "iface_name", identity.iface_name);
-    print_row(4, "pci_func_type", kFunctionTypes[identity.type]);
-    print_row(4, "mac_addr", fmt::format("{:02x}", fmt::join(identity.mac_address(), ":")));
-    print_row(4, "ipv4_addr", "127.0.0.1");
-    print_row(4, "ipv6_addr", "0000:0000:0000:0000:0000:0000:0000:0001");
+bool is_installed(std::string_view library) {
+    const std::string_view name = library == "ec" ? "erasure_coding" : library == "sync_event" ? "common" : library;
+    std::error_code ignored;
+    return std::filesystem::exists(runtime_folder().parent_path() / fmt::format("libdoca_{}.so.2", name), ignored);
 }
 
-void print_representors(const Device& device) {
+Json describe_identity(const Device& device) {
+    const PciIdentity& identity = device.identity();
+    return {{"ibdev_name", identity.ibdev_name},
+            {"iface_name", identity.iface_name},
+            {"pci_func_type", kFunctionTypes[identity.type]},
+            {"mac_addr", fmt::format("{:02x}", fmt::join(identity.mac_address(), ":"))},
+            {"ipv4_addr", "127.0.0.1"},
+            {"ipv6_addr", "0000:0000:0000:0000:0000:0000:0000:0001"}};
+}
+
+Json describe_representors(const Device& device) {
+    Json list = Json::array();
     for (const Representor* representor : device.node().representors_of(device)) {
         const PciIdentity& identity = representor->identity();
-        fmt::print("    representor-PCI: {}\n", identity.address.text());
-        print_row(8, "iface_name", identity.iface_name);
-        print_row(8, "pci_func_type", kFunctionTypes[identity.type]);
-        print_row(8, "hotplug", "no");
-        print_row(8, "vuid", identity.vuid());
+        list.push_back({{"pci_addr", identity.address.text()},
+                        {"iface_name", identity.iface_name},
+                        {"pci_func_type", kFunctionTypes[identity.type]},
+                        {"hotplug", false},
+                        {"vuid", identity.vuid()}});
     }
+    return list;
 }
 
-void print_library(const Device& device, std::string_view library) {
-    fmt::print("    {}\n", library);
+/// A flag is a boolean, and a limit is a number, or null if the device lacks the library's engine.
+Json describe_library(const Device& device, std::string_view library) {
     bool has_engine = library == "common";
     for (const CapInfo& cap : kCaps) {
         has_engine |= library_of(cap) == library && cap.kind == CapInfo::Kind::kFeature && device[cap.cap] != 0;
     }
+    Json values = Json::object();
     for (const CapInfo& cap : kCaps) {
         if (library_of(cap) != library) continue;
         const bool on = cap.cap == Cap::kRepresentors ? device.has_representors() : has_engine && device[cap.cap] != 0;
-        if (cap.is_flag() || !on) {
-            print_row(8, cap.name, on ? "supported" : "unsupported");
-        } else {
-            print_row(8, cap.name, device[cap.cap]);
+        values[std::string(cap.name)] = cap.is_flag() ? Json(on) : has_engine ? Json(device[cap.cap]) : Json();
+    }
+    return values;
+}
+
+/// Prints the plain members of an object, with these words for true and false.
+void print_rows(int indent, const Json& object, std::string_view yes, std::string_view no) {
+    for (const auto& [name, value] : object.items()) {
+        if (value.is_structured() || name == "pci_addr") continue;
+        std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+        if (!value.is_string() && (!value.is_number() || value == 0)) text = value == true ? yes : no;
+        fmt::print("{:{}}{:<{}} {}\n", "", indent, name, 52 - indent, text);
+    }
+}
+
+void print_text(const Json& report) {
+    print_rows(4, report.value("libraries", Json::object()), "installed", "not installed");
+    for (const std::string logger : report.value("loggers", Json::array())) fmt::print("{}\n", logger);
+    for (const Json& device : report.value("devices", Json::array())) {
+        fmt::print("PCI: {}\n", device["pci_addr"].get<std::string>());
+        print_rows(4, device, "yes", "no");
+        for (const Json& representor : device.value("representors", Json::array())) {
+            fmt::print("    representor-PCI: {}\n", representor["pci_addr"].get<std::string>());
+            print_rows(8, representor, "yes", "no");
+        }
+        const Json capabilities = device.value("capabilities", Json::object());
+        for (const auto& [library, values] : capabilities.items()) {
+            fmt::print("    {}\n", library);
+            print_rows(8, values, "supported", "unsupported");
         }
     }
 }
@@ -77,6 +110,7 @@ int run(int argc, char** argv) {
     const auto* list_representors = app.add_flag("--list-rep-devs")->description("List each device's representors");
     const auto* list_libraries = app.add_flag("--list-libs")->description("List the libraries");
     const auto* list_loggers = app.add_flag("--list-loggers")->description("List the sources of SDK log messages");
+    const auto* as_json = app.add_flag("--json")->description("Print one JSON object");
     std::string address;
     std::string library;
     const auto* by_address = app.add_option("-p,--pci-addr", address, "Only the devices at this PCI address");
@@ -96,16 +130,22 @@ int run(int argc, char** argv) {
             return 2;
         }
     }
+    Json report = Json::object();
+    const auto finish = [&](int status) {
+        *as_json ? fmt::print("{}\n", report.dump(2)) : print_text(report);
+        return status;
+    };
     if (*list_libraries) {
-        for (const std::string_view name : chosen) print_row(4, name, "installed");
+        for (const std::string_view name : chosen) report["libraries"][std::string(name)] = is_installed(name);
     }
-    if (*list_loggers) fmt::print("softdpu\n");
+    if (*list_loggers) report["loggers"] = {"softdpu"};
     const bool lists_functions = *list_devices || *list_representors;
-    if ((*list_libraries || *list_loggers) && !lists_functions) return 0;
+    if ((*list_libraries || *list_loggers) && !lists_functions) return finish(0);
 
     Node* node = nullptr;
     if (Node::current(node) != DOCA_SUCCESS) return 2;
     bool found = false;
+    report["devices"] = Json::array();
     for (const Device& device : node->devices()) {
         uint8_t wanted = *by_address ? 0 : 1;
         if (!wanted && node->matches(device, address, wanted) != DOCA_SUCCESS) return 2;
@@ -113,13 +153,14 @@ int run(int argc, char** argv) {
         if (!wanted || (*list_representors && !*list_devices && !device.has_representors())) continue;
         // A sub-function has its parent's address and capabilities.
         if (!*list_devices && device.identity().type == DOCA_PCI_FUNC_TYPE_SF) continue;
-        fmt::print("PCI: {}\n", device.identity().address.text());
-        if (*list_devices) print_identity(device);
-        if (*list_representors) print_representors(device);
+        Json& entry = report["devices"].emplace_back(Json{{"pci_addr", device.identity().address.text()}});
+        if (*list_devices) entry.update(describe_identity(device));
+        if (*list_representors) entry["representors"] = describe_representors(device);
         if (lists_functions) continue;
-        for (const std::string_view name : chosen) print_library(device, name);
+        for (const std::string_view name : chosen)
+            entry["capabilities"][std::string(name)] = describe_library(device, name);
     }
-    return found ? 0 : 1;
+    return finish(found ? 0 : 1);
 }
 
 }  // namespace

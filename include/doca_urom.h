@@ -35,7 +35,7 @@ typedef ucs_cpu_set_t doca_cpu_set_t;
 /**
  * Creates an idle service, which is this process's connection to doca_urom_daemon. Free it with
  * doca_urom_service_destroy. It runs as soon as doca_ctx_start succeeds; that gives NOT_PERMITTED if no daemon serves
- * the device, and NOT_SUPPORTED if the daemon has another version.
+ * the device, TIME_OUT if the daemon does not answer, and NOT_SUPPORTED if it has another version.
  */
 DOCA_EXPERIMENTAL doca_error_t doca_urom_service_create(struct doca_urom_service** service);
 

@@ -8,11 +8,12 @@ declare -A debian_packages=(
     [core]="g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libcli11-dev libssl-dev libelf-dev pkgconf"
     [product]="libucx-dev libpcap-dev libdpdk-dev libgrpc++-dev libprotobuf-dev
                protobuf-compiler protobuf-compiler-grpc python3-grpcio python3-protobuf
-               libdeflate-dev liblz4-dev libxxhash-dev libisal-dev valgrind"
+               libdeflate-dev liblz4-dev libxxhash-dev libisal-dev libmicrohttpd-dev valgrind"
     [bench]="ucx-utils libopenmpi-dev openmpi-bin"
     [test]="libgtest-dev libgmock-dev librapidcheck-dev g++-aarch64-linux-gnu qemu-user python3-pytest iproute2
             clang-19 libclang-rt-19-dev make libedit2 libxml2 libz3-4 libopenmpi-dev openmpi-bin
-            python3-scapy python3-yaml iputils-ping tcpdump openssl lz4 git groff-base procps"
+            python3-scapy python3-yaml python3-prometheus-client
+            iputils-ping tcpdump openssl lz4 git groff-base procps"
     [package]="dpkg-dev"
     [openmp]="clang-19 clang-tools-19"
     [lint]="git clang-format-19 clang-tidy-19 shellcheck flake8 mypy"

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/urom/daemon_client.hpp"
 
+#include <fmt/format.h>
 #include <poll.h>
 
+#include "libs/urom/daemon_lookup.hpp"
 #include "libs/urom/protocol/comch_send.hpp"
-#include "runtime/link/net/socket.hpp"
+#include "libs/urom/protocol/fault.hpp"
+#include "runtime/base/text.hpp"
 
 namespace softdpu::urom {
 
@@ -55,21 +58,43 @@ Status DaemonClient::connect(Device& device) {
         static_cast<uint32_t>(std::min<uint64_t>(256, device[Cap::kComchMaxQueueSize]))));
     SOFTDPU_TRY(doca_comch_client_event_msg_recv_register(client_, on_message));
     SOFTDPU_TRY(doca_pe_connect_ctx(engine_, context));
-    if (doca_ctx_start(context) == DOCA_ERROR_IN_PROGRESS) {
+    if (doca_ctx_start(context) == DOCA_ERROR_IN_PROGRESS) SOFTDPU_TRY(await_connection());
+    if (state() == DOCA_CTX_STATE_RUNNING) return DOCA_SUCCESS;
+    const std::string wanted = fmt::format("pf{}hpf", device.identity().address.function);
+    if (const auto daemon = DaemonRecord::find(); daemon && daemon->representors.find(wanted) == std::string::npos) {
+        return fail(
+            DOCA_ERROR_NOT_PERMITTED,
+            "the UROM service on the node {} serves {}, and the device {} needs {}; add that to its --representor",
+            link::node_name(), quote(daemon->representors), device.identity().address.text(), wanted);
+    }
+    return fail(DOCA_ERROR_NOT_PERMITTED,
+                "no UROM service pairs with the device {} on the node {}; start doca_urom_daemon --representor {}",
+                device.identity().address.text(), link::node_name(), wanted);
+}
+
+Status DaemonClient::await_connection() {
+    const auto in_time = [&] {
         while (state() == DOCA_CTX_STATE_STARTING && wait()) {
         }
+        return state() != DOCA_CTX_STATE_STARTING;
+    };
+    const auto last_deadline = std::exchange(deadline_, link::deadline_after(kSuspendedTimeout));
+    const auto daemon = in_time() ? std::nullopt : DaemonRecord::find();
+    deadline_ = last_deadline;
+    if (daemon && daemon->is_suspended()) {
+        return fail(DOCA_ERROR_TIME_OUT, "the UROM service on the node {} is suspended; resume it with kill -CONT {}",
+                    link::node_name(), daemon->pid);
     }
-    if (state() == DOCA_CTX_STATE_RUNNING) return DOCA_SUCCESS;
-    return fail(DOCA_ERROR_NOT_PERMITTED,
-                "no UROM service pairs with the device {} on the node {}; the node's one daemon must run as "
-                "doca_urom_daemon --representor pf{}hpf",
-                device.identity().address.text(), link::node_name(), device.identity().address.function);
+    if (in_time()) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_TIME_OUT, "the UROM service on the node {} did not answer in {} s; it may be suspended",
+                link::node_name(), kReplyTimeout.count());
 }
 
 Status DaemonClient::open(Device& device, uint32_t max_workers, size_t max_message, ServiceParams& params) {
     deadline_ = link::deadline_after(kReplyTimeout);
+    SOFTDPU_TRY(claim_shared_daemon(deadline_, shared_claim_));
     SOFTDPU_TRY(connect(device));
-    SOFTDPU_TRY(send(message(MessageType::kHello, kVersion, max_workers, max_message)));
+    SOFTDPU_TRY(send(message(MessageType::kHello, stated_version("library"), max_workers, max_message)));
     params.device = &device;
     try {
         return read_params(params);
@@ -83,8 +108,9 @@ Status DaemonClient::read_params(ServiceParams& params) {
         const auto answer = take();
         if (!answer) {
             if (!lost() && wait()) continue;
-            return fail(DOCA_ERROR_NOT_PERMITTED, "the UROM service {}; see its log",
-                        lost() ? "hung up" : fmt::format("did not answer in {} s", kReplyTimeout.count()));
+            if (lost()) return fail(DOCA_ERROR_NOT_PERMITTED, "the UROM service hung up; see its log");
+            return fail(DOCA_ERROR_TIME_OUT, "the UROM service did not answer in {} s; see its log",
+                        kReplyTimeout.count());
         }
         MessageReader reader(*answer);
         const MessageType type = reader.type();

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "libs/urom/protocol/message.hpp"
-#include "runtime/base/run_clock.hpp"
 #include "runtime/device/device.hpp"
+#include "runtime/link/net/socket.hpp"
 
 namespace softdpu::urom {
 
@@ -29,6 +29,8 @@ class DaemonClient {
 public:
     /// Long, because the daemon may have to probe new plugins before it replies.
     static constexpr std::chrono::seconds kReplyTimeout{20};
+    /// For a daemon that is seen to be suspended.
+    static constexpr std::chrono::seconds kSuspendedTimeout{5};
 
     DaemonClient() = default;
     DaemonClient(const DaemonClient&) = delete;
@@ -48,11 +50,13 @@ public:
 
 private:
     Status connect(Device& device);
+    Status await_connection();
     Status read_params(ServiceParams& params);
     doca_ctx_states state() const;
     /// Makes progress, or sleeps until an event. Returns false once the deadline has passed.
     bool wait();
 
+    link::Socket shared_claim_;
     doca_pe* engine_ = nullptr;
     doca_comch_client* client_ = nullptr;
     int fd_ = -1;

@@ -97,6 +97,10 @@ Status UromService::send_query(GroupQueryTask& task) {
 
 Status UromService::on_start() {
     if (!has_device()) return fail(DOCA_ERROR_BAD_STATE, "the service has no device; call doca_urom_service_set_dev");
+    SOFTDPU_TRY(device().require(Cap::kUromService));
+    if (const uint64_t limit = device()[Cap::kUromMaxMsgSize]; max_message_ > limit) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "the message size is {}; the device's limit is {}", max_message_, limit);
+    }
     SOFTDPU_TRY(timer_.open(*this));
     auto daemon = std::make_unique<DaemonClient>();
     auto params = std::make_shared<ServiceParams>();

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/urom/worker.hpp"
 
+#include "libs/urom/protocol/fault.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/diag/finding.hpp"
 
 namespace softdpu::urom {
 namespace {
@@ -100,6 +102,7 @@ Status UromWorker::check_config(const ServiceParams& params) const {
         return fail(DOCA_ERROR_NOT_SUPPORTED, "the worker asks for the plugins {:#x}; the service has {:#x}", plugins_,
                     offered);
     }
+    SOFTDPU_TRY(check_power_of_two("the number of tasks", max_tasks_, (*params.device)[Cap::kUromMaxInflightTasks]));
     if (cpus_.size() > params.cpu_count) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the worker asks for CPU {}; the service has 0 to {}", cpus_.size() - 1,
                     params.cpu_count - 1);
@@ -135,6 +138,8 @@ Status UromWorker::on_start() {
 
 void UromWorker::on_stop() {
     unsent_ = {};
+    fabric_is_cut_ = false;
+    if (process_ != nullptr) reporter_.finish(*process_);
     process_.reset();
     if (lease_ != nullptr) lease_->post(message(MessageType::kRelease));
     lease_ != nullptr ? timer_.set(kStopTimeout) : timer_.clear();
@@ -153,14 +158,26 @@ Status UromWorker::allocate(uint64_t plugin, doca_urom_worker_cmd_task*& task) {
     });
 }
 
+Status UromWorker::count_refusal() {
+    SOFTDPU_TRY(check_running());
+    reporter_.count_refusal(*process_);
+    return DOCA_SUCCESS;
+}
+
 Status UromWorker::check_queue_space() {
     if (tasks_in_flight() < params_->queue_depth) return DOCA_SUCCESS;
+    reporter_.count_refusal(*process_);
     return full_(DOCA_ERROR_AGAIN,
                  "the worker's queue is full with {} commands (doca_urom_daemon --queue-depth); call doca_pe_progress",
                  params_->queue_depth);
 }
 
 void UromWorker::send(CommandTask& command) {
+    if (!fabric_is_cut_ && fault_strikes(kFabricFault)) {
+        fabric_is_cut_ = true;
+        process_->post(message(MessageType::kCutFabric));
+    }
+    reporter_.note_depth(*process_, tasks_in_flight());
     command.urom_context_ = ++submissions_ * kMaxSlots + command.slot_;
     unsent_.push(command);
     send_unsent();
@@ -178,7 +195,11 @@ void UromWorker::send_unsent() {
 }
 
 bool UromWorker::handle_notification(MessageReader notification) {
-    notification.expect(MessageType::kNotification);
+    if (const MessageType type = notification.type(); type != MessageType::kNotification) {
+        if (type != MessageType::kStray) throw_unexpected_message();
+        diag::report(diag::Rule::kStrayNotification, {handle_of<doca_urom_worker>(this)}, "{}", notification.text());
+        return false;
+    }
     CommandTask* command = store_->find(notification.number());
     Status status = notification.status();
     const uint64_t length = notification.number();
@@ -192,6 +213,7 @@ bool UromWorker::handle_notification(MessageReader notification) {
         status = fail(DOCA_ERROR_INVALID_VALUE, "a command's response buffer was released while it was in flight");
     }
     command->urom_context_ = 0;
+    if (tasks_in_flight() <= 1) reporter_.send(*process_);  // The program may now make no call for a long time.
     tasks().complete(*command, status);
     return true;
 }
@@ -273,8 +295,14 @@ bool UromWorker::serve() {
     return false;
 }
 
+bool UromWorker::arm_events() {
+    if (running()) reporter_.send(*process_);
+    return poller_.arm() || timer_.expired();
+}
+
 bool UromWorker::poll() {
     const doca_ctx_states before = state();
+    if (before == DOCA_CTX_STATE_RUNNING) reporter_.send_if_due(*process_);
     try {
         if (!serve()) return false;
     } catch (const Error& error) {

@@ -4,6 +4,7 @@
 #include "libs/urom/command_task.hpp"
 #include "libs/urom/deadline_timer.hpp"
 #include "libs/urom/protocol/connection.hpp"
+#include "libs/urom/queue_reporter.hpp"
 #include "libs/urom/service.hpp"
 
 struct doca_urom_worker : softdpu::Handle<doca_urom_worker, softdpu::urom::UromWorker> {};
@@ -39,6 +40,7 @@ public:
     const std::string& ticket() const { return params_->ticket; }
 
     Status allocate(uint64_t plugin, doca_urom_worker_cmd_task*& task);
+    Status count_refusal();
     // CommandTask uses these.
     Status check_queue_space();
     void send(CommandTask& command);
@@ -50,7 +52,7 @@ private:
     bool drained() const override { return lease_ == nullptr; }
     void on_idle() override;
     bool poll() override;
-    bool arm_events() override { return poller_.arm() || timer_.expired(); }
+    bool arm_events() override;
 
     /// Each returns whether there is an event to report to the program.
     bool serve();
@@ -81,6 +83,8 @@ private:
     uint64_t submissions_ = 0;
     IntrusiveQueue<CommandTask> unsent_;
     FailOnce full_;
+    QueueReporter reporter_;
+    bool fabric_is_cut_ = false;
 };
 
 }  // namespace softdpu::urom

@@ -68,6 +68,8 @@ constinit const Setting kKeyFile{"SOFTDPU_KEY_FILE", kPath, "The file with the k
 constinit const Setting kRdmaNodes{
     "SOFTDPU_RDMA_NODES", kText,
     "For RDMA's connection manager, with commas between: ADDRESS=HOST:PORT or ADDRESS=/DIRECTORY"};
+constinit const Setting kUromSocket{"SOFTDPU_UROM_SOCKET", kPath, "The socket of a UROM daemon that users share",
+                                    "/run/softdpu/urom.socket"};
 constinit const Setting kThreads{
     "SOFTDPU_THREADS", kNumber, "Engine threads; 0 runs tasks inside doca_pe_progress", "0", {}, 256};
 constinit const Setting kEcKernel{"SOFTDPU_EC_KERNEL", kChoice,
@@ -109,11 +111,31 @@ constinit const Setting kAllow{
 Status (*check_more)() = nullptr;
 
 std::span<const Setting* const> all() {
-    static constexpr std::array kAll{&kSide,    &kProfile,         &kDir,       &kTransport,     &kNode,
-                                     &kKeyFile, &kRdmaNodes,       &kThreads,   &kEcKernel,      &kCodecs,
-                                     &kPorts,   &kGrpcCertificate, &kGrpcKey,   &kGrpcClientCa,  &kGrpcAllowedPeers,
-                                     &kCheck,   &kCheckIgnore,     &kCheckJson, &kCheckPatience, &kFault,
-                                     &kSeed,    &kTrace,           &kStats,     &kAllow};
+    static constexpr std::array kAll{&kSide,
+                                     &kProfile,
+                                     &kDir,
+                                     &kTransport,
+                                     &kNode,
+                                     &kKeyFile,
+                                     &kRdmaNodes,
+                                     &kUromSocket,
+                                     &kThreads,
+                                     &kEcKernel,
+                                     &kCodecs,
+                                     &kPorts,
+                                     &kGrpcCertificate,
+                                     &kGrpcKey,
+                                     &kGrpcClientCa,
+                                     &kGrpcAllowedPeers,
+                                     &kCheck,
+                                     &kCheckIgnore,
+                                     &kCheckJson,
+                                     &kCheckPatience,
+                                     &kFault,
+                                     &kSeed,
+                                     &kTrace,
+                                     &kStats,
+                                     &kAllow};
     return kAll;
 }
 

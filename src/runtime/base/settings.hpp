@@ -53,6 +53,7 @@ extern const Setting kTransport;
 extern const Setting kNode;
 extern const Setting kKeyFile;
 extern const Setting kRdmaNodes;
+extern const Setting kUromSocket;
 extern const Setting kThreads;
 extern const Setting kEcKernel;
 extern const Setting kCodecs;

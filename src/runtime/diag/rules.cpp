@@ -58,6 +58,8 @@ std::span<const RuleText> rules() {
          "Make the child's objects after the fork", true},
         {"message-too-long", "A message was longer than the receive that was posted for it",
          "Post receives that hold the longest message", true},
+        {"stray-notification", "A UROM plugin sent a notification for which no command waits",
+         "Answer each command once, with the command's dest_id and urom_context", true},
         {"iv-reused", "Two messages were encrypted with one AES-GCM key and one IV",
          "Give each message under a key an IV of its own, such as a counter of 12 bytes", true},
         {"input-left-over", "A compressed stream ended before its source did",

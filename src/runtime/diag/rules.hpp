@@ -34,6 +34,7 @@ enum class Rule : uint8_t {
     kFlowNotExported,
     kInheritedHandle,
     kMessageTooLong,
+    kStrayNotification,
     kIvReused,
     kInputLeftOver,
     kMapOverrun,

@@ -15,6 +15,9 @@ namespace softdpu::urom {
 
 /// Where a child writes its one message: kReady or kRefusal.
 inline constexpr int kReportFd = 3;
+/// A worker's CounterPage, and the eventfd that it signals when the daemon should read that again.
+inline constexpr int kCountersFd = 4;
+inline constexpr int kCountersChangedFd = 5;
 
 /// Sends the daemon's and the plugins' messages, and softdpu's own, to standard error.
 inline void start_logs(uint32_t level, uint32_t sdk_level) {

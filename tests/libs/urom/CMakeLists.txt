@@ -1,8 +1,12 @@
-add_library(urom_test_plugin MODULE test_plugin.c)
-target_link_libraries(urom_test_plugin PRIVATE softdpu_headers)
-target_include_directories(urom_test_plugin SYSTEM PRIVATE ${UCX_INCLUDE_DIRS})
-set_target_properties(urom_test_plugin PROPERTIES
-    PREFIX "" OUTPUT_NAME test_plugin LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/urom_plugins")
+# The second plugin also names its commands and hears of a cut fabric.
+foreach(name plugin hooked_plugin)
+    add_library(urom_test_${name} MODULE test_plugin.c)
+    target_link_libraries(urom_test_${name} PRIVATE softdpu_headers)
+    target_include_directories(urom_test_${name} SYSTEM PRIVATE ${UCX_INCLUDE_DIRS})
+    set_target_properties(urom_test_${name} PROPERTIES
+        PREFIX "" OUTPUT_NAME test_plugin LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/urom_${name}s")
+endforeach()
+target_compile_definitions(urom_test_hooked_plugin PRIVATE TEST_PLUGIN_HOOKS)
 
 add_library(urom_test_daemon STATIC daemon.cpp)
 target_link_libraries(urom_test_daemon PUBLIC softdpu_test_support doca_urom)

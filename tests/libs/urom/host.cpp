@@ -25,6 +25,10 @@ Host::Host(const Host* owner) : Bench("b1:00.1"), service(owner->service), plugi
 
 void Host::pair() {
     ok(doca_ctx_start(context_of(service)));
+    find_plugin();
+}
+
+void Host::find_plugin() {
     const doca_urom_service_plugin_info* list = nullptr;
     size_t count = 0;
     doca_urom_service_get_plugins_list(service, &list, &count);

@@ -43,6 +43,8 @@ public:
 
     /// Starts the service.
     void pair();
+    /// Sets `plugin`, once the service runs.
+    void find_plugin();
     /// Idle, with the test plugin.
     doca_urom_worker* make_worker(uint64_t id = DOCA_UROM_WORKER_ID_ANY);
     /// Gives the state in which the start ends.

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <sched.h>
 
+#include <csignal>
+
 #include "libs/urom/host.hpp"
 
 namespace softdpu::test {
@@ -22,9 +24,51 @@ TEST_F(Service, IsNotPermittedWithoutADaemonThatPairsWithTheDevice) {
     EXPECT_THAT(take_log().back(), HasSubstr("doca_urom_daemon --representor pf0hpf"));
     const Daemon daemon({"--representor", "B1:00.1"}, kTestPlugins);
     EXPECT_EQ(doca_ctx_start(context_of(first.service)), DOCA_ERROR_NOT_PERMITTED);
+    EXPECT_THAT(take_log().back(), HasSubstr("serves 'pf1hpf', and the device 0000:b1:00.0 needs pf0hpf"));
     second.pair();
     EXPECT_EQ(state_of(second.service), DOCA_CTX_STATE_RUNNING);
     EXPECT_THAT(daemon.log(), HasSubstr("paired with host 1 on pf1hpf"));
+}
+
+TEST_F(Service, PairsOnSeveralRepresentorsWhoseHostsShareWorkers) {
+    for (const char* list : {"all", "pf1hpf, b1:00.0,PF0HPF"}) {
+        const Daemon daemon({"--representor", list}, kTestPlugins);
+        Host first;
+        Host second("b1:00.1");
+        first.pair();
+        second.pair();
+        EXPECT_EQ(first.pid_of(first.running_worker(5)), second.pid_of(second.running_worker(5)));
+        EXPECT_THAT(daemon.log(), testing::AllOf(HasSubstr("host 1 on pf0hpf"), HasSubstr("host 2 on pf1hpf")));
+    }
+}
+
+TEST_F(Service, TimesOutOnASuspendedDaemonAndNamesIt) {
+    const Daemon daemon({}, kTestPlugins);
+    Host host;
+    ::kill(daemon.pid(), SIGSTOP);
+    refused(doca_ctx_start(context_of(host.service)), DOCA_ERROR_TIME_OUT,
+            {"is suspended", "kill -CONT " + std::to_string(daemon.pid())});
+    ::kill(daemon.pid(), SIGCONT);
+    host.pair();
+}
+
+TEST_F(Service, KeepsToTheProfile) {
+    const Daemon daemon({"-m", "65536"}, kTestPlugins);
+    {
+        const ScopedVariable profile("SOFTDPU_PROFILE", folder.write("off.json", R"({"urom": {"service": false}})"));
+        const Host host;
+        refused(doca_ctx_start(context_of(host.service)), DOCA_ERROR_NOT_SUPPORTED, {"urom"});
+    }
+    const ScopedVariable profile(
+        "SOFTDPU_PROFILE", folder.write("small.json", R"({"urom": {"max_msg_size": 4096, "max_inflight_tasks": 64}})"));
+    Host host;
+    ok(doca_urom_service_set_max_comm_msg_size(host.service, 4097));
+    refused(doca_ctx_start(context_of(host.service)), DOCA_ERROR_INVALID_VALUE, {"4097", "4096"});
+    ok(doca_urom_service_set_max_comm_msg_size(host.service, 4096));
+    host.pair();
+    doca_urom_worker* worker = host.make_worker();
+    ok(doca_urom_worker_set_max_inflight_tasks(worker, 128));
+    refused(doca_ctx_start(context_of(worker)), DOCA_ERROR_INVALID_VALUE, {"128", "64"});
 }
 
 TEST_F(Service, AgreesOnTheMessageSize) {

@@ -94,13 +94,14 @@ static doca_error_t take_command(struct urom_worker_ctx* ctx, ucs_list_link_t* c
     const size_t length = command->worker_cmd.len - 1;
     ucs_list_del(&command->entry);
     if (bytes[0] == TEST_CRASH) crash();
-    if (bytes[0] == TEST_TWICE) notify(&finished, command, DOCA_SUCCESS, bytes + 1, length);
+    if (bytes[0] == TEST_ASTRAY) command->dest_id = 0;
+    if (bytes[0] == TEST_TWICE || bytes[0] == TEST_ASTRAY) notify(&finished, command, DOCA_SUCCESS, bytes + 1, length);
     if (bytes[0] == TEST_ECHO || bytes[0] == TEST_TWICE || bytes[0] == TEST_HOLD) {
         notify(bytes[0] == TEST_HOLD ? &held : &finished, command, DOCA_SUCCESS, bytes + 1, length);
         if (bytes[0] == TEST_ECHO) move_all(&finished, &held);
     } else if (bytes[0] == TEST_FAIL || bytes[0] == TEST_OVERSIZE) {
         notify(&finished, command, DOCA_ERROR_TOO_BIG, NULL, bytes[0] == TEST_FAIL ? 0 : 5000);
-    } else {
+    } else if (bytes[0] != TEST_ASTRAY) {
         answer_in_words(ctx, command);
     }
     free(command);
@@ -157,3 +158,20 @@ void softdpu_urom_plugin_host_gone(struct urom_worker_ctx* ctx, uint64_t dest_id
     (void)dest_id;
     ++hosts_gone;
 }
+
+#ifdef TEST_PLUGIN_HOOKS
+void softdpu_urom_plugin_describe(const void* command, size_t length, const char** operation, uint64_t* bytes) {
+    const int letter = length > 0 ? *(const char*)command : 0;
+    if (letter == TEST_ECHO) *operation = "echo";
+    if (letter == TEST_HOLD) *operation = "hold";
+    if (letter == TEST_FAIL) *operation = "a \"b\"\\\n\xc3\xa9\xff";
+    *bytes = 1000 * (length - 1);
+}
+
+void softdpu_urom_plugin_fabric_down(struct urom_worker_ctx* ctx) {
+    (void)ctx;
+    for (ucs_list_link_t* entry = held.next; entry != &held; entry = entry->next)
+        ((struct urom_worker_notif_desc*)entry)->worker_notif.status = DOCA_ERROR_CONNECTION_RESET;
+    move_all(&finished, &held);
+}
+#endif

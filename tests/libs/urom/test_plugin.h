@@ -8,6 +8,7 @@
 enum test_command {
     TEST_ECHO = 'e',     /* Bytes, which come back. */
     TEST_TWICE = 't',    /* Likewise, in two notifications. */
+    TEST_ASTRAY = 'x',   /* Likewise, with a wrong dest_id. */
     TEST_HOLD = 'h',     /* Likewise, after the next TEST_ECHO's answer. */
     TEST_FAIL = 'f',     /* The notification has TOO_BIG. */
     TEST_REFUSE = 'r',   /* worker_cmd gives BAD_CONFIG, and takes nothing. */

@@ -47,6 +47,11 @@ def test_flags_come_from_service_args_and_then_the_command_line(daemon, service_
     (["--max-workers", "0"], 2, "from 1 to 500"),
     (["--operations", "put,scan"], 2, "there is no 'scan'; use all, none, or some of put,get"),
     (["--representor", "eth0"], 2, "use one of pf0hpf (0000:b1:00.0), pf1hpf"),
+    (["--representor", "pf0hpf,eth0"], 2, "there is no representor 'eth0'"),
+    (["--representor", ","], 2, "there is no representor ','"),
+    (["--metrics", "65536"], 2, "use PORT or HOST:PORT"),
+    (["--metrics", ""], 2, "use PORT or HOST:PORT"),
+    (["--group", "no such group"], 2, "there is no group 'no such group'"),
 ])
 def test_a_bad_flag_is_refused_with_the_good_values(run, flags, status, words):
     assert words in run("doca_urom_daemon", *flags, status=status).stderr
@@ -60,6 +65,14 @@ def test_the_example_plugin_builds_as_the_manual_says(run, daemon, source, tmp_p
     run(*in_shell, commands, cwd=tmp_path / "example")
     daemon(env={"UROM_PLUGIN_PATH": str(tmp_path / "example/plugins")})
     assert run(*in_shell, "./host softdpu", cwd=tmp_path / "example").stdout == "updtfos\n"
+
+
+def test_the_units_start_the_daemon_from_another_prefix(run, start, source, build):
+    folder = source / "packaging/urom"
+    if shutil.which("systemd-analyze"):
+        assert run("systemd-analyze", "verify", *folder.glob("*.service")).stderr.count("doca_urom") == 0
+    command = re.search(r"^ExecStart=(.*)", (folder / "doca_urom_daemon.service").read_text(), re.M)[1]
+    assert start(*command.split(), env={"PATH": str(build / "bin")}).line() == "ready"
 
 
 def test_a_node_has_one_daemon(run, daemon):

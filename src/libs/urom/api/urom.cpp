@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+#include <softdpu/urom.h>
+
 #include "libs/urom/domain.hpp"
 
 using namespace softdpu;
@@ -66,6 +68,10 @@ doca_error_t doca_urom_worker_set_id(doca_urom_worker* worker, uint64_t id) {
 
 doca_error_t doca_urom_worker_get_id(doca_urom_worker* worker, uint64_t* id) {
     return api(NON_NULL(worker, id), [&] { *id = self(worker).id(); });
+}
+
+doca_error_t softdpu_urom_worker_count_refusal(doca_urom_worker* worker) {
+    return api(NON_NULL(worker), [&] { return self(worker).count_refusal(); });
 }
 
 doca_error_t doca_urom_worker_set_gid(doca_urom_worker* worker, uint32_t gid) {

@@ -21,11 +21,6 @@ void MessageReader::expect(MessageType wanted) {
     if (type() != wanted) throw_unexpected_message();
 }
 
-Status MessageReader::status() {
-    const uint64_t value = number();
-    return value <= DOCA_ERROR_DEVICE_FATAL_ERROR ? static_cast<Status>(value) : DOCA_ERROR_UNKNOWN;
-}
-
 Status MessageReader::refusal() {
     const Status given = status();
     return fail(given != DOCA_SUCCESS ? given : DOCA_ERROR_UNKNOWN, "{}", text());

@@ -49,6 +49,9 @@ enum class MessageType : uint8_t {
     kAttach,        ///< Ticket, largest message.
     kCommand,       ///< A CommandHead, and the plugin's bytes.
     kNotification,  ///< A NotificationHead, and the plugin's bytes.
+    kQueueReport,   ///< The submissions refused since the last report, and the most commands in flight so far.
+    kCutFabric,     ///< The host's urom.fabric fault has struck.
+    kStray,         ///< Describes a notification for which no command waited.
     kJoin,          ///< Ticket.
     kAddress,       ///< A plugin's name and address. kDone follows the last.
     kTablePart,     ///< The next bytes of the domain table. kDone follows the last, and acknowledges it.
@@ -86,6 +89,11 @@ inline std::string refusal(Status status, std::string_view reason) {
     return message(MessageType::kRefusal, status, reason);
 }
 
+/// A value that DOCA does not define becomes UNKNOWN.
+inline Status known_status(uint64_t value) {
+    return value <= DOCA_ERROR_DEVICE_FATAL_ERROR ? static_cast<Status>(value) : DOCA_ERROR_UNKNOWN;
+}
+
 /// Reads a message's fields. A malformed message throws an Error with IO_FAILED.
 class MessageReader : public WireReader {
 public:
@@ -95,8 +103,7 @@ public:
     void expect(MessageType wanted);
     uint64_t number() { return get<uint64_t>(); }
     std::string_view text() { return get_text(); }
-    /// Reads a status. A value that DOCA does not define becomes UNKNOWN.
-    Status status();
+    Status status() { return known_status(number()); }
     /// Logs the rest of a kRefusal, and gives its status.
     Status refusal();
 };

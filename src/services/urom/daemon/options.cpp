@@ -4,10 +4,13 @@
 #include <doca_version.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <grp.h>
 
 #include <CLI/CLI.hpp>
 
+#include "runtime/base/error.hpp"
 #include "runtime/base/process.hpp"
+#include "runtime/base/socket_address.hpp"
 #include "runtime/base/text.hpp"
 #include "services/urom/operations.hpp"
 
@@ -57,6 +60,19 @@ void warn_unknown_transports(const std::vector<std::string>& names) {
     }
 }
 
+std::string parse_listen_address(const std::string& text) try {
+    return HostPort::parse(parse_unsigned(text) ? "127.0.0.1:" + text : text).text();
+} catch (const Error& error) {
+    throw CLI::ValidationError("--metrics", fmt::format("{}; use PORT or HOST:PORT", error.what()));
+}
+
+gid_t parse_group(const std::string& name) {
+    if (const group* entry = ::getgrnam(name.c_str())) return entry->gr_gid;
+    if (const auto number = parse_unsigned(name); number && *number < static_cast<gid_t>(-1))
+        return static_cast<gid_t>(*number);
+    throw CLI::ValidationError("--group", fmt::format("there is no group {}; use a name or a number", quote(name)));
+}
+
 std::string join_or_none(const std::vector<std::string>& names) {
     return names.empty() ? "none" : fmt::format("{}", fmt::join(names, ","));
 }
@@ -68,7 +84,7 @@ std::optional<int> UromDaemonOptions::parse(int argc, char** argv) {
                  "doca_urom_daemon");
     app.footer(
         "SERVICE_ARGS holds flags that are read before these. UROM_PLUGIN_PATH holds folders of plugins, separated by\n"
-        "semicolons. SOFTDPU_DIR names the node.");
+        "semicolons. SOFTDPU_DIR names the node, and SOFTDPU_UROM_SOCKET the socket of --group.");
     app.set_version_flag("-v,--version", "DOCA " DOCA_VERSION_STRING " (softdpu " SOFTDPU_VERSION ")");
     app.option_defaults()->always_capture_default()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
     std::string operation_list = "all";
@@ -88,7 +104,12 @@ std::optional<int> UromDaemonOptions::parse(int argc, char** argv) {
         "--operations", operation_list,
         fmt::format("Exposed by softdpu's plugin: all, none, or some of {}", fmt::join(kOperationNames, ",")));
     app.add_option("--collectives", collective_list, fmt::format("Likewise: {}", fmt::join(kCollectiveNames, ",")));
-    app.add_option("--representor", representor, "The host function to pair with, by name or PCI address");
+    app.add_option("--representor", representor,
+                   "The host functions to pair with: all, or names or PCI addresses with commas between");
+    const CLI::Option* metrics_flag =
+        app.add_option("--metrics", metrics, "Serve Prometheus's /metrics at this PORT of 127.0.0.1, or at HOST:PORT");
+    const CLI::Option* group_flag = app.add_option(
+        "--group", group_name, "Serve this group's users, and run each one's workers as that user. Needs root");
 
     for (CLI::Option* option : app.get_options([](CLI::Option* any) { return any->get_expected_min() > 0; })) {
         option->type_name(option->get_type_name().starts_with("UINT") ? "NUMBER" : "TEXT");
@@ -102,6 +123,8 @@ std::optional<int> UromDaemonOptions::parse(int argc, char** argv) {
         app.parse(words);
         operations = parse_names("--operations", operation_list, kOperationNames);
         collectives = parse_names("--collectives", collective_list, kCollectiveNames);
+        if (*metrics_flag) metrics = parse_listen_address(metrics);
+        if (*group_flag) group = parse_group(group_name);
     } catch (const CLI::ParseError& error) {
         if (app.exit(error) == 0) return 0;
         if (has_service_args) fmt::print(stderr, "SERVICE_ARGS is {}.\n", quote(getenv_or_empty("SERVICE_ARGS")));
@@ -118,13 +141,32 @@ std::optional<int> UromDaemonOptions::parse(int argc, char** argv) {
     return std::nullopt;
 }
 
+std::vector<std::string> UromDaemonOptions::node_flags() const {
+    std::vector<std::string> flags;
+    const auto add = [&](const char* flag, const auto& value) {
+        flags.insert(flags.end(), {flag, fmt::to_string(value)});
+    };
+    add("--log-level", log_level);
+    add("--sdk-log-level", sdk_log_level);
+    add("--max-msg-size", max_message);
+    add("--queue-depth", queue_depth);
+    add("--max-workers", max_workers);
+    if (!ucx_transports.empty()) add("--ucx-transports", ucx_transports);
+    add("--operations", join_or_none(operations));
+    add("--collectives", join_or_none(collectives));
+    add("--representor", representor);
+    return flags;
+}
+
 std::string UromDaemonOptions::describe() const {
-    return fmt::format(
-        "--log-level {} --sdk-log-level {} --max-msg-size {} --queue-depth {} --max-workers {} --ucx-transports {} "
-        "--operations {} --collectives {} --representor {}",
-        log_level, sdk_log_level, max_message, queue_depth, max_workers,
-        quote(ucx_transports.empty() ? getenv_or_empty("UCX_TLS") : ucx_transports), join_or_none(operations),
-        join_or_none(collectives), quote(representor));
+    std::vector<std::string> words = node_flags();
+    for (std::string& word : words) {
+        if (std::ranges::any_of(word, [](unsigned char letter) { return std::isgraph(letter) == 0; }))
+            word = quote(word);
+    }
+    if (const std::string_view inherited = getenv_or_empty("UCX_TLS"); ucx_transports.empty() && !inherited.empty())
+        words.push_back("and UCX_TLS " + quote(inherited));
+    return fmt::to_string(fmt::join(words, " "));
 }
 
 }  // namespace softdpu::urom

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <doca_log.h>
+#include <sys/types.h>
 
 #include <optional>
 #include <string>
@@ -23,13 +24,21 @@ struct UromDaemonOptions {
     std::string ucx_transports;
     std::vector<std::string> operations;
     std::vector<std::string> collectives;
+    /// A list, with commas between.
     std::string representor = "pf0hpf";
+    /// HOST:PORT, or empty for no metrics.
+    std::string metrics;
+    /// Set for a shared daemon.
+    std::optional<gid_t> group;
+    std::string group_name;
     /// The folders of UROM_PLUGIN_PATH, and then softdpu's own.
     std::vector<std::string> plugin_folders;
 
     /// Reads SERVICE_ARGS and then the command line. Gives an exit status if the program is to end here.
     std::optional<int> parse(int argc, char** argv);
-    /// The options as flags, for the log.
+    /// The flags that concern one node, each followed by its value.
+    std::vector<std::string> node_flags() const;
+    /// Those flags, for the log.
     std::string describe() const;
 };
 

@@ -4,58 +4,51 @@
 #include <doca_ctx.h>
 
 #include "libs/urom/protocol/comch_send.hpp"
+#include "libs/urom/protocol/fault.hpp"
 #include "runtime/base/text.hpp"
-#include "runtime/device/node.hpp"
 #include "runtime/link/node/token.hpp"
 #include "services/urom/daemon/log.hpp"
 
 namespace softdpu::urom {
+namespace {
+
+doca_comch_server* server_of(doca_comch_connection* connection) { return doca_comch_server_get_server_ctx(connection); }
+
+}  // namespace
 
 PairingServer::~PairingServer() {
-    if (server_ != nullptr) {
-        std::ignore = doca_ctx_stop(doca_comch_server_as_ctx(server_));
-        step();
-        std::ignore = doca_comch_server_destroy(server_);
+    for (const Port& port : ports_) {
+        if (port.server != nullptr) std::ignore = doca_ctx_stop(doca_comch_server_as_ctx(port.server));
+    }
+    if (!ports_.empty()) step();
+    for (const Port& port : ports_) {
+        if (port.server != nullptr) std::ignore = doca_comch_server_destroy(port.server);
+        std::ignore = port.function.representor->close();
+        std::ignore = port.function.device->close();
     }
     if (engine_ != nullptr) std::ignore = doca_pe_destroy(engine_);
-    if (representor_ != nullptr) std::ignore = representor_->close();
-    if (device_ != nullptr) std::ignore = device_->close();
 }
 
 PairingServer& PairingServer::of(doca_comch_connection* connection) {
     doca_data server{};
-    std::ignore =
-        doca_ctx_get_user_data(doca_comch_server_as_ctx(doca_comch_server_get_server_ctx(connection)), &server);
+    std::ignore = doca_ctx_get_user_data(doca_comch_server_as_ctx(server_of(connection)), &server);
     return *static_cast<PairingServer*>(server.ptr);
 }
 
-Status PairingServer::open_devices() {
-    Node* node = nullptr;
-    SOFTDPU_TRY(Node::current(node));
-    std::string known;
-    for (Device& device : node->devices()) {
-        for (Representor* representor : node->representors_of(device)) {
-            const PciIdentity& identity = representor->identity();
-            const std::string address = identity.address.text();
-            append_item(known, fmt::format("{} ({})", identity.iface_name, address));
-            const std::string& wanted = options_.representor;
-            if (wanted != identity.iface_name && wanted != address && "0000:" + wanted != address) continue;
-            device.open();
-            representor->open();
-            device_ = &device;
-            representor_ = representor;
-            return DOCA_SUCCESS;
-        }
-    }
-    if (known.empty()) {
-        return fail(
-            DOCA_ERROR_NOT_SUPPORTED,
-            "there are no representors; the daemon needs SOFTDPU_SIDE dpu or any, and a BlueField's SOFTDPU_PROFILE");
-    }
-    return fail(DOCA_ERROR_NOT_FOUND, "there is no representor {}; use one of {}", quote(options_.representor), known);
+std::string PairingServer::representor_names() const {
+    std::string names;
+    for (const Port& port : ports_) append_item(names, port.function.representor->identity().iface_name);
+    return names;
 }
 
-Status PairingServer::open() {
+Status PairingServer::open(const std::vector<RepresentedFunction>& functions) {
+    SOFTDPU_TRY(doca_pe_create(&engine_));
+    SOFTDPU_TRY(doca_pe_get_notification_handle(engine_, &fd_));
+    for (const RepresentedFunction& function : functions) SOFTDPU_TRY(open_port(ports_.emplace_back(Port{function})));
+    return DOCA_SUCCESS;
+}
+
+Status PairingServer::open_port(Port& port) {
     const auto on_message = [](doca_comch_event_msg_recv*, uint8_t* bytes, uint32_t size, doca_comch_connection* from) {
         of(from).handle(from, MessageReader(as_text({bytes, size})));
     };
@@ -67,16 +60,16 @@ Status PairingServer::open() {
         if (auto* connection = free_failed_send(task, peer))
             of(connection).drop(connection, "an answer to it was lost");
     };
-    SOFTDPU_TRY(open_devices());
-    SOFTDPU_TRY(doca_pe_create(&engine_));
-    SOFTDPU_TRY(doca_pe_get_notification_handle(engine_, &fd_));
-    SOFTDPU_TRY(doca_comch_server_create(device_, representor_, kComchName, &server_));
-    doca_ctx* context = doca_comch_server_as_ctx(server_);
-    const auto tasks = static_cast<uint32_t>(std::min<uint64_t>(4096, (*device_)[Cap::kComchMaxQueueSize]));
+    const auto [device, representor] = port.function;
+    device->open();
+    representor->open();
+    SOFTDPU_TRY(doca_comch_server_create(device, representor, kComchName, &port.server));
+    doca_ctx* context = doca_comch_server_as_ctx(port.server);
+    const auto tasks = static_cast<uint32_t>(std::min<uint64_t>(4096, (*device)[Cap::kComchMaxQueueSize]));
     SOFTDPU_TRY(doca_ctx_set_user_data(context, {.ptr = this}));
-    SOFTDPU_TRY(doca_comch_server_task_send_set_conf(server_, free_send, on_send_error, tasks));
-    SOFTDPU_TRY(doca_comch_server_event_msg_recv_register(server_, on_message));
-    SOFTDPU_TRY(doca_comch_server_event_connection_status_changed_register(server_, on_connect, on_disconnect));
+    SOFTDPU_TRY(doca_comch_server_task_send_set_conf(port.server, free_send, on_send_error, tasks));
+    SOFTDPU_TRY(doca_comch_server_event_msg_recv_register(port.server, on_message));
+    SOFTDPU_TRY(doca_comch_server_event_connection_status_changed_register(port.server, on_connect, on_disconnect));
     SOFTDPU_TRY(doca_pe_connect_ctx(engine_, context));
     return doca_ctx_start(context);
 }
@@ -102,25 +95,31 @@ int PairingServer::arm() {
     return fd_;
 }
 
-bool PairingServer::lost() const { return context_state(doca_comch_server_as_ctx(server_)) != DOCA_CTX_STATE_RUNNING; }
+bool PairingServer::lost() const {
+    return std::ranges::any_of(ports_, [](const Port& port) {
+        return context_state(doca_comch_server_as_ctx(port.server)) != DOCA_CTX_STATE_RUNNING;
+    });
+}
 
 void PairingServer::send(doca_comch_connection* connection, std::string_view message) {
-    if (comch_send(doca_comch_server_task_send_alloc_init, server_, connection, message) != DOCA_SUCCESS) {
+    if (comch_send(doca_comch_server_task_send_alloc_init, server_of(connection), connection, message) !=
+        DOCA_SUCCESS) {
         throw Error(DOCA_ERROR_IO_FAILED, "it takes no answer");
     }
 }
 
 void PairingServer::refuse(doca_comch_connection* connection, Status status, const std::string& reason) {
     daemon_log(DOCA_LOG_LEVEL_WARNING, "refused to pair: {}", reason);
-    std::ignore = comch_send(doca_comch_server_task_send_alloc_init, server_, connection,
+    manager_.count_refused_host();
+    std::ignore = comch_send(doca_comch_server_task_send_alloc_init, server_of(connection), connection,
                              refusal(status, "the UROM service refused to pair: " + reason));
 }
 
 void PairingServer::pair(doca_comch_connection* connection, MessageReader& hello) {
-    if (const std::string_view version = hello.text(); version != kVersion) {
+    if (const std::string version(hello.text()), own = stated_version("service"); version != own) {
         return refuse(connection, DOCA_ERROR_NOT_SUPPORTED,
                       fmt::format("the library is softdpu {} and the service is softdpu {}; they must be equal",
-                                  quote(version), quote(kVersion)));
+                                  quote(version), quote(own)));
     }
     uint64_t max_workers = hello.number();
     uint64_t max_message = hello.number();
@@ -139,10 +138,11 @@ void PairingServer::send_hello_reply(doca_comch_connection* connection, PairedHo
     for (const PluginRegistry::PluginInfo& plugin : registry_.plugins()) {
         send(connection, message(MessageType::kPlugin, plugin.id, plugin.version, plugin.name));
     }
+    const Port& port = *std::ranges::find(ports_, server_of(connection), &Port::server);
     host.ticket = link::hex(link::random_token());
     manager_.grant_quota(host.ticket, host.max_workers);
     daemon_log(DOCA_LOG_LEVEL_INFO, "paired with host {} on {}: {} workers at most, messages of {} bytes, {} plugins",
-               host.number, representor_->identity().iface_name, host.max_workers, host.max_message,
+               host.number, port.function.representor->identity().iface_name, host.max_workers, host.max_message,
                registry_.plugins().size());
     send(connection,
          message(MessageType::kHelloReply, host.ticket, host.max_message, options_.queue_depth, service_cpu_count()));
@@ -158,7 +158,7 @@ void PairingServer::unpair(doca_comch_connection* connection) {
 void PairingServer::drop(doca_comch_connection* connection, std::string_view reason) {
     daemon_log(DOCA_LOG_LEVEL_WARNING, "dropped a host: {}", reason);
     unpair(connection);
-    std::ignore = doca_comch_server_disconnect(server_, connection);
+    std::ignore = doca_comch_server_disconnect(server_of(connection), connection);
 }
 
 void PairingServer::handle(doca_comch_connection* connection, MessageReader request) {

@@ -4,12 +4,12 @@
 #include <doca_comch.h>
 #include <doca_pe.h>
 
-#include "runtime/device/device.hpp"
+#include "services/urom/daemon/representors.hpp"
 #include "services/urom/daemon/worker_manager.hpp"
 
 namespace softdpu::urom {
 
-/// The Comch server that hosts pair with.
+/// The Comch servers that hosts pair with, one for each representor.
 class PairingServer {
 public:
     PairingServer(const UromDaemonOptions& options, PluginRegistry& registry, WorkerManager& manager)
@@ -18,15 +18,21 @@ public:
     PairingServer& operator=(const PairingServer&) = delete;
     ~PairingServer();
 
-    Status open();
+    Status open(const std::vector<RepresentedFunction>& functions);
     void step();
     /// Returns a descriptor that becomes readable at the next event.
     int arm();
-    /// Whether the server has stopped because its node has gone.
+    /// Whether a server has stopped because its node has gone.
     bool lost() const;
     size_t hosts() const { return hosts_.size(); }
+    std::string representor_names() const;
 
 private:
+    struct Port {
+        RepresentedFunction function;
+        doca_comch_server* server = nullptr;
+    };
+
     struct PairedHost {
         uint64_t number;
         uint64_t max_workers;
@@ -36,7 +42,7 @@ private:
     };
 
     static PairingServer& of(doca_comch_connection* connection);
-    Status open_devices();
+    Status open_port(Port& port);
     void handle(doca_comch_connection* connection, MessageReader request);
     void pair(doca_comch_connection* connection, MessageReader& hello);
     void send_hello_reply(doca_comch_connection* connection, PairedHost& host);
@@ -48,10 +54,8 @@ private:
     const UromDaemonOptions& options_;
     PluginRegistry& registry_;
     WorkerManager& manager_;
-    Device* device_ = nullptr;
-    Representor* representor_ = nullptr;
     doca_pe* engine_ = nullptr;
-    doca_comch_server* server_ = nullptr;
+    std::vector<Port> ports_;
     int fd_ = -1;
     std::map<doca_comch_connection*, PairedHost> hosts_;
     uint64_t pairings_ = 0;

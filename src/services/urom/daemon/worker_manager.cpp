@@ -2,6 +2,7 @@
 #include "services/urom/daemon/worker_manager.hpp"
 
 #include <doca_urom.h>
+#include <sys/eventfd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -44,9 +45,14 @@ std::vector<uint64_t> WorkerManager::members_of(uint64_t group) const {
     return ids;
 }
 
-WorkerManager::WorkerCounters WorkerManager::counters() const {
-    WorkerCounters counters = counters_;
-    counters.workers = workers_.size() - std::ranges::count(workers_, Phase::kClosing, &ManagedWorker::phase);
+uint64_t WorkerManager::open_workers() const {
+    return workers_.size() - std::ranges::count(workers_, Phase::kClosing, &ManagedWorker::phase);
+}
+
+ServiceCounters WorkerManager::counters() const {
+    ServiceCounters counters = counters_;
+    counters.workers = open_workers();
+    for (const ManagedWorker& worker : workers_) counters.add(ServiceCounters::read(*worker.page));
     return counters;
 }
 
@@ -72,7 +78,7 @@ WorkerManager::ManagedWorker& WorkerManager::find_or_start(LeaseRequest& request
         }
         return *running;
     }
-    if (counters().workers >= options_.max_workers) {
+    if (open_workers() >= options_.max_workers) {
         throw Error(DOCA_ERROR_FULL, "all {} workers are in use (--max-workers)", options_.max_workers);
     }
     if (const auto bad = std::ranges::find_if(request.variables, is_reserved); bad != request.variables.end()) {
@@ -93,7 +99,8 @@ WorkerManager::ManagedWorker& WorkerManager::find_or_start(LeaseRequest& request
     if (found == 0 || found != request.plugins) {
         throw Error(DOCA_ERROR_NOT_SUPPORTED, "the plugins {:#x} are absent", request.plugins & ~found);
     }
-    ManagedWorker& worker = workers_.emplace_back(options_, request, arguments);
+    ManagedWorker& worker =
+        workers_.emplace_back(options_, request, arguments, CounterPage::make_file(), counters_changed_.get());
     ++counters_.started;
     daemon_log(DOCA_LOG_LEVEL_INFO, "worker {} is process {}, with the plugins {:#x}", worker.id, worker.process.pid(),
                found);
@@ -207,8 +214,11 @@ bool WorkerManager::poll_worker(ManagedWorker& worker) {
     // A host may see a crash, and release its lease, before the daemon can reap the process.
     const bool crashed = worker.phase != Phase::kClosing || worker.process.faulted();
     if (crashed && worker.phase == Phase::kOpening) fail_startup(worker, DOCA_ERROR_IO_FAILED, "its process " + *end);
+    ServiceCounters last = ServiceCounters::read(*worker.page);
     counters_.crashed += crashed ? 1 : 0;
-    daemon_log(crashed ? DOCA_LOG_LEVEL_ERROR : DOCA_LOG_LEVEL_INFO, "worker {} {}", worker.id, *end);
+    daemon_log(crashed ? DOCA_LOG_LEVEL_ERROR : DOCA_LOG_LEVEL_INFO, "worker {} {}{}", worker.id, *end,
+               last.queued > 0 ? fmt::format(", with {} commands unfinished", last.queued) : "");
+    counters_.add(last.retire());
     for (WorkerLease& lease : leases_) {
         if (lease.worker != &worker) continue;
         if (crashed && !lease.closed) lease.connection.post(message(MessageType::kExited, *end));
@@ -219,6 +229,8 @@ bool WorkerManager::poll_worker(ManagedWorker& worker) {
 }
 
 void WorkerManager::step() {
+    if (eventfd_t count = 0; ::eventfd_read(counters_changed_.get(), &count) == 0)
+        quiet_until_ = link::deadline_after(kCounterInterval);
     poller_.refresh();
     while (auto channel = listener_ ? listener_->accept() : nullptr) leases_.emplace_back(std::move(channel), poller_);
     for (WorkerLease& lease : leases_) serve(lease);
@@ -226,14 +238,14 @@ void WorkerManager::step() {
     leases_.remove_if([](const WorkerLease& lease) { return lease.closed; });
 }
 
-link::Deadline WorkerManager::arm(std::vector<pollfd>& fds) {
-    fds.push_back({poller_.fd(), POLLIN, 0});
-    link::Deadline first = poller_.arm() ? RunClock::now() : link::Deadline::max();
+void WorkerManager::arm(EventWait& wait) {
+    wait.watch(poller_.fd());
+    if (poller_.arm()) wait.wake_at(RunClock::now());
+    RunClock::now() < quiet_until_ ? wait.wake_at(quiet_until_) : wait.watch(counters_changed_.get());
     for (const ManagedWorker& worker : workers_) {
-        first = std::min(first, worker.deadline);
-        if (worker.process.report_fd() >= 0) fds.push_back({worker.process.report_fd(), POLLIN, 0});
+        wait.wake_at(worker.deadline);
+        wait.watch(worker.process.report_fd());
     }
-    return first;
 }
 
 void WorkerManager::close() {

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include <poll.h>
-
 #include <list>
 
 #include "libs/urom/protocol/connection.hpp"
-#include "runtime/link/net/socket.hpp"
+#include "services/urom/counters.hpp"
+#include "services/urom/daemon/event_wait.hpp"
 #include "services/urom/daemon/plugin_registry.hpp"
 #include "services/urom/daemon/worker_process.hpp"
 
@@ -18,13 +17,7 @@ class WorkerManager {
 public:
     static constexpr std::chrono::seconds kOpenTimeout{20};
     static constexpr std::chrono::seconds kCloseTimeout{2};
-
-    struct WorkerCounters {
-        uint64_t workers = 0;
-        uint64_t started = 0;
-        uint64_t crashed = 0;
-        uint64_t refused = 0;
-    };
+    static constexpr std::chrono::milliseconds kCounterInterval{100};
 
     WorkerManager(const UromDaemonOptions& options, const PluginRegistry& registry)
         : options_(options), registry_(registry) {}
@@ -35,11 +28,13 @@ public:
     void grant_quota(const std::string& ticket, uint64_t max_leases) { quotas_[ticket] = max_leases; }
     void revoke_quota(const std::string& ticket) { quotas_.erase(ticket); }
     std::vector<uint64_t> members_of(uint64_t group) const;
-    WorkerCounters counters() const;
+    /// The sum over all workers, also those that have ended. It lacks `hosts`.
+    ServiceCounters counters() const;
+    void count_refused_host() { ++counters_.refused_hosts; }
 
     void step();
-    /// Adds the descriptors to poll, and returns the latest time to wake. A child's exit shows only as SIGCHLD.
-    link::Deadline arm(std::vector<pollfd>& fds);
+    /// The sleep also ends when `counters` has news. A child's exit shows only as SIGCHLD.
+    void arm(EventWait& wait);
     /// Takes no more leases, and tells every process to end.
     void close();
     bool empty() const { return workers_.empty(); }
@@ -58,15 +53,18 @@ private:
     enum class Phase : uint8_t { kOpening, kServing, kClosing };
     struct ManagedWorker {
         ManagedWorker(const UromDaemonOptions& options, const LeaseRequest& request,
-                      const std::vector<std::string>& arguments)
+                      const std::vector<std::string>& arguments, const FileDescriptor& page_file, int changed_fd)
             : id(request.id),
               group(request.group),
               plugins(request.plugins),
-              process(options, arguments, request.variables, request.cpus) {}
+              page(CounterPage::map(page_file)),
+              process(options, arguments, request.variables, request.cpus,
+                      {{kCountersFd, page_file.get()}, {kCountersChangedFd, changed_fd}}) {}
 
         uint64_t id;
         uint64_t group;
         uint64_t plugins;
+        CounterPage::Mapping page;
         WorkerProcess process;
         Phase phase = Phase::kOpening;
         link::Deadline deadline = link::deadline_after(kOpenTimeout);
@@ -88,6 +86,7 @@ private:
     void serve(WorkerLease& lease);
     void grant(WorkerLease& lease, LeaseRequest request);
     ManagedWorker& find_or_start(LeaseRequest& request);
+    uint64_t open_workers() const;
     ManagedWorker* find(uint64_t id);
     void refuse(WorkerLease& lease, Status status, const std::string& reason);
     void release(WorkerLease& lease);
@@ -107,7 +106,11 @@ private:
     std::list<WorkerLease> leases_;
     /// Far from the small ids that programs choose.
     uint64_t next_id_ = uint64_t{1} << 32;
-    WorkerCounters counters_;
+    /// Without what the live workers have counted.
+    ServiceCounters counters_;
+    PrivateDescriptor counters_changed_ = PrivateDescriptor::make_event();
+    /// Until then `counters_changed_` is ignored, so that many busy workers do not keep the daemon busy.
+    link::Deadline quiet_until_;
 };
 
 }  // namespace softdpu::urom

@@ -49,17 +49,18 @@ std::optional<cpu_set_t> real_cpus(std::string_view mask) {
 uint64_t service_cpu_count() { return std::max(8U, usable_cpu_count()); }
 
 WorkerProcess::WorkerProcess(const UromDaemonOptions& options, const std::vector<std::string>& arguments,
-                             const std::vector<std::string>& variables, std::string_view cpus) {
+                             const std::vector<std::string>& variables, std::string_view cpus,
+                             std::map<int, int> descriptors) {
     std::vector<std::string> command{runtime_folder() / "softdpu-urom-worker", std::to_string(::getpid()),
                                      std::to_string(options.log_level), std::to_string(options.sdk_log_level)};
     command.insert(command.end(), arguments.begin(), arguments.end());
     PipeEnds pipe = make_pipe(O_NONBLOCK);
     report_ = std::move(pipe.read_end);
+    descriptors.insert(
+        {{STDIN_FILENO, SpawnOptions::kDevNull}, {STDOUT_FILENO, STDERR_FILENO}, {kReportFd, pipe.write_end.get()}});
     process_.emplace(SpawnOptions{.command = command,
                                   .environment = child_environment(options, variables),
-                                  .descriptors = {{STDIN_FILENO, SpawnOptions::kDevNull},
-                                                  {STDOUT_FILENO, STDERR_FILENO},
-                                                  {kReportFd, pipe.write_end.get()}},
+                                  .descriptors = std::move(descriptors),
                                   .close_other_descriptors = true,
                                   .signals = {.ignored = SignalState::current().ignored},
                                   .group = SpawnOptions::Group::kNewSession,

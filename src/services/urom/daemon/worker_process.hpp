@@ -13,9 +13,11 @@ uint64_t service_cpu_count();
 /// A softdpu-urom-worker child, in its own process group. The destructor kills the group.
 class WorkerProcess {
 public:
-    /// `variables` come from the host. `cpus` has a '1' for each requested CPU, or is empty. Throws Error.
+    /// `variables` come from the host. `cpus` has a '1' for each requested CPU, or is empty. `descriptors` are
+    /// the child's beside the standard ones and kReportFd. Throws Error.
     WorkerProcess(const UromDaemonOptions& options, const std::vector<std::string>& arguments,
-                  const std::vector<std::string>& variables = {}, std::string_view cpus = {});
+                  const std::vector<std::string>& variables = {}, std::string_view cpus = {},
+                  std::map<int, int> descriptors = {});
 
     pid_t pid() const { return process_->pid(); }
     /// Readable when the report has arrived, and -1 once it has been read.

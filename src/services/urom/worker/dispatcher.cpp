@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "services/urom/worker/dispatcher.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstring>
 
+#include "libs/urom/protocol/fault.hpp"
 #include "runtime/base/api.hpp"
 #include "runtime/base/text.hpp"
 #include "services/urom/worker/domain_registry.hpp"
@@ -15,6 +18,7 @@ namespace {
 constexpr size_t kPackBufferSize = size_t{4} << 20;
 /// How many of one host's messages are handled before the plugins and the others get a turn.
 constexpr int kBurst = 32;
+constexpr std::string_view kNoFabric = "had no fabric for";
 
 template <class Descriptor>
 Descriptor* take_first(ucs_list_link_t& list) {
@@ -25,11 +29,29 @@ Descriptor* take_first(ucs_list_link_t& list) {
     return reinterpret_cast<Descriptor*>(first);
 }
 
+/// Returns null for want of memory. Whoever takes the descriptor calls `free`.
+urom_worker_cmd_desc* make_descriptor(uint64_t host, uint64_t plugin, uint64_t context, std::string_view bytes) {
+    // Plugins read their command's fixed part before they check its length.
+    constexpr size_t kSlack = 256;
+    auto* descriptor =
+        static_cast<urom_worker_cmd_desc*>(std::malloc(sizeof(urom_worker_cmd_desc) + bytes.size() + kSlack));
+    if (descriptor == nullptr) return nullptr;
+    descriptor->dest_id = host;
+    descriptor->worker_cmd.type = plugin;
+    descriptor->worker_cmd.urom_context = context;
+    descriptor->worker_cmd.len = bytes.size();
+    std::memset(std::ranges::copy(bytes, descriptor->worker_cmd.plugin_cmd).out, 0, kSlack);
+    return descriptor;
+}
+
 }  // namespace
 
-CommandDispatcher::CommandDispatcher(std::list<LoadedPlugin>& plugins, std::unique_ptr<link::Listener> listener)
-    : plugins_(plugins),
+CommandDispatcher::CommandDispatcher(uint64_t worker_id, std::list<LoadedPlugin>& plugins,
+                                     std::unique_ptr<link::Listener> listener, CommandMeter& meter)
+    : worker_id_(worker_id),
+      plugins_(plugins),
       listener_(std::move(listener)),
+      meter_(meter),
       packed_(std::make_unique_for_overwrite<uint8_t[]>(kPackBufferSize)) {
     poller_.add(*listener_);
 }
@@ -78,7 +100,12 @@ void CommandDispatcher::handle(HostClient& client, MessageReader message) {
         client.ticket = message.text();
         client.max_message = std::min(message.number(), kMaxMessageSize);
         client.role = Role::kCommands;
-        ++counters_.hosts;
+        ++hosts_;
+    } else if (client.role == Role::kCommands && type == MessageType::kQueueReport) {
+        const uint64_t refusals = message.number();
+        meter_.count_host_queue(refusals, message.number());
+    } else if (client.role == Role::kCommands && type == MessageType::kCutFabric) {
+        cut_fabric();
     } else if (client.role == Role::kNew && type == MessageType::kJoin) {
         client.ticket = message.text();
         join(client);
@@ -111,8 +138,15 @@ void CommandDispatcher::join(HostClient& client) {
 
 void CommandDispatcher::disconnect(HostClient& client) {
     if (client.role == HostClient::Role::kCommands) {
-        --counters_.hosts;
-        counters_.queued -= client.pending.size() - std::ranges::count(client.pending, 0);
+        --hosts_;
+        const uint64_t queued = meter_.queued();
+        for (const PendingCommand& command : client.pending) {
+            if (command.context != 0) meter_.end(command.measurement, false);
+        }
+        if (meter_.queued() < queued && failures_.admits()) {
+            warn("worker {}: {} left with {} commands unfinished", worker_id_, client.connection.channel().peer_name(),
+                 queued - meter_.queued());
+        }
         for (LoadedPlugin& plugin : plugins_) {
             if (plugin.host_gone != nullptr) plugin.host_gone(&plugin, client.id);
         }
@@ -138,30 +172,32 @@ void CommandDispatcher::run_command(HostClient& client, MessageReader& command) 
     const std::string_view bytes = command.rest();
     const size_t slot = context % kMaxSlots;
     if (slot >= client.pending.size()) client.pending.resize(slot + 1);
-    if (context == 0 || client.pending[slot] != 0) throw_unexpected_message();
-    client.pending[slot] = context;
-    ++counters_.commands;
-    ++counters_.queued;
+    if (context == 0 || client.pending[slot].context != 0) throw_unexpected_message();
+    if (!fabric_fault_struck_ && fault_strikes(kFabricFault)) {
+        fabric_fault_struck_ = true;
+        cut_fabric();
+    }
 
-    const auto plugin = std::ranges::find(plugins_, type, &LoadedPlugin::id);
-    if (plugin == plugins_.end()) return complete(client, {.context = context, .status = DOCA_ERROR_NOT_SUPPORTED});
-    // Plugins read their command's fixed part before they check its length.
-    constexpr size_t kSlack = 256;
-    auto* descriptor =
-        static_cast<urom_worker_cmd_desc*>(std::malloc(sizeof(urom_worker_cmd_desc) + bytes.size() + kSlack));
-    if (descriptor == nullptr) return complete(client, {.context = context, .status = DOCA_ERROR_NO_MEMORY});
-    descriptor->dest_id = client.id;
-    descriptor->worker_cmd.type = type;
-    descriptor->worker_cmd.urom_context = context;
-    descriptor->worker_cmd.len = bytes.size();
-    std::memset(std::ranges::copy(bytes, descriptor->worker_cmd.plugin_cmd).out, 0, kSlack);
+    const auto found = std::ranges::find(plugins_, type, &LoadedPlugin::id);
+    LoadedPlugin* plugin = found != plugins_.end() ? &*found : nullptr;
+    urom_worker_cmd_desc* descriptor = plugin != nullptr ? make_descriptor(client.id, type, context, bytes) : nullptr;
+    if (descriptor == nullptr) {
+        client.pending[slot] = {context, nullptr, meter_.begin(nullptr, nullptr, 0)};
+        const Status status = plugin == nullptr ? DOCA_ERROR_NOT_SUPPORTED : DOCA_ERROR_NO_MEMORY;
+        return complete(client, {.context = context, .status = status});
+    }
+    client.pending[slot] = {context, plugin, meter_.begin(plugin, descriptor->worker_cmd.plugin_cmd, bytes.size())};
+    if (plugin->cut_off) {
+        std::free(descriptor);
+        return complete(client, {.context = context, .status = DOCA_ERROR_IO_FAILED}, {}, kNoFabric);
+    }
 
     ucs_list_link_t list;
     ucs_list_head_init(&list);
     ucs_list_add_tail(&list, &descriptor->entry);
     drop_stopped_domains(client.ticket);
     DomainRegistry::instance().current_ticket = &client.ticket;
-    Status status = plugin->iface.worker_cmd(&*plugin, &list);
+    Status status = plugin->iface.worker_cmd(plugin, &list);
     DomainRegistry::instance().current_ticket = nullptr;
     if (auto* untaken = take_first<urom_worker_cmd_desc>(list)) {
         std::free(untaken);
@@ -170,11 +206,11 @@ void CommandDispatcher::run_command(HostClient& client, MessageReader& command) 
     if (status == DOCA_SUCCESS || status == DOCA_ERROR_IN_PROGRESS) return;
     // The plugin may have queued a notification that says more.
     progress_plugin(*plugin);
-    if (client.is_pending(context)) log_error(status, "the plugin {} refused a command", quote(plugin->name));
-    complete(client, {.context = context, .status = status});
+    complete(client, {.context = context, .status = status}, {}, "refused");
 }
 
 bool CommandDispatcher::progress_plugin(LoadedPlugin& plugin) {
+    if (plugin.cut_off) return false;
     ucs_list_link_t list;
     ucs_list_head_init(&list);
     std::ignore = plugin.iface.progress(&plugin, &list);
@@ -192,14 +228,7 @@ void CommandDispatcher::forward(LoadedPlugin& plugin, urom_worker_notif_desc& no
     urom_worker_notify& notify = notification.worker_notif;
     const uint64_t context = notify.urom_context;
     if (found == clients_.end() && notification.dest_id - 1 < last_client_id_) return;  // Its host has gone.
-    if (found == clients_.end() || !found->second.is_pending(context)) {
-        std::ignore = stray_(
-            DOCA_ERROR_NOT_FOUND,
-            "dropped a notification of the plugin {}: no command waits with dest_id {} and urom_context {:#x}; copy "
-            "both from the command, and answer once",
-            quote(plugin.name), notification.dest_id, context);
-        return;
-    }
+    if (found == clients_.end() || !found->second.is_pending(context)) return report_stray(plugin, notification);
     HostClient& client = found->second;
     size_t size = std::min(notify.len, kPackBufferSize) + kNotifyHeaderSize;
     Status status = DOCA_SUCCESS;
@@ -218,11 +247,56 @@ void CommandDispatcher::forward(LoadedPlugin& plugin, urom_worker_notif_desc& no
              {&packed_[kNotifyHeaderSize], size - kNotifyHeaderSize});
 }
 
-void CommandDispatcher::complete(HostClient& client, const NotificationHead& head, link::Bytes body) {
+/// No task can take the notification, so its host gets a finding instead. If it names no host, any of them may be
+/// waiting for it.
+void CommandDispatcher::report_stray(const LoadedPlugin& plugin, const urom_worker_notif_desc& notification) {
+    meter_.count_stray_notification();
+    if (!strays_.admits()) return;
+    const urom_worker_notify& notify = notification.worker_notif;
+    const auto status = known_status(number_of(notify.status));
+    const std::string text = fmt::format(
+        "the plugin {} of worker {} sent a notification with {} and {} bytes, but no command waits with dest_id {} "
+        "and urom_context {:#x}",
+        quote(plugin.name), worker_id_, status_name(status), notify.len, notification.dest_id, notify.urom_context);
+    warn("dropped a notification: {}", text);
+    const auto named = clients_.find(notification.dest_id);
+    const bool names_a_host = named != clients_.end() && named->second.role == HostClient::Role::kCommands;
+    for (auto& [id, client] : clients_) {
+        if (names_a_host ? id == notification.dest_id : client.role == HostClient::Role::kCommands)
+            client.connection.post(message(MessageType::kStray, text));
+    }
+}
+
+void CommandDispatcher::cut_fabric() {
+    if (std::exchange(fabric_is_down_, true)) return;
+    warn("worker {}: the fabric is down, by SOFTDPU_FAULT", worker_id_);
+    for (LoadedPlugin& plugin : plugins_) {
+        progress_plugin(plugin);  // What it has finished already still counts.
+        plugin.cut_off = plugin.fabric_down == nullptr;
+        if (!plugin.cut_off) plugin.fabric_down(&plugin);
+    }
+    for (auto& [id, client] : clients_) {
+        for (const PendingCommand& command : client.pending) {
+            if (command.plugin != nullptr && command.plugin->cut_off)
+                complete(client, {.context = command.context, .status = DOCA_ERROR_IO_FAILED}, {}, kNoFabric);
+        }
+    }
+}
+
+void CommandDispatcher::complete(HostClient& client, const NotificationHead& head, link::Bytes body,
+                                 std::string_view how) {
     if (!client.is_pending(head.context)) return;
-    client.pending[head.context % kMaxSlots] = 0;
-    --counters_.queued;
-    ++(head.status == DOCA_SUCCESS ? counters_.completed : counters_.failed);
+    PendingCommand& command = client.pending[head.context % kMaxSlots];
+    command.context = 0;
+    meter_.end(command.measurement, head.status == DOCA_SUCCESS);
+    if (head.status != DOCA_SUCCESS && failures_.admits()) {
+        const std::string_view operation = command.measurement.operation->name.data();
+        const bool is_named = !operation.empty() && command.plugin->describe != nullptr;
+        log_error(known_status(head.status), "worker {}, for {}: {} {} {}", worker_id_,
+                  client.connection.channel().peer_name(),
+                  command.plugin != nullptr ? "the plugin " + quote(command.plugin->name) : "the worker", how,
+                  is_named ? fmt::format("{} of {} bytes", quote(operation), command.measurement.bytes) : "a command");
+    }
     client.connection.post(link::bytes_of(head), body);
 }
 

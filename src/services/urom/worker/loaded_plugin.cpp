@@ -30,6 +30,8 @@ LoadedPlugin::LoadedPlugin(const std::string& path, uint64_t plugin_id)
     find_function(library, "urom_plugin_get_version", get_version);
     find_function(library, "softdpu_urom_plugin_arm", arm);
     find_function(library, "softdpu_urom_plugin_host_gone", host_gone);
+    find_function(library, "softdpu_urom_plugin_describe", describe);
+    find_function(library, "softdpu_urom_plugin_fabric_down", fabric_down);
     if (get_iface == nullptr || get_version == nullptr) {
         throw Error(DOCA_ERROR_NOT_SUPPORTED, "it lacks urom_plugin_get_{}",
                     get_iface == nullptr ? "iface" : "version");

@@ -27,6 +27,10 @@ public:
     /// Optional extensions, null if the plugin lacks them.
     decltype(&softdpu_urom_plugin_arm) arm = nullptr;
     decltype(&softdpu_urom_plugin_host_gone) host_gone = nullptr;
+    decltype(&softdpu_urom_plugin_describe) describe = nullptr;
+    decltype(&softdpu_urom_plugin_fabric_down) fabric_down = nullptr;
+    /// The fabric is down and the plugin cannot be told, so it gets no more commands and no progress.
+    bool cut_off = false;
 
 private:
     bool open_ = false;

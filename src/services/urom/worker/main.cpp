@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
 
 #include <nlohmann/json.hpp>
@@ -13,6 +14,7 @@
 #include "runtime/base/log.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/link/node/directory.hpp"
+#include "services/urom/counters.hpp"
 #include "services/urom/process_setup.hpp"
 #include "services/urom/worker/dispatcher.hpp"
 #include "services/urom/worker/domain_registry.hpp"
@@ -26,10 +28,11 @@ using Clock = std::chrono::steady_clock;
 /// Drives the dispatcher until SIGTERM, sleeps when idle, and publishes its counters for `softdpu status`.
 class WorkerLoop {
 public:
-    WorkerLoop(std::list<LoadedPlugin>& plugins, CommandDispatcher& dispatcher, const link::Directory& directory,
-               link::Json status)
+    WorkerLoop(std::list<LoadedPlugin>& plugins, CommandDispatcher& dispatcher, const CommandMeter& meter,
+               const link::Directory& directory, link::Json status)
         : plugins_(plugins),
           dispatcher_(dispatcher),
+          meter_(meter),
           status_(std::move(status)),
           record_(directory, refresh_status()) {}
 
@@ -43,33 +46,45 @@ public:
             if (!busy && !slept) ::sched_yield();
             if (now - checked_at >= kStatusInterval) {
                 checked_at = now;
-                if (changed()) record_.update(refresh_status());
+                if (changed()) publish();
             } else if (!slept) {
                 continue;  // Looking for a signal costs a system call, so it waits for a sleep or a status check.
             }
-            if (take_signal(signals) != 0) return;
+            if (take_signal(signals) != 0) break;
         }
+        dispatcher_.poller().arm();  // So that the next turn looks at every connection.
+        for (int turns = 0; turns < kLastTurns && dispatcher_.step();) ++turns;
     }
 
 private:
     /// How long to spin before sleeping: a few times the cost of a sleep and a wake-up.
     static constexpr auto kSpin = 50us;
     static constexpr auto kStatusInterval = 100ms;
+    /// How many more turns a worker takes after SIGTERM, to read what its hosts sent before they left.
+    static constexpr int kLastTurns = 1024;
 
-    bool changed() const {
-        return published_ != dispatcher_.counters() || published_domains_ != DomainRegistry::instance().size();
-    }
+    using Revision = std::array<uint64_t, 3>;
+    Revision revision() const { return {meter_.revision(), dispatcher_.hosts(), DomainRegistry::instance().size()}; }
+    bool changed() const { return published_ != revision(); }
 
     const link::Json& refresh_status() {
-        published_ = dispatcher_.counters();
-        published_domains_ = DomainRegistry::instance().size();
-        status_.update({{"hosts", published_.hosts},
-                        {"domains", published_domains_},
-                        {"queued", published_.queued},
-                        {"commands", published_.commands},
-                        {"completed", published_.completed},
-                        {"failed", published_.failed}});
+        published_ = revision();
+        const ServiceCounters counters = ServiceCounters::read(meter_.page());
+        status_.update({{"hosts", dispatcher_.hosts()},
+                        {"domains", DomainRegistry::instance().size()},
+                        {"queued", counters.queued},
+                        {"queue_high_water", counters.queue_high_water},
+                        {"refused_submissions", counters.refused_submissions},
+                        {"commands", counters.commands},
+                        {"completed", counters.completed},
+                        {"failed", counters.failed},
+                        {"bytes", counters.bytes}});
         return status_;
+    }
+
+    void publish() {
+        record_.update(refresh_status());
+        ::eventfd_write(kCountersChangedFd, 1);
     }
 
     /// Returns false if there is work already.
@@ -77,12 +92,12 @@ private:
         Clock::duration timeout = changed() ? Clock::duration(kStatusInterval) : 1h;
         fds_.assign({{signals.get(), POLLIN, 0}, {dispatcher_.poller().fd(), POLLIN, 0}});
         for (LoadedPlugin& plugin : plugins_) {
+            if (plugin.cut_off) continue;
             int fd = -1;
             int milliseconds = -1;
             if (plugin.arm == nullptr) {
                 // This plugin cannot signal its events, so poll it, backing off as the worker stays idle.
-                timeout =
-                    std::min({timeout, idle / 16, Clock::duration(dispatcher_.counters().queued > 0 ? 1ms : 10ms)});
+                timeout = std::min({timeout, idle / 16, Clock::duration(meter_.queued() > 0 ? 1ms : 10ms)});
             } else if (plugin.arm(&plugin, &fd, &milliseconds) == DOCA_ERROR_AGAIN) {
                 return false;
             }
@@ -97,8 +112,8 @@ private:
 
     std::list<LoadedPlugin>& plugins_;
     CommandDispatcher& dispatcher_;
-    CommandDispatcher::DispatchCounters published_;
-    size_t published_domains_ = 0;
+    const CommandMeter& meter_;
+    Revision published_{};
     link::Json status_;
     link::StatusRecord record_;
     std::vector<pollfd> fds_;
@@ -117,6 +132,8 @@ void report(FileDescriptor& pipe, const std::string& message) {
 
 void serve(std::span<const std::string> args, FileDescriptor& pipe) {
     const FileDescriptor signals = catch_signals({SIGTERM});
+    const CounterPage::Mapping page = CounterPage::map(FileDescriptor(kCountersFd));
+    ::fcntl(kCountersChangedFd, F_SETFD, FD_CLOEXEC);
     std::list<LoadedPlugin> plugins;
     std::string names;
     for (const std::string& arg : args.subspan(3)) {
@@ -137,8 +154,9 @@ void serve(std::span<const std::string> args, FileDescriptor& pipe) {
     link::Json status{{"kind", "urom-worker"}, {"id", parse_number(args[0])}};
     if (const uint64_t group = parse_number(args[1]); group != kNoGroup) status["gid"] = group;
     status.update({{"plugins", names}, {"queue_depth", parse_number(args[2])}});
-    CommandDispatcher dispatcher(plugins, std::move(listener));
-    WorkerLoop loop(plugins, dispatcher, *directory, std::move(status));
+    CommandMeter meter(*page);
+    CommandDispatcher dispatcher(parse_number(args[0]), plugins, std::move(listener), meter);
+    WorkerLoop loop(plugins, dispatcher, meter, *directory, std::move(status));
     report(pipe, message(MessageType::kReady, address));
     loop.run(signals);
 }

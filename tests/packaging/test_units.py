@@ -3,10 +3,13 @@
 import re
 
 
-def test_no_service_runs_as_root(source):
+def test_only_the_shared_service_runs_as_root_and_only_to_become_its_users(source):
     units = list((source / "packaging").rglob("*.service"))
     assert len(units) >= 2
     for unit in units:
-        assert {"AssertUser=!root", "WantedBy=default.target"} <= set(unit.read_text().splitlines()), unit.name
+        wanted = {"AssertUser=!root", "WantedBy=default.target"}
+        if unit.name == "doca_urom_shared.service":
+            wanted = {"CapabilityBoundingSet=CAP_SETUID CAP_SETGID CAP_KILL", "NoNewPrivileges=yes"}
+        assert wanted <= set(unit.read_text().splitlines()), unit.name
     [image] = (source / "packaging").rglob("Containerfile")
     assert re.search(r"^USER [1-9]\d*:[1-9]", image.read_text().rpartition("\nFROM ")[2], re.M)

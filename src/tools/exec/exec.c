@@ -88,7 +88,7 @@ static void exec_with_fitted_list(const char* path, char* const* arguments, char
     if (count >= kMaxVariables || place == kMaxVariables) return;
 
     const char* list = variables[place];
-    const enum softdpu_program_kind kind = softdpu_program_kind_of(path);
+    const enum softdpu_program_kind kind = softdpu_program_kind_of(path, variables);
     /* What the user preloads too may use DOCA. */
     const bool shortens = kind == SOFTDPU_PROGRAM_PLAIN && strcmp(list, full_list) == 0;
     const bool extends = kind == SOFTDPU_PROGRAM_UROM && urom_suffix != NULL && strlen(list) < kMaxList &&

@@ -130,12 +130,21 @@ static enum softdpu_program_kind kind_of_file(int file) {
     return SOFTDPU_PROGRAM_OTHER;
 }
 
-enum softdpu_program_kind softdpu_program_kind_of(const char* path) {
+/* UCC loads its components with dlopen, when it is too late to get in front of libucp. */
+static bool selects_ucc_offload(char* const* variables) {
+    static const char kChoice[] = "UCC_CLS=";
+    for (; *variables != NULL; ++variables) {
+        if (strncmp(*variables, kChoice, sizeof(kChoice) - 1) == 0) return strstr(*variables, "doca_urom") != NULL;
+    }
+    return false;
+}
+
+enum softdpu_program_kind softdpu_program_kind_of(const char* path, char* const* variables) {
     struct stat about;
     if (stat(path, &about) != 0 || !S_ISREG(about.st_mode)) return SOFTDPU_PROGRAM_OTHER;
     const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (file < 0) return SOFTDPU_PROGRAM_OTHER;
     const enum softdpu_program_kind kind = kind_of_file(file);
     close(file);
-    return kind;
+    return kind == SOFTDPU_PROGRAM_OTHER && selects_ucc_offload(variables) ? SOFTDPU_PROGRAM_UROM : kind;
 }

@@ -11,14 +11,20 @@ enum softdpu_program_kind {
      * symbols or libraries at run time.
      */
     SOFTDPU_PROGRAM_PLAIN,
-    /** It links libdoca_urom, or exports UCP memory handles as UROM's hosts do. So it needs the UCX layer. */
+    /**
+     * It needs the UCX layer: it links libdoca_urom, exports UCP memory handles as UROM's hosts do, or may load UCC and
+     * is told to use UCC's UROM component.
+     */
     SOFTDPU_PROGRAM_UROM,
     /** Anything else, and any doubt. */
     SOFTDPU_PROGRAM_OTHER
 };
 
-/** Reads the program's own file, and none of its libraries. Safe in a signal handler and after vfork. */
-enum softdpu_program_kind softdpu_program_kind_of(const char* path);
+/**
+ * Reads the program's own file, none of its libraries, and `variables`, its environment. Safe in a signal handler and
+ * after vfork.
+ */
+enum softdpu_program_kind softdpu_program_kind_of(const char* path, char* const* variables);
 
 #ifdef __cplusplus
 }

@@ -27,10 +27,27 @@ public:
         return found != records().end() ? found->second : nullptr;
     }
 
+    template <class Predicate>
+    static std::vector<Pointer> find_if(Predicate&& wanted) {
+        std::vector<Pointer> found;
+        const MutexLock lock(mutex);
+        for (const auto& entry : records()) {
+            if (wanted(*entry.second)) found.push_back(entry.second);
+        }
+        return found;
+    }
+
     static void put(const void* handle, Pointer record) {
         const MutexLock lock(mutex);
         records()[handle].swap(record);
         size = records().size();
+    }
+
+    static bool put_if_absent(const void* handle, const Pointer& record) {
+        const MutexLock lock(mutex);
+        const bool added = records().try_emplace(handle, record).second;
+        size = records().size();
+        return added;
     }
 
     static Pointer take(const void* handle) {

@@ -5,7 +5,9 @@
 #include <optional>
 #include <vector>
 
+#include "libs/urom/ucx_layer/bounds.hpp"
 #include "runtime/link/memory/descriptor.hpp"
+#include "runtime/link/node/route.hpp"
 
 namespace softdpu::ucx_layer {
 
@@ -18,8 +20,9 @@ struct PackedHandle {
 /// The layer's part of a remote key.
 struct PackedKey {
     link::ExportDescriptor remote;
-    /// Whether the memory is in the process that packed the key, so that UCX can reach it too.
-    bool local_to_packer = false;
+    /// Set if the memory is in the process that packed the key, so that UCX can reach it too.
+    std::optional<Bounds> in_packer;
+    link::NodeRoute route;
 };
 
 std::vector<uint8_t> pack_handle(const PackedHandle& handle);
@@ -30,7 +33,9 @@ std::optional<PackedHandle> unpack_handle(const void* packed);
 /// it lacks, so the key also works in a process without the layer. `native` is empty if UCX has no key for the memory.
 /// Returns nullopt if `native` is not in the format that UCX keeps stable across versions.
 std::optional<std::vector<uint8_t>> pack_key(link::Bytes native, const PackedKey& key);
-/// Returns nullopt if the key has no section of the layer's. Reads no further into the key than UCX does.
-std::optional<PackedKey> unpack_key(const void* packed);
+/// Reads no further into the key than UCX does.
+bool has_layer_section(const void* packed);
+/// Logs why a key that has the section is not valid.
+ucs_status_t unpack_key(const void* packed, PackedKey& key);
 
 }  // namespace softdpu::ucx_layer

@@ -5,25 +5,10 @@
 
 namespace softdpu::ucx_layer {
 
-ucs_status_t RemoteRegion::open(const link::ExportDescriptor& descriptor) {
-    SOFTDPU_UCS_TRY(ucs_status_of(link::Import::open(link::bytes_of(descriptor), import_)));
+ucs_status_t RemoteRegion::open(const link::ExportDescriptor& descriptor, const link::NodeRoute* route) {
+    SOFTDPU_UCS_TRY(ucs_status_of(link::Import::open(link::bytes_of(descriptor), import_, route)));
     if (import_->label() == kUcpMemoryLabel) return UCS_OK;
     return ucs_fail(UCS_ERR_INVALID_PARAM, "the descriptor is not of memory that ucp_mem_map registered");
-}
-
-ucs_status_t RemoteRegion::check(uint64_t address, size_t length, link::Rights right) const {
-    if (length == 0) return UCS_OK;
-    const uint64_t offset = address - import_->address();
-    if (offset > import_->length() || length > import_->length() - offset) {
-        return ucs_fail(UCS_ERR_INVALID_ADDR,
-                        "{} bytes at {:#x} are not inside the {} bytes at {:#x} that were registered", length, address,
-                        import_->length(), import_->address());
-    }
-    if ((import_->rights() & right) != 0) return UCS_OK;
-    return ucs_fail(UCS_ERR_REJECTED, "the memory at {:#x} was registered without permission to {} it", address,
-                    right == link::kRead    ? "read"
-                    : right == link::kWrite ? "write"
-                                            : "both read and write");
 }
 
 ucs_status_t RemoteRegion::read(uint64_t address, void* to, size_t length) const {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include "libs/urom/ucx_layer/ucp.hpp"
+#include "libs/urom/ucx_layer/bounds.hpp"
 #include "runtime/link/memory/descriptor.hpp"
 
 namespace softdpu::ucx_layer {
@@ -12,13 +12,10 @@ inline constexpr uint32_t kUcpMemoryLabel = 0x5543504D;
 /// Another process's registered memory, accessed by that process's addresses. Every failure is logged.
 class RemoteRegion {
 public:
-    ucs_status_t open(const link::ExportDescriptor& descriptor);
+    /// With a route, the process may be on another node.
+    ucs_status_t open(const link::ExportDescriptor& descriptor, const link::NodeRoute* route = nullptr);
 
-    uint64_t address() const { return import_->address(); }
-    size_t length() const { return import_->length(); }
-
-    /// Validates an access in advance: INVALID_ADDR if it is out of range, REJECTED if it lacks the right.
-    ucs_status_t check(uint64_t address, size_t length, link::Rights right) const;
+    Bounds bounds() const { return {import_->address(), import_->length(), import_->rights()}; }
 
     ucs_status_t read(uint64_t address, void* to, size_t length) const;
     ucs_status_t write(uint64_t address, const void* from, size_t length) const;

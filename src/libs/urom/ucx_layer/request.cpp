@@ -30,8 +30,9 @@ LayerRequest::~LayerRequest() {
 }
 
 ucs_status_ptr_t LayerRequest::from_status(const std::shared_ptr<WorkerState>& worker, const ucp_request_param_t& param,
-                                           ucs_status_t status) {
-    if ((param.op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL) != 0) return as_pointer(status);
+                                           ucs_status_t status, bool later) {
+    later |= status != UCS_OK || (param.op_attr_mask & UCP_OP_ATTR_FLAG_NO_IMM_CMPL) != 0;
+    if (!later || (param.op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL) != 0) return as_pointer(status);
     const auto request = std::make_shared<LayerRequest>(worker, LocalBuffer::kSend, param);
     void* handle = request->publish();
     request->finish(status);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <cstring>
+
 #include "libs/urom/ucx_layer/worker.hpp"
 
 namespace softdpu::ucx_layer {
@@ -13,6 +15,16 @@ struct LocalBuffer {
     size_t count;
 };
 
+/// The fields of an operation's parameters that follow `memh`, in later versions of UCX.
+inline constexpr uint32_t kLaterParamFields = 0xFFFF & ~(2 * uint32_t{UCP_OP_ATTR_FIELD_MEMH} - 1);
+
+/// Ends with `memh`, because the size of the program's structure depends on its UCX version.
+inline ucp_request_param_t copy_of(const ucp_request_param_t& param) {
+    ucp_request_param_t copy{};
+    std::memcpy(&copy, &param, offsetof(ucp_request_param_t, memh) + sizeof(ucp_mem_h));
+    return copy;
+}
+
 /// A request of the layer's own, which the program cannot tell from UCP's. It completes in ucp_worker_progress and
 /// never in the call that made it, because programs written for a card rely on that.
 class LayerRequest : public std::enable_shared_from_this<LayerRequest> {
@@ -23,9 +35,10 @@ public:
     LayerRequest& operator=(const LayerRequest&) = delete;
     virtual ~LayerRequest();
 
-    /// The return value for an operation that has already finished: a request, unless FORCE_IMM_CMPL forbids one.
+    /// The return value for an operation that has already finished: a request if it has failed or is to end
+    /// `later`, unless `param` decides otherwise.
     static ucs_status_ptr_t from_status(const std::shared_ptr<WorkerState>& worker, const ucp_request_param_t& param,
-                                        ucs_status_t status);
+                                        ucs_status_t status, bool later);
 
     /// Call this for each operation. The program may pass request memory that last held a LayerRequest.
     static void forget_reused(const ucp_request_param_t* param) {

@@ -130,8 +130,8 @@ ucs_status_ptr_t start_staged(const std::shared_ptr<WorkerState>& worker, const 
     ucs_status_t status =
         worker != nullptr ? size_in_bytes(param, buffer.count, size) : WorkerState::fail_unknown_worker();
     if (status == UCS_OK) {
-        status = memory->region.check(reinterpret_cast<uintptr_t>(buffer.address), size,
-                                      buffer.use == LocalBuffer::kSend ? link::kRead : link::kWrite);
+        status = memory->region.bounds().check(reinterpret_cast<uintptr_t>(buffer.address), size,
+                                               buffer.use == LocalBuffer::kSend ? link::kRead : link::kWrite);
     }
     if (status != UCS_OK) return as_pointer(status);
     return std::make_shared<StagedRequest>(worker, memory, buffer, size, param)->begin(param, start);

@@ -1,9 +1,17 @@
 // SPDX-License-Identifier: Apache-2.0
-// UCP's API, and the part of it that headers before UCX 1.14 lack. A program may bring a later UCX than the one that
+// UCP's API, and the part of it that older headers lack. A program may bring a later UCX than the one that
 // the layer was built with.
 #pragma once
 
 #include <ucp/api/ucp.h>
+
+#if UCP_API_VERSION < UCP_VERSION(1, 16)
+extern "C" {
+struct ucp_rkey_compare_params_t;
+ucs_status_t ucp_rkey_compare(ucp_worker_h worker, ucp_rkey_h rkey1, ucp_rkey_h rkey2,
+                              const ucp_rkey_compare_params_t* params, int* result);
+}
+#endif
 
 #if UCP_API_VERSION < UCP_VERSION(1, 14)
 extern "C" {

@@ -17,11 +17,10 @@ ContextParams::ContextParams(const ucp_params_t& params) {
     if (has(UCP_PARAM_FIELD_REQUEST_CLEANUP)) request_cleanup = params.request_cleanup;
 }
 
-WorkerState::WorkerState(ucp_worker_h handle, const ContextParams& settings) : context(settings), handle_(handle) {
-    export_workers += context.wants_export ? 1 : 0;
+WorkerState::WorkerState(ucp_worker_h native, const ContextParams& settings)
+    : handle(native), context(settings), fences(native) {
+    if (context.wants_export) fences.take_over();
 }
-
-WorkerState::~WorkerState() { export_workers -= context.wants_export ? 1 : 0; }
 
 /// A forked child must be able to destroy the worker, and must not wake its parent.
 void WorkerState::recover() {
@@ -50,7 +49,7 @@ void WorkerState::add_finished(std::shared_ptr<LayerRequest> request) {
     const MutexLock lock(mutex_);
     finished_.push_back(std::move(request));
     ++finished_total;
-    if (std::exchange(armed_, false)) REAL(ucp_worker_signal)(handle_);
+    if (std::exchange(armed_, false)) REAL(ucp_worker_signal)(handle);
 }
 
 bool WorkerState::arm() {
@@ -91,38 +90,53 @@ void WorkerState::drop_finished() {
     }
 }
 
-void WorkerState::record_direct(ucp_ep_h endpoint, ucs_status_t status) {
+void WorkerState::record_direct(ucp_ep_h endpoint, std::shared_ptr<link::ExporterSession> session) {
+    fences.take_over();
     const MutexLock lock(mutex_);
-    EndpointTraffic& traffic = traffic_[endpoint];
+    Traffic& traffic = traffic_[endpoint];
     traffic.direct = true;
-    if (traffic.failure == UCS_OK) traffic.failure = status;
+    traffic.session.swap(session);  // The old one closes outside the lock.
 }
 
-void WorkerState::record_ucx_send(ucp_ep_h endpoint) {
+void WorkerState::record_failure(ucp_ep_h endpoint, ucs_status_t status) {
+    const MutexLock lock(mutex_);
+    ucs_status_t& failure = traffic_[endpoint].failure;
+    if (failure == UCS_OK) failure = status;
+}
+
+void WorkerState::record_ucx_send(ucp_ep_h endpoint, bool is_access) {
+    if (is_access) fences.record_access(endpoint);
     if (!context.wants_export) return;
     const MutexLock lock(mutex_);
-    traffic_[endpoint].native = true;
+    Traffic& traffic = traffic_[endpoint];
+    traffic.native = true;
+    traffic.has_unflushed_access |= is_access;
 }
 
-void WorkerState::remove_endpoint(ucp_ep_h endpoint) {
-    const MutexLock lock(mutex_);
-    traffic_.erase(endpoint);
-}
-
-ucs_status_t WorkerState::flush(ucp_ep_h endpoint) {
-    EndpointTraffic all{.native = !context.wants_export};  // Only exporting contexts record UCX traffic.
-    const auto count = [&](EndpointTraffic& traffic) {
+Traffic WorkerState::take_for_flush(ucp_ep_h endpoint) {
+    Traffic all{.native = !context.wants_export};  // Only exporting contexts record UCX traffic.
+    const auto count = [&](Traffic& traffic) {
         all.direct |= traffic.direct;
         all.native |= traffic.native;
         if (traffic.failure != UCS_OK) all.failure = std::exchange(traffic.failure, UCS_OK);
     };
+    // A flush that reports a failure does not go to UCX.
+    const auto mark_flushed = [&](Traffic& traffic) { traffic.has_unflushed_access &= all.failure != UCS_OK; };
     const MutexLock lock(mutex_);
-    if (endpoint == nullptr) {
-        for (auto& entry : traffic_) count(entry.second);
-    } else if (const auto found = traffic_.find(endpoint); found != traffic_.end()) {
-        count(found->second);
-    }
-    return all.failure != UCS_OK || (all.direct && !all.native) ? all.failure : UCS_INPROGRESS;
+    const auto [first, end] =
+        endpoint != nullptr ? traffic_.equal_range(endpoint) : std::pair(traffic_.begin(), traffic_.end());
+    for (auto entry = first; entry != end; ++entry) count(entry->second);
+    for (auto entry = first; entry != end; ++entry) mark_flushed(entry->second);
+    return all;
+}
+
+Traffic WorkerState::remove_endpoint(ucp_ep_h endpoint) {
+    fences.remove_endpoint(endpoint);
+    const MutexLock lock(mutex_);
+    const auto entry = traffic_.extract(endpoint);
+    Traffic traffic = entry.empty() ? Traffic() : entry.mapped();
+    traffic.native |= !context.wants_export;
+    return traffic;
 }
 
 }  // namespace softdpu::ucx_layer

@@ -4,10 +4,16 @@
 
 #include <deque>
 
+#include "libs/urom/ucx_layer/emulation.hpp"
+#include "libs/urom/ucx_layer/fence_queue.hpp"
 #include "libs/urom/ucx_layer/handle_map.hpp"
 #include "libs/urom/ucx_layer/ucp.hpp"
 #include "runtime/base/life_cycle.hpp"
 #include "runtime/base/mutex.hpp"
+
+namespace softdpu::link {
+class ExporterSession;
+}
 
 namespace softdpu::ucx_layer {
 
@@ -23,20 +29,30 @@ struct ContextParams {
     ucp_request_cleanup_callback_t request_cleanup = nullptr;
 };
 
+/// What an endpoint has carried.
+struct Traffic {
+    bool direct = false;
+    std::shared_ptr<link::ExporterSession> session{};
+    bool native = false;
+    // Since the last flush.
+    bool has_unflushed_access = false;  ///< A put, get or atomic through UCX.
+    ucs_status_t failure = UCS_OK;      ///< The first that UCX does not know of.
+
+    bool is_all_direct() const { return direct && !native; }
+};
+
 /// A UCP worker's finished requests, and the traffic on its endpoints. Thread-safe.
 class WorkerState {
 public:
-    WorkerState(ucp_worker_h handle, const ContextParams& settings);
+    WorkerState(ucp_worker_h native, const ContextParams& settings);
     WorkerState(const WorkerState&) = delete;
     WorkerState& operator=(const WorkerState&) = delete;
-    ~WorkerState();
 
     /// Returns null if the endpoint's worker was not created through the layer.
     static std::shared_ptr<WorkerState> of(ucp_ep_h endpoint);
     /// Logs the error for a null result of `of`, and returns its status.
     static ucs_status_t fail_unknown_worker();
 
-    static bool any_wants_export() { return export_workers.load(std::memory_order_relaxed) != 0; }
     static bool any_has_finished() { return finished_total.load(std::memory_order_relaxed) != 0; }
 
     void add_finished(std::shared_ptr<LayerRequest> request);
@@ -47,36 +63,33 @@ public:
     unsigned complete_finished();
     void drop_finished();
 
-    /// Records an operation that bypassed UCX, and its result.
-    void record_direct(ucp_ep_h endpoint, ucs_status_t status);
-    /// Records an operation that went through UCX.
-    void record_ucx_send(ucp_ep_h endpoint);
-    void remove_endpoint(ucp_ep_h endpoint);
+    /// Records that operations will bypass UCX, through `session`. The endpoint keeps that connection until it gets
+    /// another, because programs unpack new keys for each collective.
+    void record_direct(ucp_ep_h endpoint, std::shared_ptr<link::ExporterSession> session);
+    /// Keeps a failure for the next flush or close.
+    void record_failure(ucp_ep_h endpoint, ucs_status_t status);
+    /// Records an operation that goes through UCX: a message, or an access to remote memory.
+    void record_ucx_send(ucp_ep_h endpoint, bool is_access);
 
-    /// Flushes `endpoint`, or all endpoints if it is null. Returns INPROGRESS if UCX must do the flush. UCX is avoided
-    /// where possible: its flush waits for the peer to make progress, which a host behind a card need never do.
-    ucs_status_t flush(ucp_ep_h endpoint);
+    /// The traffic that a flush of `endpoint` covers, or of all endpoints if it is null. The flush must report the
+    /// failure.
+    Traffic take_for_flush(ucp_ep_h endpoint);
+    Traffic remove_endpoint(ucp_ep_h endpoint);
 
+    ucp_worker_h handle;
     const ContextParams context;
+    FenceQueue fences;
 
 private:
-    struct EndpointTraffic {
-        bool direct = false;
-        bool native = false;
-        ucs_status_t failure = UCS_OK;  ///< Since the last flush.
-    };
-
     std::shared_ptr<LayerRequest> next_finished();
     void recover();
 
-    static inline std::atomic<size_t> export_workers{0};
     static inline std::atomic<size_t> finished_total{0};
 
-    ucp_worker_h handle_;
     Mutex mutex_;
     bool armed_ SOFTDPU_GUARDED_BY(mutex_) = false;
     std::deque<std::shared_ptr<LayerRequest>> finished_ SOFTDPU_GUARDED_BY(mutex_);
-    std::unordered_map<ucp_ep_h, EndpointTraffic> traffic_ SOFTDPU_GUARDED_BY(mutex_);
+    std::unordered_map<ucp_ep_h, Traffic> traffic_ SOFTDPU_GUARDED_BY(mutex_);
     Hook after_fork_{ProcessEvent::kForked, [this] { recover(); }};
 };
 

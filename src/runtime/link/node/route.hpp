@@ -24,7 +24,7 @@ struct NodeRoute {
 struct NetDescriptor {
     /// What the payload is, so that one kind's descriptor is not taken for another's. Each user defines its own.
     struct Kind {
-        uint8_t id;        ///< Unique among all kinds, and part of the protocol. 1 to 3 are taken.
+        uint8_t id;        ///< Unique among all kinds, and part of the protocol. 1 to 4 are taken.
         const char* name;  ///< For messages, with its article.
     };
 

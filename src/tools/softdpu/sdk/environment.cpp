@@ -116,7 +116,7 @@ int run_program(const std::vector<std::string>& command) {
     if (search_paths(variables) != DOCA_SUCCESS || diag::begin_run() != DOCA_SUCCESS) return 2;
     for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
     const std::filesystem::path program = find_program(command[0]);  // On the new PATH, as exec will.
-    const softdpu_program_kind kind = softdpu_program_kind_of(program.c_str());
+    const softdpu_program_kind kind = softdpu_program_kind_of(program.c_str(), environ);
     const bool is_plain = variable("LD_PRELOAD").empty() && kind == SOFTDPU_PROGRAM_PLAIN;
     const DocaLinkage linkage = is_plain ? DocaLinkage() : linkage_of_program(program);
     ::setenv("LD_PRELOAD", appended("LD_PRELOAD", libraries_to_preload(linkage, is_plain)).c_str(), 1);

@@ -11,7 +11,7 @@ if(EXISTS "${SOFTDPU_NEW_UCX_ROOT}/lib/libucp.so")
 endif()
 add_feature_info(new-ucx has_new_ucx "the UCX layer's tests on a recent UCX (conda-forge: ucx)")
 
-add_library(ucx_layer_suite OBJECT handle_test.cpp key_test.cpp request_test.cpp rig.cpp)
+add_library(ucx_layer_suite OBJECT handle_test.cpp key_test.cpp node_test.cpp order_test.cpp request_test.cpp rig.cpp)
 target_include_directories(ucx_layer_suite PUBLIC "${PROJECT_SOURCE_DIR}/src")
 target_include_directories(ucx_layer_suite SYSTEM PRIVATE ${UCX_INCLUDE_DIRS})
 target_link_libraries(ucx_layer_suite PUBLIC softdpu_test_support)
@@ -43,4 +43,9 @@ target_include_directories(ucx_layer_daemon_test PRIVATE "${PROJECT_SOURCE_DIR}/
 target_compile_definitions(ucx_layer_daemon_test PRIVATE "COURIER_FOLDER=\"$<TARGET_FILE_DIR:urom_courier_plugin>\"")
 add_dependencies(ucx_layer_daemon_test urom_courier_plugin softdpu_link_ucx)
 
-softdpu_add_pytest(test_ucx_layer.py USES ucx_layer_test doca_urom softdpu)
+add_executable(ucx_layer_allreduce allreduce.cpp ucp_side.cpp)
+target_include_directories(ucx_layer_allreduce PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(ucx_layer_allreduce PRIVATE softdpu_ucx_layer ${best_ucx} doca_common)
+set_target_properties(ucx_layer_allreduce PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+
+softdpu_add_pytest(test_ucx_layer.py USES ucx_layer_test ucx_layer_allreduce doca_urom softdpu)

@@ -147,7 +147,7 @@ TEST_P(UcxLayer, PutsFromAndGetsIntoHostMemory) {
     }
 }
 
-TEST_P(UcxLayer, AKeyOfAnImportedHandleReachesTheHostFromItsNodeOnly) {
+TEST_P(UcxLayer, AKeyOfAnImportedHandleReachesTheHost) {
     const Host host(
         {.protection = UCP_MEM_MAP_PROT_LOCAL_READ | UCP_MEM_MAP_PROT_LOCAL_WRITE | UCP_MEM_MAP_PROT_REMOTE_READ});
     Importer plugin(host);
@@ -166,9 +166,10 @@ TEST_P(UcxLayer, AKeyOfAnImportedHandleReachesTheHostFromItsNodeOnly) {
     EXPECT_EQ(plugin.wait(ucp_put_nbx(plugin.from_other, got.data(), 1, host.base, key, Call())), UCS_ERR_REJECTED);
     expect_logged("without permission to write");
 
-    const ScopedVariable elsewhere("SOFTDPU_DIR", folder.path() / "elsewhere");
-    EXPECT_EQ(plugin.other.unpack(plugin.from_other, packed.data(), key), UCS_ERR_UNREACHABLE);
-    expect_logged("only its own node can reach");
+    Packed damaged = packed;
+    damaged.back() ^= 1;
+    EXPECT_EQ(plugin.other.unpack(plugin.from_other, damaged.data(), key), UCS_ERR_INVALID_PARAM);
+    expect_logged("altered");
 }
 
 TEST_P(UcxLayer, AHandleReachesOnlyItsRangeWithItsRights) {
@@ -252,6 +253,40 @@ TEST_P(UcxLayer, ExportsEmptyOverlappingAndAllocatedRanges) {
     EXPECT_EQ(*word, value);
     EXPECT_EQ(ucp_put(endpoint, &value, 8, reinterpret_cast<uintptr_t>(word - 1), key), UCS_ERR_INVALID_ADDR);
     ucp.unmap(allocated);
+}
+
+TEST_P(UcxLayer, EachMappingKeepsItsOwnRangeAndLifetime) {
+    for (const auto features : {UcpSide::kPlain, UcpSide::kForCard}) {
+        Bytes memory = random_bytes(9000, 5);
+        UcpSide ucp(features);
+        const std::span all(memory);
+        const std::span<uint8_t> ranges[] = {all, all.subspan(5, 100), all.subspan(7, 0), all.subspan(9, 0), all};
+        std::vector<ucp_mem_h> handles;
+        for (const auto range : ranges) handles.push_back(ucp.map(range));
+        std::vector<Packed> exported;
+        for (ucp_mem_h handle : handles) exported.push_back(UcpSide::exported(handle));
+
+        // UCX must understand a handle that it did not make.
+        ucp_ep_h endpoint = ucp.connect(ucp.address().data());
+        Bytes got(100);
+        void* receive = ucp_tag_recv_nbx(ucp.worker, got.data(), 100, kTag, kWholeTag, Call());
+        EXPECT_EQ(ucp.wait(ucp_tag_send_nbx(endpoint, &memory[5], 100, kTag, Call().in(handles[1]))), UCS_OK);
+        EXPECT_EQ(ucp.wait(receive), UCS_OK);
+        EXPECT_TRUE(got == part(memory, 5, 100));
+
+        for (size_t i = 0; i < handles.size(); ++i) {
+            ucp_mem_h imported = nullptr;
+            require(ucp.import(exported[i].data(), imported));
+            ucp_mem_attr_t facts{};
+            facts.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS | UCP_MEM_ATTR_FIELD_LENGTH;
+            require(ucp_mem_query(imported, &facts));
+            EXPECT_EQ(facts.address, ranges[i].data());
+            EXPECT_EQ(facts.length, ranges[i].size());
+            ucp.unmap(handles[i]);
+            EXPECT_EQ(ucp.import(exported[i].data(), imported), UCS_ERR_UNREACHABLE);
+            expect_logged("stale");
+        }
+    }
 }
 
 TEST_P(UcxLayer, MappingsThatShareAHandleDoNotPileUp) {

@@ -201,18 +201,6 @@ TEST_P(UcxLayer, ABlockingFlushCompletesAGetWhileTheHostSleeps) {
     EXPECT_EQ(ucp_worker_flush(plugin.worker), UCS_OK);
 }
 
-TEST_P(UcxLayer, AKeyFromAnotherNodeGoesThroughUcx) {
-    const Host host({.on_another_node = true});
-    host.progress();
-    const Plugin plugin(host);
-    const Bytes data = random_bytes(5000, 3);
-    EXPECT_EQ(plugin.wait(ucp_put_nbx(plugin.endpoint, data.data(), data.size(), host.base, plugin.key, Call())),
-              UCS_OK);
-    EXPECT_EQ(plugin.wait(ucp_ep_flush_nbx(plugin.endpoint, Call())), UCS_OK);
-    EXPECT_TRUE(host.memory() == patched(Host::initial(), 0, data));
-    EXPECT_THAT(take_log(), testing::IsEmpty());
-}
-
 TEST_P(UcxLayer, AKeyWorksWithoutTheLayer) {
     const Host host;
     host.progress();
@@ -245,19 +233,26 @@ TEST_P(UcxLayer, AFlushIsUcxsOnceTheEndpointHasCarriedAMessage) {
     EXPECT_EQ(plugin.wait(send), UCS_OK);
 }
 
-TEST_P(UcxLayer, AnEndpointClosesAfterItsPeerHasLeft) {
-    Host host;
-    host.progress();
-    const Plugin plugin(host);
-    const uint64_t word = 0;
-    require(plugin.wait(ucp_tag_send_nbx(plugin.endpoint, &word, 8, 1, Call())));
-    require(plugin.wait(ucp_ep_flush_nbx(plugin.endpoint, Call())));
-    host.kill();
-    for (int i = 0; i < 100; ++i) ucp_worker_progress(plugin.worker);
-    void* closing = ucp_ep_close_nb(plugin.endpoint, UCP_EP_CLOSE_MODE_FLUSH);
-    ASSERT_FALSE(UCS_PTR_IS_ERR(closing)) << ucs_status_string(UCS_PTR_STATUS(closing));
-    if (closing != nullptr) plugin.progress_until([&] { return ucp_request_is_completed(closing) != 0; });
-    ucp_request_release(closing);
+TEST_P(UcxLayer, KeysOfDifferentRangesDiffer) {
+    using Compare = ucs_status_t (*)(ucp_worker_h, ucp_rkey_h, ucp_rkey_h, const uint64_t*, int*);
+    if (::dlsym(::dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD), "ucp_rkey_compare") == nullptr) return;
+    const auto compare = reinterpret_cast<Compare>(::dlsym(RTLD_DEFAULT, "ucp_rkey_compare"));
+    Bytes memory(2);
+    UcpSide ucp;
+    ucp_ep_h endpoint = ucp.connect(ucp.address().data());
+    const Packed first = ucp.key_of(ucp.map(std::span(memory).first(1)));
+    const Packed second = ucp.key_of(ucp.map(std::span(memory).last(1)));
+    const auto order = [&](const Packed& left, const Packed& right) {
+        ucp_rkey_h keys[2] = {};
+        require(ucp.unpack(endpoint, left.data(), keys[0]));
+        require(ucp.unpack(endpoint, right.data(), keys[1]));
+        const uint64_t no_fields = 0;
+        int result = 0;
+        require(compare(ucp.worker, keys[0], keys[1], &no_fields, &result));
+        return result;
+    };
+    EXPECT_EQ(order(first, first), 0);
+    EXPECT_EQ(order(first, second) * order(second, first), -1);
 }
 
 TEST_P(UcxLayer, AForkedChildCannotUseItsParentsKey) {

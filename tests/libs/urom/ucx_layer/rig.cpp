@@ -12,7 +12,7 @@ constexpr size_t kPiece = 60'000;
 constexpr size_t kMargin = 24;
 
 void be_host(Peer& test, const Host::Options& options) {
-    if (options.on_another_node) ::setenv("SOFTDPU_DIR", (std::string(std::getenv("SOFTDPU_DIR")) + "2").c_str(), 1);
+    if (!options.node.empty()) ::setenv("SOFTDPU_DIR", options.node.c_str(), 1);
     Bytes all = patched(Bytes(Host::kSize + 2 * kMargin), kMargin, Host::initial());
     const auto memory = std::span(all).subspan(kMargin, Host::kSize);
     UcpSide ucp(options.features);

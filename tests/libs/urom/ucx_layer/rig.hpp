@@ -27,7 +27,8 @@ public:
     struct Options {
         UcpSide::Features features = UcpSide::kForCard;
         unsigned protection = 0;
-        bool on_another_node = false;
+        /// Its SOFTDPU_DIR, if that is not the test's.
+        std::string node{};
     };
 
     Host() : Host(Options{}) {}

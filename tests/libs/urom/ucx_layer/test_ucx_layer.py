@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: Apache-2.0
-"""How the layer gets in front of libucp in a host program, and the layer between two machines."""
+"""How the layer gets in front of libucp in a host program, and the layer between machines."""
+import struct
 import sys
 from pathlib import Path
 
 import pytest
+
+from machines import dpu_and_host
 
 # Prints the file that serves the program's UCP calls.
 PROGRAM = r"""
@@ -102,6 +105,13 @@ def test_softdpu_run_gives_it_to_a_program_that_uses_urom(run, link, modules, fl
             assert "libdoca_common" in handed_on and "urom" not in handed_on
 
 
+def test_choosing_uccs_urom_component_brings_it(run, link):
+    program = link(["ucx"])
+    for way in WAYS:
+        assert LAYER in run("softdpu", "run", "--", *way, program, env={"UCC_CLS": "basic,doca_urom"}).stdout
+    assert LAYER not in run("softdpu", "run", "--", program, env={"UCC_CLS": "basic"}).stdout
+
+
 def test_other_programs_do_not_get_it(run, build, link):
     program = link(["ucx"])
     for way in WAYS:
@@ -121,9 +131,67 @@ def test_it_uses_a_renamed_libucp_as_python_wheels_carry(run, build, tmp_path):
     run("cc", "-shared", "-fPIC", "-o", tmp_path / "module.so", *run("pkg-config", "--cflags", "ucx").stdout.split(),
         "-xc", "-", "-xnone", renamed, f"-Wl,-rpath,{tmp_path}", input=MODULE)
     run("cc", "-xc", "-", "-o", tmp_path / "opener", "-ldl", input=OPENER)
-    loaded = run(tmp_path / "opener", tmp_path / "module.so", env={"LD_PRELOAD": str(build / "lib/softdpu" / LAYER)}).stdout
+    preload = {"LD_PRELOAD": str(build / "lib/softdpu" / LAYER)}
+    loaded = run(tmp_path / "opener", tmp_path / "module.so", env=preload).stdout
     assert LAYER in loaded and renamed.name in loaded
     assert "libucp.so.0" not in loaded, "the process has two copies of UCP"
+
+
+def bound_to_itself(library):
+    """An ELF library's bytes, changed so that it calls its own functions, as after -Bsymbolic."""
+    image = bytearray(library.read_bytes())
+    table, size, count = struct.unpack_from("<32xQ14xHH", image)
+    segments = (struct.unpack_from("<I4xQ", image, table + size * index) for index in range(count))
+    tag = next(offset for kind, offset in segments if kind == 2)  # PT_DYNAMIC
+    while struct.unpack_from("<q", image, tag) != (0,):
+        tag += 16
+    assert struct.unpack_from("<q", image, tag + 16) == (0,), "the linker left no spare tag"
+    struct.pack_into("<q", image, tag, 16)  # DT_SYMBOLIC
+    return image
+
+
+def test_no_call_bypasses_it_in_a_libucp_that_binds_to_itself(run, build, tmp_path):
+    original = Path(run("pkg-config", "--variable=libdir", "ucx").stdout.strip()) / "libucp.so.0"
+    (tmp_path / original.name).write_bytes(bound_to_itself(original))
+    suite, settings = build / "tests/bin/ucx_layer_test", {"LD_LIBRARY_PATH": str(tmp_path)}
+    assert str(tmp_path) in run("ldd", suite, env=settings).stdout
+    done = run(suite, "--gtest_filter=*Older*/tcp:*Blocking*/tcp:*Clos*/tcp", env=settings)
+    assert "[  PASSED  ]" in done.stdout
+
+
+def say(listener, line):
+    listener.process.stdin.write(f"{line}\n".encode())
+
+
+@pytest.mark.parametrize("with_gateways", [True, False])
+def test_an_allreduce_on_imported_keys_between_two_machines(run, start, build, tmp_path, with_gateways):
+    """Both machines have the same path for their node, and cannot see each other's."""
+    (tmp_path / "key").write_text("a key that both machines have\n")
+    (tmp_path / "key").chmod(0o600)
+    (tmp_path / "private").mkdir()
+    settings = {"SOFTDPU_DIR": str(tmp_path / "private/node"), "SOFTDPU_KEY_FILE": str(tmp_path / "key"),
+                "UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "wire"}
+    hosts, workers = [], []
+    for rank, machine in enumerate(dpu_and_host(run, start)):
+        run(*machine.enter, "mount", "-t", "tmpfs", "tmpfs", tmp_path / "private")
+        if with_gateways:
+            start(*machine.enter, "softdpu", "node", "--listen", f"192.0.2.{rank + 1}:0", env=settings).line()
+        for processes, role in (hosts, "host"), (workers, "worker"):
+            processes.append(start(*machine.enter, build / "tests/bin/ucx_layer_allreduce", role, rank, env=settings))
+    for host, worker in zip(hosts, workers):
+        say(worker, host.line())
+    offers = [worker.line() for worker in workers]
+    for worker in workers:
+        for offer in offers:
+            say(worker, offer)
+    for worker in workers:
+        if with_gateways:
+            assert worker.line() == "Success"
+        else:
+            assert "runs no `softdpu node`" in worker.line()
+    for host in hosts:
+        say(host, "check")
+        assert host.line() == ("right" if with_gateways else "wrong")
 
 
 def test_the_host_may_be_on_another_machine(run, build, machines):

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 // UCP's calls on contexts, workers and endpoints.
 #include "libs/urom/ucx_layer/boundary.hpp"
-#include "libs/urom/ucx_layer/one_sided.hpp"
+#include "libs/urom/ucx_layer/endpoint.hpp"
+#include "libs/urom/ucx_layer/key.hpp"
+#include "libs/urom/ucx_layer/memory.hpp"
+#include "libs/urom/ucx_layer/request.hpp"
 
 using namespace softdpu::ucx_layer;
 
@@ -12,17 +15,9 @@ unsigned complete_finished(ucp_worker_h handle) {
     return worker != nullptr ? worker->complete_finished() : 0;
 }
 
-bool may_flush_directly() { return WorkerState::any_wants_export() || HandleMap<DirectRkey>::any(); }
-
-/// Returns INPROGRESS if UCX must do the flush.
-ucs_status_t blocking_flush(const std::shared_ptr<WorkerState>& worker, ucp_ep_h endpoint) {
-    if (worker == nullptr) return UCS_INPROGRESS;
-    worker->complete_finished();
-    return worker->flush(endpoint);
-}
-
-bool is_peer_failure(ucs_status_t status) {
-    return status == UCS_ERR_CONNECTION_RESET || status == UCS_ERR_NOT_CONNECTED || status == UCS_ERR_ENDPOINT_TIMEOUT;
+unsigned start_held(ucp_worker_h handle) {
+    const auto worker = FenceQueue::any_holds() ? HandleMap<WorkerState>::find(handle) : nullptr;
+    return worker != nullptr ? worker->fences.advance() : 0;
 }
 
 }  // namespace
@@ -56,6 +51,7 @@ ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t*
     return ucs_api(__func__, [&] {
         SOFTDPU_UCS_TRY(REAL(ucp_worker_create)(context, params, worker_p));
         if (const auto settings = HandleMap<ContextParams>::find(context)) {
+            if (settings->wants_export) Emulation::begin();
             HandleMap<WorkerState>::put(*worker_p, std::make_shared<WorkerState>(*worker_p, *settings));
         }
         return UCS_OK;
@@ -67,12 +63,15 @@ void ucp_worker_destroy(ucp_worker_h worker) {
     std::vector<std::shared_ptr<LayerRequest>> requests;
     if (const auto known = HandleMap<WorkerState>::take(worker)) {
         ucs_api(__func__, [&] {
-            requests =
-                HandleMap<LayerRequest>::take_if([&](const LayerRequest& one) { return &one.worker() == known.get(); });
-            HandleMap<DirectRkey>::take_if([&](const DirectRkey& key) { return key.worker == known; });
+            // One request may free another through the table, so all leave it only afterwards.
+            const auto is_its = [&](const LayerRequest& one) { return &one.worker() == known.get(); };
+            requests = HandleMap<LayerRequest>::find_if(is_its);
+            for (const auto& request : requests) request->abandon(worker);
+            HandleMap<LayerRequest>::take_if(is_its);
+            HandleMap<LayerKey>::take_if([&](const LayerKey& key) { return key.worker == known; });
+            known->fences.abandon();
             return UCS_OK;
         });
-        for (const auto& request : requests) request->abandon(worker);
         known->drop_finished();
     }
     REAL(ucp_worker_destroy)(worker);
@@ -82,6 +81,7 @@ unsigned ucp_worker_progress(ucp_worker_h worker) {
     // The layer's requests complete first, so that a UCX flush does not overtake them.
     unsigned count = complete_finished(worker);
     count += REAL(ucp_worker_progress)(worker);
+    count += start_held(worker);
     return count + complete_finished(worker);
 }
 
@@ -90,41 +90,34 @@ ucs_status_t ucp_worker_arm(ucp_worker_h worker) {
     return known != nullptr && !known->arm() ? UCS_ERR_BUSY : REAL(ucp_worker_arm)(worker);
 }
 
+ucs_status_t ucp_worker_wait(ucp_worker_h worker) {
+    const auto known = HandleMap<WorkerState>::find(worker);
+    return known != nullptr && !known->arm() ? UCS_OK : REAL(ucp_worker_wait)(worker);
+}
+
+ucs_status_t ucp_worker_fence(ucp_worker_h worker) {
+    const auto known = HandleMap<WorkerState>::find(worker);
+    if (known == nullptr) return REAL(ucp_worker_fence)(worker);
+    return ucs_api(__func__, [&] { return known->fences.fence(); });
+}
+
 ucs_status_ptr_t ucp_worker_flush_nbx(ucp_worker_h worker, const ucp_request_param_t* param) {
     LayerRequest::forget_reused(param);
-    if (!may_flush_directly()) return REAL(ucp_worker_flush_nbx)(worker, param);
-    return ucs_api(__func__, [&] {
-        const auto result = flush_directly(HandleMap<WorkerState>::find(worker), nullptr, *param);
-        return result ? *result : REAL(ucp_worker_flush_nbx)(worker, param);
-    });
+    const auto known = Emulation::has_begun() ? HandleMap<WorkerState>::find(worker) : nullptr;
+    if (known == nullptr) return REAL(ucp_worker_flush_nbx)(worker, param);
+    return ucs_api(__func__, [&] { return flush(known, nullptr, *param); });
 }
 
 ucs_status_ptr_t ucp_ep_flush_nbx(ucp_ep_h ep, const ucp_request_param_t* param) {
     LayerRequest::forget_reused(param);
-    if (!may_flush_directly()) return REAL(ucp_ep_flush_nbx)(ep, param);
-    return ucs_api(__func__, [&] {
-        const auto result = flush_directly(WorkerState::of(ep), ep, *param);
-        return result ? *result : REAL(ucp_ep_flush_nbx)(ep, param);
-    });
-}
-
-ucs_status_t ucp_worker_flush(ucp_worker_h worker) {
-    const ucs_status_t status =
-        may_flush_directly() ? blocking_flush(HandleMap<WorkerState>::find(worker), nullptr) : UCS_INPROGRESS;
-    return status != UCS_INPROGRESS ? status : REAL(ucp_worker_flush)(worker);
-}
-
-ucs_status_t ucp_ep_flush(ucp_ep_h ep) {
-    const ucs_status_t status = may_flush_directly() ? blocking_flush(WorkerState::of(ep), ep) : UCS_INPROGRESS;
-    return status != UCS_INPROGRESS ? status : REAL(ucp_ep_flush)(ep);
+    const auto worker = Emulation::has_begun() ? WorkerState::of(ep) : nullptr;
+    if (worker == nullptr) return REAL(ucp_ep_flush_nbx)(ep, param);
+    return ucs_api(__func__, [&] { return flush(worker, ep, *param); });
 }
 
 ucs_status_ptr_t ucp_ep_close_nbx(ucp_ep_h ep, const ucp_request_param_t* param) {
     LayerRequest::forget_reused(param);
-    const auto worker = WorkerState::of(ep);
-    if (worker != nullptr) worker->remove_endpoint(ep);
-    void* result = REAL(ucp_ep_close_nbx)(ep, param);
-    // TCP detects at once that an idle peer has left. A card does not, so there the close succeeds.
-    const bool as_on_a_card = worker != nullptr && worker->context.wants_export;
-    return as_on_a_card && is_peer_failure(UCS_PTR_STATUS(result)) ? nullptr : result;
+    const auto worker = Emulation::has_begun() ? WorkerState::of(ep) : nullptr;
+    if (worker == nullptr) return REAL(ucp_ep_close_nbx)(ep, param);
+    return ucs_api(__func__, [&] { return close_endpoint(worker, ep, *param); });
 }

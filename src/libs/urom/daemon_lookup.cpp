@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -61,7 +62,10 @@ Status claim_shared_daemon(link::Deadline deadline, link::Socket& claim) {
     const std::string name = "the shared UROM service at " + quote(path);
     if (const int error = open_packet_socket(path, ::connect, claim); error != 0)
         return fail(DOCA_ERROR_NOT_PERMITTED, "cannot connect to {}: {}", name, errno_text(error));
-    send_packet(claim.get(), node->path());  // If this fails, a refusal waits already.
+    // The daemon tells nodes apart by their paths. If the send fails, a refusal waits already.
+    std::error_code unresolved;
+    const std::string resolved = std::filesystem::canonical(node->path(), unresolved);
+    send_packet(claim.get(), unresolved ? node->path() : resolved);
     if (!link::await(claim.get(), POLLIN, deadline))
         return fail(DOCA_ERROR_TIME_OUT, "{} does not answer; it may be suspended", name);
     const std::string answer = receive_packet(claim.get(), kMaxMessageSize).value_or("");

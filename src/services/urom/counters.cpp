@@ -31,10 +31,10 @@ std::string valid_utf8(std::string_view text) {
     return Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
-std::span<const ServiceCounters::Field> ServiceCounters::fields() {
-    using enum Field::Kind;
+std::span<const ServiceCounters::Definition> ServiceCounters::fields() {
+    using enum Definition::Kind;
     using C = ServiceCounters;
-    static constexpr Field kFields[] = {
+    static constexpr Definition kFields[] = {
         {&C::hosts, kLevel, "hosts", "hosts", "Paired hosts"},
         {&C::refused_hosts, kTotal, "refused_hosts", "hosts_refused_total", "Pairings that were refused"},
         {&C::workers, kLevel, "workers", "workers", "Worker processes"},
@@ -77,7 +77,7 @@ ServiceCounters ServiceCounters::read(const CounterPage& page) {
 std::string ServiceCounters::encode() const {
     std::string encoded;
     WireWriter writer(encoded);
-    for (const Field& field : fields()) writer.put(this->*field.member);
+    for (const Definition& field : fields()) writer.put(this->*field.member);
     for (const auto& [names, totals] : operations)
         writer.put_text<uint8_t>(names.first).put_text<uint8_t>(names.second).put(totals);
     return encoded;
@@ -86,7 +86,7 @@ std::string ServiceCounters::encode() const {
 ServiceCounters ServiceCounters::decode(std::string_view bytes) {
     ServiceCounters counters;
     WireReader reader(bytes);
-    for (const Field& field : fields()) counters.*field.member = reader.get<uint64_t>();
+    for (const Definition& field : fields()) counters.*field.member = reader.get<uint64_t>();
     while (!reader.empty()) {
         const std::string_view plugin = reader.get_text<uint8_t>();
         const std::string_view name = reader.get_text<uint8_t>();
@@ -109,9 +109,9 @@ void ServiceCounters::add_operation(std::string_view plugin, std::string_view na
 }
 
 void ServiceCounters::add(const ServiceCounters& other) {
-    for (const Field& field : fields()) {
+    for (const Definition& field : fields()) {
         uint64_t& own = this->*field.member;
-        own = field.kind == Field::Kind::kPeak ? std::max(own, other.*field.member) : own + other.*field.member;
+        own = field.kind == Definition::Kind::kPeak ? std::max(own, other.*field.member) : own + other.*field.member;
     }
     for (const auto& [names, totals] : other.operations) add_operation(names.first, names.second, totals);
 }
@@ -119,8 +119,8 @@ void ServiceCounters::add(const ServiceCounters& other) {
 ServiceCounters& ServiceCounters::retire() {
     failed += queued;
     for (auto& [names, totals] : operations) totals.failed += std::exchange(totals.queued, 0);
-    for (const Field& field : fields()) {
-        if (field.kind == Field::Kind::kLevel) this->*field.member = 0;
+    for (const Definition& field : fields()) {
+        if (field.kind == Definition::Kind::kLevel) this->*field.member = 0;
     }
     return *this;
 }

@@ -26,7 +26,7 @@ struct ServiceCounters {
     /// Further operations are summed under the name "other", so that no plugin can fill the daemon's memory.
     static constexpr size_t kMaxOperations = 256;
 
-    struct Field {
+    struct Definition {
         enum class Kind : uint8_t { kLevel, kTotal, kPeak };
 
         uint64_t ServiceCounters::* member;
@@ -36,7 +36,7 @@ struct ServiceCounters {
         const char* help;
     };
     /// Every member but `operations`.
-    static std::span<const Field> fields();
+    static std::span<const Definition> fields();
 
     static ServiceCounters read(const CounterPage& page);
     std::string encode() const;

@@ -101,6 +101,14 @@ def test_totals_by_user_outlive_their_daemons(run, shared, host):
         assert metrics("submissions_refused_total", user=user) == 5 * runs and metrics("workers", user=user) == 0
 
 
+def test_hosts_that_come_and_go_under_two_names_of_a_node_are_all_served(start, public, shared, host):
+    shared()
+    names = public / "node", f"{public}/run/../node/"
+    loop = 'for turn in 1 2 3 4 5; do "$@" | tail -n 1; done'
+    jobs = [start("sh", "-c", loop, "sh", *host(ANN, "ask:eyes", node=name)) for name in names * 2]
+    assert [job.line() for job in jobs for _ in range(5)] == ["DOCA_SUCCESS yes"] * 20
+
+
 def test_a_stranger_is_refused_by_name(run, shared, host):
     daemon = shared()
     done = run(*host(STRANGER, member=False))

@@ -18,7 +18,8 @@ void CounterRecords::show_one(const Key& key, link::Json fields) {
 }
 
 void CounterRecords::show(link::Json daemon, const ServiceCounters& counters) {
-    for (const ServiceCounters::Field& field : ServiceCounters::fields()) daemon[field.key] = counters.*field.member;
+    for (const ServiceCounters::Definition& field : ServiceCounters::fields())
+        daemon[field.key] = counters.*field.member;
     show_one({}, std::move(daemon));
     for (const auto& [names, totals] : counters.operations) {
         if (names.second.empty()) continue;  // That key is the daemon's own.

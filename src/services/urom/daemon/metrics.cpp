@@ -78,8 +78,9 @@ std::string render(const UromDaemonOptions& options, const MetricsServer::Readin
     out.sample({}, options.queue_depth);
     out.family("max_workers", "gauge", "The limit that --max-workers sets");
     out.sample({}, options.max_workers);
-    for (const ServiceCounters::Field& field : ServiceCounters::fields()) {
-        out.family(field.metric, field.kind == ServiceCounters::Field::Kind::kTotal ? "counter" : "gauge", field.help);
+    for (const ServiceCounters::Definition& field : ServiceCounters::fields()) {
+        out.family(field.metric, field.kind == ServiceCounters::Definition::Kind::kTotal ? "counter" : "gauge",
+                   field.help);
         for (const auto& [user, counters] : readings) out.sample(user_label(user), counters.*field.member);
     }
     write_operations(out, readings);

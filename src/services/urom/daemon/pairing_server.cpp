@@ -17,11 +17,11 @@ doca_comch_server* server_of(doca_comch_connection* connection) { return doca_co
 }  // namespace
 
 PairingServer::~PairingServer() {
-    for (const Port& port : ports_) {
+    for (const PairingPort& port : ports_) {
         if (port.server != nullptr) std::ignore = doca_ctx_stop(doca_comch_server_as_ctx(port.server));
     }
     if (!ports_.empty()) step();
-    for (const Port& port : ports_) {
+    for (const PairingPort& port : ports_) {
         if (port.server != nullptr) std::ignore = doca_comch_server_destroy(port.server);
         std::ignore = port.function.representor->close();
         std::ignore = port.function.device->close();
@@ -37,18 +37,19 @@ PairingServer& PairingServer::of(doca_comch_connection* connection) {
 
 std::string PairingServer::representor_names() const {
     std::string names;
-    for (const Port& port : ports_) append_item(names, port.function.representor->identity().iface_name);
+    for (const PairingPort& port : ports_) append_item(names, port.function.representor->identity().iface_name);
     return names;
 }
 
 Status PairingServer::open(const std::vector<RepresentedFunction>& functions) {
     SOFTDPU_TRY(doca_pe_create(&engine_));
     SOFTDPU_TRY(doca_pe_get_notification_handle(engine_, &fd_));
-    for (const RepresentedFunction& function : functions) SOFTDPU_TRY(open_port(ports_.emplace_back(Port{function})));
+    for (const RepresentedFunction& function : functions)
+        SOFTDPU_TRY(open_port(ports_.emplace_back(PairingPort{function})));
     return DOCA_SUCCESS;
 }
 
-Status PairingServer::open_port(Port& port) {
+Status PairingServer::open_port(PairingPort& port) {
     const auto on_message = [](doca_comch_event_msg_recv*, uint8_t* bytes, uint32_t size, doca_comch_connection* from) {
         of(from).handle(from, MessageReader(as_text({bytes, size})));
     };
@@ -96,7 +97,7 @@ int PairingServer::arm() {
 }
 
 bool PairingServer::lost() const {
-    return std::ranges::any_of(ports_, [](const Port& port) {
+    return std::ranges::any_of(ports_, [](const PairingPort& port) {
         return context_state(doca_comch_server_as_ctx(port.server)) != DOCA_CTX_STATE_RUNNING;
     });
 }
@@ -138,7 +139,7 @@ void PairingServer::send_hello_reply(doca_comch_connection* connection, PairedHo
     for (const PluginRegistry::PluginInfo& plugin : registry_.plugins()) {
         send(connection, message(MessageType::kPlugin, plugin.id, plugin.version, plugin.name));
     }
-    const Port& port = *std::ranges::find(ports_, server_of(connection), &Port::server);
+    const PairingPort& port = *std::ranges::find(ports_, server_of(connection), &PairingPort::server);
     host.ticket = link::hex(link::random_token());
     manager_.grant_quota(host.ticket, host.max_workers);
     daemon_log(DOCA_LOG_LEVEL_INFO, "paired with host {} on {}: {} workers at most, messages of {} bytes, {} plugins",

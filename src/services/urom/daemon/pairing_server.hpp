@@ -28,7 +28,7 @@ public:
     std::string representor_names() const;
 
 private:
-    struct Port {
+    struct PairingPort {
         RepresentedFunction function;
         doca_comch_server* server = nullptr;
     };
@@ -42,7 +42,7 @@ private:
     };
 
     static PairingServer& of(doca_comch_connection* connection);
-    Status open_port(Port& port);
+    Status open_port(PairingPort& port);
     void handle(doca_comch_connection* connection, MessageReader request);
     void pair(doca_comch_connection* connection, MessageReader& hello);
     void send_hello_reply(doca_comch_connection* connection, PairedHost& host);
@@ -55,7 +55,7 @@ private:
     PluginRegistry& registry_;
     WorkerManager& manager_;
     doca_pe* engine_ = nullptr;
-    std::vector<Port> ports_;
+    std::vector<PairingPort> ports_;
     int fd_ = -1;
     std::map<doca_comch_connection*, PairedHost> hosts_;
     uint64_t pairings_ = 0;

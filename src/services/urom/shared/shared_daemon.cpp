@@ -157,7 +157,7 @@ private:
             if (packet->empty() || !caller.node.empty()) return false;
             if (!packet->starts_with('/') || packet->size() == PATH_MAX || packet->find('\0') != std::string::npos)
                 throw Error(DOCA_ERROR_INVALID_VALUE, "{} is not the full path of a node", quote(*packet));
-            caller.node = (std::filesystem::path(*packet) / "").parent_path();
+            caller.node = *packet;
         }
         if (caller.daemon == nullptr && !caller.node.empty()) caller.daemon = find_or_start(caller);
         if (caller.daemon != nullptr && caller.daemon->is_ready() && !std::exchange(caller.answered, true))

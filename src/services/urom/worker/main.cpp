@@ -53,15 +53,16 @@ public:
             if (take_signal(signals) != 0) break;
         }
         dispatcher_.poller().arm();  // So that the next turn looks at every connection.
-        for (int turns = 0; turns < kLastTurns && dispatcher_.step();) ++turns;
+        for (const auto end = Clock::now() + kLastTurns; dispatcher_.step() && Clock::now() < end;) {
+        }
     }
 
 private:
     /// How long to spin before sleeping: a few times the cost of a sleep and a wake-up.
     static constexpr auto kSpin = 50us;
     static constexpr auto kStatusInterval = 100ms;
-    /// How many more turns a worker takes after SIGTERM, to read what its hosts sent before they left.
-    static constexpr int kLastTurns = 1024;
+    /// How long a worker may go on after SIGTERM, to read what its hosts sent before they left.
+    static constexpr auto kLastTurns = 50ms;
 
     using Revision = std::array<uint64_t, 3>;
     Revision revision() const { return {meter_.revision(), dispatcher_.hosts(), DomainRegistry::instance().size()}; }

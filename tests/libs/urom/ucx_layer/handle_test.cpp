@@ -264,6 +264,7 @@ TEST_P(UcxLayer, EachMappingKeepsItsOwnRangeAndLifetime) {
         std::vector<ucp_mem_h> handles;
         for (const auto range : ranges) handles.push_back(ucp.map(range));
         std::vector<Packed> exported;
+        exported.reserve(handles.size());
         for (ucp_mem_h handle : handles) exported.push_back(UcpSide::exported(handle));
 
         // UCX must understand a handle that it did not make.

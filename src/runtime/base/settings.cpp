@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <utility>
 #include <vector>
 
 #include "runtime/base/log.hpp"
@@ -22,6 +23,7 @@ constexpr std::string_view kProfiles[] = {SOFTDPU_PROFILE_NAMES};
 constexpr std::string_view kTransports[] = {"shm", "tcp", "ucx"};
 constexpr std::string_view kCheckModes[] = {"basic", "off", "warn", "abort", "fail"};
 constexpr std::string_view kSwitch[] = {"off", "on"};
+constexpr std::string_view kOffloadModes[] = {"auto", "on", "off"};
 constexpr std::string_view kCodecChoices[] = {"auto", "portable"};
 constexpr std::string_view kKernels[] = {"auto", "avx512-gfni", "avx2-gfni", "avx512", "avx2", "neon", "scalar"};
 
@@ -107,6 +109,20 @@ constinit const Setting kStats{
 constinit const Setting kAllow{
     "SOFTDPU_ALLOW", kText,
     "File names of programs and libraries that `softdpu run` is not to refuse, with commas between"};
+constinit const Setting kOffloadMpi{
+    "SOFTDPU_OFFLOAD_MPI",
+    kChoice,
+    "Whether UROM workers run MPI's collectives and windows; auto is only if the program has libsoftdpu_mpi already",
+    "auto",
+    kOffloadModes,
+    0,
+    "on"};
+constinit const Setting kOffloadMinimum{"SOFTDPU_OFFLOAD_MINIMUM",
+                                        kNumber,
+                                        "The fewest bytes for which an MPI collective is offloaded",
+                                        "65536",
+                                        {},
+                                        INT64_MAX};
 
 Status (*check_more)() = nullptr;
 
@@ -135,7 +151,9 @@ std::span<const Setting* const> all() {
                                      &kSeed,
                                      &kTrace,
                                      &kStats,
-                                     &kAllow};
+                                     &kAllow,
+                                     &kOffloadMpi,
+                                     &kOffloadMinimum};
     return kAll;
 }
 
@@ -208,7 +226,19 @@ Status Setting::parse(std::string_view text, std::string& value) const {
     return DOCA_SUCCESS;
 }
 
+namespace {
+thread_local const ScopedSetting* innermost_setting = nullptr;
+}
+
+ScopedSetting::ScopedSetting(const Setting& setting, std::string text)
+    : setting_(setting), text_(std::move(text)), outer_(std::exchange(innermost_setting, this)) {}
+
+ScopedSetting::~ScopedSetting() { innermost_setting = outer_; }
+
 Status Setting::read(std::string& value) const {
+    for (const ScopedSetting* scoped = innermost_setting; scoped != nullptr; scoped = scoped->outer_) {
+        if (&scoped->setting_ == this) return parse(scoped->text_, value);
+    }
     const char* text = std::getenv(variable);
     return parse(text != nullptr ? text : "", value);
 }

@@ -44,6 +44,22 @@ struct Setting {
     Status read(uint64_t& value) const;
 };
 
+/// While this lives, its thread reads `text` for the setting. Unlike setenv, that is safe beside other threads.
+class ScopedSetting {
+public:
+    ScopedSetting(const Setting& setting, std::string text);
+    ScopedSetting(const ScopedSetting&) = delete;
+    ScopedSetting& operator=(const ScopedSetting&) = delete;
+    ~ScopedSetting();
+
+private:
+    friend struct Setting;
+
+    const Setting& setting_;
+    const std::string text_;
+    const ScopedSetting* const outer_;
+};
+
 namespace settings {
 
 extern const Setting kSide;
@@ -71,6 +87,8 @@ extern const Setting kSeed;
 extern const Setting kTrace;
 extern const Setting kStats;
 extern const Setting kAllow;
+extern const Setting kOffloadMpi;
+extern const Setting kOffloadMinimum;
 
 std::span<const Setting* const> all();
 

@@ -7,10 +7,10 @@
 
 namespace softdpu::urom {
 
-inline constexpr std::array<std::string_view, 6> kOperationNames{"put",       "get",  "fence",
-                                                                 "fetch-add", "swap", "compare-swap"};
-inline constexpr std::array<std::string_view, 6> kCollectiveNames{"barrier",   "broadcast", "reduce",
-                                                                  "allreduce", "allgather", "alltoall"};
+inline constexpr std::array<std::string_view, 8> kOperationNames{"put",  "get",          "fence",      "fetch-add",
+                                                                 "swap", "compare-swap", "accumulate", "lock"};
+inline constexpr std::array<std::string_view, 8> kCollectiveNames{"barrier",   "broadcast", "reduce",     "allreduce",
+                                                                  "allgather", "alltoall",  "allgatherv", "alltoallv"};
 
 /// In a worker's environment: the names from both lists that are exposed, separated by commas. No host can change it.
 inline constexpr const char* kExposedVariable = "SOFTDPU_UROM_EXPOSED";

@@ -39,7 +39,8 @@ private:
         for_each_importer([](DirectAccessState& state) { state.close(DirectAccessState::kUnmapping); });
         while (const auto gone = watch.next()) {
             for (ExportedRange* range = ranges.front(); range != nullptr; range = range->queue_next) {
-                if (gone->end <= range->bytes_.begin || gone->begin >= range->bytes_.end) continue;
+                const bool is_address_space = range->bytes_.begin == 0;
+                if (is_address_space || gone->end <= range->bytes_.begin || gone->begin >= range->bytes_.end) continue;
                 range->unmapped_ = {std::min(range->unmapped_.begin, gone->begin),
                                     std::max(range->unmapped_.end, gone->end)};
                 range->key_ = {};

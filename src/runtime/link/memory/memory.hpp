@@ -31,6 +31,8 @@ public:
     /// value, after each atomic operation that has written; it must not call into this header.
     static Status create(void* address, size_t length, uint32_t rights, uint32_t label, std::unique_ptr<Export>& made,
                          std::function<void(uint64_t)> on_atomic = {});
+    /// Every address of the process, with all rights. An access meets whatever is mapped there at that moment.
+    static Status create_for_address_space(std::unique_ptr<Export>& made);
     virtual ~Export() = default;
 
     /// The descriptor has a fixed size, and is impossible to guess.

@@ -377,8 +377,13 @@ Status Export::create(void* address, size_t length, uint32_t rights, uint32_t la
     SOFTDPU_TRY(
         server->add({reinterpret_cast<uintptr_t>(address), length, rights, label}, std::move(on_atomic), descriptor));
     made = std::make_unique<ServedExport>(*server, descriptor);
-    if ((rights & (kWrite | kAtomic)) != 0) mark_remotely_written(address, length);
+    if ((rights & (kWrite | kAtomic)) != 0 && address != nullptr) mark_remotely_written(address, length);
     return DOCA_SUCCESS;
+}
+
+Status Export::create_for_address_space(std::unique_ptr<Export>& made) {
+    const SkipUnmapWatch unwatched;
+    return create(nullptr, size_t{1} << 62, kRead | kWrite | kAtomic, 0, made);
 }
 
 }  // namespace softdpu::link

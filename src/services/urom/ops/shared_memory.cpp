@@ -36,11 +36,35 @@ Status SharedMemory::allocate(size_t length) {
     name_.descriptor = file_.get();
     // A forked child's writes must not reach the parent.
     after_fork_.emplace(ProcessEvent::kForked, [this] {
-        constexpr int kCopyOnWrite = MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE;
-        if (!is_private_)
-            is_private_ = ::mmap(data_, length_, PROT_READ | PROT_WRITE, kCopyOnWrite, file_.get(), 0) == data_;
+        copy_on_write();
+        name_.process = 0;
     });
     return DOCA_SUCCESS;
+}
+
+void SharedMemory::copy_on_write() {
+    constexpr int kCopyOnWrite = MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE;
+    if (!is_private_)
+        is_private_ = ::mmap(data_, length_, PROT_READ | PROT_WRITE, kCopyOnWrite, file_.get(), 0) == data_;
+}
+
+// A page shows the file's changes until it is written to. Adding 0 to a byte copies it, and loses no thread's store.
+void SharedMemory::make_private() {
+    copy_on_write();
+    name_.process = 0;
+    const auto page = static_cast<size_t>(::getpagesize());
+    for (size_t offset = 0; offset < length_; offset += page)
+        __atomic_fetch_add(static_cast<volatile uint8_t*>(data_ + offset), 0, __ATOMIC_RELAXED);
+}
+
+void SharedMemory::discard_pages() {
+    if (!is_private_) ::madvise(data_, length_, MADV_REMOVE);
+}
+
+std::span<uint8_t> SharedMemory::leave_inaccessible() {
+    after_fork_.reset();
+    ::mmap(data_, length_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+    return {std::exchange(data_, nullptr), length_};
 }
 
 void SharedMemory::map(const Name& name, size_t length) {

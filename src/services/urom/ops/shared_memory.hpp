@@ -7,6 +7,7 @@
 #include "runtime/link/node/token.hpp"
 
 #include <optional>
+#include <span>
 
 namespace softdpu::urom::ops {
 
@@ -28,11 +29,22 @@ public:
     /// Leaves `data` null if the memory is out of this process's reach, which is no error.
     void map(const Name& name, size_t length);
 
+    // These three are for the process that allocated the memory.
+
+    /// Keeps the content, but no other process's writes reach it any more. The name's `process` becomes 0.
+    void make_private();
+    /// Frees the pages, even if another process still maps them.
+    void discard_pages();
+    /// Gives up the memory but not its addresses, which the caller must unmap.
+    std::span<uint8_t> leave_inaccessible();
+
     uint8_t* data() const { return data_; }
+    size_t length() const { return length_; }
     const Name& name() const { return name_; }
 
 private:
     bool map_file(int file, size_t length);
+    void copy_on_write();
 
     FileDescriptor file_;
     Name name_;

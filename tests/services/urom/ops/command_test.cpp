@@ -23,18 +23,19 @@ TEST_F(RawCommands, AreRefusedAndDoNotHarmAGroupOnTheSameWorker) {
         stranger.plugin = plugins[0].id;
         doca_urom_worker* worker = stranger.running_worker(5);
 
-        // A command begins with a 32-bit kind. Zeros make a put; 13, with a size of 1, joins a group.
+        // A command has 72 bytes, and begins with a 32-bit kind. Zeros make a put. 19 joins a group, whose size
+        // follows.
         EXPECT_THAT(stranger.ask(worker, 0).text, testing::HasSubstr("1 bytes in place of 4"));
         EXPECT_THAT(stranger.ask(worker, 99, std::string(3, 0)).text, testing::HasSubstr("no command 99"));
         EXPECT_EQ(stranger.ask(worker, 0, std::string(71, 0)).status, DOCA_ERROR_BAD_STATE);
-        std::string join(31, 0);
-        join[7] = 1;
-        EXPECT_THAT(stranger.ask(worker, 13, join).text, testing::HasSubstr("no domain of this host"));
+        std::string join(71 + 28, 0);
+        join[71 + 4] = 1;
+        EXPECT_THAT(stranger.ask(worker, 19, join).text, testing::HasSubstr("no domain of this host"));
 
         std::mt19937 random(3);
         for (uint32_t turn = 0; turn < 300; ++turn) {
-            const Bytes rest = random_bytes(std::array{0, 28, 48, 68, 300}[random() % 5], turn);
-            const Answer answer = stranger.ask(worker, static_cast<char>(turn % 17),
+            const Bytes rest = random_bytes(std::array{0, 28, 68, 96, 300}[random() % 5], turn);
+            const Answer answer = stranger.ask(worker, static_cast<char>(turn % 28),
                                                std::string(3, 0) + std::string(rest.begin(), rest.end()));
             EXPECT_NE(answer.status, DOCA_SUCCESS);
             EXPECT_FALSE(answer.text.empty());

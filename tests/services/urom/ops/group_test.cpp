@@ -121,29 +121,41 @@ TEST_F(Groups, NeedRoomForTheirCommands) {
     on_ranks(1, [](Rank& me) { refused(me.try_join(8), DOCA_ERROR_NOT_SUPPORTED, {"--max-msg-size", "96"}); });
 }
 
-TEST_F(Groups, ARefusedCollectiveLeavesTheGroupUsable) {
+TEST_F(Groups, ACollectiveThatAllRefuseLeavesTheGroupUsable) {
     on_ranks(2, [](Rank& me) {
         me.join(64, {kAllRights, DOCA_ACCESS_FLAG_LOCAL_READ_ONLY});
         int32_t* data = me.as<int32_t>();
-        if (me.rank == 0) {
-            refused(sum(me, data, data, 17), kBadValue, {"allreduce", "68 bytes"});
-            refused(sum(me, data, data, SIZE_MAX / 4 + 2), kBadValue, {"too large"});
-            refused(sum(me, data, nullptr, 1), kBadValue, {"room to receive", "none of the group's buffers"});
-            refused(sum(me, data, data + 1, 2), kBadValue, {"overlaps"});
-            refused(sum(me, data, me.as<void>(1), 2), DOCA_ERROR_NOT_PERMITTED, {"LOCAL_READ_WRITE"});
-            refused(me.run(softdpu_urom_allreduce, data, data, 1U, SOFTDPU_UROM_FLOAT, SOFTDPU_UROM_BOR), kBadValue,
-                    {"BOR is for integers only"});
-            refused(me.run(softdpu_urom_allreduce, data, data, 1U, softdpu_urom_type(10), SOFTDPU_UROM_SUM), kBadValue,
-                    {"type 10"});
-            refused(me.run(softdpu_urom_allreduce, data, data, 1U, SOFTDPU_UROM_INT8, softdpu_urom_op(10)), kBadValue,
-                    {"operator 10"});
-            refused(me.run(softdpu_urom_broadcast, data, 4U, 2U), kBadValue, {"no rank 2"});
-            refused(me.run(softdpu_urom_allgather, data + 1, data, 4U), kBadValue, {"overlaps"});
-            refused(me.run(softdpu_urom_alltoall, data, data, 33U), kBadValue, {"66 bytes"});
-        }
+        refused(sum(me, data, data, 17), kBadValue, {"allreduce", "68 bytes"});
+        refused(sum(me, data, data, SIZE_MAX / 4 + 2), kBadValue, {"too large"});
+        refused(sum(me, data, nullptr, 1), kBadValue, {"room to receive", "none of the group's buffers"});
+        refused(sum(me, data, data + 1, 2), kBadValue, {"overlaps"});
+        refused(sum(me, data, me.as<void>(1), 2), DOCA_ERROR_NOT_PERMITTED, {"LOCAL_READ_WRITE"});
+        refused(me.run(softdpu_urom_allreduce, data, data, 1U, SOFTDPU_UROM_FLOAT, SOFTDPU_UROM_BOR), kBadValue,
+                {"BOR is for integers only"});
+        refused(me.run(softdpu_urom_allreduce, data, data, 1U, softdpu_urom_type(10), SOFTDPU_UROM_SUM), kBadValue,
+                {"type 10"});
+        refused(me.run(softdpu_urom_allreduce, data, data, 1U, SOFTDPU_UROM_INT8, softdpu_urom_op(10)), kBadValue,
+                {"operator 10"});
+        refused(me.run(softdpu_urom_broadcast, data, 4U, 2U), kBadValue, {"no rank 2"});
+        refused(me.run(softdpu_urom_allgather, data + me.next, data, 4U), kBadValue, {"overlaps"});
+        refused(me.run(softdpu_urom_alltoall, data, data, 33U), kBadValue, {"66 bytes"});
         *me.as<int32_t>(1) = 21;
         ok(sum(me, me.as<void>(1), data, 1));
         EXPECT_EQ(*data, 42);
+    });
+}
+
+TEST_F(Groups, TheNextCollectiveCannotStandInForOneThatARankRefused) {
+    on_ranks(2, [](Rank& me) {
+        for (const uint32_t root : {0, 1}) {
+            me.join(1 << 20);
+            if (me.rank == 0) refused(me.run(softdpu_urom_broadcast, nullptr, 1U << 20, root), kBadValue, {"none of"});
+            doca_error_t status = me.run(softdpu_urom_broadcast, me.as<void>(), 1U << 20, root);
+            if (status == DOCA_SUCCESS) status = me.run(softdpu_urom_barrier);
+            refused(status, kBadValue, {"only one of them refused it"});
+            me.meet();
+            me.leave();
+        }
     });
 }
 

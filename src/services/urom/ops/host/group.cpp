@@ -4,18 +4,12 @@
 #include <unistd.h>
 
 #include <bit>
-#include <fstream>
 
-#include "runtime/base/settings.hpp"
-#include "runtime/base/wire.hpp"
 #include "runtime/diag/finding.hpp"
-#include "runtime/link/memory/kernel_copy.hpp"
 
 namespace softdpu::urom::ops {
 namespace {
 
-constexpr uint32_t kWritable =
-    DOCA_ACCESS_FLAG_LOCAL_READ_WRITE | DOCA_ACCESS_FLAG_RDMA_WRITE | DOCA_ACCESS_FLAG_RDMA_ATOMIC;
 constexpr uint32_t kMaxRequests = 16384;
 
 Status check_oob(const doca_urom_domain_oob_coll& oob) {
@@ -51,38 +45,6 @@ Status agree_on_status(const doca_urom_domain_oob_coll& oob, Status own, link::T
     return DOCA_SUCCESS;
 }
 
-/// Where /proc is not mounted, a bad buffer is found only by the operation that touches it.
-Status check_mapped(size_t index, const BufferKey& key) {
-    std::ifstream maps("/proc/thread-self/maps");
-    if (!maps) return DOCA_SUCCESS;
-    uint64_t next = key.address;
-    uint64_t start = 0;
-    uint64_t end = 0;
-    char dash = 0;
-    for (std::string rights; maps >> std::hex >> start >> dash >> end >> std::ws && std::getline(maps, rights);) {
-        if (end <= next) continue;
-        if (start > next || !rights.starts_with('r')) break;
-        if ((key.access & kWritable) != 0 && !rights.starts_with("rw")) {
-            return fail(DOCA_ERROR_INVALID_VALUE, "buffer {} is read-only at {:#x}, and its access allows writing",
-                        index, next);
-        }
-        next = end;
-        if (next - key.address >= key.length) return DOCA_SUCCESS;
-    }
-    return fail(
-        DOCA_ERROR_INVALID_VALUE,
-        "buffer {} has no readable memory at {:#x}; if an earlier group allocated it, set its address to null again",
-        index, next);
-}
-
-/// Whether the settings let the host and the DPU side share memory.
-bool link_is_shared_memory() {
-    std::string transport;
-    std::string node;
-    return settings::kTransport.read(transport) == DOCA_SUCCESS && settings::kNode.read(node) == DOCA_SUCCESS &&
-           transport == "shm" && node.empty();
-}
-
 }  // namespace
 
 Status OpsGroup::join(softdpu_urom_config config) {
@@ -90,21 +52,23 @@ Status OpsGroup::join(softdpu_urom_config config) {
     SOFTDPU_TRY(check_oob(oob));
     if (config.max_requests == 0) config.max_requests = 64;
     if (config.timeout_ms == 0) config.timeout_ms = 10000;
-    JoinCommand join{.rank = oob.oob_index,
-                     .size = oob.n_oob_indexes,
-                     .timeout_ms = config.timeout_ms,
-                     .group = link::random_token()};
-    SOFTDPU_TRY(agree_on_status(oob, prepare(config), join.group));
+    family_ = std::make_shared<Family>();
+    rank_ = oob.oob_index;
+    size_ = oob.n_oob_indexes;
+    JoinArguments join{.rank = rank_, .size = size_, .timeout_ms = config.timeout_ms, .group = link::random_token()};
+    std::vector<BufferKey> keys;
+    SOFTDPU_TRY(agree_on_status(oob, prepare(config, keys), join.group));
 
-    Status status = session_.start_domain(oob, keys_);
-    if (status == DOCA_SUCCESS) status = session_.call(Opcode::kJoin, link::bytes_of(join));
+    Status status = family_->session.start_domain(oob, keys);
+    if (status == DOCA_SUCCESS)
+        status = family_->session.call({.opcode = Opcode::kJoin}, link::bytes_of(join), room_of(family_->exposed));
     // No worker may send before all have joined.
     SOFTDPU_TRY(agree_on_status(oob, status, join.group));
-    for (size_t i = 0; i < keys_.size(); ++i) config.buffers[i].address = reinterpret_cast<void*>(keys_[i].address);
+    for (size_t i = 0; i < keys.size(); ++i) config.buffers[i].address = reinterpret_cast<void*>(keys[i].address);
     return DOCA_SUCCESS;
 }
 
-Status OpsGroup::prepare(const softdpu_urom_config& config) {
+Status OpsGroup::prepare(const softdpu_urom_config& config, std::vector<BufferKey>& keys) {
     if (!std::has_single_bit(config.max_requests) || config.max_requests > kMaxRequests) {
         return fail(DOCA_ERROR_INVALID_VALUE, "max_requests is {}, and must be a power of two up to {}",
                     config.max_requests, kMaxRequests);
@@ -114,88 +78,142 @@ Status OpsGroup::prepare(const softdpu_urom_config& config) {
                     SOFTDPU_UROM_MAX_BUFFERS);
     }
     if (config.buffer_count > 0 && config.buffers == nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "buffers is null");
-    for (size_t i = 0; i < config.buffer_count; ++i) SOFTDPU_TRY(add_buffer(config.buffers[i]));
+    for (uint32_t index = 0; index < config.buffer_count; ++index) {
+        SOFTDPU_TRY(family_->memory.add({0, index}, config.buffers[index]));
+        const BufferKey& key = keys.emplace_back(family_->memory.key_of({0, index}));
+        for (size_t other = 0; other < index; ++other) {
+            if (key.address < keys[other].address + keys[other].length &&
+                keys[other].address < key.address + key.length)
+                return fail(DOCA_ERROR_INVALID_VALUE, "buffers {} and {} overlap", other, index);
+        }
+    }
 
-    SOFTDPU_TRY(session_.open(config));
-    for (const auto& exported : exports_) {
-        std::vector<uint8_t> command;
-        WireWriter(command).put(AttachCommand()).put_raw(as_text(exported->descriptor()));
-        SOFTDPU_TRY(session_.call(Opcode::kAttach, command));
+    SOFTDPU_TRY(family_->session.open(config));
+    for (uint32_t index = 0; index < config.buffer_count; ++index) {
+        std::vector<uint8_t> arguments;
+        SOFTDPU_TRY(family_->memory.prepare_to_attach({0, index}, arguments));
+        SOFTDPU_TRY(family_->session.call({.opcode = Opcode::kAttach, .buffer = index}, arguments));
     }
     return DOCA_SUCCESS;
 }
 
-Status OpsGroup::add_buffer(const softdpu_urom_buffer& buffer) {
-    const size_t index = keys_.size();
-    BufferKey key{reinterpret_cast<uintptr_t>(buffer.address), buffer.length, buffer.access};
-    if (key.length == 0 || key.length > UINT64_MAX - key.address) {
-        return fail(DOCA_ERROR_INVALID_VALUE, "buffer {} has the impossible length {}", index, key.length);
+Status OpsGroup::join_subgroup(const OpsGroup& parent, std::span<const uint32_t> ranks, uint64_t id) {
+    SOFTDPU_TRY(parent.check_own());
+    if (parent.number_ != 0) return fail(DOCA_ERROR_INVALID_VALUE, "the parent is a subgroup itself");
+    if (ranks.size() > parent.size_) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "the list has {} ranks, and the parent {}", ranks.size(), parent.size_);
     }
-    if ((buffer.access & ~(kWritable | DOCA_ACCESS_FLAG_RDMA_READ)) != 0) {
-        return fail(DOCA_ERROR_INVALID_VALUE,
-                    "buffer {} has access {:#x}; use only LOCAL_READ_WRITE and the RDMA flags", index, buffer.access);
-    }
-    if (buffer.address == nullptr) {
-        SharedMemory& memory = *allocated_.emplace_back(std::make_unique<SharedMemory>());
-        SOFTDPU_TRY(memory.allocate(key.length));
-        key.address = reinterpret_cast<uintptr_t>(memory.data());
-        if (link_is_shared_memory()) key.shared = memory.name();
-    } else {
-        SOFTDPU_TRY(check_mapped(index, key));
-        if (link_is_shared_memory()) link::prefer_huge_pages(key.address, key.length);
-    }
-    for (size_t other = 0; other < index; ++other) {
-        if (key.address < keys_[other].address + keys_[other].length &&
-            keys_[other].address < key.address + key.length) {
-            return fail(DOCA_ERROR_INVALID_VALUE, "buffers {} and {} overlap", other, index);
-        }
-    }
-    keys_.push_back(key);
-    const uint32_t rights = link::kRead | ((buffer.access & kWritable) != 0 ? link::kWrite | link::kAtomic : 0);
-    return link::Export::create(reinterpret_cast<void*>(key.address), key.length, rights, 0, exports_.emplace_back());
+    family_ = parent.family_;
+    number_ = ++family_->last_number;
+    rank_ = static_cast<uint32_t>(std::ranges::find(ranks, parent.rank_) - ranks.begin());
+    size_ = static_cast<uint32_t>(ranks.size());
+    SOFTDPU_TRY(family_->session.call({.opcode = Opcode::kJoinSubgroup, .group = number_, .operand = id},
+                                      {reinterpret_cast<const uint8_t*>(ranks.data()), ranks.size_bytes()}));
+    ++family_->subgroups;
+    return DOCA_SUCCESS;
 }
 
-void OpsGroup::leave() {
+Status OpsGroup::leave() {
+    if (family_->origin.inherited()) return DOCA_SUCCESS;
+    if (number_ == 0 && family_->subgroups > 0)
+        return fail(DOCA_ERROR_IN_USE, "the group still has {} subgroups; destroy those first", family_->subgroups);
+    if (number_ != 0) --family_->subgroups;
     // If this call fails, the other ranks detect the departure as they would a crash.
-    if (!origin_.inherited() && session_.has_worker())
-        std::ignore = session_.call(Opcode::kLeave, link::bytes_of(OpCommand{.opcode = Opcode::kLeave}));
+    if (family_->session.has_worker())
+        std::ignore = family_->session.call({.opcode = Opcode::kLeave, .group = number_});
+    family_->memory.remove_all_of(number_);
+    return DOCA_SUCCESS;
 }
 
 Status OpsGroup::check_own() const {
-    if (!origin_.inherited()) return DOCA_SUCCESS;
+    if (!family_->origin.inherited()) return DOCA_SUCCESS;
     diag::report(diag::Rule::kInheritedHandle, {handle_of<softdpu_urom_group>(this)},
                  "a forked child used its parent's UROM group");
     return fail(DOCA_ERROR_BAD_STATE, "the group is the parent process's; create one after fork");
 }
 
-BufferLocation OpsGroup::locate(const void* address) const {
-    for (size_t index = 0; index < keys_.size(); ++index) {
-        const uint64_t offset = reinterpret_cast<uintptr_t>(address) - keys_[index].address;
-        if (offset < keys_[index].length) return {index, offset};
+Status OpsGroup::check_exposed(std::string_view name) const {
+    for (uint32_t index = 0; is_operation(Opcode{index}); ++index) {
+        if (name_of(Opcode{index}) != name) continue;
+        if ((family_->exposed & bit_of(Opcode{index})) != 0) return DOCA_SUCCESS;
+        return fail_quietly(DOCA_ERROR_NOT_SUPPORTED, "a daemon of this group does not expose {}", name);
     }
-    return {};
+    return fail(DOCA_ERROR_INVALID_VALUE, "there is no operation {}", quote(name));
 }
 
-Status OpsGroup::submit(const OpCommand& operation, softdpu_urom_request& request, uint64_t* old) {
+Status OpsGroup::allow_any_memory() {
     SOFTDPU_TRY(check_own());
-    return session_.submit(operation.opcode, link::bytes_of(operation),
-                           {reinterpret_cast<uint8_t*>(old), old != nullptr ? sizeof(*old) : 0}, request);
+    return family_->memory.allow_everything();
+}
+
+Status OpsGroup::add_buffer(softdpu_urom_buffer& buffer, uint32_t& index, softdpu_urom_request& request) {
+    SOFTDPU_TRY(check_own());
+    RankMemory& memory = family_->memory;
+    const RankMemory::BufferName name{number_, next_buffer_};
+    SOFTDPU_TRY(memory.add(name, buffer));
+    std::vector<uint8_t> arguments;
+    Status status = memory.prepare_to_attach(name, arguments);
+    if (status == DOCA_SUCCESS)
+        status = submit({.opcode = Opcode::kAddBuffer, .buffer = name.second}, request, arguments);
+    if (status != DOCA_SUCCESS) {
+        memory.remove(name);
+        return status;
+    }
+    buffer.address = reinterpret_cast<void*>(memory.key_of(name).address);
+    index = next_buffer_++;
+    return DOCA_SUCCESS;
+}
+
+Status OpsGroup::remove_buffer(uint32_t index, softdpu_urom_request& request) {
+    SOFTDPU_TRY(check_own());
+    RankMemory& memory = family_->memory;
+    const RankMemory::BufferName name{number_, index};
+    if (index < kFirstAddedBuffer || !memory.has(name))
+        return fail(DOCA_ERROR_INVALID_VALUE, "buffer {} was removed, or is not from softdpu_urom_buffer_add", index);
+    return submit({.opcode = Opcode::kRemoveBuffer, .buffer = index}, request, {},
+                  {.on_success = [&memory, name] { memory.remove(name); }});
+}
+
+Status OpsGroup::use(const void* address, uint64_t length, bool is_written) {
+    SOFTDPU_TRY(check_own());
+    return family_->memory.use(address, length, is_written);
+}
+
+Status OpsGroup::submit(OpCommand operation, softdpu_urom_request& request, link::Bytes arguments,
+                        WorkerSession::Outcome outcome) {
+    SOFTDPU_TRY(check_own());
+    operation.group = number_;
+    return family_->session.submit(operation, arguments, std::move(outcome), request);
+}
+
+Status OpsGroup::confirm(Status result) {
+    return result == DOCA_SUCCESS ? family_->memory.follow_allocations() : result;
 }
 
 Status OpsGroup::test(softdpu_urom_request request) {
     SOFTDPU_TRY(check_own());
-    return session_.test(request);
+    return confirm(family_->session.test(request));
+}
+
+Status OpsGroup::test_any(softdpu_urom_request& request) {
+    request = 0;
+    SOFTDPU_TRY(check_own());
+    return confirm(family_->session.test_any(request));
 }
 
 Status OpsGroup::wait(softdpu_urom_request request) {
     SOFTDPU_TRY(check_own());
-    return session_.wait(request);
+    return confirm(family_->session.wait(request));
+}
+
+Status OpsGroup::arm(int& descriptor) {
+    SOFTDPU_TRY(check_own());
+    return family_->session.arm(descriptor);
 }
 
 Status OpsGroup::read_counters(softdpu_urom_counters& counters) {
     SOFTDPU_TRY(check_own());
-    return session_.call(Opcode::kCounters, link::bytes_of(OpCommand{.opcode = Opcode::kCounters}),
-                         {reinterpret_cast<uint8_t*>(&counters), sizeof(counters)});
+    return family_->session.call({.opcode = Opcode::kCounters, .group = number_}, {}, room_of(counters));
 }
 
 }  // namespace softdpu::urom::ops

@@ -57,7 +57,15 @@ Status WorkerSession::open(const softdpu_urom_config& config) {
     SOFTDPU_TRY(doca_ctx_set_user_data(doca_urom_worker_as_ctx(worker_), {.ptr = this}));
     if (config.worker_id != 0) SOFTDPU_TRY(doca_urom_worker_set_id(worker_, config.worker_id));
     if (config.cpuset != nullptr) SOFTDPU_TRY(doca_urom_worker_set_cpuset(worker_, *config.cpuset));
-    return start(doca_urom_worker_as_ctx(worker_), "worker");
+    SOFTDPU_TRY(start(doca_urom_worker_as_ctx(worker_), "worker"));
+
+    doca_urom_worker_cmd_task* task = nullptr;
+    SOFTDPU_TRY(doca_urom_worker_cmd_task_allocate_init(worker_, plugin_, &task));
+    std::ignore = doca_buf_get_data_len(doca_urom_worker_cmd_task_get_payload(task), &capacity_);
+    std::ignore = doca_urom_worker_cmd_task_release(task);
+    if (capacity_ >= sizeof(OpCommand)) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_NOT_SUPPORTED, "the daemon's --max-msg-size is too small; use {} or more",
+                sizeof(urom_worker_cmd) + sizeof(OpCommand));
 }
 
 Status WorkerSession::open_device() {
@@ -133,7 +141,7 @@ bool WorkerSession::has_worker() const {
     return context_state(doca_urom_worker_as_ctx(worker_)) == DOCA_CTX_STATE_RUNNING;
 }
 
-Status WorkerSession::submit(Opcode opcode, link::Bytes command, std::span<uint8_t> result,
+Status WorkerSession::submit(const OpCommand& operation, link::Bytes arguments, Outcome outcome,
                              softdpu_urom_request& request) {
     if (free_.empty()) {
         return full_(DOCA_ERROR_AGAIN, "all {} requests are in use; end one with test or wait", slots_.size());
@@ -146,18 +154,35 @@ Status WorkerSession::submit(Opcode opcode, link::Bytes command, std::span<uint8
         doca_pe_progress(engine_);
         return DOCA_ERROR_AGAIN;
     }
+    OpCommand command = operation;
+    SOFTDPU_TRY(send_early_arguments(command, arguments));
     if (deeper) probe();
-    const Status status = send(slot, opcode, command, result);
+    const Status status = send(slot, command.opcode, link::bytes_of(command), arguments);
     depth_is_exact_ |= deeper && status == DOCA_ERROR_AGAIN;
     SOFTDPU_TRY(status);
+    slot.outcome = std::move(outcome);
     known_depth_ = std::max(known_depth_, ++in_flight_);
     request = uint64_t{++slot.generation} << 32 | free_.back();
     free_.pop_back();
     return DOCA_SUCCESS;
 }
 
-Status WorkerSession::send(RequestSlot& slot, Opcode opcode, link::Bytes command, std::span<uint8_t> result) {
-    if (!has_worker()) return fail(DOCA_ERROR_IO_FAILED, "this rank's worker has gone");
+Status WorkerSession::send_early_arguments(OpCommand& command, link::Bytes& arguments) {
+    while (sizeof(command) + arguments.size() > capacity_) {
+        const link::Bytes piece = arguments.first(std::min(arguments.size(), capacity_ - sizeof(ArgumentsCommand)));
+        const ArgumentsCommand head{.offset = command.earlier_arguments};
+        SOFTDPU_TRY(exchange(Opcode::kArguments, link::bytes_of(head), piece, {}));
+        command.earlier_arguments += static_cast<uint32_t>(piece.size());
+        arguments = arguments.subspan(piece.size());
+    }
+    return DOCA_SUCCESS;
+}
+
+Status WorkerSession::send(RequestSlot& slot, Opcode opcode, link::Bytes head, link::Bytes arguments) {
+    if (!has_worker()) {
+        note_loss();
+        return fail(DOCA_ERROR_IO_FAILED, "this rank's worker has gone");
+    }
     doca_urom_worker_cmd_task* task = nullptr;
     SOFTDPU_TRY(doca_urom_worker_cmd_task_allocate_init(worker_, plugin_, &task));
     doca_urom_worker_cmd_task_set_cb(task, on_reply);
@@ -165,14 +190,9 @@ Status WorkerSession::send(RequestSlot& slot, Opcode opcode, link::Bytes command
     doca_buf* payload = doca_urom_worker_cmd_task_get_payload(task);
     void* data = nullptr;
     std::ignore = doca_buf_get_data(payload, &data);
-    size_t capacity = 0;
-    std::ignore = doca_buf_get_data_len(payload, &capacity);
-    Status status = command.size() <= capacity
-                        ? doca_buf_set_data(payload, data, command.size())
-                        : fail(DOCA_ERROR_NOT_SUPPORTED, "the daemon's --max-msg-size is too small; use {} or more",
-                               sizeof(urom_worker_cmd) + sizeof(OpCommand));
+    Status status = doca_buf_set_data(payload, data, head.size() + arguments.size());
     if (status == DOCA_SUCCESS) {
-        std::memcpy(data, command.data(), command.size());
+        std::ranges::copy(arguments, std::ranges::copy(head, static_cast<uint8_t*>(data)).out);
         status = doca_task_submit(doca_urom_worker_cmd_task_as_task(task));
     }
     if (status != DOCA_SUCCESS) {
@@ -182,7 +202,6 @@ Status WorkerSession::send(RequestSlot& slot, Opcode opcode, link::Bytes command
     }
     slot.state = RequestSlot::State::kInFlight;
     slot.opcode = opcode;
-    slot.result = result;
     return DOCA_SUCCESS;
 }
 
@@ -190,7 +209,11 @@ void WorkerSession::on_reply(doca_urom_worker_cmd_task* task, doca_data task_dat
     RequestSlot& slot = *static_cast<RequestSlot*>(task_data.ptr);
     WorkerSession& session = *static_cast<WorkerSession*>(context_data.ptr);
     session.silent_checks_ = 0;
-    if (&slot != &session.control_slot_) --session.in_flight_;
+    if (&slot != &session.control_slot_) {
+        --session.in_flight_;
+        if (!std::exchange(slot.is_listed, true))
+            session.replied_.push_back(static_cast<uint32_t>(&slot - session.slots_.data()));
+    }
     slot.state = RequestSlot::State::kReplied;
     slot.status = doca_task_get_status(doca_urom_worker_cmd_task_as_task(task));
     void* data = nullptr;
@@ -204,12 +227,20 @@ void WorkerSession::on_reply(doca_urom_worker_cmd_task* task, doca_data task_dat
         slot.status = DOCA_ERROR_IO_FAILED;
         slot.reply = "this rank's worker does not answer";
     }
+    if (session.is_lost_ && slot.status == DOCA_SUCCESS && slot.opcode < Opcode::kAttach) {
+        slot.status = DOCA_ERROR_IO_FAILED;
+        slot.reply = "a rank or a worker was lost before it ended";
+    }
     std::ignore = doca_urom_worker_cmd_task_release(task);
+}
+
+void WorkerSession::note_loss() {
+    if (!std::exchange(is_lost_, true)) on_loss_();
 }
 
 void WorkerSession::probe() {
     if (control_slot_.state == RequestSlot::State::kInFlight) return;
-    std::ignore = send(control_slot_, Opcode::kCounters, link::bytes_of(OpCommand{.opcode = Opcode::kCounters}), {});
+    std::ignore = send(control_slot_, Opcode::kCounters, link::bytes_of(OpCommand{.opcode = Opcode::kCounters}));
 }
 
 // Counts checks instead of measuring time, so that a host that was itself stalled does not blame its worker.
@@ -228,17 +259,21 @@ void WorkerSession::check_liveness() {
 
 void WorkerSession::abort_worker() {
     aborted_ = true;
+    note_loss();
     std::ignore = doca_ctx_stop(doca_urom_worker_as_ctx(worker_));
 }
 
 Status WorkerSession::finish(RequestSlot& slot) {
     slot.state = RequestSlot::State::kFree;
     if (&slot != &control_slot_) free_.push_back(static_cast<uint32_t>(&slot - slots_.data()));
+    const Outcome outcome = std::exchange(slot.outcome, {});
     if (slot.status != DOCA_SUCCESS) {
+        if (slot.status == DOCA_ERROR_IO_FAILED) note_loss();
         return fail(slot.status, "the {} failed: {}", name_of(slot.opcode),
                     slot.reply.empty() ? "this rank's worker has gone" : slot.reply.c_str());
     }
-    std::copy_n(slot.reply.begin(), std::min(slot.reply.size(), slot.result.size()), slot.result.begin());
+    std::copy_n(slot.reply.begin(), std::min(slot.reply.size(), outcome.result.size()), outcome.result.begin());
+    if (outcome.on_success) outcome.on_success();
     return DOCA_SUCCESS;
 }
 
@@ -263,6 +298,32 @@ Status WorkerSession::test(softdpu_urom_request request) {
     return finish(*slot);
 }
 
+WorkerSession::RequestSlot* WorkerSession::first_replied() {
+    for (; !replied_.empty(); replied_.pop_front()) {
+        RequestSlot& slot = slots_[replied_.front()];
+        if (slot.state == RequestSlot::State::kReplied) return &slot;
+        slot.is_listed = false;
+    }
+    return nullptr;
+}
+
+Status WorkerSession::test_any(softdpu_urom_request& request) {
+    while (first_replied() == nullptr) {
+        if (doca_pe_progress(engine_) != 0) continue;
+        if (in_flight_ > 0) check_liveness();
+        return DOCA_ERROR_IN_PROGRESS;
+    }
+    RequestSlot& slot = *first_replied();
+    request = uint64_t{slot.generation} << 32 | replied_.front();
+    return finish(slot);
+}
+
+Status WorkerSession::arm(int& descriptor) {
+    if (first_replied() != nullptr) return DOCA_ERROR_AGAIN;
+    SOFTDPU_TRY(doca_pe_get_notification_handle(engine_, &descriptor));
+    return doca_pe_request_notification(engine_);
+}
+
 Status WorkerSession::wait(softdpu_urom_request request) {
     RequestSlot* slot = find(request);
     if (slot == nullptr) return DOCA_ERROR_INVALID_VALUE;
@@ -271,11 +332,17 @@ Status WorkerSession::wait(softdpu_urom_request request) {
     return finish(*slot);
 }
 
-Status WorkerSession::call(Opcode opcode, link::Bytes command, std::span<uint8_t> result) {
+Status WorkerSession::call(OpCommand command, link::Bytes arguments, std::span<uint8_t> result) {
+    SOFTDPU_TRY(send_early_arguments(command, arguments));
+    return exchange(command.opcode, link::bytes_of(command), arguments, result);
+}
+
+Status WorkerSession::exchange(Opcode opcode, link::Bytes head, link::Bytes arguments, std::span<uint8_t> result) {
     const link::Deadline deadline = link::deadline_after(timeout_);
     const auto replied = [this] { return control_slot_.state != RequestSlot::State::kInFlight; };
     if (progress_until(replied, deadline)) {  // A probe may be in flight.
-        SOFTDPU_TRY(send(control_slot_, opcode, command, result));
+        SOFTDPU_TRY(send(control_slot_, opcode, head, arguments));
+        control_slot_.outcome.result = result;
         if (progress_until(replied, deadline)) return finish(control_slot_);
     }
     abort_worker();

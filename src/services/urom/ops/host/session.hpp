@@ -4,6 +4,7 @@
 
 #include <doca_pe.h>
 
+#include <deque>
 #include <functional>
 #include <vector>
 
@@ -15,9 +16,21 @@
 
 namespace softdpu::urom::ops {
 
+template <class T>
+std::span<uint8_t> room_of(T& value) {
+    return {reinterpret_cast<uint8_t*>(&value), sizeof(value)};
+}
+
 class WorkerSession {
 public:
-    WorkerSession() = default;
+    /// What is to happen when a request ends with success.
+    struct Outcome {
+        std::span<uint8_t> result{};  ///< Receives the reply.
+        std::function<void()> on_success{};
+    };
+
+    /// `on_loss` runs once, before the program first hears that a rank or a worker is lost.
+    explicit WorkerSession(std::function<void()> on_loss) : on_loss_(std::move(on_loss)) {}
     WorkerSession(const WorkerSession&) = delete;
     WorkerSession& operator=(const WorkerSession&) = delete;
     ~WorkerSession();
@@ -29,12 +42,15 @@ public:
 
     bool has_worker() const;
 
-    /// The reply is copied to `result` when the request succeeds.
-    Status submit(Opcode opcode, link::Bytes command, std::span<uint8_t> result, softdpu_urom_request& request);
+    Status submit(const OpCommand& operation, link::Bytes arguments, Outcome outcome, softdpu_urom_request& request);
     Status test(softdpu_urom_request request);
+    Status test_any(softdpu_urom_request& request);
     Status wait(softdpu_urom_request request);
+    Status arm(int& descriptor);
     /// Submits and waits, with a timeout. It uses a reserved slot, so it works when all requests are in use.
-    Status call(Opcode opcode, link::Bytes command, std::span<uint8_t> result = {});
+    Status call(OpCommand command, link::Bytes arguments = {}, std::span<uint8_t> result = {});
+    /// Fails every command in flight, and lets the daemon end the worker.
+    void abort_worker();
 
 private:
     /// A softdpu_urom_request holds its slot's index in the low half and the slot's generation in the high half.
@@ -43,7 +59,8 @@ private:
         uint32_t generation = 0;
         Opcode opcode{};
         Status status = DOCA_SUCCESS;
-        std::span<uint8_t> result;
+        bool is_listed = false;  ///< Whether it is in `replied_`.
+        Outcome outcome;
         std::string reply;
     };
 
@@ -51,14 +68,17 @@ private:
     Status find_plugin();
     Status start(doca_ctx* context, const char* what);
     void stop(doca_ctx* context);
-    Status send(RequestSlot& slot, Opcode opcode, link::Bytes command, std::span<uint8_t> result);
+    Status send(RequestSlot& slot, Opcode opcode, link::Bytes head, link::Bytes arguments = {});
+    Status exchange(Opcode opcode, link::Bytes head, link::Bytes arguments, std::span<uint8_t> result);
+    /// Sends ahead as much of `arguments` as does not fit in the command's message, and leaves the rest.
+    Status send_early_arguments(OpCommand& command, link::Bytes& arguments);
+    void note_loss();
+    RequestSlot* first_replied();
     static void on_reply(doca_urom_worker_cmd_task* task, doca_data task_data, doca_data context_data);
     /// Sends a command that a live worker answers at once. The reply's content is ignored.
     void probe();
     /// Call this while a request is pending, no later than `next_check_`.
     void check_liveness();
-    /// Fails every command in flight, and lets the daemon end the worker.
-    void abort_worker();
     Status finish(RequestSlot& slot);
     RequestSlot* find(softdpu_urom_request request);
     /// Whether `done` came true before the deadline.
@@ -73,6 +93,10 @@ private:
     std::chrono::milliseconds timeout_{};
     std::vector<RequestSlot> slots_;
     std::vector<uint32_t> free_;
+    std::deque<uint32_t> replied_;  ///< Slots that have had a reply, some of which may have ended since.
+    size_t capacity_ = 0;           ///< Of a message.
+    std::function<void()> on_loss_;
+    bool is_lost_ = false;
     RequestSlot control_slot_;
     FailOnce full_;
 

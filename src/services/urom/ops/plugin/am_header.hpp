@@ -2,6 +2,7 @@
 // The active messages between workers. Each has a header and at most one segment of data. They arrive in order.
 #pragma once
 
+#include "services/urom/ops/plugin/blocks.hpp"
 #include "services/urom/ops/protocol.hpp"
 
 namespace softdpu::urom::ops {
@@ -9,8 +10,10 @@ namespace softdpu::urom::ops {
 enum class AmType : uint32_t {
     kCollectiveData,  ///< A collective's data.
     kCredit,          ///< Flow control: the receiver has consumed half a window.
-    kRequest,         ///< A fragment of a one-sided operation, with data for a put.
-    kReply,           ///< The result of a kRequest, with data for a get.
+    kRequest,         ///< A fragment of a one-sided operation, with data for a put or an accumulate.
+    kReply,           ///< The result of a kRequest, with the data that it fetched.
+    kLockRequest,     ///< `operand` is the lock, and `op` a softdpu_urom_lock_action.
+    kLockReply,
     kPing,
     kPong,
     kLeave,       ///< The sender leaves the group, and asks whether all its messages have arrived.
@@ -22,7 +25,8 @@ enum class AmType : uint32_t {
 
 inline bool is_collective(AmType type) { return type == AmType::kCollectiveData || type == AmType::kCredit; }
 inline bool is_rma(AmType type) { return type == AmType::kRequest || type == AmType::kReply; }
-inline bool is_data(AmType type) { return is_collective(type) || is_rma(type); }
+inline bool is_lock(AmType type) { return type == AmType::kLockRequest || type == AmType::kLockReply; }
+inline bool is_data(AmType type) { return type < AmType::kPing; }
 
 /// A rank's position in the group's sequence of collectives.
 struct CollectiveSeq {
@@ -39,6 +43,10 @@ struct AmHeader {
     uint32_t from = 0;
     uint32_t to = 0;
     link::Token group{};
+    uint64_t subgroup = 0;  ///< Its id, or 0 for the first group.
+    // The two ranks as the first group numbers them.
+    uint32_t from_member = 0;
+    uint32_t to_member = 0;
     CollectiveSeq sequence{};
 
     // AmTransport sets these.
@@ -50,8 +58,12 @@ struct AmHeader {
     // The fields of a kRequest. A kReply has the same lane, and an atomic's old value as its operand.
     Opcode opcode{};
     uint32_t lane = 0;
-    BufferLocation location{};
-    uint64_t length = 0;
+    uint16_t element_type = 0;
+    uint16_t op = 0;
+    uint32_t fetches = 0;  ///< Whether the reply is to bring the former data.
+    RemoteBlocks blocks{};
+    uint64_t position = 0;  ///< Of the fragment in the blocks.
+    uint64_t length = 0;    ///< Of the fragment. A collective has its `whole` here.
     uint64_t operand = 0;
     uint64_t expected = 0;
 };

@@ -177,6 +177,7 @@ void AmTransport::disconnect(AmEndpoint& endpoint) {
 TransferRef AmTransport::send(AmEndpoint& endpoint, const AmHeader& header, Slot slot, size_t size) {
     auto transfer = std::make_shared<AmTransfer>(AmTransfer{header, std::move(slot)});
     transfer->header.worker = attrs_.worker;
+    if (is_cut_off_from(endpoint.attrs.worker)) return track(nullptr, transfer);
     if (endpoint.handle == nullptr && endpoint.status == UCS_OK) connect(endpoint);
     if (endpoint.status != UCS_OK) return track(UCS_STATUS_PTR(endpoint.status), transfer);
     transfer->header.can_borrow = endpoint.arena.data() != nullptr;
@@ -250,7 +251,7 @@ std::optional<AmMessage> AmTransport::receive() {
     while (!arrived_.empty()) {
         AmMessage message = std::move(arrived_.front());
         arrived_.pop_front();
-        if (handle_loans(message)) return message;
+        if (!is_cut_off_from(message.header.worker) && handle_loans(message)) return message;
     }
     return std::nullopt;
 }

@@ -83,6 +83,10 @@ public:
     /// Null unless a group has or had that worker.
     AmEndpoint* find(uint64_t worker) const;
 
+    /// From now on, whatever goes to or comes from another worker is lost.
+    void cut_off() { is_cut_off_ = true; }
+    bool is_cut_off_from(uint64_t worker) const { return is_cut_off_ && worker != attrs_.worker; }
+
     TransferRef send(AmEndpoint& endpoint, const AmHeader& header, Slot slot = {}, size_t size = 0);
     /// Receives the message's data into `slot`.
     TransferRef fetch(AmMessage message, Slot slot);
@@ -112,6 +116,7 @@ private:
     std::map<uint64_t, std::shared_ptr<AmEndpoint>> endpoints_;
     link::UcxWorker worker_;
     std::deque<AmMessage> arrived_;
+    bool is_cut_off_ = false;
 };
 
 }  // namespace softdpu::urom::ops

@@ -5,81 +5,49 @@
 #include <cstring>
 
 #include "runtime/link/node/hash.hpp"
+#include "services/urom/ops/plugin/reductions.hpp"
 
 namespace softdpu::urom::ops {
 namespace {
 
-constexpr const char* kTypeNames[] = {"INT8",   "UINT8", "INT16",  "UINT16", "INT32",
-                                      "UINT32", "INT64", "UINT64", "FLOAT",  "DOUBLE"};
-constexpr const char* kOperatorNames[] = {"SUM", "PROD", "MIN", "MAX", "LAND", "LOR", "LXOR", "BAND", "BOR", "BXOR"};
-
-/// into[i] = into[i] OP other[i], over `bytes` bytes. The two do not overlap, and need no alignment.
-using ReduceFunction = void (*)(uint8_t* into, const uint8_t* other, size_t bytes);
-
-struct Reduction {
-    size_t element;  ///< In bytes.
-    ReduceFunction combine;
-};
-
-template <uint32_t kOp, class T>
-T operate(T a, T b) {
-    // Unsigned arithmetic wraps where signed arithmetic would overflow.
-    using Wide = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
-    if constexpr (kOp == SOFTDPU_UROM_SUM) return static_cast<T>(static_cast<Wide>(a) + static_cast<Wide>(b));
-    if constexpr (kOp == SOFTDPU_UROM_PROD) return static_cast<T>(static_cast<Wide>(a) * static_cast<Wide>(b));
-    if constexpr (kOp == SOFTDPU_UROM_MIN) return b < a ? b : a;
-    if constexpr (kOp == SOFTDPU_UROM_MAX) return b > a ? b : a;
-    if constexpr (kOp == SOFTDPU_UROM_LAND) return a != 0 && b != 0;
-    if constexpr (kOp == SOFTDPU_UROM_LOR) return a != 0 || b != 0;
-    if constexpr (kOp == SOFTDPU_UROM_LXOR) return (a != 0) != (b != 0);
-    if constexpr (kOp == SOFTDPU_UROM_BAND) return a & b;
-    if constexpr (kOp == SOFTDPU_UROM_BOR) return a | b;
-    if constexpr (kOp == SOFTDPU_UROM_BXOR) return a ^ b;
-}
-
-template <uint32_t kOp, class T>
-void combine_all(uint8_t* __restrict into, const uint8_t* __restrict other, size_t bytes) {
-    for (size_t i = 0; i < bytes / sizeof(T); ++i) {
-        T a;
-        T b;
-        std::memcpy(&a, into + i * sizeof(T), sizeof(T));
-        std::memcpy(&b, other + i * sizeof(T), sizeof(T));
-        a = operate<kOp>(a, b);
-        std::memcpy(into + i * sizeof(T), &a, sizeof(T));
-    }
-}
-
-template <class T, uint32_t kOp = 0>
-Reduction reduction_of(uint32_t op) {
-    if (op == kOp) return {sizeof(T), combine_all<kOp, T>};
-    if constexpr (kOp < (std::is_integral_v<T> ? SOFTDPU_UROM_BXOR : SOFTDPU_UROM_MAX)) {
-        return reduction_of<T, kOp + 1>(op);
-    }
-    if (op > SOFTDPU_UROM_BXOR) throw Error(DOCA_ERROR_INVALID_VALUE, "operator {} is no softdpu_urom_op", op);
-    throw Error(DOCA_ERROR_INVALID_VALUE, "operator {} is for integers only", kOperatorNames[op]);
-}
-
-/// Looks up a softdpu_urom_type and a softdpu_urom_op. Throws if either is unknown, or they do not go together.
-Reduction reduction_for(uint32_t type, uint32_t op) {
-    constexpr Reduction (*kByType[])(uint32_t) = {
-        reduction_of<int8_t>,  reduction_of<uint8_t>,  reduction_of<int16_t>, reduction_of<uint16_t>,
-        reduction_of<int32_t>, reduction_of<uint32_t>, reduction_of<int64_t>, reduction_of<uint64_t>,
-        reduction_of<float>,   reduction_of<double>};
-    if (type >= std::size(kByType)) throw Error(DOCA_ERROR_INVALID_VALUE, "type {} is no softdpu_urom_type", type);
-    return kByType[type](op);
-}
-
 /// Up to this size, an allreduce is bound by latency and not by bandwidth.
 constexpr size_t kDoublingLimit = size_t{32} << 10;
 
-struct CollectiveArgs {
-    BufferLocation source;
-    BufferLocation target;
-    size_t bytes;  ///< The size of one rank's share.
-    uint32_t root;
-    Reduction reduction;
+/// One rank's part of the local memory.
+struct Part {
+    uint64_t address;
+    size_t bytes;
 
     size_t segment_at(size_t offset) const { return std::min(kSegmentSize, bytes - offset); }
+};
+
+struct CollectiveArgs {
+    CollectiveArgs(const PendingOp& pending, uint32_t size)
+        : source(pending.operation.source),
+          target(pending.operation.target),
+          reduction(reduction_for(pending.operation.type, pending.operation.op)),
+          bytes(pending.operation.count * reduction.element),
+          root(pending.operation.rank),
+          send_parts(std::span(pending.parts).first(pending.parts.size() > size ? size : 0)),
+          receive_parts(std::span(pending.parts).subspan(send_parts.size())) {}
+
+    size_t segment_at(size_t offset) const { return std::min(kSegmentSize, bytes - offset); }
+    Part sent_to(uint32_t rank) const { return part(source, send_parts, rank); }
+    Part received_from(uint32_t rank) const { return part(target, receive_parts, rank); }
+
+    uint64_t source;
+    uint64_t target;
+    Reduction reduction;
+    size_t bytes;  ///< The size of one rank's share, unless there are parts.
+    uint32_t root;
+    std::span<const softdpu_urom_part> send_parts;
+    std::span<const softdpu_urom_part> receive_parts;
+
+private:
+    Part part(uint64_t base, std::span<const softdpu_urom_part> parts, uint32_t rank) const {
+        if (parts.empty()) return {base + rank * bytes, bytes};
+        return {base + static_cast<uint64_t>(parts[rank].offset), parts[rank].length};
+    }
 };
 
 size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
@@ -207,14 +175,22 @@ Coroutine ring_allreduce(SegmentExchange& exchange, CollectiveArgs args) {
     }
 }
 
+constexpr size_t kStageSize = kPipelineDepth * kSegmentSize;
+
+size_t longest_part(const CollectiveArgs& args) {
+    return args.receive_parts.empty() ? args.bytes
+                                      : std::ranges::max(args.receive_parts, {}, &softdpu_urom_part::length).length;
+}
+
 Coroutine ring_allgather(SegmentExchange& exchange, CollectiveArgs args) {
     const uint32_t size = exchange.size();
     const uint32_t rank = exchange.rank();
-    for (size_t base = 0; base < args.bytes; base += kPipelineDepth * kSegmentSize) {
-        const size_t end = std::min(args.bytes, base + kPipelineDepth * kSegmentSize);
+    const size_t longest = longest_part(args);
+    for (size_t base = 0; base < longest; base += kStageSize) {
         for (uint32_t step = 0; step < size; ++step) {
-            for (size_t offset = base; offset < end; offset += kSegmentSize) {
-                const size_t bytes = args.segment_at(offset);
+            const Part part = args.received_from((rank + size - step) % size);
+            for (size_t offset = base; offset < std::min(part.bytes, base + kStageSize); offset += kSegmentSize) {
+                const size_t bytes = part.segment_at(offset);
                 Slot slot;
                 if (step == 0) {
                     slot = co_await exchange.take();
@@ -223,65 +199,115 @@ Coroutine ring_allgather(SegmentExchange& exchange, CollectiveArgs args) {
                     slot = co_await exchange.receive((rank + size - 1) % size, bytes, step < size - 1);
                 }
                 if (step < size - 1) exchange.send((rank + 1) % size, slot, bytes);
-                exchange.store(slot, args.target + (rank + size - step) % size * args.bytes + offset, bytes);
+                if (step > 0 || args.source != part.address) exchange.store(slot, part.address + offset, bytes);
             }
         }
     }
 }
 
-/// In each round the ranks pair off and exchange shares. A segment is sent before its location is overwritten, so the
+/// In each round the ranks pair off and exchange parts. A segment is sent before its location is overwritten, so the
 /// algorithm works in place.
 Coroutine pairwise_alltoall(SegmentExchange& exchange, CollectiveArgs args) {
     const uint32_t size = exchange.size();
     for (uint32_t round = 0; round < size; ++round) {
         const uint32_t partner = (round + size - exchange.rank()) % size;
         const bool alone = partner == exchange.rank();
-        const BufferLocation source = args.source + partner * args.bytes;
-        const BufferLocation target = args.target + partner * args.bytes;
-        for (size_t base = 0; base < args.bytes; base += kPipelineDepth * kSegmentSize) {
-            const size_t end = std::min(args.bytes, base + kPipelineDepth * kSegmentSize);
-            for (size_t offset = base; offset < end; offset += kSegmentSize) {
-                const size_t bytes = args.segment_at(offset);
+        const Part out = args.sent_to(partner);
+        const Part in = args.received_from(partner);
+        if (alone && out.address == in.address) continue;
+        for (size_t base = 0; base < std::max(out.bytes, in.bytes); base += kStageSize) {
+            for (size_t offset = base; offset < std::min(out.bytes, base + kStageSize); offset += kSegmentSize) {
+                const size_t bytes = out.segment_at(offset);
                 const Slot slot = co_await exchange.take();
-                exchange.load(source + offset, slot, bytes);
-                alone ? exchange.store(slot, target + offset, bytes) : exchange.send(partner, slot, bytes);
+                exchange.load(out.address + offset, slot, bytes);
+                alone ? exchange.store(slot, in.address + offset, bytes)
+                      : exchange.send(partner, slot, bytes, out.bytes);
             }
-            for (size_t offset = base; offset < end && !alone; offset += kSegmentSize) {
-                const Slot slot = co_await exchange.borrow(partner, args.segment_at(offset));
-                exchange.store(slot, target + offset, args.segment_at(offset));
+            const size_t end = alone ? 0 : std::min(in.bytes, base + kStageSize);
+            for (size_t offset = base; offset < end; offset += kSegmentSize) {
+                const Slot slot = co_await exchange.borrow(partner, in.segment_at(offset), in.bytes);
+                exchange.store(slot, in.address + offset, in.segment_at(offset));
             }
         }
     }
 }
 
-}  // namespace
-
-void check_collective(const OpCommand& operation, uint32_t rank, uint32_t size, const GroupBuffers& buffers) {
-    const Opcode opcode = operation.opcode;
-    const size_t element = reduction_for(operation.type, operation.op).element;
-    if (operation.count > SIZE_MAX / element / size) {
-        throw Error(DOCA_ERROR_INVALID_VALUE, "the count, {}, is too large for any buffer", operation.count);
+/// Each rank has its own key before it tells another, so it can serve whoever has learnt the key.
+Coroutine spread_keys(SegmentExchange& exchange, GroupBuffers& buffers, uint32_t index, BufferKey key) {
+    const uint32_t size = exchange.size();
+    const uint32_t rank = exchange.rank();
+    buffers.add(rank, index, key);
+    for (uint32_t step = 1; step < size; ++step) {
+        Slot slot = co_await exchange.take();
+        std::memcpy(slot.get(), &key, sizeof(key));
+        exchange.send((rank + 1) % size, std::move(slot), sizeof(key));
+        slot = co_await exchange.borrow((rank + size - 1) % size, sizeof(key));
+        std::memcpy(&key, slot.get(), sizeof(key));
+        buffers.add((rank + size - step) % size, index, key);
     }
-    const size_t share = operation.count * element;
-    const bool is_root = rank == operation.rank;
-    size_t sent = opcode == Opcode::kAlltoall ? share * size : share;
-    size_t received = opcode == Opcode::kAlltoall || opcode == Opcode::kAllgather ? share * size : share;
-    if (opcode == Opcode::kBroadcast) (is_root ? received : sent) = 0;
-    if (opcode == Opcode::kReduce && !is_root) received = 0;
+}
 
-    const BufferLocation& source = operation.source;
-    const BufferLocation& target = operation.target;
-    if (sent != 0) buffers.check("data to send", rank, source, sent, DOCA_ACCESS_FLAG_LOCAL_READ_ONLY);
-    if (received != 0) buffers.check("room to receive", rank, target, received, DOCA_ACCESS_FLAG_LOCAL_READ_WRITE);
-    if (sent == 0 || received == 0 || source.buffer != target.buffer) return;
-    const bool in_place = source.offset == target.offset + (opcode == Opcode::kAllgather ? rank * share : 0);
-    if (!in_place && source.offset < target.offset + received && target.offset < source.offset + sent) {
+bool overlap(Part a, Part b) {
+    return a.bytes != 0 && b.bytes != 0 && a.address < b.address + b.bytes && b.address < a.address + a.bytes;
+}
+
+/// Throws if a part to receive overlaps another, or one to send.
+void check_no_overlap(std::span<const Part> sent, std::vector<Part> received) {
+    std::erase_if(received, [](Part part) { return part.bytes == 0; });
+    std::ranges::sort(received, {}, &Part::address);
+    if (std::ranges::adjacent_find(received, overlap) != received.end()) {
+        throw Error(DOCA_ERROR_INVALID_VALUE, "two parts of the room to receive overlap");
+    }
+    for (const Part part : sent) {
+        const auto after = std::ranges::lower_bound(received, part.address + part.bytes, {}, &Part::address);
+        if (after == received.begin() || !overlap(part, after[-1])) continue;
         throw Error(DOCA_ERROR_INVALID_VALUE, "the data to send overlaps the room to receive, and is not in place");
     }
 }
 
-uint64_t signature_of(const OpCommand& operation) {
-    const uint64_t fields[] = {bit_of(operation.opcode), operation.rank, operation.type, operation.op, operation.count};
+}  // namespace
+
+void check_collective(const PendingOp& pending, uint32_t rank, uint32_t size, const HostMemory& memory) {
+    const Opcode opcode = pending.operation.opcode;
+    const CollectiveArgs args(pending, size);
+    if (pending.operation.count > SIZE_MAX / args.reduction.element / size) {
+        throw Error(DOCA_ERROR_INVALID_VALUE, "the count, {}, is too large for any buffer", pending.operation.count);
+    }
+    const bool is_root = rank == args.root;
+    const bool gathers = opcode == Opcode::kAllgather || opcode == Opcode::kAllgatherv;
+    std::vector<Part> sent{{args.source, args.bytes}};
+    std::vector<Part> received{{args.target, args.bytes}};
+    if (opcode == Opcode::kAlltoall) sent[0].bytes *= size;
+    if (opcode == Opcode::kAlltoall || opcode == Opcode::kAllgather) received[0].bytes *= size;
+    if (opcode == Opcode::kBroadcast) (is_root ? received : sent)[0].bytes = 0;
+    if (opcode == Opcode::kReduce && !is_root) received[0].bytes = 0;
+    if (gathers) sent[0].bytes = args.received_from(rank).bytes;
+    bool in_place = args.source == (gathers ? args.received_from(rank).address : args.target);
+    if (!args.receive_parts.empty()) received.clear();
+    if (!args.send_parts.empty()) sent.clear();
+    for (uint32_t other = 0; other < args.receive_parts.size(); ++other) received.push_back(args.received_from(other));
+    for (uint32_t other = 0; other < args.send_parts.size(); ++other) {
+        sent.push_back(args.sent_to(other));
+        in_place &= sent[other].address == received[other].address && sent[other].bytes == received[other].bytes;
+    }
+    if (opcode == Opcode::kAlltoallv && sent[rank].bytes != received[rank].bytes) {
+        throw Error(DOCA_ERROR_INVALID_VALUE, "the rank sends itself {} bytes, and receives {}", sent[rank].bytes,
+                    received[rank].bytes);
+    }
+
+    for (const Part part : sent)
+        memory.check("data to send", part.address, part.bytes, DOCA_ACCESS_FLAG_LOCAL_READ_ONLY);
+    for (const Part part : received)
+        memory.check("room to receive", part.address, part.bytes, DOCA_ACCESS_FLAG_LOCAL_READ_WRITE);
+    check_no_overlap(std::span(sent).first(in_place ? 0 : sent.size()), std::move(received));
+}
+
+uint64_t signature_of(const PendingOp& pending) {
+    const OpCommand& operation = pending.operation;
+    std::array<uint64_t, 7> fields{bit_of(operation.opcode), operation.rank,  operation.type, operation.op,
+                                   operation.count,          operation.buffer};
+    for (const softdpu_urom_part& part : pending.parts)
+        fields.back() = link::hash_of(link::bytes_of(std::array{fields.back(), part.length}));
     return link::hash_of(link::bytes_of(fields));
 }
 
@@ -289,32 +315,33 @@ std::string describe_collective(const OpCommand& operation) {
     const Opcode opcode = operation.opcode;
     std::string text(name_of(opcode));
     if (opcode == Opcode::kReduce || opcode == Opcode::kAllreduce) {
-        text +=
-            fmt::format(" of {} {} with {}", operation.count, kTypeNames[operation.type], kOperatorNames[operation.op]);
-    } else if (opcode != Opcode::kBarrier) {
+        text += fmt::format(" of {} {}", operation.count, describe_reduction(operation.type, operation.op));
+    } else if (opcode != Opcode::kBarrier && is_operation(opcode)) {
         text += fmt::format(" of {} bytes", operation.count);
     }
     if (opcode == Opcode::kReduce || opcode == Opcode::kBroadcast) text += fmt::format(", root {}", operation.rank);
     return text;
 }
 
-Coroutine run_collective(SegmentExchange& exchange, const OpCommand& operation) {
-    const Reduction reduction = reduction_for(operation.type, operation.op);
-    const CollectiveArgs args{operation.source, operation.target, operation.count * reduction.element, operation.rank,
-                              reduction};
+Coroutine run_collective(SegmentExchange& exchange, GroupBuffers& buffers, const PendingOp& pending) {
+    const Opcode opcode = pending.operation.opcode;
+    const CollectiveArgs args(pending, exchange.size());
+    if (opcode == Opcode::kAddBuffer) return spread_keys(exchange, buffers, pending.operation.buffer, pending.key);
+    if (opcode == Opcode::kAlltoallv) return pairwise_alltoall(exchange, args);
     // An empty collective still sends messages, so that its rank detects another rank's differing count.
-    if (operation.opcode == Opcode::kBarrier || args.bytes == 0) return dissemination_barrier(exchange);
-    switch (operation.opcode) {
+    if (opcode == Opcode::kBarrier || opcode == Opcode::kRemoveBuffer || longest_part(args) == 0)
+        return dissemination_barrier(exchange);
+    switch (opcode) {
         case Opcode::kBroadcast:
             return tree_broadcast(exchange, args);
         case Opcode::kReduce:
             return tree_reduce(exchange, args);
         case Opcode::kAllreduce:
             return args.bytes <= kDoublingLimit ? doubling_allreduce(exchange, args) : ring_allreduce(exchange, args);
-        case Opcode::kAllgather:
-            return ring_allgather(exchange, args);
-        default:
+        case Opcode::kAlltoall:
             return pairwise_alltoall(exchange, args);
+        default:
+            return ring_allgather(exchange, args);
     }
 }
 

@@ -7,12 +7,14 @@
 
 namespace softdpu::urom::ops {
 
-Communicator::Communicator(AmTransport& transport, const JoinCommand& join,
-                           std::vector<std::shared_ptr<AmEndpoint>> endpoints)
-    : transport_(transport), join_(join), peers_(join.size) {
+Communicator::Communicator(AmTransport& transport, const Membership& membership,
+                           std::span<const std::shared_ptr<AmEndpoint>> endpoints)
+    : transport_(transport), join_(membership.join), subgroup_(membership.subgroup), peers_(join_.size) {
     const WorkerAttrs& own = transport.attrs();
     for (uint32_t rank = 0; rank < size(); ++rank) {
-        const WorkerAttrs& attrs = endpoints[rank]->attrs;
+        peers_[rank].member = membership.members[rank];
+        peers_[rank].endpoint = endpoints[peers_[rank].member];
+        const WorkerAttrs& attrs = peers_[rank].endpoint->attrs;
         if (attrs.network != own.network && (attrs.loopback_only != 0 || own.loopback_only != 0)) {
             throw Error(DOCA_ERROR_NOT_CONNECTED,
                         "rank {} is on another machine, and workers keep to loopback unless UCX_NET_DEVICES is set "
@@ -20,21 +22,22 @@ Communicator::Communicator(AmTransport& transport, const JoinCommand& join,
                         rank);
         }
         exposed_ &= attrs.exposed;
-        peers_[rank].endpoint = std::move(endpoints[rank]);
     }
 }
 
 bool Communicator::accepts(const AmHeader& header) const {
-    return header.group == join_.group && header.to == rank() && header.from < size();
+    return header.to == rank() && header.from < size() && peers_[header.from].member == header.from_member;
 }
 
 bool Communicator::shares_memory_with(uint32_t rank) const {
-    return transport_.attrs().node != 0 && peers_[rank].endpoint->attrs.node == transport_.attrs().node;
+    const WorkerAttrs& other = peers_[rank].endpoint->attrs;
+    return other.node != 0 && other.node == transport_.attrs().node && !transport_.is_cut_off_from(other.worker);
 }
 
 void Communicator::fail_mismatch(uint32_t other) const {
     throw Error(DOCA_ERROR_INVALID_VALUE,
-                "ranks {} and {} differ in the kind, size, type, operator or root of the group's collective {}",
+                "ranks {} and {} differ in the kind, size, type, operator or root of the group's collective {}, or "
+                "only one of them refused it",
                 std::min(rank(), other), std::max(rank(), other), sequence.number());
 }
 
@@ -57,6 +60,9 @@ TransferRef Communicator::post(uint32_t to, AmHeader header, Slot slot, size_t s
     header.from = rank();
     header.to = to;
     header.group = join_.group;
+    header.subgroup = subgroup_;
+    header.from_member = peers_[rank()].member;
+    header.to_member = peers_[to].member;
     header.sequence = sequence;
     peers_[to].contacted = true;
     return transport_.send(*peers_[to].endpoint, header, std::move(slot), size);
@@ -154,10 +160,16 @@ bool Communicator::has_left() {
     return answered;
 }
 
-void Communicator::reject(AmTransport& transport, const AmHeader& header) {
+void Communicator::answer_for_absent(AmTransport& transport, const AmHeader& header, AmType answer) {
     AmEndpoint* sender = transport.find(header.worker);
-    if (sender == nullptr || header.type > AmType::kLeave) return;
-    transport.send(*sender, {.type = AmType::kNoSuchRank, .from = header.to, .to = header.from, .group = header.group});
+    if (sender == nullptr) return;
+    transport.send(*sender, {.type = answer,
+                             .from = header.to,
+                             .to = header.from,
+                             .group = header.group,
+                             .subgroup = header.subgroup,
+                             .from_member = header.to_member,
+                             .to_member = header.from_member});
 }
 
 }  // namespace softdpu::urom::ops

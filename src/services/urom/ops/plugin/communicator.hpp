@@ -10,19 +10,30 @@
 
 namespace softdpu::urom::ops {
 
+/// A rank's place in its first group or in a subgroup.
+struct Membership {
+    JoinArguments join;
+    uint64_t subgroup = 0;
+    std::vector<uint32_t> members;  ///< The ranks as the first group numbers them.
+};
+
 class Communicator {
 public:
     static constexpr int kTickMilliseconds = 100;
 
-    /// Throws unless the workers can reach each other.
-    Communicator(AmTransport& transport, const JoinCommand& join, std::vector<std::shared_ptr<AmEndpoint>> endpoints);
+    /// `endpoints` has those of the first group. Throws unless the workers can reach each other.
+    Communicator(AmTransport& transport, const Membership& membership,
+                 std::span<const std::shared_ptr<AmEndpoint>> endpoints);
 
     uint32_t rank() const { return join_.rank; }
     uint32_t size() const { return join_.size; }
+    uint64_t subgroup() const { return subgroup_; }
+    /// Whether a message for this group names the same two ranks in both numberings.
     bool accepts(const AmHeader& header) const;
     /// The operations that every rank's daemon allows.
     uint32_t exposed() const { return exposed_; }
     bool shares_memory_with(uint32_t rank) const;
+    AmTransport& transport() { return transport_; }
     SlotArena& arena() { return transport_.arena(); }
     uint64_t bytes_sent() const { return bytes_sent_; }
 
@@ -56,12 +67,13 @@ public:
     /// Starts to leave the group. `has_left` is true once the others have received all of this rank's messages.
     void begin_leave();
     bool has_left();
-    /// Answers a message for a rank that this worker does not have.
-    static void reject(AmTransport& transport, const AmHeader& header);
+    /// Answers a message for a rank that this worker does not have, or does not have yet.
+    static void answer_for_absent(AmTransport& transport, const AmHeader& header, AmType answer);
 
 private:
     struct PeerRank {
         std::shared_ptr<AmEndpoint> endpoint;
+        uint32_t member = 0;
         CollectiveSeq sequence;
         bool contacted = false;  ///< A message has been sent to or received from the peer.
         bool ever_received = false;
@@ -81,7 +93,8 @@ private:
     void tick();
 
     AmTransport& transport_;
-    JoinCommand join_;
+    JoinArguments join_;
+    uint64_t subgroup_;
     std::vector<PeerRank> peers_;
     std::vector<TransferRef> sending_;
     uint32_t exposed_ = ~0U;

@@ -76,4 +76,17 @@ doca_error_t softdpu_urom_plugin_arm(urom_worker_ctx* ctx, int* fd, int* millise
 void softdpu_urom_plugin_host_gone(urom_worker_ctx* ctx, uint64_t dest_id) {
     api_void(NON_NULL(ctx), [&] { plugin_of(ctx).host_gone(dest_id); });
 }
+
+void softdpu_urom_plugin_describe(const void* command, size_t length, const char** operation, uint64_t* bytes) {
+    OpCommand described;
+    if (length < sizeof(described)) return;
+    std::memcpy(&described, command, sizeof(described));
+    if (!is_operation(described.opcode)) return;
+    *operation = name_of(described.opcode).data();
+    *bytes = described.count * (is_collective(described.opcode) ? element_size(described.type) : 1);
+}
+
+void softdpu_urom_plugin_fabric_down(urom_worker_ctx* ctx) {
+    api_void(NON_NULL(ctx), [&] { plugin_of(ctx).cut_fabric(); });
+}
 }

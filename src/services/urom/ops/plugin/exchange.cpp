@@ -3,8 +3,8 @@
 
 namespace softdpu::urom::ops {
 
-void SegmentExchange::send(uint32_t to, Slot slot, size_t bytes) {
-    deferred_.push_back({to, std::move(slot), bytes});
+void SegmentExchange::send(uint32_t to, Slot slot, size_t bytes, uint64_t whole) {
+    deferred_.push_back({to, std::move(slot), bytes, whole});
     send_deferred();
 }
 
@@ -14,7 +14,8 @@ void SegmentExchange::send_deferred() {
         if (peer.uncredited == kWindow) return false;
         ++peer.uncredited;
         ++steps_;
-        comm_.send(deferred.to, {.type = AmType::kCollectiveData}, std::move(deferred.slot), deferred.bytes);
+        comm_.send(deferred.to, {.type = AmType::kCollectiveData, .length = deferred.whole}, std::move(deferred.slot),
+                   deferred.bytes);
         return true;
     });
 }
@@ -26,12 +27,22 @@ bool SegmentExchange::has_sent_all() {
 
 void SegmentExchange::deliver(AmMessage message) {
     PeerQueue& peer = peers_[message.header.from];
-    if (message.header.type == AmType::kCollectiveData) return peer.inbox.push_back(std::move(message));
+    if (message.header.type == AmType::kCollectiveData) {
+        if (message.header.sequence.stage < comm_.sequence.stage) comm_.fail_mismatch(message.header.from);
+        return peer.inbox.push_back(std::move(message));
+    }
     peer.uncredited -= kWindow / 2;
     send_deferred();
 }
 
-Slot SegmentExchange::try_receive(uint32_t from, size_t bytes, bool to_keep) {
+void SegmentExchange::check_nothing_left_behind() const {
+    for (uint32_t from = 0; from < size(); ++from) {
+        const std::list<AmMessage>& inbox = peers_[from].inbox;
+        if (!inbox.empty() && inbox.front().header.sequence.stage < comm_.sequence.stage) comm_.fail_mismatch(from);
+    }
+}
+
+Slot SegmentExchange::try_receive(uint32_t from, size_t bytes, bool to_keep, uint64_t whole) {
     if (fetch_ == nullptr) {
         PeerQueue& peer = peers_[from];
         if (peer.inbox.empty()) {
@@ -40,7 +51,8 @@ Slot SegmentExchange::try_receive(uint32_t from, size_t bytes, bool to_keep) {
             return nullptr;
         }
         AmMessage& next = peer.inbox.front();
-        if (next.header.sequence != comm_.sequence || next.size != bytes) comm_.fail_mismatch(from);
+        if (next.header.sequence != comm_.sequence || next.size != bytes || next.header.length != whole)
+            comm_.fail_mismatch(from);
         const bool borrows = !to_keep && next.data != nullptr;
         filling_ = borrows ? next.data : staging_.take();
         if (filling_ == nullptr) return nullptr;

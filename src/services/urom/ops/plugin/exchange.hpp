@@ -4,9 +4,9 @@
 
 #include <list>
 
-#include "services/urom/ops/plugin/buffers.hpp"
 #include "services/urom/ops/plugin/communicator.hpp"
 #include "services/urom/ops/plugin/coroutine.hpp"
+#include "services/urom/ops/plugin/host_memory.hpp"
 
 namespace softdpu::urom::ops {
 
@@ -15,31 +15,36 @@ inline constexpr size_t kPipelineDepth = 2;
 
 class SegmentExchange {
 public:
-    SegmentExchange(Communicator& comm, GroupBuffers& buffers) : comm_(comm), buffers_(buffers), peers_(comm.size()) {}
+    SegmentExchange(Communicator& comm, HostMemory& memory) : comm_(comm), memory_(memory), peers_(comm.size()) {}
 
     uint32_t rank() const { return comm_.rank(); }
     uint32_t size() const { return comm_.size(); }
     uint64_t steps() const { return steps_; }
     size_t staging_bytes() const { return staging_.bytes(); }
 
-    /// Does not wait. The slot must not change afterwards.
-    void send(uint32_t to, Slot slot, size_t bytes);
+    void release_staging() { staging_.release(); }
+
+    /// Does not wait. The slot must not change afterwards. The receiver must give the same `whole`, which is for sizes
+    /// that the collective's signature does not cover.
+    void send(uint32_t to, Slot slot, size_t bytes, uint64_t whole = 0);
     bool has_sent_all();
     /// For kCollectiveData and kCredit.
     void deliver(AmMessage message);
+    /// Throws if data has come for a collective that this rank has passed.
+    void check_nothing_left_behind() const;
 
     // Awaiting any of these three yields a slot.
     Until<Slot> take() {
         return until([this] { return staging_.take(); });
     }
     /// Unless `to_keep` is set, the slot may be the sender's own: only read it, and drop it before the next wait.
-    Until<Slot> receive(uint32_t from, size_t bytes, bool to_keep = true) {
-        return until([=, this] { return try_receive(from, bytes, to_keep); });
+    Until<Slot> receive(uint32_t from, size_t bytes, bool to_keep = true, uint64_t whole = 0) {
+        return until([=, this] { return try_receive(from, bytes, to_keep, whole); });
     }
-    Until<Slot> borrow(uint32_t from, size_t bytes) { return receive(from, bytes, false); }
+    Until<Slot> borrow(uint32_t from, size_t bytes, uint64_t whole = 0) { return receive(from, bytes, false, whole); }
 
-    void load(BufferLocation from, const Slot& slot, size_t bytes) { buffers_.read(from, slot.get(), bytes); }
-    void store(const Slot& slot, BufferLocation to, size_t bytes) { buffers_.write(slot.get(), to, bytes); }
+    void load(uint64_t from, const Slot& slot, size_t bytes) { memory_.read(from, slot.get(), bytes); }
+    void store(const Slot& slot, uint64_t to, size_t bytes) { memory_.write(slot.get(), to, bytes); }
 
 private:
     /// The credit window: how many unconsumed segments a rank may have at each peer.
@@ -54,13 +59,14 @@ private:
         uint32_t to;
         Slot slot;
         size_t bytes;
+        uint64_t whole;
     };
 
     void send_deferred();
-    Slot try_receive(uint32_t from, size_t bytes, bool to_keep);
+    Slot try_receive(uint32_t from, size_t bytes, bool to_keep, uint64_t whole);
 
     Communicator& comm_;
-    GroupBuffers& buffers_;
+    HostMemory& memory_;
     SlotPool staging_{comm_.arena(), 2 * kPipelineDepth + 4};
     std::vector<PeerQueue> peers_;
     std::deque<DeferredSend> deferred_;  ///< Sends that wait for credit.

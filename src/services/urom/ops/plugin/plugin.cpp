@@ -11,25 +11,13 @@ namespace {
 /// How long to keep polling after any work, because the next segment usually arrives within this time.
 constexpr std::chrono::microseconds kSpinTime{200};
 
-/// Decodes a T that must fill `bytes` exactly.
-template <class T>
-T decode(link::Bytes bytes, const char* what) {
-    if (bytes.size() != sizeof(T)) {
-        throw Error(DOCA_ERROR_INVALID_VALUE, "{} has {} bytes in place of {}", what, bytes.size(), sizeof(T));
-    }
-    T value;
-    std::memcpy(&value, bytes.data(), sizeof(T));
-    return value;
-}
-
 }  // namespace
 
 OpsPlugin::OpsPlugin(urom_worker_ctx& worker) : worker_(worker) { ucs_list_head_init(&replies_); }
 
 OpsPlugin::~OpsPlugin() {
-    for (const auto& [id, host] : hosts_) {
-        if (host.group_rank != nullptr) host.group_rank->worker_stopping();
-    }
+    for (auto& [id, host] : hosts_)
+        host.abort_all("the worker of rank {} was told to end, as happens when its daemon or its host ends");
     hosts_.clear();
     while (ucs_list_is_empty(&replies_) == 0) {
         ucs_list_link_t* first = replies_.next;
@@ -41,67 +29,24 @@ OpsPlugin::~OpsPlugin() {
 void OpsPlugin::command(uint64_t host, const urom_worker_cmd& command) {
     id_ = command.type;
     try {
-        execute(host, command);
+        auto found = hosts_.find(host);
+        if (found == hosts_.end()) {
+            found = hosts_
+                        .try_emplace(host, transport_, std::bind_front(&OpsPlugin::look_up, this),
+                                     std::bind_front(&OpsPlugin::reply, this, host))
+                        .first;
+        }
+        found->second.execute(command.urom_context, {command.plugin_cmd, command.len});
     } catch (const Error& failure) {
         reply(host, command.urom_context, failure.status(), as_bytes(std::string_view(failure.what())));
     }
 }
 
-void OpsPlugin::execute(uint64_t host, const urom_worker_cmd& command) {
-    const link::Bytes bytes(command.plugin_cmd, command.len);
-    const auto opcode = decode<Opcode>(bytes.first(std::min(bytes.size(), sizeof(Opcode))), "the command");
-    if (opcode > Opcode::kCounters) {
-        throw Error(DOCA_ERROR_INVALID_VALUE, "there is no command {}", static_cast<uint32_t>(opcode));
+std::pair<const void*, std::vector<BufferKey>> OpsPlugin::look_up(uint32_t rank) const {
+    void* address = nullptr;
+    if (doca_urom_worker_domain_addr_lookup(&worker_, rank, &address) != DOCA_SUCCESS) {
+        throw Error(DOCA_ERROR_NOT_FOUND, "rank {} is in no domain of this host", rank);
     }
-    HostState& from = hosts_[host];
-    const bool sets_up = opcode == Opcode::kAttach || opcode == Opcode::kJoin;
-    if (sets_up != (from.group_rank == nullptr)) {
-        throw Error(DOCA_ERROR_BAD_STATE, "this connection is {} a group", sets_up ? "already in" : "not in");
-    }
-
-    if (opcode == Opcode::kAttach) {
-        if (from.imports.size() == SOFTDPU_UROM_MAX_BUFFERS) {
-            throw Error(DOCA_ERROR_FULL, "a rank has at most {} buffers", SOFTDPU_UROM_MAX_BUFFERS);
-        }
-        std::unique_ptr<link::Import> import;
-        const Status status = link::Import::open(bytes.subspan(sizeof(AttachCommand)), import);
-        if (status != DOCA_SUCCESS) throw Error(status, "the worker cannot import buffer {}", from.imports.size());
-        from.imports.push_back(std::move(import));
-    } else if (opcode == Opcode::kJoin) {
-        join(host, decode<JoinCommand>(bytes, "the command"));
-    } else if (opcode == Opcode::kLeave) {
-        return from.group_rank->leave(command.urom_context);
-    } else if (opcode == Opcode::kCounters) {
-        return reply(host, command.urom_context, DOCA_SUCCESS, link::bytes_of(from.group_rank->counters()));
-    } else {
-        return from.group_rank->submit(command.urom_context, decode<OpCommand>(bytes, "the command"));
-    }
-    reply(host, command.urom_context, DOCA_SUCCESS, {});
-}
-
-void OpsPlugin::join(uint64_t host, const JoinCommand& join) {
-    if (join.rank >= join.size || join.size > SOFTDPU_UROM_MAX_RANKS) {
-        throw Error(DOCA_ERROR_INVALID_VALUE, "there is no rank {} of {}", join.rank, join.size);
-    }
-    transport_.check_peers_alive();
-    std::vector<std::shared_ptr<AmEndpoint>> endpoints;
-    std::vector<std::vector<BufferKey>> keys;
-    for (uint32_t rank = 0; rank < join.size; ++rank) {
-        void* address = nullptr;
-        if (doca_urom_worker_domain_addr_lookup(&worker_, rank, &address) != DOCA_SUCCESS) {
-            throw Error(DOCA_ERROR_NOT_FOUND, "rank {} is in no domain of this host", rank);
-        }
-        endpoints.push_back(transport_.endpoint(address));
-        keys.push_back(keys_of(rank));
-    }
-    HostState& own = hosts_[host];
-    own.group_rank = std::make_unique<GroupRank>(
-        Communicator(transport_, join, std::move(endpoints)),
-        GroupBuffers(join.rank, keys, std::exchange(own.imports, {})),
-        [this, host](uint64_t context, Status status, link::Bytes body) { reply(host, context, status, body); });
-}
-
-std::vector<BufferKey> OpsPlugin::keys_of(uint32_t rank) const {
     std::vector<BufferKey> keys;
     size_t length = 0;
     void* key = nullptr;
@@ -109,29 +54,27 @@ std::vector<BufferKey> OpsPlugin::keys_of(uint32_t rank) const {
            DOCA_SUCCESS) {
         keys.push_back(decode<BufferKey>({static_cast<const uint8_t*>(key), length}, "a buffer's key"));
     }
-    return keys;
+    return {address, keys};
 }
 
 void OpsPlugin::host_gone(uint64_t host) {
     const auto gone = hosts_.extract(host);
-    if (gone && gone.mapped().group_rank != nullptr) gone.mapped().group_rank->host_gone();
+    if (gone) gone.mapped().abort_all("the host of rank {} has gone");
 }
 
 void OpsPlugin::progress() {
     bool progressed = transport_.progress();
     while (std::optional<AmMessage> message = transport_.receive()) {
         progressed = true;
-        const auto found = std::ranges::find_if(hosts_, [&](const auto& host) {
-            return host.second.group_rank != nullptr && host.second.group_rank->accepts(message->header);
-        });
-        found != hosts_.end() ? found->second.group_rank->deliver(std::move(*message))
-                              : Communicator::reject(transport_, message->header);
+        const AmHeader& header = message->header;
+        const auto found = std::ranges::find_if(hosts_, [&](const auto& host) { return host.second.accepts(header); });
+        if (found != hosts_.end()) {
+            found->second.deliver(std::move(*message));
+        } else if (header.type <= AmType::kLeave) {
+            Communicator::answer_for_absent(transport_, header, AmType::kNoSuchRank);
+        }
     }
-    for (auto& [id, host] : hosts_) {
-        if (host.group_rank == nullptr) continue;
-        progressed |= host.group_rank->progress();
-        if (host.group_rank->has_left()) host.group_rank.reset();
-    }
+    for (auto& [id, host] : hosts_) progressed |= host.progress();
     if (progressed) spin_until_ = RunClock::now() + kSpinTime;
 }
 
@@ -141,7 +84,7 @@ Status OpsPlugin::arm(int& descriptor, int& milliseconds) {
     if (armed == link::ArmResult::kBusy) return DOCA_ERROR_AGAIN;
     descriptor = transport_.descriptor();
     for (const auto& [id, host] : hosts_) {
-        if (host.group_rank != nullptr && host.group_rank->needs_tick()) milliseconds = Communicator::kTickMilliseconds;
+        if (host.needs_tick()) milliseconds = Communicator::kTickMilliseconds;
     }
     if (armed == link::ArmResult::kPoll) milliseconds = 1;
     return DOCA_SUCCESS;

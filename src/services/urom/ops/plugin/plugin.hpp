@@ -5,7 +5,7 @@
 #include <doca_urom_plugin.h>
 
 #include "runtime/link/net/socket.hpp"
-#include "services/urom/ops/plugin/group_rank.hpp"
+#include "services/urom/ops/plugin/host_ranks.hpp"
 
 namespace softdpu::urom::ops {
 
@@ -19,6 +19,7 @@ public:
     const std::vector<uint8_t>& address() const { return transport_.address(); }
     void command(uint64_t host, const urom_worker_cmd& command);
     void host_gone(uint64_t host);
+    void cut_fabric() { transport_.cut_off(); }
     void progress();
     /// Moves the pending notifications to `list`. Returns whether there were any.
     bool take_replies(ucs_list_link_t& list);
@@ -26,21 +27,13 @@ public:
     Status arm(int& descriptor, int& milliseconds);
 
 private:
-    /// Each host connection has at most one rank.
-    struct HostState {
-        std::vector<std::unique_ptr<link::Import>> imports;  ///< The attached buffers, until the host joins.
-        std::unique_ptr<GroupRank> group_rank;
-    };
-
-    void execute(uint64_t host, const urom_worker_cmd& command);
-    void join(uint64_t host, const JoinCommand& join);
-    std::vector<BufferKey> keys_of(uint32_t rank) const;
+    std::pair<const void*, std::vector<BufferKey>> look_up(uint32_t rank) const;
     void reply(uint64_t host, uint64_t context, Status status, link::Bytes body);
 
     urom_worker_ctx& worker_;
     uint64_t id_ = 0;
     AmTransport transport_;
-    std::map<uint64_t, HostState> hosts_;
+    std::map<uint64_t, HostRanks> hosts_;
     ucs_list_link_t replies_{};
     link::Deadline spin_until_;
 };

@@ -27,7 +27,9 @@ Slot SlotPool::take() {
     for (const Slot& slot : slots_) {
         if (slot.use_count() == 1) return slot;
     }
-    return slots_.size() < limit_ ? slots_.emplace_back(arena_.make_slot()) : nullptr;
+    if (slots_.size() == limit_) return nullptr;
+    most_slots_ = std::max(most_slots_, slots_.size() + 1);
+    return slots_.emplace_back(arena_.make_slot());
 }
 
 }  // namespace softdpu::urom::ops

@@ -49,12 +49,16 @@ public:
 
     /// Null if all are held.
     Slot take();
-    size_t bytes() const { return slots_.size() * kSegmentSize; }
+    /// Gives the slots back to the arena, so that a worker's memory does not grow with its idle groups.
+    void release() { slots_.clear(); }
+    /// The most that it has had at once.
+    size_t bytes() const { return most_slots_ * kSegmentSize; }
 
 private:
     SlotArena& arena_;
     size_t limit_;
     std::vector<Slot> slots_;
+    size_t most_slots_ = 0;
 };
 
 }  // namespace softdpu::urom::ops

@@ -33,3 +33,5 @@ if(SOFTDPU_METRICS)
     add_dependencies(doca_urom_daemon softdpu_http)
     install(TARGETS softdpu_http LIBRARY DESTINATION lib/softdpu)
 endif()
+
+add_subdirectory(mpi)

@@ -6,7 +6,7 @@ target_link_libraries(softdpu_find_clang PUBLIC softdpu_runtime)
 add_executable(softdpu main.cpp
     compiler/compiler.cpp compiler/source_overlay.cpp compiler/target_update.cpp
     inspect/flow_commands.cpp inspect/node_commands.cpp
-    run/diagnostics.cpp run/group_signal_probe.cpp run/preload.cpp run/supervisor.cpp
+    run/diagnostics.cpp run/group_signal_probe.cpp run/mpi_offload.cpp run/preload.cpp run/supervisor.cpp
     sdk/compat.cpp sdk/elf_file.cpp sdk/environment.cpp sdk/sdk_link.cpp)
 target_link_libraries(softdpu PRIVATE softdpu_find_clang softdpu_linkage softdpu_program_kind CLI11::CLI11 ${ELF_LIBRARY})
 if(NOT SOFTDPU_SANITIZE)  # Tests under sanitizers use only `softdpu node`.

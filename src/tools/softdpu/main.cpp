@@ -8,6 +8,7 @@
 #include "runtime/base/text.hpp"
 #include "tools/selftest/part_names.hpp"
 #include "tools/softdpu/commands.hpp"
+#include "tools/softdpu/run/mpi_offload.hpp"
 #include "tools/softdpu/run/supervisor.hpp"
 #include "tools/softdpu/sdk/environment.hpp"
 
@@ -82,6 +83,8 @@ int run_command(const std::vector<std::string>& command, const SettingFlags& fla
 
 int run(int argc, char** argv) {
     if (argc > 2 && argv[1] == std::string_view(kSupervisedFlag)) return run_program({argv + 2, argv + argc});
+
+    if (argc > 3 && argv[1] == std::string_view(kMpiRankFlag)) return run_mpi_rank(argv[2], {argv + 3, argv + argc});
 
     // A compiler's arguments are clang's, so they are not parsed here.
     const std::string own_name = argc > 0 ? std::filesystem::path(argv[0]).filename() : "";

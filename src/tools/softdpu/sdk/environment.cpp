@@ -12,6 +12,7 @@
 #include "runtime/device/node.hpp"
 #include "runtime/diag/options.hpp"
 #include "tools/exec/program_kind.h"
+#include "tools/softdpu/run/mpi_offload.hpp"
 #include "tools/softdpu/run/preload.hpp"
 
 namespace softdpu::tool {
@@ -111,11 +112,21 @@ int exec_program(const std::vector<std::string>& command) {
     return error == ENOENT ? 127 : 126;
 }
 
+int run_mpi_rank(const char* minimum, const std::vector<std::string>& command) {
+    ::setenv(settings::kOffloadMpi.variable, "on", 0);
+    ::setenv(settings::kOffloadMinimum.variable, minimum, 0);
+    if (const auto offload = prepare_mpi_offload(); !offload.empty())
+        ::setenv("LD_PRELOAD", appended("LD_PRELOAD", offload).c_str(), 1);
+    return exec_program(command);
+}
+
 int run_program(const std::vector<std::string>& command) {
     Variables variables;
     if (search_paths(variables) != DOCA_SUCCESS || diag::begin_run() != DOCA_SUCCESS) return 2;
     for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
     const std::filesystem::path program = find_program(command[0]);  // On the new PATH, as exec will.
+    const softdpu_program_kind kind = softdpu_program_kind_of(program.c_str());
+    if (const auto offload = prepare_mpi_offload(); !offload.empty())
     const softdpu_program_kind kind = softdpu_program_kind_of(program.c_str(), environ);
     const bool is_plain = variable("LD_PRELOAD").empty() && kind == SOFTDPU_PROGRAM_PLAIN;
     const DocaLinkage linkage = is_plain ? DocaLinkage() : linkage_of_program(program);

@@ -32,4 +32,7 @@ int exec_program(const std::vector<std::string>& command);
 /// As `exec_program`, in an environment that puts the program on softdpu.
 int run_program(const std::vector<std::string>& command);
 
+/// As `exec_program`, with the MPI offload and nothing else. `minimum` applies unless the environment has one.
+int run_mpi_rank(const char* minimum, const std::vector<std::string>& command);
+
 }  // namespace softdpu::tool

@@ -7,11 +7,11 @@ softdpu_add_test(urom_ops_test LIBRARIES softdpu_urom_ops urom_test_host SOURCES
     command_test.cpp fault_test.cpp group_test.cpp one_sided_test.cpp ranks.cpp)
 target_compile_definitions(urom_ops_test PRIVATE "SOFTDPU_NEW_UCX=\"${new_ucx}\"")
 
-if(NOT TARGET softdpu_mpi)
+if(NOT TARGET softdpu_mpi_oob)
     message(FATAL_ERROR "The UROM tests need libopenmpi-dev and openmpi-bin")
 endif()
 add_executable(against_mpi against_mpi.cpp)
-target_link_libraries(against_mpi PRIVATE softdpu_mpi)
+target_link_libraries(against_mpi PRIVATE softdpu_mpi_oob)
 set_target_properties(against_mpi PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
 
 softdpu_add_pytest(test_urom_library.py USES softdpu_urom_ops softdpu_ops doca_urom_daemon softdpu_urom_worker)

@@ -6,6 +6,7 @@
 #include <doca_dev.h>
 #include <poll.h>
 #include <sched.h>
+#include <softdpu/urom.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -151,6 +152,7 @@ Status WorkerSession::submit(const OpCommand& operation, link::Bytes arguments, 
     // request that goes deeper than any before is sent behind a probe, which occupies that entry.
     const bool deeper = in_flight_ >= known_depth_ && has_worker();
     if (deeper && depth_is_exact_) {
+        std::ignore = softdpu_urom_worker_count_refusal(worker_);
         doca_pe_progress(engine_);
         return DOCA_ERROR_AGAIN;
     }

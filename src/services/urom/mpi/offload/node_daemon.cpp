@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "services/urom/mpi/offload/node_daemon.hpp"
+
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "runtime/base/error.hpp"
+#include "runtime/base/process.hpp"
+#include "runtime/base/settings.hpp"
+#include "runtime/base/subprocess.hpp"
+#include "runtime/link/node/directory.hpp"
+
+namespace softdpu::urom::mpi {
+namespace {
+
+/// A launcher binds each rank to a core, but the node's workers must not all share the first rank's.
+cpu_set_t cpus_of_the_job() {
+    cpu_set_t own{};
+    cpu_set_t launchers{};
+    ::sched_getaffinity(0, sizeof(own), &own);
+    ::sched_getaffinity(::getppid(), sizeof(launchers), &launchers);
+    CPU_OR(&own, &own, &launchers);
+    return own;
+}
+
+}  // namespace
+
+bool node_has_daemon() {
+    std::string remote;
+    if (settings::kNode.read(remote) != DOCA_SUCCESS || !remote.empty()) return true;
+    // A shared daemon shows itself on a node only once a host has asked for it.
+    std::string shared;
+    if (settings::kUromSocket.read(shared) == DOCA_SUCCESS && ::access(shared.c_str(), W_OK) == 0) return true;
+    link::Directory* directory = nullptr;
+    link::Json processes;
+    if (link::Directory::current(directory) != DOCA_SUCCESS || directory->list_processes(processes) != DOCA_SUCCESS)
+        return false;
+    for (const link::Json& process : processes) {
+        for (const link::Json& record : process.at("records")) {
+            if (record.value("kind", "") == "urom-daemon") return true;
+        }
+    }
+    return false;
+}
+
+PrivateDaemon::PrivateDaemon(bool spans_machines) {
+    Environment environment = current_environment();
+    environment.erase("LD_PRELOAD");
+    if (spans_machines) environment.try_emplace("UCX_NET_DEVICES", "all");
+    PipeEnds input = make_pipe();
+    lifeline_ = std::move(input.write_end);
+
+    node_ = capture_output({.command = {runtime_folder() / "softdpu-private-daemon"},
+                            .environment = environment,
+                            .descriptors = {{STDIN_FILENO, input.read_end.get()}},
+                            .close_other_descriptors = true,
+                            .signals = {},
+                            .cpus = cpus_of_the_job()},
+                           link::deadline_after(std::chrono::seconds(30)))
+                .output;
+    if (node_.empty()) throw Error(DOCA_ERROR_INITIALIZATION, "a private doca_urom_daemon did not start");
+}
+
+}  // namespace softdpu::urom::mpi

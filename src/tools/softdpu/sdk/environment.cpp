@@ -66,6 +66,11 @@ Status search_paths(Variables& variables) {
     return DOCA_SUCCESS;
 }
 
+void preload_mpi_offload() {
+    const std::vector<std::string> offload = prepare_mpi_offload();
+    if (!offload.empty()) ::setenv("LD_PRELOAD", appended("LD_PRELOAD", offload).c_str(), 1);
+}
+
 std::string shell_quoted(std::string_view text) {
     std::string quoted = "'";
     for (const char c : text) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
@@ -115,8 +120,7 @@ int exec_program(const std::vector<std::string>& command) {
 int run_mpi_rank(const char* minimum, const std::vector<std::string>& command) {
     ::setenv(settings::kOffloadMpi.variable, "on", 0);
     ::setenv(settings::kOffloadMinimum.variable, minimum, 0);
-    if (const auto offload = prepare_mpi_offload(); !offload.empty())
-        ::setenv("LD_PRELOAD", appended("LD_PRELOAD", offload).c_str(), 1);
+    preload_mpi_offload();
     return exec_program(command);
 }
 
@@ -125,8 +129,7 @@ int run_program(const std::vector<std::string>& command) {
     if (search_paths(variables) != DOCA_SUCCESS || diag::begin_run() != DOCA_SUCCESS) return 2;
     for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
     const std::filesystem::path program = find_program(command[0]);  // On the new PATH, as exec will.
-    const softdpu_program_kind kind = softdpu_program_kind_of(program.c_str());
-    if (const auto offload = prepare_mpi_offload(); !offload.empty())
+    preload_mpi_offload();
     const softdpu_program_kind kind = softdpu_program_kind_of(program.c_str(), environ);
     const bool is_plain = variable("LD_PRELOAD").empty() && kind == SOFTDPU_PROGRAM_PLAIN;
     const DocaLinkage linkage = is_plain ? DocaLinkage() : linkage_of_program(program);

@@ -278,19 +278,20 @@ int allgatherv(auto call, const void* send, Count send_count, MPI_Datatype send_
 
 // No rank knows every size, but both ranks of a pair know theirs. So the pairs that pay go to the workers, and all
 // ranks call MPI's own function for the rest. That must be the one that the program called, as others may have only
-// that.
+// that. In place, everything goes to the workers: Open MPI 4.1 would hang or give wrong data if some counts became 0.
 template <class Count, class Displacement>
 int alltoallv(auto call, const void* send, const Count* send_counts, const Displacement* send_displacements,
               MPI_Datatype send_type, void* receive, const Count* counts, const Displacement* displacements,
               MPI_Datatype type, MPI_Comm comm, auto... request) {
     Decision decision = decide_by_communicator(call.function, comm);
     using RankShares = Shares<Count, Displacement>;
+    const bool splits = send != MPI_IN_PLACE;
     const RankShares in{receive, counts, displacements, type, decision ? decision.comm->size() : 0};
-    const RankShares out =
-        send == MPI_IN_PLACE ? in : RankShares{send, send_counts, send_displacements, send_type, in.size};
+    const RankShares out = splits ? RankShares{send, send_counts, send_displacements, send_type, in.size} : in;
     if (decision) {
         const auto [least, most] = std::minmax({in.largest(), out.largest()});
-        if (least < 0 || !pays(most)) decision.verdict = least < 0 ? Verdict::kBadArgument : Verdict::kTooSmall;
+        if (splits && !pays(most)) decision.verdict = Verdict::kTooSmall;
+        if (least < 0) decision.verdict = Verdict::kBadArgument;
     }
     if (!decision) {
         return leave_to_mpi(decision.verdict, call, send, send_counts, send_displacements, send_type, receive, counts,
@@ -298,16 +299,18 @@ int alltoallv(auto call, const void* send, const Count* send_counts, const Displ
     }
 
     // MPI may read the counts until its part has ended.
-    const auto rest = std::make_shared<std::array<std::vector<Count>, 2>>(
-        std::array{out.counts_that_do_not_pay(), in.counts_that_do_not_pay()});
+    const auto rest = std::make_shared<std::array<std::vector<Count>, 2>>();
     MPI_Request beside = MPI_REQUEST_NULL;
-    const int code = call(send, (*rest)[0].data(), send_displacements, send_type, receive, (*rest)[1].data(),
-                          displacements, type, comm, (static_cast<void>(request), &beside)...);
-    if (code != MPI_SUCCESS) return code;
+    if (splits) {
+        *rest = {out.counts_that_do_not_pay(), in.counts_that_do_not_pay()};
+        const int code = call(send, (*rest)[0].data(), send_displacements, send_type, receive, (*rest)[1].data(),
+                              displacements, type, comm, (static_cast<void>(request), &beside)...);
+        if (code != MPI_SUCCESS) return code;
+    }
     return offload(
         call.function, *decision.comm,
         [&] {
-            Operands operands = operands_of(send, [&] { return out.data(true); }, in.data(true));
+            Operands operands = operands_of(send, [&] { return out.data(splits); }, in.data(splits));
             operands.beside = beside;
             operands.kept = rest;
             return operands;

@@ -76,7 +76,7 @@ void Engine::start(const TaskRef& task, std::vector<Step> steps) {
 }
 
 void Engine::start_backlog(std::vector<TaskRef>& ended) {
-    for (; !backlog_.empty(); backlog_.pop_front()) {
+    for (; !backlog_.empty() && running_.size() < kMaxRequests; backlog_.pop_front()) {
         auto& [task, step] = backlog_.front();
         softdpu_urom_request request = 0;
         const doca_error_t status = step(&request);
@@ -132,7 +132,7 @@ void Engine::end_tasks(std::vector<TaskRef> ended) {
 // MPI does not say whether it has moved data, but that takes it far longer than a look at empty queues. The first look
 // after a sleep is slow anyway, so a second one is timed.
 bool Engine::let_mpi_progress() const {
-    constexpr auto kBusy = 5us;
+    static constexpr auto kBusy = 5us;
     const auto is_slow = [this] {
         int has_message = 0;
         const std::chrono::nanoseconds before = thread_time();

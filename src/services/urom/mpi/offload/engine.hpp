@@ -40,6 +40,8 @@ using TaskRef = std::shared_ptr<Task>;
 
 class Engine {
 public:
+    static constexpr uint32_t kMaxRequests = 4096;
+
     static Engine& instance();
 
     /// `idle` is a communicator that no message ever uses.

@@ -15,7 +15,6 @@ namespace softdpu::urom::mpi {
 namespace {
 
 constexpr std::chrono::seconds kRollCallTime{20};
-constexpr uint32_t kMaxRequests = 4096;
 
 /// Sleeps between tests, since the daemon and the workers need the cores to start. Returns false at the deadline.
 bool await_request(MPI_Request request, RunClock::time_point deadline = RunClock::time_point::max()) {
@@ -174,7 +173,7 @@ std::string Job::join_group() {
     const std::optional<ScopedSetting> node = on_the_daemons_node();
     softdpu_urom_config config{};
     config.oob = oob_of(world_, rank_, size_);
-    config.max_requests = kMaxRequests;
+    config.max_requests = Engine::kMaxRequests;
     softdpu_urom_group* group = nullptr;
     if (softdpu_urom_group_create(&config, &group) != DOCA_SUCCESS) return last_error();
     Engine::instance().open(group, world_);

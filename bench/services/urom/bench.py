@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: Apache-2.0
-"""Measures softdpu's UROM operations beside ucx_perftest and Open MPI."""
+"""Measures softdpu's UROM operations and its MPI offload beside ucx_perftest and Open MPI."""
 import argparse
 import contextlib
 import os
@@ -37,11 +37,11 @@ def background(*command: object, **variables: str) -> Iterator["subprocess.Popen
 
 
 @contextlib.contextmanager
-def daemon(transport: str) -> Iterator[None]:
+def daemon(transport: str) -> Iterator[int]:
     with background(BIN / "doca_urom_daemon", "-l", 30, "--ucx-transports", transport) as process:
         if not (process.stdout and select.select([process.stdout], [], [], 30)[0] and process.stdout.readline()):
             sys.exit("doca_urom_daemon did not start")
-        yield
+        yield process.pid
 
 
 def rows_of(ranks: int, part: str, memory: str) -> list[list[float]]:
@@ -103,8 +103,24 @@ def scaling(_: int) -> None:
                 print(f"{ranks:5}{size_text(size):>10}{steps:8.0f}{size_text(sent):>12}{size_text(staging):>12}")
 
 
+def offloaded(part: str, ranks: int = 2) -> str:
+    crowded = ["--oversubscribe", "--mca", "mpi_yield_when_idle", "1"] if ranks > 2 else []
+    with daemon("sm") as pid:
+        return output_of("mpirun", "--allow-run-as-root", *crowded, "-n", ranks, BIN / "urom_bench_mpi", part, pid)
+
+
+def mpi_offload(_: int) -> None:
+    print("The MPI offload on 2 ranks. CPU times are one process's, and their ratios are to MPI's host.")
+    for part in "collectives", "overlap", "overhead", "windows":
+        print(offloaded(part), flush=True)
+    print("The largest worker after four collectives, in MiB. Its share counts the pages that it shares in part.")
+    print(f"{'ranks':>5}{'buffer':>10}{'share':>12}{'peak':>12}")
+    for ranks in 2, 16:
+        print(offloaded("memory", ranks), end="")
+
+
 def main() -> None:
-    parts = {"one-sided": one_sided, "allreduce": allreduce, "scaling": scaling}
+    parts = {"one-sided": one_sided, "allreduce": allreduce, "scaling": scaling, "mpi": mpi_offload}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=parts, action="append", help="by default all")
     parser.add_argument("--rounds", type=int, choices=range(1, 10), default=3, help="of puts and gets")

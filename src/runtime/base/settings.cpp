@@ -120,7 +120,7 @@ constinit const Setting kOffloadMpi{
 constinit const Setting kOffloadMinimum{"SOFTDPU_OFFLOAD_MINIMUM",
                                         kNumber,
                                         "The fewest bytes for which an MPI collective is offloaded",
-                                        "65536",
+                                        "262144",
                                         {},
                                         INT64_MAX};
 

@@ -14,12 +14,17 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Up to this size an operation takes about as long as a sleep and a wake-up, so the host spins for it at first.
-constexpr uint64_t kSpinBytes = 256 << 10;
+constexpr uint64_t kSpinBytes = 64 << 10;
 constexpr auto kSpinTime = 50us;
 /// MPI has no descriptor to sleep on, and another rank may be waiting for it to take a message. So a host wakes up to
 /// let it progress, and does so less often the longer it finds nothing to do.
 constexpr auto kFirstSleep = 1ms;
 constexpr auto kLongestSleep = 4ms;
+
+/// Each waking costs about 15 us, so the first sleep outlasts the operation on a machine that moves 2 GB a second.
+RunClock::duration time_to_move(uint64_t bytes) {
+    return std::clamp<RunClock::duration>(std::chrono::nanoseconds(bytes / 2), kFirstSleep, 50ms);
+}
 
 std::chrono::nanoseconds thread_time() {
     timespec now{};
@@ -154,7 +159,7 @@ void Engine::sleep(RunClock::duration longest) {
 
 void Engine::wait_until(const std::function<bool()>& is_done, uint64_t bytes) {
     const RunClock::time_point spin_until = RunClock::now() + (bytes <= kSpinBytes ? kSpinTime : 0us);
-    RunClock::duration next_sleep = kFirstSleep;
+    RunClock::duration next_sleep = time_to_move(bytes);
     for (bool has_slept = false;;) {
         poll();
         if (is_done()) return;

@@ -221,13 +221,15 @@ void Layout::append(Run run) {
     if (run.length == 0 || run.count == 0) return;
     size += run.length * run.count;
     if (run.stride == run.length) run = {run.offset, run.length * run.count};
-    if (runs.empty() || run.count > 1) return runs.push_back(run);
+    if (runs.empty()) return runs.push_back(run);
     Run& last = runs.back();
-    if (last.count == 1 && last.offset + last.length == run.offset) {
+    const int64_t stride = last.count > 1 ? last.stride : run.offset - last.offset;
+    if (last.count == 1 && run.count == 1 && stride == last.length) {
         last.length += run.length;
-    } else if (last.length == run.length && (last.count == 1 || last.offset + last.count * last.stride == run.offset)) {
-        last.stride = (run.offset - last.offset) / last.count;
-        ++last.count;
+    } else if (last.length == run.length && last.offset + last.count * stride == run.offset &&
+               (run.count == 1 || run.stride == stride)) {
+        last.stride = stride;
+        last.count += run.count;
     } else {
         runs.push_back(run);
     }

@@ -42,8 +42,7 @@ class RequestSet {
 public:
     RequestSet(const MPI_Request* requests, int count)
         : requests_(requests, requests != nullptr ? std::max(count, 0) : 0) {
-        Engine::instance().poll();
-        const MutexLock lock(requests_mutex);
+        MutexLock lock(requests_mutex);
         for (size_t index = 0; index < requests_.size(); ++index) {
             const auto found = tasks_by_request.find(requests_[index]);
             if (found == tasks_by_request.end()) {
@@ -53,11 +52,14 @@ public:
             offloaded_.emplace_back(static_cast<int>(index), found->second);
             bytes_ += found->second->bytes;
         }
+        lock.unlock();
+        if (needs_polling()) Engine::instance().poll();
     }
 
     /// Returns once MPI's own wait call cannot block on a task. `test` is for the work that MPI has meanwhile, and says
     /// whether the wait call is over.
-    void await(bool needs_all, const std::function<bool()>& test) const {
+    void await(bool needs_all, auto test) const {
+        if (!needs_polling()) return;
         const auto has_ended = [](const auto& entry) { return entry.second->has_ended.load(); };
         const auto is_ready = [&] {
             return offloaded_.empty() || (needs_all ? std::ranges::all_of(offloaded_, has_ended)
@@ -95,6 +97,7 @@ public:
     }
 
 private:
+    bool needs_polling() const { return !offloaded_.empty() || Engine::instance().has_backlog(); }
     bool has_just_failed(int index, const Task& task) const {
         return requests_[index] == MPI_REQUEST_NULL && task.failure;
     }

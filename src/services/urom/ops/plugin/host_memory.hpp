@@ -31,6 +31,8 @@ public:
     /// A shared allocation is only a faster way to memory that is attached.
     void map(const BufferKey& allocation);
     void unmap(uint64_t address) { mappings_.erase(address); }
+    /// Null unless the range is in one that this worker has mapped.
+    uint8_t* mapped(uint64_t address, size_t length) const;
 
     /// Throws unless an operation may use the range as its local memory.
     void check(std::string_view role, uint64_t address, uint64_t length, uint32_t right) const;
@@ -49,7 +51,6 @@ private:
         std::unique_ptr<link::Import> import;
     };
 
-    uint8_t* mapped(uint64_t address, size_t length) const;
     link::Import& import_for(uint64_t address, size_t length, link::Direction direction) const;
     void require(Status status, uint64_t address) const;
 

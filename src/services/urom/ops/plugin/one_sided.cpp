@@ -223,13 +223,18 @@ void RmaEngine::copy_fragment(link::Direction direction, const AmHeader& request
 /// `former` may be where the operands are.
 void RmaEngine::accumulate(const AmHeader& request, const uint8_t* operands, uint8_t* former) {
     if (request.op == SOFTDPU_UROM_NO_OP) return copy_fragment(link::Direction::kRead, request, former);
+    const Reduction reduction = accumulation_for(request.element_type, request.op);
+    const uint64_t start = buffers_.address_of(comm_.rank(), request.blocks.buffer) + request.blocks.offset;
+    if (uint8_t* in_place = memory_.mapped(start + request.position, request.length);
+        in_place != nullptr && request.blocks.length == 0 && request.fetches == 0)
+        return reduction.combine(in_place, operands, request.length);
     const Slot result = comm_.arena().make_slot();
     const Slot copy = comm_.arena().make_slot();
     const bool compares = request.op == SOFTDPU_UROM_REPLACE_EQUAL;
     if (request.op != SOFTDPU_UROM_REPLACE || request.fetches != 0)
         copy_fragment(link::Direction::kRead, request, result.get());
     if (request.fetches != 0 || compares) std::memcpy(copy.get(), result.get(), request.length);
-    accumulation_for(request.element_type, request.op).combine(result.get(), operands, request.length);
+    reduction.combine(result.get(), operands, request.length);
     // A comparison that fails must not undo what the target's CPU stores meanwhile.
     if (!compares || std::memcmp(copy.get(), result.get(), request.length) != 0)
         copy_fragment(link::Direction::kWrite, request, result.get());

@@ -26,9 +26,9 @@ foreach(kind IN ITEMS OPENMPI MPICH)
     endif()
     string(TOLOWER softdpu_mpi_${kind} module)
     add_library(${module} MODULE offload/binding.cpp offload/collectives.cpp offload/communicators.cpp offload/data.cpp
-        offload/engine.cpp offload/errors.cpp offload/job.cpp offload/layout.cpp offload/memory.cpp
-        offload/reductions.cpp offload/report.cpp offload/requests.cpp offload/transfers.cpp offload/window.cpp
-        offload/window_calls.cpp)
+        offload/engine.cpp offload/errors.cpp offload/job.cpp offload/large_counts.cpp offload/layout.cpp
+        offload/memory.cpp offload/reductions.cpp offload/report.cpp offload/requests.cpp offload/transfers.cpp
+        offload/window.cpp offload/window_calls.cpp)
     target_include_directories(${module} SYSTEM PRIVATE ${${kind}_INCLUDE_DIRS})
     target_compile_definitions(${module} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
     target_link_libraries(${module} PRIVATE softdpu_mpi_node_daemon softdpu_urom_ops softdpu_runtime)

@@ -24,7 +24,9 @@ Bindings all_bindings() {
 
 void* Bindings::bind(std::string_view name, void* own) const {
     const auto found = entries_.find(name);
-    if (found == entries_.end() || own == nullptr) return own;
+    if (found == entries_.end()) return own;
+    if (found->second.own == nullptr) return own != nullptr ? own : found->second.replacement;
+    if (own == nullptr) return nullptr;
     *found->second.own = own;
     return found->second.replacement;
 }

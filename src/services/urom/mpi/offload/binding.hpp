@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "services/urom/mpi/functions.h"
+#include "services/urom/mpi/offload/large_counts.hpp"
 
 namespace softdpu::urom::mpi {
 
@@ -40,6 +41,8 @@ public:
     void add(std::string_view name, Pointer& own, std::type_identity_t<Pointer> replacement) {
         entries_[name] = {reinterpret_cast<void**>(&own), reinterpret_cast<void*>(replacement)};
     }
+    /// For a function that the MPI library may lack.
+    void add_missing(std::string_view name, void* replacement) { entries_[name] = {nullptr, replacement}; }
     /// As softdpu_mpi_bind_function.
     void* bind(std::string_view name, void* own) const;
 
@@ -51,17 +54,22 @@ private:
     std::map<std::string_view, Entry> entries_;
 };
 
-#define SOFTDPU_BIND_AS(name, function, handler)                                                   \
-    bindings.add(#name, own::name, [](auto... arguments) {                                         \
-        return handler(Call<decltype(own::name)>{Function::k##function, own::name}, arguments...); \
-    });
+#define SOFTDPU_REPLACEMENT(name, function, handler) \
+    [](auto... arguments) { return handler(Call<decltype(own::name)>{Function::k##function, own::name}, arguments...); }
 /// Makes `handler(call, arguments...)` serve MPI_`name`.
-#define SOFTDPU_BIND(name, handler) SOFTDPU_BIND_AS(name, name, handler)
+#define SOFTDPU_BIND(name, handler) bindings.add(#name, own::name, SOFTDPU_REPLACEMENT(name, name, handler));
 /// Likewise, and MPI_`name`_c too.
 #if MPI_VERSION >= 4
-#define SOFTDPU_BIND_COUNTED(name, handler) SOFTDPU_BIND(name, handler) SOFTDPU_BIND_AS(name##_c, name, handler)
+#define SOFTDPU_BIND_COUNTED(name, handler) \
+    SOFTDPU_BIND(name, handler) bindings.add(#name "_c", own::name##_c, SOFTDPU_REPLACEMENT(name##_c, name, handler));
 #else
-#define SOFTDPU_BIND_COUNTED SOFTDPU_BIND
+#define SOFTDPU_BIND_COUNTED(name, handler)                                                                           \
+    {                                                                                                                 \
+        constexpr auto kReplacement = SOFTDPU_REPLACEMENT(name, name, handler);                                       \
+        bindings.add(#name, own::name, kReplacement);                                                                 \
+        bindings.add_missing(                                                                                         \
+            #name "_c", reinterpret_cast<void*>(WithLargeCounts<decltype(kReplacement), decltype(own::name)>::call)); \
+    }
 #endif
 
 void bind_job(Bindings& bindings);

@@ -35,7 +35,7 @@ machine. It is independent of NVIDIA.")
 endfunction()
 
 softdpu_describe_package(core "libraries, headers and tools")
-softdpu_describe_package(ucx "the ucx transport and the UROM service" DEPENDS core)
+softdpu_describe_package(ucx "the ucx transport, the UROM service and the MPI offload" DEPENDS core)
 softdpu_describe_package(openmp "OpenMP offload to the DPU side" DEPENDS core)
 softdpu_describe_package(dpdk "the DPDK bridge, and capture files as Flow ports" DEPENDS core)
 softdpu_describe_package(grpc "the gRPC orchestrator, its client and the Flow server" DEPENDS core)

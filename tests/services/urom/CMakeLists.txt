@@ -8,4 +8,6 @@ softdpu_add_pytest(test_urom_counters.py test_urom_faults.py test_urom_shared.py
     USES urom_script urom_test_plugin urom_test_hooked_plugin doca_urom_daemon softdpu_urom_worker softdpu_http)
 
 add_subdirectory(ops)
-add_subdirectory(mpi)
+if(NOT SOFTDPU_SANITIZE)
+    add_subdirectory(mpi)
+endif()

@@ -2,7 +2,7 @@ foreach(kind IN ITEMS OPENMPI MPICH)
     if(NOT SOFTDPU_${kind})
         message(FATAL_ERROR "The tests of the MPI offload need libopenmpi-dev and libmpich-dev")
     endif()
-    foreach(program IN ITEMS differential)
+    foreach(program IN ITEMS differential scenarios)
         string(TOLOWER ${program}_${kind} target)
         add_executable(${target} ${program}.cpp)
         target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
@@ -14,3 +14,8 @@ foreach(kind IN ITEMS OPENMPI MPICH)
         list(APPEND programs ${target})
     endforeach()
 endforeach()
+
+softdpu_add_pytest(test_mpi_offload.py USES ${programs} softdpu_mpi softdpu_mpi_openmpi softdpu_mpi_mpich
+    softdpu_private_daemon doca_urom_daemon softdpu_urom_worker softdpu_ops)
+# Waiting ranks spin and yield, so any other busy process slows them many times over.
+set_tests_properties(test_mpi_offload PROPERTIES RUN_SERIAL ON)

@@ -4,7 +4,7 @@ if(NOT EXISTS "${new_ucx}/libucp.so")
 endif()
 
 softdpu_add_test(urom_ops_test LIBRARIES softdpu_urom_ops urom_test_host SOURCES
-    command_test.cpp fault_test.cpp group_test.cpp one_sided_test.cpp ranks.cpp)
+    command_test.cpp fault_test.cpp group_test.cpp one_sided_test.cpp ranks.cpp subgroup_test.cpp)
 target_compile_definitions(urom_ops_test PRIVATE "SOFTDPU_NEW_UCX=\"${new_ucx}\"")
 
 if(NOT TARGET softdpu_mpi_oob)

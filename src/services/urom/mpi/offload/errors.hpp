@@ -13,10 +13,11 @@ namespace softdpu::urom::mpi {
 struct MpiFailure {
     int error_class = MPI_SUCCESS;
     std::string why{};
+    bool is_logged = false;
 
     /// For a call of softdpu's that has just failed on this thread.
     static MpiFailure of(doca_error_t status);
-    /// An error code of that class, whose MPI_Error_string says why.
+    /// An error code of that class, whose MPI_Error_string says why. Logs each new cause.
     int code() const;
 };
 

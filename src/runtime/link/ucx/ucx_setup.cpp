@@ -82,12 +82,13 @@ UcxWorker::UcxWorker(ucp_context_h context, ucs_thread_mode_t mode, ucp_am_recv_
     check(ucp_worker_set_am_recv_handler(worker, &receiver), "ucp_worker_set_am_recv_handler");
 }
 
-std::string UcxWorker::address() const {
-    ucp_address_t* address = nullptr;
-    size_t size = 0;
-    check(ucp_worker_get_address(get(), &address, &size), "ucp_worker_get_address");
-    std::string bytes(reinterpret_cast<const char*>(address), size);
-    ucp_worker_release_address(get(), address);
+std::string UcxWorker::address(bool network_only) const {
+    ucp_worker_attr_t found{};
+    found.field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS | UCP_WORKER_ATTR_FIELD_ADDRESS_FLAGS;
+    found.address_flags = network_only ? UCP_WORKER_ADDRESS_FLAG_NET_ONLY : 0;
+    check(ucp_worker_query(get(), &found), "ucp_worker_query");
+    std::string bytes(reinterpret_cast<const char*>(found.address), found.address_length);
+    ucp_worker_release_address(get(), found.address);
     return bytes;
 }
 

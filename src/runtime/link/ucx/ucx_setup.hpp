@@ -51,8 +51,8 @@ public:
 
     ucp_worker_h get() const { return worker_.get(); }
     int fd() const { return fd_; }
-    /// The bytes with which a peer makes an endpoint to this worker.
-    std::string address() const;
+    /// The bytes with which a peer makes an endpoint to this worker. `network_only` leaves out shared memory.
+    std::string address(bool network_only = false) const;
 
     /// Prepares to sleep on `fd`. `progress` drives the worker, and returns whether there was work.
     template <class Progress>

@@ -42,7 +42,7 @@ bool transports_allow(std::initializer_list<std::string_view> names) {
 
 bool transports_share_memory() { return transports_allow({"sm", "shm", "mm", "posix", "sysv"}); }
 
-/// Reads this process's attributes from its environment. The caller sets the last two fields.
+/// Reads this process's attributes from its environment. The caller sets the last three fields.
 WorkerAttrs local_worker_attrs() {
     std::string boot;
     std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
@@ -85,9 +85,11 @@ AmTransport::AmTransport()
       context_(make_context(attrs_)),
       worker_(context_.get(), UCS_THREAD_MODE_SINGLE, on_message, this, UCP_AM_FLAG_PERSISTENT_DATA) {
     const std::string ucp_address = worker_.address();
+    const std::string network_address = attrs_.loopback_only ? "" : worker_.address(/*network_only=*/true);
     attrs_.address_size = ucp_address.size();
+    attrs_.network_address_size = network_address.size();
     if (attrs_.node != 0) attrs_.arena = arena_.name();
-    WireWriter(address_).put(attrs_).put_raw(ucp_address);
+    WireWriter(address_).put(attrs_).put_raw(ucp_address).put_raw(network_address);
 }
 
 AmTransport::~AmTransport() {
@@ -122,7 +124,10 @@ std::shared_ptr<AmEndpoint> AmTransport::endpoint(const void* address) {
     const uint8_t* bytes = static_cast<const uint8_t*>(address) + sizeof(attrs);
     known = std::make_shared<AmEndpoint>();
     known->attrs = attrs;
-    known->address.assign(bytes, bytes + attrs.address_size);
+    // UCX would use shared memory between two network namespaces, where its signal cannot wake a worker that sleeps.
+    const bool is_beyond = attrs.network != attrs_.network;
+    if (is_beyond) bytes += attrs.address_size;
+    known->address.assign(bytes, bytes + (is_beyond ? attrs.network_address_size : attrs.address_size));
     return known;
 }
 

@@ -14,7 +14,7 @@
 
 namespace softdpu::urom::ops {
 
-/// What a worker publishes through the domain, in front of its UCP address.
+/// What a worker publishes through the domain, in front of its UCP addresses.
 struct WorkerAttrs {
     uint64_t version;
     uint64_t worker;   ///< A random id.
@@ -24,6 +24,7 @@ struct WorkerAttrs {
     uint32_t loopback_only;
     SharedMemory::Name arena{};
     uint64_t address_size = 0;
+    uint64_t network_address_size = 0;  ///< Of a second address, which has no shared memory.
 };
 
 /// A send or a fetch in progress. It keeps its header and data alive until it completes.
@@ -71,7 +72,7 @@ public:
 
     SlotArena& arena() { return arena_; }
     const WorkerAttrs& attrs() const { return attrs_; }
-    /// This worker's WorkerAttrs, followed by its UCP address.
+    /// This worker's WorkerAttrs, followed by its UCP addresses.
     const std::vector<uint8_t>& address() const { return address_; }
 
     /// Finds or creates the endpoint for the worker with this `address`.

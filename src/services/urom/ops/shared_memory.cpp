@@ -63,7 +63,8 @@ void SharedMemory::discard_pages() {
 
 std::span<uint8_t> SharedMemory::leave_inaccessible() {
     after_fork_.reset();
-    ::mmap(data_, length_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+    // If this fails, the old mapping keeps the addresses.
+    std::ignore = ::mmap(data_, length_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
     return {std::exchange(data_, nullptr), length_};
 }
 

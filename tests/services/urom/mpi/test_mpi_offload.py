@@ -161,14 +161,16 @@ def test_mpi4py(run, job):
 LARGE_COUNTS = """
 #include <mpi.h>
 #include <stdio.h>
-int MPI_Allgatherv_c(const void*, MPI_Count, MPI_Datatype, void*, const MPI_Count*, const MPI_Aint*, MPI_Datatype, MPI_Comm);
+int MPI_Allgatherv_c(const void*, MPI_Count, MPI_Datatype, void*, const MPI_Count*, const MPI_Aint*,
+                     MPI_Datatype, MPI_Comm);
 int main(void) {
     static int all[200000];
     int rank;
     MPI_Init(0, 0);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     all[rank * 100000] = rank + 1;
-    MPI_Allgatherv_c(MPI_IN_PLACE, 0, MPI_INT, all, (MPI_Count[]){100000, 100000}, (MPI_Aint[]){0, 100000}, MPI_INT, MPI_COMM_WORLD);
+    MPI_Allgatherv_c(MPI_IN_PLACE, 0, MPI_INT, all, (MPI_Count[]){100000, 100000}, (MPI_Aint[]){0, 100000},
+                     MPI_INT, MPI_COMM_WORLD);
     MPI_Finalize();
     return all[0] != 1 || all[100000] != 2;
 }"""
@@ -184,7 +186,8 @@ int MPI_Allreduce(const void* from, void* to, int count, MPI_Datatype type, MPI_
 @each_mpi
 def test_linked_and_with_large_counts(run, job, build, tmp_path, mpi):
     flags = run("pkg-config", "--libs", "softdpu-mpi", env={"PKG_CONFIG_PATH": build / "lib/pkgconfig"}).stdout.split()
-    run(f"mpicc.{mpi}", "-xc", "-", *flags, f"-Wl,-rpath,{build / 'lib'}", "-o", tmp_path / "program", input=LARGE_COUNTS)
+    run(f"mpicc.{mpi}", "-xc", "-", *flags, f"-Wl,-rpath,{build / 'lib'}", "-o", tmp_path / "program",
+        input=LARGE_COUNTS)
     assert offloaded(run(*job(mpi, 2, tmp_path / "program", under=[])).stderr) == {"Allgatherv"}
     assert run(*job(mpi, 2, tmp_path / "program", under=[]), env={"SOFTDPU_OFFLOAD_MPI": "off"}).stderr == ""
 
@@ -213,7 +216,8 @@ def test_mpi_does_the_work_if_no_worker_starts(run, job, start_daemon):
 
 
 def test_a_wrong_setting_ends_the_job(run, job, build):
-    done = run(*job("mpich", 1, "/usr/bin/env", "SOFTDPU_OFFLOAD_MINIMUM=1M", build / "tests/bin/scenarios_mpich"), status=2)
+    done = run(*job("mpich", 1, "/usr/bin/env", "SOFTDPU_OFFLOAD_MINIMUM=1M", build / "tests/bin/scenarios_mpich"),
+               status=2)
     assert "--offload-minimum" in done.stderr and "'1M'" in done.stderr
 
 

@@ -144,7 +144,8 @@ bool Engine::let_mpi_progress() const {
         PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, idle_, &has_message, MPI_STATUS_IGNORE);
         return thread_time() - before > kBusy;
     };
-    return is_slow() && is_slow();
+    if (!is_slow()) return false;
+    return is_slow();
 }
 
 void Engine::sleep(RunClock::duration longest) {

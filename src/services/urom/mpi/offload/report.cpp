@@ -12,7 +12,7 @@ namespace {
 constexpr const char* kFunctionNames[] = {SOFTDPU_MPI_FUNCTIONS(SOFTDPU_FUNCTION_NAME)};
 
 std::string explain(Verdict verdict, uint64_t bytes, uint64_t minimum) {
-    const std::string offloaded = fmt::format("offloaded, {} bytes", bytes);
+    std::string offloaded = fmt::format("offloaded, {} bytes", bytes);
     switch (verdict) {
         case Verdict::kOffloaded:
             return offloaded;

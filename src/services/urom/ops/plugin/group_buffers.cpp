@@ -3,7 +3,7 @@
 
 namespace softdpu::urom::ops {
 
-GroupBuffers::GroupBuffers(const std::vector<std::vector<BufferKey>>& keys) : buffers_(keys.size()) {
+GroupBuffers::GroupBuffers(const Keys& keys) : buffers_(keys.size()) {
     for (uint32_t rank = 0; rank < keys.size(); ++rank) {
         for (uint32_t index = 0; index < keys[rank].size(); ++index) add(rank, index, keys[rank][index]);
     }

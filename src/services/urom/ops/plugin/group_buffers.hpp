@@ -8,8 +8,10 @@ namespace softdpu::urom::ops {
 
 class GroupBuffers {
 public:
-    /// `keys` has each rank's first buffers.
-    explicit GroupBuffers(const std::vector<std::vector<BufferKey>>& keys);
+    /// Each rank's first buffers.
+    using Keys = std::vector<std::vector<BufferKey>>;
+
+    explicit GroupBuffers(const Keys& keys);
 
     void add(uint32_t rank, uint32_t index, const BufferKey& key) { buffers_[rank][index].key = key; }
     void remove(uint32_t index);

@@ -122,7 +122,7 @@ void HostRanks::join(const JoinArguments& join) {
     }
     transport_.check_peers_alive();
     endpoints_.clear();
-    std::vector<std::vector<BufferKey>> keys;
+    GroupBuffers::Keys keys;
     for (uint32_t rank = 0; rank < join.size; ++rank) {
         auto [address, of_rank] = look_up_(rank);
         endpoints_.push_back(transport_.endpoint(address));
@@ -136,7 +136,7 @@ void HostRanks::join(const JoinArguments& join) {
     memory_.rank = join.rank;
     Membership membership{join, 0, std::vector<uint32_t>(join.size)};
     std::iota(membership.members.begin(), membership.members.end(), 0);
-    add_rank(0, membership, GroupBuffers(keys));
+    add_rank(0, membership, keys);
 }
 
 void HostRanks::join_subgroup(const OpCommand& command, link::Bytes arguments) {
@@ -158,14 +158,14 @@ void HostRanks::join_subgroup(const OpCommand& command, link::Bytes arguments) {
     membership.join.size = static_cast<uint32_t>(membership.members.size());
     membership.join.rank =
         static_cast<uint32_t>(std::ranges::find(membership.members, join_.rank) - membership.members.begin());
-    add_rank(command.group, membership, GroupBuffers(std::vector<std::vector<BufferKey>>(membership.join.size)));
+    add_rank(command.group, membership, GroupBuffers::Keys(membership.join.size));
     if (auto early = early_.extract(id)) {
         for (AmMessage& message : early.mapped()) deliver(std::move(message));
     }
 }
 
-void HostRanks::add_rank(uint32_t number, const Membership& membership, GroupBuffers buffers) {
-    ranks_.try_emplace(number, Communicator(transport_, membership, endpoints_), std::move(buffers), memory_, reply_);
+void HostRanks::add_rank(uint32_t number, const Membership& membership, const GroupBuffers::Keys& keys) {
+    ranks_.try_emplace(number, Communicator(transport_, membership, endpoints_), GroupBuffers(keys), memory_, reply_);
     numbers_[membership.subgroup] = number;
 }
 

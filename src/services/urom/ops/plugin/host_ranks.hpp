@@ -47,7 +47,7 @@ private:
     void attach(const OpCommand& command, link::Bytes arguments);
     void join(const JoinArguments& join);
     void join_subgroup(const OpCommand& command, link::Bytes arguments);
-    void add_rank(uint32_t number, const Membership& membership, GroupBuffers buffers);
+    void add_rank(uint32_t number, const Membership& membership, const GroupBuffers::Keys& keys);
     void remove_rank(uint32_t number);
     void submit(GroupRank& rank, PendingOp pending, link::Bytes arguments);
     void hold(AmMessage message);

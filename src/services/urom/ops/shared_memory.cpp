@@ -48,13 +48,27 @@ void SharedMemory::copy_on_write() {
         is_private_ = ::mmap(data_, length_, PROT_READ | PROT_WRITE, kCopyOnWrite, file_.get(), 0) == data_;
 }
 
-// A page shows the file's changes until it is written to. Adding 0 to a byte copies it, and loses no thread's store.
+// A page shows the file's changes until it is written to. Adding 0 to a byte copies it, and loses no thread's store. A
+// large stretch that nobody has touched gets fresh memory instead, so that it does not become resident.
 void SharedMemory::make_private() {
+    constexpr size_t kLargeHole = 2 << 20;
     copy_on_write();
     name_.process = 0;
     const auto page = static_cast<size_t>(::getpagesize());
-    for (size_t offset = 0; offset < length_; offset += page)
-        __atomic_fetch_add(static_cast<volatile uint8_t*>(data_ + offset), 0, __ATOMIC_RELAXED);
+    const auto next = [&](size_t offset, int what) {
+        const off_t found = ::lseek(file_.get(), static_cast<off_t>(offset), what);
+        return found >= 0 ? static_cast<size_t>(found) : errno == ENXIO ? length_ : offset;
+    };
+    for (size_t offset = 0; offset < length_;) {
+        const size_t data = next(offset, SEEK_DATA);
+        constexpr int kFresh = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE;
+        if (data - offset >= kLargeHole &&
+            ::mmap(data_ + offset, data - offset, PROT_READ | PROT_WRITE, kFresh, -1, 0) != MAP_FAILED)
+            offset = data;
+        for (const size_t end = std::min(length_, std::max(next(data, SEEK_HOLE), data + 1)); offset < end;
+             offset += page)
+            __atomic_fetch_add(static_cast<volatile uint8_t*>(data_ + offset), 0, __ATOMIC_RELAXED);
+    }
 }
 
 void SharedMemory::discard_pages() {

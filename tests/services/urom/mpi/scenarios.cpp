@@ -2,6 +2,7 @@
 // A plain MPI program: scenarios NAME. Each checks one promise of the offload, and exits with 1 if it is broken.
 #include <mpi.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -127,6 +128,17 @@ void contended_window() {
     MPI_Win_free(&window);
 }
 
+void scalar_reused_at_once() {
+    std::array<int, 4> cells{};
+    MPI_Win window = MPI_WIN_NULL;
+    MPI_Win_create(cells.data(), sizeof(cells), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_fence(0, window);
+    for (int i = 0; i < 4; ++i) MPI_Put(&i, 1, MPI_INT, (rank + 1) % size, i, 1, MPI_INT, window);
+    MPI_Win_fence(0, window);
+    check(cells == std::array{0, 1, 2, 3});
+    MPI_Win_free(&window);
+}
+
 void mapped_again() {
     constexpr size_t kBytes = 4 << 20;
     void* address = nullptr;
@@ -191,8 +203,88 @@ void many_requests() {
     for (size_t i = 2; i < values.size(); ++i)
         MPI_Iallreduce(MPI_IN_PLACE, &values[i], 1, MPI_INT, MPI_SUM, comms[i % 2], &requests[i]);
     for (MPI_Comm& comm : comms) MPI_Comm_free(&comm);
+    if (rank == 0) MPI_Recv(nullptr, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+    if (rank == 1) MPI_Send(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
     check(std::ranges::count(values, size) == kRequests + 2);
+}
+
+/// A put of more uneven blocks than any queue holds must not keep a collective from starting.
+void collective_behind_a_long_put() {
+    constexpr int kBlocks = 12000;
+    std::vector<int> lengths(kBlocks);
+    std::vector<int> places(kBlocks);
+    for (int block = 0; block < kBlocks; ++block) {
+        lengths[block] = 1 + block % 2;
+        places[block] = 4 * block;
+    }
+    MPI_Datatype uneven = MPI_DATATYPE_NULL;
+    MPI_Type_indexed(kBlocks, lengths.data(), places.data(), MPI_INT, &uneven);
+    MPI_Type_commit(&uneven);
+    std::vector<int> ones(kLarge, 1);
+    std::vector<int> sums(kLarge);
+    std::vector<int> exposed(kLarge);
+    MPI_Win window = MPI_WIN_NULL;
+    MPI_Win_create(exposed.data(), kLarge * sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_fence(0, window);
+    if (rank == 0) MPI_Put(ones.data(), kBlocks / 2 * 3, MPI_INT, 1, 0, 1, uneven, window);
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Iallreduce(ones.data(), sums.data(), kLarge, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+    if (rank == 0) MPI_Recv(nullptr, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (rank == 1) MPI_Send(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    MPI_Win_fence(0, window);
+    check(std::ranges::count(exposed, 1) == (rank == 1 ? kBlocks / 2 * 3 : 0));
+    MPI_Win_free(&window);
+    MPI_Type_free(&uneven);
+}
+
+void message_while_polling_a_window() {
+    int flag = 0;
+    MPI_Win window = MPI_WIN_NULL;
+    MPI_Win_create(&flag, sizeof(flag), 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_lock_all(0, window);
+    MPI_Request request = MPI_REQUEST_NULL;
+    const int one = 1;
+    if (rank == 0) {
+        MPI_Irecv(nullptr, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
+        sleep_until([&] { return MPI_Win_sync(window) == MPI_SUCCESS && std::atomic_ref(flag) == 1; });
+    } else if (rank == 1) {
+        ::usleep(20000);
+        MPI_Ssend(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+        MPI_Put(&one, 1, MPI_INT, 0, 0, 1, MPI_INT, window);
+    }
+    MPI_Win_unlock_all(window);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Win_free(&window);
+}
+
+/// Every rank hears of rank 1's failed put, and later requests fail at their wait.
+void failed_epoch() {
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    int* cells = nullptr;
+    MPI_Win window = MPI_WIN_NULL;
+    MPI_Win_allocate(MPI_Aint{1} << 30, 1, MPI_INFO_NULL, MPI_COMM_WORLD, static_cast<void*>(&cells), &window);
+    MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
+    cells[1 << 24] = 7;
+    MPI_Group all = MPI_GROUP_NULL;
+    MPI_Win_get_group(window, &all);
+    MPI_Win_post(all, 0, window);
+    MPI_Win_start(all, 0, window);
+    if (rank == 1)
+        MPI_Put(::mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1024, MPI_INT, 0, 0, 1024,
+                MPI_INT, window);
+    check((MPI_Win_complete(window) != MPI_SUCCESS) == (rank == 1));
+    check(says(MPI_Win_wait(window), "a transfer of rank 1"));
+    std::vector<int> data(kLarge);
+    MPI_Request request = MPI_REQUEST_NULL;
+    check(MPI_Iallreduce(MPI_IN_PLACE, data.data(), kLarge, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request) == MPI_SUCCESS);
+    check(class_of(MPI_Wait(&request, MPI_STATUS_IGNORE)) == MPI_ERR_OTHER);
+    rusage usage{};
+    ::getrusage(RUSAGE_SELF, &usage);
+    check(cells[1 << 24] == 7 && cells[1 << 25] == 0 && usage.ru_maxrss < 500000);
+    MPI_Win_free(&window);
+    check(window == MPI_WIN_NULL);
 }
 
 void threads() {
@@ -276,18 +368,23 @@ void endless() {
 }  // namespace
 
 int main(int argc, char** argv) {
-    const std::map<std::string, void (*)()> scenarios{{"sum", sum},
-                                                      {"collective_without_calls", collective_without_calls},
-                                                      {"window_without_calls", window_without_calls},
-                                                      {"contended_window", contended_window},
-                                                      {"mapped_again", mapped_again},
-                                                      {"shared_kind", shared_kind},
-                                                      {"message_during_collective", message_during_collective},
-                                                      {"many_requests", many_requests},
-                                                      {"threads", threads},
-                                                      {"nan_and_zero", nan_and_zero},
-                                                      {"errors", errors},
-                                                      {"endless", endless}};
+    const std::map<std::string, void (*)()> scenarios{
+        {"sum", sum},
+        {"collective_without_calls", collective_without_calls},
+        {"window_without_calls", window_without_calls},
+        {"contended_window", contended_window},
+        {"mapped_again", mapped_again},
+        {"shared_kind", shared_kind},
+        {"message_during_collective", message_during_collective},
+        {"many_requests", many_requests},
+        {"threads", threads},
+        {"scalar_reused_at_once", scalar_reused_at_once},
+        {"failed_epoch", failed_epoch},
+        {"collective_behind_a_long_put", collective_behind_a_long_put},
+        {"message_while_polling_a_window", message_while_polling_a_window},
+        {"nan_and_zero", nan_and_zero},
+        {"errors", errors},
+        {"endless", endless}};
     int provided = 0;
     const bool has_threads = argc > 1 && argv[1] == std::string("threads");
     MPI_Init_thread(&argc, &argv, has_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);

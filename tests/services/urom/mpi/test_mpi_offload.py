@@ -125,12 +125,17 @@ exec nsenter -t {machines.host.pid} --net --mount unshare --uts \\
 @each_mpi
 @pytest.mark.parametrize("scenarios", [
     "collective_without_calls window_without_calls contended_window mapped_again shared_kind message_during_collective",
-    "threads", "errors"])
+    "collective_behind_a_long_put message_while_polling_a_window scalar_reused_at_once sum",
+    "threads", "errors", "sum failed_epoch"])
 def test_scenarios(run, job, environment, mpi, scenarios):
     done = run(*job(mpi, 3 if mpi == "openmpi" else 2, "scenarios", *scenarios.split()))
     assert "Allreduce" in offloaded(done.stderr)
-    assert scenarios == "errors" or "[DOCA]" not in done.stderr
+    assert scenarios in ("errors", "sum failed_epoch") or "[DOCA]" not in done.stderr
     assert_nothing_is_left(environment["TMPDIR"])
+
+
+def test_the_checks_find_nothing(run, job):
+    run(*job("mpich", 2, "scenarios", "threads", "contended_window", "mapped_again", under=[*OFFLOAD, "--check"]))
 
 
 def test_small_calls_in_a_short_queue_of_short_messages(run, job, start_daemon):
@@ -198,7 +203,7 @@ def test_preloaded_on_either_side_of_a_profiler(run, job, build, tmp_path):
     for first, second in libraries, reversed(libraries):
         done = run(*job("mpich", 2, "/usr/bin/env", f"LD_PRELOAD={first}:{second}", build / "tests/bin/scenarios_mpich",
                         "sum", under=[]))
-        assert done.stdout.split() == ["seen"] * 2 and offloaded(done.stderr) == {"Allreduce"}
+        assert done.stdout.count("seen") == 2 and offloaded(done.stderr) == {"Allreduce"}
 
 
 def test_the_report_says_why(run, job, start_daemon):
@@ -213,6 +218,12 @@ def test_mpi_does_the_work_if_no_worker_starts(run, job, start_daemon):
     start_daemon("--max-workers", "1")
     report = run(*job("openmpi", 2, "scenarios", "sum")).stderr
     assert "nothing is offloaded, and MPI does all the work" in report and not offloaded(report)
+
+
+def test_a_shared_daemon_that_does_not_answer_gives_way_to_a_private_one(run, job, tmp_path):
+    (tmp_path / "stale").touch()
+    report = run(*job("openmpi", 2, "scenarios", "sum"), env={"SOFTDPU_UROM_SOCKET": tmp_path / "stale"}).stderr
+    assert "through a private daemon" in report and offloaded(report) == {"Allreduce"}
 
 
 def test_a_wrong_setting_ends_the_job(run, job, build):

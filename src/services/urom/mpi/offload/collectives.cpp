@@ -55,29 +55,53 @@ struct Operands {
     Data sent{};
     Data received{};
     bool is_in_place = false;  ///< `received` holds what is sent.
-    MPI_Request beside = MPI_REQUEST_NULL;
-    std::shared_ptr<void> kept{};  ///< What `beside` needs.
 
     const Data& source() const { return is_in_place ? received : sent; }
 };
 
 using Submit = std::function<doca_error_t(softdpu_urom_group*, const Operands&, softdpu_urom_request*)>;
 
-int offload(Function function, Communicator& comm, const std::function<Operands()>& describe, Submit submit,
-            auto... request) {
+/// A collective that the workers refuse, which keeps the rank's place in the order.
+doca_error_t refuse(softdpu_urom_group* group, softdpu_urom_request* request) {
+    return softdpu_urom_broadcast(group, nullptr, 0, UINT32_MAX, request);
+}
+
+/// What MPI does of a collective, and the lists that it reads meanwhile.
+struct MpisPart {
+    MPI_Request request = MPI_REQUEST_NULL;
+    std::shared_ptr<void> lists{};
+};
+
+/// A nonblocking call gives a request even if it has failed already, and the wait reports that.
+int offload_beside(const MpisPart& part, Function function, Communicator& comm,
+                   const std::function<Operands()>& describe, Submit submit, auto... request) {
     return comm.guard([&] {
-        const auto operands = std::make_shared<const Operands>(describe());
-        const auto task = std::make_shared<Task>(comm.shared_from_this(),
-                                                 std::max(operands->sent.bytes(), operands->received.bytes()));
-        task->beside = operands->beside;
-        task->on_end = [operands](const Task& ended) {
+        const auto operands = std::make_shared<Operands>();
+        const auto task = std::make_shared<Task>(comm.shared_from_this());
+        task->beside = part.request;
+        task->on_end = [operands, lists = part.lists](const Task& ended) {
             if (!ended.failure) operands->received.unpack();
         };
+        std::vector<Step> steps;
+        try {
+            softdpu_urom_group* group = comm.group();
+            steps = {std::bind_front(refuse, group)};
+            *operands = describe();
+            steps = {std::bind_front(std::move(submit), group, std::cref(*operands))};
+        } catch (const MpiFailure& failure) {
+            task->failure = failure;
+        }
         operands->source().pack();
+        task->bytes = std::max(operands->sent.bytes(), operands->received.bytes());
         const bool is_packed = operands->sent.is_copy() || operands->received.is_copy();
         count_offloaded(function, is_packed ? Verdict::kPacked : Verdict::kOffloaded, task->bytes);
-        launch(task, {std::bind_front(std::move(submit), comm.group(), std::cref(*operands))}, request...);
+        launch(task, std::move(steps), request...);
     });
+}
+
+int offload(Function function, Communicator& comm, const std::function<Operands()>& describe, Submit submit,
+            auto... request) {
+    return offload_beside({}, function, comm, describe, std::move(submit), request...);
 }
 
 /// For a collective that takes MPI_IN_PLACE as `send`. `describe_sent` is called only otherwise.
@@ -307,14 +331,9 @@ int alltoallv(auto call, const void* send, const Count* send_counts, const Displ
                               displacements, type, comm, (static_cast<void>(request), &beside)...);
         if (code != MPI_SUCCESS) return code;
     }
-    return offload(
-        call.function, *decision.comm,
-        [&] {
-            Operands operands = operands_of(send, [&] { return out.data(splits); }, in.data(splits));
-            operands.beside = beside;
-            operands.kept = rest;
-            return operands;
-        },
+    return offload_beside(
+        {beside, rest}, call.function, *decision.comm,
+        [&] { return operands_of(send, [&] { return out.data(splits); }, in.data(splits)); },
         [](softdpu_urom_group* group, const Operands& operands, softdpu_urom_request* started) {
             return softdpu_urom_alltoallv(group, operands.source().start(), operands.source().parts().data(),
                                           operands.received.start(), operands.received.parts().data(), started);

@@ -42,6 +42,12 @@ Data::Data(const void* buffer, std::vector<Piece> pieces, MPI_Datatype type)
     }
 }
 
+void Data::take_snapshot() {
+    if (copy_ != nullptr || bytes_ == 0 || start_ == nullptr) return;
+    copy_ = std::make_unique_for_overwrite<uint8_t[]>(bytes_);
+    start_ = static_cast<uint8_t*>(std::memcpy(copy_.get(), start_, bytes_));
+}
+
 void Data::copy(bool packs) const {
     if (copy_ == nullptr) return;
     auto packed = reinterpret_cast<uintptr_t>(start_);

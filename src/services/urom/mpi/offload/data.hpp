@@ -29,6 +29,9 @@ public:
     uint64_t bytes() const { return bytes_; }
     bool is_copy() const { return copy_ != nullptr; }
 
+    /// For one piece that is only read: from now on `start` has its bytes as they are now.
+    void take_snapshot();
+
     // These do nothing unless there is a copy.
     void pack() const { copy(/*packs=*/true); }
     void unpack() const { copy(/*packs=*/false); }

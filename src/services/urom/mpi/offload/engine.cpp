@@ -3,9 +3,11 @@
 
 #include <poll.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <ctime>
 
+#include "runtime/base/thread.hpp"
 #include "services/urom/mpi/offload/binding.hpp"
 
 namespace softdpu::urom::mpi {
@@ -47,6 +49,7 @@ void Engine::open(softdpu_urom_group* group, MPI_Comm idle) {
 
 void Engine::close() {
     const MutexLock lock(mutex_);
+    idle_ = MPI_COMM_NULL;
     for (softdpu_urom_group* group : std::exchange(subgroups_, {})) std::ignore = softdpu_urom_group_destroy(group);
     if (group_ != nullptr) std::ignore = softdpu_urom_group_destroy(std::exchange(group_, nullptr));
 }
@@ -69,15 +72,33 @@ void Engine::destroy_subgroup(softdpu_urom_group* group) {
 
 void Engine::start(const TaskRef& task, std::vector<Step> steps) {
     std::vector<TaskRef> ended;
-    if (steps.empty()) ended.push_back(task);
     {
         const MutexLock lock(mutex_);
+        if (group_ == nullptr) {
+            task->failure = {MPI_ERR_OTHER, "MPI has been finalized"};
+            steps.clear();
+        }
+        if (steps.empty()) ended.push_back(task);
         task->open_steps = steps.size();
         for (Step& step : steps) backlog_.emplace_back(task, std::move(step));
         start_backlog(ended);
     }
     end_tasks(std::move(ended));
-    if (has_backlog_) poll();
+    if (!has_backlog_) return;
+    wait_until([this] { return !has_backlog_ || running_transfers_ == 0; }, 0);
+    const MutexLock lock(mutex_);
+    if (has_backlog_ && !std::exchange(is_feeding_, true))
+        start_thread("softdpu-mpi", [this] { feed_queue(); }).detach();
+}
+
+// It calls no MPI function, so MPI need not allow threads.
+void Engine::feed_queue() {
+    for (;; ::usleep(200)) {
+        const MutexLock lock(mutex_);
+        take_results(ending_);
+        is_feeding_ = group_ != nullptr && !backlog_.empty();
+        if (!is_feeding_) return;
+    }
 }
 
 void Engine::start_backlog(std::vector<TaskRef>& ended) {
@@ -87,6 +108,7 @@ void Engine::start_backlog(std::vector<TaskRef>& ended) {
         const doca_error_t status = step(&request);
         if (status == DOCA_ERROR_AGAIN) break;
         if (status == DOCA_SUCCESS) {
+            if (task->is_transfer) ++running_transfers_;
             running_.emplace(request, std::move(task));
         } else {
             end_step(std::move(task), status, ended);
@@ -100,18 +122,25 @@ void Engine::end_step(TaskRef task, doca_error_t status, std::vector<TaskRef>& e
     if (--task->open_steps == 0) ended.push_back(std::move(task));
 }
 
+void Engine::take_results(std::vector<TaskRef>& ended) {
+    if (group_ == nullptr) return;
+    while (!running_.empty()) {
+        softdpu_urom_request request = 0;
+        const doca_error_t status = softdpu_urom_test_any(group_, &request);
+        if (request == 0) break;
+        TaskRef task = std::move(running_.extract(request).mapped());
+        if (task->is_transfer) --running_transfers_;
+        end_step(std::move(task), status, ended);
+    }
+    start_backlog(ended);
+}
+
 void Engine::poll() {
     std::vector<TaskRef> ended;
     {
         const MutexLock lock(mutex_);
-        ended.swap(waiting_for_mpi_);
-        while (group_ != nullptr && !running_.empty()) {
-            softdpu_urom_request request = 0;
-            const doca_error_t status = softdpu_urom_test_any(group_, &request);
-            if (request == 0) break;
-            end_step(std::move(running_.extract(request).mapped()), status, ended);
-        }
-        if (group_ != nullptr) start_backlog(ended);
+        ended.swap(ending_);
+        take_results(ended);
     }
     end_tasks(std::move(ended));
 }
@@ -119,13 +148,13 @@ void Engine::poll() {
 void Engine::end_tasks(std::vector<TaskRef> ended) {
     for (TaskRef& task : ended) {
         int is_complete = 1;
-        if (task->beside != MPI_REQUEST_NULL && !task->failure) {
-            const int code = own::Test(&task->beside, &is_complete, MPI_STATUS_IGNORE);
-            if (code != MPI_SUCCESS) task->failure = {MPI_ERR_OTHER, "the part that MPI did has failed"};
-        }
-        if (is_complete == 0 && !task->failure) {
+        // Even after a failure, MPI's part may write to the buffer until it has ended.
+        if (task->beside != MPI_REQUEST_NULL &&
+            own::Test(&task->beside, &is_complete, MPI_STATUS_IGNORE) != MPI_SUCCESS) {
+            task->failure = {MPI_ERR_OTHER, "the part that MPI did has failed"};
+        } else if (is_complete == 0) {
             const MutexLock lock(mutex_);
-            waiting_for_mpi_.push_back(std::move(task));
+            ending_.push_back(std::move(task));
             continue;
         }
         if (task->on_end) std::exchange(task->on_end, {})(*task);
@@ -134,14 +163,19 @@ void Engine::end_tasks(std::vector<TaskRef> ended) {
     }
 }
 
+void Engine::let_mpi_progress() const {
+    int has_message = 0;
+    const MPI_Comm idle = idle_;
+    if (idle != MPI_COMM_NULL) PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, idle, &has_message, MPI_STATUS_IGNORE);
+}
+
 // MPI does not say whether it has moved data, but that takes it far longer than a look at empty queues. The first look
 // after a sleep is slow anyway, so a second one is timed.
-bool Engine::let_mpi_progress() const {
+bool Engine::mpi_is_busy() const {
     static constexpr auto kBusy = 5us;
     const auto is_slow = [this] {
-        int has_message = 0;
         const std::chrono::nanoseconds before = thread_time();
-        PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, idle_, &has_message, MPI_STATUS_IGNORE);
+        let_mpi_progress();
         return thread_time() - before > kBusy;
     };
     if (!is_slow()) return false;
@@ -152,7 +186,7 @@ void Engine::sleep(RunClock::duration longest) {
     pollfd event{-1, POLLIN, 0};
     {
         const MutexLock lock(mutex_);
-        if (!waiting_for_mpi_.empty() || softdpu_urom_arm(group_, &event.fd) != DOCA_SUCCESS) longest = {};
+        if (!ending_.empty() || softdpu_urom_arm(group_, &event.fd) != DOCA_SUCCESS) longest = {};
     }
     const timespec time{0, longest / 1ns};
     longest.count() > 0 ? ::ppoll(&event, 1, &time, nullptr) : ::sched_yield();
@@ -161,12 +195,13 @@ void Engine::sleep(RunClock::duration longest) {
 void Engine::wait_until(const std::function<bool()>& is_done, uint64_t bytes) {
     const RunClock::time_point spin_until = RunClock::now() + (bytes <= kSpinBytes ? kSpinTime : 0us);
     RunClock::duration next_sleep = time_to_move(bytes);
+    let_mpi_progress();
     for (bool has_slept = false;;) {
         poll();
         if (is_done()) return;
         if (RunClock::now() < spin_until) {
             ::sched_yield();
-        } else if (has_slept && let_mpi_progress()) {
+        } else if (has_slept && mpi_is_busy()) {
             next_sleep = kFirstSleep / 8;
         } else {
             sleep(next_sleep);

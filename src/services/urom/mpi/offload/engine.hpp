@@ -28,6 +28,7 @@ using Step = std::function<doca_error_t(softdpu_urom_request*)>;
 struct Task {
     std::shared_ptr<const ErrorHandlerOwner> owner;  ///< It also keeps the subgroup alive.
     uint64_t bytes = 0;
+    bool is_transfer = false;  ///< Its steps end whatever the other ranks' programs do.
     /// Runs after the last step has ended, whether or not one has failed.
     std::function<void(const Task&)> on_end{};
     MPI_Request beside = MPI_REQUEST_NULL;   ///< A part of the work that MPI does.
@@ -53,21 +54,25 @@ public:
     softdpu_urom_group* subgroup(softdpu_urom_group*& group, std::span<const uint32_t> ranks, uint64_t id);
     void destroy_subgroup(softdpu_urom_group* group);
 
-    /// Never waits. Steps for which the daemon's queue has no room are started by a later `poll`.
+    /// Waits for room in the daemon's queue only while transfers are about to make some. If the queue is full of
+    /// collectives, a thread starts the steps later, since the program may block in MPI meanwhile.
     void start(const TaskRef& task, std::vector<Step> steps);
     void poll();
-    bool has_backlog() const { return has_backlog_; }
+    /// Lets MPI move its own messages, which another rank may be waiting for.
+    void let_mpi_progress() const;
     /// Polls until `is_done` holds. `bytes` tells how long that may take.
     void wait_until(const std::function<bool()>& is_done, uint64_t bytes);
     /// Starts the task, waits for its end, and throws its failure.
     void run(const TaskRef& task, std::vector<Step> steps);
 
 private:
+    void take_results(std::vector<TaskRef>& ended) SOFTDPU_REQUIRES(mutex_);
+    void feed_queue();
     void start_backlog(std::vector<TaskRef>& ended) SOFTDPU_REQUIRES(mutex_);
     void end_step(TaskRef task, doca_error_t status, std::vector<TaskRef>& ended) SOFTDPU_REQUIRES(mutex_);
     void end_tasks(std::vector<TaskRef> ended);
-    /// Returns whether MPI seems to have work of its own.
-    bool let_mpi_progress() const;
+    /// Lets MPI progress, and returns whether it seems to have work of its own.
+    bool mpi_is_busy() const;
     void sleep(RunClock::duration longest);
 
     Mutex mutex_;
@@ -75,9 +80,12 @@ private:
     std::set<softdpu_urom_group*> subgroups_ SOFTDPU_GUARDED_BY(mutex_);
     std::deque<std::pair<TaskRef, Step>> backlog_ SOFTDPU_GUARDED_BY(mutex_);
     std::unordered_map<softdpu_urom_request, TaskRef> running_ SOFTDPU_GUARDED_BY(mutex_);
-    std::vector<TaskRef> waiting_for_mpi_ SOFTDPU_GUARDED_BY(mutex_);
+    /// Tasks whose steps have ended, for the next `poll`: MPI's part goes on, or the feeding thread found them.
+    std::vector<TaskRef> ending_ SOFTDPU_GUARDED_BY(mutex_);
+    bool is_feeding_ SOFTDPU_GUARDED_BY(mutex_) = false;
     std::atomic<bool> has_backlog_ = false;
-    MPI_Comm idle_ = MPI_COMM_NULL;
+    std::atomic<uint32_t> running_transfers_ = 0;
+    std::atomic<MPI_Comm> idle_ = MPI_COMM_NULL;
 };
 
 }  // namespace softdpu::urom::mpi

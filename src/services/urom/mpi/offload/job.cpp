@@ -7,7 +7,9 @@
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/last_error.hpp"
+#include "runtime/base/life_cycle.hpp"
 #include "runtime/base/settings.hpp"
+#include "runtime/diag/handles.hpp"
 #include "services/urom/mpi/offload/communicators.hpp"
 #include "services/urom/mpi/offload/node_daemon.hpp"
 
@@ -84,8 +86,10 @@ public:
 
 private:
     [[noreturn]] static void abort(const std::string& why);
+    /// A collective. Returns why it has failed, or nothing.
+    std::string connect(bool has_daemon);
     /// These two return why they have failed on this rank, or nothing.
-    std::string find_daemon();
+    std::string find_daemon(bool has_daemon);
     std::string join_group();
     /// Gives all ranks one rank's failure, if any has one.
     std::string agree_on(std::string failure) const;
@@ -97,6 +101,10 @@ private:
     std::optional<PrivateDaemon> daemon_;
     std::string private_node_;
     std::string heading_;
+    /// An exit without MPI_Finalize is an abort. The checks are not to blame the program for the offload's objects.
+    Hook at_exit_{ProcessEvent::kExitBegins, [] {
+                      if (job.is_running) diag::disown_all();
+                  }};
 };
 
 void Job::abort(const std::string& why) {
@@ -115,7 +123,8 @@ void Job::start() {
     if (!await_request(request, RunClock::now() + kRollCallTime)) {
         abort(
             fmt::format("some ranks have not joined the MPI offload in {} s. Every rank must load libsoftdpu_mpi, "
-                        "so on other machines start each with `softdpu run --offload-mpi --`",
+                        "and none may have SOFTDPU_OFFLOAD_MPI=off. "
+                        "On other machines start each with `softdpu run --offload-mpi --`",
                         kRollCallTime.count()));
     }
     PMPI_Comm_rank(world_, &rank_);
@@ -131,8 +140,11 @@ void Job::start() {
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, nullptr);
     PMPI_Comm_set_attr(MPI_COMM_SELF, key, this);
 
-    std::string failure = agree_on(find_daemon());
-    if (failure.empty()) failure = agree_on(join_group());
+    // A shared daemon shows itself on a node only once a host has asked for it, so it has to be tried.
+    const bool has_daemon = node_has_daemon();
+    const bool tries_shared = !has_daemon && machine_has_shared_daemon();
+    std::string failure = connect(has_daemon || tries_shared);
+    if (!failure.empty() && largest_of_all(tries_shared ? 1 : 0, world_) != 0) failure = connect(has_daemon);
     if (!failure.empty()) {
         heading_ = "nothing is offloaded, and MPI does all the work: " + failure;
         if (rank_ == 0) fmt::print(stderr, "softdpu: {}\n", heading_);
@@ -144,7 +156,12 @@ void Job::start() {
     job.is_running = true;
 }
 
-std::string Job::find_daemon() {
+std::string Job::connect(bool has_daemon) {
+    std::string failure = agree_on(find_daemon(has_daemon));
+    return failure.empty() ? agree_on(join_group()) : failure;
+}
+
+std::string Job::find_daemon(bool has_daemon) {
     MPI_Comm machine = MPI_COMM_NULL;
     own::Comm_split_type(world_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
     int rank = 0;
@@ -152,7 +169,7 @@ std::string Job::find_daemon() {
     PMPI_Comm_rank(machine, &rank);
     PMPI_Comm_size(machine, &size);
     std::string failure;
-    if (largest_of_all(node_has_daemon() ? 0 : 1, machine) != 0) {
+    if (largest_of_all(has_daemon ? 0 : 1, machine) != 0) {
         try {
             if (rank == 0) private_node_ = daemon_.emplace(size < size_).node();
         } catch (const Error& error) {

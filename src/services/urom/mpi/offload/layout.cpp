@@ -225,7 +225,11 @@ void Layout::append(Run run) {
     Run& last = runs.back();
     const int64_t stride = last.count > 1 ? last.stride : run.offset - last.offset;
     if (last.count == 1 && run.count == 1 && stride == last.length) {
-        last.length += run.length;
+        // Now that it has grown, it may continue the run before it.
+        const Run grown{last.offset, last.length + run.length};
+        runs.pop_back();
+        size -= grown.length;
+        append(grown);
     } else if (last.length == run.length && last.offset + last.count * stride == run.offset &&
                (run.count == 1 || run.stride == stride)) {
         last.stride = stride;

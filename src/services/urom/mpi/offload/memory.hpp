@@ -6,8 +6,9 @@
 
 namespace softdpu::urom::mpi {
 
-/// Null if the process has too many such allocations, or the system refuses.
-void* allocate_shared(MPI_Aint size);
+/// Null if the process has too many such allocations, `info` asks for more than a page's alignment, or the system
+/// refuses.
+void* allocate_shared(MPI_Aint size, MPI_Info info);
 /// Returns false if the memory is not from `allocate_shared`.
 bool free_shared(void* address);
 

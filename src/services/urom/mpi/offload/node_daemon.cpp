@@ -29,9 +29,6 @@ cpu_set_t cpus_of_the_job() {
 bool node_has_daemon() {
     std::string remote;
     if (settings::kNode.read(remote) != DOCA_SUCCESS || !remote.empty()) return true;
-    // A shared daemon shows itself on a node only once a host has asked for it.
-    std::string shared;
-    if (settings::kUromSocket.read(shared) == DOCA_SUCCESS && ::access(shared.c_str(), W_OK) == 0) return true;
     link::Directory* directory = nullptr;
     link::Json processes;
     if (link::Directory::current(directory) != DOCA_SUCCESS || directory->list_processes(processes) != DOCA_SUCCESS)
@@ -42,6 +39,11 @@ bool node_has_daemon() {
         }
     }
     return false;
+}
+
+bool machine_has_shared_daemon() {
+    std::string socket;
+    return settings::kUromSocket.read(socket) == DOCA_SUCCESS && ::access(socket.c_str(), W_OK) == 0;
 }
 
 PrivateDaemon::PrivateDaemon(bool spans_machines) {

@@ -8,8 +8,10 @@
 
 namespace softdpu::urom::mpi {
 
-/// Whether the settings lead to a daemon.
+/// Whether the settings lead to a daemon that runs for this node.
 bool node_has_daemon();
+/// Whether a daemon that several users share seems to listen. It may still refuse this one.
+bool machine_has_shared_daemon();
 
 /// A daemon on a node of its own. It ends with this object, or with the process.
 class PrivateDaemon {

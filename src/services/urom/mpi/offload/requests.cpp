@@ -33,9 +33,7 @@ int free_request(void* task) {
 /// MPI does not let a collective or a one-sided operation be cancelled.
 int ignore_cancel(void* /*task*/, int /*is_complete*/) { return MPI_SUCCESS; }
 
-bool has_nothing_to_poll() {
-    return live_requests.load(std::memory_order_relaxed) == 0 && !Engine::instance().has_backlog();
-}
+bool has_nothing_to_poll() { return live_requests.load(std::memory_order_relaxed) == 0; }
 
 /// The requests of one wait or test call.
 class RequestSet {
@@ -53,21 +51,20 @@ public:
             bytes_ += found->second->bytes;
         }
         lock.unlock();
-        if (needs_polling()) Engine::instance().poll();
+        if (!offloaded_.empty()) Engine::instance().poll();
     }
 
     /// Returns once MPI's own wait call cannot block on a task. `test` is for the work that MPI has meanwhile, and says
     /// whether the wait call is over.
     void await(bool needs_all, auto test) const {
-        if (!needs_polling()) return;
+        if (offloaded_.empty()) return;
         const auto has_ended = [](const auto& entry) { return entry.second->has_ended.load(); };
         const auto is_ready = [&] {
-            return offloaded_.empty() || (needs_all ? std::ranges::all_of(offloaded_, has_ended)
-                                                    : std::ranges::any_of(offloaded_, has_ended));
+            return needs_all ? std::ranges::all_of(offloaded_, has_ended) : std::ranges::any_of(offloaded_, has_ended);
         };
         Engine& engine = Engine::instance();
         if (!has_mpis_own_) return engine.wait_until(is_ready, bytes_);
-        while ((!is_ready() || engine.has_backlog()) && !test()) {
+        while (!is_ready() && !test()) {
             ::sched_yield();
             engine.poll();
         }
@@ -97,7 +94,6 @@ public:
     }
 
 private:
-    bool needs_polling() const { return !offloaded_.empty() || Engine::instance().has_backlog(); }
     bool has_just_failed(int index, const Task& task) const {
         return requests_[index] == MPI_REQUEST_NULL && task.failure;
     }

@@ -13,6 +13,8 @@
 namespace softdpu::urom::mpi {
 namespace {
 
+constexpr uint64_t kEagerBytes = 256;
+
 /// An MPI call's buffer, count and datatype.
 struct Typed {
     const void* buffer;
@@ -178,7 +180,8 @@ std::vector<Step> accumulate_steps(Window& window, const Transfer& transfer, con
         accumulate_on_host(window, transfer, target, data.origin, data.result);
         return {};
     }
-    if (!op) throw MpiFailure{MPI_ERR_OP, "an accumulate's operator is not predefined for its datatype"};
+    if (!op || (type->type >= SOFTDPU_UROM_FLOAT && *op > SOFTDPU_UROM_MAX && *op < SOFTDPU_UROM_REPLACE))
+        throw MpiFailure{MPI_ERR_OP, "an accumulate's operator is not predefined for its datatype"};
     if (transfer.compared == nullptr)
         return target.accumulate(data.origin.start(), type->type, *op, data.result.start());
     if (target.bytes > sizeof(uint64_t)) throw MpiFailure{MPI_ERR_TYPE, "a comparison's datatype is not predefined"};
@@ -204,6 +207,8 @@ void start_transfer(Function function, Window& window, const Transfer& transfer,
     data->origin.pack();
     if (data->result.bytes() > target.bytes) data->result.pack();  // So that unpacking leaves the rest as it is.
     Verdict verdict = data->origin.is_copy() || data->result.is_copy() ? Verdict::kPacked : Verdict::kOffloaded;
+    // MPI does not allow it, but programs reuse a scalar at once, and both MPIs let them.
+    if (data->origin.bytes() <= kEagerBytes) data->origin.take_snapshot();
     std::vector<Step> steps;
     if (transfer.op == MPI_OP_NULL) {
         steps = transfer.origin ? target.put(data->origin.start()) : target.get(data->result.start());

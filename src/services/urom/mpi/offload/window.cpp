@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "services/urom/mpi/offload/binding.hpp"
+#include "services/urom/mpi/offload/job.hpp"
 #include "services/urom/mpi/offload/memory.hpp"
 
 namespace softdpu::urom::mpi {
@@ -89,12 +89,19 @@ int Window::raise(const MpiFailure& failure) const {
     return code;
 }
 
-void Window::close() {
+void Window::check_no_epoch() const {
     if (started_ || exposure_ ||
         std::ranges::any_of(access_, [](const auto& access) { return access != Access::kNone; }))
         fail_sync("the window is freed within an epoch");
-    flush();
-    run({std::bind_front(softdpu_urom_buffer_remove, group_, buffer_)});
+}
+
+void Window::leave_workers() {
+    // MPI_Finalize may call the program's attribute functions after the offload has ended.
+    if (job.is_running)
+        flush_and({}, [this](bool) { run({std::bind_front(softdpu_urom_buffer_remove, group_, buffer_)}); });
+}
+
+void Window::close() {
     PMPI_Comm_free(&comm_);
     handle_ = MPI_WIN_NULL;
 }
@@ -104,7 +111,7 @@ void Window::run(std::vector<Step> steps, uint64_t bytes) {
 }
 
 TaskRef Window::transfer_to(int rank, uint64_t bytes, std::function<void()> on_success) {
-    auto task = std::make_shared<Task>(shared_from_this(), bytes);
+    auto task = std::make_shared<Task>(shared_from_this(), bytes, /*is_transfer=*/true);
     task->on_end = [this, rank, on_success = std::move(on_success)](const Task& ended) {
         if (!ended.failure) {
             on_success();
@@ -129,6 +136,16 @@ void Window::flush(std::optional<int> rank) {
     if (failure_) throw MpiFailure(*std::exchange(failure_, std::nullopt));
 }
 
+void Window::flush_and(std::optional<int> rank, const std::function<void(bool has_failed)>& synchronise) {
+    try {
+        flush(rank);
+    } catch (const MpiFailure&) {
+        synchronise(true);
+        throw;
+    }
+    synchronise(false);
+}
+
 void Window::check_rank(int rank) const {
     if (rank >= 0 && rank < ranks_->size()) return;
     throw MpiFailure{MPI_ERR_RANK, fmt::format("a window of {} ranks has no rank {}", ranks_->size(), rank)};
@@ -142,9 +159,8 @@ const Window::Target& Window::access(int rank) {
 }
 
 void Window::fence(int assertion) {
-    flush();
-    run({std::bind_front(softdpu_urom_barrier, group_)});
     is_fenced_ = (assertion & MPI_MODE_NOSUCCEED) == 0;
+    flush_and({}, [this](bool) { run({std::bind_front(softdpu_urom_barrier, group_)}); });
 }
 
 Step Window::change_lock(int rank, Lock which, softdpu_urom_lock_action action) const {
@@ -169,9 +185,10 @@ void Window::unlock(int rank) {
     const Access access = access_[rank];
     if (access != Access::kLocked && access != Access::kAssumedLocked)
         fail_sync(fmt::format("rank {} is not locked", rank));
-    flush(rank);
-    if (access == Access::kLocked) run({change_lock(rank, kEpochLock, SOFTDPU_UROM_UNLOCK)});
-    access_[rank] = Access::kNone;
+    flush_and(rank, [&](bool) {
+        access_[rank] = Access::kNone;
+        if (access == Access::kLocked) run({change_lock(rank, kEpochLock, SOFTDPU_UROM_UNLOCK)});
+    });
 }
 
 void Window::lock_all(int assertion) {
@@ -193,9 +210,10 @@ void Window::unlock_all() {
         if (access == Access::kNone || access == Access::kStarted) fail_sync("not all ranks are locked");
         if (access == Access::kLocked) steps.push_back(change_lock(rank, kEpochLock, SOFTDPU_UROM_UNLOCK));
     }
-    flush();
-    run(std::move(steps));
-    for (std::atomic<Access>& access : access_) access = Access::kNone;
+    flush_and({}, [&](bool) {
+        for (std::atomic<Access>& access : access_) access = Access::kNone;
+        run(std::move(steps));
+    });
 }
 
 std::vector<int> Window::ranks_of(MPI_Group group) const {
@@ -209,8 +227,10 @@ void Window::post(MPI_Group origins, int assertion) {
     if (exposure_) fail_sync("the window is posted twice");
     const std::vector<int> ranks = ranks_of(origins);
     std::vector<MPI_Request>& requests = exposure_.emplace();
+    origins_failed_.assign(targets_.size(), 0);
     for (const int rank : ranks) {
-        require_success(PMPI_Irecv(nullptr, 0, MPI_BYTE, rank, kCompleteTag, comm_, &requests.emplace_back()));
+        require_success(
+            PMPI_Irecv(&origins_failed_[rank], 1, MPI_INT, rank, kCompleteTag, comm_, &requests.emplace_back()));
         if ((assertion & MPI_MODE_NOCHECK) == 0)
             require_success(PMPI_Isend(nullptr, 0, MPI_BYTE, rank, kPostTag, comm_, &requests.emplace_back()));
     }
@@ -234,14 +254,16 @@ void Window::await_posts() {
 void Window::complete() {
     if (!started_) fail_sync("no access epoch was started");
     await_posts();
-    flush();
-    std::vector<MPI_Request> requests;
-    for (const int rank : *started_) {
-        access_[rank] = Access::kNone;
-        require_success(PMPI_Isend(nullptr, 0, MPI_BYTE, rank, kCompleteTag, comm_, &requests.emplace_back()));
-    }
-    started_.reset();
-    await_messages(requests);
+    flush_and({}, [this](bool has_failed) {
+        const int failed = has_failed ? 1 : 0;
+        std::vector<MPI_Request> requests;
+        for (const int rank : *started_) {
+            access_[rank] = Access::kNone;
+            require_success(PMPI_Isend(&failed, 1, MPI_INT, rank, kCompleteTag, comm_, &requests.emplace_back()));
+        }
+        started_.reset();
+        await_messages(requests);
+    });
 }
 
 bool Window::end_exposure(bool waits) {
@@ -250,8 +272,11 @@ bool Window::end_exposure(bool waits) {
     int is_complete = 0;
     require_success(
         own::Testall(static_cast<int>(exposure_->size()), exposure_->data(), &is_complete, MPI_STATUSES_IGNORE));
-    if (is_complete != 0) exposure_.reset();
-    return is_complete != 0;
+    if (is_complete == 0) return false;
+    exposure_.reset();
+    const auto failed = std::ranges::find(origins_failed_, 1);
+    if (failed == origins_failed_.end()) return true;
+    throw MpiFailure{MPI_ERR_OTHER, fmt::format("a transfer of rank {} has failed", failed - origins_failed_.begin())};
 }
 
 }  // namespace softdpu::urom::mpi

@@ -32,7 +32,9 @@ public:
 
     bool has_allocated() const { return allocated_ != nullptr; }
     int raise(const MpiFailure& failure) const override;
-    /// A collective, which comes before MPI frees its window.
+    // These three come before MPI frees its window, in this order. The last two are collectives.
+    void check_no_epoch() const;
+    void leave_workers();
     void close();
 
     void fence(int assertion);
@@ -66,6 +68,8 @@ private:
     void check_rank(int rank) const;
     std::vector<int> ranks_of(MPI_Group group) const;
     void await_posts();
+    /// Other ranks wait for `synchronise`, so it runs even if the flush fails. It is told whether that has.
+    void flush_and(std::optional<int> rank, const std::function<void(bool has_failed)>& synchronise);
 
     std::atomic<MPI_Win> handle_;
     MPI_Comm comm_;
@@ -84,11 +88,12 @@ private:
     Mutex mutex_;
     std::optional<MpiFailure> failure_ SOFTDPU_GUARDED_BY(mutex_);  ///< Of a transfer, until a flush reports it.
 
-    // Post, start, complete and wait are empty messages on `comm_`.
+    // Post, start, complete and wait are messages on `comm_`. A complete says whether a transfer has failed.
     std::optional<std::vector<int>> started_;
     std::mutex posts_mutex_;
     std::vector<MPI_Request> awaited_posts_;
     std::optional<std::vector<MPI_Request>> exposure_;
+    std::vector<int> origins_failed_;
 };
 
 }  // namespace softdpu::urom::mpi

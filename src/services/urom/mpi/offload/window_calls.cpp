@@ -41,7 +41,7 @@ int allocate_window(auto call, MPI_Aint size, auto unit, MPI_Info info, MPI_Comm
     if (copy == MPI_COMM_NULL) return MPI_ERR_INTERN;
 
     // MPI allocates after all if a rank gets no shared memory, or MPI can make no window over the program's.
-    void* shared = allocate_shared(std::max<MPI_Aint>(size, 1));
+    void* shared = allocate_shared(std::max<MPI_Aint>(size, 1), info);
     const auto holds_everywhere = [&](bool here) {
         int holds = here ? 1 : 0;
         own::Allreduce(MPI_IN_PLACE, &holds, 1, MPI_INT, MPI_MIN, copy);
@@ -60,8 +60,15 @@ int allocate_window(auto call, MPI_Aint size, auto unit, MPI_Info info, MPI_Comm
 
 int free_window(auto call, MPI_Win* handle) {
     Window* window = handle != nullptr ? Window::of(*handle) : nullptr;
-    const int code = window != nullptr ? window->guard([&] { window->close(); }) : MPI_SUCCESS;
-    return code == MPI_SUCCESS ? call(handle) : code;
+    if (window == nullptr) return call(handle);
+    // The program's attribute functions may still read the window's memory.
+    const std::shared_ptr<Window> kept = window->shared_from_this();
+    if (const int code = window->guard([&] { window->check_no_epoch(); }); code != MPI_SUCCESS) return code;
+    // It is freed even after a failure, since MPICH aborts in MPI_Finalize if a window is left.
+    const int code = window->guard([&] { window->leave_workers(); });
+    window->close();
+    const int own_code = call(handle);
+    return code != MPI_SUCCESS ? code : own_code;
 }
 
 int get_window_attribute(auto call, MPI_Win handle, int key, void* value, int* flag) {
@@ -96,6 +103,7 @@ constexpr auto kFlush = synchronise([](Window& window, int rank, MPI_Win) {
 // A program that calls this in a loop waits for a worker's store, and the worker may need the core.
 constexpr auto kSync = synchronise([](Window& /*window*/, MPI_Win) {
     Engine::instance().poll();
+    Engine::instance().let_mpi_progress();
     ::sched_yield();
 });
 constexpr auto kPost =

@@ -11,7 +11,8 @@ def test_only_the_header_is_exported(run, build, source):
     declared = re.findall(r"^doca_error_t (\w+)\(", (source / "include/softdpu/urom_ops.h").read_text(), re.M)
     assert exports(run, build / "lib/libsoftdpu_urom_ops.so") == set(declared)
     assert exports(run, build / "lib/softdpu/urom_plugins/softdpu_ops.so") == {
-        "urom_plugin_get_iface", "urom_plugin_get_version", "softdpu_urom_plugin_arm", "softdpu_urom_plugin_host_gone"}
+        "urom_plugin_get_iface", "urom_plugin_get_version", "softdpu_urom_plugin_arm", "softdpu_urom_plugin_host_gone",
+        "softdpu_urom_plugin_describe", "softdpu_urom_plugin_fabric_down"}
 
 
 def test_the_example_builds_with_pkg_config(run, build, source, tmp_path):

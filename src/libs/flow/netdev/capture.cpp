@@ -2,16 +2,19 @@
 // The netdev for pcap files. It is a module of its own, so that only programs that use it load libpcap.
 #include <fcntl.h>
 #include <pcap/pcap.h>
-#include <stdio_ext.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
+#include <set>
 #include <string_view>
+#include <vector>
 
+#include "libs/flow/netdev/capture_format.hpp"
 #include "libs/flow/netdev/netdev.hpp"
+#include "runtime/base/error.hpp"
 #include "runtime/base/file_descriptor.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/base/mutex.hpp"
@@ -32,7 +35,6 @@ Status fail_file(const std::string& path, std::string_view verb) {
     return fail(status, "cannot {} the capture file {}: {}", verb, quote(path), errno_text());
 }
 
-/// libpcap reads through a stream of ours, so that a wait for a FIFO's writer ends when the port stops.
 class CaptureReader {
 public:
     Status open(const std::string& path) {
@@ -47,95 +49,77 @@ public:
         fd_ = PrivateDescriptor(
             [&] { return ::open(path.c_str(), (live_ ? O_RDWR : O_RDONLY) | O_NONBLOCK | O_CLOEXEC); });
         if (!fd_) return fail_file(path, "read");
-        return live_ ? DOCA_SUCCESS : read_header();
+        try {
+            if (!live_) parser_.read_header();
+            return DOCA_SUCCESS;
+        } catch (const Error& error) {
+            return fail(error.status(), "the file {} {}", quote(path), error.what());
+        }
     }
 
     void read(FrameReceiver& receiver) {
         receiver_ = &receiver;
-        if (live_ ? read_header() == DOCA_SUCCESS : receiver.await_rules()) read_frames();
+        try {
+            if (live_) parser_.read_header();
+            if (live_ || receiver.await_rules()) read_frames();
+        } catch (const Error& error) {
+            if (!receiver.stopping()) warn("the file {} {}", quote(path_), error.what());
+        }
         fd_ = {};  // Closing gives a FIFO's writer an error, where it would otherwise hang.
     }
 
 private:
-    static ssize_t read_stream(void* cookie, char* bytes, size_t size) {
-        CaptureReader& reader = *static_cast<CaptureReader*>(cookie);
-        if (reader.draining_) return 0;
-        if (const size_t length = reader.read_ahead_.copy(bytes, size); length != 0) {
-            reader.read_ahead_.erase(0, length);
-            return static_cast<ssize_t>(length);
+    /// A wait for a FIFO's writer ends when the port stops.
+    size_t read_bytes(std::span<uint8_t> to) {
+        size_t done = 0;
+        while (done < to.size()) {
+            if (unread_.empty()) {
+                const ssize_t length = ::read(fd_.get(), buffer_.data(), buffer_.size());
+                if (length < 0 && errno != EAGAIN && errno != EINTR)
+                    throw Error(DOCA_ERROR_IO_FAILED, "cannot be read: {}", errno_text());
+                if (length == 0 || (length < 0 && receiver_ != nullptr && !receiver_->await_input(fd_.get()))) break;
+                unread_ = std::span(buffer_).first(std::max<ssize_t>(length, 0));
+            }
+            const size_t size = std::min(unread_.size(), to.size() - done);
+            std::copy_n(unread_.begin(), size, to.subspan(done).begin());
+            unread_ = unread_.subspan(size);
+            done += size;
         }
-        for (;;) {
-            const ssize_t length = ::read(reader.fd_.get(), bytes, size);
-            if (length >= 0 || errno != EAGAIN || reader.receiver_ == nullptr) return length;
-            if (!reader.receiver_->await_input(reader.fd_.get())) return 0;
-        }
-    }
-
-    bool stopping() const { return receiver_ != nullptr && receiver_->stopping(); }
-
-    Status read_header() {
-        FILE* stream = ::fopencookie(this, "r", {read_stream, nullptr, nullptr, nullptr});
-        if (stream == nullptr) return fail_file(path_, "read");
-        // This thread sleeps inside reads of the stream. Holding its lock then would block the program's fflush(NULL).
-        ::__fsetlocking(stream, FSETLOCKING_BYCALLER);
-        char why[PCAP_ERRBUF_SIZE] = "";
-        pcap_.reset(pcap_fopen_offline(stream, why));
-        if (!pcap_) {
-            static_cast<void>(std::fclose(stream));
-            if (stopping()) return DOCA_ERROR_SHUTDOWN;
-            return fail(DOCA_ERROR_INVALID_VALUE, "{} is not a capture file: {}", quote(path_), why);
-        }
-        if (pcap_datalink(pcap_.get()) == DLT_EN10MB) return DOCA_SUCCESS;
-        return fail(DOCA_ERROR_INVALID_VALUE, "the capture file {} holds {}, and a port needs Ethernet", quote(path_),
-                    pcap_datalink_val_to_description_or_dlt(pcap_datalink(pcap_.get())));
-    }
-
-    /// Whether a file header is next, as when a FIFO has a new writer. If so, saves the stream's buffered bytes.
-    bool reaches_header() {
-        using namespace std::string_view_literals;
-        // The magic number and version: in both byte orders, for microseconds and nanoseconds.
-        constexpr std::string_view kHeaders[] = {"\xd4\xc3\xb2\xa1\2\0\4\0"sv, "\x4d\x3c\xb2\xa1\2\0\4\0"sv,
-                                                 "\xa1\xb2\xc3\xd4\0\2\0\4"sv, "\xa1\xb2\x3c\x4d\0\2\0\4"sv};
-        FILE* stream = pcap_file(pcap_.get());
-        std::string next(kHeaders[0].size(), '\0');
-        next.resize(std::fread(next.data(), 1, next.size(), stream));
-        if (std::ranges::find(kHeaders, next) == std::end(kHeaders)) {
-            for (size_t i = next.size(); i-- > 0;)
-                static_cast<void>(std::ungetc(static_cast<uint8_t>(next[i]), stream));
-            return false;
-        }
-        draining_ = true;
-        for (int byte = std::getc(stream); byte != EOF; byte = std::getc(stream)) next += static_cast<char>(byte);
-        draining_ = false;
-        read_ahead_.insert(0, next);
-        return true;
+        return done;
     }
 
     void read_frames() {
-        for (uint64_t count = 0; !stopping(); ++count) {
-            while (live_ && reaches_header()) {
-                if (read_header() != DOCA_SUCCESS) return;
+        bool has_warned = false;
+        while (!receiver_->stopping()) {
+            const std::optional<CapturedFrame> frame = parser_.next();
+            if (!frame) return;
+            if (frame->was_cut && !std::exchange(has_warned, true)) {
+                warn(
+                    "the capture file {} has only the start of some frames, so zeros fill them to their length, and "
+                    "their "
+                    "checksums are wrong; capture with -s 0",
+                    quote(path_));
             }
-            pcap_pkthdr* header = nullptr;
-            const uint8_t* bytes = nullptr;
-            const int result = pcap_next_ex(pcap_.get(), &header, &bytes);
-            if (result == PCAP_ERROR && !stopping()) {
-                warn("the capture file {} is damaged after {} frames: {}", quote(path_), count,
-                     pcap_geterr(pcap_.get()));
-            }
-            if (result != 1) return;
-            receiver_->add({bytes, header->caplen});
+            receiver_->add_captured(frame->bytes);
         }
     }
 
     std::string path_;
     PrivateDescriptor fd_;
     bool live_ = false;
-    bool draining_ = false;
-    std::string read_ahead_;
+    std::vector<uint8_t> buffer_ = std::vector<uint8_t>(1 << 16);
+    std::span<const uint8_t> unread_;
     FrameReceiver* receiver_ = nullptr;
-    Pcap pcap_;
+    CaptureParser parser_{std::bind_front(&CaptureReader::read_bytes, this)};
 };
+
+/// Whether this process has opened the file for output before. It has from now on.
+bool was_written_before(const struct stat& file) {
+    static constinit ProcessMutex mutex;
+    static auto& files = *new std::set<std::pair<dev_t, ino_t>>;
+    const MutexLock lock(mutex);
+    return !files.emplace(file.st_dev, file.st_ino).second;
+}
 
 class CaptureWriter {
 public:
@@ -147,8 +131,14 @@ public:
         }
         const Pcap format(pcap_open_dead(DLT_EN10MB, UINT16_MAX));
         const MutexLock lock(mutex_);
-        fd_ = PrivateDescriptor([&] { return ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666); });
-        FILE* file = format && fd_ ? ::fopencookie(&fd_, "w", {nullptr, write_stream, nullptr, nullptr}) : nullptr;
+        fd_ = PrivateDescriptor([&] { return ::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666); });
+        struct stat opened{};
+        if (!fd_ || ::fstat(fd_.get(), &opened) != 0) return fail_file(path, "write");
+        // A port that starts again goes on where it stopped.
+        drops_header_ = was_written_before(opened) && opened.st_size > 0;
+        if (!drops_header_ && S_ISREG(opened.st_mode) && ::ftruncate(fd_.get(), 0) != 0)
+            return fail_file(path, "write");
+        FILE* file = format ? ::fopencookie(this, "w", {nullptr, write_stream, nullptr, nullptr}) : nullptr;
         if (file != nullptr) dumper_.reset(pcap_dump_fopen(format.get(), file));
         return dumper_ && pcap_dump_flush(dumper_.get()) == 0 ? DOCA_SUCCESS : fail_file(path, "write");
     }
@@ -170,12 +160,15 @@ public:
 
 private:
     /// Writes through a PrivateDescriptor, so that a forked child's flush at exit does not reach the file.
-    static ssize_t write_stream(void* fd, const char* bytes, size_t size) {
-        return write_all(static_cast<PrivateDescriptor*>(fd)->get(), {bytes, size}) ? static_cast<ssize_t>(size) : 0;
+    static ssize_t write_stream(void* cookie, const char* bytes, size_t size) {
+        CaptureWriter& writer = *static_cast<CaptureWriter*>(cookie);
+        const bool is_done = std::exchange(writer.drops_header_, false) || write_all(writer.fd_.get(), {bytes, size});
+        return is_done ? static_cast<ssize_t>(size) : 0;
     }
 
     std::string path_;
     PrivateDescriptor fd_;
+    bool drops_header_ = false;  ///< The first write is the file header alone.
     Mutex mutex_;
     Dumper dumper_ SOFTDPU_GUARDED_BY(mutex_);
     bool failed_ SOFTDPU_GUARDED_BY(mutex_) = false;

@@ -36,7 +36,7 @@ public:
 
     void read(FrameReceiver& receiver) override {
         std::vector<uint8_t> frame(kMaxKernelFrame);
-        while (!receiver.stopping()) {
+        for (bool has_read = false; !receiver.stopping();) {
             VirtioHeader header{};
             sockaddr_ll from{};
             alignas(cmsghdr) char control[CMSG_SPACE(sizeof(tpacket_auxdata))];
@@ -44,16 +44,20 @@ public:
             msghdr message{&from, sizeof(from), parts, std::size(parts), control, sizeof(control), 0};
             const ssize_t length = ::recvmsg(fd_.get(), &message, 0);
             if (length >= static_cast<ssize_t>(sizeof(header))) {
+                has_read = true;
                 if (from.sll_pkttype == PACKET_OUTGOING) continue;
                 if ((message.msg_flags & MSG_TRUNC) != 0) header = {};  // Unsegmented, it counts as too long.
                 finish_offloads({frame.data(), length - sizeof(header)}, header, stripped_vlan(message), receiver);
             } else if (errno == EAGAIN || errno == EINTR || errno == ENETDOWN || errno == EINVAL) {
                 // EINVAL means that one frame was dropped, because the virtio header cannot describe its offload.
+                if (errno == EINVAL) receiver.count_missed(1);
+                if (std::exchange(has_read, false)) count_overflows(receiver);
                 receiver.await_input(fd_.get());
             } else {
                 return warn("the interface {} can no longer be read: {}", quote(name_), errno_text());
             }
         }
+        count_overflows(receiver);
     }
 
     size_t write(std::span<const softdpu_flow_packet> packets) override {
@@ -78,6 +82,14 @@ public:
     }
 
 private:
+    /// Reading the statistics resets them.
+    void count_overflows(FrameReceiver& receiver) const {
+        tpacket_stats statistics{};
+        socklen_t size = sizeof(statistics);
+        if (::getsockopt(fd_.get(), SOL_PACKET, PACKET_STATISTICS, &statistics, &size) == 0)
+            receiver.count_missed(statistics.tp_drops);
+    }
+
     std::string name_;
     PrivateDescriptor fd_;
 };

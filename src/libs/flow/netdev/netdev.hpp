@@ -19,6 +19,10 @@ class FrameReceiver {
 public:
     /// Copies the frame. It reaches the pipes when a burst is full, or at the next wait.
     virtual void add(std::span<const uint8_t> frame) = 0;
+    /// As `add`, for a frame that may have been captured before a card's offloads. Modifies it.
+    virtual void add_captured(std::span<uint8_t> frame) = 0;
+    /// Counts frames that the kernel has dropped before the port could read them.
+    virtual void count_missed(uint64_t frames) = 0;
     virtual bool stopping() const = 0;
     virtual bool await_input(int fd) = 0;
     /// Waits until the program has changed its rules, and then left them alone for the port's quiet time.
@@ -69,5 +73,7 @@ struct StrippedVlan {
 
 /// Segments a TCP or UDP frame, completes its checksums and reinserts the VLAN tag. Modifies `frame`.
 void finish_offloads(std::span<uint8_t> frame, const VirtioHeader& header, StrippedVlan vlan, FrameReceiver& receiver);
+/// Likewise for a frame from a capture, which has no virtio header: the frame itself shows what was left to the card.
+void finish_captured_offloads(std::span<uint8_t> frame, FrameReceiver& receiver);
 
 }  // namespace softdpu::flow

@@ -60,8 +60,13 @@ std::optional<SegmentLayout> find_layers(std::span<const uint8_t> frame) {
     const size_t least = tcp ? 20 : 8;
     if ((!tcp && protocol != IPPROTO_UDP) || l4 < l3 + 20 || l4 + least > frame.size()) return {};
     const size_t payload = l4 + (tcp ? size_t{frame[l4 + 12]} / 16 * 4 : 8);
-    if (payload < l4 + least || payload >= frame.size()) return {};
+    if (payload < l4 + least || payload > frame.size()) return {};
     return SegmentLayout{ip4, tcp, l3, l4, payload};
+}
+
+uint16_t pseudo_header_sum(const uint8_t* ip, const SegmentLayout& layers, size_t l4_length) {
+    const uint64_t rest = l4_length + (layers.tcp ? IPPROTO_TCP : IPPROTO_UDP);
+    return layers.ip4 ? internet_sum(ip + 12, 8, rest) : internet_sum(ip + 8, 32, rest);
 }
 
 /// Fixes the copied headers of segment `index`, whose payload starts at `offset` in the original payload.
@@ -87,8 +92,7 @@ void fix_segment_headers(std::span<uint8_t> segment, const SegmentLayout& layers
     } else {
         store16(l4 + 4, l4_length);
     }
-    const uint32_t rest = l4_length + (layers.tcp ? IPPROTO_TCP : IPPROTO_UDP);
-    store16(l4 + (layers.tcp ? 16 : 6), layers.ip4 ? internet_sum(ip + 12, 8, rest) : internet_sum(ip + 8, 32, rest));
+    store16(l4 + (layers.tcp ? 16 : 6), pseudo_header_sum(ip, layers, l4_length));
 }
 
 }  // namespace
@@ -97,7 +101,7 @@ void finish_offloads(std::span<uint8_t> frame, const VirtioHeader& header, Strip
     const bool partial = (header.flags & VirtioHeader::kNeedsChecksum) != 0;
     const auto layers = header.segmentation != 0 && header.segment_size != 0 ? find_layers(frame) : std::nullopt;
     // A checksum that starts further in is that of a tunnel's inner packet.
-    if (!layers || (partial && header.checksum_start != layers->l4) ||
+    if (!layers || layers->payload == frame.size() || (partial && header.checksum_start != layers->l4) ||
         layers->payload + header.segment_size > SOFTDPU_FLOW_MAX_FRAME) {
         finish_checksum(frame, header);
         return add_tagged(frame, vlan, receiver);
@@ -116,6 +120,32 @@ void finish_offloads(std::span<uint8_t> frame, const VirtioHeader& header, Strip
         finish_checksum(segment, each);
         add_tagged(segment, vlan, receiver);
     }
+}
+
+// A checksum that was left to the card holds the sum of the pseudo-header. So does that of segments that the kernel has
+// coalesced, which tells them from a jumbo frame. Some senders leave the IP length 0 instead.
+void finish_captured_offloads(std::span<uint8_t> frame, FrameReceiver& receiver) {
+    const std::optional<SegmentLayout> layers = find_layers(frame);
+    if (!layers) return receiver.add(frame);
+    const uint8_t* ip = &frame[layers->l3];
+    const bool is_fragment = layers->ip4 && (load16(ip + 6) & 0x3fff) != 0;
+    const size_t stated = load16(ip + (layers->ip4 ? 2 : 4));
+    const size_t end = stated == 0 ? frame.size() : stated + (layers->ip4 ? layers->l3 : layers->l4);
+    if (is_fragment || end > frame.size() || end < layers->payload) return receiver.add(frame);
+
+    VirtioHeader header{.flags = VirtioHeader::kNeedsChecksum,
+                        .checksum_start = static_cast<uint16_t>(layers->l4),
+                        .checksum_offset = static_cast<uint16_t>(layers->tcp ? 16 : 6)};
+    const bool is_unfinished =
+        load16(&frame[layers->l4 + header.checksum_offset]) == pseudo_header_sum(ip, *layers, end - layers->l4);
+    if (layers->tcp && end - layers->l3 > ETH_DATA_LEN &&
+        (is_unfinished || stated == 0 || end > SOFTDPU_FLOW_MAX_FRAME)) {
+        header.segmentation = 1;
+        header.segment_size = static_cast<uint16_t>(ETH_DATA_LEN - (layers->payload - layers->l3));
+        return finish_offloads(frame.first(end), header, {}, receiver);
+    }
+    if (is_unfinished) finish_checksum(frame.first(end), header);
+    receiver.add(frame);
 }
 
 }  // namespace softdpu::flow

@@ -2,14 +2,15 @@
 #include "libs/flow/netdev/port_netdevs.hpp"
 
 #include <dlfcn.h>
+#include <net/ethernet.h>
 #include <poll.h>
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <vector>
 
 #include "libs/flow/library.hpp"
+#include "libs/flow/netdev/loss.hpp"
 #include "libs/flow/netdev/netdev.hpp"
 #include "libs/flow/service_thread.hpp"
 #include "runtime/base/api.hpp"
@@ -33,7 +34,11 @@ Status open_netdev(const NetdevSetting& setting, std::unique_ptr<Netdev>& netdev
 class NetdevBinding final : public FrameReceiver {
 public:
     NetdevBinding(doca_flow_port* port, softdpu_flow_exit exit, std::chrono::milliseconds quiet)
-        : port_(port), exit_(exit), quiet_(quiet) {}
+        : port_(port),
+          exit_(exit),
+          quiet_(quiet),
+          place_(fmt::format("{}port {}", exit == SOFTDPU_FLOW_EXIT_KERNEL ? "the kernel interface of " : "",
+                             self(port).id)) {}
     NetdevBinding(const NetdevBinding&) = delete;
     NetdevBinding& operator=(const NetdevBinding&) = delete;
     ~NetdevBinding() {
@@ -44,7 +49,7 @@ public:
     Status open(const NetdevSetting& setting) {
         if (setting.kind == NetdevSetting::Kind::kNone) return DOCA_SUCCESS;
         SOFTDPU_TRY(open_netdev(setting, netdev_));
-        if (netdev_->can_write()) SOFTDPU_TRY(softdpu_flow_port_set_sink(port_, exit_, sink, netdev_.get()));
+        if (netdev_->can_write()) SOFTDPU_TRY(softdpu_flow_port_set_sink(port_, exit_, sink, this));
         bytes_.resize(burst_.size() * kSlot);
         changes_at_start_ = FlowLibrary::get().rule_changes();
         thread_.start("softdpu-wire", [this] {
@@ -55,12 +60,17 @@ public:
     }
 
     void add(std::span<const uint8_t> frame) override {
+        if (frame.size() < ETH_HLEN || frame.size() > SOFTDPU_FLOW_MAX_FRAME) bad_size_.count(1);
         const auto length = static_cast<uint32_t>(std::min(frame.size(), kSlot));
         uint8_t* slot = &bytes_[count_ * kSlot];
-        std::memcpy(slot, frame.data(), length);
+        std::copy_n(frame.begin(), length, slot);
         burst_[count_] = {slot, length, 0, 0, 0};
         if (++count_ == burst_.size()) flush();
     }
+
+    void add_captured(std::span<uint8_t> frame) override { finish_captured_offloads(frame, *this); }
+
+    void count_missed(uint64_t frames) override { missed_.count(frames); }
 
     bool stopping() const override { return thread_.stopping(); }
 
@@ -90,8 +100,11 @@ private:
     /// Larger than the limit, so that an oversized frame is still oversized when the port counts it.
     static constexpr size_t kSlot = SOFTDPU_FLOW_MAX_FRAME + 64;
 
-    static size_t sink(void* netdev, const softdpu_flow_packet* packets, size_t count) {
-        return static_cast<Netdev*>(netdev)->write({packets, count});
+    static size_t sink(void* cookie, const softdpu_flow_packet* packets, size_t count) {
+        NetdevBinding& binding = *static_cast<NetdevBinding*>(cookie);
+        const size_t sent = binding.netdev_->write({packets, count});
+        binding.unsent_.count(count - sent);
+        return sent;
     }
 
     /// What the kernel sends leaves through the egress domain, as the program's own frames do.
@@ -112,6 +125,12 @@ private:
     doca_flow_port* port_;
     softdpu_flow_exit exit_;
     std::chrono::milliseconds quiet_;
+    std::string place_;
+    NetdevLoss missed_{place_,
+                       "that the kernel drops before they are read; send more slowly, or replay a capture file"};
+    NetdevLoss bad_size_{place_,
+                         fmt::format("that arrive with under {} or over {} bytes", ETH_HLEN, SOFTDPU_FLOW_MAX_FRAME)};
+    NetdevLoss unsent_{place_, "that its output refuses, for being down or full, or for their exceeding its MTU"};
     uint64_t changes_at_start_ = 0;
     std::unique_ptr<Netdev> netdev_;
     std::vector<uint8_t> bytes_;

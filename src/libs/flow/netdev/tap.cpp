@@ -78,6 +78,9 @@ Status open_tap(const std::string& name, std::unique_ptr<Netdev>& netdev) {
         }
         return fail_system("making the TAP " + quote(name));
     }
+    // A persistent TAP keeps the offloads that its last user turned on.
+    if (::ioctl(fd.get(), TUNSETOFFLOAD, 0) != 0)
+        return fail_system("turning off the offloads of the TAP " + quote(name));
     if (!bring_up(request)) warn("the TAP {} stays down: {}", quote(name), errno_text());
     netdev = std::make_unique<TapNetdev>(name, std::move(fd));
     return DOCA_SUCCESS;

@@ -10,6 +10,7 @@
 #include <chrono>
 #include <cstring>
 #include <fstream>
+#include <random>
 #include <sstream>
 #include <thread>
 
@@ -152,7 +153,48 @@ TEST_F(FlowWire, CountsFramesOfABadSizeAndKeepsWhatComesBeforeDamage) {
     expect_frames("out", {jumbo});
     eventually([&] { return counters().bad_size == 4; });
     ok(doca_flow_port_stop(port));
-    EXPECT_THAT(take_log(), testing::Contains(testing::HasSubstr("'in' is damaged after 5 frames")));
+    EXPECT_THAT(take_log(), testing::IsSupersetOf({testing::HasSubstr("'in' is damaged after 5 frames"),
+                                                   testing::HasSubstr("port 0 loses frames that arrive with under 14"),
+                                                   testing::HasSubstr("port 0 has lost 4 frames that arrive")}));
+}
+
+TEST_F(FlowWire, APortThatStartsAgainAddsToItsOutput) {
+    folder.write("out", "what an earlier run left");
+    Frames all;
+    for (const size_t count : {2, 3}) {
+        const Frames frames = numbered_frames(count);
+        all.insert(all.end(), frames.begin(), frames.end());
+        folder.write("in", file_header() + records(frames));
+        ok(start("pcap:in:out+quiet=0"));
+        reflect();
+        expect_frames("out", all);
+        ok(doca_flow_port_stop(port));
+    }
+}
+
+TEST_F(FlowWire, ADamagedCaptureNeverGivesMoreThanAMessage) {
+    const auto block = [](uint32_t type, const std::string& body) {
+        const auto length = static_cast<uint32_t>(body.size() + 12);
+        return words({type, length}) + body + words({length});
+    };
+    const std::string packet(48, 'E');
+    const std::string whole = block(0x0a0d0d0a, words({0x1a2b3c4d, 1, ~0U, ~0U})) + block(1, words({276, 0})) +
+                              block(1, words({113, 40})) + block(6, words({1, 0, 0, 48, 60}) + packet) +
+                              block(3, words({48}) + packet) + file_header(101) + records({packet});
+    ASSERT_EQ(::mkfifo("in", 0600), 0);
+    std::mt19937 random(5);
+    for (int turn = 0; turn < 150; ++turn) {
+        std::string bytes = whole;
+        for (int flips = 0; flips < turn % 4; ++flips)
+            bytes[random() % (bytes.size() / 4) * 4] = static_cast<char>(random());
+        ok(start("pcap:in:"));
+        feed("in", bytes);
+        if (bytes == whole) eventually([&] { return counters().received == 3; });
+        std::this_thread::sleep_for(1ms);
+        ok(doca_flow_port_stop(port));
+        EXPECT_THAT(take_log(),
+                    testing::Each(testing::AnyOf(testing::HasSubstr("file 'in' "), testing::HasSubstr("port 0 "))));
+    }
 }
 
 TEST_F(FlowWire, ReadsAFifoAsItsWritersComeAndGo) {

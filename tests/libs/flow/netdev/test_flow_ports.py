@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """The firewall example on capture files, TAPs and veth pairs. Every interface is in a namespace of the test's own."""
 import os
+import signal
 import socket
 import struct
 import sys
@@ -9,46 +10,15 @@ from pathlib import Path
 import pytest
 from scapy.layers.inet import IP, TCP, Ether
 
+from firewall import FIREWALL, ask, finish, read_capture, start_firewall, write_capture
 from machines import Machine, eventually
 
-FIREWALL = "softdpu_flow_firewall"
 QUIET_IPV6 = "for f in /proc/sys/net/ipv6/conf/default/disable_ipv6; do [ ! -e $f ] || echo 1 >$f; done"
 
 
 def frame(protocol, port):
     ip = struct.pack("!BxH4xBB2x4s4s", 0x45, 40, 64, protocol, bytes([192, 0, 2, 1]), bytes([192, 0, 2, 2]))
     return bytes.fromhex("020000000002 020000000001 0800") + ip + struct.pack("!HHH6xB7x", 999, port, 20, 0x50)
-
-
-def write_capture(path, frames):
-    path.write_bytes(struct.pack("IHH8xII", 0xa1b2c3d4, 2, 4, 65535, 1) +
-                     b"".join(struct.pack("8xII", len(each), len(each)) + each for each in frames))
-
-
-def read_capture(path):
-    rest, frames = path.read_bytes()[24:], []
-    while len(rest) >= 16 and len(rest) >= (end := 16 + struct.unpack_from("8xI", rest)[0]):
-        frames.append(rest[16:end])
-        rest = rest[end:]
-    return frames
-
-
-def start_firewall(start, ports, *rules, prefix=()):
-    firewall = start(*prefix, FIREWALL, *rules, env={"SOFTDPU_PORTS": ports})
-    assert [firewall.line() for _ in range(len(rules) + 1)] == ["ok"] * len(rules) + ["ready"]
-    return firewall
-
-
-def ask(firewall, command):
-    firewall.process.stdin.write(command.encode() + b"\n")
-    return firewall.line()
-
-
-def finish(firewall):
-    firewall.process.stdin.close()
-    summary = firewall.line()
-    assert firewall.process.wait(20) == 0, firewall.errors()
-    return summary
 
 
 class Network:
@@ -87,7 +57,8 @@ def test_a_ping_crosses_until_a_rule_drops_it(run, start, kind):
     assert ask(network.firewall, "pass icmp") == "ok"
     network.ping(20)
     finish(network.firewall)
-    assert network.firewall.errors() == ""
+    # One end comes up first, and sends while the other is down.
+    assert all("that its output refuses" in line for line in network.firewall.errors().splitlines())
     assert ("wire" in run(*network.ends[0].enter, "ip", "link").stdout) == (kind == "veth")
 
 
@@ -192,3 +163,44 @@ def test_interfaces_that_cannot_be_used(run, machine):
 def test_selftest_leaves_the_user_s_ports_alone(run, tmp_path):
     assert run("softdpu", "selftest", "flow", "--ports", f"pcap::{tmp_path}/out").stdout.split()[:2] == ["flow", "ok"]
     assert not (tmp_path / "out").exists()
+
+
+@pytest.fixture
+def quiet_machine(run, start):
+    machine = Machine(run, start)
+    run(*machine.enter, "sh", "-c", QUIET_IPV6)
+    return machine
+
+
+def test_the_kernels_own_drops_are_logged_and_add_up(run, start, quiet_machine):
+    quiet_machine.ip("link add name near type veth peer name far", "link set near up", "link set far up")
+    firewall = start_firewall(start, "if:near,pcap::/dev/null", prefix=quiet_machine.enter)
+    firewall.process.send_signal(signal.SIGSTOP)
+    run(*quiet_machine.enter, sys.executable, "-c", """if True:
+        import socket
+        wire = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
+        wire.bind(("far", 0))
+        for _ in range(20000):
+            wire.send(bytes.fromhex("020000000002 020000000001 88b5").ljust(1000, b"x"))""")
+    firewall.process.send_signal(signal.SIGCONT)
+    eventually(lambda: "port 0 loses frames that the kernel drops" in firewall.errors())
+    passed = int(finish(firewall).split()[1])
+    assert f"port 0 has lost {20000 - passed} frames that the kernel drops" in firewall.errors()
+
+
+def test_a_persistent_tap_loses_its_last_users_offloads(run, start, quiet_machine, tmp_path):
+    quiet_machine.ip("tuntap add kept mode tap")
+    run(*quiet_machine.enter, sys.executable, "-c", """if True:
+        import fcntl, os, struct
+        TUNSETIFF, TUNSETOFFLOAD, TAP_WITH_VIRTIO_HEADER, CHECKSUM_AND_TSO = 0x400454ca, 0x400454d0, 0x5002, 3
+        tap = os.open("/dev/net/tun", os.O_RDWR)
+        fcntl.ioctl(tap, TUNSETIFF, struct.pack("16sH22x", b"kept", TAP_WITH_VIRTIO_HEADER))
+        fcntl.ioctl(tap, TUNSETOFFLOAD, CHECKSUM_AND_TSO)""")
+    start_firewall(start, f"tap:kept,pcap::{tmp_path / 'out'}", prefix=quiet_machine.enter)
+    quiet_machine.ip("address add 192.0.2.1/24 dev kept", "neighbour add 192.0.2.2 lladdr 02:00:00:00:00:02 dev kept")
+    run(*quiet_machine.enter, sys.executable, "-c",
+        "import socket; socket.socket(type=socket.SOCK_DGRAM).sendto(b'even', ('192.0.2.2', 7000))")
+    sent = eventually(lambda: read_capture(tmp_path / "out"))[0]
+    again = Ether(sent)
+    del again["UDP"].chksum
+    assert bytes(again) == sent

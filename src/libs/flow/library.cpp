@@ -206,6 +206,8 @@ Status FlowLibrary::create_pipe(const PipeConfig& config, const doca_flow_fwd* f
 }
 
 Status FlowLibrary::check_unreferenced(const Pipe& pipe) const {
+    // Each forward to a pipe owns it. If only its port does, the other pipes' entries need no search.
+    if (pipe.weak_from_this().use_count() == 1) return DOCA_SUCCESS;
     for (const doca_flow_pipe* other : pipes_) {
         if (other == &pipe || !forwards_to(self(other), pipe)) continue;
         return fail(DOCA_ERROR_IN_USE, "{} was not destroyed, because the fwd or fwd_miss of {} leads to it",

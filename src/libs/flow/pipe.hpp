@@ -152,6 +152,7 @@ private:
 
     MatchPattern pattern_;
     HeaderTypes types_{FieldView()};
+    mutable bool has_warned_of_an_entry_ = false;
     Matcher matcher_;
     size_t prefix_term_ = 0;
     std::vector<ActionSet> action_sets_;

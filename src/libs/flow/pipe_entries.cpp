@@ -111,6 +111,9 @@ Status Pipe::build_rule(const EntryRequest& request, ClassifierRule& rule) const
         SOFTDPU_TRY(build_lpm_pattern(request, pattern, rule.priority));
     } else {
         SOFTDPU_TRY(pattern.read(request.match, request.mask, true, port_->geneve_options));
+        const FieldView match(request.match);
+        if (!has_warned_of_an_entry_)
+            has_warned_of_an_entry_ = HeaderTypes(match, FieldView(request.mask)).warn_of_ignored_fields(match);
     }
     if (type_ == DOCA_FLOW_PIPE_ACL) {
         SOFTDPU_TRY(take_ranges(request, pattern, rule.comparisons));

@@ -138,6 +138,14 @@ TEST(FlowAction, AddsWrapWithinTheField) {
               eth({}, ip4({.ttl = 255}, tcp({65535, 1, 0x100}))));
 }
 
+TEST(FlowAction, AnAddWithoutAWidthTakesTheWholeField) {
+    Rig rig;
+    auto actions = zeroed<Actions>();
+    actions.outer.ip4.ttl = 0xFF;
+    rig.rule({.actions = {actions}, .descs = {{DOCA_FLOW_ACTION_ADD, {{}, {"outer.ipv4.ttl", 0}, 0}}}});
+    EXPECT_EQ(rig.through(eth({}, ip4({.ttl = 64}, tcp({1, 2})))).frame, eth({}, ip4({.ttl = 63}, tcp({1, 2}))));
+}
+
 TEST(FlowAction, CopiesFieldsPartsOfThemAndMetadata) {
     Rig rig;
     rig.rule({.actions = {zeroed<Actions>()},

@@ -96,6 +96,16 @@ TEST(FlowHazard, AFieldThatNothingSelectsGetsAWarning) {
     EXPECT_THAT(take_log(), testing::Contains(testing::HasSubstr("their l4_type_ext is not")));
 }
 
+TEST(FlowHazard, AControlEntrysIgnoredFieldIsNamedOnceForItsPipe) {
+    Rig rig;
+    Pipe* pipe = rig.pipe({.type = DOCA_FLOW_PIPE_CONTROL});
+    auto match = zeroed<Match>();
+    take_log();
+    for (match.outer.ip4.dst_ip = 1; match.outer.ip4.dst_ip < 3; ++match.outer.ip4.dst_ip)
+        rig.add(pipe, {.match = match, .fwd = to_program()});
+    EXPECT_THAT(take_log(), testing::ElementsAre(testing::HasSubstr("their l3_type is not")));
+}
+
 // `exit` destroys its thread's thread-local objects before it calls the handlers.
 TEST(FlowHazard, AnExitHandlerMaySendPackets) {
     const auto program = [] {

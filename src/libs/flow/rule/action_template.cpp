@@ -11,7 +11,12 @@ using Kind = Action::Kind;
 Status read_descriptor(const doca_flow_action_desc& given, ActionDescriptor& descriptor) {
     SOFTDPU_TRY(check_enum("an action descriptor's type", given.type, DOCA_FLOW_ACTION_COPY));
     descriptor.type = given.type;
-    const auto& [from, to, width] = given.field_op;
+    auto [from, to, width] = given.field_op;
+    // NVIDIA's upf_accel lowers a TTL without giving a width.
+    if (width == 0 && given.type == DOCA_FLOW_ACTION_ADD && from.field_string == nullptr && to.bit_offset == 0) {
+        SOFTDPU_TRY(find_bits(to, 1, descriptor.to));
+        width = descriptor.to.field->slice.width;
+    }
     SOFTDPU_TRY(find_bits(to, width, descriptor.to));
     if (const FieldView::Part part = descriptor.to.field->part;
         part == FieldView::kInner || part == FieldView::kParserPart) {
@@ -146,7 +151,11 @@ Status ActionTemplate::add_fields(const ActionElement& element) {
     const FieldView mask(element.mask ? &*element.mask : nullptr);
     const HeaderTypes types(given, mask);
     SOFTDPU_TRY(types.check());
-    if (!literal_) types.warn_of_ignored_fields(given);
+    // A descriptor names its field in full, so its addend counts without a type.
+    const auto needs_no_type = [&](const ActionDescriptor& descriptor) {
+        return descriptor.from.field == nullptr && !descriptor.to.field->is_in(types);
+    };
+    if (!literal_ && std::ranges::none_of(element.descriptors, needs_no_type)) types.warn_of_ignored_fields(given);
     for (const Field& field : all_fields()) {
         const auto is_addend = [&](const ActionDescriptor& other) {
             return other.from.field == nullptr && other.to.field == &field;

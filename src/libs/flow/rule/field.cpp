@@ -251,12 +251,14 @@ Status HeaderTypes::check() const {
     return subtype > last_subtype ? unknown("tun.vxlan_type or tun.gre_type", subtype) : DOCA_SUCCESS;
 }
 
-void HeaderTypes::warn_of_ignored_fields(const FieldView& view) const {
-    const auto check_union = [](uint32_t selector, const auto& members, const char* name) {
+bool HeaderTypes::warn_of_ignored_fields(const FieldView& view) const {
+    bool has_warned = false;
+    const auto check_union = [&](uint32_t selector, const auto& members, const char* name) {
         const auto* bytes = reinterpret_cast<const uint8_t*>(&members);
         if (selector != 0 || std::all_of(bytes, bytes + sizeof(members), [](uint8_t byte) { return byte == 0; }))
             return;
         warn("fields are set but ignored, because their {} is not", name);
+        has_warned = true;
     };
     for (int layer = 0; layer < 2; ++layer) {
         const auto* format = static_cast<const doca_flow_header_format*>(view.parts[FieldView::kOuter + layer]);
@@ -266,6 +268,7 @@ void HeaderTypes::warn_of_ignored_fields(const FieldView& view) const {
     }
     if (const auto* given = static_cast<const doca_flow_tun*>(view.parts[FieldView::kTunnel]))
         check_union(tunnel, given->psp, "tun.type");
+    return has_warned;
 }
 
 bool Field::is_in(const HeaderTypes& types) const {

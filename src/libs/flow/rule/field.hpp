@@ -40,7 +40,8 @@ struct HeaderTypes {
     /// Refuses values that DOCA lacks, and protocols that softdpu lacks.
     Status check() const;
     /// Warns about union members that are set although no type selects them.
-    void warn_of_ignored_fields(const FieldView& view) const;
+    /// Returns whether there were any.
+    bool warn_of_ignored_fields(const FieldView& view) const;
 
     uint32_t vlans[2]{};
     uint32_t l3[2]{};

@@ -498,20 +498,34 @@ TEST_P(Comch, AConsumerKilledHalfWayFailsTheSendAndExpires) {
     own.progress_until([&] { return producer.is(DOCA_CTX_STATE_IDLE); });
 }
 
+/// A channel may still be opening in the background, which allocates once. So it can disturb only one of two batches.
+size_t allocations_of_a_batch(const std::function<void()>& run_batch) {
+    size_t fewest = SIZE_MAX;
+    for (int batch = 0; batch < 2; ++batch) {
+        const size_t before = allocation_count();
+        run_batch();
+        fewest = std::min(fewest, allocation_count() - before);
+    }
+    return fewest;
+}
+
 TEST_P(Comch, TheDataPathCostsNoAllocation) {
     constexpr size_t kRounds = 100;
     Peer peer = producer_peer([](Peer&, ClientEnd& client, ProducerEnd& producer, uint32_t consumer) {
         doca_buf* buf = client.bench.source(Bytes(64));
         producer.send(consumer, buf);
-        producer.outcomes.reserve(2 * kRounds);
+        producer.outcomes.reserve(3 * kRounds);
         size_t sent = 0;
+        size_t wanted = 0;
         const std::function<bool()> done = [&] {
-            if (sent < kRounds && producer.try_send(consumer, buf) == DOCA_SUCCESS) ++sent;
-            return producer.outcomes.size() == kRounds + 1;
+            if (sent < wanted && producer.try_send(consumer, buf) == DOCA_SUCCESS) ++sent;
+            return producer.outcomes.size() == wanted + 1;
         };
-        const size_t before = allocation_count();
-        client.bench.progress_until(done);
-        EXPECT_LE(allocation_count() - before, allowed_allocations());
+        const auto send_batch = [&] {
+            wanted += kRounds;
+            client.bench.progress_until(done);
+        };
+        EXPECT_LE(allocations_of_a_batch(send_batch), allowed_allocations());
         client.receive();
     });
     Bench bench;
@@ -520,16 +534,18 @@ TEST_P(Comch, TheDataPathCostsNoAllocation) {
     ConsumerEnd consumer(bench, server.connection);
     consumer.start();
     consumer.keep_arrivals = false;
-    consumer.outcomes.reserve(2 * kRounds);
-    doca_buf* buf = consumer.buffer(64 * (kRounds + 1));
+    consumer.outcomes.reserve(3 * kRounds);
+    doca_buf* buf = consumer.buffer(64 * (2 * kRounds + 1));
     ok(consumer.post(buf));
     consumer.await(1);
     settle(bench);
-    const std::function<bool()> done = [&] { return consumer.outcomes.size() == kRounds + 1; };
-    const size_t before = allocation_count();
-    for (size_t i = 0; i < kRounds; ++i) ok(consumer.post(buf));
-    bench.progress_until(done);
-    EXPECT_LE(allocation_count() - before, allowed_allocations());
+    size_t posted = 0;
+    const std::function<bool()> done = [&] { return consumer.outcomes.size() == posted + 1; };
+    const auto receive_batch = [&] {
+        for (size_t i = 0; i < kRounds; ++i, ++posted) ok(consumer.post(buf));
+        bench.progress_until(done);
+    };
+    EXPECT_LE(allocations_of_a_batch(receive_batch), allowed_allocations());
     EXPECT_THAT(consumer.outcomes, Each(DOCA_SUCCESS));
     server.send({});
     peer.join();

@@ -1,5 +1,5 @@
-add_library(softdpu_urom_protocol STATIC protocol/connection.cpp protocol/domain_table.cpp protocol/message.cpp
-    protocol/shared_socket.cpp)
+add_library(softdpu_urom_protocol STATIC protocol/connection.cpp protocol/daemon_lookup.cpp
+    protocol/domain_table.cpp protocol/message.cpp protocol/shared_socket.cpp)
 target_link_libraries(softdpu_urom_protocol PUBLIC softdpu_runtime)
 # The public headers take two types from UCX's. Nothing here links UCX.
 target_include_directories(softdpu_urom_protocol SYSTEM PUBLIC ${UCX_INCLUDE_DIRS})
@@ -8,7 +8,7 @@ target_include_directories(softdpu_urom_protocol SYSTEM PUBLIC ${UCX_INCLUDE_DIR
 softdpu_add_doca_library(doca_urom HEAVY
     DESCRIPTION "DOCA UROM"
     HEADERS doca_urom.h softdpu/urom.h
-    SOURCES api/urom.cpp command_task.cpp daemon_client.cpp daemon_lookup.cpp domain.cpp service.cpp worker.cpp
+    SOURCES api/urom.cpp command_task.cpp daemon_client.cpp domain.cpp service.cpp worker.cpp
     REQUIRES doca_common doca_comch
     LIBRARIES softdpu_urom_protocol)
 target_include_directories(doca_urom SYSTEM INTERFACE ${UCX_INCLUDE_DIRS})

@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 #include <poll.h>
 
-#include "libs/urom/daemon_lookup.hpp"
 #include "libs/urom/protocol/comch_send.hpp"
+#include "libs/urom/protocol/daemon_lookup.hpp"
 #include "libs/urom/protocol/fault.hpp"
 #include "runtime/base/text.hpp"
 

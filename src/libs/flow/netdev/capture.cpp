@@ -96,8 +96,7 @@ private:
             if (frame->was_cut && !std::exchange(has_warned, true)) {
                 warn(
                     "the capture file {} has only the start of some frames, so zeros fill them to their length, and "
-                    "their "
-                    "checksums are wrong; capture with -s 0",
+                    "their checksums are wrong; capture with -s 0",
                     quote(path_));
             }
             receiver_->add_captured(frame->bytes);

@@ -18,7 +18,7 @@ struct CapturedFrame {
     bool was_cut;              ///< By the capture's snap length.
 };
 
-/// Its functions throw an Error, whose text continues "the capture file NAME ...".
+/// Its functions throw an Error, whose text continues "the file NAME ...".
 class CaptureParser {
 public:
     /// Fills the span, and returns how many bytes it got, which is fewer only at the stream's end.

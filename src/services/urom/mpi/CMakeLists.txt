@@ -17,9 +17,6 @@ set_target_properties(softdpu_private_daemon PROPERTIES
 add_dependencies(softdpu_private_daemon doca_urom_daemon)
 install(TARGETS softdpu_private_daemon DESTINATION lib/softdpu)
 
-add_library(softdpu_mpi_node_daemon OBJECT offload/node_daemon.cpp)
-target_link_libraries(softdpu_mpi_node_daemon PRIVATE softdpu_runtime)
-
 foreach(kind IN ITEMS OPENMPI MPICH)
     if(NOT SOFTDPU_${kind})
         continue()
@@ -27,11 +24,11 @@ foreach(kind IN ITEMS OPENMPI MPICH)
     string(TOLOWER softdpu_mpi_${kind} module)
     add_library(${module} MODULE offload/binding.cpp offload/collectives.cpp offload/communicators.cpp offload/data.cpp
         offload/engine.cpp offload/errors.cpp offload/job.cpp offload/large_counts.cpp offload/layout.cpp
-        offload/memory.cpp offload/reductions.cpp offload/report.cpp offload/requests.cpp offload/transfers.cpp
-        offload/window.cpp offload/window_calls.cpp)
+        offload/memory.cpp offload/node_daemon.cpp offload/reductions.cpp offload/report.cpp offload/requests.cpp
+        offload/transfers.cpp offload/window.cpp offload/window_calls.cpp)
     target_include_directories(${module} SYSTEM PRIVATE ${${kind}_INCLUDE_DIRS})
     target_compile_definitions(${module} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-    target_link_libraries(${module} PRIVATE softdpu_mpi_node_daemon softdpu_urom_ops softdpu_runtime)
+    target_link_libraries(${module} PRIVATE softdpu_urom_ops softdpu_urom_protocol)
     target_link_options(${module} PRIVATE "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/offload/exports.map")
     set_target_properties(${module} PROPERTIES
         LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/softdpu" INSTALL_RPATH "$ORIGIN;$ORIGIN/..")

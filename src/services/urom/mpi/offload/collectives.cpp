@@ -50,7 +50,7 @@ Decision decide_with_root(Function function, MPI_Comm handle, int64_t count, MPI
     return decision && root >= decision.comm->size() ? Decision{Verdict::kBadArgument} : decision;
 }
 
-/// What a collective sends and receives. `submit` gets the subgroup and these two.
+/// What a collective sends and receives.
 struct Operands {
     Data sent{};
     Data received{};

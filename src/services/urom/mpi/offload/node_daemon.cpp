@@ -3,13 +3,12 @@
 
 #include <unistd.h>
 
-#include <nlohmann/json.hpp>
-
+#include "libs/urom/protocol/daemon_lookup.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/base/process.hpp"
 #include "runtime/base/settings.hpp"
 #include "runtime/base/subprocess.hpp"
-#include "runtime/link/node/directory.hpp"
+#include "runtime/link/net/socket.hpp"
 
 namespace softdpu::urom::mpi {
 namespace {
@@ -28,17 +27,7 @@ cpu_set_t cpus_of_the_job() {
 
 bool node_has_daemon() {
     std::string remote;
-    if (settings::kNode.read(remote) != DOCA_SUCCESS || !remote.empty()) return true;
-    link::Directory* directory = nullptr;
-    link::Json processes;
-    if (link::Directory::current(directory) != DOCA_SUCCESS || directory->list_processes(processes) != DOCA_SUCCESS)
-        return false;
-    for (const link::Json& process : processes) {
-        for (const link::Json& record : process.at("records")) {
-            if (record.value("kind", "") == "urom-daemon") return true;
-        }
-    }
-    return false;
+    return settings::kNode.read(remote) != DOCA_SUCCESS || !remote.empty() || DaemonRecord::find();
 }
 
 bool machine_has_shared_daemon() {
@@ -52,7 +41,6 @@ PrivateDaemon::PrivateDaemon(bool spans_machines) {
     if (spans_machines) environment.try_emplace("UCX_NET_DEVICES", "all");
     PipeEnds input = make_pipe();
     lifeline_ = std::move(input.write_end);
-
     node_ = capture_output({.command = {runtime_folder() / "softdpu-private-daemon"},
                             .environment = environment,
                             .descriptors = {{STDIN_FILENO, input.read_end.get()}},

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "libs/urom/daemon_lookup.hpp"
+#include "libs/urom/protocol/daemon_lookup.hpp"
 
 #include <fmt/format.h>
 #include <poll.h>

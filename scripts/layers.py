@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 LAYERS = ["runtime", "libs", "releases", "services", "tools"]
-RUNTIME = ["base", "diag", "device", "link", "core"]
+RUNTIME = ["base", "diag", "device", "link", "netdev", "core"]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 SOURCES = ["*.c", "*.h", "*.cpp", "*.hpp"]
 

@@ -1,7 +1,3 @@
-# What tools share with the library.
-add_library(softdpu_flow_protocol STATIC protocol/port_setting.cpp)
-target_link_libraries(softdpu_flow_protocol PUBLIC softdpu_runtime)
-
 softdpu_add_doca_library(doca_flow
     DESCRIPTION "DOCA Flow"
     HEADERS doca_flow.h softdpu/flow.h doca_flow_external_action_index_selector.h doca_flow_external_action_memory.h
@@ -10,8 +6,9 @@ softdpu_add_doca_library(doca_flow
             config.cpp datapath.cpp forward.cpp library.cpp pipe.cpp pipe_entries.cpp pipe_selection.cpp port.cpp
             queue.cpp inspect/graph.cpp inspect/inspector.cpp packet/edit.cpp packet/parse.cpp
             rule/action.cpp rule/action_template.cpp rule/encap.cpp rule/field.cpp rule/matcher.cpp rule/meter.cpp
-            rule/rcu.cpp rule/resource.cpp rule/rss.cpp table/classifier.cpp table/entry.cpp table/memory.cpp
-    REQUIRES doca_common
-    LIBRARIES softdpu_flow_protocol)
+            rule/resource.cpp rule/rss.cpp table/classifier.cpp table/entry.cpp table/memory.cpp
+    REQUIRES doca_common)
 add_subdirectory(dpa)
-add_subdirectory(netdev)
+if(SOFTDPU_PCAP)
+    add_dependencies(doca_flow softdpu_pcap)
+endif()

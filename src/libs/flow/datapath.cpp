@@ -5,7 +5,7 @@
 
 #include "libs/flow/forward.hpp"
 #include "libs/flow/library.hpp"
-#include "libs/flow/per_thread.hpp"
+#include "runtime/base/per_thread.hpp"
 
 namespace softdpu::flow {
 
@@ -57,10 +57,11 @@ public:
         if (clone_depth > 0) clones_ = std::make_unique<Burst>(clone_depth - 1);
     }
 
-    void run(Port& port, bool from_program, std::span<const softdpu_flow_packet> packets) {
+    template <class Frame>
+    void run(Port& port, bool from_program, std::span<const Frame> packets) {
         tracer_ = current_tracer;
         count_ = packets.size();
-        for (const softdpu_flow_packet& packet : packets) __builtin_prefetch(packet.data);
+        for (const Frame& packet : packets) __builtin_prefetch(packet.data);
         bump(from_program ? port.counters.transmitted : port.counters.received, count_);
         for (size_t i = 0; i < count_; ++i) receive(packets_[i], port, from_program, packets[i]);
         process();
@@ -76,7 +77,7 @@ private:
             traces_[&packet - packets_] += fmt::format(format, std::forward<Args>(args)...);
     }
 
-    void receive(PacketContext& packet, Port& port, bool from_program, const softdpu_flow_packet& given) {
+    void receive(PacketContext& packet, Port& port, bool from_program, const auto& given) {
         packet.data = given.data;
         packet.length = given.length;
         packet.in_buffer = false;
@@ -87,6 +88,7 @@ private:
         trace(packet, "port {} {} ", port.id, from_program ? "transmits" : "receives");
         if (given.length < kEthLength || given.length > kMaxFrame || given.data == nullptr) [[unlikely]] {
             trace(packet, "{} bytes\n", given.length);
+            port.nic.drops.count(netdev::Drop::kBadSize, 1);
             return drop(packet, port.counters.bad_size, "bad size");
         }
         std::memset(packet.metadata, 0, sizeof(packet.metadata));
@@ -284,7 +286,11 @@ private:
             packets[size++] = {packet.data, packet.length, load32(packet.bytes(kMeta)), packet.hash, packet.queue};
         }
         const Port::Sink* sink = port.sinks[exit].get();
-        const size_t taken = sink != nullptr ? std::min(sink->take(sink->cookie, packets, size), size) : 0;
+        netdev::Frame frames[kBurst];
+        for (size_t i = 0; sink == nullptr && i < size; ++i)
+            frames[i] = {packets[i].data, packets[i].length, packets[i].meta, packets[i].hash, packets[i].queue};
+        const size_t taken = sink != nullptr ? std::min(sink->take(sink->cookie, packets, size), size)
+                                             : port.nic.output(static_cast<netdev::Exit>(exit), {frames, size});
         if (taken > 0) bump(port.counters.sent[exit], taken);
         if (taken < size) bump(port.counters.lost[exit], size - taken);
     }
@@ -294,8 +300,7 @@ private:
             const PacketContext& packet = packets_[i];
             if (packet.exit != PacketContext::kNoExit) {
                 const std::string exits[] = {"the wire", fmt::format("queue {}", packet.queue), "the kernel"};
-                trace(packet, "  to {} of port {}: {}{}\n", exits[packet.exit], packet.port->id, summary_of(packet),
-                      packet.port->sinks[packet.exit].get() != nullptr ? "" : " (lost: nothing is attached)");
+                trace(packet, "  to {} of port {}: {}\n", exits[packet.exit], packet.port->id, summary_of(packet));
             }
             if (!traces_[i].empty()) tracer_->record(std::exchange(traces_[i], {}));
         }
@@ -311,6 +316,14 @@ private:
 };
 
 }  // namespace
+
+void Port::receive(std::span<const netdev::Frame> frames) { PerThread<Burst>::get().run(*this, false, frames); }
+
+void Port::transmit(std::span<const netdev::Frame> frames) { PerThread<Burst>::get().run(*this, true, frames); }
+
+netdev::Steering::RuleState Port::rule_state() const {
+    return {FlowLibrary::get().rule_changes(), root(false) != nullptr};
+}
 
 Status run_packets(Port& port, bool from_program, std::span<const softdpu_flow_packet> packets) {
     SOFTDPU_TRY(FlowLibrary::check_caller());

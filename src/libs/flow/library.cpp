@@ -107,7 +107,7 @@ void FlowLibrary::destroy() {
     held.lock();
     config_.reset();
     pool_ = {};
-    rcu_barrier();
+    retired().drain();
 }
 
 Status FlowLibrary::start_port(const PortConfig& config, doca_flow_port*& started) {
@@ -130,13 +130,13 @@ Status FlowLibrary::start_port(const PortConfig& config, doca_flow_port*& starte
     held.unlock();
 
     const auto notify = watcher.load();
-    std::shared_ptr<PortNetdevs> netdevs;
-    Status status = api({current_call, "", 0}, [&] { return attach_netdevs(port.get(), port->id, netdevs); });
-    if (status == DOCA_SUCCESS && notify != nullptr) status = notify(port.get(), &port->device, true);
-    if (status != DOCA_SUCCESS) netdevs.reset();
+    Status status = port->nic.start_steering(port->id, *port);
+    if (status == DOCA_SUCCESS && notify != nullptr) {
+        status = notify(port.get(), &port->device, true);
+        if (status != DOCA_SUCCESS) port->nic.stop_steering();
+    }
     held.lock();
     if (status == DOCA_SUCCESS) {
-        netdevs_[port->id] = std::move(netdevs);
         started = port.get();
     } else {
         remove_port(held, port);
@@ -150,9 +150,8 @@ Status FlowLibrary::stop_port(doca_flow_port* handle) {
     Lock held(mutex);
     SOFTDPU_TRY(check_port(handle));
     const std::shared_ptr<Port> port = self(handle).shared_from_this();
-    auto netdevs = netdevs_.extract(port->id);
     held.unlock();
-    netdevs = {};
+    port->nic.stop_steering();
     if (const auto notify = watcher.load()) std::ignore = notify(handle, &port->device, false);
     held.lock();
     remove_port(held, port);
@@ -164,7 +163,7 @@ void FlowLibrary::remove_port(Lock& lock, const std::shared_ptr<Port>& port) {
     for (const auto& [id, other] : ports_) other->pairs.erase(port->id);
     close_pipes(lock, std::vector(port->pipes()));
     port->stop();
-    rcu_barrier();
+    retired().drain();
 }
 
 Status FlowLibrary::flush_port(doca_flow_port* handle) {
@@ -183,7 +182,7 @@ SOFTDPU_UNCHECKED_LOCKING void FlowLibrary::close_pipes(Lock& lock, const std::v
         pipe->port().close_pipe(*pipe);
     }
     count_change();
-    rcu_barrier();
+    retired().drain();
     const doca_flow_pipe_process_cb callback = config_ ? config_->on_pipe : nullptr;
     if (callback == nullptr) return;
     lock.unlock();

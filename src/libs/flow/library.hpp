@@ -4,7 +4,6 @@
 #include <map>
 #include <unordered_set>
 
-#include "libs/flow/netdev/port_netdevs.hpp"
 #include "libs/flow/port.hpp"
 #include "runtime/base/mutex.hpp"
 
@@ -67,7 +66,6 @@ private:
     std::shared_ptr<Inspector> inspector_ SOFTDPU_GUARDED_BY(mutex);
     ResourcePool pool_;
     std::map<uint16_t, std::shared_ptr<Port>> ports_;
-    std::map<uint16_t, std::shared_ptr<PortNetdevs>> netdevs_ SOFTDPU_GUARDED_BY(mutex);
     std::unordered_set<const doca_flow_pipe*> pipes_;
     std::atomic<uint64_t> changes_{0};
     Hook after_fork_{ProcessEvent::kForked, [this] { note_fork(); }};

@@ -262,7 +262,7 @@ void Pipe::set_actions(FlowEntry& entry, EntryActions resolved) {
     entry.aging_seconds.store(resolved.aging_seconds, std::memory_order_relaxed);
     entry.action_list.store(resolved.action_list,
                             old != nullptr ? std::memory_order_seq_cst : std::memory_order_relaxed);
-    if (entry.owns_action_list) rcu_defer_free(old);
+    if (entry.owns_action_list) retired().retire(old);
     entry.owns_action_list = resolved.owned.release() != nullptr;
 }
 

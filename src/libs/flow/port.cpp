@@ -8,6 +8,7 @@ namespace softdpu::flow {
 Port::Port(const PortConfig& config, const FlowConfig& library, ResourcePool* common)
     : id(config.id.value_or(0)),
       device(*config.device),
+      nic(netdev::Nic::of(device)),
       mac_address(device.identity().mac_address()),
       dpa_ops(kDpaOps),
       private_data(config.private_size),

@@ -4,13 +4,14 @@
 #include "libs/flow/external.hpp"
 #include "libs/flow/queue.hpp"
 #include "runtime/base/life_cycle.hpp"
+#include "runtime/netdev/nic.hpp"
 
 struct doca_flow_port : softdpu::Handle<doca_flow_port, softdpu::flow::Port> {};
 
 namespace softdpu::flow {
 
 /// A Flow port, with its pipes, entry queues and sinks. A Forward to a port keeps the object alive after `stop`.
-class Port : public doca_flow_port, public std::enable_shared_from_this<Port> {
+class Port final : public doca_flow_port, public netdev::Steering, public std::enable_shared_from_this<Port> {
 public:
     static constexpr size_t kExits = 3;
 
@@ -42,11 +43,16 @@ public:
     softdpu_flow_port_counters read_counters() const;
 
     // For the datapath.
+    void receive(std::span<const netdev::Frame> frames) override;
+    void transmit(std::span<const netdev::Frame> frames) override;
+    bool takes_offloads() const override { return false; }
+    RuleState rule_state() const override;
     Pipe* root(bool egress) const { return roots_[egress ? 1 : 0]; }
     const Forward& default_miss() const { return *default_miss_.get(); }
 
     const uint16_t id;
     Device& device;
+    netdev::Nic& nic;
     const std::array<uint8_t, DOCA_FLOW_ETHER_ADDR_LEN> mac_address;
     RcuPointer<const Sink> sinks[kExits];
     PortCounters counters{};

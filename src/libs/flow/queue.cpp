@@ -13,7 +13,7 @@ namespace {
 
 void free_entry(FlowEntry& entry) {
     entry.end_handle();
-    rcu_defer_free(&entry);
+    retired().retire(&entry);
 }
 
 }  // namespace

@@ -5,10 +5,10 @@
 
 #include <CLI/CLI.hpp>
 
-#include "libs/flow/protocol/port_setting.hpp"
 #include "runtime/base/plain_log.hpp"
 #include "runtime/base/settings.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/netdev/port_setting.hpp"
 #include "tools/flow_dpa_perf/output_file.hpp"
 #include "tools/flow_dpa_perf/record.hpp"
 #include "tools/flow_dpa_perf/self_test.hpp"
@@ -99,8 +99,9 @@ struct RunPlan {
 /// The TAP or interface that SOFTDPU_PORTS gives a port, or an empty name.
 std::string interface_of(uint16_t port) {
     std::string text;
-    flow::PortSetting setting;
-    if (settings::kPorts.read(text) != DOCA_SUCCESS || flow::parse_port_setting(text, port, setting) != DOCA_SUCCESS) {
+    netdev::PortSetting setting;
+    if (settings::kPorts.read(text) != DOCA_SUCCESS ||
+        netdev::parse_port_setting(text, port, setting) != DOCA_SUCCESS) {
         throw Error(kBadInput, "SOFTDPU_PORTS cannot be used");
     }
     return setting.wire.name;

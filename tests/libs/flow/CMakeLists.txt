@@ -1,5 +1,3 @@
-add_subdirectory(netdev)
-
 add_library(flow_rig STATIC packets.cpp rig.cpp tunnels.cpp)
 target_link_libraries(flow_rig PUBLIC softdpu_test_support doca_flow)
 

@@ -233,7 +233,7 @@ doca_error_t softdpu_flow_port_set_sink(doca_flow_port* port, softdpu_flow_exit 
     return with_port(NON_NULL(port), port, [&](Port& own) {
         SOFTDPU_TRY(check_enum("the exit", exit, SOFTDPU_FLOW_EXIT_KERNEL));
         own.sinks[exit].replace(sink != nullptr ? new Port::Sink{sink, cookie} : nullptr);
-        rcu_barrier();
+        retired().drain();
         return DOCA_SUCCESS;
     });
 }

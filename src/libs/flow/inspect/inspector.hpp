@@ -5,8 +5,8 @@
 #include <string>
 
 #include "libs/flow/datapath.hpp"
-#include "libs/flow/service_thread.hpp"
 #include "runtime/base/mpmc_ring.hpp"
+#include "runtime/base/service_thread.hpp"
 #include "runtime/link/channel/channel.hpp"
 #include "runtime/link/node/directory.hpp"
 

@@ -6,7 +6,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
+
+#include "runtime/netdev/checksum.hpp"
 
 namespace softdpu::flow {
 
@@ -94,26 +95,10 @@ struct Slice {
     }
 };
 
-inline uint16_t load16(const uint8_t* at) {
-    uint16_t value = 0;
-    std::memcpy(&value, at, sizeof(value));
-    return be16toh(value);
-}
-
-inline uint32_t load32(const uint8_t* at) {
-    uint32_t value = 0;
-    std::memcpy(&value, at, sizeof(value));
-    return be32toh(value);
-}
-
-inline void store16(uint8_t* at, uint32_t value) {
-    const uint16_t bytes = htobe16(static_cast<uint16_t>(value));
-    std::memcpy(at, &bytes, sizeof(bytes));
-}
-
-inline void store32(uint8_t* at, uint32_t value) {
-    const uint32_t bytes = htobe32(value);
-    std::memcpy(at, &bytes, sizeof(bytes));
-}
+using netdev::internet_sum;
+using netdev::load16;
+using netdev::load32;
+using netdev::store16;
+using netdev::store32;
 
 }  // namespace softdpu::flow

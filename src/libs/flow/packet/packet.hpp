@@ -67,8 +67,6 @@ struct Packet {
     bool in_buffer = false;
 };
 
-/// The ones' complement sum of the bytes and of `start`.
-uint16_t internet_sum(const uint8_t* bytes, size_t length, uint64_t start = 0);
 /// The ones' complement sum of a layer's TCP or UDP segment and its pseudo-header.
 uint16_t transport_sum(const Packet& packet, int layer);
 

@@ -248,14 +248,6 @@ void Packet::find_options(std::span<const OptionHead> heads) {
     }
 }
 
-uint16_t internet_sum(const uint8_t* bytes, size_t length, uint64_t start) {
-    uint64_t sum = start;
-    for (; length >= 4; bytes += 4, length -= 4) sum += load32(bytes);
-    for (size_t i = 0; i < length; ++i) sum += i % 2 == 0 ? bytes[i] << 8U : bytes[i];
-    while (sum > 0xFFFF) sum = (sum & 0xFFFF) + (sum >> 16);
-    return static_cast<uint16_t>(sum);
-}
-
 uint16_t transport_sum(const Packet& packet, int layer) {
     const auto [ip, start, end] = packet.layers[layer];
     const bool is_tcp = packet.has(in_layer(kTcp, layer));

@@ -63,7 +63,7 @@ Status ResourcePool::get_id(Type type, uint32_t& id) {
 Status ResourcePool::put_id(Type type, uint32_t id) {
     std::shared_ptr<FlowResource> resource;
     SOFTDPU_TRY(find_slot(type, id, resource));
-    rcu_barrier();
+    retired().drain();
     if (resource.use_count() > 2)
         return fail(DOCA_ERROR_IN_USE, "a pipe or an entry still uses the shared {} {}", kResourceNames[type], id);
     shared_[type].erase(id);

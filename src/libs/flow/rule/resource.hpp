@@ -6,10 +6,16 @@
 
 #include "libs/flow/rule/encap.hpp"
 #include "libs/flow/rule/meter.hpp"
-#include "libs/flow/rule/rcu.hpp"
 #include "libs/flow/rule/rss.hpp"
+#include "runtime/base/rcu.hpp"
 
 namespace softdpu::flow {
+
+/// Callers hold the library's lock.
+inline RetireList& retired() {
+    static auto& list = *new RetireList;
+    return list;
+}
 
 struct Counter {
     void add(uint32_t length) {

@@ -110,7 +110,7 @@ void Subtable::rebuild() {
     }
     used_ = live_;
     slots_.replace(fresh.release());
-    if (live_ > 4096) rcu_barrier();
+    if (live_ > 4096) retired().drain();
 }
 
 void Subtable::prefetch(const FlowEntry& entry) const {
@@ -194,7 +194,7 @@ void Classifier::rebuild_filters() {
         for (const auto& subtable : subtables_) subtable->add_all_to(filter);
     }
     erased_ = 0;
-    filters_.replace(filters.release());
+    filters_.replace(filters.release(), retired());
 }
 
 Subtable& Classifier::claim(const Matcher& matcher, size_t expected) {
@@ -214,7 +214,7 @@ void Classifier::release(Subtable& subtable) {
     const Subtable* gone = found->release();
     subtables_.erase(found);
     publish_order();
-    rcu_defer_free(gone);
+    retired().retire(gone);
 }
 
 void Classifier::insert(FlowEntry& entry) {
@@ -238,7 +238,7 @@ void Classifier::publish_order() {
     auto order = std::make_unique<std::vector<const Subtable*>>();
     for (const auto& subtable : subtables_) order->push_back(subtable.get());
     std::ranges::sort(*order, {}, [](const Subtable* subtable) { return subtable->priority.load(); });
-    order_.replace(order.release());
+    order_.replace(order.release(), retired());
 }
 
 void Classifier::search(std::span<Packet* const> packets, FlowEntry** best, bool first_wins) const {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "libs/flow/netdev/capture_format.hpp"
+#include "runtime/netdev/provider/capture_format.hpp"
 
 #include <net/ethernet.h>
 #include <netpacket/packet.h>
@@ -9,7 +9,7 @@
 
 #include "runtime/base/error.hpp"
 
-namespace softdpu::flow {
+namespace softdpu::netdev {
 namespace {
 
 /// Far above any frame, even a coalesced one. A larger length is damage.
@@ -225,4 +225,4 @@ CapturedFrame CaptureParser::to_ethernet(uint32_t interface, size_t offset, size
     return {frame_, captured < length};
 }
 
-}  // namespace softdpu::flow
+}  // namespace softdpu::netdev

@@ -7,10 +7,10 @@
 #include <cstring>
 #include <optional>
 
-#include "libs/flow/netdev/netdev.hpp"
-#include "libs/flow/packet/packet.hpp"
+#include "runtime/netdev/checksum.hpp"
+#include "runtime/netdev/netdev.hpp"
 
-namespace softdpu::flow {
+namespace softdpu::netdev {
 namespace {
 
 constexpr size_t kMacAddressesSize = size_t{2} * ETH_ALEN;
@@ -29,9 +29,8 @@ void finish_checksum(std::span<uint8_t> frame, const VirtioHeader& header) {
 }
 
 void add_tagged(std::span<const uint8_t> frame, StrippedVlan vlan, FrameReceiver& receiver) {
-    if (vlan.type == 0 || frame.size() < kMacAddressesSize || frame.size() > SOFTDPU_FLOW_MAX_FRAME)
-        return receiver.add(frame);
-    uint8_t tagged[SOFTDPU_FLOW_MAX_FRAME + kVlanTagSize];
+    if (vlan.type == 0 || frame.size() < kMacAddressesSize || frame.size() > kMaxFrame) return receiver.add(frame);
+    uint8_t tagged[kMaxFrame + kVlanTagSize];
     std::memcpy(tagged, frame.data(), kMacAddressesSize);
     store16(tagged + kMacAddressesSize, vlan.type);
     store16(tagged + kMacAddressesSize + 2, vlan.control);
@@ -102,7 +101,7 @@ void finish_offloads(std::span<uint8_t> frame, const VirtioHeader& header, Strip
     const auto layers = header.segmentation != 0 && header.segment_size != 0 ? find_layers(frame) : std::nullopt;
     // A checksum that starts further in is that of a tunnel's inner packet.
     if (!layers || layers->payload == frame.size() || (partial && header.checksum_start != layers->l4) ||
-        layers->payload + header.segment_size > SOFTDPU_FLOW_MAX_FRAME) {
+        layers->payload + header.segment_size > kMaxFrame) {
         finish_checksum(frame, header);
         return add_tagged(frame, vlan, receiver);
     }
@@ -110,7 +109,7 @@ void finish_offloads(std::span<uint8_t> frame, const VirtioHeader& header, Strip
                             .checksum_start = static_cast<uint16_t>(layers->l4),
                             .checksum_offset = static_cast<uint16_t>(layers->tcp ? 16 : 6)};
     const auto payload = frame.subspan(layers->payload);
-    uint8_t bytes[SOFTDPU_FLOW_MAX_FRAME];
+    uint8_t bytes[kMaxFrame];
     for (uint32_t index = 0, offset = 0; offset < payload.size(); ++index, offset += header.segment_size) {
         const size_t length = std::min<size_t>(header.segment_size, payload.size() - offset);
         const std::span segment(bytes, layers->payload + length);
@@ -138,8 +137,7 @@ void finish_captured_offloads(std::span<uint8_t> frame, FrameReceiver& receiver)
                         .checksum_offset = static_cast<uint16_t>(layers->tcp ? 16 : 6)};
     const bool is_unfinished =
         load16(&frame[layers->l4 + header.checksum_offset]) == pseudo_header_sum(ip, *layers, end - layers->l4);
-    if (layers->tcp && end - layers->l3 > ETH_DATA_LEN &&
-        (is_unfinished || stated == 0 || end > SOFTDPU_FLOW_MAX_FRAME)) {
+    if (layers->tcp && end - layers->l3 > ETH_DATA_LEN && (is_unfinished || stated == 0 || end > kMaxFrame)) {
         header.segmentation = 1;
         header.segment_size = static_cast<uint16_t>(ETH_DATA_LEN - (layers->payload - layers->l3));
         return finish_offloads(frame.first(end), header, {}, receiver);
@@ -148,4 +146,4 @@ void finish_captured_offloads(std::span<uint8_t> frame, FrameReceiver& receiver)
     receiver.add(frame);
 }
 
-}  // namespace softdpu::flow
+}  // namespace softdpu::netdev

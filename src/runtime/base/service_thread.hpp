@@ -11,7 +11,7 @@
 #include "runtime/base/run_clock.hpp"
 #include "runtime/base/thread.hpp"
 
-namespace softdpu::flow {
+namespace softdpu {
 
 /// A background thread. Its body polls `wakeup_fd()` among its descriptors, and returns once `stopping()` is true. It
 /// is also stopped at exit, before the libraries that it uses are torn down. A forked child must not destroy it.
@@ -92,4 +92,4 @@ private:
     Hook after_exit_{ProcessEvent::kExitEnds, [this] { stop_at_exit(); }};
 };
 
-}  // namespace softdpu::flow
+}  // namespace softdpu

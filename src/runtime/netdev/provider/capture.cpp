@@ -12,8 +12,6 @@
 #include <string_view>
 #include <vector>
 
-#include "libs/flow/netdev/capture_format.hpp"
-#include "libs/flow/netdev/netdev.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/base/file_descriptor.hpp"
 #include "runtime/base/log.hpp"
@@ -21,8 +19,10 @@
 #include "runtime/base/owned.hpp"
 #include "runtime/base/private_descriptor.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/netdev/netdev.hpp"
+#include "runtime/netdev/provider/capture_format.hpp"
 
-namespace softdpu::flow {
+namespace softdpu::netdev {
 namespace {
 
 using Pcap = Owned<pcap_t, pcap_close>;
@@ -142,12 +142,12 @@ public:
         return dumper_ && pcap_dump_flush(dumper_.get()) == 0 ? DOCA_SUCCESS : fail_file(path, "write");
     }
 
-    size_t write(std::span<const softdpu_flow_packet> packets) {
+    size_t write(std::span<const Frame> packets) {
         const MutexLock lock(mutex_);
         if (failed_) return 0;
         pcap_pkthdr header{};
         ::gettimeofday(&header.ts, nullptr);
-        for (const softdpu_flow_packet& packet : packets) {
+        for (const Frame& packet : packets) {
             header.caplen = header.len = packet.length;
             pcap_dump(reinterpret_cast<u_char*>(dumper_.get()), &header, packet.data);
         }
@@ -184,7 +184,7 @@ public:
     void read(FrameReceiver& receiver) override {
         if (reader_) reader_->read(receiver);
     }
-    size_t write(std::span<const softdpu_flow_packet> packets) override { return writer_->write(packets); }
+    size_t write(std::span<const Frame> packets) override { return writer_->write(packets); }
     bool can_write() const override { return writer_ != nullptr; }
 
 private:
@@ -201,4 +201,4 @@ Status softdpu_open_capture(const NetdevSetting& setting, std::unique_ptr<Netdev
     return DOCA_SUCCESS;
 }
 
-}  // namespace softdpu::flow
+}  // namespace softdpu::netdev

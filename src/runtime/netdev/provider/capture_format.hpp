@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-namespace softdpu::flow {
+namespace softdpu::netdev {
 
 struct CapturedFrame {
     std::span<uint8_t> bytes;  ///< Valid until the next read. What the capture left out is zero.
@@ -62,4 +62,4 @@ private:
     uint64_t frames_ = 0;
 };
 
-}  // namespace softdpu::flow
+}  // namespace softdpu::netdev

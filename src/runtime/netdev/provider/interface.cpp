@@ -12,12 +12,12 @@
 #include <cstring>
 #include <vector>
 
-#include "libs/flow/netdev/netdev.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/base/private_descriptor.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/netdev/netdev.hpp"
 
-namespace softdpu::flow {
+namespace softdpu::netdev {
 namespace {
 
 StrippedVlan stripped_vlan(msghdr& message) {
@@ -60,7 +60,7 @@ public:
         count_overflows(receiver);
     }
 
-    size_t write(std::span<const softdpu_flow_packet> packets) override {
+    size_t write(std::span<const Frame> packets) override {
         constexpr size_t kBatch = 32;
         VirtioHeader no_offload{};
         iovec parts[kBatch][2];
@@ -132,4 +132,4 @@ Status open_interface(const std::string& name, std::unique_ptr<Netdev>& netdev) 
     return DOCA_SUCCESS;
 }
 
-}  // namespace softdpu::flow
+}  // namespace softdpu::netdev

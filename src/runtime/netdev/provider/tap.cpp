@@ -9,13 +9,13 @@
 #include <algorithm>
 #include <vector>
 
-#include "libs/flow/netdev/netdev.hpp"
 #include "runtime/base/file_descriptor.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/base/private_descriptor.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/netdev/netdev.hpp"
 
-namespace softdpu::flow {
+namespace softdpu::netdev {
 namespace {
 
 /// The netdev for a TAP. It enables no offloads, so the kernel delivers complete frames.
@@ -37,10 +37,9 @@ public:
         }
     }
 
-    size_t write(std::span<const softdpu_flow_packet> packets) override {
+    size_t write(std::span<const Frame> packets) override {
         size_t sent = 0;
-        for (const softdpu_flow_packet& packet : packets)
-            sent += ::write(fd_.get(), packet.data, packet.length) > 0 ? 1 : 0;
+        for (const Frame& packet : packets) sent += ::write(fd_.get(), packet.data, packet.length) > 0 ? 1 : 0;
         return sent;
     }
 
@@ -86,4 +85,4 @@ Status open_tap(const std::string& name, std::unique_ptr<Netdev>& netdev) {
     return DOCA_SUCCESS;
 }
 
-}  // namespace softdpu::flow
+}  // namespace softdpu::netdev

@@ -7,7 +7,7 @@
 
 #include "runtime/base/error.hpp"
 
-namespace softdpu::flow {
+namespace softdpu {
 
 /// One T for each thread, made on first use and destroyed when the thread ends. Unlike a thread_local object, it
 /// survives `exit`, whose handlers may still send packets.
@@ -33,4 +33,4 @@ private:
     static inline constinit thread_local T* object_ = nullptr;
 };
 
-}  // namespace softdpu::flow
+}  // namespace softdpu

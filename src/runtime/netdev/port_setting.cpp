@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "libs/flow/protocol/port_setting.hpp"
+#include "runtime/netdev/port_setting.hpp"
 
 #include <net/if.h>
 
@@ -10,7 +10,7 @@
 #include "runtime/base/log.hpp"
 #include "runtime/base/text.hpp"
 
-namespace softdpu::flow {
+namespace softdpu::netdev {
 namespace {
 
 constexpr std::string_view kKernelOption = "+kernel=";
@@ -115,4 +115,4 @@ Status parse_port_setting(std::string_view text, uint16_t id, PortSetting& setti
     return DOCA_SUCCESS;
 }
 
-}  // namespace softdpu::flow
+}  // namespace softdpu::netdev

@@ -2,17 +2,16 @@
 // Network devices, through which a port's frames come and go: a TAP, an existing interface, or capture files.
 #pragma once
 
-#include <softdpu/flow.h>
-
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
 
-#include "libs/flow/protocol/port_setting.hpp"
 #include "runtime/base/status.hpp"
+#include "runtime/netdev/frame.hpp"
+#include "runtime/netdev/port_setting.hpp"
 
-namespace softdpu::flow {
+namespace softdpu::netdev {
 
 /// Receives the frames that a netdev reads, and waits on its behalf. A wait returns false once the port is stopping.
 class FrameReceiver {
@@ -39,7 +38,7 @@ public:
     /// Runs on a thread of its own, until the input ends or the port stops.
     virtual void read(FrameReceiver& receiver) = 0;
     /// Returns the number of packets sent. Thread-safe, and never waits for room.
-    virtual size_t write(std::span<const softdpu_flow_packet> packets) = 0;
+    virtual size_t write(std::span<const Frame> packets) = 0;
     virtual bool can_write() const { return true; }
 };
 
@@ -49,21 +48,9 @@ inline constexpr size_t kMaxKernelFrame = 65536 + 64;
 Status open_tap(const std::string& name, std::unique_ptr<Netdev>& netdev);
 Status open_interface(const std::string& name, std::unique_ptr<Netdev>& netdev);
 
-/// The entry point of libsoftdpu_flow_pcap.so, which alone links libpcap.
+/// The entry point of libsoftdpu_pcap.so, which alone links libpcap.
 extern "C" [[gnu::visibility("default")]] Status softdpu_open_capture(const NetdevSetting& setting,
                                                                       std::unique_ptr<Netdev>& netdev);
-
-/// The header that a packet socket puts before each frame. <linux/virtio_net.h> does not compile as C++.
-struct VirtioHeader {
-    static constexpr uint8_t kNeedsChecksum = 1;
-
-    uint8_t flags = 0;
-    uint8_t segmentation = 0;
-    uint16_t header_length = 0;
-    uint16_t segment_size = 0;
-    uint16_t checksum_start = 0;
-    uint16_t checksum_offset = 0;
-};
 
 /// A tag that the kernel took out of a frame. A type of 0 is none.
 struct StrippedVlan {
@@ -76,4 +63,4 @@ void finish_offloads(std::span<uint8_t> frame, const VirtioHeader& header, Strip
 /// Likewise for a frame from a capture, which has no virtio header: the frame itself shows what was left to the card.
 void finish_captured_offloads(std::span<uint8_t> frame, FrameReceiver& receiver);
 
-}  // namespace softdpu::flow
+}  // namespace softdpu::netdev

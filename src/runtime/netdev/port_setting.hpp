@@ -9,7 +9,7 @@
 
 #include "runtime/base/status.hpp"
 
-namespace softdpu::flow {
+namespace softdpu::netdev {
 
 struct NetdevSetting {
     enum class Kind { kNone, kTap, kInterface, kCapture };
@@ -29,4 +29,4 @@ struct PortSetting {
 /// Validates all of `text`, and returns the part for port `id`.
 Status parse_port_setting(std::string_view text, uint16_t id, PortSetting& setting);
 
-}  // namespace softdpu::flow
+}  // namespace softdpu::netdev

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "runtime/netdev/drop.hpp"
+
+#include <fmt/format.h>
+
+#include "runtime/base/log.hpp"
+#include "runtime/base/text.hpp"
+
+namespace softdpu::netdev {
+namespace {
+
+struct DropCause {
+    const char* name;
+    const char* frames;  ///< Completes "drops frames".
+};
+
+constexpr DropCause kDropCauses[] = {
+    {"kernel_overflow", "that the kernel discards before they are read; send more slowly, or replay a capture file"},
+    {"bad_size", "that have under 14 or over 9216 bytes"},
+    {"missing_header", "that lack the headers which an action needs"},
+    {"too_big", "that an action makes longer than 9216 bytes"},
+    {"loop", "that pass too many pipes, or are flooded too often"},
+    {"no_wire", "for the wire, since nothing is attached to it; see SOFTDPU_PORTS"},
+    {"wire_refused", "that the wire refuses, for being down or full, or for their exceeding its MTU"},
+    {"no_kernel",
+     "for the kernel, where those go that miss every pipe, since it has no kernel interface; see +kernel in "
+     "SOFTDPU_PORTS"},
+    {"kernel_refused", "that its kernel interface refuses, for being down or full, or for their exceeding its MTU"},
+    {"no_queue", "for a receive queue that the program has not started"},
+    {"queue_full", "for a receive queue that is full; poll it more often, or make it longer"},
+};
+static_assert(std::size(kDropCauses) == static_cast<size_t>(Drop::kCount));
+
+}  // namespace
+
+const char* name_of(Drop cause) { return kDropCauses[static_cast<size_t>(cause)].name; }
+
+void DropCounters::log_first(Drop cause, std::string_view detail) const {
+    const auto& [name, frames] = kDropCauses[static_cast<size_t>(cause)];
+    warn("port {} drops frames {} ({}{}{})", port_id.load(), frames, name, detail.empty() ? "" : ", first in ", detail);
+}
+
+void DropCounters::summarize() {
+    std::string sums;
+    for (size_t cause = 0; cause < counts_.size(); ++cause) {
+        if (const uint64_t frames = counts_[cause].exchange(0); frames > 0)
+            append_item(sums, fmt::format("{} {}", frames, kDropCauses[cause].name));
+    }
+    if (!sums.empty()) warn("port {} has dropped frames that no rule asked it to: {}", port_id.load(), sums);
+}
+
+}  // namespace softdpu::netdev

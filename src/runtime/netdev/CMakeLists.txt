@@ -1,5 +1,6 @@
 target_sources(softdpu_runtime PRIVATE
-    binding.cpp drop.cpp nic.cpp offload.cpp port_setting.cpp toeplitz.cpp provider/interface.cpp provider/tap.cpp)
+    binding.cpp checksum.cpp drop.cpp kernel_offload.cpp nic.cpp
+    offload.cpp port_setting.cpp toeplitz.cpp provider/interface.cpp provider/tap.cpp)
 
 if(SOFTDPU_PCAP)
     add_library(softdpu_pcap MODULE provider/capture.cpp provider/capture_format.cpp)

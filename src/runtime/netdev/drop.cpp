@@ -28,6 +28,8 @@ constexpr DropCause kDropCauses[] = {
     {"kernel_refused", "that its kernel interface refuses, for being down or full, or for their exceeding its MTU"},
     {"no_queue", "for a receive queue that the program has not started"},
     {"queue_full", "for a receive queue that is full; poll it more often, or make it longer"},
+    {"no_buffer", "for a receive queue whose pool has no free buffer; free buffers sooner, or make the pool larger"},
+    {"too_long_for_queue", "that exceed a receive queue's MTU or buffers; raise those, or turn on scatter"},
 };
 static_assert(std::size(kDropCauses) == static_cast<size_t>(Drop::kCount));
 

@@ -22,6 +22,8 @@ enum class Drop : uint8_t {
     kKernelRefused,
     kNoQueue,
     kQueueFull,
+    kNoBuffer,
+    kTooLongForQueue,
     kCount
 };
 

@@ -156,6 +156,7 @@ void Nic::transmit(std::span<const Frame> frames) {
 size_t Nic::deliver(RxQueue* queue, std::span<const Frame> frames) {
     const size_t taken = queue != nullptr ? queue->deliver(frames) : 0;
     drops.count(queue != nullptr ? Drop::kQueueFull : Drop::kNoQueue, frames.size() - taken);
+    if (queue != nullptr && taken < frames.size()) queue->count_missed(frames.size() - taken);
     return taken;
 }
 

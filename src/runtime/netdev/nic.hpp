@@ -46,6 +46,9 @@ public:
     /// takes, and counts as dropped, a frame that can never fit. Any number of threads call it at once, each in an RCU
     /// read-side section. The frames are at most kBurst, and have no `offload`.
     virtual size_t deliver(std::span<const Frame> frames) = 0;
+    /// Tells of frames that `deliver` did not take and that are lost, as opposed to offered again. The port has counted
+    /// them as dropped. Called as `deliver` is.
+    virtual void count_missed(size_t /*frames*/) {}
 
 protected:
     ~RxQueue() = default;

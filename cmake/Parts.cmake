@@ -94,7 +94,22 @@ endif()
 if(PKG_CONFIG_FOUND AND NOT CMAKE_CROSSCOMPILING)
     pkg_check_modules(DPDK QUIET IMPORTED_TARGET libdpdk>=22.11)
 endif()
-softdpu_optional_part(SOFTDPU_DPDK DPDK_FOUND "the DPDK bridge" "libdpdk-dev and pkgconf")
+if(DPDK_FOUND)
+    set(SOFTDPU_DPDK_SDK "" CACHE PATH "A folder with the driver headers of the installed DPDK, if that lacks them")
+    # Not cached, since the headers must follow an upgrade of DPDK.
+    find_path(DPDK_SDK_INCLUDE_DIR ethdev_driver.h NO_CACHE NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH
+        PATHS ${DPDK_INCLUDE_DIRS} ${SOFTDPU_DPDK_SDK} "${PROJECT_SOURCE_DIR}/.deps/dpdk-sdk-${DPDK_VERSION}")
+    find_library(DPDK_VDEV_LIBRARY rte_bus_vdev NO_CACHE HINTS ${DPDK_LIBRARY_DIRS} ${DPDK_LIBDIR})
+    if(DPDK_SDK_INCLUDE_DIR AND DPDK_VDEV_LIBRARY)
+        add_library(dpdk_driver_sdk INTERFACE IMPORTED)
+        target_include_directories(dpdk_driver_sdk INTERFACE "${DPDK_SDK_INCLUDE_DIR}")
+        target_compile_definitions(dpdk_driver_sdk INTERFACE ALLOW_EXPERIMENTAL_API ALLOW_INTERNAL_API)
+        target_link_libraries(dpdk_driver_sdk INTERFACE PkgConfig::DPDK "${DPDK_VDEV_LIBRARY}")
+        set(dpdk_is_whole ON)
+    endif()
+endif()
+softdpu_optional_part(SOFTDPU_DPDK dpdk_is_whole "the DPDK bridge" "libdpdk-dev, pkgconf, and DPDK's driver headers \
+such as ethdev_driver.h, which ./dev unpacks and DPDK's option enable_driver_sdk installs")
 
 # softdpu_import_modules(TARGET MODULE...) makes an imported target, and sets TARGET_libs if the modules are found.
 # Each question about gRPC takes pkg-config seconds, and pkg_check_modules would ask two dozen.

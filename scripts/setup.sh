@@ -6,14 +6,14 @@ deps=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/.deps
 
 declare -A debian_packages=(
     [core]="g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libcli11-dev libssl-dev libelf-dev pkgconf"
-    [product]="libucx-dev libpcap-dev libdpdk-dev libgrpc++-dev libprotobuf-dev
+    [product]="libucx-dev libpcap-dev libdpdk-dev xz-utils libgrpc++-dev libprotobuf-dev
                protobuf-compiler protobuf-compiler-grpc python3-grpcio python3-protobuf
                libdeflate-dev liblz4-dev libxxhash-dev libisal-dev libmicrohttpd-dev valgrind"
-    [bench]="ucx-utils libopenmpi-dev openmpi-bin"
+    [bench]="ucx-utils libopenmpi-dev openmpi-bin iperf3 libbpf1 libcap-ng0 libunbound8 libxdp1"
     [test]="libgtest-dev libgmock-dev librapidcheck-dev g++-aarch64-linux-gnu qemu-user python3-pytest iproute2
             clang-19 libclang-rt-19-dev make libedit2 libxml2 libz3-4 libopenmpi-dev openmpi-bin
             libmpich-dev mpich gfortran python3-mpi4py python3-scapy python3-yaml python3-prometheus-client
-            iputils-ping tcpdump openssl lz4 git groff-base procps"
+            iputils-ping tcpdump openssl lz4 git groff-base procps dpdk-dev"
     [package]="dpkg-dev libopenmpi-dev libmpich-dev"
     [openmp]="clang-19 clang-tools-19"
     [lint]="git clang-format-19 clang-tidy-19 shellcheck flake8 mypy"
@@ -81,28 +81,69 @@ install_new_ucx() {
             "plugins that export memory handles, such as NVIDIA's, do not compile before 1.15"
 }
 
+# private_apt LISTS ARGUMENT...: runs apt-get with the package lists in .deps/LISTS, so that it needs no root. If that
+# fails, it updates the lists and tries again. The caller's array `apt_options` has further options.
+private_apt() {
+    local lists=$deps/$1
+    local options=(-qq -o "Dir::State::Lists=$lists" -o Dir::State::status=/dev/null -o Dir::Cache::pkgcache=
+        -o Dir::Cache::srcpkgcache= -o Acquire::Languages=none -o "APT::Sandbox::User=$(id -un)" "${apt_options[@]}")
+    mkdir -p "$lists/partial" || return 1
+    apt-get "${options[@]}" "${@:2}" &>/dev/null && return
+    apt-get "${options[@]}" update >&2 || say "apt-get update failed for .deps/$1"
+    apt-get "${options[@]}" "${@:2}" >/dev/null
+}
+
+# Changes to a new folder, which is removed when the calling subshell ends.
+enter_scratch() {
+    mkdir -p "$deps" && scratch=$(mktemp -d "$deps/unpacking.XXXXXX") || return 1
+    trap 'rm -rf "$scratch"' EXIT
+    cd "$scratch" || return 1
+}
+
 # unpack_packages FOLDER ARCHITECTURE PACKAGE...: makes .deps/FOLDER from Debian packages, without installing them.
-# It has package lists of its own, so it needs neither root nor multiarch.
+# It needs neither root nor multiarch.
 unpack_packages() (
-    local folder=$deps/$1 lists=$deps/apt-$2 scratch archive
+    local folder=$deps/$1 archive apt_options=(-o "APT::Architecture=$2" -o "APT::Architectures=$2")
     [[ ! -d $folder ]] || return 0
     command -v apt-get >/dev/null || return 1
     say "unpacking into .deps/$1: ${*:3}"
-    local options=(-qq -o "APT::Architecture=$2" -o "APT::Architectures=$2" -o "Dir::State::Lists=$lists"
-        -o Dir::State::status=/dev/null -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=
-        -o Acquire::Languages=none -o "APT::Sandbox::User=$(id -un)")
-    mkdir -p "$lists/partial" && scratch=$(mktemp -d "$deps/unpacking.XXXXXX") || return 1
-    trap 'rm -rf "$scratch"' EXIT
-    cd "$scratch" || return 1
-    if ! apt-get "${options[@]}" download "${@:3}" 2>/dev/null; then
-        apt-get "${options[@]}" update >&2 || say "apt-get update failed for $2"
-        apt-get "${options[@]}" download "${@:3}" >&2 || return 1
-    fi
+    enter_scratch && private_apt "apt-$2" download "${@:3}" || return 1
     for archive in ./*.deb; do
         dpkg-deb --extract "$archive" tree || return 1
     done
     mv -T tree "$folder"
 )
+
+# Writes to the folder $1 the system's apt sources, with source packages in place of binary ones.
+write_source_lists() {
+    local file
+    mkdir "$1" || return 1
+    for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
+        [[ ! -r $file ]] || sed -E '/^deb-src\s/d; s/^deb\s/deb-src /; s/^Types:.*/Types: deb-src/' "$file" >"$1/${file##*/}"
+    done
+}
+
+# libdpdk-dev lacks the headers that a driver needs. They describe structs that change between DPDK's releases, so they
+# come from the very source of the installed package.
+unpack_dpdk_sdk() (
+    local release version apt_options
+    release=$(pkg-config --modversion libdpdk 2>/dev/null) || return 0
+    [[ ! -d $deps/dpdk-sdk-$release && ! -e $(pkg-config --variable=includedir libdpdk)/ethdev_driver.h ]] || return 0
+    version=$(dpkg-query -W -f '${source:Version}' libdpdk-dev 2>/dev/null) && [[ $version == "${release%.0}"* ]] || return 1
+    say "unpacking into .deps/dpdk-sdk-$release: the driver headers of Debian's source package dpdk $version"
+    enter_scratch && write_source_lists sources && mkdir tree || return 1
+    apt_options=(-o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$PWD/sources")
+    private_apt apt-source source --download-only --only-source "dpdk=$version" || return 1
+    tar -xf dpdk_*.orig.tar.?z -C tree --no-same-owner --transform 's,.*/,,' --wildcards \
+        '*/lib/eal/include/dev_driver.h' '*/lib/ethdev/ethdev_driver.h' '*/drivers/bus/vdev/bus_vdev_driver.h' || return 1
+    mv -T tree "$deps/dpdk-sdk-$release"
+)
+
+# Installing Open vSwitch would start its daemons.
+unpack_openvswitch() {
+    unpack_packages openvswitch "$(dpkg --print-architecture)" openvswitch-{common,switch,switch-dpdk} ||
+        say "going on without Open vSwitch, the peer of the DPDK bridge's benchmark"
+}
 
 # Debian's libomp packages conflict with each other, so installing one would remove the user's.
 unpack_for_openmp() {
@@ -139,11 +180,16 @@ set_up() {
         packages+=("${more[@]}")
     done
     install_packages "${packages[@]}"
+    if [[ " $* " == *" product "* ]]; then
+        unpack_dpdk_sdk || say "going on without DPDK's driver headers, which the DPDK bridge needs; if apt no longer" \
+            "has the source of the installed libdpdk-dev, upgrade that package"
+    fi
     if [[ " $* " =~ \ (test|bench)\  ]]; then
         install_isal
     fi
     if [[ " $* " == *" bench "* ]]; then
         install_new_openssl
+        unpack_openvswitch
     fi
     if [[ " $* " == *" lint "* ]]; then
         install_from_conda actionlint bin/actionlint actionlint ||

@@ -7,6 +7,13 @@
 #include "runtime/base/life_cycle.hpp"
 
 namespace softdpu {
+namespace {
+
+cpu_set_t first_cpus;
+
+[[gnu::constructor]] void record_first_cpus() { ::sched_getaffinity(0, sizeof(first_cpus), &first_cpus); }
+
+}  // namespace
 
 SignalsBlocked::SignalsBlocked() {
     sigset_t blocked;
@@ -21,6 +28,8 @@ uint32_t usable_cpu_count() {
     cpu_set_t cpus;
     return ::sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : std::thread::hardware_concurrency();
 }
+
+void unpin_thread() { ::sched_setaffinity(0, sizeof(first_cpus), &first_cpus); }
 
 std::thread start_thread(const char* name, std::function<void()> body) {
     const SignalsBlocked blocked;

@@ -29,4 +29,7 @@ pid_t thread_id();
 /// The CPUs that this thread may run on.
 uint32_t usable_cpu_count();
 
+/// Lets this thread run on all CPUs that the process was started with, whichever its creator was pinned to.
+void unpin_thread();
+
 }  // namespace softdpu

@@ -1,6 +1,7 @@
 target_sources(softdpu_runtime PRIVATE
-    binding.cpp checksum.cpp drop.cpp kernel_offload.cpp nic.cpp
-    offload.cpp port_setting.cpp toeplitz.cpp provider/interface.cpp provider/tap.cpp)
+    backlog.cpp checksum.cpp drop.cpp nic.cpp nic_life_cycle.cpp offload.cpp pending_offload.cpp port_setting.cpp
+    reader.cpp replay_gate.cpp toeplitz.cpp wiring.cpp
+    provider/cable.cpp provider/interface.cpp provider/kernel_netdev.cpp provider/link_statistics.cpp provider/tap.cpp)
 
 if(SOFTDPU_PCAP)
     add_library(softdpu_pcap MODULE provider/capture.cpp provider/capture_format.cpp)

@@ -16,20 +16,26 @@ struct DropCause {
 
 constexpr DropCause kDropCauses[] = {
     {"kernel_overflow", "that the kernel discards before they are read; send more slowly, or replay a capture file"},
+    {"bad_offload",
+     "whose segmentation was left to the card, and cannot be done; run `ethtool -K PEER tx off` on the sender"},
+    {"damaged_capture", "where a capture file is damaged"},
     {"bad_size", "that have under 14 or over 9216 bytes"},
     {"missing_header", "that lack the headers which an action needs"},
     {"too_big", "that an action makes longer than 9216 bytes"},
     {"loop", "that pass too many pipes, or are flooded too often"},
     {"no_wire", "for the wire, since nothing is attached to it; see SOFTDPU_PORTS"},
-    {"wire_refused", "that the wire refuses, for being down or full, or for their exceeding its MTU"},
+    {"wire_refused", "that the wire refuses, for being down or for their exceeding its MTU"},
+    {"wire_full", "for a wire that is full; send more slowly"},
     {"no_kernel",
      "for the kernel, where those go that miss every pipe, since it has no kernel interface; see +kernel in "
      "SOFTDPU_PORTS"},
-    {"kernel_refused", "that its kernel interface refuses, for being down or full, or for their exceeding its MTU"},
+    {"kernel_refused", "that its kernel interface refuses, for being down or for their exceeding its MTU"},
+    {"kernel_full", "for a kernel interface that is full; send more slowly"},
     {"no_queue", "for a receive queue that the program has not started"},
     {"queue_full", "for a receive queue that is full; poll it more often, or make it longer"},
     {"no_buffer", "for a receive queue whose pool has no free buffer; free buffers sooner, or make the pool larger"},
     {"too_long_for_queue", "that exceed a receive queue's MTU or buffers; raise those, or turn on scatter"},
+    {"port_stopped", "that are on their way when a port stops or the program ends"},
 };
 static_assert(std::size(kDropCauses) == static_cast<size_t>(Drop::kCount));
 

@@ -12,18 +12,23 @@ namespace softdpu::netdev {
 /// Programs know these by name, so the order is free.
 enum class Drop : uint8_t {
     kKernelOverflow,
+    kBadOffload,
+    kDamagedCapture,
     kBadSize,
     kMissingHeader,
     kTooBig,
     kLoop,
     kNoWire,
     kWireRefused,
+    kWireFull,
     kNoKernel,
     kKernelRefused,
+    kKernelFull,
     kNoQueue,
     kQueueFull,
     kNoBuffer,
     kTooLongForQueue,
+    kPortStopped,
     kCount
 };
 
@@ -42,6 +47,9 @@ public:
 
     /// Logs the sums, unless all are 0, and starts again from 0.
     void summarize();
+    void clear() {
+        for (std::atomic<uint64_t>& count : counts_) count = 0;
+    }
 
     /// The number by which the log names the port.
     std::atomic<uint16_t> port_id{0};

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace softdpu::netdev {
 
@@ -13,11 +14,15 @@ inline constexpr uint32_t kMaxFrame = 9216;
 inline constexpr uint32_t kMaxUnsegmented = UINT16_MAX;
 /// The number of frames that are best moved together.
 inline constexpr size_t kBurst = 32;
+/// The room in front of the frames that a port has read or cut.
+inline constexpr uint16_t kHeadroom = 256;
 
 /// Describes the checksum and the segmentation that a frame's sender left to the card. <linux/virtio_net.h> does not
 /// compile as C++.
 struct VirtioHeader {
     static constexpr uint8_t kNeedsChecksum = 1;
+    /// The kinds of `segmentation`.
+    static constexpr uint8_t kTcp4 = 1, kTcp6 = 4, kUdp = 5;
 
     uint8_t flags = 0;
     uint8_t segmentation = 0;
@@ -48,5 +53,11 @@ struct Frame {
     /// exactly the offset of its payload, which is not empty, and each segment fits in kMaxFrame.
     const VirtioHeader* offload = nullptr;
 };
+
+inline size_t segments_in(std::span<const Frame> frames) {
+    size_t segments = 0;
+    for (const Frame& frame : frames) segments += frame.segments();
+    return segments;
+}
 
 }  // namespace softdpu::netdev

@@ -1,66 +1,80 @@
 // SPDX-License-Identifier: Apache-2.0
-// Network devices, through which a port's frames come and go: a TAP, an existing interface, or capture files.
+// Network devices, through which a port's frames come and go: a TAP, an existing interface, capture files or a cable.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
 
+#include "runtime/base/run_clock.hpp"
 #include "runtime/base/status.hpp"
+#include "runtime/netdev/drop.hpp"
 #include "runtime/netdev/frame.hpp"
 #include "runtime/netdev/port_setting.hpp"
 
 namespace softdpu::netdev {
 
-/// Receives the frames that a netdev reads, and waits on its behalf. A wait returns false once the port is stopping.
+/// Receives the frames that a netdev reads, and waits on its behalf. Frames reach the port when a burst is full, at
+/// `flush`, and before each wait. A wait returns false once the port is stopping.
 class FrameReceiver {
 public:
-    /// Copies the frame. It reaches the pipes when a burst is full, or at the next wait.
-    virtual void add(std::span<const uint8_t> frame) = 0;
-    /// As `add`, for a frame that may have been captured before a card's offloads. Modifies it.
+    /// The frame must stay valid until the next flush.
+    virtual void add(const Frame& frame) = 0;
+    /// As `add`, for a frame with kHeadroom in front of it and the header that the kernel gave it. Modifies both.
+    virtual void add_from_kernel(std::span<uint8_t> frame, VirtioHeader& header) = 0;
+    /// Copies a frame that may have been captured before a card's offloads. Modifies it.
     virtual void add_captured(std::span<uint8_t> frame) = 0;
-    /// Counts frames that the kernel has dropped before the port could read them.
-    virtual void count_missed(uint64_t frames) = 0;
+    virtual void flush() = 0;
+    /// Sets whether the next frames wait for room where they lead, or are dropped there. At first they do not.
+    virtual void set_lossless(bool is_lossless) = 0;
+    virtual void count_dropped(Drop cause, uint64_t frames) = 0;
+
     virtual bool stopping() const = 0;
     virtual bool await_input(int fd) = 0;
-    /// Waits until the program has changed its rules, and then left them alone for the port's quiet time.
-    virtual bool await_rules() = 0;
+    virtual bool await_time(RunClock::time_point time) = 0;
+    /// Waits until the program is ready for a replay.
+    virtual bool await_readiness() = 0;
 
 protected:
     ~FrameReceiver() = default;
+};
+
+struct WriteResult {
+    size_t taken = 0;    ///< The number of frames, from the first, before the netdev was full.
+    size_t refused = 0;  ///< How many of those, in segments, were not sent and never would be.
 };
 
 class Netdev {
 public:
     virtual ~Netdev() = default;
 
+    /// Called once, when nothing else can fail the port's start. What cannot be undone waits for this.
+    virtual Status commit() { return DOCA_SUCCESS; }
+
     /// Runs on a thread of its own, until the input ends or the port stops.
     virtual void read(FrameReceiver& receiver) = 0;
-    /// Returns the number of packets sent. Thread-safe, and never waits for room.
-    virtual size_t write(std::span<const Frame> packets) = 0;
-    virtual bool can_write() const { return true; }
-};
+    /// Whether the input is a regular file. If so, `rewind` prepares another `read`, once the last has ended.
+    virtual bool is_replay() const { return false; }
+    virtual Status rewind() { return DOCA_SUCCESS; }
+    /// The frames that the kernel has dropped on their way here since the last call. Called on the reading thread.
+    virtual uint64_t take_kernel_drops() { return 0; }
 
-/// The longest frame that the kernel hands over, before it is cut into segments.
-inline constexpr size_t kMaxKernelFrame = 65536 + 64;
+    /// Takes at most kBurst frames. `can_wait` says that those not taken will be offered again. Thread-safe, and never
+    /// waits for room.
+    virtual WriteResult write(std::span<const Frame> frames, bool can_wait) = 0;
+    virtual bool can_write() const { return true; }
+    /// Whether `write` takes a frame with this offload.
+    virtual bool takes(const VirtioHeader& /*offload*/) { return false; }
+};
 
 Status open_tap(const std::string& name, std::unique_ptr<Netdev>& netdev);
 Status open_interface(const std::string& name, std::unique_ptr<Netdev>& netdev);
+Status open_cable(const std::string& name, std::unique_ptr<Netdev>& netdev);
 
 /// The entry point of libsoftdpu_pcap.so, which alone links libpcap.
-extern "C" [[gnu::visibility("default")]] Status softdpu_open_capture(const NetdevSetting& setting,
+extern "C" [[gnu::visibility("default")]] Status softdpu_open_capture(const NetdevSetting& setting, Pace pace,
                                                                       std::unique_ptr<Netdev>& netdev);
-
-/// A tag that the kernel took out of a frame. A type of 0 is none.
-struct StrippedVlan {
-    uint16_t type = 0;
-    uint16_t control = 0;
-};
-
-/// Segments a TCP or UDP frame, completes its checksums and reinserts the VLAN tag. Modifies `frame`.
-void finish_offloads(std::span<uint8_t> frame, const VirtioHeader& header, StrippedVlan vlan, FrameReceiver& receiver);
-/// Likewise for a frame from a capture, which has no virtio header: the frame itself shows what was left to the card.
-void finish_captured_offloads(std::span<uint8_t> frame, FrameReceiver& receiver);
 
 }  // namespace softdpu::netdev

@@ -1,120 +1,55 @@
 // SPDX-License-Identifier: Apache-2.0
+// The ways of frames through a port.
 #include "runtime/netdev/nic.hpp"
 
 #include <algorithm>
-#include <map>
 
-#include "runtime/base/settings.hpp"
-#include "runtime/netdev/binding.hpp"
+#include "runtime/base/log.hpp"
+#include "runtime/base/per_thread.hpp"
+#include "runtime/netdev/pending_offload.hpp"
+#include "runtime/netdev/wiring.hpp"
 
 namespace softdpu::netdev {
 namespace {
 
-constinit ProcessMutex nics_mutex;
+/// Frames whose offloads this thread has finished. They have none any more, so no call that they reach needs another.
+struct FinishedFrames : BurstBuffer {};
 
-std::map<const Device*, Nic*>& all_nics() SOFTDPU_REQUIRES(nics_mutex) {
-    static auto& nics = *new std::map<const Device*, Nic*>;
-    return nics;
+/// Passes the frames on to `run` in order and in bursts, with each offload finished for which `stays` is false. The
+/// originals are not changed, since a mirror may send them elsewhere too.
+template <class Stays, class Run>
+void finish_offloads(std::span<const Frame> frames, DropCounters& drops, Stays&& stays, Run&& run) {
+    const auto is_ready = [&](const Frame& frame) { return frame.offload == nullptr || stays(*frame.offload); };
+    if (std::ranges::all_of(frames, is_ready)) [[likely]]
+        return run(frames);
+    BurstBuffer& burst = PerThread<FinishedFrames>::get();
+    const auto pass_if_full = [&] {
+        if (burst.full()) run(burst.take());
+    };
+    for (const Frame& frame : frames) {
+        if (is_ready(frame)) {
+            burst.add(frame);
+        } else if (frame.offload->segmentation == 0) {
+            finish_checksum(burst.add_copy({frame.data, frame.length}, frame), *frame.offload);
+        } else if (const std::optional<Segmenter> segmenter = segmenter_for(frame)) {
+            for (uint32_t index = 0, count = segmenter->count(); index < count; ++index) {
+                burst.add_slot(segmenter->write(index, burst.slot()), frame);
+                pass_if_full();
+            }
+        } else {
+            drops.count(Drop::kBadOffload, frame.segments());
+        }
+        pass_if_full();
+    }
+    if (const std::span rest = burst.take(); !rest.empty()) run(rest);
 }
 
-template <class Run>
-void for_each_burst(std::span<const Frame> frames, Run&& run) {
-    for (size_t at = 0; at < frames.size(); at += kBurst) {
-        const RcuReadGuard guard;
-        run(frames.subspan(at, std::min(kBurst, frames.size() - at)));
-    }
+bool has_bad_size(const Frame& frame) {
+    const bool is_unsegmented = frame.offload != nullptr && frame.offload->segmentation != 0;
+    return frame.length < kMinFrame || frame.length > (is_unsegmented ? kMaxUnsegmented : kMaxFrame);
 }
 
 }  // namespace
-
-struct Nic::Wiring {
-    Wiring(Nic& nic, std::chrono::milliseconds quiet)
-        : kernel(nic, Exit::kKernel, quiet), wire(nic, Exit::kWire, quiet) {}
-
-    NetdevBinding kernel;
-    NetdevBinding wire;
-};
-
-Nic& Nic::of(Device& device) {
-    const MutexLock lock(nics_mutex);
-    Nic*& nic = all_nics()[&device];
-    if (nic == nullptr) nic = new Nic(device);
-    return *nic;
-}
-
-Status Nic::add_user(uint16_t port_id, bool replaces) {
-    if (wiring_ == nullptr || (replaces && port_id != drops.port_id)) {
-        std::string text;
-        PortSetting setting;
-        SOFTDPU_TRY(settings::kPorts.read(text));
-        SOFTDPU_TRY(parse_port_setting(text, port_id, setting));
-        close_netdevs();
-        drops.port_id = port_id;
-        auto wiring = std::make_unique<Wiring>(*this, setting.quiet);
-        SOFTDPU_TRY(wiring->kernel.open(setting.kernel));
-        SOFTDPU_TRY(wiring->wire.open(setting.wire));
-        Wiring& opened = *wiring;
-        wiring_ = wiring.release();
-        opened.kernel.start_reading();
-        opened.wire.start_reading();
-    }
-    ++users_;
-    return DOCA_SUCCESS;
-}
-
-void Nic::close_netdevs() {
-    const std::unique_ptr<Wiring> wiring(wiring_.load());
-    if (!wiring) return;
-    wiring->wire.stop_reading();
-    wiring->kernel.stop_reading();
-    wiring_ = nullptr;
-    rcu_synchronize();
-}
-
-void Nic::remove_user() {
-    if (--users_ > 0) return;
-    close_netdevs();
-    drops.summarize();
-    was_polled_ = false;
-}
-
-Status Nic::start(std::optional<uint16_t> port_id) {
-    if (!port_id) {
-        const MutexLock lock(nics_mutex);
-        const auto has_it = [&](const auto& entry) {
-            return entry.second->wiring_ != nullptr && entry.second->drops.port_id == port_id;
-        };
-        for (port_id = 0; std::ranges::any_of(all_nics(), has_it);) ++*port_id;
-    }
-    const MutexLock lock(mutex_);
-    return add_user(*port_id, false);
-}
-
-void Nic::stop() {
-    const MutexLock lock(mutex_);
-    remove_user();
-}
-
-Status Nic::start_steering(uint16_t port_id, Steering& steering) {
-    const MutexLock lock(mutex_);
-    if (steering_ != nullptr)
-        return fail(DOCA_ERROR_ALREADY_EXIST, "the device {} has a port already", device.identity().ibdev_name);
-    steering_ = &steering;
-    const Status status =
-        api({current_call, "", 0}, [&]() SOFTDPU_REQUIRES(mutex_) { return add_user(port_id, true); });
-    if (status == DOCA_SUCCESS) return status;
-    steering_ = nullptr;
-    rcu_synchronize();
-    return status;
-}
-
-void Nic::stop_steering() {
-    const MutexLock lock(mutex_);
-    remove_user();
-    steering_ = nullptr;
-    rcu_synchronize();
-    drops.summarize();
-}
 
 Status Nic::attach_queue(uint16_t number, RxQueue& queue) {
     if (number >= kMaxQueues)
@@ -125,49 +60,50 @@ Status Nic::attach_queue(uint16_t number, RxQueue& queue) {
 }
 
 void Nic::detach_queue(uint16_t number) {
-    queues_[number] = nullptr;
-    rcu_synchronize();
+    if (number < kMaxQueues && queues_[number].exchange(nullptr) != nullptr) rcu_synchronize();
 }
 
 void Nic::set_default_queue(RxQueue* queue) {
     if (default_queue_.exchange(queue) != nullptr) rcu_synchronize();
 }
 
-Steering::RuleState Nic::rule_state() const {
-    const RcuReadGuard guard;
-    const Steering* steering = steering_;
-    return steering != nullptr ? steering->rule_state() : Steering::RuleState();
-}
+bool Nic::can_wait() { return Backlog::current != nullptr; }
 
 void Nic::receive(std::span<const Frame> frames) {
-    for_each_burst(frames, [&](std::span<const Frame> burst) {
-        if (Steering* steering = steering_) return steering->receive(burst);
-        deliver(default_queue_, burst);
-    });
+    steer(frames, &Steering::receive, {this, Exit::kQueues, Destination::kDefaultQueue});
 }
 
-void Nic::transmit(std::span<const Frame> frames) {
-    for_each_burst(frames, [&](std::span<const Frame> burst) {
-        if (Steering* steering = steering_) return steering->transmit(burst);
-        output(Exit::kWire, burst);
-    });
-}
+void Nic::transmit(std::span<const Frame> frames) { steer(frames, &Steering::transmit, {this, Exit::kWire}); }
 
-size_t Nic::deliver(RxQueue* queue, std::span<const Frame> frames) {
-    const size_t taken = queue != nullptr ? queue->deliver(frames) : 0;
-    drops.count(queue != nullptr ? Drop::kQueueFull : Drop::kNoQueue, frames.size() - taken);
-    if (queue != nullptr && taken < frames.size()) queue->count_missed(frames.size() - taken);
-    return taken;
+void Nic::steer(std::span<const Frame> frames, SteeringEntry entry, const Destination& unsteered) {
+    while (!frames.empty()) {
+        std::span burst = frames.first(std::min(kBurst, frames.size()));
+        const RcuReadGuard guard;
+        if (Steering* steering = steering_) {
+            // The answer is kept, so that finished frames never mix with ones that `output` would have to finish.
+            std::optional<bool> takes_offloads;
+            const auto stays = [&](const VirtioHeader&) {
+                if (!takes_offloads) takes_offloads = steering->takes_offloads();
+                return *takes_offloads;
+            };
+            finish_offloads(burst, drops, stays, [&](std::span<const Frame> ready) { (steering->*entry)(ready); });
+        } else if (has_bad_size(burst[0])) {
+            burst = burst.first(1);
+            drops.count(Drop::kBadSize, 1);
+        } else {
+            burst = {burst.begin(), std::ranges::find_if(burst, has_bad_size)};
+            send(unsteered, burst);
+        }
+        frames = frames.subspan(burst.size());
+    }
 }
 
 size_t Nic::output(Exit exit, std::span<const Frame> frames) {
-    if (exit != Exit::kQueues) {
-        Wiring* wiring = wiring_;
-        if (wiring != nullptr) return (exit == Exit::kWire ? wiring->wire : wiring->kernel).write(frames);
-        drops.count(exit == Exit::kWire ? Drop::kNoWire : Drop::kNoKernel, frames.size());
-        return 0;
-    }
-    size_t taken = 0;
+    if (exit != Exit::kQueues) return send({this, exit}, frames);
+    if (frames.empty()) return 0;
+    if (std::ranges::all_of(frames, [&](const Frame& frame) { return frame.queue == frames[0].queue; }))
+        return send({this, exit, frames[0].queue}, frames);
+    size_t sent = 0;
     for (uint64_t left = (uint64_t{1} << frames.size()) - 1; left != 0;) {
         const uint16_t number = frames[std::countr_zero(left)].queue;
         Frame group[kBurst];
@@ -177,9 +113,65 @@ size_t Nic::output(Exit exit, std::span<const Frame> frames) {
             group[size++] = frames[i];
             left &= ~(uint64_t{1} << i);
         }
-        taken += deliver(number < kMaxQueues ? queues_[number].load() : nullptr, {group, size});
+        sent += send({this, exit, number}, {group, size});
+    }
+    return sent;
+}
+
+Netdev* Nic::netdev_at(Exit exit) const {
+    const Wiring* wiring = wiring_;
+    return wiring != nullptr && exit != Exit::kQueues ? wiring->output(exit) : nullptr;
+}
+
+size_t Nic::send(const Destination& destination, std::span<const Frame> frames) {
+    const auto stays = [&](const VirtioHeader& offload) {
+        Netdev* netdev = netdev_at(destination.exit);
+        return netdev != nullptr && !can_wait() && netdev->takes(offload);
+    };
+    size_t sent = 0;
+    finish_offloads(frames, drops, stays, [&](std::span<const Frame> ready) { sent += offer(destination, ready); });
+    return sent;
+}
+
+size_t Nic::offer(const Destination& destination, std::span<const Frame> frames) {
+    Backlog* backlog = Backlog::current;
+    size_t sent = 0;
+    if (backlog == nullptr || !backlog->holds(destination))
+        sent = destination.exit == Exit::kQueues ? deliver(destination.queue, frames) : write(destination.exit, frames);
+    if (backlog != nullptr) backlog->add(destination, frames);
+    return sent + frames.size();
+}
+
+size_t Nic::deliver(uint32_t number, std::span<const Frame>& frames) {
+    RxQueue* queue = number == Destination::kDefaultQueue ? default_queue_.load()
+                     : number < kMaxQueues                ? queues_[number].load()
+                                                          : nullptr;
+    if (queue == nullptr) {
+        drops.count(Drop::kNoQueue, std::exchange(frames, {}).size());
+        return 0;
+    }
+    const size_t taken = queue->deliver(frames);
+    frames = frames.subspan(taken);
+    if (!frames.empty() && !can_wait()) {
+        drops.count(queue->shortage(), frames.size());
+        queue->count_missed(std::exchange(frames, {}).size());
     }
     return taken;
+}
+
+size_t Nic::write(Exit exit, std::span<const Frame>& frames) {
+    const bool is_wire = exit == Exit::kWire;
+    Netdev* netdev = netdev_at(exit);
+    if (netdev == nullptr) {
+        drops.count(is_wire ? Drop::kNoWire : Drop::kNoKernel, segments_in(std::exchange(frames, {})));
+        return 0;
+    }
+    const auto [taken, refused] = netdev->write(frames, can_wait());
+    const size_t sent = segments_in(frames.first(taken)) - refused;
+    frames = frames.subspan(taken);
+    drops.count(is_wire ? Drop::kWireRefused : Drop::kKernelRefused, refused);
+    if (!can_wait()) drops.count(is_wire ? Drop::kWireFull : Drop::kKernelFull, segments_in(std::exchange(frames, {})));
+    return sent;
 }
 
 }  // namespace softdpu::netdev

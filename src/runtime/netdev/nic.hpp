@@ -2,10 +2,12 @@
 // A device's Ethernet port, where its wire, the kernel, the program's queues and the steering rules meet.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 
+#include "runtime/base/life_cycle.hpp"
 #include "runtime/base/mutex.hpp"
 #include "runtime/base/rcu.hpp"
 #include "runtime/device/device.hpp"
@@ -49,26 +51,58 @@ public:
     /// Tells of frames that `deliver` did not take and that are lost, as opposed to offered again. The port has counted
     /// them as dropped. Called as `deliver` is.
     virtual void count_missed(size_t /*frames*/) {}
+    /// The cause for which `deliver` has just stopped short. A queue without buffers should stop as a full one does, so
+    /// that a replay waits for it.
+    virtual Drop shortage() const { return Drop::kQueueFull; }
 
 protected:
     ~RxQueue() = default;
 };
 
+class Nic;
+class Netdev;
+class Wiring;
+
+/// One of the places where frames leave a port.
+struct Destination {
+    static constexpr uint32_t kDefaultQueue = UINT32_MAX;
+
+    bool operator==(const Destination&) const = default;
+
+    Nic* nic;
+    Exit exit;
+    uint32_t queue = 0;
+};
+
 /// There is one for each device, which is never destroyed. Thread-safe. Only `output` may be called in an RCU read-side
-/// section. A forked child must not use a port that its parent had started.
+/// section. A forked child finds it stopped and without queues, and its `stop` for a parent's `start` does nothing.
 class Nic {
 public:
+    /// What shows whether the program is ready for a replay.
+    struct Activity {
+        bool has_steering = false;
+        bool expects_steering = false;
+        bool has_new_rules = false;  ///< Since the steering started.
+        Steering::RuleState rules{};
+        uint64_t polls = 0;  ///< Grows if there has been a poll since it was last read.
+    };
+
     static constexpr size_t kMaxQueues = 1024;
 
     static Nic& of(Device& device);
+    /// Tells whether the program is going to start a steering on its ports. Replays then wait for that.
+    static void expect_steering(bool is_expected);
+    /// Whether this thread's frames will be offered again if a queue or a wire has no room for them.
+    static bool can_wait();
 
     /// Adds a user, which must later call `stop`. The first opens the netdevs of item `port_id` of SOFTDPU_PORTS.
-    /// Without an id, that is the first item which no port has.
+    /// Without an id, or if another port has it, that is the first item which no port has. A failure changes nothing.
     Status start(std::optional<uint16_t> port_id);
     /// The last user closes the netdevs, and logs the sums of the drops.
     void stop();
-    /// `start` and `stop` for the steering, whose id replaces one that the netdevs were opened by. ALREADY_EXIST if
-    /// there is a steering. When `stop_steering` returns, the steering is no longer called.
+    /// `start` and `stop` for the steering, whose id decides: a port that had this item gets another. ALREADY_EXIST if
+    /// there is a steering. `stop_steering` ends the port's replays, and when it returns the steering is no longer
+    /// called.
     Status start_steering(uint16_t port_id, Steering& steering);
     void stop_steering();
 
@@ -89,31 +123,47 @@ public:
     /// Takes any number of frames from the program or the kernel, on the calling thread.
     void transmit(std::span<const Frame> frames);
     /// Sends out at most kBurst frames, and counts those that cannot leave as dropped. Returns how many left, counting
-    /// each segment. The caller is in an RCU read-side section.
+    /// each segment and each frame that waits for room. The caller is in an RCU read-side section.
     size_t output(Exit exit, std::span<const Frame> frames);
 
-    /// All zeros while there is no steering.
-    Steering::RuleState rule_state() const;
+    Activity activity();
 
     Device& device;
     DropCounters drops;
 
 private:
-    struct Wiring;
+    friend class Backlog;
+    using SteeringEntry = void (Steering::*)(std::span<const Frame>);
 
-    explicit Nic(Device& owner) : device(owner) {}
-    Status add_user(uint16_t port_id, bool replaces) SOFTDPU_REQUIRES(mutex_);
+    explicit Nic(Device& owner);
+    static std::map<const Device*, Nic*>& all() SOFTDPU_REQUIRES(mutex_);
+    static Nic* holder_of(uint16_t port_id) SOFTDPU_REQUIRES(mutex_);
+    static uint16_t first_free_id() SOFTDPU_REQUIRES(mutex_);
+    void connect(Wiring& wiring) SOFTDPU_REQUIRES(mutex_);
     void remove_user() SOFTDPU_REQUIRES(mutex_);
-    void close_netdevs() SOFTDPU_REQUIRES(mutex_);
-    size_t deliver(RxQueue* queue, std::span<const Frame> frames);
+    void forget_parents_users();
 
-    Mutex mutex_;
+    void steer(std::span<const Frame> frames, SteeringEntry entry, const Destination& unsteered);
+    Netdev* netdev_at(Exit exit) const;
+    /// `output` for one destination.
+    size_t send(const Destination& destination, std::span<const Frame> frames);
+    /// `send` for frames whose offloads the destination takes.
+    size_t offer(const Destination& destination, std::span<const Frame> frames);
+    /// Each returns how many segments it sent, and leaves in `frames` those that are to wait.
+    size_t deliver(uint32_t number, std::span<const Frame>& frames);
+    size_t write(Exit exit, std::span<const Frame>& frames);
+
+    /// One for all ports, because a start may move netdevs between them.
+    static ProcessMutex mutex_;
     uint32_t users_ SOFTDPU_GUARDED_BY(mutex_) = 0;
     std::atomic<Wiring*> wiring_{nullptr};
     std::atomic<Steering*> steering_{nullptr};
     std::atomic<RxQueue*> default_queue_{nullptr};
     std::array<std::atomic<RxQueue*>, kMaxQueues> queues_{};
     std::atomic<bool> was_polled_{false};
+    std::atomic<uint64_t> polls_{0};
+    std::atomic<uint64_t> changes_at_start_{0};
+    Hook at_fork_;
 };
 
 }  // namespace softdpu::netdev

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "runtime/netdev/port_setting.hpp"
 
+#include <fmt/format.h>
 #include <net/if.h>
 
 #include <algorithm>
@@ -13,9 +14,10 @@
 namespace softdpu::netdev {
 namespace {
 
-constexpr std::string_view kKernelOption = "+kernel=";
-constexpr std::string_view kQuietOption = "+quiet=";
+constexpr std::string_view kPortOptions[] = {"+kernel=", "+quiet=", "+start=", "+pace=", "+mtu="};
 constexpr uint64_t kMaxQuiet = 3'600'000;
+constexpr uint64_t kMinMtu = 576;
+constexpr uint64_t kMaxMtu = 9190;
 
 Status refuse_item(std::string_view item, std::string_view rule) {
     return fail(DOCA_ERROR_INVALID_VALUE, "SOFTDPU_PORTS (--ports) has {}; {}", quote(item), rule);
@@ -42,16 +44,47 @@ Status parse_netdev(std::string_view item, const std::string& tap_name, NetdevSe
     } else if (kind == "pcap") {
         if (std::ranges::count(rest, ':') != 1) return refuse_item(item, "use pcap:IN:OUT, with no : in the paths");
         netdev = {kCapture, {}, rest.substr(0, rest.find(':')), rest.substr(rest.find(':') + 1)};
+    } else if (kind == "memory") {
+        if (rest.empty()) return refuse_item(item, "use memory:NAME");
+        netdev = {kCable, rest, {}, {}};
     } else {
-        return refuse_item(item, "use one of none, tap, tap:NAME, if:NAME, pcap:IN:OUT, then +kernel= or +quiet=");
+        return refuse_item(
+            item, fmt::format("use one of none, tap, tap:NAME, if:NAME, pcap:IN:OUT, memory:NAME, then any of {}",
+                              fmt::join(kPortOptions, " ")));
     }
     return DOCA_SUCCESS;
 }
 
-/// Returns where the next +kernel= or +quiet= begins, or the size. Any other + belongs to a name or path.
+/// Returns where the next option begins, or the size. Any other + belongs to a name or path.
 size_t find_option(std::string_view item) {
     const std::string lower = lowercase(item);
-    return std::min({lower.find(kKernelOption, 1), lower.find(kQuietOption, 1), item.size()});
+    size_t first = item.size();
+    for (const std::string_view option : kPortOptions) first = std::min(first, lower.find(option, 1));
+    return first;
+}
+
+Status parse_option(std::string_view option, size_t id, PortSetting& setting) {
+    const std::string name = lowercase(option.substr(0, option.find('=')));
+    const std::string_view value = option.substr(name.size() + 1);
+    const std::optional<uint64_t> number = parse_unsigned(value);
+    if (name == "+kernel") return parse_netdev(value, fmt::format("sdpu{}k", id), setting.kernel);
+    if (name == "+quiet") {
+        if (!number || *number > kMaxQuiet)
+            return refuse_item(option, fmt::format("use a number of milliseconds from 0 to {}", kMaxQuiet));
+        setting.replay.quiet = std::chrono::milliseconds(*number);
+    } else if (name == "+start") {
+        if (value.empty()) return refuse_item(option, "name the file whose appearance starts the replay");
+        setting.replay.start_file = value;
+    } else if (name == "+pace") {
+        const std::string word = lowercase(value);
+        if (word != "full" && word != "recorded") return refuse_item(option, "use full or recorded");
+        setting.replay.pace = word == "full" ? Pace::kFull : Pace::kRecorded;
+    } else {
+        if (!number || *number < kMinMtu || *number > kMaxMtu)
+            return refuse_item(option, fmt::format("use a number of bytes from {} to {}", kMinMtu, kMaxMtu));
+        setting.replay.mtu = static_cast<uint32_t>(*number);
+    }
+    return DOCA_SUCCESS;
 }
 
 Status parse_item(std::string_view item, size_t id, PortSetting& setting) {
@@ -59,15 +92,7 @@ Status parse_item(std::string_view item, size_t id, PortSetting& setting) {
     SOFTDPU_TRY(parse_netdev(item.substr(0, end), fmt::format("sdpu{}", id), setting.wire));
     for (item.remove_prefix(end); !item.empty(); item.remove_prefix(end)) {
         end = find_option(item);
-        const std::string_view option = item.substr(0, end);
-        const std::string_view value = option.substr(option.find('=') + 1);
-        if (lowercase(option).starts_with(kKernelOption)) {
-            SOFTDPU_TRY(parse_netdev(value, fmt::format("sdpu{}k", id), setting.kernel));
-        } else if (const auto number = parse_unsigned(value); number && *number <= kMaxQuiet) {
-            setting.quiet = std::chrono::milliseconds(*number);
-        } else {
-            return refuse_item(option, fmt::format("use a number of milliseconds from 0 to {}", kMaxQuiet));
-        }
+        SOFTDPU_TRY(parse_option(item.substr(0, end), id, setting));
     }
     return DOCA_SUCCESS;
 }
@@ -81,14 +106,19 @@ bool is_same_file(const std::string& a, const std::string& b) {
     return !full.empty() && full == fs::weakly_canonical(fs::absolute(b, error), error);
 }
 
-/// Opening an output truncates it, so no other input or output may be the same file. Interfaces must differ too.
+/// Opening an output truncates it, so no other input or output may be the same file. Interfaces must differ too, and a
+/// cable has two ends.
 Status check_distinct(const std::vector<PortSetting>& ports) {
     std::vector<const NetdevSetting*> netdevs;
     for (const PortSetting& port : ports) netdevs.insert(netdevs.end(), {&port.wire, &port.kernel});
     for (const NetdevSetting* a : netdevs) {
+        if (a->kind == NetdevSetting::Kind::kCable) {
+            if (std::ranges::count_if(netdevs, [&](const NetdevSetting* b) { return *a == *b; }) == 2) continue;
+            return refuse_item("memory:" + a->name, "a cable has two ends, so name it exactly twice");
+        }
         for (const NetdevSetting* b : netdevs) {
             if (is_same_file(a->out, b->in)) return refuse_item(a->out, "a file cannot be both read and written");
-            if (a == b) continue;
+            if (a == b || b->kind == NetdevSetting::Kind::kCable) continue;
             if (is_same_file(a->out, b->out)) return refuse_item(a->out, "each output needs a file of its own");
             if (!a->name.empty() && a->name == b->name) return refuse_item(a->name, "name an interface only once");
         }

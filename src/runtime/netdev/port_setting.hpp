@@ -12,18 +12,36 @@
 namespace softdpu::netdev {
 
 struct NetdevSetting {
-    enum class Kind { kNone, kTap, kInterface, kCapture };
+    enum class Kind { kNone, kTap, kInterface, kCapture, kCable };
+
+    bool operator==(const NetdevSetting&) const = default;
 
     Kind kind = Kind::kNone;
-    std::string name;     ///< Of the TAP or interface.
+    std::string name;     ///< Of the TAP, interface or cable.
     std::string in, out;  ///< Capture files. Either may be empty.
 };
 
+/// Whether a replay goes as fast as its frames are taken, or keeps the intervals that the capture has recorded.
+enum class Pace : uint8_t { kFull, kRecorded };
+
+struct ReplaySetting {
+    bool operator==(const ReplaySetting&) const = default;
+
+    /// How long the rules must stay unchanged before a capture file is replayed, unless there is a better sign.
+    std::chrono::milliseconds quiet{1000};
+    /// Unless this is empty, the replay begins when this file exists, and on no other sign.
+    std::string start_file;
+    Pace pace = Pace::kFull;
+    /// That of the network where the capture was made.
+    uint32_t mtu = 1500;
+};
+
 struct PortSetting {
+    bool operator==(const PortSetting&) const = default;
+
     NetdevSetting wire;
     NetdevSetting kernel;
-    /// How long the rules must stay unchanged before a capture file is replayed.
-    std::chrono::milliseconds quiet{1000};
+    ReplaySetting replay;
 };
 
 /// Validates all of `text`, and returns the part for port `id`.

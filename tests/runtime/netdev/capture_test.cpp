@@ -7,48 +7,13 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <chrono>
-#include <cstring>
-#include <fstream>
 #include <random>
-#include <sstream>
-#include <thread>
 
-#include "support/doca.hpp"
+#include "runtime/netdev/captures.hpp"
 #include "support/peer.hpp"
 
 namespace softdpu::test {
 namespace {
-
-using namespace std::chrono_literals;
-using Frames = std::vector<std::string>;
-
-std::string words(std::initializer_list<uint32_t> values) {
-    return {reinterpret_cast<const char*>(values.begin()), values.size() * sizeof(uint32_t)};
-}
-
-std::string file_header(uint32_t link_type = 1) { return words({0xa1b2c3d4, 0x40002, 0, 0, 65535, link_type}); }
-
-std::string records(const Frames& frames) {
-    std::string bytes;
-    for (const std::string& frame : frames) {
-        const auto length = static_cast<uint32_t>(frame.size());
-        bytes += words({1, 2, length, length}) + frame;
-    }
-    return bytes;
-}
-
-Frames numbered_frames(size_t count) {
-    Frames frames;
-    for (size_t i = 0; i < count; ++i) frames.push_back(std::string(14 + i, 'x') + std::to_string(i));
-    return frames;
-}
-
-void eventually(const std::function<bool()>& holds) {
-    for (const auto deadline = std::chrono::steady_clock::now() + 20s; !holds(); std::this_thread::sleep_for(2ms)) {
-        if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error("the wait timed out");
-    }
-}
 
 class FlowWire : public testing::Test {
 protected:
@@ -97,23 +62,6 @@ protected:
 
     softdpu_flow_port_counters counters() const { return get(softdpu_flow_port_get_counters, port); }
 
-    static Frames frames_in(const char* path) {
-        const std::string bytes = (std::ostringstream() << std::ifstream(path).rdbuf()).str();
-        EXPECT_EQ(bytes.substr(0, 24), file_header());
-        Frames frames;
-        uint32_t length = 0;
-        for (size_t at = 24; at + 16 <= bytes.size(); at += 16 + length) {
-            std::memcpy(&length, &bytes[at + 8], sizeof(length));
-            if (at + 16 + length <= bytes.size()) frames.push_back(bytes.substr(at + 16, length));
-        }
-        return frames;
-    }
-
-    static void expect_frames(const char* path, const Frames& expected) {
-        eventually([&] { return frames_in(path).size() >= expected.size(); });
-        EXPECT_EQ(frames_in(path), expected);
-    }
-
     static void feed(const char* fifo, const std::string& bytes) {
         const int fd = ::open(fifo, O_WRONLY | O_NONBLOCK);
         EXPECT_EQ(::write(fd, bytes.data(), bytes.size()), bytes.size());
@@ -143,6 +91,8 @@ TEST_F(FlowWire, WaitsForTheRulesToRestAndStopsMeanwhile) {
     std::this_thread::sleep_for(200ms);
     EXPECT_EQ(counters().received, 0);
     ok(doca_flow_port_stop(port));
+    EXPECT_THAT(take_log(), testing::ElementsAre(testing::HasSubstr("was waiting for 3600000 ms without a change"),
+                                                 testing::HasSubstr("1 more were never replayed")));
 }
 
 TEST_F(FlowWire, CountsFramesOfABadSizeAndKeepsWhatComesBeforeDamage) {
@@ -154,8 +104,8 @@ TEST_F(FlowWire, CountsFramesOfABadSizeAndKeepsWhatComesBeforeDamage) {
     eventually([&] { return counters().bad_size == 4; });
     ok(doca_flow_port_stop(port));
     EXPECT_THAT(take_log(), testing::IsSupersetOf({testing::HasSubstr("'in' is damaged after 5 frames"),
-                                                   testing::HasSubstr("port 0 loses frames that arrive with under 14"),
-                                                   testing::HasSubstr("port 0 has lost 4 frames that arrive")}));
+                                                   testing::HasSubstr("port 0 drops frames that have under 14"),
+                                                   testing::HasSubstr("asked it to: 1 damaged_capture, 4 bad_size")}));
 }
 
 TEST_F(FlowWire, APortThatStartsAgainAddsToItsOutput) {
@@ -193,7 +143,7 @@ TEST_F(FlowWire, ADamagedCaptureNeverGivesMoreThanAMessage) {
         std::this_thread::sleep_for(1ms);
         ok(doca_flow_port_stop(port));
         EXPECT_THAT(take_log(),
-                    testing::Each(testing::AnyOf(testing::HasSubstr("file 'in' "), testing::HasSubstr("port 0 "))));
+                    testing::Each(testing::AnyOf(testing::HasSubstr("'in'"), testing::HasSubstr("port 0 "))));
     }
 }
 
@@ -255,6 +205,12 @@ TEST_F(FlowWire, ABadSettingFailsTheStartAndNamesTheCause) {
         {"pcap:good", "pcap:IN:OUT"},
         {"none+kernel=x", "'x'"},
         {"none+quiet=soon", "milliseconds"},
+        {"none+start=", "name the file"},
+        {"none+pace=slow", "full or recorded"},
+        {"none+mtu=100", "576 to 9190"},
+        {"memory", "memory:NAME"},
+        {"memory:a,memory:b", "'memory:a'; a cable has two ends"},
+        {"memory:a,memory:a,memory:a", "two ends"},
         {"pcap::link,pcap:good:", "both read and written"},
         {"pcap::new,pcap::./new", "of its own"},
         {"pcap:text:", "'text' is not a capture file"},
@@ -268,7 +224,10 @@ TEST_F(FlowWire, ABadSettingFailsTheStartAndNamesTheCause) {
     }
     refused(start("pcap:absent:good+kernel=pcap::kernel"), DOCA_ERROR_NOT_FOUND, {"read", "'absent'"});
     refused(start("pcap::absent/out"), DOCA_ERROR_NOT_FOUND, {"write", "'absent/out'"});
-    EXPECT_EQ(std::filesystem::file_size("good"), 24);
+    refused(start("pcap::text+kernel=pcap:absent:"), DOCA_ERROR_NOT_FOUND, {"'absent'"});
+    refused(start("pcap::new+kernel=pcap:absent:"), DOCA_ERROR_NOT_FOUND, {"'absent'"});
+    EXPECT_EQ(std::filesystem::file_size("text"), 38);
+    EXPECT_FALSE(std::filesystem::exists("new") || std::filesystem::exists("kernel"));
     ok(start("pcap:good:"));
 }
 

@@ -3,8 +3,11 @@
 import struct
 
 import pytest
-from scapy.layers.inet import IP, TCP, UDP, Ether
-from scapy.layers.inet6 import IPv6
+from scapy.layers.inet import GRE, IP, TCP, UDP, Ether
+from scapy.layers.inet6 import IPv6, IPv6ExtHdrDestOpt
+from scapy.layers.l2 import LLC, Dot3
+from scapy.layers.sctp import SCTP
+from scapy.layers.vxlan import VXLAN
 from scapy.utils import checksum
 
 from firewall import FIREWALL, finish, read_capture, start_firewall
@@ -54,9 +57,10 @@ def left_to_the_card(packet):
 
 @pytest.fixture
 def replay(start, tmp_path):
-    def check(capture, expected):
+    def check(capture, expected, options=""):
         (tmp_path / "in").write_bytes(capture)
-        firewall = start_firewall(start, f"pcap:{tmp_path / 'in'}:+quiet=100,pcap::{tmp_path / 'out'}")
+        firewall = start_firewall(start, f"pcap:{tmp_path}/in:+start={tmp_path}/go{options},pcap::{tmp_path}/out")
+        (tmp_path / "go").touch()
         eventually(lambda: len(read_capture(tmp_path / "out")) >= len(expected))
         finish(firewall)
         assert read_capture(tmp_path / "out") == [bytes(each) for each in expected]
@@ -110,6 +114,37 @@ def test_coalesced_segments_are_cut(replay, ip, size, stated):
     if stated is not None:
         head[IP].len = stated
     assert replay(pcap([left_to_the_card(head / data) if stated is None else bytes(head) + data]), expected) == ""
+
+
+@pytest.mark.parametrize("headers", [
+    IP6 / IPv6ExtHdrDestOpt(), IP6 / UDP(sport=1, dport=4789) / VXLAN() / ETHERNET / IP6, IP6 / IP6,
+    IP4 / GRE(chksum_present=1, key_present=1) / IP4,
+    IP6 / UDP(sport=1, dport=6081) / bytes.fromhex("0100 86dd 00000100 01020300") / IP6],
+    ids=["extension", "vxlan", "ipip", "gre", "geneve"])
+def test_segments_behind_other_headers_are_cut_to_the_captures_mtu(replay, headers):
+    data, most = bytes(range(250)) * 40, 4000 - len(headers / TCP())
+    expected = [ETHERNET / headers / TCP(seq=at, flags="A") / data[at:at + most] for at in range(0, len(data), most)]
+    for index, segment in enumerate(expected):
+        for layer in segment.iterpayloads():
+            if isinstance(layer, IP):
+                layer.id += index
+    assert replay(pcap([bytes(ETHERNET / headers / TCP(seq=0, flags="A") / data)]), expected, "+mtu=4000") == ""
+
+
+def test_other_checksums_that_were_left_to_the_card(replay):
+    windows = bytearray(left_to_the_card(PLAIN))
+    windows[24:26] = bytes(2)
+    tunnel = ETHERNET / IP4 / UDP(sport=1, dport=4789) / VXLAN(flags=8, vni=1)
+    packets = [bytes(ETHERNET / IP4 / SCTP(chksum=0)), bytes(windows), left_to_the_card(tunnel / left_to_the_card(PLAIN))]
+    assert replay(pcap(packets), [ETHERNET / IP4 / SCTP(), PLAIN, tunnel / PLAIN]) == ""
+
+
+def test_a_crc_that_pcapng_announces_and_a_cooked_frame_without_a_type(replay):
+    with_crc = block(1, struct.pack("<HxxIHHI4x", 1, 0, 13, 1, 4))
+    packet = block(6, struct.pack("<I8xII", 1, len(PLAIN) + 4, len(PLAIN) + 4) + PLAIN + b"crc!")
+    llc = struct.pack("!HHH8sH", 0, 1, 6, bytes.fromhex(SENDER.replace(":", "")), 4) + bytes(LLC() / b"bpdu")
+    assert replay(section([(113, 0)], [(0, llc)]) + with_crc + packet,
+                  [Dot3(src=SENDER, dst=NOBODY) / LLC() / b"bpdu", PLAIN]) == ""
 
 
 @pytest.mark.parametrize("content, remedy", [(b"\x1f\x8b" + bytes(30), "gunzip"),

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """The firewall example on capture files, TAPs and veth pairs. Every interface is in a namespace of the test's own."""
 import os
+import re
 import signal
 import socket
 import struct
@@ -9,6 +10,9 @@ from pathlib import Path
 
 import pytest
 from scapy.layers.inet import IP, TCP, Ether
+from scapy.layers.inet6 import IPv6, IPv6ExtHdrDestOpt, IPv6ExtHdrRouting
+from scapy.layers.l2 import Dot1Q
+from scapy.layers.sctp import SCTP, SCTPChunkData
 
 from firewall import FIREWALL, ask, finish, read_capture, start_firewall, write_capture
 from machines import Machine, eventually
@@ -58,15 +62,22 @@ def test_a_ping_crosses_until_a_rule_drops_it(run, start, kind):
     network.ping(20)
     finish(network.firewall)
     # One end comes up first, and sends while the other is down.
-    assert all("that its output refuses" in line for line in network.firewall.errors().splitlines())
+    assert all("wire_refused" in line for line in network.firewall.errors().splitlines())
     assert ("wire" in run(*network.ends[0].enter, "ip", "link").stdout) == (kind == "veth")
 
 
-def test_a_veth_s_offloads_are_finished(run, start):
-    """The far kernel checks every checksum, and takes no frame over the MTU."""
-    network = Network(run, start, "veth")
+@pytest.mark.parametrize("kind, tunnel", [("tap", ""), ("veth", ""), ("veth", "udpcsum"), ("veth", "noudpcsum")])
+def test_tcp_and_udp_cross_with_the_kernels_offloads(run, start, kind, tunnel):
+    """The far kernel checks every checksum that is not pending, and takes no frame over the MTU."""
+    network = Network(run, start, kind)
     network.ping(20)
-    for family, address in ("AF_INET", "192.0.2.2"), ("AF_INET6", "2001:db8::2"):
+    addresses = [("AF_INET", "192.0.2.2"), ("AF_INET6", "2001:db8::2")]
+    if tunnel:
+        addresses = [("AF_INET", "198.51.100.2")]
+        for i, end in enumerate(network.ends):
+            end.ip(f"link add vx up type vxlan id 1 remote 192.0.2.{2 - i} dstport 999 dev wire {tunnel}",
+                   f"address add 198.51.100.{i + 1}/24 dev vx")
+    for family, address in addresses:
         common = f"to = '{address}', 5000; data = bytes(range(251)) * 2000; udp = socket({family}, SOCK_DGRAM)\n"
         server = start(*network.python(1, common + f"""
 udp.bind(to); tcp = create_server(to, family={family}); print()
@@ -77,6 +88,22 @@ print([udp.recv(9000) for _ in range(3)] == [data[:1000], data[1000:2000], data[
 create_connection(to).sendall(data)
 UDP_SEGMENT = 103; udp.setsockopt(IPPROTO_UDP, UDP_SEGMENT, 1000); udp.sendto(data[:2501], to)"""))
         assert [server.line(), server.line()] == ["True", "True"]
+    finish(network.firewall)
+    assert not re.search("bad_size|bad_offload", network.firewall.errors())
+
+
+def test_tcp_frames_of_over_64_kib_are_cut(run, start):
+    network = Network(run, start, "veth")
+    network.ping(20)
+    network.ends[0].ip("link set wire gso_max_size 200000")
+    common = "to = '2001:db8::2', 5000; data = bytes(range(251)) * 80000\n"
+    server = start(*network.python(1, common + """tcp = create_server(to, family=AF_INET6); print()
+print(tcp.accept()[0].makefile('rb').read() == data)"""))
+    server.line()
+    run(*network.python(0, common + "create_connection(to).sendall(data)"))
+    assert server.line() == "True"
+    finish(network.firewall)
+    assert not re.search("bad_size|bad_offload", network.firewall.errors())
 
 
 @pytest.fixture
@@ -89,21 +116,87 @@ def machine(run, start):
     return machine
 
 
-def test_a_large_tcp_frame_becomes_the_segments_that_scapy_makes(run, start, machine, tmp_path):
-    def segment(index, flags, data):
-        return bytes(Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02") /
-                     IP(src="192.0.2.1", dst="192.0.2.2", id=7 + index) /
-                     TCP(seq=(index * 1000 - 1500) % 2**32, flags=flags, options=[("Timestamp", (1, 2))]) / data)
-    data = bytes(range(241)) * 11
-    needs_checksum, tcp4_with_ecn = 1, 0x81
-    large = struct.pack("BBHHHH", needs_checksum, tcp4_with_ecn, 66, 1000, 34, 16) + segment(0, "CAPF", data)
-    start_firewall(start, f"if:near,pcap::{tmp_path}/out", prefix=machine.enter)
+ETHERNET = Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02")
+IP4 = IP(src="192.0.2.1", dst="192.0.2.2", id=7)
+IP6 = IPv6(src="2001:db8::1", dst="2001:db8::2")
+TCP4_WITH_ECN, TCP6 = 0x81, 4
+
+
+def send_with_offloads(run, machine, packet, transport, checksum_offset, kind=0, size=0):
+    """Sends from `far`, and leaves the checksum of the layer `transport`, and any segmentation, to the card."""
+    start = len(packet) - len(packet[transport])
+    header = struct.pack("BBHHHH", 1, kind, len(packet) - len(packet[transport].payload), size, start, checksum_offset)
     run(*machine.enter, sys.executable, "-Sc", f"""from socket import *
 SOL_PACKET, PACKET_VNET_HDR = 263, 15
-s = socket(AF_PACKET, SOCK_RAW); s.setsockopt(SOL_PACKET, PACKET_VNET_HDR, 1); s.sendto({large}, ('far', 0x800))""")
+s = socket(AF_PACKET, SOCK_RAW); s.setsockopt(SOL_PACKET, PACKET_VNET_HDR, 1)
+s.sendto({header + bytes(packet)}, ('far', 0))""")
+
+
+@pytest.mark.parametrize("headers, kind", [
+    (IP4, TCP4_WITH_ECN), (Dot1Q(vlan=5) / IP4, TCP4_WITH_ECN),
+    (IP6 / IPv6ExtHdrDestOpt() / IPv6ExtHdrRouting(addresses=["2001:db8::3", "2001:db8::4"]), TCP6)],
+    ids=["plain", "vlan", "extensions"])
+def test_a_large_tcp_frame_becomes_the_segments_that_scapy_makes(run, start, machine, tmp_path, headers, kind):
+    def segment(index, flags, data):
+        packet = (ETHERNET / headers /
+                  TCP(seq=(index * 1000 - 1500) % 2**32, flags=flags, options=[("Timestamp", (1, 2))]) / data)
+        if IP in packet:
+            packet[IP].id += index
+        return packet
+    data = bytes(range(241)) * 11
+    start_firewall(start, f"if:near,pcap::{tmp_path}/out", prefix=machine.enter)
+    send_with_offloads(run, machine, segment(0, "CAPF", data), TCP, 16, kind, 1000)
     eventually(lambda: len(read_capture(tmp_path / "out")) >= 3)
-    assert read_capture(tmp_path / "out") == [segment(0, "CA", data[:1000]), segment(1, "A", data[1000:2000]),
-                                              segment(2, "APF", data[2000:])]
+    assert read_capture(tmp_path / "out") == [
+        bytes(each) for each in (segment(0, "CA", data[:1000]), segment(1, "A", data[1000:2000]),
+                                 segment(2, "APF", data[2000:]))]
+
+
+def test_an_sctp_checksum_is_finished(run, start, machine, tmp_path):
+    start_firewall(start, f"if:near,pcap::{tmp_path}/out", prefix=machine.enter)
+    chunk = SCTPChunkData(data=b"sctp")
+    send_with_offloads(run, machine, ETHERNET / IP4 / SCTP(sport=1, dport=2, chksum=0) / chunk, SCTP, 8)
+    assert eventually(lambda: read_capture(tmp_path / "out")) == [bytes(ETHERNET / IP4 / SCTP(sport=1, dport=2) / chunk)]
+
+
+def test_segments_over_the_mtu_are_refused_and_counted(run, start, machine):
+    machine.ip("link add name narrow mtu 1000 up type veth peer name beyond", "link set beyond up")
+    firewall = start_firewall(start, "if:near,if:narrow", prefix=machine.enter)
+    send_with_offloads(run, machine, ETHERNET / IP4 / TCP() / bytes(3000), TCP, 16, TCP4_WITH_ECN, 1000)
+    eventually(lambda: "wire_refused" in firewall.errors())
+    assert finish(firewall) == "passed 3"
+    assert "asked it to: 3 wire_refused" in firewall.errors()
+
+
+def frames_received(run, machine, name):
+    return int(run(*machine.enter, "cat", f"/sys/class/net/{name}/statistics/rx_packets").stdout)
+
+
+def test_a_replay_waits_for_a_slow_wire(run, start, machine, tmp_path):
+    run(*machine.enter, *"tc qdisc add dev near root tbf rate 5mbit burst 2000 limit 3000".split())
+    write_capture(tmp_path / "in", [frame(socket.IPPROTO_UDP, 9)] * 2000)
+    firewall = start_firewall(start, f"pcap:{tmp_path}/in:+start={tmp_path}/go,if:near", prefix=machine.enter)
+    (tmp_path / "go").touch()
+    eventually(lambda: frames_received(run, machine, "far") == 2000)
+    assert finish(firewall) == "passed 2000"
+    assert firewall.errors() == ""
+
+
+@pytest.mark.parametrize("change", ["link set far down", "link set near down", "link set far mtu 500"])
+def test_a_replay_does_not_wait_for_a_wire_that_refuses(run, start, machine, tmp_path, change):
+    write_capture(tmp_path / "in", [frame(socket.IPPROTO_UDP, 9).ljust(1000)] * 100)
+    firewall = start_firewall(start, f"pcap:{tmp_path}/in:+start={tmp_path}/go,if:near", prefix=machine.enter)
+    machine.ip(change)
+    eventually(lambda: "mtu" in change or "state UP" not in run(*machine.enter, "ip", "link", "show", "near").stdout)
+    (tmp_path / "go").touch()
+    eventually(lambda: ask(firewall, "show") == "passed 100")
+    finish(firewall)
+    assert "asked it to: 100 wire_refused" in firewall.errors()
+
+
+def test_an_interface_with_an_address_gets_a_warning(start, machine):
+    machine.ip("address add 192.0.2.1/24 dev near")
+    assert "'near' has an IP address" in start_firewall(start, "if:near", prefix=machine.enter).errors()
 
 
 def test_an_interface_keeps_tags_and_skips_outgoing_frames(run, start, machine, tmp_path):
@@ -172,20 +265,34 @@ def quiet_machine(run, start):
     return machine
 
 
-def test_the_kernels_own_drops_are_logged_and_add_up(run, start, quiet_machine):
-    quiet_machine.ip("link add name near type veth peer name far", "link set near up", "link set far up")
-    firewall = start_firewall(start, "if:near,pcap::/dev/null", prefix=quiet_machine.enter)
+@pytest.mark.parametrize("kind", ["veth", "tap", "moved tap"])
+def test_the_kernels_own_drops_are_logged_and_add_up(run, start, quiet_machine, tmp_path, kind):
+    sender = quiet_machine
+    if kind == "veth":
+        quiet_machine.ip("link add name near type veth peer name far", "link set near up", "link set far up")
+    ports = {"veth": "if:near", "tap": "tap:far", "moved tap": "tap"}[kind]
+    firewall = start_firewall(start, f"{ports},pcap::{tmp_path}/out", prefix=quiet_machine.enter)
+    if kind == "moved tap":
+        sender = Machine(run, start, beside=quiet_machine)
+        run(*sender.enter, "sh", "-c", QUIET_IPV6)
+        quiet_machine.ip(f"link set sdpu0 netns {sender.pid} name far up")
+    eventually(lambda: re.search("state (UP|UNKNOWN)", run(*sender.enter, "ip", "link", "show", "far").stdout))
     firewall.process.send_signal(signal.SIGSTOP)
-    run(*quiet_machine.enter, sys.executable, "-c", """if True:
+    run(*sender.enter, sys.executable, "-c", """if True:
         import socket
         wire = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
         wire.bind(("far", 0))
         for _ in range(20000):
-            wire.send(bytes.fromhex("020000000002 020000000001 88b5").ljust(1000, b"x"))""")
+            try:
+                wire.send(bytes.fromhex("020000000002 020000000001 88b5").ljust(1000, b"x"))
+            except OSError:
+                pass""")
     firewall.process.send_signal(signal.SIGCONT)
-    eventually(lambda: "port 0 loses frames that the kernel drops" in firewall.errors())
-    passed = int(finish(firewall).split()[1])
-    assert f"port 0 has lost {20000 - passed} frames that the kernel drops" in firewall.errors()
+    eventually(lambda: "(kernel_overflow)" in firewall.errors())
+    finish(firewall)
+    passed = ((tmp_path / "out").stat().st_size - 24) / (16 + 1000)
+    dropped = [int(count) for count in re.findall(r"[:,] (\d+) [a-z_]+", firewall.errors())]
+    assert passed > 0 and passed + sum(dropped) == 20000
 
 
 def test_a_persistent_tap_loses_its_last_users_offloads(run, start, quiet_machine, tmp_path):

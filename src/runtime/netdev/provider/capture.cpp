@@ -37,33 +37,39 @@ Status fail_file(const std::string& path, std::string_view verb) {
 
 class CaptureReader {
 public:
-    Status open(const std::string& path) {
-        path_ = path;
+    CaptureReader(std::string path, Pace pace) : path_(std::move(path)), pace_(pace) {}
+
+    Status open() {
         struct stat file_status{};
-        if (::stat(path.c_str(), &file_status) != 0) return fail_file(path, "read");
+        if (::stat(path_.c_str(), &file_status) != 0) return fail_file(path_, "read");
         live_ = S_ISFIFO(file_status.st_mode);
         if (!live_ && !S_ISREG(file_status.st_mode)) {
-            return fail(DOCA_ERROR_INVALID_VALUE, "the capture file {} is neither a file nor a FIFO", quote(path));
+            return fail(DOCA_ERROR_INVALID_VALUE, "the capture file {} is neither a file nor a FIFO", quote(path_));
         }
         // Opening a FIFO for writing too prevents an end of file when other writers come and go.
         fd_ = PrivateDescriptor(
-            [&] { return ::open(path.c_str(), (live_ ? O_RDWR : O_RDONLY) | O_NONBLOCK | O_CLOEXEC); });
-        if (!fd_) return fail_file(path, "read");
+            [&] { return ::open(path_.c_str(), (live_ ? O_RDWR : O_RDONLY) | O_NONBLOCK | O_CLOEXEC); });
+        if (!fd_) return fail_file(path_, "read");
         try {
             if (!live_) parser_.read_header();
             return DOCA_SUCCESS;
         } catch (const Error& error) {
-            return fail(error.status(), "the file {} {}", quote(path), error.what());
+            return fail(error.status(), "the file {} {}", quote(path_), error.what());
         }
     }
 
+    bool is_live() const { return live_; }
+
     void read(FrameReceiver& receiver) {
         receiver_ = &receiver;
+        receiver.set_lossless(true);
         try {
             if (live_) parser_.read_header();
-            if (live_ || receiver.await_rules()) read_frames();
+            if (live_ || receiver.await_readiness()) replay_frames();
+            if (receiver.stopping()) report_the_rest();
         } catch (const Error& error) {
-            if (!receiver.stopping()) warn("the file {} {}", quote(path_), error.what());
+            // The stop ends a FIFO's stream wherever it is.
+            if (!live_ || !receiver.stopping()) report_damage(error);
         }
         fd_ = {};  // Closing gives a FIFO's writer an error, where it would otherwise hang.
     }
@@ -88,7 +94,7 @@ private:
         return done;
     }
 
-    void read_frames() {
+    void replay_frames() {
         bool has_warned = false;
         while (!receiver_->stopping()) {
             const std::optional<CapturedFrame> frame = parser_.next();
@@ -99,13 +105,58 @@ private:
                     "their checksums are wrong; capture with -s 0",
                     quote(path_));
             }
+            if (pace_ == Pace::kRecorded && !await_turn(*frame)) {
+                ++skipped_;
+                return;
+            }
             receiver_->add_captured(frame->bytes);
+            ++replayed_;
         }
     }
 
+    /// A frame that is dated before its predecessor follows it at once.
+    bool await_turn(const CapturedFrame& frame) {
+        constexpr std::chrono::hours kLongestReplay{24 * 365};
+        if (!first_turn_) first_turn_ = {frame.time, RunClock::now()};
+        const auto delay = std::clamp<decltype(frame.time)>(frame.time - first_turn_->first, {}, kLongestReplay);
+        return receiver_->await_time(first_turn_->second + std::chrono::duration_cast<RunClock::duration>(delay));
+    }
+
+    /// Counts only so far, since the stop waits for it.
+    void report_the_rest() {
+        constexpr uint64_t kMostFrames = 200'000;
+        constexpr uint64_t kMostBytes = 64 << 20;
+        bool is_exact = false;
+        try {
+            for (uint64_t bytes = 0; !is_exact && skipped_ < kMostFrames && bytes < kMostBytes;) {
+                const std::optional<CapturedFrame> frame = parser_.next();
+                is_exact = !frame;
+                skipped_ += frame ? 1 : 0;
+                bytes += frame ? frame->bytes.size() : 0;
+            }
+        } catch (const Error&) {
+            is_exact = false;
+        }
+        if (skipped_ == 0) return;
+        warn("the port has stopped after {} frames of {}; {}{} more were never replayed", replayed_, quote(path_),
+             is_exact ? "" : "at least ", skipped_);
+    }
+
+    void report_damage(const Error& error) const {
+        receiver_->flush();
+        log_error(error.status(), "the file {} {}, so its replay ends there; pcapfix can repair a capture",
+                  quote(path_), error.what());
+        receiver_->count_dropped(Drop::kDamagedCapture, 1);
+    }
+
     std::string path_;
+    Pace pace_;
     PrivateDescriptor fd_;
     bool live_ = false;
+    uint64_t replayed_ = 0;
+    uint64_t skipped_ = 0;
+    /// The time of the first frame in the capture, and in the replay.
+    std::optional<std::pair<decltype(CapturedFrame::time), RunClock::time_point>> first_turn_;
     std::vector<uint8_t> buffer_ = std::vector<uint8_t>(1 << 16);
     std::span<const uint8_t> unread_;
     FrameReceiver* receiver_ = nullptr;
@@ -122,24 +173,40 @@ bool was_written_before(const struct stat& file) {
 
 class CaptureWriter {
 public:
+    CaptureWriter() = default;
+    CaptureWriter(const CaptureWriter&) = delete;
+    CaptureWriter& operator=(const CaptureWriter&) = delete;
+    ~CaptureWriter() {
+        if (is_provisional_) ::unlink(path_.c_str());
+    }
+
     Status open(const std::string& path) {
         path_ = path;
         if (struct stat file_status{}; ::stat(path.c_str(), &file_status) == 0 && S_ISFIFO(file_status.st_mode)) {
             return fail(DOCA_ERROR_INVALID_VALUE, "the output {} is a FIFO, which could stall the pipes; use a file",
                         quote(path));
         }
+        struct stat existing{};
+        const bool is_new = ::lstat(path.c_str(), &existing) != 0;
+        fd_ = PrivateDescriptor([&] { return ::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666); });
+        is_provisional_ = fd_ && is_new;
+        return fd_ ? DOCA_SUCCESS : fail_file(path, "write");
+    }
+
+    Status commit() {
         const Pcap format(pcap_open_dead(DLT_EN10MB, UINT16_MAX));
         const MutexLock lock(mutex_);
-        fd_ = PrivateDescriptor([&] { return ::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666); });
         struct stat opened{};
-        if (!fd_ || ::fstat(fd_.get(), &opened) != 0) return fail_file(path, "write");
+        if (::fstat(fd_.get(), &opened) != 0) return fail_file(path_, "write");
         // A port that starts again goes on where it stopped.
         drops_header_ = was_written_before(opened) && opened.st_size > 0;
         if (!drops_header_ && S_ISREG(opened.st_mode) && ::ftruncate(fd_.get(), 0) != 0)
-            return fail_file(path, "write");
+            return fail_file(path_, "write");
         FILE* file = format ? ::fopencookie(this, "w", {nullptr, write_stream, nullptr, nullptr}) : nullptr;
         if (file != nullptr) dumper_.reset(pcap_dump_fopen(format.get(), file));
-        return dumper_ && pcap_dump_flush(dumper_.get()) == 0 ? DOCA_SUCCESS : fail_file(path, "write");
+        if (!dumper_ || pcap_dump_flush(dumper_.get()) != 0) return fail_file(path_, "write");
+        is_provisional_ = false;
+        return DOCA_SUCCESS;
     }
 
     size_t write(std::span<const Frame> packets) {
@@ -167,7 +234,8 @@ private:
 
     std::string path_;
     PrivateDescriptor fd_;
-    bool drops_header_ = false;  ///< The first write is the file header alone.
+    bool is_provisional_ = false;  ///< The file is new, and the port has yet to start.
+    bool drops_header_ = false;    ///< The first write is the file header alone.
     Mutex mutex_;
     Dumper dumper_ SOFTDPU_GUARDED_BY(mutex_);
     bool failed_ SOFTDPU_GUARDED_BY(mutex_) = false;
@@ -175,28 +243,38 @@ private:
 
 class CaptureNetdev final : public Netdev {
 public:
-    Status open(const NetdevSetting& setting) {
-        if (!setting.in.empty()) SOFTDPU_TRY((reader_ = std::make_unique<CaptureReader>())->open(setting.in));
-        if (!setting.out.empty()) SOFTDPU_TRY((writer_ = std::make_unique<CaptureWriter>())->open(setting.out));
+    CaptureNetdev(std::string input, Pace pace) : input_(std::move(input)), pace_(pace) {}
+
+    Status open(const std::string& output) {
+        if (!input_.empty()) SOFTDPU_TRY(rewind());
+        if (!output.empty()) SOFTDPU_TRY((writer_ = std::make_unique<CaptureWriter>())->open(output));
         return DOCA_SUCCESS;
     }
+    Status commit() override { return writer_ ? writer_->commit() : DOCA_SUCCESS; }
 
     void read(FrameReceiver& receiver) override {
         if (reader_) reader_->read(receiver);
     }
-    size_t write(std::span<const Frame> packets) override { return writer_->write(packets); }
+    bool is_replay() const override { return reader_ && !reader_->is_live(); }
+    Status rewind() override { return (reader_ = std::make_unique<CaptureReader>(input_, pace_))->open(); }
+
+    WriteResult write(std::span<const Frame> frames, bool /*can_wait*/) override {
+        return {frames.size(), frames.size() - writer_->write(frames)};
+    }
     bool can_write() const override { return writer_ != nullptr; }
 
 private:
+    std::string input_;
+    Pace pace_;
     std::unique_ptr<CaptureReader> reader_;
     std::unique_ptr<CaptureWriter> writer_;
 };
 
 }  // namespace
 
-Status softdpu_open_capture(const NetdevSetting& setting, std::unique_ptr<Netdev>& netdev) {
-    auto capture = std::make_unique<CaptureNetdev>();
-    SOFTDPU_TRY(capture->open(setting));
+Status softdpu_open_capture(const NetdevSetting& setting, Pace pace, std::unique_ptr<Netdev>& netdev) {
+    auto capture = std::make_unique<CaptureNetdev>(setting.in, pace);
+    SOFTDPU_TRY(capture->open(setting.out));
     netdev = std::move(capture);
     return DOCA_SUCCESS;
 }

@@ -6,6 +6,7 @@
 #include <pcap/pcap.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "runtime/base/error.hpp"
 
@@ -70,6 +71,10 @@ std::array<uint8_t, ETH_HLEN> ethernet_header_for(uint32_t link_type, std::span<
     if (link[is_first_version ? 5 : 11] == ETH_ALEN)
         std::copy_n(&link[is_first_version ? 6 : 12], ETH_ALEN, &header[6]);
     const unsigned type = header[12] << 8 | header[13];
+    if (type == ETH_P_802_2) {  // Such a frame has its length in place of a type.
+        header[12] = static_cast<uint8_t>(network.size() >> 8);
+        header[13] = static_cast<uint8_t>(network.size());
+    }
     if (direction == PACKET_BROADCAST) {
         std::fill_n(header.begin(), ETH_ALEN, 0xff);
     } else if (type == ETH_P_IP && network.size() >= 20 && network[16] >> 4 == 0xe) {
@@ -147,7 +152,8 @@ bool CaptureParser::begin_file(const Prefix& prefix) {
     // The upper bits may say that each frame has its CRC, and of how many pairs of bytes.
     const uint32_t link = number(&body_[12]);
     interfaces_.clear();
-    add_interface({link & 0xffff, number(&body_[8]), (link >> 26 & 1) != 0 ? 2 * (link >> 28) : 0});
+    add_interface({link & 0xffff, number(&body_[8]), (link >> 26 & 1) != 0 ? 2 * (link >> 28) : 0,
+                   magic == kNanoseconds ? 1e-9L : 1e-6L});
     return true;
 }
 
@@ -164,7 +170,7 @@ void CaptureParser::add_interface(CaptureInterface interface) {
 std::optional<CapturedFrame> CaptureParser::next() {
     for (Prefix prefix{}; read_prefix(prefix);) {
         if (begin_file(prefix)) continue;
-        const std::optional<CapturedFrame> frame = is_pcapng_ ? read_block(prefix) : read_record();
+        const std::optional<CapturedFrame> frame = is_pcapng_ ? read_block(prefix) : read_record(prefix);
         if (!frame) continue;
         ++frames_;
         return frame;
@@ -172,12 +178,31 @@ std::optional<CapturedFrame> CaptureParser::next() {
     return std::nullopt;
 }
 
-CapturedFrame CaptureParser::read_record() {
+CapturedFrame CaptureParser::read_record(const Prefix& prefix) {
     read_body(8 + record_padding_);
     const size_t captured = number(body_.data());
     const size_t original = number(&body_[4]);
     read_body(captured);
-    return to_ethernet(0, 0, captured, original);
+    CapturedFrame frame = to_ethernet(0, 0, captured, original);
+    frame.time = decltype(frame.time)(number(prefix.data()) + number(&prefix[4]) * interfaces_[0].tick);
+    return frame;
+}
+
+void CaptureParser::read_interface_options(CaptureInterface& interface) const {
+    enum Option : uint16_t { kEnd = 0, kTimeResolution = 9, kCrcLength = 13, kTimeOffset = 14 };
+    for (size_t at = 8, length = 0; at + 8 <= body_.size(); at += 4 + (length + 3) / 4 * 4) {
+        const uint32_t code = number(&body_[at], 2);
+        const uint8_t* value = &body_[at + 4];
+        length = number(&body_[at + 2], 2);
+        if (code == kEnd || at + 4 + length > body_.size()) return;
+        if (code == kTimeResolution) interface.tick = std::pow(*value >= 0x80 ? 2.0L : 10.0L, -(*value & 0x7f));
+        // The format's text says bits and its example has bytes, and writers follow either.
+        if (code == kCrcLength) interface.crc_length = *value >= 8 ? *value / 8 : *value;
+        if (code == kTimeOffset && length == 8) {
+            interface.time_offset = static_cast<int64_t>(uint64_t{number(value + (is_big_endian_ ? 0 : 4))} << 32 |
+                                                         number(value + (is_big_endian_ ? 4 : 0)));
+        }
+    }
 }
 
 /// Leaves out the length that ends the block.
@@ -196,9 +221,18 @@ std::optional<CapturedFrame> CaptureParser::read_block(const Prefix& prefix) {
         if (offset + width > body_.size()) fail_damaged("a block is too short for its kind");
         return number(&body_[offset], width);
     };
-    if (type == kInterfaceBlock) add_interface({field(0, 2), field(4)});
-    if (type == kEnhancedPacketBlock || type == kObsoletePacketBlock)
-        return to_ethernet(field(0, type == kEnhancedPacketBlock ? 4 : 2), 20, field(12), field(16));
+    if (type == kInterfaceBlock) {
+        CaptureInterface interface{field(0, 2), field(4)};
+        read_interface_options(interface);
+        add_interface(interface);
+    }
+    if (type == kEnhancedPacketBlock || type == kObsoletePacketBlock) {
+        const uint32_t index = field(0, type == kEnhancedPacketBlock ? 4 : 2);
+        CapturedFrame frame = to_ethernet(index, 20, field(12), field(16));
+        const uint64_t ticks = uint64_t{field(4)} << 32 | field(8);
+        frame.time = decltype(frame.time)(interfaces_[index].time_offset + ticks * interfaces_[index].tick);
+        return frame;
+    }
     if (type != kSimplePacketBlock) return std::nullopt;
     const uint32_t original = field(0);
     const uint32_t snap_length = interfaces_.empty() ? 0 : interfaces_[0].snap_length;

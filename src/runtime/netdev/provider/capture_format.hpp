@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -14,8 +15,9 @@
 namespace softdpu::netdev {
 
 struct CapturedFrame {
-    std::span<uint8_t> bytes;  ///< Valid until the next read. What the capture left out is zero.
-    bool was_cut;              ///< By the capture's snap length.
+    std::span<uint8_t> bytes;                   ///< Valid until the next read. What the capture left out is zero.
+    bool was_cut;                               ///< By the capture's snap length.
+    std::chrono::duration<long double> time{};  ///< Since 1970. 0 if the record has none.
 };
 
 /// Its functions throw an Error, whose text continues "the file NAME ...".
@@ -36,6 +38,8 @@ private:
         uint32_t link_type;
         uint32_t snap_length;
         uint32_t crc_length = 0;
+        long double tick = 1e-6L;  ///< The unit of its times, in seconds.
+        int64_t time_offset = 0;
     };
     using Prefix = std::array<uint8_t, 8>;
 
@@ -48,7 +52,8 @@ private:
     bool begin_file(const Prefix& prefix);
     void read_block_body(const Prefix& prefix, size_t already_read);
     void add_interface(CaptureInterface interface);
-    CapturedFrame read_record();
+    void read_interface_options(CaptureInterface& interface) const;
+    CapturedFrame read_record(const Prefix& prefix);
     std::optional<CapturedFrame> read_block(const Prefix& prefix);
     CapturedFrame to_ethernet(uint32_t interface, size_t offset, size_t captured, size_t original);
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Makes DPDK ports of DOCA devices. docs/using/flow-dpdk.md is the manual.
  *
- * Initialise EAL, probe, set up and start the DPDK port, and then start a Flow port on the same device. */
+ * A port comes from EAL's -a or from a probe. It works by itself, or under a Flow port on the same device. */
 #ifndef DOCA_DPDK_H_
 #define DOCA_DPDK_H_
 
@@ -22,9 +22,9 @@ struct rte_mbuf;
 struct rte_mempool;
 
 /**
- * Creates a DPDK port, with DPDK's next free number, for an open device. `devargs` are for a card's driver, and have no
- * effect. BAD_STATE before rte_eal_init; ALREADY_EXIST if the device has a port; DRIVER if DPDK cannot make one with
- * its net_null driver.
+ * Creates a DPDK port, with DPDK's next free number, for an open device, or takes over the one that EAL's -a made. Of
+ * `devargs`, only `mtu=N` has an effect. BAD_STATE before rte_eal_init; ALREADY_EXIST if the device has a port;
+ * INVALID_VALUE for a bad MTU; DRIVER if DPDK cannot add a port.
  */
 DOCA_EXPERIMENTAL doca_error_t doca_dpdk_port_probe(struct doca_dev* dev, const char* devargs);
 
@@ -41,8 +41,9 @@ DOCA_EXPERIMENTAL doca_error_t doca_dpdk_cap_is_rep_port_supported(const struct 
                                                                    uint8_t* supported);
 
 /**
- * Gets the device that the port was probed with, without opening it again. This works even after the port is closed and
- * EAL has ended. NOT_FOUND for a port that was not probed through this library.
+ * Gets the device that the port was probed with, without opening it again. For a port from EAL's -a, the first call
+ * opens the device, and the caller closes it (inferred). This works even after the port is closed and EAL has ended.
+ * NOT_FOUND for another driver's port.
  */
 DOCA_EXPERIMENTAL doca_error_t doca_dpdk_port_as_dev(uint16_t port_id, struct doca_dev** dev);
 

@@ -21,20 +21,10 @@ std::string_view take_field(std::string_view& rest) {
 }
 
 Device& find_device(const FlagValue& argument, const std::string& name) {
-    Node* node = nullptr;
-    if (const Status status = Node::current(node); status != DOCA_SUCCESS)
-        throw Error(status, "cannot list the devices");
-    const auto address = PciAddress::parse(name.starts_with("pci/") ? name.substr(4) : name);
-    std::string known;
-    for (Device& device : node->devices()) {
-        const PciIdentity& identity = device.identity();
-        const bool is_sf = identity.type == DOCA_PCI_FUNC_TYPE_SF;
-        const std::string own = is_sf ? fmt::format("aux/{}", identity.sf_index) : "pci/" + identity.address.text();
-        if (is_sf ? name == own : address == identity.address) return device;
-        append_item(known, own);
-    }
+    Node& node = Node::current_or_throw();
+    if (Device* device = node.find_device(name)) return *device;
     throw Error(DOCA_ERROR_NOT_FOUND, "{} names the device {}; there are {}", argument.param->flag(), quote(name),
-                known);
+                node.device_names());
 }
 
 Representor& find_representor(const FlagValue& argument, Device& device, std::string name) {

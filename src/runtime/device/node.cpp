@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "runtime/base/error.hpp"
 #include "runtime/base/settings.hpp"
 #include "runtime/base/text.hpp"
 
@@ -30,6 +31,10 @@ constexpr PciIdentity kRepresentors[] = {
     {Side::kHost, {0, 0xb1, 0, 1}, kPf, 0, 1, "", "pf1hpf"},
 };
 
+std::string device_name(const PciIdentity& identity) {
+    return identity.type == kSf ? fmt::format("aux/{}", identity.sf_index) : "pci/" + identity.address.text();
+}
+
 }  // namespace
 
 Status Node::current(Node*& node) {
@@ -52,6 +57,12 @@ Status Node::current(Node*& node) {
     return DOCA_SUCCESS;
 }
 
+Node& Node::current_or_throw() {
+    Node* node = nullptr;
+    if (const Status status = current(node); status != DOCA_SUCCESS) throw Error(status, "cannot list the devices");
+    return *node;
+}
+
 Node::Node(Side side, Profile profile) : side_(side), profile_(std::move(profile)) {
     for (PciIdentity identity : kDevices) {
         if (side != Side::kAny && side != identity.side) continue;
@@ -68,6 +79,21 @@ std::vector<Representor*> Node::representors_of(const Device& device) {
         if (same_port && device.has_representors()) found.push_back(&representor);
     }
     return found;
+}
+
+Device* Node::find_device(std::string_view name) {
+    const auto address = PciAddress::parse(name.starts_with("pci/") ? name.substr(4) : name);
+    for (Device& device : devices_) {
+        const PciIdentity& identity = device.identity();
+        if (identity.type == kSf ? name == device_name(identity) : address == identity.address) return &device;
+    }
+    return nullptr;
+}
+
+std::string Node::device_names() const {
+    std::string names;
+    for (const Device& device : devices_) append_item(names, device_name(device.identity()));
+    return names;
 }
 
 template <class T>

@@ -16,6 +16,7 @@ class Node {
 public:
     /// The node that the settings describe now. Equal settings give the same node. Checks all the settings.
     static Status current(Node*& node);
+    static Node& current_or_throw();
 
     Node(Side side, Profile profile);
 
@@ -24,6 +25,10 @@ public:
     const Profile& profile() const { return profile_; }
     std::deque<Device>& devices() { return devices_; }
     std::vector<Representor*> representors_of(const Device& device);
+    /// By a name in lower case, such as "pci/03:00.0", "03:00.0" or "aux/2". Null if there is none.
+    Device* find_device(std::string_view name);
+    /// Those names, for a message.
+    std::string device_names() const;
 
     /// Compares an address that a user typed with `function`'s. Programs search by comparing with each function in
     /// turn and report a bare "not found", so this warns, once, when the node has no such address at all.

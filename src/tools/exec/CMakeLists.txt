@@ -5,7 +5,6 @@ set_target_properties(softdpu_program_kind PROPERTIES C_VISIBILITY_PRESET hidden
 # What `softdpu run` preloads, below lib/.
 set(light "$<JOIN:$<TARGET_PROPERTY:softdpu_light_libraries,NAMES>,\"$<COMMA>\">")
 target_compile_definitions(softdpu_program_kind PUBLIC _GNU_SOURCE "SOFTDPU_EXEC_LIBRARY=\"softdpu/libsoftdpu_exec.so\""
-    "SOFTDPU_UROM_LIBRARY=\"libdoca_urom.so.2\""
     "SOFTDPU_PRELOADS=\"${light}\",\"softdpu/libsoftdpu_guard.so\",SOFTDPU_EXEC_LIBRARY")
 
 add_library(softdpu_exec SHARED exec.c)

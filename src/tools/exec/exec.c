@@ -2,7 +2,8 @@
 /*
  * libsoftdpu_exec.so, which fits LD_PRELOAD to each program that starts under `softdpu run`. A plain program starts
  * with only this library. A program that uses UROM starts with libdoca_urom added, which puts the UCX layer in front of
- * its libucp. This library then undoes the change, so the full list is what a process sees and hands on.
+ * its libucp, and a DPDK program likewise with the bridge. This library then undoes the change, so the full list is
+ * what a process sees and hands on.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -23,8 +24,8 @@ static const char* const kPreloads[] = {SOFTDPU_PRELOADS};
 /* The two forms of the variable. Null until the constructor has run. */
 static char* full_list;
 static char* short_list;
-/* What a program that uses UROM has at the end of the variable: a colon and a path. */
-static char* urom_suffix;
+/* What a program of each kind has at the end of the variable: a colon and a path, or null. */
+static char* suffixes[SOFTDPU_PROGRAM_OTHER + 1];
 
 static int (*next_execve)(const char*, char* const*, char* const*);
 static int (*next_execv)(const char*, char* const*);
@@ -51,10 +52,10 @@ static char* make_list(const char* folder, size_t folder_length, const char* con
     return list;
 }
 
-static void remove_urom_suffix(char** variable) {
-    if (urom_suffix == NULL || strncmp(*variable, kAssignment, sizeof(kAssignment) - 1) != 0) return;
+static void remove_suffix(char** variable, const char* suffix) {
+    if (suffix == NULL || strncmp(*variable, kAssignment, sizeof(kAssignment) - 1) != 0) return;
     const char* last = strrchr(*variable, ':');
-    char* shorter = last != NULL && strcmp(last, urom_suffix) == 0 ? strndup(*variable, last - *variable) : NULL;
+    char* shorter = last != NULL && strcmp(last, suffix) == 0 ? strndup(*variable, last - *variable) : NULL;
     if (shorter != NULL) *variable = shorter;
 }
 
@@ -67,11 +68,14 @@ __attribute__((constructor)) static void restore_full_list(void) {
     short_list = make_list(own.dli_fname, folder_length, &kOwnName, 1);
     if (short_list == NULL) return;
     full_list = make_list(own.dli_fname, folder_length, kPreloads, sizeof(kPreloads) / sizeof(kPreloads[0]));
-    if (asprintf(&urom_suffix, ":%.*s%s", (int)folder_length, own.dli_fname, SOFTDPU_UROM_LIBRARY) < 0)
-        urom_suffix = NULL;
+    for (int kind = 0; kind <= SOFTDPU_PROGRAM_OTHER; ++kind) {
+        const char* extra = softdpu_extra_preload((enum softdpu_program_kind)kind);
+        if (extra != NULL && asprintf(&suffixes[kind], ":%.*s%s", (int)folder_length, own.dli_fname, extra) < 0)
+            suffixes[kind] = NULL;
+    }
     for (char** variable = environ; full_list != NULL && variable != NULL && *variable != NULL; ++variable) {
         if (strcmp(*variable, short_list) == 0) *variable = full_list;
-        remove_urom_suffix(variable);
+        for (int kind = 0; kind <= SOFTDPU_PROGRAM_OTHER; ++kind) remove_suffix(variable, suffixes[kind]);
     }
 }
 
@@ -91,11 +95,11 @@ static void exec_with_fitted_list(const char* path, char* const* arguments, char
     const enum softdpu_program_kind kind = softdpu_program_kind_of(path, variables);
     /* What the user preloads too may use DOCA. */
     const bool shortens = kind == SOFTDPU_PROGRAM_PLAIN && strcmp(list, full_list) == 0;
-    const bool extends = kind == SOFTDPU_PROGRAM_UROM && urom_suffix != NULL && strlen(list) < kMaxList &&
-                         access(urom_suffix + 1, F_OK) == 0;
+    const char* suffix = suffixes[kind];
+    const bool extends = suffix != NULL && strlen(list) < kMaxList && access(suffix + 1, F_OK) == 0;
     if (!shortens && !extends) return;
-    char longer[extends ? strlen(list) + strlen(urom_suffix) + 1 : 1];
-    if (extends) stpcpy(stpcpy(longer, list), urom_suffix);
+    char longer[extends ? strlen(list) + strlen(suffix) + 1 : 1];
+    if (extends) stpcpy(stpcpy(longer, list), suffix);
     char* changed[count + 1];
     memcpy(changed, variables, sizeof(changed));
     changed[place] = extends ? longer : short_list;

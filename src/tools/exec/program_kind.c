@@ -127,7 +127,7 @@ static enum softdpu_program_kind kind_of_file(int file) {
     if (needs_library(file, &headers, strings, "libdoca_urom.so") ||
         (needs_library(file, &headers, strings, "libucp.so") && !lacks_names(file, strings, size, &kExport, 1)))
         return SOFTDPU_PROGRAM_UROM;
-    return SOFTDPU_PROGRAM_OTHER;
+    return needs_library(file, &headers, strings, "librte_eal.so") ? SOFTDPU_PROGRAM_DPDK : SOFTDPU_PROGRAM_OTHER;
 }
 
 /* UCC loads its components with dlopen, when it is too late to get in front of libucp. */
@@ -137,6 +137,11 @@ static bool selects_ucc_offload(char* const* variables) {
         if (strncmp(*variables, kChoice, sizeof(kChoice) - 1) == 0) return strstr(*variables, "doca_urom") != NULL;
     }
     return false;
+}
+
+const char* softdpu_extra_preload(enum softdpu_program_kind kind) {
+    if (kind == SOFTDPU_PROGRAM_UROM) return "libdoca_urom.so.2";
+    return kind == SOFTDPU_PROGRAM_DPDK ? "libdoca_dpdk_bridge.so.2" : NULL;
 }
 
 enum softdpu_program_kind softdpu_program_kind_of(const char* path, char* const* variables) {

@@ -16,6 +16,8 @@ enum softdpu_program_kind {
      * is told to use UCC's UROM component.
      */
     SOFTDPU_PROGRAM_UROM,
+    /** It links EAL, and needs the DPDK bridge in front of that. */
+    SOFTDPU_PROGRAM_DPDK,
     /** Anything else, and any doubt. */
     SOFTDPU_PROGRAM_OTHER
 };
@@ -25,6 +27,9 @@ enum softdpu_program_kind {
  * after vfork.
  */
 enum softdpu_program_kind softdpu_program_kind_of(const char* path, char* const* variables);
+
+/** The library below lib/ that a program of this kind has at the end of LD_PRELOAD, or null. */
+const char* softdpu_extra_preload(enum softdpu_program_kind kind);
 
 #ifdef __cplusplus
 }

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <doca_argp.h>
-#include <rte_eal.h>
-#include <rte_ethdev.h>
 #include <softdpu/dpdk.h>
 
-#include "support/doca.hpp"
+#include "libs/dpdk_bridge/rig.hpp"
 
 namespace softdpu::test {
 namespace {
@@ -14,13 +12,6 @@ using testing::HasSubstr;
 using testing::IsSupersetOf;
 using testing::Not;
 using testing::StartsWith;
-using Words = std::vector<std::string>;
-
-std::vector<char*> pointers_to(Words& words) {
-    std::vector<char*> pointers;
-    for (std::string& word : words) pointers.push_back(word.data());
-    return pointers;
-}
 
 Words adapted(Words words) {
     words.insert(words.begin(), "program");
@@ -46,8 +37,26 @@ TEST(EalArguments, LeaveOutRealDevicesHoweverTheyAreSpelt) {
 TEST(EalArguments, KeepTheUsersChoices) {
     const Words words = adapted({"-m", "64", "-c", "1", "--in-memory", "--", "-a", "own"});
     EXPECT_THAT(Words(words.end() - 7, words.end()), testing::ElementsAre("-m", "64", "-c", "1", "--", "-a", "own"));
-    EXPECT_THAT(words, Not(Contains(testing::AnyOf(StartsWith("--lcores"), "-m1024"))));
+    EXPECT_THAT(words, Not(Contains(testing::AnyOf(StartsWith("--lcores"), "-m2048"))));
     EXPECT_THAT(adapted({"--socket-mem=64"}), Not(Contains("--no-huge")));
+}
+
+TEST(EalArguments, AreAdaptedOnlyOnce) {
+    take_log();
+    const Words once = adapted({"-l", "0,127", "-a", "03:00.0,dv_flow_en=2", "--no-huge", "--", "own"});
+    EXPECT_EQ(adapted({once.begin() + 1, once.end()}).size(), once.size());
+    // DOCA programs add these to keep EAL from probing.
+    EXPECT_EQ(adapted({"-a", "pci:00:00.0", "-a", "auxiliary:"}), adapted({}));
+    EXPECT_THAT(take_log(), testing::IsEmpty());
+}
+
+TEST(EalArguments, TheProgramGetsBackItsOwn) {
+    Words words{"program", "-a", "03:00.0", "-l", "0", "-m", "64", "--", "-p", "3"};
+    std::vector<char*> argv = pointers_to(words);
+    const int parsed = rte_eal_init(static_cast<int>(argv.size()), argv.data());
+    ASSERT_EQ(parsed, 7);
+    EXPECT_THAT(Words(argv.begin() + parsed, argv.end()), testing::ElementsAre("program", "-p", "3"));
+    EXPECT_EQ(rte_eal_cleanup(), 0);
 }
 
 TEST(EalArguments, NeedTheProgramsName) {

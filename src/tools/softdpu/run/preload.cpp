@@ -26,7 +26,9 @@ std::vector<std::string> libraries_to_preload(const DocaLinkage& program, bool i
     for (const std::string& name : program.libraries) {
         const bool is_ours =
             name.find_first_of("/ :") == std::string::npos && ::access((folder / name).c_str(), F_OK) == 0;
-        if (!is_ours || name == SOFTDPU_UROM_LIBRARY || std::ranges::find(names, name) != names.end()) continue;
+        if (!is_ours || name == softdpu_extra_preload(SOFTDPU_PROGRAM_UROM) ||
+            std::ranges::find(names, name) != names.end())
+            continue;
         if (has_space)
             warn("{} has a space, so an RPATH in the program can override its {}", quote(folder.native()), name);
         names.push_back(name);
@@ -38,8 +40,10 @@ std::vector<std::string> libraries_to_preload(const DocaLinkage& program, bool i
     return names;
 }
 
-std::vector<std::string> urom_to_preload() {
-    const std::filesystem::path path = installation_prefix() / "lib" / SOFTDPU_UROM_LIBRARY;
+std::vector<std::string> extra_to_preload(softdpu_program_kind kind) {
+    const char* name = softdpu_extra_preload(kind);
+    if (name == nullptr) return {};
+    const std::filesystem::path path = installation_prefix() / "lib" / name;
     if (::access(path.c_str(), F_OK) != 0) return {};
     return {path.native().find(' ') == std::string::npos ? path : path.filename()};
 }

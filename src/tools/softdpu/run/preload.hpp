@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/exec/program_kind.h"
 #include "tools/guard/doca_linkage.hpp"
 
 namespace softdpu::tool {
@@ -17,8 +18,8 @@ DocaLinkage linkage_of_program(const std::filesystem::path& program);
 /// for its children.
 std::vector<std::string> libraries_to_preload(const DocaLinkage& program, bool is_plain);
 
-/// The last entry for a program that uses UROM, if this installation has UROM. It brings the UCX layer, and the
-/// program's children do not inherit it.
-std::vector<std::string> urom_to_preload();
+/// The last entry for a program that uses UROM or DPDK, if this installation has that part. It brings the layer in
+/// front of UCX or EAL, and the program's children do not inherit it.
+std::vector<std::string> extra_to_preload(softdpu_program_kind kind);
 
 }  // namespace softdpu::tool

@@ -134,7 +134,8 @@ int run_program(const std::vector<std::string>& command) {
     const bool is_plain = variable("LD_PRELOAD").empty() && kind == SOFTDPU_PROGRAM_PLAIN;
     const DocaLinkage linkage = is_plain ? DocaLinkage() : linkage_of_program(program);
     ::setenv("LD_PRELOAD", appended("LD_PRELOAD", libraries_to_preload(linkage, is_plain)).c_str(), 1);
-    if (kind == SOFTDPU_PROGRAM_UROM) ::setenv("LD_PRELOAD", appended("LD_PRELOAD", urom_to_preload()).c_str(), 1);
+    if (const auto extra = extra_to_preload(kind); !extra.empty())
+        ::setenv("LD_PRELOAD", appended("LD_PRELOAD", extra).c_str(), 1);
     // AddressSanitizer objects to any library in front of its own, though ours replace nothing that it intercepts.
     ::setenv("ASAN_OPTIONS", prepended("ASAN_OPTIONS", {"verify_asan_link_order=0"}).c_str(), 1);
     if (linkage.needs_libomptarget)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "libs/dpdk_bridge/eal_arguments.hpp"
+#include "libs/dpdk_bridge/eal/arguments.hpp"
 
 #include <fmt/ranges.h>
 #include <rte_config.h>
@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <optional>
+#include <deque>
 #include <set>
 
-#include "runtime/base/log.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/device/node.hpp"
 
 namespace softdpu::dpdk {
 namespace {
@@ -19,7 +19,7 @@ namespace {
 /// A BlueField-2 has eight cores. Programs derive their queue count from the lcores, and some refuse fewer.
 constexpr std::string_view kDefaultLcores = "0-7";
 /// The kernel allocates only the pages that EAL touches.
-constexpr std::string_view kDefaultMegabytes = "1024";
+constexpr std::string_view kDefaultMegabytes = "2048";
 
 /// A command-line option, split into name and value as getopt does.
 struct EalOption {
@@ -63,23 +63,37 @@ std::string floating_lcores(std::string_view lcores, const std::set<uint64_t>& c
     return fmt::format("--lcores=({})@({})", lcores, fmt::join(cpus, ","));
 }
 
-/// Stops EAL from probing real devices: a bus with an allow list skips all others, and these lists match no device.
-void add_bus_guards(std::vector<std::string>& result) {
-    result.insert(result.end(), {"--no-pci", "--allow=auxiliary:"});
+/// The options that every program gets. They stop EAL from probing real devices: a bus with an allow list skips all
+/// others, and these lists match no device.
+std::vector<std::string> fixed_options() {
+    std::vector<std::string> options{"--no-shconf", "--no-telemetry", "--no-pci", "--allow=auxiliary:"};
     // On Hyper-V, the vdev_netvsc driver would otherwise take over the machine's interfaces.
     if (access("/sys/bus/vmbus/devices", F_OK) == 0) {
-        result.insert(result.end(),
-                      {"--allow=vmbus:00000000-0000-0000-0000-000000000000", "--vdev=net_vdev_netvsc,ignore=1"});
+        options.insert(options.end(),
+                       {"--allow=vmbus:00000000-0000-0000-0000-000000000000", "--vdev=net_vdev_netvsc,ignore=1"});
     }
+    return options;
 }
 
-}  // namespace
+/// DOCA programs allow these, to keep EAL from probing anything.
+bool is_placeholder(std::string_view name) { return name.empty() || PciAddress::parse(name) == PciAddress(); }
 
-std::vector<std::string> adapt_eal_arguments(std::span<char* const> words) {
+/// Spells a device's name of EAL's as DOCA does.
+std::string doca_name(std::string name) {
+    for (const std::string_view bus : {"pci:", "auxiliary:"}) {
+        if (name.starts_with(bus)) name.erase(0, bus.size());
+    }
+    constexpr std::string_view kSubFunction = "mlx5_core.sf.";
+    return name.starts_with(kSubFunction) ? "aux/" + name.substr(kSubFunction.size()) : name;
+}
+
+std::vector<std::string> adapt_words(std::span<char* const> words) {
     const std::set<uint64_t> cpus = usable_cpus();
+    std::vector<std::string> result = fixed_options();
     std::vector<std::string> kept;
     bool has_lcores = false;
     bool has_size = false;
+    bool has_no_huge = false;
     bool wants_hugepages = false;
     size_t next = 0;
     while (next < words.size() && std::string_view(words[next]) != "--") {
@@ -88,29 +102,62 @@ std::vector<std::string> adapt_eal_arguments(std::span<char* const> words) {
         const auto take_value = [&]() -> std::string_view {
             return option.value ? *option.value : next < words.size() ? words[next++] : "";
         };
-        if (option.is_any({"-a", "--allow", "-b", "--block"})) {
-            warn("the DPDK flag {} {} is left out: softdpu probes no real device, and doca_dpdk_port_probe makes ports",
-                 option.name, quote(take_value()));
+        // --in-memory needs hugepages; --no-shconf stands in for it.
+        if (std::ranges::find(result, word) != result.end() || option.is("--in-memory")) continue;
+        if (option.is_any({"-a", "--allow"})) {
+            if (const auto vdev = as_vdev(take_value())) kept.push_back("--vdev=" + *vdev);
+        } else if (option.is_any({"-b", "--block"})) {
+            warn("the DPDK flag {} {} is left out: only the devices that -a names become ports", option.name,
+                 quote(take_value()));
         } else if (option.is("-l")) {
             const std::string_view list = take_value();
             kept.push_back(names_missing_cpu(list, cpus) ? floating_lcores(list, cpus) : fmt::format("-l{}", list));
             has_lcores = true;
-        } else if (!option.is("--in-memory")) {  // --in-memory needs hugepages; --no-shconf stands in for it.
+        } else {
             has_lcores |= option.is_any({"-c", "--lcores"});
             has_size |= option.is("-m");
+            has_no_huge |= option.is("--no-huge");
             wants_hugepages |= option.is_any({"--socket-mem", "--socket-limit", "--huge-dir", "--huge-unlink"});
             kept.emplace_back(word);
         }
     }
 
-    std::vector<std::string> result{"--no-shconf", "--no-telemetry"};
-    add_bus_guards(result);
-    if (!wants_hugepages) result.emplace_back("--no-huge");
+    if (!wants_hugepages && !has_no_huge) result.emplace_back("--no-huge");
     if (!wants_hugepages && !has_size) result.push_back(fmt::format("-m{}", kDefaultMegabytes));
     if (!has_lcores) result.push_back(floating_lcores(kDefaultLcores, cpus));
     result.insert(result.end(), kept.begin(), kept.end());
     for (const char* word : words.subspan(next)) result.emplace_back(word);
     return result;
+}
+
+}  // namespace
+
+std::string vdev_name(const PciIdentity& function) { return fmt::format("{}_{}", kDriverName, function.iface_name); }
+
+std::optional<std::string> as_vdev(std::string_view devargs) {
+    const std::string_view typed = devargs.substr(0, devargs.find(','));
+    const std::string name = doca_name(lowercase(typed));
+    if (is_placeholder(name)) return std::nullopt;
+    Node& node = Node::current_or_throw();
+    if (const Device* device = node.find_device(name))
+        return vdev_name(device->identity()) + std::string(devargs.substr(typed.size()));
+    warn("the DPDK device {} is left out: softdpu probes no real device, and has {}", quote(typed),
+         node.device_names());
+    return std::nullopt;
+}
+
+Status adapt_eal_arguments(int argc, char** argv, std::span<char*>& result) {
+    if (argc < 1 || argv == nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "argv lacks the program's name");
+    const std::vector<std::string> adapted = adapt_words({argv + 1, argv + argc});
+    static constinit ProcessMutex mutex;
+    const MutexLock lock(mutex);
+    static auto& words = *new std::deque<std::string>;
+    static auto& lists = *new std::deque<std::vector<char*>>;
+    std::vector<char*>& list = lists.emplace_back(1, argv[0]);
+    for (const std::string& word : adapted) list.push_back(words.emplace_back(word).data());
+    list.push_back(nullptr);
+    result = std::span(list).first(list.size() - 1);
+    return DOCA_SUCCESS;
 }
 
 }  // namespace softdpu::dpdk

@@ -82,7 +82,8 @@ void Nic::stop() {
 }
 
 void Nic::remove_user() {
-    if (users_ == 0 || --users_ > 0) return;
+    if (users_ == 0) return;
+    if (--users_ > 0) return;
     const std::unique_ptr<Wiring> wiring(wiring_.load());
     wiring->stop_reading();
     wiring_ = nullptr;

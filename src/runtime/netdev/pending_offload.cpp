@@ -97,9 +97,10 @@ PendingOffload examine_kernel_frame(std::span<uint8_t>& frame, VirtioHeader& hea
 
 // Segments that the kernel has coalesced, or has yet to cut, have an unfinished checksum, which tells them from a jumbo
 // frame. Some senders leave the IP length 0 instead.
-std::optional<Segmenter> examine_captured_frame(std::span<uint8_t>& frame, uint32_t mtu) {
+PendingOffload examine_captured_frame(std::span<uint8_t>& frame, uint32_t mtu) {
+    using enum PendingOffload::Kind;
     const std::optional<Layers> outer = find_layers_without_jumbo_option(frame);
-    if (!outer || outer->has_bad_length) return std::nullopt;
+    if (!outer || outer->has_bad_length) return {kNone};
     const std::optional<Layers> inner = find_inner_layers(frame, *outer);
     const Layers& layers = inner ? *inner : *outer;
     const bool is_unfinished = has_unfinished_checksum(frame, layers);
@@ -108,8 +109,8 @@ std::optional<Segmenter> examine_captured_frame(std::span<uint8_t>& frame, uint3
     if (layers.protocol == IPPROTO_TCP && layers.has_transport() && !layers.has_bad_length &&
         layers.end - outer->l3 > mtu && layers.payload - outer->l3 < mtu && outer->l3 + mtu <= kMaxFrame &&
         (is_unfinished || has_no_length || layers.end > kMaxFrame)) {
-        return Segmenter(frame.first(layers.end), layers, mtu - (layers.payload - outer->l3),
-                         inner ? outer : std::nullopt);
+        return {kCutNow, Segmenter(frame.first(layers.end), layers, mtu - (layers.payload - outer->l3),
+                                   inner ? outer : std::nullopt)};
     }
     const auto finish = [&](const Layers& each) {
         set_l4_checksum(frame, each);
@@ -118,7 +119,7 @@ std::optional<Segmenter> examine_captured_frame(std::span<uint8_t>& frame, uint3
     };
     if (is_unfinished) finish(layers);
     if (inner && has_unfinished_checksum(frame, *outer)) finish(*outer);
-    return std::nullopt;
+    return {is_unfinished && layers.protocol == IPPROTO_UDP && layers.end - outer->l3 > mtu ? kImpossible : kNone};
 }
 
 std::optional<Segmenter> segmenter_for(const Frame& frame) {

@@ -16,7 +16,7 @@ struct PendingOffload {
         kNone,        ///< The frame is ready for a wire.
         kDeferrable,  ///< Its virtio header may become its `Frame::offload`.
         kCutNow,      ///< No `Frame::offload` can describe it, so `segmenter` must cut it.
-        kImpossible,  ///< It should be cut, but is not TCP or UDP in anything that we know.
+        kImpossible,  ///< It should be cut, but nothing tells how.
     };
 
     Kind kind = Kind::kNone;
@@ -25,9 +25,9 @@ struct PendingOffload {
 
 /// Finishes a checksum that cannot be deferred. Modifies the frame, which may then start further back, and the header.
 PendingOffload examine_kernel_frame(std::span<uint8_t>& frame, VirtioHeader& header);
-/// A captured frame has no virtio header, so its own bytes must tell. Finishes checksums, and returns a segmenter for
-/// TCP that the wire had in several frames of at most `mtu`. Modifies the frame as the above does.
-std::optional<Segmenter> examine_captured_frame(std::span<uint8_t>& frame, uint32_t mtu);
+/// A captured frame has no virtio header, so its own bytes must tell. Finishes checksums, and defers nothing. It is
+/// kImpossible for a UDP datagram over `mtu`, which may stand for several. Modifies the frame as the above does.
+PendingOffload examine_captured_frame(std::span<uint8_t>& frame, uint32_t mtu);
 
 /// For a frame whose `offload` has segmentation. Returns nothing if it breaks the rules for that.
 std::optional<Segmenter> segmenter_for(const Frame& frame);

@@ -60,7 +60,14 @@ void NetdevReader::add_from_kernel(std::span<uint8_t> frame, VirtioHeader& heade
 }
 
 void NetdevReader::add_captured(std::span<uint8_t> frame) {
-    if (const auto segmenter = examine_captured_frame(frame, replay_.mtu)) return add_segments(*segmenter);
+    const PendingOffload pending = examine_captured_frame(frame, replay_.mtu);
+    if (pending.segmenter) return add_segments(*pending.segmenter);
+    if (pending.kind == PendingOffload::Kind::kImpossible && !std::exchange(has_told_of_datagram_, true)) {
+        warn(
+            "the capture for port {} has UDP datagrams over the MTU of {}, which may have been several on the wire; "
+            "give the true MTU with +mtu, or capture after `ethtool -K NAME tx-udp-segmentation off gro off`",
+            nic().drops.port_id.load(), replay_.mtu);
+    }
     burst_.add_copy(frame);
     if (burst_.full()) flush();
 }

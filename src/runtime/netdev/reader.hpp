@@ -46,6 +46,7 @@ private:
     BurstBuffer burst_;
     Backlog backlog_;
     bool has_told_of_stall_ = false;
+    bool has_told_of_datagram_ = false;
     RunClock::time_point reviewed_at_ = RunClock::now();
     uint64_t frames_since_review_ = 0;
     bool is_batching_ = false;

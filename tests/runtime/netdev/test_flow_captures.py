@@ -135,8 +135,14 @@ def test_other_checksums_that_were_left_to_the_card(replay):
     windows = bytearray(left_to_the_card(PLAIN))
     windows[24:26] = bytes(2)
     tunnel = ETHERNET / IP4 / UDP(sport=1, dport=4789) / VXLAN(flags=8, vni=1)
-    packets = [bytes(ETHERNET / IP4 / SCTP(chksum=0)), bytes(windows), left_to_the_card(tunnel / left_to_the_card(PLAIN))]
+    packets = [bytes(ETHERNET / IP4 / SCTP(chksum=0)), bytes(windows),
+               left_to_the_card(tunnel / left_to_the_card(PLAIN))]
     assert replay(pcap(packets), [ETHERNET / IP4 / SCTP(), PLAIN, tunnel / PLAIN]) == ""
+
+
+def test_a_datagram_that_may_have_been_several_has_a_remedy(replay):
+    large = ETHERNET / IP4 / UDP(sport=999, dport=7000) / bytes(3000)
+    assert replay(pcap([left_to_the_card(large)] * 2), [large] * 2).count("tx-udp-segmentation off") == 1
 
 
 def test_a_crc_that_pcapng_announces_and_a_cooked_frame_without_a_type(replay):

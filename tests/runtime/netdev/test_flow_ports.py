@@ -156,7 +156,8 @@ def test_an_sctp_checksum_is_finished(run, start, machine, tmp_path):
     start_firewall(start, f"if:near,pcap::{tmp_path}/out", prefix=machine.enter)
     chunk = SCTPChunkData(data=b"sctp")
     send_with_offloads(run, machine, ETHERNET / IP4 / SCTP(sport=1, dport=2, chksum=0) / chunk, SCTP, 8)
-    assert eventually(lambda: read_capture(tmp_path / "out")) == [bytes(ETHERNET / IP4 / SCTP(sport=1, dport=2) / chunk)]
+    finished = ETHERNET / IP4 / SCTP(sport=1, dport=2) / chunk
+    assert eventually(lambda: read_capture(tmp_path / "out")) == [bytes(finished)]
 
 
 def test_segments_over_the_mtu_are_refused_and_counted(run, start, machine):

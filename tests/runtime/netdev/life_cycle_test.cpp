@@ -87,6 +87,9 @@ TEST_F(PortLife, AFailedStartChangesNothing) {
     EXPECT_EQ(output_of(a), "2");
 }
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizer's name. The child starts a thread.
+extern "C" const char* __tsan_default_options() { return "die_after_fork=0"; }
+
 TEST_F(PortLife, AChildFindsThePortStoppedAndMayStartItsOwn) {
     set_ports("memory:x,memory:x");
     ok(a.start(0));

@@ -122,17 +122,15 @@ private:
         return receiver_->await_time(first_turn_->second + std::chrono::duration_cast<RunClock::duration>(delay));
     }
 
-    /// Counts only so far, since the stop waits for it.
+    /// Counts a long file only for a moment, since a stop or an exit waits for it.
     void report_the_rest() {
-        constexpr uint64_t kMostFrames = 200'000;
-        constexpr uint64_t kMostBytes = 64 << 20;
+        constexpr uint64_t kAlwaysCounted = 4096;
+        const auto deadline = RunClock::now() + kExitPause / 4;
         bool is_exact = false;
         try {
-            for (uint64_t bytes = 0; !is_exact && skipped_ < kMostFrames && bytes < kMostBytes;) {
-                const std::optional<CapturedFrame> frame = parser_.next();
-                is_exact = !frame;
-                skipped_ += frame ? 1 : 0;
-                bytes += frame ? frame->bytes.size() : 0;
+            while (!is_exact && (skipped_ < kAlwaysCounted || RunClock::now() < deadline)) {
+                is_exact = !parser_.next();
+                skipped_ += is_exact ? 0 : 1;
             }
         } catch (const Error&) {
             is_exact = false;

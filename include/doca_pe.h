@@ -14,6 +14,7 @@ SOFTDPU_BEGIN_DECLS
 
 struct doca_pe;
 struct doca_task;
+struct doca_task_batch;
 struct doca_ctx;
 struct doca_devinfo;
 
@@ -103,6 +104,61 @@ DOCA_STABLE union doca_data doca_task_get_user_data(const struct doca_task* task
 
 /** Sets the value that the task's callbacks receive as `task_user_data`. */
 DOCA_STABLE void doca_task_set_user_data(struct doca_task* task, union doca_data user_data);
+
+/* ---- Batches. A library allocates a task batch, which is submitted as one and has one callback. */
+
+/** The most tasks in each of a context's batches. */
+enum doca_task_batch_max_tasks_number {
+    DOCA_TASK_BATCH_MAX_TASKS_NUMBER_16 = 0,
+    DOCA_TASK_BATCH_MAX_TASKS_NUMBER_32 = 1,
+    DOCA_TASK_BATCH_MAX_TASKS_NUMBER_64 = 2,
+    DOCA_TASK_BATCH_MAX_TASKS_NUMBER_128 = 3
+};
+
+/** A bound on the number of events that one callback reports. */
+enum doca_event_batch_events_number {
+    DOCA_EVENT_BATCH_EVENTS_NUMBER_1 = 0,
+    DOCA_EVENT_BATCH_EVENTS_NUMBER_2 = 1,
+    DOCA_EVENT_BATCH_EVENTS_NUMBER_4 = 2,
+    DOCA_EVENT_BATCH_EVENTS_NUMBER_8 = 3,
+    DOCA_EVENT_BATCH_EVENTS_NUMBER_16 = 4,
+    DOCA_EVENT_BATCH_EVENTS_NUMBER_32 = 5,
+    DOCA_EVENT_BATCH_EVENTS_NUMBER_64 = 6,
+    DOCA_EVENT_BATCH_EVENTS_NUMBER_128 = 7
+};
+
+/**
+ * Submits the batch as doca_task_submit does a task, with the same codes. On success the batch, its arrays and their
+ * buffers are softdpu's until its callback. If one task is bad, none runs and the batch fails (inferred).
+ */
+DOCA_EXPERIMENTAL doca_error_t doca_task_batch_submit(struct doca_task_batch* batch);
+
+/** Like doca_task_batch_submit, but first checks the tasks, and refuses the batch with the first bad one's code. */
+DOCA_EXPERIMENTAL doca_error_t doca_task_batch_try_submit(struct doca_task_batch* batch);
+
+/**
+ * Returns the batch and its arrays to the context, and releases none of its buffers. For a batch in flight it logs an
+ * error and does nothing.
+ */
+DOCA_EXPERIMENTAL void doca_task_batch_free(struct doca_task_batch* batch);
+
+/** Gives the batch's result, as doca_task_get_status does a task's. It is a success only if every task's is. */
+DOCA_EXPERIMENTAL doca_error_t doca_task_batch_get_status(const struct doca_task_batch* batch);
+
+/** Gives the number of tasks that the batch was allocated with. */
+DOCA_EXPERIMENTAL uint16_t doca_task_batch_get_tasks_num(struct doca_task_batch* batch);
+
+/** Gives the context that the batch came from. */
+DOCA_EXPERIMENTAL struct doca_ctx* doca_task_batch_get_ctx(const struct doca_task_batch* batch);
+
+/** Gives the user data of that context. */
+DOCA_EXPERIMENTAL union doca_data doca_task_batch_get_ctx_user_data(const struct doca_task_batch* batch);
+
+/** Gives the batch's own user data. */
+DOCA_EXPERIMENTAL union doca_data doca_task_batch_get_user_data(const struct doca_task_batch* batch);
+
+/** Sets the value that the batch's callbacks receive as `batch_user_data`. */
+DOCA_EXPERIMENTAL void doca_task_batch_set_user_data(struct doca_task_batch* batch, union doca_data user_data);
 
 SOFTDPU_END_DECLS
 

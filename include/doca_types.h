@@ -32,6 +32,13 @@ enum doca_access_flag {
 /** Physical function, virtual function, sub-function. */
 enum doca_pci_func_type { DOCA_PCI_FUNC_TYPE_PF = 0, DOCA_PCI_FUNC_TYPE_VF = 1, DOCA_PCI_FUNC_TYPE_SF = 2 };
 
+/** How a device delays a packet until a given time. softdpu's devices cannot. */
+enum doca_eth_wait_on_time_type {
+    DOCA_ETH_WAIT_ON_TIME_TYPE_NONE = 0,
+    DOCA_ETH_WAIT_ON_TIME_TYPE_NATIVE = 1,
+    DOCA_ETH_WAIT_ON_TIME_TYPE_DPDK = 2
+};
+
 /** Integers in network byte order. */
 typedef __be16 doca_be16_t;
 typedef __be32 doca_be32_t;

@@ -11,5 +11,5 @@ add_subdirectory(services)
 add_subdirectory(tools)
 
 # In the order in which doca_caps prints them.
-softdpu_collect_manifests(runtime/device libs/common libs/ec libs/dma libs/comch runtime/core/sync_event libs/flow libs/rdma
-                          libs/sha libs/compress libs/aes_gcm libs/urom)
+softdpu_collect_manifests(runtime/device libs/common libs/ec libs/dma libs/comch runtime/core/sync_event libs/flow libs/eth
+                          libs/rdma libs/sha libs/compress libs/aes_gcm libs/urom)

@@ -30,6 +30,7 @@ MAY_BE_NULL = re.compile("|".join([
     r"softdpu_dpa_thread_\w+\.(argument|result)",
     r"doca_urom_domain_add_buffer\.(memh|mkey)",
     r"doca_dma_task_memcpy_\w+\.(src|dst)",
+    r"doca_eth_[rt]xq_task_\w+_(allocate_init|set_\w+)\.(packet|payload|headers)",
     r"doca_(sha|compress|aes_gcm)_task_\w+\.(src|dst|key|iv)",
     r"doca_mmap_advise_task_\w+\.buf",
     r"doca_rdma_\w+\.(src|dst|result|private_data|on_request|connection_of_task|event)",

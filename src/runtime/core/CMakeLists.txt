@@ -5,4 +5,4 @@ target_sources(softdpu_runtime PRIVATE
     sync_event/event.cpp sync_event/local_value.cpp sync_event/remote_value.cpp sync_event/value.cpp
     sync_event/wait_set.cpp
     task/context.cpp task/engine_threads.cpp task/memory_checks.cpp task/progress_engine.cpp task/task.cpp
-    task/task_checks.cpp task/task_pool.cpp task/task_probe.cpp task/task_queue.cpp)
+    task/task_batch.cpp task/task_checks.cpp task/task_pool.cpp task/task_probe.cpp task/task_queue.cpp)

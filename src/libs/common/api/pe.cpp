@@ -3,6 +3,7 @@
 
 #include "runtime/base/fast_path.hpp"
 #include "runtime/core/task/context.hpp"
+#include "runtime/core/task/task_batch.hpp"
 #include "runtime/diag/options.hpp"
 
 using namespace softdpu;
@@ -11,7 +12,15 @@ namespace {
 
 Status submit(Task& task, uint32_t flags) { return task.context().tasks().submit(task, flags, nullptr); }
 
-[[gnu::noinline]] Status status_of(const doca_task* task, const char* call) {
+Status check_and_submit(Task& task) {
+    SOFTDPU_TRY(task.check_held(diag::Rule::kSubmittedTwice));
+    SOFTDPU_TRY(task.context().check_running());
+    SOFTDPU_TRY(task.check());
+    return submit(task, DOCA_TASK_SUBMIT_FLAG_FLUSH);
+}
+
+template <class CTask>
+[[gnu::noinline]] Status status_of(const CTask* task, const char* call) {
     // The task's failure is not this call's, and must not replace the thread's last error.
     Status status = DOCA_SUCCESS;
     SOFTDPU_TRY(api(NON_NULL_IN(call, task), [&] { status = self(task).status(); }));
@@ -72,12 +81,7 @@ doca_error_t doca_task_submit_ex(doca_task* task, uint32_t flags) {
 }
 
 doca_error_t doca_task_try_submit(doca_task* task) {
-    return api(NON_NULL(task), [&] {
-        SOFTDPU_TRY(self(task).check_held(diag::Rule::kSubmittedTwice));
-        SOFTDPU_TRY(self(task).context().check_running());
-        SOFTDPU_TRY(self(task).check());
-        return submit(self(task), DOCA_TASK_SUBMIT_FLAG_FLUSH);
-    });
+    return api(NON_NULL(task), [&] { return check_and_submit(self(task)); });
 }
 
 void doca_task_free(doca_task* task) {
@@ -98,4 +102,38 @@ doca_data doca_task_get_user_data(const doca_task* task) {
 
 void doca_task_set_user_data(doca_task* task, doca_data user_data) {
     api_void(NON_NULL(task), [&] { self(task).user_data = user_data; });
+}
+
+doca_error_t doca_task_batch_submit(doca_task_batch* batch) {
+    return api(NON_NULL(batch), [&] { return submit(self(batch), DOCA_TASK_SUBMIT_FLAG_FLUSH); });
+}
+
+doca_error_t doca_task_batch_try_submit(doca_task_batch* batch) {
+    return api(NON_NULL(batch), [&] { return check_and_submit(self(batch)); });
+}
+
+void doca_task_batch_free(doca_task_batch* batch) {
+    api_void(NON_NULL(batch), [&] { self(batch).free(); });
+}
+
+doca_error_t doca_task_batch_get_status(const doca_task_batch* batch) { return status_of(batch, __func__); }
+
+uint16_t doca_task_batch_get_tasks_num(doca_task_batch* batch) {
+    return api_value(NON_NULL(batch), [&] { return self(batch).size(); });
+}
+
+doca_ctx* doca_task_batch_get_ctx(const doca_task_batch* batch) {
+    return api_value(NON_NULL(batch), [&] { return &self(batch).context(); });
+}
+
+doca_data doca_task_batch_get_ctx_user_data(const doca_task_batch* batch) {
+    return api_value(NON_NULL(batch), [&] { return self(batch).context().user_data; });
+}
+
+doca_data doca_task_batch_get_user_data(const doca_task_batch* batch) {
+    return api_value(NON_NULL(batch), [&] { return self(batch).user_data; });
+}
+
+void doca_task_batch_set_user_data(doca_task_batch* batch, doca_data user_data) {
+    api_void(NON_NULL(batch), [&] { self(batch).user_data = user_data; });
 }

@@ -104,6 +104,7 @@ Status Buf::drop_reference(uint16_t* previous) {
             diag::note_released(handle_of<doca_buf>(&released), "released");
         }
         released.allocator_->give_back(released);
+        if (BufLender* lender = released.lender()) lender->returned(released);
     }
     return DOCA_SUCCESS;
 }
@@ -219,7 +220,7 @@ Buf& BufAllocator::take(const Mmap& mmap) {
     buf.claimed = false;
     --available_;
     buf.mmap_ = &mmap;
-    buf.counted_ = mmap.add_buf();
+    buf.counted_ = lender_ == nullptr && mmap.add_buf();
     buf.references_ = 1;
     if (diag::checking()) [[unlikely]]
         diag::note_acquired(handle_of<doca_buf>(&buf));

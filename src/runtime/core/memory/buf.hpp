@@ -18,6 +18,7 @@ struct doca_buf : softdpu::Handle<doca_buf, softdpu::Buf> {};
 namespace softdpu {
 
 class BufAllocator;
+class BufLender;
 class TaskQueue;
 
 /// A span of an mmap, the part of it that holds data, and its place in a list.
@@ -66,6 +67,9 @@ public:
         ++revision_;
         return DOCA_SUCCESS;
     }
+
+    /// Null for a buffer of an inventory or a pool.
+    BufLender* lender() const;
 
     uint16_t references() const { return references_; }
     Status add_reference(uint16_t* previous);
@@ -155,10 +159,22 @@ private:
     BufAllocator* allocator_ = nullptr;
 };
 
+/// Lends the program buffers in memory that it reuses. It holds their mmap until all are back.
+class BufLender {
+public:
+    /// The program has released the buffer, which keeps its layout until it is taken again.
+    virtual void returned(Buf& buf) = 0;
+
+protected:
+    ~BufLender() = default;
+};
+
 /// The buffer descriptors of an inventory or a pool. Taking and returning them never touches the heap.
 class BufAllocator {
 public:
     static constexpr size_t kMaxCount = size_t{1} << 24;
+
+    explicit BufAllocator(BufLender* lender = nullptr) : lender_(lender) {}
 
     /// Adds `count` descriptors, which `take` hands out in the order of `added`.
     Status grow(size_t count, Buf** added = nullptr);
@@ -179,10 +195,13 @@ private:
     void give_back(Buf& buf);
 
     std::vector<std::unique_ptr<Buf[]>> blocks_;
+    BufLender* lender_;
     Buf* free_ = nullptr;
     uint32_t size_ = 0;
     uint32_t available_ = 0;
     OwnerProcess origin_;
 };
+
+inline BufLender* Buf::lender() const { return allocator_->lender_; }
 
 }  // namespace softdpu

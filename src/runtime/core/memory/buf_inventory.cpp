@@ -29,6 +29,11 @@ Status BufInventory::duplicate(const Buf& original, doca_buf*& copy) {
     if (!original.mmap().started()) return fail(DOCA_ERROR_BAD_STATE, "the buffer's mmap is not started");
     SOFTDPU_TRY(original.check_head());
     SOFTDPU_TRY(check_available(original.list_length()));
+    for (const Buf* member = &original; member != nullptr; member = member->next()) {
+        if (member->lender() != nullptr)
+            return fail(DOCA_ERROR_NOT_PERMITTED,
+                        "the buffer is on loan from a receive queue, which reuses its memory");
+    }
     Buf* first = nullptr;
     Buf* last = nullptr;
     for (const Buf* member = &original; member != nullptr; member = member->next()) {

@@ -251,6 +251,11 @@ Status Mmap::start() {
 }
 
 Status Mmap::check_unused() const {
+    if (lender_count_ != 0) {
+        diag::report(diag::Rule::kReleasedInUse, {handle_of<doca_mmap>(this)},
+                     "an mmap was stopped or destroyed while a receive queue writes into it");
+        return fail(DOCA_ERROR_NOT_PERMITTED, "a receive queue writes into the mmap; stop the queue first");
+    }
     const bool reported = diag::checking() && MemoryChecks::check_release(*this);
     if (!reported && buf_count() > 0) {
         diag::report(diag::Rule::kReleasedInUse, {handle_of<doca_mmap>(this)},

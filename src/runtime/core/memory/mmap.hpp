@@ -85,12 +85,15 @@ public:
         return !thread_safe_;
     }
     void remove_buf() const { buf_count_.fetch_sub(1, std::memory_order_relaxed); }
+    /// Counts the BufLenders that may write here at any time, even if the map is thread-safe.
+    void add_lender() const { ++lender_count_; }
+    void remove_lender() const { --lender_count_; }
 
 private:
     /// Whether the map may be stopped or destroyed.
     Status check_unused() const;
     /// See BufAllocator::has_inherited_bufs.
-    bool has_inherited_bufs() const { return origin_.inherited() && buf_count() != 0; }
+    bool has_inherited_bufs() const { return origin_.inherited() && (buf_count() != 0 || lender_count_ != 0); }
     Status check_local() const;
     Status check_exportable(const Device& device) const;
     void drop_exports();
@@ -106,6 +109,7 @@ private:
     bool ever_started_ = false;
     bool thread_safe_ = false;
     mutable std::atomic<uint32_t> buf_count_{0};
+    mutable std::atomic<uint32_t> lender_count_{0};
     std::list<UseGuard<Device>> devices_;
     const Device* fast_reader_ = nullptr;
     const Device* fast_writer_ = nullptr;

@@ -101,7 +101,6 @@ uint64_t checksum_of(const uint8_t* bytes, size_t length) {
 }  // namespace
 
 void MemoryChecks::collect(const Buf* first, bool written, std::vector<BufRange>& ranges) {
-    ranges.clear();
     for (const Buf* buf = first; buf != nullptr && buf->live(); buf = buf->next()) {
         ranges.push_back({buf, buf->mmap().imported() != nullptr ? &buf->mmap() : nullptr,
                           written ? buf->tail() : buf->data(), written ? buf->room() : buf->data_length()});
@@ -142,7 +141,10 @@ void MemoryChecks::check_not_discarded() const {
 void MemoryChecks::begin(const Task& task) {
     auto held = diag::lock();
     task_ = &task;
+    read_.clear();
+    written_.clear();
     collect(task.source, false, read_);
+    for (const doca_buf* buf : task.batch_sources()) collect(self_or_null(buf), false, read_);
     collect(task.destination, true, written_);
     began_ = ++logical_clock;
     checks_in_flight.push(*this);

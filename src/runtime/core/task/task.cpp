@@ -85,6 +85,7 @@ Status Task::check() {
 
 [[gnu::noinline]] Status Task::check_memory() const {
     SOFTDPU_TRY(check_pages(source, false, SIZE_MAX));
+    for (const doca_buf* buf : batch_sources()) SOFTDPU_TRY(check_pages(self_or_null(buf), false, SIZE_MAX));
     return check_pages(destination, true, output_length_ > 0 ? output_length_ : SIZE_MAX);
 }
 

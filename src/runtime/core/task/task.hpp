@@ -4,6 +4,7 @@
 #include <doca_pe.h>
 
 #include <atomic>
+#include <span>
 
 #include "runtime/base/intrusive_queue.hpp"
 #include "runtime/core/memory/buf.hpp"
@@ -87,6 +88,8 @@ public:
     /// Calls `validate`, with the task's name in front of any message.
     Status check();
     void free();
+    /// What a batch reads in place of `source`. An element may be null.
+    virtual std::span<doca_buf* const> batch_sources() const { return {}; }
 
     doca_data user_data{};
     const Buf* source = nullptr;
@@ -110,10 +113,11 @@ protected:
     virtual size_t message_length() const { return 0; }
 
     /// For `validate`: the checks that every operand needs. They return the bytes of data, and of room.
-    Status check_source(size_t& length) const {
-        if (source == nullptr || !source->is_simple_local(*device_, false)) [[unlikely]]
-            return check_operand(source, false, length);
-        length = source->data_length();
+    Status check_source(size_t& length) const { return check_source(source, length); }
+    Status check_source(const Buf* buf, size_t& length) const {
+        if (buf == nullptr || !buf->is_simple_local(*device_, false)) [[unlikely]]
+            return check_operand(buf, false, length);
+        length = buf->data_length();
         return DOCA_SUCCESS;
     }
     Status check_destination(size_t& room) const {
@@ -146,6 +150,7 @@ protected:
     bool done_ahead_ = false;
 
 private:
+    friend class TaskBatch;
     friend class TaskPoolBase;
     friend class TaskProbe;
     friend class TaskQueue;

@@ -22,6 +22,9 @@ Status TaskChecks::submitting(const Task& task) const {
     const auto held = diag::lock();  // Held here so that the two checks relock it cheaply.
     if (task.source != nullptr)
         SOFTDPU_TRY(diag::check_handle(handle_of<doca_buf>(task.source), typeid(doca_buf), "the task's source"));
+    for (const doca_buf* buf : task.batch_sources()) {
+        if (buf != nullptr) SOFTDPU_TRY(diag::check_handle(buf, typeid(doca_buf), "a source of the batch"));
+    }
     if (task.destination == nullptr) return DOCA_SUCCESS;
     return diag::check_handle(handle_of<doca_buf>(task.destination), typeid(doca_buf), "the task's destination");
 }

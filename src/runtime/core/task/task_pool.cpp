@@ -29,20 +29,40 @@ void TaskPoolBase::fill() {
     if (made_ == count_) return;
     made_ = 0;
     free_.clear();
-    free_.reserve(count_);
-    make(count_, free_);
-    made_ = count_;
-    for (Task* task : free_) {
+    destroy_tasks();
+    add_tasks(count_);
+}
+
+void TaskPoolBase::add_tasks(uint32_t count) {
+    free_.reserve(made_ + count);
+    make(count, free_);
+    made_ += count;
+    for (Task* task : std::span(free_).last(count)) {
         task->context_ = &context_;
         task->kind_ = &kind_;
         task->pool_ = this;
     }
 }
 
+Status TaskPoolBase::check_configured() const {
+    if (configured()) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_BAD_STATE, "{} tasks are not configured; call their set_conf before doca_ctx_start",
+                kind_.name);
+}
+
+Status TaskPoolBase::expand(uint32_t count) {
+    SOFTDPU_TRY(check_configured());
+    SOFTDPU_TRY(context_.check_running());
+    if (count == 0) return fail(DOCA_ERROR_INVALID_VALUE, "the number of tasks to add is 0");
+    if (count > kMaxTasks - count_)
+        return fail(DOCA_ERROR_TOO_BIG, "{} tasks and {} more exceed the limit of {}", count_, count, kMaxTasks);
+    add_tasks(count);
+    count_ += count;
+    return DOCA_SUCCESS;
+}
+
 Status TaskPoolBase::take(Task*& task) {
-    if (!configured())
-        return fail(DOCA_ERROR_BAD_STATE, "{} tasks are not configured; call their set_conf before doca_ctx_start",
-                    kind_.name);
+    SOFTDPU_TRY(check_configured());
     SOFTDPU_TRY(context_.check_running());
     if (free_.empty())
         return empty_(DOCA_ERROR_NO_MEMORY, "all {} {} tasks are allocated; free one, or configure more", count_,

@@ -30,6 +30,8 @@ public:
 
     /// Allocates the configured number of tasks, as the context starts.
     void fill();
+    /// Adds tasks to a running context, for this and later starts.
+    Status expand(uint32_t count);
     void give_back(Task& task);
     virtual void call_back(Task& task, doca_data context_data) const = 0;
 
@@ -41,7 +43,10 @@ protected:
 
 private:
     bool takes_queue_slots() const { return !kind_.waits && !kind_.may_exceed_queue_depth; }
+    Status check_configured() const;
+    void add_tasks(uint32_t count);
     virtual void make(uint32_t count, std::vector<Task*>& tasks) = 0;
+    virtual void destroy_tasks() = 0;
 
     Context& context_;
     const TaskKind& kind_;
@@ -51,12 +56,12 @@ private:
     FailOnce empty_;
 };
 
-/// `T` derives from Task and from `CHandle`, its opaque C struct, and has a `static constexpr TaskKind kKind`.
-template <class T, class CHandle>
+/// `T` derives from Task and from `CHandle`, its opaque C struct, and has a `static constexpr TaskKind kKind`. If its
+/// callbacks have another type than the usual one, it calls them itself, in `report(callback, context_data)`.
+template <class T, class CHandle, class Callback = void (*)(CHandle*, doca_data, doca_data)>
 class TaskPool final : public TaskPoolBase {
 public:
     using Member = T;
-    using Callback = void (*)(CHandle*, doca_data, doca_data);
 
     explicit TaskPool(Context& context) : TaskPoolBase(context, T::kKind) {
         static_assert(diag::is_registered_task(T::kKind.name), "add the task type to its library's manifest.def");
@@ -84,19 +89,25 @@ public:
     }
 
     void call_back(Task& task, doca_data context_data) const override {
-        (task.status() == DOCA_SUCCESS ? on_success_ : on_error_)(static_cast<T*>(&task), task.user_data, context_data);
+        const Callback callback = task.status() == DOCA_SUCCESS ? on_success_ : on_error_;
+        if constexpr (std::is_invocable_v<Callback, T*, doca_data, doca_data>) {
+            callback(static_cast<T*>(&task), task.user_data, context_data);
+        } else {
+            static_cast<T&>(task).report(callback, context_data);
+        }
     }
 
 private:
     void make(uint32_t count, std::vector<Task*>& tasks) override {
-        tasks_ = std::make_unique<T[]>(count);
+        T* block = blocks_.emplace_back(std::make_unique<T[]>(count)).get();
         for (uint32_t i = count; i-- > 0;) {
-            TaskQueue::give_direct_path<TaskPool>(tasks_[i]);
-            tasks.push_back(&tasks_[i]);
+            TaskQueue::give_direct_path<TaskPool>(block[i]);
+            tasks.push_back(&block[i]);
         }
     }
+    void destroy_tasks() override { blocks_.clear(); }
 
-    std::unique_ptr<T[]> tasks_;
+    std::vector<std::unique_ptr<T[]>> blocks_;
     Callback on_success_ = nullptr;
     Callback on_error_ = nullptr;
 };

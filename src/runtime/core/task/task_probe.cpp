@@ -75,7 +75,10 @@ Status TaskProbe::submit(Task& task, uint32_t flags, TaskObserver* observer) {
     if (records_times()) probed.submitted_at = diag::trace_clock();
     if (probed.injected == DOCA_SUCCESS || !task.kind().acts_on_submit) SOFTDPU_TRY(task.accept());
     if (diag::options.seed) randomize_schedule(probed);
-    if (records_times()) probed.bytes = task.source != nullptr ? data_length_of(task.source) : task.message_length();
+    if (records_times()) {
+        probed.bytes = task.source != nullptr ? data_length_of(task.source) : task.message_length();
+        for (const doca_buf* buf : task.batch_sources()) probed.bytes += data_length_of(self_or_null(buf));
+    }
     if (diag::options.trace) {
         probed.id = ++last_trace_id;
         diag::trace_task(

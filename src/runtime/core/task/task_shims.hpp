@@ -57,8 +57,9 @@ template <class CTask>
         change_task(NON_NULL(task), task, [&](auto& held) { held.member = value; }); \
     }
 
-#define SOFTDPU_AS_TASK_SHIM(CTask)                                                                        \
-    doca_task* CTask##_as_task(CTask* task) {                                                              \
+#define SOFTDPU_AS_TASK_SHIM(CTask) SOFTDPU_AS_TASK_SHIM_NAMED(CTask, as_task)
+#define SOFTDPU_AS_TASK_SHIM_NAMED(CTask, name)                                                            \
+    doca_task* CTask##_##name(CTask* task) {                                                               \
         return ::softdpu::may_skip_guard(task) ? &self(task) : ::softdpu::guarded_as_task(task, __func__); \
     }
 

@@ -13,6 +13,7 @@ softdpu_add_benchmark(ec SOURCES libs/ec/main.cpp libs/ec/ours.cpp libs/ec/peer.
     LIBRARIES doca_erasure_coding isal::isal ${CMAKE_DL_LIBS})
 add_subdirectory(libs/comch)
 add_subdirectory(libs/dma)
+add_subdirectory(libs/eth)
 add_subdirectory(runtime/core)
 add_subdirectory(runtime/diagnostics)
 add_subdirectory(runtime/netdev)

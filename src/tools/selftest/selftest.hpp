@@ -66,6 +66,7 @@ std::string selftest_compress(Fixture& fixture);
 std::string selftest_core(Fixture& fixture);
 std::string selftest_dpa(Fixture& fixture);
 std::string selftest_ec(Fixture& fixture);
+std::string selftest_eth(Fixture& fixture);
 std::string selftest_flow(Fixture& fixture);
 std::string selftest_grpc();
 std::string selftest_link(const char* transport);

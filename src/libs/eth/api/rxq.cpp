@@ -92,6 +92,14 @@ doca_error_t doca_eth_rxq_cap_is_type_supported(const doca_devinfo* devinfo, doc
     });
 }
 
+doca_error_t doca_eth_rxq_get_gpu_handle(const doca_eth_rxq* rxq, doca_gpu_eth_rxq** handle) {
+    return api(NON_NULL(rxq, handle), [] { return unsupported("the GPU data path"); });
+}
+
+doca_error_t doca_eth_rxq_get_hw_queue_num(doca_eth_rxq* rxq, uint32_t* number) {
+    return api(NON_NULL(rxq, number), [] { return unsupported("a hardware queue's number"); });
+}
+
 SOFTDPU_LIMIT_SHIM(doca_eth_rxq_cap_get_max_burst_size, Cap::kEthRxq, uint32_t, count, device[Cap::kEthMaxBurstSize])
 SOFTDPU_LIMIT_SHIM(doca_eth_rxq_cap_get_max_recv_buf_list_len, Cap::kEthRxq, uint32_t, count,
                    device[Cap::kEthMaxListLen])
@@ -101,11 +109,3 @@ SOFTDPU_LIMIT_SHIM(doca_eth_rxq_cap_get_max_packet_headroom, Cap::kEthRxq, uint1
 SOFTDPU_LIMIT_SHIM(doca_eth_rxq_cap_get_max_packet_tailroom, Cap::kEthRxq, uint16_t, size,
                    device[Cap::kEthMaxPacketRoom])
 SOFTDPU_LIMIT_SHIM(doca_eth_rxq_cap_get_max_metadata_num, Cap::kEthRxq, uint8_t, count, kMaxMetadata)
-
-doca_error_t doca_eth_rxq_get_gpu_handle(const doca_eth_rxq* rxq, doca_gpu_eth_rxq** handle) {
-    return api(NON_NULL(rxq, handle), [] { return unsupported("the GPU data path"); });
-}
-
-doca_error_t doca_eth_rxq_get_hw_queue_num(doca_eth_rxq* rxq, uint32_t* number) {
-    return api(NON_NULL(rxq, number), [] { return unsupported("a hardware queue's number"); });
-}

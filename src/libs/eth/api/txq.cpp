@@ -78,17 +78,6 @@ doca_error_t doca_eth_txq_cap_get_max_burst_size(const doca_devinfo* devinfo, ui
     });
 }
 
-SOFTDPU_LIMIT_SHIM(doca_eth_txq_cap_get_max_send_buf_list_len, Cap::kEthTxq, uint32_t, count,
-                   device[Cap::kEthMaxListLen])
-SOFTDPU_LIMIT_SHIM(doca_eth_txq_cap_get_max_metadata_num, Cap::kEthTxq, uint8_t, count, kMaxMetadata)
-SOFTDPU_FLAG_SHIM(doca_eth_txq_cap_is_l3_chksum_offload_supported, Cap::kEthTxq)
-SOFTDPU_FLAG_SHIM(doca_eth_txq_cap_is_l4_chksum_offload_supported, Cap::kEthTxq)
-SOFTDPU_LIMIT_SHIM(doca_eth_txq_cap_get_max_lso_header_size, Cap::kEthTxq, uint16_t, size,
-                   device[Cap::kEthMaxLsoHeaderSize])
-SOFTDPU_LIMIT_SHIM(doca_eth_txq_cap_get_max_lso_msg_size, Cap::kEthTxq, uint32_t, size, device[Cap::kEthMaxLsoMsgSize])
-SOFTDPU_LIMIT_SHIM(doca_eth_txq_cap_get_wait_on_time_offload_supported, Cap::kEthTxq, doca_eth_wait_on_time_type, type,
-                   DOCA_ETH_WAIT_ON_TIME_TYPE_NONE)
-
 doca_error_t doca_eth_txq_get_gpu_handle(const doca_eth_txq* txq, doca_gpu_eth_txq** handle) {
     return api(NON_NULL(txq, handle), [] { return unsupported("the GPU data path"); });
 }
@@ -104,3 +93,14 @@ doca_error_t doca_eth_txq_calculate_timestamp(doca_eth_txq* txq, uint64_t /*nano
 doca_error_t doca_eth_txq_get_hw_queue_num(doca_eth_txq* txq, uint32_t* number) {
     return api(NON_NULL(txq, number), [] { return unsupported("a hardware queue's number"); });
 }
+
+SOFTDPU_LIMIT_SHIM(doca_eth_txq_cap_get_max_send_buf_list_len, Cap::kEthTxq, uint32_t, count,
+                   device[Cap::kEthMaxListLen])
+SOFTDPU_LIMIT_SHIM(doca_eth_txq_cap_get_max_metadata_num, Cap::kEthTxq, uint8_t, count, kMaxMetadata)
+SOFTDPU_FLAG_SHIM(doca_eth_txq_cap_is_l3_chksum_offload_supported, Cap::kEthTxq)
+SOFTDPU_FLAG_SHIM(doca_eth_txq_cap_is_l4_chksum_offload_supported, Cap::kEthTxq)
+SOFTDPU_LIMIT_SHIM(doca_eth_txq_cap_get_max_lso_header_size, Cap::kEthTxq, uint16_t, size,
+                   device[Cap::kEthMaxLsoHeaderSize])
+SOFTDPU_LIMIT_SHIM(doca_eth_txq_cap_get_max_lso_msg_size, Cap::kEthTxq, uint32_t, size, device[Cap::kEthMaxLsoMsgSize])
+SOFTDPU_LIMIT_SHIM(doca_eth_txq_cap_get_wait_on_time_offload_supported, Cap::kEthTxq, doca_eth_wait_on_time_type, type,
+                   DOCA_ETH_WAIT_ON_TIME_TYPE_NONE)

@@ -57,29 +57,41 @@ DOCA_EXPERIMENTAL doca_error_t doca_dpdk_get_first_port_id(const struct doca_dev
 DOCA_EXPERIMENTAL doca_error_t doca_dpdk_open_dev_rep_by_port_id(uint16_t port_id, struct doca_dev* dev,
                                                                  struct doca_dev_rep** representor);
 
-/** Would wrap an mbuf pool for DOCA. NOT_SUPPORTED; register the pool's memory with a doca_mmap instead. */
-DOCA_EXPERIMENTAL SOFTDPU_ABSENT doca_error_t doca_dpdk_mempool_create(const struct rte_mempool* mbuf_pool,
-                                                                       struct doca_dpdk_mempool** mempool);
+/**
+ * Wraps a pool from rte_pktmbuf_pool_create, so that its mbufs can become buffers. Destroy the wrapper before the pool.
+ * INVALID_VALUE for anything but a pool of mbufs.
+ */
+DOCA_EXPERIMENTAL doca_error_t doca_dpdk_mempool_create(const struct rte_mempool* mbuf_pool,
+                                                        struct doca_dpdk_mempool** mempool);
 
-/** Would free the wrapped pool. NOT_SUPPORTED. */
-DOCA_EXPERIMENTAL SOFTDPU_ABSENT doca_error_t doca_dpdk_mempool_destroy(struct doca_dpdk_mempool* mempool);
+/** Frees the wrapper, and leaves DPDK's pool as it is. IN_USE while any of its buffers has not been released. */
+DOCA_EXPERIMENTAL doca_error_t doca_dpdk_mempool_destroy(struct doca_dpdk_mempool* mempool);
 
-/** Would give a device access to the pool. NOT_SUPPORTED. */
-DOCA_EXPERIMENTAL SOFTDPU_ABSENT doca_error_t doca_dpdk_mempool_dev_add(struct doca_dpdk_mempool* mempool,
-                                                                        struct doca_dev* dev);
+/**
+ * Lets an open device's tasks use the buffers, and keeps it from closing until the mempool is destroyed. BAD_STATE
+ * after the start (inferred).
+ */
+DOCA_EXPERIMENTAL doca_error_t doca_dpdk_mempool_dev_add(struct doca_dpdk_mempool* mempool, struct doca_dev* dev);
 
-/** Would set the access that the pool allows. NOT_SUPPORTED. */
-DOCA_EXPERIMENTAL SOFTDPU_ABSENT doca_error_t doca_dpdk_mempool_set_permissions(struct doca_dpdk_mempool* mempool,
-                                                                                uint32_t access);
+/**
+ * Sets the devices' access, a mask of doca_access_flag that is LOCAL_READ_WRITE by default. INVALID_VALUE for a flag
+ * that exports over PCI; BAD_STATE after the start (inferred).
+ */
+DOCA_EXPERIMENTAL doca_error_t doca_dpdk_mempool_set_permissions(struct doca_dpdk_mempool* mempool, uint32_t access);
 
-/** Would register the pool's memory. NOT_SUPPORTED. */
-DOCA_EXPERIMENTAL SOFTDPU_ABSENT doca_error_t doca_dpdk_mempool_start(struct doca_dpdk_mempool* mempool);
+/** Registers the pool's memory. INVALID_VALUE without a device; BAD_STATE if it is started (inferred). */
+DOCA_EXPERIMENTAL doca_error_t doca_dpdk_mempool_start(struct doca_dpdk_mempool* mempool);
 
-/** Would make a doca_buf that points to an mbuf's data. NOT_SUPPORTED. */
-DOCA_EXPERIMENTAL SOFTDPU_ABSENT doca_error_t doca_dpdk_mempool_mbuf_to_buf(struct doca_dpdk_mempool* mempool,
-                                                                            struct doca_buf_inventory* inventory,
-                                                                            struct rte_mbuf* mbuf,
-                                                                            struct doca_buf** buf);
+/**
+ * Makes a list with a buffer for each segment, over the same bytes. Each takes a place in the started inventory, and
+ * holds a reference to the mbuf that owns the bytes until doca_buf_dec_refcount releases it. So the caller may free its
+ * mbuf at once. Threads may call this together, each with an inventory of its own. Unlike on a card, the list cannot be
+ * duplicated; convert the mbuf again instead. INVALID_VALUE for data outside the pool; NO_MEMORY if the inventory has
+ * too few buffers; BAD_STATE before the start (inferred).
+ */
+DOCA_EXPERIMENTAL doca_error_t doca_dpdk_mempool_mbuf_to_buf(struct doca_dpdk_mempool* mempool,
+                                                             struct doca_buf_inventory* inventory,
+                                                             struct rte_mbuf* mbuf, struct doca_buf** buf);
 
 SOFTDPU_END_DECLS
 

@@ -11,8 +11,8 @@ softdpu_add_doca_library(doca_dpdk_bridge HEAVY
     DESCRIPTION "DOCA DPDK Bridge"
     HEADERS doca_dpdk.h softdpu/dpdk.h
     SOURCES api/dpdk.cpp driver/classify.cpp driver/default_steering.cpp driver/hairpin.cpp driver/operations.cpp
-            driver/port.cpp driver/probe.cpp driver/rx_ring.cpp driver/statistics.cpp driver/tx_ring.cpp eal/arguments.cpp
-            port_table.cpp
+            driver/port.cpp driver/probe.cpp driver/rx_ring.cpp driver/statistics.cpp driver/tx_ring.cpp
+            eal/arguments.cpp mempool.cpp port_table.cpp
     REQUIRES doca_common doca_flow
     LIBRARIES dpdk_driver_sdk
     CFLAGS ${cflags})

@@ -3,16 +3,11 @@
 #include <softdpu/dpdk.h>
 
 #include "libs/dpdk_bridge/eal/arguments.hpp"
+#include "libs/dpdk_bridge/mempool.hpp"
 #include "libs/dpdk_bridge/port_table.hpp"
 
 using namespace softdpu;
 using dpdk::PortTable;
-
-namespace {
-
-Status no_mempools() { return unsupported("doca_dpdk_mempool"); }
-
-}  // namespace
 
 doca_error_t softdpu_dpdk_adapt_eal_args(int* argc, char*** argv) {
     return api(NON_NULL(argc, argv), [&] {
@@ -52,22 +47,27 @@ doca_error_t doca_dpdk_open_dev_rep_by_port_id(uint16_t port_id, doca_dev* dev, 
 }
 
 doca_error_t doca_dpdk_mempool_create(const rte_mempool* mbuf_pool, doca_dpdk_mempool** mempool) {
-    return api(NON_NULL(mbuf_pool, mempool), no_mempools);
+    return api(NON_NULL(mbuf_pool, mempool), [&] { return dpdk::MbufPool::create(*mbuf_pool, *mempool); });
 }
 
-doca_error_t doca_dpdk_mempool_destroy(doca_dpdk_mempool* mempool) { return api(NON_NULL(mempool), no_mempools); }
+doca_error_t doca_dpdk_mempool_destroy(doca_dpdk_mempool* mempool) {
+    return api(NON_NULL(mempool), [&] { return delete_if(self(mempool).check_unused(), self(mempool)); });
+}
 
 doca_error_t doca_dpdk_mempool_dev_add(doca_dpdk_mempool* mempool, doca_dev* dev) {
-    return api(NON_NULL(mempool, dev), no_mempools);
+    return api(NON_NULL(mempool, dev), [&] { return self(mempool).add_device(self(dev)); });
 }
 
-doca_error_t doca_dpdk_mempool_set_permissions(doca_dpdk_mempool* mempool, uint32_t /*access*/) {
-    return api(NON_NULL(mempool), no_mempools);
+doca_error_t doca_dpdk_mempool_set_permissions(doca_dpdk_mempool* mempool, uint32_t access) {
+    return api(NON_NULL(mempool), [&] { return self(mempool).set_permissions(access); });
 }
 
-doca_error_t doca_dpdk_mempool_start(doca_dpdk_mempool* mempool) { return api(NON_NULL(mempool), no_mempools); }
+doca_error_t doca_dpdk_mempool_start(doca_dpdk_mempool* mempool) {
+    return api(NON_NULL(mempool), [&] { return self(mempool).start(); });
+}
 
 doca_error_t doca_dpdk_mempool_mbuf_to_buf(doca_dpdk_mempool* mempool, doca_buf_inventory* inventory, rte_mbuf* mbuf,
                                            doca_buf** buf) {
-    return api(NON_NULL(mempool, inventory, mbuf, buf), no_mempools);
+    return api(NON_NULL(mempool, inventory, mbuf, buf),
+               [&] { return self(mempool).to_buf(self(inventory), *mbuf, *buf); });
 }

@@ -166,6 +166,9 @@ TEST_F(DpdkReceive, FiltersByAddressUnlessPromiscuous) {
     ASSERT_EQ(rte_eth_allmulticast_enable(kPort), 0);
     for (const rte_ether_addr& address : {other, group}) arrive(to(address));
     EXPECT_THAT(received(2), ElementsAre(to(other), to(group)));
+    take_log();
+    ASSERT_EQ(rte_eth_dev_stop(kPort), 0);
+    EXPECT_THAT(take_log(), ElementsAre(testing::HasSubstr("filtered out 2 frames")));
 }
 
 TEST_F(DpdkReceive, AQueueStopsAndStartsByItself) {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "runtime/netdev/offload.hpp"
 
@@ -94,6 +95,12 @@ uint32_t RssSetting::hash(std::span<const uint8_t> frame) const {
 DefaultSteering::DefaultSteering(netdev::Nic& nic, uint16_t port_id) : nic_(nic), port_id_(port_id) {
     filter.replace(new MacFilter);
     rss.replace(new RssSetting);
+}
+
+void DefaultSteering::summarize() {
+    const uint64_t all = filtered;
+    if (const uint64_t frames = all - std::exchange(summarized_, all); frames != 0)
+        warn("port {} has filtered out {} frames for other addresses", port_id_, frames);
 }
 
 size_t DefaultSteering::deliver(std::span<const netdev::Frame> frames) {

@@ -47,6 +47,8 @@ public:
     DefaultSteering(netdev::Nic& nic, uint16_t port_id);
 
     size_t deliver(std::span<const netdev::Frame> frames) override;
+    /// Logs how many frames the filter has refused since the last call, if any.
+    void summarize();
 
     /// Changed by `update`.
     RcuPointer<MacFilter> filter;
@@ -57,6 +59,7 @@ public:
 private:
     netdev::Nic& nic_;
     uint16_t port_id_;
+    uint64_t summarized_ = 0;
 };
 
 /// Replaces the setting by a copy that `change` has changed, unless that fails.

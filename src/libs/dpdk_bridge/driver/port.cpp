@@ -118,6 +118,7 @@ void DpdkPort::stop() {
     if (!std::exchange(is_started_, false)) return;
     unbind_hairpins(RTE_MAX_ETHPORTS);
     if (!context.is_representor) context.nic.set_default_queue(nullptr);
+    steering.summarize();
     for (const auto& [queue, receiver] : hairpins.receivers) detach(queue);
     for (const auto& [queue, ring] : rx_) stop_rx(queue);
     for (const auto& [queue, ring] : tx_) stop_tx(queue);

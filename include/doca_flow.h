@@ -26,6 +26,7 @@ struct doca_flow_pipe_cfg;
 struct doca_flow_pipe_entry;
 struct doca_flow_port;
 struct doca_flow_port_cfg;
+struct doca_flow_tune_cfg;
 
 /* ---- Callbacks */
 
@@ -114,6 +115,27 @@ DOCA_STABLE doca_error_t doca_flow_cfg_set_nr_meters(struct doca_flow_cfg* cfg, 
 /** Allows the ids from 0 to `count` - 1 for a shared type, in system mode. INVALID_VALUE for an unknown type. */
 DOCA_STABLE doca_error_t doca_flow_cfg_set_nr_shared_resource(struct doca_flow_cfg* cfg, uint32_t count,
                                                               enum doca_flow_shared_resource_type type);
+
+/** How much NVIDIA's tune server records. The values are inferred. */
+enum doca_flow_tune_profile {
+    DOCA_FLOW_TUNE_PROFILE_DISABLED,
+    DOCA_FLOW_TUNE_PROFILE_LIGHT,
+    DOCA_FLOW_TUNE_PROFILE_FULL
+};
+
+/** Creates a configuration for doca_flow_cfg_set_tune_cfg. Free it with doca_flow_tune_cfg_destroy. */
+DOCA_EXPERIMENTAL doca_error_t doca_flow_tune_cfg_create(struct doca_flow_tune_cfg** cfg);
+
+/** Frees the configuration, which Flow does not need after doca_flow_cfg_set_tune_cfg. */
+DOCA_EXPERIMENTAL doca_error_t doca_flow_tune_cfg_destroy(struct doca_flow_tune_cfg* cfg);
+
+/** Has no effect: `softdpu flow` always shows everything. INVALID_VALUE for an unknown profile. */
+DOCA_EXPERIMENTAL doca_error_t doca_flow_tune_cfg_set_profile(struct doca_flow_tune_cfg* cfg,
+                                                              enum doca_flow_tune_profile profile);
+
+/** Has no effect: `softdpu flow` needs no configuration. */
+DOCA_EXPERIMENTAL doca_error_t doca_flow_cfg_set_tune_cfg(struct doca_flow_cfg* cfg,
+                                                          struct doca_flow_tune_cfg* tune_cfg);
 
 /** Has no effect: ACL entries may collide any number of times. */
 DOCA_STABLE doca_error_t doca_flow_cfg_set_nr_acl_collisions(struct doca_flow_cfg* cfg, uint8_t count);

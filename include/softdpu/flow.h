@@ -65,6 +65,19 @@ struct softdpu_flow_port_counters {
 DOCA_EXPERIMENTAL doca_error_t softdpu_flow_port_get_counters(struct doca_flow_port* port,
                                                               struct softdpu_flow_port_counters* counters);
 
+/** How many frames a port has dropped for one cause, although no rule asked for it. */
+struct softdpu_flow_drop {
+    const char* name; /**< Such as "queue_full". It lasts as long as the process. */
+    uint64_t frames;
+};
+
+/**
+ * Gets a started port's drops by cause. `*count` is the room in `drops`, and becomes the number of causes, which later
+ * releases may raise. `drops` may be null, to ask for that number. TOO_BIG if there is too little room.
+ */
+DOCA_EXPERIMENTAL doca_error_t softdpu_flow_port_get_drops(struct doca_flow_port* port, struct softdpu_flow_drop* drops,
+                                                           size_t* count);
+
 /**
  * Runs just after each port starts and just before it stops, and may set the port's sinks. An error fails the start.
  */

@@ -1,37 +1,67 @@
 // SPDX-License-Identifier: Apache-2.0
-// A Flow program on the public API: what hits on port 0 leaves by port 1, and the rest is dropped.
+// A Flow program on the public API, with two ports: what hits on one leaves by the other, and the rest is dropped.
 #pragma once
+
+#include <optional>
 
 #include "libs/flow/workload.hpp"
 #include "measure.hpp"
 
 namespace softdpu::bench {
 
+struct PipeShape {
+    doca_flow_pipe_type type = DOCA_FLOW_PIPE_BASIC;
+    uint16_t port = 0;
+    bool is_root = true;
+    size_t size = 1;
+    doca_flow_match match{};
+    doca_flow_monitor monitor{};
+    std::optional<doca_flow_actions> actions{};
+    /// By default, to the other port.
+    std::optional<doca_flow_fwd> fwd{};
+};
+
+/// The pipe for a million 5-tuples, each with a counter.
+PipeShape tuple_pipe(size_t size);
+void set_tuple(doca_flow_match& match, const Tuple& tuple);
+doca_flow_fwd to_pipe(doca_flow_pipe* pipe);
+
 class Forwarder {
 public:
-    /// Unless the ports have wires, port 1's is a sink that takes everything.
-    explicit Forwarder(size_t counters, bool has_wires = false);
+    static constexpr uint16_t kQueues = 2;
+
+    /// `resources` is the number of counters, and of meters.
+    explicit Forwarder(size_t resources);
     Forwarder(const Forwarder&) = delete;
     Forwarder& operator=(const Forwarder&) = delete;
     ~Forwarder();
 
-    /// Each makes a pipe, and adds the entries in batches. Tuples and prefixes get a counter each.
-    void load(std::span<const Tuple> tuples);
-    void load(std::span<const Prefix> prefixes);
+    doca_flow_pipe* make_pipe(const PipeShape& shape);
+    /// Calls `add(index, flags)` for each entry, and processes the queue after each batch.
+    template <class Add>
+    void add_all(size_t count, uint16_t port, uint16_t queue, Add&& add) {
+        for (size_t i = 0; i < count; ++i) {
+            const bool last = (i + 1) % kBurst == 0 || i + 1 == count;
+            ok(add(i, last ? DOCA_FLOW_ENTRY_FLAGS_NO_WAIT : DOCA_FLOW_ENTRY_FLAGS_WAIT_FOR_BATCH));
+            if (last) ok(doca_flow_entries_process(ports_[port], queue, 0, 0));
+        }
+    }
+    void add_tuples(doca_flow_pipe* pipe, std::span<const Tuple> tuples, uint16_t queue = 0);
+
+    /// Each makes a pipe, and adds the entries. Tuples and prefixes get a counter each.
+    void load(std::span<const Tuple> tuples) { add_tuples(make_pipe(tuple_pipe(tuples.size())), tuples); }
+    void load(std::span<const Prefix> prefixes, uint16_t port = 0);
     void load(std::span<const AclRule> rules);
 
     /// Its operation is one burst. It throws unless every packet was forwarded.
-    Contender forwarding(const Traffic& traffic);
-    uint64_t forwarded();
+    Contender forwarding(const Traffic& traffic, uint16_t port = 0);
 
 private:
-    doca_flow_pipe* make_pipe(doca_flow_pipe_type type, const doca_flow_match& match, size_t size,
-                              doca_flow_pipe* next = nullptr);
-    template <class Rule, class Add>
-    void add_all(std::span<const Rule> rules, Add add);
+    void make_root(uint16_t port, doca_flow_pipe* next);
 
     std::array<doca_dev*, 2> devices_{};
     std::array<doca_flow_port*, 2> ports_{};
+    size_t forwarded_ = 0;
 };
 
 }  // namespace softdpu::bench

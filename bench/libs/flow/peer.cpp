@@ -15,15 +15,22 @@ namespace {
 
 constexpr const char* kHeap = "bench";
 
+}  // namespace
+
 void require(bool holds, const char* what) {
     if (!holds) throw std::runtime_error(fmt::format("{} failed: {}", what, rte_strerror(rte_errno)));
 }
 
-}  // namespace
+int dpdk_heap() { return rte_malloc_heap_get_socket(kHeap); }
 
 void start_dpdk(size_t heap_bytes) {
-    std::vector<std::string> words = {"bench",       "--no-huge",      "--no-pci",
-                                      "--no-shconf", "--no-telemetry", "--log-level=4"};
+    std::vector<std::string> words = {"bench",
+                                      "--no-huge",
+                                      "--no-pci",
+                                      "--no-shconf",
+                                      "--no-telemetry",
+                                      "--log-level=4",
+                                      "--force-max-simd-bitwidth=512"};
     std::vector<char*> arguments(words.size());
     std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
     cpu_set_t cpus;
@@ -43,7 +50,7 @@ void start_dpdk(size_t heap_bytes) {
 
 size_t dpdk_bytes_in_use() {
     rte_malloc_socket_stats stats{};
-    require(rte_malloc_get_socket_stats(rte_malloc_heap_get_socket(kHeap), &stats) == 0, "rte_malloc_get_socket_stats");
+    require(rte_malloc_get_socket_stats(dpdk_heap(), &stats) == 0, "rte_malloc_get_socket_stats");
     return stats.heap_allocsz_bytes;
 }
 
@@ -53,7 +60,7 @@ PeerHash::PeerHash(std::span<const Tuple> tuples) : table_(nullptr, rte_hash_fre
     parameters.entries = static_cast<uint32_t>(tuples.size() * 5 / 4);  // A cuckoo table cannot be filled.
     parameters.key_len = sizeof(Tuple);
     parameters.hash_func = rte_hash_crc;
-    parameters.socket_id = rte_malloc_heap_get_socket(kHeap);
+    parameters.socket_id = dpdk_heap();
     table_.reset(rte_hash_create(&parameters));
     require(table_ != nullptr, "rte_hash_create");
     for (const Tuple& tuple : tuples) require(rte_hash_add_key(table_.get(), &tuple) >= 0, "rte_hash_add_key");
@@ -77,7 +84,7 @@ Contender PeerHash::lookups(const Traffic& traffic) const {
 PeerLpm::PeerLpm(std::span<const Prefix> prefixes) : table_(nullptr, rte_lpm_free) {
     const auto count = static_cast<uint32_t>(prefixes.size());
     const rte_lpm_config config{count, count / 32 + 16, 0};
-    table_.reset(rte_lpm_create("prefixes", rte_malloc_heap_get_socket(kHeap), &config));
+    table_.reset(rte_lpm_create("prefixes", dpdk_heap(), &config));
     require(table_ != nullptr, "rte_lpm_create");
     for (const Prefix& prefix : prefixes) {
         require(rte_lpm_add(table_.get(), prefix.address, prefix.length, 1) == 0, "rte_lpm_add");

@@ -14,7 +14,11 @@ namespace softdpu::bench {
 
 /// Starts DPDK with no devices, and gives it a heap of transparent huge pages, so that it is not slowed by small ones.
 void start_dpdk(size_t heap_bytes);
+/// The socket id of that heap.
+int dpdk_heap();
 size_t dpdk_bytes_in_use();
+/// Throws with DPDK's last error.
+void require(bool holds, const char* what);
 
 class PeerHash {
 public:

@@ -23,6 +23,7 @@ constexpr DropCause kDropCauses[] = {
     {"missing_header", "that lack the headers which an action needs"},
     {"too_big", "that an action makes longer than 9216 bytes"},
     {"loop", "that pass too many pipes, or are flooded too often"},
+    {"stale_forward", "that a rule forwards to a pipe which was flushed, or to a port which has stopped"},
     {"no_wire", "for the wire, since nothing is attached to it; see SOFTDPU_PORTS"},
     {"wire_refused", "that the wire refuses, for being down or for their exceeding its MTU"},
     {"wire_full", "for a wire that is full; send more slowly"},

@@ -18,6 +18,7 @@ enum class Drop : uint8_t {
     kMissingHeader,
     kTooBig,
     kLoop,
+    kStaleForward,
     kNoWire,
     kWireRefused,
     kWireFull,

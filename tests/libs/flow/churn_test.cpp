@@ -96,6 +96,7 @@ TEST_P(FlowChurn, AStableEntryHitsAndCountsWhileTwoQueuesChangeItsNeighbours) {
         other.get();
     }
     EXPECT_EQ(count_of(stable).first * frames.size(), rig.counters().received);
+    EXPECT_EQ(rig.unaccounted(), 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Type, FlowChurn,
@@ -128,11 +129,11 @@ TEST(FlowUnderTraffic, APacketSeesAnUpdateWhollyOrNotAtAll) {
 TEST(FlowUnderTraffic, PipesComeAndGo) {
     Rig rig;
     const std::vector<Bytes> frames(8, eth());
-    const Traffic traffic([&] {
+    std::optional<Traffic> traffic(std::in_place, [&] {
         const std::vector<Departure> departures = rig.receive(frames);
         return std::ranges::all_of(departures, [&](const Departure& each) { return each.frame == frames[0]; });
     });
-    traffic.meanwhile(40, [&](uint32_t round) {
+    traffic->meanwhile(40, [&](uint32_t round) {
         Pipe* far =
             rig.rule({.domain = DOCA_FLOW_PIPE_DOMAIN_EGRESS, .port = 1, .monitor = counting(), .fwd = to_port(1)});
         Pipe* second = rig.rule({.root = false, .monitor = counting(), .fwd = to_pipe(far)});
@@ -147,6 +148,64 @@ TEST(FlowUnderTraffic, PipesComeAndGo) {
             for (const int port : {1, 0}) doca_flow_port_pipes_flush(rig.ports[port]);
         }
     });
+    traffic.reset();
+    EXPECT_EQ(rig.unaccounted(), 0);
+}
+
+TEST(FlowQueues, FillOnePipeSideBySideToExactlyItsSize) {
+    constexpr uint32_t kSize = 6000;
+    Rig rig({.counters = kSize});
+    Pipe* pipe = rig.pipe(
+        {.size = kSize, .match = match_destination(kPerEntry), .actions = {mark(kPerEntry)}, .monitor = counting()});
+    const auto fill = [&](uint16_t queue) {
+        std::vector<uint32_t> added;
+        for (uint32_t address = 1 + queue;; address += 3) {
+            const EntrySpec spec{
+                .match = match_destination(address), .actions = mark(address), .queue = queue, .flags = kBatched};
+            const doca_error_t status = rig.try_add(pipe, spec);
+            if (status != DOCA_SUCCESS || address % 20 == 0) rig.process(queue);
+            if (status != DOCA_SUCCESS) return added;
+            added.push_back(address);
+        }
+    };
+    const Bytes probe = packet_to(1);
+    const Traffic traffic([&] { return rig.receive({probe}).size() == 1; });
+    std::future<std::vector<uint32_t>> queues[] = {std::async(std::launch::async, fill, 0),
+                                                   std::async(std::launch::async, fill, 1),
+                                                   std::async(std::launch::async, fill, 2)};
+    size_t total = 0;
+    for (auto& queue : queues) {
+        for (const uint32_t address : queue.get()) total += rig.mark_of(packet_to(address)) == address ? 1 : 0;
+    }
+    EXPECT_EQ(total, kSize);
+    EXPECT_EQ(take_log().size(), 3U);
+}
+
+TEST(FlowQueues, TakeOverEachOthersEntries) {
+    Rig rig;
+    doca_flow_monitor monitor = counting();
+    monitor.aging_sec = 3600;
+    Pipe* pipe = rig.pipe(
+        {.size = 1024, .match = match_destination(kPerEntry), .actions = {mark(kPerEntry)}, .monitor = monitor});
+    for (int round = 0; round < 4; ++round) {
+        std::vector<Entry*> entries[2];
+        for (uint16_t i = 0; i < 1000; ++i)
+            entries[i % 2].push_back(rig.add(
+                pipe, {.match = match_destination(i), .actions = mark(1), .queue = static_cast<uint16_t>(i % 2)}));
+        const auto take_over = [&](uint16_t queue) {
+            const Actions actions = mark(2);
+            for (Entry* entry : entries[1 - queue]) {
+                ok(doca_flow_pipe_basic_update_entry(queue, pipe, 0, &actions, nullptr, nullptr, kNow, entry));
+                EXPECT_EQ(count_of(entry).first, 0U);
+                ok(doca_flow_pipe_remove_entry(queue, kNow, entry));
+                EXPECT_EQ(rig.process(queue).size(), 2U);
+                EXPECT_EQ(doca_flow_aging_handle(rig.ports[0], queue, 0, 0), -1);
+            }
+        };
+        auto other = std::async(std::launch::async, take_over, 1);
+        take_over(0);
+    }
+    EXPECT_EQ(rig.fate(packet_to(1)), "kernel 0");
 }
 
 TEST(FlowUnderTraffic, SharedResourcesTakeNewConfigurations) {

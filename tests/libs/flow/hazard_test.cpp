@@ -13,7 +13,7 @@ TEST(FlowHazard, AnAclEntryIsHeldToItsPipe) {
     Match shape = match_on(DOCA_FLOW_L3_TYPE_NONE, DOCA_FLOW_L4_TYPE_EXT_TCP);
     shape.parser_meta.outer_l3_type = DOCA_FLOW_L3_META_IPV4;
     all_ones(shape.outer.tcp.l4_port);
-    Pipe* pipe = rig.pipe({.type = DOCA_FLOW_PIPE_ACL, .match = shape, .actions = {mark(1)}});
+    Pipe* pipe = rig.second_pipe({.type = DOCA_FLOW_PIPE_ACL, .match = shape, .actions = {mark(1)}});
     EntrySpec entry{.match = match_on(DOCA_FLOW_L3_TYPE_NONE, DOCA_FLOW_L4_TYPE_EXT_TCP), .mask = zeroed<Match>()};
     entry.mask->outer.tcp.l4_port.dst_port = htons(1023);
     rig.add(pipe, entry);
@@ -86,24 +86,6 @@ TEST(FlowHazard, AFloodingLoopMakesFewCopies) {
     for (uint32_t index = 0; index < 64; ++index) rig.add(pipe, {.index = index, .fwd = to_pipe(pipe)});
     EXPECT_EQ(rig.fate(eth()), "none");
     EXPECT_THAT(rig.counters().looped, testing::AllOf(testing::Gt(64), testing::Le(4096)));
-}
-
-TEST(FlowHazard, AFieldThatNothingSelectsGetsAWarning) {
-    Rig rig;
-    Match match = zeroed<Match>();
-    match.outer.udp.l4_port.dst_port = htons(99);
-    rig.pipe({.match = match});
-    EXPECT_THAT(take_log(), testing::Contains(testing::HasSubstr("their l4_type_ext is not")));
-}
-
-TEST(FlowHazard, AControlEntrysIgnoredFieldIsNamedOnceForItsPipe) {
-    Rig rig;
-    Pipe* pipe = rig.pipe({.type = DOCA_FLOW_PIPE_CONTROL});
-    auto match = zeroed<Match>();
-    take_log();
-    for (match.outer.ip4.dst_ip = 1; match.outer.ip4.dst_ip < 3; ++match.outer.ip4.dst_ip)
-        rig.add(pipe, {.match = match, .fwd = to_program()});
-    EXPECT_THAT(take_log(), testing::ElementsAre(testing::HasSubstr("their l3_type is not")));
 }
 
 // `exit` destroys its thread's thread-local objects before it calls the handlers.

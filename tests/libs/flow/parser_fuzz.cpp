@@ -18,7 +18,14 @@ void check(const std::vector<uint8_t>& frame) {
     Packet packet;
     packet.data = frame.data();
     packet.length = static_cast<uint32_t>(frame.size());
-    packet.parse();
+    // The quick way for plain frames must find what the general one does.
+    Packet general = packet;
+    require(packet.parse() == general.parse_by_layers() && packet.present == general.present &&
+            packet.payload == general.payload);
+    require(std::ranges::equal(packet.metadata, general.metadata) &&
+            std::memcmp(packet.layers, general.layers, sizeof(packet.layers)) == 0);
+    for (int header = 0; header < kMeta; ++header)
+        require(!packet.has(HeaderId(header)) || packet.at[header] == general.at[header]);
     packet.verify_checksums();
     const OptionHead any_option[] = {{0, 0}};
     packet.find_options(any_option);
@@ -37,9 +44,7 @@ void check(const std::vector<uint8_t>& frame) {
 
 // Chance seldom gets a type, a port and two lengths right at once, so this puts sound headers before the input.
 std::vector<uint8_t> behind_headers(std::span<const uint8_t> input) {
-    constexpr uint16_t kPorts[] = {DOCA_FLOW_VXLAN_DEFAULT_PORT, DOCA_FLOW_VXLAN_GPE_DEFAULT_PORT,
-                                   DOCA_FLOW_GENEVE_DEFAULT_PORT, DOCA_FLOW_GTPU_DEFAULT_PORT,
-                                   DOCA_FLOW_MPLS_DEFAULT_PORT};
+    constexpr uint16_t kPorts[] = {kVxlanPort, kVxlanGpePort, kGenevePort, kGtpPort, kMplsPort};
     const bool over_udp = input[0] >= 256 - std::size(kPorts);
     std::vector<uint8_t> frame((over_udp ? 42 : 34) + input.size() - 1);
     std::ranges::copy_backward(input.subspan(1), frame.end());
@@ -47,10 +52,10 @@ std::vector<uint8_t> behind_headers(std::span<const uint8_t> input) {
         frame[at] = static_cast<uint8_t>(value >> 8);
         frame[at + 1] = static_cast<uint8_t>(value);
     };
-    put(12, DOCA_FLOW_ETHER_TYPE_IPV4);
+    put(12, kTypeIp4);
     put(14, 0x4500);
     put(16, frame.size() - 14);
-    put(22, over_udp ? DOCA_FLOW_PROTO_UDP : input[0]);
+    put(22, over_udp ? kProtocolUdp : input[0]);
     if (over_udp) {
         put(36, kPorts[255 - input[0]]);
         put(38, frame.size() - 34);

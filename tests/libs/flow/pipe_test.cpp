@@ -255,7 +255,7 @@ TEST(FlowAcl, PrefixesRangesAndPriorities) {
     shape.outer.l4_type_ext = DOCA_FLOW_L4_TYPE_EXT_TCP;
     all_ones(shape.outer.ip4.src_ip);
     all_ones(shape.outer.tcp.l4_port);
-    Pipe* pipe = rig.pipe({.type = DOCA_FLOW_PIPE_ACL, .match = shape, .actions = {mark(kPerEntry)}});
+    Pipe* pipe = rig.second_pipe({.type = DOCA_FLOW_PIPE_ACL, .match = shape, .actions = {mark(kPerEntry)}});
     const auto add = [&](uint32_t priority, uint32_t mask, uint16_t low, uint16_t high) {
         EntrySpec entry{.match = match_destination(0x0A010101),
                         .mask = match_destination(mask),

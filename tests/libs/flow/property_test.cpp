@@ -80,7 +80,8 @@ Match match_of(const Row& row, bool tagged) {
 // Pipes in a row, each of which passes its misses to the next.
 class Trial {
 public:
-    Trial(Rig& rig, uint32_t seed) : rig_(rig), random_(seed), stages_(1 + below(3)) {
+    Trial(Rig& rig, uint32_t seed, uint32_t capacity)
+        : rig_(rig), random_(seed), capacity_(capacity), stages_(1 + below(3)) {
         for (Row& row : favourites_) {
             for (int c = 0; c < kColumns; ++c) row[c] = 1 + below(kFull[c] - 1);
         }
@@ -90,9 +91,9 @@ public:
     }
 
     void change_rules() {
-        for (uint32_t steps = below(60); steps > 0; --steps) {
+        for (uint32_t steps = below(2 * capacity_); steps > 0; --steps) {
             Stage& stage = stages_[below(stages_.size())];
-            if (stage.rules.empty() || (stage.rules.size() < kCapacity && below(3) != 0)) {
+            if (stage.rules.empty() || (stage.rules.size() < capacity_ && below(3) != 0)) {
                 add(stage);
                 continue;
             }
@@ -123,9 +124,6 @@ public:
     }
 
 private:
-    // Small enough for a pipe to fill, and to renew its tables after removals.
-    static constexpr uint32_t kCapacity = 32;
-
     struct Stage {
         doca_flow_pipe_type type = DOCA_FLOW_PIPE_BASIC;
         Pipe* pipe = nullptr;
@@ -142,7 +140,7 @@ private:
     Row some_row() {
         Row row = favourites_[below(favourites_.size())];
         for (int c = 0; c < kColumns; ++c) {
-            if (below(4) == 0) row[c] ^= 1U << below(std::bit_width(kFull[c]));
+            while (below(capacity_ > 100 ? 2 : 4) == 0) row[c] ^= 1U << below(std::bit_width(kFull[c]));
             if (below(40) == 0) row[c] = below(2) == 0 ? 0 : kFull[c];
         }
         return row;
@@ -151,7 +149,7 @@ private:
     Pipe* create(Stage& stage, std::optional<doca_flow_fwd> miss) {
         stage.type =
             std::array{DOCA_FLOW_PIPE_BASIC, DOCA_FLOW_PIPE_CONTROL, DOCA_FLOW_PIPE_LPM, DOCA_FLOW_PIPE_ACL}[below(4)];
-        PipeSpec spec{.type = stage.type, .root = false, .size = kCapacity, .miss = miss};
+        PipeSpec spec{.type = stage.type, .root = false, .size = capacity_, .miss = miss};
         if (stage.type == DOCA_FLOW_PIPE_BASIC) {
             const bool with_mask = below(2) == 0;
             for (int c = 0; c < kColumns; ++c) {
@@ -172,7 +170,8 @@ private:
 
     void add(Stage& stage) {
         const Row given = some_row();
-        ModelRule rule{.value = given, .rank = below(1000), .id = ++last_id_};
+        ModelRule rule{
+            .value = given, .rank = below(stage.type == DOCA_FLOW_PIPE_CONTROL ? 8 : 1000), .id = ++last_id_};
         for (int c = 0; c < kColumns; ++c) {
             if (stage.type == DOCA_FLOW_PIPE_BASIC) {
                 rule.mask[c] = stage.mask[c];
@@ -183,17 +182,19 @@ private:
                 rule.mask[c] = some_prefix();
                 if (stage.type == DOCA_FLOW_PIPE_LPM) rule.rank = std::countr_zero(rule.mask[c]);
             } else if (stage.shape[c] != 0 && below(2) == 0) {
-                rule.last[c] = std::min(kFull[c], given[c] + below(2) * below(5000));
+                rule.last[c] = std::min(kFull[c], given[c] + below(2) * below(below(4) == 0 ? 60000 : 5000));
             }
         }
         const bool has_priority = stage.type == DOCA_FLOW_PIPE_CONTROL || stage.type == DOCA_FLOW_PIPE_ACL;
         for (const ModelRule& other : stage.rules) {
-            if (has_priority ? other.rank == rule.rank : other.repeats(rule)) return;
+            if (!has_priority && other.repeats(rule)) return;
         }
         Row mask = rule.mask;
         for (int c = 0; c < kColumns; ++c) mask[c] |= rule.last[c];
         const bool tagged = mask[kTag] != 0;
-        rule.entry = rig_.add(stage.pipe, {.match = match_of(given, tagged),
+        Row matched = given;
+        for (int c = 0; c < kColumns; ++c) matched[c] = mask[c] != 0 ? given[c] : 0;
+        rule.entry = rig_.add(stage.pipe, {.match = match_of(matched, tagged),
                                            .mask = match_of(mask, tagged),
                                            .priority = rule.rank,
                                            .actions = mark(rule.id),
@@ -217,6 +218,7 @@ private:
 
     Rig& rig_;
     std::mt19937_64 random_;
+    uint32_t capacity_;
     std::vector<Stage> stages_;
     std::array<Row, 3> favourites_{};
     uint32_t last_id_ = 0;
@@ -227,13 +229,15 @@ TEST(FlowProperty, AgreesWithTheReferenceMatcher) {
     size_t hits = 0;
     for (uint32_t seed = 1; seed <= 150 && !HasFailure(); ++seed) {
         SCOPED_TRACE("seed " + std::to_string(seed));
-        Trial trial(rig, seed);
+        // Most pipes are small enough to fill. In the others, tables grow and trees are rebuilt.
+        Trial trial(rig, seed, seed % 10 == 0 ? 1000 : 32);
         for (int round = 0; round < 6 && !HasFailure(); ++round) {
             trial.change_rules();
             hits += trial.check_burst();
         }
         doca_flow_port_pipes_flush(rig.ports[0]);
     }
+    EXPECT_EQ(rig.unaccounted(), 0);
     EXPECT_GT(hits, rig.counters().received / 4);
     EXPECT_LT(hits, rig.counters().received * 19 / 20);
 }

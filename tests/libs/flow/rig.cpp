@@ -141,6 +141,7 @@ void Rig::start_port(uint16_t id, const RigSpec& spec) {
     ok(doca_flow_port_cfg_create(&cfg));
     ok(doca_flow_port_cfg_set_port_id(cfg, id));
     ok(doca_flow_port_cfg_set_dev(cfg, devices[id]));
+    if (spec.action_memory) ok(doca_flow_port_cfg_set_actions_mem_size(cfg, *spec.action_memory));
     if (spec.mode == DOCA_FLOW_RESOURCE_MODE_PORT) {
         for (const auto type : {DOCA_FLOW_RESOURCE_METER, DOCA_FLOW_RESOURCE_COUNTER, DOCA_FLOW_RESOURCE_RSS,
                                 DOCA_FLOW_RESOURCE_ENCAP, DOCA_FLOW_RESOURCE_DECAP}) {
@@ -165,7 +166,8 @@ void Rig::start_port(uint16_t id, const RigSpec& spec) {
 Rig::~Rig() {
     doca_flow_destroy();
     for (doca_dev* device : devices) EXPECT_EQ(doca_dev_close(device), DOCA_SUCCESS);
-    EXPECT_THAT(take_log(), testing::IsEmpty());
+    // Tests see drops in the counters, so those alone may be in the log.
+    EXPECT_THAT(take_log(), testing::Each(testing::ContainsRegex("port . (drops|has dropped) frames")));
     heard.clear();
 }
 
@@ -283,6 +285,28 @@ int64_t Rig::mark_of(const Bytes& frame) {
 }
 
 softdpu_flow_port_counters Rig::counters(int port) { return get(softdpu_flow_port_get_counters, ports[port]); }
+
+Drops Rig::drops(int port) {
+    size_t count = 0;
+    ok(softdpu_flow_port_get_drops(ports[port], nullptr, &count));
+    std::vector<softdpu_flow_drop> all(count);
+    ok(softdpu_flow_port_get_drops(ports[port], all.data(), &count));
+    Drops drops;
+    for (const auto& [name, frames] : all) {
+        if (frames > 0) drops[name] = frames;
+    }
+    return drops;
+}
+
+int64_t Rig::unaccounted() {
+    uint64_t balance = 0;
+    for (const int port : {0, 1}) {
+        const softdpu_flow_port_counters own = counters(port);
+        balance += own.received + own.transmitted - own.dropped - own.sent[0] - own.sent[1] - own.sent[2];
+        for (const auto& [name, frames] : drops(port)) balance -= frames;
+    }
+    return static_cast<int64_t>(balance);
+}
 
 std::string describe(const std::vector<Departure>& departures) {
     std::string text;

@@ -6,6 +6,7 @@
 #include <softdpu/flow.h>
 
 #include <cstring>
+#include <map>
 #include <mutex>
 
 #include "libs/flow/packets.hpp"
@@ -113,8 +114,12 @@ struct RigSpec {
     uint32_t counters = 4096;
     uint32_t shared = 4;  ///< Of each type.
     uint32_t queue_depth = 128;
+    std::optional<uint32_t> action_memory = 1U << 30;
     std::function<doca_error_t(doca_flow_cfg*)> more = {};
 };
+
+/// The causes that are not 0.
+using Drops = std::map<std::string, uint64_t>;
 
 class Rig {
 public:
@@ -148,6 +153,9 @@ public:
     /// The `pkt_meta` with which a packet reaches the queues, or kMissed.
     int64_t mark_of(const Bytes& frame);
     softdpu_flow_port_counters counters(int port = 0);
+    Drops drops(int port = 0);
+    /// The frames that came in, less those that left, that a rule dropped, or that have a named drop.
+    int64_t unaccounted();
 
     static constexpr int64_t kMissed = -1;
     static constexpr uint16_t kQueues = 8;

@@ -18,6 +18,11 @@
 
 void flow_unprocessed(struct doca_dev* dev, bool bad);
 void flow_not_exported(struct doca_dev* dev, bool bad);
+void flow_untyped(struct doca_dev* dev, bool bad);
+void flow_unmatched(struct doca_dev* dev, bool bad);
+void flow_duplicate(struct doca_dev* dev, bool bad);
+void flow_zero_ttl(struct doca_dev* dev, bool bad);
+void flow_unmasked_meta(struct doca_dev* dev, bool bad);
 
 static struct copier c;
 static bool bad;
@@ -420,6 +425,11 @@ static void awkward(void) {
 
 static void entries_unprocessed(void) { flow_unprocessed(c.dev, bad); }
 static void entry_not_exported(void) { flow_not_exported(c.dev, bad); }
+static void field_untyped(void) { flow_untyped(c.dev, bad); }
+static void field_unmatched(void) { flow_unmatched(c.dev, bad); }
+static void entry_duplicated(void) { flow_duplicate(c.dev, bad); }
+static void tunnel_without_ttl(void) { flow_zero_ttl(c.dev, bad); }
+static void meta_unmasked(void) { flow_unmasked_meta(c.dev, bad); }
 
 #define CASE(name) {#name, name}
 static const struct {
@@ -461,6 +471,11 @@ static const struct {
     CASE(alive_at_exit),
     CASE(entries_unprocessed),
     CASE(entry_not_exported),
+    CASE(field_untyped),
+    CASE(field_unmatched),
+    CASE(entry_duplicated),
+    CASE(tunnel_without_ttl),
+    CASE(meta_unmasked),
 };
 
 int main(int argc, char** argv) {

@@ -46,6 +46,11 @@ CASES = {
     "alive_at_exit": ("alive-at-exit", "exit", "doca_pe"),
     "entries_unprocessed": ("flow-entries-unprocessed", "doca_flow_destroy", "doca_flow_pipe"),
     "entry_not_exported": ("flow-entry-not-exported", "doca_flow_dpa_pipe_export_prepare", "doca_flow_pipe"),
+    "field_untyped": ("flow-field-ignored", "doca_flow_pipe_create", None),
+    "field_unmatched": ("flow-field-ignored", "doca_flow_pipe_basic_add_entry", None),
+    "entry_duplicated": ("flow-duplicate-entry", "doca_flow_pipe_basic_add_entry", "doca_flow_pipe"),
+    "tunnel_without_ttl": ("flow-zero-ttl", "doca_flow_pipe_create", None),
+    "meta_unmasked": ("flow-unportable", "doca_flow_pipe_create", None),
 }
 STALLS = ["never_flushed", "never_reported", "never_progressed", "stuck_stopping"]
 # Engine threads are given these tasks as they are submitted, or may finish the first copy before the second comes.
@@ -53,7 +58,8 @@ WITHOUT_THREADS = ["source_written_by_a_task", "copy_overlaps", "protected_memor
 FOUND_BY_DEFAULT = ["buffer_released", "mmap_released", "matrix_released", "task_released", "submitted_twice",
                     "changed_in_flight", "engine_shared", "engine_reentered", "destroyed_while_stopping",
                     "import_touched", "copy_overlaps", "protected_memory", "freed_twice", "released_twice",
-                    "entries_unprocessed", "entry_not_exported"]
+                    "entries_unprocessed", "entry_not_exported", "field_untyped", "field_unmatched", "entry_duplicated",
+                    "tunnel_without_ttl", "meta_unmasked"]
 
 
 def read_findings(path):

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 // The entry points for external resources, and the operations that the DPA provider calls.
-#include "libs/flow/external.hpp"
+#include "libs/flow/api/external.hpp"
 
 #include "libs/flow/api/guard.hpp"
+#include "runtime/diag/finding.hpp"
 
 using namespace softdpu;
 using namespace softdpu::flow;
@@ -10,7 +11,7 @@ using namespace softdpu::flow;
 namespace {
 
 template <class H, class Body>
-Status with_resource(ApiCall call, H* handle, const Port* port, Body&& body) {
+Status with_resource(ApiCall call, H* handle, const ApiPort* port, Body&& body) {
     return locked(call, [&](Lock& /*lock*/) -> Status {
         SOFTDPU_TRY(ExternalResources<typename H::Object>::get().check(handle, port));
         return body(self(handle));
@@ -19,8 +20,8 @@ Status with_resource(ApiCall call, H* handle, const Port* port, Body&& body) {
 
 template <class H>
 Status destroy_resource(ApiCall call, H* handle) {
-    if (FlowLibrary::inherited()) return do_nothing(call);
-    return with_resource(call, handle, nullptr, [&](auto& /*resource*/) {
+    return cleaning_up(call, [&](Lock& /*lock*/) {
+        SOFTDPU_TRY(ExternalResources<typename H::Object>::get().check(handle));
         ExternalResources<typename H::Object>::get().remove(handle);
         return DOCA_SUCCESS;
     });
@@ -43,19 +44,31 @@ Status modify_selector(ApiCall call, doca_flow_port* port, doca_flow_external_re
 
 ApiCall provider_call() { return {current_call, "", 0}; }
 
-Status prepare_pipe(const Port& port, doca_flow_pipe* pipe, uint32_t count, std::shared_ptr<PipeExport>& shared) {
+Status prepare_pipe(const ApiPort& port, doca_flow_pipe* pipe, uint32_t count, std::shared_ptr<PipeExport>& made) {
     return with_pipe(provider_call(), pipe, [&](Pipe& own) {
-        if (&own.port() == &port) return own.prepare_export(count, shared);
-        return fail(DOCA_ERROR_INVALID_VALUE, "it belongs to port {}, and the context's queues to port {}",
-                    own.port().id, port.id);
+        if (&own.port() != &port) {
+            return fail(DOCA_ERROR_INVALID_VALUE, "it belongs to port {}, and the context's queues to port {}",
+                        own.port().id, port.id);
+        }
+        HashTable* table = own.hash_table();
+        if (table == nullptr) {
+            return fail(DOCA_ERROR_NOT_SUPPORTED, "its type is {}, and only hash pipes can be exported",
+                        name_of(own.spec.kind));
+        }
+        SOFTDPU_TRY(table->prepare_export(own.title, own.handle(), count, made));
+        if (own.size() == 0) return DOCA_SUCCESS;
+        warn("its {} entries came before this call, so the DPA cannot reach them", own.size());
+        diag::report(diag::Rule::kFlowNotExported, {own.handle()},
+                     "{} entries were added before the pipe was prepared, so the DPA cannot reach them", own.size());
+        return DOCA_SUCCESS;
     });
 }
 
 template <class T>
-Status share_resource(const Port& port, const void* handle, T& shared) {
+Status share_resource(const ApiPort& port, const void* handle, T& made) {
     return locked(provider_call(), [&](Lock& /*lock*/) {
         SOFTDPU_TRY(ExternalResources<T>::get().check(handle, &port));
-        shared = *static_cast<const T*>(handle);
+        made = *static_cast<const T*>(handle);
         return DOCA_SUCCESS;
     });
 }
@@ -67,12 +80,12 @@ const DpaOps softdpu::flow::kDpaOps = {prepare_pipe, share_resource<IndexSelecto
 doca_error_t doca_flow_external_resource_index_selector_create(doca_flow_external_resource_index_selector_cfg* cfg,
                                                                doca_flow_port* port,
                                                                doca_flow_external_resource_index_selector** selectors) {
-    return with_port(NON_NULL(cfg, port, selectors), port, [&](Port& own) {
+    return with_port(NON_NULL(cfg, port, selectors), port, [&](ApiPort& own) {
         SOFTDPU_TRY(check_resource_count(cfg->num_resources, IndexSelectors::kMaxCount));
         SOFTDPU_TRY(check_enum("policy", cfg->policy, DOCA_FLOW_EXTERNAL_RESOURCE_INDEX_SELECTOR_POLICY_ROUND_ROBIN));
         const uint32_t count = cfg->num_resources;
         *selectors = ExternalResources<IndexSelectors>::get().add(
-            {{}, own.shared_from_this(), count, make_shared_array<uint8_t>(count * IndexSelectors::kIndexes)});
+            {{}, Ref(&own), count, make_shared_array<uint8_t>(count * IndexSelectors::kIndexes)});
         return DOCA_SUCCESS;
     });
 }
@@ -112,11 +125,11 @@ doca_error_t doca_flow_external_resource_index_selector_get_id(doca_flow_externa
 doca_error_t doca_flow_external_resource_memory_create(doca_flow_port* port,
                                                        const doca_flow_external_resource_memory_cfg* cfg,
                                                        doca_flow_external_resource_memory** memory) {
-    return with_port(NON_NULL(port, cfg, memory), port, [&](Port& own) {
+    return with_port(NON_NULL(port, cfg, memory), port, [&](ApiPort& own) {
         SOFTDPU_TRY(check_resource_count(cfg->num_resources, ExternalMemory::kMaxCount));
         SOFTDPU_TRY(check_enum("granularity", cfg->granularity, DOCA_FLOW_EXTERNAL_RESOURCE_GRANULARITY_64BIT));
         *memory = ExternalResources<ExternalMemory>::get().add(
-            {{}, own.shared_from_this(), cfg->num_resources, make_shared_array<uint64_t>(cfg->num_resources)});
+            {{}, Ref(&own), cfg->num_resources, make_shared_array<uint64_t>(cfg->num_resources)});
         return DOCA_SUCCESS;
     });
 }
@@ -151,7 +164,7 @@ doca_error_t softdpu_flow_pipe_cfg_set_index_selector(doca_flow_pipe_cfg* cfg,
     return with_resource(NON_NULL(cfg, selectors), selectors, nullptr, [&](const IndexSelectors& own) {
         SOFTDPU_TRY(ExternalResources<IndexSelectors>::get().check(selectors, self(cfg).port.get()));
         SOFTDPU_TRY(own.check_offset(offset));
-        self(cfg).states = {own.states, &own.states[offset * IndexSelectors::kIndexes]};
+        self(cfg).spec.controls.states = {own.states, &own.states[offset * IndexSelectors::kIndexes]};
         return DOCA_SUCCESS;
     });
 }
@@ -161,8 +174,8 @@ doca_error_t softdpu_flow_pipe_cfg_set_memory(doca_flow_pipe_cfg* cfg, doca_flow
     return with_resource(NON_NULL(cfg, memory), memory, nullptr, [&](const ExternalMemory& own) {
         SOFTDPU_TRY(ExternalResources<ExternalMemory>::get().check(memory, self(cfg).port.get()));
         SOFTDPU_TRY(own.check_range(offset, 1));
-        self(cfg).values = {own.values, &own.values[offset]};
-        self(cfg).value_count = own.count - offset;
+        self(cfg).spec.controls.values = {own.values, &own.values[offset]};
+        self(cfg).spec.controls.value_count = own.count - offset;
         return DOCA_SUCCESS;
     });
 }

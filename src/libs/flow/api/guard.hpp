@@ -1,29 +1,53 @@
 // SPDX-License-Identifier: Apache-2.0
-// Wrappers for Flow's entry points: each runs `api`, takes the library's lock and validates a handle.
+// Wrappers for Flow's entry points: each runs `api`, takes the rule lock and validates a handle.
 #pragma once
 
-#include "libs/flow/library.hpp"
+#include "libs/flow/api/lower/pipe.hpp"
 
 namespace softdpu::flow {
+
+// These need the rule lock, and fail for a handle that is not live.
+inline Status check_port(const doca_flow_port* handle) {
+    for (const auto& [id, port] : FlowLibrary::get().ports()) {
+        if (&api_port(*port) == handle) return DOCA_SUCCESS;
+    }
+    return fail(DOCA_ERROR_INVALID_VALUE, "the port is not one that is started");
+}
+
+inline Status check_pipe(const doca_flow_pipe* handle) {
+    if (FlowLibrary::get().has_pipe(handle)) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_INVALID_VALUE, "the pipe was destroyed, or never created");
+}
 
 template <class Body>
 Status locked(ApiCall call, Body&& body) {
     return api(call, [&] {
         SOFTDPU_TRY(FlowLibrary::check_caller());
-        Lock lock(FlowLibrary::mutex);
+        Lock lock(FlowLibrary::rule_lock);
         return body(lock);
     });
 }
 
-/// Checks the arguments and does nothing else. Clean-up calls use this in a forked child.
-inline Status do_nothing(ApiCall call) {
-    return api(call, [] {});
+/// For a call that changes no port, pipe or resource, and so runs beside others.
+template <class Body>
+Status shared(ApiCall call, Body&& body) {
+    return api(call, [&] {
+        SOFTDPU_TRY(FlowLibrary::check_caller());
+        QueueLock lock;
+        return body(lock);
+    });
+}
+
+/// `locked` for a call that cleans up, which in a forked child checks its arguments and does nothing else.
+template <class Body>
+Status cleaning_up(ApiCall call, Body&& body) {
+    return FlowLibrary::inherited() ? api(call, [] {}) : locked(call, body);
 }
 
 template <class Body>
 Status with_port(ApiCall call, const doca_flow_port* port, Body&& body) {
     return locked(call, [&](Lock& /*lock*/) {
-        SOFTDPU_TRY(FlowLibrary::get().check_port(port));
+        SOFTDPU_TRY(check_port(port));
         return body(self(const_cast<doca_flow_port*>(port)));
     });
 }
@@ -31,7 +55,7 @@ Status with_port(ApiCall call, const doca_flow_port* port, Body&& body) {
 template <class Body>
 Status with_pipe(ApiCall call, doca_flow_pipe* pipe, Body&& body) {
     return locked(call, [&](Lock& /*lock*/) {
-        SOFTDPU_TRY(FlowLibrary::get().check_pipe(pipe));
+        SOFTDPU_TRY(check_pipe(pipe));
         const auto scope = self(pipe).log_scope();
         return body(self(pipe));
     });

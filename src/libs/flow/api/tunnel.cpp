@@ -6,7 +6,7 @@ using namespace softdpu;
 using namespace softdpu::flow;
 
 struct doca_flow_parser {
-    std::weak_ptr<Port> port;
+    Ref<ApiPort> port;
 };
 
 doca_error_t doca_flow_mpls_label_encode(uint32_t label, uint8_t traffic_class, uint8_t ttl, bool bottom,
@@ -35,7 +35,7 @@ doca_error_t doca_flow_mpls_label_decode(const doca_flow_header_mpls* mpls, uint
 doca_error_t doca_flow_parser_geneve_opt_create(const doca_flow_port* port,
                                                 const doca_flow_parser_geneve_opt_cfg options[], uint8_t count,
                                                 doca_flow_parser** parser) {
-    return with_port(NON_NULL(port, options, parser), port, [&](Port& own) {
+    return with_port(NON_NULL(port, options, parser), port, [&](ApiPort& own) {
         if (!own.geneve_options.empty())
             return fail(DOCA_ERROR_ALREADY_EXIST, "port {} has a Geneve parser already", own.id);
         if (count == 0 || count > DOCA_FLOW_GENEVE_NUM_OF_OPTIONS_MAX) {
@@ -49,16 +49,25 @@ doca_error_t doca_flow_parser_geneve_opt_create(const doca_flow_port* port,
             return fail(DOCA_ERROR_INVALID_VALUE, "option_len is {}; the limit is {}", option.option_len,
                         DOCA_FLOW_GENEVE_DATA_OPTION_LEN_MAX);
         }
+        size_t words = 0;
+        for (const doca_flow_parser_geneve_opt_cfg& option : std::span(options, count)) {
+            words += std::ranges::count_if(std::span(option.data_mask, option.option_len), std::identity());
+            words += option.match_on_class_mode == DOCA_FLOW_PARSER_GENEVE_OPT_MODE_MATCHABLE ? 1 : 0;
+        }
+        if (constexpr size_t kMostWords = 7; words > kMostWords) {
+            return fail(DOCA_ERROR_INVALID_VALUE,
+                        "the options' data masks and matchable classes take {} words; a card has {}", words,
+                        kMostWords);
+        }
         own.geneve_options.assign(options, options + count);
-        *parser = new doca_flow_parser{own.weak_from_this()};
+        *parser = new doca_flow_parser{Ref(&own)};
         return DOCA_SUCCESS;
     });
 }
 
 doca_error_t doca_flow_parser_geneve_opt_destroy(doca_flow_parser* parser) {
-    if (FlowLibrary::inherited()) return do_nothing(NON_NULL(parser));
-    return locked(NON_NULL(parser), [&](Lock& /*lock*/) {
-        if (const auto port = parser->port.lock()) port->geneve_options.clear();
+    return cleaning_up(NON_NULL(parser), [&](Lock& /*lock*/) {
+        parser->port->geneve_options.clear();
         delete parser;
         return DOCA_SUCCESS;
     });

@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "libs/flow/port.hpp"
+#include "libs/flow/api/port.hpp"
 #include "runtime/base/owned.hpp"
 
 namespace softdpu::flow::dpa {
@@ -47,7 +47,7 @@ Status DpaContext::create_queues(doca_flow_port* handle, std::span<const doca_fl
     doca_flow_pipe_cfg* config = nullptr;
     SOFTDPU_TRY(doca_flow_pipe_cfg_create(&config, handle));
     const Owned<doca_flow_pipe_cfg, doca_flow_pipe_cfg_destroy> hold(config);
-    Port& port = self(handle);
+    ApiPort& port = self(handle);
     if (&port.device != &process_.device()) {
         return fail(DOCA_ERROR_INVALID_VALUE, "port {} is on the device {}, and the DPA process on {}", port.id,
                     port.device.identity().ibdev_name, process_.device().identity().ibdev_name);
@@ -57,7 +57,7 @@ Status DpaContext::create_queues(doca_flow_port* handle, std::span<const doca_fl
     for (const doca_flow_dpa_queue_cfg& each : configs) SOFTDPU_TRY(add_queues(each, *queues));
     if (port.has_dpa_queues.exchange(true))
         return fail(DOCA_ERROR_BAD_STATE, "another context has queues on port {} already", port.id);
-    port_ = port.shared_from_this();
+    port_ = Ref(&port);
     queues_ = std::move(queues);
     return DOCA_SUCCESS;
 }

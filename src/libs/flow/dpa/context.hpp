@@ -78,7 +78,7 @@ private:
     Status require_queues(doca_flow_dpa_queue_type type) const;
 
     DpaProcess& process_;
-    std::shared_ptr<Port> port_;
+    Ref<ApiPort> port_;
     std::shared_ptr<WorkQueues> queues_;
     std::tuple<Exports<doca_flow_dpa_pipe>, Exports<doca_flow_dpa_external_resource>> exports_;
 };

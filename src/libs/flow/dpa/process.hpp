@@ -11,8 +11,8 @@
 #include <thread>
 #include <vector>
 
+#include "libs/flow/api/external.hpp"
 #include "libs/flow/dpa/work_queue.hpp"
-#include "libs/flow/rule/path_selector.hpp"
 #include "runtime/base/life_cycle.hpp"
 #include "runtime/base/mutex.hpp"
 #include "runtime/device/device.hpp"

@@ -2,30 +2,32 @@
 // Builds the graph of pipes that `softdpu flow` draws.
 #include <fmt/format.h>
 
-#include "libs/flow/forward.hpp"
+#include "libs/flow/engine/library.hpp"
 #include "libs/flow/inspect/inspector.hpp"
-#include "libs/flow/library.hpp"
 #include "runtime/base/json_file.hpp"
 #include "runtime/base/text.hpp"
 
 namespace softdpu::flow {
 namespace {
 
+bool is_egress(const Pipe& pipe) { return pipe.spec.domain == Domain::kEgress; }
+
 class GraphBuilder {
 public:
     void add_port(const Port& port) {
-        const softdpu_flow_port_counters counters = port.read_counters();
+        const Port::Counters& counters = port.counters;
         for (const bool egress : {false, true}) {
-            const Pipe* root = port.root(egress);
+            const Pipe* root = port.root(egress ? Domain::kEgress : Domain::kIngress);
             const uint64_t packets = egress ? counters.transmitted : counters.received;
             if (egress && root == nullptr && packets == 0) continue;
             std::vector<std::string> lines{
                 fmt::format(fmt::runtime(egress ? "program, to port {}" : "wire, into port {}"), port.id)};
-            if (!egress) {
-                lines.push_back(fmt::format("{} malformed, {} of a bad size, {} looped", counters.malformed,
-                                            counters.bad_size, counters.looped));
-                lines.push_back(fmt::format("lost on the way out: {} wire, {} queues, {} kernel", counters.lost[0],
-                                            counters.lost[1], counters.lost[2]));
+            if (!egress && counters.malformed > 0)
+                lines.push_back(fmt::format("{} malformed", counters.malformed.load()));
+            for (size_t i = 0; !egress && i < static_cast<size_t>(netdev::Drop::kCount); ++i) {
+                const auto cause = static_cast<netdev::Drop>(i);
+                if (const uint64_t frames = port.nic.drops[cause]; frames > 0)
+                    lines.push_back(fmt::format("{} dropped: {}", frames, name_of(cause)));
             }
             const std::string source = add_node(lines[0], lines);
             add_edge(source, root != nullptr ? node_of(*root) : node_of({}, port, egress), "", packets);
@@ -50,45 +52,45 @@ private:
         const std::string key = fmt::format("{}", static_cast<const void*>(&pipe));
         if (const auto found = ids_.find(key); found != ids_.end()) return found->second;
         std::vector<std::string> lines{
-            pipe.title(),
-            fmt::format("port {} {}, {}, {} of {} entries", pipe.port().id, pipe.egress() ? "egress" : "ingress",
-                        kPipeTypeNames[pipe.type()], pipe.size(), pipe.capacity()),
+            pipe.title,
+            fmt::format("port {} {}, {}, {} of {} entries", pipe.port().id, is_egress(pipe) ? "egress" : "ingress",
+                        name_of(pipe.spec.kind), pipe.size(), pipe.spec.capacity),
             "matches " + pipe.describe_match()};
-        if (!pipe.label.empty()) lines.push_back(quote(pipe.label));
+        if (!pipe.spec.label.empty()) lines.push_back(quote(pipe.spec.label));
         return add_node(key, lines);
     }
 
     std::string node_of(const Forward& forward, const Port& port, bool egress) {
-        if (forward.kind == Forward::Kind::kPipe) return node_of(forward.pipe());
+        if (forward.kind == Forward::Kind::kPipe) return node_of(forward.as<Pipe>());
         if (forward.kind == Forward::Kind::kDefault && !egress) return node_of(port.default_miss(), port, false);
-        const Port& at = forward.kind == Forward::Kind::kPort ? forward.port() : port;
-        if (const Pipe* root = at.root(true); forward.kind == Forward::Kind::kPort && !egress && root != nullptr)
+        const Port& at = forward.kind == Forward::Kind::kPort ? forward.as<Port>() : port;
+        if (const Pipe* root = at.root(Domain::kEgress);
+            forward.kind == Forward::Kind::kPort && !egress && root != nullptr)
             return node_of(*root);
         const bool to_wire = forward.kind == Forward::Kind::kPort || forward.kind == Forward::Kind::kDefault;
-        const std::string text =
-            forward.kind == Forward::Kind::kDrop
-                ? "drop"
-                : fmt::format("{} of port {}", to_wire ? "wire" : describe_forward(forward), at.id);
+        const std::string text = forward.kind == Forward::Kind::kDrop
+                                     ? "drop"
+                                     : fmt::format("{} of port {}", to_wire ? "wire" : describe(forward), at.id);
         return add_node(text, {text});
     }
 
     void add_pipe(const Pipe& pipe) {
         const std::string own = node_of(pipe);
-        const uint64_t misses = pipe.misses.packets;
-        const auto target = [&](const Forward& forward) { return node_of(forward, pipe.port(), pipe.egress()); };
-        if (const Forward* forward = pipe.common_forward()) {
+        const uint64_t misses = pipe.misses.read().packets;
+        const auto target = [&](const Forward& forward) { return node_of(forward, pipe.port(), is_egress(pipe)); };
+        if (const Forward* forward = pipe.common_forward) {
             add_edge(own, target(*forward), "hit", pipe.arrivals - misses);
         } else {
             std::map<std::string, std::pair<uint64_t, uint64_t>> edges;
-            for (const FlowEntry* entry = pipe.entries(); entry != nullptr; entry = entry->next) {
-                auto& [entries, packets] = edges[target(entry->action_list.load()->forward)];
+            pipe.for_each_entry([&](const Entry& entry) {
+                auto& [entries, packets] = edges[target(entry.actions.load()->forward)];
                 ++entries;
-                packets += entry->hits.packets;
-            }
+                packets += entry.hits.read().packets;
+            });
             for (const auto& [to, edge] : edges)
                 add_edge(own, to, fmt::format("hit ({} of the entries)", edge.first), edge.second);
         }
-        add_edge(own, target(pipe.miss().forward), "miss", misses);
+        add_edge(own, target(pipe.miss()), "miss", misses);
     }
 
     std::map<std::string, std::string> ids_;

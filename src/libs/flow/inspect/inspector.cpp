@@ -8,7 +8,7 @@
 #include <future>
 #include <nlohmann/json.hpp>
 
-#include "libs/flow/library.hpp"
+#include "libs/flow/engine/library.hpp"
 #include "libs/flow/protocol/inspect.hpp"
 #include "runtime/base/wire.hpp"
 
@@ -21,7 +21,7 @@ constexpr size_t kMaxUnsent = 4096;
 bool post(link::Channel& channel, std::string_view text) { return channel.post(as_bytes(text)) == DOCA_SUCCESS; }
 
 std::string current_graph() {
-    const Lock lock(FlowLibrary::mutex);
+    const Lock lock(FlowLibrary::rule_lock);
     return describe_graph();
 }
 
@@ -69,7 +69,9 @@ void Inspector::record(std::string trace) {
 }
 
 void Inspector::set_tracing(bool wanted) {
+    if (wanted && !wire_frames_) wire_frames_.emplace();
     if (current_tracer.exchange(wanted ? this : nullptr) != nullptr && !wanted) rcu_synchronize();
+    if (!wanted) wire_frames_.reset();
 }
 
 void Inspector::send_traces() {

@@ -4,7 +4,8 @@
 #include <list>
 #include <string>
 
-#include "libs/flow/datapath.hpp"
+#include "libs/flow/engine/trace.hpp"
+#include "libs/flow/engine/wire_frames.hpp"
 #include "runtime/base/mpmc_ring.hpp"
 #include "runtime/base/service_thread.hpp"
 #include "runtime/link/channel/channel.hpp"
@@ -13,10 +14,10 @@
 namespace softdpu::flow {
 
 /// Returns the graph of pipes as JSON: "nodes" with an "id" and "lines", and "edges" with "from", "to", "label" and
-/// "packets". The caller holds the library's lock.
+/// "packets". The caller holds the rule lock.
 std::string describe_graph();
 
-/// The server of `softdpu flow`. Its thread sleeps while it has no client. Destroy it without the library's lock.
+/// The server of `softdpu flow`. Its thread sleeps while it has no client. Destroy it without the rule lock.
 class Inspector final : Tracer {
 public:
     /// Logs a warning and returns null if the node cannot be used. Flow works without an inspector.
@@ -47,6 +48,7 @@ private:
     std::list<InspectorClient> clients_;
     MpmcRing<std::string*, 4096> traces_;
     std::atomic<uint64_t> overflow_{0};
+    std::optional<WireFrames> wire_frames_;
     ServiceThread thread_;
 };
 

@@ -6,54 +6,20 @@
 namespace softdpu::flow {
 namespace {
 
-uint8_t* writable(Packet& packet) {
-    if (!packet.in_buffer) {
-        packet.data = static_cast<uint8_t*>(std::memcpy(packet.buffer + kHeadroom, packet.data, packet.length));
-        packet.in_buffer = true;
-    }
-    return packet.buffer + (packet.data - packet.buffer);
-}
-
 /// Trims the frame to [begin, end) and prepends `room` bytes. Returns the new start, or null if the size is illegal.
 uint8_t* reshape(Packet& packet, uint32_t begin, uint32_t end, uint32_t room) {
     const uint32_t kept = end - begin;
     if (kept + room > kMaxFrame || kept + room < kEthLength) return nullptr;
-    const uint8_t* from = packet.data + begin;
-    uint8_t* to = packet.buffer + kHeadroom + room;
-    if (packet.in_buffer && from - packet.buffer >= room) {
-        to = packet.buffer + (from - packet.buffer);
+    auto* kept_at = const_cast<uint8_t*>(packet.data) + begin;
+    if (packet.room != 0 && packet.room + begin > room) {
+        packet.room = static_cast<uint16_t>(std::min<uint32_t>(packet.room + begin - room, kHeadroom));
     } else {
-        std::memmove(to, from, kept);
+        kept_at = static_cast<uint8_t*>(std::memmove(packet.buffer + kHeadroom + room, kept_at, kept));
+        packet.room = kHeadroom + 1;
     }
-    packet.in_buffer = true;
-    packet.data = to - room;
+    packet.data = kept_at - room;
     packet.length = kept + room;
-    return to - room;
-}
-
-/// Updates a checksum incrementally for one changed word, as in RFC 1624.
-void update_checksum(uint8_t* sum, uint32_t before, uint32_t after) {
-    store16(sum, ~internet_sum(nullptr, 0, uint64_t{static_cast<uint16_t>(~load16(sum))} + ~before + after));
-}
-
-void update_checksums(Packet& packet, uint8_t* frame, HeaderId header, uint32_t offset, uint32_t before,
-                      uint32_t after) {
-    if (header < kIp4) return;
-    if (header == kIp4) update_checksum(frame + packet.at[kIp4] + 10, before, after);
-    const bool in_ip = header == kIp4 || header == kIp6;
-    if (in_ip && offset < (header == kIp4 ? 12 : 8)) return;  // Only the addresses are in the pseudo-header.
-    if (header == kIp6 && offset >= 24 && packet.final_destinations[0] != packet.at[kIp6] + 24) return;
-    uint8_t* transport = frame + packet.layers[0].transport;
-    if (packet.has(kTcp)) {
-        update_checksum(transport + 16, before, after);
-    } else if (packet.has(kUdp) && load16(transport + 6) != 0) {
-        update_checksum(transport + 6, before, after);
-        if (load16(transport + 6) == 0) store16(transport + 6, 0xFFFF);
-    } else if (packet.has(kIcmp) && header != kIp4) {
-        update_checksum(transport + 2, before, after);
-    } else if (!in_ip && packet.has(kGre) && packet.payload >= packet.at[kGre] + 8 && (transport[0] & 0x80) != 0) {
-        update_checksum(transport + 4, before, after);
-    }
+    return kept_at - room;
 }
 
 void set_ip4_checksum(uint8_t* ip) {
@@ -72,20 +38,6 @@ EditResult reparsed(Packet& packet) {
 
 }  // namespace
 
-void write(Packet& packet, Slice slice, Bits value, Bits mask) {
-    const bool in_frame = slice.header < kMeta;
-    if (in_frame && !packet.has(slice.header)) return;
-    uint8_t* frame = in_frame ? writable(packet) : nullptr;
-    uint8_t* header = in_frame ? frame + packet.at[slice.header] : packet.metadata_bytes(slice.header);
-    slice.for_each_word([&](uint32_t offset, uint32_t own, uint32_t shift, uint32_t place) {
-        const uint32_t changed = own & (static_cast<uint32_t>(mask >> place) << shift);
-        const uint32_t before = load32(header + offset);
-        const uint32_t after = (before & ~changed) | ((static_cast<uint32_t>(value >> place) << shift) & changed);
-        store32(header + offset, after);
-        if (in_frame && before != after) update_checksums(packet, frame, slice.header, offset, before, after);
-    });
-}
-
 EditResult push_vlan(Packet& packet, uint32_t tag) {
     uint8_t* frame = reshape(packet, 0, packet.length, 4);
     if (frame == nullptr) return EditResult::kTooBig;
@@ -96,7 +48,7 @@ EditResult push_vlan(Packet& packet, uint32_t tag) {
 
 void pop_vlan(Packet& packet) {
     if (!packet.has(kVlan0)) return;
-    uint8_t* frame = writable(packet);
+    uint8_t* frame = make_writable(packet);
     std::memmove(frame + 4, frame, size_of(kEth));
     reshape(packet, 4, packet.length, 0);
     packet.parse();
@@ -107,14 +59,13 @@ EditResult encap(Packet& packet, const EncapHeader& outer) {
     if (!outer.is_l2 && end == 0) return EditResult::kMissingHeader;
     const bool holds_ip4 = packet.has(kIp4);
     const uint32_t congestion = traffic_class(packet) & 3;
-    const auto room = static_cast<uint32_t>(outer.bytes.size());
+    const uint32_t room = outer.size;
     uint8_t* frame = outer.is_l2 ? reshape(packet, 0, packet.length, room) : reshape(packet, ip_at, end, room);
     if (frame == nullptr) return EditResult::kTooBig;
-    std::ranges::copy(outer.bytes, frame);
-    if (outer.protocol != 0) frame[outer.protocol] = holds_ip4 ? DOCA_FLOW_PROTO_IPV4 : DOCA_FLOW_PROTO_IPV6;
-    if (outer.type != 0) store16(frame + outer.type, holds_ip4 ? DOCA_FLOW_ETHER_TYPE_IPV4 : DOCA_FLOW_ETHER_TYPE_IPV6);
-    if (outer.gpe_protocol != 0)
-        frame[outer.gpe_protocol] = holds_ip4 ? DOCA_FLOW_VXLAN_GPE_TYPE_IPV4 : DOCA_FLOW_VXLAN_GPE_TYPE_IPV6;
+    std::memcpy(frame, outer.bytes, outer.size);
+    if (outer.protocol != 0) frame[outer.protocol] = holds_ip4 ? kProtocolIp4 : kProtocolIp6;
+    if (outer.type != 0) store16(frame + outer.type, holds_ip4 ? kTypeIp4 : kTypeIp6);
+    if (outer.gpe_protocol != 0) frame[outer.gpe_protocol] = holds_ip4 ? kGpeIp4 : kGpeIp6;
     if (outer.udp != 0) store16(frame + outer.udp + 4, packet.length - outer.udp);
     if (outer.gtp != 0) store16(frame + outer.gtp + 2, packet.length - outer.gtp - size_of(kGtp));
     // The outer header copies the inner ECN bits, as in RFC 6040.
@@ -139,10 +90,10 @@ EditResult decap(Packet& packet, const EncapHeader& outer) {
     // MPLS does not name its payload's type, so the rule's is_l2 is trusted.
     const bool holds_frame = packet.has(in_layer(kEthType, 1)) || packet.has(kMpls0);
     if (outer.is_l2 ? !holds_frame : outer.type != 0 && !holds_ip) return EditResult::kMissingHeader;
-    uint8_t* frame = reshape(packet, begin, packet.layers[0].end, static_cast<uint32_t>(outer.bytes.size()));
+    uint8_t* frame = reshape(packet, begin, packet.layers[0].end, outer.size);
     if (frame == nullptr) return EditResult::kMissingHeader;
-    std::ranges::copy(outer.bytes, frame);
-    if (outer.type != 0) store16(frame + outer.type, holds_ip6 ? DOCA_FLOW_ETHER_TYPE_IPV6 : DOCA_FLOW_ETHER_TYPE_IPV4);
+    std::memcpy(frame, outer.bytes, outer.size);
+    if (outer.type != 0) store16(frame + outer.type, holds_ip6 ? kTypeIp6 : kTypeIp4);
     return reparsed(packet);
 }
 
@@ -156,10 +107,10 @@ EditResult translate_nat64(Packet& packet, bool from_ip4) {
     const auto [ip_at, transport, end] = packet.layers[0];
     const uint8_t* old = packet.data + ip_at;
     const uint32_t length = end - transport;
-    const uint8_t protocol = is_tcp ? DOCA_FLOW_PROTO_TCP : DOCA_FLOW_PROTO_UDP;
+    const uint8_t protocol = is_tcp ? kProtocolTcp : kProtocolUdp;
     std::array<uint8_t, 128> head{};
     std::memcpy(head.data(), packet.data, ip_at);
-    store16(&head[ip_at - 2], from_ip4 ? DOCA_FLOW_ETHER_TYPE_IPV6 : DOCA_FLOW_ETHER_TYPE_IPV4);
+    store16(&head[ip_at - 2], from_ip4 ? kTypeIp6 : kTypeIp4);
     uint8_t* ip = &head[ip_at];
     if (from_ip4) {
         constexpr uint32_t kWellKnownPrefix = 0x0064FF9B;
@@ -185,7 +136,7 @@ EditResult translate_nat64(Packet& packet, bool from_ip4) {
     packet.parse();
     uint8_t* sum = frame + room + (is_tcp ? 16 : 6);
     if (is_tcp || load16(sum) != 0) {
-        update_checksum(sum, before, after);
+        add_to_checksum(sum, uint64_t{~htobe32(before)} + htobe32(after));
     } else if (from_ip4) {
         store16(sum, ~transport_sum(packet, 0));  // IPv6 requires a UDP checksum.
     } else {

@@ -1,32 +1,31 @@
 // SPDX-License-Identifier: Apache-2.0
-// Packet edits. Each keeps valid checksums valid, and the header offsets up to date.
+// Edits that add and remove headers. Each keeps valid checksums valid, and the header offsets up to date.
 #pragma once
 
-#include <vector>
-
-#include "libs/flow/packet/packet.hpp"
+#include "libs/flow/packet/rewrite.hpp"
 
 namespace softdpu::flow {
 
-/// The headers that an encap, or a decap of an L3 tunnel, prepends to a packet.
+/// The headers that an encap, or a decap of an L3 tunnel, prepends to a packet. A copy may end after `size` bytes.
 struct EncapHeader {
-    std::vector<uint8_t> bytes;
+    size_t used_size() const { return offsetof(EncapHeader, bytes) + size; }
+
+    uint8_t size = 0;
     /// Whether the packet keeps its Ethernet header (encap), or the tunnel carried one (decap).
     bool is_l2 = false;
     /// For encap: the offsets of the headers whose length fields must be set, or 0.
-    uint16_t ip = 0;
-    uint16_t udp = 0;
-    uint16_t gtp = 0;
+    uint8_t ip = 0;
+    uint8_t udp = 0;
+    uint8_t gtp = 0;
     /// The offsets of fields that must name the payload's IP version, or 0.
-    uint16_t protocol = 0;
-    uint16_t type = 0;
-    uint16_t gpe_protocol = 0;
+    uint8_t protocol = 0;
+    uint8_t type = 0;
+    uint8_t gpe_protocol = 0;
+    /// Holds two tags, IPv6, UDP and Geneve with all its options.
+    uint8_t bytes[160]{};
 };
 
 enum class EditResult : uint8_t { kDone, kTooBig, kMissingHeader };
-
-/// Sets the bits under `mask`, unless the packet lacks the header. The slice must not be in the inner layer.
-void write(Packet& packet, Slice slice, Bits value, Bits mask);
 
 /// `tag` holds the TPID in its high half and the TCI in its low half.
 EditResult push_vlan(Packet& packet, uint32_t tag);

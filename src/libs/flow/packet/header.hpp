@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 
 #include "runtime/netdev/checksum.hpp"
 
@@ -41,6 +42,7 @@ enum HeaderId : uint8_t {
     kParsed,
     kChecksums,  ///< Whether the checksums are valid. Computed only if a rule reads it.
     kRandom,
+    kPresence,  ///< A bit for each header of the two layers that the frame has.
 };
 
 constexpr HeaderId in_layer(HeaderId header, int layer) {
@@ -68,6 +70,11 @@ enum ParsedByte : uint8_t {
     kPortId = 12,
     kColor = 14
 };
+
+/// The values of kL2Type, kL3Type and kL4Type, each of which is 0 for anything else.
+enum ParsedL2 : uint8_t { kSeveralTags = 1, kOneTag };
+enum ParsedL3 : uint8_t { kIsIp4 = 1, kIsIp6 };
+enum ParsedL4 : uint8_t { kIsTcp = 1, kIsUdp, kIsIcmp, kIsEsp };
 
 /// A field's value, in the low bits.
 __extension__ using Bits = unsigned __int128;
@@ -100,5 +107,44 @@ using netdev::load16;
 using netdev::load32;
 using netdev::store16;
 using netdev::store32;
+
+/// A word in the order of its bytes on the wire. Masks, comparisons and checksums need no other.
+inline uint32_t load_word(const uint8_t* at) {
+    uint32_t word = 0;
+    std::memcpy(&word, at, sizeof(word));
+    return word;
+}
+
+inline void store_word(uint8_t* at, uint32_t word) { std::memcpy(at, &word, sizeof(word)); }
+
+/// Where some bits of a value lie in an array of such words.
+struct Piece {
+    void put(uint32_t* words, Bits value) const {
+        words[word] |= htobe32((static_cast<uint32_t>(value >> place) << shift) & mask);
+    }
+    Bits get(const uint32_t* words) const { return Bits{(be32toh(words[word]) & mask) >> shift} << place; }
+
+    uint16_t word;
+    uint8_t shift;  ///< Within the word.
+    uint8_t place;  ///< Within the value.
+    uint32_t mask;
+};
+
+/// Whether the segments of one large TCP or UDP frame may differ in these bits of a word.
+constexpr bool differs_by_segment(HeaderId header, uint32_t offset, uint32_t mask) {
+    constexpr uint32_t kCwrPshFin = 0x00890000;
+    switch (header) {
+        case kIp4:
+            return (offset == 0 && (mask & 0xFFFF) != 0) || (offset == 4 && mask > 0xFFFF);
+        case kIp6:
+            return offset == 4 && mask > 0xFFFF;
+        case kTcp:
+            return offset == 4 || (offset == 12 && (mask & kCwrPshFin) != 0);
+        case kParsed:
+            return offset == 8 || (offset == 4 && (mask & 0xFFFF) != 0);
+        default:
+            return header >= kLayerHeaders && header != kMeta && header != kPresence;
+    }
+}
 
 }  // namespace softdpu::flow

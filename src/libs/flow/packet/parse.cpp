@@ -26,7 +26,7 @@ public:
         for (; is_tag(load16(here())) && tags < kMaxTags; ++tags, at_ += 4) {
             if (left() < 6) return false;
             if (tags < 2) mark(own(nth(kVlan0, tags)));
-            parsed_[kL2Type] = tags == 0 ? DOCA_FLOW_L2_META_SINGLE_VLAN : DOCA_FLOW_L2_META_MULTI_VLAN;
+            parsed_[kL2Type] = tags == 0 ? kOneTag : kSeveralTags;
         }
         const uint32_t type = load16(here());
         at_ -= 2;
@@ -36,13 +36,13 @@ public:
     }
 
     bool network(uint32_t type) {
-        if (type == DOCA_FLOW_ETHER_TYPE_IPV4) return ip4();
-        return type != DOCA_FLOW_ETHER_TYPE_IPV6 || ip6();
+        if (type == kTypeIp4) return ip4();
+        return type != kTypeIp6 || ip6();
     }
 
 private:
     static constexpr HeaderId own(HeaderId header) { return in_layer(header, kLayer); }
-    static bool is_tag(uint32_t type) { return type == DOCA_FLOW_ETHER_TYPE_VLAN || type == DOCA_FLOW_ETHER_TYPE_QINQ; }
+    static bool is_tag(uint32_t type) { return type == kTypeVlan || type == kTypeQinQ; }
     const uint8_t* here() const { return packet_.data + at_; }
     uint32_t left() const { return end_ - at_; }
 
@@ -60,7 +60,7 @@ private:
     }
 
     bool ip4() {
-        parsed_[kL3Type] = DOCA_FLOW_L3_META_IPV4;
+        parsed_[kL3Type] = kIsIp4;
         if (!mark(own(kIp4))) return false;
         const uint8_t* ip = here();
         const uint32_t length = (ip[0] & 15U) * 4;
@@ -73,7 +73,7 @@ private:
     }
 
     bool ip6() {
-        parsed_[kL3Type] = DOCA_FLOW_L3_META_IPV6;
+        parsed_[kL3Type] = kIsIp6;
         if (!mark(own(kIp6))) return false;
         const uint8_t* ip = here();
         at_ += size_of(kIp6);
@@ -105,24 +105,24 @@ private:
         packet_.layers[kLayer] = {static_cast<uint16_t>(ip - packet_.data), static_cast<uint16_t>(at_),
                                   static_cast<uint16_t>(end_)};
         switch (protocol) {
-            case DOCA_FLOW_PROTO_TCP:
-                parsed_[kL4Type] = DOCA_FLOW_L4_META_TCP;
+            case kProtocolTcp:
+                parsed_[kL4Type] = kIsTcp;
                 mark(own(kPorts));
                 return set_l4_ok(mark(own(kTcp)) && here()[12] >= 0x50 && (here()[12] >> 4) * 4U <= left());
-            case DOCA_FLOW_PROTO_UDP:
-                parsed_[kL4Type] = DOCA_FLOW_L4_META_UDP;
+            case kProtocolUdp:
+                parsed_[kL4Type] = kIsUdp;
                 mark(own(kPorts));
                 if (!set_l4_ok(mark(own(kUdp)) && load16(here() + 4) >= 8 &&
                                (fragment || load16(here() + 4) <= left()))) {
                     return false;
                 }
                 break;
-            case DOCA_FLOW_PROTO_ICMP:
-            case DOCA_FLOW_PROTO_ICMP6:
-                parsed_[kL4Type] = DOCA_FLOW_L4_META_ICMP;
+            case kProtocolIcmp:
+            case kProtocolIcmp6:
+                parsed_[kL4Type] = kIsIcmp;
                 return set_l4_ok(mark(own(kIcmp)));
-            case DOCA_FLOW_PROTO_ESP:
-                parsed_[kL4Type] = DOCA_FLOW_L4_META_ESP;
+            case kProtocolEsp:
+                parsed_[kL4Type] = kIsEsp;
                 return kLayer > 0 || mark(kEsp);
             default:
                 break;
@@ -139,21 +139,21 @@ private:
     }
 
     bool tunnel(uint32_t protocol) {
-        if (protocol == DOCA_FLOW_PROTO_IPV4) return inner(DOCA_FLOW_ETHER_TYPE_IPV4);
-        if (protocol == DOCA_FLOW_PROTO_IPV6) return inner(DOCA_FLOW_ETHER_TYPE_IPV6);
-        if (protocol == DOCA_FLOW_PROTO_GRE) return gre();
-        if (protocol != DOCA_FLOW_PROTO_UDP) return true;
+        if (protocol == kProtocolIp4) return inner(kTypeIp4);
+        if (protocol == kProtocolIp6) return inner(kTypeIp6);
+        if (protocol == kProtocolGre) return gre();
+        if (protocol != kProtocolUdp) return true;
         const uint32_t port = load16(here() + 2);
         at_ += size_of(kUdp);
         switch (port) {
-            case DOCA_FLOW_VXLAN_DEFAULT_PORT:
-            case DOCA_FLOW_VXLAN_GPE_DEFAULT_PORT:
-                return vxlan(port == DOCA_FLOW_VXLAN_GPE_DEFAULT_PORT);
-            case DOCA_FLOW_GENEVE_DEFAULT_PORT:
+            case kVxlanPort:
+            case kVxlanGpePort:
+                return vxlan(port == kVxlanGpePort);
+            case kGenevePort:
                 return geneve();
-            case DOCA_FLOW_GTPU_DEFAULT_PORT:
+            case kGtpPort:
                 return gtp();
-            case DOCA_FLOW_MPLS_DEFAULT_PORT:
+            case kMplsPort:
                 return mpls();
             default:
                 return true;
@@ -162,8 +162,7 @@ private:
 
     bool vxlan(bool extended) {
         if (!mark(kVxlan)) return false;
-        constexpr uint32_t kTypes[] = {DOCA_FLOW_ETHER_TYPE_TEB, DOCA_FLOW_ETHER_TYPE_IPV4, DOCA_FLOW_ETHER_TYPE_IPV6,
-                                       DOCA_FLOW_ETHER_TYPE_TEB};
+        constexpr uint32_t kTypes[] = {kTypeEthernet, kTypeIp4, kTypeIp6, kTypeEthernet};
         const uint32_t next = extended ? here()[3] : 0;
         at_ += size_of(kVxlan);
         return inner(next < std::size(kTypes) ? kTypes[next] : 0);
@@ -188,7 +187,7 @@ private:
         if ((header[0] & 7) != 0 && !(mark(kGtpMore) && skip(4))) return false;
         for (int count = 0; (header[0] & 4) != 0 && here()[-1] != 0; ++count) {
             if (count == kMaxExtensions || left() < 4 || here()[0] == 0) return false;
-            if (here()[-1] == DOCA_FLOW_GTP_EXT_PSC) mark(kGtpPsc);
+            if (here()[-1] == kGtpSessionContainer) mark(kGtpPsc);
             if (!skip(here()[0] * 4U)) return false;
         }
         constexpr uint8_t kUserData = 255;
@@ -197,7 +196,7 @@ private:
 
     bool mpls() {
         for (int count = 0; count < kMaxLabels && left() >= 4; ++count) {
-            if (count < DOCA_FLOW_MPLS_LABELS_MAX) mark(nth(kMpls0, count));
+            if (count < kOption0 - kMpls0) mark(nth(kMpls0, count));
             at_ += 4;
             if ((here()[-2] & 1) != 0) return inner(type_by_version());
         }
@@ -206,14 +205,14 @@ private:
 
     uint32_t type_by_version() const {
         const int version = left() > 0 ? here()[0] >> 4 : 0;
-        if (version == 4) return DOCA_FLOW_ETHER_TYPE_IPV4;
-        return version == 6 ? DOCA_FLOW_ETHER_TYPE_IPV6 : 0;
+        if (version == 4) return kTypeIp4;
+        return version == 6 ? kTypeIp6 : 0;
     }
 
     bool inner(uint32_t type) {
         packet_.payload = static_cast<uint16_t>(at_);
         LayerParser<1> parser(packet_, at_, end_);
-        return type == DOCA_FLOW_ETHER_TYPE_TEB ? parser.ethernet() : parser.network(type);
+        return type == kTypeEthernet ? parser.ethernet() : parser.network(type);
     }
 
     Packet& packet_;
@@ -225,13 +224,15 @@ private:
 }  // namespace
 
 // Flattening keeps the parser's position in registers. Otherwise each byte store, which may alias it, forces a reload.
-[[gnu::flatten]] bool Packet::parse() {
+[[gnu::flatten]] bool Packet::parse_by_layers() {
     present = 0;
     payload = 0;
     layers[0] = layers[1] = {};
     std::memset(metadata_bytes(kParsed), 0, size_t{2} * kPerLayer);
     return LayerParser<0>(*this, 0, length).ethernet();
 }
+
+bool Packet::parse_rest() { return parse_plain<false>() || parse_by_layers(); }
 
 void Packet::find_options(std::span<const OptionHead> heads) {
     for (size_t i = 0; i < heads.size(); ++i) present &= ~bit_of(nth(kOption0, i));
@@ -257,8 +258,7 @@ uint16_t transport_sum(const Packet& packet, int layer) {
         packet.has(in_layer(kIp4, layer))
             ? internet_sum(packet.data + ip + 12, 8)
             : internet_sum(packet.data + packet.final_destinations[layer], 16, internet_sum(packet.data + ip + 8, 16));
-    return internet_sum(packet.data + start, length,
-                        addresses + length + (is_tcp ? DOCA_FLOW_PROTO_TCP : DOCA_FLOW_PROTO_UDP));
+    return internet_sum(packet.data + start, length, addresses + length + (is_tcp ? kProtocolTcp : kProtocolUdp));
 }
 
 void Packet::verify_checksums() {

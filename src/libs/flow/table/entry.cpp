@@ -2,24 +2,21 @@
 #include "libs/flow/table/entry.hpp"
 
 namespace softdpu::flow {
-namespace {
 
-/// No user-space address has this bit, so a garbage collector cannot mistake a handle for a pointer.
-constexpr uint64_t kHandleMark = uint64_t{1} << 63;
+// A stale handle may name a block that another thread is filling.
+[[gnu::no_sanitize_thread]] Entry* Entry::find(Handle handle) {
+    const auto wanted = static_cast<uint32_t>((handle ^ kHandleMark) >> 32);
+    auto* entry = static_cast<Entry*>(BlockPool::find_owned(static_cast<BlockNumber>(handle)));
+    const auto* serial = entry != nullptr ? reinterpret_cast<const uint32_t*>(&entry->serial) : nullptr;
+    return wanted != 0 && serial != nullptr && __atomic_load_n(serial, __ATOMIC_ACQUIRE) == wanted ? entry : nullptr;
+}
 
-/// Guarded by the library's lock.
-constinit uint32_t entries_made = 0;
-
-}  // namespace
-
-FlowEntry::FlowEntry(Pipe& owner)
-    : pipe(owner), handle_bits(kHandleMark | uint64_t{++entries_made} << 32 | line_number(this)) {}
-
-[[gnu::no_sanitize_address, gnu::no_sanitize_thread]] FlowEntry* FlowEntry::find(const doca_flow_pipe_entry* handle) {
-    const auto bits = std::bit_cast<uint64_t>(handle);
-    if ((bits & kHandleMark) == 0) return nullptr;
-    auto* entry = static_cast<FlowEntry*>(line_at(static_cast<uint32_t>(bits)));
-    return entry != nullptr && __atomic_load_n(&entry->handle_bits, __ATOMIC_RELAXED) == bits ? entry : nullptr;
+uint32_t Entry::draw_serial() {
+    constexpr uint32_t kLot = 4096;
+    static constinit std::atomic<uint32_t> lots{0};
+    static __thread uint32_t next __attribute__((tls_model("initial-exec"))) = 0;
+    if (next % kLot == 0) next = (lots++ * kLot + 1) & INT32_MAX;
+    return next++;
 }
 
 }  // namespace softdpu::flow

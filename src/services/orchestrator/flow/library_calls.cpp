@@ -87,6 +87,7 @@ void FlowTranslator::start_port(const DocaFlowPortCfg& request, Reply& reply) {
     check(doca_dev_open(devices_[*index], &record.device));
     Owned<doca_dev, doca_dev_close> opened(record.device);
     check(doca_flow_port_cfg_set_dev(config, record.device));
+    check(doca_flow_port_cfg_set_actions_mem_size(config, UINT32_MAX));  // The contract has no such limit.
     check(doca_flow_port_start(config, &record.port));
     record.device = opened.release();
     ids_.ports[request.port_id()] = record;

@@ -32,6 +32,7 @@ static struct doca_flow_port* start_port(uint16_t id, struct doca_devinfo* info)
     CHECK(doca_flow_port_cfg_create(&cfg));
     CHECK(doca_flow_port_cfg_set_port_id(cfg, id));
     CHECK(doca_flow_port_cfg_set_dev(cfg, dev));
+    CHECK(doca_flow_port_cfg_set_actions_mem_size(cfg, 1 << 16));
     CHECK(doca_flow_port_start(cfg, &port));
     CHECK(doca_flow_port_cfg_destroy(cfg));
     return port;

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: Apache-2.0
+// Lowers DOCA's actions and monitors.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "libs/flow/action/program.hpp"
+#include "libs/flow/api/lower/members.hpp"
+
+namespace softdpu::flow {
+
+/// The most elements of an ordered list.
+inline constexpr size_t kMaxElements = 16;
+
+/// A copy of doca_flow_action_desc, whose strings belong to the program.
+struct ActionDescriptor {
+    doca_flow_action_type type = DOCA_FLOW_ACTION_AUTO;
+    NamedBits from;  ///< Has no member if the actions struct gives the value.
+    NamedBits to;
+};
+
+/// One set of actions or one monitor, copied from the program's structs.
+struct ActionElement {
+    Status copy_actions(const doca_flow_actions* given, const doca_flow_actions* given_mask,
+                        const doca_flow_action_descs* descs);
+
+    std::optional<doca_flow_monitor> monitor;
+    std::optional<doca_flow_actions> actions;
+    std::optional<doca_flow_actions> mask;
+    std::vector<ActionDescriptor> descriptors;
+};
+
+/// The values that an entry supplies for one ActionElement.
+struct EntryValues {
+    const doca_flow_monitor* monitor = nullptr;
+    const doca_flow_actions* actions = nullptr;
+};
+
+/// Describes one set of a pipe's actions and monitors to the engine, and then takes each entry's values for it.
+class ActionTemplate {
+public:
+    /// With `literal`, all ones is a plain value and no field is changeable. The pool must outlive the template.
+    Status lower(std::span<const ActionElement> elements, bool literal, ResourcePool& pool, ActionSetSpec& spec);
+    /// Takes the program that was compiled from the spec.
+    void bind_to(const ActionProgram& program);
+    /// Where an element's values have no monitor, an update keeps the one in `before`, which must come from a template
+    /// with the same monitors. It likewise keeps the draft's timeout.
+    Status fill(std::span<const EntryValues> all_values, const ActionData* before, ActionDraft& draft) const;
+
+    /// A type that the actions lack, so that fields are ignored, or null.
+    const char* missing_type = nullptr;
+
+private:
+    using Binder = std::function<Status(const EntryValues& values, size_t action, ActionDraft& draft)>;
+
+    struct Binding {
+        size_t action;
+        size_t element;
+        bool is_monitor;
+        /// Names what entries must give, unless it has a default.
+        std::string required;
+        Binder bind;
+    };
+    struct ChangeableField {
+        size_t action;
+        size_t element;
+        const Member* member;
+    };
+    struct ElementLoader {
+        size_t element;
+        const char* required;
+        Loader<doca_flow_actions> loader;
+    };
+
+    Status add_monitor(const doca_flow_monitor& monitor);
+    Status add_actions(const ActionElement& element, const doca_flow_actions& actions);
+    Status add_fields(const ActionElement& element, const doca_flow_actions& actions);
+    void add_descriptor(const ActionDescriptor& descriptor, const StructView& given);
+    void add_push(const doca_flow_push_vlan_action& tag);
+    Status add_shared(ActionSpec action, ResourceKind kind, uint32_t id, const char* required,
+                      uint32_t (*id_of)(const EntryValues&));
+    template <class Config>
+    Status add_encap(ActionSpec::Kind kind, const doca_flow_actions& actions, Config doca_flow_actions::* member);
+    void add(ActionSpec action, Binder bind = {}, std::string required = {});
+
+    // While lowering.
+    ResourcePool* pool_ = nullptr;
+    size_t element_ = 0;
+    ActionSetSpec spec_;
+    std::vector<ChangeableField> fields_;
+
+    bool literal_ = false;
+    std::vector<ElementLoader> loaders_;
+    std::vector<Binding> bindings_;
+    uint32_t aging_seconds_ = 0;
+    size_t aging_element_ = 0;
+};
+
+}  // namespace softdpu::flow

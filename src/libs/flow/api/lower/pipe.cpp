@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: Apache-2.0
+// Lowers a pipe's configuration. entry.cpp lowers its entries.
+#include "libs/flow/api/lower/pipe.hpp"
+
+#include "libs/flow/api/lower/forward.hpp"
+#include "runtime/diag/finding.hpp"
+
+namespace softdpu::flow {
+namespace {
+
+static_assert(+kByHash == DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_HASH &&
+              +kAtRandom == DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_RANDOM &&
+              +kByIdentity == DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_IDENTITY &&
+              +kInTurn == DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_ROUND_ROBIN &&
+              +kByFlooding == DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_FLOODING &&
+              +kAmongEnabled == DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_SELECT_ENABLED);
+
+/// Refuses what NVIDIA's documentation says that a card cannot do.
+Status check_card_limits(PipeKind kind, const ActionSetSpec& set) {
+    using enum ActionSpec::Kind;
+    for (const ActionSpec& action : set.actions) {
+        if ((kind == PipeKind::kLpm || kind == PipeKind::kAcl) && (action.kind == kCount || action.kind == kMeter)) {
+            return fail(DOCA_ERROR_INVALID_VALUE, "an {} pipe cannot have a {}; put that in the next pipe",
+                        name_of(kind), action.kind == kCount ? "shared counter" : "meter");
+        }
+        if ((action.kind == kEncap || action.kind == kDecap) && action.by_entry && !action.has_own_header &&
+            !set.forward) {
+            return fail(DOCA_ERROR_INVALID_VALUE,
+                        "entries cannot choose both their fwd and their shared {}; use two pipes",
+                        action.kind == kEncap ? "encap" : "decap");
+        }
+    }
+    return DOCA_SUCCESS;
+}
+
+}  // namespace
+
+Status ApiPipe::create(const PipeConfig& config, const doca_flow_fwd* fwd, const doca_flow_fwd* fwd_miss,
+                       doca_flow_pipe*& made) {
+    using enum PipeKind;
+    PipeSpec described = config.spec;
+    described.kind = std::array{kBasic, kControl, kLpm, kBasic, kAcl, kOrderedList, kHash}[config.type];
+    const Ref pipe(new ApiPipe(config, std::move(described)));
+    const auto scope = pipe->log_scope();
+    if (config.type == DOCA_FLOW_PIPE_CT) return fail(DOCA_ERROR_NOT_SUPPORTED, "softdpu has no connection tracking");
+    SOFTDPU_TRY(pipe->check_spec());
+    if ((pipe->spec.kind == kOrderedList) == config.lists.empty())
+        return fail(DOCA_ERROR_INVALID_VALUE,
+                    "doca_flow_pipe_cfg_set_ordered_lists is for ordered list pipes, which need it");
+    SOFTDPU_TRY(pipe->lower_miss(fwd_miss));
+    SOFTDPU_TRY(pipe->spec.kind == kControl ? pipe->compile({}, {}) : pipe->lower(config, fwd));
+    FlowLibrary::get().add_pipe(*pipe);
+    made = pipe.get();
+    return DOCA_SUCCESS;
+}
+
+Status ApiPipe::lower_miss(const doca_flow_fwd* fwd) {
+    Forward forward;
+    Ref<RssResource> made;
+    SOFTDPU_TRY(lower_forward(fwd, *this, forward, made));
+    set_miss(forward);
+    return DOCA_SUCCESS;
+}
+
+Status ApiPipe::lower_action_set(std::span<const ActionElement> elements, const Forward* forward,
+                                 std::vector<ActionSetSpec>& sets) {
+    ActionSetSpec& set = sets.emplace_back();
+    SOFTDPU_TRY(actions_.emplace_back().lower(elements, false, port().pool(), set));
+    if (forward != nullptr) set.forward.emplace(*forward);
+    report_missing_type(actions_.back().missing_type);
+    return check_card_limits(spec.kind, set);
+}
+
+Status ApiPipe::lower(const PipeConfig& config, const doca_flow_fwd* fwd) {
+    Forward forward;
+    Ref<RssResource> made;
+    const Forward* common = is_changeable_forward(fwd) ? nullptr : &forward;
+    if (common != nullptr) SOFTDPU_TRY(lower_forward(fwd, *this, forward, made));
+    if (fwd != nullptr) forward_type_ = number_of(fwd->type);
+
+    const doca_flow_match* match = pointer_to(config.match);
+    SOFTDPU_TRY(match_.read(match, pointer_to(config.mask), false, api_port(port()).geneve_options));
+    report_missing_type(match_.types.find_missing(StructView(match)));
+    if (spec.kind == PipeKind::kLpm) SOFTDPU_TRY(match_.take_prefix(match));
+    const MatchSpec terms = match_.spec();
+    if (spec.kind == PipeKind::kHash && (spec.selections & kByIdentity) != 0 && terms.terms.size() != 1) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "the identity algorithm needs a mask with one field, and not {}",
+                    terms.terms.size());
+    }
+    // NVIDIA's own applications leave the mask out where entries give the value, so that is taken to work.
+    if (!config.mask && std::ranges::any_of(terms.terms, [](const MatchTerm& term) {
+            return term.slice.header == kMeta && !term.by_entry;
+        })) {
+        diag::report(diag::Rule::kFlowUnportable, {},
+                     "{} matches a constant in meta without a match_mask, which a card may ignore", title);
+    }
+
+    std::vector<ActionSetSpec> sets;
+    for (const auto& list : config.lists) SOFTDPU_TRY(lower_action_set(list, common, sets));
+    for (size_t i = 0; config.lists.empty() && i < std::max<size_t>(config.actions.size(), 1); ++i) {
+        ActionElement element = i < config.actions.size() ? config.actions[i] : ActionElement();
+        element.monitor = config.monitor;
+        SOFTDPU_TRY(lower_action_set({&element, 1}, common, sets));
+    }
+    SOFTDPU_TRY(compile(terms, std::move(sets)));
+    match_.bind_to(table()->layout());
+    for (size_t i = 0; i < actions_.size(); ++i) {
+        actions_[i].bind_to(program(i));
+        if (program(i).takes_action_memory() && !port().action_memory) {
+            diag::report(diag::Rule::kFlowUnportable, {},
+                         "the entries of {} need memory for their actions, of which a card has none without "
+                         "doca_flow_port_cfg_set_actions_mem_size",
+                         title);
+        }
+    }
+    return DOCA_SUCCESS;
+}
+
+void ApiPipe::report_missing_type(const char* type) {
+    if (type == nullptr || !is_first(has_missed_type_)) return;
+    diag::report(diag::Rule::kFlowFieldIgnored, {}, "{} ignores fields that are set, because their {} is not", title,
+                 type);
+}
+
+Status ApiPipe::calculate_hash(const doca_flow_match& match, uint32_t& hash) const {
+    if (spec.kind != PipeKind::kHash) return fail(DOCA_ERROR_INVALID_VALUE, "it is not a hash pipe");
+    uint32_t key[kMaxKeyWords];
+    match_.fill_whole_key(match, table()->layout(), key);
+    hash = pipe_hash({key, table()->layout().size()});
+    return DOCA_SUCCESS;
+}
+
+}  // namespace softdpu::flow

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <doca_flow.h>
+
+#include "libs/flow/engine/port.hpp"
+
+namespace softdpu::flow {
+class ApiPort;
+struct DpaOps;
+}  // namespace softdpu::flow
+struct doca_flow_port : softdpu::Handle<doca_flow_port, softdpu::flow::ApiPort> {};
+
+namespace softdpu::flow {
+
+/// A port, with what only DOCA's calls know of it.
+class ApiPort final : public doca_flow_port, public Port {
+public:
+    ApiPort(const PortSpec& spec, const LibrarySpec& library, std::shared_ptr<ResourcePool> common, const DpaOps& ops)
+        : Port(spec, library, std::move(common), handle_of<doca_flow_port>(this)), dpa_ops(ops) {}
+
+    std::vector<doca_flow_parser_geneve_opt_cfg> geneve_options;
+    std::vector<uint8_t> private_data;
+    bool counts_default_misses = false;
+
+    // For the DPA provider.
+    const DpaOps& dpa_ops;
+    std::atomic<bool> has_dpa_queues{false};
+};
+
+inline ApiPort& api_port(Port& port) { return static_cast<ApiPort&>(port); }
+
+}  // namespace softdpu::flow

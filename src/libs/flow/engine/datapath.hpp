@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: Apache-2.0
+// The datapath, which runs bursts of packets through the pipes. Packets that go the same way stay together as a batch,
+// so that most decisions, and all shared counters, cost once for a batch.
+#pragma once
+
+#include <fmt/format.h>
+
+#include "libs/flow/engine/port.hpp"
+#include "libs/flow/engine/trace.hpp"
+
+namespace softdpu::flow {
+
+inline constexpr uint32_t kMaxHops = 64;
+/// The deepest nesting of flooding pipes.
+inline constexpr size_t kMaxFloods = 3;
+/// The most clones of one packet, over all flooding pipes.
+inline constexpr uint32_t kMaxClones = 4096;
+
+/// The packets that one thread has in the pipes. A flooding pipe sends its clones one by one through `clones_`.
+class Burst {
+public:
+    explicit Burst(size_t clone_depth = kMaxFloods);
+
+    /// Takes at most kBurst frames from the wire, or with `from_program` into the egress domain. The caller is in an
+    /// RCU read-side section.
+    void run(Port& port, bool from_program, std::span<const netdev::Frame> frames);
+
+private:
+    using Batch = std::span<Packet* const>;
+
+    /// A packet, and where it leaves.
+    struct alignas(kCacheLine) Slot : Packet {
+        /// Null unless it has an exit.
+        Port* port = nullptr;
+        uint32_t hash = 0;
+        uint16_t queue = 0;
+        Exit exit = Exit::kWire;
+    };
+
+    /// Where a batch is.
+    struct Place {
+        Port* port;
+        Domain domain;
+        bool from_program;
+        uint8_t hops;
+    };
+
+    template <class... Args>
+    void trace(Batch batch, fmt::format_string<Args...> format, Args&&... args) {
+        if (tracer_ != nullptr) [[unlikely]]
+            append_trace(batch, fmt::format(format, std::forward<Args>(args)...));
+    }
+    void append_trace(Batch batch, const std::string& text);
+    std::string& trace_of(const Packet& packet) { return traces_[static_cast<const Slot*>(&packet) - slots_]; }
+    /// How many frames the packets are on a wire.
+    uint64_t frames_in(Batch batch) const;
+
+    void enter_domain(Batch batch, Place place);
+    void forward(Batch batch, const Forward& forward, Place place);
+    void send_to_wire(Batch batch, Place place);
+    void drop(Batch batch, Port& port, netdev::Drop cause, std::string_view where, const char* reason);
+    void run_pipe(Batch batch, Pipe& pipe, Place place);
+    void miss(Batch batch, Pipe& pipe, Place place);
+    void hit(Batch batch, Entry* const* entries, Pipe& pipe, const Table& table, Place place);
+    /// Runs the entries' actions, and returns how many packets are left. `forwards` gets theirs.
+    size_t act(Batch batch, Entry* const* entries, Pipe& pipe, const Table& table, Packet** left,
+               const Forward** forwards);
+    void flood(Packet* packet, Pipe& pipe, const HashTable& table, Place place);
+    void deliver();
+
+    Slot slots_[kBurst];
+    netdev::Frame leaving_[kBurst];
+    size_t count_ = 0;
+    bool has_offloads_ = false;
+    Tracer* tracer_ = nullptr;
+    std::unique_ptr<uint8_t[]> buffers_;
+    std::unique_ptr<Burst> clones_;
+    uint32_t* clones_left_ = nullptr;  ///< For a burst of clones: how many more the original may have.
+    std::string traces_[kBurst];
+};
+
+}  // namespace softdpu::flow

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "libs/flow/engine/library.hpp"
+
+#include "libs/flow/inspect/inspector.hpp"
+#include "runtime/diag/finding.hpp"
+
+namespace softdpu::flow {
+namespace {
+
+bool forwards_to(const Pipe& from, const Pipe& to) {
+    bool found = from.miss().target == &to;
+    if (found || from.common_forward != nullptr) return found || from.common_forward->target == &to;
+    for (size_t queue = 0; queue < from.port().queue_count(); ++queue)
+        found |= from.port().queue(queue).find_waiting_forward(to) == &from;
+    from.for_each_entry([&](const Entry& entry) { found |= entry.actions.load()->forward.target == &to; });
+    return found;
+}
+
+}  // namespace
+
+FlowLibrary* const FlowLibrary::instance_ = new FlowLibrary;  // NOLINT(cert-err58-cpp)
+
+Status FlowLibrary::fail_inherited() {
+    diag::report(diag::Rule::kInheritedHandle, {}, "a forked child used its parent's Flow");
+    return fail(DOCA_ERROR_BAD_STATE, "Flow is the parent process's; fork before doca_flow_init, or exec");
+}
+
+Status FlowLibrary::fail_caller() {
+    return inherited_ ? fail_inherited() : fail(DOCA_ERROR_IN_USE, "a sink must not call Flow");
+}
+
+Status FlowLibrary::check_ready() const {
+    return is_ready_ ? DOCA_SUCCESS : fail(DOCA_ERROR_BAD_STATE, "Flow is not initialised; call doca_flow_init");
+}
+
+Status FlowLibrary::init(LibrarySpec spec) {
+    if (is_ready_) return fail(DOCA_ERROR_BAD_STATE, "Flow is initialised already");
+    if (spec.queues == 0 || spec.queues > kMaxQueues)
+        return fail(DOCA_ERROR_INVALID_VALUE, "pipe_queues is {}; it must be from 1 to {}", spec.queues, kMaxQueues);
+    if (spec.queue_depth == 0 || spec.queue_depth > kMaxQueueDepth) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "queue_depth is {}; it must be from 1 to {}", spec.queue_depth,
+                    kMaxQueueDepth);
+    }
+    if (!spec.resources_by_port)
+        pool_ = std::make_shared<ResourcePool>(spec.allowed, &spec.shared, spec.rss_key, spec.queues);
+    spec_ = std::move(spec);
+    is_ready_ = true;
+    inspector_ = Inspector::start();
+    return DOCA_SUCCESS;
+}
+
+void FlowLibrary::destroy(Lock& lock) {
+    while (!running_.empty()) {
+        const auto last = std::ranges::max_element(running_, {}, &Port::id);
+        stop_port(lock, *ports_.at((*last)->id));
+    }
+    std::shared_ptr<Inspector> inspector = std::move(inspector_);
+    lock.unlock();
+    inspector.reset();
+    lock.lock();
+    is_ready_ = false;
+    pool_.reset();
+}
+
+Status FlowLibrary::check_new_port(const PortSpec& spec) const {
+    SOFTDPU_TRY(spec.device->check_open());
+    for (const auto& [id, other] : ports_) {
+        if (id != spec.id && &other->device != spec.device) continue;
+        return fail(DOCA_ERROR_ALREADY_EXIST, "port {} is started already, on the device {}", id,
+                    other->device.identity().ibdev_name);
+    }
+    return DOCA_SUCCESS;
+}
+
+Status FlowLibrary::start_port(Lock& lock, Port& port) {
+    const Ref<Port> kept(&port);
+    const auto notify = spec_.on_port;
+    ports_[port.id] = kept;
+    lock.unlock();
+    Status status = port.nic.start_steering(port.id, port);
+    if (status == DOCA_SUCCESS && notify) {
+        status = notify(port, true);
+        if (status != DOCA_SUCCESS) port.nic.stop_steering();
+    }
+    lock.lock();
+    status == DOCA_SUCCESS ? static_cast<void>(running_.insert(&port)) : remove_port(lock, port);
+    return status;
+}
+
+void FlowLibrary::stop_port(Lock& lock, Port& port) {
+    if (running_.erase(&port) == 0) return;
+    const Ref<Port> kept(&port);
+    const auto notify = spec_.on_port;
+    lock.unlock();
+    port.nic.stop_steering();
+    if (notify) std::ignore = notify(port, false);
+    lock.lock();
+    remove_port(lock, port);
+}
+
+void FlowLibrary::remove_port(Lock& lock, Port& port) {
+    ports_.erase(port.id);
+    for (const auto& [id, other] : ports_) other->pairs.erase(port.id);
+    port.stop();
+    flush_port(lock, port);
+}
+
+void FlowLibrary::flush_port(Lock& lock, Port& port) { close_pipes(lock, {port.pipes().begin(), port.pipes().end()}); }
+
+void FlowLibrary::close_pipes(Lock& lock, const std::vector<Ref<Pipe>>& pipes) {
+    // The root goes first, so that no packet sets out for a pipe that is gone.
+    for (const bool is_root : {true, false}) {
+        for (const Ref<Pipe>& pipe : pipes) {
+            if (pipe->spec.is_root == is_root) pipe->port().close_pipe(pipes_.extract(pipe->handle()).mapped());
+        }
+    }
+    note_change();
+    const auto notify = spec_.on_pipe_destroyed;
+    if (!notify) return;
+    lock.unlock();
+    for (const Ref<Pipe>& pipe : pipes) notify(*pipe);
+    lock.lock();
+}
+
+void FlowLibrary::add_pipe(Pipe& pipe) {
+    pipes_.emplace(pipe.handle(), pipe.port().adopt(pipe));
+    note_change();
+}
+
+void FlowLibrary::free_retired() {
+    for (const auto& [id, port] : ports_) {
+        for (size_t queue = 0; queue < port->queue_count(); ++queue) port->queue(queue).free_retired();
+    }
+}
+
+Status FlowLibrary::check_unreferenced(const Pipe& pipe) {
+    // Each forward to a pipe holds a reference. If only its port does, the other pipes' entries need no search.
+    if (pipe.references() > 1) free_retired();
+    if (pipe.references() == 1) return DOCA_SUCCESS;
+    for (const auto& [handle, place] : pipes_) {
+        const Pipe& other = **place;
+        if (&other == &pipe || !forwards_to(other, pipe)) continue;
+        return fail(DOCA_ERROR_IN_USE, "{} was not destroyed, because the fwd or fwd_miss of {} leads to it",
+                    pipe.title, other.title);
+    }
+    return DOCA_SUCCESS;
+}
+
+Status FlowLibrary::destroy_pipe(Lock& lock, Pipe& pipe) {
+    SOFTDPU_TRY(check_unreferenced(pipe));
+    close_pipes(lock, {Ref(&pipe)});
+    return DOCA_SUCCESS;
+}
+
+}  // namespace softdpu::flow

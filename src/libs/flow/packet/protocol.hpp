@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: Apache-2.0
+// The numbers by which one header names the next.
+#pragma once
+
+#include <cstdint>
+
+namespace softdpu::flow {
+
+// EtherTypes.
+inline constexpr uint32_t kTypeIp4 = 0x0800;
+inline constexpr uint32_t kTypeIp6 = 0x86DD;
+inline constexpr uint32_t kTypeVlan = 0x8100;
+inline constexpr uint32_t kTypeQinQ = 0x88A8;
+inline constexpr uint32_t kTypeEthernet = 0x6558;
+
+// IP protocols.
+inline constexpr uint8_t kProtocolIcmp = 1;
+inline constexpr uint8_t kProtocolIp4 = 4;
+inline constexpr uint8_t kProtocolTcp = 6;
+inline constexpr uint8_t kProtocolUdp = 17;
+inline constexpr uint8_t kProtocolIp6 = 41;
+inline constexpr uint8_t kProtocolGre = 47;
+inline constexpr uint8_t kProtocolEsp = 50;
+inline constexpr uint8_t kProtocolIcmp6 = 58;
+
+// The UDP ports of tunnels.
+inline constexpr uint16_t kGtpPort = 2152;
+inline constexpr uint16_t kVxlanPort = 4789;
+inline constexpr uint16_t kVxlanGpePort = 4790;
+inline constexpr uint16_t kGenevePort = 6081;
+inline constexpr uint16_t kMplsPort = 6635;
+
+inline constexpr uint8_t kGpeIp4 = 1;
+inline constexpr uint8_t kGpeIp6 = 2;
+inline constexpr uint8_t kGtpSessionContainer = 0x85;
+
+}  // namespace softdpu::flow

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "libs/flow/table/exact_table.hpp"
+
+// ThreadSanitizer knows no vector load of atomic words.
+#if defined(__SSE2__) && !defined(SOFTDPU_SANITIZE_THREAD)
+#define SOFTDPU_FLOW_SSE2
+#include <emmintrin.h>
+#endif
+
+#include <bit>
+#include <mutex>
+#include <random>
+
+namespace softdpu::flow {
+namespace {
+
+/// With this many entries in a bucket on average, one in fifty lies outside its own.
+constexpr uint32_t kUsualLoad = 4;
+constexpr uint32_t kGrowth = 4;
+
+uint64_t load_pair(const uint32_t* words) {
+    uint64_t pair = 0;
+    std::memcpy(&pair, words, sizeof(pair));
+    return pair;
+}
+
+uint64_t fold(uint64_t a, uint64_t b) {
+    const Bits product = Bits{a} * b;
+    return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+}
+
+bool same_key(const uint32_t* a, const uint32_t* b, size_t stride) {
+    uint64_t difference = 0;
+    for (size_t i = 0; i < stride; i += 2) difference |= load_pair(a + i) ^ load_pair(b + i);
+    return difference == 0;
+}
+
+uint64_t draw_seed() {
+    static std::mt19937_64 seeds(std::random_device{}());
+    return seeds();
+}
+
+}  // namespace
+
+/// Returns a bit for each slot that has the hash. It is only a hint, as the slots are not read atomically.
+[[gnu::always_inline]] inline uint32_t ExactTable::Bucket::matches(uint32_t hash) const {
+    uint32_t bits = 0;
+#ifdef SOFTDPU_FLOW_SSE2
+    const auto* pairs = reinterpret_cast<const __m128*>(this);
+    const auto compare = [&](int first) {
+        const __m128 hashes = _mm_shuffle_ps(pairs[first], pairs[first + 1], _MM_SHUFFLE(3, 1, 3, 1));
+        return _mm_movemask_ps(
+            _mm_castsi128_ps(_mm_cmpeq_epi32(_mm_castps_si128(hashes), _mm_set1_epi32(static_cast<int>(hash)))));
+    };
+    bits = (compare(0) | compare(2) << 4) & 0x7F;
+#else
+    for (size_t i = 0; i < kSlots; ++i) bits |= uint32_t{slots[i].load(std::memory_order_relaxed) >> 32 == hash} << i;
+#endif
+    return bits;
+}
+
+ExactTable::Buckets::Buckets(uint32_t size)
+    : count(size), first(static_cast<Bucket*>(allocate_table(size * sizeof(Bucket), memory))) {}
+
+ExactTable::ExactTable(const MatchSpec& match, uint32_t capacity, size_t queues)
+    : seeds_{draw_seed(), draw_seed()}, most_buckets_((capacity + kUsualLoad - 1) / kUsualLoad), writers_(queues) {
+    lay_out(match);
+    stride_ = layout_.size() <= 4 ? 4 : (layout_.size() + 1) / 2 * 2;
+    // The sizes are counted down from the last, so that a full table has the usual load.
+    uint32_t count = most_buckets_;
+    while (count > 16) count = (count + kGrowth - 1) / kGrowth;
+    buckets_.replace(new Buckets(count));
+}
+
+/// Never 0, which is the hash in an empty slot.
+[[gnu::always_inline]] inline uint32_t ExactTable::hash_of(const uint32_t* key, size_t stride) const {
+    uint64_t hash = fold(load_pair(key) ^ seeds_[0], load_pair(key + 2) ^ seeds_[1]);
+    for (size_t i = 4; i < stride; i += 2) hash = fold(hash ^ seeds_[0], load_pair(key + i) ^ seeds_[1]);
+    return static_cast<uint32_t>(fold(hash, 0x9E3779B97F4A7C15) >> 16) | 1;
+}
+
+Status ExactTable::prepare(Entry& entry, const EntryMatch& match) {
+    auto* key = entry.payload<uint32_t>();
+    for (size_t i = 0; i < stride_; ++i) key[i] = i < layout_.size() ? match.key[i] : 0;
+    return DOCA_SUCCESS;
+}
+
+Entry* ExactTable::find(const Buckets& buckets, const uint32_t* key, uint32_t hash) const {
+    Bucket* bucket = buckets.home(hash);
+    for (uint32_t left = buckets.count; left > 0; --left, bucket = buckets.after(bucket)) {
+        for (uint32_t bits = bucket->matches(hash); bits != 0; bits &= bits - 1) {
+            const uint64_t slot = bucket->slots[std::countr_zero(bits)];
+            auto* entry = block_at<Entry>(static_cast<BlockNumber>(slot));
+            if (slot != 0 && same_key(entry->payload<uint32_t>(), key, stride_)) return entry;
+        }
+        if (bucket->overflows == 0) break;
+    }
+    return nullptr;
+}
+
+/// Fails if every bucket is full.
+bool ExactTable::place(const Buckets& buckets, uint64_t slot) {
+    Bucket* bucket = buckets.home(static_cast<uint32_t>(slot >> 32));
+    for (uint32_t left = buckets.count; left > 0; --left, bucket = buckets.after(bucket)) {
+        for (uint32_t bits = bucket->matches(0); bits != 0; bits &= bits - 1) {
+            if (uint64_t empty = 0; bucket->slots[std::countr_zero(bits)].compare_exchange_strong(empty, slot))
+                return true;
+        }
+        ++bucket->overflows;
+    }
+    return false;
+}
+
+/// The other queues' counts lie in their own cache lines, so they are summed up only now and then.
+bool ExactTable::is_crowded(const Buckets& buckets, Writer& writer, size_t more) const {
+    writer.unchecked -= static_cast<int64_t>(more);
+    if (writer.unchecked > 0 || buckets.count == most_buckets_) return false;
+    writer.unchecked = static_cast<int64_t>(buckets.count / 8 / writers_.size());
+    auto entries = static_cast<int64_t>(more);
+    for (const Writer& each : writers_) entries += each.entries.load(std::memory_order_relaxed);
+    return entries > int64_t{buckets.count} * kUsualLoad + buckets.count / 4;
+}
+
+void ExactTable::grow(uint32_t seen_count) {
+    RetireList retired;
+    std::vector<std::unique_lock<SpinLock>> locks;
+    locks.reserve(writers_.size());
+    for (Writer& writer : writers_) locks.emplace_back(writer.lock);
+    const Buckets& old = *buckets_.get();
+    if (old.count != seen_count || old.count == most_buckets_) return;
+    uint32_t count = most_buckets_;
+    while ((count + kGrowth - 1) / kGrowth > old.count) count = (count + kGrowth - 1) / kGrowth;
+    auto fresh = std::make_unique<Buckets>(count);
+    // Buckets are in the order of their hashes, so both tables are walked from start to end. Nobody sees the new one
+    // yet, and its last word serves to count each bucket's entries meanwhile.
+    constexpr uint64_t kOneUsed = uint64_t{1} << 61;
+    for (const Bucket& from : std::span(old.first, old.count)) {
+        for (const auto& cell : from.slots) {
+            const uint64_t slot = cell.load(std::memory_order_relaxed);
+            for (Bucket* to = fresh->home(static_cast<uint32_t>(slot >> 32)); slot != 0; to = fresh->after(to)) {
+                const uint64_t state = to->overflows.load(std::memory_order_relaxed);
+                const bool is_full = state / kOneUsed == kSlots;
+                to->overflows.store(state + (is_full ? 1 : kOneUsed), std::memory_order_relaxed);
+                if (is_full) continue;
+                to->slots[state / kOneUsed].store(slot, std::memory_order_relaxed);
+                break;
+            }
+        }
+    }
+    for (Bucket& bucket : std::span(fresh->first, count))
+        bucket.overflows.store(bucket.overflows.load(std::memory_order_relaxed) % kOneUsed, std::memory_order_relaxed);
+    buckets_.replace(fresh.release(), retired);
+}
+
+const Entry* ExactTable::insert(std::span<Entry* const> entries, size_t queue) {
+    uint32_t hashes[kBurst];
+    for (size_t i = 0; i < entries.size(); ++i) hashes[i] = hash_of(entries[i]->payload<uint32_t>(), stride_);
+    Writer& writer = writers_[queue];
+    const Entry* duplicate = nullptr;
+    for (size_t done = 0;;) {
+        std::unique_lock lock(writer.lock);
+        const Buckets& buckets = *buckets_.get();
+        const uint32_t count = buckets.count;
+        if (!is_crowded(buckets, writer, entries.size() - done)) {
+            for (size_t i = done; i < entries.size(); ++i) __builtin_prefetch(buckets.home(hashes[i]), 1);
+            // Another queue may remove the entry that a key is compared with.
+            const RcuReadGuard guard;
+            for (; done < entries.size(); ++done) {
+                Entry& entry = *entries[done];
+                if (find(buckets, entry.payload<uint32_t>(), hashes[done]) != nullptr) duplicate = &entry;
+                if (!place(buckets, uint64_t{hashes[done]} << 32 | number_of_block(&entry))) break;
+                writer.entries.store(writer.entries.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+            }
+            if (done == entries.size()) return duplicate;
+        }
+        lock.unlock();
+        grow(count);
+    }
+}
+
+void ExactTable::erase(Entry& entry, size_t queue) {
+    const uint32_t hash = hash_of(entry.payload<uint32_t>(), stride_);
+    const uint64_t slot = uint64_t{hash} << 32 | number_of_block(&entry);
+    Writer& writer = writers_[queue];
+    const std::lock_guard lock(writer.lock);
+    const Buckets& buckets = *buckets_.get();
+    writer.entries.store(writer.entries.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
+    for (Bucket* bucket = buckets.home(hash);; bucket = buckets.after(bucket)) {
+        for (uint32_t bits = bucket->matches(hash); bits != 0; bits &= bits - 1) {
+            auto& cell = bucket->slots[std::countr_zero(bits)];
+            if (cell.load(std::memory_order_relaxed) == slot) return cell.store(0);
+        }
+        --bucket->overflows;
+    }
+}
+
+/// Each step runs for all packets before the next, so that their cache misses overlap.
+template <size_t kFixedStride>
+void ExactTable::lookup_by_stride(std::span<Packet* const> packets, Entry** found) const {
+    const size_t stride = kFixedStride != 0 ? kFixedStride : stride_;
+    const size_t count = packets.size();
+    alignas(16) uint32_t keys[kBurst * (kFixedStride != 0 ? kFixedStride : kMaxKeyWords)];
+    uint32_t hashes[kBurst];
+    const Bucket* homes[kBurst];
+    if (layout_.size() < stride) std::fill_n(keys, count * stride, 0);
+    layout_.extract(packets, keys, stride);
+    const Buckets& buckets = *buckets_.get();
+    for (size_t i = 0; i < count; ++i) {
+        hashes[i] = hash_of(&keys[i * stride], stride);
+        homes[i] = buckets.home(hashes[i]);
+        __builtin_prefetch(homes[i]);
+    }
+    for (size_t i = 0; i < count; ++i) {
+        const uint32_t bits = homes[i]->matches(hashes[i]);
+        const uint64_t slot = bits != 0 ? homes[i]->slots[std::countr_zero(bits)].load() : 0;
+        if (slot == 0) {
+            found[i] = nullptr;
+            __builtin_prefetch(homes[i] + 1);
+            continue;
+        }
+        found[i] = block_at<Entry>(static_cast<BlockNumber>(slot));
+        __builtin_prefetch(found[i], 1);
+        if (touched_ > kCacheLine) __builtin_prefetch(reinterpret_cast<const char*>(found[i]) + touched_ - 1);
+    }
+    for (size_t i = 0; i < count; ++i) {
+        const uint32_t* key = &keys[i * stride];
+        if (found[i] != nullptr ? !same_key(found[i]->payload<uint32_t>(), key, stride) : homes[i]->overflows != 0)
+            found[i] = find(buckets, key, hashes[i]);
+    }
+}
+
+void ExactTable::lookup(std::span<Packet* const> packets, Entry** found) {
+    if (layout_.size() == 0) {
+        constexpr uint32_t kNoKey[4] = {};
+        std::fill_n(found, packets.size(), find(*buckets_.get(), kNoKey, hash_of(kNoKey, 4)));
+    } else if (stride_ == 4) {
+        lookup_by_stride<4>(packets, found);
+    } else {
+        lookup_by_stride<0>(packets, found);
+    }
+}
+
+}  // namespace softdpu::flow

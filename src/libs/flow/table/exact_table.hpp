@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include "libs/flow/table/table.hpp"
+#include "runtime/base/rcu.hpp"
+
+namespace softdpu::flow {
+
+/// The table of a basic pipe: a hash table whose buckets are cache lines. Queues insert and erase side by side, by
+/// compare-and-swap, and stop each other only when the table grows.
+class ExactTable final : public Table {
+public:
+    ExactTable(const MatchSpec& match, uint32_t capacity, size_t queues);
+
+    size_t payload_size() const override { return stride_ * sizeof(uint32_t); }
+    Status prepare(Entry& entry, const EntryMatch& match) override;
+    const Entry* insert(std::span<Entry* const> entries, size_t queue) override;
+    void erase(Entry& entry, size_t queue) override;
+    void lookup(std::span<Packet* const> packets, Entry** found) override;
+    std::string describe(const Entry& entry) const override { return layout_.describe(entry.payload<uint32_t>()); }
+
+private:
+    static constexpr size_t kSlots = 7;
+
+    /// A slot is 0, or holds a key's hash above its entry's block number.
+    struct Bucket {
+        uint32_t matches(uint32_t hash) const;
+
+        std::atomic<uint64_t> slots[kSlots];
+        /// How many entries found the bucket full, and lie in a later one. So erasing leaves no tombstones.
+        std::atomic<uint64_t> overflows;
+    };
+
+    struct Buckets {
+        explicit Buckets(uint32_t size);
+        Bucket* home(uint32_t hash) const { return first + (uint64_t{hash} * count >> 32); }
+        Bucket* after(Bucket* bucket) const { return ++bucket == first + count ? first : bucket; }
+
+        uint32_t count;
+        ZeroedMemory memory{nullptr, std::free};
+        Bucket* first;
+    };
+
+    struct alignas(kCacheLine) Writer {
+        SpinLock lock;
+        /// Negative if the queue has erased more than it has inserted.
+        std::atomic<int64_t> entries{0};
+        int64_t unchecked = 0;
+    };
+
+    template <size_t kFixedStride>
+    void lookup_by_stride(std::span<Packet* const> packets, Entry** found) const;
+    uint32_t hash_of(const uint32_t* key, size_t stride) const;
+    Entry* find(const Buckets& buckets, const uint32_t* key, uint32_t hash) const;
+    static bool place(const Buckets& buckets, uint64_t slot);
+    bool is_crowded(const Buckets& buckets, Writer& writer, size_t more) const;
+    void grow(uint32_t seen_count);
+
+    /// The words of a key, padded with zeros to a multiple of 2.
+    size_t stride_;
+    /// Differ from run to run, so that nobody can choose keys that collide.
+    uint64_t seeds_[2];
+    RcuPointer<const Buckets> buckets_;
+    uint32_t most_buckets_;
+    std::vector<Writer> writers_;
+};
+
+}  // namespace softdpu::flow

@@ -173,6 +173,21 @@ def frames_received(run, machine, name):
     return int(run(*machine.enter, "cat", f"/sys/class/net/{name}/statistics/rx_packets").stdout)
 
 
+@pytest.mark.parametrize("output", ["if:second", "tap:beyond"])
+@pytest.mark.parametrize("headers", [IP4, Dot1Q(vlan=5) / IP4], ids=["plain", "vlan"])
+def test_a_large_frame_passes_whole_and_counts_as_its_segments(run, start, machine, output, headers):
+    if output.startswith("if"):
+        machine.ip("link add name second up type veth peer name beyond", "link set beyond up")
+        eventually(lambda: run(*machine.enter, "ip", "link").stdout.count("state UP") == 4)
+    firewall = start_firewall(start, f"if:near,{output}", "drop tcp 23", prefix=machine.enter)
+    for port in 23, 80:
+        large = ETHERNET / headers / TCP(dport=port) / bytes(3000)
+        send_with_offloads(run, machine, large, TCP, 16, TCP4_WITH_ECN, 1000)
+    eventually(lambda: ask(firewall, "show").startswith("passed 3"))
+    assert eventually(lambda: frames_received(run, machine, "beyond")) == 1
+    assert finish(firewall) == "passed 3, dropped 3 tcp to port 23" and firewall.errors() == ""
+
+
 def test_a_replay_waits_for_a_slow_wire(run, start, machine, tmp_path):
     run(*machine.enter, *"tc qdisc add dev near root tbf rate 5mbit burst 2000 limit 3000".split())
     write_capture(tmp_path / "in", [frame(socket.IPPROTO_UDP, 9)] * 2000)

@@ -33,6 +33,7 @@ EditResult ActionProgram::run(Packet& packet, const ActionData& data, Counter& h
                 hits.add({0, uint64_t{packet.length} - counted});
             if (const EditResult result = run_other(step.action, packet, data, batch); result != EditResult::kDone)
                 return result;
+            if (&step != &steps_.back()) packet.refresh();
             continue;
         }
         if (step.op != Step::Op::kSetWord) {

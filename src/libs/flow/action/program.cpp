@@ -198,6 +198,13 @@ void ActionData::release() const {
     if (program->is_entrys_own_) delete program;
 }
 
+void ActionData::prefetch_resources() const {
+    for (const uint16_t word : program->resource_words_) {
+        __builtin_prefetch(load<const char*>(word), 1);
+        __builtin_prefetch(load<const char*>(word) + kCacheLine);
+    }
+}
+
 ActionDraft::ActionDraft(const ActionProgram& program)
     : used_(program.words_), data_(*new(storage_) ActionData(program.common_)) {
     std::fill_n(words_, used_, 0);

@@ -27,6 +27,7 @@ struct ActionData {
         std::memcpy(words() + word, static_cast<const void*>(&value), sizeof(T));  // NOLINT(bugprone-sizeof-expression)
     }
     void release() const;
+    void prefetch_resources() const;
 
     const ActionProgram* program;
     Forward forward;
@@ -80,6 +81,7 @@ public:
     /// The shared counter that an entry counts in, or null.
     const Counter* shared_counter(const ActionData& data) const;
 
+    bool has_own_resources() const { return !resource_words_.empty(); }
     bool is_empty() const { return steps_.empty(); }
     /// Whether a frame must be cut into segments, and have its checksums, before these actions.
     bool needs_wire_frames() const;

@@ -36,7 +36,6 @@ Status run_packets(Port& port, bool from_program, std::span<const softdpu_flow_p
     while (!packets.empty()) {
         const size_t count = std::min(kBurst, packets.size());
         for (size_t i = 0; i < count; ++i) {
-            __builtin_prefetch(packets[i].data);
             frames[i].data = packets[i].data;
             frames[i].length = packets[i].length;
             frames[i].meta = packets[i].meta;

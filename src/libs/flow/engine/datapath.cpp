@@ -36,54 +36,59 @@ void Burst::append_trace(Batch batch, const std::string& text) {
 
 uint64_t Burst::frames_in(Batch batch) const { return has_offloads_ ? sum_of(batch).packets : batch.size(); }
 
+/// Returns whether the frame has a legal size.
+bool Burst::parse_unusual(Packet* packet, Port& port, bool from_program) {
+    const Batch own(&packet, 1);
+    const uint32_t longest = packet->offload != nullptr ? netdev::kMaxUnsegmented : kMaxFrame;
+    trace(own, "port {} {} ", port.id, from_program ? "transmits" : "receives");
+    if (packet->length < kEthLength || packet->length > longest || packet->data == nullptr) {
+        packet->offload = nullptr;
+        trace(own, "{} bytes\n", packet->length);
+        drop(own, port, Drop::kBadSize, {}, "bad size");
+        return false;
+    }
+    has_offloads_ |= packet->offload != nullptr;
+    const bool is_valid = packet->parse();
+    if (!is_valid) bump(port.counters.malformed, 1);
+    if (tracer_ != nullptr) trace(own, "{}{}\n", summary_of(*packet), is_valid ? "" : " (malformed)");
+    return true;
+}
+
 void Burst::run(Port& port, bool from_program, std::span<const netdev::Frame> frames) {
-    for (const netdev::Frame& frame : frames) __builtin_prefetch(frame.data);
+    constexpr size_t kAhead = 12;
+    for (const netdev::Frame& frame : frames.first(std::min(kAhead, frames.size()))) __builtin_prefetch(frame.data);
     tracer_ = current_tracer;
     count_ = frames.size();
+    has_offloads_ = has_unparsed_ = false;
+    const uint32_t longest_plain = tracer_ == nullptr ? kMaxFrame : 0;
     const uint32_t port_word = htobe32(uint32_t{port.id} << 16);
     Packet* batch[kBurst];
     size_t size = 0;
-    size_t malformed = 0;
-    bool has_offloads = false;
     for (size_t i = 0; i < frames.size(); ++i) {
-        const netdev::Frame frame = frames[i];
+        if (i + kAhead < frames.size()) __builtin_prefetch(frames[i + kAhead].data);
+        const netdev::Frame& frame = frames[i];
         Slot& packet = slots_[i];
-        packet.data = frame.data;
-        packet.length = frame.length;
-        packet.room = frame.headroom;
-        packet.argument = 0;
-        packet.offload = frame.offload;
         packet.port = nullptr;
-        packet.hash = 0;
-        packet.queue = 0;
-        has_offloads |= frame.offload != nullptr;
-        batch[size] = &packet;
-        const uint32_t longest = frame.offload != nullptr ? netdev::kMaxUnsegmented : kMaxFrame;
-        if (frame.length < kEthLength || frame.length > longest || frame.data == nullptr) [[unlikely]] {
-            packet.offload = nullptr;
-            trace({batch + size, 1}, "port {} {} {} bytes\n", port.id, from_program ? "transmits" : "receives",
-                  frame.length);
-            drop({batch + size, 1}, port, Drop::kBadSize, {}, "bad size");
-            continue;
-        }
+        packet.hash = packet.queue = 0;
         std::memset(packet.metadata, 0, 48);
         store32(packet.metadata_bytes(kMeta), frame.meta);
         store_word(packet.metadata_bytes(kParsed) + kPortId, port_word);
-        const bool is_valid = packet.parse();
-        malformed += is_valid ? 0 : 1;
-        if (tracer_ != nullptr) [[unlikely]] {
-            trace({batch + size, 1}, "port {} {} {}{}\n", port.id, from_program ? "transmits" : "receives",
-                  summary_of(packet), is_valid ? "" : " (malformed)");
-        }
-        ++size;
+        packet.room = frame.headroom;
+        packet.offload = frame.offload;
+        packet.data = frame.data;
+        packet.length = frame.length;
+        const bool is_plain = packet.length <= longest_plain && packet.offload == nullptr && packet.data != nullptr && packet.parse_plain<true>();
+        if (is_plain || parse_unusual(&packet, port, from_program)) [[likely]]
+            batch[size++] = &packet;
     }
-    has_offloads_ = has_offloads;
-    bump(from_program ? port.counters.transmitted : port.counters.received,
-         frames.size() - size + frames_in({batch, size}));
-    bump(port.counters.malformed, malformed);
-    if (size > 0)
-        enter_domain({batch, size}, {&port, from_program ? Domain::kEgress : Domain::kIngress, from_program, 0});
+    bump(from_program ? port.counters.transmitted : port.counters.received, frames.size() - size + frames_in({batch, size}));
+    if (size > 0) enter_domain({batch, size}, {&port, from_program ? Domain::kEgress : Domain::kIngress, from_program, 0});
     deliver();
+}
+
+void Burst::refresh(Batch batch) const {
+    if (!has_unparsed_) return;
+    for (Packet* packet : batch) packet->refresh();
 }
 
 void Burst::enter_domain(Batch batch, Place place) {
@@ -138,6 +143,7 @@ void Burst::forward(Batch batch, const Forward& forward, Place place) {
         }
         case Forward::Kind::kRss: {
             const Rss& rss = forward.as<RssResource>().get();
+            refresh(batch);
             for (Packet* packet : batch) {
                 auto& slot = *static_cast<Slot*>(packet);
                 slot.hash = rss.hash(slot);
@@ -170,6 +176,7 @@ void Burst::run_pipe(Batch batch, Pipe& pipe, Place place) {
     place.port = &pipe.port();
     place.domain = pipe.spec.domain;
     bump(pipe.arrivals, frames_in(batch));
+    refresh(batch);
     Entry* found[kBurst];
     table->lookup(batch, found);
     if (std::count(found, found + batch.size(), nullptr) == 0) return hit(batch, found, pipe, *table, place);
@@ -238,6 +245,10 @@ void Burst::hit(Batch batch, Entry* const* entries, Pipe& pipe, const Table& tab
 
 size_t Burst::act(Batch batch, Entry* const* entries, Pipe& pipe, const Table& table, Packet** left,
                   const Forward** forwards) {
+    if (pipe.has_own_resources) {
+        for (const Entry* entry : std::span(entries, batch.size())) entry->actions.load()->prefetch_resources();
+    }
+    has_unparsed_ = true;
     ActionBatch shared;
     size_t count = 0;
     for (size_t i = 0; i < batch.size(); ++i) {
@@ -294,7 +305,8 @@ void Burst::flood(Packet* packet, Pipe& pipe, const HashTable& table, Place plac
 /// Packets leave in the order in which they came, each exit's together.
 void Burst::deliver() {
     for (size_t i = 0; tracer_ != nullptr && i < count_; ++i) {
-        if (const Slot& packet = slots_[i]; packet.port != nullptr) {
+        if (Slot& packet = slots_[i]; packet.port != nullptr) {
+            packet.refresh();
             const std::string exits[] = {"the wire", fmt::format("queue {}", packet.queue), "the kernel"};
             traces_[i] += fmt::format("  to {} of port {}: {}\n", exits[static_cast<size_t>(packet.exit)],
                                       packet.port->id, summary_of(packet));

@@ -55,6 +55,9 @@ private:
     /// How many frames the packets are on a wire.
     uint64_t frames_in(Batch batch) const;
 
+    [[gnu::noinline]] bool parse_unusual(Packet* packet, Port& port, bool from_program);
+    /// Parses the packets again whose headers an action has moved. One that leaves at once is spared that.
+    void refresh(Batch batch) const;
     void enter_domain(Batch batch, Place place);
     void forward(Batch batch, const Forward& forward, Place place);
     void send_to_wire(Batch batch, Place place);
@@ -72,6 +75,7 @@ private:
     netdev::Frame leaving_[kBurst];
     size_t count_ = 0;
     bool has_offloads_ = false;
+    bool has_unparsed_ = false;
     Tracer* tracer_ = nullptr;
     std::unique_ptr<uint8_t[]> buffers_;
     std::unique_ptr<Burst> clones_;

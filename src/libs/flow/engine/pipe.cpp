@@ -97,6 +97,7 @@ Status Pipe::compile(const MatchSpec& match, std::vector<ActionSetSpec> action_s
         if (std::ranges::count(actions.actions, ActionSpec::Kind::kRecount, &ActionSpec::kind) > 0) hit_counter.share();
         programs_.push_back(std::make_unique<ActionProgram>(std::move(actions), spec.kind == PipeKind::kHash, false));
         SOFTDPU_TRY(programs_.back()->check_size());
+        has_own_resources |= programs_.back()->has_own_resources();
     }
     if (programs_.size() == 1) common_actions = programs_[0]->common_data();
     if (!programs_.empty() && programs_[0]->spec.forward) common_forward = &*programs_[0]->spec.forward;

@@ -106,6 +106,7 @@ public:
     /// Whether entries count their hits, for the program or for the graph's arrows.
     bool counts = false;
     bool ages = false;
+    bool has_own_resources = false;
     alignas(kCacheLine) HitCounter hit_counter;
     std::atomic<uint64_t> arrivals{0};
     Counter misses;

@@ -31,8 +31,8 @@ uint32_t traffic_class(const Packet& packet) {
     return packet.has(kIp4) ? packet.bytes(kIp4)[1] : (load16(packet.bytes(kIp6)) >> 4) & 0xFFU;
 }
 
-EditResult reparsed(Packet& packet) {
-    packet.parse();
+EditResult moved(Packet& packet) {
+    packet.present = 0;
     return EditResult::kDone;
 }
 
@@ -43,7 +43,7 @@ EditResult push_vlan(Packet& packet, uint32_t tag) {
     if (frame == nullptr) return EditResult::kTooBig;
     std::memmove(frame, frame + 4, size_of(kEth));
     store32(frame + size_of(kEth), tag);
-    return reparsed(packet);
+    return moved(packet);
 }
 
 void pop_vlan(Packet& packet) {
@@ -51,7 +51,7 @@ void pop_vlan(Packet& packet) {
     uint8_t* frame = make_writable(packet);
     std::memmove(frame + 4, frame, size_of(kEth));
     reshape(packet, 4, packet.length, 0);
-    packet.parse();
+    moved(packet);
 }
 
 EditResult encap(Packet& packet, const EncapHeader& outer) {
@@ -78,7 +78,7 @@ EditResult encap(Packet& packet, const EncapHeader& outer) {
         ip[1] = static_cast<uint8_t>((ip[1] & ~0x30U) | congestion << 4);
         store16(ip + 4, packet.length - outer.ip - size_of(kIp6));
     }
-    return reparsed(packet);
+    return moved(packet);
 }
 
 EditResult decap(Packet& packet, const EncapHeader& outer) {
@@ -94,7 +94,7 @@ EditResult decap(Packet& packet, const EncapHeader& outer) {
     if (frame == nullptr) return EditResult::kMissingHeader;
     std::memcpy(frame, outer.bytes, outer.size);
     if (outer.type != 0) store16(frame + outer.type, holds_ip6 ? kTypeIp6 : kTypeIp4);
-    return reparsed(packet);
+    return moved(packet);
 }
 
 EditResult translate_nat64(Packet& packet, bool from_ip4) {

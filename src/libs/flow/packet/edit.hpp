@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Edits that add and remove headers. Each keeps valid checksums valid, and the header offsets up to date.
+// Edits that add and remove headers. Each keeps valid checksums valid. `Packet::refresh` must follow.
 #pragma once
 
 #include "libs/flow/packet/rewrite.hpp"

@@ -49,6 +49,12 @@ struct Packet {
 
     /// Finds the headers of a frame of kEthLength to 65535 bytes. Returns whether it is well formed.
     [[gnu::always_inline]] bool parse() { return parse_plain<true>() || parse_rest(); }
+    template <bool kIsV4>
+    bool parse_plain();
+    /// An edit that moves headers leaves none present, until this parses the frame again.
+    void refresh() {
+        if (present == 0) parse();
+    }
     /// Does what `parse` does for any frame, more slowly.
     bool parse_by_layers();
     /// Computes kChecksums, unless that was done since the last parse.
@@ -78,8 +84,6 @@ struct Packet {
     uint8_t* buffer = nullptr;
 
 private:
-    template <bool kIsV4>
-    bool parse_plain();
     bool parse_rest();
 };
 

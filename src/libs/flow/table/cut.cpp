@@ -105,7 +105,7 @@ std::optional<Cut> choose_cut(std::span<const Box* const> boxes, std::span<const
         // Wide ranges that overlap defeat every cut. One by their top bits still helps, as in a segment tree: most
         // ranges then cover a cell wholly, and the first of those ends the search.
         const Outcome coarse = try_cut(
-            cut_from(lane, std::max(top, 15 - std::countl_one(fixed[lane].mask)), 2, fixed[lane]), rules, counts);
+            cut_from(lane, std::max(top, 15 - std::countl_one(fixed[lane].mask)), 3, fixed[lane]), rules, counts);
         if (coarse.copies <= copies && coarse.in_rest <= count - Cut::kMostCopies &&
             (!for_ranges || coarse.in_rest < for_ranges->in_rest))
             for_ranges = coarse;

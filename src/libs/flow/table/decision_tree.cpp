@@ -33,6 +33,8 @@ struct Node {
 
     Cut cut;
     std::atomic<Link> rest;
+    /// No box below has a lower rank.
+    std::atomic<uint64_t> least_rank;
     /// The insertions and erasures after which the node is built anew, which keeps the tree balanced.
     uint32_t changes_left;
     float copies;
@@ -83,7 +85,7 @@ public:
             if (own.count == 0) rest.push_back(box);
         }
         auto* node = new (::operator new(sizeof(Node) + cells.size() * sizeof(Link)))
-            Node{*cut, 0, static_cast<uint32_t>(boxes.size()), copies};
+            Node{*cut, 0, boxes[0]->rank, static_cast<uint32_t>(boxes.size()), copies};
         node->rest.store(build(rest, depth + 1, copies), std::memory_order_relaxed);
         for (uint32_t cell = 0; cell < cells.size(); ++cell) {
             in_cell(*cut, cell,
@@ -97,6 +99,7 @@ public:
         const Link link = place;
         if (link_kind(link) == kNodeLink && --target_of<Node>(link).changes_left > 0) {
             auto& node = target_of<Node>(link);
+            if (box.rank < node.least_rank) node.least_rank = box.rank;
             const Cells own = node.cut.cells_of(box, fixed_[node.cut.lane]);
             own.for_each([&](uint32_t cell) {
                 in_cell(node.cut, cell,
@@ -172,15 +175,17 @@ public:
         for (;;) {
             for (const Visit& end : std::span(ends, std::exchange(ended, 0))) check(end);
             if (waiting == 0) return;
-            const size_t size = std::min(waiting, kRound);
-            waiting -= size;
+            const size_t taken = std::min(waiting, kRound);
+            waiting -= taken;
             const std::atomic<Link>* children[kRound];
-            for (size_t i = 0; i < size; ++i) {
-                round[i] = nodes[waiting + i];
-                auto& node = target_of<Node>(round[i].link);
-                const uint32_t lane = reinterpret_cast<const uint16_t*>(key_of(round[i].packet))[node.cut.lane];
-                children[i] = node.children() + (lane >> node.cut.shift & node.cut.mask);
-                __builtin_prefetch(children[i]);
+            size_t size = 0;
+            for (const Visit& visit : std::span(nodes + waiting, taken)) {
+                auto& node = target_of<Node>(visit.link);
+                const uint32_t lane = reinterpret_cast<const uint16_t*>(key_of(visit.packet))[node.cut.lane];
+                round[size] = visit;
+                children[size] = node.children() + (lane >> node.cut.shift & node.cut.mask);
+                __builtin_prefetch(children[size]);
+                size += node.least_rank.load(std::memory_order_relaxed) < ranks_[visit.packet] ? 1 : 0;
             }
             for (size_t i = 0; i < size; ++i) {
                 push(*children[i], round[i].packet);

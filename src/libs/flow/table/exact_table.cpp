@@ -14,9 +14,9 @@
 namespace softdpu::flow {
 namespace {
 
-/// With this many entries in a bucket on average, one in fifty lies outside its own.
-constexpr uint32_t kUsualLoad = 4;
-constexpr uint32_t kGrowth = 4;
+/// With this many entries in a bucket on average, one in two hundred lies outside its own.
+constexpr uint32_t kUsualLoad = 3;
+constexpr uint32_t kGrowth = 3;
 
 uint64_t load_pair(const uint32_t* words) {
     uint64_t pair = 0;
@@ -65,7 +65,8 @@ ExactTable::Buckets::Buckets(uint32_t size)
 ExactTable::ExactTable(const MatchSpec& match, uint32_t capacity, size_t queues)
     : seeds_{draw_seed(), draw_seed()}, most_buckets_((capacity + kUsualLoad - 1) / kUsualLoad), writers_(queues) {
     lay_out(match);
-    stride_ = layout_.size() <= 4 ? 4 : (layout_.size() + 1) / 2 * 2;
+    stride_ = std::max((layout_.size() + 1) / 2 * 2, kShortKey);
+    std::copy_n(layout_.words().begin(), std::min(layout_.size(), kShortKey), short_key_.begin());
     // The sizes are counted down from the last, so that a full table has the usual load.
     uint32_t count = most_buckets_;
     while (count > 16) count = (count + kGrowth - 1) / kGrowth;
@@ -201,40 +202,59 @@ void ExactTable::lookup_by_stride(std::span<Packet* const> packets, Entry** foun
     const size_t count = packets.size();
     alignas(16) uint32_t keys[kBurst * (kFixedStride != 0 ? kFixedStride : kMaxKeyWords)];
     uint32_t hashes[kBurst];
-    const Bucket* homes[kBurst];
-    if (layout_.size() < stride) std::fill_n(keys, count * stride, 0);
-    layout_.extract(packets, keys, stride);
+    Bucket* homes[kBurst];
     const Buckets& buckets = *buckets_.get();
+    const std::array<KeyLayout::Word, kShortKey> words = short_key_;
+    if (kFixedStride != 0) {
+        layout_.prepare(packets);
+    } else {
+        if (layout_.size() < stride) std::fill_n(keys, count * stride, 0);
+        layout_.extract(packets, keys, stride);
+    }
+    // A short key is read here, so that the work hides the time that the prefetches take.
     for (size_t i = 0; i < count; ++i) {
-        hashes[i] = hash_of(&keys[i * stride], stride);
+        uint32_t* key = &keys[i * stride];
+        if (kFixedStride != 0) {
+            const Packet& packet = *packets[i];
+            const uint64_t pairs[] = {words[0].read(packet) | uint64_t{words[1].read(packet)} << 32,
+                                      words[2].read(packet) | uint64_t{words[3].read(packet)} << 32};
+            static_assert(std::endian::native == std::endian::little);
+            std::memcpy(key, &pairs[0], sizeof(pairs[0]));
+            std::memcpy(key + 2, &pairs[1], sizeof(pairs[1]));
+        }
+        hashes[i] = hash_of(key, stride);
         homes[i] = buckets.home(hashes[i]);
         __builtin_prefetch(homes[i]);
     }
+    const auto take_candidate = [&](size_t i, const Bucket& bucket) {
+        uint64_t slot = 0;
+        for (uint32_t bits = bucket.matches(hashes[i]); bits != 0 && slot == 0; bits &= bits - 1)
+            slot = bucket.slots[std::countr_zero(bits)];
+        found[i] = slot != 0 ? block_at<Entry>(static_cast<BlockNumber>(slot)) : nullptr;
+        if (slot != 0) prefetch(*found[i]);
+        return slot != 0;
+    };
+    uint32_t overflowed = 0;
     for (size_t i = 0; i < count; ++i) {
-        const uint32_t bits = homes[i]->matches(hashes[i]);
-        const uint64_t slot = bits != 0 ? homes[i]->slots[std::countr_zero(bits)].load() : 0;
-        if (slot == 0) {
-            found[i] = nullptr;
-            __builtin_prefetch(homes[i] + 1);
-            continue;
-        }
-        found[i] = block_at<Entry>(static_cast<BlockNumber>(slot));
-        __builtin_prefetch(found[i], 1);
-        if (touched_ > kCacheLine) __builtin_prefetch(reinterpret_cast<const char*>(found[i]) + touched_ - 1);
+        if (take_candidate(i, *homes[i]) || homes[i]->overflows == 0) continue;
+        overflowed |= 1U << i;
+        __builtin_prefetch(buckets.after(homes[i]));
     }
+    for (uint32_t bits = overflowed; bits != 0; bits &= bits - 1)
+        take_candidate(std::countr_zero(bits), *buckets.after(homes[std::countr_zero(bits)]));
     for (size_t i = 0; i < count; ++i) {
         const uint32_t* key = &keys[i * stride];
-        if (found[i] != nullptr ? !same_key(found[i]->payload<uint32_t>(), key, stride) : homes[i]->overflows != 0)
+        if (found[i] != nullptr ? !same_key(found[i]->payload<uint32_t>(), key, stride) : (overflowed >> i & 1) != 0)
             found[i] = find(buckets, key, hashes[i]);
     }
 }
 
 void ExactTable::lookup(std::span<Packet* const> packets, Entry** found) {
     if (layout_.size() == 0) {
-        constexpr uint32_t kNoKey[4] = {};
-        std::fill_n(found, packets.size(), find(*buckets_.get(), kNoKey, hash_of(kNoKey, 4)));
-    } else if (stride_ == 4) {
-        lookup_by_stride<4>(packets, found);
+        constexpr uint32_t kNoKey[kShortKey] = {};
+        std::fill_n(found, packets.size(), find(*buckets_.get(), kNoKey, hash_of(kNoKey, kShortKey)));
+    } else if (stride_ == kShortKey) {
+        lookup_by_stride<kShortKey>(packets, found);
     } else {
         lookup_by_stride<0>(packets, found);
     }

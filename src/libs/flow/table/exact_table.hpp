@@ -21,6 +21,8 @@ public:
 
 private:
     static constexpr size_t kSlots = 7;
+    /// The words of a key that fits in its entry's cache line, as that of an IPv4 5-tuple does.
+    static constexpr size_t kShortKey = 4;
 
     /// A slot is 0, or holds a key's hash above its entry's block number.
     struct Bucket {
@@ -58,6 +60,7 @@ private:
 
     /// The words of a key, padded with zeros to a multiple of 2.
     size_t stride_;
+    std::array<KeyLayout::Word, kShortKey> short_key_{};
     /// Differ from run to run, so that nobody can choose keys that collide.
     uint64_t seeds_[2];
     RcuPointer<const Buckets> buckets_;

@@ -57,6 +57,10 @@ HashTable::HashTable(const MatchSpec& match, uint32_t size, uint32_t all_selecti
     if ((selections & kAmongEnabled) != 0) present_ = make_shared_array<Entry*>(capacity);
 }
 
+HashTable::~HashTable() {
+    for (uint32_t i = 0; export_ && i < export_->count; ++i) store_release(export_->present[i], 0);
+}
+
 Status HashTable::attach(const HashControls& controls) {
     if (controls.states && !can_disable()) {
         return fail(DOCA_ERROR_NOT_SUPPORTED,
@@ -153,7 +157,7 @@ void HashTable::lookup(std::span<Packet* const> packets, Entry** found) {
     if ((selections & (kByHash | kByIdentity)) != 0) layout_.extract(packets, keys, size);
     for (size_t i = 0; i < packets.size(); ++i) {
         found[i] = pick(selection_for(packets[i]->argument), {&keys[i * size], size});
-        __builtin_prefetch(found[i], 1);
+        if (found[i] != nullptr) prefetch(*found[i]);
     }
 }
 

@@ -30,6 +30,8 @@ class HashTable final : public IndexTable {
 public:
     /// `selector_bits` is the width of the path selector in all of the pipe's actions, or 0.
     HashTable(const MatchSpec& match, uint32_t size, uint32_t all_selections, uint32_t selector_bits);
+    /// Tells the DPA that the entries are gone.
+    ~HashTable() override;
     Status attach(const HashControls& controls);
     /// Nobody may be changing entries. `title` and `pipe` name the pipe in messages.
     Status prepare_export(const std::string& title, const void* pipe, uint32_t count,

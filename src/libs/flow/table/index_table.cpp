@@ -38,7 +38,7 @@ void IndexTable::erase(Entry& entry, size_t /*queue*/) {
 void IndexTable::lookup(std::span<Packet* const> packets, Entry** found) {
     for (const Packet* packet : packets) {
         *found = at(packet->argument);
-        __builtin_prefetch(*found++, 1);
+        if (const Entry* entry = *found++) prefetch(*entry);
     }
 }
 

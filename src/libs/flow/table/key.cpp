@@ -124,29 +124,19 @@ std::string KeyLayout::describe(const uint32_t* key) const {
     return text.empty() ? "any" : text;
 }
 
-void KeyLayout::extract(std::span<Packet* const> packets, uint32_t* keys, size_t stride) const {
-    if (headers_ >= bit_of(kChecksums) || !options.empty()) {
-        for (Packet* packet : packets) {
-            compute_lazy_fields(*packet, headers_);
-            if (!options.empty()) packet->find_options(options);
-        }
+void KeyLayout::prepare(std::span<Packet* const> packets) const {
+    if (headers_ < bit_of(kChecksums) && options.empty()) return;
+    for (Packet* packet : packets) {
+        compute_lazy_fields(*packet, headers_);
+        if (!options.empty()) packet->find_options(options);
     }
+}
+
+void KeyLayout::extract(std::span<Packet* const> packets, uint32_t* keys, size_t stride) const {
+    prepare(packets);
     for (const Word word : words_) {
         uint32_t* key = keys++;
-        if (word.header >= kMeta) {
-            for (Packet* packet : packets) {
-                *key = load_word(packet->metadata_bytes(word.header) + word.offset) & word.mask;
-                key += stride;
-            }
-            continue;
-        }
-        // Whether a packet has TCP or UDP is a toss-up, so an absent header is masked away without a branch.
-        const uint64_t bit = bit_of(word.header);
-        for (const Packet* packet : packets) {
-            const uint32_t has = -static_cast<uint32_t>((packet->present & bit) != 0);
-            *key = load_word(packet->data + ((packet->at[word.header] + word.offset) & has)) & word.mask & has;
-            key += stride;
-        }
+        for (const Packet* packet : packets) *std::exchange(key, key + stride) = word.read(*packet);
     }
 }
 

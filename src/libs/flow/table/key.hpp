@@ -21,10 +21,16 @@ void compute_lazy_fields(Packet& packet, uint64_t headers);
 class KeyLayout {
 public:
     struct Word {
+        [[gnu::always_inline]] uint32_t read(const Packet& packet) const {
+            if (header >= kMeta) return load_word(packet.bytes(header) + offset) & mask;
+            // Whether a packet has TCP or UDP is a toss-up, so an absent header is masked away without a branch.
+            const uint32_t has = -static_cast<uint32_t>(packet.present >> header & 1);
+            return load_word(packet.data + ((packet.at[header] + offset) & has)) & mask & has;
+        }
+
         HeaderId header;
         uint8_t offset;
         uint32_t mask;
-        bool operator==(const Word&) const = default;
     };
 
     /// Adds the words that hold a term's bits, and returns where its value goes. Terms share a word where they can,
@@ -40,6 +46,8 @@ public:
     /// Formats a key, as in "outer.ipv4.ttl=3". With a null key, lists only the names of the fields.
     std::string describe(const uint32_t* key) const;
 
+    /// Computes the fields that the parser leaves out. It must precede reading single words.
+    void prepare(std::span<Packet* const> packets) const;
     /// Writes the key of packet i at `keys + i * stride`.
     void extract(std::span<Packet* const> packets, uint32_t* keys, size_t stride) const;
 

@@ -131,7 +131,7 @@ void PrefixTable::lookup(std::span<Packet* const> packets, Entry** found) {
     }
     for (size_t i = 0; i < packets.size(); ++i) {
         found[i] = best[i] != 0 ? block_at<Entry>(best[i]) : nullptr;
-        __builtin_prefetch(found[i], 1);
+        if (found[i] != nullptr) prefetch(*found[i]);
     }
 }
 

@@ -193,7 +193,7 @@ void PriorityTable::lookup(std::span<Packet* const> packets, Entry** found) {
     }
     for (size_t i = 0; i < packets.size(); ++i) {
         found[i] = best[i] != nullptr ? block_at<Entry>(best[i]->entry) : nullptr;
-        if (touched_ > 0) __builtin_prefetch(found[i], 1);
+        if (found[i] != nullptr) prefetch(*found[i]);
     }
 }
 

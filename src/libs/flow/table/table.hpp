@@ -57,7 +57,19 @@ protected:
         for (const MatchTerm& term : match.terms) layout_.add(term.slice, term.mask);
     }
 
+    /// Fetches as much of an entry as a hit reads.
+    void prefetch(const Entry& entry) const {
+        if (touched_ == 0) return;
+        const auto* bytes = reinterpret_cast<const char*>(&entry);
+        __builtin_prefetch(bytes, 1);
+        if (touched_ == kCacheLine) return;
+        for (size_t at = kCacheLine; at < touched_; at += kCacheLine) __builtin_prefetch(bytes + at);
+        __builtin_prefetch(bytes + touched_ - 1);
+    }
+
     KeyLayout layout_;
+
+private:
     size_t touched_ = 0;
 };
 

@@ -40,9 +40,10 @@ Status run_packets(Port& port, bool from_program, std::span<const softdpu_flow_p
             frames[i].length = packets[i].length;
             frames[i].meta = packets[i].meta;
         }
+        packets = packets.subspan(count);
+        for (const auto& next : packets.first(std::min(kBurst, packets.size()))) __builtin_prefetch(next.data);
         const RcuReadGuard guard;
         from_program ? port.transmit({frames.data(), count}) : port.receive({frames.data(), count});
-        packets = packets.subspan(count);
     }
     return DOCA_SUCCESS;
 }

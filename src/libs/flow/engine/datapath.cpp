@@ -55,8 +55,7 @@ bool Burst::parse_unusual(Packet* packet, Port& port, bool from_program) {
 }
 
 void Burst::run(Port& port, bool from_program, std::span<const netdev::Frame> frames) {
-    constexpr size_t kAhead = 12;
-    for (const netdev::Frame& frame : frames.first(std::min(kAhead, frames.size()))) __builtin_prefetch(frame.data);
+    for (const netdev::Frame& frame : frames) __builtin_prefetch(frame.data);
     tracer_ = current_tracer;
     count_ = frames.size();
     has_offloads_ = has_unparsed_ = false;
@@ -65,7 +64,6 @@ void Burst::run(Port& port, bool from_program, std::span<const netdev::Frame> fr
     Packet* batch[kBurst];
     size_t size = 0;
     for (size_t i = 0; i < frames.size(); ++i) {
-        if (i + kAhead < frames.size()) __builtin_prefetch(frames[i + kAhead].data);
         const netdev::Frame& frame = frames[i];
         Slot& packet = slots_[i];
         packet.port = nullptr;

@@ -61,6 +61,9 @@ private:
     /// The words of a key, padded with zeros to a multiple of 2.
     size_t stride_;
     std::array<KeyLayout::Word, kShortKey> short_key_{};
+    /// A packet with all of these is read without tests. Never so if the key has metadata, or only one of TCP and UDP,
+    /// which no CPU could predict.
+    uint64_t usual_headers_ = 0;
     /// Differ from run to run, so that nobody can choose keys that collide.
     uint64_t seeds_[2];
     RcuPointer<const Buckets> buckets_;

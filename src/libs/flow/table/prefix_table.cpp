@@ -103,30 +103,44 @@ void PrefixTable::lookup(std::span<Packet* const> packets, Entry** found) {
     layout_.extract(packets, keys, stride);
     const NodeRef root = root_;
     size_t count = root != 0 ? packets.size() : 0;
-    for (uint32_t i = 0; i < count; ++i) walks[i] = {reinterpret_cast<const uint8_t*>(&keys[i * stride]), root, i};
+    const auto step = [&](Walk& walk, Cell cell) {
+        best[walk.packet] = cell.entry | (best[walk.packet] & -uint32_t{cell.entry == 0});
+        walk.node = cell.child;
+    };
+    const auto keep = [&](const Walk& walk) {
+        if (kind_of(walk.node) == kDenseNode) {
+            __builtin_prefetch(&node_at<DenseNode>(walk.node).cells[*walk.key]);
+        } else {
+            __builtin_prefetch(&node_at<char>(walk.node));
+            __builtin_prefetch(&node_at<char>(walk.node) + kCacheLine - 1);
+        }
+        walks[count] = walk;
+        count += walk.node != 0 ? 1 : 0;
+    };
+    // The top two levels are small enough to stay in the cache, and in a large table they are dense.
+    for (uint32_t i = 0, all = static_cast<uint32_t>(std::exchange(count, 0)); i < all; ++i) {
+        Walk walk{reinterpret_cast<const uint8_t*>(&keys[i * stride]), root, i};
+        if (kind_of(root) == kDenseNode) {
+            step(walk, node_at<DenseNode>(root).cells[*walk.key++]);
+            if (kind_of(walk.node) == kDenseNode) step(walk, node_at<DenseNode>(walk.node).cells[*walk.key++]);
+        }
+        keep(walk);
+    }
     while (count > 0) {
         for (Walk walk : std::span(walks, std::exchange(count, 0))) {
-            Cell cell{};
-            if (kind_of(walk.node) == kDenseNode) {
-                cell = node_at<DenseNode>(walk.node).cells[*walk.key++];
-            } else if (kind_of(walk.node) == kSparseNode) {
+            if (kind_of(walk.node) == kSparseNode) {
                 auto& sparse = node_at<SparseNode>(walk.node);
-                cell = sparse.cells()[sparse.run_of(*walk.key++)];
+                step(walk, sparse.cells()[sparse.run_of(*walk.key++)]);
+            } else if (kind_of(walk.node) == kDenseNode) {
+                step(walk, node_at<DenseNode>(walk.node).cells[*walk.key++]);
             } else {
                 const auto& skip = node_at<SkipNode>(walk.node);
                 uint32_t difference = 0;
                 for (uint32_t i = 0; i < skip.count; ++i) difference |= skip.bytes[i] ^ *walk.key++;
-                cell.child = difference == 0 ? skip.child.load() : 0;
+                walk.node = difference == 0 ? skip.child.load() : 0;
             }
-            best[walk.packet] = cell.entry | (best[walk.packet] & -uint32_t{cell.entry == 0});
-            walk.node = cell.child;
-            walks[count] = walk;
-            count += cell.child != 0 ? 1 : 0;
-        }
-        for (const Walk& walk : std::span(walks, count)) {
-            const char* node = &node_at<char>(walk.node);
-            __builtin_prefetch(node + (kind_of(walk.node) == kDenseNode ? *walk.key * sizeof(Cell) : 0));
-            if (kind_of(walk.node) == kSparseNode) __builtin_prefetch(node + kCacheLine - 1);
+            if (best[walk.packet] != 0) prefetch(*block_at<Entry>(best[walk.packet]));
+            keep(walk);
         }
     }
     for (size_t i = 0; i < packets.size(); ++i) {

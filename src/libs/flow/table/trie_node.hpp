@@ -12,7 +12,7 @@ namespace softdpu::flow {
 
 /// A node's block number, with its kind in the lowest two bits. 0 is no node.
 using NodeRef = uint32_t;
-enum NodeKind : uint8_t { kDenseNode, kSparseNode, kSkipNode };
+enum NodeKind : uint8_t { kSparseNode, kDenseNode, kSkipNode };
 
 inline NodeKind kind_of(NodeRef node) { return static_cast<NodeKind>(node & 3); }
 template <class Node>

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Steers packets through pipes of rules, in VNF mode. Initialise, start and pair the ports, create pipes from the last
- * to the root, and add entries. docs/reference/flow.md is the manual. Any thread may call, but each queue belongs to
- * one at a time. Rules may change while packets flow. Calls on rules give INVALID_VALUE for a stopped port, a destroyed
- * pipe or a removed entry.
+ * to the root, and add entries. docs/reference/flow.md is the manual. Any thread may call, and the threads of
+ * different queues run side by side. Rules may change while packets flow. Calls on rules give INVALID_VALUE for a
+ * stopped port, a destroyed pipe or a removed entry.
  */
 #ifndef DOCA_FLOW_H_
 #define DOCA_FLOW_H_
@@ -223,7 +223,10 @@ DOCA_STABLE doca_error_t doca_flow_port_cfg_set_priv_data_size(struct doca_flow_
 /** Has no effect: the arguments are for a card's driver. */
 DOCA_STABLE doca_error_t doca_flow_port_cfg_set_devargs(struct doca_flow_port_cfg* cfg, const char* devargs);
 
-/** Has no effect: memory for actions is allocated as needed. */
+/**
+ * Limits the port's memory for actions. An entry takes 64 bytes of it if it gives its own encap, or values for more
+ * than one word of 32 bits (inferred). Without this call there is no limit, and such a pipe is a finding.
+ */
 DOCA_EXPERIMENTAL doca_error_t doca_flow_port_cfg_set_actions_mem_size(struct doca_flow_port_cfg* cfg, uint32_t size);
 
 /** Has no effect: no thread is needed to refresh counters. */
@@ -407,7 +410,7 @@ DOCA_STABLE doca_error_t doca_flow_pipe_cfg_set_domain(struct doca_flow_pipe_cfg
 
 /**
  * Makes the pipe the first that its domain's packets enter. A port has at most one root in each domain, and that cannot
- * be an LPM or ordered list pipe.
+ * be an LPM, ACL or ordered list pipe.
  */
 DOCA_STABLE doca_error_t doca_flow_pipe_cfg_set_is_root(struct doca_flow_pipe_cfg* cfg, bool is_root);
 
@@ -514,8 +517,8 @@ enum doca_flow_entry_flags { DOCA_FLOW_ENTRY_FLAGS_NO_WAIT = 1, DOCA_FLOW_ENTRY_
  * Queues the addition of an entry to a basic pipe. `flags` says when it takes effect, and doca_flow_entries_process
  * reports it with `context`. The arguments are copied; what the pipe does not leave to its entries is ignored and may
  * be null, as may `entry`. The handle is valid until the callback for its removal returns, or the pipe ends. AGAIN if
- * the queue is full; FULL if the pipe is (inferred); NO_MEMORY if no counter or meter is left; INVALID_VALUE if the
- * entry does not fit the pipe, or for a bad queue or flags.
+ * the queue is full; FULL if the pipe is (inferred); NO_MEMORY if no counter, meter or action memory is left;
+ * INVALID_VALUE if the entry does not fit the pipe, or for a bad queue or flags.
  */
 DOCA_STABLE doca_error_t doca_flow_pipe_basic_add_entry(uint16_t queue, struct doca_flow_pipe* pipe,
                                                         const struct doca_flow_match* match, uint8_t action_idx,
@@ -570,10 +573,10 @@ DOCA_EXPERIMENTAL doca_error_t doca_flow_pipe_ordered_list_add_entry(
     const struct doca_flow_fwd* fwd, uint32_t flags, void* context, struct doca_flow_pipe_entry** entry);
 
 /**
- * Adds a whole rule to a control pipe, where the lowest priority wins and all ones is an ordinary value. It takes
- * effect and calls back before this returns. Of the pointers, only `pipe` and `fwd` are required. FULL if the pipe is
- * full (inferred); NO_MEMORY if no counter or meter is left; INVALID_VALUE for a bad rule or queue, or another type of
- * pipe.
+ * Adds a whole rule to a control pipe, where the lowest `priority`, of 0 to 7, wins and all ones is an ordinary value.
+ * It takes effect and calls back before this returns. Of the pointers, only `pipe` and `fwd` are required. FULL if the
+ * pipe is full (inferred); NO_MEMORY if no counter or meter is left; INVALID_VALUE for a bad rule or queue, or another
+ * type of pipe.
  */
 DOCA_STABLE doca_error_t doca_flow_pipe_control_add_entry(
     uint16_t queue, struct doca_flow_pipe* pipe, const struct doca_flow_match* match,

@@ -4,6 +4,7 @@
 
 The runtime's components are ordered too, and open to all above them. The tools share their headers. Any other
 component is used through its public headers, or through its protocol/ folder by the other end of that protocol.
+Flow's engine includes none of DOCA's Flow headers, so that it can serve any release.
 
 Usage: layers.py [ROOT]
 """
@@ -15,6 +16,7 @@ from pathlib import Path
 LAYERS = ["runtime", "libs", "releases", "services", "tools"]
 RUNTIME = ["base", "diag", "device", "link", "netdev", "core"]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
+FLOW_API = ["api", "dpa"]
 SOURCES = ["*.c", "*.h", "*.cpp", "*.hpp"]
 
 
@@ -36,6 +38,8 @@ def public_headers(src: Path) -> dict[str, Path]:
 def objection(user: Path, used: Path, public: bool) -> str | None:
     """Why `user` may not include `used`, if it may not. Both are below src/."""
     own, other = ("/".join(path.parts[:2]) for path in (user, used))
+    if own == other == "libs/flow" and user.parts[2] not in FLOW_API and (public or used.parts[2] == "api"):
+        return "which only Flow's API may know"
     if own == other:
         return None
     if (rank(used) or (0, 0)) > (rank(user) or (0, 0)):

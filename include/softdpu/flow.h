@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Gives packets to Flow ports and takes them back, in memory. SOFTDPU_PORTS and the DPDK bridge are built on this, and
- * a program's own tests can be too. It is part of libdoca_flow. */
+/* Gives packets to Flow ports and takes them back, in memory. It is for a program's own
+ * tests. It is part of libdoca_flow. */
 #ifndef SOFTDPU_FLOW_H_
 #define SOFTDPU_FLOW_H_
 
@@ -61,7 +61,7 @@ struct softdpu_flow_port_counters {
     uint64_t lost[3];   /**< Lost at each exit, because its sink was missing or full. */
 };
 
-/** Gets a started port's counts of packets since its start. */
+/** Gets a started port's counts of packets since its start. softdpu_flow_port_get_drops tells the losses apart. */
 DOCA_EXPERIMENTAL doca_error_t softdpu_flow_port_get_counters(struct doca_flow_port* port,
                                                               struct softdpu_flow_port_counters* counters);
 
@@ -84,8 +84,7 @@ DOCA_EXPERIMENTAL doca_error_t softdpu_flow_port_get_drops(struct doca_flow_port
 typedef doca_error_t (*softdpu_flow_port_watcher_cb_t)(struct doca_flow_port* port, struct doca_dev* dev, bool started);
 
 /**
- * Replaces the process's one port watcher, or with null removes it. The DPDK bridge sets its own when it probes a port,
- * so a program that uses the bridge must not call this.
+ * Replaces the process's one port watcher, or with null removes it.
  */
 DOCA_EXPERIMENTAL void softdpu_flow_set_port_watcher(softdpu_flow_port_watcher_cb_t watcher);
 

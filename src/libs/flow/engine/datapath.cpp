@@ -75,12 +75,15 @@ void Burst::run(Port& port, bool from_program, std::span<const netdev::Frame> fr
         packet.offload = frame.offload;
         packet.data = frame.data;
         packet.length = frame.length;
-        const bool is_plain = packet.length <= longest_plain && packet.offload == nullptr && packet.data != nullptr && packet.parse_plain<true>();
+        const bool is_plain = packet.length <= longest_plain && packet.offload == nullptr && packet.data != nullptr &&
+                              packet.parse_plain<true>();
         if (is_plain || parse_unusual(&packet, port, from_program)) [[likely]]
             batch[size++] = &packet;
     }
-    bump(from_program ? port.counters.transmitted : port.counters.received, frames.size() - size + frames_in({batch, size}));
-    if (size > 0) enter_domain({batch, size}, {&port, from_program ? Domain::kEgress : Domain::kIngress, from_program, 0});
+    bump(from_program ? port.counters.transmitted : port.counters.received,
+         frames.size() - size + frames_in({batch, size}));
+    if (size > 0)
+        enter_domain({batch, size}, {&port, from_program ? Domain::kEgress : Domain::kIngress, from_program, 0});
     deliver();
 }
 

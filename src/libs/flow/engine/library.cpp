@@ -45,6 +45,7 @@ Status FlowLibrary::init(LibrarySpec spec) {
         pool_ = std::make_shared<ResourcePool>(spec.allowed, &spec.shared, spec.rss_key, spec.queues);
     spec_ = std::move(spec);
     is_ready_ = true;
+    netdev::Nic::expect_steering(true);
     inspector_ = Inspector::start();
     return DOCA_SUCCESS;
 }
@@ -58,6 +59,7 @@ void FlowLibrary::destroy(Lock& lock) {
     lock.unlock();
     inspector.reset();
     lock.lock();
+    netdev::Nic::expect_steering(false);
     is_ready_ = false;
     pool_.reset();
 }

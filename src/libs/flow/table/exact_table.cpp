@@ -68,7 +68,8 @@ ExactTable::ExactTable(const MatchSpec& match, uint32_t capacity, size_t queues)
     stride_ = std::max((layout_.size() + 1) / 2 * 2, kShortKey);
     std::copy_n(layout_.words().begin(), std::min(layout_.size(), kShortKey), short_key_.begin());
     for (const KeyLayout::Word word : short_key_)
-        usual_headers_ |= word.header >= kMeta || word.header == kTcp || word.header == kUdp ? UINT64_MAX : bit_of(word.header);
+        usual_headers_ |=
+            word.header >= kMeta || word.header == kTcp || word.header == kUdp ? UINT64_MAX : bit_of(word.header);
     // The sizes are counted down from the last, so that a full table has the usual load.
     uint32_t count = most_buckets_;
     while (count > 16) count = (count + kGrowth - 1) / kGrowth;
@@ -220,11 +221,14 @@ void ExactTable::lookup_by_stride(std::span<Packet* const> packets, Entry** foun
         if (kFixedStride != 0) {
             const Packet& packet = *packets[i];
             const auto read_pairs = [&](auto read) {
-                return std::array{read(words[0]) | uint64_t{read(words[1])} << 32, read(words[2]) | uint64_t{read(words[3])} << 32};
+                return std::array{read(words[0]) | uint64_t{read(words[1])} << 32,
+                                  read(words[2]) | uint64_t{read(words[3])} << 32};
             };
-            const auto pairs = (packet.present & usual) == usual
-                                   ? read_pairs([&](KeyLayout::Word word) { return load_word(packet.data + packet.at[word.header] + word.offset) & word.mask; })
-                                   : read_pairs([&](KeyLayout::Word word) { return word.read(packet); });
+            const auto pairs =
+                (packet.present & usual) == usual ? read_pairs([&](KeyLayout::Word word) {
+                    return load_word(packet.data + packet.at[word.header] + word.offset) & word.mask;
+                })
+                                                  : read_pairs([&](KeyLayout::Word word) { return word.read(packet); });
             static_assert(std::endian::native == std::endian::little);
             std::memcpy(key, &pairs[0], sizeof(pairs[0]));
             std::memcpy(key + 2, &pairs[1], sizeof(pairs[1]));

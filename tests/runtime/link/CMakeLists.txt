@@ -5,6 +5,7 @@ if(SOFTDPU_TLS)
 endif()
 if(SOFTDPU_UCX)
     add_dependencies(softdpu_test_support softdpu_link_ucx)
+    softdpu_add_test(ucx_exit_test THREADED LIBRARIES softdpu_runtime PkgConfig::UCX SOURCES ucx_exit_test.cpp)
 endif()
 softdpu_add_fuzz_test(link_fuzz link_fuzz.cpp runtime/link/memory/descriptor.cpp runtime/link/channel/frame.cpp)
 

@@ -37,6 +37,10 @@ private:
     Owned<ucp_config_t, ucp_config_release> config_;
 };
 
+/// For a process that exits with a live worker: holds UCX's thread still for ever, since UCX's destructors free the
+/// table of handlers that it reads. Gives up if that thread stays busy for kExitPause.
+void park_ucx_thread();
+
 enum class ArmResult : uint8_t {
     kBusy,   ///< There was work, so do not sleep yet.
     kArmed,  ///< The worker's descriptor becomes readable at the next event.

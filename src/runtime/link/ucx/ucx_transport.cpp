@@ -54,8 +54,16 @@ Status fail_ucx(const Error& error) {
 constinit std::atomic<int64_t> depth_of_first_use{-1};
 bool is_usable() { return depth_of_first_use == -1 || depth_of_first_use == fork_depth; }
 
+constinit std::atomic<uint32_t> live_workers{0};
+
 /// Runs the exit hooks early, since this module's destructor is the last moment at which UCX still works.
-[[gnu::destructor]] void stop_using_ucx() { Hook::run_all(ProcessEvent::kExitEnds); }
+[[gnu::destructor]] void stop_using_ucx() {
+    Hook::run_all(ProcessEvent::kExitEnds);
+    if (live_workers == 0 || !is_usable()) return;
+    // Destroying the workers would end UCX's thread, but the program's other threads may still be inside them.
+    const CheckersMuted muted;
+    park_ucx_thread();
+}
 
 std::string checksum_of(std::string_view bytes) { return fmt::format("{:016x}", hash_of(bytes)); }
 
@@ -111,7 +119,10 @@ public:
         for (void* request : {message_request_, credit_request_}) {
             if (request != nullptr) ucp_request_free(request);
         }
-        if (const MutexLock lock(ucx_tables); worker_) worker_.reset();
+        if (const MutexLock lock(ucx_tables); worker_) {
+            worker_.reset();
+            --live_workers;
+        }
         ::munmap(&ring_, sizeof(Ring));
     }
 
@@ -124,6 +135,7 @@ public:
         private_data.clear();
         try {
             worker_.emplace(context_for(bootstrap), UCS_THREAD_MODE_SERIALIZED, on_message, this);
+            ++live_workers;
             WireWriter(private_data).put(own_secret_).put_raw(worker_->address());
         } catch (const Error& error) {
             return fail_ucx(error);

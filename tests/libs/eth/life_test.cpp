@@ -170,18 +170,19 @@ TEST_P(EthLife, FailsIfItsMemoryIsUnmapped) {
     auto* pages =
         static_cast<uint8_t*>(::mmap(nullptr, kSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     doca_mmap* mmap = bench.map({pages, kSize});
+    const Frames frames = {numbered(0)};
+    port.forward_to();
+    port.receive(frames);  // A thread's first frame allocates, which must not happen in the hole.
     Receiver receiver(bench, GetParam());
     ok(doca_eth_rxq_set_pkt_buf(receiver.queue, mmap, 0, kSize));
     ok(doca_ctx_start(receiver.context));
     ok(doca_eth_rxq_apply_queue_id(receiver.queue, 0));
     if (GetParam() == Mode::kRegular) receiver.post(bench.list(mmap, {pages, kSize}, false));
-    port.forward_to();
-    const Frames frames = {numbered(0)};
     ::munmap(pages, kSize);
     port.receive(frames);
     settle(bench);
     EXPECT_THAT(receiver.errors, testing::ElementsAre(DOCA_ERROR_IO_FAILED));
-    EXPECT_THAT(joined_log(), testing::HasSubstr("unmapped"));
+    EXPECT_THAT(joined_log(), testing::HasSubstr("the pages that a card would use are gone"));
     EXPECT_EQ(state_of(receiver.context), DOCA_CTX_STATE_IDLE);
 }
 

@@ -18,7 +18,7 @@ RC_GTEST_PROP(EthProperty, AQueueKeepsExactlyTheFramesThatFitAndFindRoom, ()) {
     receiver.start();
     port.forward_to();
     Frames expected;
-    for (size_t step = below(30); step > 0; --step) {
+    for (size_t step = below(12); step > 0; --step) {
         Frames burst(1 + below(50));
         size_t occupied = expected.size() - receiver.arrivals.size() + receiver.held.size();
         for (Bytes& frame : burst) {

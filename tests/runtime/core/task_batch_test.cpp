@@ -84,18 +84,17 @@ TEST_F(TaskBatches, ComeFromAPoolThatCanGrow) {
     ok(doca_ctx_stop(sender.context));
 }
 
-TEST_F(TaskBatches, HaveOnlyTheNamedSizes) {
+/// C may pass any number as an enum.
+__attribute__((no_sanitize("undefined"))) doca_error_t configure_batches(doca_eth_txq* queue, uint32_t size_code) {
     const auto ignore = [](doca_task_batch*, uint16_t, doca_data, doca_data, doca_data*, doca_buf**, doca_error_t*) {};
-    // C may pass any number as an enum.
-    using TakesNumber =
-        doca_error_t (*)(doca_eth_txq*, uint32_t, uint16_t, doca_eth_txq_task_batch_send_completion_cb_t,
-                         doca_eth_txq_task_batch_send_completion_cb_t);
-    const auto configure =
-        reinterpret_cast<TakesNumber>(reinterpret_cast<void*>(doca_eth_txq_task_batch_send_set_conf));
+    return doca_eth_txq_task_batch_send_set_conf(queue, static_cast<doca_task_batch_max_tasks_number>(size_code), 1,
+                                                 ignore, ignore);
+}
+
+TEST_F(TaskBatches, HaveOnlyTheNamedSizes) {
     ok(doca_ctx_stop(sender.context));
-    refused(configure(sender.queue, 64, 1, ignore, ignore), DOCA_ERROR_INVALID_VALUE,
-            {"DOCA_TASK_BATCH_MAX_TASKS_NUMBER"});
-    ok(configure(sender.queue, DOCA_TASK_BATCH_MAX_TASKS_NUMBER_128, 1, ignore, ignore));
+    refused(configure_batches(sender.queue, 64), DOCA_ERROR_INVALID_VALUE, {"DOCA_TASK_BATCH_MAX_TASKS_NUMBER"});
+    ok(configure_batches(sender.queue, DOCA_TASK_BATCH_MAX_TASKS_NUMBER_128));
     sender.start();
     refused(allocate(129), DOCA_ERROR_INVALID_VALUE);
     doca_task_batch* batch = sender.batch(std::vector(128, good));

@@ -49,7 +49,7 @@ public:
         MutexLock lock(mutex_);
         if (!with_room_.contains(preferred)) {
             const bool shares = !with_room_.empty() && (!is_large || with_room_.size() > kMostPartlyUsed);
-            preferred = shares ? *with_room_.begin() : open_slab(lock, is_large);
+            preferred = shares ? *with_room_.begin() : open_slab(lock);
         }
         Slab& slab = slab_of(slab_addresses[preferred]);
         const uint32_t chunk = slab.free_chunks[--slab.free_count];
@@ -78,7 +78,7 @@ private:
     static constexpr size_t kMostPartlyUsed = 32;
 
     /// Releases the lock for the first touch, which clears a huge page. Clang cannot follow a lock that is passed in.
-    SOFTDPU_UNCHECKED_LOCKING uint32_t open_slab(MutexLock<Mutex>& lock, bool is_large) {
+    SOFTDPU_UNCHECKED_LOCKING uint32_t open_slab(MutexLock<Mutex>& lock) {
         if (empty_.empty()) {
             void* mapped = count_ < slab_addresses.size() ? ::mmap(nullptr, 2 * kSlabSize, PROT_READ | PROT_WRITE,
                                                                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
@@ -93,9 +93,10 @@ private:
         }
         const uint32_t number = empty_.back();
         empty_.pop_back();
+        const bool is_first = count_ - empty_.size() == 1;  // A few entries should not cost 2 MiB.
         lock.unlock();
         Slab& slab = slab_of(slab_addresses[number]);
-        ::madvise(&slab, kSlabSize, is_large ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+        ::madvise(&slab, kSlabSize, is_first ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
         slab.number = number;
         slab.free_count = 0;
         for (uint16_t chunk = kChunksInSlab; chunk-- > kFirstChunk;) slab.free_chunks[slab.free_count++] = chunk;
@@ -125,7 +126,7 @@ void BlockPool::refill(Cache& cache) {
         cache.freed_count_ = kFreedInList;
         return depot_.pop_back();
     }
-    const bool is_large = chunks_.size() >= kChunksInSlab / 2;
+    const bool is_large = chunks_.size() >= size_t{4} * kChunksInSlab;
     lock.unlock();
     char* chunk = Slabs::get().take(cache.slab_, is_large, owner_, size_);
     cache.fresh_ = static_cast<char*>(std::memset(chunk, 0, kChunkSize));

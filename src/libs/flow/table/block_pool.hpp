@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // Memory for entries and the nodes of tables. It comes in chunks of 4 KiB, each of which belongs to one pool, and which
-// are cut from slabs of 2 MiB. Large pools get huge pages, since a lookup touches a block at random.
+// are cut from slabs of 2 MiB. All but the first are huge pages, since a lookup touches a block at random.
 #pragma once
 
 #include <array>

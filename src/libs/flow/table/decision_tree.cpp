@@ -157,13 +157,14 @@ public:
 
     void run(Link root, size_t count) {
         // The deepest nodes are taken first, so each level leaves at most two rounds' worth on the stack.
-        Visit nodes[2 * kRound * (kMaxDepth + 1)];
-        Visit ends[2 * kRound + 1];
-        Visit round[kRound];
+        Visits<2 * kRound*(kMaxDepth + 1)> nodes;
+        Visits<2 * kRound + 1> ends;
+        Visits<kRound> round;
         size_t waiting = 0;
         size_t ended = 0;
         const auto push = [&](Link link, uint32_t packet) {
-            nodes[waiting] = ends[ended] = {link, packet};
+            nodes.links[waiting] = ends.links[ended] = link;
+            nodes.packets[waiting] = ends.packets[ended] = packet;
             __builtin_prefetch(std::bit_cast<const void*>(link));
             const size_t is_node = link >> 1 & 1;
             waiting += is_node;
@@ -173,23 +174,24 @@ public:
         std::fill_n(ranks_, count, UINT64_MAX);
         for (uint32_t packet = 0; packet < count; ++packet) push(root, packet);
         for (;;) {
-            for (const Visit& end : std::span(ends, std::exchange(ended, 0))) check(end);
+            for (size_t i = 0; i < ended; ++i) check(ends.links[i], ends.packets[i]);
+            ended = 0;
             if (waiting == 0) return;
-            const size_t taken = std::min(waiting, kRound);
-            waiting -= taken;
+            const size_t top = std::exchange(waiting, waiting - std::min(waiting, kRound));
             const std::atomic<Link>* children[kRound];
             size_t size = 0;
-            for (const Visit& visit : std::span(nodes + waiting, taken)) {
-                auto& node = target_of<Node>(visit.link);
-                const uint32_t lane = reinterpret_cast<const uint16_t*>(key_of(visit.packet))[node.cut.lane];
-                round[size] = visit;
+            for (size_t i = waiting; i < top; ++i) {
+                auto& node = target_of<Node>(nodes.links[i]);
+                const uint32_t packet = round.packets[size] = nodes.packets[i];
+                const uint32_t lane = reinterpret_cast<const uint16_t*>(key_of(packet))[node.cut.lane];
+                round.links[size] = node.rest;
                 children[size] = node.children() + (lane >> node.cut.shift & node.cut.mask);
                 __builtin_prefetch(children[size]);
-                size += node.least_rank.load(std::memory_order_relaxed) < ranks_[visit.packet] ? 1 : 0;
+                size += node.least_rank.load(std::memory_order_relaxed) < ranks_[packet] ? 1 : 0;
             }
             for (size_t i = 0; i < size; ++i) {
-                push(*children[i], round[i].packet);
-                push(target_of<Node>(round[i].link).rest, round[i].packet);
+                push(*children[i], round.packets[i]);
+                push(round.links[i], round.packets[i]);
             }
         }
     }
@@ -197,9 +199,11 @@ public:
 private:
     static constexpr size_t kRound = 2 * netdev::kBurst;
 
-    struct Visit {
-        Link link;
-        uint32_t packet;
+    /// Two arrays, because the CPU stalls when it copies a pair that it has just written by halves.
+    template <size_t kSize>
+    struct Visits {
+        Link links[kSize];
+        uint32_t packets[kSize];
     };
 
     size_t vectors() const { return kFixedVectors != 0 ? kFixedVectors : vectors_; }
@@ -218,21 +222,20 @@ private:
         return passed;
     }
 
-    void check(const Visit& end) {
-        if (link_kind(end.link) == kBoxLink) {
+    void check(Link link, uint32_t packet) {
+        if (link_kind(link) == kBoxLink) {
             const uint64_t rank =
-                target_of<const Box>(end.link).rank | -uint64_t{!passes(target_of<const Box>(end.link), end.packet)};
-            const Link wins = -Link{rank < ranks_[end.packet]};
-            best_[end.packet] =
-                std::bit_cast<const Box*>((end.link & wins) | (std::bit_cast<Link>(best_[end.packet]) & ~wins));
-            ranks_[end.packet] = std::min(rank, ranks_[end.packet]);
+                target_of<const Box>(link).rank | -uint64_t{!passes(target_of<const Box>(link), packet)};
+            const Link wins = -Link{rank < ranks_[packet]};
+            best_[packet] = std::bit_cast<const Box*>((link & wins) | (std::bit_cast<Link>(best_[packet]) & ~wins));
+            ranks_[packet] = std::min(rank, ranks_[packet]);
             return;
         }
-        for (const Box* box : target_of<Leaf>(end.link).boxes()) {
-            if (box->rank >= ranks_[end.packet]) return;
-            if (!passes(*box, end.packet)) continue;
-            best_[end.packet] = box;
-            ranks_[end.packet] = box->rank;
+        for (const Box* box : target_of<Leaf>(link).boxes()) {
+            if (box->rank >= ranks_[packet]) return;
+            if (!passes(*box, packet)) continue;
+            best_[packet] = box;
+            ranks_[packet] = box->rank;
             return;
         }
     }

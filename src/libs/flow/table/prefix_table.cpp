@@ -112,7 +112,7 @@ void PrefixTable::lookup(std::span<Packet* const> packets, Entry** found) {
             __builtin_prefetch(&node_at<DenseNode>(walk.node).cells[*walk.key]);
         } else {
             __builtin_prefetch(&node_at<char>(walk.node));
-            __builtin_prefetch(&node_at<char>(walk.node) + kCacheLine - 1);
+            __builtin_prefetch(&node_at<char>(walk.node) + (kind_of(walk.node) == kLongSparseNode ? kCacheLine : 0));
         }
         walks[count] = walk;
         count += walk.node != 0 ? 1 : 0;
@@ -128,7 +128,7 @@ void PrefixTable::lookup(std::span<Packet* const> packets, Entry** found) {
     }
     while (count > 0) {
         for (Walk walk : std::span(walks, std::exchange(count, 0))) {
-            if (kind_of(walk.node) == kSparseNode) {
+            if (is_sparse(walk.node)) {
                 auto& sparse = node_at<SparseNode>(walk.node);
                 step(walk, sparse.cells()[sparse.run_of(*walk.key++)]);
             } else if (kind_of(walk.node) == kDenseNode) {
@@ -139,7 +139,6 @@ void PrefixTable::lookup(std::span<Packet* const> packets, Entry** found) {
                 for (uint32_t i = 0; i < skip.count; ++i) difference |= skip.bytes[i] ^ *walk.key++;
                 walk.node = difference == 0 ? skip.child.load() : 0;
             }
-            if (best[walk.packet] != 0) prefetch(*block_at<Entry>(best[walk.packet]));
             keep(walk);
         }
     }

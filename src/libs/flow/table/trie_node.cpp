@@ -33,7 +33,7 @@ void TrieNodes::collect() {
     if (retired_.size() < kBatch) return;
     rcu_synchronize();
     for (const NodeRef node : retired_) {
-        const size_t size = kind_of(node) == kSparseNode ? sparse_size(node_at<SparseNode>(node).run_of(255) + 1)
+        const size_t size = is_sparse(node)              ? sparse_size(node_at<SparseNode>(node).run_of(255) + 1)
                             : kind_of(node) == kSkipNode ? sizeof(SkipNode)
                                                          : sizeof(DenseNode);
         SizeClass& size_class = class_for(size);
@@ -103,7 +103,7 @@ NodeRef TrieNodes::write_runs(NodeRef node, Runs& runs) {
     if (!stays) {
         for (uint32_t word = 1; word < 8; ++word)
             shape.earlier[word] = static_cast<uint8_t>(shape.run_of(32 * word - 1) + 1);
-        node = allocate(sparse_size(runs.count), kSparseNode);
+        node = allocate(sparse_size(runs.count), sparse_size(runs.count) > kCacheLine ? kLongSparseNode : kSparseNode);
         node_at<SparseNode>(node) = shape;
     }
     std::atomic<Cell>* cell = node_at<SparseNode>(node).cells();

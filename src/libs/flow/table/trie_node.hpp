@@ -12,9 +12,11 @@ namespace softdpu::flow {
 
 /// A node's block number, with its kind in the lowest two bits. 0 is no node.
 using NodeRef = uint32_t;
-enum NodeKind : uint8_t { kSparseNode, kDenseNode, kSkipNode };
+/// A long sparse node has more than one cache line.
+enum NodeKind : uint8_t { kSparseNode, kLongSparseNode, kDenseNode, kSkipNode };
 
 inline NodeKind kind_of(NodeRef node) { return static_cast<NodeKind>(node & 3); }
+inline bool is_sparse(NodeRef node) { return kind_of(node) <= kLongSparseNode; }
 template <class Node>
 Node& node_at(NodeRef node) {
     return *block_at<Node>(node & ~3U);

@@ -13,6 +13,7 @@ MAY_BE_NULL = re.compile("|".join([
     r"doca_argp_init\..*|doca_argp_register_dev_open_callback\.context",
     r"doca_mmap_set_dmabuf_memrange\.addr",
     r".*\.(dpa|gpu)",
+    r"softdpu_flow_port_get_drops\.drops",
     r"doca_comm_channel_ep_(destroy\.ep|(sendto|disconnect)\.peer|get_event_channel\.(send|recv)_channel)",
     r"doca_buf_(inc|dec)_refcount\.previous",
     r"doca_comch_(producer|consumer)_task_.*\.(buf|imm_data)",

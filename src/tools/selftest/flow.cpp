@@ -6,11 +6,8 @@
 #include <softdpu/dpa.h>
 #include <softdpu/flow.h>
 
-#include <cstdlib>
-
-#include "runtime/base/settings.hpp"
 #include "runtime/device/device.hpp"
-#include "tools/selftest/selftest.hpp"
+#include "tools/selftest/memory_port.hpp"
 
 namespace softdpu::tool {
 namespace {
@@ -24,28 +21,6 @@ FlowFrame udp_frame(uint8_t host, uint8_t checksum_low) {
             0x45, 0, 0, 28,  0, 0, 0, 0,  64, 17, 0xf6, checksum_low,  192, 0, 2, 1,  192, 0, 2, host,
             0, 7, 0, 9,  0, 8, 0, 0};
     // clang-format on
-}
-
-/// Initialises Flow, and starts a port whose frames stay in memory.
-doca_flow_port* start_flow_port(Fixture& fixture) {
-    ::unsetenv(settings::kPorts.variable);  // The test must not open the user's interfaces and files.
-    doca_flow_cfg* flow = nullptr;
-    check(doca_flow_cfg_create(&flow));
-    fixture.defer(doca_flow_cfg_destroy, flow);
-    check(doca_flow_cfg_set_mode_args(flow, "vnf,hws"));
-    check(doca_flow_cfg_set_pipe_queues(flow, 1));
-    check(doca_flow_cfg_set_nr_counters(flow, 1));
-    check(doca_flow_init(flow));
-    fixture.defer(doca_flow_destroy);
-
-    doca_flow_port_cfg* cfg = nullptr;
-    check(doca_flow_port_cfg_create(&cfg));
-    fixture.defer(doca_flow_port_cfg_destroy, cfg);
-    check(doca_flow_port_cfg_set_port_id(cfg, 0));
-    check(doca_flow_port_cfg_set_dev(cfg, fixture.device));
-    doca_flow_port* port = nullptr;
-    check(doca_flow_port_start(cfg, &port));
-    return port;
 }
 
 /// Creates a root pipe that sends hits back out of the port and drops misses. `configure` adds to its configuration.
@@ -69,23 +44,14 @@ doca_flow_pipe* create_root(Fixture& fixture, doca_flow_port* port, doca_flow_ac
     return pipe;
 }
 
-size_t keep_frames(void* frames, const softdpu_flow_packet* packets, size_t count) {
-    for (const softdpu_flow_packet& packet : std::span(packets, count)) {
-        static_cast<std::vector<FlowFrame>*>(frames)->emplace_back(packet.data, packet.data + packet.length);
-    }
-    return count;
-}
-
 /// Feeds frames to the port, and returns those that it sends to the wire.
 std::vector<FlowFrame> pass_frames(doca_flow_port* port, const std::vector<FlowFrame>& frames) {
-    std::vector<FlowFrame> sent;
-    check(softdpu_flow_port_set_sink(port, SOFTDPU_FLOW_EXIT_WIRE, keep_frames, &sent));
-    for (const FlowFrame& frame : frames) {
-        const softdpu_flow_packet packet{frame.data(), static_cast<uint32_t>(frame.size()), 0, 0, 0};
-        check(softdpu_flow_port_receive(port, &packet, 1));
-    }
-    check(softdpu_flow_port_set_sink(port, SOFTDPU_FLOW_EXIT_WIRE, nullptr, nullptr));
-    return sent;
+    return frames_on_wire(port, [&] {
+        for (const FlowFrame& frame : frames) {
+            const softdpu_flow_packet packet{frame.data(), static_cast<uint32_t>(frame.size()), 0, 0, 0};
+            check(softdpu_flow_port_receive(port, &packet, 1));
+        }
+    });
 }
 
 /// Sends frames for 192.0.2.2 back out, to 192.0.2.9.
@@ -153,7 +119,7 @@ doca_flow_dpa_addr export_paths(Fixture& fixture, doca_flow_port* port, doca_flo
 }  // namespace
 
 std::string selftest_flow(Fixture& fixture) {
-    doca_flow_port* port = start_flow_port(fixture);
+    doca_flow_port* port = start_memory_port(fixture);
     doca_flow_pipe_entry* entry = add_rewrite(fixture, port);
     const std::vector<FlowFrame> sent = pass_frames(port, {udp_frame(2, 0xcd), udp_frame(3, 0xcc)});
 
@@ -167,7 +133,7 @@ std::string selftest_flow(Fixture& fixture) {
 
 std::string selftest_dpa(Fixture& fixture) {
     if (self(fixture.device)[Cap::kFlowDpa] == 0) skip("the profile has no DPA");
-    doca_flow_port* port = start_flow_port(fixture);
+    doca_flow_port* port = start_memory_port(fixture);
     flexio_process* process = nullptr;
     check(softdpu_dpa_process_create(fixture.device, &process));
     fixture.defer(softdpu_dpa_process_destroy, process);

@@ -204,6 +204,7 @@ TEST(FlowQueues, TakeOverEachOthersEntries) {
         };
         auto other = std::async(std::launch::async, take_over, 1);
         take_over(0);
+        other.get();
     }
     EXPECT_EQ(rig.fate(packet_to(1)), "kernel 0");
 }

@@ -82,11 +82,12 @@ void ActionProgram::compile_set(size_t action, size_t first_step) {
         const auto shares_word = [&](const Step& step) {
             return step.header == set.to.header && step.offset == offset;
         };
-        auto step =
-            std::find_if(steps_.rbegin(), steps_.rend() - static_cast<ptrdiff_t>(first_step), shares_word).base();
-        if (step == steps_.begin() + static_cast<ptrdiff_t>(first_step) || ((--step)->mask & htobe32(mask)) != 0)
-            step = steps_.insert(
-                steps_.end(), {Step::Op::kSetWord, set.to.header, static_cast<uint8_t>(offset), 0, kNoWord, 0, 0, 0});
+        const auto before_run = steps_.rend() - static_cast<ptrdiff_t>(first_step);
+        const auto last = std::find_if(steps_.rbegin(), before_run, shares_word);
+        Step* step = last != before_run && (last->mask & htobe32(mask)) == 0
+                         ? &*last
+                         : &steps_.emplace_back(Step{Step::Op::kSetWord, set.to.header, static_cast<uint8_t>(offset), 0,
+                                                     kNoWord, 0, 0, 0});
         step->mask |= htobe32(mask);
         Piece piece{0, static_cast<uint8_t>(shift), static_cast<uint8_t>(place), mask};
         if (!set.by_entry) return piece.put(&step->value, set.value);

@@ -104,7 +104,7 @@ public:
         queues_[0] = &queue;
     }
     /// Also takes the lock of the entry's own queue. Returns null if the entry has ended meanwhile.
-    Entry* take_with_entry(EntryQueue& queue, Entry::Handle entry);
+    Entry* take_with_entry(EntryQueue& queue, Entry::Handle handle);
 
     /// For a callback.
     void unlock();

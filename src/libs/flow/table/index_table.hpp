@@ -19,7 +19,7 @@ public:
     void lookup(std::span<Packet* const> packets, Entry** found) override;
     std::string describe(const Entry& entry) const override;
 
-    Entry* at(size_t index) const { return std::atomic_ref(slots_[index]); }
+    Entry* at(size_t index) const { return std::atomic_ref(slots_.get()[index]); }
 
     const uint32_t capacity;
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "runtime/link/ucx/ucx_setup.hpp"
 
+#include <semaphore.h>
 #include <sys/eventfd.h>
 #include <sys/statvfs.h>
 #include <ucs/async/async_fwd.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cstdlib>
 
 #include "runtime/base/life_cycle.hpp"
@@ -69,17 +69,20 @@ ucp_context_h UcxConfig::make_context(bool shared) const {
 }
 
 void park_ucx_thread() {
-    static constinit std::atomic<bool> parked{false};
+    // A program's ThreadSanitizer sees a semaphore, but no atomic of an uninstrumented library.
+    static sem_t parked;
+    ::sem_init(&parked, 0, 0);
     // UCX holds no lock while it runs a handler that belongs to no worker.
     const ucs_async_event_cb_t park = [](int, ucs_event_set_types_t, void*) {
-        for (parked = true;;) ::pause();
+        for (::sem_post(&parked);;) ::pause();
     };
     const int readable = ::eventfd(1, EFD_CLOEXEC);
     const SignalsBlocked blocked;  // If the last worker has just gone, this starts the thread again.
     if (readable < 0 || ucs_async_set_event_handler(UCS_ASYNC_MODE_THREAD_SPINLOCK, readable, UCS_EVENT_SET_EVREAD,
                                                     park, nullptr, nullptr) != UCS_OK)
         return;
-    for (const auto deadline = RunClock::now() + kExitPause; !parked && RunClock::now() < deadline;) ::usleep(50);
+    for (const auto deadline = RunClock::now() + kExitPause; ::sem_trywait(&parked) != 0 && RunClock::now() < deadline;)
+        ::usleep(50);
 }
 
 UcxWorker::UcxWorker(ucp_context_h context, ucs_thread_mode_t mode, ucp_am_recv_callback_t handler, void* argument,

@@ -284,6 +284,28 @@ TEST(FlowAcl, PrefixesRangesAndPriorities) {
     EXPECT_EQ(mark_at(0x0A010101, 300), 21);
 }
 
+TEST(FlowOrderedList, TheLastWriteWinsWhateverNameTheFieldHas) {
+    Rig rig;
+    Actions sets[3];
+    doca_flow_ordered_list_element elements[3];
+    for (uint16_t i = 0; i < 3; ++i) {
+        sets[i] = zeroed<Actions>();
+        sets[i].outer.l4_type_ext = i == 1 ? DOCA_FLOW_L4_TYPE_EXT_TRANSPORT : DOCA_FLOW_L4_TYPE_EXT_UDP;
+        (i == 0 ? sets[i].outer.transport.src_port : sets[i].outer.transport.dst_port) = htons(i + 1);
+        elements[i] = zeroed<doca_flow_ordered_list_element>();
+        elements[i].actions = &sets[i];
+    }
+    doca_flow_ordered_list list{0, 3, elements};
+    Pipe* pipe = rig.pipe({.type = DOCA_FLOW_PIPE_ORDERED_LIST, .root = false, .more = [&](doca_flow_pipe_cfg* cfg) {
+                               return doca_flow_pipe_cfg_set_ordered_lists(cfg, std::array{&list}.data(), 1);
+                           }});
+    ok(doca_flow_pipe_ordered_list_add_entry(0, pipe, 0, &list, nullptr, kNow, nullptr, nullptr));
+    doca_flow_fwd fwd = forward(DOCA_FLOW_FWD_ORDERED_LIST_PIPE);
+    fwd.ordered_list_pipe = {pipe, 0};
+    rig.rule({.fwd = fwd});
+    EXPECT_EQ(rig.through(eth({}, ip4({}, udp({7, 8})))).frame, eth({}, ip4({}, udp({1, 3}))));
+}
+
 TEST(FlowOrderedList, RunsElementsInTheProgramsOrder) {
     Rig rig;
     auto push = zeroed<Actions>();

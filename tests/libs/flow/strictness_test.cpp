@@ -85,8 +85,18 @@ TEST(FlowStrictness, ActionMemoryLimitsTheEntriesThatNeedIt) {
     rig.add(pipe, entry(2, 0));
     refused(rig.try_add(pipe, entry(3, 0)), DOCA_ERROR_NO_MEMORY,
             {"2 entries", "doca_flow_port_cfg_set_actions_mem_size"});
-    rig.add(pipe, entry(4, 1));
+    Entry* plain = rig.add(pipe, entry(4, 1));
+    const Actions actions = mark(1);
+    const auto update = [&] {
+        return doca_flow_pipe_basic_update_entry(0, pipe, 0, &actions, nullptr, nullptr, kNow, plain);
+    };
+    refused(update(), DOCA_ERROR_NO_MEMORY, {"2 entries"});
     rig.remove(first);
+    ok(update());
+    ok(update());
+    rig.process();
+    refused(rig.try_add(pipe, entry(3, 0)), DOCA_ERROR_NO_MEMORY, {"2 entries"});
+    rig.remove(plain);
     rig.add(pipe, entry(3, 0));
 }
 
@@ -97,6 +107,68 @@ TEST(FlowStrictness, APortWithoutActionMemoryWorksAndSaysSo) {
     EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::HasSubstr("[flow-unportable]"));
     rig.add(pipe, {.actions = zeroed<Actions>()});
     EXPECT_EQ(rig.through(eth()).frame, eth({.destination = {}}));
+}
+
+Match to_port_number(doca_flow_l4_type_ext protocol, uint16_t number) {
+    Match match = match_on({}, protocol);
+    match.outer.transport.dst_port = htons(number);
+    return match;
+}
+
+struct Ignored {
+    const char* name;
+    PipeSpec pipe;
+    EntrySpec entry;
+    const char* finding;
+};
+
+std::vector<Ignored> ignored_matches() {
+    constexpr auto kTcp = DOCA_FLOW_L4_TYPE_EXT_TCP;
+    auto untyped = zeroed<Match>();
+    all_ones(untyped.outer.ip4.dst_ip);
+    auto parsed = zeroed<Match>();
+    parsed.parser_meta.outer_l4_type = DOCA_FLOW_L4_META_UDP;
+    auto marked = zeroed<Match>();
+    marked.meta.pkt_meta = 1;
+    return {
+        {"OtherHeader", {}, {.match = to_port_number(kTcp, 80)}, "outer.tcp.dst_port, which pipe 'subject' does not"},
+        {"UntypedMask", {.mask = untyped}, {}, "their l3_type is not"},
+        {"OtherConstant",
+         {.match = to_port_number(kTcp, 80)},
+         {.match = to_port_number(kTcp, 443)},
+         "outer.tcp.dst_port, for which"},
+        {"OtherProtocol",
+         {.match = to_port_number(kTcp, 0xFFFF)},
+         {.match = to_port_number(DOCA_FLOW_L4_TYPE_EXT_UDP, 53)},
+         "l4_type_ext, for which"},
+        {"ParserMeta", {}, {.match = parsed}, "parser_meta.outer_l4_type, which"},
+        {"ControlPipe",
+         {.type = DOCA_FLOW_PIPE_CONTROL,
+          .more = [=](doca_flow_pipe_cfg* cfg) { return doca_flow_pipe_cfg_set_match(cfg, &parsed, nullptr); }},
+         {.fwd = to_program()},
+         "has no match"},
+        {"ControlMeta",
+         {.type = DOCA_FLOW_PIPE_CONTROL},
+         {.match = marked, .fwd = to_program()},
+         "without a match_mask"},
+    };
+}
+
+/// Each has a process of its own, since a finding is made once for each line of a program.
+class FlowIgnoredMatch : public testing::TestWithParam<size_t> {};
+INSTANTIATE_TEST_SUITE_P(Cases, FlowIgnoredMatch, testing::Range<size_t>(0, ignored_matches().size()),
+                         [](const auto& each) { return ignored_matches()[each.param].name; });
+
+TEST_P(FlowIgnoredMatch, IsAFinding) {
+    const Ignored ignored = ignored_matches()[GetParam()];
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    EXPECT_EXIT(
+        {
+            Rig rig;
+            rig.add(rig.pipe(ignored.pipe), ignored.entry);
+            _exit(0);
+        },
+        testing::ExitedWithCode(0), testing::HasSubstr(ignored.finding));
 }
 
 TEST(FlowTune, LeadsToTheInspector) {

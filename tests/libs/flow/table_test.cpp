@@ -183,6 +183,19 @@ TEST(FlowTable, WideRangesThatOverlap) {
     Waves<Ranges<40000>>().run(rig, marking_pipe(rig, DOCA_FLOW_PIPE_ACL, zeroed<Match>()), 300);
 }
 
+TEST(FlowTable, TheOldestOfEqualsWinsAfterManyChanges) {
+    Rig rig;
+    Pipe* pipe = marking_pipe(rig, DOCA_FLOW_PIPE_ACL, zeroed<Match>());
+    std::deque<Entry*> entries;
+    for (uint32_t id = 0; id < 3000; ++id) {
+        entries.push_back(rig.add(pipe, {.actions = mark(id)}));
+        if (entries.size() < 5) continue;
+        ASSERT_EQ(rig.mark_of(eth()), id - 4);
+        rig.remove(entries.front());
+        entries.pop_front();
+    }
+}
+
 TEST(FlowTable, ByIndex) {
     constexpr uint32_t kSize = 500;
     Rig rig;

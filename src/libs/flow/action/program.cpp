@@ -20,6 +20,12 @@ bool takes_resource(const ActionSpec& action) {
 
 bool is_one_word(Slice slice) { return slice.first % 32 + slice.width <= 32; }
 
+/// Whether two headers can be the same bytes of a packet.
+bool may_coincide(HeaderId a, HeaderId b) {
+    const auto has_ports = [](HeaderId header) { return header == kPorts || header == kTcp || header == kUdp; };
+    return a == b || (has_ports(a) && has_ports(b) && (a == kPorts || b == kPorts));
+}
+
 }  // namespace
 
 ActionProgram::ActionProgram(ActionSetSpec described, bool has_selector, bool is_entrys_own)
@@ -80,11 +86,11 @@ void ActionProgram::compile_set(size_t action, size_t first_step) {
         const uint32_t mask = own & (static_cast<uint32_t>(set.mask >> place) << shift);
         if (mask == 0) return;
         const auto shares_word = [&](const Step& step) {
-            return step.header == set.to.header && step.offset == offset;
+            return may_coincide(step.header, set.to.header) && step.offset == offset;
         };
         const auto before_run = steps_.rend() - static_cast<ptrdiff_t>(first_step);
         const auto last = std::find_if(steps_.rbegin(), before_run, shares_word);
-        Step* step = last != before_run && (last->mask & htobe32(mask)) == 0
+        Step* step = last != before_run && last->header == set.to.header && (last->mask & htobe32(mask)) == 0
                          ? &*last
                          : &steps_.emplace_back(Step{Step::Op::kSetWord, set.to.header, static_cast<uint8_t>(offset), 0,
                                                      kNoWord, 0, 0, 0});

@@ -25,7 +25,7 @@ public:
     /// When this returns, no thread adds without atomics.
     void share() {
         if (!is_shared_) is_shared_ = true;
-        busy_.await_free();
+        busy_.await_earlier();
     }
 
 private:

@@ -75,6 +75,8 @@ public:
     // An entry's life cycle: create, insert, any number of updates, erase, and after a grace period, free.
     Status create_entry(uint16_t queue, const EntryMatch& match, ActionDraft& actions, Entry*& made);
     void insert_entries(uint16_t queue, std::span<Entry* const> entries);
+    /// Must precede an update. The entry keeps that memory until it is erased.
+    Status charge_action_memory(uint16_t queue, Entry& entry, const ActionProgram& program);
     /// Makes the data that `set_actions` takes. Free it with `free_actions` if it is not used.
     const ActionData* prepare_update(const Entry& entry, ActionDraft& actions) const;
     void set_actions(Entry& entry, const ActionData* actions, RetireList& retired) const;

@@ -16,7 +16,11 @@ Status Pipe::charge(uint16_t queue, Entry& entry, const ActionProgram& program) 
     entry.counts = program.spec.counts;
     if (program.spec.meters) SOFTDPU_TRY(port_->pool().take(kMeterResource, queue));
     entry.meters = program.spec.meters;
-    if (!program.takes_action_memory() || !port_->action_memory) return DOCA_SUCCESS;
+    return charge_action_memory(queue, entry, program);
+}
+
+Status Pipe::charge_action_memory(uint16_t queue, Entry& entry, const ActionProgram& program) {
+    if (!program.takes_action_memory() || !port_->action_memory || entry.has_action_memory) return DOCA_SUCCESS;
     entry.has_action_memory = port_->action_memory->take(queue);
     if (entry.has_action_memory) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_NO_MEMORY,

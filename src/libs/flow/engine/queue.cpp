@@ -262,6 +262,8 @@ int EntryQueue::age(QueueLock& lock, uint64_t quota_us, uint64_t most) {
         }
         if (!is_old && scanned % 256 != 0) continue;
         if (RunClock::now() >= deadline) return static_cast<int>(aged);
+        lock.unlock();  // Other calls need not wait for the whole scan.
+        lock.lock();
         now = aging_clock();
     }
     if (aged > 0) return static_cast<int>(aged);

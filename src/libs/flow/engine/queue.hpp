@@ -25,6 +25,7 @@ public:
     EntryQueue(uint16_t number, uint32_t depth, EntryCallback callback, const void* port)
         : number_(number), depth_(depth), callback_(std::move(callback)), port_(port) {}
 
+    uint16_t number() const { return number_; }
     /// AGAIN if the queue is full. It must precede `add`, `update` and `remove`.
     Status check_room() { return operations_.size() < depth_ ? DOCA_SUCCESS : fail_full(); }
     /// Fails unless this queue can take an operation on the entry now. It must precede `update` and `remove`.

@@ -35,10 +35,7 @@ public:
     /// For a forked child. Returns whether a thread of the parent held the lock.
     bool recover() {
         bool was_held = exclusive_.recover();
-        for (Stripe& stripe : stripes_) {
-            was_held |= !stripe.try_lock();
-            stripe.unlock();
-        }
+        for (Stripe& stripe : stripes_) was_held |= stripe.recover();
         return was_held;
     }
 

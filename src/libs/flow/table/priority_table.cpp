@@ -22,6 +22,7 @@ struct LaneTest {
 
 /// An entry's match, from which each index makes a box.
 struct PriorityTable::Rule {
+    /// The priority, and below it the order of insertion.
     uint64_t rank = 0;
     std::vector<LaneTest> tests;
     std::unique_ptr<Comparison> condition;
@@ -119,7 +120,7 @@ Status PriorityTable::prepare(Entry& entry, const EntryMatch& match) {
                     kMaxTableWords);
     words_ = std::move(words);
     rule->tests.shrink_to_fit();
-    rule->rank = uint64_t{std::min(match.priority, UINT32_MAX - 1)} << 32 | rules_made_++;
+    rule->rank = uint64_t{std::min(match.priority, UINT32_MAX - 1)} << 32;
     if (spec.condition) rule->condition = std::make_unique<Comparison>(*spec.condition);
     if (spec.condition || own.differs_by_segment()) differs_by_segment_ = true;
     rule_of(entry) = rule.release();
@@ -137,14 +138,27 @@ void PriorityTable::reindex() {
     index_.replace(index.release());
 }
 
+void PriorityTable::renumber() {
+    std::ranges::sort(entries_, {}, [](const Entry* entry) { return rule_of(*entry)->rank; });
+    for (rules_made_ = 0; rules_made_ < entries_.size(); ++rules_made_) {
+        Rule& rule = *rule_of(*entries_[rules_made_]);
+        rule.place = rules_made_;
+        rule.rank = (rule.rank >> 32 << 32) | rules_made_;
+    }
+    reindex();
+}
+
 const Entry* PriorityTable::insert(std::span<Entry* const> entries, size_t /*queue*/) {
     const MutexLock lock(mutex_);
+    // This keeps the count from wrapping around, and costs little beside the rebuilds of the tree.
+    if (rules_made_ > 16 * entries_.size() + 1024) renumber();
     if (const Index* index = index_.get();
         index == nullptr || index->layout.options != words_.options || index->layout.size() != words_.size()) {
         reindex();
     }
     Index& index = *index_.get();
     for (Entry* entry : entries) {
+        rule_of(*entry)->rank |= rules_made_++;
         rule_of(*entry)->place = static_cast<uint32_t>(entries_.size());
         entries_.push_back(entry);
         index.tree->insert(*index.make_box(*entry), retired_);

@@ -31,6 +31,7 @@ private:
     static Rule*& rule_of(const Entry& entry) { return *entry.payload<Rule*>(); }
     Status find_options(const MatchSpec& match, std::vector<HeaderId>& headers) SOFTDPU_REQUIRES(mutex_);
     /// Builds an index for the words that the rules use now.
+    void renumber() SOFTDPU_REQUIRES(mutex_);
     void reindex() SOFTDPU_REQUIRES(mutex_);
 
     RcuPointer<Index> index_;

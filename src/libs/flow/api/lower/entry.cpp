@@ -44,11 +44,23 @@ Status ApiPipe::lower_actions(const EntryRequest& request, const ActionData* bef
     return actions.fill(given, before, draft);
 }
 
+/// A program fills all its entries alike, so the first speaks for the rest.
+void ApiPipe::report_ignored(const doca_flow_match* match) {
+    if (match == nullptr || !is_first(has_had_entry_)) return;
+    if (const char* field = match_.find_overruled(*match, spec.kind == PipeKind::kAcl)) {
+        diag::report(diag::Rule::kFlowFieldIgnored, {}, "an entry gives {}, for which {} has another constant", field,
+                     title);
+    } else if (const char* other = spec.kind != PipeKind::kAcl ? match_.find_unmatched(*match) : nullptr) {
+        diag::report(diag::Rule::kFlowFieldIgnored, {}, "an entry gives {}, which {} does not match", other, title);
+    }
+}
+
 /// For an ACL or control entry, which has its own mask.
 Status ApiPipe::lower_rule(const EntryRequest& request, MatchSpec& rule) {
     MatchTemplate own;
     SOFTDPU_TRY(own.read(request.match, request.mask, true, api_port(port()).geneve_options));
-    report_missing_type(own.types.find_missing(StructView(request.match)));
+    report_doubtful(own, request.match, request.mask);
+    if (spec.kind == PipeKind::kAcl) report_ignored(request.match);
     if (spec.kind == PipeKind::kAcl) {
         SOFTDPU_TRY(own.fit_to_acl(match_, request.match, request.mask != nullptr));
         if (request.match != nullptr) SOFTDPU_TRY(match_.check_types(*request.match));
@@ -85,10 +97,7 @@ Status ApiPipe::lower_entry(uint16_t queue, const EntryRequest& request, Entry*&
     if (spec.kind == PipeKind::kBasic || spec.kind == PipeKind::kLpm) {
         if (spec.kind == PipeKind::kLpm) SOFTDPU_TRY(match_.find_prefix_length(request.mask, match.prefix_length));
         SOFTDPU_TRY(match_.fill_key(request.match, key));
-        // A program fills all its entries alike, so the first speaks for the rest.
-        if (const char* field =
-                request.match != nullptr && is_first(has_had_entry_) ? match_.find_unmatched(*request.match) : nullptr)
-            diag::report(diag::Rule::kFlowFieldIgnored, {}, "an entry gives {}, which {} does not match", field, title);
+        report_ignored(request.match);
     } else if (spec.kind == PipeKind::kAcl || spec.kind == PipeKind::kControl) {
         match.spec = &rule.emplace();
         SOFTDPU_TRY(lower_rule(request, *rule));
@@ -106,6 +115,7 @@ Status ApiPipe::lower_update(EntryQueue& queue, Entry& entry, const EntryRequest
     ActionDraft draft(program(request.action_idx));
     draft.aging_seconds = aging_seconds;
     SOFTDPU_TRY(lower_actions(request, before, draft));
+    SOFTDPU_TRY(charge_action_memory(queue.number(), entry, draft.program()));
     queue.update(entry, draft, waits);
     return DOCA_SUCCESS;
 }

@@ -216,15 +216,37 @@ Status MatchTemplate::find_prefix_length(const doca_flow_match* mask, uint32_t& 
 
 const char* MatchTemplate::find_unmatched(const doca_flow_match& entry) const {
     const StructView given(&entry);
+    HeaderTypes meant = types;
+    meant.add(given);
     for (const Member& member : all_members()) {
         const auto is_it = [&](const Term& each) {
             return each.member.part == member.part && each.member.offset == member.offset;
         };
-        if (member.is_in(types) && member.part != StructView::kParserPart && member.value(given) != 0 &&
-            std::ranges::none_of(terms_, is_it))
+        if (member.is_in(meant) && member.value(given) != 0 && std::ranges::none_of(terms_, is_it))
             return member.name();
     }
     return nullptr;
+}
+
+const char* MatchTemplate::find_overruled(const doca_flow_match& entry, bool has_own_types) const {
+    const StructView given(&entry);
+    const HeaderTypes own = has_own_types ? types : HeaderTypes(given);
+    const auto differ = [](uint32_t a, uint32_t b) { return a != 0 && b != 0 && a != b; };
+    for (const auto& [member, term] : terms_) {
+        if (member.when == Member::When::kTunnel && differ(own.tunnel, types.tunnel)) return "tun.type";
+        const int layer = member.part == StructView::kInner ? 1 : 0;
+        if (member.when == Member::When::kL4 && differ(own.l4[layer], types.l4[layer]) &&
+            own.l4[layer] != DOCA_FLOW_L4_TYPE_EXT_TRANSPORT && types.l4[layer] != DOCA_FLOW_L4_TYPE_EXT_TRANSPORT)
+            return "l4_type_ext";
+        const Bits value = member.value(given) & term.mask;
+        if (!term.by_entry && value != 0 && value != term.value) return member.name();
+    }
+    return nullptr;
+}
+
+bool MatchTemplate::has_constant_meta() const {
+    return std::ranges::any_of(terms_,
+                               [](const Term& each) { return each.term.slice.header == kMeta && !each.term.by_entry; });
 }
 
 }  // namespace softdpu::flow

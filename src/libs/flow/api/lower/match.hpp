@@ -34,6 +34,10 @@ public:
 
     /// A field that an entry gives and this pipe does not match, or null.
     const char* find_unmatched(const doca_flow_match& entry) const;
+    /// A field that an entry gives and for which this pipe has another constant, or null. An ACL entry
+    /// `has_own_types`.
+    const char* find_overruled(const doca_flow_match& entry, bool has_own_types) const;
+    bool has_constant_meta() const;
 
     HeaderTypes types;
 

@@ -187,23 +187,6 @@ private:
 #undef OF_TUNNEL
 #undef MEMBER
 
-void add_types(HeaderTypes& types, const StructView& view) {
-    const auto fill = [](uint32_t& type, uint32_t value) { type = type != 0 || value == UINT32_MAX ? type : value; };
-    for (int layer = 0; layer < 2; ++layer) {
-        const auto* format = static_cast<const doca_flow_header_format*>(view.parts[StructView::kOuter + layer]);
-        if (format == nullptr) continue;
-        fill(types.vlans[layer], format->l2_valid_headers);
-        fill(types.l3[layer], number_of(format->l3_type));
-        fill(types.l4[layer], number_of(format->l4_type_ext));
-    }
-    if (const auto* tunnel = static_cast<const doca_flow_tun*>(view.parts[StructView::kTunnel]);
-        tunnel != nullptr && types.tunnel == 0) {
-        fill(types.tunnel, number_of(tunnel->type));
-        if (types.tunnel == DOCA_FLOW_TUN_VXLAN || types.tunnel == DOCA_FLOW_TUN_GRE)
-            types.subtype = number_of(tunnel->vxlan_type);
-    }
-}
-
 }  // namespace
 
 StructView::StructView(const doca_flow_match* match) {
@@ -214,9 +197,25 @@ StructView::StructView(const doca_flow_actions* actions) {
     if (actions != nullptr) parts = {&actions->meta, nullptr, &actions->outer, nullptr, &actions->tun};
 }
 
+void HeaderTypes::add(const StructView& view) {
+    const auto fill = [](uint32_t& type, uint32_t value) { type = type != 0 || value == UINT32_MAX ? type : value; };
+    for (int layer = 0; layer < 2; ++layer) {
+        const auto* format = static_cast<const doca_flow_header_format*>(view.parts[StructView::kOuter + layer]);
+        if (format == nullptr) continue;
+        fill(vlans[layer], format->l2_valid_headers);
+        fill(l3[layer], number_of(format->l3_type));
+        fill(l4[layer], number_of(format->l4_type_ext));
+    }
+    if (const auto* given = static_cast<const doca_flow_tun*>(view.parts[StructView::kTunnel]);
+        given != nullptr && tunnel == 0) {
+        fill(tunnel, number_of(given->type));
+        if (tunnel == DOCA_FLOW_TUN_VXLAN || tunnel == DOCA_FLOW_TUN_GRE) subtype = number_of(given->vxlan_type);
+    }
+}
+
 HeaderTypes::HeaderTypes(const StructView& view, const StructView& mask) {
-    add_types(*this, view);
-    add_types(*this, mask);
+    add(view);
+    add(mask);
 }
 
 Status HeaderTypes::check() const {
@@ -252,15 +251,16 @@ const char* HeaderTypes::find_missing(const StructView& view) const {
 
 bool Member::is_in(const HeaderTypes& types) const {
     const int layer = part == StructView::kInner ? 1 : 0;
+    const auto bit_of = [](uint32_t type) { return type < 32 ? 1U << type : 0; };
     switch (when) {
         case When::kVlan:
             return (types.vlans[layer] & values) != 0;
         case When::kL3:
-            return values == 1U << types.l3[layer];
+            return values == bit_of(types.l3[layer]);
         case When::kL4:
-            return values == 1U << types.l4[layer];
+            return values == bit_of(types.l4[layer]);
         case When::kTunnel:
-            return values == 1U << types.tunnel && (subtypes >> types.subtype & 1) != 0;
+            return values == bit_of(types.tunnel) && (subtypes & bit_of(types.subtype)) != 0;
         default:
             return true;
     }

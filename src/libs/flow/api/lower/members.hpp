@@ -39,6 +39,8 @@ struct StructView {
 struct HeaderTypes {
     /// A type that `view` does not set is taken from `mask`.
     explicit HeaderTypes(const StructView& view = {}, const StructView& mask = {});
+    /// Takes those of the types in `view` that are not set yet.
+    void add(const StructView& view);
     /// Refuses values that DOCA lacks, and protocols that softdpu lacks.
     Status check() const;
     /// The name of a type that is not set although members which it would select are, or null.

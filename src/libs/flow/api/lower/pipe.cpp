@@ -48,6 +48,10 @@ Status ApiPipe::create(const PipeConfig& config, const doca_flow_fwd* fwd, const
         return fail(DOCA_ERROR_INVALID_VALUE,
                     "doca_flow_pipe_cfg_set_ordered_lists is for ordered list pipes, which need it");
     SOFTDPU_TRY(pipe->lower_miss(fwd_miss));
+    if (pipe->spec.kind == kControl || pipe->spec.kind == kOrderedList) {
+        if (const char* field = config.match ? MatchTemplate().find_unmatched(*config.match) : nullptr)
+            diag::report(diag::Rule::kFlowFieldIgnored, {}, "{} is given {}, but has no match", pipe->title, field);
+    }
     SOFTDPU_TRY(pipe->spec.kind == kControl ? pipe->compile({}, {}) : pipe->lower(config, fwd));
     FlowLibrary::get().add_pipe(*pipe);
     made = pipe.get();
@@ -80,19 +84,12 @@ Status ApiPipe::lower(const PipeConfig& config, const doca_flow_fwd* fwd) {
 
     const doca_flow_match* match = pointer_to(config.match);
     SOFTDPU_TRY(match_.read(match, pointer_to(config.mask), false, api_port(port()).geneve_options));
-    report_missing_type(match_.types.find_missing(StructView(match)));
+    report_doubtful(match_, match, pointer_to(config.mask));
     if (spec.kind == PipeKind::kLpm) SOFTDPU_TRY(match_.take_prefix(match));
     const MatchSpec terms = match_.spec();
     if (spec.kind == PipeKind::kHash && (spec.selections & kByIdentity) != 0 && terms.terms.size() != 1) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the identity algorithm needs a mask with one field, and not {}",
                     terms.terms.size());
-    }
-    // NVIDIA's own applications leave the mask out where entries give the value, so that is taken to work.
-    if (!config.mask && std::ranges::any_of(terms.terms, [](const MatchTerm& term) {
-            return term.slice.header == kMeta && !term.by_entry;
-        })) {
-        diag::report(diag::Rule::kFlowUnportable, {},
-                     "{} matches a constant in meta without a match_mask, which a card may ignore", title);
     }
 
     std::vector<ActionSetSpec> sets;
@@ -120,6 +117,16 @@ void ApiPipe::report_missing_type(const char* type) {
     if (type == nullptr || !is_first(has_missed_type_)) return;
     diag::report(diag::Rule::kFlowFieldIgnored, {}, "{} ignores fields that are set, because their {} is not", title,
                  type);
+}
+
+void ApiPipe::report_doubtful(const MatchTemplate& read, const doca_flow_match* match, const doca_flow_match* mask) {
+    report_missing_type(read.types.find_missing(StructView(match)));
+    report_missing_type(read.types.find_missing(StructView(mask)));
+    // NVIDIA's own applications leave the mask out where entries give the value, so that is taken to work.
+    if (mask == nullptr && read.has_constant_meta() && is_first(has_unmasked_meta_)) {
+        diag::report(diag::Rule::kFlowUnportable, {},
+                     "{} matches a constant in meta without a match_mask, which a card may ignore", title);
+    }
 }
 
 Status ApiPipe::calculate_hash(const doca_flow_match& match, uint32_t& hash) const {

@@ -65,11 +65,15 @@ public:
     }
     Completion take() {
         const Completion oldest = peek(0);
-        ++taken_;
+        taken_.store(taken_ + 1, std::memory_order_relaxed);
         return oldest;
     }
 
     size_t deliver(std::span<const netdev::Frame> frames) override;
+    size_t unread() const override {
+        const uint64_t taken = taken_;
+        return claimed_ - taken;
+    }
 
 private:
     struct Descriptor {
@@ -95,7 +99,7 @@ private:
     alignas(kCacheLine) std::atomic<uint64_t> claimed_{0};
     alignas(kCacheLine) std::atomic<uint64_t> posted_{0};
     uint64_t ready_ = 0;
-    uint64_t taken_ = 0;
+    std::atomic<uint64_t> taken_{0};
 };
 
 }  // namespace softdpu::eth

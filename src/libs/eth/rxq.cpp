@@ -188,6 +188,7 @@ void Rxq::on_stop() {
         failure_ = diag::device_lost() ? DOCA_ERROR_DEVICE_FATAL_ERROR : DOCA_ERROR_IO_FAILED;
     const uint32_t unreported = ring_->ready();
     if (unreported == 0) return;
+    nic_.drops.count(netdev::Drop::kPortStopped, unreported, "a receive queue that the program had not emptied");
     warn(
         "a receive queue of {} stops with {} packets that it has not reported{}", device().identity().ibdev_name,
         unreported,

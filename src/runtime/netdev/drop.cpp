@@ -19,6 +19,7 @@ constexpr DropCause kDropCauses[] = {
     {"bad_offload",
      "whose segmentation was left to the card, and cannot be done; run `ethtool -K PEER tx off` on the sender"},
     {"damaged_capture", "where a capture file is damaged"},
+    {"foreign_link", "that a capture has from a link other than Ethernet, IP or a Linux cooked one"},
     {"bad_size", "that have under 14 or over 9216 bytes"},
     {"missing_header", "that lack the headers which an action needs"},
     {"too_big", "that an action makes longer than 9216 bytes"},
@@ -32,7 +33,7 @@ constexpr DropCause kDropCauses[] = {
      "SOFTDPU_PORTS"},
     {"kernel_refused", "that its kernel interface refuses, for being down or for their exceeding its MTU"},
     {"kernel_full", "for a kernel interface that is full; send more slowly"},
-    {"no_queue", "for a receive queue that the program has not started"},
+    {"no_queue", "for a receive queue that the program has not started, or whose link it has set down"},
     {"queue_full", "for a receive queue that is full; poll it more often, or make it longer"},
     {"no_buffer", "for a receive queue whose pool has no free buffer; free buffers sooner, or make the pool larger"},
     {"too_long_for_queue", "that exceed a receive queue's MTU or buffers; raise those, or turn on scatter"},
@@ -51,8 +52,9 @@ void DropCounters::log_first(Drop cause, std::string_view detail) const {
 
 void DropCounters::summarize() {
     std::string sums;
-    for (size_t cause = 0; cause < counts_.size(); ++cause) {
-        if (const uint64_t frames = counts_[cause].exchange(0); frames > 0)
+    for (size_t cause = 0; cause < totals_.size(); ++cause) {
+        const uint64_t total = totals_[cause];
+        if (const uint64_t frames = total - summed_up_[cause].exchange(total); frames > 0)
             append_item(sums, fmt::format("{} {}", frames, kDropCauses[cause].name));
     }
     if (!sums.empty()) warn("port {} has dropped frames that no rule asked it to: {}", port_id.load(), sums);

@@ -14,6 +14,7 @@ enum class Drop : uint8_t {
     kKernelOverflow,
     kBadOffload,
     kDamagedCapture,
+    kForeignLink,
     kBadSize,
     kMissingHeader,
     kTooBig,
@@ -41,15 +42,23 @@ class DropCounters {
 public:
     /// `detail`, such as the pipe that the frames were in, is added to the line in the log.
     void count(Drop cause, uint64_t frames, std::string_view detail = {}) {
-        if (frames > 0 && counts_[static_cast<size_t>(cause)].fetch_add(frames, std::memory_order_relaxed) == 0)
+        const auto index = static_cast<size_t>(cause);
+        if (frames > 0 && totals_[index].fetch_add(frames, std::memory_order_relaxed) == summed_up_[index])
             log_first(cause, detail);
     }
-    uint64_t operator[](Drop cause) const { return counts_[static_cast<size_t>(cause)].load(); }
+    /// Since the last summary.
+    uint64_t operator[](Drop cause) const {
+        const uint64_t summed_up = summed_up_[static_cast<size_t>(cause)];
+        return total(cause) - summed_up;
+    }
+    /// Only ever grows.
+    uint64_t total(Drop cause) const { return totals_[static_cast<size_t>(cause)]; }
 
-    /// Logs the sums, unless all are 0, and starts again from 0.
+    /// Logs the sums since the last summary, unless all are 0.
     void summarize();
+    /// A summary without the log.
     void clear() {
-        for (std::atomic<uint64_t>& count : counts_) count = 0;
+        for (size_t cause = 0; cause < totals_.size(); ++cause) summed_up_[cause] = totals_[cause].load();
     }
 
     /// The number by which the log names the port.
@@ -58,7 +67,8 @@ public:
 private:
     [[gnu::cold]] void log_first(Drop cause, std::string_view detail) const;
 
-    std::array<std::atomic<uint64_t>, static_cast<size_t>(Drop::kCount)> counts_{};
+    std::array<std::atomic<uint64_t>, static_cast<size_t>(Drop::kCount)> totals_{};
+    decltype(totals_) summed_up_{};
 };
 
 }  // namespace softdpu::netdev

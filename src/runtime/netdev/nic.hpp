@@ -2,6 +2,7 @@
 // A device's Ethernet port, where its wire, the kernel, the program's queues and the steering rules meet.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -54,6 +55,8 @@ public:
     /// The cause for which `deliver` has just stopped short. A queue without buffers should stop as a full one does, so
     /// that a replay waits for it.
     virtual Drop shortage() const { return Drop::kQueueFull; }
+    /// The frames that the program has not taken yet. Called as `deliver` is.
+    virtual size_t unread() const { return 0; }
 
 protected:
     ~RxQueue() = default;
@@ -98,8 +101,9 @@ public:
     /// Adds a user, which must later call `stop`. The first opens the netdevs of item `port_id` of SOFTDPU_PORTS.
     /// Without an id, or if another port has it, that is the first item which no port has. A failure changes nothing.
     Status start(std::optional<uint16_t> port_id);
-    /// The last user closes the netdevs, and logs the sums of the drops.
-    void stop();
+    /// The last user closes the netdevs, and logs the sums of the drops. `remove_queues` runs in between, so that no
+    /// frame finds its queue gone and the sums are whole. It must not start or stop a port.
+    void stop(const std::function<void()>& remove_queues = [] {});
     /// `start` and `stop` for the steering, whose id decides: a port that had this item gets another. ALREADY_EXIST if
     /// there is a steering. `stop_steering` ends the port's replays, and when it returns the steering is no longer
     /// called.
@@ -127,6 +131,8 @@ public:
     size_t output(Exit exit, std::span<const Frame> frames);
 
     Activity activity();
+    /// For a program that ends without stopping the port: also counts what its queues still hold.
+    void summarize_at_exit();
 
     Device& device;
     DropCounters drops;
@@ -140,7 +146,7 @@ private:
     static Nic* holder_of(uint16_t port_id) SOFTDPU_REQUIRES(mutex_);
     static uint16_t first_free_id() SOFTDPU_REQUIRES(mutex_);
     void connect(Wiring& wiring) SOFTDPU_REQUIRES(mutex_);
-    void remove_user() SOFTDPU_REQUIRES(mutex_);
+    void remove_user(const std::function<void()>& remove_queues) SOFTDPU_REQUIRES(mutex_);
     void forget_parents_users();
 
     void steer(std::span<const Frame> frames, SteeringEntry entry, const Destination& unsteered);

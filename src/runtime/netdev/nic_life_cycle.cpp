@@ -76,16 +76,16 @@ Status Nic::start(std::optional<uint16_t> port_id) {
     return DOCA_SUCCESS;
 }
 
-void Nic::stop() {
+void Nic::stop(const std::function<void()>& remove_queues) {
     const MutexLock lock(mutex_);
-    remove_user();
+    remove_user(remove_queues);
 }
 
-void Nic::remove_user() {
-    if (users_ == 0) return;
-    if (--users_ > 0) return;
+void Nic::remove_user(const std::function<void()>& remove_queues) {
+    if (users_ == 0 || --users_ > 0) return remove_queues();
     const std::unique_ptr<Wiring> wiring(wiring_.load());
     wiring->stop_reading();
+    remove_queues();
     wiring_ = nullptr;
     rcu_synchronize();
     drops.summarize();
@@ -136,7 +136,7 @@ void Nic::stop_steering() {
     const MutexLock lock(mutex_);
     if (steering_ == nullptr) return;
     wiring_.load()->stop_replays();  // The rest of a file must not reach the queues past the rules.
-    remove_user();
+    remove_user([] {});
     steering_ = nullptr;
     --steering_count;
     rcu_synchronize();
@@ -152,6 +152,17 @@ SOFTDPU_UNCHECKED_LOCKING void Nic::forget_parents_users() {
     default_queue_ = nullptr;
     users_ = 0;
     drops.clear();
+}
+
+void Nic::summarize_at_exit() {
+    {
+        const RcuReadGuard guard;
+        for (const RxQueue* queue : queues_) {
+            if (queue != nullptr)
+                drops.count(Drop::kPortStopped, queue->unread(), "a receive queue that the program had not emptied");
+        }
+    }
+    drops.summarize();
 }
 
 Nic::Activity Nic::activity() {

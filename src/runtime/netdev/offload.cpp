@@ -115,6 +115,7 @@ std::optional<Layers> find_layers_at(std::span<const uint8_t> frame, size_t l3) 
 
 std::optional<Layers> find_inner_layers(std::span<const uint8_t> frame, const Layers& outer) {
     constexpr uint16_t kVxlanPort = 4789;
+    constexpr uint16_t kLinuxVxlanPort = 8472;
     constexpr uint16_t kVxlanGpePort = 4790;
     constexpr uint16_t kGenevePort = 6081;
     constexpr uint8_t kGpeEthernet = 3;
@@ -131,7 +132,8 @@ std::optional<Layers> find_inner_layers(std::span<const uint8_t> frame, const La
     if (port == kGenevePort)
         return find_layers_of_type(frame, inner + size_t{4} * (tunnel[0] & 63U), load16(tunnel + 2));
     if (port == kVxlanGpePort && tunnel[3] != kGpeEthernet) return find_layers_at(frame, inner);
-    return port == kVxlanPort || port == kVxlanGpePort ? find_layers_of_type(frame, inner, ETH_P_TEB) : std::nullopt;
+    const bool is_vxlan = port == kVxlanPort || port == kLinuxVxlanPort || port == kVxlanGpePort;
+    return is_vxlan ? find_layers_of_type(frame, inner, ETH_P_TEB) : std::nullopt;
 }
 
 uint16_t pseudo_header_sum(std::span<const uint8_t> frame, const Layers& layers) {

@@ -43,7 +43,7 @@ void Wiring::start_reading(Side& side) {
     if (side.netdev) side.reader.emplace(*side.netdev, side.exit, setting.replay);
     // Hooks run in the order of their making, so this one follows the readers' last counts.
     at_exit_.emplace(ProcessEvent::kExitEnds, [this] {
-        if (Nic* nic = owner_; nic != nullptr && !origin_.inherited()) nic->drops.summarize();
+        if (Nic* nic = owner_; nic != nullptr && !origin_.inherited()) nic->summarize_at_exit();
     });
 }
 

@@ -2,6 +2,7 @@
 #include <rte_thash.h>
 
 #include "libs/dpdk_bridge/rig.hpp"
+#include "runtime/netdev/captures.hpp"
 
 namespace softdpu::test {
 namespace {
@@ -183,6 +184,27 @@ TEST_F(DpdkReceive, AQueueStopsAndStartsByItself) {
     ASSERT_EQ(rte_eth_dev_rx_queue_start(kPort, 0), 0);
     arrive(udp_frame(3));
     EXPECT_THAT(received(1), ElementsAre(udp_frame(3)));
+}
+
+TEST_F(DpdkReceive, AReplayWaitsForAStoppedQueueAndEndsWithThePort) {
+    const ScratchFolder folder;
+    const std::string frame(64, 'x');
+    folder.write("in", file_header() + records(Frames(2000, frame)));
+    const ScopedVariable replay("SOFTDPU_PORTS", "pcap:" + (folder.path() / "in").string() + ":+quiet=0,none");
+    start();
+    await([] { return rte_eth_rx_burst(kPort, 0, nullptr, 0) == 0 && rte_eth_rx_queue_count(kPort, 0) == 256; });
+    ASSERT_EQ(rte_eth_dev_rx_queue_stop(kPort, 0), 0);
+    std::this_thread::sleep_for(50ms);
+    ASSERT_EQ(rte_eth_dev_set_link_down(kPort), 0);
+    ASSERT_EQ(rte_eth_dev_rx_queue_start(kPort, 0), 0);
+    std::this_thread::sleep_for(50ms);
+    ASSERT_EQ(rte_eth_dev_set_link_up(kPort), 0);
+    await([] { return rte_eth_rx_queue_count(kPort, 0) == 256; });
+    ASSERT_EQ(rte_eth_dev_stop(kPort), 0);
+    EXPECT_EQ(xstat_of(kPort, "dropped_no_queue"), 0U);
+    const uint64_t dropped = xstat_of(kPort, "dropped_port_stopped");
+    EXPECT_GE(dropped, 512U);
+    EXPECT_THAT(take_log(), testing::Contains(testing::HasSubstr(std::to_string(2000 - dropped) + " more were never")));
 }
 
 TEST_F(DpdkReceive, EalEndsWithPortsRunningAndTheirPoolFreed) {

@@ -240,7 +240,8 @@ TEST_F(EthManaged, BatchesKeepToTheirBounds) {
     }
     EXPECT_THAT(receiver.batches, ElementsAre(SizeIs(5), SizeIs(8), SizeIs(8)));
     ok(doca_ctx_stop(receiver.context));
-    EXPECT_THAT(joined_log(), HasSubstr("3 packets that it has not reported, since its batches need 4"));
+    EXPECT_THAT(joined_log(), testing::AllOf(HasSubstr("3 packets that it has not reported, since its batches need 4"),
+                                             HasSubstr("(port_stopped")));
 }
 
 TEST_F(EthManaged, AnArrayLastsUntilItsPacketsAreBack) {

@@ -123,7 +123,7 @@ TEST_F(PortLife, AnExitSumsUpAPortThatWasNeverStopped) {
         std::exit(0);
     }).join();
     EXPECT_THAT((std::ostringstream() << std::ifstream("log").rdbuf()).str(),
-                testing::AllOf(HasSubstr("68 more were never replayed"), HasSubstr("5 no_wire, 30 port_stopped")));
+                testing::AllOf(HasSubstr("68 more were never replayed"), HasSubstr("5 no_wire, 32 port_stopped")));
 }
 
 TEST_F(PortLife, AReaderIsNotPinnedWithTheThreadThatStartedIt) {

@@ -49,6 +49,10 @@ public:
         return taken;
     }
     void count_missed(size_t frames) override { missed += frames; }
+    size_t unread() const override {
+        const std::scoped_lock lock(mutex_);
+        return all_.size() - consumed_;
+    }
 
     /// Makes room, and returns how many frames have ever arrived.
     size_t consume() {

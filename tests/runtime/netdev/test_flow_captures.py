@@ -39,10 +39,10 @@ def section(interfaces, packets, order="<"):
                      for index, each in packets))
 
 
-def cooked(version, network, direction=0):
+def cooked(version, network, direction=0, interface=2):
     kind, address = 0x86dd if isinstance(network, IPv6) else 0x800, bytes.fromhex(SENDER.replace(":", ""))
     return (struct.pack("!HHH8sH", direction, 1, 6, address, kind) if version == 1 else
-            struct.pack("!HxxIHBB8s", kind, 2, 1, direction, 6, address)) + bytes(network)
+            struct.pack("!HxxIHBB8s", kind, interface, 1, direction, 6, address)) + bytes(network)
 
 
 def left_to_the_card(packet):
@@ -89,6 +89,17 @@ def test_links_that_are_not_ethernet(replay):
         Ether(src=NOBODY, dst=NOBODY) / IP4 / DATAGRAM, PLAIN]) == ""
 
 
+def test_a_foreign_link_in_a_merged_file_costs_only_its_own_packets(replay):
+    nflog = (239, 0)
+    capture = section([nflog], [(0, bytes(40))]) + section([nflog, (1, 0), nflog], [(1, PLAIN), (2, b""), (1, PLAIN)])
+    assert "asked it to: 2 foreign_link\n" in replay(capture, [PLAIN] * 2)
+
+
+def test_a_capture_of_all_interfaces_warns_of_repeats(replay):
+    capture = pcap([cooked(2, IP4 / DATAGRAM, interface=index) for index in (2, 3, 4)], link=276)
+    assert replay(capture, [Ether(src=SENDER, dst=NOBODY) / IP4 / DATAGRAM] * 3).count("arrives twice") == 1
+
+
 def test_a_snap_length_keeps_the_frames_length(replay):
     whole = bytes(ETHERNET / IP4 / UDP(sport=999, dport=7000) / (b"x" * 958))
     assert replay(pcap([whole] * 2, snap=96), [whole[:96] + bytes(904)] * 2).count("capture with -s 0") == 1
@@ -119,8 +130,9 @@ def test_coalesced_segments_are_cut(replay, ip, size, stated):
 @pytest.mark.parametrize("headers", [
     IP6 / IPv6ExtHdrDestOpt(), IP6 / UDP(sport=1, dport=4789) / VXLAN() / ETHERNET / IP6, IP6 / IP6,
     IP4 / GRE(chksum_present=1, key_present=1) / IP4,
-    IP6 / UDP(sport=1, dport=6081) / bytes.fromhex("0100 86dd 00000100 01020300") / IP6],
-    ids=["extension", "vxlan", "ipip", "gre", "geneve"])
+    IP6 / UDP(sport=1, dport=6081) / bytes.fromhex("0100 86dd 00000100 01020300") / IP6,
+    IP6 / UDP(sport=1, dport=8472) / VXLAN() / ETHERNET / IP6],
+    ids=["extension", "vxlan", "ipip", "gre", "geneve", "linux-vxlan"])
 def test_segments_behind_other_headers_are_cut_to_the_captures_mtu(replay, headers):
     data, most = bytes(range(250)) * 40, 4000 - len(headers / TCP())
     expected = [ETHERNET / headers / TCP(seq=at, flags="A") / data[at:at + most] for at in range(0, len(data), most)]

@@ -91,17 +91,21 @@ Status DpdkPort::set_mtu(uint16_t mtu) {
     return DOCA_SUCCESS;
 }
 
+/// The queues come first, since a FIFO or a cable delivers as soon as the Nic starts.
 Status DpdkPort::start() {
-    if (!context.is_representor) SOFTDPU_TRY(context.nic.start(context.port_id));
     is_started_ = true;
-    const Status status = start_queues();
-    if (status != DOCA_SUCCESS) stop();
+    Status status = start_queues();
+    if (status == DOCA_SUCCESS && !context.is_representor) status = context.nic.start(context.port_id);
+    is_started_ = status == DOCA_SUCCESS;
+    if (!is_started_) stop_queues();
+    publish_link();
     return status;
 }
 
 Status DpdkPort::start_queues() {
-    for (const auto& [queue, ring] : rx_) {
+    for (auto& [queue, ring] : rx_) {
         if (!ring.starts_deferred()) SOFTDPU_TRY(start_rx(queue));
+        SOFTDPU_TRY(attach(queue, ring));
     }
     for (const auto& [queue, ring] : tx_) {
         if (!ring.starts_deferred()) start_tx(queue);
@@ -110,22 +114,25 @@ Status DpdkPort::start_queues() {
     SOFTDPU_TRY(hairpins.bind(hairpins, true));
     SOFTDPU_TRY(spread_over_queues());
     if (!context.is_representor) context.nic.set_default_queue(&steering);
-    publish_link();
     return DOCA_SUCCESS;
 }
 
 void DpdkPort::stop() {
     if (!std::exchange(is_started_, false)) return;
+    context.is_representor ? stop_queues() : context.nic.stop([this] { stop_queues(); });
+    publish_link();
+}
+
+void DpdkPort::stop_queues() {
     unbind_hairpins(RTE_MAX_ETHPORTS);
     if (!context.is_representor) context.nic.set_default_queue(nullptr);
     steering.summarize();
     for (const auto& [queue, receiver] : hairpins.receivers) detach(queue);
-    for (const auto& [queue, ring] : rx_) stop_rx(queue);
+    for (const auto& [queue, ring] : rx_) {
+        detach(queue);
+        stop_rx(queue);
+    }
     for (const auto& [queue, ring] : tx_) stop_tx(queue);
-    statistics.collect_drops();
-    if (!context.is_representor) context.nic.stop();
-    statistics.collect_drops();
-    publish_link();
 }
 
 void DpdkPort::set_link(bool is_up) {
@@ -174,6 +181,7 @@ Status DpdkPort::set_up_tx_hairpin(uint16_t queue, const rte_eth_hairpin_conf& c
 }
 
 void DpdkPort::release_rx(uint16_t queue) {
+    detach(queue);
     rx_.erase(queue);
     hairpins.receivers.erase(queue);
     data_.rx_queue_state[queue] = RTE_ETH_QUEUE_STATE_STOPPED;
@@ -200,16 +208,11 @@ Status DpdkPort::start_rx(uint16_t queue) {
     RxRing& ring = rx_.at(queue);
     SOFTDPU_TRY(ring.check_mtu(context.mtu));
     SOFTDPU_TRY(ring.fill());
-    if (const Status status = attach(queue, ring); status != DOCA_SUCCESS) {
-        ring.drain();
-        return status;
-    }
     data_.rx_queue_state[queue] = RTE_ETH_QUEUE_STATE_STARTED;
     return DOCA_SUCCESS;
 }
 
 void DpdkPort::stop_rx(uint16_t queue) {
-    detach(queue);
     rx_.at(queue).drain();
     data_.rx_queue_state[queue] = RTE_ETH_QUEUE_STATE_STOPPED;
 }

@@ -60,6 +60,7 @@ public:
 
 private:
     Status start_queues();
+    void stop_queues();
     Status attach(uint16_t queue, netdev::RxQueue& receiver);
     void detach(uint16_t queue);
     Status spread_over_queues();

@@ -32,8 +32,8 @@ Status RxRing::check_mtu(uint32_t mtu) const {
 
 Status RxRing::fill() {
     const uint32_t lacking = refill();
-    is_filled_ = true;
-    if (lacking == 0) return DOCA_SUCCESS;
+    is_filled_ = lacking == 0;
+    if (is_filled_) return DOCA_SUCCESS;
     drain();
     return fail(DOCA_ERROR_NO_MEMORY,
                 "a receive queue of port {} has {} descriptors, and its pool '{}' has {} mbufs left", context_.port_id,
@@ -41,7 +41,7 @@ Status RxRing::fill() {
 }
 
 void RxRing::drain() {
-    is_filled_ = false;
+    if (is_filled_.exchange(false)) rcu_synchronize();
     const bool has_pool = is_live_pool(&pool_);
     uint32_t unread = 0;
     for (; consumed_ != posted_; ++consumed_) {
@@ -78,10 +78,8 @@ uint32_t RxRing::refill() {
 }
 
 size_t RxRing::deliver(std::span<const netdev::Frame> frames) {
-    if (!context_.is_link_up.load(std::memory_order_relaxed)) [[unlikely]] {
-        context_.nic.drops.count(netdev::Drop::kNoQueue, frames.size(), "a queue whose link the program has set down");
-        return frames.size();
-    }
+    if (!is_open()) [[unlikely]]
+        return 0;
     const uint32_t longest = std::min(context_.mtu.load(std::memory_order_relaxed) + kFrameOverhead, longest_frame());
     const auto fits = [&](const netdev::Frame& frame) { return frame.length != 0 && frame.length <= longest; };
     uint64_t position = claimed_.load(std::memory_order_acquire);
@@ -106,6 +104,14 @@ size_t RxRing::deliver(std::span<const netdev::Frame> frames) {
         }
     }
     return taken;
+}
+
+netdev::Drop RxRing::shortage() const {
+    return !is_open() ? netdev::Drop::kNoQueue : lacks_mbufs_ ? netdev::Drop::kNoBuffer : netdev::Drop::kQueueFull;
+}
+
+size_t RxRing::unread() const {
+    return std::ranges::count_if(descriptors_, [](const Descriptor& each) { return each.length != 0; });
 }
 
 void RxRing::write(uint64_t position, const netdev::Frame& frame) {

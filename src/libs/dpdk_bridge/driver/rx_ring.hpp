@@ -22,12 +22,16 @@ public:
     Status check_mtu(uint32_t mtu) const;
     /// Posts an mbuf in every descriptor. NO_MEMORY if the pool has too few.
     Status fill();
-    /// Gives the mbufs back to the pool, and counts the frames that were never read. Nothing may be delivering.
+    /// Gives the mbufs back to the pool, and counts the frames that were never read. Until the next `fill`, the queue
+    /// takes no frame, so a replay waits for it.
     void drain();
 
     size_t deliver(std::span<const netdev::Frame> frames) override;
-    void count_missed(size_t frames) override { counters_.missed.fetch_add(frames, std::memory_order_relaxed); }
-    netdev::Drop shortage() const override { return lacks_mbufs_ ? netdev::Drop::kNoBuffer : netdev::Drop::kQueueFull; }
+    void count_missed(size_t frames) override {
+        if (is_open()) counters_.missed.fetch_add(frames, std::memory_order_relaxed);
+    }
+    netdev::Drop shortage() const override;
+    size_t unread() const override;
 
     uint16_t receive(rte_mbuf** mbufs, uint16_t room);
     uint32_t used_descriptors() const { return static_cast<uint32_t>(claimed_ - consumed_); }
@@ -48,6 +52,7 @@ private:
     };
 
     Descriptor& at(uint64_t position) { return descriptors_[position & mask_]; }
+    bool is_open() const { return is_filled_ && context_.is_link_up; }
     bool scatters() const { return (conf_.offloads & RTE_ETH_RX_OFFLOAD_SCATTER) != 0; }
     uint32_t longest_frame() const { return scatters() ? mbuf_room_ * size_ : mbuf_room_; }
     uint32_t descriptors_for(uint32_t length) const { return length <= mbuf_room_ ? 1 : (length - 1) / mbuf_room_ + 1; }
@@ -70,8 +75,8 @@ private:
     alignas(kCacheLine) std::atomic<uint64_t> claimed_{0};
     alignas(kCacheLine) std::atomic<uint64_t> posted_{0};
     std::atomic<bool> lacks_mbufs_{false};
+    std::atomic<bool> is_filled_{false};
     uint64_t consumed_ = 0;
-    bool is_filled_ = false;
 };
 
 }  // namespace softdpu::dpdk

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/dpdk_bridge/driver/statistics.hpp"
 
-#include <utility>
-
 namespace softdpu::dpdk {
 
 QueueCounters& PortStatistics::counters_of(std::deque<QueueCounters>& all, uint16_t queue) {
@@ -10,19 +8,9 @@ QueueCounters& PortStatistics::counters_of(std::deque<QueueCounters>& all, uint1
     return all[queue];
 }
 
-void PortStatistics::collect_drops() {
-    const MutexLock lock(mutex_);
-    for (size_t cause = 0; drops_ != nullptr && cause < kDropCauses; ++cause) {
-        const uint64_t now = (*drops_)[static_cast<netdev::Drop>(cause)];
-        const uint64_t before = std::exchange(last_seen_[cause], now);
-        dropped_[cause] += now >= before ? now - before : now;
-    }
-}
-
 rte_eth_stats PortStatistics::totals() {
-    collect_drops();
     rte_eth_stats sums{};
-    sums.imissed = dropped_[static_cast<size_t>(netdev::Drop::kKernelOverflow)];
+    sums.imissed = dropped(netdev::Drop::kKernelOverflow);
     for (size_t queue = 0; queue < rx_.size(); ++queue) {
         const QueueCounters& counters = rx_[queue];
         sums.ipackets += counters.packets;
@@ -68,9 +56,8 @@ std::vector<std::string> PortStatistics::extended_names() {
 }
 
 std::vector<uint64_t> PortStatistics::extended_totals() {
-    collect_drops();
     std::vector<uint64_t> values{filtered_};
-    values.insert(values.end(), dropped_.begin(), dropped_.end());
+    for (size_t cause = 0; cause < kDropCauses; ++cause) values.push_back(dropped(static_cast<netdev::Drop>(cause)));
     return values;
 }
 

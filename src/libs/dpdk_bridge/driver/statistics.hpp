@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "libs/dpdk_bridge/driver/counters.hpp"
-#include "runtime/base/mutex.hpp"
 #include "runtime/netdev/drop.hpp"
 
 namespace softdpu::dpdk {
@@ -24,9 +23,6 @@ public:
     QueueCounters& rx(uint16_t queue) { return counters_of(rx_, queue); }
     QueueCounters& tx(uint16_t queue) { return counters_of(tx_, queue); }
 
-    /// The Nic counts from 0 again when it, or its Flow port, stops. This adds what it has counted since the last call.
-    void collect_drops();
-
     void get(rte_eth_stats& stats);
     void reset() { at_reset_ = totals(); }
 
@@ -38,15 +34,12 @@ private:
     static constexpr size_t kDropCauses = static_cast<size_t>(netdev::Drop::kCount);
 
     static QueueCounters& counters_of(std::deque<QueueCounters>& all, uint16_t queue);
+    uint64_t dropped(netdev::Drop cause) const { return drops_ != nullptr ? drops_->total(cause) : 0; }
     rte_eth_stats totals();
     std::vector<uint64_t> extended_totals();
 
     const netdev::DropCounters* drops_;
     const std::atomic<uint64_t>& filtered_;
-    /// Any number of threads may read the statistics.
-    Mutex mutex_;
-    std::array<uint64_t, kDropCauses> last_seen_ SOFTDPU_GUARDED_BY(mutex_){};
-    std::array<std::atomic<uint64_t>, kDropCauses> dropped_{};
     std::deque<QueueCounters> rx_;
     std::deque<QueueCounters> tx_;
     rte_eth_stats at_reset_ = totals();

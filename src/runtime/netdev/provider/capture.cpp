@@ -96,9 +96,17 @@ private:
 
     void replay_frames() {
         bool has_warned = false;
+        bool has_told_of_interfaces = false;
         while (!receiver_->stopping()) {
             const std::optional<CapturedFrame> frame = parser_.next();
+            receiver_->count_dropped(Drop::kForeignLink, parser_.take_foreign_packets());
             if (!frame) return;
+            if (parser_.mixes_interfaces() && !std::exchange(has_told_of_interfaces, true)) {
+                warn(
+                    "the capture file {} has several interfaces, so a packet that passed two of them arrives twice; "
+                    "keep one with `tshark -r IN -Y 'sll.ifindex == N' -w OUT`",
+                    quote(path_));
+            }
             if (frame->was_cut && !std::exchange(has_warned, true)) {
                 warn(
                     "the capture file {} has only the start of some frames, so zeros fill them to their length, and "

@@ -117,9 +117,10 @@ void CaptureParser::read_header() {
         throw Error(DOCA_ERROR_INVALID_VALUE, "is not a capture file: it starts as neither pcap nor pcapng does{}",
                     prefix[0] == 0x1f && prefix[1] == 0x8b ? "; unpack it with gunzip" : "");
     }
-    while (interfaces_.empty() && read_prefix(prefix)) {
+    while (!has_usable_link() && read_prefix(prefix)) {
         if (!begin_file(prefix)) read_block(prefix);
     }
+    if (!interfaces_.empty() && !has_usable_link()) fail_foreign();
 }
 
 // A pcap record starts with its time. pcapng's first word would be a second in 1975, and pcap's is checked with its
@@ -152,19 +153,22 @@ bool CaptureParser::begin_file(const Prefix& prefix) {
     // The upper bits may say that each frame has its CRC, and of how many pairs of bytes.
     const uint32_t link = number(&body_[12]);
     interfaces_.clear();
-    add_interface({link & 0xffff, number(&body_[8]), (link >> 26 & 1) != 0 ? 2 * (link >> 28) : 0,
-                   magic == kNanoseconds ? 1e-9L : 1e-6L});
+    interfaces_.push_back({link & 0xffff, number(&body_[8]), (link >> 26 & 1) != 0 ? 2 * (link >> 28) : 0,
+                           magic == kNanoseconds ? 1e-9L : 1e-6L});
+    if (!has_usable_link()) fail_foreign();
     return true;
 }
 
-void CaptureParser::add_interface(CaptureInterface interface) {
-    if (!link_header_size(interface.link_type)) {
-        throw Error(
-            DOCA_ERROR_INVALID_VALUE,
-            "holds {}, and a port needs Ethernet, IP or a Linux cooked capture; convert it with tcprewrite --dlt=enet",
-            pcap_datalink_val_to_description_or_dlt(static_cast<int>(interface.link_type)));
-    }
-    interfaces_.push_back(interface);
+bool CaptureParser::has_usable_link() const {
+    return std::ranges::any_of(
+        interfaces_, [](const CaptureInterface& each) { return link_header_size(each.link_type).has_value(); });
+}
+
+void CaptureParser::fail_foreign() const {
+    throw Error(
+        DOCA_ERROR_INVALID_VALUE,
+        "holds {}, and a port needs Ethernet, IP or a Linux cooked capture; convert it with tcprewrite --dlt=enet",
+        pcap_datalink_val_to_description_or_dlt(static_cast<int>(interfaces_[0].link_type)));
 }
 
 std::optional<CapturedFrame> CaptureParser::next() {
@@ -224,16 +228,22 @@ std::optional<CapturedFrame> CaptureParser::read_block(const Prefix& prefix) {
     if (type == kInterfaceBlock) {
         CaptureInterface interface{field(0, 2), field(4)};
         read_interface_options(interface);
-        add_interface(interface);
+        interfaces_.push_back(interface);
     }
+    const auto is_foreign = [this](uint32_t index) {
+        const bool is_unusable = index < interfaces_.size() && !link_header_size(interfaces_[index].link_type);
+        foreign_packets_ += is_unusable ? 1 : 0;
+        return is_unusable;
+    };
     if (type == kEnhancedPacketBlock || type == kObsoletePacketBlock) {
         const uint32_t index = field(0, type == kEnhancedPacketBlock ? 4 : 2);
+        if (is_foreign(index)) return std::nullopt;
         CapturedFrame frame = to_ethernet(index, 20, field(12), field(16));
         const uint64_t ticks = uint64_t{field(4)} << 32 | field(8);
         frame.time = decltype(frame.time)(interfaces_[index].time_offset + ticks * interfaces_[index].tick);
         return frame;
     }
-    if (type != kSimplePacketBlock) return std::nullopt;
+    if (type != kSimplePacketBlock || is_foreign(0)) return std::nullopt;
     const uint32_t original = field(0);
     const uint32_t snap_length = interfaces_.empty() ? 0 : interfaces_[0].snap_length;
     return to_ethernet(0, 4, snap_length != 0 ? std::min(original, snap_length) : original, original);
@@ -252,6 +262,10 @@ CapturedFrame CaptureParser::to_ethernet(uint32_t interface, size_t offset, size
     // A packet that is shorter than its link's header becomes empty, and counts as too short.
     if (const size_t old = link_header_size(link.link_type).value_or(0); link.link_type != kEthernetLink) {
         if (length < old) return {{}, false};
+        if (link.link_type == kLinuxCooked2) {
+            const uint32_t index = number(&frame_[4]);
+            mixes_interfaces_ |= std::exchange(cooked_interface_, index).value_or(index) != index;
+        }
         const std::array header = ethernet_header_for(link.link_type, frame_, std::span(frame_).subspan(old));
         frame_.insert(frame_.erase(frame_.begin(), frame_.begin() + static_cast<ptrdiff_t>(old)), header.begin(),
                       header.end());

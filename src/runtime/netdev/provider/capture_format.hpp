@@ -10,6 +10,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace softdpu::netdev {
@@ -28,10 +29,14 @@ public:
 
     explicit CaptureParser(ReadFunction read) : read_(std::move(read)) {}
 
-    /// Reads as far as the first link type, so that a file that no port can use is refused early.
+    /// Reads as far as the first usable link type, so that a file that no port can use is refused early.
     void read_header();
     /// Returns nothing at the end.
     std::optional<CapturedFrame> next();
+    /// The packets of unusable links that were skipped since the last call.
+    uint64_t take_foreign_packets() { return std::exchange(foreign_packets_, 0); }
+    /// Whether a cooked capture has had packets of several interfaces, which may be the same packet at each.
+    bool mixes_interfaces() const { return mixes_interfaces_; }
 
 private:
     struct CaptureInterface {
@@ -51,7 +56,8 @@ private:
     /// Returns false unless a file of either format starts with the prefix.
     bool begin_file(const Prefix& prefix);
     void read_block_body(const Prefix& prefix, size_t already_read);
-    void add_interface(CaptureInterface interface);
+    bool has_usable_link() const;
+    [[noreturn]] void fail_foreign() const;
     void read_interface_options(CaptureInterface& interface) const;
     CapturedFrame read_record(const Prefix& prefix);
     std::optional<CapturedFrame> read_block(const Prefix& prefix);
@@ -65,6 +71,9 @@ private:
     std::vector<uint8_t> body_;
     std::vector<uint8_t> frame_;
     uint64_t frames_ = 0;
+    uint64_t foreign_packets_ = 0;
+    std::optional<uint32_t> cooked_interface_;
+    bool mixes_interfaces_ = false;
 };
 
 }  // namespace softdpu::netdev

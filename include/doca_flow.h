@@ -542,8 +542,9 @@ DOCA_STABLE doca_error_t doca_flow_pipe_lpm_add_entry(uint16_t queue, struct doc
 
 /**
  * Queues the addition of an entry to an ACL pipe, where the lowest priority wins. In `match_mask`, a TCP or UDP port is
- * the end of a range that begins at its value in `match`, or 0 for any port. INVALID_VALUE for a range that runs
- * backwards, or a field that the pipe does not match. Otherwise as doca_flow_pipe_basic_add_entry.
+ * the end of a range that begins at its value in `match`, or 0 for any port. An `l3_type` or `l4_type_ext` that the
+ * mask has too is required of the packet. INVALID_VALUE for a range that runs backwards, or a field that the pipe does
+ * not match. Otherwise as doca_flow_pipe_basic_add_entry.
  */
 DOCA_EXPERIMENTAL doca_error_t doca_flow_pipe_acl_add_entry(uint16_t queue, struct doca_flow_pipe* pipe,
                                                             const struct doca_flow_match* match,

@@ -2,6 +2,8 @@
 // The ways of frames through a port.
 #include "runtime/netdev/nic.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "runtime/base/log.hpp"
@@ -147,7 +149,9 @@ size_t Nic::deliver(uint32_t number, std::span<const Frame>& frames) {
                      : number < kMaxQueues                ? queues_[number].load()
                                                           : nullptr;
     if (queue == nullptr) {
-        drops.count(Drop::kNoQueue, std::exchange(frames, {}).size());
+        char detail[16];
+        const char* end = number == Destination::kDefaultQueue ? detail : fmt::format_to(detail, "queue {}", number);
+        drops.count(Drop::kNoQueue, std::exchange(frames, {}).size(), {detail, end});
         return 0;
     }
     const size_t taken = queue->deliver(frames);

@@ -25,6 +25,17 @@ TEST(FlowHazard, AnAclEntryIsHeldToItsPipe) {
     refused(rig.try_add(pipe, entry), DOCA_ERROR_INVALID_VALUE, {"'subject'", "outer.eth.type"});
 }
 
+TEST(FlowHazard, AnAclEntryForAnyPortKeepsItsProtocol) {
+    Rig rig;
+    Pipe* pipe = rig.second_pipe({.type = DOCA_FLOW_PIPE_ACL, .actions = {mark(kPerEntry)}});
+    const Match any_tcp = match_on(DOCA_FLOW_L3_TYPE_IP4, DOCA_FLOW_L4_TYPE_EXT_TCP);
+    rig.add(pipe, {.match = any_tcp, .mask = any_tcp, .priority = 1, .actions = mark(1)});
+    rig.add(pipe, {.match = any_tcp, .mask = zeroed<Match>(), .priority = 2, .actions = mark(2)});
+    EXPECT_EQ(rig.mark_of(eth({}, ip4({}, tcp()))), 1);
+    EXPECT_EQ(rig.mark_of(eth({}, ip4({}, udp()))), 2);
+    EXPECT_EQ(rig.mark_of(eth({}, ip6({}, tcp()))), 2);
+}
+
 TEST(FlowHazard, DecapDropsWhatTheTunnelDoesNotCarry) {
     Rig rig;
     rig.rule({.actions = {decap(true)}});

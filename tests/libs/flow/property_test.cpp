@@ -43,8 +43,10 @@ struct ModelRule {
     uint32_t id = 0;
     Entry* entry = nullptr;
     uint64_t hits = 0;
+    bool requires_udp4 = false;
 
     bool takes(const Probe& probe) const {
+        if (requires_udp4 && !(probe.is_ip4 && probe.has_ports)) return false;
         for (int c = 0; c < kColumns; ++c) {
             const uint32_t seen = probe.has(c) ? probe.row[c] : 0;  // An absent header reads as zeros.
             if (((seen ^ value[c]) & mask[c]) != 0) return false;
@@ -194,8 +196,14 @@ private:
         const bool tagged = mask[kTag] != 0;
         Row matched = given;
         for (int c = 0; c < kColumns; ++c) matched[c] = mask[c] != 0 ? given[c] : 0;
+        Match masks = match_of(mask, tagged);
+        rule.requires_udp4 = stage.type == DOCA_FLOW_PIPE_ACL && below(2) == 0;
+        if (stage.type == DOCA_FLOW_PIPE_ACL && !rule.requires_udp4) {
+            masks.outer.l3_type = DOCA_FLOW_L3_TYPE_NONE;
+            masks.outer.l4_type_ext = DOCA_FLOW_L4_TYPE_EXT_NONE;
+        }
         rule.entry = rig_.add(stage.pipe, {.match = match_of(matched, tagged),
-                                           .mask = match_of(mask, tagged),
+                                           .mask = masks,
                                            .priority = rule.rank,
                                            .actions = mark(rule.id),
                                            .monitor = counting(),

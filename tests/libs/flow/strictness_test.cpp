@@ -130,7 +130,17 @@ std::vector<Ignored> ignored_matches() {
     parsed.parser_meta.outer_l4_type = DOCA_FLOW_L4_META_UDP;
     auto marked = zeroed<Match>();
     marked.meta.pkt_meta = 1;
+    Actions changes_ttl = zeroed<Actions>();
+    changes_ttl.outer.l3_type = DOCA_FLOW_L3_TYPE_IP4;
+    changes_ttl.outer.ip4.ttl = 0xFF;
     return {
+        {"TypeAlone", {.match = match_on(DOCA_FLOW_L3_TYPE_IP4)}, {}, "takes every packet"},
+        {"OtherAction",
+         {.actions = {mark(1)}},
+         {.actions = new_destination_mac()},
+         "outer.eth.dst_mac, which is not among"},
+        {"OtherMark", {.actions = {mark(1)}}, {.actions = mark(2)}, "has another constant"},
+        {"NoDescriptor", {.actions = {changes_ttl}}, {.actions = zeroed<Actions>()}, "outer.ipv4.ttl to 0"},
         {"OtherHeader", {}, {.match = to_port_number(kTcp, 80)}, "outer.tcp.dst_port, which pipe 'subject' does not"},
         {"UntypedMask", {.mask = untyped}, {}, "their l3_type is not"},
         {"OtherConstant",

@@ -31,7 +31,7 @@ ResourcePool::ResourcePool(const Counts& allowed, const Counts* ids, const netde
 
 Status ResourcePool::fail_used_up(ResourceKind kind) const {
     return fail(
-        DOCA_ERROR_NO_MEMORY, "all {} {}s are in use; see {}", quotas_[kind].limit(), name_of(kind),
+        DOCA_ERROR_NO_MEMORY, "all {} {}s are in use; allow more with {}", quotas_[kind].limit(), name_of(kind),
         program_picks_ ? "doca_flow_cfg_set_nr_counters and _nr_meters" : "doca_flow_port_cfg_set_nr_resources");
 }
 

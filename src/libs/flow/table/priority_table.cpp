@@ -112,7 +112,7 @@ Status PriorityTable::prepare(Entry& entry, const EntryMatch& match) {
     for (const PortRange& range : spec.ranges) {
         require(range.slice, ones(16), range.first, range.last - range.first);
         // An absent header reads as 0, which only such a range would let pass.
-        if (range.first == 0) require({kPresence, 1, static_cast<uint16_t>(31 - range.slice.header)}, 1, 1, 0);
+        if (range.first == 0) require(presence_of(range.slice.header), 1, 1, 0);
     }
     SOFTDPU_TRY(own.check_size());
     if (words.size() > kMaxTableWords)

@@ -175,6 +175,7 @@ Status ActionTemplate::add_fields(const ActionElement& element, const doca_flow_
     doca_flow_actions to_set = actions;
     for (const Member& member : all_members()) {
         if (is_addend(member)) {
+            written_.push_back({&member, true, {}});
             // A descriptor names its field in full, so its addend counts without a type.
             auto* part = static_cast<uint8_t*>(const_cast<void*>(StructView(&to_set).parts[member.part]));
             std::fill_n(part + member.offset, member.size, 0);
@@ -185,6 +186,7 @@ Status ActionTemplate::add_fields(const ActionElement& element, const doca_flow_
         const Bits bits = mask.empty() ? ones(value != 0 ? member.slice.width : 0) : member.value(mask);
         if (bits == 0) continue;
         const bool by_entry = !literal_ && member.is_changeable(given);
+        written_.push_back({&member, false, by_entry ? std::nullopt : std::optional(value)});
         if (by_entry) fields_.push_back({spec_.actions.size(), element_, &member});
         spec_.actions.push_back(
             {.by_entry = by_entry, .to = member.slice, .field = member.field, .value = value, .mask = bits});
@@ -259,6 +261,35 @@ void ActionTemplate::bind_to(const ActionProgram& program) {
         }
         if (loaders_.empty() || loaders_.back().element != element) loaders_.push_back({element, member->name(), {}});
         loaders_.back().loader.add(*member, pieces);
+    }
+}
+
+void ActionTemplate::review(const doca_flow_actions& entry, const std::string& title) const {
+    const StructView given(&entry);
+    for (const auto& [member, is_addend, constant] : written_) {
+        const Bits value = member->value(given);
+        if (constant && value != 0 && value != constant && !member->is_changeable(given)) {
+            return diag::report(diag::Rule::kFlowFieldIgnored, {},
+                                "an entry sets {}, for which {} has another constant", member->name(), title);
+        }
+        if (!constant && !is_addend && value == 0 &&
+            (member->slice == Slice{kIp4, 8, 64} || member->slice == Slice{kIp6, 8, 56})) {
+            return diag::report(diag::Rule::kFlowZeroTtl, {},
+                                "an entry of {} sets {} to 0; to lower it, give the pipe an ADD descriptor", title,
+                                member->name());
+        }
+    }
+    // Members of a union share bytes, and an entry need not name its types.
+    const HeaderTypes types(given);
+    for (const Member& member : all_members()) {
+        const auto overlaps = [&](const WrittenField& field) {
+            return field.member->part == member.part && field.member->offset < member.offset + member.size &&
+                   member.offset < field.member->offset + field.member->size;
+        };
+        if (member.is_in(types) && member.value(given) != 0 && std::ranges::none_of(written_, overlaps)) {
+            return diag::report(diag::Rule::kFlowFieldIgnored, {},
+                                "an entry sets {}, which is not among the actions of {}", member.name(), title);
+        }
     }
 }
 

@@ -48,6 +48,9 @@ public:
     /// with the same monitors. It likewise keeps the draft's timeout.
     Status fill(std::span<const EntryValues> all_values, const ActionData* before, ActionDraft& draft) const;
 
+    /// Reports the first of an entry's fields that has no effect, or that sets a TTL of 0.
+    void review(const doca_flow_actions& entry, const std::string& title) const;
+
     /// A type that the actions lack, so that fields are ignored, or null.
     const char* missing_type = nullptr;
 
@@ -66,6 +69,12 @@ private:
         size_t action;
         size_t element;
         const Member* member;
+    };
+    struct WrittenField {
+        const Member* member;
+        bool is_addend;
+        /// Nothing if entries give it.
+        std::optional<Bits> constant;
     };
     struct ElementLoader {
         size_t element;
@@ -91,6 +100,7 @@ private:
     std::vector<ChangeableField> fields_;
 
     bool literal_ = false;
+    std::vector<WrittenField> written_;
     std::vector<ElementLoader> loaders_;
     std::vector<Binding> bindings_;
     uint32_t aging_seconds_ = 0;

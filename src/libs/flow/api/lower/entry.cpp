@@ -59,10 +59,10 @@ void ApiPipe::report_ignored(const doca_flow_match* match) {
 Status ApiPipe::lower_rule(const EntryRequest& request, MatchSpec& rule) {
     MatchTemplate own;
     SOFTDPU_TRY(own.read(request.match, request.mask, true, api_port(port()).geneve_options));
-    report_doubtful(own, request.match, request.mask);
+    report_doubtful(own, request.match, request.mask, request.condition != nullptr);
     if (spec.kind == PipeKind::kAcl) report_ignored(request.match);
     if (spec.kind == PipeKind::kAcl) {
-        SOFTDPU_TRY(own.fit_to_acl(match_, request.match, request.mask != nullptr));
+        SOFTDPU_TRY(own.fit_to_acl(match_, request.match, request.mask));
         if (request.match != nullptr) SOFTDPU_TRY(match_.check_types(*request.match));
     }
     if (request.condition != nullptr) SOFTDPU_TRY(own.take_condition(*request.condition, request.match));
@@ -104,6 +104,8 @@ Status ApiPipe::lower_entry(uint16_t queue, const EntryRequest& request, Entry*&
         if (spec.kind == PipeKind::kControl) return lower_control_entry(queue, request, match, made);
     }
     SOFTDPU_TRY(check_action_index(request));
+    if (request.actions != nullptr && is_first(has_had_actions_))
+        actions_[request.action_idx].review(*request.actions, title);
     ActionDraft draft(program(request.action_idx));
     SOFTDPU_TRY(lower_actions(request, nullptr, draft));
     return create_entry(queue, match, draft, made);

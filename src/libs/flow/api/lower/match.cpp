@@ -33,6 +33,19 @@ Status check_constant_types(const doca_flow_match& match) {
 
 bool is_port(const Member& member) { return member.field != nullptr && member.field->kind == Field::Kind::kPort; }
 
+/// A type mostly just selects the member of a union. But an ACL's "TCP, any port" must not permit UDP too.
+void require_named_headers(const doca_flow_header_format& match, const doca_flow_header_format& mask,
+                           std::vector<MatchTerm>& terms) {
+    const auto require = [&](HeaderId header) { terms.push_back({presence_of(header), 1, 1}); };
+    const uint32_t l3 = number_of(mask.l3_type) != 0 ? number_of(match.l3_type) : 0;
+    const uint32_t l4 = number_of(mask.l4_type_ext) != 0 ? number_of(match.l4_type_ext) : 0;
+    if (l3 != 0) require(l3 == DOCA_FLOW_L3_TYPE_IP4 ? kIp4 : kIp6);
+    if (l4 == DOCA_FLOW_L4_TYPE_EXT_TCP) require(kTcp);
+    if (l4 == DOCA_FLOW_L4_TYPE_EXT_UDP) require(kUdp);
+    if (l4 == DOCA_FLOW_L4_TYPE_EXT_TRANSPORT) require(kPorts);
+    if (l4 == DOCA_FLOW_L4_TYPE_EXT_ICMP || l4 == DOCA_FLOW_L4_TYPE_EXT_ICMP6) require(kIcmp);
+}
+
 }  // namespace
 
 void MatchTemplate::add(const Member& member, const StructView& match, const StructView& mask, bool literal) {
@@ -118,19 +131,24 @@ Status MatchTemplate::take_prefix(const doca_flow_match* match) {
     return DOCA_SUCCESS;
 }
 
-Status MatchTemplate::fit_to_acl(const MatchTemplate& pipe, const doca_flow_match* match, bool has_mask) {
+Status MatchTemplate::fit_to_acl(const MatchTemplate& pipe, const doca_flow_match* match, const doca_flow_match* mask) {
+    if (match != nullptr)
+        require_named_headers(match->outer, mask != nullptr ? mask->outer : match->outer, rest_.terms);
     for (auto& [member, term] : terms_) {
         const auto own = std::ranges::find(pipe.terms_, term.slice, [](const Term& each) { return each.term.slice; });
         if (own == pipe.terms_.end() && member.part != StructView::kParserPart && !is_port(member))
             return fail(DOCA_ERROR_INVALID_VALUE, "the entry matches {}, and the pipe does not", member.name());
         if (own != pipe.terms_.end() && !own->term.by_entry) {
             term.mask = 0;
-        } else if (has_mask && is_port(member)) {
+        } else if (mask != nullptr && is_port(member)) {
             // The match holds the first port, and the mask the last.
             const auto first = static_cast<uint16_t>(member.value(StructView(match)));
             const auto last = static_cast<uint16_t>(term.mask);
             if (first > last)
-                return fail(DOCA_ERROR_INVALID_VALUE, "the range of {} is {} to {}", member.name(), first, last);
+                return fail(DOCA_ERROR_INVALID_VALUE,
+                            "the range of {} is {} to {}, which is backwards; the match has the first port and the "
+                            "mask the last, both big-endian",
+                            member.name(), first, last);
             rest_.ranges.push_back({term.slice, first, last});
             term.mask = 0;
         }
@@ -242,6 +260,11 @@ const char* MatchTemplate::find_overruled(const doca_flow_match& entry, bool has
         if (!term.by_entry && value != 0 && value != term.value) return member.name();
     }
     return nullptr;
+}
+
+bool MatchTemplate::has_only_types() const {
+    return terms_.empty() && rest_.terms.empty() &&
+           (types.l3[0] | types.l3[1] | types.l4[0] | types.l4[1] | types.tunnel) != 0;
 }
 
 bool MatchTemplate::has_constant_meta() const {

@@ -17,7 +17,7 @@ public:
     /// For an LPM pipe: moves the one changeable address to the end.
     Status take_prefix(const doca_flow_match* match);
     /// For an ACL entry: turns ports into ranges, holds the entry to its pipe's fields, and adds the pipe's constants.
-    Status fit_to_acl(const MatchTemplate& pipe, const doca_flow_match* match, bool has_mask);
+    Status fit_to_acl(const MatchTemplate& pipe, const doca_flow_match* match, const doca_flow_match* mask);
     /// For a control entry. The field leaves the match, which only supplies the value to compare with.
     Status take_condition(const doca_flow_match_condition& condition, const doca_flow_match* match);
     MatchSpec spec() const;
@@ -37,6 +37,8 @@ public:
     /// A field that an entry gives and for which this pipe has another constant, or null. An ACL entry
     /// `has_own_types`.
     const char* find_overruled(const doca_flow_match& entry, bool has_own_types) const;
+    /// Whether it names a protocol and no field, and so matches every packet.
+    bool has_only_types() const;
     bool has_constant_meta() const;
 
     HeaderTypes types;

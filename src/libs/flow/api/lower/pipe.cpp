@@ -119,9 +119,17 @@ void ApiPipe::report_missing_type(const char* type) {
                  type);
 }
 
-void ApiPipe::report_doubtful(const MatchTemplate& read, const doca_flow_match* match, const doca_flow_match* mask) {
+void ApiPipe::report_doubtful(const MatchTemplate& read, const doca_flow_match* match, const doca_flow_match* mask,
+                              bool has_condition) {
     report_missing_type(read.types.find_missing(StructView(match)));
     report_missing_type(read.types.find_missing(StructView(mask)));
+    if (spec.kind != PipeKind::kAcl && spec.kind != PipeKind::kHash && !has_condition && read.has_only_types() &&
+        is_first(has_missed_type_)) {
+        diag::report(diag::Rule::kFlowFieldIgnored, {},
+                     "a match of {} names a type and no field, so it takes every packet; match parser_meta to test for "
+                     "a protocol",
+                     title);
+    }
     // NVIDIA's own applications leave the mask out where entries give the value, so that is taken to work.
     if (mask == nullptr && read.has_constant_meta() && is_first(has_unmasked_meta_)) {
         diag::report(diag::Rule::kFlowUnportable, {},

@@ -61,7 +61,8 @@ private:
     Status lower_control_entry(uint16_t queue, const EntryRequest& request, const EntryMatch& match, Entry*& made);
     void report_missing_type(const char* type);
     /// For a pipe's match, or an entry's that has its own mask.
-    void report_doubtful(const MatchTemplate& read, const doca_flow_match* match, const doca_flow_match* mask);
+    void report_doubtful(const MatchTemplate& read, const doca_flow_match* match, const doca_flow_match* mask,
+                         bool has_condition = false);
     void report_ignored(const doca_flow_match* match);
     /// Whether this is the first time that `flag` is raised. A finding costs a backtrace, which not every entry can
     /// pay.
@@ -73,6 +74,7 @@ private:
     std::vector<ActionTemplate> actions_;
     uint32_t forward_type_ = DOCA_FLOW_FWD_NONE;
     std::atomic<bool> has_had_entry_{false};
+    std::atomic<bool> has_had_actions_{false};
     std::atomic<bool> has_missed_type_{false};
     std::atomic<bool> has_unmasked_meta_{false};
 };

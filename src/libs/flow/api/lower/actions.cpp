@@ -266,17 +266,24 @@ void ActionTemplate::bind_to(const ActionProgram& program) {
 
 void ActionTemplate::review(const doca_flow_actions& entry, const std::string& title) const {
     const StructView given(&entry);
+    bool is_needed =
+        std::ranges::any_of(bindings_, [](const Binding& each) { return !each.is_monitor && !each.required.empty(); });
+    for (const auto& [member, is_addend, constant] : written_) {
+        if (constant || is_addend) continue;
+        is_needed = true;
+        if ((member->slice == Slice{kIp4, 8, 64} || member->slice == Slice{kIp6, 8, 56}) && member->value(given) == 0) {
+            return diag::report(diag::Rule::kFlowZeroTtl, {},
+                                "an entry of {} sets {} to 0; to lower it, give the pipe an ADD descriptor", title,
+                                member->name());
+        }
+    }
+    // A program may fill in what the pipe asks for and leave the rest uninitialised, as NVIDIA's upf_accel does.
+    if (is_needed) return;
     for (const auto& [member, is_addend, constant] : written_) {
         const Bits value = member->value(given);
         if (constant && value != 0 && value != constant && !member->is_changeable(given)) {
             return diag::report(diag::Rule::kFlowFieldIgnored, {},
                                 "an entry sets {}, for which {} has another constant", member->name(), title);
-        }
-        if (!constant && !is_addend && value == 0 &&
-            (member->slice == Slice{kIp4, 8, 64} || member->slice == Slice{kIp6, 8, 56})) {
-            return diag::report(diag::Rule::kFlowZeroTtl, {},
-                                "an entry of {} sets {} to 0; to lower it, give the pipe an ADD descriptor", title,
-                                member->name());
         }
     }
     // Members of a union share bytes, and an entry need not name its types.

@@ -82,7 +82,8 @@ void Nic::stop(const std::function<void()>& remove_queues) {
 }
 
 void Nic::remove_user(const std::function<void()>& remove_queues) {
-    if (users_ == 0 || --users_ > 0) return remove_queues();
+    if (users_ == 0) return remove_queues();
+    if (--users_ > 0) return remove_queues();
     const std::unique_ptr<Wiring> wiring(wiring_.load());
     wiring->stop_reading();
     remove_queues();

@@ -157,6 +157,18 @@ DOCA_STABLE doca_error_t doca_devinfo_rep_get_pci_func_type(const struct doca_de
 /** Gives the number that identifies the host function on its card. */
 DOCA_EXPERIMENTAL doca_error_t doca_devinfo_rep_get_vhca_id(const struct doca_devinfo_rep* devinfo, uint16_t* vhca_id);
 
+/** Gives the controller that has the function: 1 for the host, and 0 for the DPU, which has the sub-functions. */
+DOCA_EXPERIMENTAL doca_error_t doca_devinfo_rep_get_host_index(const struct doca_devinfo_rep* devinfo, uint32_t* index);
+
+/** Gives the number of the physical function whose switch has the representor: the 1 of pf1vf2. */
+DOCA_EXPERIMENTAL doca_error_t doca_devinfo_rep_get_pf_index(const struct doca_devinfo_rep* devinfo, uint32_t* index);
+
+/** Gives the number of a virtual function: the 2 of pf1vf2. NOT_SUPPORTED for any other representor. */
+DOCA_EXPERIMENTAL doca_error_t doca_devinfo_rep_get_vf_index(const struct doca_devinfo_rep* devinfo, uint32_t* index);
+
+/** Gives the number of a sub-function: the 3 of pf0sf3. NOT_SUPPORTED for any other representor. */
+DOCA_EXPERIMENTAL doca_error_t doca_devinfo_rep_get_sf_index(const struct doca_devinfo_rep* devinfo, uint32_t* index);
+
 /** Copies the representor's interface name, such as "pf0hpf". INVALID_VALUE if `size` is too small. */
 DOCA_EXPERIMENTAL doca_error_t doca_devinfo_rep_get_iface_name(const struct doca_devinfo_rep* devinfo, char* name,
                                                                uint32_t size);

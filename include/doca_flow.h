@@ -57,8 +57,8 @@ enum doca_flow_pipe_op { DOCA_FLOW_PIPE_OP_CONGESTION_REACHED, DOCA_FLOW_PIPE_OP
 enum doca_flow_pipe_status { DOCA_FLOW_PIPE_STATUS_SUCCESS = 1, DOCA_FLOW_PIPE_STATUS_ERROR };
 
 /**
- * Reports that a pipe was destroyed, which is the only event that occurs. `context` is from
- * doca_flow_pipe_cfg_set_user_ctx.
+ * Reports that a pipe was destroyed, or from within doca_flow_entries_process, that it is congested or resized.
+ * `context` is from doca_flow_pipe_cfg_set_user_ctx.
  */
 typedef void (*doca_flow_pipe_process_cb)(struct doca_flow_pipe* pipe, enum doca_flow_pipe_status status,
                                           enum doca_flow_pipe_op op, void* context);
@@ -85,7 +85,7 @@ DOCA_STABLE doca_error_t doca_flow_cfg_create(struct doca_flow_cfg** cfg);
 /** Frees the configuration, which Flow does not need after doca_flow_init. */
 DOCA_STABLE doca_error_t doca_flow_cfg_destroy(struct doca_flow_cfg* cfg);
 
-/** Copies the mode: words separated by commas, such as "vnf,hws". Required; doca_flow_init checks it. */
+/** Copies the mode: words separated by commas, such as "vnf,hws" or "switch,expert". doca_flow_init needs it. */
 DOCA_STABLE doca_error_t doca_flow_cfg_set_mode_args(struct doca_flow_cfg* cfg, const char* mode);
 
 /** Sets how many queues each port has for operations on entries. Required; doca_flow_init takes 1 to 1024. */
@@ -277,9 +277,9 @@ DOCA_EXPERIMENTAL doca_error_t doca_flow_port_update_default_miss(struct doca_fl
 DOCA_EXPERIMENTAL doca_error_t doca_flow_port_query_default_miss(struct doca_flow_port* port,
                                                                  struct doca_flow_resource_query* result);
 
-/** Would make the port a representor's, in switch mode. NOT_SUPPORTED. */
-DOCA_STABLE SOFTDPU_ABSENT doca_error_t doca_flow_port_cfg_set_dev_rep(struct doca_flow_port_cfg* cfg,
-                                                                       struct doca_dev_rep* representor);
+/** Makes the port a representor's, in place of a device's. It starts only in switch mode, after its parent's port. */
+DOCA_STABLE doca_error_t doca_flow_port_cfg_set_dev_rep(struct doca_flow_port_cfg* cfg,
+                                                        struct doca_dev_rep* representor);
 
 /** Would set the port's first role in a hot upgrade. NOT_SUPPORTED. */
 DOCA_STABLE SOFTDPU_ABSENT doca_error_t
@@ -289,8 +289,29 @@ doca_flow_port_cfg_set_operation_state(struct doca_flow_port_cfg* cfg, enum doca
 DOCA_STABLE SOFTDPU_ABSENT doca_error_t
 doca_flow_port_operation_state_modify(struct doca_flow_port* port, enum doca_flow_port_operation_state state);
 
-/** Would return the port of the switch, in switch mode. Logs NOT_SUPPORTED and returns null. */
-DOCA_STABLE SOFTDPU_ABSENT struct doca_flow_port* doca_flow_port_switch_get(const struct doca_flow_port* port);
+/**
+ * Returns the port that has the pipes and queues of the switch that `port` is on, which is its physical function's. For
+ * null, that is the switch of the port with the lowest id. Returns null outside switch mode.
+ */
+DOCA_STABLE struct doca_flow_port* doca_flow_port_switch_get(const struct doca_flow_port* port);
+
+/** The headers of a flow that is to go into a tunnel. */
+struct doca_flow_entropy_format {
+    enum doca_flow_l3_type l3_type;
+    union {
+        struct doca_flow_header_ip4 ip4;
+        struct doca_flow_header_ip6 ip6;
+    };
+    bool is_transport; /**< Whether the ports count. */
+    struct doca_flow_header_l4_port transport;
+};
+
+/**
+ * Gives the big-endian hash of the flow's addresses, protocol and ports that a card would use as a tunnel's UDP source
+ * port. INVALID_VALUE without an `l3_type`.
+ */
+DOCA_EXPERIMENTAL doca_error_t doca_flow_port_calc_entropy(struct doca_flow_port* port,
+                                                           struct doca_flow_entropy_format* header, uint16_t* entropy);
 
 /* ---- Shared resources */
 
@@ -462,12 +483,12 @@ DOCA_EXPERIMENTAL doca_error_t doca_flow_pipe_cfg_set_excluded_queue(struct doca
 /** Sets the `context` that the pipe callback gets when the pipe is destroyed. */
 DOCA_STABLE doca_error_t doca_flow_pipe_cfg_set_user_ctx(struct doca_flow_pipe_cfg* cfg, void* context);
 
-/** Accepts false, and gives NOT_SUPPORTED for true. Set a large capacity instead: unused room costs little. */
+/** Allows doca_flow_pipe_resize, for a basic or control pipe. */
 DOCA_STABLE doca_error_t doca_flow_pipe_cfg_set_is_resizable(struct doca_flow_pipe_cfg* cfg, bool resizable);
 
-/** Would set how full a pipe gets before it asks to be resized. NOT_SUPPORTED. */
-DOCA_STABLE SOFTDPU_ABSENT doca_error_t
-doca_flow_pipe_cfg_set_congestion_level_threshold(struct doca_flow_pipe_cfg* cfg, uint8_t percent);
+/** Sets how full the pipe gets before the pipe callback reports congestion, once until it is resized. 0 is never. */
+DOCA_STABLE doca_error_t doca_flow_pipe_cfg_set_congestion_level_threshold(struct doca_flow_pipe_cfg* cfg,
+                                                                           uint8_t percent);
 
 /**
  * Creates a pipe, which lasts until it is destroyed or its port is flushed or stopped. `fwd` is for hits, and null
@@ -480,6 +501,22 @@ DOCA_STABLE doca_error_t doca_flow_pipe_create(const struct doca_flow_pipe_cfg* 
 
 /** Destroys the pipe and its entries. If another pipe still forwards to it, this logs IN_USE and does nothing. */
 DOCA_STABLE void doca_flow_pipe_destroy(struct doca_flow_pipe* pipe);
+
+/** Tells of a pipe's new capacity. An error leaves the pipe as it was. */
+typedef doca_error_t (*doca_flow_pipe_resize_nr_entries_changed_cb)(void* pipe_context, uint32_t entries);
+
+/** Lets the program give an entry of a resized pipe another context. After an error, the entry keeps its own. */
+typedef doca_error_t (*doca_flow_pipe_resize_entry_relocate_cb)(void* pipe_context, uint16_t queue, void* entry_context,
+                                                                void** new_entry_context);
+
+/**
+ * Enlarges a resizable pipe to the least power of two that leaves it at most `percent` full. `on_size` runs in this
+ * call, and `on_entry` for each entry when its queue is next processed; either may be null. The pipe callback reports
+ * the end once all queues that are not excluded have been processed. Until then, another resize gives AGAIN.
+ */
+DOCA_STABLE doca_error_t doca_flow_pipe_resize(struct doca_flow_pipe* pipe, uint8_t percent,
+                                               doca_flow_pipe_resize_nr_entries_changed_cb on_size,
+                                               doca_flow_pipe_resize_entry_relocate_cb on_entry);
 
 /** Replaces the pipe's `fwd_miss` at once. INVALID_VALUE for a forward that leads where it may not. */
 DOCA_STABLE doca_error_t doca_flow_pipe_update_miss(struct doca_flow_pipe* pipe, const struct doca_flow_fwd* miss);

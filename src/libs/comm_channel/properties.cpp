@@ -68,7 +68,7 @@ Status EndpointProperties::check_service(const char* name, std::string& link_nam
                     address.text());
     }
     if (representor == nullptr) return fail(DOCA_ERROR_BAD_STATE, "the endpoint has no representor yet");
-    if (representor->identity().address.function != address.function) {
+    if (representor->parent.identity().address != address) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the representor {} does not belong to the device {}",
                     representor->identity().address.text(), address.text());
     }

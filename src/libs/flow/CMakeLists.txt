@@ -8,10 +8,10 @@ softdpu_add_doca_library(doca_flow
             inspect/graph.cpp inspect/inspector.cpp
             action/execute.cpp action/meter.cpp action/program.cpp action/resource.cpp action/rss.cpp
             engine/datapath.cpp engine/library.cpp engine/pipe.cpp engine/pipe_entries.cpp engine/port.cpp
-            engine/queue.cpp engine/trace.cpp packet/edit.cpp packet/field.cpp packet/parse.cpp
-            table/block_pool.cpp table/cut.cpp table/decision_tree.cpp table/entry.cpp table/exact_table.cpp
-            table/hash_table.cpp table/index_table.cpp table/key.cpp table/prefix_table.cpp table/priority_table.cpp
-            table/trie_node.cpp
+            engine/pipe_resize.cpp engine/queue.cpp engine/trace.cpp packet/edit.cpp packet/field.cpp packet/parse.cpp
+            table/block_pool.cpp table/card_hash.cpp table/cut.cpp table/decision_tree.cpp table/entry.cpp
+            table/exact_table.cpp table/hash_table.cpp table/index_table.cpp table/key.cpp table/prefix_table.cpp
+            table/priority_table.cpp table/trie_node.cpp
     REQUIRES doca_common)
 # One unit for the entry points and one for the engine, so that each can be inlined throughout.
 get_target_property(engine doca_flow_objects SOURCES)

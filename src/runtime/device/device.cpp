@@ -73,4 +73,10 @@ bool Device::has_representors() const {
            identity().type == DOCA_PCI_FUNC_TYPE_PF;
 }
 
+std::string Representor::vuid() const {
+    const PciIdentity& own = identity();
+    if (own.type == DOCA_PCI_FUNC_TYPE_PF) return own.vuid();
+    return fmt::format("{}{}{}", parent.identity().vuid(), own.type == DOCA_PCI_FUNC_TYPE_VF ? "VF" : "SF", own.index);
+}
+
 }  // namespace softdpu

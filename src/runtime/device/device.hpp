@@ -56,10 +56,10 @@ struct PciIdentity {
     Side side;
     PciAddress address;
     doca_pci_func_type type;
-    uint32_t sf_index;
+    uint32_t index;  ///< Of a sub-function or a virtual function.
     uint16_t vhca_id;
     std::string_view ibdev_name;
-    std::string_view iface_name;
+    std::string iface_name;
 
     std::string vuid() const { return fmt::format("SOFTDPU0000MLNXS0D0F{}", address.function); }
     /// A locally administered address.
@@ -73,8 +73,8 @@ struct PciIdentity {
 class PciFunction {
 public:
     /// `handle` is the doca_dev or doca_dev_rep.
-    PciFunction(Node& node, const PciIdentity& identity, const void* handle)
-        : node_(node), identity_(identity), handle_(handle) {}
+    PciFunction(Node& node, PciIdentity identity, const void* handle)
+        : node_(node), identity_(std::move(identity)), handle_(handle) {}
 
     Node& node() const { return node_; }
     const PciIdentity& identity() const { return identity_; }
@@ -120,10 +120,15 @@ private:
     const Profile& profile_;
 };
 
-/// The DPU side's view of one of the host's PCI functions.
+/// A port of a physical function's switch, behind which is one of the host's functions or a sub-function.
 class Representor : public doca_devinfo_rep, public doca_dev_rep, public PciFunction {
 public:
-    Representor(Node& node, const PciIdentity& identity) : PciFunction(node, identity, handle_of<doca_dev_rep>(this)) {}
+    Representor(Device& owner, const PciIdentity& identity)
+        : PciFunction(owner.node(), identity, handle_of<doca_dev_rep>(this)), parent(owner) {}
+
+    std::string vuid() const;
+
+    Device& parent;
 };
 
 /// Keeps a device or representor from being closed while this object lives.

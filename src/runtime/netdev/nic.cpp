@@ -57,8 +57,7 @@ Status Nic::attach_queue(uint16_t number, RxQueue& queue) {
     if (number >= kMaxQueues)
         return fail(DOCA_ERROR_INVALID_VALUE, "the queue's number is {}; it must be below {}", number, kMaxQueues);
     if (RxQueue* none = nullptr; queues_[number].compare_exchange_strong(none, &queue)) return DOCA_SUCCESS;
-    return fail(DOCA_ERROR_ALREADY_EXIST, "the device {} has a receive queue {} already", device.identity().ibdev_name,
-                number);
+    return fail(DOCA_ERROR_ALREADY_EXIST, "the device {} has a receive queue {} already", name(), number);
 }
 
 void Nic::detach_queue(uint16_t number) {

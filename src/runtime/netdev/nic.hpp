@@ -77,8 +77,9 @@ struct Destination {
     uint32_t queue = 0;
 };
 
-/// There is one for each device, which is never destroyed. Thread-safe. Only `output` may be called in an RCU read-side
-/// section. A forked child finds it stopped and without queues, and its `stop` for a parent's `start` does nothing.
+/// There is one for each device and representor, which is never destroyed. Thread-safe. Only `output` may be called in
+/// an RCU read-side section. A forked child finds it stopped and without queues, and its `stop` for a parent's `start`
+/// does nothing.
 class Nic {
 public:
     /// What shows whether the program is ready for a replay.
@@ -92,7 +93,7 @@ public:
 
     static constexpr size_t kMaxQueues = 1024;
 
-    static Nic& of(Device& device);
+    static Nic& of(const PciFunction& function);
     /// Tells whether the program is going to start a steering on its ports. Replays then wait for that.
     static void expect_steering(bool is_expected);
     /// Whether this thread's frames will be offered again if a queue or a wire has no room for them.
@@ -130,19 +131,24 @@ public:
     /// each segment and each frame that waits for room. The caller is in an RCU read-side section.
     size_t output(Exit exit, std::span<const Frame> frames);
 
+    /// For messages.
+    std::string_view name() const {
+        const PciIdentity& identity = function.identity();
+        return identity.ibdev_name.empty() ? identity.iface_name : identity.ibdev_name;
+    }
     Activity activity();
     /// For a program that ends without stopping the port: also counts what its queues still hold.
     void summarize_at_exit();
 
-    Device& device;
+    const PciFunction& function;
     DropCounters drops;
 
 private:
     friend class Backlog;
     using SteeringEntry = void (Steering::*)(std::span<const Frame>);
 
-    explicit Nic(Device& owner);
-    static std::map<const Device*, Nic*>& all() SOFTDPU_REQUIRES(mutex_);
+    explicit Nic(const PciFunction& owner);
+    static std::map<const PciFunction*, Nic*>& all() SOFTDPU_REQUIRES(mutex_);
     static Nic* holder_of(uint16_t port_id) SOFTDPU_REQUIRES(mutex_);
     static uint16_t first_free_id() SOFTDPU_REQUIRES(mutex_);
     void connect(Wiring& wiring) SOFTDPU_REQUIRES(mutex_);

@@ -29,24 +29,25 @@ Status open_wiring(uint16_t port_id, std::unique_ptr<Wiring>& wiring) {
 
 constinit ProcessMutex Nic::mutex_;
 
-std::map<const Device*, Nic*>& Nic::all() {
-    static auto& nics = *new std::map<const Device*, Nic*>;
+std::map<const PciFunction*, Nic*>& Nic::all() {
+    static auto& nics = *new std::map<const PciFunction*, Nic*>;
     return nics;
 }
 
-Nic::Nic(Device& owner) : device(owner), at_fork_(ProcessEvent::kForked, [this] { forget_parents_users(); }) {}
+Nic::Nic(const PciFunction& owner)
+    : function(owner), at_fork_(ProcessEvent::kForked, [this] { forget_parents_users(); }) {}
 
-Nic& Nic::of(Device& device) {
+Nic& Nic::of(const PciFunction& function) {
     const MutexLock lock(mutex_);
-    Nic*& nic = all()[&device];
-    if (nic == nullptr) nic = new Nic(device);
+    Nic*& nic = all()[&function];
+    if (nic == nullptr) nic = new Nic(function);
     return *nic;
 }
 
 void Nic::expect_steering(bool is_expected) { steering_is_announced = is_expected; }
 
 Nic* Nic::holder_of(uint16_t port_id) {
-    for (const auto& [device, nic] : all()) {
+    for (const auto& [function, nic] : all()) {
         if (const Wiring* wiring = nic->wiring_; wiring != nullptr && wiring->port_id == port_id) return nic;
     }
     return nullptr;
@@ -98,13 +99,12 @@ void Nic::remove_user(const std::function<void()>& remove_queues) {
 // fail comes before the first change.
 Status Nic::start_steering(uint16_t port_id, Steering& steering) {
     const MutexLock lock(mutex_);
-    if (steering_ != nullptr)
-        return fail(DOCA_ERROR_ALREADY_EXIST, "the device {} has a port already", device.identity().ibdev_name);
+    if (steering_ != nullptr) return fail(DOCA_ERROR_ALREADY_EXIST, "the device {} has a port already", name());
     Nic* const holder = holder_of(port_id);
     Nic* const displaced = holder != this ? holder : nullptr;
     if (displaced != nullptr && displaced->steering_ != nullptr) {
         return fail(DOCA_ERROR_ALREADY_EXIST, "port {} is started already, on the device {}", port_id,
-                    displaced->device.identity().ibdev_name);
+                    displaced->name());
     }
 
     PortSetting setting;

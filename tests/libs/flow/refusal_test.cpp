@@ -160,8 +160,8 @@ TEST(FlowRefusal, WhatComesLaterIsNotSupported) {
     doca_flow_cfg* cfg = nullptr;
     ok(doca_flow_cfg_create(&cfg));
     ok(doca_flow_cfg_set_pipe_queues(cfg, 1));
-    const doca_error_t status = doca_flow_cfg_set_mode_args(cfg, "switch,hws");
-    refused(status == DOCA_SUCCESS ? doca_flow_init(cfg) : status, DOCA_ERROR_NOT_SUPPORTED, {"switch"});
+    const doca_error_t status = doca_flow_cfg_set_mode_args(cfg, "remote_vnf,hws");
+    refused(status == DOCA_SUCCESS ? doca_flow_init(cfg) : status, DOCA_ERROR_NOT_SUPPORTED, {"remote_vnf"});
     ok(doca_flow_cfg_destroy(cfg));
 }
 

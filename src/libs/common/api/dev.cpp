@@ -19,6 +19,12 @@ Status copy_text(std::string_view text, char* out, size_t size) {
     return copy_bytes(std::string(text).c_str(), text.size() + 1, out, size);
 }
 
+Status get_index(const PciFunction& function, doca_pci_func_type type, uint32_t& index) {
+    if (function.identity().type != type) return DOCA_ERROR_NOT_SUPPORTED;
+    index = function.identity().index;
+    return DOCA_SUCCESS;
+}
+
 }  // namespace
 
 doca_error_t doca_devinfo_create_list(doca_devinfo*** list, uint32_t* count) {
@@ -70,11 +76,7 @@ doca_error_t doca_devinfo_get_pci_func_type(const doca_devinfo* devinfo, doca_pc
 }
 
 doca_error_t doca_devinfo_get_sf_index(const doca_devinfo* devinfo, uint32_t* sf_index) {
-    return api(NON_NULL(devinfo, sf_index), [&] {
-        if (self(devinfo).identity().type != DOCA_PCI_FUNC_TYPE_SF) return DOCA_ERROR_NOT_SUPPORTED;
-        *sf_index = self(devinfo).identity().sf_index;
-        return DOCA_SUCCESS;
-    });
+    return api(NON_NULL(devinfo, sf_index), [&] { return get_index(self(devinfo), DOCA_PCI_FUNC_TYPE_SF, *sf_index); });
 }
 
 doca_error_t doca_devinfo_get_vhca_id(const doca_devinfo* devinfo, uint16_t* vhca_id) {
@@ -191,7 +193,23 @@ doca_error_t doca_devinfo_rep_get_iface_name(const doca_devinfo_rep* devinfo, ch
 }
 
 doca_error_t doca_devinfo_rep_get_vuid(const doca_devinfo_rep* devinfo, char* vuid, uint32_t size) {
-    return api(NON_NULL(devinfo, vuid), [&] { return copy_text(self(devinfo).identity().vuid(), vuid, size); });
+    return api(NON_NULL(devinfo, vuid), [&] { return copy_text(self(devinfo).vuid(), vuid, size); });
+}
+
+doca_error_t doca_devinfo_rep_get_host_index(const doca_devinfo_rep* devinfo, uint32_t* index) {
+    return api(NON_NULL(devinfo, index), [&] { *index = self(devinfo).identity().side == Side::kHost ? 1 : 0; });
+}
+
+doca_error_t doca_devinfo_rep_get_pf_index(const doca_devinfo_rep* devinfo, uint32_t* index) {
+    return api(NON_NULL(devinfo, index), [&] { *index = self(devinfo).parent.identity().address.function; });
+}
+
+doca_error_t doca_devinfo_rep_get_vf_index(const doca_devinfo_rep* devinfo, uint32_t* index) {
+    return api(NON_NULL(devinfo, index), [&] { return get_index(self(devinfo), DOCA_PCI_FUNC_TYPE_VF, *index); });
+}
+
+doca_error_t doca_devinfo_rep_get_sf_index(const doca_devinfo_rep* devinfo, uint32_t* index) {
+    return api(NON_NULL(devinfo, index), [&] { return get_index(self(devinfo), DOCA_PCI_FUNC_TYPE_SF, *index); });
 }
 
 doca_error_t doca_devinfo_rep_get_is_hotplug(const doca_devinfo_rep* devinfo, uint8_t* is_hotplug) {

@@ -32,7 +32,7 @@ Status read_devargs(std::string_view devargs, uint16_t& mtu) {
 
 std::string ethdev_name(const Device& device, const Representor* representor) {
     const PciIdentity& own = device.identity();
-    if (own.type == DOCA_PCI_FUNC_TYPE_SF) return fmt::format("mlx5_core.sf.{}", own.sf_index);
+    if (own.type == DOCA_PCI_FUNC_TYPE_SF) return fmt::format("mlx5_core.sf.{}", own.index);
     if (representor == nullptr) return own.address.text();
     return fmt::format("{}_representor_{}", own.address.text(), representor->identity().iface_name);
 }

@@ -13,12 +13,13 @@ namespace {
 
 constinit std::atomic<softdpu_flow_port_watcher_cb_t> port_watcher{nullptr};
 
-Status check_mode(std::string_view mode) {
+Status read_mode(std::string_view mode, Mode& read) {
     const std::string words = "," + lowercase(mode) + ",";
-    if (words.find(",vnf,") != std::string::npos) return DOCA_SUCCESS;
-    if (words.find(",switch,") != std::string::npos || words.find(",remote_vnf,") != std::string::npos) {
-        return fail(DOCA_ERROR_NOT_SUPPORTED, "the mode is {}; softdpu has only vnf", quote(mode));
-    }
+    const auto has = [&](std::string_view word) { return words.find(fmt::format(",{},", word)) != std::string::npos; };
+    read = has("vnf") ? Mode::kVnf : has("expert") ? Mode::kExpertSwitch : Mode::kSwitch;
+    if (has("vnf") || has("switch")) return DOCA_SUCCESS;
+    if (has("remote_vnf"))
+        return fail(DOCA_ERROR_NOT_SUPPORTED, "the mode is {}; softdpu has vnf and switch", quote(mode));
     return fail(DOCA_ERROR_INVALID_VALUE, "the mode is {}; give doca_flow_cfg_set_mode_args one such as vnf,hws",
                 quote(mode));
 }
@@ -35,9 +36,10 @@ LibrarySpec lower_library(const FlowConfig& config) {
         };
     }
     if (config.on_pipe != nullptr) {
-        spec.on_pipe_destroyed = [callback = config.on_pipe](Pipe& pipe) {
+        spec.on_pipe = [callback = config.on_pipe](Pipe& pipe, PipeEvent event) {
+            static_assert(static_cast<int>(PipeEvent::kDestroyed) == DOCA_FLOW_PIPE_OP_DESTROYED);
             auto& own = static_cast<ApiPipe&>(pipe);
-            callback(&own, DOCA_FLOW_PIPE_STATUS_SUCCESS, DOCA_FLOW_PIPE_OP_DESTROYED, own.context);
+            callback(&own, DOCA_FLOW_PIPE_STATUS_SUCCESS, static_cast<doca_flow_pipe_op>(event), own.context);
         };
     }
     spec.on_port = [](Port& port, bool is_started) {
@@ -105,8 +107,9 @@ doca_error_t doca_flow_cfg_set_definitions(doca_flow_cfg* cfg, const doca_flow_d
 
 doca_error_t doca_flow_init(doca_flow_cfg* cfg) {
     return locked(NON_NULL(cfg), [&](Lock& /*lock*/) {
-        SOFTDPU_TRY(check_mode(self(cfg).mode));
-        return FlowLibrary::get().init(lower_library(self(cfg)));
+        LibrarySpec spec = lower_library(self(cfg));
+        SOFTDPU_TRY(read_mode(self(cfg).mode, spec.mode));
+        return FlowLibrary::get().init(std::move(spec));
     });
 }
 

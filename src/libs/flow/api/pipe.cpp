@@ -12,7 +12,7 @@ using namespace softdpu::flow;
 doca_error_t doca_flow_pipe_cfg_create(doca_flow_pipe_cfg** cfg, doca_flow_port* port) {
     return with_port(NON_NULL(cfg, port), port, [&](ApiPort& own) {
         auto* made = new PipeConfig;
-        made->port = Ref(&own);
+        made->port = Ref(&api_port(own.proxy()));
         made->spec.capacity = 8192;
         *cfg = made;
         return DOCA_SUCCESS;
@@ -91,13 +91,8 @@ doca_error_t doca_flow_pipe_cfg_set_excluded_queue(doca_flow_pipe_cfg* cfg, uint
     return api(NON_NULL(cfg), [&] { self(cfg).spec.excluded_queues.insert(queue); });
 }
 
-doca_error_t doca_flow_pipe_cfg_set_is_resizable(doca_flow_pipe_cfg* cfg, bool resizable) {
-    return api(NON_NULL(cfg), [&] { return resizable ? unsupported("resizing a pipe") : DOCA_SUCCESS; });
-}
-
-doca_error_t doca_flow_pipe_cfg_set_congestion_level_threshold(doca_flow_pipe_cfg* cfg, uint8_t /*percent*/) {
-    return api(NON_NULL(cfg), [] { return unsupported("resizing a pipe"); });
-}
+FLOW_SETTER_SHIM(doca_flow_pipe_cfg, is_resizable, bool, spec.is_resizable)
+FLOW_SETTER_SHIM(doca_flow_pipe_cfg, congestion_level_threshold, uint8_t, spec.congestion_level)
 
 doca_error_t doca_flow_pipe_create(const doca_flow_pipe_cfg* cfg, const doca_flow_fwd* fwd,
                                    const doca_flow_fwd* fwd_miss, doca_flow_pipe** pipe) {
@@ -111,6 +106,31 @@ void doca_flow_pipe_destroy(doca_flow_pipe* pipe) {
     std::ignore = cleaning_up(NON_NULL(pipe), [&](Lock& lock) {
         SOFTDPU_TRY(check_pipe(pipe));
         return FlowLibrary::get().destroy_pipe(lock, self(pipe));
+    });
+}
+
+doca_error_t doca_flow_pipe_resize(doca_flow_pipe* pipe, uint8_t percent,
+                                   doca_flow_pipe_resize_nr_entries_changed_cb on_size,
+                                   doca_flow_pipe_resize_entry_relocate_cb on_entry) {
+    return locked(NON_NULL(pipe), [&](Lock& lock) {
+        SOFTDPU_TRY(check_pipe(pipe));
+        const Ref own(&self(pipe));
+        const auto scope = own->log_scope();
+        uint32_t planned = 0;
+        SOFTDPU_TRY(own->plan_resize(percent, planned));
+        if (on_size != nullptr && planned != own->capacity()) {
+            lock.unlock();
+            const Status answer = on_size(own->context, planned);
+            lock.lock();
+            if (answer != DOCA_SUCCESS) return fail(answer, "the program's callback has refused the new size");
+            SOFTDPU_TRY(check_pipe(pipe));
+        }
+        const auto relocate = [on_entry, of_pipe = own->context](uint16_t queue, void* context) {
+            void* changed = context;
+            return on_entry(of_pipe, queue, context, &changed) == DOCA_SUCCESS ? changed : context;
+        };
+        own->resize(std::max(planned, own->capacity()), on_entry != nullptr ? relocate : Pipe::Relocation());
+        return DOCA_SUCCESS;
     });
 }
 
@@ -142,7 +162,7 @@ doca_error_t doca_flow_pipe_calc_hash(doca_flow_pipe* pipe, const doca_flow_matc
 void doca_flow_pipe_dump(doca_flow_pipe* pipe, FILE* file) {
     std::ignore = with_pipe(NON_NULL(pipe, file), pipe, [&](const Pipe& own) {
         fmt::print(file, "{} of port {}: {} of {} entries; matches {}; hit -> {}; miss -> {}\n", own.title,
-                   own.port().id, own.size(), own.spec.capacity, own.describe_match(),
+                   own.port().id, own.size(), own.capacity(), own.describe_match(),
                    own.common_forward != nullptr ? describe(*own.common_forward) : "by entry", describe(own.miss()));
         return DOCA_SUCCESS;
     });

@@ -5,6 +5,7 @@
 #include "libs/flow/api/external.hpp"
 #include "libs/flow/api/guard.hpp"
 #include "libs/flow/api/lower/resources.hpp"
+#include "libs/flow/table/card_hash.hpp"
 
 using namespace softdpu;
 using namespace softdpu::flow;
@@ -46,7 +47,7 @@ doca_error_t doca_flow_port_cfg_set_service_threads_cycle(doca_flow_port_cfg* cf
 }
 
 doca_error_t doca_flow_port_cfg_set_dev_rep(doca_flow_port_cfg* cfg, doca_dev_rep* representor) {
-    return api(NON_NULL(cfg, representor), [] { return unsupported("Flow's switch mode"); });
+    return api(NON_NULL(cfg, representor), [&] { self(cfg).spec.representor = &self(representor); });
 }
 
 doca_error_t doca_flow_port_cfg_set_operation_state(doca_flow_port_cfg* cfg, doca_flow_port_operation_state /*state*/) {
@@ -57,9 +58,20 @@ doca_error_t doca_flow_port_operation_state_modify(doca_flow_port* port, doca_fl
     return api(NON_NULL(port), [] { return unsupported("Flow's hot upgrade"); });
 }
 
-doca_flow_port* doca_flow_port_switch_get(const doca_flow_port* /*port*/) {
-    api_void(NON_NULL(), [] { return unsupported("Flow's switch mode"); });
-    return nullptr;
+doca_flow_port* doca_flow_port_switch_get(const doca_flow_port* port) {
+    doca_flow_port* found = nullptr;
+    // Callbacks and the threads of queues ask for it all the time, so this must not stop them.
+    std::ignore = shared(NON_NULL(), [&](QueueLock& /*lock*/) {
+        const auto& ports = FlowLibrary::get().ports();
+        if (port != nullptr) SOFTDPU_TRY(check_port(port));
+        if (ports.empty() || FlowLibrary::get().spec().mode == Mode::kVnf)
+            return fail(DOCA_ERROR_BAD_STATE, "there is no switch; that needs the mode switch, and a started port");
+        Port& member = port != nullptr ? self(const_cast<doca_flow_port*>(port)) : *ports.begin()->second;
+        SOFTDPU_TRY(check_port(&api_port(member.proxy())));
+        found = &api_port(member.proxy());
+        return DOCA_SUCCESS;
+    });
+    return found;
 }
 
 doca_error_t doca_flow_port_start(const doca_flow_port_cfg* cfg, doca_flow_port** port) {
@@ -67,12 +79,12 @@ doca_error_t doca_flow_port_start(const doca_flow_port_cfg* cfg, doca_flow_port*
         FlowLibrary& library = FlowLibrary::get();
         SOFTDPU_TRY(library.check_ready());
         const PortConfig& config = self(cfg);
-        if (!config.id || config.spec.device == nullptr)
+        if (!config.id || (config.spec.device == nullptr && config.spec.representor == nullptr))
             return fail(DOCA_ERROR_INVALID_VALUE,
-                        "a port needs doca_flow_port_cfg_set_port_id and doca_flow_port_cfg_set_dev");
+                        "a port needs doca_flow_port_cfg_set_port_id and doca_flow_port_cfg_set_dev, or _set_dev_rep");
         PortSpec spec = config.spec;
         spec.id = *config.id;
-        SOFTDPU_TRY(library.check_new_port(spec));
+        SOFTDPU_TRY(library.complete_port_spec(spec));
         const Ref made(new ApiPort(spec, library.spec(), library.pool(), kDpaOps));
         made->private_data.resize(config.private_size);
         SOFTDPU_TRY(library.start_port(lock, *made));
@@ -133,5 +145,29 @@ doca_error_t doca_flow_port_query_default_miss(doca_flow_port* port, doca_flow_r
         if (own.counts_default_misses) return fill_query(own.default_misses.read(), *result), DOCA_SUCCESS;
         return fail(DOCA_ERROR_INVALID_VALUE,
                     "port {} does not count its misses; see doca_flow_port_update_default_miss", own.id);
+    });
+}
+
+doca_error_t doca_flow_port_calc_entropy(doca_flow_port* port, doca_flow_entropy_format* header, uint16_t* entropy) {
+    return shared(NON_NULL(port, header, entropy), [&](QueueLock& /*lock*/) {
+        SOFTDPU_TRY(check_port(port));
+        EntropyInput flow{};
+        if (number_of(header->l3_type) == DOCA_FLOW_L3_TYPE_IP4) {
+            std::memcpy(&flow.destination[12], &header->ip4.dst_ip, 4);
+            std::memcpy(&flow.source[12], &header->ip4.src_ip, 4);
+            flow.protocol = header->ip4.next_proto;
+        } else if (number_of(header->l3_type) == DOCA_FLOW_L3_TYPE_IP6) {
+            std::memcpy(flow.destination, header->ip6.dst_ip, 16);
+            std::memcpy(flow.source, header->ip6.src_ip, 16);
+            flow.protocol = header->ip6.next_proto;
+        } else {
+            return fail(DOCA_ERROR_INVALID_VALUE, "l3_type is {}; it must be IP4 or IP6", number_of(header->l3_type));
+        }
+        if (header->is_transport) {
+            std::memcpy(flow.destination_port, &header->transport.dst_port, 2);
+            std::memcpy(flow.source_port, &header->transport.src_port, 2);
+        }
+        *entropy = htobe16(entropy_of(flow));
+        return DOCA_SUCCESS;
     });
 }

@@ -13,7 +13,7 @@ Status DpaProcess::check_device(const Device& device) {
     SOFTDPU_TRY(device.require(Cap::kFlowDpa));
     if (device.identity().type != DOCA_PCI_FUNC_TYPE_SF) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_NOT_SUPPORTED, "aux/{} is a sub-function, which has no DPA; use its parent {}",
-                device.identity().sf_index, device.identity().address.text());
+                device.identity().index, device.identity().address.text());
 }
 
 Status DpaProcess::check_own() const {

@@ -82,9 +82,29 @@ void Burst::run(Port& port, bool from_program, std::span<const netdev::Frame> fr
     }
     bump(from_program ? port.counters.transmitted : port.counters.received,
          frames.size() - size + frames_in({batch, size}));
+    source_ = &port;
+    const Place start{&port.proxy(), from_program ? Domain::kEgress : Domain::kIngress,
+                      from_program && port.mode == Mode::kVnf, 0};
     if (size > 0)
-        enter_domain({batch, size}, {&port, from_program ? Domain::kEgress : Domain::kIngress, from_program, 0});
+        from_program&& port.mode != Mode::kVnf ? send_into_switch({batch, size}, start)
+                                               : enter_domain({batch, size}, start);
     deliver();
+}
+
+void Burst::send_into_switch(Batch batch, Place place) {
+    if (source_->is_representor()) return send_to_wire(batch, {source_, place.domain, false, 0});
+    if (source_->mode == Mode::kExpertSwitch) return enter_domain(batch, place);
+    Packet* rest[kBurst];
+    size_t count = 0;
+    for (Packet* packet : batch) {
+        const uint32_t meta = load32(packet->metadata_bytes(kMeta));
+        if (Port* to = source_->find_member(meta); to != nullptr && to != source_) {
+            send_to_wire({&packet, 1}, {to, place.domain, false, 0});
+        } else {
+            rest[count++] = packet;
+        }
+    }
+    if (count > 0) enter_domain({rest, count}, place);
 }
 
 void Burst::refresh(Batch batch) const {
@@ -117,7 +137,7 @@ void Burst::send_to_wire(Batch batch, Place place) {
     const auto& own = place.port->mac_address;
     for (Packet* packet : batch) {
         // As on a card, what the program sends to the port's own address comes back in.
-        if (place.from_program && std::memcmp(packet->data, own.data(), own.size()) == 0) {
+        if (place.may_loop_back && std::memcmp(packet->data, own.data(), own.size()) == 0) {
             returning[count++] = packet;
         } else {
             static_cast<Slot*>(packet)->port = place.port;
@@ -137,7 +157,7 @@ void Burst::forward(Batch batch, const Forward& forward, Place place) {
             Port& to = forward.as<Port>();
             if (to.is_stopped()) return drop(batch, *place.port, Drop::kStaleForward, {}, "its port has stopped");
             place.port = &to;
-            if (place.domain == Domain::kEgress || to.root(Domain::kEgress) == nullptr)
+            if (place.domain == Domain::kEgress || to.mode != Mode::kVnf || to.root(Domain::kEgress) == nullptr)
                 return send_to_wire(batch, place);
             place.domain = Domain::kEgress;
             return enter_domain(batch, place);
@@ -156,7 +176,7 @@ void Burst::forward(Batch batch, const Forward& forward, Place place) {
         }
         case Forward::Kind::kKernel:
             for (Packet* packet : batch) {
-                static_cast<Slot*>(packet)->port = place.port;
+                static_cast<Slot*>(packet)->port = source_->is_representor() ? source_ : place.port;
                 static_cast<Slot*>(packet)->exit = Exit::kKernel;
             }
             return;
@@ -283,6 +303,7 @@ void Burst::flood(Packet* packet, Pipe& pipe, const HashTable& table, Place plac
     clones_->clones_left_ = &budget;
     clones_->count_ = 1;
     clones_->tracer_ = tracer_;
+    clones_->source_ = source_;
     bool any = false;
     for (size_t i = 0; i < table.capacity; ++i) {
         Entry* entry = table.at(i);

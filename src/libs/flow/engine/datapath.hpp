@@ -41,7 +41,8 @@ private:
     struct Place {
         Port* port;
         Domain domain;
-        bool from_program;
+        /// Whether a packet for the port's own address comes back in.
+        bool may_loop_back;
         uint8_t hops;
     };
 
@@ -58,6 +59,8 @@ private:
     [[gnu::noinline]] bool parse_unusual(Packet* packet, Port& port, bool from_program);
     /// Parses the packets again whose headers an action has moved. One that leaves at once is spared that.
     void refresh(Batch batch) const;
+    /// Outside the expert mode, a packet's metadata may name the representor that it is for.
+    void send_into_switch(Batch batch, Place place);
     void enter_domain(Batch batch, Place place);
     void forward(Batch batch, const Forward& forward, Place place);
     void send_to_wire(Batch batch, Place place);
@@ -76,6 +79,7 @@ private:
     size_t count_ = 0;
     bool has_offloads_ = false;
     bool has_unparsed_ = false;
+    Port* source_ = nullptr;
     Tracer* tracer_ = nullptr;
     std::unique_ptr<uint8_t[]> buffers_;
     std::unique_ptr<Burst> clones_;

@@ -64,14 +64,30 @@ void FlowLibrary::destroy(Lock& lock) {
     pool_.reset();
 }
 
-Status FlowLibrary::check_new_port(const PortSpec& spec) const {
-    SOFTDPU_TRY(spec.device->check_open());
-    for (const auto& [id, other] : ports_) {
-        if (id != spec.id && &other->device != spec.device) continue;
-        return fail(DOCA_ERROR_ALREADY_EXIST, "port {} is started already, on the device {}", id,
-                    other->device.identity().ibdev_name);
+Status FlowLibrary::complete_port_spec(PortSpec& spec) const {
+    const PciFunction* function = spec.device;
+    if (spec.representor != nullptr) {
+        function = spec.representor;
+        spec.device = &spec.representor->parent;
     }
-    return DOCA_SUCCESS;
+    SOFTDPU_TRY(function->check_open());
+    for (const auto& [id, other] : ports_) {
+        if (id == spec.id || &other->nic.function == function)
+            return fail(DOCA_ERROR_ALREADY_EXIST, "port {} is started already, on the device {}", id,
+                        other->nic.name());
+        if (&other->nic.function == spec.device) spec.proxy = other.get();
+    }
+    const PciIdentity& identity = function->identity();
+    if (spec_.mode == Mode::kVnf) {
+        if (spec.representor == nullptr) return DOCA_SUCCESS;
+        return fail(DOCA_ERROR_INVALID_VALUE, "{} is a representor, which needs the mode switch", identity.iface_name);
+    }
+    if (spec.representor == nullptr && identity.type != DOCA_PCI_FUNC_TYPE_PF)
+        return fail(DOCA_ERROR_INVALID_VALUE, "{} is a sub-function; only a physical function has a switch",
+                    identity.ibdev_name);
+    if (spec.representor == nullptr || spec.proxy != nullptr) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_BAD_STATE, "the switch of {} is not started; start a port on the device {} first",
+                identity.iface_name, spec.device->identity().address.text());
 }
 
 Status FlowLibrary::start_port(Lock& lock, Port& port) {
@@ -117,10 +133,10 @@ void FlowLibrary::close_pipes(Lock& lock, const std::vector<Ref<Pipe>>& pipes) {
         }
     }
     note_change();
-    const auto notify = spec_.on_pipe_destroyed;
+    const auto notify = spec_.on_pipe;
     if (!notify) return;
     lock.unlock();
-    for (const Ref<Pipe>& pipe : pipes) notify(*pipe);
+    for (const Ref<Pipe>& pipe : pipes) notify(*pipe, PipeEvent::kDestroyed);
     lock.lock();
 }
 

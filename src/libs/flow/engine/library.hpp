@@ -14,6 +14,7 @@ class Inspector;
 using Lock = std::unique_lock<RuleLock>;
 
 struct LibrarySpec {
+    Mode mode = Mode::kVnf;
     uint16_t queues = 0;
     uint32_t queue_depth = 0;
     bool resources_by_port = false;
@@ -22,7 +23,7 @@ struct LibrarySpec {
     netdev::RssKey rss_key = netdev::kDefaultRssKey;
     // These run without any of Flow's locks, and may be empty.
     EntryCallback on_entry;
-    std::function<void(Pipe& pipe)> on_pipe_destroyed;
+    std::function<void(Pipe& pipe, PipeEvent event)> on_pipe;
     /// Runs just after a port starts and just before it stops. An error fails the start.
     std::function<Status(Port& port, bool is_started)> on_port;
 };
@@ -47,8 +48,8 @@ public:
     // These need the lock exclusively.
     Status init(LibrarySpec spec);
     void destroy(Lock& lock);
-    /// Fails unless a port could be started with the spec.
-    Status check_new_port(const PortSpec& spec) const;
+    /// Fails unless a port could be started with the spec. Fills in a representor's device and proxy.
+    Status complete_port_spec(PortSpec& spec) const;
     Status start_port(Lock& lock, Port& port);
     void stop_port(Lock& lock, Port& port);
     void flush_port(Lock& lock, Port& port);

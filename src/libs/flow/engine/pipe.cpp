@@ -47,6 +47,11 @@ Status Pipe::check_spec() const {
         return fail(DOCA_ERROR_INVALID_VALUE, "nr_entries is {}; it must be from 1 to {}", spec.capacity, most);
     if (spec.kind != PipeKind::kHash && (spec.controls.states || spec.controls.values))
         return fail(DOCA_ERROR_NOT_SUPPORTED, "only a hash pipe can use resources");
+    if (spec.is_resizable && spec.kind != PipeKind::kBasic && spec.kind != PipeKind::kControl)
+        return fail(DOCA_ERROR_NOT_SUPPORTED, "only basic and control pipes are resizable");
+    if (spec.congestion_level > 100)
+        return fail(DOCA_ERROR_INVALID_VALUE, "the congestion level is {}%; it must be at most 100",
+                    spec.congestion_level);
     if (!spec.is_root) return DOCA_SUCCESS;
     if (spec.kind == PipeKind::kLpm || spec.kind == PipeKind::kAcl || spec.kind == PipeKind::kOrderedList) {
         return fail(DOCA_ERROR_INVALID_VALUE, "an {} pipe cannot be a root; put a basic or control pipe in front of it",
@@ -60,7 +65,8 @@ Status Pipe::check_spec() const {
 std::unique_ptr<Table> Pipe::make_table(const MatchSpec& match) const {
     switch (spec.kind) {
         case PipeKind::kBasic:
-            return std::make_unique<ExactTable>(match, spec.capacity, writers_.size());
+            return std::make_unique<ExactTable>(match, spec.is_resizable ? kMaxEntries : spec.capacity,
+                                                writers_.size());
         case PipeKind::kLpm:
             return std::make_unique<PrefixTable>(match);
         case PipeKind::kOrderedList:
@@ -150,7 +156,12 @@ Status Pipe::check_forward(const Forward& forward) const {
     if (forward.kind != Forward::Kind::kPort && forward.kind != Forward::Kind::kPipe) return DOCA_SUCCESS;
     const Pipe* next = forward.kind == Forward::Kind::kPipe ? &forward.as<Pipe>() : nullptr;
     const Port& to = next != nullptr ? next->port() : forward.as<Port>();
-    if (&to != port_.get() && !port_->pairs.contains(to.id)) {
+    if (port_->mode != Mode::kVnf) {
+        if (&to.proxy() != port_.get()) {
+            return fail(DOCA_ERROR_INVALID_VALUE,
+                        "fwd leads from the switch of port {} to port {}, which is on another", port_->id, to.id);
+        }
+    } else if (&to != port_.get() && !port_->pairs.contains(to.id)) {
         return fail(DOCA_ERROR_INVALID_VALUE,
                     "fwd leads from port {} to port {}, and doca_flow_port_pair has not paired them that way",
                     port_->id, to.id);

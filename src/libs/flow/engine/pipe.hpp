@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <functional>
 #include <set>
 
 #include "libs/flow/action/program.hpp"
@@ -12,8 +13,10 @@
 namespace softdpu::flow {
 
 class Port;
+class QueueLock;
 
 enum class PipeKind : uint8_t { kBasic, kControl, kLpm, kAcl, kOrderedList, kHash };
+enum class PipeEvent : uint8_t { kCongested, kResized, kDestroyed };
 enum class Domain : uint8_t { kIngress, kEgress };
 inline constexpr size_t kDomains = 2;
 
@@ -28,6 +31,9 @@ struct PipeSpec {
     Domain domain = Domain::kIngress;
     bool is_root = false;
     uint32_t capacity = 0;
+    bool is_resizable = false;
+    /// The percentage of its room at which the pipe tells the program, or 0.
+    uint8_t congestion_level = 0;
     std::set<uint16_t> excluded_queues;
     /// For a hash pipe.
     uint32_t selections = kByHash;
@@ -64,6 +70,14 @@ public:
     /// The names of the fields that the pipe matches.
     std::string describe_match() const;
     uint32_t size() const { return room_.used(); }
+    uint32_t capacity() const { return room_.limit(); }
+    /// Returns an entry's new context. Runs without any of Flow's locks.
+    using Relocation = std::function<void*(uint16_t queue, void* context)>;
+    /// The capacity that leaves the pipe at most `percent` full.
+    Status plan_resize(uint8_t percent, uint32_t& planned) const;
+    /// The room is there at once. Each queue then passes its entries to `relocate`, if that is not empty, when it is
+    /// next processed, and the last reports the end.
+    void resize(uint32_t planned, const Relocation& relocate);
     /// Visits the entries that are inserted, or wait to be.
     template <class Visit>
     void for_each_entry(Visit&& visit) const {
@@ -134,6 +148,9 @@ private:
     void bind_selector(const Entry& entry, ActionDraft& actions) const;
     void release_contents(Table& table, Entry& entry) const;
     void require_wire_frames();
+    void watch_congestion(uint16_t queue);
+    /// Releases the lock around the program's callback.
+    void report(QueueLock& lock, PipeEvent event);
 
     alignas(kCacheLine) Ref<Port> port_;
     std::atomic<Table*> table_{nullptr};
@@ -147,6 +164,9 @@ private:
     std::unique_ptr<BlockPool> entries_;
     Quota room_;
     std::atomic<bool> has_reported_duplicate_{false};
+    std::atomic<bool> is_congested_{false};
+    /// Those that have yet to relocate their entries.
+    std::atomic<size_t> resizing_queues_{0};
     std::once_flag wire_frames_once_;
     std::optional<WireFrames> wire_frames_;
 };

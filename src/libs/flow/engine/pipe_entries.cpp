@@ -8,8 +8,7 @@ namespace softdpu::flow {
 
 Status Pipe::charge(uint16_t queue, Entry& entry, const ActionProgram& program) {
     if (!room_.take(queue)) {
-        return fail(DOCA_ERROR_FULL, "it has all of its {} entries; see doca_flow_pipe_cfg_set_nr_entries",
-                    spec.capacity);
+        return fail(DOCA_ERROR_FULL, "it has all of its {} entries; see doca_flow_pipe_cfg_set_nr_entries", capacity());
     }
     entry.is_charged = true;
     if (program.spec.counts) SOFTDPU_TRY(port_->pool().take(kCounterResource, queue));
@@ -71,6 +70,8 @@ Status Pipe::create_entry(uint16_t queue, const EntryMatch& match, ActionDraft& 
     if (Timeout* timeout = timeout_of(entry)) *timeout = {actions.aging_seconds, UINT32_MAX};
     entry.serial.store(Entry::draw_serial(), std::memory_order_release);
     ++writer.made;
+    if (spec.congestion_level != 0) [[unlikely]]
+        watch_congestion(queue);
     made = &entry;
     return DOCA_SUCCESS;
 }

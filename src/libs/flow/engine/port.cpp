@@ -4,19 +4,45 @@
 #include "libs/flow/engine/library.hpp"
 
 namespace softdpu::flow {
+namespace {
+
+PciFunction& function_of(const PortSpec& spec) {
+    if (spec.representor != nullptr) return *spec.representor;
+    return *spec.device;
+}
+
+}  // namespace
 
 Port::Port(const PortSpec& spec, const LibrarySpec& library, std::shared_ptr<ResourcePool> common, const void* handle)
     : id(spec.id),
+      mode(library.mode),
       device(*spec.device),
-      nic(netdev::Nic::of(device)),
-      mac_address(device.identity().mac_address()),
+      nic(netdev::Nic::of(function_of(spec))),
+      mac_address(nic.function.identity().mac_address()),
+      proxy_(spec.proxy),
       pool_(common ? std::move(common)
                    : std::make_shared<ResourcePool>(spec.allowed, nullptr, library.rss_key, library.queues)),
-      use_(std::in_place, device) {
+      use_(std::in_place, function_of(spec)) {
     for (uint16_t number = 0; number < library.queues; ++number)
         queues_.emplace_back(new EntryQueue(number, library.queue_depth, library.on_entry, handle));
     if (spec.action_memory) action_memory.emplace().reset(*spec.action_memory / kActionMemoryOfEntry, library.queues);
     set_default_miss({Forward::Kind::kKernel});
+    members_.replace(new Members);
+    if (proxy_) proxy_->set_member(id, this);
+}
+
+void Port::set_member(uint16_t member_id, Port* member) {
+    auto members = std::make_unique<Members>(*members_.get());
+    members->erase(member_id);
+    if (member != nullptr) members->emplace(member_id, member);
+    members_.replace(members.release());
+}
+
+Port* Port::find_member(uint32_t member_id) {
+    if (member_id == id) return this;
+    const Members& members = *members_.get();
+    const auto found = members.find(member_id);
+    return found != members.end() ? found->second : nullptr;
 }
 
 Status Port::fail_queue(uint16_t number) const {
@@ -26,6 +52,7 @@ Status Port::fail_queue(uint16_t number) const {
 
 void Port::stop() {
     is_stopped_ = true;
+    if (proxy_) proxy_->set_member(id, nullptr);
     for (auto& sink : sinks) sink.replace(nullptr);
     use_.reset();
 }
@@ -44,7 +71,7 @@ void Port::close_pipe(PipeList::iterator place) {
 }
 
 netdev::Steering::RuleState Port::rule_state() const {
-    return {FlowLibrary::changes(), root(Domain::kIngress) != nullptr, FlowLibrary::waiting_queues > 0};
+    return {FlowLibrary::changes(), proxy().root(Domain::kIngress) != nullptr, FlowLibrary::waiting_queues > 0};
 }
 
 }  // namespace softdpu::flow

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 
 #include "libs/flow/engine/queue.hpp"
 #include "runtime/base/life_cycle.hpp"
@@ -25,9 +26,16 @@ private:
 
 struct LibrarySpec;
 
+/// In the switch modes, a physical function's port has the pipes for its representors' frames too.
+enum class Mode : uint8_t { kVnf, kSwitch, kExpertSwitch };
+
 struct PortSpec {
     uint16_t id = 0;
+    /// A representor's is its parent.
     Device* device = nullptr;
+    Representor* representor = nullptr;
+    /// For a representor: the port of its parent.
+    Port* proxy = nullptr;
     ResourcePool::Counts allowed{};
     /// In bytes. Without it there is no limit.
     std::optional<uint32_t> action_memory;
@@ -47,6 +55,10 @@ public:
     /// `common` is the library's pool, unless each port has its own.
     Port(const PortSpec& spec, const LibrarySpec& library, std::shared_ptr<ResourcePool> common, const void* handle);
 
+    /// The port whose pipes take this one's frames.
+    Port& proxy() { return proxy_ ? *proxy_ : *this; }
+    const Port& proxy() const { return proxy_ ? *proxy_ : *this; }
+    bool is_representor() const { return static_cast<bool>(proxy_); }
     ResourcePool& pool() const { return *pool_; }
     Status check_queue(uint16_t number) const { return number < queues_.size() ? DOCA_SUCCESS : fail_queue(number); }
     size_t queue_count() const { return queues_.size(); }
@@ -69,9 +81,12 @@ public:
     void send(Exit exit, std::span<const netdev::Frame> frames, uint64_t segments);
     Pipe* root(Domain domain) const { return roots_[static_cast<size_t>(domain)]; }
     const Forward& default_miss() const { return *default_miss_.get(); }
+    /// The port of this switch that has the id, or null.
+    Port* find_member(uint32_t member_id);
     bool is_stopped() const { return is_stopped_; }
 
     const uint16_t id;
+    const Mode mode;
     Device& device;
     netdev::Nic& nic;
     const std::array<uint8_t, 6> mac_address;
@@ -83,15 +98,21 @@ public:
     Counter default_misses;
 
 private:
+    using Members = std::map<uint32_t, Port*>;
+
+    void set_member(uint16_t member_id, Port* member);
     Status fail_queue(uint16_t number) const;
 
     alignas(kCacheLine) std::atomic<Pipe*> roots_[kDomains]{};
     RcuPointer<const HeldForward> default_miss_;
+    /// The representors of this switch that have not stopped.
+    RcuPointer<const Members> members_;
     std::atomic<bool> is_stopped_{false};
+    Ref<Port> proxy_;
     std::shared_ptr<ResourcePool> pool_;
     std::vector<Ref<EntryQueue>> queues_;
     PipeList pipes_;
-    std::optional<UseGuard<Device>> use_;
+    std::optional<UseGuard<PciFunction>> use_;
     /// Releases the device in a forked child, so that the child can close it.
     Hook after_fork_{ProcessEvent::kForked, [this] { use_.reset(); }};
 };

@@ -194,6 +194,13 @@ void EntryQueue::process(QueueLock& lock, uint32_t most) {
             own.pipe().free_entry(own);
         });
     }
+    // A job's callback may add jobs, which wait for the next call.
+    for (size_t left = jobs_.size(); left > 0 && !jobs_.empty(); --left) {
+        const Ref kept(jobs_.front().first);
+        const auto job = std::move(jobs_.front().second);
+        jobs_.pop_front();
+        job(lock);
+    }
 }
 
 const Pipe* EntryQueue::find_waiting_forward(const Pipe& target) const {
@@ -205,6 +212,7 @@ const Pipe* EntryQueue::find_waiting_forward(const Pipe& target) const {
 }
 
 void EntryQueue::purge(const Pipe& pipe) {
+    std::erase_if(jobs_, [&](const auto& job) { return job.first == &pipe; });
     for (size_t i = 0, applied = applied_; i < operations_.size(); ++i) {
         if (operations_[i].pipe != &pipe) continue;
         if (i < applied) --applied_;

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <functional>
+#include <list>
 
 #include "libs/flow/engine/pipe.hpp"
 #include "runtime/diag/watchdog.hpp"
@@ -40,6 +41,8 @@ public:
     void update(Entry& entry, ActionDraft& actions, bool waits);
     void remove(Entry& entry, bool waits);
 
+    /// Has `process` run the job once, unless the pipe is closed first. A job may release the lock for a while.
+    void defer(Pipe& pipe, std::function<void(QueueLock&)> job) { jobs_.emplace_back(&pipe, std::move(job)); }
     void process(QueueLock& lock, uint32_t most);
     int age(QueueLock& lock, uint64_t quota_us, uint64_t most);
     void stop_aging(Entry& entry);
@@ -80,6 +83,7 @@ private:
     const void* port_;
     std::deque<Operation> operations_;
     size_t applied_ = 0;
+    std::list<std::pair<Pipe*, std::function<void(QueueLock&)>>> jobs_;
     /// The entry whose callback is running. Another queue's thread must not free it.
     const Entry* in_callback_ = nullptr;
     std::vector<Entry*> aging_;

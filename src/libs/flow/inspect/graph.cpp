@@ -54,7 +54,7 @@ private:
         std::vector<std::string> lines{
             pipe.title,
             fmt::format("port {} {}, {}, {} of {} entries", pipe.port().id, is_egress(pipe) ? "egress" : "ingress",
-                        name_of(pipe.spec.kind), pipe.size(), pipe.spec.capacity),
+                        name_of(pipe.spec.kind), pipe.size(), pipe.capacity()),
             "matches " + pipe.describe_match()};
         if (!pipe.spec.label.empty()) lines.push_back(quote(pipe.spec.label));
         return add_node(key, lines);

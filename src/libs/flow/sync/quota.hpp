@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <memory>
 #include <mutex>
+#include <utility>
 
 #include "libs/flow/sync/spin_lock.hpp"
 
@@ -18,6 +19,8 @@ public:
         count_ = queues;
         shares_ = std::make_unique<Share[]>(queues);
     }
+    /// Nobody may be using the quota.
+    void raise_to(uint32_t limit) { spare_ += limit - std::exchange(limit_, limit); }
     uint32_t limit() const { return limit_; }
 
     bool take(size_t queue) {

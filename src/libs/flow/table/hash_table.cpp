@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/flow/table/hash_table.hpp"
 
+#include "libs/flow/table/card_hash.hpp"
+
 #include "runtime/diag/finding.hpp"
 
 namespace softdpu::flow {

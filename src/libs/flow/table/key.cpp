@@ -10,11 +10,10 @@
 namespace softdpu::flow {
 namespace {
 
-template <class WordOf>
-uint64_t mix(std::span<const uint32_t> words, WordOf word_of) {
+uint64_t mix(std::span<const uint32_t> words) {
     constexpr uint64_t kFactor = 0x9E3779B97F4A7C15;
     uint64_t hash = words.size();
-    for (const uint32_t word : words) hash = (std::rotl(hash, 29) ^ word_of(word)) * kFactor;
+    for (const uint32_t word : words) hash = (std::rotl(hash, 29) ^ word) * kFactor;
     hash = (hash ^ hash >> 32) * kFactor;
     return hash ^ hash >> 29;
 }
@@ -26,11 +25,7 @@ uint32_t draw_random() {
     static std::atomic<uint32_t> threads{0};
     thread_local uint32_t counter[] = {threads++, 0};
     ++counter[1];
-    return static_cast<uint32_t>(mix(counter, std::identity()) >> 16);
-}
-
-uint32_t pipe_hash(std::span<const uint32_t> key) {
-    return static_cast<uint32_t>(mix(key, [](uint32_t word) { return be32toh(word); }));
+    return static_cast<uint32_t>(mix(counter) >> 16);
 }
 
 void compute_lazy_fields(Packet& packet, uint64_t headers) {

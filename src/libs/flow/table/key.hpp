@@ -12,8 +12,6 @@ inline constexpr size_t kMaxKeyWords = 64;
 
 /// Returns the next number of a per-thread pseudo-random sequence.
 uint32_t draw_random();
-/// The hash of a hash pipe, which programs can see.
-uint32_t pipe_hash(std::span<const uint32_t> key);
 /// Computes those of the `headers` that the parser leaves out.
 void compute_lazy_fields(Packet& packet, uint64_t headers);
 

@@ -3,6 +3,7 @@
 #include "libs/flow/api/lower/pipe.hpp"
 
 #include "libs/flow/api/lower/forward.hpp"
+#include "libs/flow/table/card_hash.hpp"
 #include "runtime/diag/finding.hpp"
 
 namespace softdpu::flow {

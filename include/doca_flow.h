@@ -57,8 +57,8 @@ enum doca_flow_pipe_op { DOCA_FLOW_PIPE_OP_CONGESTION_REACHED, DOCA_FLOW_PIPE_OP
 enum doca_flow_pipe_status { DOCA_FLOW_PIPE_STATUS_SUCCESS = 1, DOCA_FLOW_PIPE_STATUS_ERROR };
 
 /**
- * Reports that a pipe was destroyed, or from within doca_flow_entries_process, that it is congested or resized.
- * `context` is from doca_flow_pipe_cfg_set_user_ctx.
+ * Reports that a pipe was destroyed; within the add that makes it so, that it is congested; or within
+ * doca_flow_entries_process, that it is resized. `context` is from doca_flow_pipe_cfg_set_user_ctx.
  */
 typedef void (*doca_flow_pipe_process_cb)(struct doca_flow_pipe* pipe, enum doca_flow_pipe_status status,
                                           enum doca_flow_pipe_op op, void* context);

@@ -3,6 +3,7 @@
 #ifndef DOCA_FLOW_NET_H_
 #define DOCA_FLOW_NET_H_
 
+#include <netinet/in.h> /* NVIDIA's samples count on its IPPROTO_ names. */
 #include <stdbool.h>
 #include <stdint.h>
 

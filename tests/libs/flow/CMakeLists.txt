@@ -3,7 +3,8 @@ target_link_libraries(flow_rig PUBLIC softdpu_test_support doca_flow)
 
 softdpu_add_test(flow_test LIBRARIES flow_rig SOURCES
     action_test.cpp datapath_test.cpp entry_test.cpp forward_test.cpp hazard_test.cpp match_test.cpp pipe_test.cpp property_test.cpp
-    drop_test.cpp refusal_test.cpp strictness_test.cpp table_test.cpp resource_test.cpp tunnel_test.cpp)
+    drop_test.cpp refusal_test.cpp strictness_test.cpp table_test.cpp resource_test.cpp tunnel_test.cpp resize_test.cpp
+    switch_test.cpp)
 softdpu_add_test(flow_churn_test THREADED LIBRARIES flow_rig SOURCES churn_test.cpp)
 softdpu_add_fuzz_test(flow_parser_fuzz parser_fuzz.cpp libs/flow/packet/parse.cpp)
 add_subdirectory(dpa)

@@ -106,10 +106,24 @@ doca_flow_fwd to_program() {
     return to_queues(first);
 }
 
+doca_dev_rep* open_representor(doca_dev* device, std::string_view name) {
+    doca_devinfo_rep** list = nullptr;
+    uint32_t count = 0;
+    doca_dev_rep* opened = nullptr;
+    ok(doca_devinfo_rep_create_list(device, DOCA_DEVINFO_REP_FILTER_NET, &list, &count));
+    for (doca_devinfo_rep* info : std::span(list, count)) {
+        char own[DOCA_DEVINFO_IFACE_NAME_SIZE];
+        ok(doca_devinfo_rep_get_iface_name(info, own, sizeof(own)));
+        if (name == own) ok(doca_dev_rep_open(info, &opened));
+    }
+    ok(doca_devinfo_rep_destroy_list(list));
+    return opened;
+}
+
 Rig::Rig(const RigSpec& spec) {
     doca_flow_cfg* cfg = nullptr;
     ok(doca_flow_cfg_create(&cfg));
-    ok(doca_flow_cfg_set_mode_args(cfg, "vnf,hws"));
+    ok(doca_flow_cfg_set_mode_args(cfg, spec.mode_words));
     ok(doca_flow_cfg_set_pipe_queues(cfg, kQueues));
     ok(doca_flow_cfg_set_queue_depth(cfg, spec.queue_depth));
     ok(doca_flow_cfg_set_resource_mode(cfg, spec.mode));
@@ -131,6 +145,7 @@ Rig::Rig(const RigSpec& spec) {
     ok(doca_flow_cfg_destroy(cfg));
     start_port(0, spec);
     start_port(1, spec);
+    if (representor != nullptr) return;
     ok(doca_flow_port_pair(ports[0], ports[1]));
     ok(doca_flow_port_pair(ports[1], ports[0]));
 }
@@ -140,7 +155,12 @@ void Rig::start_port(uint16_t id, const RigSpec& spec) {
     doca_flow_port_cfg* cfg = nullptr;
     ok(doca_flow_port_cfg_create(&cfg));
     ok(doca_flow_port_cfg_set_port_id(cfg, id));
-    ok(doca_flow_port_cfg_set_dev(cfg, devices[id]));
+    if (id == 1 && std::string_view(spec.mode_words).starts_with("switch")) {
+        representor = open_representor(devices[0], "pf0vf0");
+        ok(doca_flow_port_cfg_set_dev_rep(cfg, representor));
+    } else {
+        ok(doca_flow_port_cfg_set_dev(cfg, devices[id]));
+    }
     if (spec.action_memory) ok(doca_flow_port_cfg_set_actions_mem_size(cfg, *spec.action_memory));
     if (spec.mode == DOCA_FLOW_RESOURCE_MODE_PORT) {
         for (const auto type : {DOCA_FLOW_RESOURCE_METER, DOCA_FLOW_RESOURCE_COUNTER, DOCA_FLOW_RESOURCE_RSS,
@@ -165,6 +185,9 @@ void Rig::start_port(uint16_t id, const RigSpec& spec) {
 
 Rig::~Rig() {
     doca_flow_destroy();
+    if (representor != nullptr) {
+        EXPECT_EQ(doca_dev_rep_close(representor), DOCA_SUCCESS);
+    }
     for (doca_dev* device : devices) EXPECT_EQ(doca_dev_close(device), DOCA_SUCCESS);
     // Tests see drops in the counters, so those alone may be in the log.
     EXPECT_THAT(take_log(), testing::Each(testing::ContainsRegex("port . (drops|has dropped) frames")));

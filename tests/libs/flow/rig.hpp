@@ -110,6 +110,8 @@ struct Event {
 };
 
 struct RigSpec {
+    /// In a switch mode, port 1 is the representor pf0vf0 of port 0.
+    const char* mode_words = "vnf,hws";
     doca_flow_resource_mode mode = DOCA_FLOW_RESOURCE_MODE_SYSTEM;
     uint32_t counters = 4096;
     uint32_t shared = 4;  ///< Of each type.
@@ -160,6 +162,7 @@ public:
     static constexpr int64_t kMissed = -1;
     static constexpr uint16_t kQueues = 8;
     std::array<doca_dev*, 2> devices{};
+    doca_dev_rep* representor = nullptr;
     std::array<doca_flow_port*, 2> ports{};
 
 private:
@@ -175,6 +178,7 @@ private:
     std::vector<std::pair<Pipe*, doca_flow_pipe_type>> types_;
 };
 
+doca_dev_rep* open_representor(doca_dev* device, std::string_view name);
 std::string describe(const std::vector<Departure>& departures);
 /// Packets and bytes.
 using Count = std::pair<uint64_t, uint64_t>;

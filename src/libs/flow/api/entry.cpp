@@ -39,7 +39,17 @@ Status add_entry(ApiCall call, PipeKind kind, uint16_t number, doca_flow_pipe* h
         entry->context = context;
         if (made != nullptr) *made = std::bit_cast<doca_flow_pipe_entry*>(entry->handle());
         EntryQueue& queue = pipe.port().queue(number);
-        kind == PipeKind::kControl ? queue.add_now(lock, *entry) : queue.add(pipe, *entry, waits_for_batch(flags));
+        const bool is_congested = pipe.turns_congested();
+        if (kind != PipeKind::kControl) {
+            queue.add(pipe, *entry, waits_for_batch(flags));
+            if (!is_congested) [[likely]]
+                return DOCA_SUCCESS;
+        }
+        // A callback may destroy the pipe, or stop its port.
+        const Ref kept(&pipe);
+        if (kind == PipeKind::kControl) queue.add_now(lock, *entry);
+        if (is_congested && pipe.table() != nullptr) pipe.report(lock, PipeEvent::kCongested);
+        lock.unlock();
         return DOCA_SUCCESS;
     });
 }

@@ -157,11 +157,11 @@ Status Pipe::check_forward(const Forward& forward) const {
     const Pipe* next = forward.kind == Forward::Kind::kPipe ? &forward.as<Pipe>() : nullptr;
     const Port& to = next != nullptr ? next->port() : forward.as<Port>();
     if (port_->mode != Mode::kVnf) {
-        if (&to.proxy() != port_.get()) {
-            return fail(DOCA_ERROR_INVALID_VALUE,
-                        "fwd leads from the switch of port {} to port {}, which is on another", port_->id, to.id);
-        }
-    } else if (&to != port_.get() && !port_->pairs.contains(to.id)) {
+        if (&to.proxy() == port_.get()) return DOCA_SUCCESS;
+        return fail(DOCA_ERROR_INVALID_VALUE, "fwd leads from the switch of port {} to port {}, which is on another",
+                    port_->id, to.id);
+    }
+    if (&to != port_.get() && !port_->pairs.contains(to.id)) {
         return fail(DOCA_ERROR_INVALID_VALUE,
                     "fwd leads from port {} to port {}, and doca_flow_port_pair has not paired them that way",
                     port_->id, to.id);

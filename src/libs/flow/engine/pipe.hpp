@@ -71,6 +71,10 @@ public:
     std::string describe_match() const;
     uint32_t size() const { return room_.used(); }
     uint32_t capacity() const { return room_.limit(); }
+    /// Whether the pipe has reached its congestion level, and nobody has been told since it was last resized.
+    bool turns_congested() { return spec.congestion_level != 0 && reaches_congestion(); }
+    /// Calls the program, and releases the lock meanwhile.
+    void report(QueueLock& lock, PipeEvent event);
     /// Returns an entry's new context. Runs without any of Flow's locks.
     using Relocation = std::function<void*(uint16_t queue, void* context)>;
     /// The capacity that leaves the pipe at most `percent` full.
@@ -148,9 +152,7 @@ private:
     void bind_selector(const Entry& entry, ActionDraft& actions) const;
     void release_contents(Table& table, Entry& entry) const;
     void require_wire_frames();
-    void watch_congestion(uint16_t queue);
-    /// Releases the lock around the program's callback.
-    void report(QueueLock& lock, PipeEvent event);
+    bool reaches_congestion();
 
     alignas(kCacheLine) Ref<Port> port_;
     std::atomic<Table*> table_{nullptr};

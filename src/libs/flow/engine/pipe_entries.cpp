@@ -70,8 +70,6 @@ Status Pipe::create_entry(uint16_t queue, const EntryMatch& match, ActionDraft& 
     if (Timeout* timeout = timeout_of(entry)) *timeout = {actions.aging_seconds, UINT32_MAX};
     entry.serial.store(Entry::draw_serial(), std::memory_order_release);
     ++writer.made;
-    if (spec.congestion_level != 0) [[unlikely]]
-        watch_congestion(queue);
     made = &entry;
     return DOCA_SUCCESS;
 }

@@ -14,11 +14,9 @@ void Pipe::report(QueueLock& lock, PipeEvent event) {
     lock.lock();
 }
 
-void Pipe::watch_congestion(uint16_t queue) {
-    if (is_congested_ || uint64_t{size()} * 100 < uint64_t{capacity()} * spec.congestion_level ||
-        is_congested_.exchange(true))
-        return;
-    port_->queue(queue).defer(*this, [this](QueueLock& lock) { report(lock, PipeEvent::kCongested); });
+bool Pipe::reaches_congestion() {
+    return !is_congested_ && uint64_t{size()} * 100 >= uint64_t{capacity()} * spec.congestion_level &&
+           !is_congested_.exchange(true);
 }
 
 Status Pipe::plan_resize(uint8_t percent, uint32_t& planned) const {

@@ -111,9 +111,7 @@ void EntryQueue::add_now(QueueLock& lock, Entry& entry) {
     start_aging(entry.pipe(), entry);
     entry.pipe().insert_entries(number_, {&inserted, 1});
     FlowLibrary::note_change();
-    const Ref<EntryQueue> kept(this);
     call_back(lock, entry, EntryEvent::kAdded);
-    lock.unlock();
 }
 
 void EntryQueue::update(Entry& entry, ActionDraft& actions, bool waits) {

@@ -36,7 +36,7 @@ public:
 
     /// With `waits`, an operation takes effect only at the end of its batch.
     void add(Pipe& pipe, Entry& entry, bool waits) { push({&entry, &pipe, nullptr, 0, EntryEvent::kAdded}, waits); }
-    /// Inserts an entry, and runs its callback at once.
+    /// Inserts an entry, and runs its callback at once. The caller keeps the queue alive.
     void add_now(QueueLock& lock, Entry& entry);
     void update(Entry& entry, ActionDraft& actions, bool waits);
     void remove(Entry& entry, bool waits);

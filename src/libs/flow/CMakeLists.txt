@@ -1,17 +1,18 @@
 softdpu_add_doca_library(doca_flow
     DESCRIPTION "DOCA Flow"
-    HEADERS doca_flow.h softdpu/flow.h doca_flow_external_action_index_selector.h doca_flow_external_action_memory.h
+    HEADERS doca_flow.h doca_flow_ct.h softdpu/flow.h
+            doca_flow_external_action_index_selector.h doca_flow_external_action_memory.h
             doca_flow_tune_server.h softdpu/flow_dpa.h
     SOURCES api/config.cpp api/entry.cpp api/external.cpp api/library.cpp api/packets.cpp api/pipe.cpp api/port.cpp
             api/resource.cpp api/tune.cpp api/tunnel.cpp api/lower/actions.cpp api/lower/encap.cpp api/lower/entry.cpp
             api/lower/forward.cpp api/lower/match.cpp api/lower/members.cpp api/lower/pipe.cpp api/lower/resources.cpp
-            inspect/graph.cpp inspect/inspector.cpp
+            api/lower/tracking.cpp api/tracking.cpp inspect/graph.cpp inspect/inspector.cpp
             action/execute.cpp action/meter.cpp action/program.cpp action/resource.cpp action/rss.cpp
             engine/datapath.cpp engine/library.cpp engine/pipe.cpp engine/pipe_entries.cpp engine/port.cpp
             engine/pipe_resize.cpp engine/queue.cpp engine/trace.cpp packet/edit.cpp packet/field.cpp packet/parse.cpp
             table/block_pool.cpp table/card_hash.cpp table/cut.cpp table/decision_tree.cpp table/entry.cpp
             table/exact_table.cpp table/hash_table.cpp table/index_table.cpp table/key.cpp table/prefix_table.cpp
-            table/priority_table.cpp table/trie_node.cpp
+            table/priority_table.cpp table/trie_node.cpp table/connection_table.cpp engine/tracker.cpp
     REQUIRES doca_common)
 # One unit for the entry points and one for the engine, so that each can be inlined throughout.
 get_target_property(engine doca_flow_objects SOURCES)

@@ -150,7 +150,6 @@ TEST(FlowRefusal, WhatComesLaterIsNotSupported) {
     {
         Rig rig;
         const auto absent = DOCA_ERROR_NOT_SUPPORTED;
-        refused(rig.try_pipe({.type = DOCA_FLOW_PIPE_CT}), absent);
         refused(rig.try_pipe({.domain = DOCA_FLOW_PIPE_DOMAIN_SECURE_INGRESS}), absent);
         auto crypto = zeroed<Actions>();
         crypto.has_crypto_encap = true;

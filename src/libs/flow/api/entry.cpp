@@ -89,11 +89,14 @@ Status update_entry(ApiCall call, PipeKind kind, uint16_t number, doca_flow_pipe
     });
 }
 
-template <class Body>
-Status with_queue(ApiCall call, doca_flow_port* port, uint16_t number, Body&& body) {
+/// `of_connections` runs in place of `body` for a queue of connection tracking.
+template <class Body, class Other>
+Status with_queue(ApiCall call, doca_flow_port* port, uint16_t number, Body&& body, Other&& of_connections) {
     Ref<EntryQueue> kept;  // A callback may stop the port.
     return shared(call, [&](QueueLock& lock) {
         SOFTDPU_TRY(check_port(port));
+        if (number >= self(port).queue_count() && number < self(port).all_queues())
+            return with_tracker(lock, self(port), number, of_connections);
         SOFTDPU_TRY(self(port).check_queue(number));
         kept = Ref(&self(port).queue(number));
         lock.take(*kept);
@@ -192,13 +195,16 @@ doca_error_t doca_flow_pipe_remove_entry(uint16_t queue, uint32_t flags, doca_fl
 }
 
 doca_error_t doca_flow_entries_process(doca_flow_port* port, uint16_t queue, uint64_t /*timeout_us*/, uint32_t most) {
-    return with_queue(NON_NULL(port), port, queue, [&](EntryQueue& own, QueueLock& lock) { own.process(lock, most); });
+    return with_queue(
+        NON_NULL(port), port, queue, [&](EntryQueue& own, QueueLock& lock) { own.process(lock, most); },
+        [&](Tracker& tracker, QueueLock& lock) { tracker.process(lock, queue, 0, most); });
 }
 
 int doca_flow_aging_handle(doca_flow_port* port, uint16_t queue, uint64_t quota_us, uint64_t most) {
     int aged = -1;
-    std::ignore = with_queue(NON_NULL(port), port, queue,
-                             [&](EntryQueue& own, QueueLock& lock) { aged = own.age(lock, quota_us, most); });
+    std::ignore = with_queue(
+        NON_NULL(port), port, queue, [&](EntryQueue& own, QueueLock& lock) { aged = own.age(lock, quota_us, most); },
+        [&](Tracker& tracker, QueueLock& lock) { aged = tracker.age(lock, queue, quota_us, most); });
     return aged;
 }
 

@@ -61,6 +61,19 @@ Status with_pipe(ApiCall call, doca_flow_pipe* pipe, Body&& body) {
     });
 }
 
+/// Runs `body` with the lock of a queue of connection tracking, unless the port has no pipe for that.
+template <class Body>
+Status with_tracker(QueueLock& lock, Port& port, uint16_t queue, Body&& body) {
+    if (port.tracking_pipe() == nullptr) return DOCA_SUCCESS;
+    // A callback may destroy the pipe, or stop its port.
+    const Ref pipe(static_cast<ApiPipe*>(port.tracking_pipe()));
+    SOFTDPU_TRY(pipe->tracking->tracker.check_queue(queue));
+    lock.take(port.queue(queue));
+    body(pipe->tracking->tracker, lock);
+    lock.unlock();
+    return DOCA_SUCCESS;
+}
+
 /// Defines a setter that stores any value in a member of a configuration object.
 #define FLOW_SETTER_SHIM(Config, name, Type, member)                  \
     doca_error_t Config##_set_##name(Config* cfg, Type value) {       \

@@ -233,7 +233,7 @@ void Burst::miss(Batch batch, Pipe& pipe, Place place) {
 
 void Burst::hit(Batch batch, Entry* const* entries, Pipe& pipe, const Table& table, Place place) {
     if (pipe.counts) pipe.hit_counter.count(batch, entries);
-    if (pipe.ages) {
+    if (pipe.notes_use) {
         const uint32_t now = aging_clock();
         for (Entry* entry : std::span(entries, batch.size())) entry->used_at.store(now, std::memory_order_relaxed);
     }

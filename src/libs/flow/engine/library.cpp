@@ -64,6 +64,31 @@ void FlowLibrary::destroy(Lock& lock) {
     pool_.reset();
 }
 
+Status FlowLibrary::start_tracking(const TrackingSpec& tracking) {
+    SOFTDPU_TRY(check_ready());
+    if (spec_.tracking.queues != 0) return fail(DOCA_ERROR_BAD_STATE, "connection tracking is initialised already");
+    if (!ports_.empty())
+        return fail(DOCA_ERROR_BAD_STATE, "port {} is started; initialise connection tracking first",
+                    ports_.begin()->first);
+    if (tracking.queues == 0 || tracking.queues > kMaxQueues)
+        return fail(DOCA_ERROR_INVALID_VALUE, "it has {} queues; it needs from 1 to {}", tracking.queues, kMaxQueues);
+    if (constexpr uint32_t kMost = Pipe::kMaxEntries / kDirections;
+        tracking.connections == 0 || tracking.connections > kMost)
+        return fail(DOCA_ERROR_INVALID_VALUE, "it has room for {} connections; it needs from 1 to {}",
+                    tracking.connections, kMost);
+    spec_.tracking = tracking;
+    return DOCA_SUCCESS;
+}
+
+void FlowLibrary::stop_tracking(Lock& lock) {
+    std::vector<Ref<Pipe>> pipes;
+    for (const auto& [id, port] : ports_) {
+        if (Pipe* pipe = port->tracking_pipe()) pipes.emplace_back(pipe);
+    }
+    spec_.tracking = {};
+    close_pipes(lock, pipes);
+}
+
 Status FlowLibrary::complete_port_spec(PortSpec& spec) const {
     const PciFunction* function = spec.device;
     if (spec.representor != nullptr) {
@@ -147,7 +172,7 @@ void FlowLibrary::add_pipe(Pipe& pipe) {
 
 void FlowLibrary::free_retired() {
     for (const auto& [id, port] : ports_) {
-        for (size_t queue = 0; queue < port->queue_count(); ++queue) port->queue(queue).free_retired();
+        for (size_t queue = 0; queue < port->all_queues(); ++queue) port->queue(queue).free_retired();
     }
 }
 
@@ -165,7 +190,8 @@ Status FlowLibrary::check_unreferenced(const Pipe& pipe) {
 }
 
 Status FlowLibrary::destroy_pipe(Lock& lock, Pipe& pipe) {
-    SOFTDPU_TRY(check_unreferenced(pipe));
+    // NVIDIA's documentation has a program destroy this pipe first, while the root still leads to it.
+    if (pipe.spec.kind != PipeKind::kTracking) SOFTDPU_TRY(check_unreferenced(pipe));
     close_pipes(lock, {Ref(&pipe)});
     return DOCA_SUCCESS;
 }

@@ -21,6 +21,8 @@ struct LibrarySpec {
     ResourcePool::Counts allowed{};
     ResourcePool::Counts shared{};
     netdev::RssKey rss_key = netdev::kDefaultRssKey;
+    /// Has no queues unless connection tracking is on.
+    TrackingSpec tracking;
     // These run without any of Flow's locks, and may be empty.
     EntryCallback on_entry;
     std::function<void(Pipe& pipe, PipeEvent event)> on_pipe;
@@ -48,6 +50,10 @@ public:
     // These need the lock exclusively.
     Status init(LibrarySpec spec);
     void destroy(Lock& lock);
+    /// Ports get their queues for connections as they start, so none may be running.
+    Status start_tracking(const TrackingSpec& tracking);
+    /// Closes the pipes that track connections.
+    void stop_tracking(Lock& lock);
     /// Fails unless a port could be started with the spec. Fills in a representor's device and proxy.
     Status complete_port_spec(PortSpec& spec) const;
     Status start_port(Lock& lock, Port& port);

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "libs/flow/engine/port.hpp"
+#include "libs/flow/engine/library.hpp"
 #include "libs/flow/table/exact_table.hpp"
 #include "libs/flow/table/prefix_table.hpp"
 #include "libs/flow/table/priority_table.hpp"
@@ -14,7 +14,8 @@
 namespace softdpu::flow {
 
 const char* name_of(PipeKind kind) {
-    return std::array{"basic", "control", "LPM", "ACL", "ordered list", "hash"}[static_cast<size_t>(kind)];
+    return std::array{
+        "basic", "control", "LPM", "ACL", "ordered list", "hash", "connection tracking"}[static_cast<size_t>(kind)];
 }
 
 std::string describe(const Forward& forward) {
@@ -35,7 +36,10 @@ std::string describe(const Forward& forward) {
 }
 
 Pipe::Pipe(Port& port, PipeSpec described)
-    : spec(std::move(described)), title("pipe " + quote(spec.name)), port_(&port), writers_(port.queue_count()) {
+    : spec(std::move(described)),
+      title("pipe " + quote(spec.name)),
+      port_(&port),
+      writers_(spec.kind == PipeKind::kTracking ? port.all_queues() : port.queue_count()) {
     room_.reset(spec.capacity, writers_.size());
 }
 
@@ -52,6 +56,8 @@ Status Pipe::check_spec() const {
     if (spec.congestion_level > 100)
         return fail(DOCA_ERROR_INVALID_VALUE, "the congestion level is {}%; it must be at most 100",
                     spec.congestion_level);
+    if (const Pipe* other = port_->tracking_pipe(); other != nullptr && spec.kind == PipeKind::kTracking)
+        return fail(DOCA_ERROR_ALREADY_EXIST, "{} tracks the connections of port {} already", other->title, port_->id);
     if (!spec.is_root) return DOCA_SUCCESS;
     if (spec.kind == PipeKind::kLpm || spec.kind == PipeKind::kAcl || spec.kind == PipeKind::kOrderedList) {
         return fail(DOCA_ERROR_INVALID_VALUE, "an {} pipe cannot be a root; put a basic or control pipe in front of it",
@@ -67,6 +73,11 @@ std::unique_ptr<Table> Pipe::make_table(const MatchSpec& match) const {
         case PipeKind::kBasic:
             return std::make_unique<ExactTable>(match, spec.is_resizable ? kMaxEntries : spec.capacity,
                                                 writers_.size());
+        case PipeKind::kTracking: {
+            const TrackingSpec& tracking = FlowLibrary::get().spec().tracking;
+            return std::make_unique<ConnectionTable>(tracking.sources, tracking.has_ip6, spec.capacity,
+                                                     writers_.size());
+        }
         case PipeKind::kLpm:
             return std::make_unique<PrefixTable>(match);
         case PipeKind::kOrderedList:
@@ -105,6 +116,8 @@ Status Pipe::compile(const MatchSpec& match, std::vector<ActionSetSpec> action_s
         SOFTDPU_TRY(programs_.back()->check_size());
         has_own_resources |= programs_.back()->has_own_resources();
     }
+    counts |= spec.kind == PipeKind::kTracking;
+    notes_use = ages || spec.kind == PipeKind::kTracking;
     if (programs_.size() == 1) common_actions = programs_[0]->common_data();
     if (!programs_.empty() && programs_[0]->spec.forward) common_forward = &*programs_[0]->spec.forward;
 

@@ -7,6 +7,7 @@
 #include "libs/flow/action/program.hpp"
 #include "libs/flow/engine/hit_counter.hpp"
 #include "libs/flow/engine/wire_frames.hpp"
+#include "libs/flow/table/connection_table.hpp"
 #include "libs/flow/table/hash_table.hpp"
 #include "runtime/core/task/task.hpp"
 
@@ -15,13 +16,22 @@ namespace softdpu::flow {
 class Port;
 class QueueLock;
 
-enum class PipeKind : uint8_t { kBasic, kControl, kLpm, kAcl, kOrderedList, kHash };
+enum class PipeKind : uint8_t { kBasic, kControl, kLpm, kAcl, kOrderedList, kHash, kTracking };
 enum class PipeEvent : uint8_t { kCongested, kResized, kDestroyed };
 enum class Domain : uint8_t { kIngress, kEgress };
 inline constexpr size_t kDomains = 2;
 
 const char* name_of(PipeKind kind);
 std::string describe(const Forward& forward);
+
+/// How all connection tracking pipes work.
+struct TrackingSpec {
+    uint16_t queues = 0;
+    uint32_t connections = 0;
+    bool has_ip6 = false;
+    bool ages = true;
+    std::array<TupleSource, kDirections> sources{};
+};
 
 /// What a pipe is, apart from its rules.
 struct PipeSpec {
@@ -126,6 +136,8 @@ public:
     /// Whether entries count their hits, for the program or for the graph's arrows.
     bool counts = false;
     bool ages = false;
+    /// Whether a hit sets the entry's `used_at`.
+    bool notes_use = false;
     bool has_own_resources = false;
     alignas(kCacheLine) HitCounter hit_counter;
     std::atomic<uint64_t> arrivals{0};

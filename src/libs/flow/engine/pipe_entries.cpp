@@ -19,7 +19,9 @@ Status Pipe::charge(uint16_t queue, Entry& entry, const ActionProgram& program) 
 }
 
 Status Pipe::charge_action_memory(uint16_t queue, Entry& entry, const ActionProgram& program) {
-    if (!program.takes_action_memory() || !port_->action_memory || entry.has_action_memory) return DOCA_SUCCESS;
+    if (!program.takes_action_memory() || !port_->action_memory || entry.has_action_memory ||
+        spec.kind == PipeKind::kTracking)
+        return DOCA_SUCCESS;
     entry.has_action_memory = port_->action_memory->take(queue);
     if (entry.has_action_memory) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_NO_MEMORY,

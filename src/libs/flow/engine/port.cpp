@@ -22,8 +22,9 @@ Port::Port(const PortSpec& spec, const LibrarySpec& library, std::shared_ptr<Res
       proxy_(spec.proxy),
       pool_(common ? std::move(common)
                    : std::make_shared<ResourcePool>(spec.allowed, nullptr, library.rss_key, library.queues)),
+      pipe_queues_(library.queues),
       use_(std::in_place, function_of(spec)) {
-    for (uint16_t number = 0; number < library.queues; ++number)
+    for (uint16_t number = 0; number < library.queues + library.tracking.queues; ++number)
         queues_.emplace_back(new EntryQueue(number, library.queue_depth, library.on_entry, handle));
     if (spec.action_memory) action_memory.emplace().reset(*spec.action_memory / kActionMemoryOfEntry, library.queues);
     set_default_miss({Forward::Kind::kKernel});
@@ -47,7 +48,7 @@ Port* Port::find_member(uint32_t member_id) {
 
 Status Port::fail_queue(uint16_t number) const {
     return fail(DOCA_ERROR_INVALID_VALUE, "the queue is {}, and there are {}; see doca_flow_cfg_set_pipe_queues",
-                number, queues_.size());
+                number, queue_count());
 }
 
 void Port::stop() {
@@ -59,12 +60,14 @@ void Port::stop() {
 
 Port::PipeList::iterator Port::adopt(Pipe& pipe) {
     if (pipe.spec.is_root) roots_[static_cast<size_t>(pipe.spec.domain)] = &pipe;
+    if (pipe.spec.kind == PipeKind::kTracking) tracking_pipe_ = &pipe;
     return pipes_.emplace(pipes_.end(), &pipe);
 }
 
 void Port::close_pipe(PipeList::iterator place) {
     Pipe& pipe = **place;
     if (pipe.spec.is_root) roots_[static_cast<size_t>(pipe.spec.domain)] = nullptr;
+    if (&pipe == tracking_pipe_) tracking_pipe_ = nullptr;
     for (const auto& queue : queues_) queue->purge(pipe);
     pipe.close();
     pipes_.erase(place);

@@ -60,8 +60,10 @@ public:
     const Port& proxy() const { return proxy_ ? *proxy_ : *this; }
     bool is_representor() const { return static_cast<bool>(proxy_); }
     ResourcePool& pool() const { return *pool_; }
-    Status check_queue(uint16_t number) const { return number < queues_.size() ? DOCA_SUCCESS : fail_queue(number); }
-    size_t queue_count() const { return queues_.size(); }
+    Status check_queue(uint16_t number) const { return number < queue_count() ? DOCA_SUCCESS : fail_queue(number); }
+    /// Those of connection tracking follow these.
+    size_t queue_count() const { return pipe_queues_; }
+    size_t all_queues() const { return queues_.size(); }
     EntryQueue& queue(size_t number) const { return *queues_[number]; }
     /// Releases the device and the sinks. The caller has closed the pipes.
     void stop();
@@ -69,6 +71,7 @@ public:
     using PipeList = std::list<Ref<Pipe>>;
     PipeList::iterator adopt(Pipe& pipe);
     void close_pipe(PipeList::iterator place);
+    Pipe* tracking_pipe() const { return tracking_pipe_; }
     const PipeList& pipes() const { return pipes_; }
     void set_default_miss(const Forward& forward) { default_miss_.replace(new HeldForward(forward)); }
 
@@ -110,7 +113,9 @@ private:
     std::atomic<bool> is_stopped_{false};
     Ref<Port> proxy_;
     std::shared_ptr<ResourcePool> pool_;
+    size_t pipe_queues_;
     std::vector<Ref<EntryQueue>> queues_;
+    Pipe* tracking_pipe_ = nullptr;
     PipeList pipes_;
     std::optional<UseGuard<PciFunction>> use_;
     /// Releases the device in a forked child, so that the child can close it.

@@ -4,7 +4,6 @@
 #include <chrono>
 
 #include "libs/flow/engine/library.hpp"
-#include "runtime/base/run_clock.hpp"
 #include "runtime/diag/finding.hpp"
 #include "runtime/link/progress/poller.hpp"
 
@@ -19,6 +18,11 @@ void add_unreported(Entry& entry, int count) {
 }  // namespace
 
 uint32_t aging_clock() { return static_cast<uint32_t>(link::coarse_milliseconds()); }
+
+RunClock::time_point aging_deadline(uint64_t quota_us) {
+    constexpr uint64_t kHour = 3'600'000'000;
+    return RunClock::now() + std::chrono::microseconds(quota_us != 0 ? std::min(quota_us, kHour) : kHour);
+}
 
 QueueLock::QueueLock() : shared_(&FlowLibrary::rule_lock.lock_shared()) {}
 
@@ -170,6 +174,14 @@ void EntryQueue::call_back(QueueLock& lock, Entry& entry, EntryEvent event) {
     in_callback_ = outer;
 }
 
+void EntryQueue::retire(Entry& entry) {
+    entry.serial.store(0, std::memory_order_relaxed);
+    retired_.retire(&entry, [](const void* old) {
+        auto& own = *static_cast<Entry*>(const_cast<void*>(old));
+        own.pipe().free_entry(own);
+    });
+}
+
 void EntryQueue::process(QueueLock& lock, uint32_t most) {
     flush();
     for (size_t left = most != 0 ? most : applied_; left > 0 && applied_ > 0; --left) {
@@ -185,12 +197,7 @@ void EntryQueue::process(QueueLock& lock, uint32_t most) {
         const Entry::Handle removed = event == EntryEvent::kRemoved ? entry.handle() : 0;
         call_back(lock, entry, event);
         // The callback may have destroyed the pipe, and the entry with it.
-        if (removed == 0 || Entry::find(removed) == nullptr) continue;
-        entry.serial.store(0, std::memory_order_relaxed);
-        retired_.retire(&entry, [](const void* old) {
-            auto& own = *static_cast<Entry*>(const_cast<void*>(old));
-            own.pipe().free_entry(own);
-        });
+        if (removed != 0 && Entry::find(removed) != nullptr) retire(entry);
     }
     // A job's callback may add jobs, which wait for the next call.
     for (size_t left = jobs_.size(); left > 0 && !jobs_.empty(); --left) {
@@ -248,10 +255,8 @@ void EntryQueue::stop_aging(Entry& entry) {
 }
 
 int EntryQueue::age(QueueLock& lock, uint64_t quota_us, uint64_t most) {
-    constexpr uint64_t kHour = 3'600'000'000;
     constexpr uint32_t kMaxAge = INT32_MAX / 1000;
-    const auto deadline =
-        RunClock::now() + std::chrono::microseconds(quota_us != 0 ? std::min(quota_us, kHour) : kHour);
+    const auto deadline = aging_deadline(quota_us);
     // `aging_next_` is one more than the number of slots left to scan, or 0 between cycles.
     if (aging_next_ == 0) aging_next_ = aging_.size() + 1;
     uint64_t aged = 0;

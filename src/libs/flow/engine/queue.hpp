@@ -6,6 +6,7 @@
 #include <list>
 
 #include "libs/flow/engine/pipe.hpp"
+#include "runtime/base/run_clock.hpp"
 #include "runtime/diag/watchdog.hpp"
 
 namespace softdpu::flow {
@@ -16,6 +17,8 @@ using EntryCallback = std::function<void(Entry::Handle entry, uint16_t queue, En
 
 /// The clock of `Entry::used_at`, in milliseconds.
 uint32_t aging_clock();
+/// When a scan for aged entries must end. A quota of 0 sets no limit.
+RunClock::time_point aging_deadline(uint64_t quota_us);
 
 class QueueLock;
 
@@ -49,6 +52,10 @@ public:
 
     /// Discards the operations on a pipe's entries, without callbacks.
     void purge(const Pipe& pipe);
+    /// Ends an erased entry's handle, and frees it once no packet can reach it.
+    void retire(Entry& entry);
+    RetireList& retired() { return retired_; }
+    const EntryCallback& callback() const { return callback_; }
     /// Frees what removals and updates have left, and so drops the references that it holds.
     void free_retired() { retired_.drain(); }
     /// The pipe that has an update waiting which forwards to `target`, or null.

@@ -102,6 +102,8 @@ Entry* ExactTable::find(const Buckets& buckets, const uint32_t* key, uint32_t ha
     return nullptr;
 }
 
+const Entry* ExactTable::find(const uint32_t* key) const { return find(*buckets_.get(), key, hash_of(key, stride_)); }
+
 /// Fails if every bucket is full.
 bool ExactTable::place(const Buckets& buckets, uint64_t slot) {
     Bucket* bucket = buckets.home(static_cast<uint32_t>(slot >> 32));

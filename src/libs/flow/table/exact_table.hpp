@@ -18,6 +18,8 @@ public:
     void erase(Entry& entry, size_t queue) override;
     void lookup(std::span<Packet* const> packets, Entry** found) override;
     std::string describe(const Entry& entry) const override { return layout_.describe(entry.payload<uint32_t>()); }
+    /// The key is padded with zeros to `payload_size`. The caller is in an RCU read-side section.
+    const Entry* find(const uint32_t* key) const;
 
 private:
     static constexpr size_t kSlots = 7;

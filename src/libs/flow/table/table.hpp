@@ -29,7 +29,7 @@ public:
     const KeyLayout& layout() const { return layout_; }
 
     /// Tells how many bytes of an entry a hit reads, so that they can be prefetched.
-    void set_entry_size(size_t size) { touched_ = size; }
+    virtual void set_entry_size(size_t size) { touched_ = size; }
 
     /// How many bytes the table keeps behind each entry.
     virtual size_t payload_size() const = 0;

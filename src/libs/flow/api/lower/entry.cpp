@@ -111,6 +111,15 @@ Status ApiPipe::lower_entry(uint16_t queue, const EntryRequest& request, Entry*&
     return create_entry(queue, match, draft, made);
 }
 
+Status ApiPipe::lower_direction(size_t direction, const doca_flow_ct_actions* given,
+                                std::optional<ActionDraft>& draft) const {
+    size_t set = 0;
+    doca_flow_actions values;
+    SOFTDPU_TRY(tracking->lower_actions(direction, given, set, values));
+    const EntryValues own{nullptr, &values};
+    return actions_[set].fill({&own, 1}, nullptr, draft.emplace(program(set)));
+}
+
 Status ApiPipe::lower_update(EntryQueue& queue, Entry& entry, const EntryRequest& request, bool waits) {
     SOFTDPU_TRY(check_action_index(request));
     const auto [before, aging_seconds] = queue.latest_of(entry);

@@ -40,10 +40,19 @@ Status ApiPipe::create(const PipeConfig& config, const doca_flow_fwd* fwd, const
                        doca_flow_pipe*& made) {
     using enum PipeKind;
     PipeSpec described = config.spec;
-    described.kind = std::array{kBasic, kControl, kLpm, kBasic, kAcl, kOrderedList, kHash}[config.type];
+    described.kind = std::array{kBasic, kControl, kLpm, kTracking, kAcl, kOrderedList, kHash}[config.type];
+    if (described.kind == kTracking) {
+        const TrackingSpec& tracking = FlowLibrary::get().spec().tracking;
+        if (tracking.queues == 0 || config.port->all_queues() != config.port->queue_count() + tracking.queues)
+            return fail(DOCA_ERROR_BAD_STATE,
+                        "connection tracking is off; call doca_flow_ct_init before the ports start");
+        if (is_changeable_forward(fwd) || config.monitor)
+            return fail(DOCA_ERROR_INVALID_VALUE,
+                        "a connection tracking pipe needs one fwd for all hits, and has no monitor");
+        described.capacity = tracking.connections * kDirections;
+    }
     const Ref pipe(new ApiPipe(config, std::move(described)));
     const auto scope = pipe->log_scope();
-    if (config.type == DOCA_FLOW_PIPE_CT) return fail(DOCA_ERROR_NOT_SUPPORTED, "softdpu has no connection tracking");
     SOFTDPU_TRY(pipe->check_spec());
     if ((pipe->spec.kind == kOrderedList) == config.lists.empty())
         return fail(DOCA_ERROR_INVALID_VALUE,
@@ -95,16 +104,19 @@ Status ApiPipe::lower(const PipeConfig& config, const doca_flow_fwd* fwd) {
 
     std::vector<ActionSetSpec> sets;
     for (const auto& list : config.lists) SOFTDPU_TRY(lower_action_set(list, common, sets));
-    for (size_t i = 0; config.lists.empty() && i < std::max<size_t>(config.actions.size(), 1); ++i) {
-        ActionElement element = i < config.actions.size() ? config.actions[i] : ActionElement();
+    std::vector<ActionElement> elements = config.actions;
+    if (spec.kind == PipeKind::kTracking) tracking = std::make_unique<PipeTracking>(*this, this, elements);
+    if (elements.empty()) elements.emplace_back();
+    for (size_t i = 0; config.lists.empty() && i < elements.size(); ++i) {
+        ActionElement& element = elements[i];
         element.monitor = config.monitor;
         SOFTDPU_TRY(lower_action_set({&element, 1}, common, sets));
     }
     SOFTDPU_TRY(compile(terms, std::move(sets)));
-    match_.bind_to(table()->layout());
+    if (!tracking) match_.bind_to(table()->layout());
     for (size_t i = 0; i < actions_.size(); ++i) {
         actions_[i].bind_to(program(i));
-        if (program(i).takes_action_memory() && !port().action_memory) {
+        if (program(i).takes_action_memory() && !port().action_memory && !tracking) {
             diag::report(diag::Rule::kFlowUnportable, {},
                          "the entries of {} need memory for their actions, of which a card has none without "
                          "doca_flow_port_cfg_set_actions_mem_size",

@@ -3,6 +3,7 @@
 
 #include "libs/flow/api/config.hpp"
 #include "libs/flow/api/lower/match.hpp"
+#include "libs/flow/api/lower/tracking.hpp"
 
 namespace softdpu::flow {
 class ApiPipe;
@@ -43,7 +44,11 @@ public:
     // These need the queue's lock.
     Status lower_entry(uint16_t queue, const EntryRequest& request, Entry*& made);
     Status lower_update(EntryQueue& queue, Entry& entry, const EntryRequest& request, bool waits);
+    Status lower_direction(size_t direction, const doca_flow_ct_actions* given,
+                           std::optional<ActionDraft>& draft) const;
 
+    /// Null unless the pipe tracks connections.
+    std::unique_ptr<PipeTracking> tracking;
     void* const context;
     const bool counts_misses;
 

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "libs/flow/api/lower/tracking.hpp"
+
+#include "libs/flow/engine/library.hpp"
+
+namespace softdpu::flow {
+namespace {
+
+using MetaWords = std::array<doca_be32_t, sizeof(doca_flow_meta) / sizeof(doca_be32_t)>;
+
+Bits lower_address(std::span<const doca_be32_t> words) {
+    Bits address = 0;
+    for (const doca_be32_t word : words) address = address << 32 | be32toh(word);
+    return address;
+}
+
+void raise_address(Bits address, std::span<doca_be32_t> words) {
+    for (size_t i = words.size(); i-- > 0; address >>= 32) words[i] = htobe32(static_cast<uint32_t>(address));
+}
+
+Tracker::Finalizer finalizer_for(doca_flow_pipe* pipe) {
+    const auto callback = TrackingSettings::current().finalize;
+    if (callback == nullptr) return {};
+    return [=](Connection::Handle connection, uint16_t queue, void* context) {
+        callback(pipe, std::bit_cast<void*>(connection), queue, context);
+    };
+}
+
+}  // namespace
+
+TrackingSettings& TrackingSettings::current() {
+    static constinit TrackingSettings settings{};
+    return settings;
+}
+
+Status TrackingSettings::lower(TrackingSpec& spec) const {
+    spec.queues = static_cast<uint16_t>(std::min<uint32_t>(queues, UINT16_MAX));
+    spec.connections =
+        all_connections != 0
+            ? all_connections
+            : static_cast<uint32_t>(std::min<uint64_t>(uint64_t{ip4_connections} + ip6_connections, UINT32_MAX));
+    spec.has_ip6 = ip6_connections != 0;
+    spec.ages = (flags & DOCA_FLOW_CT_FLAG_NO_AGING) == 0;
+    for (size_t direction = 0; direction < kDirections; ++direction) {
+        const auto& [is_inner, zone_mask, modify_mask] = directions[direction];
+        if (modify_mask.mark != 0) return unsupported("a connection's mark");
+        TupleSource& source = spec.sources[direction];
+        source.is_inner = is_inner;
+        const auto words = std::bit_cast<MetaWords>(zone_mask);
+        for (size_t word = 0; word < words.size(); ++word) {
+            if (words[word] == 0) continue;
+            if (source.zone_mask != 0)
+                return fail(DOCA_ERROR_INVALID_VALUE, "a zone mask must lie in one word of the metadata");
+            source.zone_word = static_cast<uint16_t>(word);
+            source.zone_mask = be32toh(words[word]);
+        }
+    }
+    return DOCA_SUCCESS;
+}
+
+Tuple lower_tuple(const doca_flow_ct_match& match, bool is_ip6) {
+    const auto lower = [&](const auto& own, std::span<const doca_be32_t> source,
+                           std::span<const doca_be32_t> destination) {
+        return Tuple{lower_address(source),
+                     lower_address(destination),
+                     be32toh(own.metadata),
+                     be16toh(own.l4_port.src_port),
+                     be16toh(own.l4_port.dst_port),
+                     own.next_proto,
+                     is_ip6};
+    };
+    return is_ip6 ? lower(match.ipv6, match.ipv6.src_ip, match.ipv6.dst_ip)
+                  : lower(match.ipv4, {&match.ipv4.src_ip, 1}, {&match.ipv4.dst_ip, 1});
+}
+
+doca_flow_ct_match raise_tuple(const Tuple& tuple) {
+    doca_flow_ct_match match;
+    std::memset(&match, 0, sizeof(match));
+    const auto raise = [&](auto& own, std::span<doca_be32_t> source, std::span<doca_be32_t> destination) {
+        raise_address(tuple.source, source);
+        raise_address(tuple.destination, destination);
+        own.l4_port = {htobe16(tuple.source_port), htobe16(tuple.destination_port)};
+        own.metadata = htobe32(tuple.zone);
+        own.next_proto = tuple.protocol;
+    };
+    tuple.is_ip6 ? raise(match.ipv6, match.ipv6.src_ip, match.ipv6.dst_ip)
+                 : raise(match.ipv4, {&match.ipv4.src_ip, 1}, {&match.ipv4.dst_ip, 1});
+    return match;
+}
+
+PipeTracking::PipeTracking(Pipe& pipe, doca_flow_pipe* handle, std::vector<ActionElement>& sets)
+    : tracker(pipe, FlowLibrary::get().spec().tracking, finalizer_for(handle)),
+      flags(TrackingSettings::current().flags),
+      has_ip6(TrackingSettings::current().ip6_connections != 0),
+      most_shared_(TrackingSettings::current().shared_actions) {
+    for (const ActionElement& set : sets)
+        sets_ip6_.push_back(set.actions && number_of(set.actions->outer.l3_type) == DOCA_FLOW_L3_TYPE_IP6);
+    for (size_t direction = 0; sets_ip6_.empty() && direction < kDirections; ++direction) {
+        ActionElement& set = sets.emplace_back();
+        std::memset(&set.actions.emplace(), 0, sizeof(doca_flow_actions));
+        set.mask.emplace(*set.actions).meta = TrackingSettings::current().directions[direction].modify_mask.flow;
+        std::memset(&set.actions->meta, 0xFF, sizeof(doca_flow_meta));
+    }
+    sets.emplace_back();
+}
+
+Status PipeTracking::check_shared(uint32_t handle) const {
+    if (handle < shared_.size() && shared_[handle]) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_INVALID_VALUE, "it has no shared actions with the handle {}", handle);
+}
+
+Status PipeTracking::lower_actions(size_t direction, const doca_flow_ct_actions* given, size_t& set,
+                                   doca_flow_actions& values) {
+    set = sets_ip6_.empty() ? kDirections : sets_ip6_.size();
+    if (given == nullptr || number_of(given->resource_type) == DOCA_FLOW_RESOURCE_TYPE_NONE) return DOCA_SUCCESS;
+    SOFTDPU_TRY(check_enum("resource_type", given->resource_type, DOCA_FLOW_RESOURCE_TYPE_NON_SHARED));
+    doca_flow_ct_actions own = *given;
+    if (given->resource_type == DOCA_FLOW_RESOURCE_TYPE_SHARED) {
+        const MutexLock lock(mutex_);
+        SOFTDPU_TRY(check_shared(given->action_handle));
+        own = shared_[given->action_handle].value_or(own);
+    }
+    if (own.data.action_idx >= std::max<size_t>(sets_ip6_.size(), 1))
+        return fail(DOCA_ERROR_INVALID_VALUE, "action_idx is {}, and the pipe has {}", own.data.action_idx,
+                    sets_ip6_.size());
+    set = sets_ip6_.empty() ? direction : own.data.action_idx;
+    std::memset(&values, 0, sizeof(values));
+    values.meta = own.data.meta.flow;
+    values.outer.transport = own.data.l4_port;
+    if (!sets_ip6_.empty() && sets_ip6_[set]) {
+        std::ranges::copy(own.data.ip6.src_ip, values.outer.ip6.src_ip);
+        std::ranges::copy(own.data.ip6.dst_ip, values.outer.ip6.dst_ip);
+    } else {
+        values.outer.ip4.src_ip = own.data.ip4.src_ip;
+        values.outer.ip4.dst_ip = own.data.ip4.dst_ip;
+    }
+    return DOCA_SUCCESS;
+}
+
+Status PipeTracking::share(std::span<const doca_flow_ct_actions> actions, uint32_t* handles) {
+    const MutexLock lock(mutex_);
+    if (shared_.size() - free_shared_.size() + actions.size() > most_shared_)
+        return fail(DOCA_ERROR_NO_MEMORY, "it may have {} shared actions; see doca_flow_ct_cfg_set_user_actions",
+                    most_shared_);
+    for (const doca_flow_ct_actions& each : actions) {
+        if (free_shared_.empty()) {
+            free_shared_.push_back(static_cast<uint32_t>(shared_.size()));
+            shared_.emplace_back();
+        }
+        shared_[*handles++ = free_shared_.back()] = each;
+        free_shared_.pop_back();
+    }
+    return DOCA_SUCCESS;
+}
+
+Status PipeTracking::unshare(std::span<const uint32_t> handles) {
+    const MutexLock lock(mutex_);
+    for (const uint32_t handle : handles) {
+        SOFTDPU_TRY(check_shared(handle));
+        shared_[handle].reset();
+        free_shared_.push_back(handle);
+    }
+    return DOCA_SUCCESS;
+}
+
+}  // namespace softdpu::flow

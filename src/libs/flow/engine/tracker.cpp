@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "libs/flow/engine/tracker.hpp"
+
+#include "libs/flow/engine/library.hpp"
+#include "runtime/base/run_clock.hpp"
+
+namespace softdpu::flow {
+namespace {
+
+using State = Connection::State;
+
+constexpr Connection::Handle kConnectionMark = Connection::Handle{1} << 62;
+
+bool has_run_out(const Connection& connection, uint32_t now) {
+    constexpr uint32_t kLongest = INT32_MAX / 1000;
+    if (connection.state != State::kAdded || connection.timeout == 0) return false;
+    const auto is_old = [&](uint32_t time) {
+        return static_cast<int32_t>(now - time) >= int64_t{std::min(connection.timeout, kLongest)} * 1000;
+    };
+    return is_old(connection.timed_from) && std::ranges::all_of(connection.entries, [&](const Entry* entry) {
+               return entry == nullptr || is_old(entry->used_at.load(std::memory_order_relaxed));
+           });
+}
+
+}  // namespace
+
+Tracker::Tracker(Pipe& pipe, const TrackingSpec& spec, Finalizer finalizer)
+    : pipe_(pipe),
+      first_queue_(static_cast<uint16_t>(pipe.port().queue_count())),
+      ages_(spec.ages),
+      finalizer_(std::move(finalizer)),
+      queues_(spec.queues) {
+    room_.reset(spec.connections, spec.queues);
+}
+
+Status Tracker::check_queue(uint16_t queue) const {
+    if (queue >= first_queue_ && queue < first_queue_ + queues_.size()) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_INVALID_VALUE, "the queue is {}; those of connections follow the pipes', and are {} to {}",
+                queue, first_queue_, first_queue_ + queues_.size() - 1);
+}
+
+Connection::Handle Tracker::handle_of(uint16_t queue, size_t index) {
+    const uint64_t generation = queue_at(queue).connections[index].generation;
+    return kConnectionMark | (generation * kQueueNumbers + queue) << 32 | index;
+}
+
+Connection* Tracker::find(Connection::Handle handle) {
+    const uint16_t queue = queue_of(handle);
+    const auto index = static_cast<uint32_t>(handle);
+    if (index >= queue_at(queue).connections.size() || handle_of(queue, index) != handle) return nullptr;
+    Connection& connection = queue_at(queue).connections[index];
+    return connection.state != State::kFree ? &connection : nullptr;
+}
+
+Connection::Handle Tracker::look_up(size_t direction, const Tuple& tuple) const {
+    const RcuReadGuard guard;
+    const Entry* entry = table().find(direction, tuple);
+    return entry != nullptr ? std::bit_cast<Connection::Handle>(entry->context) : 0;
+}
+
+Status Tracker::prepare(uint16_t queue, Connection::Handle& made) {
+    Queue& own = queue_at(queue);
+    if (own.free.empty()) {
+        // Pipes start from different generations, so that one seldom takes another's handle.
+        own.connections.emplace_back().generation = Entry::draw_serial() % kGenerations;
+        own.free.push_back(static_cast<uint32_t>(own.connections.size() - 1));
+    }
+    if (!room_.take(queue - first_queue_))
+        return full_(DOCA_ERROR_FULL, "it has all of its {} connections; see doca_flow_ct_cfg_set_connections",
+                     room_.limit());
+    own.connections[own.free.back()].state = State::kPrepared;
+    made = handle_of(queue, own.free.back());
+    own.free.pop_back();
+    return DOCA_SUCCESS;
+}
+
+void Tracker::free(Connection::Handle handle) {
+    const uint16_t queue = queue_of(handle);
+    Connection& connection = *find(handle);
+    for (Entry* entry : connection.entries) {
+        if (entry != nullptr) pipe_.port().queue(queue).retire(*entry);
+    }
+    connection = {.generation = (connection.generation + 1) % kGenerations};
+    queue_at(queue).free.push_back(static_cast<uint32_t>(handle));
+    room_.give_back(queue - first_queue_);
+}
+
+Status Tracker::check_room(uint16_t queue) {
+    if (queue_at(queue).places + kDirections <= kQueueDepth) return DOCA_SUCCESS;
+    return fail_quietly(DOCA_ERROR_AGAIN, "queue {} is full; call doca_flow_ct_entries_process", queue);
+}
+
+void Tracker::complete(Connection::Handle handle, EntryEvent event) {
+    const auto places = static_cast<uint8_t>(kDirections - std::ranges::count(find(handle)->entries, nullptr));
+    Queue& own = queue_at(queue_of(handle));
+    own.completions.push_back({static_cast<uint32_t>(handle), event, places});
+    own.places += places;
+}
+
+Status Tracker::add(Connection::Handle handle, Directions& directions, uint32_t timeout) {
+    const uint16_t queue = queue_of(handle);
+    Connection& connection = *find(handle);
+    SOFTDPU_TRY(check_room(queue));
+    Entry* made[kDirections] = {};
+    size_t count = 0;
+    connection.timeout = timeout;
+    connection.timed_from = aging_clock();
+    for (size_t direction = 0; direction < kDirections; ++direction) {
+        auto& [tuple, actions] = directions[direction];
+        if (!tuple || !actions) continue;
+        ConnectionTable::Key key;
+        // The pipe has room for both directions of every connection.
+        SOFTDPU_TRY(pipe_.create_entry(queue, table().match_for(direction, *tuple, key), *actions, made[count]));
+        made[count]->context = std::bit_cast<void*>(handle);
+        made[count]->used_at.store(connection.timed_from, std::memory_order_relaxed);
+        connection.entries[direction] = made[count++];
+    }
+    connection.state = State::kAdded;
+    pipe_.insert_entries(queue, {made, count});
+    complete(handle, EntryEvent::kAdded);
+    return DOCA_SUCCESS;
+}
+
+Status Tracker::update(Connection::Handle handle, Directions& directions, uint32_t timeout) {
+    Connection& connection = *find(handle);
+    SOFTDPU_TRY(check_room(queue_of(handle)));
+    for (size_t direction = 0; direction < kDirections; ++direction) {
+        Entry* entry = connection.entries[direction];
+        if (auto& actions = directions[direction].actions; entry != nullptr && actions)
+            pipe_.set_actions(*entry, pipe_.prepare_update(*entry, *actions),
+                              pipe_.port().queue(queue_of(handle)).retired());
+    }
+    connection.timeout = timeout;
+    connection.timed_from = aging_clock();
+    complete(handle, EntryEvent::kUpdated);
+    return DOCA_SUCCESS;
+}
+
+Status Tracker::remove(Connection::Handle handle) {
+    Connection& connection = *find(handle);
+    if (connection.state == State::kPrepared) return free(handle), DOCA_SUCCESS;
+    SOFTDPU_TRY(check_room(queue_of(handle)));
+    for (Entry* entry : connection.entries) {
+        if (entry != nullptr) pipe_.erase_entry(queue_of(handle), *entry);
+    }
+    connection.state = State::kRemoved;
+    complete(handle, EntryEvent::kRemoved);
+    return DOCA_SUCCESS;
+}
+
+template <class Call>
+bool Tracker::call_back(QueueLock& lock, Call&& call) {
+    lock.unlock();
+    call();
+    lock.lock();
+    return pipe_.table() != nullptr;
+}
+
+bool Tracker::report(QueueLock& lock, Connection::Handle handle, EntryEvent event) {
+    const EntryCallback& callback = pipe_.port().queue(queue_of(handle)).callback();
+    void* context = find(handle)->context;
+    return !callback || call_back(lock, [&] { callback(handle, queue_of(handle), event, context); });
+}
+
+void Tracker::begin_walk(const Visitor& visit) {
+    for (Queue& queue : queues_) {
+        queue.visit = visit;
+        queue.walk_next = 0;
+    }
+}
+
+uint32_t Tracker::process(QueueLock& lock, uint16_t queue, uint32_t least_room, uint32_t most) {
+    Queue& own = queue_at(queue);
+    int64_t left = most != 0 ? most : static_cast<int64_t>(own.completions.size() + own.connections.size());
+    for (; !own.completions.empty() && (left > 0 || kQueueDepth - own.places < least_room); --left) {
+        const auto [index, event, places] = own.completions.front();
+        own.completions.pop_front();
+        own.places -= places;
+        const Connection::Handle handle = handle_of(queue, index);
+        if (!report(lock, handle, event)) return 0;
+        if (event != EntryEvent::kRemoved) continue;
+        if (const Connection& ended = *find(handle); ended.wants_finalizing && finalizer_) {
+            if (!call_back(lock, [&, context = ended.context] { finalizer_(handle, queue, context); })) return 0;
+        }
+        free(handle);
+    }
+    while (own.visit && left > 0) {
+        const size_t index = own.walk_next++;
+        if (index >= own.connections.size()) {
+            own.visit = nullptr;
+        } else if (own.connections[index].state == State::kAdded) {
+            --left;
+            if (!call_back(lock,
+                           [queue, visit = own.visit, handle = handle_of(queue, index)] { visit(handle, queue); }))
+                return 0;
+        }
+    }
+    return kQueueDepth - own.places;
+}
+
+int Tracker::age(QueueLock& lock, uint16_t queue, uint64_t quota_us, uint64_t most) {
+    if (!ages_) return -1;
+    Queue& own = queue_at(queue);
+    const auto deadline = aging_deadline(quota_us);
+    uint32_t now = aging_clock();
+    uint64_t aged = 0;
+    while (own.aging_next < own.connections.size()) {
+        const size_t index = own.aging_next++;
+        const bool is_old = has_run_out(own.connections[index], now);
+        if (is_old) {
+            own.connections[index].timed_from = now;
+            const bool is_open = report(lock, handle_of(queue, index), EntryEvent::kAged);
+            // The callback removes the connection, which needs room.
+            if (++aged == most || !is_open || own.places + kDirections > kQueueDepth) return static_cast<int>(aged);
+        }
+        if (!is_old && index % 256 != 255) continue;
+        if (RunClock::now() >= deadline || !call_back(lock, [] {})) return static_cast<int>(aged);
+        now = aging_clock();
+    }
+    if (aged > 0) return static_cast<int>(aged);
+    own.aging_next = 0;
+    return -1;
+}
+
+}  // namespace softdpu::flow

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: Apache-2.0
+// The life cycle of connections. Their directions are entries of a pipe, whose ConnectionTable packets search.
+#pragma once
+
+#include <deque>
+
+#include "libs/flow/engine/queue.hpp"
+#include "libs/flow/table/connection_table.hpp"
+
+namespace softdpu::flow {
+
+struct Connection {
+    /// Never one that `Entry::find` accepts.
+    using Handle = uint64_t;
+    enum class State : uint8_t { kFree, kPrepared, kAdded, kRemoved };
+
+    /// Null for a direction that it lacks.
+    Entry* entries[kDirections] = {};
+    void* context = nullptr;
+    /// The tracker only keeps these two for the program.
+    uint32_t hashes[kDirections] = {};
+    uint16_t flags = 0;
+    State state = State::kFree;
+    bool wants_finalizing = false;
+    /// In seconds, or 0.
+    uint32_t timeout = 0;
+    /// When the timeout was last set or last ran out, by `aging_clock`.
+    uint32_t timed_from = 0;
+    uint32_t generation = 0;
+};
+
+/// Keeps the connections of one pipe. Each stays with the queue that made it. Callers hold that queue's lock, which a
+/// member that takes it releases around the program's callbacks; they keep the pipe alive meanwhile.
+class Tracker {
+public:
+    /// Each direction of an operation takes one place.
+    static constexpr uint32_t kQueueDepth = 512;
+
+    using Visitor = std::function<void(Connection::Handle connection, uint16_t queue)>;
+    using Finalizer = std::function<void(Connection::Handle connection, uint16_t queue, void* context)>;
+    /// A direction without a tuple is left out, or in an update, one without actions.
+    struct Direction {
+        std::optional<Tuple> tuple;
+        std::optional<ActionDraft> actions;
+    };
+    using Directions = std::array<Direction, kDirections>;
+
+    Tracker(Pipe& pipe, const TrackingSpec& spec, Finalizer finalizer);
+
+    static uint16_t queue_of(Connection::Handle handle) { return handle >> 32 & (kQueueNumbers - 1); }
+    Status check_queue(uint16_t queue) const;
+    /// Returns null for a stale or invalid handle.
+    Connection* find(Connection::Handle handle);
+    /// The connection, of any queue, that has the tuple in that direction, or 0.
+    Connection::Handle look_up(size_t direction, const Tuple& tuple) const;
+    Tuple tuple_of(const Entry& entry) const { return table().tuple_of(entry); }
+
+    Status prepare(uint16_t queue, Connection::Handle& made);
+    /// These take effect at once, and leave their callbacks to `process`.
+    Status add(Connection::Handle handle, Directions& directions, uint32_t timeout);
+    Status update(Connection::Handle handle, Directions& directions, uint32_t timeout);
+    Status remove(Connection::Handle handle);
+
+    /// Has `process` pass each queue's connections to `visit`, in place of any earlier walk. Needs the rule lock
+    /// exclusively.
+    void begin_walk(const Visitor& visit);
+    /// Makes at most `most` callbacks, or with 0 all, and more if that leaves less than `least_room`. Returns the room.
+    uint32_t process(QueueLock& lock, uint16_t queue, uint32_t least_room, uint32_t most);
+    /// As `EntryQueue::age`.
+    int age(QueueLock& lock, uint16_t queue, uint64_t quota_us, uint64_t most);
+
+private:
+    static constexpr uint32_t kQueueNumbers = 1 << 12;
+    static constexpr uint32_t kGenerations = 1 << 18;
+
+    struct Completion {
+        uint32_t index;
+        EntryEvent event;
+        uint8_t places;
+    };
+    struct alignas(kCacheLine) Queue {
+        std::deque<Connection> connections;
+        std::vector<uint32_t> free;
+        std::deque<Completion> completions;
+        uint32_t places = 0;
+        size_t aging_next = 0;
+        size_t walk_next = 0;
+        Visitor visit;
+    };
+
+    ConnectionTable& table() const { return static_cast<ConnectionTable&>(*pipe_.table()); }
+    Queue& queue_at(uint16_t number) { return queues_[number - first_queue_]; }
+    Connection::Handle handle_of(uint16_t queue, size_t index);
+    Status check_room(uint16_t queue);
+    void complete(Connection::Handle handle, EntryEvent event);
+    void free(Connection::Handle handle);
+    /// Returns whether the pipe is still open.
+    template <class Call>
+    bool call_back(QueueLock& lock, Call&& call);
+    bool report(QueueLock& lock, Connection::Handle handle, EntryEvent event);
+
+    Pipe& pipe_;
+    const uint16_t first_queue_;
+    const bool ages_;
+    const Finalizer finalizer_;
+    std::vector<Queue> queues_;
+    Quota room_;
+    FailOnce full_;
+};
+
+}  // namespace softdpu::flow

@@ -6,6 +6,7 @@ softdpu_add_test(flow_test LIBRARIES flow_rig SOURCES
     drop_test.cpp refusal_test.cpp strictness_test.cpp table_test.cpp resource_test.cpp tunnel_test.cpp resize_test.cpp
     switch_test.cpp)
 softdpu_add_test(flow_churn_test THREADED LIBRARIES flow_rig SOURCES churn_test.cpp)
+softdpu_add_test(flow_tracking_test THREADED LIBRARIES flow_rig SOURCES tracking_test.cpp)
 softdpu_add_fuzz_test(flow_parser_fuzz parser_fuzz.cpp libs/flow/packet/parse.cpp)
 add_subdirectory(dpa)
 add_subdirectory(inspect)

@@ -143,6 +143,7 @@ Rig::Rig(const RigSpec& spec) {
     if (spec.more) ok(spec.more(cfg));
     ok(doca_flow_init(cfg));
     ok(doca_flow_cfg_destroy(cfg));
+    if (spec.before_ports) spec.before_ports();
     start_port(0, spec);
     start_port(1, spec);
     if (representor != nullptr) return;

@@ -118,6 +118,7 @@ struct RigSpec {
     uint32_t queue_depth = 128;
     std::optional<uint32_t> action_memory = 1U << 30;
     std::function<doca_error_t(doca_flow_cfg*)> more = {};
+    std::function<void()> before_ports = {};
 };
 
 /// The causes that are not 0.

@@ -39,7 +39,8 @@ void Pipe::resize(uint32_t planned, const Relocation& relocate) {
     is_congested_ = false;
     std::vector<std::vector<Entry::Handle>> by_queue(port_->queue_count());
     if (relocate) for_each_entry([&](const Entry& entry) { by_queue[entry.queue].push_back(entry.handle()); });
-    for (uint16_t queue = 0; queue < port_->queue_count(); ++queue) {
+    const auto queues = static_cast<uint16_t>(by_queue.size());
+    for (uint16_t queue = 0; queue < queues; ++queue) {
         if (spec.excluded_queues.contains(queue)) continue;
         ++resizing_queues_;
         port_->queue(queue).defer(*this, [=, this, handles = std::move(by_queue[queue])](QueueLock& lock) {

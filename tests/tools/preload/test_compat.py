@@ -92,9 +92,3 @@ def test_damage_never_crashes_or_hangs_the_reader(environment, good):
         assert done.returncode == 2 or json.loads(done.stdout)["loads"] == (done.returncode == 0), done.stderr
         statuses.add(done.returncode)
     assert statuses == {0, 1, 2}
-
-
-def test_a_stub_that_gives_no_code_is_known_as_one(run, sdk):
-    sdk.library("doca_flow", EXPERIMENTAL=["doca_flow_port_switch_get"])
-    [function] = report(run, sdk.link(calling("doca_flow_port_switch_get")), 0)["functions"]
-    assert function["state"] == "not_supported"

@@ -28,6 +28,7 @@ uint32_t* copy_ids(RuleBuilder& builder, const google::protobuf::RepeatedField<u
 
 void FlowTranslator::init(const DocaFlowCfg& request, Reply&) {
     if (request.ct_cfg().ByteSizeLong() != 0) throw_unsupported("connection tracking");
+    if (lowercase(request.mode_args()).find("switch") != std::string::npos) throw_unsupported("Flow's switch mode");
     doca_flow_cfg* config = nullptr;
     check(doca_flow_cfg_create(&config));
     const Owned<doca_flow_cfg, doca_flow_cfg_destroy> owner(config);

@@ -14,6 +14,7 @@ constexpr size_t kMaxActionSets = 256;
 constexpr size_t kMaxDumpSize = 3 << 20;
 
 void set_attributes(doca_flow_pipe_cfg* config, const DocaFlowPipeAttr& from) {
+    if (from.type() == PIPE_CT) throw_unsupported("connection tracking");
     if (!from.name().empty()) check(doca_flow_pipe_cfg_set_name(config, from.name().c_str()));
     check(doca_flow_pipe_cfg_set_type(config, same_enum(from.type(), DOCA_FLOW_PIPE_HASH, "the pipe's type")));
     check(

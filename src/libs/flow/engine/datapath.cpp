@@ -83,11 +83,13 @@ void Burst::run(Port& port, bool from_program, std::span<const netdev::Frame> fr
     bump(from_program ? port.counters.transmitted : port.counters.received,
          frames.size() - size + frames_in({batch, size}));
     source_ = &port;
-    const Place start{&port.proxy(), from_program ? Domain::kEgress : Domain::kIngress,
-                      from_program && port.mode == Mode::kVnf, 0};
-    if (size > 0)
-        from_program&& port.mode != Mode::kVnf ? send_into_switch({batch, size}, start)
-                                               : enter_domain({batch, size}, start);
+    const bool is_vnf = port.mode == Mode::kVnf;
+    const Place start{&port.proxy(), from_program ? Domain::kEgress : Domain::kIngress, from_program && is_vnf, 0};
+    if (from_program && !is_vnf) {
+        if (size > 0) send_into_switch({batch, size}, start);
+    } else if (size > 0) {
+        enter_domain({batch, size}, start);
+    }
     deliver();
 }
 
@@ -98,7 +100,7 @@ void Burst::send_into_switch(Batch batch, Place place) {
     size_t count = 0;
     for (Packet* packet : batch) {
         const uint32_t meta = load32(packet->metadata_bytes(kMeta));
-        if (Port* to = source_->find_member(meta); to != nullptr && to != source_) {
+        if (Port* to = source_->find_member(meta)) {
             send_to_wire({&packet, 1}, {to, place.domain, false, 0});
         } else {
             rest[count++] = packet;

@@ -40,7 +40,6 @@ void Port::set_member(uint16_t member_id, Port* member) {
 }
 
 Port* Port::find_member(uint32_t member_id) {
-    if (member_id == id) return this;
     const Members& members = *members_.get();
     const auto found = members.find(member_id);
     return found != members.end() ? found->second : nullptr;

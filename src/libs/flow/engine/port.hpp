@@ -84,7 +84,7 @@ public:
     void send(Exit exit, std::span<const netdev::Frame> frames, uint64_t segments);
     Pipe* root(Domain domain) const { return roots_[static_cast<size_t>(domain)]; }
     const Forward& default_miss() const { return *default_miss_.get(); }
-    /// The port of this switch that has the id, or null.
+    /// The representor on this switch that has the id, or null.
     Port* find_member(uint32_t member_id);
     bool is_stopped() const { return is_stopped_; }
 

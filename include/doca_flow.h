@@ -170,7 +170,10 @@ enum doca_flow_resource {
     DOCA_FLOW_RESOURCE_IPSEC_SA
 };
 
-/** A port's role in a hot upgrade, which is not supported. */
+/**
+ * A port's role among the processes that have a port on one device. The first of these states that a process is in gets
+ * all arriving packets, except that UNCONNECTED never gets any. A port may send in every state.
+ */
 enum doca_flow_port_operation_state {
     DOCA_FLOW_PORT_OPERATION_STATE_ACTIVE,
     DOCA_FLOW_PORT_OPERATION_STATE_ACTIVE_READY_TO_SWAP,
@@ -281,13 +284,20 @@ DOCA_EXPERIMENTAL doca_error_t doca_flow_port_query_default_miss(struct doca_flo
 DOCA_STABLE doca_error_t doca_flow_port_cfg_set_dev_rep(struct doca_flow_port_cfg* cfg,
                                                         struct doca_dev_rep* representor);
 
-/** Would set the port's first role in a hot upgrade. NOT_SUPPORTED. */
-DOCA_STABLE SOFTDPU_ABSENT doca_error_t
-doca_flow_port_cfg_set_operation_state(struct doca_flow_port_cfg* cfg, enum doca_flow_port_operation_state state);
+/**
+ * Sets the state in which the port starts; the default is ACTIVE. The start gives ALREADY_EXIST if another process is
+ * in that state on the device, unless it is UNCONNECTED. A representor's port has the state of its switch instead.
+ */
+DOCA_STABLE doca_error_t doca_flow_port_cfg_set_operation_state(struct doca_flow_port_cfg* cfg,
+                                                                enum doca_flow_port_operation_state state);
 
-/** Would change the port's role in a hot upgrade. NOT_SUPPORTED. */
-DOCA_STABLE SOFTDPU_ABSENT doca_error_t
-doca_flow_port_operation_state_modify(struct doca_flow_port* port, enum doca_flow_port_operation_state state);
+/**
+ * Changes the state of the port, or in switch mode of all ports of its switch. A process that thereby loses the packets
+ * gets none after the call, and no packet is lost or duplicated. ALREADY_EXIST, and no change, if another process is in
+ * that state on the device, unless it is UNCONNECTED.
+ */
+DOCA_STABLE doca_error_t doca_flow_port_operation_state_modify(struct doca_flow_port* port,
+                                                               enum doca_flow_port_operation_state state);
 
 /**
  * Returns the port that has the pipes and queues of the switch that `port` is on, which is its physical function's. For

@@ -112,7 +112,7 @@ DOCA_EXPERIMENTAL doca_error_t doca_eth_rxq_set_rx_hash(struct doca_eth_rxq* rxq
 /** Turns on the time of arrival, in nanoseconds of CLOCK_REALTIME. */
 DOCA_EXPERIMENTAL doca_error_t doca_eth_rxq_set_timestamp(struct doca_eth_rxq* rxq, uint8_t enable);
 
-/** Turns on the flow tag. That is 0 for a packet that no rule has marked, and none of softdpu's rules marks one. */
+/** Turns on the flow tag. That is 0 for a packet that no rule has marked. */
 DOCA_EXPERIMENTAL doca_error_t doca_eth_rxq_set_flow_tag(struct doca_eth_rxq* rxq, uint8_t enable);
 
 /* ---- Limits. Each gives NOT_SUPPORTED if the profile lacks receive queues. Inferred: the values. */

@@ -210,7 +210,7 @@ DOCA_STABLE doca_error_t doca_flow_port_cfg_destroy(struct doca_flow_port_cfg* c
 /** Sets the id by which forwards name the port. Required. */
 DOCA_STABLE doca_error_t doca_flow_port_cfg_set_port_id(struct doca_flow_port_cfg* cfg, uint16_t id);
 
-/** Sets the port's device, which must be open and stays the caller's. Required. */
+/** Sets the port's device, which must be open and stays the caller's. A representor's port may have null. */
 DOCA_STABLE doca_error_t doca_flow_port_cfg_set_dev(struct doca_flow_port_cfg* cfg, struct doca_dev* dev);
 
 /**
@@ -280,7 +280,7 @@ DOCA_EXPERIMENTAL doca_error_t doca_flow_port_update_default_miss(struct doca_fl
 DOCA_EXPERIMENTAL doca_error_t doca_flow_port_query_default_miss(struct doca_flow_port* port,
                                                                  struct doca_flow_resource_query* result);
 
-/** Makes the port a representor's, in place of a device's. It starts only in switch mode, after its parent's port. */
+/** Makes the port a representor's, unless that is null. It starts only in switch mode, after its parent's port. */
 DOCA_STABLE doca_error_t doca_flow_port_cfg_set_dev_rep(struct doca_flow_port_cfg* cfg,
                                                         struct doca_dev_rep* representor);
 

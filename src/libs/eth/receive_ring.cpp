@@ -46,7 +46,8 @@ void ReceiveRing::fill(uint64_t index, const netdev::Frame& frame, uint64_t time
         rest = rest.subspan(size);
     }
     PacketInfo& info = at(index).info;
-    info = {.timestamp = timestamp, .length = frame.length, .metadata = frame.meta, .hash = frame.hash};
+    info = {
+        .timestamp = timestamp, .length = frame.length, .metadata = frame.meta, .hash = frame.hash, .tag = frame.tag};
     verify_checksums({frame.data, frame.length}, info);
 }
 

@@ -17,6 +17,7 @@ struct PacketInfo {
     uint32_t length = 0;
     uint32_t metadata = 0;
     uint32_t hash = 0;
+    uint32_t tag = 0;
     uint8_t l3_ok = 0;
     uint8_t l4_ok = 0;
 };

@@ -239,6 +239,7 @@ void Rxq::report_packets(uint16_t count) {
         event_batch_.timestamps[i] = packet.info.timestamp;
         event_batch_.metadata[i] = packet.info.metadata;
         event_batch_.hashes[i] = packet.info.hash;
+        event_batch_.tags[i] = packet.info.tag;
         event_batch_.l3_ok[i] = packet.info.l3_ok;
         event_batch_.l4_ok[i] = packet.info.l4_ok;
     }

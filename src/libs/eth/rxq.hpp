@@ -65,6 +65,7 @@ struct PacketEventBatch : doca_eth_rxq_event_batch_managed_recv {
     std::array<uint64_t, kMaxBatchSize> timestamps{};
     std::array<uint32_t, kMaxBatchSize> metadata{};
     std::array<uint32_t, kMaxBatchSize> hashes{};
+    std::array<uint32_t, kMaxBatchSize> tags{};
     std::array<uint8_t, kMaxBatchSize> l3_ok{};
     std::array<uint8_t, kMaxBatchSize> l4_ok{};
 };

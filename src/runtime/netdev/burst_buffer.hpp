@@ -23,7 +23,7 @@ public:
     uint8_t* slot() { return &bytes_[count_ * (kHeadroom + kSlotSize) + kHeadroom]; }
     /// The frame has the metadata of `model`.
     void add_slot(uint32_t length, const Frame& model = {}) {
-        add({slot(), length, model.meta, model.hash, model.queue, kHeadroom, nullptr});
+        add({slot(), length, model.meta, model.hash, model.queue, kHeadroom, nullptr, model.tag});
     }
     /// Returns the copy.
     std::span<uint8_t> add_copy(std::span<const uint8_t> bytes, const Frame& model = {}) {

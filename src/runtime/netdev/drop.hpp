@@ -18,6 +18,8 @@ enum class Drop : uint8_t {
     kBadSize,
     kMissingHeader,
     kTooBig,
+    kNotAuthentic,
+    kCannotEncrypt,
     kLoop,
     kStaleForward,
     kNoWire,

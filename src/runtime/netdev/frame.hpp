@@ -52,6 +52,8 @@ struct Frame {
     /// Null for a frame that is ready for a wire. With segmentation, the frame is plain TCP or UDP, `header_length` is
     /// exactly the offset of its payload, which is not empty, and each segment fits in kMaxFrame.
     const VirtioHeader* offload = nullptr;
+    /// The flow tag of 24 bits that a card would write into the receive queue's completion, or 0.
+    uint32_t tag = 0;
 };
 
 inline size_t segments_in(std::span<const Frame> frames) {

@@ -124,6 +124,10 @@ void RxRing::write(uint64_t position, const netdev::Frame& frame) {
     head.flags = frame.hash != 0 ? found.flags | RTE_MBUF_F_RX_RSS_HASH : found.flags;
     head.hash = frame.hash;
     head.meta = frame.meta;
+    if (frame.tag != 0) {
+        head.flags |= RTE_MBUF_F_RX_FDIR | RTE_MBUF_F_RX_FDIR_ID;
+        head.mbuf->hash.fdir.hi = frame.tag - 1;
+    }
     head.length.store(static_cast<uint16_t>(frame.length), std::memory_order_release);
 }
 
@@ -143,6 +147,8 @@ inline rte_mbuf* RxRing::take_frame(Descriptor& head, uint32_t length) {
     mbuf->port = context_.port_id;
     mbuf->packet_type = head.packet_type;
     mbuf->hash.rss = head.hash;
+    // The mlx5 driver gives the tag less one, also where there is none, and NVIDIA's programs count on that.
+    if ((head.flags & RTE_MBUF_F_RX_FDIR_ID) == 0) mbuf->hash.fdir.hi = UINT32_MAX;
     mbuf->ol_flags |= head.flags;
     if (rte_flow_dynf_metadata_avail() != 0) {
         *RTE_FLOW_DYNF_METADATA(mbuf) = head.meta;

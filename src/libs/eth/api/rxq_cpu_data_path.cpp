@@ -5,13 +5,6 @@
 using namespace softdpu;
 using namespace softdpu::eth;
 
-namespace {
-
-/// No rule of Flow's marks a packet, and this is the tag of one without a mark.
-constexpr std::array<uint32_t, kMaxBatchSize> kUnmarked{};
-
-}  // namespace
-
 /// `<CObject>_get_<name>`, which gives `value` if `check` succeeds. They may mention `object` and `queue`.
 #define SOFTDPU_DETAIL_SHIM(CObject, handle, name, Type, result, check, value) \
     doca_error_t CObject##_get_##name(const CObject* handle, Type* result) {   \
@@ -33,7 +26,7 @@ constexpr std::array<uint32_t, kMaxBatchSize> kUnmarked{};
     SOFTDPU_DETAIL_SHIM(CObject, handle, rx_hash, uint32_t, result, queue.check_hash(), object.info.hash) \
     SOFTDPU_DETAIL_SHIM(CObject, handle, timestamp, uint64_t, nanoseconds, queue.check_timestamp(),       \
                         object.info.timestamp)                                                            \
-    SOFTDPU_DETAIL_SHIM(CObject, handle, flow_tag, uint32_t, tag, queue.check_flow_tag(), kUnmarked[0])
+    SOFTDPU_DETAIL_SHIM(CObject, handle, flow_tag, uint32_t, tag, queue.check_flow_tag(), object.info.tag)
 
 #define SOFTDPU_PACKET_ARRAY_SHIM(name, Type, check, array)                                                     \
     SOFTDPU_DETAIL_SHIM(doca_eth_rxq_event_batch_managed_recv, batch, name##_array, const Type*, result, check, \
@@ -109,4 +102,4 @@ SOFTDPU_PACKET_ARRAY_SHIM(l4_ok, uint8_t, DOCA_SUCCESS, object.l4_ok)
 SOFTDPU_PACKET_ARRAY_SHIM(metadata, uint32_t, queue.check_metadata(), object.metadata)
 SOFTDPU_PACKET_ARRAY_SHIM(rx_hash, uint32_t, queue.check_hash(), object.hashes)
 SOFTDPU_PACKET_ARRAY_SHIM(timestamp, uint64_t, queue.check_timestamp(), object.timestamps)
-SOFTDPU_PACKET_ARRAY_SHIM(flow_tag, uint32_t, queue.check_flow_tag(), kUnmarked)
+SOFTDPU_PACKET_ARRAY_SHIM(flow_tag, uint32_t, queue.check_flow_tag(), object.tags)

@@ -33,6 +33,7 @@ struct PortConfig : doca_flow_port_cfg {
     std::optional<uint16_t> id;
     PortSpec spec;
     uint16_t private_size = 0;
+    bool offloads_sequence_numbers = true;
 };
 
 struct PipeConfig : doca_flow_pipe_cfg {

@@ -23,7 +23,7 @@ FLOW_SETTER_SHIM(doca_flow_port_cfg, priv_data_size, uint16_t, private_size)
 FLOW_SETTER_SHIM(doca_flow_port_cfg, actions_mem_size, uint32_t, spec.action_memory)
 
 doca_error_t doca_flow_port_cfg_set_dev(doca_flow_port_cfg* cfg, doca_dev* dev) {
-    return api(NON_NULL(cfg, dev), [&] { self(cfg).spec.device = &self(dev); });
+    return api(NON_NULL(cfg), [&] { self(cfg).spec.device = dev != nullptr ? &self(dev) : nullptr; });
 }
 
 doca_error_t doca_flow_port_cfg_set_nr_resources(doca_flow_port_cfg* cfg, doca_flow_resource resource, uint32_t count) {
@@ -47,7 +47,8 @@ doca_error_t doca_flow_port_cfg_set_service_threads_cycle(doca_flow_port_cfg* cf
 }
 
 doca_error_t doca_flow_port_cfg_set_dev_rep(doca_flow_port_cfg* cfg, doca_dev_rep* representor) {
-    return api(NON_NULL(cfg, representor), [&] { self(cfg).spec.representor = &self(representor); });
+    return api(NON_NULL(cfg),
+               [&] { self(cfg).spec.representor = representor != nullptr ? &self(representor) : nullptr; });
 }
 
 doca_error_t doca_flow_port_cfg_set_operation_state(doca_flow_port_cfg* cfg, doca_flow_port_operation_state /*state*/) {
@@ -87,6 +88,7 @@ doca_error_t doca_flow_port_start(const doca_flow_port_cfg* cfg, doca_flow_port*
         SOFTDPU_TRY(library.complete_port_spec(spec));
         const Ref made(new ApiPort(spec, library.spec(), library.pool(), kDpaOps));
         made->private_data.resize(config.private_size);
+        made->offloads_sequence_numbers = config.offloads_sequence_numbers;
         SOFTDPU_TRY(library.start_port(lock, *made));
         *port = made.get();
         return DOCA_SUCCESS;

@@ -22,6 +22,7 @@ public:
     std::vector<doca_flow_parser_geneve_opt_cfg> geneve_options;
     std::vector<uint8_t> private_data;
     bool counts_default_misses = false;
+    bool offloads_sequence_numbers = true;
 
     // For the DPA provider.
     const DpaOps& dpa_ops;

@@ -345,9 +345,14 @@ void Burst::deliver() {
         for (Slot& packet : std::span(slots_ + first, count_ - first)) {
             if (packet.port != port || packet.exit != exit) continue;
             packet.port = nullptr;
-            leaving_[size++] = {packet.data,   packet.length, load32(packet.metadata_bytes(kMeta)),
-                                packet.hash,   packet.queue,  0,
-                                packet.offload};
+            leaving_[size++] = {packet.data,
+                                packet.length,
+                                load32(packet.metadata_bytes(kMeta)),
+                                packet.hash,
+                                packet.queue,
+                                0,
+                                packet.offload,
+                                0};
         }
         left -= size;
         uint64_t offered = has_offloads_ ? 0 : size;

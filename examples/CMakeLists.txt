@@ -11,9 +11,12 @@ target_link_libraries(softdpu_dpu_demo PRIVATE doca_comch doca_dma)
 
 add_executable(softdpu_flow_firewall flow/firewall.c)
 target_link_libraries(softdpu_flow_firewall PRIVATE doca_flow)
+add_executable(softdpu_flow_nat_gateway flow/nat_gateway.c)
+target_link_libraries(softdpu_flow_nat_gateway PRIVATE doca_argp doca_eth doca_flow)
 
 add_custom_target(demos DEPENDS softdpu_ec_demo softdpu_host_demo softdpu_dpu_demo)
-install(TARGETS softdpu_ec_demo softdpu_host_demo softdpu_dpu_demo softdpu_flow_firewall RUNTIME DESTINATION bin)
+install(TARGETS softdpu_ec_demo softdpu_host_demo softdpu_dpu_demo softdpu_flow_firewall softdpu_flow_nat_gateway
+    RUNTIME DESTINATION bin)
 install(DIRECTORY . DESTINATION share/softdpu/examples USE_SOURCE_PERMISSIONS PATTERN CMakeLists.txt EXCLUDE)
 if(TARGET softdpu_link_ucx)
     add_dependencies(demos softdpu_link_ucx)

@@ -83,9 +83,10 @@ def test_selftest(run):
     assert "FAILED" not in run("softdpu", "selftest").stdout
     assert run("softdpu", "selftest", "EC", "--ec-kernel", "scalar").stdout.split() == ["ec", "ok", "kernel", "scalar"]
     assert "absent" in run("softdpu", "selftest", "ec", "--profile", "bf2").stdout
-    for part in "dpa", "eth", "rdma":
+    for part in "ct", "dpa", "eth", "rdma", "switch":
         assert run("softdpu", "selftest", part).stdout.split()[:2] == [part, "ok"]
     assert "absent" in run("softdpu", "selftest", "dpa", "--profile", "bf2").stdout
+    assert "absent" in run("softdpu", "selftest", "switch", "--side", "host").stdout
     assert "core, ec" in run("softdpu", "selftest", "gpu", status=2).stderr
 
 

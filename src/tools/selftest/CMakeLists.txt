@@ -1,5 +1,6 @@
 add_executable(softdpu_selftest
-    core.cpp ec.cpp eth.cpp flow.cpp grpc.cpp link.cpp main.cpp memory_port.cpp openmp.cpp rdma.cpp selftest.cpp)
+    core.cpp ec.cpp eth.cpp flow.cpp grpc.cpp link.cpp main.cpp memory_port.cpp openmp.cpp rdma.cpp selftest.cpp
+    switch.cpp)
 target_link_libraries(softdpu_selftest PRIVATE
     softdpu_find_clang doca_comch doca_dma doca_erasure_coding doca_eth doca_flow_dpa_provider doca_rdma)
 foreach(needed softdpu_link_tls softdpu_link_ucx doca_urom_daemon)

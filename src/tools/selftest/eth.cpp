@@ -34,10 +34,7 @@ void forward_all_to_queue_0(Fixture& fixture, doca_flow_port* port) {
     rss.rss.nr_queues = 1;
     rss.rss.outer_flags = DOCA_FLOW_RSS_IPV4;
     static const doca_flow_match kAnything{};
-    doca_flow_pipe_cfg* cfg = nullptr;
-    check(doca_flow_pipe_cfg_create(&cfg, port));
-    fixture.defer(doca_flow_pipe_cfg_destroy, cfg);
-    check(doca_flow_pipe_cfg_set_name(cfg, "selftest"));
+    doca_flow_pipe_cfg* cfg = create_pipe_cfg(fixture, port);
     check(doca_flow_pipe_cfg_set_is_root(cfg, true));
     check(doca_flow_pipe_cfg_set_match(cfg, &kAnything, nullptr));
     doca_flow_pipe* pipe = nullptr;

@@ -32,26 +32,13 @@ doca_flow_pipe* create_root(Fixture& fixture, doca_flow_port* port, doca_flow_ac
     doca_flow_fwd drop{};
     drop.type = DOCA_FLOW_FWD_DROP;
 
-    doca_flow_pipe_cfg* cfg = nullptr;
-    check(doca_flow_pipe_cfg_create(&cfg, port));
-    fixture.defer(doca_flow_pipe_cfg_destroy, cfg);
-    check(doca_flow_pipe_cfg_set_name(cfg, "selftest"));
+    doca_flow_pipe_cfg* cfg = create_pipe_cfg(fixture, port);
     check(doca_flow_pipe_cfg_set_is_root(cfg, true));
     check(doca_flow_pipe_cfg_set_actions(cfg, sets, nullptr, nullptr, 1));
     configure(cfg);
     doca_flow_pipe* pipe = nullptr;
     check(doca_flow_pipe_create(cfg, &out, &drop, &pipe));
     return pipe;
-}
-
-/// Feeds frames to the port, and returns those that it sends to the wire.
-std::vector<FlowFrame> pass_frames(doca_flow_port* port, const std::vector<FlowFrame>& frames) {
-    return frames_on_wire(port, [&] {
-        for (const FlowFrame& frame : frames) {
-            const softdpu_flow_packet packet{frame.data(), static_cast<uint32_t>(frame.size()), 0, 0, 0};
-            check(softdpu_flow_port_receive(port, &packet, 1));
-        }
-    });
 }
 
 /// Sends frames for 192.0.2.2 back out, to 192.0.2.9.
@@ -121,7 +108,7 @@ doca_flow_dpa_addr export_paths(Fixture& fixture, doca_flow_port* port, doca_flo
 std::string selftest_flow(Fixture& fixture) {
     doca_flow_port* port = start_memory_port(fixture);
     doca_flow_pipe_entry* entry = add_rewrite(fixture, port);
-    const std::vector<FlowFrame> sent = pass_frames(port, {udp_frame(2, 0xcd), udp_frame(3, 0xcc)});
+    const std::vector<FlowFrame> sent = pass_frames(port, {udp_frame(2, 0xcd), udp_frame(3, 0xcc)}, port);
 
     doca_flow_resource_query query{};
     check(doca_flow_resource_query_entry(entry, &query));
@@ -151,7 +138,7 @@ std::string selftest_dpa(Fixture& fixture) {
     expect(succeeded == 2, "the DPA's requests failed");
 
     FlowFrame expected = udp_frame(2, 0xcd);
-    const std::vector<FlowFrame> sent = pass_frames(port, std::vector(32, expected));
+    const std::vector<FlowFrame> sent = pass_frames(port, std::vector(32, expected), port);
     expected[34] = kNewPath >> 8;
     expected[35] = kNewPath & 0xFF;
     expect(sent == std::vector(32, expected), "the frames did not all take the new path");

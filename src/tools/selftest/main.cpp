@@ -49,6 +49,8 @@ constexpr SelftestPart kParts[] = {
     {"urom", []() -> std::string { skip("this build has no UROM"); }},
 #endif
     {"flow", with_fixture<selftest_flow>},
+    {"switch", with_fixture<selftest_switch>},
+    {"ct", with_fixture<selftest_ct>},
     {"eth", with_fixture<selftest_eth>},
     {"dpa", with_fixture<selftest_dpa>},
     {"grpc", selftest_grpc},

@@ -6,8 +6,8 @@
 namespace softdpu::tool {
 
 /// In the order in which they run. The help of `softdpu selftest` lists them too.
-inline constexpr std::string_view kSelftestPartNames[] = {"core", "ec",   "sha", "aes_gcm", "compress",
-                                                          "shm",  "tcp",  "ucx", "rdma",    "openmp",
-                                                          "urom", "flow", "eth", "dpa",     "grpc"};
+inline constexpr std::string_view kSelftestPartNames[] = {"core",   "ec",  "sha",  "aes_gcm", "compress", "shm",
+                                                          "tcp",    "ucx", "rdma", "openmp",  "urom",     "flow",
+                                                          "switch", "ct",  "eth",  "dpa",     "grpc"};
 
 }  // namespace softdpu::tool

@@ -64,6 +64,7 @@ private:
 std::string selftest_aes_gcm(Fixture& fixture);
 std::string selftest_compress(Fixture& fixture);
 std::string selftest_core(Fixture& fixture);
+std::string selftest_ct(Fixture& fixture);
 std::string selftest_dpa(Fixture& fixture);
 std::string selftest_ec(Fixture& fixture);
 std::string selftest_eth(Fixture& fixture);
@@ -73,6 +74,7 @@ std::string selftest_link(const char* transport);
 std::string selftest_openmp();
 std::string selftest_rdma();
 std::string selftest_sha(Fixture& fixture);
+std::string selftest_switch(Fixture& fixture);
 std::string selftest_urom();
 
 /// `selftest_link` starts this program again with this flag, to run `selftest_link_host`.

@@ -200,8 +200,8 @@ def test_nothing_unsolicited_gets_in_and_nothing_private_gets_out(run, start):
     damaged = request(1001)
     damaged[UDP].chksum = 1
     cables.send("vf0", reply(port, **bad), request(src="203.0.113.10"), request(dst="198.51.100.3"),
-                request(dst=PUBLIC), request(dst="224.0.0.1"), request(ttl=1), request(flags="MF"), request(frag=1), damaged,
-                request(options=IPOption_RR(routers=[CLIENT])), Dot1Q(vlan=5) / request(),
+                request(dst=PUBLIC), request(dst="224.0.0.1"), request(ttl=1), request(flags="MF"), request(frag=1),
+                damaged, request(options=IPOption_RR(routers=[CLIENT])), Dot1Q(vlan=5) / request(),
                 Ether(src=MACS["vf0"], dst=MACS["wire"]) / request(**bad), IP(src=CLIENT, dst=SERVER) / ICMP(),
                 IP(src=CLIENT, dst=SERVER) / TCP(flags="A"), ask("vf0", PUBLIC), ask("vf0", PRIVATE))
     assert cables.receive("vf0").psrc == PRIVATE

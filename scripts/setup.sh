@@ -9,7 +9,7 @@ declare -A debian_packages=(
     [product]="libucx-dev libpcap-dev libdpdk-dev xz-utils libgrpc++-dev libprotobuf-dev
                protobuf-compiler protobuf-compiler-grpc python3-grpcio python3-protobuf
                libdeflate-dev liblz4-dev libxxhash-dev libisal-dev libmicrohttpd-dev valgrind"
-    [bench]="ucx-utils libopenmpi-dev openmpi-bin iperf3 libbpf1 libcap-ng0 libunbound8 libxdp1"
+    [bench]="ucx-utils libopenmpi-dev openmpi-bin iperf3 libbpf1 libcap-ng0 libunbound8 libxdp1 make python3"
     [test]="libgtest-dev libgmock-dev librapidcheck-dev g++-aarch64-linux-gnu qemu-user python3-pytest iproute2
             clang-19 libclang-rt-19-dev make libedit2 libxml2 libz3-4 libopenmpi-dev openmpi-bin
             libmpich-dev mpich gfortran python3-mpi4py python3-scapy python3-yaml python3-prometheus-client
@@ -145,6 +145,25 @@ unpack_openvswitch() {
         say "going on without Open vSwitch, the peer of the DPDK bridge's benchmark"
 }
 
+# Debian ships Open vSwitch's library only as source. Its manual recommends these flags for speed.
+build_openvswitch_library() (
+    local folder=$deps/openvswitch-library
+    [[ ! -d $folder ]] || return 0
+    unpack_packages openvswitch-source "$(dpkg --print-architecture)" openvswitch-source && enter_scratch || return 1
+    say "building Open vSwitch's library into .deps/openvswitch-library"
+    tar -xf "$deps/openvswitch-source/usr/src/openvswitch/openvswitch.tar.gz" --no-same-owner --strip-components 1 || return 1
+    # shellcheck disable=SC2016
+    if ! { ./configure --disable-{ssl,libcapng,afxdp} CFLAGS='-O2 -march=native -fPIC' \
+        ac_cv_lib_unbound_ub_ctx_create=no ac_cv_lib_unwind_unw_backtrace=no &&
+        make -f Makefile -f - generated <<<'generated: $(BUILT_SOURCES)' &&
+        make -j "$(nproc)" lib/libopenvswitch.la; } &>log; then
+        tail log >&2
+        return 1
+    fi
+    mkdir tree && cp --parents -r config.h include lib/*.h tree && cp lib/.libs/libopenvswitch*.a tree &&
+        mv -T tree "$folder"
+)
+
 # Debian's libomp packages conflict with each other, so installing one would remove the user's.
 unpack_for_openmp() {
     local architecture
@@ -190,6 +209,7 @@ set_up() {
     if [[ " $* " == *" bench "* ]]; then
         install_new_openssl
         unpack_openvswitch
+        build_openvswitch_library || say "going on without Open vSwitch's library, the peer of connection tracking"
     fi
     if [[ " $* " == *" lint "* ]]; then
         install_from_conda actionlint bin/actionlint actionlint ||

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: Apache-2.0
-// Races Flow's pipes against DPDK's bare tables on the same keys. docs/performance.md has the method and the figures.
+// Races Flow's pipes against DPDK's bare tables and Open vSwitch's connection tracker, on the same keys.
+// docs/performance.md has the method and the figures.
 #include <CLI/CLI.hpp>
 #include <optional>
 #include <thread>
 
 #include "libs/flow/actions.hpp"
+#include "libs/flow/cost.hpp"
 #include "libs/flow/ours.hpp"
 #include "libs/flow/peer.hpp"
 #include "libs/flow/peer_acl.hpp"
+#include "libs/flow/tracking.hpp"
 
 namespace softdpu::bench {
 namespace {
@@ -15,31 +18,10 @@ namespace {
 struct Options {
     size_t entries = 1'000'000;
     std::vector<size_t> scales = {1, 10};
-    std::vector<std::string> parts = {"basic", "lpm", "acl", "queues", "actions"};
+    std::vector<std::string> parts = {"basic", "lpm", "acl", "queues", "actions", "switch", "ct"};
     size_t peer_prefixes = 100'000;
     size_t peer_rules = 10'000;
 };
-
-/// Per packet or entry.
-struct Cost {
-    double lookup_seconds = 0;
-    std::vector<double> add_seconds;
-    double bytes = 0;
-};
-
-void note_loading(Cost& cost, size_t entries, size_t (*bytes_in_use)(), const std::function<void()>& load) {
-    const auto count = static_cast<double>(entries);
-    const auto before = static_cast<double>(bytes_in_use());
-    const double start = thread_seconds_now();
-    load();
-    cost.add_seconds.push_back((thread_seconds_now() - start) / count);
-    cost.bytes = std::max(cost.bytes, (static_cast<double>(bytes_in_use()) - before) / count);
-}
-
-void print_row(const std::string& name, size_t entries, const Cost& cost) {
-    fmt::print("{:<12}{:>10}{:>12.2f}{:>12.2f}{:>14.0f}\n", name, entries, 1e-6 / cost.lookup_seconds,
-               1e-6 / median(cost.add_seconds), cost.bytes);
-}
 
 /// `Peer` is void where there is none.
 template <class Peer, class Rule>
@@ -54,9 +36,9 @@ void compare(const char* name, const char* peer_name, const std::vector<Rule>& r
         forwarder.reset();
         peer.reset();
         forwarder.emplace(rules.size());
-        note_loading(ours, rules.size(), resident_bytes, [&] { forwarder->load(rules); });
+        ours.note_loading(rules.size(), resident_bytes, [&] { forwarder->load(rules); });
         if constexpr (kHasPeer) {
-            note_loading(theirs, rules.size(), dpdk_bytes_in_use, [&] { peer = std::make_shared<Peer>(rules); });
+            theirs.note_loading(rules.size(), dpdk_bytes_in_use, [&] { peer = std::make_shared<Peer>(rules); });
         }
     }
     std::vector<Contender> contenders = {forwarder->forwarding(traffic)};
@@ -64,11 +46,10 @@ void compare(const char* name, const char* peer_name, const std::vector<Rule>& r
     const std::vector<double> seconds = race(contenders, 15, 0.05, thread_seconds_now);
     ours.lookup_seconds = seconds.front() / kBurst;
     theirs.lookup_seconds = seconds.back() / kBurst;
-    print_row(name, rules.size(), ours);
+    ours.print(name, rules.size());
     if (!kHasPeer) return;
-    print_row(peer_name, rules.size(), theirs);
-    fmt::print("{:<22}{:>12.2f}{:>12.2f}\n", "  ratio", theirs.lookup_seconds / ours.lookup_seconds,
-               median(theirs.add_seconds) / median(ours.add_seconds));
+    theirs.print(peer_name, rules.size());
+    ours.print_ratio(theirs);
 }
 
 /// Port 0 has the 5-tuples, and port 1 a tenth as many prefixes.
@@ -108,6 +89,25 @@ void compare_queues(size_t entries) {
                median(rates[1]) / median(rates[0]));
 }
 
+/// From the wire to a representor, and from one port to another. A process has one mode at a time, so each round
+/// loads the entries anew.
+void compare_modes(size_t entries) {
+    const std::vector<Tuple> tuples = random_tuples(entries);
+    const Traffic traffic(tuples);
+    Cost costs[2];
+    std::vector<double> seconds[2];
+    for (int round = 0; round < 18; ++round) {
+        const size_t turn = (round + round / 2) % 2;
+        Forwarder forwarder(entries, turn == 0 ? Forwarder::Mode::kSwitch : Forwarder::Mode::kVnf);
+        costs[turn].note_loading(entries, resident_bytes, [&] { forwarder.load(tuples); });
+        seconds[turn].push_back(race({forwarder.forwarding(traffic)}, 3, 0.03, thread_seconds_now)[0] / kBurst);
+        costs[turn].lookup_seconds = median(seconds[turn]);
+    }
+    costs[0].print("switch", entries);
+    costs[1].print("VNF", entries);
+    costs[0].print_ratio(costs[1]);
+}
+
 void compare_acls(size_t count, const Options& options) {
     const std::pair<const char*, AclMix> mixes[] = {{"ACL octets", AclMix::kOctets},
                                                     {"ACL lengths", AclMix::kAnyLength},
@@ -133,6 +133,10 @@ void run_part(const std::string& part, size_t entries, const Options& options) {
         compare_acls(entries / 100, options);
     } else if (part == "queues") {
         compare_queues(entries);
+    } else if (part == "switch") {
+        compare_modes(entries);
+    } else if (part == "ct") {
+        compare_tracking(entries);
     } else {
         time_actions(entries);
     }
@@ -154,9 +158,10 @@ void run(const Options& options) {
 
 int main(int argc, char** argv) try {
     softdpu::bench::Options options;
-    CLI::App app("Races Flow's pipes against rte_hash, rte_lpm and rte_acl.");
+    CLI::App app("Races Flow's pipes against rte_hash, rte_lpm, rte_acl and Open vSwitch's connection tracker.");
     app.option_defaults()->always_capture_default();
-    app.add_option("--entries", options.entries, "5-tuples. LPM gets a tenth as many, and ACL a hundredth")
+    app.add_option("--entries", options.entries,
+                   "5-tuples or connections. LPM gets a tenth as many, and ACL a hundredth")
         ->check(CLI::Range(1000, 10'000'000));
     app.add_option("--scales", options.scales, "Run with these multiples of the entries")->check(CLI::Range(1, 10));
     app.add_option("--parts", options.parts, "What to measure")->check(CLI::IsMember(std::vector(options.parts)));

@@ -15,6 +15,16 @@ doca_flow_match five_tuple(const Tuple& tuple, doca_flow_l4_type_ext ports) {
     return match;
 }
 
+doca_dev_rep* open_first_representor(doca_dev* device) {
+    doca_devinfo_rep** list = nullptr;
+    uint32_t count = 0;
+    doca_dev_rep* representor = nullptr;
+    ok(doca_devinfo_rep_create_list(device, DOCA_DEVINFO_REP_FILTER_NET, &list, &count));
+    ok(doca_dev_rep_open(list[0], &representor));
+    ok(doca_devinfo_rep_destroy_list(list));
+    return representor;
+}
+
 }  // namespace
 
 void set_tuple(doca_flow_match& match, const Tuple& tuple) {
@@ -32,6 +42,13 @@ PipeShape tuple_pipe(size_t size) {
     return shape;
 }
 
+doca_flow_fwd to_port(uint16_t id) {
+    doca_flow_fwd fwd{};
+    fwd.type = DOCA_FLOW_FWD_PORT;
+    fwd.port_id = id;
+    return fwd;
+}
+
 doca_flow_fwd to_pipe(doca_flow_pipe* pipe) {
     doca_flow_fwd fwd{};
     fwd.type = DOCA_FLOW_FWD_PIPE;
@@ -39,15 +56,16 @@ doca_flow_fwd to_pipe(doca_flow_pipe* pipe) {
     return fwd;
 }
 
-Forwarder::Forwarder(size_t resources) {
+Forwarder::Forwarder(size_t resources, Mode mode, const std::function<void()>& before_ports) {
     doca_flow_cfg* cfg = nullptr;
     ok(doca_flow_cfg_create(&cfg));
-    ok(doca_flow_cfg_set_mode_args(cfg, "vnf,hws"));
+    ok(doca_flow_cfg_set_mode_args(cfg, mode == Mode::kVnf ? "vnf,hws" : "switch,hws"));
     ok(doca_flow_cfg_set_pipe_queues(cfg, kQueues));
     ok(doca_flow_cfg_set_nr_counters(cfg, static_cast<uint32_t>(resources)));
     ok(doca_flow_cfg_set_nr_meters(cfg, static_cast<uint32_t>(resources)));
     ok(doca_flow_init(cfg));
     ok(doca_flow_cfg_destroy(cfg));
+    if (before_ports) before_ports();
     doca_devinfo** list = nullptr;
     uint32_t count = 0;
     ok(doca_devinfo_create_list(&list, &count));
@@ -61,7 +79,12 @@ Forwarder::Forwarder(size_t resources) {
         doca_flow_port_cfg* port = nullptr;
         ok(doca_flow_port_cfg_create(&port));
         ok(doca_flow_port_cfg_set_port_id(port, id));
-        ok(doca_flow_port_cfg_set_dev(port, devices_[id]));
+        if (mode == Mode::kSwitch && id == 1) {
+            representor_ = open_first_representor(devices_[0]);
+            ok(doca_flow_port_cfg_set_dev_rep(port, representor_));
+        } else {
+            ok(doca_flow_port_cfg_set_dev(port, devices_[id]));
+        }
         ok(doca_flow_port_cfg_set_actions_mem_size(port, 1U << 31));
         ok(doca_flow_port_start(port, &ports_[id]));
         ok(doca_flow_port_cfg_destroy(port));
@@ -70,12 +93,14 @@ Forwarder::Forwarder(size_t resources) {
             ok(softdpu_flow_port_set_sink(ports_[id], exit, take_all, &forwarded_));
     }
     ok(doca_devinfo_destroy_list(list));
+    if (mode == Mode::kSwitch) return;
     ok(doca_flow_port_pair(ports_[0], ports_[1]));
     ok(doca_flow_port_pair(ports_[1], ports_[0]));
 }
 
 Forwarder::~Forwarder() {
     doca_flow_destroy();
+    if (representor_ != nullptr) doca_dev_rep_close(representor_);
     for (doca_dev* device : devices_) doca_dev_close(device);
 }
 
@@ -91,9 +116,7 @@ doca_flow_pipe* Forwarder::make_pipe(const PipeShape& shape) {
     doca_flow_actions actions = shape.actions.value_or(doca_flow_actions{});
     doca_flow_actions* sets[] = {&actions};
     if (shape.actions) ok(doca_flow_pipe_cfg_set_actions(cfg, sets, nullptr, nullptr, 1));
-    doca_flow_fwd across{};
-    across.type = DOCA_FLOW_FWD_PORT;
-    across.port_id = shape.port ^ 1;
+    const doca_flow_fwd across = to_port(shape.port ^ 1);
     doca_flow_pipe* pipe = nullptr;
     ok(doca_flow_pipe_create(cfg, shape.fwd ? &*shape.fwd : &across, nullptr, &pipe));
     ok(doca_flow_pipe_cfg_destroy(cfg));

@@ -24,19 +24,25 @@ struct PipeShape {
 /// The pipe for a million 5-tuples, each with a counter.
 PipeShape tuple_pipe(size_t size);
 void set_tuple(doca_flow_match& match, const Tuple& tuple);
+doca_flow_fwd to_port(uint16_t id);
 doca_flow_fwd to_pipe(doca_flow_pipe* pipe);
 
 class Forwarder {
 public:
     static constexpr uint16_t kQueues = 2;
 
+    /// In a switch, port 1 is a representor.
+    enum class Mode : uint8_t { kVnf, kSwitch };
+
     /// `resources` is the number of counters, and of meters.
-    explicit Forwarder(size_t resources);
+    explicit Forwarder(size_t resources, Mode mode = Mode::kVnf, const std::function<void()>& before_ports = {});
     Forwarder(const Forwarder&) = delete;
     Forwarder& operator=(const Forwarder&) = delete;
     ~Forwarder();
 
+    doca_flow_port* port(uint16_t id) const { return ports_[id]; }
     doca_flow_pipe* make_pipe(const PipeShape& shape);
+    void make_root(uint16_t port, doca_flow_pipe* next);
     /// Calls `add(index, flags)` for each entry, and processes the queue after each batch.
     template <class Add>
     void add_all(size_t count, uint16_t port, uint16_t queue, Add&& add) {
@@ -57,9 +63,8 @@ public:
     Contender forwarding(const Traffic& traffic, uint16_t port = 0);
 
 private:
-    void make_root(uint16_t port, doca_flow_pipe* next);
-
     std::array<doca_dev*, 2> devices_{};
+    doca_dev_rep* representor_ = nullptr;
     std::array<doca_flow_port*, 2> ports_{};
     size_t forwarded_ = 0;
 };

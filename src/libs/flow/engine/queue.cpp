@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/flow/engine/queue.hpp"
 
-#include <chrono>
-
 #include "libs/flow/engine/library.hpp"
 #include "runtime/diag/finding.hpp"
 #include "runtime/link/progress/poller.hpp"
@@ -18,11 +16,6 @@ void add_unreported(Entry& entry, int count) {
 }  // namespace
 
 uint32_t aging_clock() { return static_cast<uint32_t>(link::coarse_milliseconds()); }
-
-RunClock::time_point aging_deadline(uint64_t quota_us) {
-    constexpr uint64_t kHour = 3'600'000'000;
-    return RunClock::now() + std::chrono::microseconds(quota_us != 0 ? std::min(quota_us, kHour) : kHour);
-}
 
 QueueLock::QueueLock() : shared_(&FlowLibrary::rule_lock.lock_shared()) {}
 
@@ -168,9 +161,7 @@ void EntryQueue::call_back(QueueLock& lock, Entry& entry, EntryEvent event) {
     void* context = entry.context;
     const Entry::Handle handle = entry.handle();
     const Entry* outer = std::exchange(in_callback_, &entry);
-    lock.unlock();
-    callback_(handle, number_, event, context);
-    lock.lock();
+    lock.release_for([&] { callback_(handle, number_, event, context); });
     in_callback_ = outer;
 }
 
@@ -255,31 +246,21 @@ void EntryQueue::stop_aging(Entry& entry) {
 }
 
 int EntryQueue::age(QueueLock& lock, uint64_t quota_us, uint64_t most) {
-    constexpr uint32_t kMaxAge = INT32_MAX / 1000;
-    const auto deadline = aging_deadline(quota_us);
     // `aging_next_` is one more than the number of slots left to scan, or 0 between cycles.
     if (aging_next_ == 0) aging_next_ = aging_.size() + 1;
-    uint64_t aged = 0;
-    uint32_t now = aging_clock();
-    for (size_t scanned = 1; (aging_next_ = std::min(aging_next_, aging_.size() + 1)) > 1; ++scanned) {
+    const int aged = scan_for_aged(lock, quota_us, most, [&](uint32_t now) {
+        aging_next_ = std::min(aging_next_, aging_.size() + 1);
+        if (aging_next_ <= 1) return AgingStep::kAtEnd;
         Entry& entry = *aging_[--aging_next_ - 1];
-        const auto idle = static_cast<int32_t>(now - entry.used_at.load(std::memory_order_relaxed));
-        const bool is_old =
-            !entry.is_removed && idle >= int64_t{std::min(entry.pipe().timeout_of(entry)->seconds, kMaxAge)} * 1000;
-        if (is_old) {
-            entry.used_at = aging_clock();
-            call_back(lock, entry, EntryEvent::kAged);
-            if (++aged == most) return static_cast<int>(aged);
-        }
-        if (!is_old && scanned % 256 != 0) continue;
-        if (RunClock::now() >= deadline) return static_cast<int>(aged);
-        lock.unlock();  // Other calls need not wait for the whole scan.
-        lock.lock();
-        now = aging_clock();
-    }
-    if (aged > 0) return static_cast<int>(aged);
-    aging_next_ = 0;
-    return -1;
+        if (entry.is_removed ||
+            !has_lasted(entry.pipe().timeout_of(entry)->seconds, entry.used_at.load(std::memory_order_relaxed), now))
+            return AgingStep::kKept;
+        entry.used_at = aging_clock();
+        call_back(lock, entry, EntryEvent::kAged);
+        return AgingStep::kAged;
+    });
+    if (aged < 0) aging_next_ = 0;
+    return aged;
 }
 
 }  // namespace softdpu::flow

@@ -17,8 +17,11 @@ using EntryCallback = std::function<void(Entry::Handle entry, uint16_t queue, En
 
 /// The clock of `Entry::used_at`, in milliseconds.
 uint32_t aging_clock();
-/// When a scan for aged entries must end. A quota of 0 sets no limit.
-RunClock::time_point aging_deadline(uint64_t quota_us);
+/// Whether that many seconds lie between two times of that clock.
+inline bool has_lasted(uint32_t seconds, uint32_t from, uint32_t now) {
+    constexpr uint32_t kLongest = INT32_MAX / 1000;
+    return static_cast<int32_t>(now - from) >= int64_t{std::min(seconds, kLongest)} * 1000;
+}
 
 class QueueLock;
 
@@ -118,7 +121,13 @@ public:
     /// Also takes the lock of the entry's own queue. Returns null if the entry has ended meanwhile.
     Entry* take_with_entry(EntryQueue& queue, Entry::Handle handle);
 
-    /// For a callback.
+    /// Runs a callback of the program without the locks. Whatever they guard may have changed afterwards.
+    template <class Call>
+    void release_for(Call&& call) {
+        unlock();
+        call();
+        lock();
+    }
     void unlock();
     void lock();
 
@@ -128,5 +137,31 @@ private:
     SpinLock* shared_;
     EntryQueue* queues_[2] = {};
 };
+
+/// What a step of a scan for aged entries did. After kAgedLast, the queue must be processed before it goes on.
+enum class AgingStep : uint8_t { kKept, kAged, kAgedLast, kAtEnd };
+
+/// Calls `step(now)` until the end of a pass, or for `quota_us`, or until `most` have aged; 0 sets no limit. Returns
+/// how many aged, or -1 at the end if none did.
+template <class Step>
+int scan_for_aged(QueueLock& lock, uint64_t quota_us, uint64_t most, Step&& step) {
+    constexpr uint64_t kHour = 3'600'000'000;
+    const auto deadline =
+        RunClock::now() + std::chrono::microseconds(quota_us != 0 ? std::min(quota_us, kHour) : kHour);
+    uint32_t now = aging_clock();
+    int aged = 0;
+    for (size_t scanned = 1;; ++scanned) {
+        const AgingStep done = step(now);
+        if (done == AgingStep::kAtEnd) return aged > 0 ? aged : -1;
+        if (done == AgingStep::kKept) {
+            if (scanned % 256 != 0) continue;
+        } else if (static_cast<uint64_t>(++aged) == most || done == AgingStep::kAgedLast) {
+            return aged;
+        }
+        if (RunClock::now() >= deadline) return aged;
+        lock.release_for([] {});  // Other calls need not wait for the whole scan.
+        now = aging_clock();
+    }
+}
 
 }  // namespace softdpu::flow

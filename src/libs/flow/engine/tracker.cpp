@@ -2,7 +2,6 @@
 #include "libs/flow/engine/tracker.hpp"
 
 #include "libs/flow/engine/library.hpp"
-#include "runtime/base/run_clock.hpp"
 
 namespace softdpu::flow {
 namespace {
@@ -12,11 +11,8 @@ using State = Connection::State;
 constexpr Connection::Handle kConnectionMark = Connection::Handle{1} << 62;
 
 bool has_run_out(const Connection& connection, uint32_t now) {
-    constexpr uint32_t kLongest = INT32_MAX / 1000;
     if (connection.state != State::kAdded || connection.timeout == 0) return false;
-    const auto is_old = [&](uint32_t time) {
-        return static_cast<int32_t>(now - time) >= int64_t{std::min(connection.timeout, kLongest)} * 1000;
-    };
+    const auto is_old = [&](uint32_t time) { return has_lasted(connection.timeout, time, now); };
     return is_old(connection.timed_from) && std::ranges::all_of(connection.entries, [&](const Entry* entry) {
                return entry == nullptr || is_old(entry->used_at.load(std::memory_order_relaxed));
            });
@@ -86,7 +82,7 @@ void Tracker::free(Connection::Handle handle) {
 }
 
 Status Tracker::check_room(uint16_t queue) {
-    if (queue_at(queue).places + kDirections <= kQueueDepth) return DOCA_SUCCESS;
+    if (queue_at(queue).has_room()) return DOCA_SUCCESS;
     return fail_quietly(DOCA_ERROR_AGAIN, "queue {} is full; call doca_flow_ct_entries_process", queue);
 }
 
@@ -150,9 +146,7 @@ Status Tracker::remove(Connection::Handle handle) {
 
 template <class Call>
 bool Tracker::call_back(QueueLock& lock, Call&& call) {
-    lock.unlock();
-    call();
-    lock.lock();
+    lock.release_for(call);
     return pipe_.table() != nullptr;
 }
 
@@ -201,25 +195,17 @@ uint32_t Tracker::process(QueueLock& lock, uint16_t queue, uint32_t least_room, 
 int Tracker::age(QueueLock& lock, uint16_t queue, uint64_t quota_us, uint64_t most) {
     if (!ages_) return -1;
     Queue& own = queue_at(queue);
-    const auto deadline = aging_deadline(quota_us);
-    uint32_t now = aging_clock();
-    uint64_t aged = 0;
-    while (own.aging_next < own.connections.size()) {
+    const int aged = scan_for_aged(lock, quota_us, most, [&](uint32_t now) {
+        if (pipe_.table() == nullptr || own.aging_next >= own.connections.size()) return AgingStep::kAtEnd;
         const size_t index = own.aging_next++;
-        const bool is_old = has_run_out(own.connections[index], now);
-        if (is_old) {
-            own.connections[index].timed_from = now;
-            const bool is_open = report(lock, handle_of(queue, index), EntryEvent::kAged);
-            // The callback removes the connection, which needs room.
-            if (++aged == most || !is_open || own.places + kDirections > kQueueDepth) return static_cast<int>(aged);
-        }
-        if (!is_old && index % 256 != 255) continue;
-        if (RunClock::now() >= deadline || !call_back(lock, [] {})) return static_cast<int>(aged);
-        now = aging_clock();
-    }
-    if (aged > 0) return static_cast<int>(aged);
-    own.aging_next = 0;
-    return -1;
+        if (!has_run_out(own.connections[index], now)) return AgingStep::kKept;
+        own.connections[index].timed_from = now;
+        // The callback removes the connection, which needs room.
+        const bool goes_on = report(lock, handle_of(queue, index), EntryEvent::kAged) && own.has_room();
+        return goes_on ? AgingStep::kAged : AgingStep::kAgedLast;
+    });
+    if (aged < 0) own.aging_next = 0;
+    return aged;
 }
 
 }  // namespace softdpu::flow

@@ -79,6 +79,8 @@ private:
         uint8_t places;
     };
     struct alignas(kCacheLine) Queue {
+        bool has_room() const { return places + kDirections <= kQueueDepth; }
+
         std::deque<Connection> connections;
         std::vector<uint32_t> free;
         std::deque<Completion> completions;

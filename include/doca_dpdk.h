@@ -23,13 +23,14 @@ struct rte_mempool;
 
 /**
  * Creates a DPDK port, with DPDK's next free number, for an open device, or takes over the one that EAL's -a made. Of
- * `devargs`, only `mtu=N` has an effect. BAD_STATE before rte_eal_init; ALREADY_EXIST if the device has a port;
- * INVALID_VALUE for a bad MTU; DRIVER if DPDK cannot add a port.
+ * `devargs`, only `mtu=N` and `representor=` have an effect; the second adds a port for each representor that it names.
+ * BAD_STATE before rte_eal_init; ALREADY_EXIST if the device has a port; NOT_FOUND for an unknown representor;
+ * INVALID_VALUE for a bad MTU or range; DRIVER if DPDK cannot add a port.
  */
 DOCA_EXPERIMENTAL doca_error_t doca_dpdk_port_probe(struct doca_dev* dev, const char* devargs);
 
 /**
- * Does what doca_dpdk_port_probe does, and then creates a port for each open representor, which carries no traffic.
+ * Does what doca_dpdk_port_probe does, and then creates a port for each open representor.
  * `devargs` may be null. A failure leaves no new port. INVALID_VALUE for another device's representor.
  */
 DOCA_EXPERIMENTAL doca_error_t doca_dpdk_port_probe_with_representors(struct doca_dev* dev, const char* devargs,

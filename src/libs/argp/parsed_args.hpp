@@ -7,7 +7,7 @@
 
 #include "libs/argp/command.hpp"
 #include "runtime/base/error.hpp"
-#include "runtime/device/device.hpp"
+#include "runtime/device/device_name.hpp"
 
 namespace softdpu::argp {
 
@@ -63,13 +63,6 @@ enum class UnknownKeys : uint8_t { kRefused, kIgnored };
 void read_json_arguments(const std::string& path, UnknownKeys unknown, ParsedArgs& parsed);
 
 /// The PCI functions that a flag of type DEVICE or DEVICE_REP names. None is open yet.
-struct DeviceArgument {
-    Device* device = nullptr;
-    std::vector<Representor*> representors;
-    std::string devargs;
-
-    /// Parses "pci/03:00.0" or "aux/2"; then, for DEVICE_REP, ",pf0vf0" or ",pf0vf[0-2,5]"; then ",devargs".
-    static DeviceArgument resolve(const FlagValue& argument);
-};
+DeviceSelection select_functions(const FlagValue& argument);
 
 }  // namespace softdpu::argp

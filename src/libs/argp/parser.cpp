@@ -87,7 +87,7 @@ Status ArgParser::start(std::span<char* const> argv) {
         parsed_.check_complete();
         apply_log_levels();
         for (const FlagValue& argument : parsed_.arguments) {
-            if (names_device(argument)) DeviceArgument::resolve(argument);
+            if (names_device(argument)) select_functions(argument);
         }
         run_callbacks(argv[0]);
     } catch (const Error& error) {
@@ -167,7 +167,7 @@ Status ArgParser::run_callback(const FlagValue& argument) {
         case DOCA_ARGP_TYPE_STRING:
             return argument.param->callback(keep(argument.text), config_);
         default:
-            return run_callback(*argument.param, DeviceArgument::resolve(argument));
+            return run_callback(*argument.param, select_functions(argument));
     }
 }
 
@@ -178,7 +178,7 @@ Status ArgParser::open(Device& device, doca_dev*& opened) const {
     return DOCA_SUCCESS;
 }
 
-Status ArgParser::run_callback(const Param& param, const DeviceArgument& functions) {
+Status ArgParser::run_callback(const Param& param, const DeviceSelection& functions) {
     doca_dev*& opened = opened_[functions.device];
     if (opened == nullptr || functions.representors.empty()) SOFTDPU_TRY(open(*functions.device, opened));
     doca_argp_device_ctx device{opened, functions.devargs.empty() ? nullptr : keep(functions.devargs)};

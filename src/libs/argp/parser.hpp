@@ -35,7 +35,7 @@ private:
     void apply_log_levels();
     void run_callbacks(char* program_path);
     Status run_callback(const FlagValue& argument);
-    Status run_callback(const Param& param, const DeviceArgument& functions);
+    Status run_callback(const Param& param, const DeviceSelection& functions);
     Status open(Device& device, doca_dev*& opened) const;
     /// Callbacks may hold on to a string until doca_argp_destroy.
     char* keep(std::string text) { return kept_.emplace_back(std::move(text)).data(); }

@@ -26,7 +26,7 @@ public:
 
 private:
     Server(Device& device, Representor& representor, std::string_view name)
-        : ControlEndpoint(device, representor.identity().address.function, name),
+        : ControlEndpoint(device, representor.identity().address.number(), name),
           representor_(representor),
           representor_use_(std::in_place, representor) {}
 

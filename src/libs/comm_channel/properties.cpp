@@ -56,7 +56,7 @@ Status EndpointProperties::check_role(Cap role, const char* name, std::string& l
     if (*name == '\0') return fail(DOCA_ERROR_INVALID_VALUE, "the service name is empty");
     SOFTDPU_TRY(device->check_limit(Cap::kComchMaxNameLen, "the length of the service name with its final zero",
                                     std::strlen(name) + 1));
-    link_name = fmt::format("comm_channel/{}/{}", device->identity().address.function, name);
+    link_name = fmt::format("comm_channel/{}/{}", device->identity().port, name);
     return DOCA_SUCCESS;
 }
 

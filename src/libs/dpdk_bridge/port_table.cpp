@@ -10,7 +10,7 @@
 #include "libs/dpdk_bridge/driver/queue_context.hpp"
 #include "libs/dpdk_bridge/eal/arguments.hpp"
 #include "runtime/base/text.hpp"
-#include "runtime/device/node.hpp"
+#include "runtime/device/device_name.hpp"
 
 namespace softdpu::dpdk {
 namespace {
@@ -20,10 +20,6 @@ std::optional<uint16_t> live_id(const Device& device, const Representor* represe
     uint16_t id = 0;
     if (rte_eth_dev_get_port_by_name(ethdev_name(device, representor).c_str(), &id) != 0) return std::nullopt;
     return id;
-}
-
-const PciIdentity& identity_of(const Device& device, const Representor* representor) {
-    return representor != nullptr ? representor->identity() : device.identity();
 }
 
 [[gnu::constructor]] void register_driver() {
@@ -49,46 +45,51 @@ PortTable& PortTable::instance() {
 
 Status PortTable::probe(Device& device, const char* devargs, std::span<doca_dev_rep* const> representors) {
     SOFTDPU_TRY(device.check_open());
-    std::vector<Representor*> wanted;
-    const std::vector<Representor*> own = device.node().representors_of(device);
+    const DeviceSelection named = DeviceSelection::parse_devargs(device, devargs != nullptr ? devargs : "");
+    std::vector<Representor*> wanted{nullptr};
+    wanted.insert(wanted.end(), named.representors.begin(), named.representors.end());
     for (size_t i = 0; i < representors.size(); ++i) {
         Representor* representor = self_or_null(representors[i]);
-        if (std::ranges::find(own, representor) == own.end()) {
+        if (representor == nullptr || &representor->parent != &device) {
             return fail(DOCA_ERROR_INVALID_VALUE, "representor {} is not one of the device {}", i,
                         device.identity().iface_name);
         }
         SOFTDPU_TRY(representor->check_open());
-        wanted.push_back(representor);
+        if (std::ranges::count(named.representors, representor) == 0) wanted.push_back(representor);
     }
     if (rte_lcore_count() == 0) return fail(DOCA_ERROR_BAD_STATE, "EAL is not running; call rte_eal_init first");
 
     const MutexLock lock(mutex_);
     if (origin_ && origin_->inherited()) return fail_inherited();
-    const std::optional<uint16_t> existing = live_id(device, nullptr);
-    const bool claims = existing && ports_.contains(*existing) && ports_.at(*existing).is_unclaimed;
-    if (!claims) wanted.insert(wanted.begin(), nullptr);
+    std::vector<uint16_t> made_by_eal;
+    std::erase_if(wanted, [&](const Representor* representor) SOFTDPU_REQUIRES(mutex_) {
+        const std::optional<uint16_t> id = live_id(device, representor);
+        if (!id || !ports_.contains(*id) || !ports_.at(*id).is_unclaimed) return false;
+        made_by_eal.push_back(*id);
+        return true;
+    });
     for (size_t i = 0; i < wanted.size(); ++i) {
-        const Status status = plug({&device, wanted[i]}, devargs);
+        const Status status = plug({&device, wanted[i]}, named.devargs);
         if (status == DOCA_SUCCESS) continue;
         for (const Representor* plugged : std::span(wanted).first(i)) {
             if (const auto id = live_id(device, plugged)) ports_.erase(*id);
-            rte_vdev_uninit(vdev_name(identity_of(device, plugged)).c_str());
+            rte_vdev_uninit(vdev_name(device, plugged).c_str());
         }
         return status;
     }
-    if (claims) ports_[*existing] = {&device};
+    for (const uint16_t id : made_by_eal) ports_[id].is_unclaimed = false;
     return DOCA_SUCCESS;
 }
 
-Status PortTable::plug(const ProbedPort& port, const char* devargs) {
-    const PciIdentity& identity = identity_of(*port.device, port.representor);
+Status PortTable::plug(const ProbedPort& port, const std::string& devargs) {
+    const PciIdentity& identity = function_of(*port.device, port.representor).identity();
     if (const auto id = live_id(*port.device, port.representor))
         return fail(DOCA_ERROR_ALREADY_EXIST, "{} is already DPDK port {}", identity.iface_name, *id);
-    const std::string name = vdev_name(identity);
+    const std::string name = vdev_name(*port.device, port.representor);
     rte_vdev_uninit(name.c_str());  // Closing a port leaves its device on the bus.
     plugging_ = port;
     plug_status_ = DOCA_SUCCESS;
-    const int error = rte_vdev_init(name.c_str(), devargs != nullptr ? devargs : "");
+    const int error = rte_vdev_init(name.c_str(), devargs.c_str());
     plugging_.reset();
     if (error == 0 || plug_status_ != DOCA_SUCCESS) return plug_status_;
     return fail(DOCA_ERROR_DRIVER, "DPDK's vdev bus refuses the device {}: {}", name, errno_text(std::abs(error)));
@@ -99,12 +100,15 @@ Status PortTable::on_bus_probe(rte_vdev_device& vdev) {
     ProbedPort port = plugging_.value_or(ProbedPort{.is_unclaimed = true});
     if (port.device == nullptr) {
         const std::string_view name = rte_vdev_device_name(&vdev);
-        std::deque<Device>& all = Node::current_or_throw().devices();
-        const auto found =
-            std::ranges::find(all, name, [](const Device& device) { return vdev_name(device.identity()); });
-        if (found == all.end())
+        Node& node = Node::current_or_throw();
+        for (Device& device : node.devices()) {
+            if (vdev_name(device, nullptr) == name) port.device = &device;
+        }
+        for (Representor& representor : node.representors()) {
+            if (vdev_name(representor.parent, &representor) == name) port = {&representor.parent, &representor, true};
+        }
+        if (port.device == nullptr)
             return fail(DOCA_ERROR_NOT_FOUND, "there is no device {}; name one with -a", quote(name));
-        port.device = &*found;
     }
     if (!origin_) origin_.emplace();
     plug_status_ = create_ethdev(vdev, *port.device, port.representor,

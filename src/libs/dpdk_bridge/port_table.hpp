@@ -18,7 +18,8 @@ class PortTable {
 public:
     static PortTable& instance();
 
-    /// Creates a DPDK port for the device and for each representor. On failure, no new one remains.
+    /// Creates a DPDK port for the device and for each representor, first those that `devargs` names. On failure, no
+    /// new one remains.
     Status probe(Device& device, const char* devargs, std::span<doca_dev_rep* const> representors);
     /// For the vdev bus, which calls it for `probe` and for EAL's own devices.
     Status on_bus_probe(rte_vdev_device& vdev);
@@ -35,7 +36,7 @@ private:
         bool is_unclaimed = false;
     };
 
-    Status plug(const ProbedPort& port, const char* devargs) SOFTDPU_REQUIRES(mutex_);
+    Status plug(const ProbedPort& port, const std::string& devargs) SOFTDPU_REQUIRES(mutex_);
     Status find(uint16_t id, ProbedPort*& port) SOFTDPU_REQUIRES(mutex_);
 
     static inline constinit ProcessMutex mutex_;

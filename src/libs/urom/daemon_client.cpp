@@ -60,7 +60,7 @@ Status DaemonClient::connect(Device& device) {
     SOFTDPU_TRY(doca_pe_connect_ctx(engine_, context));
     if (doca_ctx_start(context) == DOCA_ERROR_IN_PROGRESS) SOFTDPU_TRY(await_connection());
     if (state() == DOCA_CTX_STATE_RUNNING) return DOCA_SUCCESS;
-    const std::string wanted = fmt::format("pf{}hpf", device.identity().address.function);
+    const std::string wanted = fmt::format("pf{}hpf", device.identity().port);
     if (const auto daemon = DaemonRecord::find(); daemon && daemon->representors.find(wanted) == std::string::npos) {
         return fail(
             DOCA_ERROR_NOT_PERMITTED,

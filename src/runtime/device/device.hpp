@@ -48,6 +48,8 @@ struct PciAddress {
 
     /// As in "0000:03:00.0".
     std::string text() const;
+    /// The function's place on its bus.
+    uint8_t number() const { return static_cast<uint8_t>(device << 3 | function); }
     bool operator==(const PciAddress&) const = default;
 };
 
@@ -55,13 +57,19 @@ struct PciAddress {
 struct PciIdentity {
     Side side;
     PciAddress address;
-    doca_pci_func_type type;
-    uint32_t index;  ///< Of a sub-function or a virtual function.
+    doca_pci_func_type type = DOCA_PCI_FUNC_TYPE_PF;
+    uint32_t index = 0;  ///< Of a sub-function or a virtual function.
+    uint8_t port;        ///< The card's Ethernet port that it belongs to.
     uint16_t vhca_id;
-    std::string_view ibdev_name;
+    std::string ibdev_name{};
     std::string iface_name;
+    /// As in "pci/0000:03:00.0", "aux/2" or "pf0vf0", on every side.
+    std::string name;
+    /// A function and its representor are the two ends of a link, which has the representor's name. Empty if the
+    /// function has none.
+    std::string link{};
 
-    std::string vuid() const { return fmt::format("SOFTDPU0000MLNXS0D0F{}", address.function); }
+    std::string vuid() const { return fmt::format("SOFTDPU0000MLNXS0D0F{}", port); }
     /// A locally administered address.
     std::array<uint8_t, DOCA_DEVINFO_MAC_ADDR_SIZE> mac_address() const {
         return {0x02, 0xD0, 0xCA, 0, 0, static_cast<uint8_t>(vhca_id)};
@@ -120,13 +128,16 @@ private:
     const Profile& profile_;
 };
 
-/// A port of a physical function's switch, behind which is one of the host's functions or a sub-function.
+/// A port of a physical function's switch. Behind it is one of the host's functions, a sub-function, or the wire of the
+/// card's other port.
 class Representor : public doca_devinfo_rep, public doca_dev_rep, public PciFunction {
 public:
     Representor(Device& owner, const PciIdentity& identity)
         : PciFunction(owner.node(), identity, handle_of<doca_dev_rep>(this)), parent(owner) {}
 
     std::string vuid() const;
+    /// Whether it stands for the other port's wire, as in a multi-port switch. Such a one is named, but never listed.
+    bool is_uplink() const { return identity().link.empty(); }
 
     Device& parent;
 };

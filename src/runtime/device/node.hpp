@@ -24,11 +24,11 @@ public:
 
     const Profile& profile() const { return profile_; }
     std::deque<Device>& devices() { return devices_; }
+    std::deque<Representor>& representors() { return representors_; }
+    /// Those that the device lists.
     std::vector<Representor*> representors_of(const Device& device);
-    /// By a name in lower case, such as "pci/03:00.0", "03:00.0" or "aux/2". Null if there is none.
-    Device* find_device(std::string_view name);
-    /// Those names, for a message.
-    std::string device_names() const;
+    /// The node that has this one's profile, and shows both sides.
+    Node& both_sides() { return of(Side::kAny, profile_); }
 
     /// Compares an address that a user typed with `function`'s. Programs search by comparing with each function in
     /// turn and report a bare "not found", so this warns, once, when the node has no such address at all.
@@ -39,6 +39,7 @@ public:
     void reset_warnings();
 
 private:
+    static Node& of(Side side, const Profile& profile);
     template <class T>
     Status match(const T& function, const std::deque<T>& all, std::string_view kind, std::string_view text,
                  uint8_t& equal);

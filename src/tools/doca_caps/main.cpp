@@ -54,7 +54,7 @@ Json describe_representors(const Device& device) {
                         {"iface_name", identity.iface_name},
                         {"pci_func_type", kFunctionTypes[identity.type]},
                         {"hotplug", false},
-                        {"vuid", identity.vuid()}});
+                        {"vuid", representor->vuid()}});
     }
     return list;
 }

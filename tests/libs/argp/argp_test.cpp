@@ -129,6 +129,12 @@ TEST_F(Argp, OpensDevicesAndRepresentors) {
     expect_mistake({"-r", "pci/03:00.0"}, DOCA_ERROR_INVALID_VALUE, "add a representor");
 }
 
+TEST_F(Argp, TakesTheSecondPortAndDpdksSpellings) {
+    EXPECT_THAT(parse({"-r", "pci/08:00.1,a=b", "-a", "03:00.1,mtu=99,representor=vf[0,1]"}),
+                ElementsAre("p1 of mlx5_0 a=b", "mlx5_1 representor=[pf1vf0,pf1vf1],mtu=99"));
+    expect_mistake({"-a", "03:00.1,representor=sf9"}, DOCA_ERROR_NOT_FOUND, "'sf9'");
+}
+
 TEST_F(Argp, NamesAMistakeBeforeAnyCallbackRuns) {
     expect_mistake({"-b", "--nmae%s\n"}, DOCA_ERROR_NOT_SUPPORTED, "'--nmae%s\\");
     expect_mistake({"-b", "--number"}, DOCA_ERROR_INVALID_VALUE, "needs a value");

@@ -28,11 +28,15 @@ doca_error_t list_status() {
 }
 
 TEST(Devices, DependOnTheSide) {
-    EXPECT_EQ(addresses().size(), 6U);
+    const ScratchFolder folder;
+    EXPECT_EQ(addresses().size(), 20U);
+    const ScopedVariable small("SOFTDPU_PROFILE", folder.write("card.json", R"({"device": {"vfs": 1, "sfs": 2}})"));
+    EXPECT_THAT(addresses(), testing::ElementsAre("0000:03:00.0", "0000:03:00.1", "aux/2", "aux/3", "0000:b1:00.0",
+                                                  "0000:b1:00.1", "aux/4", "aux/5", "0000:b1:00.2", "0000:b1:00.3"));
     const ScopedVariable dpu("SOFTDPU_SIDE", "DPU");
-    EXPECT_THAT(addresses(), testing::ElementsAre("0000:03:00.0", "0000:03:00.1", "aux/2", "aux/3"));
+    EXPECT_THAT(addresses(), testing::ElementsAre("0000:03:00.0", "0000:03:00.1", "aux/2", "aux/3", "aux/4", "aux/5"));
     const ScopedVariable host("SOFTDPU_SIDE", "host");
-    EXPECT_THAT(addresses(), testing::ElementsAre("0000:b1:00.0", "0000:b1:00.1"));
+    EXPECT_THAT(addresses(), testing::ElementsAre("0000:b1:00.0", "0000:b1:00.1", "0000:b1:00.2", "0000:b1:00.3"));
     const ScopedVariable neither("SOFTDPU_SIDE", "arm");
     refused(list_status(), DOCA_ERROR_INVALID_VALUE, {"'arm'", "any, host, dpu"});
 }

@@ -314,7 +314,7 @@ for port in 53, 53, 53, 54: socket(AF_INET, SOCK_DGRAM).sendto(b'%d' % port, ('1
 @pytest.mark.parametrize("line, count", [
     ("-a auxiliary:mlx5_core.sf.2,dv_flow_en=2 -a auxiliary:mlx5_core.sf.3,dv_flow_en=2 -- -l 60", 2),
     ("-l 0-1 --file-prefix second -c0x3 --socket-mem=64 --in-memory --allow=0000:03:00.1 --", 1),
-    ("-b 03:00.0 --", 3), ("-a auxiliary:mlx5_core.sf.3 -a pci/03:00.0 -a aux/2 -l 60", 3), ("-j flags.json", 1)])
+    ("-b 03:00.0 --", 9), ("-a auxiliary:mlx5_core.sf.3 -a pci/03:00.0 -a aux/2 -l 60", 3), ("-j flags.json", 1)])
 def test_devices_and_dpdk_flags(start, tmp_path, line, count):
     (tmp_path / "flags.json").write_text('{"doca_dpdk_flags": {"devices": [{"device": "sf", "id": "2", "hws": true}]}}')
     server = start("doca_flow_grpc", *line.split(), "-g", f"127.0.0.1:{free_port()}", cwd=tmp_path,
@@ -323,7 +323,7 @@ def test_devices_and_dpdk_flags(start, tmp_path, line, count):
 
 
 @pytest.mark.parametrize("line, message", [
-    ("-a auxiliary:mlx5_core.sf.9 --", "aux/2, aux/3"), ("-a , --", "no device ','"), ("-l --", "-l needs a value"),
+    ("-a auxiliary:mlx5_core.sf.99 --", "aux/2, aux/3"), ("-a , --", "no device ','"), ("-l --", "-l needs a value"),
     ("--nonsense --", "'--nonsense' is no flag of DPDK's"), ("-a 03:00.0,representor=0 --", "switch mode"),
     ("--vdev=net_null0 --", "SOFTDPU_PORTS")])
 def test_bad_dpdk_flags_are_named(run, line, message):

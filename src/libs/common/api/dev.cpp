@@ -201,7 +201,7 @@ doca_error_t doca_devinfo_rep_get_host_index(const doca_devinfo_rep* devinfo, ui
 }
 
 doca_error_t doca_devinfo_rep_get_pf_index(const doca_devinfo_rep* devinfo, uint32_t* index) {
-    return api(NON_NULL(devinfo, index), [&] { *index = self(devinfo).parent.identity().address.function; });
+    return api(NON_NULL(devinfo, index), [&] { *index = self(devinfo).identity().port; });
 }
 
 doca_error_t doca_devinfo_rep_get_vf_index(const doca_devinfo_rep* devinfo, uint32_t* index) {

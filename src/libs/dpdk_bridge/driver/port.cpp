@@ -25,10 +25,10 @@ Status fail_inherited() {
     return fail(DOCA_ERROR_BAD_STATE, "the DPDK ports are the parent process's; fork before rte_eal_init, or exec");
 }
 
-DpdkPort::DpdkPort(rte_eth_dev& ethdev, Device& device, bool is_representor)
-    : context{netdev::Nic::of(device), ethdev.data->port_id, is_representor},
+DpdkPort::DpdkPort(rte_eth_dev& ethdev, const PciFunction& function, bool is_representor)
+    : context{netdev::Nic::of(function), ethdev.data->port_id, is_representor},
       steering(context.nic, context.port_id),
-      statistics(is_representor ? nullptr : &context.nic.drops, steering.filtered),
+      statistics(context.nic.drops, steering.filtered),
       hairpins(context.nic, context.port_id),
       ethdev_(ethdev),
       data_(*ethdev.data) {}
@@ -95,7 +95,7 @@ Status DpdkPort::set_mtu(uint16_t mtu) {
 Status DpdkPort::start() {
     is_started_ = true;
     Status status = start_queues();
-    if (status == DOCA_SUCCESS && !context.is_representor) status = context.nic.start(context.port_id);
+    if (status == DOCA_SUCCESS) status = context.nic.start(context.port_id);
     is_started_ = status == DOCA_SUCCESS;
     if (!is_started_) stop_queues();
     publish_link();
@@ -113,19 +113,19 @@ Status DpdkPort::start_queues() {
     for (auto& [queue, receiver] : hairpins.receivers) SOFTDPU_TRY(attach(queue, receiver));
     SOFTDPU_TRY(hairpins.bind(hairpins, true));
     SOFTDPU_TRY(spread_over_queues());
-    if (!context.is_representor) context.nic.set_default_queue(&steering);
+    context.nic.set_default_queue(&steering);
     return DOCA_SUCCESS;
 }
 
 void DpdkPort::stop() {
     if (!std::exchange(is_started_, false)) return;
-    context.is_representor ? stop_queues() : context.nic.stop([this] { stop_queues(); });
+    context.nic.stop([this] { stop_queues(); });
     publish_link();
 }
 
 void DpdkPort::stop_queues() {
     unbind_hairpins(RTE_MAX_ETHPORTS);
-    if (!context.is_representor) context.nic.set_default_queue(nullptr);
+    context.nic.set_default_queue(nullptr);
     steering.summarize();
     for (const auto& [queue, receiver] : hairpins.receivers) detach(queue);
     for (const auto& [queue, ring] : rx_) {
@@ -194,7 +194,6 @@ void DpdkPort::release_tx(uint16_t queue) {
 }
 
 Status DpdkPort::attach(uint16_t queue, netdev::RxQueue& receiver) {
-    if (context.is_representor) return DOCA_SUCCESS;
     SOFTDPU_TRY(context.nic.attach_queue(queue, receiver));
     attached_.insert(queue);
     return DOCA_SUCCESS;

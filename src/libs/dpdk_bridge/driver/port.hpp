@@ -24,7 +24,7 @@ public:
 
     static DpdkPort& of(const rte_eth_dev& ethdev) { return *static_cast<DpdkPort*>(ethdev.process_private); }
 
-    DpdkPort(rte_eth_dev& ethdev, Device& device, bool is_representor);
+    DpdkPort(rte_eth_dev& ethdev, const PciFunction& function, bool is_representor);
     DpdkPort(const DpdkPort&) = delete;
     DpdkPort& operator=(const DpdkPort&) = delete;
     ~DpdkPort() { stop(); }

@@ -15,8 +15,6 @@ namespace {
 /// `mtu` stands for what `ip link` sets on a card. Other arguments tune a card's driver, and change nothing.
 Status read_devargs(std::string_view devargs, uint16_t& mtu) {
     for (const std::string& item : split(devargs, ",")) {
-        if (item.starts_with("representor="))
-            warn("{} is left out: doca_dpdk_port_probe_with_representors makes representors' ports", quote(item));
         if (!item.starts_with("mtu=")) continue;
         const auto value = parse_unsigned(item.substr(4));
         if (!value || *value < RTE_ETHER_MIN_MTU || *value > DpdkPort::kMaxMtu) {
@@ -37,6 +35,11 @@ std::string ethdev_name(const Device& device, const Representor* representor) {
     return fmt::format("{}_representor_{}", own.address.text(), representor->identity().iface_name);
 }
 
+const PciFunction& function_of(const Device& device, const Representor* representor) {
+    if (representor != nullptr) return *representor;
+    return device;
+}
+
 Status create_ethdev(rte_vdev_device& vdev, Device& device, const Representor* representor,
                      const std::function<void(uint16_t id)>& on_made) {
     uint16_t mtu = RTE_ETHER_MTU;
@@ -50,8 +53,8 @@ Status create_ethdev(rte_vdev_device& vdev, Device& device, const Representor* r
     data.mac_addrs =
         static_cast<rte_ether_addr*>(rte_calloc(nullptr, DpdkPort::kMacAddresses, sizeof(rte_ether_addr), 0));
     if (data.mac_addrs == nullptr) return fail(DOCA_ERROR_NO_MEMORY, "EAL's memory is full; raise its -m");
-    std::ranges::copy((representor != nullptr ? representor->identity() : device.identity()).mac_address(),
-                      data.mac_addrs[0].addr_bytes);
+    const PciFunction& function = function_of(device, representor);
+    std::ranges::copy(function.identity().mac_address(), data.mac_addrs[0].addr_bytes);
     data.mtu = mtu;
     data.numa_node = static_cast<int>(rte_socket_id());
     data.dev_flags = RTE_ETH_DEV_INTR_LSC | RTE_ETH_DEV_AUTOFILL_QUEUE_XSTATS;
@@ -60,7 +63,7 @@ Status create_ethdev(rte_vdev_device& vdev, Device& device, const Representor* r
         rte_eth_dev_get_port_by_name(ethdev_name(device, nullptr).c_str(), &data.backer_port_id);
     }
 
-    auto port = std::make_unique<DpdkPort>(*ethdev, device, representor != nullptr);
+    auto port = std::make_unique<DpdkPort>(*ethdev, function, representor != nullptr);
     SOFTDPU_TRY(update(port->steering.filter, [&](MacFilter& filter) { filter.addresses[0] = data.mac_addrs[0]; }));
     on_made(data.port_id);
     ethdev->process_private = port.release();

@@ -29,7 +29,6 @@ struct QueueContext {
 
     netdev::Nic& nic;
     const uint16_t port_id;
-    /// A representor's queues carry nothing, and its `nic` is its parent's.
     const bool is_representor;
     std::atomic<uint32_t> mtu{RTE_ETHER_MTU};
     std::atomic<bool> is_link_up{true};

@@ -160,7 +160,7 @@ inline rte_mbuf* RxRing::take_frame(Descriptor& head, uint32_t length) {
 
 uint16_t RxRing::receive(rte_mbuf** mbufs, uint16_t room) {
     if (context_.refuses_child("rte_eth_rx_burst") || !is_filled_) return 0;
-    if (!context_.is_representor) context_.nic.note_poll();
+    context_.nic.note_poll();
     uint16_t count = 0;
     uint64_t bytes = 0;
     for (; count < room; ++count) {

@@ -15,8 +15,7 @@ namespace softdpu::dpdk {
 /// A port's counters, in DPDK's forms. A reset only remembers their values, so it may come during a burst.
 class PortStatistics {
 public:
-    /// `drops` is null for a representor.
-    PortStatistics(const netdev::DropCounters* drops, const std::atomic<uint64_t>& filtered)
+    PortStatistics(const netdev::DropCounters& drops, const std::atomic<uint64_t>& filtered)
         : drops_(drops), filtered_(filtered) {}
 
     /// Makes the counters of a queue number at their first use.
@@ -34,11 +33,11 @@ private:
     static constexpr size_t kDropCauses = static_cast<size_t>(netdev::Drop::kCount);
 
     static QueueCounters& counters_of(std::deque<QueueCounters>& all, uint16_t queue);
-    uint64_t dropped(netdev::Drop cause) const { return drops_ != nullptr ? drops_->total(cause) : 0; }
+    uint64_t dropped(netdev::Drop cause) const { return drops_.total(cause); }
     rte_eth_stats totals();
     std::vector<uint64_t> extended_totals();
 
-    const netdev::DropCounters* drops_;
+    const netdev::DropCounters& drops_;
     const std::atomic<uint64_t>& filtered_;
     std::deque<QueueCounters> rx_;
     std::deque<QueueCounters> tx_;

@@ -86,9 +86,7 @@ uint16_t TxRing::transmit(rte_mbuf** mbufs, uint16_t count) {
     if (context_.refuses_child("rte_eth_tx_burst") || !is_started_) return 0;
     const CallScope scope("rte_eth_tx_burst");
     free_sent();
-    if (context_.is_representor) {
-        drop(Drop::kNoWire, count);
-    } else if (!context_.is_link_up.load(std::memory_order_relaxed)) {
+    if (!context_.is_link_up.load(std::memory_order_relaxed)) {
         drop(Drop::kWireRefused, count);
     } else {
         for (const rte_mbuf* mbuf : std::span(mbufs, count)) send(*mbuf);

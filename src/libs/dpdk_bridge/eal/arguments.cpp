@@ -8,10 +8,11 @@
 
 #include <algorithm>
 #include <deque>
+#include <optional>
 #include <set>
 
 #include "runtime/base/text.hpp"
-#include "runtime/device/node.hpp"
+#include "runtime/device/device_name.hpp"
 
 namespace softdpu::dpdk {
 namespace {
@@ -76,15 +77,18 @@ std::vector<std::string> fixed_options() {
 }
 
 /// DOCA programs allow these, to keep EAL from probing anything.
-bool is_placeholder(std::string_view name) { return name.empty() || PciAddress::parse(name) == PciAddress(); }
+bool is_placeholder(std::string_view name) {
+    if (name.starts_with("pci:")) name.remove_prefix(4);
+    return name.empty() || name == "auxiliary:" || PciAddress::parse(name) == PciAddress();
+}
 
-/// Spells a device's name of EAL's as DOCA does.
-std::string doca_name(std::string name) {
-    for (const std::string_view bus : {"pci:", "auxiliary:"}) {
-        if (name.starts_with(bus)) name.erase(0, bus.size());
+/// A device may be named again, for more of its representors.
+void add_vdevs(std::vector<std::string>& words, std::string_view argument) {
+    const auto name_in = [](std::string_view word) { return word.substr(0, word.find(',')); };
+    for (const std::string& vdev : as_vdevs(argument)) {
+        const std::string word = "--vdev=" + vdev;
+        if (std::ranges::count(words, name_in(word), name_in) == 0) words.push_back(word);
     }
-    constexpr std::string_view kSubFunction = "mlx5_core.sf.";
-    return name.starts_with(kSubFunction) ? "aux/" + name.substr(kSubFunction.size()) : name;
 }
 
 std::vector<std::string> adapt_words(std::span<char* const> words) {
@@ -105,7 +109,7 @@ std::vector<std::string> adapt_words(std::span<char* const> words) {
         // --in-memory needs hugepages; --no-shconf stands in for it.
         if (std::ranges::find(result, word) != result.end() || option.is("--in-memory")) continue;
         if (option.is_any({"-a", "--allow"})) {
-            if (const auto vdev = as_vdev(take_value())) kept.push_back("--vdev=" + *vdev);
+            add_vdevs(kept, take_value());
         } else if (option.is_any({"-b", "--block"})) {
             warn("the DPDK flag {} {} is left out: only the devices that -a names become ports", option.name,
                  quote(take_value()));
@@ -132,18 +136,27 @@ std::vector<std::string> adapt_words(std::span<char* const> words) {
 
 }  // namespace
 
-std::string vdev_name(const PciIdentity& function) { return fmt::format("{}_{}", kDriverName, function.iface_name); }
+std::string vdev_name(const Device& device, const Representor* representor) {
+    const std::string own = fmt::format("{}_{}", kDriverName, device.identity().iface_name);
+    return representor != nullptr ? fmt::format("{}_{}", own, representor->identity().iface_name) : own;
+}
 
-std::optional<std::string> as_vdev(std::string_view devargs) {
-    const std::string_view typed = devargs.substr(0, devargs.find(','));
-    const std::string name = doca_name(lowercase(typed));
-    if (is_placeholder(name)) return std::nullopt;
+std::vector<std::string> as_vdevs(std::string_view argument) {
+    const std::string_view typed = argument.substr(0, argument.find(','));
+    if (is_placeholder(lowercase(typed))) return {};
     Node& node = Node::current_or_throw();
-    if (const Device* device = node.find_device(name))
-        return vdev_name(device->identity()) + std::string(devargs.substr(typed.size()));
-    warn("the DPDK device {} is left out: softdpu probes no real device, and has {}", quote(typed),
-         node.device_names());
-    return std::nullopt;
+    Device* device = find_device(node, typed);
+    if (device == nullptr) {
+        warn("the DPDK device {} is left out: softdpu probes no real device, and has {}", quote(typed),
+             device_names(node));
+        return {};
+    }
+    const DeviceSelection selection = DeviceSelection::parse(node, argument);
+    const std::string devargs = selection.devargs.empty() ? "" : "," + selection.devargs;
+    std::vector<std::string> vdevs{vdev_name(*device, nullptr) + devargs};
+    for (const Representor* representor : selection.representors)
+        vdevs.push_back(vdev_name(*device, representor) + devargs);
+    return vdevs;
 }
 
 Status adapt_eal_arguments(int argc, char** argv, std::span<char*>& result) {

@@ -29,7 +29,8 @@ Status check_same_dpdk() {
 
 /// By its bus, or by the form of its name.
 bool names_hardware(std::string_view devargs) {
-    return devargs.starts_with("pci:") || devargs.starts_with("auxiliary:") || devargs.starts_with("mlx5_core.") ||
+    constexpr std::string_view kPrefixes[] = {"pci:", "pci/", "auxiliary:", "aux/", "mlx5_core."};
+    return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return devargs.starts_with(prefix); }) ||
            PciAddress::parse(devargs.substr(0, devargs.find(',')));
 }
 
@@ -56,7 +57,17 @@ int rte_eal_init(int argc, char** argv) {
 }
 
 int rte_dev_probe(const char* devargs) {
-    std::optional<std::string> adapted;
-    std::ignore = api(NON_NULL(devargs), [&] { adapted = names_hardware(devargs) ? dpdk::as_vdev(devargs) : devargs; });
-    return adapted ? next_definition(rte_dev_probe, "rte_dev_probe")(adapted->c_str()) : -ENODEV;
+    std::vector<std::string> vdevs;
+    const Status status = api(NON_NULL(devargs), [&] {
+        vdevs = names_hardware(devargs) ? dpdk::as_vdevs(devargs) : std::vector<std::string>{devargs};
+    });
+    if (vdevs.empty()) return status == DOCA_ERROR_INVALID_VALUE ? -EINVAL : -ENODEV;
+    // A device may be probed again, for more of its representors.
+    int result = -EEXIST;
+    for (const std::string& vdev : vdevs) {
+        const int error = next_definition(rte_dev_probe, "rte_dev_probe")(vdev.c_str());
+        if (error != -EEXIST) result = error;
+        if (error != 0 && error != -EEXIST) break;
+    }
+    return result;
 }

@@ -17,7 +17,7 @@ constexpr uint32_t kRdmaPermissions =
 static_assert(kRdmaPermissions >> 1 == (link::kRead | link::kWrite | link::kAtomic));
 
 uint32_t function_bits(const PciIdentity& function) {
-    return (function.side == Side::kHost ? kExportedByHost : 0) | uint32_t{function.address.function} << kFunctionShift;
+    return (function.side == Side::kHost ? kExportedByHost : 0) | uint32_t{function.port} << kFunctionShift;
 }
 
 /// Whether the device may import a PCI export. The DPU's function must represent the host's. A function may also import
@@ -28,7 +28,7 @@ Status check_pci_reachable(const Device& importer, uint32_t rights) {
     const bool by_host = (rights & kExportedByHost) != 0;
     const uint32_t function = rights >> kFunctionShift & kFunctionMask;
     const bool crosses = by_host != (own.side == Side::kHost);
-    if (function == own.address.function && (!crosses || !by_host || importer.has_representors())) return DOCA_SUCCESS;
+    if (function == own.port && (!crosses || !by_host || importer.has_representors())) return DOCA_SUCCESS;
     return fail(
         DOCA_ERROR_NOT_PERMITTED,
         "the memory was exported by function {0} of the {1}, which the device {2} ({3}) does not reach; import it with "

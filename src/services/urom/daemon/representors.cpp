@@ -21,7 +21,7 @@ Status find_representors(std::string_view list, std::vector<RepresentedFunction>
     for (Device& device : node->devices()) {
         for (Representor* representor : node->representors_of(device)) {
             const PciIdentity& identity = representor->identity();
-            if (identity.type != DOCA_PCI_FUNC_TYPE_PF) continue;  // No program can open the others' functions.
+            if (identity.type != DOCA_PCI_FUNC_TYPE_PF) continue;  // A host's clients share its daemon.
             const std::string address = identity.address.text();
             append_item(known, fmt::format("{} ({})", identity.iface_name, address));
             const auto matches = [&](const std::string& name) {

@@ -39,6 +39,20 @@ const bool kCapturing = [] {
     return doca_log_backend_set_sdk_level(backend, DOCA_LOG_LEVEL_WARNING) == DOCA_SUCCESS;
 }();
 
+/// Tests run side by side, and ports of one node would share their links.
+class OwnNode : public testing::Environment {
+    void SetUp() override {
+        if (std::getenv("SOFTDPU_DIR") == nullptr)
+            variable_.emplace("SOFTDPU_DIR", (folder_ = new ScratchFolder)->path());
+    }
+    void TearDown() override { delete folder_; }
+
+    /// Not owned by the destructor, which the exit of a forked child runs too.
+    const ScratchFolder* folder_ = nullptr;
+    std::optional<ScopedVariable> variable_;
+};
+const testing::Environment* const kOwnNode = testing::AddGlobalTestEnvironment(new OwnNode);  // NOLINT(cert-err58-cpp)
+
 [[noreturn]] void stop_test(const std::string& why, Where where) {
     throw std::runtime_error(std::string(where.file_name()) + ":" + std::to_string(where.line()) + ": " + why);
 }

@@ -27,7 +27,7 @@ struct HookList {
     IntrusiveQueue<Hook> hooks SOFTDPU_GUARDED_BY(mutex);
     bool has_run SOFTDPU_GUARDED_BY(mutex) = false;
 };
-constinit HookList hook_lists[3];
+constinit HookList hook_lists[4];
 
 HookList& list_for(ProcessEvent event) { return hook_lists[static_cast<size_t>(event)]; }
 
@@ -123,6 +123,7 @@ Hook::~Hook() {
 }
 
 void Hook::run_all(ProcessEvent event) {
+    if (event == ProcessEvent::kExitBegins) run_all(ProcessEvent::kExitCalled);
     HookList& list = list_for(event);
     const MutexLock lock(list.mutex);
     if (event != ProcessEvent::kForked && std::exchange(list.has_run, true)) return;

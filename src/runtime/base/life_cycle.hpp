@@ -25,6 +25,8 @@ private:
 enum class ProcessEvent : uint8_t {
     /// In the child, before `fork` returns. Any state that no ProcessMutex guards may be inconsistent.
     kForked,
+    /// `exit` was called, and softdpu's threads still run as usual. It comes with kExitBegins, just ahead of it.
+    kExitCalled,
     /// `exit` was called, and the program's handlers and destructors, which free its memory, have yet to run.
     kExitBegins,
     /// The program's handlers and destructors have run, and libraries are about to be torn down.

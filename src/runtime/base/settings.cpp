@@ -79,9 +79,9 @@ constinit const Setting kEcKernel{"SOFTDPU_EC_KERNEL", kChoice,
 constinit const Setting kCodecs{"SOFTDPU_CODECS", kChoice,
                                 "The code behind SHA, AES-GCM and deflate; portable is OpenSSL and libdeflate alone",
                                 "auto", kCodecChoices};
-constinit const Setting kPorts{
-    "SOFTDPU_PORTS", kText,
-    "For each port, with commas between: none, tap, tap:NAME, if:NAME, pcap:IN:OUT or memory:NAME"};
+constinit const Setting kPorts{"SOFTDPU_PORTS", kText,
+                               "For each port or behind DEVICE=, with commas between: none, tap, tap:NAME, if:NAME, "
+                               "pcap:IN:OUT, memory:NAME or peer"};
 constinit const Setting kGrpcCertificate{"SOFTDPU_GRPC_CERTIFICATE", kPath,
                                          "For a gRPC program's mutual TLS: its certificate"};
 constinit const Setting kGrpcKey{"SOFTDPU_GRPC_KEY", kPath, "The key of that certificate"};

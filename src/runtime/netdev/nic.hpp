@@ -14,6 +14,7 @@
 #include "runtime/device/device.hpp"
 #include "runtime/netdev/drop.hpp"
 #include "runtime/netdev/frame.hpp"
+#include "runtime/netdev/operation_state.hpp"
 
 namespace softdpu::netdev {
 
@@ -64,6 +65,7 @@ protected:
 
 class Nic;
 class Netdev;
+class WireClaim;
 class Wiring;
 
 /// One of the places where frames leave a port.
@@ -96,20 +98,29 @@ public:
     static Nic& of(const PciFunction& function);
     /// Tells whether the program is going to start a steering on its ports. Replays then wait for that.
     static void expect_steering(bool is_expected);
+    /// Tells that the program has the code of a steering. A port without one is then kUnsteered, and otherwise kActive.
+    static void allow_steering();
     /// Whether this thread's frames will be offered again if a queue or a wire has no room for them.
     static bool can_wait();
 
-    /// Adds a user, which must later call `stop`. The first opens the netdevs of item `port_id` of SOFTDPU_PORTS.
-    /// Without an id, or if another port has it, that is the first item which no port has. A failure changes nothing.
+    /// Adds a user, which must later call `stop`. The first opens the netdevs that SOFTDPU_PORTS gives this function,
+    /// or else port `port_id`. Without an id, or if another port has it, that is the first id which no port has. IN_USE
+    /// or ALREADY_EXIST if others hold those netdevs. A failure changes nothing.
     Status start(std::optional<uint16_t> port_id);
     /// The last user closes the netdevs, and logs the sums of the drops. `remove_queues` runs in between, so that no
     /// frame finds its queue gone and the sums are whole. It must not start or stop a port.
     void stop(const std::function<void()>& remove_queues = [] {});
     /// `start` and `stop` for the steering, whose id decides: a port that had this item gets another. ALREADY_EXIST if
     /// there is a steering. `stop_steering` ends the port's replays, and when it returns the steering is no longer
-    /// called.
-    Status start_steering(uint16_t port_id, Steering& steering);
+    /// called. The port has the operation state of `leader`, or else `state`, or else kActive.
+    Status start_steering(uint16_t port_id, Steering& steering, std::optional<OperationState> state = std::nullopt,
+                          Nic* leader = nullptr);
     void stop_steering();
+    /// For this steering and all that it leads. ALREADY_EXIST if another process has the state on one of their wires,
+    /// or has asked for it on this device. A failure changes nothing.
+    Status set_operation_state(OperationState state);
+    /// For a steering that is about to stop: passes the frames to another process, if one is ready for them.
+    void give_way();
 
     /// ALREADY_EXIST if the number is taken.
     Status attach_queue(uint16_t number, RxQueue& queue);
@@ -151,7 +162,12 @@ private:
     static std::map<const PciFunction*, Nic*>& all() SOFTDPU_REQUIRES(mutex_);
     static Nic* holder_of(uint16_t port_id) SOFTDPU_REQUIRES(mutex_);
     static uint16_t first_free_id() SOFTDPU_REQUIRES(mutex_);
-    void connect(Wiring& wiring) SOFTDPU_REQUIRES(mutex_);
+    /// Gives this port the netdevs of `port_id`, and other ones to a port that had those.
+    Status rewire(uint16_t port_id, const Role& role, Steering& steering) SOFTDPU_REQUIRES(mutex_);
+    void connect(Wiring& wiring, uint16_t port_id) SOFTDPU_REQUIRES(mutex_);
+    Status claim_state(OperationState state) SOFTDPU_REQUIRES(mutex_);
+    Status spread_state(OperationState state) SOFTDPU_REQUIRES(mutex_);
+    void step_down() SOFTDPU_REQUIRES(mutex_);
     void remove_user(const std::function<void()>& remove_queues) SOFTDPU_REQUIRES(mutex_);
     void forget_parents_users();
 
@@ -168,6 +184,10 @@ private:
     /// One for all ports, because a start may move netdevs between them.
     static ProcessMutex mutex_;
     uint32_t users_ SOFTDPU_GUARDED_BY(mutex_) = 0;
+    OperationState state_ SOFTDPU_GUARDED_BY(mutex_) = OperationState::kActive;
+    Nic* leader_ SOFTDPU_GUARDED_BY(mutex_) = nullptr;
+    /// Null unless the program has asked for a state.
+    std::unique_ptr<WireClaim> state_claim_ SOFTDPU_GUARDED_BY(mutex_);
     std::atomic<Wiring*> wiring_{nullptr};
     std::atomic<Steering*> steering_{nullptr};
     std::atomic<RxQueue*> default_queue_{nullptr};

@@ -6,14 +6,19 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <vector>
 
+#include "runtime/base/error.hpp"
 #include "runtime/base/log.hpp"
+#include "runtime/base/settings.hpp"
 #include "runtime/base/text.hpp"
+#include "runtime/device/device_name.hpp"
 
 namespace softdpu::netdev {
 namespace {
 
+constexpr std::string_view kKinds[] = {"", "none", "peer", "tap", "if", "pcap", "memory"};
 constexpr std::string_view kPortOptions[] = {"+kernel=", "+quiet=", "+start=", "+pace=", "+mtu="};
 constexpr uint64_t kMaxQuiet = 3'600'000;
 constexpr uint64_t kMinMtu = 576;
@@ -36,6 +41,8 @@ Status parse_netdev(std::string_view item, const std::string& tap_name, NetdevSe
     const std::string rest(bare ? "" : item.substr(colon + 1));
     if (bare && (kind == "none" || kind.empty())) {
         netdev = {};
+    } else if (bare && kind == "peer") {
+        netdev = {kPeer, {}, {}, {}};
     } else if (kind == "tap" || kind == "if") {
         netdev = {kind == "tap" ? kTap : kInterface, bare && kind == "tap" ? tap_name : rest, {}, {}};
         if (!is_interface_name(netdev.name)) {
@@ -48,9 +55,9 @@ Status parse_netdev(std::string_view item, const std::string& tap_name, NetdevSe
         if (rest.empty()) return refuse_item(item, "use memory:NAME");
         netdev = {kCable, rest, {}, {}};
     } else {
-        return refuse_item(
-            item, fmt::format("use one of none, tap, tap:NAME, if:NAME, pcap:IN:OUT, memory:NAME, then any of {}",
-                              fmt::join(kPortOptions, " ")));
+        return refuse_item(item, fmt::format("use one of none, tap, tap:NAME, if:NAME, pcap:IN:OUT, memory:NAME, peer, "
+                                             "then any of {}; put DEVICE= in front for a device or representor",
+                                             fmt::join(kPortOptions, " ")));
     }
     return DOCA_SUCCESS;
 }
@@ -63,11 +70,14 @@ size_t find_option(std::string_view item) {
     return first;
 }
 
-Status parse_option(std::string_view option, size_t id, PortSetting& setting) {
+Status parse_option(std::string_view option, const std::string& tap_name, PortSetting& setting) {
     const std::string name = lowercase(option.substr(0, option.find('=')));
     const std::string_view value = option.substr(name.size() + 1);
     const std::optional<uint64_t> number = parse_unsigned(value);
-    if (name == "+kernel") return parse_netdev(value, fmt::format("sdpu{}k", id), setting.kernel);
+    if (name == "+kernel") {
+        if (lowercase(value) == "peer") return refuse_item(option, "only a wire can lead to the peer");
+        return parse_netdev(value, tap_name + "k", setting.kernel);
+    }
     if (name == "+quiet") {
         if (!number || *number > kMaxQuiet)
             return refuse_item(option, fmt::format("use a number of milliseconds from 0 to {}", kMaxQuiet));
@@ -87,12 +97,15 @@ Status parse_option(std::string_view option, size_t id, PortSetting& setting) {
     return DOCA_SUCCESS;
 }
 
-Status parse_item(std::string_view item, size_t id, PortSetting& setting) {
+/// `tap_name` is that of a TAP which the item does not name.
+Status parse_item(std::string_view item, const std::string& tap_name, PortSetting& setting) {
+    if (item.empty()) setting.wire = {.kind = NetdevSetting::Kind::kPeer, .name{}, .in{}, .out{}, .is_implied = true};
+    if (item.empty()) return DOCA_SUCCESS;
     size_t end = find_option(item);
-    SOFTDPU_TRY(parse_netdev(item.substr(0, end), fmt::format("sdpu{}", id), setting.wire));
+    SOFTDPU_TRY(parse_netdev(item.substr(0, end), tap_name, setting.wire));
     for (item.remove_prefix(end); !item.empty(); item.remove_prefix(end)) {
         end = find_option(item);
-        SOFTDPU_TRY(parse_option(item.substr(0, end), id, setting));
+        SOFTDPU_TRY(parse_option(item.substr(0, end), tap_name, setting));
     }
     return DOCA_SUCCESS;
 }
@@ -126,23 +139,98 @@ Status check_distinct(const std::vector<PortSetting>& ports) {
     return DOCA_SUCCESS;
 }
 
+/// Returns where the = behind a key stands in `text`, which begins with an item. A key may have commas, and so reach
+/// beyond what would otherwise be the item's end.
+size_t find_end_of_key(std::string_view text) {
+    const std::string lower = lowercase(text);
+    const std::string_view kind = trimmed(std::string_view(lower).substr(0, lower.find_first_of(",:+=")));
+    if (lower.find('+') < lower.find('=')) return std::string_view::npos;  // The = is an option's.
+    if (std::ranges::count(kKinds, kind) != 0) return std::string_view::npos;
+    size_t end = lower.find('=');
+    while (end != std::string::npos && std::string_view(lower).substr(0, end).ends_with("representor"))
+        end = lower.find('=', end + 1);
+    return end;
+}
+
+/// One setting may serve the programs of both sides, so it may name functions that this one does not see.
+Status find_functions(Node& node, std::string_view key, std::vector<const PciFunction*>& functions) try {
+    const Device* own = find_device(node, key);
+    const DeviceSelection named = own != nullptr ? DeviceSelection() : DeviceSelection::parse(node.both_sides(), key);
+    if (!named.devargs.empty()) return refuse_item(key, "name a device or representors, and nothing else, before =");
+    functions.assign(named.representors.begin(), named.representors.end());
+    if (functions.empty()) functions.push_back(own != nullptr ? own : named.device);
+    return DOCA_SUCCESS;
+} catch (const Error& error) {
+    return fail(error.status(), "SOFTDPU_PORTS (--ports) has the key {}; {}", quote(key), error.what());
+}
+
+/// All items of the setting.
+struct PortItems {
+    Status parse(Node& node, std::string_view text) {
+        for (size_t start = 0; start <= text.size();) {
+            const size_t key_size = find_end_of_key(text.substr(start));
+            const bool has_key = key_size != std::string_view::npos;
+            const std::string_view key = trimmed(text.substr(start, key_size));
+            if (has_key) start += key_size + 1;
+            const size_t end = std::min(text.find(',', start), text.size());
+            const std::string_view item = trimmed(text.substr(start, end - start));
+            if (has_key) SOFTDPU_TRY(add_keyed(node, key, item));
+            if (!has_key) by_id.push_back(item);
+            start = end + 1;
+        }
+        return DOCA_SUCCESS;
+    }
+
+    Status add_keyed(Node& node, std::string_view key, std::string_view item) {
+        std::vector<const PciFunction*> functions;
+        SOFTDPU_TRY(find_functions(node, key, functions));
+        for (const PciFunction* function : functions) {
+            const PciIdentity& identity = function->identity();
+            const auto [place, is_new] = by_name.try_emplace(identity.name);
+            if (!is_new) return refuse_item(key, fmt::format("{} has an item already", identity.name));
+            SOFTDPU_TRY(parse_item(item, identity.iface_name, place->second));
+        }
+        return DOCA_SUCCESS;
+    }
+
+    std::vector<std::string_view> by_id;
+    std::map<std::string, PortSetting> by_name;
+};
+
+Status choose_end_of_link(const PciIdentity& function, NetdevSetting& wire) {
+    if (wire.kind != NetdevSetting::Kind::kPeer) return DOCA_SUCCESS;
+    wire.name = function.link;
+    wire.is_representor = function.name == function.link;
+    if (!function.link.empty()) return DOCA_SUCCESS;
+    if (!std::exchange(wire, {}).is_implied)
+        return refuse_item("peer", fmt::format("{} is no representor, and has none", function.name));
+    return DOCA_SUCCESS;
+}
+
 }  // namespace
 
-Status parse_port_setting(std::string_view text, uint16_t id, PortSetting& setting) {
+Status read_port_setting(const PciFunction& function, uint16_t id, PortSetting& setting) {
+    std::string text;
+    PortItems items;
+    SOFTDPU_TRY(settings::kPorts.read(text));
+    SOFTDPU_TRY(items.parse(function.node(), text));
+    const auto tap_name = [](size_t number) { return fmt::format("sdpu{}", number); };
+    const std::string lone = items.by_id.size() == 1 ? lowercase(items.by_id[0]) : "";
+    const bool is_for_all = lone == "tap" || lone == "tap+kernel=tap";
+
+    std::vector<PortSetting> all(is_for_all ? 0 : items.by_id.size());
+    for (size_t i = 0; i < all.size(); ++i) SOFTDPU_TRY(parse_item(items.by_id[i], tap_name(i), all[i]));
     setting = {};
-    if (const std::string word = lowercase(text); word == "tap" || word == "tap+kernel=tap") {
-        return parse_item(text, id, setting);
+    SOFTDPU_TRY(parse_item(is_for_all        ? items.by_id[0]
+                           : id < all.size() ? items.by_id[id]
+                                             : "",
+                           tap_name(id), setting));
+    for (const auto& [name, item] : items.by_name) {
+        all.push_back(item);
+        if (name == function.identity().name) setting = item;
     }
-    std::vector<PortSetting> ports;
-    for (size_t start = 0; start <= text.size();) {
-        const size_t end = std::min(text.find(',', start), text.size());
-        const size_t index = ports.size();
-        SOFTDPU_TRY(parse_item(trimmed(text.substr(start, end - start)), index, ports.emplace_back()));
-        start = end + 1;
-    }
-    SOFTDPU_TRY(check_distinct(ports));
-    if (id < ports.size()) setting = ports[id];
-    return DOCA_SUCCESS;
+    SOFTDPU_TRY(check_distinct(all));
+    return choose_end_of_link(function.identity(), setting.wire);
 }
 
 }  // namespace softdpu::netdev

@@ -7,18 +7,21 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/base/status.hpp"
+#include "runtime/device/device.hpp"
 
 namespace softdpu::netdev {
 
 struct NetdevSetting {
-    enum class Kind { kNone, kTap, kInterface, kCapture, kCable };
+    enum class Kind { kNone, kTap, kInterface, kCapture, kCable, kPeer };
 
     bool operator==(const NetdevSetting&) const = default;
 
     Kind kind = Kind::kNone;
-    std::string name;     ///< Of the TAP, interface or cable.
+    std::string name;     ///< Of the TAP, interface, cable or link.
     std::string in, out;  ///< Capture files. Either may be empty.
+    /// For kPeer: which end of the link, and whether the port gets it for want of an item.
+    bool is_representor = false;
+    bool is_implied = false;
 };
 
 /// Whether a replay goes as fast as its frames are taken, or keeps the intervals that the capture has recorded.
@@ -44,7 +47,7 @@ struct PortSetting {
     ReplaySetting replay;
 };
 
-/// Validates all of `text`, and returns the part for port `id`.
-Status parse_port_setting(std::string_view text, uint16_t id, PortSetting& setting);
+/// Validates all of SOFTDPU_PORTS, and returns the item that has the function's name, or else that of port `id`.
+Status read_port_setting(const PciFunction& function, uint16_t id, PortSetting& setting);
 
 }  // namespace softdpu::netdev

@@ -32,9 +32,44 @@ void NetdevReader::run() {
     while (owner_ == nullptr) {
         if (!sleep(100us) && owner_ == nullptr) return;
     }
+    park();
     netdev_.read(*this);
     flush();
-    count_dropped(Drop::kKernelOverflow, netdev_.take_kernel_drops());
+    backlog_.abandon();
+    if (!is_paused_) count_dropped(Drop::kKernelOverflow, netdev_.take_kernel_drops());
+    is_parked_ = true;
+}
+
+bool NetdevReader::pause() {
+    if (!is_paused_.exchange(true)) thread_.wake();
+    for (const auto deadline = RunClock::now() + 1s; !is_parked_; ::usleep(50)) {
+        if (RunClock::now() >= deadline) return false;
+    }
+    return true;
+}
+
+void NetdevReader::resume() {
+    if (is_paused_.exchange(false)) thread_.wake();
+}
+
+void NetdevReader::park() {
+    do {
+        is_parked_ = true;
+        while (is_paused_ && sleep(std::nullopt)) {
+        }
+        is_parked_ = false;
+    } while (is_paused_ && !stopping());
+    if (netdev_.was_shared()) netdev_.resume();
+}
+
+bool NetdevReader::goes_on() {
+    while (is_paused_ && !stopping()) [[unlikely]] {
+        flush();
+        count_dropped(Drop::kKernelOverflow, netdev_.take_kernel_drops());
+        park();
+        drain_backlog();
+    }
+    return !stopping();
 }
 
 void NetdevReader::add(const Frame& frame) {
@@ -79,6 +114,7 @@ void NetdevReader::flush() {
     const size_t segments = segments_in(frames);
     bool has_run = false;
     thread_.run_unless_exiting([&] {
+        if (is_paused_ && stopping()) return;
         side_ == Exit::kWire ? nic().receive(frames) : nic().transmit(frames);
         has_run = true;
     });
@@ -97,15 +133,15 @@ void NetdevReader::set_lossless(bool is_lossless) {
 // Nothing signals room in a queue, so this looks again, ever less often while nothing moves.
 void NetdevReader::drain_backlog() {
     auto moved_at = RunClock::now();
-    while (!backlog_.empty()) {
+    while (!backlog_.empty() && !is_paused_) {
         const RunClock::duration stall = RunClock::now() - moved_at;
         if (stall >= kLongWait && !std::exchange(has_told_of_stall_, true))
             warn("the replay into port {} waits for {}", nic().drops.port_id.load(), backlog_.obstacle());
-        const bool goes_on = sleep(std::clamp<RunClock::duration>(stall / 4, 10us, 10ms));
+        const bool runs = sleep(std::clamp<RunClock::duration>(stall / 4, 10us, 10ms));
         thread_.run_unless_exiting([&] {
             if (backlog_.retry()) moved_at = RunClock::now();
         });
-        if (!goes_on) backlog_.abandon();
+        if (!runs) backlog_.abandon();
     }
 }
 
@@ -127,21 +163,27 @@ bool NetdevReader::sleep(std::optional<RunClock::duration> time, int fd) const {
     const std::lldiv_t parts = std::lldiv(time.value_or(0s).count(), std::nano::den);
     const timespec limit{parts.quot, parts.rem};
     pollfd waits[] = {{thread_.wakeup_fd(), POLLIN, 0}, {fd, POLLIN, 0}};
-    ::ppoll(waits, std::size(waits), time ? &limit : nullptr, nullptr);
+    if (!stopping()) ::ppoll(waits, std::size(waits), time ? &limit : nullptr, nullptr);
+    if (eventfd_t wakes = 0; waits[0].revents != 0) ::eventfd_read(thread_.wakeup_fd(), &wakes);
     return !stopping();
+}
+
+bool NetdevReader::wait(std::optional<RunClock::duration> time, int fd) {
+    if (!is_paused_) sleep(time, fd);
+    return goes_on();
 }
 
 bool NetdevReader::await_input(int fd) {
     flush();
     review_traffic();
     // The end of a spell of traffic needs a review as well, and after that the thread sleeps for good.
-    return sleep(frames_since_review_ > 0 || is_batching_ ? std::optional(kReviewPeriod) : std::nullopt, fd);
+    return wait(frames_since_review_ > 0 || is_batching_ ? std::optional(kReviewPeriod) : std::nullopt, fd);
 }
 
 bool NetdevReader::await_time(RunClock::time_point time) {
     while (RunClock::now() < time) {
         flush();
-        if (!sleep(std::clamp<RunClock::duration>(time - RunClock::now(), 0s, RunClock::kLongestSleep))) return false;
+        if (!wait(std::clamp<RunClock::duration>(time - RunClock::now(), 0s, RunClock::kLongestSleep))) return false;
     }
     return true;
 }
@@ -152,13 +194,13 @@ bool NetdevReader::await_readiness() {
     while (true) {
         const std::optional<std::string> obstacle = gate.obstacle(nic().activity());
         if (!obstacle) return true;
-        const bool goes_on = sleep(5ms);
-        if (!goes_on || RunClock::now() >= warning_due) {
+        const bool runs = wait(5ms);
+        if (!runs || RunClock::now() >= warning_due) {
             warn("the replay into port {} {} for {}; see +quiet and +start in SOFTDPU_PORTS",
-                 nic().drops.port_id.load(), goes_on ? "waits" : "has not begun, and was waiting", *obstacle);
+                 nic().drops.port_id.load(), runs ? "waits" : "has not begun, and was waiting", *obstacle);
             warning_due = RunClock::time_point::max();
         }
-        if (!goes_on) return false;
+        if (!runs) return false;
     }
 }
 

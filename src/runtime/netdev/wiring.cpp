@@ -3,18 +3,14 @@
 
 #include <dlfcn.h>
 
+#include "runtime/base/error.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/base/module.hpp"
 
 namespace softdpu::netdev {
 namespace {
 
-Status open_netdev(const NetdevSetting& setting, Pace pace, std::unique_ptr<Netdev>& netdev) {
-    using enum NetdevSetting::Kind;
-    if (setting.kind == kNone) return DOCA_SUCCESS;
-    if (setting.kind == kTap) return open_tap(setting.name, netdev);
-    if (setting.kind == kInterface) return open_interface(setting.name, netdev);
-    if (setting.kind == kCable) return open_cable(setting.name, netdev);
+Status open_capture(const NetdevSetting& setting, Pace pace, std::unique_ptr<Netdev>& netdev) {
     void* entry = find_in_module("pcap", "softdpu_open_capture");
     if (entry != nullptr) return reinterpret_cast<decltype(&softdpu_open_capture)>(entry)(setting, pace, netdev);
     return fail(DOCA_ERROR_NOT_SUPPORTED, "capture files need softdpu built with libpcap-dev: {}", ::dlerror());
@@ -22,13 +18,45 @@ Status open_netdev(const NetdevSetting& setting, Pace pace, std::unique_ptr<Netd
 
 }  // namespace
 
-Status Wiring::open(uint16_t port_id, const PortSetting& setting, std::unique_ptr<Wiring>& wiring) {
-    wiring.reset(new Wiring(port_id, setting));
+Status Wiring::open(const PortSetting& setting, const Role& role, std::unique_ptr<Wiring>& wiring) {
+    wiring.reset(new Wiring(setting, role));
     for (Side& side : wiring->sides_) {
-        SOFTDPU_TRY(
-            open_netdev(side.exit == Exit::kWire ? setting.wire : setting.kernel, setting.replay.pace, side.netdev));
+        const NetdevSetting& item = side.exit == Exit::kWire ? setting.wire : setting.kernel;
+        // A link that neither a setting nor a state has asked for never keeps a program from starting.
+        try {
+            if (const Status status = wiring->open_side(side, item); status != DOCA_SUCCESS && !item.is_implied)
+                return status;
+        } catch (const Error& error) {
+            if (!item.is_implied || role.is_chosen) return fail(error.status(), "{}", error.what());
+            warn("{} has no wire: {}", role.function->identity().name, error.what());
+        }
+        if (!side.netdev) side.claims.clear();
         wiring->start_reading(side);
     }
+    return DOCA_SUCCESS;
+}
+
+Status Wiring::open_side(Side& side, const NetdevSetting& item) {
+    using enum NetdevSetting::Kind;
+    const std::vector<SharedWire> wires = SharedWire::of(item);
+    link::Directory* directory = nullptr;
+    if (const Status status = wires.empty() ? DOCA_SUCCESS : link::Directory::current(directory);
+        status != DOCA_SUCCESS) {
+        if (item.kind == kPeer) return status;
+        warn("nothing keeps other programs from {}", wires[0].title);
+    } else {
+        for (const SharedWire& wire : wires) {
+            side.claims.emplace_back(*directory, wire, role_);
+            side.takes_turns = wire.sharing != SharedWire::Sharing::kNever;
+        }
+    }
+    const auto shared = [&] { return side.takes_turns ? side.claims[0].take_descriptor() : PrivateDescriptor(); };
+    if (item.kind == kTap) SOFTDPU_TRY(open_tap(item.name, shared(), side.netdev));
+    if (item.kind == kInterface) SOFTDPU_TRY(open_interface(item.name, shared(), side.netdev));
+    if (item.kind == kCable) SOFTDPU_TRY(open_cable(item.name, side.netdev));
+    if (item.kind == kPeer) SOFTDPU_TRY(open_peer(*directory, item, side.netdev));
+    if (item.kind == kCapture) SOFTDPU_TRY(open_capture(item, setting.replay.pace, side.netdev));
+    if (side.takes_turns) side.netdev->set_shared(side.claims[0].was_open());
     return DOCA_SUCCESS;
 }
 
@@ -36,6 +64,28 @@ Status Wiring::commit() {
     for (const Side& side : sides_) {
         if (side.netdev) SOFTDPU_TRY(side.netdev->commit());
     }
+    for (Side& side : sides_) {
+        for (WireClaim& claim : side.claims)
+            side.takes_turns&& side.reader ? claim.start(side.netdev.get(), &*side.reader)
+                                           : claim.start(nullptr, nullptr);
+    }
+    return DOCA_SUCCESS;
+}
+
+void Wiring::change_claims(const Role& role) {
+    for (Side& side : sides_) {
+        for (WireClaim& claim : side.claims) claim.change(role);
+    }
+}
+
+Status Wiring::assign(const Role& role) {
+    try {
+        change_claims(role);
+    } catch (const Error& error) {
+        change_claims(role_);
+        return fail(error.status(), "{}", error.what());
+    }
+    role_ = role;
     return DOCA_SUCCESS;
 }
 
@@ -50,7 +100,15 @@ void Wiring::start_reading(Side& side) {
 void Wiring::connect(Nic& nic) {
     owner_ = &nic;
     for (Side& side : sides_) {
-        if (side.reader) side.reader->connect(nic);
+        if (!side.reader) continue;
+        side.reader->connect(nic);
+        if (side.takes_turns) {
+            side.claims[0].await_turn();
+        } else if (role_.state == OperationState::kUnconnected) {
+            side.reader->pause();
+        } else {
+            side.reader->resume();
+        }
     }
 }
 
@@ -60,7 +118,10 @@ Netdev* Wiring::output(Exit side) const {
 }
 
 void Wiring::stop_reading() {
-    for (Side& side : sides_) side.reader.reset();
+    for (Side& side : sides_) {
+        for (WireClaim& claim : side.claims) claim.stop();
+        side.reader.reset();
+    }
 }
 
 void Wiring::stop_replays() {

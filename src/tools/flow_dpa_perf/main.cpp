@@ -6,7 +6,6 @@
 #include <CLI/CLI.hpp>
 
 #include "runtime/base/plain_log.hpp"
-#include "runtime/base/settings.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/netdev/port_setting.hpp"
 #include "tools/flow_dpa_perf/output_file.hpp"
@@ -97,21 +96,18 @@ struct RunPlan {
 };
 
 /// The TAP or interface that SOFTDPU_PORTS gives a port, or an empty name.
-std::string interface_of(uint16_t port) {
-    std::string text;
+std::string interface_of(const OpenDevice& device, uint16_t port) {
     netdev::PortSetting setting;
-    if (settings::kPorts.read(text) != DOCA_SUCCESS ||
-        netdev::parse_port_setting(text, port, setting) != DOCA_SUCCESS) {
+    if (netdev::read_port_setting(self(device.dev), port, setting) != DOCA_SUCCESS)
         throw Error(kBadInput, "SOFTDPU_PORTS cannot be used");
-    }
-    return setting.wire.name;
+    return setting.wire.kind != netdev::NetdevSetting::Kind::kPeer ? setting.wire.name : "";
 }
 
 /// Returns an empty function unless a user at a terminal can send packets in and watch them come out.
 TrafficPrompt make_prompt(const Devices& devices) {
-    const std::string in = interface_of(0);
-    const std::string out = interface_of(1);
-    if (!devices.passive || in.empty() || out.empty() || ::isatty(STDIN_FILENO) == 0) return {};
+    const std::string in = interface_of(devices.active, 0);
+    const std::string out = devices.passive ? interface_of(*devices.passive, 1) : "";
+    if (in.empty() || out.empty() || ::isatty(STDIN_FILENO) == 0) return {};
     return [in, out](bool is_set) {
         fmt::print("Self-test: {0} is {1}. Send UDP into {2}; `tcpdump -n -i {3} udp` {4} source port {0}.\n",
                    kMarkerSelector, is_set ? "set" : "withdrawn", in, out, is_set ? "shows" : "no longer shows");

@@ -77,7 +77,7 @@ TEST_F(Eal, DevargsSetTheMtu) {
 }
 
 TEST_F(Eal, HotPlugsOnlyOurDevices) {
-    EXPECT_EQ(rte_dev_probe("auxiliary:mlx5_core.sf.9"), -ENODEV);
+    EXPECT_EQ(rte_dev_probe("auxiliary:mlx5_core.sf.99"), -ENODEV);
     ASSERT_EQ(rte_dev_probe("0000:03:00.1,dv_flow_en=2"), 0);
     EXPECT_EQ(get(doca_dpdk_get_first_port_id, open_device("03:00.1")), 0);
     rte_eth_dev_info info{};
@@ -100,6 +100,57 @@ TEST(EalAllowList, MakesPortsThatAreDevices) {
         ok(doca_devinfo_get_ibdev_name(doca_dev_as_devinfo(device), name, sizeof(name)));
         EXPECT_STREQ(name, names[id].second);
         ok(doca_dev_close(device));
+    }
+    EXPECT_EQ(rte_eal_cleanup(), 0);
+}
+
+Words port_names() {
+    Words names;
+    char name[RTE_ETH_NAME_MAX_LEN];
+    for (uint16_t id = 0; rte_eth_dev_is_valid_port(id) != 0 && rte_eth_dev_get_name_by_port(id, name) == 0; ++id)
+        names.emplace_back(name);
+    return names;
+}
+
+TEST(EalAllowList, RepresentorsComeFromEveryKindOfProbe) {
+    start_eal({"-a", "pci/03:00.0,representor=[0-1],dv_flow_en=2", "-a", "03:00.0,representor=sf2", "-a", "aux/4"});
+    EXPECT_EQ(rte_dev_probe("03:00.0,representor=pf1"), 0);
+    doca_dev* first = open_device("03:00.0");
+    doca_dev* second = open_device("03:00.1");
+    ok(doca_dpdk_port_probe(first, "representor=vf[1,3]"));
+    take_log();
+    refused(doca_dpdk_port_probe(second, "representor=vf[3-4]"), DOCA_ERROR_NOT_FOUND, {"'vf4'", "pf1vf3"});
+    EXPECT_EQ(rte_dev_probe("03:00.1,representor=sf9"), -ENODEV);
+    EXPECT_THAT(take_log(), testing::ElementsAre(testing::HasSubstr("no representor 'sf9'")));
+    ok(doca_dpdk_port_probe(second, "dv_flow_en=2,representor=pf1sf0"));
+    const std::string of_first = "0000:03:00.0_representor_";
+    EXPECT_THAT(port_names(),
+                testing::ElementsAre("0000:03:00.0", of_first + "pf0vf0", of_first + "pf0vf1", of_first + "pf0sf2",
+                                     "mlx5_core.sf.4", of_first + "p1", of_first + "pf0vf3", "0000:03:00.1",
+                                     "0000:03:00.1_representor_pf1sf0"));
+    doca_dev_rep* opened = nullptr;
+    ok(doca_dpdk_open_dev_rep_by_port_id(3, first, &opened));
+    ok(doca_dev_rep_close(opened));
+    EXPECT_EQ(rte_eal_cleanup(), 0);
+}
+
+TEST(EalAllowList, ARepresentorsPortReachesItsFunction) {
+    start_eal({"-a", "aux/2", "-a", "03:00.0,representor=sf0"});
+    rte_mempool* pool = make_pool("pool", 1023);
+    for (const uint16_t id : {uint16_t{0}, uint16_t{2}}) {
+        const rte_eth_conf conf{};
+        ASSERT_EQ(rte_eth_dev_configure(id, 1, 1, &conf), 0);
+        ASSERT_EQ(rte_eth_rx_queue_setup(id, 0, 64, 0, nullptr, pool), 0);
+        ASSERT_EQ(rte_eth_tx_queue_setup(id, 0, 64, 0, nullptr), 0);
+        ASSERT_EQ(rte_eth_promiscuous_enable(id), 0);
+        ASSERT_EQ(rte_eth_dev_start(id), 0);
+    }
+    for (const uint16_t id : {uint16_t{0}, uint16_t{2}}) {
+        rte_mbuf* mbuf = make_mbuf(pool, udp_frame(static_cast<uint8_t>(id)));
+        ASSERT_EQ(rte_eth_tx_burst(id, 0, &mbuf, 1), 1);
+        std::vector<Bytes> arrived;
+        await([&] { return !(arrived = poll_queues(2 - id, 1)).empty(); });
+        EXPECT_THAT(arrived, testing::ElementsAre(udp_frame(static_cast<uint8_t>(id))));
     }
     EXPECT_EQ(rte_eal_cleanup(), 0);
 }

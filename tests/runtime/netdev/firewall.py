@@ -3,6 +3,7 @@
 import struct
 
 FIREWALL = "softdpu_flow_firewall"
+QUIET_IPV6 = "for f in /proc/sys/net/ipv6/conf/default/disable_ipv6; do [ ! -e $f ] || echo 1 >$f; done"
 
 
 def write_capture(path, frames):
@@ -11,10 +12,10 @@ def write_capture(path, frames):
 
 
 def read_capture(path):
-    rest, frames = path.read_bytes()[24:], []
-    while len(rest) >= 16 and len(rest) >= (end := 16 + struct.unpack_from("8xI", rest)[0]):
-        frames.append(rest[16:end])
-        rest = rest[end:]
+    data, start, frames = path.read_bytes(), 24 + 16, []
+    while len(data) >= start and len(data) >= (end := start + struct.unpack_from("I", data, start - 8)[0]):
+        frames.append(data[start:end])
+        start = end + 16
     return frames
 
 

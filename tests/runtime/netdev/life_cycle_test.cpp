@@ -3,6 +3,7 @@
 #include <doca_log.h>
 #include <sched.h>
 
+#include "runtime/device/node.hpp"
 #include "runtime/netdev/rig.hpp"
 #include "support/peer.hpp"
 
@@ -22,6 +23,7 @@ protected:
         }
         return "none";
     }
+    Nic& representor_of_c() { return Nic::of(c.function.node().representors().front()); }
     Status steer(Nic& nic, uint16_t id) { return nic.start_steering(id, steering(nic, nic, Exit::kWire)); }
 
 private:
@@ -107,6 +109,68 @@ TEST_F(PortLife, AChildFindsThePortStoppedAndMayStartItsOwn) {
     a.transmit(frames_of(short_frames(3)));
     eventually([&] { return parents.consume() >= 3; });
     EXPECT_EQ(parents.all(), short_frames(3));
+}
+
+TEST_F(PortLife, AChildKeepsNoWireHeld) {
+    ok(a.start(0));
+    Peer child([](Peer& parent) {
+        parent.say();
+        parent.hear();
+    });
+    child.hear();
+    a.stop();
+    ok(b.start(0));
+    child.say();
+    child.join();
+}
+
+TEST_F(PortLife, AnUnconnectedPortGetsItsFramesLater) {
+    using enum netdev::OperationState;
+    Nic& representor = representor_of_c();
+    for (const char* setting : {"memory:x,memory:x", ""}) {
+        set_ports(setting);
+        BoundedQueue& arrived = queue();
+        ok(c.attach_queue(0, arrived));
+        ok(representor.start(0));
+        ok(c.start_steering(1, steering(c, c, Exit::kQueues), kUnconnected));
+        for (size_t round = 1; round <= 20; ++round) {
+            representor.transmit(frames_of(short_frames(3)));
+            EXPECT_EQ(arrived.consume(), 3 * (round - 1));
+            ok(c.set_operation_state(kStandby));
+            eventually([&] { return arrived.consume() == 3 * round; });
+            ok(c.set_operation_state(kUnconnected));
+        }
+        representor.transmit(frames_of(short_frames(2)));
+        const uint64_t before = c.drops.total(Drop::kPortStopped);
+        reset();
+        EXPECT_EQ(c.drops.total(Drop::kPortStopped) - before, 2U);
+        representor.stop();
+    }
+}
+
+TEST_F(PortLife, APortWithOnlyQueuesLeavesTheFramesToOneWithRules) {
+    set_ports("");
+    Nic::allow_steering();
+    Nic& representor = representor_of_c();
+    Peer newcomer([&](Peer& test) {
+        test.hear();
+        BoundedQueue& own = start_with_queue(c, 0);
+        test.say();
+        eventually([&] { return own.consume() >= 2; });
+        EXPECT_EQ(own.all(), short_frames(2));
+    });
+    BoundedQueue& steered = queue();
+    ok(c.attach_queue(0, steered));
+    ok(c.start_steering(0, steering(c, c, Exit::kQueues), netdev::OperationState::kStandby));
+    ok(representor.start(1));
+    newcomer.say();
+    newcomer.hear();
+    representor.transmit(frames_of(short_frames(5)));
+    eventually([&] { return steered.consume() == 5; });
+    c.stop_steering();
+    representor.transmit(frames_of(short_frames(2)));
+    newcomer.join();
+    representor.stop();
 }
 
 TEST_F(PortLife, AnExitSumsUpAPortThatWasNeverStopped) {

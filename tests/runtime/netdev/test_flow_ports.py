@@ -14,10 +14,8 @@ from scapy.layers.inet6 import IPv6, IPv6ExtHdrDestOpt, IPv6ExtHdrRouting
 from scapy.layers.l2 import Dot1Q
 from scapy.layers.sctp import SCTP, SCTPChunkData
 
-from firewall import FIREWALL, ask, finish, read_capture, start_firewall, write_capture
+from firewall import FIREWALL, QUIET_IPV6, ask, finish, read_capture, start_firewall, write_capture
 from machines import Machine, eventually
-
-QUIET_IPV6 = "for f in /proc/sys/net/ipv6/conf/default/disable_ipv6; do [ ! -e $f ] || echo 1 >$f; done"
 
 
 def frame(protocol, port):

@@ -10,6 +10,18 @@
 using namespace softdpu;
 using namespace softdpu::flow;
 
+namespace {
+
+Status lower_state(const doca_flow_port_operation_state& state, netdev::OperationState& lowered) {
+    using enum netdev::OperationState;
+    constexpr netdev::OperationState kStates[] = {kActive, kReadyToSwap, kStandby, kUnconnected};
+    SOFTDPU_TRY(check_enum("the state", state, DOCA_FLOW_PORT_OPERATION_STATE_UNCONNECTED));
+    lowered = kStates[state];
+    return DOCA_SUCCESS;
+}
+
+}  // namespace
+
 doca_error_t doca_flow_port_cfg_create(doca_flow_port_cfg** cfg) {
     return api(NON_NULL(cfg), [&] { *cfg = new PortConfig; });
 }
@@ -51,12 +63,24 @@ doca_error_t doca_flow_port_cfg_set_dev_rep(doca_flow_port_cfg* cfg, doca_dev_re
                [&] { self(cfg).spec.representor = representor != nullptr ? &self(representor) : nullptr; });
 }
 
-doca_error_t doca_flow_port_cfg_set_operation_state(doca_flow_port_cfg* cfg, doca_flow_port_operation_state /*state*/) {
-    return api(NON_NULL(cfg), [] { return unsupported("Flow's hot upgrade"); });
+doca_error_t doca_flow_port_cfg_set_operation_state(doca_flow_port_cfg* cfg, doca_flow_port_operation_state state) {
+    return api(NON_NULL(cfg), [&] {
+        netdev::OperationState lowered{};
+        SOFTDPU_TRY(lower_state(state, lowered));
+        self(cfg).spec.state = lowered;
+        return DOCA_SUCCESS;
+    });
 }
 
-doca_error_t doca_flow_port_operation_state_modify(doca_flow_port* port, doca_flow_port_operation_state /*state*/) {
-    return api(NON_NULL(port), [] { return unsupported("Flow's hot upgrade"); });
+doca_error_t doca_flow_port_operation_state_modify(doca_flow_port* port, doca_flow_port_operation_state state) {
+    return locked(NON_NULL(port), [&](Lock& lock) {
+        netdev::OperationState lowered{};
+        SOFTDPU_TRY(check_port(port));
+        SOFTDPU_TRY(lower_state(state, lowered));
+        netdev::Nic& nic = self(port).proxy().nic;
+        lock.unlock();
+        return nic.set_operation_state(lowered);
+    });
 }
 
 doca_flow_port* doca_flow_port_switch_get(const doca_flow_port* port) {

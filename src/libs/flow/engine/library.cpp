@@ -51,6 +51,13 @@ Status FlowLibrary::init(LibrarySpec spec) {
 }
 
 void FlowLibrary::destroy(Lock& lock) {
+    // A port that read on would forward to those that have stopped, and lose what another process could have had.
+    std::vector<netdev::Nic*> nics;
+    nics.reserve(running_.size());
+    for (const Port* port : running_) nics.push_back(&port->nic);
+    lock.unlock();
+    for (netdev::Nic* nic : nics) nic->give_way();
+    lock.lock();
     while (!running_.empty()) {
         const auto last = std::ranges::max_element(running_, {}, &Port::id);
         stop_port(lock, *ports_.at((*last)->id));
@@ -120,7 +127,7 @@ Status FlowLibrary::start_port(Lock& lock, Port& port) {
     const auto notify = spec_.on_port;
     ports_[port.id] = kept;
     lock.unlock();
-    Status status = port.nic.start_steering(port.id, port);
+    Status status = port.start();
     if (status == DOCA_SUCCESS && notify) {
         status = notify(port, true);
         if (status != DOCA_SUCCESS) port.nic.stop_steering();

@@ -11,6 +11,9 @@ PciFunction& function_of(const PortSpec& spec) {
     return *spec.device;
 }
 
+/// A program's DPDK ports start before Flow does, and must leave a shared wire to the process that has rules for it.
+[[gnu::constructor]] void announce_flow() { netdev::Nic::allow_steering(); }
+
 }  // namespace
 
 Port::Port(const PortSpec& spec, const LibrarySpec& library, std::shared_ptr<ResourcePool> common, const void* handle)
@@ -20,6 +23,7 @@ Port::Port(const PortSpec& spec, const LibrarySpec& library, std::shared_ptr<Res
       nic(netdev::Nic::of(function_of(spec))),
       mac_address(nic.function.identity().mac_address()),
       proxy_(spec.proxy),
+      first_state_(spec.state),
       pool_(common ? std::move(common)
                    : std::make_shared<ResourcePool>(spec.allowed, nullptr, library.rss_key, library.queues)),
       pipe_queues_(library.queues),
@@ -49,6 +53,8 @@ Status Port::fail_queue(uint16_t number) const {
     return fail(DOCA_ERROR_INVALID_VALUE, "the queue is {}, and there are {}; see doca_flow_cfg_set_pipe_queues",
                 number, queue_count());
 }
+
+Status Port::start() { return nic.start_steering(id, *this, first_state_, proxy_ ? &proxy_->nic : nullptr); }
 
 void Port::stop() {
     is_stopped_ = true;

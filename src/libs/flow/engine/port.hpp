@@ -39,6 +39,8 @@ struct PortSpec {
     ResourcePool::Counts allowed{};
     /// In bytes. Without it there is no limit.
     std::optional<uint32_t> action_memory;
+    /// Empty unless the program has set one.
+    std::optional<netdev::OperationState> state;
 };
 
 /// A Flow port: the steering of a device's frames, with its pipes and its queues of operations. A forward to a port
@@ -65,6 +67,8 @@ public:
     size_t queue_count() const { return pipe_queues_; }
     size_t all_queues() const { return queues_.size(); }
     EntryQueue& queue(size_t number) const { return *queues_[number]; }
+    /// Opens the port's netdevs, and takes their frames. The rule lock must not be held.
+    Status start();
     /// Releases the device and the sinks. The caller has closed the pipes.
     void stop();
 
@@ -112,6 +116,7 @@ private:
     RcuPointer<const Members> members_;
     std::atomic<bool> is_stopped_{false};
     Ref<Port> proxy_;
+    std::optional<netdev::OperationState> first_state_;
     std::shared_ptr<ResourcePool> pool_;
     size_t pipe_queues_;
     std::vector<Ref<EntryQueue>> queues_;

@@ -66,27 +66,16 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
 
 }  // namespace
 
-/// Locks a service's name against other processes.
-class Directory::NameLock {
-public:
-    NameLock(const Directory& directory, std::string_view name, Deadline deadline)
-        : file_(
-              [path = directory.path_of("lock")] { return ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600); }) {
-        struct flock byte{};
-        byte.l_type = F_WRLCK;
-        byte.l_start = static_cast<off_t>(hash_of(name) >> 2);
-        byte.l_len = 1;
-        do {
-            error = file_ && ::fcntl(file_.get(), F_OFD_SETLK, &byte) == 0 ? 0 : errno;
-        } while (error == EAGAIN && RunClock::now() < deadline && ::usleep(200) <= 0);
-    }
-
-    /// 0 if the lock is held, and EAGAIN if another process has it.
-    int error = 0;
-
-private:
-    PrivateDescriptor file_;
-};
+Directory::NameLock::NameLock(const Directory& directory, std::string_view name, Deadline deadline)
+    : file_([path = directory.path_of("lock")] { return ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600); }) {
+    struct flock byte{};
+    byte.l_type = F_WRLCK;
+    byte.l_start = static_cast<off_t>(hash_of(name) >> 2);
+    byte.l_len = 1;
+    do {
+        error = file_ && ::fcntl(file_.get(), F_OFD_SETLK, &byte) == 0 ? 0 : errno;
+    } while (error == EAGAIN && RunClock::now() < deadline && ::usleep(200) <= 0);
+}
 
 /// This uses thread-self, since /proc/self has no descriptors once the main thread has ended.
 std::string Directory::path_of(std::string_view name) const {

@@ -6,6 +6,7 @@
 //     processes/ID/self    Says who a process is, and is locked while it lives.
 //     processes/ID/N       That process's records.
 //     gateways/ID          A link to each process that serves other machines.
+//     links/NAME...        The frames between a function and its representor NAME.
 //
 // A process may be killed at any moment, and the next one to arrive cleans up after it. A stopped process blocks only
 // those that want the very name that it was taking.
@@ -23,10 +24,24 @@ using Json = nlohmann::ordered_json;
 /// This process's view of a node's directory. Thread-safe, and never destroyed.
 class Directory {
 public:
+    /// Locks a name against all other locks on it, until it is destroyed or its process ends.
+    class NameLock {
+    public:
+        NameLock(const Directory& directory, std::string_view name, Deadline deadline);
+
+        /// 0 if the lock is held, and EAGAIN if another has it.
+        int error = 0;
+
+    private:
+        PrivateDescriptor file_;
+    };
+
     /// Opens the directory that SOFTDPU_DIR names now: makes it if need be, checks its owner, registers this process.
     static Status current(Directory*& directory);
 
     const std::string& path() const { return path_; }
+    /// A path to `name` that is short enough for a socket, and that holds even if the directory is swapped.
+    std::string path_of(std::string_view name) const;
 
     /// NOT_FOUND, silently, if nobody listens.
     Status connect(std::string_view name, Socket& socket) const;
@@ -45,13 +60,10 @@ public:
 
 private:
     friend class StatusRecord;
-    class NameLock;
     Status register_process();
     void remove_dead_processes(std::string_view index) const;
     /// `index` is "processes" or "gateways".
     Status list(std::string_view index, Json& processes) const;
-    /// A path to `name` that is short enough for a socket, and that holds even if the directory is swapped.
-    std::string path_of(std::string_view name) const;
     std::string socket_path(std::string_view name) const;
 
     std::string path_;

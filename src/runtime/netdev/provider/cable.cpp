@@ -60,7 +60,7 @@ public:
     void read(FrameReceiver& receiver) {
         CableLoad load;
         for (bool is_last = false; !is_last;) {
-            is_last = receiver.stopping();
+            is_last = !receiver.goes_on();
             exchange(load, is_last);
             if (load.items.empty() && receiver.await_input(doorbell_.get())) {
                 eventfd_t rings = 0;

@@ -97,7 +97,7 @@ private:
     void replay_frames() {
         bool has_warned = false;
         bool has_told_of_interfaces = false;
-        while (!receiver_->stopping()) {
+        while (receiver_->goes_on()) {
             const std::optional<CapturedFrame> frame = parser_.next();
             receiver_->count_dropped(Drop::kForeignLink, parser_.take_foreign_packets());
             if (!frame) return;
@@ -199,16 +199,18 @@ public:
         return fd_ ? DOCA_SUCCESS : fail_file(path, "write");
     }
 
-    Status commit() {
+    Status commit(bool is_shared) {
         const Pcap format(pcap_open_dead(DLT_EN10MB, UINT16_MAX));
         const MutexLock lock(mutex_);
         struct stat opened{};
         if (::fstat(fd_.get(), &opened) != 0) return fail_file(path_, "write");
         // A port that starts again goes on where it stopped.
-        drops_header_ = was_written_before(opened) && opened.st_size > 0;
+        drops_header_ = (was_written_before(opened) || is_shared) && opened.st_size > 0;
         if (!drops_header_ && S_ISREG(opened.st_mode) && ::ftruncate(fd_.get(), 0) != 0)
             return fail_file(path_, "write");
         FILE* file = format ? ::fopencookie(this, "w", {nullptr, write_stream, nullptr, nullptr}) : nullptr;
+        // Each burst is one write, so that the frames of processes that share the file do not mix.
+        if (file != nullptr) std::setvbuf(file, buffer_.get(), _IOFBF, kBufferSize);
         if (file != nullptr) dumper_.reset(pcap_dump_fopen(format.get(), file));
         if (!dumper_ || pcap_dump_flush(dumper_.get()) != 0) return fail_file(path_, "write");
         is_provisional_ = false;
@@ -231,6 +233,8 @@ public:
     }
 
 private:
+    static constexpr size_t kBufferSize = (kBurst + 1) * (sizeof(pcap_pkthdr) + kMaxFrame);
+
     /// Writes through a PrivateDescriptor, so that a forked child's flush at exit does not reach the file.
     static ssize_t write_stream(void* cookie, const char* bytes, size_t size) {
         CaptureWriter& writer = *static_cast<CaptureWriter*>(cookie);
@@ -242,6 +246,7 @@ private:
     PrivateDescriptor fd_;
     bool is_provisional_ = false;  ///< The file is new, and the port has yet to start.
     bool drops_header_ = false;    ///< The first write is the file header alone.
+    std::unique_ptr<char[]> buffer_ = std::make_unique_for_overwrite<char[]>(kBufferSize);
     Mutex mutex_;
     Dumper dumper_ SOFTDPU_GUARDED_BY(mutex_);
     bool failed_ SOFTDPU_GUARDED_BY(mutex_) = false;
@@ -256,7 +261,7 @@ public:
         if (!output.empty()) SOFTDPU_TRY((writer_ = std::make_unique<CaptureWriter>())->open(output));
         return DOCA_SUCCESS;
     }
-    Status commit() override { return writer_ ? writer_->commit() : DOCA_SUCCESS; }
+    Status commit() override { return writer_ ? writer_->commit(is_shared()) : DOCA_SUCCESS; }
 
     void read(FrameReceiver& receiver) override {
         if (reader_) reader_->read(receiver);

@@ -159,13 +159,9 @@ bool set_socket_option(const PrivateDescriptor& fd, int level, int option, const
     return ::setsockopt(fd.get(), level, option, &value, sizeof(value)) == 0;
 }
 
-}  // namespace
-
-Status open_interface(const std::string& name, std::unique_ptr<Netdev>& netdev) {
-    const auto index = static_cast<int>(::if_nametoindex(name.c_str()));
-    if (index == 0) return fail(DOCA_ERROR_NOT_FOUND, "there is no interface {}", quote(name));
+Status attach_to_interface(const std::string& name, int index, PrivateDescriptor& fd) {
     // With protocol 0, the socket receives nothing until it is bound.
-    PrivateDescriptor fd([] { return ::socket(AF_PACKET, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); });
+    fd = PrivateDescriptor([] { return ::socket(AF_PACKET, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); });
     if (!fd && errno == EPERM) {
         return fail(DOCA_ERROR_NOT_PERMITTED, "opening the interface {} needs CAP_NET_RAW", quote(name));
     }
@@ -189,7 +185,16 @@ Status open_interface(const std::string& name, std::unique_ptr<Netdev>& netdev) 
         ::bind(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0) {
         return fail_system("attaching to " + quote(name));
     }
-    netdev = std::make_unique<InterfaceNetdev>(name, index, std::move(fd));
+    return DOCA_SUCCESS;
+}
+
+}  // namespace
+
+Status open_interface(const std::string& name, PrivateDescriptor shared, std::unique_ptr<Netdev>& netdev) {
+    const auto index = static_cast<int>(::if_nametoindex(name.c_str()));
+    if (index == 0) return fail(DOCA_ERROR_NOT_FOUND, "there is no interface {}", quote(name));
+    if (!shared) SOFTDPU_TRY(attach_to_interface(name, index, shared));
+    netdev = std::make_unique<InterfaceNetdev>(name, index, std::move(shared));
     return DOCA_SUCCESS;
 }
 

@@ -53,7 +53,8 @@ VirtioHeader& KernelNetdev::take_header(size_t index) {
 // its queue holds, and ends a flood.
 void KernelNetdev::read(FrameReceiver& receiver) {
     for (size_t bursts_after_stop = 1024; bursts_after_stop > 0;) {
-        const bool is_stopping = receiver.stopping();
+        const bool is_stopping = !receiver.goes_on();
+        if (is_stopping && is_shared()) return;
         const int error = read_burst(receiver) ? 0 : errno;
         receiver.flush();
         if (is_stopping) --bursts_after_stop;

@@ -20,6 +20,7 @@ public:
 
     void read(FrameReceiver& receiver) final;
     bool takes(const VirtioHeader& offload) override;
+    int descriptor() const final { return fd_.get(); }
 
 protected:
     /// `longest` is the longest frame that the kernel may hand over.

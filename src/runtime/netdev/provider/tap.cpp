@@ -28,9 +28,12 @@ public:
           route_(std::move(route)),
           drops_(read_tap_drops(fd_.get(), route_.get()).value_or(0)) {}
     /// A persistent TAP would keep the offloads for its next user.
-    ~TapNetdev() override { ::ioctl(fd_.get(), TUNSETOFFLOAD, 0); }
+    ~TapNetdev() override {
+        if (!is_shared()) ::ioctl(fd_.get(), TUNSETOFFLOAD, 0);
+    }
 
     Status commit() override {
+        if (is_shared()) return DOCA_SUCCESS;
         ifreq request = interface_request(name_);
         if (::ioctl(route_.get(), SIOCGIFFLAGS, &request) == 0 && (request.ifr_flags & IFF_UP) != 0)
             return DOCA_SUCCESS;
@@ -44,6 +47,8 @@ public:
         const uint64_t total = std::max(read_tap_drops(fd_.get(), route_.get()).value_or(0), drops_);
         return total - std::exchange(drops_, total);
     }
+    /// The other processes have counted the drops of their turns.
+    void resume() override { take_kernel_drops(); }
 
     /// The kernel handles a frame within the call, so a TAP is never full.
     WriteResult write(std::span<const Frame> frames, bool /*can_wait*/) override {
@@ -95,12 +100,8 @@ bool turn_on_offloads(int tap) {
             ::ioctl(tap, TUNSETOFFLOAD, kChecksumsAndTcp) == 0);
 }
 
-}  // namespace
-
-Status open_tap(const std::string& name, std::unique_ptr<Netdev>& netdev) {
-    PrivateDescriptor route([] { return ::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE); });
-    if (!route) return fail_system("opening a netlink socket for the TAP " + quote(name));
-    PrivateDescriptor fd([] { return ::open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC); });
+Status attach_to_tap(const std::string& name, PrivateDescriptor& fd) {
+    fd = PrivateDescriptor([] { return ::open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC); });
     if (!fd) {
         return fail(errno == EACCES || errno == EPERM ? DOCA_ERROR_NOT_PERMITTED : DOCA_ERROR_OPERATING_SYSTEM,
                     "the TAP {} needs /dev/net/tun: {}", quote(name), errno_text());
@@ -118,7 +119,16 @@ Status open_tap(const std::string& name, std::unique_ptr<Netdev>& netdev) {
         return fail_system("making the TAP " + quote(name));
     }
     if (!turn_on_offloads(fd.get())) return fail_system("setting the offloads of the TAP " + quote(name));
-    netdev = std::make_unique<TapNetdev>(name, std::move(fd), std::move(route));
+    return DOCA_SUCCESS;
+}
+
+}  // namespace
+
+Status open_tap(const std::string& name, PrivateDescriptor shared, std::unique_ptr<Netdev>& netdev) {
+    PrivateDescriptor route([] { return ::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE); });
+    if (!route) return fail_system("opening a netlink socket for the TAP " + quote(name));
+    if (!shared) SOFTDPU_TRY(attach_to_tap(name, shared));
+    netdev = std::make_unique<TapNetdev>(name, std::move(shared), std::move(route));
     return DOCA_SUCCESS;
 }
 

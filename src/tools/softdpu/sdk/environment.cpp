@@ -63,6 +63,9 @@ Status search_paths(Variables& variables) {
         {"PKG_CONFIG_PATH", side == "dpu" ? prepended("PKG_CONFIG_PATH", {dpu_modules, modules})
                                           : prepended("PKG_CONFIG_PATH", {modules}, dpu_modules)},
     };
+    // Last, so that modules which the user has generated from the same .proto files stay in front.
+    if (const std::string python = prefix + "/lib/softdpu/python"; ::access(python.c_str(), F_OK) == 0)
+        variables.emplace_back("PYTHONPATH", appended("PYTHONPATH", {python}));
     return DOCA_SUCCESS;
 }
 

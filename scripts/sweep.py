@@ -180,7 +180,8 @@ def grpc(run: Run) -> bool:
     uid = run.client(*client, "create", "-p", port, "flow", "-a", "pci/03:00.0", "-a", "pci/03:00.1")
     if uid is None:
         return False
-    output = run.client("/usr/bin/python3", SOURCE / "examples/grpc/firewall.py", uid.strip(), "udp:53")
+    output = run.client("/usr/bin/python3", SOURCE / "examples/grpc/firewall.py", uid.strip(), "udp:53",
+                        PYTHONPATH=f"{run.build}/lib/softdpu/python")
     if run.client(*client, "destroy", uid.strip()) is None:
         raise Defect("the Flow server cannot be destroyed")
     return is_right(output, "ready\ndropped udp:53 0, passed 0")

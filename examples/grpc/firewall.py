@@ -7,19 +7,18 @@
 Each line of its input prints the counters. At the end of its input, it removes the firewall.
 """
 import argparse
-import importlib
-import shutil
 import socket
 import sys
 from pathlib import Path
 from typing import Any
 
-# The generated modules are installed with the server. Those that protoc makes from doca_flow.proto serve as well.
-sys.path.append(str(Path(shutil.which("doca_flow_grpc") or ".").resolve().parent.parent / "lib/softdpu/python"))
 try:
-    grpc, pb, pb_grpc = map(importlib.import_module, ("grpc", "doca_flow_pb2", "doca_flow_pb2_grpc"))
+    import grpc  # type: ignore
+
+    import doca_flow_pb2 as pb  # type: ignore
+    import doca_flow_pb2_grpc as pb_grpc  # type: ignore
 except ImportError as missing:
-    sys.exit(f"{missing}; install python3-grpcio, and put softdpu's bin on PATH or lib/softdpu/python on PYTHONPATH")
+    sys.exit(f'{missing}; install python3-grpcio, and run: eval "$(softdpu env)"')
 
 PORTS = (0, 1)
 IPV4 = 1

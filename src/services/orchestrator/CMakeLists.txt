@@ -5,10 +5,10 @@ file(MAKE_DIRECTORY "${generated}" "${python_folder}")
 # clang-tidy needs the generated headers, and nothing else built.
 add_custom_target(softdpu_generated)
 
-# softdpu_add_proto(TARGET NAME [MESSAGES] [SERVICES] [IMPORTS TARGET...]) makes a library and Python modules from
-# proto/NAME.proto. Only SERVICES needs gRPC.
+# softdpu_add_proto(TARGET NAME [MESSAGES] [SERVICES] [HOT] [IMPORTS TARGET...]) makes a library and Python modules from
+# proto/NAME.proto. Only SERVICES needs gRPC, and only HOT code is optimised.
 function(softdpu_add_proto target name)
-    cmake_parse_arguments(PARSE_ARGV 2 arg "MESSAGES;SERVICES" "" IMPORTS)
+    cmake_parse_arguments(PARSE_ARGV 2 arg "MESSAGES;SERVICES;HOT" "" IMPORTS)
     set(libraries protobuf_libraries)
     if(arg_MESSAGES)
         set(sources "${generated}/${name}.pb.cc")
@@ -35,14 +35,20 @@ function(softdpu_add_proto target name)
         target_compile_options(${target} PRIVATE -fno-sanitize=all)  # protobuf itself is not instrumented either.
     endif()
     set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-    softdpu_compile_quickly(${target})
+    if(arg_HOT)
+        target_compile_options(${target} PRIVATE -O1)
+    else()
+        softdpu_compile_quickly(${target})
+    endif()
 endfunction()
 
-softdpu_add_proto(proto_doca_flow_messages doca_flow MESSAGES)
-add_library(softdpu_flow_translator STATIC flow/entry_calls.cpp flow/headers.cpp flow/id_table.cpp
-    flow/library_calls.cpp flow/pipe_calls.cpp flow/rule_builder.cpp flow/translator.cpp)
-target_link_libraries(softdpu_flow_translator PUBLIC softdpu_runtime proto_doca_flow_messages doca_flow)
-softdpu_compile_quickly(softdpu_flow_translator)
+softdpu_add_proto(proto_doca_flow_messages doca_flow MESSAGES HOT)
+softdpu_add_proto(proto_flow_rules_messages softdpu_flow_rules MESSAGES HOT IMPORTS proto_doca_flow_messages)
+add_library(softdpu_flow_translator STATIC flow/batch_calls.cpp flow/columns.cpp flow/completions.cpp
+    flow/connection_calls.cpp flow/entry_calls.cpp flow/headers.cpp flow/id_table.cpp flow/library_calls.cpp
+    flow/mirrors.cpp flow/pipe_calls.cpp flow/rule_builder.cpp flow/translator.cpp)
+target_link_libraries(softdpu_flow_translator PUBLIC softdpu_runtime proto_flow_rules_messages doca_flow)
+target_compile_options(softdpu_flow_translator PRIVATE -O1)
 if(NOT SOFTDPU_GRPC)
     return()
 endif()
@@ -51,6 +57,7 @@ softdpu_add_proto(proto_common common MESSAGES SERVICES)
 softdpu_add_proto(proto_doca_grpc_orchestrator doca_grpc_orchestrator MESSAGES SERVICES)
 softdpu_add_proto(proto_softdpu_instances softdpu_instances MESSAGES SERVICES IMPORTS proto_doca_grpc_orchestrator)
 softdpu_add_proto(proto_doca_flow doca_flow SERVICES IMPORTS proto_doca_flow_messages)
+softdpu_add_proto(proto_flow_rules softdpu_flow_rules SERVICES IMPORTS proto_flow_rules_messages)
 install(DIRECTORY "${python_folder}" DESTINATION lib/softdpu PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY proto DESTINATION share/softdpu/grpc)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/packaging/grpc" DESTINATION share/softdpu)
@@ -88,7 +95,7 @@ target_link_libraries(doca_grpc PRIVATE softdpu_grpc_server proto_softdpu_instan
 add_dependencies(doca_grpc softdpu_keeper softdpu_grpc_guard)
 
 add_executable(doca_flow_grpc flow/main.cpp flow/options.cpp)
-target_link_libraries(doca_flow_grpc PRIVATE softdpu_flow_translator softdpu_grpc proto_doca_flow)
+target_link_libraries(doca_flow_grpc PRIVATE softdpu_flow_translator softdpu_grpc proto_doca_flow proto_flow_rules)
 
 softdpu_compile_quickly(softdpu_grpc_server softdpu_grpc doca_grpc doca_flow_grpc)
 install(TARGETS doca_grpc doca_flow_grpc RUNTIME DESTINATION bin)

@@ -1,5 +1,6 @@
 if(SOFTDPU_GRPC)
     softdpu_add_pytest(test_grpc_config.py test_grpc_daemon.py test_grpc_admission.py test_flow_grpc.py
+        test_flow_grpc_batches.py test_flow_grpc_switch.py
         USES doca_grpc doca_flow_grpc softdpu_grpc_example softdpu_keeper softdpu_grpc_guard softdpu_pcap softdpu)
 endif()
 # Without sanitizers, test_flow_grpc.py sends random requests through gRPC.

@@ -49,27 +49,45 @@ constexpr SeedPipe kSeedPipes[] = {
         fwd { type: FWD_DROP })",
      "DocaFlowPipeOrderedListAddEntry",
      "ordered_list { types: [2, 0] elements { monitor {} } elements { actions {} } }"},
+    {"cfg { attr { type: PIPE_ACL } match { outer { l3_type: 1 ip4 { dst_ip: 0xffffffff } } } }", "AddAclEntry",
+     "match { outer { l3_type: 1 ip4 { dst_ip: 10 } } } priority: 3 fwd { type: FWD_DROP }"},
+    {"cfg { monitor { shared_mirror_id: 0xffffffff } }", "DocaFlowPipeAddEntry",
+     "monitor { shared_mirror_id: 1 } fwd { type: FWD_PORT port_id: 1 }"},
+    {"cfg { attr { type: PIPE_CT } } fwd { type: FWD_DROP }", "DocaFlowCtAddEntry",
+     "pipe_queue_id: 2 flags: 22 match_origin { ip4 { src_ip: 1 next_proto: 6 } }"},
 };
 
 struct Method {
     std::string name;
     const Message* prototype;
-    void (*handle)(FlowTranslator&, const Message&, Reply&);
+    Reply (*handle)(FlowTranslator&, const Message&);
     /// Requests that succeeded. Mutating them reaches the checks that lie behind other checks.
     std::vector<std::string> corpus{};
     /// The pipes for which it has succeeded since the last restart.
     std::vector<uint64_t> pipes{};
 };
 
+Reply summary_of(const Reply& reply) { return reply; }
+
+Reply summary_of(const BatchReply& batch) {
+    Reply reply;
+    reply.set_success(batch.success());
+    reply.set_result(batch.result());
+    reply.set_message(batch.message());
+    return reply;
+}
+
 class RandomClient {
 public:
     RandomClient(FlowTranslator& translator, uint32_t seed) : translator_(translator), random_(seed) {
-#define SOFTDPU_METHOD(name, Request, handler)                                                                 \
-    methods.push_back(                                                                                         \
-        {#name, &::Request::default_instance(), [](FlowTranslator& to, const Message& request, Reply& reply) { \
-             to.handler(static_cast<const ::Request&>(request), reply);                                        \
-         }});
+#define SOFTDPU_METHOD(name, Request, handler, Response)                                                             \
+    methods.push_back({#name, &Request::default_instance(), [](FlowTranslator& to, const Message& request) {         \
+                           Response reply;                                                                           \
+                           to.serve(#name, reply, [&] { to.handler(static_cast<const Request&>(request), reply); }); \
+                           return summary_of(reply);                                                                 \
+                       }});
         SOFTDPU_FLOW_METHODS(SOFTDPU_METHOD)
+        SOFTDPU_RULES_METHODS(SOFTDPU_METHOD)
 #undef SOFTDPU_METHOD
         std::erase_if(methods, [](const Method& method) { return method.name == "ShutdownServer"; });
     }
@@ -80,16 +98,24 @@ public:
         pipes_.clear();
         entries_.clear();
         for (Method& method : methods) method.pipes.clear();
-        expect_success(
-            "DocaFlowInit",
-            "queues: 2 mode_args: 'vnf,hws' resource { nb_counters: 99 nb_meters: 9 } nr_shared_resources: [4, 4, 4]");
+        expect_success("DocaFlowInit", R"(queues: 2 mode_args: 'vnf,hws' resource { nb_counters: 99 nb_meters: 9 }
+            nr_shared_resources: [4, 4, 4, 0, 4] ct_cfg { nb_arm_queues: 1 nb_arm_sessions: [8, 8] flags: 16 })");
         expect_success("DocaFlowPortStart", "port_id: 0");
         expect_success("DocaFlowPortStart", "port_id: 1 priv_data_size: 8");
         expect_success("DocaFlowPortPair", "pair_port_id: 1");
+        expect_success("DocaFlowSharedResourceCfg",
+                       "type: SHARED_RESOURCE_MIRROR id: 1 cfg { mirror_cfg { target { fwd { type: FWD_PORT } } } }");
         for (const SeedPipe& seed : kSeedPipes) {
             const uint64_t pipe = expect_success("DocaFlowPipeCreate", seed.pipe).pipe_id();
             expect_success(seed.add_method, fmt::format("pipe_id: {} {}", pipe, seed.entry));
         }
+        for (const char* name : {"DocaFlowCtUpdateEntry", "DocaFlowCtGetEntry", "DocaFlowCtRmEntry"}) {
+            expect_success(name,
+                           fmt::format("pipe_queue_id: 2 pipe_id: {} entry_id: {}", pipes_.back(), entries_.back()));
+        }
+        expect_success("AddEntries", fmt::format(R"(entries {{ basic {{ pipe_id: {} actions {{}} }}
+            columns {{ field: "match.outer.ip4.dst_ip" values: [2, 3] }} }})",
+                                                 pipes_.front()));
         expect_success("DocaFlowEntriesProcess", "");
     }
 
@@ -138,7 +164,7 @@ private:
             Method& method = methods[below(methods.size())];
             const auto has = [&](const char* word) { return method.name.find(word) != std::string::npos; };
             const bool destroys = has("Destroy") || has("Stop") || has("Flush");
-            const bool translates = has("PipeCreate") || (!has("Ct") && (has("AddEntry") || has("UpdateEntry")));
+            const bool translates = has("PipeCreate") || has("Add") || has("UpdateEntry");
             if (below(translates ? 1 : destroys ? 50 : 5) == 0) return method;
         }
     }
@@ -154,7 +180,7 @@ private:
 
     uint64_t number_for(const FieldDescriptor& field) {
         if (is_pipe_id(field)) return known_id(pipes_);
-        if (field.name() == "entry_id") return known_id(entries_);
+        if (field.name().starts_with("entry_id")) return known_id(entries_);
         if (field.enum_type() != nullptr && below(8) != 0)
             return field.enum_type()->value(static_cast<int>(below(field.enum_type()->value_count())))->number();
         return one_of<uint64_t>({0, 1, 1, 2, 3, 8, 32, 255, 256, 65535, UINT32_MAX, UINT32_MAX, UINT64_MAX, random_()});
@@ -174,12 +200,14 @@ private:
                                   : *access.AddMessage(&message, &field));
             }
             case FieldDescriptor::CPPTYPE_STRING:
-                return SOFTDPU_PUT(String,
-                                   one_of({"", "1", "vnf", "outer.ipv4.ttl", "meta.data", "outer.eth.dst_mac"}));
+                return SOFTDPU_PUT(String, one_of({"", "1", "vnf", "outer.ipv4.ttl", "meta.data", "outer.eth.dst_mac",
+                                                   "match.outer.ip6.dst_ip.0", "match.outer.ip4.ttl", "fwd.type"}));
             case FieldDescriptor::CPPTYPE_ENUM:
                 return SOFTDPU_PUT(EnumValue, static_cast<int>(number));
             case FieldDescriptor::CPPTYPE_BOOL:
                 return SOFTDPU_PUT(Bool, number != 0);
+            case FieldDescriptor::CPPTYPE_INT32:
+                return SOFTDPU_PUT(Int32, static_cast<int32_t>(number));
             case FieldDescriptor::CPPTYPE_UINT32:
                 return SOFTDPU_PUT(UInt32, static_cast<uint32_t>(number));
             default:
@@ -189,8 +217,7 @@ private:
     }
 
     Reply call(Method& method, const Message& request) {
-        Reply reply;
-        translator_.serve(method.name.c_str(), reply, [&] { method.handle(translator_, request, reply); });
+        Reply reply = method.handle(translator_, request);
         if (!reply.success()) return reply;
         method.corpus.push_back(request.SerializeAsString());
         if (reply.pipe_id() != 0) pipes_.push_back(reply.pipe_id());
@@ -224,16 +251,14 @@ TEST(FlowTranslator, AnswersRandomRequests) {
     uint32_t count = 0;
     ASSERT_EQ(doca_devinfo_create_list(&devices, &count), DOCA_SUCCESS);
     {
-        FlowTranslator translator({devices, devices + count});
+        FlowTranslator translator({{devices[0]}, {devices[1]}});
         RandomClient client(translator, GTEST_FLAG_GET(random_seed));
         for (int request = 0; request < 20'000 && !HasFailure(); ++request) {
             if (request % 250 == 0) client.restart();
             client.send_random_request();
         }
-        for (const Method& method : client.methods) {
-            const bool is_absent = method.name.starts_with("DocaFlowCt") || method.name == "DocaFlowPortSwitchGet";
-            EXPECT_EQ(method.corpus.empty(), is_absent) << method.name;
-        }
+        for (const Method& method : client.methods)
+            EXPECT_EQ(method.corpus.empty(), method.name == "DocaFlowPortSwitchGet") << method.name;
     }
     EXPECT_EQ(doca_devinfo_destroy_list(devices), DOCA_SUCCESS);
 }

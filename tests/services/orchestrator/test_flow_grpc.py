@@ -1,116 +1,27 @@
 # SPDX-License-Identifier: Apache-2.0
-"""doca_flow_grpc. Packets enter port 0 by a FIFO and leave port 1 into a file, except between the two machines."""
-import os
+"""doca_flow_grpc in VNF mode. Packets enter port 0 and leave port 1, except between the two machines."""
 import random
-import struct
 import sys
-from socket import htonl, htons, inet_aton
+from socket import htonl, htons
 
 import grpc
 import pytest
-from grpc_rig import channel, children, exists, free_port, write_config
-from scapy.layers.inet import GRE, IP, TCP, UDP, Ether
+from flow_rig import (BAD_STATE, COUNTED, DROP, ETHER, IN_USE, INVALID_VALUE, METHODS, NOT_FOUND, NOT_SUPPORTED, ONES,
+                      OUT, Server, mac, packet, to_ip, ttl)
+from grpc_rig import children, exists, free_port, write_config
+from scapy.layers.inet import GRE, IP, TCP, UDP
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import Dot1Q
 from scapy.layers.vxlan import VXLAN
 
 import doca_flow_pb2 as pb
-import doca_flow_pb2_grpc
 from machines import dpu_and_host, eventually
-
-IN_USE, NOT_SUPPORTED, INVALID_VALUE, NOT_FOUND = 3, 4, 6, 16
-ONES = 0xffffffff
-COUNTED = {"counter_type": pb.DocaFlowresourceTypeNonShared}
-OUT, DROP = {"type": pb.FWD_PORT, "port_id": 1}, {"type": pb.FWD_DROP}
-ETHER = Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02")
-METHODS = pb.DESCRIPTOR.services_by_name["DocaFlow"].methods_by_name
-
-
-def address(text):
-    return int.from_bytes(inet_aton(text), "little")
-
-
-def mac(text):
-    return int.from_bytes(bytes.fromhex(text.replace(":", "")), "little")
-
-
-def to_ip(value):
-    return {"outer": {"l3_type": 1, "ip4": {"dst_ip": address(value) if isinstance(value, str) else value}}}
-
-
-def ttl(value, **more):
-    return {"outer": {"l3_type": 1, "ip4": {"ttl": value}}, **more}
-
-
-def packet(destination="10.0.0.1", **fields):
-    return ETHER / IP(src="10.9.9.9", dst=destination, **fields) / UDP(sport=5, dport=6) / b"payload"
-
-
-class Server:
-    def __init__(self, start, folder):
-        os.mkfifo(folder / "in")
-        self.out, self.seen = folder / "out", 24
-        self.address = f"127.0.0.1:{free_port()}"
-        self.process = start("doca_flow_grpc", "-g", self.address,
-                             env={"SOFTDPU_PORTS": f"pcap:{folder}/in:,pcap::{self.out}"})
-        self.process.line()
-        self.stub = doca_flow_pb2_grpc.DocaFlowStub(channel(self.address))
-        self.call("Init", queues=2, mode_args="vnf,hws", resource={"nb_counters": 99, "nb_meters": 9},
-                  nr_shared_resources=[4, 4, 4])
-        for port in 0, 1:
-            assert self.call("PortStart", port_id=port, devargs=str(port), priv_data_size=8 * port).port_id == port
-        self.call("PortPair", port_id=1, pair_port_id=0)
-        self.fifo = os.fdopen(os.open(folder / "in", os.O_RDWR), "wb", 0)
-        self.fifo.write(struct.pack("<IHHiIII", 0xa1b2c3d4, 2, 4, 0, 0, 65535, 1))
-
-    def ask(self, method, **fields):
-        name = method if method in METHODS else "DocaFlow" + method
-        return getattr(self.stub, name)(getattr(pb, METHODS[name].input_type.name)(**fields), timeout=20)
-
-    def call(self, method, **fields):
-        reply = self.ask(method, **fields)
-        assert reply.success and reply.result == 0, reply
-        return reply
-
-    def refused(self, code, text, method, **fields):
-        reply = self.ask(method, **fields)
-        assert (reply.success, reply.result) == (False, code) and text in reply.message, reply
-
-    def pipe(self, fwd=OUT, miss=None, root=True, attr=(), **cfg):
-        cfg["attr"] = {"is_root": root, **dict(attr)}
-        return self.call("PipeCreate", cfg=cfg, fwd=fwd, fwd_miss=miss).pipe_id
-
-    def add(self, pipe, kind="", **fields):
-        return self.call(f"Pipe{kind}AddEntry", pipe_id=pipe, **fields).entry_id
-
-    def lead_to(self, pipe, **cfg):
-        return self.add(self.pipe({"type": pb.FWD_PIPE, "next_pipe_id": pipe}, **cfg))
-
-    def count(self, entry):
-        return self.call("QueryEntry", entry_id=entry).query_stats.total_pkts
-
-    def send(self, *packets):
-        """Gives what leaves up to the last packet, which must leave."""
-        *first, last = (bytes(each) for each in packets)
-        for frame in *first, last[:-4] + b"LAST":
-            self.fifo.write(struct.pack("<4I", 0, 0, len(frame), len(frame)) + frame)
-        data = eventually(lambda: (data := self.out.read_bytes()[self.seen:]).endswith(b"LAST") and data)
-        self.seen += len(data)
-        left = []
-        while data:
-            size, = struct.unpack_from("<I", data, 8)
-            left.append(Ether(data[16:16 + size]))
-            data = data[16 + size:]
-        return left
 
 
 @pytest.fixture
 def flow(start, tmp_path):
-    server = Server(start, tmp_path)
-    yield server
-    server.fifo.close()
-    server.call("ShutdownServer")
-    assert server.process.process.wait(20) == 0
+    with Server(start, tmp_path) as server:
+        yield server.begin()
 
 
 def test_an_entry_s_life(flow):
@@ -261,10 +172,9 @@ def test_bad_requests_get_a_clear_reply(flow):
     flow.refused(INVALID_VALUE, "fwd.type is 99", "PipeCreate", fwd={"type": 99})
     flow.refused(INVALID_VALUE, "queue", "PipeAddEntry", pipe_id=inner, pipe_queue=2)
     flow.refused(INVALID_VALUE, "no device 50", "PortStart", port_id=50)
-    for method in "CtAddEntry", "CtUpdateEntry", "CtRmEntry", "CtGetEntry", "PortSwitchGet", "PortSwitchGet":
-        flow.refused(NOT_SUPPORTED, "does not implement", method)
-    flow.refused(NOT_SUPPORTED, "mirrors", "SharedResourceCfg", type=pb.SHARED_RESOURCE_MIRROR)
-    flow.refused(NOT_SUPPORTED, "", "PipeCreate", cfg={"attr": {"type": pb.PIPE_CT}})
+    flow.refused(BAD_STATE, "there is no switch", "PortSwitchGet")
+    flow.refused(BAD_STATE, "connection tracking is off", "PipeCreate", cfg={"attr": {"type": pb.PIPE_CT}}, fwd=DROP)
+    flow.refused(NOT_SUPPORTED, "crypto resources", "SharedResourceCfg", type=3)
     with pytest.raises(grpc.RpcError, match="larger than max"):
         flow.ask("Init", mode_args="x" * (1 << 21))
     flow.add(inner)
@@ -301,6 +211,7 @@ def test_random_requests_are_all_answered(flow):
     assert successes > 400 and len(handles["entry"]) > 10
 
 
+WITH_ENV = ("sh", "-ec", 'eval "$(softdpu env)"; exec "$@"', "sh")
 RECEIVER = """from socket import *
 from select import select
 sockets = [socket(AF_INET, SOCK_DGRAM) for _ in range(2)]
@@ -314,7 +225,8 @@ for port in 53, 53, 53, 54: socket(AF_INET, SOCK_DGRAM).sendto(b'%d' % port, ('1
 @pytest.mark.parametrize("line, count", [
     ("-a auxiliary:mlx5_core.sf.2,dv_flow_en=2 -a auxiliary:mlx5_core.sf.3,dv_flow_en=2 -- -l 60", 2),
     ("-l 0-1 --file-prefix second -c0x3 --socket-mem=64 --in-memory --allow=0000:03:00.1 --", 1),
-    ("-b 03:00.0 --", 9), ("-a auxiliary:mlx5_core.sf.3 -a pci/03:00.0 -a aux/2 -l 60", 3), ("-j flags.json", 1)])
+    ("-b 03:00.0 --", 9), ("-a auxiliary:mlx5_core.sf.3 -a pci/03:00.0 -a aux/2 -l 60", 3), ("-j flags.json", 1),
+    ("-a pci/03:00.0,pf0vf[0-1] -a 03:00.1 -a 03:00.0,representor=[1,2]", 5)])
 def test_devices_and_dpdk_flags(start, tmp_path, line, count):
     (tmp_path / "flags.json").write_text('{"doca_dpdk_flags": {"devices": [{"device": "sf", "id": "2", "hws": true}]}}')
     server = start("doca_flow_grpc", *line.split(), "-g", f"127.0.0.1:{free_port()}", cwd=tmp_path,
@@ -323,8 +235,8 @@ def test_devices_and_dpdk_flags(start, tmp_path, line, count):
 
 
 @pytest.mark.parametrize("line, message", [
-    ("-a auxiliary:mlx5_core.sf.99 --", "aux/2, aux/3"), ("-a , --", "no device ','"), ("-l --", "-l needs a value"),
-    ("--nonsense --", "'--nonsense' is no flag of DPDK's"), ("-a 03:00.0,representor=0 --", "switch mode"),
+    ("-a auxiliary:mlx5_core.sf.99 --", "aux/2, aux/3"), ("-a , --", "no device ''"), ("-l --", "-l needs a value"),
+    ("--nonsense --", "'--nonsense' is no flag of DPDK's"), ("-a 03:00.0,representor=99 --", "pf0vf0"),
     ("--vdev=net_null0 --", "SOFTDPU_PORTS")])
 def test_bad_dpdk_flags_are_named(run, line, message):
     assert message in run("doca_flow_grpc", *line.split(), "-g", "127.0.0.1:0", status=2).stderr
@@ -340,7 +252,7 @@ def test_a_host_builds_a_firewall_on_its_dpu(run, start, source, tmp_path):
     uid = run(*client, "create", "doca_flow_grpc", "-a", "pci/03:00.0", "-a", "pci/03:00.1").stdout.strip()
     assert uid == "192.0.2.1:53000"
     [server] = children(*children(daemon.pid))
-    firewall = start(*host.enter, sys.executable, source / "examples/grpc/firewall.py", uid, "udp:53")
+    firewall = start(*host.enter, *WITH_ENV, source / "examples/grpc/firewall.py", uid, "udp:53")
     assert firewall.line() == "ready"
 
     dpu.ip(f"link set sdpu0 netns {host.pid}", "address add 198.51.100.2/24 dev sdpu1")

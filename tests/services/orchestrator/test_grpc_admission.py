@@ -150,8 +150,9 @@ def test_mutual_tls_covers_the_daemon_and_its_programs(run, start, source, tls, 
     assert [client("client", "destroy", uid).stderr for uid in (ours, foreign)] == ["", ""]
     socket.create_server(("127.0.0.1", port_of(foreign))).close()
     flow = client("client", "create", "-p", free_port(), "doca_flow_grpc").stdout.strip()
-    assert run(source / "examples/grpc/firewall.py", flow, "--tls", "server.pem", "client.key", "client.pem",
-               cwd=tmp_path, input="\n").stdout == "ready\npassed 0\n"
+    assert run("softdpu", "run", "--", source / "examples/grpc/firewall.py", flow,
+               "--tls", "server.pem", "client.key", "client.pem", cwd=tmp_path,
+               input="\n").stdout == "ready\npassed 0\n"
     # A program that has lost the TLS settings does not get to serve plaintext.
     assert "its port is plaintext" in client(
         "client", "create", "-p", free_port(), "sh", "-c", 'exec env -i "$(which softdpu_grpc_example)" "$0" "$1"',

@@ -14,6 +14,17 @@ inline softdpu::Status report(const Error& error) {
     return *error.what() == '\0' ? error.status() : fail(error.status(), "{}", error.what());
 }
 
+/// Runs `body`, and reports what it throws.
+template <class Body>
+softdpu::Status status_of(Body body) try {
+    body();
+    return DOCA_SUCCESS;
+} catch (const Error& error) {
+    return report(error);
+} catch (const std::bad_alloc&) {
+    return fail(DOCA_ERROR_NO_MEMORY, "the server is out of memory");
+}
+
 /// For the result of a DOCA call. The Error has no message, since the library has logged the cause.
 inline void check(softdpu::Status status) {
     if (status != DOCA_SUCCESS) throw Error(status, "");

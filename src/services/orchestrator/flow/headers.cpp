@@ -17,11 +17,6 @@ void fill_mac(uint64_t from, uint8_t (&to)[DOCA_FLOW_ETHER_ADDR_LEN], const char
     for (int i = 0; i < DOCA_FLOW_ETHER_ADDR_LEN; ++i) to[i] = static_cast<uint8_t>(from >> (8 * i));
 }
 
-void fill_ip6(const google::protobuf::RepeatedField<uint32_t>& from, doca_be32_t (&to)[4], const char* name) {
-    if (!from.empty() && from.size() != 4) throw_invalid("{} has {} words, and not 4", name, from.size());
-    std::copy(from.begin(), from.end(), to);
-}
-
 void fill_header(const DocaFlowHeaderIP4& from, doca_flow_header_ip4& to) {
     COPY(src_ip), COPY(dst_ip), COPY(version_ihl), COPY(dscp_ecn), COPY(next_proto), COPY(ttl);
 }
@@ -32,8 +27,6 @@ void fill_header(const DocaFlowHeaderIP6& from, doca_flow_header_ip6& to) {
     to.traffic_class = narrow<uint8_t>(from.dscp_ecn(), "dscp_ecn");
     COPY(next_proto), COPY(hop_limit);
 }
-
-void fill_header(const DocaFlowHeaderL4Port& from, doca_flow_header_l4_port& to) { COPY(src_port), COPY(dst_port); }
 
 void fill_header(const DocaFlowHeaderIcmp& from, doca_flow_header_icmp& to) { COPY(type), COPY(code), COPY(ident); }
 
@@ -77,6 +70,13 @@ void fill_parser(const DocaFlowParserMeta& from, doca_flow_parser_meta& to) {
 
 }  // namespace
 
+void fill_ip6(const google::protobuf::RepeatedField<uint32_t>& from, doca_be32_t (&to)[4], const char* name) {
+    if (!from.empty() && from.size() != 4) throw_invalid("{} has {} words, and not 4", name, from.size());
+    std::copy(from.begin(), from.end(), to);
+}
+
+void fill(const DocaFlowHeaderL4Port& from, doca_flow_header_l4_port& to) { COPY(src_port), COPY(dst_port); }
+
 void fill(const DocaFlowHeaderFormat& from, doca_flow_header_format& to) {
     if (from.has_eth()) {
         fill_mac(from.eth().src_mac(), to.eth.src_mac, "src_mac");
@@ -95,10 +95,10 @@ void fill(const DocaFlowHeaderFormat& from, doca_flow_header_format& to) {
 
     to.l4_type_ext = same_enum(from.l4_type_ext(), DOCA_FLOW_L4_TYPE_EXT_TRANSPORT, "l4_type_ext");
     if (from.has_icmp()) fill_header(from.icmp(), to.icmp);
-    if (from.has_udp()) fill_header(from.udp().l4_port(), to.udp.l4_port);
-    if (from.has_transport()) fill_header(from.transport(), to.transport);
+    if (from.has_udp()) fill(from.udp().l4_port(), to.udp.l4_port);
+    if (from.has_transport()) fill(from.transport(), to.transport);
     if (from.has_tcp()) {
-        fill_header(from.tcp().l4_port(), to.tcp.l4_port);
+        fill(from.tcp().l4_port(), to.tcp.l4_port);
         to.tcp.flags = narrow<uint8_t>(from.tcp().flags(), "tcp.flags");
     }
 }
@@ -138,7 +138,8 @@ void fill(const DocaFlowTun& from, doca_flow_tun& to) {
 
 void fill(const DocaFlowMeta& from, doca_flow_meta& to) {
     if (from.mark() != 0) throw_unsupported("meta.mark");
-    if (from.ct().ByteSizeLong() != 0) throw_unsupported("connection tracking");
+    if (from.ct().ByteSizeLong() != 0)
+        throw_unsupported("meta.ct, which belongs to connection tracking that learns by itself");
     to.pkt_meta = htonl(from.pkt_meta());
     check_count(from.u32_size(), DOCA_FLOW_META_SCRATCH_PAD_MAX, "meta.u32");
     for (int i = 0; i < from.u32_size(); ++i) to.u32[i] = htonl(from.u32(i));

@@ -1,18 +1,22 @@
 // SPDX-License-Identifier: Apache-2.0
 // The methods for the library, its ports, its shared resources and its helpers.
+#include <doca_flow_ct.h>
 #include <unistd.h>
 
 #include <csignal>
 
 #include "runtime/base/owned.hpp"
 #include "runtime/base/text.hpp"
+#include "services/orchestrator/flow/completions.hpp"
 #include "services/orchestrator/flow/translator.hpp"
 
 namespace softdpu::flow_server {
 namespace {
 
 doca_flow_shared_resource_type shared_type_of(int type) {
-    if (type == SHARED_RESOURCE_MIRROR) throw_unsupported("mirrors");
+    constexpr int kCrypto = 3;
+    if (type == kCrypto) throw_unsupported("crypto resources over gRPC, since the contract has no fields for them");
+    if (type == SHARED_RESOURCE_MIRROR) throw_unsupported("queries of mirrors");
     return same_enum(type, DOCA_FLOW_SHARED_RESOURCE_RSS, "the resource's type");
 }
 
@@ -27,8 +31,6 @@ uint32_t* copy_ids(RuleBuilder& builder, const google::protobuf::RepeatedField<u
 }  // namespace
 
 void FlowTranslator::init(const DocaFlowCfg& request, Reply&) {
-    if (request.ct_cfg().ByteSizeLong() != 0) throw_unsupported("connection tracking");
-    if (lowercase(request.mode_args()).find("switch") != std::string::npos) throw_unsupported("Flow's switch mode");
     doca_flow_cfg* config = nullptr;
     check(doca_flow_cfg_create(&config));
     const Owned<doca_flow_cfg, doca_flow_cfg_destroy> owner(config);
@@ -45,28 +47,36 @@ void FlowTranslator::init(const DocaFlowCfg& request, Reply&) {
     initialised_ = true;
     queues_ = request.queues();
     counts_misses_ = (request.flags() & CFG_PIPE_MISS_MON) != 0;
+    const bool has_mirrors = request.nr_shared_resources_size() > SHARED_RESOURCE_MIRROR;
+    mirrors_.reset(has_mirrors ? request.nr_shared_resources(SHARED_RESOURCE_MIRROR) : 0);
+    try {
+        if (request.ct_cfg().ByteSizeLong() != 0) start_tracking(request.ct_cfg());
+    } catch (...) {
+        close();
+        throw;
+    }
 }
 
 void FlowTranslator::close() {
     for (auto& [id, record] : ids_.ports) {
         if (record.geneve_parser != nullptr) std::ignore = doca_flow_parser_geneve_opt_destroy(record.geneve_parser);
     }
-    if (std::exchange(initialised_, false)) doca_flow_destroy();
+    if (std::exchange(initialised_, false)) {
+        doca_flow_ct_destroy();
+        doca_flow_destroy();
+    }
     while (!ids_.ports.empty()) ids_.erase_port(ids_.ports.begin()->first);
+    mirrors_.reset(0);
+    batches_.clear();
 }
 
 void FlowTranslator::destroy(const DocaFlowEmptyRequest&, Reply&) { close(); }
 
 void FlowTranslator::shut_down(const DocaFlowEmptyRequest&, Reply&) { ::kill(::getpid(), SIGTERM); }
 
-void FlowTranslator::reject_switch(const DocaFlowEmptyRequest&, Reply&) { throw_unsupported("Flow's switch mode"); }
-
-void FlowTranslator::reject_ct(const DocaFlowCtAddEntryRequest&, Reply&) { throw_unsupported("connection tracking"); }
-void FlowTranslator::reject_ct(const DocaFlowCtUpdateEntryRequest&, Reply&) {
-    throw_unsupported("connection tracking");
+void FlowTranslator::get_switch(const DocaFlowEmptyRequest&, Reply& reply) {
+    reply.set_switch_port_id(ids_.id_of(doca_flow_port_switch_get(nullptr)));
 }
-void FlowTranslator::reject_ct(const DocaFlowCtRmEntryRequest&, Reply&) { throw_unsupported("connection tracking"); }
-void FlowTranslator::reject_ct(const DocaFlowCtGetEntryRequest&, Reply&) { throw_unsupported("connection tracking"); }
 
 void FlowTranslator::start_port(const DocaFlowPortCfg& request, Reply& reply) {
     same_enum(request.type(), PORT_DPDK_BY_ID, "the port's type");
@@ -85,12 +95,17 @@ void FlowTranslator::start_port(const DocaFlowPortCfg& request, Reply& reply) {
     const Owned<doca_flow_port_cfg, doca_flow_port_cfg_destroy> owner(config);
     check(doca_flow_port_cfg_set_port_id(config, static_cast<uint16_t>(request.port_id())));
     check(doca_flow_port_cfg_set_priv_data_size(config, record.private_size));
-    check(doca_dev_open(devices_[*index], &record.device));
+    const auto [device, representor] = devices_[*index];
+    check(doca_dev_open(device, &record.device));
     Owned<doca_dev, doca_dev_close> opened(record.device);
-    check(doca_flow_port_cfg_set_dev(config, record.device));
+    if (representor != nullptr) check(doca_dev_rep_open(representor, &record.representor));
+    Owned<doca_dev_rep, doca_dev_rep_close> opened_representor(record.representor);
+    check(representor != nullptr ? doca_flow_port_cfg_set_dev_rep(config, record.representor)
+                                 : doca_flow_port_cfg_set_dev(config, record.device));
     check(doca_flow_port_cfg_set_actions_mem_size(config, UINT32_MAX));  // The contract has no such limit.
     check(doca_flow_port_start(config, &record.port));
     record.device = opened.release();
+    record.representor = opened_representor.release();
     ids_.ports[request.port_id()] = record;
     reply.set_port_id(request.port_id());
 }
@@ -117,6 +132,7 @@ void FlowTranslator::read_private_data(const DocaFlowPort& request, Reply& reply
 }
 
 void FlowTranslator::configure_shared(const DocaFlowSharedResourceCfgRequest& request, Reply&) {
+    if (request.type() == SHARED_RESOURCE_MIRROR) return mirrors_.configure(request.id(), request.cfg().mirror_cfg());
     const doca_flow_shared_resource_type type = shared_type_of(request.type());
     RuleBuilder builder(ids_);
     auto* config = builder.make<doca_flow_shared_resource_cfg>();
@@ -130,6 +146,10 @@ void FlowTranslator::bind_shared(const DocaFlowSharedResourcesBindRequest& reque
     void* owner = nullptr;
     if (request.has_port_id()) owner = ids_.port(request.port_id()).port;
     if (request.has_pipe_id()) owner = ids_.pipe(request.pipe_id()).pipe;
+    if (request.type() == SHARED_RESOURCE_MIRROR) {
+        for (const uint32_t id : request.resource_arr()) mirrors_.find(id);
+        return;
+    }
     RuleBuilder builder(ids_);
     check(doca_flow_shared_resources_bind(shared_type_of(request.type()), copy_ids(builder, request.resource_arr()),
                                           request.resource_arr_size(), owner));

@@ -1,43 +1,49 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-/// X(method, request type, handler in FlowTranslator) for each method of the DocaFlow service.
-#define SOFTDPU_FLOW_METHODS(X)                                                                     \
-    X(DocaFlowInit, DocaFlowCfg, init)                                                              \
-    X(DocaFlowDestroy, DocaFlowEmptyRequest, destroy)                                               \
-    X(ShutdownServer, DocaFlowEmptyRequest, shut_down)                                              \
-    X(DocaFlowPortStart, DocaFlowPortCfg, start_port)                                               \
-    X(DocaFlowPortStop, DocaFlowPort, stop_port)                                                    \
-    X(DocaFlowPortPair, DocaFlowPortPairRequest, pair_ports)                                        \
-    X(DocaFlowPortPrivData, DocaFlowPort, read_private_data)                                        \
-    X(DocaFlowPortPipesFlush, DocaFlowPort, flush_pipes)                                            \
-    X(DocaFlowPortPipesDump, DocaFlowPort, dump_pipes)                                              \
-    X(DocaFlowSharedResourceCfg, DocaFlowSharedResourceCfgRequest, configure_shared)                \
-    X(DocaFlowSharedResourcesBind, DocaFlowSharedResourcesBindRequest, bind_shared)                 \
-    X(DocaFlowSharedResourcesQuery, DocaFlowSharedResourcesQueryRequest, query_shared)              \
-    X(DocaFlowPipeCreate, DocaFlowPipeCreateRequest, create_pipe)                                   \
-    X(DocaFlowPipeDestroy, DocaFlowPipeDestroyRequest, destroy_pipe)                                \
-    X(DocaFlowPipeDump, DocaFlowPipe, dump_pipe)                                                    \
-    X(DocaFlowQueryPipeMiss, DocaFlowPipe, query_miss)                                              \
-    X(DocaFlowPipeAddEntry, DocaFlowPipeAddEntryRequest, add_basic)                                 \
-    X(DocaFlowPipeControlAddEntry, DocaFlowPipeControlAddEntryRequest, add_control)                 \
-    X(DocaFlowPipeLpmAddEntry, DocaFlowPipeLpmAddEntryRequest, add_lpm)                             \
-    X(DocaFlowPipeHashAddEntry, DocaFlowPipeHashAddEntryRequest, add_hash)                          \
-    X(DocaFlowPipeOrderedListAddEntry, DocaFlowPipeOrderedListAddEntryRequest, add_ordered_list)    \
-    X(DocaFlowPipeUpdateEntry, DocaFlowPipeUpdateEntryRequest, update_basic)                        \
-    X(DocaFlowPipeLpmUpdateEntry, DocaFlowPipeUpdateEntryRequest, update_lpm)                       \
-    X(DocaFlowPipeRmEntry, DocaFlowPipeRmEntryRequest, remove_entry)                                \
-    X(DocaFlowEntriesProcess, DocaFlowEntriesProcessRequest, process_entries)                       \
-    X(DocaFlowAgingHandle, DocaFlowAgingHandleRequest, age_entries)                                 \
-    X(DocaFlowPipeEntryGetStatus, DocaFlowPipeEntryGetStatusRequest, get_status)                    \
-    X(DocaFlowQueryEntry, DocaFlowQueryEntryRequest, query_entry)                                   \
-    X(DocaFlowGetTarget, DocaFlowGetTargetRequest, get_target)                                      \
-    X(DocaFlowMplsLabelEncode, DocaFlowMplsLabelEncodeRequest, encode_mpls)                         \
-    X(DocaFlowMplsLabelDecode, DocaFlowMplsLabelDecodeRequest, decode_mpls)                         \
-    X(DocaFlowParserGeneveOptCreate, DocaFlowParserGeneveOptCreateRequest, create_geneve_parser)    \
-    X(DocaFlowParserGeneveOptDestroy, DocaFlowParserGeneveOptDestroyRequest, destroy_geneve_parser) \
-    X(DocaFlowPortSwitchGet, DocaFlowEmptyRequest, reject_switch)                                   \
-    X(DocaFlowCtAddEntry, DocaFlowCtAddEntryRequest, reject_ct)                                     \
-    X(DocaFlowCtUpdateEntry, DocaFlowCtUpdateEntryRequest, reject_ct)                               \
-    X(DocaFlowCtRmEntry, DocaFlowCtRmEntryRequest, reject_ct)                                       \
-    X(DocaFlowCtGetEntry, DocaFlowCtGetEntryRequest, reject_ct)
+/// X(method, request type, handler in FlowTranslator, reply type) for each method of the DocaFlow service.
+#define SOFTDPU_FLOW_METHODS(X)                                                                            \
+    X(DocaFlowInit, DocaFlowCfg, init, Reply)                                                              \
+    X(DocaFlowDestroy, DocaFlowEmptyRequest, destroy, Reply)                                               \
+    X(ShutdownServer, DocaFlowEmptyRequest, shut_down, Reply)                                              \
+    X(DocaFlowPortStart, DocaFlowPortCfg, start_port, Reply)                                               \
+    X(DocaFlowPortStop, DocaFlowPort, stop_port, Reply)                                                    \
+    X(DocaFlowPortPair, DocaFlowPortPairRequest, pair_ports, Reply)                                        \
+    X(DocaFlowPortPrivData, DocaFlowPort, read_private_data, Reply)                                        \
+    X(DocaFlowPortPipesFlush, DocaFlowPort, flush_pipes, Reply)                                            \
+    X(DocaFlowPortPipesDump, DocaFlowPort, dump_pipes, Reply)                                              \
+    X(DocaFlowSharedResourceCfg, DocaFlowSharedResourceCfgRequest, configure_shared, Reply)                \
+    X(DocaFlowSharedResourcesBind, DocaFlowSharedResourcesBindRequest, bind_shared, Reply)                 \
+    X(DocaFlowSharedResourcesQuery, DocaFlowSharedResourcesQueryRequest, query_shared, Reply)              \
+    X(DocaFlowPipeCreate, DocaFlowPipeCreateRequest, create_pipe, Reply)                                   \
+    X(DocaFlowPipeDestroy, DocaFlowPipeDestroyRequest, destroy_pipe, Reply)                                \
+    X(DocaFlowPipeDump, DocaFlowPipe, dump_pipe, Reply)                                                    \
+    X(DocaFlowQueryPipeMiss, DocaFlowPipe, query_miss, Reply)                                              \
+    X(DocaFlowPipeAddEntry, DocaFlowPipeAddEntryRequest, add_basic, Reply)                                 \
+    X(DocaFlowPipeControlAddEntry, DocaFlowPipeControlAddEntryRequest, add_control, Reply)                 \
+    X(DocaFlowPipeLpmAddEntry, DocaFlowPipeLpmAddEntryRequest, add_lpm, Reply)                             \
+    X(DocaFlowPipeHashAddEntry, DocaFlowPipeHashAddEntryRequest, add_hash, Reply)                          \
+    X(DocaFlowPipeOrderedListAddEntry, DocaFlowPipeOrderedListAddEntryRequest, add_ordered_list, Reply)    \
+    X(DocaFlowPipeUpdateEntry, DocaFlowPipeUpdateEntryRequest, update_basic, Reply)                        \
+    X(DocaFlowPipeLpmUpdateEntry, DocaFlowPipeUpdateEntryRequest, update_lpm, Reply)                       \
+    X(DocaFlowPipeRmEntry, DocaFlowPipeRmEntryRequest, remove_entry, Reply)                                \
+    X(DocaFlowEntriesProcess, DocaFlowEntriesProcessRequest, process_entries, Reply)                       \
+    X(DocaFlowAgingHandle, DocaFlowAgingHandleRequest, age_entries, Reply)                                 \
+    X(DocaFlowPipeEntryGetStatus, DocaFlowPipeEntryGetStatusRequest, get_status, Reply)                    \
+    X(DocaFlowQueryEntry, DocaFlowQueryEntryRequest, query_entry, Reply)                                   \
+    X(DocaFlowGetTarget, DocaFlowGetTargetRequest, get_target, Reply)                                      \
+    X(DocaFlowMplsLabelEncode, DocaFlowMplsLabelEncodeRequest, encode_mpls, Reply)                         \
+    X(DocaFlowMplsLabelDecode, DocaFlowMplsLabelDecodeRequest, decode_mpls, Reply)                         \
+    X(DocaFlowParserGeneveOptCreate, DocaFlowParserGeneveOptCreateRequest, create_geneve_parser, Reply)    \
+    X(DocaFlowParserGeneveOptDestroy, DocaFlowParserGeneveOptDestroyRequest, destroy_geneve_parser, Reply) \
+    X(DocaFlowPortSwitchGet, DocaFlowEmptyRequest, get_switch, Reply)                                      \
+    X(DocaFlowCtAddEntry, DocaFlowCtAddEntryRequest, add_connection, Reply)                                \
+    X(DocaFlowCtUpdateEntry, DocaFlowCtUpdateEntryRequest, update_connection, Reply)                       \
+    X(DocaFlowCtRmEntry, DocaFlowCtRmEntryRequest, remove_connection, Reply)                               \
+    X(DocaFlowCtGetEntry, DocaFlowCtGetEntryRequest, get_connection, Reply)
+
+/// Likewise for the FlowRules service.
+#define SOFTDPU_RULES_METHODS(X)                                  \
+    X(AddAclEntry, v1::AclEntryRequest, add_acl, Reply)           \
+    X(AddEntries, v1::AddEntriesRequest, add_entries, BatchReply) \
+    X(RemoveEntries, v1::RemoveEntriesRequest, remove_entries, BatchReply)

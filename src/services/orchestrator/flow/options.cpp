@@ -2,7 +2,6 @@
 #include "services/orchestrator/flow/options.hpp"
 
 #include <doca_argp.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
@@ -52,27 +51,6 @@ constexpr std::string_view kDpdkBlock[] = {"-b", "--block", "--pci-blacklist"};
 /// argp's callback for DPDK's flags takes no user data.
 FlowServerOptions* options_being_read = nullptr;
 
-/// A sub-function goes by its number, and any other device by its address.
-std::string device_name(const doca_devinfo* device) {
-    doca_pci_func_type type{};
-    check(doca_devinfo_get_pci_func_type(device, &type));
-    if (uint32_t index = 0; type == DOCA_PCI_FUNC_TYPE_SF) {
-        check(doca_devinfo_get_sf_index(device, &index));
-        return fmt::format("aux/{}", index);
-    }
-    char address[DOCA_DEVINFO_PCI_ADDR_SIZE];
-    check(doca_devinfo_get_pci_addr_str(device, address));
-    return fmt::format("pci/{}", address);
-}
-
-template <class Body>
-doca_error_t status_of(Body body) try {
-    body();
-    return DOCA_SUCCESS;
-} catch (const Error& error) {
-    return report(error);
-}
-
 }  // namespace
 
 FlowServerOptions::FlowServerOptions() {
@@ -81,10 +59,7 @@ FlowServerOptions::FlowServerOptions() {
     register_flags();
 }
 
-FlowServerOptions::~FlowServerOptions() {
-    if (all_ != nullptr) std::ignore = doca_devinfo_destroy_list(all_);
-    std::ignore = doca_argp_destroy();
-}
+FlowServerOptions::~FlowServerOptions() { std::ignore = doca_argp_destroy(); }
 
 void FlowServerOptions::register_flags() {
     doca_argp_set_grpc_program();
@@ -94,42 +69,29 @@ void FlowServerOptions::register_flags() {
     check(doca_argp_param_create(&param));
     doca_argp_param_set_short_name(param, "a");
     doca_argp_param_set_long_name(param, "device");
-    doca_argp_param_set_arguments(param, "<pci/ADDRESS|aux/N>");
-    doca_argp_param_set_description(param, "The device of the next port; by default all, in their order");
+    doca_argp_param_set_arguments(param, "<pci/ADDRESS[,REPRESENTORS]|aux/N>");
+    doca_argp_param_set_description(
+        param, "The device of the next port, and representors for those after it; by default all devices");
     doca_argp_param_set_type(param, DOCA_ARGP_TYPE_STRING);
     doca_argp_param_set_multiplicity(param);
     doca_argp_param_set_callback(param, [](void* text, void* options) {
         auto& self = *static_cast<FlowServerOptions*>(options);
-        return status_of([&] { self.allowed_.push_back(self.find_device(static_cast<const char*>(text))); });
+        return status_of([&] { self.allow(static_cast<const char*>(text)); });
     });
     check(doca_argp_register_param(param));
 }
 
 bool FlowServerOptions::read(int argc, char** argv) {
-    check(doca_devinfo_create_list(&all_, &count_));
+    check(Node::current(node_));
     return doca_argp_start(argc, argv) == DOCA_SUCCESS;
 }
 
-doca_devinfo* FlowServerOptions::find_device(std::string_view text) const {
-    const std::vector<std::string> fields = split(lowercase(text), ",");
-    if (std::ranges::any_of(fields, [](const std::string& field) { return field.starts_with("representor"); }))
-        throw_unsupported("representor ports, which belong to Flow's switch mode");
-    std::string name = fields.empty() ? "" : fields[0];
-    const auto strip = [&](std::string_view prefix) {
-        return name.starts_with(prefix) && !name.erase(0, prefix.size()).empty();
-    };
-    if (strip("auxiliary:mlx5_core.sf.") || strip("mlx5_core.sf.") || strip("aux/")) {
-        name = "aux/" + name;
-    } else {
-        if (!strip("pci/")) strip("pci:");
-        name = (std::ranges::count(name, ':') == 1 ? "pci/0000:" : "pci/") + name;
-    }
-    std::string known;
-    for (doca_devinfo* device : std::span(all_, count_)) {
-        if (device_name(device) == name) return device;
-        append_item(known, device_name(device));
-    }
-    throw_invalid("there is no device {}; there are {}", quote(text), known);
+/// A device that is named again keeps its place, and gains the representors.
+void FlowServerOptions::allow(std::string_view text) {
+    const DeviceSelection named = DeviceSelection::parse(*node_, text);
+    const auto earlier = std::ranges::find(allowed_, named.device, &DeviceSelection::device);
+    if (earlier == allowed_.end()) return allowed_.push_back(named);
+    std::ranges::copy(named.representors, std::back_inserter(earlier->representors));
 }
 
 void FlowServerOptions::read_dpdk_flags(int argc, char** argv) {
@@ -147,17 +109,27 @@ void FlowServerOptions::read_dpdk_flags(int argc, char** argv) {
         const bool attached = flag.size() < word.size();
         if (!attached && ++i == argc) throw_invalid("DPDK's flag {} needs a value", flag);
         const std::string_view value = attached ? word.substr(flag.size() + (is_long ? 1 : 0)) : argv[i];
-        if (is_one_of(kDpdkAllow)) allowed_.push_back(find_device(value));
-        if (is_one_of(kDpdkBlock)) blocked_.push_back(find_device(value));
+        if (is_one_of(kDpdkAllow)) allow(value);
+        if (is_one_of(kDpdkBlock)) blocked_.push_back(DeviceSelection::parse(*node_, value).device);
     }
 }
 
-std::vector<doca_devinfo*> FlowServerOptions::devices() const {
-    std::vector<doca_devinfo*> devices = allowed_;
-    if (devices.empty()) devices.assign(all_, all_ + count_);
-    std::erase_if(devices, [this](doca_devinfo* device) { return std::ranges::count(blocked_, device) > 0; });
-    if (devices.empty()) throw_invalid("no device is left for the ports");
-    return devices;
+std::vector<PortDevice> FlowServerOptions::devices() const {
+    std::vector<DeviceSelection> chosen = allowed_;
+    if (chosen.empty()) {
+        for (Device& device : node_->devices()) chosen.push_back({&device});
+    }
+    std::vector<PortDevice> ports;
+    for (const DeviceSelection& each : chosen) {
+        if (std::ranges::count(blocked_, each.device) > 0) continue;
+        ports.push_back({each.device});
+        // As with DPDK, the order is the card's and not the argument's.
+        for (Representor& representor : node_->representors()) {
+            if (std::ranges::count(each.representors, &representor) > 0) ports.push_back({each.device, &representor});
+        }
+    }
+    if (ports.empty()) throw_invalid("no device is left for the ports");
+    return ports;
 }
 
 }  // namespace softdpu::flow_server

@@ -2,10 +2,11 @@
 // The server's command line. Like that of NVIDIA's server, it may begin with DPDK's flags and "--".
 #pragma once
 
-#include <doca_dev.h>
-
 #include <string_view>
 #include <vector>
+
+#include "runtime/device/device_name.hpp"
+#include "services/orchestrator/flow/port_device.hpp"
 
 namespace softdpu::flow_server {
 
@@ -19,18 +20,17 @@ public:
 
     /// Returns false after it has printed the mistake on standard error.
     bool read(int argc, char** argv);
-    /// The chosen devices, in the order of their ports.
-    std::vector<doca_devinfo*> devices() const;
+    /// The chosen devices, each followed by its representors, in the order of their ports.
+    std::vector<PortDevice> devices() const;
 
 private:
     void register_flags();
-    doca_devinfo* find_device(std::string_view text) const;
+    void allow(std::string_view text);
     void read_dpdk_flags(int argc, char** argv);
 
-    doca_devinfo** all_ = nullptr;
-    uint32_t count_ = 0;
-    std::vector<doca_devinfo*> allowed_;
-    std::vector<doca_devinfo*> blocked_;
+    Node* node_ = nullptr;
+    std::vector<DeviceSelection> allowed_;
+    std::vector<Device*> blocked_;
 };
 
 }  // namespace softdpu::flow_server

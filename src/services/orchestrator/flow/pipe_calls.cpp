@@ -13,12 +13,12 @@ constexpr size_t kMaxActionSets = 256;
 /// A client takes replies of 4 MiB by default.
 constexpr size_t kMaxDumpSize = 3 << 20;
 
-void set_attributes(doca_flow_pipe_cfg* config, const DocaFlowPipeAttr& from) {
-    if (from.type() == PIPE_CT) throw_unsupported("connection tracking");
+void set_attributes(doca_flow_pipe_cfg* config, const DocaFlowPipeAttr& from, PipeRecord& record) {
+    record.type = same_enum(from.type(), DOCA_FLOW_PIPE_HASH, "the pipe's type");
+    record.domain = same_enum(from.domain(), DOCA_FLOW_PIPE_DOMAIN_SECURE_EGRESS, "domain");
     if (!from.name().empty()) check(doca_flow_pipe_cfg_set_name(config, from.name().c_str()));
-    check(doca_flow_pipe_cfg_set_type(config, same_enum(from.type(), DOCA_FLOW_PIPE_HASH, "the pipe's type")));
-    check(
-        doca_flow_pipe_cfg_set_domain(config, same_enum(from.domain(), DOCA_FLOW_PIPE_DOMAIN_SECURE_EGRESS, "domain")));
+    check(doca_flow_pipe_cfg_set_type(config, record.type));
+    check(doca_flow_pipe_cfg_set_domain(config, record.domain));
     check(doca_flow_pipe_cfg_set_is_root(config, from.is_root()));
     if (from.nb_flows() != 0) check(doca_flow_pipe_cfg_set_nr_entries(config, from.nb_flows()));
 }
@@ -45,6 +45,8 @@ const Message& item_or_absent(const google::protobuf::RepeatedPtrField<Message>&
 void set_actions(doca_flow_pipe_cfg* config, const DocaFlowPipeCfg& from, RuleBuilder& builder, PipeRecord& record) {
     const int count = std::max(from.actions_size(), from.action_descs_size());
     if (count == 0) return;
+    // In 3.3, actions would take the place of the connections' `meta_origin` and `meta_reply`.
+    if (record.type == DOCA_FLOW_PIPE_CT) throw_unsupported("actions in a connection tracking pipe over gRPC");
     check_count(count, kMaxActionSets, "actions");
     std::vector<doca_flow_actions*> values;
     std::vector<doca_flow_actions*> masks;
@@ -89,25 +91,35 @@ std::string dump(const std::vector<doca_flow_pipe*>& pipes) {
 void FlowTranslator::create_pipe(const DocaFlowPipeCreateRequest& request, Reply& reply) {
     const DocaFlowPipeCfg& from = request.cfg();
     PipeRecord record;
-    record.port_id = from.port_id();
+    record.port_id = ids_.owner_of(from.port_id());
     doca_flow_pipe_cfg* config = nullptr;
     check(doca_flow_pipe_cfg_create(&config, ids_.port(from.port_id()).port));
     const Owned<doca_flow_pipe_cfg, doca_flow_pipe_cfg_destroy> owner(config);
     RuleBuilder builder(ids_);
-    set_attributes(config, from.attr());
+    set_attributes(config, from.attr(), record);
     check(doca_flow_pipe_cfg_set_miss_counter(config, from.attr().miss_counter() || counts_misses_));
     set_match(config, from, builder, record);
     set_actions(config, from, builder, record);
     set_lists(config, from, builder, record);
     if (from.has_monitor()) check(doca_flow_pipe_cfg_set_monitor(config, builder.monitor(from.monitor())));
-    check(doca_flow_pipe_create(config, builder.forward(request.fwd()), builder.forward(request.fwd_miss()),
-                                &record.pipe));
+    const doca_flow_fwd* forward = builder.forward(request.fwd());
+    record.mirror_id = from.monitor().shared_mirror_id();
+    if (record.mirror_id != 0) {
+        if (record.type == DOCA_FLOW_PIPE_CONTROL || record.type == DOCA_FLOW_PIPE_ORDERED_LIST)
+            throw_unsupported("mirrors in control and ordered list pipes");
+        if (record.mirror_id != UINT32_MAX) mirrors_.find(record.mirror_id);
+        record.forward = request.fwd();
+        forward = nullptr;
+    }
+    check(doca_flow_pipe_create(config, forward, builder.forward(request.fwd_miss()), &record.pipe));
     reply.set_pipe_id(ids_.new_id());
     ids_.pipes.emplace(reply.pipe_id(), std::move(record));
 }
 
-void FlowTranslator::on_pipe(doca_flow_pipe*, doca_flow_pipe_status, doca_flow_pipe_op operation, void*) {
-    if (operation == DOCA_FLOW_PIPE_OP_DESTROYED) instance_->pipe_was_destroyed_ = true;
+void FlowTranslator::on_pipe(doca_flow_pipe*, doca_flow_pipe_status, doca_flow_pipe_op operation, void* context) {
+    if (operation != DOCA_FLOW_PIPE_OP_DESTROYED) return;
+    instance_->pipe_was_destroyed_ = true;
+    if (context != nullptr) *static_cast<doca_flow_pipe**>(context) = nullptr;  // A MirrorRoute's `flood`.
 }
 
 void FlowTranslator::destroy_pipe(const DocaFlowPipeDestroyRequest& request, Reply&) {

@@ -8,12 +8,6 @@
 namespace softdpu::flow_server {
 namespace {
 
-/// The getter of a field that is not set gives the type's default instance.
-template <class Message>
-bool is_absent(const Message& message) {
-    return &message == &Message::default_instance();
-}
-
 doca_flow_desc_field field_of(const DocaFlowActionDescField& from) {
     return {from.field_string().empty() ? nullptr : from.field_string().c_str(), from.bit_offset()};
 }
@@ -115,7 +109,6 @@ doca_flow_action_descs* RuleBuilder::descs(const DocaFlowActionDescs& from) {
 
 doca_flow_monitor* RuleBuilder::monitor(const DocaFlowMonitor& from) {
     if (is_absent(from)) return nullptr;
-    if (from.shared_mirror_id() != 0) throw_unsupported("mirrors");
     doca_flow_monitor& to = *make<doca_flow_monitor>();
     to.meter_type = same_enum(from.meter_type(), DOCA_FLOW_RESOURCE_TYPE_NON_SHARED, "meter_type");
     if (from.has_non_shared_params()) {
@@ -177,6 +170,7 @@ doca_flow_ordered_list* RuleBuilder::ordered_list(const DocaFlowOrderedList& fro
         doca_flow_ordered_list_element& element = to->elements[to->size++];
         const auto type = same_enum(from.types(i), ORDERED_LIST_ELEMENT_MONITOR, "the element's type");
         if (type == ORDERED_LIST_ELEMENT_MONITOR) {
+            if (from.elements(i).monitor().shared_mirror_id() != 0) throw_unsupported("mirrors in ordered lists");
             element.type = DOCA_FLOW_ORDERED_LIST_ELEMENT_MONITOR;
             element.monitor = monitor(from.elements(i).monitor());
             continue;

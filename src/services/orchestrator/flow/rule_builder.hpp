@@ -10,7 +10,15 @@
 
 namespace softdpu::flow_server {
 
-// These four, in headers.cpp, fill a zeroed struct with header fields.
+/// The getter of a field that is not set gives the type's default instance.
+template <class Message>
+bool is_absent(const Message& message) {
+    return &message == &Message::default_instance();
+}
+
+// These six, in headers.cpp, fill a zeroed struct with header fields.
+void fill_ip6(const google::protobuf::RepeatedField<uint32_t>& from, doca_be32_t (&to)[4], const char* name);
+void fill(const DocaFlowHeaderL4Port& from, doca_flow_header_l4_port& to);
 void fill(const DocaFlowHeaderFormat& from, doca_flow_header_format& to);
 void fill(const DocaFlowTun& from, doca_flow_tun& to);
 void fill(const DocaFlowMeta& from, doca_flow_meta& to);
@@ -32,6 +40,7 @@ public:
     doca_flow_match* entry_match(const DocaFlowMatch& from, const PipeRecord& pipe);
     doca_flow_actions* actions(const DocaFlowActions& from, const ActionShape& shape);
     doca_flow_action_descs* descs(const DocaFlowActionDescs& from);
+    /// Leaves out the mirror.
     doca_flow_monitor* monitor(const DocaFlowMonitor& from);
     doca_flow_fwd* forward(const DocaFlowFwd& from);
     doca_flow_resource_rss_cfg rss(uint32_t outer_flags, uint32_t inner_flags,

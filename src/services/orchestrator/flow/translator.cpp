@@ -20,30 +20,29 @@ void capture_line(uint32_t /*level*/, std::string_view line) {
 
 }  // namespace
 
-FlowTranslator::FlowTranslator(std::vector<doca_devinfo*> devices) : devices_(std::move(devices)) {
+std::string last_cause(softdpu::Status status) {
+    return valid_utf8(*last_error() != '\0' ? last_error() : status_name(status));
+}
+
+void forget_log() { captured_log->clear(); }
+
+FlowTranslator::FlowTranslator(std::vector<PortDevice> devices) : devices_(std::move(devices)) {
     instance_ = this;
     sdk_log().add(capture_line, {DOCA_LOG_LEVEL_CRIT, DOCA_LOG_LEVEL_WARNING});
 }
 
-void FlowTranslator::serve(const char* method, Reply& reply, const std::function<void()>& handler) {
+softdpu::Status FlowTranslator::run(const char* method, const std::function<void()>& handler, std::string& message) {
     const CallScope scope(method);
-    std::string message;
-    captured_log = &message;
-    doca_error_t status = DOCA_SUCCESS;
-    try {
+    std::string log;
+    captured_log = &log;
+    const softdpu::Status status = status_of([&] {
         const MutexLock lock(mutex_);
         handler();
-    } catch (const Error& error) {
-        status = report(error);
-    } catch (const std::bad_alloc&) {
-        status = DOCA_ERROR_NO_MEMORY;
-    }
+    });
     captured_log = nullptr;
-    reply.set_success(status == DOCA_SUCCESS);
-    reply.set_result(status);
     // The library logs some failures only the first time.
-    if (message.empty() && status != DOCA_SUCCESS) message = status_name(status);
-    if (!message.empty()) reply.set_message(valid_utf8(trimmed(message)));
+    message = log.empty() && status != DOCA_SUCCESS ? last_cause(status) : valid_utf8(trimmed(log));
+    return status;
 }
 
 }  // namespace softdpu::flow_server

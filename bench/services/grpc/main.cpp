@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-// The orchestrator beside running a program directly, and remote entries beside empty calls. All on loopback.
-// docs/performance.md has the method and the figures.
+// The orchestrator beside running a program directly, remote entries beside empty calls, and batches of entries beside
+// single ones. All on loopback. docs/performance.md has the method and the figures.
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <grpcpp/create_channel.h>
+#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -15,6 +17,7 @@
 #include "measure.hpp"
 #include "runtime/base/process.hpp"
 #include "services/orchestrator/server/sockets.hpp"
+#include "softdpu_flow_rules.grpc.pb.h"
 
 namespace softdpu::bench {
 namespace {
@@ -158,26 +161,35 @@ void set_tuple(DocaFlowMatch& match, uint32_t number) {
     outer.mutable_tcp()->mutable_l4_port()->set_dst_port(number & 0xffff);
 }
 
-void measure_entries() {
-    using Stub = DocaFlow::Stub;
-    const Server server({"doca_flow_grpc", "-g", on_loopback(kFirstPort)}, kFirstPort);
-    Stub flow(server.channel);
-    DocaOrchestration::Stub health(server.channel);
-    const auto must = [](const DocaFlowResponse& reply) {
-        expect(reply.success(), reply.message());
-        return reply.pipe_id();
-    };
-    DocaFlowCfg config;
-    config.set_queues(1);
-    config.set_mode_args("vnf,hws");
-    must(call(flow, &Stub::DocaFlowInit, config));
-    must(call(flow, &Stub::DocaFlowPortStart));
+using Stub = DocaFlow::Stub;
+
+template <class Reply>
+Reply must(Reply reply) {
+    expect(reply.success(), reply.message());
+    return reply;
+}
+
+uint64_t create_pipe(Stub& flow, DocaFlowPipeType type) {
     DocaFlowPipeCreateRequest pipe;
+    pipe.mutable_cfg()->mutable_attr()->set_type(type);
     pipe.mutable_cfg()->mutable_attr()->set_nb_flows(1 << 22);
     set_tuple(*pipe.mutable_cfg()->mutable_match(), UINT32_MAX);
     pipe.mutable_fwd()->set_type(FWD_DROP);
+    return must(call(flow, &Stub::DocaFlowPipeCreate, pipe)).pipe_id();
+}
+
+void destroy_pipe(Stub& flow, uint64_t id) {
+    DocaFlowPipeDestroyRequest request;
+    request.set_pipe_id(id);
+    must(call(flow, &Stub::DocaFlowPipeDestroy, request));
+}
+
+/// Returns the seconds that an entry takes.
+double measure_single_entries(const Server& server) {
+    Stub flow(server.channel);
+    DocaOrchestration::Stub health(server.channel);
     DocaFlowPipeAddEntryRequest entry;
-    entry.set_pipe_id(must(call(flow, &Stub::DocaFlowPipeCreate, pipe)));
+    entry.set_pipe_id(create_pipe(flow, PIPE_BASIC));
 
     uint32_t added = 0;
     const auto add = [&](size_t count) {
@@ -194,18 +206,119 @@ void measure_entries() {
     must(call(flow, &Stub::DocaFlowEntriesProcess));
     fmt::print("Entries: {:.0f} a second; empty calls: {:.0f} a second; ratio {:.2f}\n", 1 / seconds[0], 1 / seconds[1],
                seconds[1] / seconds[0]);
+    destroy_pipe(flow, entry.pipe_id());
+    return seconds[0];
+}
+
+constexpr uint32_t kBatch = 10'000;
+
+/// Spreads the rules' numbers over the addresses, so that no table gets them in order.
+uint32_t scattered(uint32_t number) { return number * 2'654'435'761U; }
+
+void fill_messages(v1::AddEntriesRequest& batch, uint64_t pipe, uint32_t first) {
+    for (uint32_t number = first; number < first + kBatch; ++number) {
+        DocaFlowPipeAddEntryRequest& entry = *batch.add_entries()->mutable_basic();
+        entry.set_pipe_id(pipe);
+        set_tuple(*entry.mutable_match(), scattered(number));
+    }
+}
+
+void add_columns(v1::Addition& rows, uint32_t first, std::initializer_list<std::string_view> fields) {
+    for (const std::string_view field : fields) {
+        v1::Column& column = *rows.add_columns();
+        column.set_field(fmt::format("match.outer.{}", field));
+        const uint32_t mask = field.ends_with("port") ? UINT16_MAX : UINT32_MAX;
+        for (uint32_t number = first; number < first + kBatch; ++number) column.add_values(scattered(number) & mask);
+    }
+}
+
+void fill_columns(v1::AddEntriesRequest& batch, uint64_t pipe, uint32_t first) {
+    v1::Addition& rows = *batch.add_entries();
+    rows.mutable_basic()->set_pipe_id(pipe);
+    set_tuple(*rows.mutable_basic()->mutable_match(), 0);
+    add_columns(rows, first, {"ip4.src_ip", "ip4.dst_ip", "tcp.l4_port.src_port", "tcp.l4_port.dst_port"});
+}
+
+/// Each rule has a source address, a destination's /24, and the destination ports from 1024 up.
+void fill_acl(v1::AddEntriesRequest& batch, uint64_t pipe, uint32_t first) {
+    v1::Addition& rows = *batch.add_entries();
+    v1::AclEntryRequest& rule = *rows.mutable_acl();
+    rule.set_pipe_id(pipe);
+    set_tuple(*rule.mutable_match(), 0);
+    set_tuple(*rule.mutable_match_mask(), UINT32_MAX);
+    rule.mutable_match()->mutable_outer()->mutable_tcp()->mutable_l4_port()->set_dst_port(htons(1024));
+    rule.mutable_match_mask()->mutable_outer()->mutable_tcp()->mutable_l4_port()->set_src_port(0);
+    rule.mutable_match_mask()->mutable_outer()->mutable_ip4()->set_dst_ip(htonl(0xffffff00));
+    add_columns(rows, first, {"ip4.src_ip", "ip4.dst_ip"});
+}
+
+/// Fills a new pipe and empties it again, five times. The times include the client's work on its messages.
+void measure_batches(const Server& server, std::string_view name, DocaFlowPipeType type, uint32_t count,
+                     void (*fill)(v1::AddEntriesRequest&, uint64_t, uint32_t), double single_seconds) {
+    Stub flow(server.channel);
+    v1::FlowRules::Stub rules(server.channel);
+    std::vector<double> adding;
+    std::vector<double> removing;
+    for (int round = 0; round < 5; ++round) {
+        const uint64_t pipe = create_pipe(flow, type);
+        std::vector<v1::RemoveEntriesRequest> removals;
+        const double start = seconds_now();
+        for (uint32_t first = 0; first < count; first += kBatch) {
+            v1::AddEntriesRequest batch;
+            fill(batch, pipe, first);
+            const v1::BatchResponse reply = must(call(rules, &v1::FlowRules::Stub::AddEntries, batch));
+            expect(reply.entry_ids_size() == kBatch, "a batch has lost entries");
+            *removals.emplace_back().mutable_entry_ids() = reply.entry_ids();
+        }
+        const double middle = seconds_now();
+        for (const auto& removal : removals) must(call(rules, &v1::FlowRules::Stub::RemoveEntries, removal));
+        adding.push_back((middle - start) / count);
+        removing.push_back((seconds_now() - middle) / count);
+        destroy_pipe(flow, pipe);
+    }
+    fmt::print("{} {}: {:.0f} added a second, {:.0f} times single calls; {:.0f} removed\n", count, name,
+               1 / median(adding), single_seconds / median(adding), 1 / median(removing));
+}
+
+void measure_python(const std::string& address) {
+    std::fflush(stdout);
+    const std::vector<std::string> command = {runtime_folder() / "../../bin/softdpu", "run", "--", PYTHON_CLIENT,
+                                              address};
+    const std::vector<char*> argv = as_argv(command);
+    pid_t pid = 0;
+    int status = 0;
+    expect(::posix_spawn(&pid, argv[0], nullptr, nullptr, argv.data(), environ) == 0 &&
+               ::waitpid(pid, &status, 0) == pid && status == 0,
+           "the Python client failed");
+}
+
+void measure_entries() {
+    const Server server({"doca_flow_grpc", "-g", on_loopback(kFirstPort)}, kFirstPort);
+    Stub flow(server.channel);
+    DocaFlowCfg config;
+    config.set_queues(1);
+    config.set_mode_args("vnf,hws");
+    must(call(flow, &Stub::DocaFlowInit, config));
+    must(call(flow, &Stub::DocaFlowPortStart));
+    const double single = measure_single_entries(server);
+    measure_batches(server, "entries as messages", PIPE_BASIC, 1'000'000, fill_messages, single);
+    measure_batches(server, "entries as columns", PIPE_BASIC, 1'000'000, fill_columns, single);
+    measure_batches(server, "ACL rules as columns", PIPE_ACL, 100'000, fill_acl, single);
+    measure_python(on_loopback(kFirstPort));
 }
 
 }  // namespace
 }  // namespace softdpu::bench
 
-int main(int argc, char**) try {
-    if (argc > 1)
-        throw std::runtime_error("it takes no arguments, and runs for about a minute on ports 23100 to 23200");
+int main(int argc, char** argv) try {
+    const std::string_view part = argc > 1 ? argv[1] : "";
+    if (argc > 2 || (argc == 2 && part != "entries" && part != "daemon"))
+        throw std::runtime_error(
+            "it takes 'entries', 'daemon' or nothing, and runs for two minutes on ports 23100 to 23200");
     ::unsetenv("SOFTDPU_PORTS");
     fmt::print("gRPC on {}\n", softdpu::bench::cpu_name());
-    softdpu::bench::measure_entries();
-    softdpu::bench::measure_daemon();
+    if (part != "daemon") softdpu::bench::measure_entries();
+    if (part != "entries") softdpu::bench::measure_daemon();
     return 0;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "softdpu_bench_grpc: %s\n", error.what());

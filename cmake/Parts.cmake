@@ -66,7 +66,7 @@ if(PKG_CONFIG_FOUND AND NOT CMAKE_CROSSCOMPILING)
     pkg_check_modules(COMPRESSORS QUIET IMPORTED_TARGET libdeflate>=1.14 liblz4>=1.9.4 libxxhash)
 endif()
 softdpu_optional_part(SOFTDPU_TLS TLS_FOUND "links between machines" "libssl-dev and pkgconf")
-softdpu_optional_part(SOFTDPU_CRYPTO CRYPTO_FOUND "the SHA and AES-GCM libraries" "libssl-dev and pkgconf")
+softdpu_optional_part(SOFTDPU_CRYPTO CRYPTO_FOUND "the SHA and AES-GCM libraries, and Flow's IPsec and PSP" "libssl-dev and pkgconf")
 softdpu_optional_part(SOFTDPU_COMPRESS COMPRESSORS_FOUND "the Compress library"
     "libdeflate-dev, liblz4-dev, libxxhash-dev and pkgconf")
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * Steers packets through pipes of rules, in VNF mode. Initialise, start and pair the ports, create pipes from the last
- * to the root, and add entries. docs/reference/flow.md is the manual. Any thread may call, and the threads of
+ * Steers packets through pipes of rules, in VNF or switch mode. Initialise, start and pair the ports, create pipes from
+ * the last to the root, and add entries. docs/reference/flow.md is the manual. Any thread may call, and the threads of
  * different queues run side by side. Rules may change while packets flow. Calls on rules give INVALID_VALUE for a
  * stopped port, a destroyed pipe or a removed entry.
  */
@@ -65,7 +65,7 @@ typedef void (*doca_flow_pipe_process_cb)(struct doca_flow_pipe* pipe, enum doca
 
 /* ---- The library */
 
-/** The kinds of resource that many entries can name by id. PSP and IPSEC_SA give NOT_SUPPORTED. */
+/** The kinds of resource that many entries can name by id. */
 enum doca_flow_shared_resource_type {
     DOCA_FLOW_SHARED_RESOURCE_METER,
     DOCA_FLOW_SHARED_RESOURCE_COUNTER,
@@ -143,13 +143,13 @@ DOCA_STABLE doca_error_t doca_flow_cfg_set_nr_acl_collisions(struct doca_flow_cf
 /** Copies the key of the RSS hash. INVALID_VALUE unless it has 40 bytes. */
 DOCA_STABLE doca_error_t doca_flow_cfg_set_rss_key(struct doca_flow_cfg* cfg, const uint8_t* key, uint32_t length);
 
-/** Would give Flow the program's own layout of its structs. NOT_SUPPORTED. */
-DOCA_STABLE SOFTDPU_ABSENT doca_error_t doca_flow_cfg_set_definitions(struct doca_flow_cfg* cfg,
-                                                                      const struct doca_flow_definitions* definitions);
+/** Copies the members that the program's match and actions structs have behind DOCA's. */
+DOCA_STABLE doca_error_t doca_flow_cfg_set_definitions(struct doca_flow_cfg* cfg,
+                                                       const struct doca_flow_definitions* definitions);
 
 /**
  * Initialises Flow for the process, from a copy of `cfg`. BAD_STATE if it is initialised already; NOT_SUPPORTED for the
- * modes "switch" and "remote_vnf"; INVALID_VALUE for any other mode without "vnf", or a number or depth of queues out
+ * mode "remote_vnf"; INVALID_VALUE for any other mode without "vnf" or "switch", or a number or depth of queues out
  * of range.
  */
 DOCA_STABLE doca_error_t doca_flow_init(struct doca_flow_cfg* cfg);
@@ -188,7 +188,7 @@ enum doca_flow_port_default_miss_type {
     DOCA_FLOW_PORT_DEFAULT_MISS_DROP
 };
 
-/** The result of a query. Only `counter` is ever filled. */
+/** The result of a query. `ipsec_sa` is for a security association: the highest number that it has sent or accepted. */
 struct doca_flow_resource_query {
     union {
         struct {
@@ -222,6 +222,9 @@ DOCA_EXPERIMENTAL doca_error_t doca_flow_port_cfg_set_nr_resources(struct doca_f
 
 /** Sets how many bytes doca_flow_port_priv_data provides; 0 by default. */
 DOCA_STABLE doca_error_t doca_flow_port_cfg_set_priv_data_size(struct doca_flow_port_cfg* cfg, uint16_t size);
+
+/** Says that the program keeps IPsec's sequence numbers itself. Actions with `sn_en` then give INVALID_VALUE. */
+DOCA_EXPERIMENTAL doca_error_t doca_flow_port_cfg_set_ipsec_sn_offload_disable(struct doca_flow_port_cfg* cfg);
 
 /** Has no effect: the arguments are for a card's driver. */
 DOCA_STABLE doca_error_t doca_flow_port_cfg_set_devargs(struct doca_flow_port_cfg* cfg, const char* devargs);
@@ -355,8 +358,8 @@ DOCA_EXPERIMENTAL doca_error_t doca_flow_port_shared_resource_set_cfg(struct doc
                                                                       struct doca_flow_shared_resource_cfg* cfg);
 
 /**
- * Reads `count` shared counters of the port into `results`. BAD_STATE unless Flow is in port mode; NOT_SUPPORTED for
- * any other type; INVALID_VALUE for an id that was not taken.
+ * Reads `count` shared counters or associations of the port into `results`. BAD_STATE unless Flow is in port mode;
+ * NOT_SUPPORTED for any other type; INVALID_VALUE for an id that was not taken.
  */
 DOCA_EXPERIMENTAL doca_error_t doca_flow_port_shared_resources_query(struct doca_flow_port* port,
                                                                      enum doca_flow_shared_resource_type type,
@@ -388,8 +391,8 @@ DOCA_STABLE doca_error_t doca_flow_shared_resources_bind(enum doca_flow_shared_r
                                                          uint32_t count, void* owner);
 
 /**
- * Reads `count` shared counters into `results`. BAD_STATE unless Flow is initialised in system mode; NOT_SUPPORTED for
- * other resource types; INVALID_VALUE for an undefined type, or an id out of range.
+ * Reads `count` shared counters or associations into `results`. BAD_STATE unless Flow is initialised in system mode;
+ * NOT_SUPPORTED for other resource types; INVALID_VALUE for an undefined type, or an id out of range.
  */
 DOCA_EXPERIMENTAL doca_error_t doca_flow_shared_resources_query(enum doca_flow_shared_resource_type type, uint32_t* ids,
                                                                 struct doca_flow_resource_query* results,
@@ -402,13 +405,16 @@ enum doca_flow_pipe_type {
     DOCA_FLOW_PIPE_BASIC,
     DOCA_FLOW_PIPE_CONTROL,
     DOCA_FLOW_PIPE_LPM,
-    DOCA_FLOW_PIPE_CT, /**< Not supported. */
+    DOCA_FLOW_PIPE_CT, /**< See doca_flow_ct.h. */
     DOCA_FLOW_PIPE_ACL,
     DOCA_FLOW_PIPE_ORDERED_LIST,
     DOCA_FLOW_PIPE_HASH
 };
 
-/** DEFAULT is for packets that arrive, and EGRESS for those that leave. The secure domains are not supported. */
+/**
+ * DEFAULT is for packets that arrive, and EGRESS for those that leave. The secure domains are the same two, with the
+ * same roots, for pipes that decrypt or encrypt.
+ */
 enum doca_flow_pipe_domain {
     DOCA_FLOW_PIPE_DOMAIN_DEFAULT,
     DOCA_FLOW_PIPE_DOMAIN_SECURE_INGRESS,
@@ -435,7 +441,7 @@ DOCA_EXPERIMENTAL doca_error_t doca_flow_pipe_cfg_set_label(struct doca_flow_pip
 /** Sets the pipe's type; BASIC by default. INVALID_VALUE for an unknown one. */
 DOCA_STABLE doca_error_t doca_flow_pipe_cfg_set_type(struct doca_flow_pipe_cfg* cfg, enum doca_flow_pipe_type type);
 
-/** Sets the pipe's domain. NOT_SUPPORTED for a secure one; INVALID_VALUE for an unknown one. */
+/** Sets the pipe's domain. INVALID_VALUE for an unknown one. */
 DOCA_STABLE doca_error_t doca_flow_pipe_cfg_set_domain(struct doca_flow_pipe_cfg* cfg,
                                                        enum doca_flow_pipe_domain domain);
 
@@ -471,7 +477,7 @@ DOCA_STABLE doca_error_t doca_flow_pipe_cfg_set_monitor(struct doca_flow_pipe_cf
 
 /**
  * Copies the lists of an ordered list pipe, which requires them. INVALID_VALUE unless there are 1 to 256, each with its
- * position as `idx` and at most 16 elements; NOT_SUPPORTED for a CRYPTO element.
+ * position as `idx` and at most 16 elements.
  */
 DOCA_STABLE doca_error_t doca_flow_pipe_cfg_set_ordered_lists(struct doca_flow_pipe_cfg* cfg,
                                                               struct doca_flow_ordered_list* const* lists,
@@ -503,8 +509,8 @@ DOCA_STABLE doca_error_t doca_flow_pipe_cfg_set_congestion_level_threshold(struc
 /**
  * Creates a pipe, which lasts until it is destroyed or its port is flushed or stopped. `fwd` is for hits, and null
  * leaves that to each entry. With a null `fwd_miss`, a miss gets the port's default on ingress, and goes to the wire on
- * egress. INVALID_VALUE for a bad rule, or a forward that leads where it may not; NOT_SUPPORTED for connection tracking
- * or crypto; ALREADY_EXIST for a second root (inferred).
+ * egress. INVALID_VALUE for a bad rule, or a forward that leads where it may not;
+ * ALREADY_EXIST for a second root (inferred).
  */
 DOCA_STABLE doca_error_t doca_flow_pipe_create(const struct doca_flow_pipe_cfg* cfg, const struct doca_flow_fwd* fwd,
                                                const struct doca_flow_fwd* fwd_miss, struct doca_flow_pipe** pipe);
@@ -537,7 +543,7 @@ DOCA_STABLE doca_error_t doca_flow_resource_query_pipe_miss(struct doca_flow_pip
 
 /**
  * Computes a hash pipe's hash: under the HASH algorithm, a packet with these fields takes the index `*hash` modulo the
- * pipe's capacity. A card's function differs. INVALID_VALUE for another type of pipe.
+ * pipe's capacity. INVALID_VALUE for another type of pipe.
  */
 DOCA_STABLE doca_error_t doca_flow_pipe_calc_hash(struct doca_flow_pipe* pipe, const struct doca_flow_match* fields,
                                                   uint32_t* hash);

@@ -6,12 +6,16 @@
 #ifndef DOCA_FLOW_CT_H_
 #define DOCA_FLOW_CT_H_
 
+#include <doca_bitfield.h>
 #include <doca_flow.h>
 
 SOFTDPU_BEGIN_DECLS
 
 struct doca_devinfo;
 struct doca_flow_ct_cfg;
+
+/** Gives the mark of a connection from the `hash.fdir.hi` of an mbuf, or 0. */
+#define DOCA_FLOW_CT_MARK_FROM_DPDK(fdir) (DOCA_BETOH32((fdir) + 1) >> 8)
 
 /** Of these, NO_AGING, NO_COUNTER and ITERATOR have an effect. The others only tune a card. */
 enum doca_flow_ct_flags {
@@ -44,7 +48,7 @@ enum doca_flow_ct_entry_flags {
 
 struct doca_flow_ct_meta {
     struct doca_flow_meta flow;
-    doca_be32_t mark;
+    doca_be32_t mark; /**< 24 bits that reach the program with each packet. */
 };
 
 struct doca_flow_ct_match4 {
@@ -129,8 +133,8 @@ DOCA_EXPERIMENTAL doca_error_t doca_flow_ct_cfg_set_connections(struct doca_flow
 
 /**
  * Says whether a direction matches inside a tunnel, which bits of one word of the metadata are its zone, and which bits
- * its actions write in a pipe that has no sets of actions. Null masks are 0. doca_flow_ct_init gives NOT_SUPPORTED for
- * a `mark`.
+ * its actions write in a pipe that has no sets of actions. Null masks are 0. With a `mark` other than 0, actions write
+ * all of the mark, in any pipe.
  */
 DOCA_EXPERIMENTAL doca_error_t doca_flow_ct_cfg_set_direction(struct doca_flow_ct_cfg* cfg, bool is_reply,
                                                               bool match_inner, const struct doca_flow_meta* zone_mask,
@@ -165,6 +169,13 @@ DOCA_EXPERIMENTAL doca_error_t doca_flow_ct_init(const struct doca_flow_ct_cfg* 
 /** Turns connection tracking off, and destroys the pipes that still do it. */
 DOCA_EXPERIMENTAL void doca_flow_ct_destroy(void);
 
+/**
+ * Gives handles for forwards that connections may have in place of their pipe's. BAD_STATE once the port has that pipe;
+ * NOT_SUPPORTED for a forward to anything but a pipe or a port, or a drop; TOO_BIG past 256.
+ */
+DOCA_EXPERIMENTAL doca_error_t doca_flow_ct_fwd_register(struct doca_flow_port* port, uint32_t count,
+                                                         struct doca_flow_fwd fwds[], uint32_t handles[]);
+
 /* ---- Connections */
 
 /**
@@ -179,8 +190,8 @@ DOCA_EXPERIMENTAL doca_error_t doca_flow_ct_entry_prepare(uint16_t queue, struct
 
 /**
  * Adds the directions that the flags name, on the queue that prepared the connection. A null reply is the origin
- * reversed, and null actions are none. A timeout of 0 never ages. AGAIN if the queue is full; NOT_SUPPORTED for a
- * forward other than 0. Flow's entry callback gets `context`.
+ * reversed, and null actions are none. A timeout of 0 never ages. A forward is from doca_flow_ct_fwd_register,
+ * or 0 for the pipe's. AGAIN if the queue is full. Flow's entry callback gets `context`.
  */
 DOCA_EXPERIMENTAL doca_error_t doca_flow_ct_add_entry(uint16_t queue, struct doca_flow_pipe* pipe, uint32_t flags,
                                                       const struct doca_flow_ct_match* origin,
@@ -190,7 +201,10 @@ DOCA_EXPERIMENTAL doca_error_t doca_flow_ct_add_entry(uint16_t queue, struct doc
                                                       uint32_t origin_fwd, uint32_t reply_fwd, uint32_t timeout_s,
                                                       void* context, struct doca_flow_pipe_entry* entry);
 
-/** Replaces the actions that are not null, and the timeout, which begins anew. Fails as doca_flow_ct_add_entry does. */
+/**
+ * Replaces the timeout, which begins anew, and the actions and the forward of each direction whose actions are not
+ * null. INVALID_VALUE for a forward without actions. Otherwise fails as doca_flow_ct_add_entry does.
+ */
 DOCA_EXPERIMENTAL doca_error_t doca_flow_ct_update_entry(uint16_t queue, struct doca_flow_pipe* pipe, uint32_t flags,
                                                          struct doca_flow_pipe_entry* entry,
                                                          const struct doca_flow_ct_actions* origin_actions,

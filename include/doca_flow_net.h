@@ -96,7 +96,7 @@ enum doca_flow_l4_type_ext {
     DOCA_FLOW_L4_TYPE_EXT_ICMP,
     DOCA_FLOW_L4_TYPE_EXT_ICMP6,
     DOCA_FLOW_L4_TYPE_EXT_TRANSPORT, /**< The ports of TCP or UDP. */
-    DOCA_FLOW_L4_TYPE_EXT_ROCE_V2    /**< Not supported. */
+    DOCA_FLOW_L4_TYPE_EXT_ROCE_V2
 };
 
 struct doca_flow_header_l4_port {
@@ -155,7 +155,7 @@ enum doca_flow_tun_type {
     DOCA_FLOW_TUN_ESP,
     DOCA_FLOW_TUN_MPLS_O_UDP,
     DOCA_FLOW_TUN_GENEVE,
-    DOCA_FLOW_TUN_PSP, /**< Not supported. */
+    DOCA_FLOW_TUN_PSP,
     DOCA_FLOW_TUN_IP_IN_IP,
     DOCA_FLOW_TUN_MAX
 };

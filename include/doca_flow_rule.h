@@ -97,7 +97,7 @@ struct doca_flow_parser_meta {
     uint16_t port_id;
     doca_be16_t random; /**< Drawn anew each time that it is read. */
     uint8_t ipsec_syndrome;
-    uint8_t ipsec_ar_syndrome;
+    uint8_t ipsec_ar_syndrome; /**< 1 for a replay, and 2 past the lifetime (inferred). */
     uint8_t psp_syndrome;
     enum doca_flow_meter_color meter_color;
     enum doca_flow_l2_meta outer_l2_type;
@@ -196,7 +196,10 @@ struct doca_flow_nat64_action {
     enum doca_flow_l3_type original_l3_type;
 };
 
-/** What a rule does to a packet, in this order: decap, pop, the fields, the descriptors, NAT64, push, encap. */
+/**
+ * What a rule does to a packet, in this order: decryption, crypto decap, decap, pop, the fields, the descriptors,
+ * NAT64, push, encap, crypto encap, encryption.
+ */
 struct doca_flow_actions {
     enum doca_flow_resource_type decap_type;
     union {
@@ -304,7 +307,7 @@ enum doca_flow_ordered_list_element_type {
     DOCA_FLOW_ORDERED_LIST_ELEMENT_ACTIONS,
     DOCA_FLOW_ORDERED_LIST_ELEMENT_MONITOR,
     DOCA_FLOW_ORDERED_LIST_ELEMENT_NAT64,
-    DOCA_FLOW_ORDERED_LIST_ELEMENT_CRYPTO /**< Not supported. */
+    DOCA_FLOW_ORDERED_LIST_ELEMENT_CRYPTO
 };
 
 struct doca_flow_ordered_list_element {

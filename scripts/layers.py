@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 
 LAYERS = ["runtime", "libs", "releases", "services", "tools"]
-RUNTIME = ["base", "diag", "device", "link", "netdev", "core"]
+RUNTIME = ["base", "diag", "cipher", "device", "link", "netdev", "core"]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 FLOW_API = ["api", "dpa"]
 SOURCES = ["*.c", "*.h", "*.cpp", "*.hpp"]

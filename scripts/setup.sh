@@ -12,7 +12,7 @@ declare -A debian_packages=(
     [bench]="ucx-utils libopenmpi-dev openmpi-bin iperf3 libbpf1 libcap-ng0 libunbound8 libxdp1 make python3"
     [test]="libgtest-dev libgmock-dev librapidcheck-dev g++-aarch64-linux-gnu qemu-user python3-pytest iproute2
             clang-19 libclang-rt-19-dev make libedit2 libxml2 libz3-4 libopenmpi-dev openmpi-bin
-            libmpich-dev mpich gfortran python3-mpi4py python3-scapy python3-yaml python3-prometheus-client
+            libmpich-dev mpich gfortran python3-mpi4py python3-scapy python3-cryptography python3-yaml python3-prometheus-client
             iputils-ping tcpdump openssl lz4 git groff-base procps dpdk-dev"
     [package]="dpkg-dev libopenmpi-dev libmpich-dev"
     [openmp]="clang-19 clang-tools-19"

@@ -29,6 +29,7 @@ MAY_BE_NULL = re.compile("|".join([
     r"doca_flow_\w+\.(fwd|fwd_miss)|doca_flow_port_switch_get\.port|doca_flow_mpls_label_decode\.(?!mpls).*",
     r"doca_flow_ct_\w+\.(\w+_mask|(origin|reply)\w*|found|entry_flags|last_hit_s|room)",
     r"doca_flow_port_cfg_set_dev(_rep)?\.(dev|representor)",
+    r"doca_flow_custom_header_graph_arc_set_(src|dst)\.custom",
     r"doca_flow_pipe_resize\.on_\w+",
     r"softdpu_flow_\w+\.(sink|cookie|watcher)",
     r"softdpu_dpa_thread_\w+\.(argument|result)",

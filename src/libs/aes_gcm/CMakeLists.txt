@@ -2,10 +2,6 @@
 softdpu_add_doca_library(doca_aes_gcm HEAVY
     DESCRIPTION "DOCA AES-GCM"
     HEADERS doca_aes_gcm.h
-    SOURCES api/aes_gcm.cpp aes_gcm.cpp iv_history.cpp key.cpp openssl_cipher.cpp
+    SOURCES api/aes_gcm.cpp aes_gcm.cpp iv_history.cpp key.cpp
     REQUIRES doca_common
-    LIBRARIES PkgConfig::CRYPTO)
-if(SOFTDPU_IPSEC_MB)
-    target_sources(doca_aes_gcm_objects PRIVATE ipsec_mb_cipher.cpp)
-    target_link_libraries(doca_aes_gcm_objects PUBLIC ipsec_mb)
-endif()
+    LIBRARIES softdpu_gcm_ciphers)

@@ -30,8 +30,7 @@ Status GcmKey::create(const void* raw, uint32_t type, bool fast, std::atomic<uin
     SOFTDPU_TRY(check_key_type(type));
     const std::span bytes(static_cast<const uint8_t*>(raw), type == DOCA_AES_GCM_KEY_128 ? 16 : 32);
     std::unique_ptr<GcmCipher> cipher;
-    if (fast && may_bypass_openssl(bytes.size())) cipher = make_ipsec_mb_cipher(bytes);
-    if (cipher == nullptr) SOFTDPU_TRY(make_openssl_cipher(bytes, cipher));
+    SOFTDPU_TRY(fast ? make_fastest_cipher(bytes, cipher) : make_openssl_cipher(bytes, cipher));
     uint64_t digest = 0;
     SOFTDPU_TRY(make_digest(*cipher, digest));
     key = new GcmKey(std::move(cipher), digest, key_count);

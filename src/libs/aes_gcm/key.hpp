@@ -6,9 +6,9 @@
 #include <atomic>
 #include <span>
 
-#include "libs/aes_gcm/cipher.hpp"
 #include "runtime/base/api.hpp"
 #include "runtime/base/weak_ref.hpp"
+#include "runtime/cipher/gcm_cipher.hpp"
 
 namespace softdpu::aes_gcm {
 class GcmKey;

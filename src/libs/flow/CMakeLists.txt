@@ -1,12 +1,16 @@
 softdpu_add_doca_library(doca_flow
     DESCRIPTION "DOCA Flow"
-    HEADERS doca_flow.h doca_flow_ct.h softdpu/flow.h
+    HEADERS doca_flow.h doca_flow_crypto.h doca_flow_ct.h softdpu/flow.h
+            doca_flow_custom_header.h doca_flow_custom_header_graph.h doca_flow_definitions.h
             doca_flow_external_action_index_selector.h doca_flow_external_action_memory.h
             doca_flow_tune_server.h softdpu/flow_dpa.h
     SOURCES api/config.cpp api/entry.cpp api/external.cpp api/library.cpp api/packets.cpp api/pipe.cpp api/port.cpp
             api/resource.cpp api/tune.cpp api/tunnel.cpp api/lower/actions.cpp api/lower/encap.cpp api/lower/entry.cpp
             api/lower/forward.cpp api/lower/match.cpp api/lower/members.cpp api/lower/pipe.cpp api/lower/resources.cpp
             api/lower/tracking.cpp api/tracking.cpp inspect/graph.cpp inspect/inspector.cpp
+            api/crypto.cpp api/custom_header.cpp api/custom_header_graph.cpp api/definitions.cpp api/lower/crypto.cpp
+            api/lower/crypto_actions.cpp crypto/cipher.cpp crypto/envelope.cpp crypto/esp.cpp crypto/psp.cpp
+            packet/parse_graph.cpp
             action/execute.cpp action/meter.cpp action/program.cpp action/resource.cpp action/rss.cpp
             engine/datapath.cpp engine/library.cpp engine/pipe.cpp engine/pipe_entries.cpp engine/port.cpp
             engine/pipe_resize.cpp engine/queue.cpp engine/trace.cpp packet/edit.cpp packet/field.cpp packet/parse.cpp
@@ -25,6 +29,9 @@ if(SOFTDPU_SANITIZE STREQUAL thread)
     target_compile_definitions(doca_flow_objects PRIVATE SOFTDPU_SANITIZE_THREAD)
 endif()
 add_subdirectory(dpa)
+if(SOFTDPU_CRYPTO)
+    add_dependencies(doca_flow softdpu_cipher)
+endif()
 if(SOFTDPU_PCAP)
     add_dependencies(doca_flow softdpu_pcap)
 endif()

@@ -76,9 +76,9 @@ constinit const Setting kThreads{
     "SOFTDPU_THREADS", kNumber, "Engine threads; 0 runs tasks inside doca_pe_progress", "0", {}, 256};
 constinit const Setting kEcKernel{"SOFTDPU_EC_KERNEL", kChoice,
                                   "The erasure coding kernel; auto is the fastest that the CPU has", "auto", kKernels};
-constinit const Setting kCodecs{"SOFTDPU_CODECS", kChoice,
-                                "The code behind SHA, AES-GCM and deflate; portable is OpenSSL and libdeflate alone",
-                                "auto", kCodecChoices};
+constinit const Setting kCodecs{
+    "SOFTDPU_CODECS", kChoice,
+    "The code behind SHA, AES-GCM, IPsec and deflate; portable is OpenSSL and libdeflate alone", "auto", kCodecChoices};
 constinit const Setting kPorts{"SOFTDPU_PORTS", kText,
                                "For each port or behind DEVICE=, with commas between: none, tap, tap:NAME, if:NAME, "
                                "pcap:IN:OUT, memory:NAME or peer"};

@@ -146,16 +146,7 @@ TEST(FlowRefusal, RunningOutOfCounters) {
     rig.add(pipe, {.match = match_destination(3)});
 }
 
-TEST(FlowRefusal, WhatComesLaterIsNotSupported) {
-    {
-        Rig rig;
-        const auto absent = DOCA_ERROR_NOT_SUPPORTED;
-        refused(rig.try_pipe({.domain = DOCA_FLOW_PIPE_DOMAIN_SECURE_INGRESS}), absent);
-        auto crypto = zeroed<Actions>();
-        crypto.has_crypto_encap = true;
-        refused(rig.try_pipe({.actions = {crypto}}), absent, {"crypto"});
-        refused(rig.try_pipe({.match = match_on(DOCA_FLOW_L3_TYPE_IP4, DOCA_FLOW_L4_TYPE_EXT_ROCE_V2)}), absent);
-    }
+TEST(FlowRefusal, TheRemoteVnfMode) {
     doca_flow_cfg* cfg = nullptr;
     ok(doca_flow_cfg_create(&cfg));
     ok(doca_flow_cfg_set_pipe_queues(cfg, 1));

@@ -51,6 +51,10 @@ protected:
                                                 ok(doca_flow_ct_init(cfg));
                                                 ok(doca_flow_ct_cfg_destroy(cfg));
                                             }});
+        make_pipes(std::move(actions));
+    }
+
+    void make_pipes(std::vector<Actions> actions = {}) {
         pipe = rig->pipe({.type = DOCA_FLOW_PIPE_CT,
                           .root = false,
                           .actions = std::move(actions),
@@ -92,6 +96,37 @@ protected:
     std::unique_ptr<Rig> rig;
     Pipe* pipe = nullptr;
 };
+
+TEST_F(FlowTracking, GivesEachDirectionItsRegisteredForward) {
+    start();
+    std::array fwds{to_port(0), forward(DOCA_FLOW_FWD_DROP)};
+    uint32_t handles[2] = {};
+    const auto enlist = [&] { return doca_flow_ct_fwd_register(rig->ports[0], 2, fwds.data(), handles); };
+    refused(enlist(), DOCA_ERROR_BAD_STATE, {"before pipe"});
+    doca_flow_port_pipes_flush(rig->ports[0]);
+    ok(enlist());
+    make_pipes();
+
+    const doca_flow_ct_match origin = from_client(1);
+    Entry* entry = nullptr;
+    ok(doca_flow_ct_entry_prepare(kQueue, pipe, DOCA_FLOW_CT_ENTRY_FLAGS_ALLOC_ON_MISS, &origin, 0, nullptr, 0, &entry,
+                                  nullptr));
+    const auto add = [&](uint32_t handle) {
+        return doca_flow_ct_add_entry(kQueue, pipe, kBoth, &origin, nullptr, nullptr, nullptr, handle, 0, 0, this,
+                                      entry);
+    };
+    refused(add(9), DOCA_ERROR_INVALID_VALUE, {"forward 9"});
+    ok(add(handles[0]));
+    EXPECT_EQ(rig->fate(request_of(1)), "wire 0");
+    EXPECT_EQ(rig->fate(reply_to(1)), "wire 1");
+    const auto none = zeroed<doca_flow_ct_actions>();
+    refused(doca_flow_ct_update_entry(kQueue, pipe, 0, entry, nullptr, nullptr, 0, handles[1], 0),
+            DOCA_ERROR_INVALID_VALUE, {"needs its actions"});
+    ok(doca_flow_ct_update_entry(kQueue, pipe, 0, entry, nullptr, &none, 0, handles[1], 0));
+    EXPECT_EQ(rig->fate(request_of(1)), "wire 0");
+    EXPECT_EQ(rig->fate(reply_to(1)), "none");
+    process();
+}
 
 TEST_F(FlowTracking, AgreesWithAPlainSetOfConnections) {
     start();

@@ -31,7 +31,8 @@ EditResult ActionProgram::run(Packet& packet, const ActionData& data, Counter& h
             rewrite.finish();
             if (spec.actions[step.action].kind == ActionSpec::Kind::kRecount)
                 hits.add({0, uint64_t{packet.length} - counted});
-            if (const EditResult result = run_other(step.action, packet, data, batch); result != EditResult::kDone)
+            const EditResult result = run_other(step.action, packet, data, batch);
+            if (result != EditResult::kDone && (result != EditResult::kSyndrome || batch.stops_at_syndrome))
                 return result;
             if (&step != &steps_.back()) packet.refresh();
             continue;
@@ -73,6 +74,18 @@ EditResult ActionProgram::run_other(size_t action, Packet& packet, const ActionD
             return encap(packet, header_of(action, data));
         case kNat64:
             return translate_nat64(packet, own.value != 0);
+        case kWrap:
+            return wrap(packet, own.envelope, header_of(action, data));
+        case kUnwrap:
+            return unwrap(packet, own.envelope, header_of(action, data));
+        case kEncryptEsp:
+            return static_cast<AssociationResource&>(resource_of(action, data)).get().encrypt(packet, own.value != 0);
+        case kDecryptEsp:
+            return static_cast<AssociationResource&>(resource_of(action, data)).get().decrypt(packet, own.value != 0);
+        case kEncryptPsp:
+            return static_cast<PspResource&>(resource_of(action, data)).get().encrypt(packet);
+        case kDecryptPsp:
+            return static_cast<PspReceiver&>(resource_of(action, data)).decrypt(packet);
         case kCount:
             batch.counters.add(static_cast<CounterResource&>(resource_of(action, data)).counter, count_of(packet));
             break;

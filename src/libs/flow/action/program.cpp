@@ -13,10 +13,7 @@ using Kind = ActionSpec::Kind;
 
 constexpr size_t kPointerWords = sizeof(void*) / sizeof(uint32_t);
 
-bool takes_resource(const ActionSpec& action) {
-    return action.kind == Kind::kCount || action.kind == Kind::kMeter ||
-           ((action.kind == Kind::kEncap || action.kind == Kind::kDecap) && !action.has_own_header);
-}
+bool takes_resource(const ActionSpec& action) { return action.kind >= Kind::kDecap && !action.has_own_header; }
 
 bool is_one_word(Slice slice) { return slice.first % 32 + slice.width <= 32; }
 
@@ -27,6 +24,13 @@ bool may_coincide(HeaderId a, HeaderId b) {
 }
 
 }  // namespace
+
+const char* name_of(ActionSpec::Kind kind) {
+    return std::array{
+        "set",          "copy",        "add",         "pop VLAN",    "push VLAN",  "decap",
+        "encap",        "NAT64",       "count",       "count",       "meter",      "crypto encap",
+        "crypto decap", "encrypt ESP", "decrypt ESP", "encrypt PSP", "decrypt PSP"}[static_cast<size_t>(kind)];
+}
 
 ActionProgram::ActionProgram(ActionSetSpec described, bool has_selector, bool is_entrys_own)
     : spec(std::move(described)), parameters_(spec.actions.size()), is_entrys_own_(is_entrys_own) {
@@ -189,9 +193,7 @@ std::string ActionProgram::describe(const ActionData& data) const {
         } else if (action.kind == Kind::kPush) {
             text += fmt::format("push VLAN {}", static_cast<uint32_t>(value_of(i, data)) & 0xFFF);
         } else {
-            constexpr const char* kNames[] = {"",      "",      "",      "pop VLAN", "",     "decap",
-                                              "encap", "NAT64", "count", "count",    "meter"};
-            text += kNames[static_cast<size_t>(action.kind)];
+            text += name_of(action.kind);
         }
     }
     return text;

@@ -12,6 +12,8 @@ namespace softdpu::flow {
 
 class ActionProgram;
 
+const char* name_of(ActionSpec::Kind kind);
+
 /// An entry's values for a program, and its forward. The words follow in memory. It holds references to the resources
 /// among them, until `release`. Immutable once packets can reach it, and may be copied as bytes.
 struct ActionData {
@@ -46,6 +48,8 @@ struct ActionBatch {
     CounterBatch counters;
     /// 0 until a meter reads the clock.
     int64_t now = 0;
+    /// Whether a packet that gets a syndrome skips the rest of its actions, with the result kSyndrome.
+    bool stops_at_syndrome = false;
 };
 
 class ActionProgram {

@@ -10,18 +10,24 @@ Ref<RefCounted> make_resource(ResourceKind kind) {
     if (kind == kCounterResource) return Ref<RefCounted>(new CounterResource);
     if (kind == kMeterResource) return Ref<RefCounted>(new MeterResource);
     if (kind == kRssResource) return Ref<RefCounted>(new RssResource);
+    if (kind == kPspResource) return Ref<RefCounted>(new PspResource);
+    if (kind == kAssociationResource) return Ref<RefCounted>(new AssociationResource);
     return Ref<RefCounted>(new EncapResource);
 }
 
 bool is_configured(ResourceKind kind, const RefCounted& resource) {
     if (kind == kMeterResource) return static_cast<const MeterResource&>(resource).is_configured();
     if (kind == kRssResource) return static_cast<const RssResource&>(resource).is_configured();
+    if (kind == kPspResource) return static_cast<const PspResource&>(resource).is_configured();
+    if (kind == kAssociationResource) return static_cast<const AssociationResource&>(resource).is_configured();
     return kind == kCounterResource || static_cast<const EncapResource&>(resource).is_configured();
 }
 
 }  // namespace
 
-const char* name_of(ResourceKind kind) { return std::array{"meter", "counter", "RSS", "encap", "decap"}[kind]; }
+const char* name_of(ResourceKind kind) {
+    return std::array{"meter", "counter", "RSS", "PSP key", "encap", "decap", "IPsec SA"}[kind];
+}
 
 ResourcePool::ResourcePool(const Counts& allowed, const Counts* ids, const netdev::RssKey& key, size_t queues)
     : toeplitz(std::make_shared<netdev::Toeplitz>(key)), program_picks_(ids != nullptr) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Counters, meters, RSS and tunnel headers that rules refer to, and the quotas on them.
+// Counters, meters, RSS, tunnel headers and keys that rules refer to, and the quotas on them.
 #pragma once
 
 #include <array>
@@ -9,6 +9,8 @@
 #include "libs/flow/action/counter.hpp"
 #include "libs/flow/action/meter.hpp"
 #include "libs/flow/action/rss.hpp"
+#include "libs/flow/crypto/esp.hpp"
+#include "libs/flow/crypto/psp.hpp"
 #include "libs/flow/packet/edit.hpp"
 #include "libs/flow/sync/quota.hpp"
 #include "libs/flow/sync/ref.hpp"
@@ -20,8 +22,10 @@ enum ResourceKind : uint8_t {
     kMeterResource,
     kCounterResource,
     kRssResource,
+    kPspResource,
     kEncapResource,
     kDecapResource,
+    kAssociationResource,
     kResourceKinds
 };
 
@@ -51,8 +55,11 @@ public:
     }
 
 private:
-    void drop(const Config* config) const {
-        if (config != &first_) delete config;
+    void drop(const Config* config) {
+        if (config != &first_) return delete config;
+        // A key that was replaced must not linger.
+        std::destroy_at(&first_);
+        std::construct_at(&first_);
     }
 
     std::atomic<const Config*> current_{nullptr};
@@ -62,6 +69,8 @@ private:
 using MeterResource = Configured<Meter>;
 using RssResource = Configured<Rss>;
 using EncapResource = Configured<EncapHeader>;
+using AssociationResource = Configured<SecurityAssociation>;
+using PspResource = Configured<PspSender>;
 
 /// The resource quotas of the library or of a port, and the shared resources by id. `take`, `give_back` and `find` need
 /// the rule lock shared, and the rest need it exclusively.

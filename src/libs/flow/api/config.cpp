@@ -5,16 +5,20 @@ namespace softdpu::flow {
 namespace {
 
 Status copy_element(const doca_flow_ordered_list_element& given, ActionElement& element) {
-    if (number_of(given.type) > DOCA_FLOW_ORDERED_LIST_ELEMENT_NAT64) {
-        return fail(DOCA_ERROR_NOT_SUPPORTED, "softdpu has no ordered list elements of type {}", number_of(given.type));
-    }
+    SOFTDPU_TRY(check_enum("an element's type", given.type, DOCA_FLOW_ORDERED_LIST_ELEMENT_CRYPTO));
+    element.type = given.type;
     if (given.type == DOCA_FLOW_ORDERED_LIST_ELEMENT_ACTIONS)
         return element.copy_actions(given.actions, given.actions_mask, given.action_descs);
     if (given.monitor == nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "an ordered list's element is null");
     if (given.type == DOCA_FLOW_ORDERED_LIST_ELEMENT_MONITOR) {
         element.monitor = *given.monitor;
+    } else if (given.type == DOCA_FLOW_ORDERED_LIST_ELEMENT_CRYPTO) {
+        doca_flow_actions& actions = element.actions.emplace();
+        actions.has_crypto_encap = given.crypto->has_crypto_encap;
+        actions.crypto_encap = given.crypto->crypto_encap;
+        actions.crypto = given.crypto->crypto;
     } else {
-        element.actions.emplace(doca_flow_actions{}).nat64 = *given.nat64;
+        element.actions.emplace().nat64 = *given.nat64;
     }
     return DOCA_SUCCESS;
 }

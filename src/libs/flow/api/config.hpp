@@ -25,6 +25,8 @@ struct FlowConfig : doca_flow_cfg {
         defaults.queue_depth = 512;
         return defaults;
     }();
+    /// The members that definitions add.
+    std::vector<Member> defined;
     doca_flow_entry_process_cb on_entry = nullptr;
     doca_flow_pipe_process_cb on_pipe = nullptr;
 };
@@ -47,8 +49,8 @@ struct PipeConfig : doca_flow_pipe_cfg {
     /// Its kind is set when the pipe is created.
     PipeSpec spec;
     doca_flow_pipe_type type = DOCA_FLOW_PIPE_BASIC;
-    std::optional<doca_flow_match> match;
-    std::optional<doca_flow_match> mask;
+    std::optional<Extended<doca_flow_match>> match;
+    std::optional<Extended<doca_flow_match>> mask;
     std::optional<doca_flow_monitor> monitor;
     std::vector<ActionElement> actions;
     std::vector<std::vector<ActionElement>> lists;

@@ -101,15 +101,14 @@ doca_error_t doca_flow_cfg_set_rss_key(doca_flow_cfg* cfg, const uint8_t* key, u
     });
 }
 
-doca_error_t doca_flow_cfg_set_definitions(doca_flow_cfg* cfg, const doca_flow_definitions* definitions) {
-    return api(NON_NULL(cfg, definitions), [] { return unsupported("Flow's definitions and custom headers"); });
-}
-
 doca_error_t doca_flow_init(doca_flow_cfg* cfg) {
     return locked(NON_NULL(cfg), [&](Lock& /*lock*/) {
         LibrarySpec spec = lower_library(self(cfg));
         SOFTDPU_TRY(read_mode(self(cfg).mode, spec.mode));
-        return FlowLibrary::get().init(std::move(spec));
+        SOFTDPU_TRY(FlowLibrary::get().init(std::move(spec)));
+        define_members(self(cfg).defined);
+        for (size_t number = 0; number < kSamples; ++number) reshape_members(sample_field(number));
+        return DOCA_SUCCESS;
     });
 }
 

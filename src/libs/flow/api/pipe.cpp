@@ -42,9 +42,9 @@ doca_error_t doca_flow_pipe_cfg_set_type(doca_flow_pipe_cfg* cfg, doca_flow_pipe
 doca_error_t doca_flow_pipe_cfg_set_domain(doca_flow_pipe_cfg* cfg, doca_flow_pipe_domain domain) {
     return api(NON_NULL(cfg), [&] {
         SOFTDPU_TRY(check_enum("the domain", domain, DOCA_FLOW_PIPE_DOMAIN_SECURE_EGRESS));
-        if (domain != DOCA_FLOW_PIPE_DOMAIN_DEFAULT && domain != DOCA_FLOW_PIPE_DOMAIN_EGRESS)
-            return unsupported("the secure domains");
-        self(cfg).spec.domain = domain == DOCA_FLOW_PIPE_DOMAIN_EGRESS ? Domain::kEgress : Domain::kIngress;
+        self(cfg).spec.domain = domain >= DOCA_FLOW_PIPE_DOMAIN_EGRESS ? Domain::kEgress : Domain::kIngress;
+        self(cfg).spec.is_secure =
+            domain == DOCA_FLOW_PIPE_DOMAIN_SECURE_INGRESS || domain == DOCA_FLOW_PIPE_DOMAIN_SECURE_EGRESS;
         return DOCA_SUCCESS;
     });
 }
@@ -57,8 +57,9 @@ FLOW_SETTER_SHIM(doca_flow_pipe_cfg, user_ctx, void*, context)
 doca_error_t doca_flow_pipe_cfg_set_match(doca_flow_pipe_cfg* cfg, const doca_flow_match* match,
                                           const doca_flow_match* match_mask) {
     return api(NON_NULL(cfg), [&] {
-        self(cfg).match = copy_of(match);
-        self(cfg).mask = copy_of(match_mask);
+        using Copy = std::optional<Extended<doca_flow_match>>;
+        self(cfg).match = match != nullptr ? Copy(std::in_place, match) : std::nullopt;
+        self(cfg).mask = match_mask != nullptr ? Copy(std::in_place, match_mask) : std::nullopt;
     });
 }
 

@@ -23,6 +23,9 @@ public:
     std::vector<uint8_t> private_data;
     bool counts_default_misses = false;
     bool offloads_sequence_numbers = true;
+    const Ref<PspReceiver> psp_receiver{new PspReceiver};
+    /// Those that connections may have. A handle is an index, plus 1.
+    std::vector<doca_flow_fwd> connection_forwards;
 
     // For the DPA provider.
     const DpaOps& dpa_ops;

@@ -31,12 +31,17 @@ Status query_shared(ApiCall call, doca_flow_port* port, const doca_flow_shared_r
                     doca_flow_resource_query* results, uint32_t count) {
     return shared(call, [&](QueueLock& /*lock*/) {
         return in_pool(port, type, [&](ResourcePool& pool, ResourceKind kind) {
-            if (kind != kCounterResource)
+            if (kind != kCounterResource && kind != kAssociationResource)
                 return fail(DOCA_ERROR_NOT_SUPPORTED, "a shared {} has nothing to query", name_of(kind));
             for (const uint32_t id : std::span(ids, count)) {
                 RefCounted* resource = nullptr;
                 SOFTDPU_TRY(pool.find(kind, id, resource));
-                fill_query(static_cast<CounterResource*>(resource)->counter.read(), *results++);
+                if (kind == kCounterResource) {
+                    fill_query(static_cast<CounterResource*>(resource)->counter.read(), *results++);
+                } else {
+                    (results++)->ipsec_sa.current_sn =
+                        static_cast<AssociationResource*>(resource)->get().current_number();
+                }
             }
             return DOCA_SUCCESS;
         });

@@ -57,10 +57,6 @@ Status check_added(const Connection& connection) {
     return fail(DOCA_ERROR_BAD_STATE, "the connection is only prepared; call doca_flow_ct_add_entry");
 }
 
-Status check_forwards(uint32_t origin, uint32_t reply) {
-    return origin == 0 && reply == 0 ? DOCA_SUCCESS : unsupported("a connection's own forward");
-}
-
 /// Both null gives no tuples.
 std::array<std::optional<Tuple>, kDirections> lower_tuples(uint32_t flags, const doca_flow_ct_match* origin,
                                                            const doca_flow_ct_match* reply) {
@@ -156,6 +152,27 @@ void doca_flow_ct_destroy() {
         cleaning_up(NON_NULL(), [](Lock& lock) { return FlowLibrary::get().stop_tracking(lock), DOCA_SUCCESS; });
 }
 
+doca_error_t doca_flow_ct_fwd_register(doca_flow_port* port, uint32_t count, doca_flow_fwd fwds[], uint32_t handles[]) {
+    return with_port(NON_NULL(port, fwds, handles), port, [&](ApiPort& given) {
+        ApiPort& own = api_port(given.proxy());
+        if (const Pipe* pipe = own.tracking_pipe())
+            return fail(DOCA_ERROR_BAD_STATE, "forwards must be registered before {} is created", pipe->title);
+        if (constexpr size_t kMost = 256; own.connection_forwards.size() + count > kMost)
+            return fail(DOCA_ERROR_TOO_BIG, "a port may have {} forwards for connections", kMost);
+        for (const doca_flow_fwd& fwd : std::span(fwds, count)) {
+            const uint32_t type = number_of(fwd.type);
+            if (type != DOCA_FLOW_FWD_PIPE && type != DOCA_FLOW_FWD_PORT && type != DOCA_FLOW_FWD_DROP)
+                return fail(DOCA_ERROR_NOT_SUPPORTED, "fwd.type is {}; it must be PIPE, PORT or DROP", type);
+            if (type == DOCA_FLOW_FWD_PIPE) SOFTDPU_TRY(check_pipe(fwd.next_pipe));
+        }
+        for (const doca_flow_fwd& fwd : std::span(fwds, count)) {
+            own.connection_forwards.push_back(fwd);
+            *handles++ = static_cast<uint32_t>(own.connection_forwards.size());
+        }
+        return DOCA_SUCCESS;
+    });
+}
+
 doca_error_t doca_flow_ct_entry_prepare(uint16_t queue, doca_flow_pipe* pipe, uint32_t flags,
                                         const doca_flow_ct_match* origin, uint32_t origin_hash,
                                         const doca_flow_ct_match* reply, uint32_t reply_hash,
@@ -191,7 +208,6 @@ doca_error_t doca_flow_ct_add_entry(uint16_t queue, doca_flow_pipe* pipe, uint32
                                     uint32_t timeout_s, void* context, doca_flow_pipe_entry* entry) {
     return with_connection(
         NON_NULL(pipe, entry), pipe, queue, entry, [&](ApiPipe& own, PipeTracking& tracking, Connection& connection) {
-            SOFTDPU_TRY(check_forwards(origin_fwd, reply_fwd));
             if (connection.state != ConnectionState::kPrepared)
                 return fail(DOCA_ERROR_ALREADY_EXIST, "the connection has been added already");
             if ((flags & (DOCA_FLOW_CT_ENTRY_FLAGS_DIR_ORIGIN | DOCA_FLOW_CT_ENTRY_FLAGS_DIR_REPLY)) == 0)
@@ -204,6 +220,7 @@ doca_error_t doca_flow_ct_add_entry(uint16_t queue, doca_flow_pipe* pipe, uint32
                 SOFTDPU_TRY(check_tuple(tracking, direction, tuples[direction]));
                 directions[direction].tuple = tuples[direction];
                 SOFTDPU_TRY(own.lower_direction(direction, direction == 0 ? origin_actions : reply_actions,
+                                                direction == 0 ? origin_fwd : reply_fwd,
                                                 directions[direction].actions));
             }
             connection.context = context;
@@ -219,17 +236,20 @@ doca_error_t doca_flow_ct_update_entry(uint16_t queue, doca_flow_pipe* pipe, uin
                                        doca_flow_pipe_entry* entry, const doca_flow_ct_actions* origin_actions,
                                        const doca_flow_ct_actions* reply_actions, uint32_t origin_fwd,
                                        uint32_t reply_fwd, uint32_t timeout_s) {
-    return with_connection(NON_NULL(pipe, entry), pipe, queue, entry,
-                           [&](ApiPipe& own, PipeTracking& tracking, const Connection& connection) {
-                               SOFTDPU_TRY(check_forwards(origin_fwd, reply_fwd));
-                               SOFTDPU_TRY(check_added(connection));
-                               Tracker::Directions directions;
-                               if (origin_actions != nullptr)
-                                   SOFTDPU_TRY(own.lower_direction(0, origin_actions, directions[0].actions));
-                               if (reply_actions != nullptr)
-                                   SOFTDPU_TRY(own.lower_direction(1, reply_actions, directions[1].actions));
-                               return tracking.tracker.update(connection_of(entry), directions, timeout_s);
-                           });
+    return with_connection(
+        NON_NULL(pipe, entry), pipe, queue, entry,
+        [&](ApiPipe& own, PipeTracking& tracking, const Connection& connection) {
+            if ((origin_actions == nullptr && origin_fwd != 0) || (reply_actions == nullptr && reply_fwd != 0))
+                return fail(DOCA_ERROR_INVALID_VALUE,
+                            "a direction that gets a forward needs its actions too, or ones of the type NONE");
+            SOFTDPU_TRY(check_added(connection));
+            Tracker::Directions directions;
+            if (origin_actions != nullptr)
+                SOFTDPU_TRY(own.lower_direction(0, origin_actions, origin_fwd, directions[0].actions));
+            if (reply_actions != nullptr)
+                SOFTDPU_TRY(own.lower_direction(1, reply_actions, reply_fwd, directions[1].actions));
+            return tracking.tracker.update(connection_of(entry), directions, timeout_s);
+        });
 }
 
 doca_error_t doca_flow_ct_rm_entry(uint16_t queue, doca_flow_pipe* pipe, uint32_t /*flags*/,

@@ -40,7 +40,7 @@ uint64_t Burst::frames_in(Batch batch) const { return has_offloads_ ? sum_of(bat
 bool Burst::parse_unusual(Packet* packet, Port& port, bool from_program) {
     const Batch own(&packet, 1);
     const uint32_t longest = packet->offload != nullptr ? netdev::kMaxUnsegmented : kMaxFrame;
-    trace(own, "port {} {} ", port.id, from_program ? "transmits" : "receives");
+    if (tracer_ != nullptr) trace(own, "{} {} ", describe(port), from_program ? "transmits" : "receives");
     if (packet->length < kEthLength || packet->length > longest || packet->data == nullptr) {
         packet->offload = nullptr;
         trace(own, "{} bytes\n", packet->length);
@@ -58,7 +58,7 @@ void Burst::run(Port& port, bool from_program, std::span<const netdev::Frame> fr
     for (const netdev::Frame& frame : frames) __builtin_prefetch(frame.data);
     tracer_ = current_tracer;
     count_ = frames.size();
-    has_offloads_ = has_unparsed_ = false;
+    has_offloads_ = has_unparsed_ = has_custom_graph_ = false;
     const uint32_t longest_plain = tracer_ == nullptr ? kMaxFrame : 0;
     const uint32_t port_word = htobe32(uint32_t{port.id} << 16);
     Packet* batch[kBurst];
@@ -68,9 +68,11 @@ void Burst::run(Port& port, bool from_program, std::span<const netdev::Frame> fr
         Slot& packet = slots_[i];
         packet.port = nullptr;
         packet.hash = packet.queue = 0;
-        std::memset(packet.metadata, 0, 48);
+        std::memset(packet.metadata, 0, Packet::kMetadataOffsets[kParsed - kMeta]);
         store32(packet.metadata_bytes(kMeta), frame.meta);
         store_word(packet.metadata_bytes(kParsed) + kPortId, port_word);
+        store_word(packet.metadata_bytes(kParsed) + kIpsecSyndrome, 0);
+        packet.graph = nullptr;
         packet.room = frame.headroom;
         packet.offload = frame.offload;
         packet.data = frame.data;
@@ -112,6 +114,16 @@ void Burst::send_into_switch(Batch batch, Place place) {
 void Burst::refresh(Batch batch) const {
     if (!has_unparsed_) return;
     for (Packet* packet : batch) packet->refresh();
+}
+
+void Burst::use_graph(Batch batch, const ParseGraph* graph) {
+    has_custom_graph_ = true;
+    for (Packet* packet : batch) {
+        if (std::exchange(packet->graph, graph) == graph) continue;
+        packet->parse();
+        if (tracer_ != nullptr && graph != nullptr)
+            trace({&packet, 1}, "  with custom headers: {}\n", summary_of(*packet));
+    }
 }
 
 void Burst::enter_domain(Batch batch, Place place) {
@@ -188,6 +200,10 @@ void Burst::forward(Batch batch, const Forward& forward, Place place) {
         case Forward::Kind::kDefault:
             if (place.domain == Domain::kEgress) return send_to_wire(batch, place);
             place.port->default_misses.add(sum_of(batch));
+            if (source_->mode == Mode::kExpertSwitch) {
+                // DPDK gives the program the tag less one.
+                for (Packet* packet : batch) store_word(packet->metadata_bytes(kMeta) + kMarkOffset, source_->id + 1U);
+            }
             return this->forward(batch, place.port->default_miss(), place);
     }
 }
@@ -199,6 +215,8 @@ void Burst::run_pipe(Batch batch, Pipe& pipe, Place place) {
     place.port = &pipe.port();
     place.domain = pipe.spec.domain;
     bump(pipe.arrivals, frames_in(batch));
+    if (pipe.spec.parse_graph != nullptr || has_custom_graph_) [[unlikely]]
+        use_graph(batch, pipe.spec.parse_graph.get());
     refresh(batch);
     Entry* found[kBurst];
     table->lookup(batch, found);
@@ -248,7 +266,7 @@ void Burst::hit(Batch batch, Entry* const* entries, Pipe& pipe, const Table& tab
     }
     Packet* left[kBurst];
     const Forward* forwards[kBurst];
-    size_t count = act(batch, entries, pipe, table, left, forwards);
+    size_t count = act(batch, entries, pipe, table, place, left, forwards);
     if (pipe.common_forward != nullptr && count > 0) return forward({left, count}, *pipe.common_forward, place);
     // The packets that go where the first does leave together, and so on.
     while (count > 0) {
@@ -266,13 +284,15 @@ void Burst::hit(Batch batch, Entry* const* entries, Pipe& pipe, const Table& tab
     }
 }
 
-size_t Burst::act(Batch batch, Entry* const* entries, Pipe& pipe, const Table& table, Packet** left,
+size_t Burst::act(Batch batch, Entry* const* entries, Pipe& pipe, const Table& table, Place place, Packet** left,
                   const Forward** forwards) {
     if (pipe.has_own_resources) {
         for (const Entry* entry : std::span(entries, batch.size())) entry->actions.load()->prefetch_resources();
     }
     has_unparsed_ = true;
     ActionBatch shared;
+    // NVIDIA's gateways count on this, which is the only way for a packet to miss an entry of an ordered list pipe.
+    shared.stops_at_syndrome = pipe.spec.kind == PipeKind::kOrderedList && pipe.miss().kind != Forward::Kind::kDefault;
     size_t count = 0;
     for (size_t i = 0; i < batch.size(); ++i) {
         Entry& entry = *entries[i];
@@ -284,17 +304,34 @@ size_t Burst::act(Batch batch, Entry* const* entries, Pipe& pipe, const Table& t
         }
         const EditResult result =
             data.program->is_empty() ? EditResult::kDone : data.program->run(*own[0], data, entry.hits, shared);
+        if (tracer_ != nullptr) [[unlikely]]
+            trace(own, "{}", syndromes_of(*own[0]));
         if (result == EditResult::kDone) [[likely]] {
             own[0]->argument = data.forward.argument;
             left[count] = own[0];
             forwards[count++] = &data.forward;
-        } else if (result == EditResult::kTooBig) {
-            drop(own, pipe.port(), Drop::kTooBig, pipe.title, "an action made it too big");
         } else {
-            drop(own, pipe.port(), Drop::kMissingHeader, pipe.title, "it lacks the headers that an action needs");
+            reject(own[0], result, pipe, place);
         }
     }
     return count;
+}
+
+void Burst::reject(Packet* packet, EditResult result, Pipe& pipe, Place place) {
+    const Batch own(&packet, 1);
+    switch (result) {
+        case EditResult::kSyndrome:
+            return miss(own, pipe, place);
+        case EditResult::kTooBig:
+            return drop(own, pipe.port(), Drop::kTooBig, pipe.title, "an action made it too big");
+        case EditResult::kNotAuthentic:
+            return drop(own, pipe.port(), Drop::kNotAuthentic, pipe.title, "a crypto decap has met its syndrome");
+        case EditResult::kCannotEncrypt:
+            return drop(own, pipe.port(), Drop::kCannotEncrypt, pipe.title, "it could not be encrypted");
+        default:
+            return drop(own, pipe.port(), Drop::kMissingHeader, pipe.title,
+                        "it lacks the headers that an action needs");
+    }
 }
 
 void Burst::flood(Packet* packet, Pipe& pipe, const HashTable& table, Place place) {
@@ -306,6 +343,8 @@ void Burst::flood(Packet* packet, Pipe& pipe, const HashTable& table, Place plac
     clones_->count_ = 1;
     clones_->tracer_ = tracer_;
     clones_->source_ = source_;
+    clones_->has_custom_graph_ = has_custom_graph_;
+    clones_->has_unparsed_ = has_unparsed_;
     bool any = false;
     for (size_t i = 0; i < table.capacity; ++i) {
         Entry* entry = table.at(i);
@@ -331,9 +370,10 @@ void Burst::deliver() {
     for (size_t i = 0; tracer_ != nullptr && i < count_; ++i) {
         if (Slot& packet = slots_[i]; packet.port != nullptr) {
             packet.refresh();
-            const std::string exits[] = {"the wire", fmt::format("queue {}", packet.queue), "the kernel"};
-            traces_[i] += fmt::format("  to {} of port {}: {}\n", exits[static_cast<size_t>(packet.exit)],
-                                      packet.port->id, summary_of(packet));
+            const std::string exits[] = {packet.port->is_representor() ? "the function" : "the wire",
+                                         fmt::format("queue {}", packet.queue), "the kernel"};
+            traces_[i] += fmt::format("  to {} of {}: {}\n", exits[static_cast<size_t>(packet.exit)],
+                                      describe(*packet.port), summary_of(packet));
         }
         if (!traces_[i].empty()) tracer_->record(std::exchange(traces_[i], {}));
     }
@@ -352,7 +392,7 @@ void Burst::deliver() {
                                 packet.queue,
                                 0,
                                 packet.offload,
-                                0};
+                                load_word(packet.metadata_bytes(kMeta) + kMarkOffset)};
         }
         left -= size;
         uint64_t offered = has_offloads_ ? 0 : size;

@@ -59,6 +59,8 @@ private:
     [[gnu::noinline]] bool parse_unusual(Packet* packet, Port& port, bool from_program);
     /// Parses the packets again whose headers an action has moved. One that leaves at once is spared that.
     void refresh(Batch batch) const;
+    /// Parses those packets again that were parsed by another graph.
+    void use_graph(Batch batch, const ParseGraph* graph);
     /// Outside the expert mode, a packet's metadata may name the representor that it is for.
     void send_into_switch(Batch batch, Place place);
     void enter_domain(Batch batch, Place place);
@@ -69,8 +71,10 @@ private:
     void miss(Batch batch, Pipe& pipe, Place place);
     void hit(Batch batch, Entry* const* entries, Pipe& pipe, const Table& table, Place place);
     /// Runs the entries' actions, and returns how many packets are left. `forwards` gets theirs.
-    size_t act(Batch batch, Entry* const* entries, Pipe& pipe, const Table& table, Packet** left,
+    size_t act(Batch batch, Entry* const* entries, Pipe& pipe, const Table& table, Place place, Packet** left,
                const Forward** forwards);
+    /// For a packet whose actions have stopped short.
+    void reject(Packet* packet, EditResult result, Pipe& pipe, Place place);
     void flood(Packet* packet, Pipe& pipe, const HashTable& table, Place place);
     void deliver();
 
@@ -79,6 +83,7 @@ private:
     size_t count_ = 0;
     bool has_offloads_ = false;
     bool has_unparsed_ = false;
+    bool has_custom_graph_ = false;
     Port* source_ = nullptr;
     Tracer* tracer_ = nullptr;
     std::unique_ptr<uint8_t[]> buffers_;

@@ -18,6 +18,11 @@ const char* name_of(PipeKind kind) {
         "basic", "control", "LPM", "ACL", "ordered list", "hash", "connection tracking"}[static_cast<size_t>(kind)];
 }
 
+std::string describe(const Port& port) {
+    return port.is_representor() ? fmt::format("port {} ({})", port.id, port.nic.name())
+                                 : fmt::format("port {}", port.id);
+}
+
 std::string describe(const Forward& forward) {
     switch (forward.kind) {
         case Forward::Kind::kDrop:
@@ -25,7 +30,7 @@ std::string describe(const Forward& forward) {
         case Forward::Kind::kKernel:
             return "kernel";
         case Forward::Kind::kPort:
-            return fmt::format("port {}", forward.as<Port>().id);
+            return describe(forward.as<Port>());
         case Forward::Kind::kPipe:
             return forward.as<Pipe>().title;
         case Forward::Kind::kRss:

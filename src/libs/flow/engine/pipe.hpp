@@ -7,6 +7,7 @@
 #include "libs/flow/action/program.hpp"
 #include "libs/flow/engine/hit_counter.hpp"
 #include "libs/flow/engine/wire_frames.hpp"
+#include "libs/flow/packet/parse_graph.hpp"
 #include "libs/flow/table/connection_table.hpp"
 #include "libs/flow/table/hash_table.hpp"
 #include "runtime/core/task/task.hpp"
@@ -22,6 +23,8 @@ enum class Domain : uint8_t { kIngress, kEgress };
 inline constexpr size_t kDomains = 2;
 
 const char* name_of(PipeKind kind);
+/// As in "port 0", or for a representor "port 1 (pf0vf0)".
+std::string describe(const Port& port);
 std::string describe(const Forward& forward);
 
 /// How all connection tracking pipes work.
@@ -39,12 +42,16 @@ struct PipeSpec {
     std::string label;
     PipeKind kind = PipeKind::kBasic;
     Domain domain = Domain::kIngress;
+    /// Whether it may encrypt, or on ingress decrypt.
+    bool is_secure = false;
     bool is_root = false;
     uint32_t capacity = 0;
     bool is_resizable = false;
     /// The percentage of its room at which the pipe tells the program, or 0.
     uint8_t congestion_level = 0;
     std::set<uint16_t> excluded_queues;
+    /// Null unless its device has custom headers.
+    std::shared_ptr<const ParseGraph> parse_graph;
     /// For a hash pipe.
     uint32_t selections = kByHash;
     HashControls controls;

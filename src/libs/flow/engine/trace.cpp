@@ -20,4 +20,16 @@ std::string summary_of(const Packet& packet) {
     return text;
 }
 
+std::string syndromes_of(const Packet& packet) {
+    std::string text;
+    const auto add = [&](const char* name, ParsedByte which, const char* first, const char* second) {
+        if (const uint8_t value = packet.bytes(kParsed)[which]; value != 0)
+            text += fmt::format("  {}={}: {}\n", name, value, value == 1 ? first : second);
+    };
+    add("ipsec_syndrome", kIpsecSyndrome, "its ICV is wrong", "its trailer is bad");
+    add("ipsec_ar_syndrome", kReplaySyndrome, "it is a replay, or older than the window", "it is past the lifetime");
+    add("psp_syndrome", kPspSyndrome, "its ICV is wrong, or its SPI unknown", "it is too short");
+    return text;
+}
+
 }  // namespace softdpu::flow

@@ -23,5 +23,7 @@ extern std::atomic<Tracer*> current_tracer;
 
 /// Formats a packet's length, addresses, ports and tunnel ids.
 std::string summary_of(const Packet& packet);
+/// A line for each syndrome that the packet has.
+std::string syndromes_of(const Packet& packet);
 
 }  // namespace softdpu::flow

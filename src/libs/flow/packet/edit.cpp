@@ -22,11 +22,6 @@ uint8_t* reshape(Packet& packet, uint32_t begin, uint32_t end, uint32_t room) {
     return kept_at - room;
 }
 
-void set_ip4_checksum(uint8_t* ip) {
-    store16(ip + 10, 0);
-    store16(ip + 10, ~internet_sum(ip, size_of(kIp4)));
-}
-
 uint32_t traffic_class(const Packet& packet) {
     return packet.has(kIp4) ? packet.bytes(kIp4)[1] : (load16(packet.bytes(kIp6)) >> 4) & 0xFFU;
 }
@@ -37,6 +32,13 @@ EditResult moved(Packet& packet) {
 }
 
 }  // namespace
+
+void set_ip_length(uint8_t* ip, uint32_t length) {
+    if (ip[0] >> 4 != 4) return store16(ip + 4, length - size_of(kIp6));
+    store16(ip + 2, length);
+    store16(ip + 10, 0);
+    store16(ip + 10, ~internet_sum(ip, size_t{4} * (ip[0] & 15U)));
+}
 
 EditResult push_vlan(Packet& packet, uint32_t tag) {
     uint8_t* frame = reshape(packet, 0, packet.length, 4);
@@ -70,14 +72,8 @@ EditResult encap(Packet& packet, const EncapHeader& outer) {
     if (outer.gtp != 0) store16(frame + outer.gtp + 2, packet.length - outer.gtp - size_of(kGtp));
     // The outer header copies the inner ECN bits, as in RFC 6040.
     uint8_t* ip = frame + outer.ip;
-    if (ip[0] >> 4 == 4) {
-        ip[1] = static_cast<uint8_t>((ip[1] & ~3U) | congestion);
-        store16(ip + 2, packet.length - outer.ip);
-        set_ip4_checksum(ip);
-    } else {
-        ip[1] = static_cast<uint8_t>((ip[1] & ~0x30U) | congestion << 4);
-        store16(ip + 4, packet.length - outer.ip - size_of(kIp6));
-    }
+    ip[1] = static_cast<uint8_t>(ip[0] >> 4 == 4 ? (ip[1] & ~3U) | congestion : (ip[1] & ~0x30U) | congestion << 4);
+    set_ip_length(ip, packet.length - outer.ip);
     return moved(packet);
 }
 
@@ -90,7 +86,8 @@ EditResult decap(Packet& packet, const EncapHeader& outer) {
     // MPLS does not name its payload's type, so the rule's is_l2 is trusted.
     const bool holds_frame = packet.has(in_layer(kEthType, 1)) || packet.has(kMpls0);
     if (outer.is_l2 ? !holds_frame : outer.type != 0 && !holds_ip) return EditResult::kMissingHeader;
-    uint8_t* frame = reshape(packet, begin, packet.layers[0].end, outer.size);
+    const uint32_t end = packet.layers[0].end;
+    uint8_t* frame = reshape(packet, begin, end != 0 ? end : packet.length, outer.size);
     if (frame == nullptr) return EditResult::kMissingHeader;
     std::memcpy(frame, outer.bytes, outer.size);
     if (outer.type != 0) store16(frame + outer.type, holds_ip6 ? kTypeIp6 : kTypeIp4);
@@ -101,7 +98,7 @@ EditResult translate_nat64(Packet& packet, bool from_ip4) {
     const uint8_t* parsed = packet.bytes(kParsed);
     const bool is_tcp = packet.has(kTcp);
     if (!packet.has(from_ip4 ? kIp4 : kIp6) || parsed[kL4Ok] == 0 || parsed[kFragmented] != 0 ||
-        !(is_tcp || packet.has(kUdp))) {
+        !(is_tcp || packet.has(kUdp)) || packet.layers[0].ip != packet.at[kEthType] + size_of(kEthType)) {
         return EditResult::kMissingHeader;
     }
     const auto [ip_at, transport, end] = packet.layers[0];
@@ -121,11 +118,11 @@ EditResult translate_nat64(Packet& packet, bool from_ip4) {
             std::memcpy(ip + 20 + 16 * i, old + 12 + 4 * i, 4);
         }
     } else {
-        store32(ip, 0x45U << 24 | traffic_class(packet) << 16 | (length + size_of(kIp4)));
+        store32(ip, 0x45U << 24 | traffic_class(packet) << 16);
         ip[8] = old[7];
         ip[9] = protocol;
         for (ptrdiff_t i = 0; i < 2; ++i) std::memcpy(ip + 12 + 4 * i, old + 20 + 16 * i, 4);
-        set_ip4_checksum(ip);
+        set_ip_length(ip, length + size_of(kIp4));
     }
     const uint32_t before = from_ip4 ? internet_sum(old + 12, 8) : internet_sum(old + 8, 32);
     const uint32_t after = from_ip4 ? internet_sum(ip + 8, 32) : internet_sum(ip + 12, 8);

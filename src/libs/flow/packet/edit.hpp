@@ -25,7 +25,11 @@ struct EncapHeader {
     uint8_t bytes[160]{};
 };
 
-enum class EditResult : uint8_t { kDone, kTooBig, kMissingHeader };
+/// After kSyndrome the packet may go on, and after those that follow it, it is dropped.
+enum class EditResult : uint8_t { kDone, kSyndrome, kTooBig, kMissingHeader, kNotAuthentic, kCannotEncrypt };
+
+/// Makes an IP header of either version state that its packet has `length` bytes, with the header.
+void set_ip_length(uint8_t* ip, uint32_t length);
 
 /// `tag` holds the TPID in its high half and the TCI in its low half.
 EditResult push_vlan(Packet& packet, uint32_t tag);

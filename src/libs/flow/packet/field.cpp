@@ -17,6 +17,7 @@ public:
         add_layer(0, "outer.");
         add_tunnels();
         add_layer(1, "inner.");
+        add_samples();
     }
 
     std::vector<Field> fields;
@@ -41,11 +42,17 @@ private:
         group("meta.", kMeta);
         row("pkt_meta", 0, 32, kFlags);
         for (int i = 0; i < 10; ++i) row(fmt::format("u32[{}]", i), 32 * (i + 1), 32, kFlags);
+        row("mark", 8 * kMarkOffset, 24, kFlags);
+        group("parser_meta.", kTime);
+        row("utc.time", 0, 64, kFlags);
         group("parser_meta.", kRandom);
         row("random.value", 0, 16);
         group("parser_meta.", kParsed);
         row("port_id", 8 * kPortId, 16);
         row("meter_color", 8 * kColor, 8);
+        row("ipsec_syndrome", 8 * kIpsecSyndrome, 8);
+        row("ipsec_ar_syndrome", 8 * kReplaySyndrome, 8);
+        row("psp_syndrome", 8 * kPspSyndrome, 8);
         for (int layer = 0; layer < 2; ++layer) {
             const std::string prefix = layer == 0 ? "parser_meta.outer_" : "parser_meta.inner_";
             group(prefix, kParsed);
@@ -107,6 +114,14 @@ private:
             row("code", 8, 8);
             row("ident", 32, 16);
         }
+        protocol("roce_v2.bth", kBth);
+        row("opcode", 0, 8, kFlags);
+        row("sempt", 8, 8, kFlags);
+        row("pkey", 16, 16, kFlags);
+        row("flags0", 32, 8, kFlags);
+        row("dest_qp", 40, 24).names_flow = true;
+        row("flags1", 64, 8, kFlags);
+        row("psn", 72, 24);
     }
 
     void add_tunnels() {
@@ -130,8 +145,21 @@ private:
         group("tunnel.gtp.", kGtpPsc);
         row("ext_psc_qfi", 18, 6);
         group("tunnel.esp.", kEsp);
-        row("spi", 0, 32);
-        row("sn", 32, 32);
+        row("spi", 0, 32).names_flow = true;
+        row("sn", 32, 32).names_flow = true;
+        group("tunnel.psp.", kPsp);
+        row("nexthdr", 0, 8);
+        row("hdrextlen", 8, 8);
+        row("res_cryptofst", 16, 8);
+        row("s_d_ver_v", 24, 8, kFlags);
+        row("spi", 32, 32).names_flow = true;
+        row("iv", 64, 64, kFlags);
+        group("tunnel.psp.", kPspCookie);
+        row("vc", 0, 64, kFlags);
+        for (int word = 6; word < 10; ++word) {
+            group("tunnel.psp.", word < 8 ? kPspWords6 : kPspWords8);
+            row(fmt::format("dw{}", word), word % 2 * 32, 32, kFlags);
+        }
         group("tunnel.geneve.", kGeneve);
         row("ver_opt_len", 0, 8);
         row("o_c", 8, 8, kFlags);
@@ -143,15 +171,31 @@ private:
         }
     }
 
+    void add_samples() {
+        for (size_t i = 0; i < kSamples; ++i) {
+            group(fmt::format("flex.sample[{}]", i), kPresence);
+            row(".valid", presence_of(nth(kSample0, i)).first, 1);
+        }
+        for (size_t i = 0; i < kSamples; ++i) {
+            group(fmt::format("flex.sample[{}]", i), nth(kSample0, i));
+            row("", 0, 0, kFlags).names_flow = true;
+        }
+    }
+
     std::string prefix_;
     HeaderId header_ = kEth;
 };
+
+FieldTable& field_table() {
+    static FieldTable& table = *new FieldTable;
+    return table;
+}
 
 }  // namespace
 
 std::string Field::text(Bits value) const {
     if (kind == Kind::kNumber || kind == Kind::kPort) return fmt::format("{}", static_cast<uint64_t>(value));
-    if (kind == Kind::kFlags) return fmt::format("{:#x}", static_cast<uint64_t>(value));
+    if (kind == Kind::kFlags) return fmt::format("{:#x}", value);
     std::vector<uint8_t> bytes(slice.width / 8);
     for (size_t i = bytes.size(); i-- > 0; value >>= 8) bytes[i] = static_cast<uint8_t>(value);
     if (kind == Kind::kMac) return fmt::format("{:02x}", fmt::join(bytes, ":"));
@@ -160,10 +204,9 @@ std::string Field::text(Bits value) const {
     return address;
 }
 
-std::span<const Field> all_fields() {
-    static const FieldTable& table = *new FieldTable;
-    return table.fields;
-}
+std::span<const Field> all_fields() { return field_table().fields; }
+
+Field& sample_field(size_t number) { return std::span(field_table().fields).last(kSamples)[number]; }
 
 const Field* find_field(std::string_view name) {
     const std::span<const Field> fields = all_fields();

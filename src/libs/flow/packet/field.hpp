@@ -30,5 +30,7 @@ struct Field {
 std::span<const Field> all_fields();
 /// Null if there is none.
 const Field* find_field(std::string_view name);
+/// The field of the header kSample0 + `number`. Its slice may be changed while no rule names it.
+Field& sample_field(size_t number);
 
 }  // namespace softdpu::flow

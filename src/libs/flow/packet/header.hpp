@@ -24,6 +24,7 @@ enum HeaderId : uint8_t {
     kTcp,
     kUdp,
     kIcmp,
+    kBth,  ///< RoCE's base transport header.
     kLayerHeaders,
 
     kVxlan = 2 * kLayerHeaders,
@@ -34,16 +35,25 @@ enum HeaderId : uint8_t {
     kGtpPsc,
     kEsp,
     kGeneve,
+    kPsp,
+    kPspCookie,
+    kPspWords6,  ///< Words 6 and 7 of a PSP header that is so long.
+    kPspWords8,
     kMpls0,
-    kOption0 = kMpls0 + 5,  ///< The Geneve options that the current pipe looks for.
+    kOption0 = kMpls0 + 5,    ///< The Geneve options that the current pipe looks for.
+    kSample0 = kOption0 + 8,  ///< What the samplers of custom headers have found.
 
     // Metadata, which is not part of the frame.
-    kMeta = kOption0 + 8,
+    kMeta = kSample0 + 10,
     kParsed,
-    kChecksums,  ///< Whether the checksums are valid. Computed only if a rule reads it.
+    kChecksums,  ///< Whether the checksums are valid. This and the rest are computed only if a rule reads them.
     kRandom,
-    kPresence,  ///< A bit for each header of the two layers that the frame has.
+    kPresence,  ///< A bit for each header that the frame has.
+    kTime,
 };
+
+inline constexpr size_t kOptions = kSample0 - kOption0;
+inline constexpr size_t kSamples = kMeta - kSample0;
 
 constexpr HeaderId in_layer(HeaderId header, int layer) {
     return static_cast<HeaderId>(header + layer * kLayerHeaders);
@@ -53,9 +63,10 @@ constexpr uint64_t bit_of(HeaderId header) { return uint64_t{1} << header; }
 
 /// The size of a header's fixed part. A header is present only if the frame holds that much, so reads stay in bounds.
 constexpr uint32_t size_of(HeaderId header) {
-    constexpr uint8_t kOfLayer[] = {12, 4, 4, 4, 20, 40, 4, 20, 8, 8};
+    constexpr uint8_t kOfLayer[] = {12, 4, 4, 4, 20, 40, 4, 20, 8, 8, 12};
     if (header < kVxlan) return kOfLayer[header % kLayerHeaders];
-    return header == kVxlan || header == kGtp || header == kEsp || header == kGeneve ? 8 : 4;
+    if (header == kPsp) return 16;
+    return header == kVxlan || header == kGtp || (header >= kEsp && header < kMpls0) ? 8 : 4;
 }
 
 /// Byte offsets within kParsed. The first kPerLayer bytes describe the outer layer, and the next ones the inner.
@@ -68,8 +79,14 @@ enum ParsedByte : uint8_t {
     kL4Ok,
     kPerLayer,
     kPortId = 12,
-    kColor = 14
+    kColor = 14,
+    kIpsecSyndrome = 16,
+    kReplaySyndrome,
+    kPspSyndrome
 };
+
+/// The byte offset within kMeta of a connection's mark, which follows the words that rules can name.
+inline constexpr uint32_t kMarkOffset = 44;
 
 /// The values of kL2Type, kL3Type and kL4Type, each of which is 0 for anything else.
 enum ParsedL2 : uint8_t { kSeveralTags = 1, kOneTag };
@@ -102,6 +119,9 @@ struct Slice {
     }
 };
 
+/// The bit that says whether a packet has a header.
+constexpr Slice presence_of(HeaderId header) { return {kPresence, 1, static_cast<uint16_t>(63 - header)}; }
+
 using netdev::internet_sum;
 using netdev::load16;
 using netdev::load32;
@@ -113,6 +133,11 @@ inline uint32_t load_word(const uint8_t* at) {
     uint32_t word = 0;
     std::memcpy(&word, at, sizeof(word));
     return word;
+}
+
+inline void store64(uint8_t* at, uint64_t value) {
+    store32(at, static_cast<uint32_t>(value >> 32));
+    store32(at + 4, static_cast<uint32_t>(value));
 }
 
 inline void store_word(uint8_t* at, uint32_t word) { std::memcpy(at, &word, sizeof(word)); }
@@ -142,8 +167,10 @@ constexpr bool differs_by_segment(HeaderId header, uint32_t offset, uint32_t mas
             return offset == 4 || (offset == 12 && (mask & kCwrPshFin) != 0);
         case kParsed:
             return offset == 8 || (offset == 4 && (mask & 0xFFFF) != 0);
+        case kPresence:
+            return offset == 0;
         default:
-            return header >= kLayerHeaders && header != kMeta && header != kPresence;
+            return header >= kBth && header != kMeta;
     }
 }
 

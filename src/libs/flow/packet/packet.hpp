@@ -13,6 +13,8 @@ namespace softdpu::flow {
 using netdev::kBurst;
 using netdev::kMaxFrame;
 
+class ParseGraph;
+
 inline constexpr uint32_t kEthLength = 14;
 inline constexpr uint32_t kHeadroom = 256;
 
@@ -26,7 +28,7 @@ struct OptionHead {
 /// A frame, with the offsets of its headers and its metadata.
 struct Packet {
     /// The offsets in `metadata` of kMeta and the headers after it.
-    static constexpr uint8_t kMetadataOffsets[] = {0, 44, 60, 64, 68};
+    static constexpr uint8_t kMetadataOffsets[] = {0, 48, 68, 72, 76, 84};
     alignas(4) static constexpr uint8_t kAbsent[128] = {};
 
     bool has(HeaderId header) const { return (present & bit_of(header)) != 0; }
@@ -48,7 +50,7 @@ struct Packet {
     }
 
     /// Finds the headers of a frame of kEthLength to 65535 bytes. Returns whether it is well formed.
-    [[gnu::always_inline]] bool parse() { return parse_plain<true>() || parse_rest(); }
+    [[gnu::always_inline]] bool parse() { return (graph == nullptr && parse_plain<true>()) || parse_rest(); }
     template <bool kIsV4>
     bool parse_plain();
     /// An edit that moves headers leaves none present, until this parses the frame again.
@@ -77,26 +79,30 @@ struct Packet {
     } layers[2]{};
     /// For IPv6, the address in the pseudo-header, which lies in the routing header if that has segments left.
     uint16_t final_destinations[2]{};
-    uint16_t at[kMeta]{};
-    alignas(4) uint8_t metadata[72]{};
     const netdev::VirtioHeader* offload = nullptr;
     /// Room for kHeadroom and the frame, into which a frame is copied that cannot be changed in place.
     uint8_t* buffer = nullptr;
+    /// Null for the standard one.
+    const ParseGraph* graph = nullptr;
+    alignas(4) uint8_t metadata[92]{};
+    uint16_t at[kMeta]{};
 
 private:
     bool parse_rest();
 };
 
-/// Parses the commonest frames: well-formed TCP or UDP, with no tag, option, fragment or tunnel. Returns false for any
-/// other. Traffic mixes TCP and UDP at random, so no branch depends on which it is.
+/// Parses the commonest frames: well-formed TCP or UDP, with no tag, option, fragment or further header of the
+/// standard graph. Returns false for any other. Traffic mixes TCP and UDP at random, so no branch depends on which it
+/// is.
 template <bool kIsV4>
 [[gnu::always_inline]] inline bool Packet::parse_plain() {
     constexpr HeaderId kIp = kIsV4 ? kIp4 : kIp6;
     constexpr uint16_t kL4 = kEthLength + size_of(kIp);
     static constexpr auto kTunnelPorts = [] {
-        std::array<uint16_t, 16> ports{1};
-        for (const uint16_t port : {kGtpPort, kVxlanPort, kVxlanGpePort, kGenevePort, kMplsPort})
-            ports[port % 16] = port;
+        std::array<uint16_t, 256> ports{1};
+        for (const uint16_t port :
+             {kPspPort, kGtpPort, kEspPort, kVxlanPort, kVxlanGpePort, kRocePort, kGenevePort, kMplsPort})
+            ports[port % 256] = port;
         return ports;
     }();
     const uint8_t* const frame = data;
@@ -113,7 +119,7 @@ template <bool kIsV4>
     // The length that the header states beyond its least, which wraps around if it states less.
     const uint32_t stated = ((load16(frame + kL4 + 4) - 8U) & udp) | (((frame[kL4 + 12] >> 4U) * 4U - 20) & ~udp);
     const uint64_t needed = uint64_t{stated} + kL4 + 20 - (12 & udp);
-    const uint32_t is_other = ((protocol ^ kProtocolTcp) & ~udp) | (udp & uint32_t{kTunnelPorts[port % 16] == port});
+    const uint32_t is_other = ((protocol ^ kProtocolTcp) & ~udp) | (udp & uint32_t{kTunnelPorts[port % 256] == port});
     if (is_other != 0 || needed > end || end > length) return false;
 
     static constexpr uint16_t kOffsets[] = {0, 0, 0, 10, kEthLength, kEthLength, kL4, kL4, kL4};

@@ -1,57 +1,110 @@
 // SPDX-License-Identifier: Apache-2.0
+#include <utility>
+
 #include "libs/flow/packet/packet.hpp"
+#include "libs/flow/packet/parse_graph.hpp"
 
 namespace softdpu::flow {
 namespace {
 
-constexpr uint32_t kNoProtocol = 59;
+constexpr int kMaxHeaders = 24;
+constexpr uint32_t kMaxOptions = 64;
 constexpr int kMaxTags = 8;
 constexpr int kMaxExtensions = 8;
 constexpr int kMaxLabels = 16;
 
-/// Parses one layer of a frame. The outer layer's parser goes on into a tunnel; a nested tunnel counts as payload.
-template <int kLayer>
-class LayerParser {
+/// Walks a ParseGraph over a frame. It goes into one tunnel; a nested tunnel counts as payload.
+class Parser {
 public:
-    LayerParser(Packet& packet, uint32_t at, uint32_t end)
-        : packet_(packet), parsed_(packet.metadata_bytes(kParsed) + size_t{kLayer} * kPerLayer), at_(at), end_(end) {}
+    Parser(Packet& packet, const ParseGraph& graph)
+        : packet_(packet), graph_(graph), parsed_(packet.metadata_bytes(kParsed)), end_(packet.length) {}
 
-    // Each step returns whether the rest of the frame is well formed.
-
-    bool ethernet() {
-        if (left() < kEthLength) return false;
-        mark(own(kEth));
-        at_ += size_of(kEth);
-        int tags = 0;
-        for (; is_tag(load16(here())) && tags < kMaxTags; ++tags, at_ += 4) {
-            if (left() < 6) return false;
-            if (tags < 2) mark(own(nth(kVlan0, tags)));
-            parsed_[kL2Type] = tags == 0 ? kOneTag : kSeveralTags;
+    /// Returns whether the frame is well formed.
+    bool run() {
+        bool is_guess = false;
+        ParseNode node = kMacNode;
+        for (int count = 0; count < kMaxHeaders && enter(node); ++count) {
+            next_ = kEnd;
+            if (!step(node)) return is_guess;
+            if (next_ == kEnd) break;
+            const Arc arc = graph_.arc(node, next_);
+            is_guess |= arc.is_guess;
+            // A tunnel can be removed even if its payload is of an unknown kind.
+            const bool is_tunnel = arc.to != kNoNode ? arc.starts_tunnel : stage_ == kTunnel && node < kPspNode;
+            if (is_tunnel && !start_tunnel()) break;
+            node = arc.to;
         }
-        const uint32_t type = load16(here());
-        at_ -= 2;
-        mark(own(kEthType));
-        at_ += size_of(kEthType);
-        return network(type);
-    }
-
-    bool network(uint32_t type) {
-        if (type == kTypeIp4) return ip4();
-        return type != kTypeIp6 || ip6();
+        return true;
     }
 
 private:
-    static constexpr HeaderId own(HeaderId header) { return in_layer(header, kLayer); }
+    /// How far a layer has got. The rest of Flow counts on each layer having these at most once, and in this order.
+    enum Stage : uint8_t { kStart, kLink, kNetwork, kTransport, kTunnel };
+    static constexpr uint32_t kEnd = UINT32_MAX;
+
+    HeaderId own(HeaderId header) const { return in_layer(header, layer_); }
     static bool is_tag(uint32_t type) { return type == kTypeVlan || type == kTypeQinQ; }
     const uint8_t* here() const { return packet_.data + at_; }
     uint32_t left() const { return end_ - at_; }
 
-    bool mark(HeaderId header) {
-        if (left() < size_of(header)) return false;
-        packet_.present |= bit_of(header);
-        packet_.at[header] = static_cast<uint16_t>(at_);
+    bool enter(ParseNode node) {
+        if (node > kPspNode) return node != kNoNode;
+        const Stage stage = node == kMacNode  ? kLink
+                            : node < kTcpNode ? kNetwork
+                            : node < kGreNode ? kTransport
+                                              : kTunnel;
+        if (stage == kTunnel ? layer_ != 0 || is_fragment_ : stage == kTransport && stage_ != kNetwork) return false;
+        return std::exchange(stage_, stage) < stage;
+    }
+
+    bool start_tunnel() {
+        if (layer_ != 0 || is_fragment_) return false;
+        packet_.payload = static_cast<uint16_t>(at_);
+        layer_ = 1;
+        parsed_ += kPerLayer;
+        stage_ = kStart;
         return true;
     }
+
+    /// Marks a header and passes it. Sets `next_` if another may follow. Returns whether it is well formed.
+    bool step(ParseNode& node) {
+        if (node == kIpNode) node = version() == 6 ? kIp6Node : kIp4Node;
+        switch (node) {
+            case kMacNode:
+                return ethernet();
+            case kIp4Node:
+                return ip4();
+            case kIp6Node:
+                return ip6();
+            case kTcpNode:
+                return transport(kIsTcp, kTcp);
+            case kUdpNode:
+                return transport(kIsUdp, kUdp);
+            case kIcmpNode:
+                return transport(kIsIcmp, kIcmp);
+            case kGreNode:
+                return gre();
+            case kGtpNode:
+                return gtp();
+            case kMplsNode:
+                return mpls();
+            default:
+                return formatted(graph_.format_of(node));
+        }
+    }
+
+    void mark_at(HeaderId header, uint32_t at) {
+        packet_.present |= bit_of(header);
+        packet_.at[header] = static_cast<uint16_t>(at);
+    }
+
+    bool mark(HeaderId header, uint32_t size) {
+        if (left() < size) return false;
+        mark_at(header, at_);
+        return true;
+    }
+    bool mark(HeaderId header) { return mark(header, size_of(header)); }
+    bool mark_own(HeaderId header) { return mark(own(header), size_of(header)); }
 
     bool skip(uint32_t length) {
         if (length > left()) return false;
@@ -59,9 +112,66 @@ private:
         return true;
     }
 
+    uint32_t version() const { return left() > 0 ? here()[0] >> 4 : 0; }
+
+    /// The field must lie in the frame, which has more than three bytes in front of any header but its first.
+    uint32_t read(uint32_t start, BitField field) const {
+        const uint32_t end = field.end_byte();
+        return load32(packet_.data + start + end - 4) >> (8 * end - field.offset - field.width) &
+               ((1U << field.width) - 1);
+    }
+
+    /// 0 if the `room` does not hold the field.
+    uint64_t length_at(uint32_t start, uint32_t room, const Length& length) const {
+        if (length.field.end_byte() > room) return 0;
+        return length.fixed + uint64_t{read(start, length.field)} * length.unit;
+    }
+
+    void take_samples(const HeaderFormat& format, uint32_t start, uint32_t size, std::optional<uint32_t> option) {
+        for (const Sample& sample : format.samples) {
+            if (sample.option == option && sample.end <= size && (sample.layers >> layer_ & 1) != 0 &&
+                !packet_.has(sample.header))
+                mark_at(sample.header, start + sample.end - sample.size);
+        }
+    }
+
+    bool take_options(const HeaderFormat& format, const HeaderFormat::Options& options, uint32_t end) {
+        for (uint32_t at = at_ + options.start, count = 0; at < end && count < kMaxOptions; ++count) {
+            const uint64_t length = length_at(at, end - at, options.length);
+            if (length == 0 || length > end - at || length < options.type.end_byte()) return false;
+            take_samples(format, at, static_cast<uint32_t>(length), read(at, options.type));
+            at += static_cast<uint32_t>(length);
+        }
+        return true;
+    }
+
+    bool formatted(const HeaderFormat& format) {
+        const uint64_t length = length_at(at_, left(), format.length);
+        const auto size = static_cast<uint32_t>(std::min<uint64_t>(length, left()));
+        take_samples(format, at_, size, std::nullopt);
+        if (length == 0 || length > size || size < format.next.end_byte()) return false;
+        if (format.options && !take_options(format, *format.options, at_ + size)) return false;
+        next_ = read(at_, format.next);
+        return skip(size);
+    }
+
+    bool ethernet() {
+        if (left() < kEthLength) return false;
+        mark_own(kEth);
+        at_ += size_of(kEth);
+        for (int tags = 0; is_tag(load16(here())) && tags < kMaxTags; ++tags, at_ += 4) {
+            if (left() < 6) return false;
+            if (tags < 2) mark_at(own(nth(kVlan0, tags)), at_);
+            parsed_[kL2Type] = tags == 0 ? kOneTag : kSeveralTags;
+        }
+        next_ = load16(here());
+        mark_at(own(kEthType), at_ - 2);
+        return skip(2);
+    }
+
     bool ip4() {
         parsed_[kL3Type] = kIsIp4;
-        if (!mark(own(kIp4))) return false;
+        if (!mark_own(kIp4)) return false;
         const uint8_t* ip = here();
         const uint32_t length = (ip[0] & 15U) * 4;
         const uint32_t total = load16(ip + 2);
@@ -69,115 +179,65 @@ private:
         end_ = at_ + total;
         at_ += length;
         const uint32_t fragment = load16(ip + 6) & 0x3FFFU;
-        return transport(ip, (fragment & 0x1FFF) == 0 ? ip[9] : kNoProtocol, fragment != 0);
+        return end_ip(ip, (fragment & 0x1FFF) == 0 ? ip[9] : kEnd, fragment != 0);
     }
 
     bool ip6() {
         parsed_[kL3Type] = kIsIp6;
-        if (!mark(own(kIp6))) return false;
+        if (!mark_own(kIp6)) return false;
         const uint8_t* ip = here();
         at_ += size_of(kIp6);
         if (ip[0] >> 4 != 6 || load16(ip + 4) > left()) return false;
         end_ = at_ + load16(ip + 4);
-        enum : uint8_t { kHopByHop = 0, kRouting = 43, kFragment = 44, kDestination = 60 };
         uint32_t protocol = ip[6];
         bool fragment = false;
-        packet_.final_destinations[kLayer] = static_cast<uint16_t>(at_ - 16);
-        for (int count = 0; count < kMaxExtensions; ++count) {
-            if (protocol != kHopByHop && protocol != kRouting && protocol != kFragment && protocol != kDestination)
-                break;
+        packet_.final_destinations[layer_] = static_cast<uint16_t>(at_ - 16);
+        for (int count = 0; count < kMaxExtensions && is_ip6_extension(protocol); ++count) {
             const uint8_t* extension = here();
-            if (left() < 8 || !skip(protocol == kFragment ? 8 : 8 + extension[1] * 8U)) return false;
-            if (protocol == kRouting && extension[3] > 0 && extension[1] >= 2) {
+            if (left() < 8 || !skip(protocol == kProtocolFragment ? 8 : 8 + extension[1] * 8U)) return false;
+            if (protocol == kProtocolRouting && extension[3] > 0 && extension[1] >= 2) {
                 constexpr uint8_t kSegmentRouting = 4;  // Its list of segments is in reverse order.
-                packet_.final_destinations[kLayer] =
+                packet_.final_destinations[layer_] =
                     static_cast<uint16_t>(extension[2] == kSegmentRouting ? extension + 8 - packet_.data : at_ - 16);
             }
-            fragment |= protocol == kFragment;
-            protocol = protocol == kFragment && load16(extension + 2) >= 8 ? kNoProtocol : extension[0];
+            fragment |= protocol == kProtocolFragment;
+            protocol = protocol == kProtocolFragment && load16(extension + 2) >= 8 ? kEnd : extension[0];
         }
-        return transport(ip, protocol, fragment);
+        return end_ip(ip, protocol, fragment);
     }
 
-    bool transport(const uint8_t* ip, uint32_t protocol, bool fragment) {
+    bool end_ip(const uint8_t* ip, uint32_t protocol, bool is_fragment) {
         parsed_[kL3Ok] = 1;
-        parsed_[kFragmented] = fragment ? 1 : 0;
-        packet_.layers[kLayer] = {static_cast<uint16_t>(ip - packet_.data), static_cast<uint16_t>(at_),
+        parsed_[kFragmented] = is_fragment ? 1 : 0;
+        if (protocol == kProtocolEsp) parsed_[kL4Type] = kIsEsp;
+        packet_.layers[layer_] = {static_cast<uint16_t>(ip - packet_.data), static_cast<uint16_t>(at_),
                                   static_cast<uint16_t>(end_)};
-        switch (protocol) {
-            case kProtocolTcp:
-                parsed_[kL4Type] = kIsTcp;
-                mark(own(kPorts));
-                return set_l4_ok(mark(own(kTcp)) && here()[12] >= 0x50 && (here()[12] >> 4) * 4U <= left());
-            case kProtocolUdp:
-                parsed_[kL4Type] = kIsUdp;
-                mark(own(kPorts));
-                if (!set_l4_ok(mark(own(kUdp)) && load16(here() + 4) >= 8 &&
-                               (fragment || load16(here() + 4) <= left()))) {
-                    return false;
-                }
-                break;
-            case kProtocolIcmp:
-            case kProtocolIcmp6:
-                parsed_[kL4Type] = kIsIcmp;
-                return set_l4_ok(mark(own(kIcmp)));
-            case kProtocolEsp:
-                parsed_[kL4Type] = kIsEsp;
-                return kLayer > 0 || mark(kEsp);
-            default:
-                break;
-        }
-        if constexpr (kLayer == 0) {
-            if (!fragment) return tunnel(protocol);
-        }
+        is_fragment_ = is_fragment;
+        next_ = protocol;
         return true;
     }
 
-    bool set_l4_ok(bool ok) {
-        parsed_[kL4Ok] = ok ? 1 : 0;
-        return ok;
-    }
-
-    bool tunnel(uint32_t protocol) {
-        if (protocol == kProtocolIp4) return inner(kTypeIp4);
-        if (protocol == kProtocolIp6) return inner(kTypeIp6);
-        if (protocol == kProtocolGre) return gre();
-        if (protocol != kProtocolUdp) return true;
-        const uint32_t port = load16(here() + 2);
-        at_ += size_of(kUdp);
-        switch (port) {
-            case kVxlanPort:
-            case kVxlanGpePort:
-                return vxlan(port == kVxlanGpePort);
-            case kGenevePort:
-                return geneve();
-            case kGtpPort:
-                return gtp();
-            case kMplsPort:
-                return mpls();
-            default:
-                return true;
-        }
-    }
-
-    bool vxlan(bool extended) {
-        if (!mark(kVxlan)) return false;
-        constexpr uint32_t kTypes[] = {kTypeEthernet, kTypeIp4, kTypeIp6, kTypeEthernet};
-        const uint32_t next = extended ? here()[3] : 0;
-        at_ += size_of(kVxlan);
-        return inner(next < std::size(kTypes) ? kTypes[next] : 0);
-    }
-
-    bool geneve() {
-        const uint8_t* header = here();
-        return mark(kGeneve) && skip(size_of(kGeneve) + (header[0] & 63U) * 4) && inner(load16(header + 2));
+    bool transport(ParsedL4 type, HeaderId header) {
+        parsed_[kL4Type] = type;
+        packet_.layers[layer_].transport = static_cast<uint16_t>(at_);
+        if (header != kIcmp) mark_own(kPorts);
+        if (!mark_own(header)) return false;
+        const uint32_t size = header == kTcp ? (here()[12] >> 4) * 4U : size_of(header);
+        if (size < size_of(header) || size > left()) return false;
+        if (const uint32_t stated = load16(here() + 4);
+            header == kUdp && (stated < size || (!is_fragment_ && stated > left())))
+            return false;
+        parsed_[kL4Ok] = 1;
+        if (header != kIcmp) next_ = load16(here() + 2);
+        return skip(size);
     }
 
     bool gre() {
         const uint8_t* header = here();
         if (!mark(kGre) || !skip((header[0] & 0x80) != 0 ? 8 : 4)) return false;
         if ((header[0] & 0x20) != 0 && !(mark(kGreKey) && skip(4))) return false;
-        return skip((header[0] & 0x10) != 0 ? 4 : 0) && inner(load16(header + 2));
+        next_ = load16(header + 2);
+        return skip((header[0] & 0x10) != 0 ? 4 : 0);
     }
 
     bool gtp() {
@@ -191,34 +251,31 @@ private:
             if (!skip(here()[0] * 4U)) return false;
         }
         constexpr uint8_t kUserData = 255;
-        return header[1] != kUserData || inner(type_by_version());
+        if (header[1] == kUserData) next_ = ParseGraph::kByVersion + version();
+        return true;
     }
 
     bool mpls() {
         for (int count = 0; count < kMaxLabels && left() >= 4; ++count) {
-            if (count < kOption0 - kMpls0) mark(nth(kMpls0, count));
+            if (count < kOption0 - kMpls0) mark(nth(kMpls0, count), 4);
+            const uint32_t word = load32(here());
             at_ += 4;
-            if ((here()[-2] & 1) != 0) return inner(type_by_version());
+            if ((word & 0x100) == 0) continue;
+            next_ = graph_.arc(kMplsNode, word >> 12).to != kNoNode ? word >> 12 : ParseGraph::kByVersion + version();
+            return true;
         }
         return false;
     }
 
-    uint32_t type_by_version() const {
-        const int version = left() > 0 ? here()[0] >> 4 : 0;
-        if (version == 4) return kTypeIp4;
-        return version == 6 ? kTypeIp6 : 0;
-    }
-
-    bool inner(uint32_t type) {
-        packet_.payload = static_cast<uint16_t>(at_);
-        LayerParser<1> parser(packet_, at_, end_);
-        return type == kTypeEthernet ? parser.ethernet() : parser.network(type);
-    }
-
     Packet& packet_;
+    const ParseGraph& graph_;
     uint8_t* parsed_;
-    uint32_t at_;
+    uint32_t at_ = 0;
     uint32_t end_;
+    uint32_t next_ = kEnd;
+    int layer_ = 0;
+    Stage stage_ = kStart;
+    bool is_fragment_ = false;
 };
 
 }  // namespace
@@ -229,10 +286,10 @@ private:
     payload = 0;
     layers[0] = layers[1] = {};
     std::memset(metadata_bytes(kParsed), 0, size_t{2} * kPerLayer);
-    return LayerParser<0>(*this, 0, length).ethernet();
+    return Parser(*this, graph != nullptr ? *graph : ParseGraph::standard()).run();
 }
 
-bool Packet::parse_rest() { return parse_plain<false>() || parse_by_layers(); }
+bool Packet::parse_rest() { return (graph == nullptr && parse_plain<false>()) || parse_by_layers(); }
 
 void Packet::find_options(std::span<const OptionHead> heads) {
     for (size_t i = 0; i < heads.size(); ++i) present &= ~bit_of(nth(kOption0, i));
@@ -270,8 +327,10 @@ void Packet::verify_checksums() {
         const auto [ip, start, end] = layers[layer];
         const bool is_udp = has(in_layer(kUdp, layer));
         const bool summed = parsed[kL4Ok] != 0 && parsed[kFragmented] == 0 && (is_udp || has(in_layer(kTcp, layer)));
-        sums[0] =
-            parsed[kL3Ok] != 0 && has(in_layer(kIp4, layer)) && internet_sum(data + ip, start - ip) == 0xFFFF ? 1 : 0;
+        sums[0] = parsed[kL3Ok] != 0 && has(in_layer(kIp4, layer)) &&
+                          internet_sum(data + ip, size_t{4} * (data[ip] & 15U)) == 0xFFFF
+                      ? 1
+                      : 0;
         sums[1] =
             summed && ((is_udp && load16(data + start + 6) == 0) || transport_sum(*this, layer) == 0xFFFF) ? 1 : 0;
     }

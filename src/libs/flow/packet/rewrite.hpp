@@ -46,6 +46,8 @@ public:
         if (header == kIp4) {
             ip4_ += change;
             if (offset >= 12) addresses_ += change;
+        } else if (header >= kSample0) {
+            note_sample(static_cast<uint32_t>(word - packet_.data), change);
         } else if (header != kIp6) {
             transport_ += change;
         } else if (offset >= 8 && (offset < 24 || packet_.final_destinations[0] == packet_.at[kIp6] + 24)) {
@@ -70,6 +72,23 @@ public:
     }
 
 private:
+    /// A custom header may lie anywhere: before the transport, at an odd offset, or in a tunnel.
+    [[gnu::cold]] void note_sample(uint32_t at, uint64_t change) {
+        // A sum that is shifted by a byte is that of the bytes swapped.
+        const auto at_offset = [](uint64_t sum, uint32_t offset) { return sum << offset % 2 * 8; };
+        const uint32_t outer = packet_.layers[0].transport;
+        if (packet_.layers[0].end != 0 && at + 4 > outer) transport_ += at_offset(change, at - outer);
+        const bool is_udp = packet_.has(in_layer(kUdp, 1));
+        const uint32_t inner = packet_.layers[1].transport;
+        if (at + 4 <= inner || !(is_udp || packet_.has(in_layer(kTcp, 1)))) return;
+        uint8_t* field = const_cast<uint8_t*>(packet_.data) + inner + (is_udp ? 6 : 16);
+        const uint32_t before = load_word(field - 2);
+        if (is_udp && load16(field) == 0) return;
+        add_to_checksum(field, at_offset(change, at - inner));
+        if (is_udp && load16(field) == 0) store16(field, 0xFFFF);
+        transport_ += at_offset(uint64_t{~before} + load_word(field - 2), inner - outer);
+    }
+
     [[gnu::always_inline]] void finish_transport(uint8_t* transport) const {
         if ((packet_.present & (bit_of(kTcp) | bit_of(kUdp))) != 0) {
             const auto is_udp = static_cast<uint32_t>(packet_.has(kUdp));
@@ -89,9 +108,9 @@ private:
         } else if (packet_.has(kIcmp)) {
             if (const uint64_t change = transport_ + (packet_.has(kIp6) ? addresses_ : 0); change != 0)
                 add_to_checksum(transport + 2, change);
-        } else if (transport_ != 0 && packet_.has(kGre) && packet_.payload >= packet_.at[kGre] + 8 &&
-                   (transport[0] & 0x80) != 0) {
-            add_to_checksum(transport + 4, transport_);
+        } else if (transport_ != 0 && packet_.has(kGre) && packet_.at[kGre] + 8U <= packet_.layers[0].end) {
+            if (uint8_t* gre = const_cast<uint8_t*>(packet_.data) + packet_.at[kGre]; (gre[0] & 0x80) != 0)
+                add_to_checksum(gre + 4, transport_);
         }
     }
 

@@ -39,12 +39,18 @@ uint32_t pipe_hash(std::span<const uint32_t> key) {
 }
 
 uint16_t entropy_of(const EntropyInput& flow) {
-    constexpr uint32_t kPolynomial = 0x1100B;
+    static constexpr auto kSteps = [] {
+        std::array<uint16_t, 256> steps{};
+        for (uint32_t byte = 0; byte < 256; ++byte) {
+            uint32_t crc = byte << 8;
+            for (int bit = 0; bit < 8; ++bit) crc = crc << 1 ^ ((crc & 0x8000) != 0 ? 0x1100B : 0);
+            steps[byte] = static_cast<uint16_t>(crc);
+        }
+        return steps;
+    }();
     uint32_t crc = 0;
-    for (const uint8_t byte : std::bit_cast<std::array<uint8_t, sizeof(flow)>>(flow)) {
-        crc ^= uint32_t{byte} << 8;
-        for (int bit = 0; bit < 8; ++bit) crc = crc << 1 ^ ((crc & 0x8000) != 0 ? kPolynomial : 0);
-    }
+    for (const uint8_t byte : std::bit_cast<std::array<uint8_t, sizeof(flow)>>(flow))
+        crc = crc << 8 ^ kSteps[(crc >> 8 ^ byte) & 0xFF];
     return static_cast<uint16_t>(crc);
 }
 

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <bit>
+#include <ctime>
 
 #include "runtime/base/log.hpp"
 #include "runtime/base/text.hpp"
@@ -31,8 +32,15 @@ uint32_t draw_random() {
 void compute_lazy_fields(Packet& packet, uint64_t headers) {
     if ((headers & bit_of(kChecksums)) != 0) packet.verify_checksums();
     if ((headers & bit_of(kRandom)) != 0) store32(packet.metadata_bytes(kRandom), draw_random());
-    if ((headers & bit_of(kPresence)) != 0)
-        store32(packet.metadata_bytes(kPresence), static_cast<uint32_t>(packet.present));
+    if ((headers & bit_of(kPresence)) != 0) store64(packet.metadata_bytes(kPresence), packet.present);
+    // It is kept, so that the halves which two actions copy are of one moment.
+    if ((headers & bit_of(kTime)) != 0 && !packet.has(kTime)) {
+        timespec now{};
+        ::clock_gettime(CLOCK_REALTIME, &now);
+        store32(packet.metadata_bytes(kTime), static_cast<uint32_t>(now.tv_sec));
+        store32(packet.metadata_bytes(kTime) + 4, static_cast<uint32_t>(now.tv_nsec));
+        packet.present |= bit_of(kTime);
+    }
 }
 
 bool Comparison::holds(Packet& packet) const {

@@ -19,9 +19,6 @@ struct MatchTerm {
     bool by_entry = false;
 };
 
-/// The bit that says whether a packet has a header of the outer or the inner layer.
-inline Slice presence_of(HeaderId header) { return {kPresence, 1, static_cast<uint16_t>(31 - header)}; }
-
 /// Requires a header to be present, and an aligned field of 16 bits to lie in a range.
 struct PortRange {
     Slice slice;

@@ -68,8 +68,7 @@ PriorityTable::~PriorityTable() = default;
 Status PriorityTable::find_options(const MatchSpec& match, std::vector<HeaderId>& headers) {
     for (const OptionHead head : match.options) {
         const size_t number = std::ranges::find(words_.options, head) - words_.options.begin();
-        if (number == kMeta - kOption0)
-            return fail(DOCA_ERROR_TOO_BIG, "its entries match over {} Geneve options", number);
+        if (number == kOptions) return fail(DOCA_ERROR_TOO_BIG, "its entries match over {} Geneve options", number);
         if (number == words_.options.size()) words_.options.push_back(head);
         headers.push_back(nth(kOption0, number));
     }
@@ -85,7 +84,7 @@ Status PriorityTable::prepare(Entry& entry, const EntryMatch& match) {
     KeyLayout words = words_;
     KeyLayout own;
     const auto require = [&](Slice slice, Bits mask, Bits value, uint16_t span) {
-        if (slice.header >= kOption0 && slice.header < kMeta) slice.header = options[slice.header - kOption0];
+        if (slice.header >= kOption0 && slice.header < kSample0) slice.header = options[slice.header - kOption0];
         own.add(slice, mask);
         // The table takes whole words, so that another mask needs no other index.
         for (const Piece& piece : own.find(slice)) {

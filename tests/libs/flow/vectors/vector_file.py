@@ -30,7 +30,7 @@ def frames_of(groups, key, ports):
     for group in groups or []:
         if group[key] not in range(ports):
             raise ValueError(f"{key} is {group[key]!r}, and there are {ports} ports")
-        yield from ((group[key], packets.build(text)) for text in group["packets"] or [])
+        yield from ((group[key], frame) for text in group["packets"] or [] for frame in packets.build(text))
 
 
 def read_stage(document, ports):

@@ -18,14 +18,14 @@ Status read_descriptor(const doca_flow_action_desc& given, ActionDescriptor& des
     auto [from, to, width] = given.field_op;
     // NVIDIA's upf_accel lowers a TTL without giving a width.
     if (width == 0 && given.type == DOCA_FLOW_ACTION_ADD && from.field_string == nullptr && to.bit_offset == 0) {
-        SOFTDPU_TRY(find_bits(to, 1, descriptor.to));
+        SOFTDPU_TRY(find_bits(to, 1, StructView::kWholeActions, descriptor.to));
         width = descriptor.to.member->slice.width;
     }
-    SOFTDPU_TRY(find_bits(to, width, descriptor.to));
+    SOFTDPU_TRY(find_bits(to, width, StructView::kWholeActions, descriptor.to));
     if (!descriptor.to.member->field->is_writable())
         return fail(DOCA_ERROR_NOT_SUPPORTED, "{} can only be read", descriptor.to.member->name());
     if (given.type == DOCA_FLOW_ACTION_ADD && from.field_string == nullptr) return DOCA_SUCCESS;
-    return find_bits(from, width, descriptor.from);
+    return find_bits(from, width, StructView::kWholeActions, descriptor.from);
 }
 
 Status make_meter(const doca_flow_monitor& pipe, const doca_flow_monitor* entry, Ref<RefCounted>& made) {
@@ -44,8 +44,8 @@ Status make_meter(const doca_flow_monitor& pipe, const doca_flow_monitor* entry,
 
 Status ActionElement::copy_actions(const doca_flow_actions* given, const doca_flow_actions* given_mask,
                                    const doca_flow_action_descs* descs) {
-    actions = given != nullptr ? *given : doca_flow_actions{};
-    if (given_mask != nullptr) mask = *given_mask;
+    actions.emplace(given);
+    if (given_mask != nullptr) mask.emplace(given_mask);
     if (descs == nullptr || descs->nb_action_desc == 0) return DOCA_SUCCESS;
     if (descs->desc_array == nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "desc_array is null");
     for (const doca_flow_action_desc& desc : std::span(descs->desc_array, descs->nb_action_desc)) {
@@ -65,7 +65,8 @@ void ActionTemplate::add(ActionSpec action, Binder bind, std::string required) {
 Status ActionTemplate::add_shared(ActionSpec action, ResourceKind kind, uint32_t id, const char* required,
                                   uint32_t (*id_of)(const EntryValues&)) {
     if (id == UINT32_MAX && !literal_) {
-        const auto bind = [=, pool = pool_](const EntryValues& values, size_t index, ActionDraft& draft) {
+        const auto bind = [=, pool = &pipe_->port().pool()](const EntryValues& values, size_t index,
+                                                            ActionDraft& draft) {
             RefCounted* resource = nullptr;
             SOFTDPU_TRY(pool->find(kind, id_of(values), resource));
             return draft.set_resource(index, *resource), DOCA_SUCCESS;
@@ -73,7 +74,7 @@ Status ActionTemplate::add_shared(ActionSpec action, ResourceKind kind, uint32_t
         return add(std::move(action), bind, required), DOCA_SUCCESS;
     }
     RefCounted* resource = nullptr;
-    SOFTDPU_TRY(pool_->find(kind, id, resource));
+    SOFTDPU_TRY(pipe_->port().pool().find(kind, id, resource));
     action.resource = Ref(resource);
     return add(std::move(action)), DOCA_SUCCESS;
 }
@@ -114,6 +115,14 @@ Status ActionTemplate::add_monitor(const doca_flow_monitor& monitor) {
     return DOCA_SUCCESS;
 }
 
+Status ActionTemplate::add_constant_header(ActionSpec action, const EncapHeader& header) {
+    check_ttl(header);
+    auto* resource = new EncapResource;
+    action.resource = Ref<RefCounted>(resource);
+    add(std::move(action));
+    return resource->configure([&](EncapHeader& made) { return made = header, DOCA_SUCCESS; });
+}
+
 template <class Config>
 Status ActionTemplate::add_encap(Kind kind, const doca_flow_actions& actions, Config doca_flow_actions::* member) {
     EncapHeader header;
@@ -122,12 +131,7 @@ Status ActionTemplate::add_encap(Kind kind, const doca_flow_actions& actions, Co
     Config zeros;
     std::memset(&zeros, 0, sizeof(zeros));
     SOFTDPU_TRY(build_encap_header(actions.*member, literal_ ? nullptr : &zeros, header, changeable));
-    if (literal_ || changeable == nullptr) {
-        check_ttl(header);
-        const Ref resource(new EncapResource);
-        add({.kind = kind, .resource = Ref<RefCounted>(resource.get())});
-        return resource->configure([&](EncapHeader& made) { return made = header, DOCA_SUCCESS; });
-    }
+    if (literal_ || changeable == nullptr) return add_constant_header({kind}, header);
     const auto bind = [pipe = actions.*member, member, has_reported = std::make_shared<std::atomic<bool>>()](
                           const EntryValues& values, size_t index, ActionDraft& draft) {
         EncapHeader own;
@@ -172,13 +176,13 @@ Status ActionTemplate::add_fields(const ActionElement& element, const doca_flow_
             return descriptor.from.member == nullptr && descriptor.to.member == &member;
         });
     };
-    doca_flow_actions to_set = actions;
+    Extended<doca_flow_actions> to_set(&actions);
     for (const Member& member : all_members()) {
         if (is_addend(member)) {
             written_.push_back({&member, true, {}});
             // A descriptor names its field in full, so its addend counts without a type.
             auto* part = static_cast<uint8_t*>(const_cast<void*>(StructView(&to_set).parts[member.part]));
-            std::fill_n(part + member.offset, member.size, 0);
+            if (part != nullptr) std::fill_n(part + member.offset, member.size, 0);
             continue;
         }
         if (!member.is_in(types)) continue;
@@ -211,8 +215,7 @@ void ActionTemplate::add_push(const doca_flow_push_vlan_action& tag) {
 }
 
 Status ActionTemplate::add_actions(const ActionElement& element, const doca_flow_actions& actions) {
-    if (actions.has_crypto_encap || number_of(actions.crypto.action_type) != 0)
-        return fail(DOCA_ERROR_NOT_SUPPORTED, "softdpu has no crypto actions");
+    SOFTDPU_TRY(add_crypto(actions, false));
     SOFTDPU_TRY(check_enum("decap_type", actions.decap_type, DOCA_FLOW_RESOURCE_TYPE_NON_SHARED));
     SOFTDPU_TRY(check_enum("encap_type", actions.encap_type, DOCA_FLOW_RESOURCE_TYPE_NON_SHARED));
     if (actions.decap_type == DOCA_FLOW_RESOURCE_TYPE_SHARED) {
@@ -229,20 +232,31 @@ Status ActionTemplate::add_actions(const ActionElement& element, const doca_flow
     if (original != 0) add({.kind = Kind::kNat64, .value = original == DOCA_FLOW_L3_TYPE_IP4 ? 1U : 0U});
     if (actions.has_push) add_push(actions.push.vlan);
     if (actions.encap_type == DOCA_FLOW_RESOURCE_TYPE_SHARED) {
-        return add_shared({Kind::kEncap}, kEncapResource, actions.shared_encap_id, "shared_encap_id",
-                          [](const EntryValues& values) { return values.actions->shared_encap_id; });
+        SOFTDPU_TRY(add_shared({Kind::kEncap}, kEncapResource, actions.shared_encap_id, "shared_encap_id",
+                               [](const EntryValues& values) { return values.actions->shared_encap_id; }));
+    } else if (actions.encap_type == DOCA_FLOW_RESOURCE_TYPE_NON_SHARED) {
+        SOFTDPU_TRY(add_encap(Kind::kEncap, actions, &doca_flow_actions::encap_cfg));
     }
-    if (actions.encap_type == DOCA_FLOW_RESOURCE_TYPE_NONE) return DOCA_SUCCESS;
-    return add_encap(Kind::kEncap, actions, &doca_flow_actions::encap_cfg);
+    return add_crypto(actions, true);
 }
 
-Status ActionTemplate::lower(std::span<const ActionElement> elements, bool literal, ResourcePool& pool,
+void ActionTemplate::add_mark() {
+    const Field* field = find_field("meta.mark");
+    add({.to = field->slice, .field = field, .mask = ones(field->slice.width)},
+        [](const EntryValues& values, size_t index, ActionDraft& draft) {
+            return draft.set_value(index, values.mark), DOCA_SUCCESS;
+        });
+}
+
+Status ActionTemplate::lower(std::span<const ActionElement> elements, bool literal, const Pipe& pipe,
                              ActionSetSpec& spec) {
-    pool_ = &pool;
+    pipe_ = &pipe;
     literal_ = literal;
     for (const ActionElement& element : elements) {
         if (element.monitor) SOFTDPU_TRY(add_monitor(*element.monitor));
         if (element.actions) SOFTDPU_TRY(add_actions(element, *element.actions));
+        if (element.marks) add_mark();
+        element_types_.push_back(element.type);
         ++element_;
     }
     spec = std::move(spec_);
@@ -300,6 +314,23 @@ void ActionTemplate::review(const doca_flow_actions& entry, const std::string& t
     }
 }
 
+Status ActionTemplate::fill_list(const doca_flow_ordered_list& list, const ActionData* before,
+                                 ActionDraft& draft) const {
+    const std::span given(list.elements, std::min<size_t>(list.size, kMaxElements));
+    EntryValues all_values[kMaxElements];
+    for (size_t i = 0; i < element_types_.size(); ++i) {
+        const uint32_t type = element_types_[i];
+        const auto is_it = [&](const doca_flow_ordered_list_element& each) { return number_of(each.type) == type; };
+        const auto own = i < given.size() && is_it(given[i]) ? given.begin() + static_cast<ptrdiff_t>(i)
+                                                             : std::ranges::find_if(given, is_it);
+        if (own == given.end()) continue;
+        if (type == DOCA_FLOW_ORDERED_LIST_ELEMENT_MONITOR) all_values[i].monitor = own->monitor;
+        if (type == DOCA_FLOW_ORDERED_LIST_ELEMENT_ACTIONS) all_values[i].actions = own->actions;
+        if (type == DOCA_FLOW_ORDERED_LIST_ELEMENT_CRYPTO) all_values[i].crypto = own->crypto;
+    }
+    return fill(all_values, before, draft);
+}
+
 Status ActionTemplate::fill(std::span<const EntryValues> all_values, const ActionData* before,
                             ActionDraft& draft) const {
     const auto values_of = [&](size_t element) {
@@ -315,7 +346,8 @@ Status ActionTemplate::fill(std::span<const EntryValues> all_values, const Actio
     }
     for (const Binding& binding : bindings_) {
         const EntryValues values = values_of(binding.element);
-        const bool is_given = binding.is_monitor ? values.monitor != nullptr : values.actions != nullptr;
+        const bool is_given =
+            binding.is_monitor ? values.monitor != nullptr : values.actions != nullptr || values.crypto != nullptr;
         if (!is_given && binding.is_monitor && before != nullptr) {
             draft.keep_resource(binding.action, *before);
         } else if (!is_given && !binding.required.empty()) {

@@ -7,6 +7,7 @@
 
 #include "libs/flow/action/program.hpp"
 #include "libs/flow/api/lower/members.hpp"
+#include "libs/flow/api/port.hpp"
 
 namespace softdpu::flow {
 
@@ -26,27 +27,41 @@ struct ActionElement {
                         const doca_flow_action_descs* descs);
 
     std::optional<doca_flow_monitor> monitor;
-    std::optional<doca_flow_actions> actions;
-    std::optional<doca_flow_actions> mask;
+    std::optional<Extended<doca_flow_actions>> actions;
+    std::optional<Extended<doca_flow_actions>> mask;
     std::vector<ActionDescriptor> descriptors;
+    /// In an ordered list.
+    doca_flow_ordered_list_element_type type = DOCA_FLOW_ORDERED_LIST_ELEMENT_ACTIONS;
+    /// Whether it also writes the mark that each connection gives.
+    bool marks = false;
 };
 
 /// The values that an entry supplies for one ActionElement.
 struct EntryValues {
+    const doca_flow_crypto_action& cipher() const { return crypto != nullptr ? crypto->crypto : actions->crypto; }
+    const doca_flow_crypto_encap_action& envelope() const {
+        return crypto != nullptr ? crypto->crypto_encap : actions->crypto_encap;
+    }
+
     const doca_flow_monitor* monitor = nullptr;
     const doca_flow_actions* actions = nullptr;
+    /// In place of `actions`, for an ordered list's element of that type.
+    const doca_flow_crypto* crypto = nullptr;
+    uint32_t mark = 0;
 };
 
 /// Describes one set of a pipe's actions and monitors to the engine, and then takes each entry's values for it.
 class ActionTemplate {
 public:
-    /// With `literal`, all ones is a plain value and no field is changeable. The pool must outlive the template.
-    Status lower(std::span<const ActionElement> elements, bool literal, ResourcePool& pool, ActionSetSpec& spec);
+    /// With `literal`, all ones is a plain value and no field is changeable. The pipe must outlive the template.
+    Status lower(std::span<const ActionElement> elements, bool literal, const Pipe& pipe, ActionSetSpec& spec);
     /// Takes the program that was compiled from the spec.
     void bind_to(const ActionProgram& program);
     /// Where an element's values have no monitor, an update keeps the one in `before`, which must come from a template
     /// with the same monitors. It likewise keeps the draft's timeout.
     Status fill(std::span<const EntryValues> all_values, const ActionData* before, ActionDraft& draft) const;
+    /// The same for an ordered list. The entry may give its elements in another order than the pipe.
+    Status fill_list(const doca_flow_ordered_list& list, const ActionData* before, ActionDraft& draft) const;
 
     /// Reports the first of an entry's fields that has no effect, or that sets a TTL of 0.
     void review(const doca_flow_actions& entry, const std::string& title) const;
@@ -91,15 +106,22 @@ private:
                       uint32_t (*id_of)(const EntryValues&));
     template <class Config>
     Status add_encap(ActionSpec::Kind kind, const doca_flow_actions& actions, Config doca_flow_actions::* member);
+    Status add_constant_header(ActionSpec action, const EncapHeader& header);
+    /// Adds the crypto actions that come before all others, or with `is_outbound` those that come after.
+    Status add_crypto(const doca_flow_actions& actions, bool is_outbound);
+    Status add_cipher(const doca_flow_crypto_action& crypto);
+    Status add_envelope(const doca_flow_crypto_encap_action& given);
+    void add_mark();
     void add(ActionSpec action, Binder bind = {}, std::string required = {});
 
     // While lowering.
-    ResourcePool* pool_ = nullptr;
+    const Pipe* pipe_ = nullptr;
     size_t element_ = 0;
     ActionSetSpec spec_;
     std::vector<ChangeableField> fields_;
 
     bool literal_ = false;
+    std::vector<doca_flow_ordered_list_element_type> element_types_;
     std::vector<WrittenField> written_;
     std::vector<ElementLoader> loaders_;
     std::vector<Binding> bindings_;

@@ -155,7 +155,8 @@ Status build_encap_header(const doca_flow_resource_encap_cfg& pipe, const doca_f
                          changeable);
     const HeaderTypes& types = builder.types;
     SOFTDPU_TRY(types.check());
-    if (types.tunnel == DOCA_FLOW_TUN_ESP) return fail(DOCA_ERROR_NOT_SUPPORTED, "softdpu has no ESP encap");
+    if (types.tunnel == DOCA_FLOW_TUN_ESP || types.tunnel == DOCA_FLOW_TUN_PSP)
+        return fail(DOCA_ERROR_NOT_SUPPORTED, "encap adds no ESP or PSP header; crypto_encap does");
     if (types.l3[0] == DOCA_FLOW_L3_TYPE_NONE || types.tunnel == DOCA_FLOW_TUN_NONE) {
         return fail(DOCA_ERROR_INVALID_VALUE, "encap needs outer.l3_type and tun.type");
     }

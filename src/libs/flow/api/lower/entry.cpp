@@ -30,18 +30,10 @@ Status ApiPipe::lower_entry_forward(const doca_flow_fwd* fwd, const ActionData* 
 Status ApiPipe::lower_actions(const EntryRequest& request, const ActionData* before, ActionDraft& draft) const {
     if (common_forward == nullptr) SOFTDPU_TRY(lower_entry_forward(request.fwd, before, draft));
     const ActionTemplate& actions = actions_[request.action_idx];
-    if (request.list == nullptr || request.list->elements == nullptr) {
-        const EntryValues values{request.monitor, request.actions};
-        return actions.fill({&values, 1}, before, draft);
-    }
-    EntryValues all_values[kMaxElements];
-    const std::span given(all_values, std::min<size_t>(request.list->size, kMaxElements));
-    for (size_t i = 0; i < given.size(); ++i) {
-        const doca_flow_ordered_list_element& element = request.list->elements[i];
-        if (number_of(element.type) == DOCA_FLOW_ORDERED_LIST_ELEMENT_MONITOR) given[i].monitor = element.monitor;
-        if (number_of(element.type) == DOCA_FLOW_ORDERED_LIST_ELEMENT_ACTIONS) given[i].actions = element.actions;
-    }
-    return actions.fill(given, before, draft);
+    if (request.list != nullptr && request.list->elements != nullptr)
+        return actions.fill_list(*request.list, before, draft);
+    const EntryValues values{request.monitor, request.actions};
+    return actions.fill({&values, 1}, before, draft);
 }
 
 /// A program fills all its entries alike, so the first speaks for the rest.
@@ -67,7 +59,7 @@ Status ApiPipe::lower_rule(const EntryRequest& request, MatchSpec& rule) {
     }
     if (request.condition != nullptr) SOFTDPU_TRY(own.take_condition(*request.condition, request.match));
     rule = own.spec();
-    return DOCA_SUCCESS;
+    return check_samplers(rule);
 }
 
 Status ApiPipe::lower_control_entry(uint16_t queue, const EntryRequest& request, const EntryMatch& match,
@@ -82,7 +74,8 @@ Status ApiPipe::lower_control_entry(uint16_t queue, const EntryRequest& request,
         SOFTDPU_TRY(element.copy_actions(request.actions, request.actions_mask, request.descs));
     ActionTemplate actions;
     ActionSetSpec set;
-    SOFTDPU_TRY(actions.lower({&element, 1}, true, port().pool(), set));
+    SOFTDPU_TRY(actions.lower({&element, 1}, true, *this, set));
+    SOFTDPU_TRY(check_samplers(set));
     report_missing_type(actions.missing_type);
     ActionDraft draft(*new ActionProgram(std::move(set), false, true));
     SOFTDPU_TRY(lower_entry_forward(request.fwd, nullptr, draft));
@@ -111,13 +104,15 @@ Status ApiPipe::lower_entry(uint16_t queue, const EntryRequest& request, Entry*&
     return create_entry(queue, match, draft, made);
 }
 
-Status ApiPipe::lower_direction(size_t direction, const doca_flow_ct_actions* given,
+Status ApiPipe::lower_direction(size_t direction, const doca_flow_ct_actions* given, uint32_t forward,
                                 std::optional<ActionDraft>& draft) const {
     size_t set = 0;
-    doca_flow_actions values;
-    SOFTDPU_TRY(tracking->lower_actions(direction, given, set, values));
-    const EntryValues own{nullptr, &values};
-    return actions_[set].fill({&own, 1}, nullptr, draft.emplace(program(set)));
+    Extended<doca_flow_actions> actions;
+    EntryValues values{nullptr, &actions};
+    SOFTDPU_TRY(tracking->lower_actions(direction, given, set, actions, values.mark));
+    draft.emplace(program(set));
+    if (forward != 0 || common_forward == nullptr) SOFTDPU_TRY(tracking->lower_forward(forward, *draft));
+    return actions_[set].fill({&values, 1}, nullptr, *draft);
 }
 
 Status ApiPipe::lower_update(EntryQueue& queue, Entry& entry, const EntryRequest& request, bool waits) {

@@ -11,12 +11,6 @@ Member option_member(HeaderId header, size_t head, size_t word, uint8_t size) {
             .size = size};
 }
 
-bool names_syndrome(const doca_flow_match* match) {
-    if (match == nullptr) return false;
-    const doca_flow_parser_meta& meta = match->parser_meta;
-    return (meta.ipsec_syndrome | meta.ipsec_ar_syndrome | meta.psp_syndrome) != 0;
-}
-
 Status check_constant_types(const doca_flow_match& match) {
     const std::pair<const char*, uint32_t> types[] = {{"outer.l3_type", number_of(match.outer.l3_type)},
                                                       {"outer.l4_type_ext", number_of(match.outer.l4_type_ext)},
@@ -44,6 +38,7 @@ void require_named_headers(const doca_flow_header_format& match, const doca_flow
     if (l4 == DOCA_FLOW_L4_TYPE_EXT_UDP) require(kUdp);
     if (l4 == DOCA_FLOW_L4_TYPE_EXT_TRANSPORT) require(kPorts);
     if (l4 == DOCA_FLOW_L4_TYPE_EXT_ICMP || l4 == DOCA_FLOW_L4_TYPE_EXT_ICMP6) require(kIcmp);
+    if (l4 == DOCA_FLOW_L4_TYPE_EXT_ROCE_V2) require(kBth);
 }
 
 }  // namespace
@@ -69,8 +64,7 @@ Status MatchTemplate::read_options(const doca_flow_match& match, const StructVie
                    (option.match_on_class_mode != DOCA_FLOW_PARSER_GENEVE_OPT_MODE_FIXED ||
                     option.option_class == head.class_id);
         });
-        if (found == known.end() || at + head.length >= DOCA_FLOW_GENEVE_OPT_LEN_MAX ||
-            heads.size() == kMeta - kOption0) {
+        if (found == known.end() || at + head.length >= DOCA_FLOW_GENEVE_OPT_LEN_MAX || heads.size() == kOptions) {
             return fail(DOCA_ERROR_INVALID_VALUE,
                         "tun.geneve_options[{}] has class {:#x}, type {} and length {}, which no "
                         "doca_flow_parser_geneve_opt_create of this port names",
@@ -100,8 +94,6 @@ Status MatchTemplate::read(const doca_flow_match* match, const doca_flow_match* 
     types = HeaderTypes(values, masks);
     SOFTDPU_TRY(types.check());
     if (match != nullptr) SOFTDPU_TRY(check_constant_types(*match));
-    if (names_syndrome(mask != nullptr ? mask : match))
-        return fail(DOCA_ERROR_NOT_SUPPORTED, "softdpu has no IPsec or PSP syndromes");
     for (const Member& member : all_members()) {
         if (member.is_in(types)) add(member, values, masks, literal);
     }
@@ -164,9 +156,9 @@ Status MatchTemplate::take_condition(const doca_flow_match_condition& condition,
     SOFTDPU_TRY(check_enum("condition.operation", condition.operation, DOCA_FLOW_COMPARE_GE));
     NamedBits left;
     NamedBits right;
-    SOFTDPU_TRY(find_bits(a, width, left));
+    SOFTDPU_TRY(find_bits(a, width, StructView::kWholeMatch, left));
     if (b.field_string != nullptr) {
-        SOFTDPU_TRY(find_bits(b, width, right));
+        SOFTDPU_TRY(find_bits(b, width, StructView::kWholeMatch, right));
     } else {
         std::erase_if(terms_, [&](const Term& each) { return each.term.slice == left.member->slice; });
     }

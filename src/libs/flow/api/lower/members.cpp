@@ -38,9 +38,16 @@ public:
         add_layer(StructView::kOuter, "outer.");
         add_tunnels();
         add_layer(StructView::kInner, "inner.");
+        // Descriptors and conditions can name a field that has no member.
+        group("", When::kNever);
+        for (const Field& field : all_fields()) {
+            if (std::ranges::count(members, &field, &Member::field) == 0) row(field.name, {0, 0});
+        }
+        standard_count = members.size();
     }
 
     std::vector<Member> members;
+    size_t standard_count = 0;
 
 private:
     /// Sets the name's prefix and the selector of the rows that follow.
@@ -71,6 +78,9 @@ private:
         common_.big_endian = false;
         PARSER_ROW(port_id);
         PARSER_ROW(meter_color);
+        PARSER_ROW(ipsec_syndrome);
+        PARSER_ROW(ipsec_ar_syndrome);
+        PARSER_ROW(psp_syndrome);
         PARSER_ROW(outer_l2_type);
         PARSER_ROW(outer_l3_type);
         PARSER_ROW(outer_l4_type);
@@ -137,6 +147,15 @@ private:
             LAYER_ROW(icmp, code);
             LAYER_ROW(icmp, ident);
         }
+        add_ports("udp.", DOCA_FLOW_L4_TYPE_EXT_ROCE_V2);
+        group(prefix + "roce_v2.bth.", When::kL4, DOCA_FLOW_L4_TYPE_EXT_ROCE_V2);
+        LAYER_ROW(roce_v2.bth, opcode);
+        LAYER_ROW(roce_v2.bth, sempt);
+        LAYER_ROW(roce_v2.bth, pkey);
+        LAYER_ROW(roce_v2.bth, flags0);
+        LAYER_ROW(roce_v2.bth, dest_qp);
+        LAYER_ROW(roce_v2.bth, flags1);
+        LAYER_ROW(roce_v2.bth, psn);
     }
 
     void add_tunnels() {
@@ -167,6 +186,14 @@ private:
         tunnel(DOCA_FLOW_TUN_ESP);
         row("esp.spi", OF_TUNNEL(esp_spi));
         row("esp.sn", OF_TUNNEL(esp_sn));
+        tunnel(DOCA_FLOW_TUN_PSP);
+        row("psp.nexthdr", OF_TUNNEL(psp.nexthdr));
+        row("psp.hdrextlen", OF_TUNNEL(psp.hdrextlen));
+        row("psp.res_cryptofst", OF_TUNNEL(psp.res_cryptofst));
+        row("psp.s_d_ver_v", OF_TUNNEL(psp.s_d_ver_v));
+        row("psp.spi", OF_TUNNEL(psp.spi));
+        row("psp.iv", OF_TUNNEL(psp.iv));
+        row("psp.vc", OF_TUNNEL(psp.vc));
         tunnel(DOCA_FLOW_TUN_GENEVE);
         row("geneve.ver_opt_len", OF_TUNNEL(geneve.ver_opt_len));
         row("geneve.o_c", OF_TUNNEL(geneve.o_c));
@@ -187,14 +214,20 @@ private:
 #undef OF_TUNNEL
 #undef MEMBER
 
+MemberTable& member_table() {
+    static MemberTable& table = *new MemberTable;
+    return table;
+}
+
 }  // namespace
 
 StructView::StructView(const doca_flow_match* match) {
-    if (match != nullptr) parts = {&match->meta, &match->parser_meta, &match->outer, &match->inner, &match->tun};
+    if (match != nullptr) parts = {&match->meta, &match->parser_meta, &match->outer, &match->inner, &match->tun, match};
 }
 
 StructView::StructView(const doca_flow_actions* actions) {
-    if (actions != nullptr) parts = {&actions->meta, nullptr, &actions->outer, nullptr, &actions->tun};
+    if (actions != nullptr)
+        parts = {&actions->meta, nullptr, &actions->outer, nullptr, &actions->tun, nullptr, actions};
 }
 
 void HeaderTypes::add(const StructView& view) {
@@ -221,9 +254,6 @@ HeaderTypes::HeaderTypes(const StructView& view, const StructView& mask) {
 Status HeaderTypes::check() const {
     const uint32_t last_l4 = std::max(l4[0], l4[1]);
     const uint32_t last_subtype = tunnel == DOCA_FLOW_TUN_GRE ? 1 : 2;
-    if (last_l4 == DOCA_FLOW_L4_TYPE_EXT_ROCE_V2 || tunnel == DOCA_FLOW_TUN_PSP) {
-        return fail(DOCA_ERROR_NOT_SUPPORTED, "softdpu has no {} fields", tunnel == DOCA_FLOW_TUN_PSP ? "PSP" : "RoCE");
-    }
     const auto unknown = [](const char* name, uint32_t value) {
         return fail(DOCA_ERROR_INVALID_VALUE, "{} is {}, which DOCA does not define", name, value);
     };
@@ -262,7 +292,7 @@ bool Member::is_in(const HeaderTypes& types) const {
         case When::kTunnel:
             return values == bit_of(types.tunnel) && (subtypes & bit_of(types.subtype)) != 0;
         default:
-            return true;
+            return when == When::kAlways;
     }
 }
 
@@ -277,12 +307,29 @@ Bits Member::raw(const StructView& view) const {
     return member;
 }
 
-std::span<const Member> all_members() {
-    static const MemberTable& table = *new MemberTable;
-    return table.members;
+std::span<const Member> all_members() { return member_table().members; }
+
+void define_members(std::span<const Member> added) {
+    std::vector<Member>& members = member_table().members;
+    members.resize(member_table().standard_count);
+    members.insert(members.end(), added.begin(), added.end());
+    const auto end_of = [&](StructView::Part part, size_t end) {
+        for (const Member& member : added) {
+            if (member.part == part) end = std::max<size_t>(end, member.offset + member.size);
+        }
+        return end;
+    };
+    Extended<doca_flow_match>::size = end_of(StructView::kWholeMatch, sizeof(doca_flow_match));
+    Extended<doca_flow_actions>::size = end_of(StructView::kWholeActions, sizeof(doca_flow_actions));
 }
 
-Status find_bits(const doca_flow_desc_field& named, uint32_t width, NamedBits& bits) {
+void reshape_members(const Field& field) {
+    for (Member& member : member_table().members) {
+        if (member.field == &field) member.slice = field.slice;
+    }
+}
+
+Status find_bits(const doca_flow_desc_field& named, uint32_t width, StructView::Part whole, NamedBits& bits) {
     if (named.field_string == nullptr) return fail(DOCA_ERROR_INVALID_VALUE, "a field_string is null");
     const std::string_view name = named.field_string;
     const std::span<const Member> members = all_members();
@@ -296,17 +343,21 @@ Status find_bits(const doca_flow_desc_field& named, uint32_t width, NamedBits& b
         return fail(DOCA_ERROR_INVALID_VALUE, "there is no field {}{}; names are like outer.ipv4.ttl", quote(name),
                     name == "meta.data" ? fmt::format(" with a bit {}", named.bit_offset) : "");
     }
-    const Slice whole = bits.member->slice;
-    if (width == 0 || uint64_t{bits.shift} + width > whole.width) {
-        return fail(DOCA_ERROR_INVALID_VALUE, "{} has {} bits, which does not suit a width of {} from bit {}",
-                    bits.member->name(), whole.width, width, bits.shift);
+    for (const Member& added : members.subspan(member_table().standard_count)) {
+        if (added.field == bits.member->field && added.part == whole) bits.member = &added;
     }
-    bits.slice = {whole.header, static_cast<uint8_t>(width),
-                  static_cast<uint16_t>(whole.first + whole.width - bits.shift - width)};
+    const Slice all = bits.member->slice;
+    if (width == 0 || uint64_t{bits.shift} + width > all.width) {
+        return fail(DOCA_ERROR_INVALID_VALUE, "{} has {} bits, which does not suit a width of {} from bit {}",
+                    bits.member->name(), all.width, width, bits.shift);
+    }
+    bits.slice = {all.header, static_cast<uint8_t>(width),
+                  static_cast<uint16_t>(all.first + all.width - bits.shift - width)};
     return DOCA_SUCCESS;
 }
 
-/// Each load reads four bytes, all of which lie within the struct, since no short member ends one.
+/// Each load reads four bytes. They lie within the struct, since no short member begins one, and none in the CPU's byte
+/// order ends one.
 template <class Struct>
 void Loader<Struct>::add(const Member& member, std::span<const Piece> pieces) {
     const Struct any{};
@@ -319,8 +370,13 @@ void Loader<Struct>::add(const Member& member, std::span<const Piece> pieces) {
                 {static_cast<uint16_t>(start + offset), piece.word, lowest - 24 + piece.shift - piece.place, mask});
         };
         if (member.big_endian) {
-            const int offset = std::max(member.size - piece.place / 8 - 4, 0);
-            load(offset, 8 * (member.size - 1 - offset) - member.shift, piece.mask);
+            // The piece may lie in five bytes.
+            const int place = piece.place + member.shift;
+            for (const int lowest : {place / 8 * 8, place / 8 * 8 + 32}) {
+                const auto mask =
+                    static_cast<uint32_t>(ones(32) << (lowest - place + piece.shift + 8) >> 8) & piece.mask;
+                if (mask != 0) load(member.size - lowest / 8 - 4, lowest + 24 - member.shift, mask);
+            }
             continue;
         }
         for (int byte = 0; byte < member.slice.width / 8; ++byte)

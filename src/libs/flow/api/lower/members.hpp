@@ -22,7 +22,8 @@ Status check_enum(const char* name, const Enum& value, Enum last) {
 
 /// Pointers to the parts of a DOCA match, actions or encap struct. Any part may be null.
 struct StructView {
-    enum Part : uint8_t { kMetaPart, kParserPart, kOuter, kInner, kTunnel };
+    /// The last two are the whole of a struct, for the members that definitions have added to it.
+    enum Part : uint8_t { kMetaPart, kParserPart, kOuter, kInner, kTunnel, kWholeMatch, kWholeActions, kParts };
 
     StructView() = default;
     explicit StructView(const doca_flow_match* match);
@@ -32,7 +33,7 @@ struct StructView {
 
     bool empty() const { return parts[kOuter] == nullptr; }
 
-    std::array<const void*, 5> parts{};
+    std::array<const void*, kParts> parts{};
 };
 
 /// The protocol types that a struct names, which select the members of its unions.
@@ -41,7 +42,7 @@ struct HeaderTypes {
     explicit HeaderTypes(const StructView& view = {}, const StructView& mask = {});
     /// Takes those of the types in `view` that are not set yet.
     void add(const StructView& view);
-    /// Refuses values that DOCA lacks, and protocols that softdpu lacks.
+    /// Refuses values that DOCA lacks.
     Status check() const;
     /// The name of a type that is not set although members which it would select are, or null.
     const char* find_missing(const StructView& view) const;
@@ -56,14 +57,14 @@ struct HeaderTypes {
 /// The member of DOCA's structs that holds a field.
 struct Member {
     /// Which of the HeaderTypes selects it.
-    enum class When : uint8_t { kAlways, kVlan, kL3, kL4, kTunnel };
+    enum class When : uint8_t { kAlways, kVlan, kL3, kL4, kTunnel, kNever };
 
     bool is_in(const HeaderTypes& types) const;
     /// The member before shifting and masking; 0 if its part is null.
     Bits raw(const StructView& view) const;
     Bits value(const StructView& view) const { return (raw(view) >> shift) & ones(slice.width); }
     /// Whether the member is all ones, which in a pipe means that each entry gives the value.
-    bool is_changeable(const StructView& view) const { return raw(view) == ones(size * 8U); }
+    bool is_changeable(const StructView& view) const { return size != 0 && raw(view) == ones(size * 8U); }
     const char* name() const { return field != nullptr ? field->name.c_str() : "tunnel.geneve_options"; }
 
     const Field* field = nullptr;  ///< Null for a word of a Geneve option.
@@ -78,7 +79,28 @@ struct Member {
     uint32_t subtypes = UINT32_MAX;  ///< A bit for each tunnel subtype that selects it.
 };
 
+/// Those that definitions have added come last. These need the rule lock, the last two exclusively.
 std::span<const Member> all_members();
+/// Replaces the added members. No pipe may exist.
+void define_members(std::span<const Member> added);
+/// Follows a change to the slice of a sampler's field.
+void reshape_members(const Field& field);
+
+/// A copy of a match or of actions, with the members that definitions have added behind DOCA's.
+template <class Struct>
+struct Extended : Struct {
+    static constexpr size_t kMaxAdded = 1024;
+    /// How many bytes the program's structs have. It changes only while Flow has no port.
+    static inline constinit size_t size = sizeof(Struct);
+
+    /// Null gives zeros.
+    explicit Extended(const Struct* given = nullptr) {
+        void* bytes = this;
+        given != nullptr ? std::memcpy(bytes, given, size) : std::memset(bytes, 0, size);
+    }
+
+    uint8_t added[kMaxAdded];
+};
 
 /// The bits of a field that an action descriptor or a match condition names.
 struct NamedBits {
@@ -87,7 +109,8 @@ struct NamedBits {
     uint32_t shift = 0;  ///< The slice's distance from the field's lowest bit.
 };
 
-Status find_bits(const doca_flow_desc_field& named, uint32_t width, NamedBits& bits);
+/// `whole` is the struct that may give a value for the field.
+Status find_bits(const doca_flow_desc_field& named, uint32_t width, StructView::Part whole, NamedBits& bits);
 
 /// Copies the values that each entry gives from its struct into a key or action data, a word at a time.
 template <class Struct>

@@ -2,6 +2,7 @@
 // Lowers a pipe's configuration. entry.cpp lowers its entries.
 #include "libs/flow/api/lower/pipe.hpp"
 
+#include "libs/flow/api/custom_header.hpp"
 #include "libs/flow/api/lower/forward.hpp"
 #include "libs/flow/table/card_hash.hpp"
 #include "runtime/diag/finding.hpp"
@@ -41,14 +42,15 @@ Status ApiPipe::create(const PipeConfig& config, const doca_flow_fwd* fwd, const
     using enum PipeKind;
     PipeSpec described = config.spec;
     described.kind = std::array{kBasic, kControl, kLpm, kTracking, kAcl, kOrderedList, kHash}[config.type];
+    described.parse_graph = parse_graph_of(config.port->device);
     if (described.kind == kTracking) {
         const TrackingSpec& tracking = FlowLibrary::get().spec().tracking;
         if (tracking.queues == 0 || config.port->all_queues() != config.port->queue_count() + tracking.queues)
             return fail(DOCA_ERROR_BAD_STATE,
                         "connection tracking is off; call doca_flow_ct_init before the ports start");
-        if (is_changeable_forward(fwd) || config.monitor)
+        if ((is_changeable_forward(fwd) && config.port->connection_forwards.empty()) || config.monitor)
             return fail(DOCA_ERROR_INVALID_VALUE,
-                        "a connection tracking pipe needs one fwd for all hits, and has no monitor");
+                        "a connection tracking pipe has no monitor, and needs a fwd or doca_flow_ct_fwd_register");
         described.capacity = tracking.connections * kDirections;
     }
     const Ref pipe(new ApiPipe(config, std::move(described)));
@@ -68,6 +70,33 @@ Status ApiPipe::create(const PipeConfig& config, const doca_flow_fwd* fwd, const
     return DOCA_SUCCESS;
 }
 
+Status ApiPipe::check_sampler(Slice slice) const {
+    for (size_t number = 0; number < kSamples; ++number) {
+        const HeaderId header = nth(kSample0, number);
+        if (slice.header != header && slice != presence_of(header)) continue;
+        if (spec.parse_graph != nullptr && (spec.parse_graph->sampled() & bit_of(header)) != 0) break;
+        return fail(DOCA_ERROR_INVALID_VALUE,
+                    "it names {}, whose custom header is in no graph that is bound to its device",
+                    sample_field(number).name);
+    }
+    return DOCA_SUCCESS;
+}
+
+Status ApiPipe::check_samplers(const MatchSpec& match) const {
+    for (const MatchTerm& term : match.terms) SOFTDPU_TRY(check_sampler(term.slice));
+    if (!match.condition) return DOCA_SUCCESS;
+    SOFTDPU_TRY(check_sampler(match.condition->left));
+    return check_sampler(match.condition->right);
+}
+
+Status ApiPipe::check_samplers(const ActionSetSpec& set) const {
+    for (const ActionSpec& action : set.actions) {
+        SOFTDPU_TRY(check_sampler(action.to));
+        SOFTDPU_TRY(check_sampler(action.from));
+    }
+    return DOCA_SUCCESS;
+}
+
 Status ApiPipe::lower_miss(const doca_flow_fwd* fwd) {
     Forward forward;
     Ref<RssResource> made;
@@ -79,7 +108,8 @@ Status ApiPipe::lower_miss(const doca_flow_fwd* fwd) {
 Status ApiPipe::lower_action_set(std::span<const ActionElement> elements, const Forward* forward,
                                  std::vector<ActionSetSpec>& sets) {
     ActionSetSpec& set = sets.emplace_back();
-    SOFTDPU_TRY(actions_.emplace_back().lower(elements, false, port().pool(), set));
+    SOFTDPU_TRY(actions_.emplace_back().lower(elements, false, *this, set));
+    SOFTDPU_TRY(check_samplers(set));
     if (forward != nullptr) set.forward.emplace(*forward);
     report_missing_type(actions_.back().missing_type);
     return check_card_limits(spec.kind, set);
@@ -97,6 +127,7 @@ Status ApiPipe::lower(const PipeConfig& config, const doca_flow_fwd* fwd) {
     report_doubtful(match_, match, pointer_to(config.mask));
     if (spec.kind == PipeKind::kLpm) SOFTDPU_TRY(match_.take_prefix(match));
     const MatchSpec terms = match_.spec();
+    SOFTDPU_TRY(check_samplers(terms));
     if (spec.kind == PipeKind::kHash && (spec.selections & kByIdentity) != 0 && terms.terms.size() != 1) {
         return fail(DOCA_ERROR_INVALID_VALUE, "the identity algorithm needs a mask with one field, and not {}",
                     terms.terms.size());
@@ -105,7 +136,11 @@ Status ApiPipe::lower(const PipeConfig& config, const doca_flow_fwd* fwd) {
     std::vector<ActionSetSpec> sets;
     for (const auto& list : config.lists) SOFTDPU_TRY(lower_action_set(list, common, sets));
     std::vector<ActionElement> elements = config.actions;
-    if (spec.kind == PipeKind::kTracking) tracking = std::make_unique<PipeTracking>(*this, this, elements);
+    if (spec.kind == PipeKind::kTracking) {
+        tracking = std::make_unique<PipeTracking>(*this, this, elements);
+        SOFTDPU_TRY(tracking->take_forwards(*this, common));
+        if (!api_port(port()).connection_forwards.empty()) common = nullptr;
+    }
     if (elements.empty()) elements.emplace_back();
     for (size_t i = 0; config.lists.empty() && i < elements.size(); ++i) {
         ActionElement& element = elements[i];

@@ -44,7 +44,7 @@ public:
     // These need the queue's lock.
     Status lower_entry(uint16_t queue, const EntryRequest& request, Entry*& made);
     Status lower_update(EntryQueue& queue, Entry& entry, const EntryRequest& request, bool waits);
-    Status lower_direction(size_t direction, const doca_flow_ct_actions* given,
+    Status lower_direction(size_t direction, const doca_flow_ct_actions* given, uint32_t forward,
                            std::optional<ActionDraft>& draft) const;
 
     /// Null unless the pipe tracks connections.
@@ -59,6 +59,10 @@ private:
     Status lower(const PipeConfig& config, const doca_flow_fwd* fwd);
     Status lower_action_set(std::span<const ActionElement> elements, const Forward* forward,
                             std::vector<ActionSetSpec>& sets);
+    /// Refuses the samplers of custom headers that the pipe's parser would never find.
+    Status check_sampler(Slice slice) const;
+    Status check_samplers(const MatchSpec& match) const;
+    Status check_samplers(const ActionSetSpec& set) const;
     Status check_action_index(const EntryRequest& request) const;
     Status lower_actions(const EntryRequest& request, const ActionData* before, ActionDraft& draft) const;
     Status lower_entry_forward(const doca_flow_fwd* fwd, const ActionData* before, ActionDraft& draft) const;

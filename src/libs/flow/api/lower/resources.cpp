@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/flow/api/lower/resources.hpp"
 
+#include "libs/flow/api/lower/crypto.hpp"
 #include "libs/flow/api/lower/encap.hpp"
 #include "runtime/base/api.hpp"
 #include "runtime/netdev/nic.hpp"
@@ -11,24 +12,19 @@ namespace {
 static_assert(+kRed == DOCA_FLOW_METER_COLOR_RED && +kYellow == DOCA_FLOW_METER_COLOR_YELLOW &&
               +kGreen == DOCA_FLOW_METER_COLOR_GREEN);
 
-/// By doca_flow_shared_resource_type.
-constexpr ResourceKind kKinds[] = {kMeterResource, kCounterResource, kRssResource,  kResourceKinds,
-                                   kEncapResource, kDecapResource,   kResourceKinds};
+static_assert(+kRssResource == DOCA_FLOW_SHARED_RESOURCE_RSS && +kEncapResource == DOCA_FLOW_SHARED_RESOURCE_ENCAP &&
+              +kAssociationResource == DOCA_FLOW_SHARED_RESOURCE_IPSEC_SA);
 
 }  // namespace
 
 Status lower_resource_type(uint32_t type, ResourceKind& kind) {
-    if (type >= std::size(kKinds))
+    if (type >= kResourceKinds)
         return fail(DOCA_ERROR_INVALID_VALUE, "the resource type is {}, which DOCA does not define", type);
-    kind = kKinds[type];
-    if (kind != kResourceKinds) return DOCA_SUCCESS;
-    return fail(DOCA_ERROR_NOT_SUPPORTED, "softdpu has no {} resources",
-                type == DOCA_FLOW_SHARED_RESOURCE_PSP ? "PSP" : "IPsec SA");
+    kind = static_cast<ResourceKind>(type);
+    return DOCA_SUCCESS;
 }
 
-void set_resource_count(ResourcePool::Counts& counts, uint32_t type, uint32_t count) {
-    if (kKinds[type] != kResourceKinds) counts[kKinds[type]] = count;
-}
+void set_resource_count(ResourcePool::Counts& counts, uint32_t type, uint32_t count) { counts[type] = count; }
 
 Status configure_meter(MeterResource& meter, const doca_flow_resource_meter_cfg& config) {
     const uint32_t algorithm = number_of(config.alg);
@@ -79,6 +75,9 @@ Status configure_shared(ResourcePool& pool, ResourceKind kind, uint32_t id,
     if (kind == kCounterResource) return DOCA_SUCCESS;
     if (kind == kMeterResource) return configure_meter(*static_cast<MeterResource*>(resource), config.meter_cfg);
     if (kind == kRssResource) return configure_rss(*static_cast<RssResource*>(resource), config.rss_cfg, pool);
+    if (kind == kPspResource) return configure_psp(*static_cast<PspResource*>(resource), config.psp_cfg);
+    if (kind == kAssociationResource)
+        return configure_association(*static_cast<AssociationResource*>(resource), config.ipsec_sa_cfg);
     EncapHeader header;
     const char* changeable = nullptr;
     SOFTDPU_TRY(kind == kEncapResource ? build_encap_header(config.encap_cfg, nullptr, header, changeable)

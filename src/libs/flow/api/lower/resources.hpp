@@ -8,9 +8,8 @@
 
 namespace softdpu::flow {
 
-/// Refuses unknown types, and the crypto types that softdpu lacks. DOCA's two enums of resources have the same order.
+/// Refuses unknown types. DOCA's two enums of resources have the same order.
 Status lower_resource_type(uint32_t type, ResourceKind& kind);
-/// Sets a type's count, unless it is one that softdpu lacks.
 void set_resource_count(ResourcePool::Counts& counts, uint32_t type, uint32_t count);
 
 Status configure_meter(MeterResource& meter, const doca_flow_resource_meter_cfg& config);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/flow/api/lower/tracking.hpp"
 
+#include "libs/flow/api/lower/forward.hpp"
 #include "libs/flow/engine/library.hpp"
 
 namespace softdpu::flow {
@@ -43,7 +44,6 @@ Status TrackingSettings::lower(TrackingSpec& spec) const {
     spec.ages = (flags & DOCA_FLOW_CT_FLAG_NO_AGING) == 0;
     for (size_t direction = 0; direction < kDirections; ++direction) {
         const auto& [is_inner, zone_mask, modify_mask] = directions[direction];
-        if (modify_mask.mark != 0) return unsupported("a connection's mark");
         TupleSource& source = spec.sources[direction];
         source.is_inner = is_inner;
         const auto words = std::bit_cast<MetaWords>(zone_mask);
@@ -93,15 +93,37 @@ PipeTracking::PipeTracking(Pipe& pipe, doca_flow_pipe* handle, std::vector<Actio
       flags(TrackingSettings::current().flags),
       has_ip6(TrackingSettings::current().ip6_connections != 0),
       most_shared_(TrackingSettings::current().shared_actions) {
-    for (const ActionElement& set : sets)
+    const auto& directions = TrackingSettings::current().directions;
+    for (ActionElement& set : sets) {
         sets_ip6_.push_back(set.actions && number_of(set.actions->outer.l3_type) == DOCA_FLOW_L3_TYPE_IP6);
+        set.marks = (directions[0].modify_mask.mark | directions[1].modify_mask.mark) != 0;
+    }
     for (size_t direction = 0; sets_ip6_.empty() && direction < kDirections; ++direction) {
         ActionElement& set = sets.emplace_back();
-        std::memset(&set.actions.emplace(), 0, sizeof(doca_flow_actions));
-        set.mask.emplace(*set.actions).meta = TrackingSettings::current().directions[direction].modify_mask.flow;
-        std::memset(&set.actions->meta, 0xFF, sizeof(doca_flow_meta));
+        set.mask.emplace().meta = directions[direction].modify_mask.flow;
+        std::memset(&set.actions.emplace().meta, 0xFF, sizeof(doca_flow_meta));
+        set.marks = directions[direction].modify_mask.mark != 0;
     }
     sets.emplace_back();
+}
+
+Status PipeTracking::take_forwards(const Pipe& pipe, const Forward* own) {
+    for (const doca_flow_fwd& registered : api_port(pipe.port()).connection_forwards) {
+        if (forwards_.empty()) forwards_.push_back(own != nullptr ? std::optional(HeldForward(*own)) : std::nullopt);
+        Forward forward;
+        Ref<RssResource> unused;
+        SOFTDPU_TRY(flow::lower_forward(&registered, pipe, forward, unused));
+        forwards_.emplace_back(forward);
+    }
+    return DOCA_SUCCESS;
+}
+
+Status PipeTracking::lower_forward(uint32_t handle, ActionDraft& draft) const {
+    if (handle < forwards_.size()) {
+        if (const auto& forward = forwards_[handle]) return draft.set_forward(*forward), DOCA_SUCCESS;
+    }
+    return fail(DOCA_ERROR_INVALID_VALUE, "the forward {} is not from doca_flow_ct_fwd_register{}", handle,
+                handle == 0 ? ", and the pipe has none of its own" : "");
 }
 
 Status PipeTracking::check_shared(uint32_t handle) const {
@@ -110,7 +132,7 @@ Status PipeTracking::check_shared(uint32_t handle) const {
 }
 
 Status PipeTracking::lower_actions(size_t direction, const doca_flow_ct_actions* given, size_t& set,
-                                   doca_flow_actions& values) {
+                                   doca_flow_actions& values, uint32_t& mark) {
     set = sets_ip6_.empty() ? kDirections : sets_ip6_.size();
     if (given == nullptr || number_of(given->resource_type) == DOCA_FLOW_RESOURCE_TYPE_NONE) return DOCA_SUCCESS;
     SOFTDPU_TRY(check_enum("resource_type", given->resource_type, DOCA_FLOW_RESOURCE_TYPE_NON_SHARED));
@@ -124,7 +146,7 @@ Status PipeTracking::lower_actions(size_t direction, const doca_flow_ct_actions*
         return fail(DOCA_ERROR_INVALID_VALUE, "action_idx is {}, and the pipe has {}", own.data.action_idx,
                     sets_ip6_.size());
     set = sets_ip6_.empty() ? direction : own.data.action_idx;
-    std::memset(&values, 0, sizeof(values));
+    mark = be32toh(own.data.meta.mark);
     values.meta = own.data.meta.flow;
     values.outer.transport = own.data.l4_port;
     if (!sets_ip6_.empty() && sets_ip6_[set]) {

@@ -47,8 +47,12 @@ public:
     /// one.
     PipeTracking(Pipe& pipe, doca_flow_pipe* handle, std::vector<ActionElement>& sets);
 
-    /// Says which set a direction uses, and gives its values. `given` may be null.
-    Status lower_actions(size_t direction, const doca_flow_ct_actions* given, size_t& set, doca_flow_actions& values);
+    /// Says which set a direction uses, and fills in its values, which are zeros. `given` may be null.
+    Status lower_actions(size_t direction, const doca_flow_ct_actions* given, size_t& set, doca_flow_actions& values,
+                         uint32_t& mark);
+    /// Lowers the forwards that the port has registered. `own` is the pipe's, or null.
+    Status take_forwards(const Pipe& pipe, const Forward* own);
+    Status lower_forward(uint32_t handle, ActionDraft& draft) const;
     Status share(std::span<const doca_flow_ct_actions> actions, uint32_t* handles);
     Status unshare(std::span<const uint32_t> handles);
 
@@ -61,6 +65,8 @@ private:
 
     /// Whether each of the program's sets writes IPv6 addresses.
     std::vector<bool> sets_ip6_;
+    /// By handle. Empty unless the port has registered some.
+    std::vector<std::optional<HeldForward>> forwards_;
     const uint32_t most_shared_;
     Mutex mutex_;
     std::vector<std::optional<doca_flow_ct_actions>> shared_ SOFTDPU_GUARDED_BY(mutex_);

@@ -7,7 +7,7 @@
 
 #include "runtime/base/status.hpp"
 
-namespace softdpu::aes_gcm {
+namespace softdpu {
 
 inline constexpr size_t kMaxTagSize = 16;
 
@@ -22,7 +22,7 @@ class GcmCipher {
 public:
     virtual ~GcmCipher() = default;
 
-    // `to` has as much room as `from` has bytes, which must fit in an int, and does not overlap it.
+    // `to` has as much room as `from` has bytes, which must fit in an int, and is `from` or does not overlap it.
     virtual Status encrypt(const GcmParameters& parameters, std::span<const uint8_t> from, uint8_t* to,
                            std::span<uint8_t> tag) = 0;
     /// Writes to `to` even if the message is not authentic.
@@ -31,6 +31,7 @@ public:
 };
 
 // A key has 16 or 32 bytes.
+Status make_fastest_cipher(std::span<const uint8_t> key, std::unique_ptr<GcmCipher>& cipher);
 Status make_openssl_cipher(std::span<const uint8_t> key, std::unique_ptr<GcmCipher>& cipher);
 /// False if OpenSSL's configuration forbids the cipher, or assigns it to a provider such as the FIPS module.
 bool may_bypass_openssl(size_t key_size);
@@ -41,4 +42,4 @@ std::unique_ptr<GcmCipher> make_ipsec_mb_cipher(std::span<const uint8_t> key);
 inline std::unique_ptr<GcmCipher> make_ipsec_mb_cipher(std::span<const uint8_t> /*key*/) { return nullptr; }
 #endif
 
-}  // namespace softdpu::aes_gcm
+}  // namespace softdpu

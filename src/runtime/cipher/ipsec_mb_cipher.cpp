@@ -5,11 +5,11 @@
 #include <cstring>
 #include <optional>
 
-#include "libs/aes_gcm/cipher.hpp"
 #include "runtime/base/mutex.hpp"
 #include "runtime/base/owned.hpp"
+#include "runtime/cipher/gcm_cipher.hpp"
 
-namespace softdpu::aes_gcm {
+namespace softdpu {
 namespace {
 
 /// The library's functions for one key size on this CPU. They keep no state of their own.
@@ -105,4 +105,4 @@ std::unique_ptr<GcmCipher> make_ipsec_mb_cipher(std::span<const uint8_t> key) {
     return functions.expand_key != nullptr ? std::make_unique<IpsecMbCipher>(functions, key.data()) : nullptr;
 }
 
-}  // namespace softdpu::aes_gcm
+}  // namespace softdpu

@@ -6,12 +6,12 @@
 #include <array>
 #include <string_view>
 
-#include "libs/aes_gcm/cipher.hpp"
 #include "runtime/base/log.hpp"
 #include "runtime/base/object_pool.hpp"
 #include "runtime/base/owned.hpp"
+#include "runtime/cipher/gcm_cipher.hpp"
 
-namespace softdpu::aes_gcm {
+namespace softdpu {
 namespace {
 
 Status fail_openssl() { return fail(DOCA_ERROR_DRIVER, "OpenSSL could not run AES-GCM"); }
@@ -114,4 +114,4 @@ bool may_bypass_openssl(size_t key_size) {
            OSSL_PROVIDER_get0_name(EVP_CIPHER_get0_provider(method.get())) == std::string_view("default");
 }
 
-}  // namespace softdpu::aes_gcm
+}  // namespace softdpu

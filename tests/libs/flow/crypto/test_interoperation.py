@@ -50,6 +50,18 @@ def network_packet(frame):
     return (IP if frame[14] >> 4 == 4 else IPv6)(frame[14:])
 
 
+def replace_layer(packet, layer, new):
+    """scapy 2.5 gets the lengths wrong when it puts ESP into UDP, and does not take it out again."""
+    packet = packet.copy()
+    before = packet[layer].underlayer
+    before.remove_payload()
+    before.setfieldval("proto" if isinstance(before, IP) else "nh", 17 if isinstance(new, UDP) else 50)
+    before.add_payload(new.copy())
+    for name in ("len", "chksum") if packet.version == 4 else ("plen",):
+        packet.setfieldval(name, None)
+    return network_packet(bytes(ETHER / packet))
+
+
 @pytest.mark.parametrize("net_type, outer, bits, icv, first", [
     (ESP_TUNNEL, OUTER4, 128, 16, 1), (ESP_TUNNEL, OUTER6, 256, 12, 1), (ESP_OVER_IP, None, 256, 8, 1),
     (ESP_OVER_IP, None, 128, 16, 2**32 - 6), (UDP_ESP_OVER_IP, None, 128, 16, 1)])
@@ -60,7 +72,7 @@ def test_esp_goes_both_ways_with_scapy(peer, environment, codecs, net_type, oute
     header = ETHER / outer / ESP_HEADER if outer else udp / ESP_HEADER if udp else ESP_HEADER
     ask = peer("esp", net_type, bits, bytes(header).hex(), icv, first)
     association = SecurityAssociation(ESP, spi=0x1234, crypt_algo="AES-GCM", crypt_key=bytes(range(1, bits // 8 + 1)) + b"salt",
-                                      crypt_icv_size=icv, tunnel_header=outer, nat_t_header=udp)
+                                      crypt_icv_size=icv, tunnel_header=outer)
     if icv < 16:  # scapy's own AES-GCM is on an interface that has no shorter tags.
         association.crypt_algo = CryptAlgo("AES-GCM", algorithms.AES, modes.GCM, salt_size=4, block_size=1, iv_size=8,
                                            icv_size=icv, format_mode_iv=association.crypt_algo._format_mode_iv)
@@ -71,18 +83,15 @@ def test_esp_goes_both_ways_with_scapy(peer, environment, codecs, net_type, oute
 
         sealed = network_packet(ask("encrypt", plain))
         assert sealed[ESP].seq == number % 2**32
-        if udp:  # scapy 2.5 leaves the UDP header in.
+        if udp:
             assert sealed[UDP].len == len(sealed[UDP])
-            esp, before = sealed[ESP], sealed[UDP].underlayer
-            before.remove_payload()
-            before.add_payload(esp)
+            sealed = replace_layer(sealed, UDP, sealed[ESP])
         assert bytes(association.decrypt(sealed, **extended)) == plain[14:]
 
         association.seq_num = number % 2**32
         theirs = association.encrypt(network_packet(plain), **extended)
-        if udp:  # And it gets the lengths wrong.
-            theirs[UDP].len = None
-            theirs.setfieldval("len" if theirs.version == 4 else "plen", None)
+        if udp:
+            theirs = replace_layer(theirs, ESP, udp / theirs[ESP])
         assert ask("decrypt", ETHER / theirs) == plain
 
 

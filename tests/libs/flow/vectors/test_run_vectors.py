@@ -55,7 +55,7 @@ def test_fails_a_program_that_misbehaves(check, script, flags, message):
 @pytest.mark.parametrize("change, message", [
     ((THIRD, "open('made', 'w')"), "is not one of the layers"),
     ((THIRD, "Raw(load=open('made', 'w'))"), "cannot build the packet"),
-    ((THIRD, "Ether()/IP(dst='localhost')"), "does not appear to be an IPv4 or IPv6 address"),
+    ((THIRD, "Ether()/IP(dst='localhost')"), "does not appear to be an IPv4 or IPv6"),
     (("forwarding_port: 1", "forwarding_port: 2"), "forwarding_port is 2, and there are 2 ports"),
     (("type: dump", "type: guess"), "'guess' is not packet, dump or pattern"),
     (("validation:", "remarks:"), "checks nothing"),

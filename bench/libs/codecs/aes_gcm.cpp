@@ -23,27 +23,6 @@ Iv iv_of(size_t number, size_t size) {
 
 size_t text_size(size_t input_size, bool encrypts) { return encrypts ? input_size : input_size - kTagSize; }
 
-CodecPeer openssl_cipher(void* library, const std::string& name, bool encrypts) {
-    const auto begin = SOFTDPU_FUNCTION_OF(library, EVP_CipherInit_ex2);
-    const auto update = SOFTDPU_FUNCTION_OF(library, EVP_CipherUpdate);
-    const auto finish = SOFTDPU_FUNCTION_OF(library, EVP_CipherFinal_ex);
-    const auto control = SOFTDPU_FUNCTION_OF(library, EVP_CIPHER_CTX_ctrl);
-    EVP_CIPHER_CTX* state = SOFTDPU_FUNCTION_OF(library, EVP_CIPHER_CTX_new)();
-    begin(state, SOFTDPU_FUNCTION_OF(library, EVP_CIPHER_fetch)(nullptr, name.c_str(), nullptr), kKey, nullptr,
-          encrypts, nullptr);
-    const auto run = [=](size_t number, Span from, Span to) -> size_t {
-        const size_t size = text_size(from.size(), encrypts);
-        int length = 0;
-        begin(state, nullptr, nullptr, iv_of(number, size).data(), encrypts, nullptr);
-        update(state, to.data(), &length, from.data(), static_cast<int>(size));
-        if (!encrypts) control(state, EVP_CTRL_AEAD_SET_TAG, kTagSize, &from[size]);
-        if (finish(state, &to[size], &length) != 1) return 0;
-        if (encrypts) control(state, EVP_CTRL_AEAD_GET_TAG, kTagSize, &to[size]);
-        return encrypts ? size + kTagSize : size;
-    };
-    return {openssl_name(library), run};
-}
-
 #ifdef SOFTDPU_HAS_IPSEC_MB
 CodecPeer ipsec_mb_cipher(int bits, bool encrypts) {
     const IMB_MGR& all = *make_ipsec_mb_manager();
@@ -86,6 +65,27 @@ void race_one_way(const Arena& arena, doca_aes_gcm* aes, int bits, bool encrypts
 }
 
 }  // namespace
+
+CodecPeer openssl_cipher(void* library, const std::string& name, bool encrypts) {
+    const auto begin = SOFTDPU_FUNCTION_OF(library, EVP_CipherInit_ex2);
+    const auto update = SOFTDPU_FUNCTION_OF(library, EVP_CipherUpdate);
+    const auto finish = SOFTDPU_FUNCTION_OF(library, EVP_CipherFinal_ex);
+    const auto control = SOFTDPU_FUNCTION_OF(library, EVP_CIPHER_CTX_ctrl);
+    EVP_CIPHER_CTX* state = SOFTDPU_FUNCTION_OF(library, EVP_CIPHER_CTX_new)();
+    begin(state, SOFTDPU_FUNCTION_OF(library, EVP_CIPHER_fetch)(nullptr, name.c_str(), nullptr), kKey, nullptr,
+          encrypts, nullptr);
+    const auto run = [=](size_t number, Span from, Span to) -> size_t {
+        const size_t size = text_size(from.size(), encrypts);
+        int length = 0;
+        begin(state, nullptr, nullptr, iv_of(number, size).data(), encrypts, nullptr);
+        update(state, to.data(), &length, from.data(), static_cast<int>(size));
+        if (!encrypts) control(state, EVP_CTRL_AEAD_SET_TAG, kTagSize, &from[size]);
+        if (finish(state, &to[size], &length) != 1) return 0;
+        if (encrypts) control(state, EVP_CTRL_AEAD_GET_TAG, kTagSize, &to[size]);
+        return encrypts ? size + kTagSize : size;
+    };
+    return {openssl_name(library), run};
+}
 
 void race_aes_gcm(const Arena& arena) {
     doca_aes_gcm* aes = nullptr;

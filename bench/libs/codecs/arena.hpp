@@ -90,8 +90,12 @@ doca_task* task_of(auto alloc_init, doca_task* (*as_task)(T*), auto... arguments
     return as_task(task);
 }
 
+/// AES-GCM of that name, with an IV by the message's number and the tag behind the text.
+CodecPeer openssl_cipher(void* library, const std::string& name, bool encrypts);
+
 void race_sha(const Arena& arena);
 void race_aes_gcm(const Arena& arena);
 void race_compress(const Arena& arena);
+void race_esp(doca_dev* device, const CodecOptions& options);
 
 }  // namespace softdpu::bench

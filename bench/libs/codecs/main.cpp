@@ -6,7 +6,7 @@
 int main(int argc, char** argv) try {
     using namespace softdpu::bench;
     CodecOptions options;
-    CLI::App app("SHA, AES-GCM and Compress tasks, beside the fastest libraries for the same work");
+    CLI::App app("SHA, AES-GCM and Compress tasks and Flow's ESP, beside the fastest libraries for the same work");
     app.add_option("task", options.filter, "Only the tables whose titles contain this");
     app.add_option("--sizes", options.sizes, "The bytes of a message")
         ->check(CLI::Range(1, 1'000'000'000))
@@ -21,6 +21,7 @@ int main(int argc, char** argv) try {
     race_sha(arena);
     race_aes_gcm(arena);
     race_compress(arena);
+    race_esp(arena.device, options);
     return 0;
 } catch (const std::exception& error) {
     fmt::print(stderr, "softdpu_bench_codecs: {}\n", error.what());

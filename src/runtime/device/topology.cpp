@@ -7,8 +7,8 @@ namespace {
 constexpr uint8_t kCardPorts = 2;
 constexpr uint8_t kDpuBus = 0x03;
 constexpr uint8_t kHostBus = 0xb1;
-/// NVIDIA's switch samples name the same two ports on this bus.
-constexpr uint8_t kOtherBus = 0x08;
+/// NVIDIA's Flow samples also name the same two ports on these.
+constexpr uint8_t kOtherBuses[] = {0x08, 0x82};
 
 PciIdentity on_bus(uint8_t bus, uint32_t number, uint8_t port, uint32_t vhca_id, std::string iface_name) {
     const PciAddress address{0, bus, static_cast<uint8_t>(number / 8), static_cast<uint8_t>(number % 8)};
@@ -90,7 +90,7 @@ std::vector<PciIdentity> representors_of_port(const Profile& profile, uint8_t po
 
 std::optional<PciAddress> parse_card_address(std::string_view text) {
     std::optional<PciAddress> address = PciAddress::parse(text);
-    if (address && address->bus == kOtherBus) address->bus = kDpuBus;
+    if (address && std::ranges::count(kOtherBuses, address->bus) != 0) address->bus = kDpuBus;
     return address;
 }
 

@@ -56,14 +56,15 @@ public:
             packets.push_back({frame.data(), static_cast<uint32_t>(frame.size()), 0, 0, 0});
         return [=, this](size_t rounds) {
             Sink sink{0, results};
-            ok(softdpu_flow_port_set_sink(port_, SOFTDPU_FLOW_EXIT_WIRE, take, &sink));
+            const softdpu_flow_exit exit = encrypts ? SOFTDPU_FLOW_EXIT_WIRE : SOFTDPU_FLOW_EXIT_KERNEL;
+            ok(softdpu_flow_port_set_sink(port_, exit, take, &sink));
             for (size_t round = 0; round < rounds; ++round) {
                 // A new window, since the same packets would be replays.
                 if (!encrypts) configure(kReceiver);
                 for (size_t i = 0; i < kPackets; i += kBurst)
                     ok((encrypts ? softdpu_flow_port_transmit : softdpu_flow_port_receive)(port_, &packets[i], kBurst));
             }
-            ok(softdpu_flow_port_set_sink(port_, SOFTDPU_FLOW_EXIT_WIRE, nullptr, nullptr));
+            ok(softdpu_flow_port_set_sink(port_, exit, nullptr, nullptr));
             if (sink.count != rounds * kPackets) throw std::runtime_error("ESP packets were dropped");
         };
     }
@@ -107,8 +108,9 @@ private:
                           DOCA_FLOW_CRYPTO_RESOURCE_IPSEC_SA,
                           {true},
                           encrypts ? kSender : kReceiver};
-        doca_flow_fwd wire{};
-        wire.type = DOCA_FLOW_FWD_PORT;
+        doca_flow_fwd fwd{};
+        fwd.type = encrypts ? DOCA_FLOW_FWD_PORT : DOCA_FLOW_FWD_TARGET;
+        if (!encrypts) ok(doca_flow_get_target(DOCA_FLOW_TARGET_KERNEL, &fwd.target));
         doca_flow_pipe_cfg* cfg = nullptr;
         doca_flow_pipe* pipe = nullptr;
         ok(doca_flow_pipe_cfg_create(&cfg, port_));
@@ -117,7 +119,7 @@ private:
             cfg, encrypts ? DOCA_FLOW_PIPE_DOMAIN_SECURE_EGRESS : DOCA_FLOW_PIPE_DOMAIN_SECURE_INGRESS));
         ok(doca_flow_pipe_cfg_set_match(cfg, &match, nullptr));
         ok(doca_flow_pipe_cfg_set_actions(cfg, std::array{&actions}.data(), nullptr, nullptr, 1));
-        ok(doca_flow_pipe_create(cfg, &wire, nullptr, &pipe));
+        ok(doca_flow_pipe_create(cfg, &fwd, nullptr, &pipe));
         ok(doca_flow_pipe_cfg_destroy(cfg));
         ok(doca_flow_pipe_basic_add_entry(0, pipe, nullptr, 0, nullptr, nullptr, nullptr, DOCA_FLOW_ENTRY_FLAGS_NO_WAIT,
                                           nullptr, nullptr));

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "runtime/device/topology.hpp"
 
+#include <algorithm>
+
 namespace softdpu {
 namespace {
 

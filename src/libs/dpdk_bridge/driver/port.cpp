@@ -49,8 +49,7 @@ void DpdkPort::describe(rte_eth_dev_info& info) const {
     info.speed_capa = RTE_ETH_LINK_SPEED_100G;
     info.default_rxportconf = info.default_txportconf = {netdev::kBurst, kDefaultDescriptors, 1};
     info.switch_info.name = data_.name;
-    // Each physical function is a switch, and a representor's `nic` is its parent's.
-    info.switch_info.domain_id = context.nic.function.identity().address.function;
+    info.switch_info.domain_id = context.is_representor ? data_.backer_port_id : data_.port_id;
     info.switch_info.port_id = context.is_representor ? data_.representor_id : UINT16_MAX;
 }
 

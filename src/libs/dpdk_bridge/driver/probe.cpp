@@ -60,6 +60,7 @@ Status create_ethdev(rte_vdev_device& vdev, Device& device, const Representor* r
     data.dev_flags = RTE_ETH_DEV_INTR_LSC | RTE_ETH_DEV_AUTOFILL_QUEUE_XSTATS;
     if (representor != nullptr) {
         data.dev_flags |= RTE_ETH_DEV_REPRESENTOR;
+        data.representor_id = function.identity().vhca_id;
         rte_eth_dev_get_port_by_name(ethdev_name(device, nullptr).c_str(), &data.backer_port_id);
     }
 

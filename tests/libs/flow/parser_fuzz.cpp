@@ -105,6 +105,7 @@ void check(const std::vector<uint8_t>& frame, const ParseGraph* graph) {
     packet.length = static_cast<uint32_t>(frame.size());
     // The quick way for plain frames must find what the general one does.
     Packet general = packet;
+    if (graph == nullptr) general.graph = &ParseGraph::standard();
     require(packet.parse() == general.parse_by_layers() && packet.present == general.present &&
             packet.payload == general.payload);
     require(std::ranges::equal(packet.metadata, general.metadata) &&

@@ -44,7 +44,7 @@ void finish_cipher(Packet& packet) {
         const auto sum = static_cast<uint16_t>(~transport_sum(packet, 0));
         store16(field, sum != 0 ? sum : 0xFFFF);
     }
-    packet.present = 0;
+    packet.present &= ~bit_of(kChecksums);
 }
 
 }  // namespace softdpu::flow

@@ -47,7 +47,7 @@ inline EditResult raise_syndrome(Packet& packet, ParsedByte which, uint8_t syndr
     return EditResult::kSyndrome;
 }
 
-/// Follows `seal` or `unseal`: renews a UDP checksum that is not 0, and has the packet parsed again.
+/// Follows `seal` or `unseal`: renews a UDP checksum that is not 0.
 void finish_cipher(Packet& packet);
 
 }  // namespace softdpu::flow

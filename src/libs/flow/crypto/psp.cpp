@@ -29,6 +29,13 @@ bool transform_psp(GcmCipher& cipher, Packet& packet, Transform&& run) {
     return run(cipher, nonce, std::span(psp, text), Sealed{{text, icv}, kPspIcvSize});
 }
 
+/// The parser looks behind PSP's header, and must now do so again.
+EditResult finish_psp(Packet& packet) {
+    finish_cipher(packet);
+    packet.present = 0;
+    return EditResult::kDone;
+}
+
 }  // namespace
 
 Status PspSender::configure(const CipherKey& key) {
@@ -42,8 +49,7 @@ EditResult PspSender::encrypt(Packet& packet) const {
     if (!has_whole(packet, kPsp) || !has_psp_icv(packet)) return EditResult::kMissingHeader;
     store64(make_writable(packet) + packet.at[kPsp] + 8, next_iv_.fetch_add(1, std::memory_order_relaxed));
     if (!transform_psp(*cipher_, packet, seal)) return EditResult::kCannotEncrypt;
-    finish_cipher(packet);
-    return EditResult::kDone;
+    return finish_psp(packet);
 }
 
 struct PspReceiver::Generation {
@@ -117,8 +123,7 @@ EditResult PspReceiver::decrypt(Packet& packet) const {
         flags ^= kSample;
     }
     if (!is_authentic) return raise_syndrome(packet, kPspSyndrome, kWrongIcv);
-    finish_cipher(packet);
-    return EditResult::kDone;
+    return finish_psp(packet);
 }
 
 }  // namespace softdpu::flow

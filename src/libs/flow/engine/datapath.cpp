@@ -62,7 +62,7 @@ void Burst::run(Port& port, bool from_program, std::span<const netdev::Frame> fr
     const uint32_t longest_plain = tracer_ == nullptr ? kMaxFrame : 0;
     const uint32_t port_word = htobe32(uint32_t{port.id} << 16);
     Packet* batch[kBurst];
-    size_t size = 0;
+    bool all_plain = true;
     for (size_t i = 0; i < frames.size(); ++i) {
         const netdev::Frame& frame = frames[i];
         Slot& packet = slots_[i];
@@ -79,8 +79,17 @@ void Burst::run(Port& port, bool from_program, std::span<const netdev::Frame> fr
         packet.length = frame.length;
         const bool is_plain = packet.length <= longest_plain && packet.offload == nullptr && packet.data != nullptr &&
                               packet.parse_plain<true>();
-        if (is_plain || parse_unusual(&packet, port, from_program)) [[likely]]
-            batch[size++] = &packet;
+        batch[i] = &packet;
+        if (is_plain) [[likely]]
+            continue;
+        // Its headers may reach into the next cache line, which the second pass should not wait for.
+        if (frame.data != nullptr && frame.length > 64) __builtin_prefetch(frame.data + 64);
+        packet.present = 0;
+        all_plain = false;
+    }
+    size_t size = all_plain ? frames.size() : 0;
+    for (size_t i = 0; !all_plain && i < frames.size(); ++i) {
+        if (batch[i]->present != 0 || parse_unusual(batch[i], port, from_program)) batch[size++] = batch[i];
     }
     bump(from_program ? port.counters.transmitted : port.counters.received,
          frames.size() - size + frames_in({batch, size}));

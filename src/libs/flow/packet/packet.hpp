@@ -51,8 +51,8 @@ struct Packet {
 
     /// Finds the headers of a frame of kEthLength to 65535 bytes. Returns whether it is well formed.
     [[gnu::always_inline]] bool parse() { return (graph == nullptr && parse_plain<true>()) || parse_rest(); }
-    template <bool kIsV4>
-    bool parse_plain();
+    template <bool kIsV4, int kLayer = 0>
+    [[gnu::always_inline]] inline bool parse_plain(bool any_port = false);
     /// An edit that moves headers leaves none present, until this parses the frame again.
     void refresh() {
         if (present == 0) parse();
@@ -93,9 +93,9 @@ private:
 
 /// Parses the commonest frames: well-formed TCP or UDP, with no tag, option, fragment or further header of the
 /// standard graph. Returns false for any other. Traffic mixes TCP and UDP at random, so no branch depends on which it
-/// is.
-template <bool kIsV4>
-[[gnu::always_inline]] inline bool Packet::parse_plain() {
+/// is. The inner layer is the frame in a tunnel that has been parsed. With `any_port`, the caller goes on behind UDP.
+template <bool kIsV4, int kLayer>
+inline bool Packet::parse_plain(bool any_port) {
     constexpr HeaderId kIp = kIsV4 ? kIp4 : kIp6;
     constexpr uint16_t kL4 = kEthLength + size_of(kIp);
     static constexpr auto kTunnelPorts = [] {
@@ -105,8 +105,10 @@ template <bool kIsV4>
             ports[port % 256] = port;
         return ports;
     }();
-    const uint8_t* const frame = data;
-    if (length < kL4 + size_of(kTcp)) return false;
+    const uint16_t start = kLayer == 0 ? 0 : payload;
+    const uint32_t size = (kLayer == 0 || layers[0].end == 0 ? length : layers[0].end) - start;
+    const uint8_t* const frame = data + start;
+    if (size < kL4 + size_of(kTcp)) return false;
     if (kIsV4 ? (load_word(frame + 12) & htobe32(0xFFFFFF00)) != htobe32(kTypeIp4 << 16 | 0x4500) ||
                     (load_word(frame + 20) & htobe32(0x3FFF0000)) != 0
               : (load_word(frame + 12) & htobe32(0xFFFFF000)) != htobe32(kTypeIp6 << 16 | 0x6000)) {
@@ -119,20 +121,24 @@ template <bool kIsV4>
     // The length that the header states beyond its least, which wraps around if it states less.
     const uint32_t stated = ((load16(frame + kL4 + 4) - 8U) & udp) | (((frame[kL4 + 12] >> 4U) * 4U - 20) & ~udp);
     const uint64_t needed = uint64_t{stated} + kL4 + 20 - (12 & udp);
-    const uint32_t is_other = ((protocol ^ kProtocolTcp) & ~udp) | (udp & uint32_t{kTunnelPorts[port % 256] == port});
-    if (is_other != 0 || needed > end || end > length) return false;
+    const uint32_t is_other =
+        ((protocol ^ kProtocolTcp) & ~udp) | (udp & uint32_t{!any_port && kTunnelPorts[port % 256] == port});
+    if (is_other != 0 || needed > end || end > size) return false;
 
     static constexpr uint16_t kOffsets[] = {0, 0, 0, 10, kEthLength, kEthLength, kL4, kL4, kL4};
     static_assert(std::size(kOffsets) == kUdp + 1 && kUdp == kTcp + 1);
     static constexpr uint8_t kParsedBytes[2][2 * kPerLayer] = {{0, kIsV4 ? kIsIp4 : kIsIp6, kIsTcp, 0, 1, 1},
                                                                {0, kIsV4 ? kIsIp4 : kIsIp6, kIsUdp, 0, 1, 1}};
-    std::memcpy(at, kOffsets, sizeof(kOffsets));
-    std::memcpy(metadata_bytes(kParsed), kParsedBytes[udp & 1], sizeof(kParsedBytes[0]));
-    present = (bit_of(kEth) | bit_of(kEthType) | bit_of(kIp) | bit_of(kPorts) | bit_of(kTcp)) + (bit_of(kTcp) & udp);
-    payload = 0;
-    layers[0] = {kEthLength, kL4, static_cast<uint16_t>(end)};
+    for (size_t i = 0; i < std::size(kOffsets); ++i) at[in_layer(kEth, kLayer) + i] = start + kOffsets[i];
+    std::memcpy(metadata_bytes(kParsed) + kLayer * kPerLayer, kParsedBytes[udp & 1], (2 - kLayer) * kPerLayer);
+    const uint64_t found =
+        (bit_of(kEth) | bit_of(kEthType) | bit_of(kIp) | bit_of(kPorts) | bit_of(kTcp)) + (bit_of(kTcp) & udp);
+    present = kLayer == 0 ? found : present | found << kLayerHeaders;
+    payload = start;
     layers[1] = {};
-    if (!kIsV4) final_destinations[0] = kL4 - 16;
+    layers[kLayer] = {static_cast<uint16_t>(start + kEthLength), static_cast<uint16_t>(start + kL4),
+                      static_cast<uint16_t>(start + end)};
+    if (!kIsV4) final_destinations[kLayer] = start + kL4 - 16;
     return true;
 }
 

@@ -16,23 +16,38 @@ constexpr int kMaxLabels = 16;
 /// Walks a ParseGraph over a frame. It goes into one tunnel; a nested tunnel counts as payload.
 class Parser {
 public:
-    Parser(Packet& packet, const ParseGraph& graph)
-        : packet_(packet), graph_(graph), parsed_(packet.metadata_bytes(kParsed)), end_(packet.length) {}
+    Parser(Packet& packet, const ParseGraph& graph, bool takes_shortcuts)
+        : packet_(packet),
+          graph_(graph),
+          takes_shortcuts_(takes_shortcuts),
+          parsed_(packet.metadata_bytes(kParsed)),
+          end_(packet.length) {}
 
     /// Returns whether the frame is well formed.
     bool run() {
         bool is_guess = false;
         ParseNode node = kMacNode;
-        for (int count = 0; count < kMaxHeaders && enter(node); ++count) {
-            next_ = kEnd;
-            if (!step(node)) return is_guess;
-            if (next_ == kEnd) break;
+        if (takes_shortcuts_ && packet_.parse_plain<true>(true)) {
+            if (!packet_.has(kUdp)) return true;
+            at_ = kEthLength + size_of(kIp4) + size_of(kUdp);
+            end_ = packet_.layers[0].end;
+            next_ = load16(here() - size_of(kUdp) + 2);
+            stage_ = kTransport;
+            node = kUdpNode;
+        } else if (!enter(node) || !step(node)) {
+            return false;
+        }
+        for (int count = 1; next_ != kEnd; ++count) {
             const Arc arc = graph_.arc(node, next_);
             is_guess |= arc.is_guess;
             // A tunnel can be removed even if its payload is of an unknown kind.
             const bool is_tunnel = arc.to != kNoNode ? arc.starts_tunnel : stage_ == kTunnel && node < kPspNode;
             if (is_tunnel && !start_tunnel()) break;
             node = arc.to;
+            if (is_tunnel && node == kMacNode && takes_shortcuts_ && packet_.parse_plain<true, 1>()) break;
+            if (count == kMaxHeaders || !enter(node)) break;
+            next_ = kEnd;
+            if (!step(node)) return is_guess;
         }
         return true;
     }
@@ -69,6 +84,7 @@ private:
     /// Marks a header and passes it. Sets `next_` if another may follow. Returns whether it is well formed.
     bool step(ParseNode& node) {
         if (node == kIpNode) node = version() == 6 ? kIp6Node : kIp4Node;
+        if (node == kTcpNode || node == kUdpNode) return tcp_or_udp(node == kUdpNode ? 1 : 0);
         switch (node) {
             case kMacNode:
                 return ethernet();
@@ -76,12 +92,8 @@ private:
                 return ip4();
             case kIp6Node:
                 return ip6();
-            case kTcpNode:
-                return transport(kIsTcp, kTcp);
-            case kUdpNode:
-                return transport(kIsUdp, kUdp);
             case kIcmpNode:
-                return transport(kIsIcmp, kIcmp);
+                return icmp();
             case kGreNode:
                 return gre();
             case kGtpNode:
@@ -116,6 +128,7 @@ private:
 
     /// The field must lie in the frame, which has more than three bytes in front of any header but its first.
     uint32_t read(uint32_t start, BitField field) const {
+        if (field.width == 0) return 0;
         const uint32_t end = field.end_byte();
         return load32(packet_.data + start + end - 4) >> (8 * end - field.offset - field.width) &
                ((1U << field.width) - 1);
@@ -217,19 +230,28 @@ private:
         return true;
     }
 
-    bool transport(ParsedL4 type, HeaderId header) {
-        parsed_[kL4Type] = type;
+    /// `udp` is 0 or 1. Traffic mixes the two at random, so no branch depends on it.
+    bool tcp_or_udp(uint32_t udp) {
+        static_assert(kUdp == kTcp + 1 && kIsUdp == kIsTcp + 1);
+        parsed_[kL4Type] = static_cast<uint8_t>(kIsTcp + udp);
         packet_.layers[layer_].transport = static_cast<uint16_t>(at_);
-        if (header != kIcmp) mark_own(kPorts);
-        if (!mark_own(header)) return false;
-        const uint32_t size = header == kTcp ? (here()[12] >> 4) * 4U : size_of(header);
-        if (size < size_of(header) || size > left()) return false;
-        if (const uint32_t stated = load16(here() + 4);
-            header == kUdp && (stated < size || (!is_fragment_ && stated > left())))
-            return false;
+        mark_own(kPorts);
+        const uint32_t least = size_of(kTcp) - udp * (size_of(kTcp) - size_of(kUdp));
+        if (!mark(nth(own(kTcp), udp), least)) return false;
+        const uint32_t size = (here()[12 & (udp - 1)] >> 4U) * 4U * (1 - udp) + least * udp;
+        const uint32_t stated = load16(here() + 4) * udp + size * (1 - udp);
+        if (stated < least || (!is_fragment_ && stated > left()) || !skip(size)) return false;
         parsed_[kL4Ok] = 1;
-        if (header != kIcmp) next_ = load16(here() + 2);
-        return skip(size);
+        next_ = load16(here() - size + 2);
+        return true;
+    }
+
+    bool icmp() {
+        parsed_[kL4Type] = kIsIcmp;
+        packet_.layers[layer_].transport = static_cast<uint16_t>(at_);
+        if (!mark_own(kIcmp)) return false;
+        parsed_[kL4Ok] = 1;
+        return true;
     }
 
     bool gre() {
@@ -269,6 +291,8 @@ private:
 
     Packet& packet_;
     const ParseGraph& graph_;
+    /// Whether plain layers are left to Packet::parse_plain.
+    bool takes_shortcuts_;
     uint8_t* parsed_;
     uint32_t at_ = 0;
     uint32_t end_;
@@ -286,7 +310,7 @@ private:
     payload = 0;
     layers[0] = layers[1] = {};
     std::memset(metadata_bytes(kParsed), 0, size_t{2} * kPerLayer);
-    return Parser(*this, graph != nullptr ? *graph : ParseGraph::standard()).run();
+    return Parser(*this, graph != nullptr ? *graph : ParseGraph::standard(), graph == nullptr).run();
 }
 
 bool Packet::parse_rest() { return (graph == nullptr && parse_plain<false>()) || parse_by_layers(); }

@@ -80,7 +80,7 @@ struct HeaderFormat {
     std::optional<Options> options{};
 };
 
-struct Arc {
+struct alignas(4) Arc {
     ParseNode to = kNoNode;
     /// Whether the inner layer begins there.
     bool starts_tunnel = false;
@@ -109,6 +109,9 @@ public:
     uint64_t sampled() const { return sampled_; }
 
 private:
+    /// Most slots are free, so that a port without an arc seldom costs a wrong branch.
+    static constexpr int kSlotBits = 10;
+
     struct Slot {
         uint32_t key = UINT32_MAX;
         Arc arc;
@@ -117,14 +120,14 @@ private:
     ParseGraph();
     static uint32_t key_of(ParseNode from, uint32_t value) { return uint32_t{from} * 2 * kByVersion + value; }
     /// The slot that has the key, or else a free one.
-    uint8_t find(uint32_t key) const {
-        auto index = static_cast<uint8_t>(key * 0x9E3779B1 >> 24);
-        while (slots_[index].key != key && slots_[index].key != UINT32_MAX) ++index;
+    size_t find(uint32_t key) const {
+        size_t index = key * 0x9E3779B1 >> (32 - kSlotBits);
+        while (slots_[index].key != key && slots_[index].key != UINT32_MAX) index = (index + 1) % slots_.size();
         return index;
     }
 
     std::vector<HeaderFormat> formats_;
-    std::array<Slot, 256> slots_{};
+    std::array<Slot, 1 << kSlotBits> slots_{};
     uint64_t sampled_ = 0;
 };
 

@@ -129,6 +129,7 @@ TEST_F(FlowEsp, NumbersAndAcceptsEachPacketOnceAmongThreads) {
     }
     ASSERT_EQ(in_order.size(), 1000);
     std::vector<Bytes> frames;
+    frames.reserve(in_order.size());
     for (const auto& [iv, frame] : in_order) frames.push_back(frame);
     std::ranges::sort(frames, {}, [](const Bytes& frame) { return Bytes(&frame[kEspAt + 4], &frame[kEspAt + 8]); });
     const auto [first, second] = both(

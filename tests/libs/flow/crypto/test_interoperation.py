@@ -19,7 +19,8 @@ OUTER4, OUTER6 = IP(src="192.0.2.1", dst="192.0.2.2"), IPv6(src="2001:db8:1::1",
 ESP_HEADER = ESP(spi=0x1234, data=bytes(8))
 PACKETS = [ip / transport / Raw(bytes(range(256)) * (size // 256) + bytes(size % 256))
            for ip, transport in [(IP4, UDP(sport=5, dport=6)), (IP6, TCP())] for size in (0, 1, 2, 3, 1400)]
-PACKETS += [IP(src="10.0.0.1", dst="10.0.0.2", options=[IPOption_NOP()] * 4) / TCP(), IP6 / IPv6ExtHdrHopByHop() / TCP()]
+PACKETS += [IP(src="10.0.0.1", dst="10.0.0.2", options=[IPOption_NOP()] * 4) / TCP(),
+            IP6 / IPv6ExtHdrHopByHop() / TCP()]
 
 
 @pytest.fixture
@@ -71,7 +72,8 @@ def test_esp_goes_both_ways_with_scapy(peer, environment, codecs, net_type, oute
     udp = UDP(sport=4500, dport=4500) if net_type == UDP_ESP_OVER_IP else None
     header = ETHER / outer / ESP_HEADER if outer else udp / ESP_HEADER if udp else ESP_HEADER
     ask = peer("esp", net_type, bits, bytes(header).hex(), icv, first)
-    association = SecurityAssociation(ESP, spi=0x1234, crypt_algo="AES-GCM", crypt_key=bytes(range(1, bits // 8 + 1)) + b"salt",
+    association = SecurityAssociation(ESP, spi=0x1234, crypt_algo="AES-GCM",
+                                      crypt_key=bytes(range(1, bits // 8 + 1)) + b"salt",
                                       crypt_icv_size=icv, tunnel_header=outer)
     if icv < 16:  # scapy's own AES-GCM is on an interface that has no shorter tags.
         association.crypt_algo = CryptAlgo("AES-GCM", algorithms.AES, modes.GCM, salt_size=4, block_size=1, iv_size=8,
@@ -100,7 +102,8 @@ def test_esp_goes_both_ways_with_scapy(peer, environment, codecs, net_type, oute
 def test_psp_follows_its_specification(peer, net_type, version, clear_words):
     header = UDP(sport=0, dport=1000) / Raw(bytes([0, 1, clear_words, version << 2 | 1]) + bytes(12))
     is_tunnel = net_type == PSP_TUNNEL
-    ask = peer("psp", net_type, 256 if version % 2 else 128, bytes(ETHER / OUTER4 / header if is_tunnel else header).hex())
+    ask = peer("psp", net_type, 256 if version % 2 else 128,
+               bytes(ETHER / OUTER4 / header if is_tunnel else header).hex())
     cipher = AESGCM(ask())
     nonces = set()
     for packet in PACKETS[:-2]:

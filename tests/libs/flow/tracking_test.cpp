@@ -180,8 +180,33 @@ TEST_F(FlowTracking, AZoneIsPartOfTheKey) {
     });
     connect({from_client(1, 6)});
     EXPECT_FALSE(is_tracked(request_of(1)));
-    connect({from_client(1, 0x105)});
+    Entry* entry = connect({from_client(1, 0x105)});
     EXPECT_TRUE(is_tracked(reply_to(1)));
+    doca_flow_ct_match reply;
+    ok(doca_flow_ct_get_entry(kQueue, pipe, 0, entry, nullptr, &reply, nullptr, nullptr, nullptr));
+    const auto& [ports, source, destination, zone, protocol] = reply.ipv4;
+    EXPECT_EQ(std::tuple(ports.src_port, ports.dst_port, source, destination, zone, protocol),
+              std::tuple(htons(53), htons(1000), htonl(kServer), htonl(1), htonl(5), uint8_t{IPPROTO_UDP}));
+}
+
+TEST_F(FlowTracking, AnyQueueFindsAConnectionThatIsOnlyAReply) {
+    start();
+    const doca_flow_ct_match origin = from_client(1);
+    const auto find = [&](uint32_t flags) {
+        Entry* found = nullptr;
+        const doca_error_t status =
+            doca_flow_ct_entry_prepare(kQueue, pipe, flags, &origin, 0, nullptr, 0, &found, nullptr);
+        return status == DOCA_SUCCESS ? found : nullptr;
+    };
+    // The later rounds use the first one's place again.
+    for (int round = 0; round < 3; ++round) {
+        Entry* entry = connect({.origin = origin, .flags = DOCA_FLOW_CT_ENTRY_FLAGS_DIR_REPLY, .queue = kQueue + 1});
+        EXPECT_FALSE(is_tracked(request_of(1)));
+        EXPECT_TRUE(is_tracked(reply_to(1)));
+        EXPECT_EQ(find(0), nullptr);
+        EXPECT_EQ(find(DOCA_FLOW_CT_ENTRY_FLAGS_DUP_FILTER_REPLY), entry);
+        remove(entry, kQueue + 1);
+    }
 }
 
 TEST_F(FlowTracking, RewritesByOwnOrSharedActions) {

@@ -57,25 +57,20 @@ Status check_added(const Connection& connection) {
     return fail(DOCA_ERROR_BAD_STATE, "the connection is only prepared; call doca_flow_ct_add_entry");
 }
 
-/// Both null gives no tuples.
-std::array<std::optional<Tuple>, kDirections> lower_tuples(uint32_t flags, const doca_flow_ct_match* origin,
-                                                           const doca_flow_ct_match* reply) {
-    std::array<std::optional<Tuple>, kDirections> tuples;
-    if (origin != nullptr) {
-        const Tuple own = lower_tuple(*origin, (flags & DOCA_FLOW_CT_ENTRY_FLAGS_IPV6_ORIGIN) != 0);
-        tuples = {own, own.reversed()};
-    }
-    if (reply != nullptr) tuples[1] = lower_tuple(*reply, (flags & DOCA_FLOW_CT_ENTRY_FLAGS_IPV6_REPLY) != 0);
-    return tuples;
+/// A null reply is the origin reversed. If that is null too, the tuple stays none.
+void find_tuple(size_t direction, uint32_t flags, const doca_flow_ct_match* origin, const doca_flow_ct_match* reply,
+                Tuple& tuple) {
+    const size_t given = direction == 1 && reply != nullptr ? 1 : 0;
+    if (const doca_flow_ct_match* match = given == 0 ? origin : reply)
+        lower_tuple(*match, has_flag(flags, DOCA_FLOW_CT_ENTRY_FLAGS_IPV6_ORIGIN, given), given != direction, tuple);
 }
 
-Status check_tuple(const PipeTracking& tracking, size_t direction, const std::optional<Tuple>& tuple) {
+Status check_tuple(const PipeTracking& tracking, size_t direction, const Tuple& tuple) {
     const char* name = direction == 0 ? "origin" : "reply";
     if (!tuple) return fail(DOCA_ERROR_INVALID_VALUE, "the flags name the {}, and its match is null", name);
-    if (tuple->protocol != IPPROTO_TCP && tuple->protocol != IPPROTO_UDP)
-        return fail(DOCA_ERROR_INVALID_VALUE, "the {}'s next_proto is {}; it must be TCP or UDP", name,
-                    tuple->protocol);
-    if (!tuple->is_ip6 || tracking.has_ip6) return DOCA_SUCCESS;
+    if (tuple.protocol != IPPROTO_TCP && tuple.protocol != IPPROTO_UDP)
+        return fail(DOCA_ERROR_INVALID_VALUE, "the {}'s next_proto is {}; it must be TCP or UDP", name, tuple.protocol);
+    if (!tuple.is_ip6 || tracking.has_ip6) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_INVALID_VALUE, "the {} is IPv6, for which doca_flow_ct_cfg_set_connections gave no room",
                 name);
 }
@@ -180,21 +175,19 @@ doca_error_t doca_flow_ct_entry_prepare(uint16_t queue, doca_flow_pipe* pipe, ui
     return with_tracking(NON_NULL(pipe, entry), pipe, [&](ApiPipe& own, PipeTracking& tracking, QueueLock& lock) {
         Tracker& tracker = tracking.tracker;
         SOFTDPU_TRY(tracker.check_queue(queue));
-        Connection::Handle handle = 0;
-        const auto tuples = lower_tuples(flags, origin, reply);
-        for (size_t direction = 0; direction < kDirections && handle == 0; ++direction) {
-            // A reply that the program has left out is looked for only if it asks.
-            const auto& tuple = tuples[direction];
-            const bool is_wanted =
-                direction == 0 || origin == nullptr || (flags & DOCA_FLOW_CT_ENTRY_FLAGS_DUP_FILTER_REPLY) != 0;
-            if (tuple && is_wanted && (!tuple->is_ip6 || tracking.has_ip6)) handle = tracker.look_up(direction, *tuple);
+        Tuple tuples[kDirections];
+        for (size_t direction = 0; direction < kDirections; ++direction) {
+            find_tuple(direction, flags, origin, reply, tuples[direction]);
+            if (tuples[direction].is_ip6 && !tracking.has_ip6) tuples[direction] = {};
         }
+        // A reply that the program has left out is looked for only if it asks.
+        const bool by_reply = origin == nullptr || (flags & DOCA_FLOW_CT_ENTRY_FLAGS_DUP_FILTER_REPLY) != 0;
+        Connection::Handle handle = tracker.look_up(tuples[0], tuples[1], by_reply);
         if (found != nullptr) *found = handle != 0;
         if (handle == 0) {
             if ((flags & DOCA_FLOW_CT_ENTRY_FLAGS_ALLOC_ON_MISS) == 0) return DOCA_ERROR_NOT_FOUND;
             lock.take(own.port().queue(queue));
-            SOFTDPU_TRY(tracker.prepare(queue, handle));
-            std::ranges::copy(std::array{origin_hash, reply_hash}, tracker.find(handle)->hashes);
+            SOFTDPU_TRY(tracker.prepare(queue, {origin_hash, reply_hash}, handle));
         }
         *entry = std::bit_cast<doca_flow_pipe_entry*>(handle);
         return DOCA_SUCCESS;
@@ -213,22 +206,19 @@ doca_error_t doca_flow_ct_add_entry(uint16_t queue, doca_flow_pipe* pipe, uint32
             if ((flags & (DOCA_FLOW_CT_ENTRY_FLAGS_DIR_ORIGIN | DOCA_FLOW_CT_ENTRY_FLAGS_DIR_REPLY)) == 0)
                 return fail(DOCA_ERROR_INVALID_VALUE, "the flags are {:#x}; they need DIR_ORIGIN, DIR_REPLY or both",
                             flags);
-            const auto tuples = lower_tuples(flags, origin, reply);
             Tracker::Directions directions;
             for (size_t direction = 0; direction < kDirections; ++direction) {
                 if (!has_flag(flags, DOCA_FLOW_CT_ENTRY_FLAGS_DIR_ORIGIN, direction)) continue;
-                SOFTDPU_TRY(check_tuple(tracking, direction, tuples[direction]));
-                directions[direction].tuple = tuples[direction];
+                find_tuple(direction, flags, origin, reply, directions[direction].tuple);
+                SOFTDPU_TRY(check_tuple(tracking, direction, directions[direction].tuple));
                 SOFTDPU_TRY(own.lower_direction(direction, direction == 0 ? origin_actions : reply_actions,
                                                 direction == 0 ? origin_fwd : reply_fwd,
                                                 directions[direction].actions));
             }
-            connection.context = context;
-            connection.flags = static_cast<uint16_t>(flags & ~uint32_t{DOCA_FLOW_CT_ENTRY_FLAGS_NO_WAIT});
-            if (const auto& back = directions[1].tuple; back && back->is_ip6)
-                connection.flags |= DOCA_FLOW_CT_ENTRY_FLAGS_IPV6_REPLY;
+            connection.set_flags((flags & ~uint32_t{DOCA_FLOW_CT_ENTRY_FLAGS_NO_WAIT}) |
+                                 (directions[1].tuple.is_ip6 ? uint32_t{DOCA_FLOW_CT_ENTRY_FLAGS_IPV6_REPLY} : 0));
             connection.wants_finalizing = (flags & DOCA_FLOW_CT_ENTRY_FLAGS_ENTRY_FINALIZE) != 0;
-            return tracking.tracker.add(connection_of(entry), directions, timeout_s);
+            return tracking.tracker.add(connection_of(entry), directions, timeout_s, context);
         });
 }
 
@@ -267,7 +257,7 @@ doca_error_t doca_flow_ct_get_entry(uint16_t /*queue*/, doca_flow_pipe* pipe, ui
                            [&](ApiPipe& /*own*/, const PipeTracking& tracking, const Connection& connection) {
                                SOFTDPU_TRY(check_added(connection));
                                for (size_t direction = 0; direction < kDirections; ++direction) {
-                                   const Entry* own = connection.entries[direction];
+                                   const Entry* own = connection.entry(direction);
                                    if (auto* match = direction == 0 ? origin : reply)
                                        *match = raise_tuple(own != nullptr ? tracking.tracker.tuple_of(*own) : Tuple());
                                    if (auto* hash = direction == 0 ? origin_hash : reply_hash)
@@ -296,7 +286,7 @@ doca_error_t doca_flow_ct_query_entry(uint16_t /*queue*/, doca_flow_pipe* pipe, 
             Count counts[kDirections];
             uint64_t last_hit = 0;
             for (size_t direction = 0; direction < kDirections; ++direction) {
-                const Entry* own = connection.entries[direction];
+                const Entry* own = connection.entry(direction);
                 const Count hits = own != nullptr ? own->hits.read() : Count();
                 if (hits.packets == 0) continue;
                 if (is_shared || has_flag(connection.flags, DOCA_FLOW_CT_ENTRY_FLAGS_COUNTER_ORIGIN, direction))

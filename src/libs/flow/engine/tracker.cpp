@@ -9,11 +9,13 @@ namespace {
 using State = Connection::State;
 
 constexpr Connection::Handle kConnectionMark = Connection::Handle{1} << 62;
+/// An entry's serial number is its connection's generation, with this bit that no entry's handle has.
+constexpr uint32_t kGenerationMark = 1U << 31;
 
 bool has_run_out(const Connection& connection, uint32_t now) {
     if (connection.state != State::kAdded || connection.timeout == 0) return false;
     const auto is_old = [&](uint32_t time) { return has_lasted(connection.timeout, time, now); };
-    return is_old(connection.timed_from) && std::ranges::all_of(connection.entries, [&](const Entry* entry) {
+    return is_old(connection.timed_from) && std::ranges::all_of(connection.entries(), [&](const Entry* entry) {
                return entry == nullptr || is_old(entry->used_at.load(std::memory_order_relaxed));
            });
 }
@@ -35,8 +37,7 @@ Status Tracker::check_queue(uint16_t queue) const {
                 queue, first_queue_, first_queue_ + queues_.size() - 1);
 }
 
-Connection::Handle Tracker::handle_of(uint16_t queue, size_t index) {
-    const uint64_t generation = queue_at(queue).connections[index].generation;
+Connection::Handle Tracker::handle_of(uint16_t queue, size_t index, uint64_t generation) {
     return kConnectionMark | (generation * kQueueNumbers + queue) << 32 | index;
 }
 
@@ -44,39 +45,42 @@ Connection* Tracker::find(Connection::Handle handle) {
     const uint16_t queue = queue_of(handle);
     const auto index = static_cast<uint32_t>(handle);
     if (index >= queue_at(queue).connections.size() || handle_of(queue, index) != handle) return nullptr;
-    Connection& connection = queue_at(queue).connections[index];
-    return connection.state != State::kFree ? &connection : nullptr;
+    return at(handle).state != State::kFree ? &at(handle) : nullptr;
 }
 
-Connection::Handle Tracker::look_up(size_t direction, const Tuple& tuple) const {
+Connection::Handle Tracker::look_up(const Tuple& origin, const Tuple& reply, bool by_reply) const {
     const RcuReadGuard guard;
-    const Entry* entry = table().find(direction, tuple);
-    return entry != nullptr ? std::bit_cast<Connection::Handle>(entry->context) : 0;
+    const Entry* entry = origin ? table().find(0, origin) : nullptr;
+    if (entry == nullptr && by_reply && reply) entry = table().find(1, reply);
+    // Another queue may have ended the connection since.
+    const uint32_t serial = entry != nullptr ? entry->serial.load(std::memory_order_relaxed) : 0;
+    return serial != 0 ? handle_of(entry->queue, ConnectionTable::connection_of(*entry), serial ^ kGenerationMark) : 0;
 }
 
-Status Tracker::prepare(uint16_t queue, Connection::Handle& made) {
+Status Tracker::prepare(uint16_t queue, std::array<uint32_t, kDirections> hashes, Connection::Handle& made) {
     Queue& own = queue_at(queue);
     if (own.free.empty()) {
         // Pipes start from different generations, so that one seldom takes another's handle.
-        own.connections.emplace_back().generation = Entry::draw_serial() % kGenerations;
+        own.connections.append().generation = Entry::draw_serial() % kGenerations;
         own.free.push_back(static_cast<uint32_t>(own.connections.size() - 1));
     }
     if (!room_.take(queue - first_queue_))
         return full_(DOCA_ERROR_FULL, "it has all of its {} connections; see doca_flow_ct_cfg_set_connections",
                      room_.limit());
-    own.connections[own.free.back()].state = State::kPrepared;
     made = handle_of(queue, own.free.back());
     own.free.pop_back();
+    at(made).state = State::kPrepared;
+    std::ranges::copy(hashes, at(made).hashes);
     return DOCA_SUCCESS;
 }
 
 void Tracker::free(Connection::Handle handle) {
     const uint16_t queue = queue_of(handle);
-    Connection& connection = *find(handle);
-    for (Entry* entry : connection.entries) {
+    Connection& connection = at(handle);
+    for (Entry* entry : connection.entries()) {
         if (entry != nullptr) pipe_.port().queue(queue).retire(*entry);
     }
-    connection = {.generation = (connection.generation + 1) % kGenerations};
+    connection = {.generation = (connection.generation + 1U) % kGenerations};
     queue_at(queue).free.push_back(static_cast<uint32_t>(handle));
     room_.give_back(queue - first_queue_);
 }
@@ -87,29 +91,31 @@ Status Tracker::check_room(uint16_t queue) {
 }
 
 void Tracker::complete(Connection::Handle handle, EntryEvent event) {
-    const auto places = static_cast<uint8_t>(kDirections - std::ranges::count(find(handle)->entries, nullptr));
+    const auto places = static_cast<uint8_t>(kDirections - std::ranges::count(at(handle).blocks, 0));
     Queue& own = queue_at(queue_of(handle));
     own.completions.push_back({static_cast<uint32_t>(handle), event, places});
     own.places += places;
 }
 
-Status Tracker::add(Connection::Handle handle, Directions& directions, uint32_t timeout) {
+Status Tracker::add(Connection::Handle handle, Directions& directions, uint32_t timeout, void* context) {
     const uint16_t queue = queue_of(handle);
-    Connection& connection = *find(handle);
+    Connection& connection = at(handle);
     SOFTDPU_TRY(check_room(queue));
     Entry* made[kDirections] = {};
     size_t count = 0;
-    connection.timeout = timeout;
-    connection.timed_from = aging_clock();
+    connection.set_timeout(timeout);
     for (size_t direction = 0; direction < kDirections; ++direction) {
         auto& [tuple, actions] = directions[direction];
         if (!tuple || !actions) continue;
         ConnectionTable::Key key;
+        const EntryMatch match = table().match_for(direction, tuple, static_cast<uint32_t>(handle), key);
         // The pipe has room for both directions of every connection.
-        SOFTDPU_TRY(pipe_.create_entry(queue, table().match_for(direction, *tuple, key), *actions, made[count]));
-        made[count]->context = std::bit_cast<void*>(handle);
-        made[count]->used_at.store(connection.timed_from, std::memory_order_relaxed);
-        connection.entries[direction] = made[count++];
+        SOFTDPU_TRY(pipe_.create_entry(queue, match, *actions, made[count]));
+        Entry& entry = *made[count++];
+        entry.context = context;
+        entry.serial.store(connection.generation | kGenerationMark, std::memory_order_relaxed);
+        entry.used_at.store(connection.timed_from, std::memory_order_relaxed);
+        connection.blocks[direction] = number_of_block(&entry);
     }
     connection.state = State::kAdded;
     pipe_.insert_entries(queue, {made, count});
@@ -118,25 +124,24 @@ Status Tracker::add(Connection::Handle handle, Directions& directions, uint32_t 
 }
 
 Status Tracker::update(Connection::Handle handle, Directions& directions, uint32_t timeout) {
-    Connection& connection = *find(handle);
+    Connection& connection = at(handle);
     SOFTDPU_TRY(check_room(queue_of(handle)));
     for (size_t direction = 0; direction < kDirections; ++direction) {
-        Entry* entry = connection.entries[direction];
+        Entry* entry = connection.entry(direction);
         if (auto& actions = directions[direction].actions; entry != nullptr && actions)
             pipe_.set_actions(*entry, pipe_.prepare_update(*entry, *actions),
                               pipe_.port().queue(queue_of(handle)).retired());
     }
-    connection.timeout = timeout;
-    connection.timed_from = aging_clock();
+    connection.set_timeout(timeout);
     complete(handle, EntryEvent::kUpdated);
     return DOCA_SUCCESS;
 }
 
 Status Tracker::remove(Connection::Handle handle) {
-    Connection& connection = *find(handle);
+    Connection& connection = at(handle);
     if (connection.state == State::kPrepared) return free(handle), DOCA_SUCCESS;
     SOFTDPU_TRY(check_room(queue_of(handle)));
-    for (Entry* entry : connection.entries) {
+    for (Entry* entry : connection.entries()) {
         if (entry != nullptr) pipe_.erase_entry(queue_of(handle), *entry);
     }
     connection.state = State::kRemoved;
@@ -152,7 +157,7 @@ bool Tracker::call_back(QueueLock& lock, Call&& call) {
 
 bool Tracker::report(QueueLock& lock, Connection::Handle handle, EntryEvent event) {
     const EntryCallback& callback = pipe_.port().queue(queue_of(handle)).callback();
-    void* context = find(handle)->context;
+    void* context = at(handle).context();
     return !callback || call_back(lock, [&] { callback(handle, queue_of(handle), event, context); });
 }
 
@@ -173,8 +178,8 @@ uint32_t Tracker::process(QueueLock& lock, uint16_t queue, uint32_t least_room, 
         const Connection::Handle handle = handle_of(queue, index);
         if (!report(lock, handle, event)) return 0;
         if (event != EntryEvent::kRemoved) continue;
-        if (const Connection& ended = *find(handle); ended.wants_finalizing && finalizer_) {
-            if (!call_back(lock, [&, context = ended.context] { finalizer_(handle, queue, context); })) return 0;
+        if (const Connection& ended = at(handle); ended.wants_finalizing && finalizer_) {
+            if (!call_back(lock, [&, context = ended.context()] { finalizer_(handle, queue, context); })) return 0;
         }
         free(handle);
     }

@@ -9,25 +9,42 @@
 
 namespace softdpu::flow {
 
+/// Its entries have the rest: the program's context, the tuples, the counters and the times of the last packets.
 struct Connection {
     /// Never one that `Entry::find` accepts.
     using Handle = uint64_t;
     enum class State : uint8_t { kFree, kPrepared, kAdded, kRemoved };
+    static constexpr int kTimeoutBits = 22;
+    static constexpr int kGenerationBits = 18;
+    static constexpr int kFlagBits = 14;
 
     /// Null for a direction that it lacks.
-    Entry* entries[kDirections] = {};
-    void* context = nullptr;
-    /// The tracker only keeps these two for the program.
+    Entry* entry(size_t direction) const {
+        return blocks[direction] != 0 ? block_at<Entry>(blocks[direction]) : nullptr;
+    }
+    std::array<Entry*, kDirections> entries() const { return {entry(0), entry(1)}; }
+    void* context() const { return entry(blocks[0] != 0 ? 0 : 1)->context; }
+    void set_timeout(uint32_t seconds) {
+        constexpr uint32_t kLongest = (1 << kTimeoutBits) - 1;
+        timeout = std::min(seconds, kLongest) & kLongest;
+        timed_from = aging_clock();
+    }
+    void set_flags(uint32_t bits) { flags = bits & ((1 << kFlagBits) - 1); }
+
+    BlockNumber blocks[kDirections] = {};
+    /// The tracker only keeps these and `flags` for the program.
     uint32_t hashes[kDirections] = {};
-    uint16_t flags = 0;
-    State state = State::kFree;
-    bool wants_finalizing = false;
-    /// In seconds, or 0.
-    uint32_t timeout = 0;
     /// When the timeout was last set or last ran out, by `aging_clock`.
     uint32_t timed_from = 0;
-    uint32_t generation = 0;
+    /// In seconds, or 0.
+    uint32_t timeout : kTimeoutBits = 0;
+    bool wants_finalizing : 1 = false;
+    State state = State::kFree;
+    uint32_t generation : kGenerationBits = 0;
+    uint32_t flags : kFlagBits = 0;
 };
+
+static_assert(sizeof(Connection) == 28);
 
 /// Keeps the connections of one pipe. Each stays with the queue that made it. Callers hold that queue's lock, which a
 /// member that takes it releases around the program's callbacks; they keep the pipe alive meanwhile.
@@ -40,7 +57,9 @@ public:
     using Finalizer = std::function<void(Connection::Handle connection, uint16_t queue, void* context)>;
     /// A direction without a tuple is left out, or in an update, one without actions.
     struct Direction {
-        std::optional<Tuple> tuple;
+        Direction() {}  // NOLINT(modernize-use-equals-default): with that, GCC would clear the draft's 4 KiB.
+
+        Tuple tuple;
         std::optional<ActionDraft> actions;
     };
     using Directions = std::array<Direction, kDirections>;
@@ -51,13 +70,13 @@ public:
     Status check_queue(uint16_t queue) const;
     /// Returns null for a stale or invalid handle.
     Connection* find(Connection::Handle handle);
-    /// The connection, of any queue, that has the tuple in that direction, or 0.
-    Connection::Handle look_up(size_t direction, const Tuple& tuple) const;
+    /// The connection, of any queue, that has the origin, or else with `by_reply` the reply; or 0. Either may be none.
+    Connection::Handle look_up(const Tuple& origin, const Tuple& reply, bool by_reply) const;
     Tuple tuple_of(const Entry& entry) const { return table().tuple_of(entry); }
 
-    Status prepare(uint16_t queue, Connection::Handle& made);
+    Status prepare(uint16_t queue, std::array<uint32_t, kDirections> hashes, Connection::Handle& made);
     /// These take effect at once, and leave their callbacks to `process`.
-    Status add(Connection::Handle handle, Directions& directions, uint32_t timeout);
+    Status add(Connection::Handle handle, Directions& directions, uint32_t timeout, void* context);
     Status update(Connection::Handle handle, Directions& directions, uint32_t timeout);
     Status remove(Connection::Handle handle);
 
@@ -71,7 +90,24 @@ public:
 
 private:
     static constexpr uint32_t kQueueNumbers = 1 << 12;
-    static constexpr uint32_t kGenerations = 1 << 18;
+    static constexpr uint32_t kGenerations = 1 << Connection::kGenerationBits;
+
+    /// Grows without moving its elements, in larger steps than a deque.
+    class Connections {
+    public:
+        Connection& operator[](size_t index) const { return (*chunks_[index / kChunk])[index % kChunk]; }
+        size_t size() const { return size_; }
+        Connection& append() {
+            if (size_ % kChunk == 0) chunks_.push_back(std::make_unique<std::array<Connection, kChunk>>());
+            return (*this)[size_++];
+        }
+
+    private:
+        static constexpr size_t kChunk = 1024;
+
+        std::vector<std::unique_ptr<std::array<Connection, kChunk>>> chunks_;
+        size_t size_ = 0;
+    };
 
     struct Completion {
         uint32_t index;
@@ -81,7 +117,7 @@ private:
     struct alignas(kCacheLine) Queue {
         bool has_room() const { return places + kDirections <= kQueueDepth; }
 
-        std::deque<Connection> connections;
+        Connections connections;
         std::vector<uint32_t> free;
         std::deque<Completion> completions;
         uint32_t places = 0;
@@ -92,7 +128,14 @@ private:
 
     ConnectionTable& table() const { return static_cast<ConnectionTable&>(*pipe_.table()); }
     Queue& queue_at(uint16_t number) { return queues_[number - first_queue_]; }
-    Connection::Handle handle_of(uint16_t queue, size_t index);
+    /// The handle is valid.
+    Connection& at(Connection::Handle handle) {
+        return queue_at(queue_of(handle)).connections[static_cast<uint32_t>(handle)];
+    }
+    static Connection::Handle handle_of(uint16_t queue, size_t index, uint64_t generation);
+    Connection::Handle handle_of(uint16_t queue, size_t index) {
+        return handle_of(queue, index, queue_at(queue).connections[index].generation);
+    }
     Status check_room(uint16_t queue);
     void complete(Connection::Handle handle, EntryEvent event);
     void free(Connection::Handle handle);

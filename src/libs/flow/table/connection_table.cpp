@@ -4,7 +4,7 @@
 namespace softdpu::flow {
 namespace {
 
-/// The terms are in the order of ConnectionTable::Field.
+/// A key has the terms' words in this order: the addresses, the ports, the word with the protocol, and the zone.
 MatchSpec match_of(const TupleSource& source, bool is_ip6) {
     const size_t layer = source.is_inner ? size_t{kLayerHeaders} : 0;
     const HeaderId ip = nth(is_ip6 ? kIp6 : kIp4, layer);
@@ -18,58 +18,73 @@ MatchSpec match_of(const TupleSource& source, bool is_ip6) {
     return match;
 }
 
+/// Where the protocol lies in its word, as a little-endian CPU reads that.
+constexpr uint32_t protocol_shift(bool is_ip6) { return is_ip6 ? 16 : 8; }
+static_assert(std::endian::native == std::endian::little);
+
+/// Tables read keys in pairs of words, and a load that spans two recent stores would stall.
+void store_pair(uint32_t* words, uint32_t first, uint32_t second) {
+    const uint64_t pair = first | uint64_t{second} << 32;
+    std::memcpy(words, &pair, sizeof(pair));
+}
+
 }  // namespace
 
-ConnectionTable::Part::Part(const MatchSpec& match, bool of_ip6, uint32_t capacity, size_t queues)
-    : table(match, capacity, queues), is_ip6(of_ip6) {
-    for (size_t field = 0; field < match.terms.size(); ++field) {
-        pieces[field] = table.layout().find(match.terms[field].slice);
-        for (Piece& piece : pieces[field])
-            piece.mask &= static_cast<uint32_t>(match.terms[field].mask >> piece.place) << piece.shift;
+// Understating the capacity puts half as many entries again in the buckets of a full table, which saves 14 bytes
+// a connection. Tables that are still growing keep the usual load.
+ConnectionTable::Part::Part(const TupleSource& source, bool of_ip6, uint32_t capacity, size_t queues)
+    : table(match_of(source, of_ip6), capacity - capacity / 3, queues),
+      zone_mask(htobe32(source.zone_mask)),
+      is_ip6(of_ip6) {}
+
+void ConnectionTable::Part::write_key(const Tuple& tuple, Key& key) const {
+    uint32_t* rest = key.data() + (is_ip6 ? 8 : 2);
+    if (is_ip6) {
+        std::memcpy(key.data(), tuple.source, 16);
+        std::memcpy(key.data() + 4, tuple.destination, 16);
+    } else {
+        store_pair(key.data(), *tuple.source, *tuple.destination);
     }
+    store_pair(rest, tuple.source_port | uint32_t{tuple.destination_port} << 16,
+               uint32_t{tuple.protocol} << protocol_shift(is_ip6));
+    store_pair(rest + 2, tuple.zone & zone_mask, 0);
 }
 
 ConnectionTable::ConnectionTable(const std::array<TupleSource, kDirections>& sources, bool has_ip6, uint32_t capacity,
                                  size_t queues) {
     for (size_t direction = 0; direction < (sources[0] == sources[1] ? 1 : kDirections); ++direction) {
         first_parts_[direction] = static_cast<uint32_t>(parts_.size());
-        parts_.push_back(std::make_unique<Part>(match_of(sources[direction], false), false, capacity, queues));
-        if (has_ip6)
-            parts_.push_back(std::make_unique<Part>(match_of(sources[direction], true), true, capacity, queues));
+        parts_.push_back(std::make_unique<Part>(sources[direction], false, capacity, queues));
+        if (has_ip6) parts_.push_back(std::make_unique<Part>(sources[direction], true, capacity, queues));
     }
     layout_ = parts_[0]->table.layout();
 }
 
-EntryMatch ConnectionTable::match_for(size_t direction, const Tuple& tuple, Key& key) const {
-    const uint32_t index = first_parts_[direction] + (tuple.is_ip6 ? 1 : 0);
-    const Bits values[kFields] = {tuple.source, tuple.destination,
-                                  uint32_t{tuple.source_port} << 16 | tuple.destination_port, tuple.protocol,
-                                  tuple.zone};
-    key = {};
-    for (size_t field = 0; field < kFields; ++field) {
-        for (const Piece& piece : parts_[index]->pieces[field]) piece.put(key.data(), values[field]);
-    }
-    return {.key = key.data(), .index = index};
+EntryMatch ConnectionTable::match_for(size_t direction, const Tuple& tuple, uint32_t connection, Key& key) const {
+    const uint32_t part = part_for(direction, tuple);
+    parts_[part]->write_key(tuple, key);
+    return {.key = key.data(), .index = connection * kMostParts + part};
 }
 
 Tuple ConnectionTable::tuple_of(const Entry& entry) const {
     const Part& part = part_of(entry);
-    Bits values[kFields] = {};
-    for (size_t field = 0; field < kFields; ++field) {
-        for (const Piece& piece : part.pieces[field]) values[field] |= piece.get(entry.payload<uint32_t>());
-    }
-    return {values[kSource],
-            values[kDestination],
-            static_cast<uint32_t>(values[kZone]),
-            static_cast<uint16_t>(values[kBothPorts] >> 16),
-            static_cast<uint16_t>(values[kBothPorts]),
-            static_cast<uint8_t>(values[kProtocol]),
+    const size_t address_words = part.is_ip6 ? 4 : 1;
+    const uint32_t* key = entry.payload<uint32_t>();
+    const uint32_t* rest = key + 2 * address_words;
+    return {key,
+            key + address_words,
+            part.zone_mask != 0 ? rest[2] : 0,
+            static_cast<uint16_t>(rest[0]),
+            static_cast<uint16_t>(rest[0] >> 16),
+            static_cast<uint8_t>(rest[1] >> protocol_shift(part.is_ip6)),
             part.is_ip6};
 }
 
 const Entry* ConnectionTable::find(size_t direction, const Tuple& tuple) const {
+    const Part& part = *parts_[part_for(direction, tuple)];
     Key key;
-    return parts_[match_for(direction, tuple, key).index]->table.find(key.data());
+    part.write_key(tuple, key);
+    return part.table.find(key.data());
 }
 
 void ConnectionTable::set_entry_size(size_t size) {
@@ -83,7 +98,7 @@ size_t ConnectionTable::payload_size() const {
 }
 
 Status ConnectionTable::prepare(Entry& entry, const EntryMatch& match) {
-    entry.number = entry.number * kMostParts + match.index;
+    entry.number = match.index;
     return part_of(entry).table.prepare(entry, match);
 }
 
@@ -102,9 +117,13 @@ const Entry* ConnectionTable::insert(std::span<Entry* const> entries, size_t que
 }
 
 void ConnectionTable::lookup(std::span<Packet* const> packets, Entry** found) {
-    parts_[0]->table.lookup(packets, found);
-    for (const auto& part : std::span(parts_).subspan(1)) {
+    bool is_first = true;
+    for (const auto& part : parts_) {
         if (!part->was_used) continue;
+        if (std::exchange(is_first, false)) {
+            part->table.lookup(packets, found);
+            continue;
+        }
         Packet* missed[kBurst];
         Entry* hits[kBurst];
         size_t count = 0;
@@ -117,6 +136,7 @@ void ConnectionTable::lookup(std::span<Packet* const> packets, Entry** found) {
             if (found[i] == nullptr) found[i] = hits[next++];
         }
     }
+    if (is_first) std::fill_n(found, packets.size(), nullptr);
 }
 
 }  // namespace softdpu::flow

@@ -10,12 +10,13 @@ namespace softdpu::flow {
 /// A connection's origin, and its reply.
 inline constexpr size_t kDirections = 2;
 
-/// One direction of a connection, in the CPU's byte order.
+/// One direction of a connection, in the wire's byte order. It points to the addresses of a program's match or an
+/// entry.
 struct Tuple {
-    Tuple reversed() const { return {destination, source, zone, destination_port, source_port, protocol, is_ip6}; }
+    explicit operator bool() const { return source != nullptr; }
 
-    Bits source = 0;
-    Bits destination = 0;
+    const uint32_t* source = nullptr;
+    const uint32_t* destination = nullptr;
     uint32_t zone = 0;
     uint16_t source_port = 0;
     uint16_t destination_port = 0;
@@ -42,8 +43,9 @@ public:
 
     /// The words of the longest key.
     using Key = std::array<uint32_t, 12>;
-    /// The result points into `key`.
-    EntryMatch match_for(size_t direction, const Tuple& tuple, Key& key) const;
+    /// The result points into `key`. The entry will be that of `connection`, which is below 2^30.
+    EntryMatch match_for(size_t direction, const Tuple& tuple, uint32_t connection, Key& key) const;
+    static uint32_t connection_of(const Entry& entry) { return entry.number / kMostParts; }
     Tuple tuple_of(const Entry& entry) const;
     /// The caller is in an RCU read-side section.
     const Entry* find(size_t direction, const Tuple& tuple) const;
@@ -58,18 +60,22 @@ public:
 
 private:
     static constexpr uint32_t kMostParts = 2 * kDirections;
-    enum Field : uint8_t { kSource, kDestination, kBothPorts, kProtocol, kZone, kFields };
 
     struct Part {
-        Part(const MatchSpec& match, bool of_ip6, uint32_t capacity, size_t queues);
+        Part(const TupleSource& source, bool of_ip6, uint32_t capacity, size_t queues);
+        void write_key(const Tuple& tuple, Key& key) const;
 
         ExactTable table;
-        std::array<std::vector<Piece>, kFields> pieces;
+        /// In the wire's byte order.
+        const uint32_t zone_mask;
         const bool is_ip6;
         std::atomic<bool> was_used{false};
     };
 
-    /// The lowest bits of an entry's number name its part.
+    uint32_t part_for(size_t direction, const Tuple& tuple) const {
+        return first_parts_[direction] + (tuple.is_ip6 ? 1 : 0);
+    }
+    /// The lowest bits of an entry's number name its part, and the others its connection.
     Part& part_of(const Entry& entry) const { return *parts_[entry.number % kMostParts]; }
 
     std::vector<std::unique_ptr<Part>> parts_;

@@ -9,16 +9,6 @@ namespace {
 
 using MetaWords = std::array<doca_be32_t, sizeof(doca_flow_meta) / sizeof(doca_be32_t)>;
 
-Bits lower_address(std::span<const doca_be32_t> words) {
-    Bits address = 0;
-    for (const doca_be32_t word : words) address = address << 32 | be32toh(word);
-    return address;
-}
-
-void raise_address(Bits address, std::span<doca_be32_t> words) {
-    for (size_t i = words.size(); i-- > 0; address >>= 32) words[i] = htobe32(static_cast<uint32_t>(address));
-}
-
 Tracker::Finalizer finalizer_for(doca_flow_pipe* pipe) {
     const auto callback = TrackingSettings::current().finalize;
     if (callback == nullptr) return {};
@@ -58,33 +48,31 @@ Status TrackingSettings::lower(TrackingSpec& spec) const {
     return DOCA_SUCCESS;
 }
 
-Tuple lower_tuple(const doca_flow_ct_match& match, bool is_ip6) {
-    const auto lower = [&](const auto& own, std::span<const doca_be32_t> source,
-                           std::span<const doca_be32_t> destination) {
-        return Tuple{lower_address(source),
-                     lower_address(destination),
-                     be32toh(own.metadata),
-                     be16toh(own.l4_port.src_port),
-                     be16toh(own.l4_port.dst_port),
-                     own.next_proto,
-                     is_ip6};
+void lower_tuple(const doca_flow_ct_match& match, bool is_ip6, bool reverses, Tuple& tuple) {
+    const auto lower = [&](const auto& own, const doca_be32_t* source, const doca_be32_t* destination) {
+        tuple.source = reverses ? destination : source;
+        tuple.destination = reverses ? source : destination;
+        tuple.zone = own.metadata;
+        tuple.source_port = reverses ? own.l4_port.dst_port : own.l4_port.src_port;
+        tuple.destination_port = reverses ? own.l4_port.src_port : own.l4_port.dst_port;
+        tuple.protocol = own.next_proto;
+        tuple.is_ip6 = is_ip6;
     };
-    return is_ip6 ? lower(match.ipv6, match.ipv6.src_ip, match.ipv6.dst_ip)
-                  : lower(match.ipv4, {&match.ipv4.src_ip, 1}, {&match.ipv4.dst_ip, 1});
+    is_ip6 ? lower(match.ipv6, match.ipv6.src_ip, match.ipv6.dst_ip)
+           : lower(match.ipv4, &match.ipv4.src_ip, &match.ipv4.dst_ip);
 }
 
 doca_flow_ct_match raise_tuple(const Tuple& tuple) {
     doca_flow_ct_match match;
     std::memset(&match, 0, sizeof(match));
-    const auto raise = [&](auto& own, std::span<doca_be32_t> source, std::span<doca_be32_t> destination) {
-        raise_address(tuple.source, source);
-        raise_address(tuple.destination, destination);
-        own.l4_port = {htobe16(tuple.source_port), htobe16(tuple.destination_port)};
-        own.metadata = htobe32(tuple.zone);
+    const auto raise = [&](auto& own) {
+        std::memcpy(&own.src_ip, tuple.source, sizeof(own.src_ip));
+        std::memcpy(&own.dst_ip, tuple.destination, sizeof(own.dst_ip));
+        own.l4_port = {tuple.source_port, tuple.destination_port};
+        own.metadata = tuple.zone;
         own.next_proto = tuple.protocol;
     };
-    tuple.is_ip6 ? raise(match.ipv6, match.ipv6.src_ip, match.ipv6.dst_ip)
-                 : raise(match.ipv4, {&match.ipv4.src_ip, 1}, {&match.ipv4.dst_ip, 1});
+    if (tuple) tuple.is_ip6 ? raise(match.ipv6) : raise(match.ipv4);
     return match;
 }
 

@@ -37,7 +37,8 @@ struct TrackingSettings {
 
 struct TrackingConfig : doca_flow_ct_cfg, TrackingSettings {};
 
-Tuple lower_tuple(const doca_flow_ct_match& match, bool is_ip6);
+/// The tuple points into the match. It is filled in place, since copying it just after that would stall the CPU.
+void lower_tuple(const doca_flow_ct_match& match, bool is_ip6, bool reverses, Tuple& tuple);
 doca_flow_ct_match raise_tuple(const Tuple& tuple);
 
 /// What a pipe needs to track connections.

@@ -191,7 +191,11 @@ public:
             size_t established = 0;
             for (size_t i = 0; i < bursts; ++i)
                 established += peer_tracker_run(tracker_.get(), cursor.next(), kBurst, false);
-            if (established != bursts * kBurst) throw std::runtime_error("a packet missed in Open vSwitch");
+            if (established != bursts * kBurst) {
+                throw std::runtime_error(fmt::format(
+                    "{} of {} packets missed in Open vSwitch, which has {} connections", bursts * kBurst - established,
+                    bursts * kBurst, peer_tracker_connections(tracker_.get())));
+            }
         };
     }
 
@@ -218,10 +222,12 @@ void compare_case(const TrackingCase& kind, size_t connections) {
     const Traffic both_ways(with_replies(requests_of(connections), kind.translates), kind.framing);
     std::unique_ptr<TrackingProgram> program;
     Cost ours;
+    // Open vSwitch takes half a minute to load and free ten million.
+    const int loads = connections <= 2'000'000 ? 3 : 1;
 #ifdef SOFTDPU_HAS_CONNTRACK
     std::unique_ptr<PeerTracker> peer;
     Cost theirs;
-    for (int round = 0; round < 3; ++round) {
+    for (int round = 0; round < loads; ++round) {
         reload(program, ours, kind, requests);
         reload(peer, theirs, kind, requests);
     }
@@ -233,7 +239,7 @@ void compare_case(const TrackingCase& kind, size_t connections) {
     theirs.print("OVS", connections);
     ours.print_ratio(theirs);
 #else
-    for (int round = 0; round < 3; ++round) reload(program, ours, kind, requests);
+    for (int round = 0; round < loads; ++round) reload(program, ours, kind, requests);
     ours.lookup_seconds = race({program->forwarding(both_ways)}, 15, 0.05, thread_seconds_now)[0] / kBurst;
     ours.print(kind.name, connections);
     fmt::print("  this build lacks Open vSwitch's library\n");

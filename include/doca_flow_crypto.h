@@ -113,7 +113,7 @@ enum doca_flow_crypto_replay_win_size {
 struct doca_flow_resource_ipsec_sa_cfg {
     struct doca_flow_crypto_key_cfg key_cfg;
     uint32_t salt;        /**< Its bytes in memory begin the nonce. */
-    uint64_t implicit_iv; /**< A packet's IV is this, exclusive-or its number (inferred). */
+    uint64_t implicit_iv; /**< Has no effect: IVs count up from a random start. */
     enum doca_flow_crypto_icv_len icv_len;
     enum doca_flow_crypto_sn_offload_type sn_offload_type; /**< Has no effect: the action says which. */
     enum doca_flow_crypto_replay_win_size win_size;

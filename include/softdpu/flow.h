@@ -23,8 +23,9 @@ struct softdpu_flow_packet {
 
 /**
  * Runs packets through a started port's ingress domain, as if they came from the wire. It works on the calling thread,
- * and returns once the sinks have had the results. Any number of threads may call it. It takes no lock, leaves the
- * packets unchanged, and allocates only in a thread's first call. IN_USE from within a sink.
+ * and returns once the sinks have had the results. Any number of threads may call it. It leaves the packets unchanged.
+ * Except to encrypt or decrypt, it takes no lock, and allocates only in a thread's first call. IN_USE from within a
+ * sink.
  */
 DOCA_EXPERIMENTAL doca_error_t softdpu_flow_port_receive(struct doca_flow_port* port,
                                                          const struct softdpu_flow_packet* packets, size_t count);

@@ -24,7 +24,10 @@ constexpr DropCause kDropCauses[] = {
     {"missing_header", "that lack the headers which an action needs"},
     {"too_big", "that an action makes longer than 9216 bytes"},
     {"not_authentic", "that are to lose their ESP or PSP header although they have a syndrome; match that first"},
-    {"cannot_encrypt", "for a security association that has used up its sequence numbers; give it a new key"},
+    {"cannot_encrypt",
+     "for a security association that has used up its sequence numbers, or of a PSP version that does not suit the "
+     "key"},
+    {"other_icv_size", "whose crypto_encap.icv_size differs from their security association's icv_len"},
     {"loop", "that pass too many pipes, or are flooded too often"},
     {"stale_forward", "that a rule forwards to a pipe which was flushed, or to a port which has stopped"},
     {"no_wire", "for the wire, since nothing is attached to it; see SOFTDPU_PORTS"},

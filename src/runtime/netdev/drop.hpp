@@ -20,6 +20,7 @@ enum class Drop : uint8_t {
     kTooBig,
     kNotAuthentic,
     kCannotEncrypt,
+    kOtherIcvSize,
     kLoop,
     kStaleForward,
     kNoWire,

@@ -239,6 +239,52 @@ TEST_F(FlowCustomHeader, KeepsBothChecksumsOfAHeaderInsideATunnel) {
     EXPECT_FALSE(hits(over_udp({1, 2, 3, 4})));
 }
 
+TEST_F(FlowCustomHeader, CountsAsMalformedWhatItsOwnGraphSays) {
+    Header* own = header(4);
+    Sampler* field = sampler(own, 0, 8);
+    arc(kUdp, 4789, nullptr, kFlex, own);
+    start(field);
+    replace({1}, {2});
+    EXPECT_TRUE(hits(over_udp({1, 0, 0, 0}, 4789)));
+    EXPECT_EQ(rig->counters().malformed, 0);
+    hits(over_udp({1, 0, 0}, 4789));
+    EXPECT_EQ(rig->counters().malformed, 1);
+}
+
+TEST_F(FlowCustomHeader, KeepsTheStandardArcsBesideAsManyHeadersAsArcsCanJoin) {
+    Header* first = header(4);
+    Sampler* field = sampler(first, 0, 8);
+    arc(kUdp, kPort, nullptr, kFlex, first);
+    while (arcs.size() < 64) {
+        Header* source = header(4);
+        ok(doca_flow_custom_header_next_hdr_set_length(source, 16));
+        arc(kFlex, 0x0800, source, kFlex, header(4));
+    }
+    start(field);
+    replace({1}, {2});
+    EXPECT_TRUE(hits(over_udp({1, 0, 0, 0})));
+}
+
+TEST_F(FlowCustomHeader, RefusesADescriptorWhoseSamplerHasShrunk) {
+    Header* own = header(16);
+    Sampler* field = sampler(own, 0, 128);
+    const std::string name = name_of(field);
+    start(name);
+    doca_flow_action_desc copy{DOCA_FLOW_ACTION_COPY, {{"meta.data", 0}, {name.c_str(), 0}, 32}};
+    doca_flow_action_descs descs{1, &copy};
+    auto actions = zeroed<OwnActions>();
+    doca_flow_pipe_cfg* cfg = nullptr;
+    ok(doca_flow_pipe_cfg_create(&cfg, rig->ports[0]));
+    ok(doca_flow_pipe_cfg_set_actions(cfg, std::array{&actions.base}.data(), nullptr, std::array{&descs}.data(), 1));
+    ok(doca_flow_custom_header_sampler_set_length(field, 32));
+    arc(kUdp, kPort, nullptr, kFlex, own);
+    ok(doca_flow_custom_header_graph_bind(graph, device));
+    const doca_flow_fwd fwd = to_program();
+    Pipe* pipe = nullptr;
+    refused(doca_flow_pipe_create(cfg, &fwd, nullptr, &pipe), DOCA_ERROR_INVALID_VALUE, {"has changed"});
+    ok(doca_flow_pipe_cfg_destroy(cfg));
+}
+
 TEST_F(FlowCustomHeader, TakesTheTimeOfDay) {
     Header* own = header(8);
     Sampler* field = sampler(own, 0, 64);

@@ -119,6 +119,21 @@ TEST(FlowEntry, ARemovedEntryStaysStaleWhileOthersTakeItsMemory) {
     }
 }
 
+TEST(FlowEntry, EarlyHandlesPointToDifferentWordsAndLaterOnesWorkAlike) {
+    Rig rig;
+    Pipe* pipe = marking_pipe(rig, {}, 2);
+    Entry* kept = rig.add(pipe, marking(0));
+    Entry* early = rig.add(pipe, marking(1));
+    EXPECT_NE(std::memcmp(kept, early, sizeof(uint64_t)), 0);
+    Entry* last = early;
+    for (int count = 0; count < 270'000; ++count) rig.remove(last), last = rig.add(pipe, marking(1));
+    expect_stale(pipe, early);
+    rig.remove(last);
+    expect_stale(pipe, last);
+    rig.remove(kept);
+    EXPECT_EQ(rig.mark_of(packet_to(0)), Rig::kMissed);
+}
+
 TEST(FlowEntry, TheEntriesOfADestroyedPipeAreStale) {
     constexpr uint32_t kSize = 40000;  // Whole huge pages of entries are given back, and taken again.
     Rig rig;

@@ -55,17 +55,25 @@ void check_edits(const Packet& parsed) {
         require(made->configure(spec) == DOCA_SUCCESS);
         return made;
     }();
+    static PspReceiver::Pair pair;
+    static const auto& receiver = *[] {
+        pair.key.size = 16;
+        auto* made = new PspReceiver;
+        require(made->generate({&pair, 1}) == DOCA_SUCCESS);
+        return made;
+    }();
     static const auto& sender = *[] {
-        CipherKey key;
-        key.size = 16;
         auto* made = new PspSender;
-        require(made->configure(key) == DOCA_SUCCESS);
+        require(made->configure(pair.key) == DOCA_SUCCESS);
         return made;
     }();
     static std::vector<uint8_t> buffer(kHeadroom + kMaxFrame);
     const auto attempt = [&](auto&&... edits) {
         Packet packet = parsed;
         packet.buffer = buffer.data();
+        // Half of the frames are changed in place.
+        std::vector<uint8_t> own(parsed.data, parsed.data + parsed.length);
+        if (parsed.length % 2 != 0) packet.data = own.data(), packet.room = 1;
         const auto apply = [&](auto& edit) {
             if (edit(packet) > EditResult::kSyndrome) return false;
             require(packet.length >= kEthLength && packet.length <= kMaxFrame);
@@ -87,7 +95,23 @@ void check_edits(const Packet& parsed) {
         attempt([&](Packet& packet) { return wrap(packet, {kind, false, has_udp, 16}, {.size = 24}); });
     }
     attempt(decrypt);
-    attempt([](Packet& packet) { return sender.encrypt(packet); });
+    EncapHeader outer{.size = 50, .ip = kEthLength};
+    store32(outer.bytes + 12, kTypeIp4 << 16 | 0x4500);
+    outer.bytes[23] = kProtocolEsp;
+    for (const bool is_tunnel : {false, true}) {
+        const Envelope esp{Envelope::Kind::kEsp, is_tunnel, false, 16};
+        attempt([&](Packet& packet) { return wrap(packet, esp, is_tunnel ? outer : EncapHeader{.size = kEspLength}); },
+                encrypt, decrypt,
+                [&](Packet& packet) { return unwrap(packet, esp, {.size = kEthLength, .type = 12}); });
+    }
+    const auto seal_for_receiver = [](Packet& packet) {
+        if (packet.has(kPsp)) store32(make_writable(packet) + packet.at[kPsp] + 4, pair.spi);
+        return sender.encrypt(packet);
+    };
+    attempt(
+        seal_for_receiver, [](Packet& packet) { return receiver.decrypt(packet); },
+        [](Packet& packet) { return unwrap(packet, {Envelope::Kind::kPsp, false, true, 16}, {}); });
+    attempt([](Packet& packet) { return receiver.decrypt(packet); });
     attempt([](Packet& packet) { return decap(packet, {.size = kEthLength}); });
     attempt([](Packet& packet) { return translate_nat64(packet, packet.has(kIp4)); });
     attempt([](Packet& packet) {

@@ -2,6 +2,7 @@
 #include "libs/flow/crypto/cipher.hpp"
 
 #include <dlfcn.h>
+#include <sys/random.h>
 
 #include <atomic>
 
@@ -9,6 +10,11 @@
 #include "runtime/base/module.hpp"
 
 namespace softdpu::flow {
+
+Status draw_random(void* bytes, size_t size) {
+    return ::getentropy(bytes, size) == 0 ? DOCA_SUCCESS
+                                          : fail(DOCA_ERROR_DRIVER, "the kernel gives no random numbers");
+}
 
 Status make_cipher(const CipherKey& key, std::unique_ptr<GcmCipher>& cipher) {
     static constinit std::atomic<void*> entry{nullptr};
@@ -37,7 +43,7 @@ bool unseal(GcmCipher& cipher, const Nonce& nonce, std::span<const uint8_t> aad,
     return false;
 }
 
-void finish_cipher(Packet& packet) {
+void renew_udp_checksum(Packet& packet) {
     if (packet.has(kUdp) && load16(packet.bytes(kUdp) + 6) != 0) {
         uint8_t* field = make_writable(packet) + packet.at[kUdp] + 6;
         store16(field, 0);

@@ -24,6 +24,8 @@ struct CipherKey {
     uint8_t size = 0;
 };
 
+Status draw_random(void* bytes, size_t size);
+
 /// NOT_SUPPORTED if softdpu was built without OpenSSL.
 Status make_cipher(const CipherKey& key, std::unique_ptr<GcmCipher>& cipher);
 
@@ -42,12 +44,29 @@ inline bool has_whole(const Packet& packet, HeaderId header) {
     return packet.has(header) && packet.layers[0].end != 0 && packet.bytes(kParsed)[kFragmented] == 0;
 }
 
+/// The same for encryption. Behind a UDP port that the parser does not know, it finds the header that `wrap` has added.
+inline bool has_whole_to_seal(Packet& packet, HeaderId header) {
+    if (!packet.has(header) && packet.bytes(kParsed)[kIcvSize] != 0 && packet.has(kUdp)) {
+        const uint32_t at = packet.at[kUdp] + size_of(kUdp);
+        if (at + size_of(header) > packet.layers[0].end) return false;
+        packet.at[header] = static_cast<uint16_t>(at);
+        packet.present |= bit_of(header);
+    }
+    return has_whole(packet, header);
+}
+
+/// Whether an earlier action on the packet has counted on an ICV of another size.
+inline bool has_other_icv(const Packet& packet, uint8_t size) {
+    const uint8_t known = packet.bytes(kParsed)[kIcvSize];
+    return known != 0 && known != size;
+}
+
 inline EditResult raise_syndrome(Packet& packet, ParsedByte which, uint8_t syndrome) {
     packet.metadata_bytes(kParsed)[which] = syndrome;
     return EditResult::kSyndrome;
 }
 
-/// Follows `seal` or `unseal`: renews a UDP checksum that is not 0.
-void finish_cipher(Packet& packet);
+/// Follows a change behind the UDP header: renews its checksum, unless that is 0.
+void renew_udp_checksum(Packet& packet);
 
 }  // namespace softdpu::flow

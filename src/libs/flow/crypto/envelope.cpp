@@ -41,13 +41,14 @@ uint16_t entropy_of(const Packet& packet) {
     return entropy_of(flow);
 }
 
-/// Ends the frame at `end`, and makes its IP header and any UDP header say so. That has no checksum.
+/// Ends the frame at `end`, and makes its IP header and any UDP header say so.
 EditResult close_frame(Packet& packet, uint8_t* frame, uint32_t ip, uint32_t udp, uint32_t end) {
     packet.data = frame;
     packet.length = end;
     packet.present = 0;
-    if (udp != 0) store32(frame + udp + 4, (end - udp) << 16);
     if (ip != 0) set_ip_length(frame + ip, end - ip);
+    if (udp != 0) store16(frame + udp + 4, end - udp);
+    if (udp != 0 && load16(frame + udp + 6) != 0) packet.parse(), renew_udp_checksum(packet);
     return EditResult::kDone;
 }
 
@@ -98,6 +99,7 @@ EditResult wrap(Packet& packet, const Envelope& envelope, const EncapHeader& hea
 
     uint8_t* frame = open_frame(packet, kept, payload.start, header);
     std::memset(frame + length - envelope.icv_size, 0, envelope.icv_size);
+    packet.metadata_bytes(kParsed)[kIcvSize] = envelope.icv_size;
     if (is_esp) {
         std::iota(frame + trailer, frame + trailer + padding, uint8_t{1});
         store16(frame + trailer + padding, padding << 8 | next);
@@ -111,7 +113,11 @@ EditResult wrap(Packet& packet, const Envelope& envelope, const EncapHeader& hea
 
 EditResult unwrap(Packet& packet, const Envelope& envelope, const EncapHeader& header) {
     if (envelope.kind == EnvelopeKind::kMarker) return change_marker(packet, header, false);
-    if (load_word(packet.bytes(kParsed) + kIpsecSyndrome) != 0) return EditResult::kNotAuthentic;
+    uint8_t* parsed = packet.metadata_bytes(kParsed);
+    if ((parsed[kIpsecSyndrome] | parsed[kReplaySyndrome] | parsed[kPspSyndrome]) != 0)
+        return EditResult::kNotAuthentic;
+    if (has_other_icv(packet, envelope.icv_size)) return EditResult::kOtherIcvSize;
+    parsed[kIcvSize] = 0;
     const bool is_esp = envelope.kind == EnvelopeKind::kEsp;
     if (!has_whole(packet, is_esp ? kEsp : kPsp)) return EditResult::kMissingHeader;
     const uint32_t begin = is_esp ? packet.at[kEsp] + kEspLength : packet.at[kPsp] + psp_length(packet.bytes(kPsp));
@@ -120,7 +126,8 @@ EditResult unwrap(Packet& packet, const Envelope& envelope, const EncapHeader& h
     end -= envelope.icv_size;
     const uint8_t next = is_esp ? packet.data[end - 1] : packet.bytes(kPsp)[0];
     const uint32_t trailer = is_esp ? packet.data[end - 2] + 2U : 0;
-    if (begin + trailer > end) return EditResult::kMissingHeader;
+    constexpr uint8_t kDummy = 59;
+    if (begin + trailer > end || next == kDummy) return EditResult::kMissingHeader;
     end -= trailer;
 
     if (!envelope.is_tunnel) {

@@ -14,6 +14,7 @@ Status SecurityAssociation::configure(const AssociationSpec& spec) {
                     spec.first_number);
     }
     SOFTDPU_TRY(make_cipher(spec.key, cipher_));
+    SOFTDPU_TRY(draw_random(&first_iv_, sizeof(first_iv_)));
     spec_ = spec;
     spec_.key = {};
     // No peer accepts the number 0.
@@ -33,7 +34,9 @@ void SecurityAssociation::follow(uint64_t number) const {
 }
 
 uint64_t SecurityAssociation::current_number() const {
-    return std::max({spec_.first_number - 1 + sent_, highest_.load(), followed_.load()});
+    const uint64_t sent =
+        std::min<uint64_t>(spec_.first_number - 1 + sent_, spec_.is_extended ? UINT64_MAX : UINT32_MAX);
+    return std::max({sent, highest_.load(), followed_.load()});
 }
 
 bool SecurityAssociation::accept(uint64_t number) const {
@@ -68,27 +71,30 @@ bool SecurityAssociation::transform(Packet& packet, uint64_t number, Transform&&
 }
 
 EditResult SecurityAssociation::encrypt(Packet& packet, bool numbers) const {
-    if (!has_whole(packet, kEsp) || packet.at[kEsp] + kEspLength + 2U + spec_.icv_size > packet.layers[0].end)
+    if (has_other_icv(packet, spec_.icv_size)) return EditResult::kOtherIcvSize;
+    if (!has_whole_to_seal(packet, kEsp) || packet.at[kEsp] + kEspLength + 2U + spec_.icv_size > packet.layers[0].end)
         return EditResult::kMissingHeader;
-    // The IV must never repeat, whatever numbers the program has given.
     const uint64_t place = spec_.first_number + sent_.fetch_add(1, std::memory_order_relaxed);
     if (numbers && !spec_.is_extended && place > UINT32_MAX) return EditResult::kCannotEncrypt;
     uint8_t* esp = make_writable(packet) + packet.at[kEsp];
     const uint64_t number = numbers ? place : extend(load32(esp + 4), followed_);
     store32(esp + 4, static_cast<uint32_t>(number));
-    store64(esp + size_of(kEsp), spec_.iv ^ place);
+    store64(esp + size_of(kEsp), first_iv_ + place);
     if (!transform(packet, number, seal)) return EditResult::kCannotEncrypt;
-    finish_cipher(packet);
+    renew_udp_checksum(packet);
     return numbers ? check_lifetime(packet, number) : EditResult::kDone;
 }
 
 EditResult SecurityAssociation::decrypt(Packet& packet, bool numbers) const {
     if (!has_whole(packet, kEsp)) return EditResult::kMissingHeader;
+    // While keys change, a program may try a second association.
+    packet.metadata_bytes(kParsed)[kIpsecSyndrome] = 0;
     const uint32_t text = packet.at[kEsp] + kEspLength;
     if (text + 2 + spec_.icv_size > packet.layers[0].end) return raise_syndrome(packet, kIpsecSyndrome, kBadTrailer);
     const uint64_t number = extend(load32(packet.bytes(kEsp) + 4), numbers ? highest_ : followed_);
     if (!transform(packet, number, unseal)) return raise_syndrome(packet, kIpsecSyndrome, kWrongIcv);
-    finish_cipher(packet);
+    packet.metadata_bytes(kParsed)[kIcvSize] = spec_.icv_size;
+    renew_udp_checksum(packet);
     if (const uint32_t trailer = packet.layers[0].end - spec_.icv_size - 2; packet.data[trailer] > trailer - text)
         return raise_syndrome(packet, kIpsecSyndrome, kBadTrailer);
     if (!numbers) return EditResult::kDone;

@@ -12,8 +12,6 @@ namespace softdpu::flow {
 struct AssociationSpec {
     CipherKey key;
     std::array<uint8_t, 4> salt{};
-    /// A packet's IV is this, exclusive-or its place in the sequence.
-    uint64_t iv = 0;
     uint8_t icv_size = 16;
     uint16_t window = 32;
     /// Whether sequence numbers have 64 bits.
@@ -50,6 +48,8 @@ private:
 
     AssociationSpec spec_;
     std::unique_ptr<GcmCipher> cipher_;
+    /// IVs count up from a random start, so that none repeats when a key is configured again, or by two senders.
+    uint64_t first_iv_ = 0;
     mutable std::atomic<uint64_t> sent_{0};
     mutable std::atomic<uint64_t> followed_{0};
     mutable SpinLock window_lock_;

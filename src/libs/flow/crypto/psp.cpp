@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/flow/crypto/psp.hpp"
 
-#include <sys/random.h>
-
-#include <chrono>
-
 #include "libs/flow/crypto/envelope.hpp"
 #include "runtime/base/log.hpp"
 
@@ -16,22 +12,40 @@ bool has_psp_icv(const Packet& packet) {
     return packet.at[kPsp] + psp_length(packet.bytes(kPsp)) + kPspIcvSize <= packet.layers[0].end;
 }
 
+/// Versions 0 and 2 have keys of 128 bits, 1 and 3 of 256, and the last two only authenticate.
+uint32_t version_of(const Packet& packet) { return packet.bytes(kPsp)[3] >> 2 & 15U; }
+
+bool suits_key(const Packet& packet, size_t key_size) {
+    return version_of(packet) < 4 && key_size == 16U << version_of(packet) % 2;
+}
+
 template <class Transform>
 bool transform_psp(GcmCipher& cipher, Packet& packet, Transform&& run) {
     uint8_t* frame = make_writable(packet);
     uint8_t* psp = frame + packet.at[kPsp];
     uint8_t* icv = frame + packet.layers[0].end - kPspIcvSize;
-    // Versions 2 and 3 only authenticate.
-    const bool is_clear = (psp[3] >> 2 & 15) >= 2;
+    const bool is_clear = version_of(packet) >= 2;
     uint8_t* text = is_clear ? icv : psp + std::min<ptrdiff_t>(size_of(kPsp) + (psp[2] & 63U) * 4, icv - psp);
     Nonce nonce;
     std::copy_n(psp + 4, nonce.size(), nonce.begin());
     return run(cipher, nonce, std::span(psp, text), Sealed{{text, icv}, kPspIcvSize});
 }
 
+bool unseal_psp(GcmCipher& cipher, Packet& packet) {
+    if (transform_psp(cipher, packet, unseal)) return true;
+    // NVIDIA's gateway sets the bit that asks for a sample after it has encrypted.
+    constexpr uint8_t kSample = 0x80;
+    uint8_t& flags = make_writable(packet)[packet.at[kPsp] + 3];
+    if ((flags & kSample) == 0) return false;
+    flags ^= kSample;
+    const bool is_authentic = transform_psp(cipher, packet, unseal);
+    flags ^= kSample;
+    return is_authentic;
+}
+
 /// The parser looks behind PSP's header, and must now do so again.
 EditResult finish_psp(Packet& packet) {
-    finish_cipher(packet);
+    renew_udp_checksum(packet);
     packet.present = 0;
     return EditResult::kDone;
 }
@@ -39,14 +53,16 @@ EditResult finish_psp(Packet& packet) {
 }  // namespace
 
 Status PspSender::configure(const CipherKey& key) {
-    // PSP's IV is a time in picoseconds, so it does not repeat when a key is configured again.
-    const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
-    next_iv_ = static_cast<uint64_t>(now.count()) * 1000;
+    uint64_t first_iv = 0;
+    SOFTDPU_TRY(draw_random(&first_iv, sizeof(first_iv)));
+    next_iv_ = first_iv;
+    key_size_ = key.size;
     return make_cipher(key, cipher_);
 }
 
 EditResult PspSender::encrypt(Packet& packet) const {
-    if (!has_whole(packet, kPsp) || !has_psp_icv(packet)) return EditResult::kMissingHeader;
+    if (!has_whole_to_seal(packet, kPsp) || !has_psp_icv(packet)) return EditResult::kMissingHeader;
+    if (!suits_key(packet, key_size_)) return EditResult::kCannotEncrypt;
     store64(make_writable(packet) + packet.at[kPsp] + 8, next_iv_.fetch_add(1, std::memory_order_relaxed));
     if (!transform_psp(*cipher_, packet, seal)) return EditResult::kCannotEncrypt;
     return finish_psp(packet);
@@ -59,7 +75,7 @@ struct PspReceiver::Generation {
         ~Slot() { delete cipher.load(); }
 
         CipherKey key;
-        /// It takes 30 times the key's memory, so it is made for the first packet.
+        /// It takes 30 times the key's memory, so it is kept only from the first authentic packet on.
         std::atomic<GcmCipher*> cipher{nullptr};
     };
 
@@ -81,8 +97,7 @@ Status PspReceiver::generate(std::span<Pair> pairs) {
                     kMaxKeys);
     }
     for (Pair& pair : pairs) {
-        if (::getentropy(pair.key.bytes, pair.key.size) != 0)
-            return fail(DOCA_ERROR_DRIVER, "the kernel gives no random numbers");
+        SOFTDPU_TRY(draw_random(pair.key.bytes, pair.key.size));
         const uint32_t index = generation.count + 1;
         auto& page = generation.pages[index / Generation::kPage];
         if (page == nullptr) page = std::make_unique<Generation::Slot[]>(Generation::kPage);
@@ -98,32 +113,24 @@ void PspReceiver::rotate() {
     generations_[current_].replace(nullptr);
 }
 
-GcmCipher* PspReceiver::cipher_for(uint32_t spi) const {
+bool PspReceiver::open(Packet& packet) const {
+    const uint32_t spi = load32(packet.bytes(kPsp) + 4);
     const Generation* generation = generations_[spi >> 31].get();
     const uint32_t index = spi & INT32_MAX;
-    if (generation == nullptr || index == 0 || index > generation->count) return nullptr;
+    if (generation == nullptr || index == 0 || index > generation->count) return false;
     Generation::Slot& slot = (*generation)[index];
-    GcmCipher* cipher = slot.cipher;
+    if (!suits_key(packet, slot.key.size)) return false;
+    if (GcmCipher* cipher = slot.cipher) return unseal_psp(*cipher, packet);
     std::unique_ptr<GcmCipher> made;
-    if (cipher != nullptr || make_cipher(slot.key, made) != DOCA_SUCCESS) return cipher;
-    return slot.cipher.compare_exchange_strong(cipher, made.get()) ? made.release() : cipher;
+    if (make_cipher(slot.key, made) != DOCA_SUCCESS || !unseal_psp(*made, packet)) return false;
+    if (GcmCipher* none = nullptr; slot.cipher.compare_exchange_strong(none, made.get())) std::ignore = made.release();
+    return true;
 }
 
 EditResult PspReceiver::decrypt(Packet& packet) const {
     if (!has_whole(packet, kPsp)) return EditResult::kMissingHeader;
     if (!has_psp_icv(packet)) return raise_syndrome(packet, kPspSyndrome, kBadTrailer);
-    GcmCipher* cipher = cipher_for(load32(packet.bytes(kPsp) + 4));
-    bool is_authentic = cipher != nullptr && transform_psp(*cipher, packet, unseal);
-    // NVIDIA's gateway sets the bit that asks for a sample after it has encrypted.
-    if (constexpr uint8_t kSample = 0x80;
-        !is_authentic && cipher != nullptr && (packet.bytes(kPsp)[3] & kSample) != 0) {
-        uint8_t& flags = make_writable(packet)[packet.at[kPsp] + 3];
-        flags ^= kSample;
-        is_authentic = transform_psp(*cipher, packet, unseal);
-        flags ^= kSample;
-    }
-    if (!is_authentic) return raise_syndrome(packet, kPspSyndrome, kWrongIcv);
-    return finish_psp(packet);
+    return open(packet) ? finish_psp(packet) : raise_syndrome(packet, kPspSyndrome, kWrongIcv);
 }
 
 }  // namespace softdpu::flow

@@ -17,6 +17,8 @@ public:
 
 private:
     std::unique_ptr<GcmCipher> cipher_;
+    uint8_t key_size_ = 0;
+    /// From a random start, so that none repeats when a key is configured again.
     mutable std::atomic<uint64_t> next_iv_{0};
 };
 
@@ -46,7 +48,8 @@ public:
 private:
     struct Generation;
 
-    GcmCipher* cipher_for(uint32_t spi) const;
+    /// Returns whether the packet is authentic.
+    bool open(Packet& packet) const;
 
     /// An SPI's highest bit says which. Null until it has a key.
     RcuPointer<Generation> generations_[2];

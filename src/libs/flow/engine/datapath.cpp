@@ -58,8 +58,12 @@ void Burst::run(Port& port, bool from_program, std::span<const netdev::Frame> fr
     for (const netdev::Frame& frame : frames) __builtin_prefetch(frame.data);
     tracer_ = current_tracer;
     count_ = frames.size();
-    has_offloads_ = has_unparsed_ = has_custom_graph_ = false;
-    const uint32_t longest_plain = tracer_ == nullptr ? kMaxFrame : 0;
+    const Domain domain = from_program ? Domain::kEgress : Domain::kIngress;
+    const Pipe* root = port.proxy().root(domain);
+    const ParseGraph* graph = root != nullptr ? root->spec.parse_graph.get() : nullptr;
+    has_custom_graph_ = graph != nullptr;
+    has_offloads_ = has_unparsed_ = false;
+    const uint32_t longest_plain = tracer_ == nullptr && graph == nullptr ? kMaxFrame : 0;
     const uint32_t port_word = htobe32(uint32_t{port.id} << 16);
     Packet* batch[kBurst];
     bool all_plain = true;
@@ -72,7 +76,7 @@ void Burst::run(Port& port, bool from_program, std::span<const netdev::Frame> fr
         store32(packet.metadata_bytes(kMeta), frame.meta);
         store_word(packet.metadata_bytes(kParsed) + kPortId, port_word);
         store_word(packet.metadata_bytes(kParsed) + kIpsecSyndrome, 0);
-        packet.graph = nullptr;
+        packet.graph = graph;
         packet.room = frame.headroom;
         packet.offload = frame.offload;
         packet.data = frame.data;
@@ -95,7 +99,7 @@ void Burst::run(Port& port, bool from_program, std::span<const netdev::Frame> fr
          frames.size() - size + frames_in({batch, size}));
     source_ = &port;
     const bool is_vnf = port.mode == Mode::kVnf;
-    const Place start{&port.proxy(), from_program ? Domain::kEgress : Domain::kIngress, from_program && is_vnf, 0};
+    const Place start{&port.proxy(), domain, from_program && is_vnf, 0};
     if (from_program && !is_vnf) {
         if (size > 0) send_into_switch({batch, size}, start);
     } else if (size > 0) {
@@ -337,6 +341,8 @@ void Burst::reject(Packet* packet, EditResult result, Pipe& pipe, Place place) {
             return drop(own, pipe.port(), Drop::kNotAuthentic, pipe.title, "a crypto decap has met its syndrome");
         case EditResult::kCannotEncrypt:
             return drop(own, pipe.port(), Drop::kCannotEncrypt, pipe.title, "it could not be encrypted");
+        case EditResult::kOtherIcvSize:
+            return drop(own, pipe.port(), Drop::kOtherIcvSize, pipe.title, "icv_size differs from icv_len");
         default:
             return drop(own, pipe.port(), Drop::kMissingHeader, pipe.title,
                         "it lacks the headers that an action needs");

@@ -70,7 +70,7 @@ Status Pipe::create_entry(uint16_t queue, const EntryMatch& match, ActionDraft& 
     }
     entry.actions.store(data, std::memory_order_relaxed);
     if (Timeout* timeout = timeout_of(entry)) *timeout = {actions.aging_seconds, UINT32_MAX};
-    entry.serial.store(Entry::draw_serial(), std::memory_order_release);
+    entry.begin_handle();
     ++writer.made;
     made = &entry;
     return DOCA_SUCCESS;

@@ -26,7 +26,15 @@ struct EncapHeader {
 };
 
 /// After kSyndrome the packet may go on, and after those that follow it, it is dropped.
-enum class EditResult : uint8_t { kDone, kSyndrome, kTooBig, kMissingHeader, kNotAuthentic, kCannotEncrypt };
+enum class EditResult : uint8_t {
+    kDone,
+    kSyndrome,
+    kTooBig,
+    kMissingHeader,
+    kNotAuthentic,
+    kCannotEncrypt,
+    kOtherIcvSize
+};
 
 /// Makes an IP header of either version state that its packet has `length` bytes, with the header.
 void set_ip_length(uint8_t* ip, uint32_t length);

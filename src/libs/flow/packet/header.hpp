@@ -82,7 +82,9 @@ enum ParsedByte : uint8_t {
     kColor = 14,
     kIpsecSyndrome = 16,
     kReplaySyndrome,
-    kPspSyndrome
+    kPspSyndrome,
+    /// Of the ICV that a crypto encap has made room for, or that decryption has checked; or 0.
+    kIcvSize
 };
 
 /// The byte offset within kMeta of a connection's mark, which follows the words that rules can name.

@@ -5,15 +5,13 @@
 #include <span>
 
 #include "libs/flow/packet/header.hpp"
-#include "libs/flow/packet/protocol.hpp"
+#include "libs/flow/packet/parse_graph.hpp"
 #include "runtime/netdev/frame.hpp"
 
 namespace softdpu::flow {
 
 using netdev::kBurst;
 using netdev::kMaxFrame;
-
-class ParseGraph;
 
 inline constexpr uint32_t kEthLength = 14;
 inline constexpr uint32_t kHeadroom = 256;
@@ -100,9 +98,7 @@ inline bool Packet::parse_plain(bool any_port) {
     constexpr uint16_t kL4 = kEthLength + size_of(kIp);
     static constexpr auto kTunnelPorts = [] {
         std::array<uint16_t, 256> ports{1};
-        for (const uint16_t port :
-             {kPspPort, kGtpPort, kEspPort, kVxlanPort, kVxlanGpePort, kRocePort, kGenevePort, kMplsPort})
-            ports[port % 256] = port;
+        for (const auto& [port, arc] : kUdpArcs) ports[port % 256] = port;
         return ports;
     }();
     const uint16_t start = kLayer == 0 ? 0 : payload;

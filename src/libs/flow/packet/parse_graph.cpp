@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/flow/packet/parse_graph.hpp"
 
-#include "libs/flow/packet/protocol.hpp"
-
 namespace softdpu::flow {
 namespace {
 
@@ -37,15 +35,7 @@ ParseGraph::ParseGraph() {
         add_arc(ip, kProtocolGre, {kGreNode});
         add_both_ips(ip, kProtocolIp4, kProtocolIp6);
     }
-    add_arc(kUdpNode, kVxlanPort, {kVxlanNode});
-    add_arc(kUdpNode, kVxlanGpePort, {kGpeNode});
-    add_arc(kUdpNode, kGenevePort, {kGeneveNode});
-    add_arc(kUdpNode, kGtpPort, {kGtpNode});
-    add_arc(kUdpNode, kMplsPort, {kMplsNode});
-    // IKE shares ESP's port, and most of a PSP packet is encrypted.
-    add_arc(kUdpNode, kEspPort, {.to = kEspNode, .is_guess = true});
-    add_arc(kUdpNode, kPspPort, {.to = kPspNode, .is_guess = true});
-    add_arc(kUdpNode, kRocePort, {.to = kBthNode, .is_guess = true});
+    for (const auto& [port, arc] : kUdpArcs) add_arc(kUdpNode, port, arc);
     for (const ParseNode tunnel : {kGreNode, kGeneveNode}) {
         add_arc(tunnel, kTypeEthernet, {kMacNode, true});
         add_both_ips(tunnel, kTypeIp4, kTypeIp6);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "libs/flow/packet/header.hpp"
+#include "libs/flow/packet/protocol.hpp"
 
 namespace softdpu::flow {
 
@@ -88,12 +89,22 @@ struct alignas(4) Arc {
     bool is_guess = false;
 };
 
+/// The standard arcs from UDP, by port. IKE shares ESP's, and most of a PSP packet is encrypted.
+inline constexpr std::pair<uint16_t, Arc> kUdpArcs[] = {{kVxlanPort, {kVxlanNode}},
+                                                        {kVxlanGpePort, {kGpeNode}},
+                                                        {kGenevePort, {kGeneveNode}},
+                                                        {kGtpPort, {kGtpNode}},
+                                                        {kMplsPort, {kMplsNode}},
+                                                        {kEspPort, {.to = kEspNode, .is_guess = true}},
+                                                        {kPspPort, {.to = kPspNode, .is_guess = true}},
+                                                        {kRocePort, {.to = kBthNode, .is_guess = true}}};
+
 /// Immutable once packets use it.
 class ParseGraph {
 public:
     static constexpr size_t kMaxCustomArcs = 64;
-    /// For GTP and MPLS, which do not name their payload: this, plus the payload's first four bits.
-    static constexpr uint32_t kByVersion = 1U << BitField::kMaxWidth;
+    /// For GTP and MPLS, which do not name their payload: this, plus the payload's first four bits. It is no label.
+    static constexpr uint32_t kByVersion = 1U << 20;
 
     /// The headers that every port knows.
     static const ParseGraph& standard();
@@ -118,7 +129,7 @@ private:
     };
 
     ParseGraph();
-    static uint32_t key_of(ParseNode from, uint32_t value) { return uint32_t{from} * 2 * kByVersion + value; }
+    static uint32_t key_of(ParseNode from, uint32_t value) { return uint32_t{from} << BitField::kMaxWidth | value; }
     /// The slot that has the key, or else a free one.
     size_t find(uint32_t key) const {
         size_t index = key * 0x9E3779B1 >> (32 - kSlotBits);

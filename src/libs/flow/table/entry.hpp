@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <bit>
+
 #include "libs/flow/action/counter.hpp"
 #include "libs/flow/table/block_pool.hpp"
 
@@ -16,11 +18,17 @@ class Pipe;
 struct Entry {
     /// A handle holds the entry's block number and its serial number. An address would not do, because memory is soon
     /// reused and a stale handle would then name another entry.
+    ///
+    /// NVIDIA's flow_pipes_manager.c makes its ids from the 8 bytes that a handle points to. So the handle of an entry
+    /// with an early serial number is the address of such a word, which is never reused.
     using Handle = uint64_t;
 
     Handle handle() const {
-        return kHandleMark | Handle{serial.load(std::memory_order_relaxed)} << 32 | number_of_block(this);
+        const uint32_t own = serial.load(std::memory_order_relaxed);
+        return own < kEarlySerials ? std::bit_cast<Handle>(&early_handles[own]) : packed_handle(own);
     }
+    /// Draws the serial number, from when on `find` knows the entry.
+    void begin_handle();
     /// Returns null for a stale or invalid handle. Needs no lock.
     static Entry* find(Handle handle);
     /// Draws a serial number, which is never 0.
@@ -54,6 +62,11 @@ struct Entry {
 private:
     /// No user-space address has this bit, so a garbage collector cannot mistake a handle for a pointer.
     static constexpr Handle kHandleMark = Handle{1} << 63;
+    static constexpr uint32_t kEarlySerials = 1 << 18;
+
+    Handle packed_handle(uint32_t own) const { return kHandleMark | Handle{own} << 32 | number_of_block(this); }
+
+    [[gnu::visibility("hidden")]] static std::atomic<Handle> early_handles[kEarlySerials];
 };
 
 static_assert(sizeof(Entry) == 48);

@@ -93,6 +93,7 @@ TEST_F(FlowEsp, StopsAtTheLastNumberUntilItHasANewKey) {
     EXPECT_EQ(decrypt(encrypt(eth())).first, kPastLifetime);
     EXPECT_THAT(transmit(eth()), testing::IsEmpty());
     EXPECT_EQ(drops(), (Drops{{"cannot_encrypt", 1}}));
+    EXPECT_EQ(number_of(kSender), UINT32_MAX);
     configure(kSender, association(DOCA_FLOW_CRYPTO_KEY_256));
     EXPECT_EQ(decrypt(encrypt(eth())).first, kWrongIcv);
     configure(kReceiver, association(DOCA_FLOW_CRYPTO_KEY_256));
@@ -110,6 +111,60 @@ TEST_F(FlowEsp, LeavesTheNumbersToAProgramButNeverRepeatsAnIv) {
     EXPECT_EQ(decrypt(encrypt(eth())).first, kWrongIcv);
     ok(doca_flow_port_crypto_ipsec_update_sn(ports[0], kReceiver, (uint64_t{5} << 32) - 9));
     EXPECT_THAT(decrypt(encrypt(eth())), Pair(0, eth()));
+}
+
+TEST_F(FlowEsp, RepeatsNoIvWhenAKeyIsConfiguredAgain) {
+    start();
+    std::set<Bytes> ivs;
+    for (int count = 0; count < 100; ++count) {
+        if (count % 10 == 0) configure(kSender, association());
+        ASSERT_TRUE(ivs.insert(iv_of(encrypt(eth()))).second);
+    }
+}
+
+TEST_F(FlowEsp, DropsWhatAnIcvOfAnotherSizeWouldCorrupt) {
+    start();
+    auto shorter = association();
+    shorter.icv_len = DOCA_FLOW_CRYPTO_ICV_LENGTH_8;
+    for (const uint32_t id : {kSender, kReceiver}) configure(id, shorter);
+    EXPECT_THAT(transmit(eth()), testing::IsEmpty());
+    rule({.domain = DOCA_FLOW_PIPE_DOMAIN_SECURE_EGRESS,
+          .port = 1,
+          .actions = {with_cipher(reformat(DOCA_FLOW_CRYPTO_REFORMAT_ENCAP, kTunnel, tunnel(), 8),
+                                  DOCA_FLOW_CRYPTO_ACTION_ENCRYPT, kAssociation, kSender)},
+          .fwd = to_port(1)});
+    EXPECT_EQ(fate(transmit(eth(), 1).at(0).frame), "none");
+    EXPECT_EQ(drops(), (Drops{{"other_icv_size", 2}}));
+}
+
+TEST_F(FlowEsp, SendsToAnyUdpPortAndKeepsItsChecksumRight) {
+    configure(kSender, association());
+    configure(kReceiver, association());
+    Bytes header = join({udp_header(31337), esp_header()});
+    header[6] = 1;
+    use_esp(DOCA_FLOW_CRYPTO_HEADER_UDP_ESP_OVER_IPV6, header);
+    const Bytes plain = eth({}, ip6());
+    const Bytes sealed = encrypt(plain);
+    const Bytes esp(sealed.begin() + 62, sealed.end());
+    EXPECT_EQ(sealed, eth({}, ip6({}, udp({0, 31337}, esp))));
+    EXPECT_THAT(decrypt(eth({}, ip6({}, udp({31337, 4500}, esp)))), Pair(0, plain));
+}
+
+TEST_F(FlowEsp, ForgetsAWrongIcvOnceAnotherAssociationFits) {
+    start();
+    const Bytes sealed = encrypt(eth());
+    configure(kSender, association(DOCA_FLOW_CRYPTO_KEY_256));
+    constexpr auto kDecrypt = DOCA_FLOW_CRYPTO_ACTION_DECRYPT;
+    const Actions unwrap = reformat(DOCA_FLOW_CRYPTO_REFORMAT_DECAP, kTunnel, ethernet_header());
+    Pipe* second = rule({.domain = DOCA_FLOW_PIPE_DOMAIN_SECURE_INGRESS,
+                         .port = 1,
+                         .root = false,
+                         .actions = {with_cipher(unwrap, kDecrypt, kAssociation, kReceiver)}});
+    rule({.domain = DOCA_FLOW_PIPE_DOMAIN_SECURE_INGRESS,
+          .port = 1,
+          .actions = {with_cipher(zeroed<Actions>(), kDecrypt, kAssociation, kSender)},
+          .fwd = to_pipe(second)});
+    EXPECT_EQ(receive({sealed}, 1).at(0).frame, eth());
 }
 
 TEST_F(FlowEsp, NumbersAndAcceptsEachPacketOnceAmongThreads) {
@@ -199,6 +254,8 @@ TEST_F(FlowEsp, AddsAndRemovesAMarkerBehindUdp) {
     EXPECT_EQ(encrypt(over_udp(esp_header())), over_udp(join({Bytes(8), esp_header()})));
     EXPECT_EQ(through(over_udp(join({Bytes(8), esp_header()}))).frame, over_udp(esp_header()));
     EXPECT_EQ(fate(over_udp(Bytes(7))), "none");
+    const auto summed = [](const Bytes& data) { return eth({}, ip6({}, udp({4500, 4500}, data))); };
+    EXPECT_EQ(through(summed(join({Bytes(8), esp_header()}))).frame, summed(esp_header()));
 }
 
 TEST_F(FlowEsp, DropsWhatItCannotWrap) {

@@ -9,7 +9,6 @@ doca_flow_resource_ipsec_sa_cfg association(doca_flow_crypto_key_type type) {
     auto config = zeroed<doca_flow_resource_ipsec_sa_cfg>();
     config.key_cfg = {type, key};
     std::memcpy(&config.salt, "salt", sizeof(config.salt));
-    config.implicit_iv = 0x0102030405060700;
     config.icv_len = DOCA_FLOW_CRYPTO_ICV_LENGTH_16;
     config.sn_initial = 1;
     return config;

@@ -31,6 +31,19 @@ TEST_F(FlowPsp, MarksEveryForgeryAndLeavesItEncrypted) {
     EXPECT_THAT(decrypt(sampled), Pair(0, eth()));
 }
 
+TEST_F(FlowPsp, SendsNothingUnderAVersionThatDoesNotSuitTheKey) {
+    const uint32_t spi = hand_out_key(DOCA_FLOW_CRYPTO_KEY_128);
+    rule({.domain = DOCA_FLOW_PIPE_DOMAIN_SECURE_EGRESS,
+          .actions = {with_cipher(zeroed<Actions>(), DOCA_FLOW_CRYPTO_ACTION_ENCRYPT, DOCA_FLOW_CRYPTO_RESOURCE_PSP,
+                                  kSender)},
+          .fwd = to_port(0)});
+    for (uint8_t version = 0; version < 16; ++version) {
+        const Bytes frame = eth({}, ip4({}, udp({1, 1000}, join({psp_header(spi, 0, version), payload(40)}))));
+        EXPECT_EQ(transmit(frame).size(), version == 0 || version == 2 ? 1 : 0) << +version;
+    }
+    EXPECT_EQ(drops(), (Drops{{"cannot_encrypt", 14}}));
+}
+
 TEST_F(FlowPsp, KeepsAKeyForOneRotation) {
     start();
     const Bytes sealed = encrypt(eth());

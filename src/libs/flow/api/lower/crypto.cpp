@@ -58,7 +58,6 @@ Status configure_association(AssociationResource& association, const doca_flow_r
     // NVIDIA's plugin for strongSwan gives the salt's bytes in the order that the nonce has them.
     AssociationSpec spec{.key = {},
                          .salt = std::bit_cast<std::array<uint8_t, 4>>(config.salt),
-                         .iv = config.implicit_iv,
                          .icv_size = static_cast<uint8_t>(8 + 4 * number_of(config.icv_len)),
                          .window = static_cast<uint16_t>(32U << number_of(config.win_size)),
                          .is_extended = config.esn_en,

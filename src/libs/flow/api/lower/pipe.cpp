@@ -74,10 +74,19 @@ Status ApiPipe::check_sampler(Slice slice) const {
     for (size_t number = 0; number < kSamples; ++number) {
         const HeaderId header = nth(kSample0, number);
         if (slice.header != header && slice != presence_of(header)) continue;
-        if (spec.parse_graph != nullptr && (spec.parse_graph->sampled() & bit_of(header)) != 0) break;
-        return fail(DOCA_ERROR_INVALID_VALUE,
-                    "it names {}, whose custom header is in no graph that is bound to its device",
-                    sample_field(number).name);
+        const Field& field = sample_field(number);
+        if (spec.parse_graph == nullptr || (spec.parse_graph->sampled() & bit_of(header)) == 0) {
+            return fail(DOCA_ERROR_INVALID_VALUE,
+                        "it names {}, whose custom header is in no graph that is bound to its device", field.name);
+        }
+        const auto is_too_small = [&](const Member& member) {
+            return member.field == &field && member.size != 0 && 8U * member.size < field.slice.width;
+        };
+        const bool is_within =
+            slice.header != header ||
+            (slice.first >= field.slice.first && slice.first + slice.width <= field.slice.first + field.slice.width);
+        if (!is_within || std::ranges::any_of(all_members(), is_too_small))
+            return fail(DOCA_ERROR_INVALID_VALUE, "{} has changed since it was defined or described", field.name);
     }
     return DOCA_SUCCESS;
 }

@@ -50,6 +50,8 @@ Connection* Tracker::find(Connection::Handle handle) {
 
 Connection::Handle Tracker::look_up(const Tuple& origin, const Tuple& reply, bool by_reply) const {
     const RcuReadGuard guard;
+    // The origin's packet has just missed, but nothing has brought the reply's bucket into the cache for `add`.
+    if (reply) table().prefetch_bucket(1, reply);
     const Entry* entry = origin ? table().find(0, origin) : nullptr;
     if (entry == nullptr && by_reply && reply) entry = table().find(1, reply);
     // Another queue may have ended the connection since.

@@ -80,6 +80,13 @@ Tuple ConnectionTable::tuple_of(const Entry& entry) const {
             part.is_ip6};
 }
 
+void ConnectionTable::prefetch_bucket(size_t direction, const Tuple& tuple) const {
+    const Part& part = *parts_[part_for(direction, tuple)];
+    Key key;
+    part.write_key(tuple, key);
+    part.table.prefetch_bucket(key.data());
+}
+
 const Entry* ConnectionTable::find(size_t direction, const Tuple& tuple) const {
     const Part& part = *parts_[part_for(direction, tuple)];
     Key key;

@@ -104,6 +104,10 @@ Entry* ExactTable::find(const Buckets& buckets, const uint32_t* key, uint32_t ha
 
 const Entry* ExactTable::find(const uint32_t* key) const { return find(*buckets_.get(), key, hash_of(key, stride_)); }
 
+void ExactTable::prefetch_bucket(const uint32_t* key) const {
+    __builtin_prefetch(buckets_.get()->home(hash_of(key, stride_)), 1);
+}
+
 /// Fails if every bucket is full.
 bool ExactTable::place(const Buckets& buckets, uint64_t slot) {
     Bucket* bucket = buckets.home(static_cast<uint32_t>(slot >> 32));

@@ -20,6 +20,8 @@ public:
     std::string describe(const Entry& entry) const override { return layout_.describe(entry.payload<uint32_t>()); }
     /// The key is padded with zeros to `payload_size`. The caller is in an RCU read-side section.
     const Entry* find(const uint32_t* key) const;
+    /// Fetches the bucket that finding or inserting such a key begins with. Likewise.
+    void prefetch_bucket(const uint32_t* key) const;
 
 private:
     static constexpr size_t kSlots = 7;

@@ -156,7 +156,7 @@ DOCA_EXPERIMENTAL doca_error_t doca_flow_ct_cfg_set_aging_core(struct doca_flow_
 /** Has no effect, since every connection can count each direction. */
 DOCA_EXPERIMENTAL doca_error_t doca_flow_ct_cfg_set_counter_asymmetric(struct doca_flow_ct_cfg* cfg, uint32_t count);
 
-/** Has no effect, since doca_flow_ct_entry_prepare searches all connections. */
+/** Has no effect, since doca_flow_ct_entry_prepare searches all connections that have been added. */
 DOCA_EXPERIMENTAL doca_error_t doca_flow_ct_cfg_set_dup_filter_size(struct doca_flow_ct_cfg* cfg, uint32_t count);
 
 /** Has no effect, since all zones share the pipe's room. */
@@ -171,7 +171,8 @@ DOCA_EXPERIMENTAL void doca_flow_ct_destroy(void);
 
 /**
  * Gives handles for forwards that connections may have in place of their pipe's. BAD_STATE once the port has that pipe;
- * NOT_SUPPORTED for a forward to anything but a pipe or a port, or a drop; TOO_BIG past 256.
+ * NOT_SUPPORTED for a forward to anything but a pipe or a port, or a drop; TOO_BIG past 256. The handles end at
+ * doca_flow_port_pipes_flush or doca_flow_ct_destroy, and until then the pipes that they lead to cannot be destroyed.
  */
 DOCA_EXPERIMENTAL doca_error_t doca_flow_ct_fwd_register(struct doca_flow_port* port, uint32_t count,
                                                          struct doca_flow_fwd fwds[], uint32_t handles[]);
@@ -191,7 +192,9 @@ DOCA_EXPERIMENTAL doca_error_t doca_flow_ct_entry_prepare(uint16_t queue, struct
 /**
  * Adds the directions that the flags name, on the queue that prepared the connection. A null reply is the origin
  * reversed, and null actions are none. A timeout of 0 never ages. A forward is from doca_flow_ct_fwd_register,
- * or 0 for the pipe's. AGAIN if the queue is full. Flow's entry callback gets `context`.
+ * or 0 for the pipe's. AGAIN if the queue is full. Flow's entry callback gets `context`. With a direction's
+ * DUP_FILTER, here or at doca_flow_ct_entry_prepare, it is ALREADY_EXIST if a connection of any queue has that
+ * direction. After an error the connection is still prepared.
  */
 DOCA_EXPERIMENTAL doca_error_t doca_flow_ct_add_entry(uint16_t queue, struct doca_flow_pipe* pipe, uint32_t flags,
                                                       const struct doca_flow_ct_match* origin,

@@ -76,8 +76,48 @@ TEST(FlowSwitch, PortsMayStopInAnyOrder) {
         Rig rig({.mode_words = "switch"});
         rig.rule({.fwd = to_port(1)});
         ok(doca_flow_port_stop(rig.ports[first]));
+        if (first == 0) {
+            EXPECT_THAT(take_log(), testing::ElementsAre(testing::HasSubstr("without a switch: port 1 (pf0vf0)")));
+        }
         EXPECT_EQ(rig.fate(eth(), 1 - first), first == 0 ? "kernel 1" : "none");
     }
+}
+
+TEST(FlowSwitch, ASwitchStartsAgainOnlyAfterItsRepresentorsHaveStopped) {
+    Rig rig({.mode_words = "switch"});
+    ok(doca_flow_port_stop(rig.ports[0]));
+    take_log();
+    refused(doca_flow_entries_process(rig.ports[1], 0, 0, 0), DOCA_ERROR_BAD_STATE, {"pf0vf0", "has stopped"});
+    refused(start_port(0, rig.devices[0], nullptr), DOCA_ERROR_IN_USE, {"port 1 (pf0vf0)"});
+    ok(doca_flow_port_stop(rig.ports[1]));
+    ok(start_port(0, rig.devices[0], nullptr, rig.ports.data()));
+    ok(start_port(1, nullptr, rig.representor, &rig.ports[1]));
+    rig.rule({.fwd = forward(DOCA_FLOW_FWD_DROP)});
+    rig.receive({eth()}, 1);
+    EXPECT_EQ(rig.counters().dropped, 1U);
+}
+
+TEST(FlowSwitch, ARepresentorStandsForItsSwitch) {
+    Rig rig({.mode_words = "switch", .mode = DOCA_FLOW_RESOURCE_MODE_PORT});
+    doca_flow_port* member = rig.ports[1];
+    ok(doca_flow_port_update_default_miss(member, DOCA_FLOW_PORT_DEFAULT_MISS_DROP, true));
+    EXPECT_EQ(rig.fate(eth(), 0), "none");
+    EXPECT_EQ(rig.fate(eth(), 1), "none");
+    doca_flow_resource_query misses{};
+    ok(doca_flow_port_query_default_miss(member, &misses));
+    EXPECT_EQ(count_of(misses).first, 2U);
+
+    uint32_t id = 0;
+    ok(doca_flow_port_shared_resource_get(member, DOCA_FLOW_SHARED_RESOURCE_COUNTER, &id));
+    ok(doca_flow_port_shared_resource_put(rig.ports[0], DOCA_FLOW_SHARED_RESOURCE_COUNTER, id));
+
+    Entry* entry = nullptr;
+    ok(rig.try_add(rig.pipe({.port = 1}), {}, &entry));
+    ok(doca_flow_entries_process(member, 0, 0, 0));
+    EXPECT_THAT(Rig::take_events(), testing::ElementsAre(Event{entry, DOCA_FLOW_ENTRY_OP_ADD}));
+
+    doca_flow_port_pipes_flush(member);
+    EXPECT_EQ(rig.fate(eth()), "queues 0");
 }
 
 TEST(FlowSwitch, VnfModeHasNoRepresentors) {

@@ -1,23 +1,39 @@
 // SPDX-License-Identifier: Apache-2.0
 // Connection tracking.
 #include <doca_flow_ct.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include <barrier>
 #include <future>
 #include <random>
-#include <thread>
 
 #include "libs/flow/rig.hpp"
+
+namespace {
+std::atomic<time_t> skipped_seconds{0};
+}
+
+/// Replaces the C library's, so that a test can put the clock of aging forward.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" [[gnu::visibility("default")]] int clock_gettime(clockid_t clock, timespec* time) noexcept {
+    const auto result = static_cast<int>(::syscall(SYS_clock_gettime, clock, time));
+    if (clock == CLOCK_MONOTONIC_COARSE) time->tv_sec += skipped_seconds;
+    return result;
+}
 
 namespace softdpu::test::flow {
 namespace {
 
 using testing::ElementsAre;
+using testing::HasSubstr;
 
 constexpr uint16_t kQueue = Rig::kQueues;
 constexpr uint32_t kBoth = DOCA_FLOW_CT_ENTRY_FLAGS_DIR_ORIGIN | DOCA_FLOW_CT_ENTRY_FLAGS_DIR_REPLY;
 constexpr uint32_t kCounted = kBoth | DOCA_FLOW_CT_ENTRY_FLAGS_COUNTER_ORIGIN | DOCA_FLOW_CT_ENTRY_FLAGS_COUNTER_REPLY;
 constexpr uint32_t kServer = 0xC0000201;
 constexpr uint32_t kRoom = 600;
+constexpr uint32_t kDay = 86400;
 
 doca_flow_ct_match from_client(uint32_t client, uint32_t zone = 0) {
     auto match = zeroed<doca_flow_ct_match>();
@@ -63,13 +79,17 @@ protected:
         rig->rule({.name = "root", .actions = {mark(0x305)}, .fwd = to_pipe(pipe)});
     }
 
-    doca_error_t try_connect(const NewConnection& spec, Entry*& entry) {
-        const doca_error_t status =
-            doca_flow_ct_entry_prepare(spec.queue, pipe, spec.flags | DOCA_FLOW_CT_ENTRY_FLAGS_ALLOC_ON_MISS,
-                                       &spec.origin, 7, spec.reply, 8, &entry, nullptr);
-        if (status != DOCA_SUCCESS) return status;
+    doca_error_t try_prepare(const NewConnection& spec, Entry*& entry) const {
+        return doca_flow_ct_entry_prepare(spec.queue, pipe, spec.flags | DOCA_FLOW_CT_ENTRY_FLAGS_ALLOC_ON_MISS,
+                                          &spec.origin, 7, spec.reply, 8, &entry, nullptr);
+    }
+    doca_error_t try_add(const NewConnection& spec, Entry* entry) {
         return doca_flow_ct_add_entry(spec.queue, pipe, spec.flags, &spec.origin, spec.reply, spec.actions, nullptr, 0,
                                       0, spec.timeout, this, entry);
+    }
+    doca_error_t try_connect(const NewConnection& spec, Entry*& entry) {
+        const doca_error_t status = try_prepare(spec, entry);
+        return status != DOCA_SUCCESS ? status : try_add(spec, entry);
     }
     Entry* connect(const NewConnection& spec) {
         Entry* entry = nullptr;
@@ -126,6 +146,126 @@ TEST_F(FlowTracking, GivesEachDirectionItsRegisteredForward) {
     EXPECT_EQ(rig->fate(request_of(1)), "wire 0");
     EXPECT_EQ(rig->fate(reply_to(1)), "none");
     process();
+}
+
+TEST_F(FlowTracking, ForwardsKeepTheirPipesUntilAFlushOrTheEnd) {
+    start();
+    const auto expect_kept = [](Pipe* target) {
+        doca_flow_pipe_destroy(target);
+        EXPECT_THAT(take_log(), ElementsAre(HasSubstr("connections of port 0")));
+    };
+    Pipe* registered = nullptr;
+    Pipe* own = nullptr;
+    for (int round = 0; round < 2; ++round) {
+        doca_flow_port_pipes_flush(rig->ports[0]);
+        registered = rig->rule({.root = false});
+        own = rig->rule({.root = false});
+        doca_flow_fwd fwd = to_pipe(registered);
+        uint32_t handle = 0;
+        ok(doca_flow_ct_fwd_register(rig->ports[0], 1, &fwd, &handle));
+        EXPECT_EQ(handle, 1U);
+        expect_kept(registered);
+        rig->pipe({.type = DOCA_FLOW_PIPE_CT, .root = false, .fwd = to_pipe(own)});
+        expect_kept(own);
+    }
+    doca_flow_ct_destroy();
+    doca_flow_pipe_destroy(registered);
+    doca_flow_pipe_destroy(own);
+    EXPECT_THAT(take_log(), testing::IsEmpty());
+}
+
+TEST_F(FlowTracking, ARepresentorHasTheQueuesOfItsSwitch) {
+    start();
+    Entry* entry = nullptr;
+    ok(try_connect({.origin = from_client(1), .timeout = 10}, entry));
+    ok(doca_flow_ct_entries_process(rig->ports[1], kQueue, 0, 0, nullptr));
+    EXPECT_THAT(Rig::take_events(), ElementsAre(Event{entry, DOCA_FLOW_ENTRY_OP_ADD, this, kQueue}));
+    skipped_seconds += 10;
+    EXPECT_EQ(doca_flow_aging_handle(rig->ports[1], kQueue, 0, 0), 1);
+}
+
+TEST_F(FlowTracking, TheFilterRefusesTheSecondOfTwoThatWerePrepared) {
+    start();
+    const doca_flow_ct_match reply = from_client(9);
+    for (const bool by_reply : {false, true}) {
+        const uint32_t filter =
+            by_reply ? DOCA_FLOW_CT_ENTRY_FLAGS_DUP_FILTER_REPLY : DOCA_FLOW_CT_ENTRY_FLAGS_DUP_FILTER_ORIGIN;
+        const NewConnection plain{from_client(by_reply ? 2 : 1), kBoth, by_reply ? &reply : nullptr};
+        const NewConnection filtered{plain.origin, kBoth | filter, plain.reply};
+        Entry* asked_early = nullptr;
+        Entry* asks_late = nullptr;
+        ok(try_prepare(filtered, asked_early));
+        ok(try_prepare(plain, asks_late));
+        Entry* first = connect({.origin = from_client(1), .reply = &reply, .queue = kQueue + 1});
+        refused(try_add(plain, asked_early), DOCA_ERROR_ALREADY_EXIST, {by_reply ? "reply" : "origin"});
+        refused(try_add(filtered, asks_late), DOCA_ERROR_ALREADY_EXIST);
+        ok(doca_flow_ct_rm_entry(kQueue, pipe, 0, asks_late));
+        remove(first, kQueue + 1);
+        EXPECT_FALSE(is_tracked(request_of(by_reply ? 2 : 1)));
+        ok(try_add(plain, asked_early));
+        process();
+        remove(asked_early);
+    }
+}
+
+TEST_F(FlowTracking, OfTwoQueuesThatRaceForAConnectionOneWins) {
+    start();
+    constexpr uint32_t kRounds = 250;
+    std::barrier prepared(2);
+    const auto race = [&](uint16_t queue) {
+        uint32_t won = 0;
+        for (uint32_t client = 1; client <= kRounds; ++client) {
+            const NewConnection spec{.origin = from_client(client),
+                                     .flags = kBoth | DOCA_FLOW_CT_ENTRY_FLAGS_DUP_FILTER_ORIGIN,
+                                     .queue = queue};
+            Entry* entry = nullptr;
+            EXPECT_EQ(try_prepare(spec, entry), DOCA_SUCCESS);
+            prepared.arrive_and_wait();
+            won += try_add(spec, entry) == DOCA_SUCCESS ? 1 : 0;
+        }
+        return won;
+    };
+    auto other = std::async(std::launch::async, race, kQueue + 1);
+    const uint32_t won = race(kQueue);
+    EXPECT_EQ(won + other.get(), kRounds);
+    EXPECT_THAT(take_log(), testing::Each(HasSubstr("another connection")));
+}
+
+TEST_F(FlowTracking, AgingWaitsForRoomInTheQueue) {
+    start();
+    Entry* idle = connect({.origin = from_client(1), .timeout = 100});
+    Entry* entry = nullptr;
+    for (uint32_t client = 2; client < 2 + 256; ++client) ok(try_connect({from_client(client)}, entry));
+    skipped_seconds += 100;
+    EXPECT_EQ(doca_flow_aging_handle(rig->ports[0], kQueue, 0, 0), -1);
+    EXPECT_EQ(process().size(), 256U);
+    EXPECT_EQ(doca_flow_aging_handle(rig->ports[0], kQueue, 0, 0), 1);
+    EXPECT_THAT(Rig::take_events(), ElementsAre(Event{idle, DOCA_FLOW_ENTRY_OP_AGED, this, kQueue}));
+}
+
+TEST_F(FlowTracking, AConnectionAgesHoweverLongItHasLived) {
+    start();
+    for (const uint32_t days : {30, 48, 70}) {
+        Entry* entry = connect({.origin = from_client(1), .timeout = kDay});
+        for (uint32_t day = 0; day < days; ++day) {
+            skipped_seconds += kDay;
+            EXPECT_TRUE(is_tracked(request_of(1)));
+            ASSERT_EQ(doca_flow_aging_handle(rig->ports[0], kQueue, 0, 0), -1);
+        }
+        skipped_seconds += kDay;
+        EXPECT_EQ(doca_flow_aging_handle(rig->ports[0], kQueue, 0, 0), 1) << days;
+        Rig::take_events();
+        remove(entry);
+    }
+}
+
+TEST(FlowAgingClock, AnEntryAgesAfterAMonthWithoutAScan) {
+    Rig rig;
+    auto monitor = zeroed<doca_flow_monitor>();
+    monitor.aging_sec = 24 * kDay;
+    rig.rule({.monitor = monitor});
+    skipped_seconds += time_t{30} * kDay;
+    EXPECT_EQ(doca_flow_aging_handle(rig.ports[0], 0, 0, 0), 1);
 }
 
 TEST_F(FlowTracking, AgreesWithAPlainSetOfConnections) {
@@ -248,7 +388,7 @@ TEST_F(FlowTracking, AgesOnlyWhenBothDirectionsRestAndThenFinalizes) {
         connect({.origin = from_client(2), .flags = kCounted | DOCA_FLOW_CT_ENTRY_FLAGS_ENTRY_FINALIZE, .timeout = 1});
     connect({from_client(3)});
     EXPECT_TRUE(is_tracked(request_of(2)));
-    std::this_thread::sleep_for(std::chrono::milliseconds(1100));
+    skipped_seconds += 1;
     EXPECT_TRUE(is_tracked(reply_to(1)));
     EXPECT_EQ(doca_flow_aging_handle(rig->ports[0], kQueue, 0, 0), 1);
     EXPECT_THAT(Rig::take_events(), ElementsAre(Event{idle, DOCA_FLOW_ENTRY_OP_AGED, this, kQueue}));
@@ -297,7 +437,7 @@ TEST_F(FlowTracking, RefusesWhatItCannotHold) {
     refused(try_connect({from_client(client)}, entry), DOCA_ERROR_FULL, {"600 connections"});
     doca_flow_ct_destroy();
     EXPECT_EQ(rig->fate(request_of(1)), "none");
-    EXPECT_THAT(take_log(), ElementsAre(testing::HasSubstr("stale_forward")));
+    EXPECT_THAT(take_log(), ElementsAre(HasSubstr("stale_forward")));
     refused(rig->try_pipe({.type = DOCA_FLOW_PIPE_CT, .root = false}), DOCA_ERROR_BAD_STATE, {"doca_flow_ct_init"});
 }
 

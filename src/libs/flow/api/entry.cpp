@@ -94,11 +94,12 @@ template <class Body, class Other>
 Status with_queue(ApiCall call, doca_flow_port* port, uint16_t number, Body&& body, Other&& of_connections) {
     Ref<EntryQueue> kept;  // A callback may stop the port.
     return shared(call, [&](QueueLock& lock) {
-        SOFTDPU_TRY(check_port(port));
-        if (number >= self(port).queue_count() && number < self(port).all_queues())
-            return with_tracker(lock, self(port), number, of_connections);
-        SOFTDPU_TRY(self(port).check_queue(number));
-        kept = Ref(&self(port).queue(number));
+        ApiPort* owner = nullptr;
+        SOFTDPU_TRY(find_owner(port, owner));
+        if (number >= owner->queue_count() && number < owner->all_queues())
+            return with_tracker(lock, *owner, number, of_connections);
+        SOFTDPU_TRY(owner->check_queue(number));
+        kept = Ref(&owner->queue(number));
         lock.take(*kept);
         body(*kept, lock);
         return DOCA_SUCCESS;

@@ -14,6 +14,15 @@ inline Status check_port(const doca_flow_port* handle) {
     return fail(DOCA_ERROR_INVALID_VALUE, "the port is not one that is started");
 }
 
+/// Gives the port that has the handle's pipes, queues and resources: its own, or for a representor its switch's.
+inline Status find_owner(const doca_flow_port* handle, ApiPort*& owner) {
+    SOFTDPU_TRY(check_port(handle));
+    Port& named = self(const_cast<doca_flow_port*>(handle));
+    if (named.proxy().is_stopped()) return fail(DOCA_ERROR_BAD_STATE, "the switch of {} has stopped", describe(named));
+    owner = &api_port(named.proxy());
+    return DOCA_SUCCESS;
+}
+
 inline Status check_pipe(const doca_flow_pipe* handle) {
     if (FlowLibrary::get().has_pipe(handle)) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_INVALID_VALUE, "the pipe was destroyed, or never created");
@@ -44,11 +53,13 @@ Status cleaning_up(ApiCall call, Body&& body) {
     return FlowLibrary::inherited() ? api(call, [] {}) : locked(call, body);
 }
 
+/// `body` gets the owner of the port's pipes.
 template <class Body>
 Status with_port(ApiCall call, const doca_flow_port* port, Body&& body) {
     return locked(call, [&](Lock& /*lock*/) {
-        SOFTDPU_TRY(check_port(port));
-        return body(self(const_cast<doca_flow_port*>(port)));
+        ApiPort* owner = nullptr;
+        SOFTDPU_TRY(find_owner(port, owner));
+        return body(*owner);
     });
 }
 

@@ -22,6 +22,12 @@ Status lower_state(const doca_flow_port_operation_state& state, netdev::Operatio
 
 }  // namespace
 
+bool ApiPort::offers_connections(const Pipe& target) const {
+    const auto* pipe = static_cast<const ApiPipe*>(tracking_pipe());
+    return (pipe != nullptr && pipe->tracking->forwards_to(target)) ||
+           std::ranges::any_of(connection_forwards, [&](const auto& each) { return each.target.get() == &target; });
+}
+
 doca_error_t doca_flow_port_cfg_create(doca_flow_port_cfg** cfg) {
     return api(NON_NULL(cfg), [&] { *cfg = new PortConfig; });
 }
@@ -75,26 +81,23 @@ doca_error_t doca_flow_port_cfg_set_operation_state(doca_flow_port_cfg* cfg, doc
 doca_error_t doca_flow_port_operation_state_modify(doca_flow_port* port, doca_flow_port_operation_state state) {
     return locked(NON_NULL(port), [&](Lock& lock) {
         netdev::OperationState lowered{};
-        SOFTDPU_TRY(check_port(port));
+        ApiPort* owner = nullptr;
+        SOFTDPU_TRY(find_owner(port, owner));
         SOFTDPU_TRY(lower_state(state, lowered));
-        netdev::Nic& nic = self(port).proxy().nic;
+        netdev::Nic& nic = owner->nic;
         lock.unlock();
         return nic.set_operation_state(lowered);
     });
 }
 
 doca_flow_port* doca_flow_port_switch_get(const doca_flow_port* port) {
-    doca_flow_port* found = nullptr;
+    ApiPort* found = nullptr;
     // Callbacks and the threads of queues ask for it all the time, so this must not stop them.
     std::ignore = shared(NON_NULL(), [&](QueueLock& /*lock*/) {
         const auto& ports = FlowLibrary::get().ports();
-        if (port != nullptr) SOFTDPU_TRY(check_port(port));
         if (ports.empty() || FlowLibrary::get().spec().mode == Mode::kVnf)
             return fail(DOCA_ERROR_BAD_STATE, "there is no switch; that needs the mode switch, and a started port");
-        Port& member = port != nullptr ? self(const_cast<doca_flow_port*>(port)) : *ports.begin()->second;
-        SOFTDPU_TRY(check_port(&api_port(member.proxy())));
-        found = &api_port(member.proxy());
-        return DOCA_SUCCESS;
+        return find_owner(port != nullptr ? port : &api_port(*ports.begin()->second), found);
     });
     return found;
 }
@@ -122,10 +125,13 @@ doca_error_t doca_flow_port_start(const doca_flow_port_cfg* cfg, doca_flow_port*
 doca_error_t doca_flow_port_stop(doca_flow_port* port) {
     return cleaning_up(NON_NULL(port), [&](Lock& lock) {
         SOFTDPU_TRY(check_port(port));
+        if (const std::string left = FlowLibrary::get().describe_representors(self(port).nic.function); !left.empty())
+            warn("port {} stops before its representors, which are left without a switch: {}", self(port).id, left);
         return FlowLibrary::get().stop_port(lock, self(port)), DOCA_SUCCESS;
     });
 }
 
+// Here a representor does not stand for its switch: programs flush each port that they stop, also while others run on.
 void doca_flow_port_pipes_flush(doca_flow_port* port) {
     std::ignore = cleaning_up(NON_NULL(port), [&](Lock& lock) {
         SOFTDPU_TRY(check_port(port));

@@ -148,8 +148,7 @@ void doca_flow_ct_destroy() {
 }
 
 doca_error_t doca_flow_ct_fwd_register(doca_flow_port* port, uint32_t count, doca_flow_fwd fwds[], uint32_t handles[]) {
-    return with_port(NON_NULL(port, fwds, handles), port, [&](ApiPort& given) {
-        ApiPort& own = api_port(given.proxy());
+    return with_port(NON_NULL(port, fwds, handles), port, [&](ApiPort& own) {
         if (const Pipe* pipe = own.tracking_pipe())
             return fail(DOCA_ERROR_BAD_STATE, "forwards must be registered before {} is created", pipe->title);
         if (constexpr size_t kMost = 256; own.connection_forwards.size() + count > kMost)
@@ -161,7 +160,8 @@ doca_error_t doca_flow_ct_fwd_register(doca_flow_port* port, uint32_t count, doc
             if (type == DOCA_FLOW_FWD_PIPE) SOFTDPU_TRY(check_pipe(fwd.next_pipe));
         }
         for (const doca_flow_fwd& fwd : std::span(fwds, count)) {
-            own.connection_forwards.push_back(fwd);
+            own.connection_forwards.push_back(
+                {fwd, Ref<Pipe>(fwd.type == DOCA_FLOW_FWD_PIPE ? &self(fwd.next_pipe) : nullptr)});
             *handles++ = static_cast<uint32_t>(own.connection_forwards.size());
         }
         return DOCA_SUCCESS;
@@ -187,7 +187,7 @@ doca_error_t doca_flow_ct_entry_prepare(uint16_t queue, doca_flow_pipe* pipe, ui
         if (handle == 0) {
             if ((flags & DOCA_FLOW_CT_ENTRY_FLAGS_ALLOC_ON_MISS) == 0) return DOCA_ERROR_NOT_FOUND;
             lock.take(own.port().queue(queue));
-            SOFTDPU_TRY(tracker.prepare(queue, {origin_hash, reply_hash}, handle));
+            SOFTDPU_TRY(tracker.prepare(queue, {origin_hash, reply_hash}, flags, handle));
         }
         *entry = std::bit_cast<doca_flow_pipe_entry*>(handle);
         return DOCA_SUCCESS;
@@ -211,14 +211,17 @@ doca_error_t doca_flow_ct_add_entry(uint16_t queue, doca_flow_pipe* pipe, uint32
                 if (!has_flag(flags, DOCA_FLOW_CT_ENTRY_FLAGS_DIR_ORIGIN, direction)) continue;
                 find_tuple(direction, flags, origin, reply, directions[direction].tuple);
                 SOFTDPU_TRY(check_tuple(tracking, direction, directions[direction].tuple));
+                directions[direction].is_unique =
+                    has_flag(flags | connection.flags, DOCA_FLOW_CT_ENTRY_FLAGS_DUP_FILTER_ORIGIN, direction);
                 SOFTDPU_TRY(own.lower_direction(direction, direction == 0 ? origin_actions : reply_actions,
                                                 direction == 0 ? origin_fwd : reply_fwd,
                                                 directions[direction].actions));
             }
+            SOFTDPU_TRY(tracking.tracker.add(connection_of(entry), directions, timeout_s, context));
             connection.set_flags((flags & ~uint32_t{DOCA_FLOW_CT_ENTRY_FLAGS_NO_WAIT}) |
                                  (directions[1].tuple.is_ip6 ? uint32_t{DOCA_FLOW_CT_ENTRY_FLAGS_IPV6_REPLY} : 0));
             connection.wants_finalizing = (flags & DOCA_FLOW_CT_ENTRY_FLAGS_ENTRY_FINALIZE) != 0;
-            return tracking.tracker.add(connection_of(entry), directions, timeout_s, context);
+            return DOCA_SUCCESS;
         });
 }
 
@@ -305,12 +308,13 @@ doca_error_t doca_flow_ct_query_entry(uint16_t /*queue*/, doca_flow_pipe* pipe, 
 doca_error_t doca_flow_ct_entries_process(doca_flow_port* port, uint16_t queue, uint32_t least_room, uint32_t most,
                                           uint32_t* room) {
     return shared(NON_NULL(port), [&](QueueLock& lock) {
-        SOFTDPU_TRY(check_port(port));
+        ApiPort* owner = nullptr;
+        SOFTDPU_TRY(find_owner(port, owner));
         if (least_room > Tracker::kQueueDepth)
             return fail(DOCA_ERROR_INVALID_VALUE, "a queue cannot have room for {}; it is {} deep", least_room,
                         Tracker::kQueueDepth);
         uint32_t left = Tracker::kQueueDepth;
-        SOFTDPU_TRY(with_tracker(lock, self(port), queue, [&](Tracker& tracker, QueueLock& held) {
+        SOFTDPU_TRY(with_tracker(lock, *owner, queue, [&](Tracker& tracker, QueueLock& held) {
             left = tracker.process(held, queue, least_room, most);
         }));
         if (room != nullptr) *room = left;

@@ -90,10 +90,19 @@ Status FlowLibrary::start_tracking(const TrackingSpec& tracking) {
 void FlowLibrary::stop_tracking(Lock& lock) {
     std::vector<Ref<Pipe>> pipes;
     for (const auto& [id, port] : ports_) {
+        port->forget_connection_forwards();
         if (Pipe* pipe = port->tracking_pipe()) pipes.emplace_back(pipe);
     }
     spec_.tracking = {};
     close_pipes(lock, pipes);
+}
+
+std::string FlowLibrary::describe_representors(const PciFunction& function) const {
+    std::string text;
+    for (const auto& [id, port] : ports_) {
+        if (port->is_representor() && &port->device == &function) text += (text.empty() ? "" : ", ") + describe(*port);
+    }
+    return text;
 }
 
 Status FlowLibrary::complete_port_spec(PortSpec& spec) const {
@@ -115,8 +124,11 @@ Status FlowLibrary::complete_port_spec(PortSpec& spec) const {
         return fail(DOCA_ERROR_INVALID_VALUE, "{} is a representor, which needs the mode switch", identity.iface_name);
     }
     if (spec.representor == nullptr && identity.type != DOCA_PCI_FUNC_TYPE_PF)
-        return fail(DOCA_ERROR_INVALID_VALUE, "{} is a sub-function; only a physical function has a switch",
+        return fail(DOCA_ERROR_INVALID_VALUE, "{} is not a physical function, and only those have a switch",
                     identity.ibdev_name);
+    if (const std::string left = describe_representors(*function); !left.empty())
+        return fail(DOCA_ERROR_IN_USE, "representors of the last switch on {} are still started; first stop {}",
+                    identity.address.text(), left);
     if (spec.representor == nullptr || spec.proxy != nullptr) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_BAD_STATE, "the switch of {} is not started; start a port on the device {} first",
                 identity.iface_name, spec.device->identity().address.text());
@@ -155,7 +167,10 @@ void FlowLibrary::remove_port(Lock& lock, Port& port) {
     flush_port(lock, port);
 }
 
-void FlowLibrary::flush_port(Lock& lock, Port& port) { close_pipes(lock, {port.pipes().begin(), port.pipes().end()}); }
+void FlowLibrary::flush_port(Lock& lock, Port& port) {
+    port.forget_connection_forwards();
+    close_pipes(lock, {port.pipes().begin(), port.pipes().end()});
+}
 
 void FlowLibrary::close_pipes(Lock& lock, const std::vector<Ref<Pipe>>& pipes) {
     // The root goes first, so that no packet sets out for a pipe that is gone.
@@ -192,6 +207,13 @@ Status FlowLibrary::check_unreferenced(const Pipe& pipe) {
         if (&other == &pipe || !forwards_to(other, pipe)) continue;
         return fail(DOCA_ERROR_IN_USE, "{} was not destroyed, because the fwd or fwd_miss of {} leads to it",
                     pipe.title, other.title);
+    }
+    for (const auto& [id, port] : ports_) {
+        if (!port->offers_connections(pipe)) continue;
+        return fail(DOCA_ERROR_IN_USE,
+                    "{} was not destroyed, because the connections of port {} may be forwarded to it, by their pipe's "
+                    "fwd or doca_flow_ct_fwd_register",
+                    pipe.title, id);
     }
     return DOCA_SUCCESS;
 }

@@ -70,6 +70,8 @@ public:
     /// Null if each port has its own.
     const std::shared_ptr<ResourcePool>& pool() const { return pool_; }
     const std::map<uint16_t, Ref<Port>>& ports() const { return ports_; }
+    /// Lists the ports of the function's representors. Empty if it has none.
+    std::string describe_representors(const PciFunction& function) const;
     /// Whether Flow runs, and `softdpu flow` cannot reach it.
     bool has_lost_inspector() const { return is_ready_ && !inspector_; }
     bool has_pipe(const void* handle) const { return pipes_.contains(handle); }

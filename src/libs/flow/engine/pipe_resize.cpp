@@ -8,10 +8,7 @@ namespace softdpu::flow {
 
 void Pipe::report(QueueLock& lock, PipeEvent event) {
     const auto notify = FlowLibrary::get().spec().on_pipe;
-    if (!notify) return;
-    lock.unlock();
-    notify(*this, event);
-    lock.lock();
+    if (notify) lock.release_for([&] { notify(*this, event); });
 }
 
 bool Pipe::reaches_congestion() {
@@ -53,9 +50,7 @@ void Pipe::resize(uint32_t planned, const Relocation& relocate) {
                 const Entry* before = find(handle);
                 if (before == nullptr) continue;
                 void* context = before->context;
-                lock.unlock();
-                context = relocate(queue, context);
-                lock.lock();
+                lock.release_for([&] { context = relocate(queue, context); });
                 if (Entry* entry = find(handle)) entry->context = context;
             }
             if (--resizing_queues_ == 0 && table() != nullptr) report(lock, PipeEvent::kResized);

@@ -24,8 +24,9 @@ Port::Port(const PortSpec& spec, const LibrarySpec& library, std::shared_ptr<Res
       mac_address(nic.function.identity().mac_address()),
       proxy_(spec.proxy),
       first_state_(spec.state),
-      pool_(common ? std::move(common)
-                   : std::make_shared<ResourcePool>(spec.allowed, nullptr, library.rss_key, library.queues)),
+      pool_(proxy_   ? proxy_->pool_
+            : common ? std::move(common)
+                     : std::make_shared<ResourcePool>(spec.allowed, nullptr, library.rss_key, library.queues)),
       pipe_queues_(library.queues),
       use_(std::in_place, function_of(spec)) {
     for (uint16_t number = 0; number < library.queues + library.tracking.queues; ++number)

@@ -61,6 +61,7 @@ public:
     Port& proxy() { return proxy_ ? *proxy_ : *this; }
     const Port& proxy() const { return proxy_ ? *proxy_ : *this; }
     bool is_representor() const { return static_cast<bool>(proxy_); }
+    /// A representor has that of its switch.
     ResourcePool& pool() const { return *pool_; }
     Status check_queue(uint16_t number) const { return number < queue_count() ? DOCA_SUCCESS : fail_queue(number); }
     /// Those of connection tracking follow these.
@@ -76,6 +77,9 @@ public:
     PipeList::iterator adopt(Pipe& pipe);
     void close_pipe(PipeList::iterator place);
     Pipe* tracking_pipe() const { return tracking_pipe_; }
+    /// Whether a new connection could be given a forward to the pipe.
+    virtual bool offers_connections(const Pipe& target) const = 0;
+    virtual void forget_connection_forwards() = 0;
     const PipeList& pipes() const { return pipes_; }
     void set_default_miss(const Forward& forward) { default_miss_.replace(new HeldForward(forward)); }
 

@@ -17,10 +17,12 @@ using EntryCallback = std::function<void(Entry::Handle entry, uint16_t queue, En
 
 /// The clock of `Entry::used_at`, in milliseconds.
 uint32_t aging_clock();
-/// Whether that many seconds lie between two times of that clock.
+/// Whether that many seconds have passed since a time of that clock, which must be less than 49 days old.
 inline bool has_lasted(uint32_t seconds, uint32_t from, uint32_t now) {
     constexpr uint32_t kLongest = INT32_MAX / 1000;
-    return static_cast<int32_t>(now - from) >= int64_t{std::min(seconds, kLongest)} * 1000;
+    const uint32_t span = std::min(seconds, kLongest) * 1000;
+    // A packet that came after `now` was read would seem very old.
+    return now - from >= span && aging_clock() - from >= span;
 }
 
 class QueueLock;

@@ -12,12 +12,18 @@ constexpr Connection::Handle kConnectionMark = Connection::Handle{1} << 62;
 /// An entry's serial number is its connection's generation, with this bit that no entry's handle has.
 constexpr uint32_t kGenerationMark = 1U << 31;
 
-bool has_run_out(const Connection& connection, uint32_t now) {
+/// Moves `timed_from` up to a recent packet, so that it never gets so old that the clock wraps around.
+bool has_run_out(Connection& connection, uint32_t now) {
     if (connection.state != State::kAdded || connection.timeout == 0) return false;
-    const auto is_old = [&](uint32_t time) { return has_lasted(connection.timeout, time, now); };
-    return is_old(connection.timed_from) && std::ranges::all_of(connection.entries(), [&](const Entry* entry) {
-               return entry == nullptr || is_old(entry->used_at.load(std::memory_order_relaxed));
-           });
+    if (!has_lasted(connection.timeout, connection.timed_from, now)) return false;
+    for (const Entry* entry : connection.entries()) {
+        if (entry == nullptr) continue;
+        if (const uint32_t used_at = entry->used_at; !has_lasted(connection.timeout, used_at, now)) {
+            connection.timed_from = used_at;
+            return false;
+        }
+    }
+    return true;
 }
 
 }  // namespace
@@ -59,7 +65,8 @@ Connection::Handle Tracker::look_up(const Tuple& origin, const Tuple& reply, boo
     return serial != 0 ? handle_of(entry->queue, ConnectionTable::connection_of(*entry), serial ^ kGenerationMark) : 0;
 }
 
-Status Tracker::prepare(uint16_t queue, std::array<uint32_t, kDirections> hashes, Connection::Handle& made) {
+Status Tracker::prepare(uint16_t queue, std::array<uint32_t, kDirections> hashes, uint32_t flags,
+                        Connection::Handle& made) {
     Queue& own = queue_at(queue);
     if (own.free.empty()) {
         // Pipes start from different generations, so that one seldom takes another's handle.
@@ -72,6 +79,7 @@ Status Tracker::prepare(uint16_t queue, std::array<uint32_t, kDirections> hashes
     made = handle_of(queue, own.free.back());
     own.free.pop_back();
     at(made).state = State::kPrepared;
+    at(made).set_flags(flags);
     std::ranges::copy(hashes, at(made).hashes);
     return DOCA_SUCCESS;
 }
@@ -92,6 +100,17 @@ Status Tracker::check_room(uint16_t queue) {
     return fail_quietly(DOCA_ERROR_AGAIN, "queue {} is full; call doca_flow_ct_entries_process", queue);
 }
 
+Status Tracker::check_unique(const Directions& directions) const {
+    const RcuReadGuard guard;
+    for (size_t direction = 0; direction < kDirections; ++direction) {
+        if (directions[direction].is_unique && table().find(direction, directions[direction].tuple) != nullptr) {
+            return fail(DOCA_ERROR_ALREADY_EXIST, "another connection has the {}; remove the one that was prepared",
+                        direction == 0 ? "origin" : "reply");
+        }
+    }
+    return DOCA_SUCCESS;
+}
+
 void Tracker::complete(Connection::Handle handle, EntryEvent event) {
     const auto places = static_cast<uint8_t>(kDirections - std::ranges::count(at(handle).blocks, 0));
     Queue& own = queue_at(queue_of(handle));
@@ -103,11 +122,16 @@ Status Tracker::add(Connection::Handle handle, Directions& directions, uint32_t 
     const uint16_t queue = queue_of(handle);
     Connection& connection = at(handle);
     SOFTDPU_TRY(check_room(queue));
+    std::unique_lock unique(unique_lock_, std::defer_lock);
+    if (directions[0].is_unique || directions[1].is_unique) {
+        if (queues_.size() > 1) unique.lock();
+        SOFTDPU_TRY(check_unique(directions));
+    }
     Entry* made[kDirections] = {};
     size_t count = 0;
     connection.set_timeout(timeout);
     for (size_t direction = 0; direction < kDirections; ++direction) {
-        auto& [tuple, actions] = directions[direction];
+        auto& [tuple, actions, is_unique] = directions[direction];
         if (!tuple || !actions) continue;
         ConnectionTable::Key key;
         const EntryMatch match = table().match_for(direction, tuple, static_cast<uint32_t>(handle), key);
@@ -202,16 +226,20 @@ uint32_t Tracker::process(QueueLock& lock, uint16_t queue, uint32_t least_room, 
 int Tracker::age(QueueLock& lock, uint16_t queue, uint64_t quota_us, uint64_t most) {
     if (!ages_) return -1;
     Queue& own = queue_at(queue);
+    bool lacks_room = false;
     const int aged = scan_for_aged(lock, quota_us, most, [&](uint32_t now) {
         if (pipe_.table() == nullptr || own.aging_next >= own.connections.size()) return AgingStep::kAtEnd;
-        const size_t index = own.aging_next++;
-        if (!has_run_out(own.connections[index], now)) return AgingStep::kKept;
-        own.connections[index].timed_from = now;
+        const size_t index = own.aging_next;
+        const bool is_due = has_run_out(own.connections[index], now);
         // The callback removes the connection, which needs room.
-        const bool goes_on = report(lock, handle_of(queue, index), EntryEvent::kAged) && own.has_room();
-        return goes_on ? AgingStep::kAged : AgingStep::kAgedLast;
+        lacks_room = is_due && !own.has_room();
+        if (lacks_room) return AgingStep::kAtEnd;
+        ++own.aging_next;
+        if (!is_due) return AgingStep::kKept;
+        own.connections[index].timed_from = now;
+        return report(lock, handle_of(queue, index), EntryEvent::kAged) ? AgingStep::kAged : AgingStep::kAgedLast;
     });
-    if (aged < 0) own.aging_next = 0;
+    if (aged < 0 && !lacks_room) own.aging_next = 0;
     return aged;
 }
 

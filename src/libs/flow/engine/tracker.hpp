@@ -32,9 +32,9 @@ struct Connection {
     void set_flags(uint32_t bits) { flags = bits & ((1 << kFlagBits) - 1); }
 
     BlockNumber blocks[kDirections] = {};
-    /// The tracker only keeps these and `flags` for the program.
+    /// The tracker only keeps these and `flags` for the program. Until the addition, the flags are those of `prepare`.
     uint32_t hashes[kDirections] = {};
-    /// When the timeout was last set or last ran out, by `aging_clock`.
+    /// When the timeout was last set or last ran out, or of a later packet, by `aging_clock`.
     uint32_t timed_from = 0;
     /// In seconds, or 0.
     uint32_t timeout : kTimeoutBits = 0;
@@ -61,6 +61,8 @@ public:
 
         Tuple tuple;
         std::optional<ActionDraft> actions;
+        /// Whether an addition fails if another connection has the tuple.
+        bool is_unique = false;
     };
     using Directions = std::array<Direction, kDirections>;
 
@@ -74,7 +76,7 @@ public:
     Connection::Handle look_up(const Tuple& origin, const Tuple& reply, bool by_reply) const;
     Tuple tuple_of(const Entry& entry) const { return table().tuple_of(entry); }
 
-    Status prepare(uint16_t queue, std::array<uint32_t, kDirections> hashes, Connection::Handle& made);
+    Status prepare(uint16_t queue, std::array<uint32_t, kDirections> hashes, uint32_t flags, Connection::Handle& made);
     /// These take effect at once, and leave their callbacks to `process`.
     Status add(Connection::Handle handle, Directions& directions, uint32_t timeout, void* context);
     Status update(Connection::Handle handle, Directions& directions, uint32_t timeout);
@@ -85,7 +87,7 @@ public:
     void begin_walk(const Visitor& visit);
     /// Makes at most `most` callbacks, or with 0 all, and more if that leaves less than `least_room`. Returns the room.
     uint32_t process(QueueLock& lock, uint16_t queue, uint32_t least_room, uint32_t most);
-    /// As `EntryQueue::age`.
+    /// As `EntryQueue::age`. A pass also ends where the queue has no room for a removal, and the next begins there.
     int age(QueueLock& lock, uint16_t queue, uint64_t quota_us, uint64_t most);
 
 private:
@@ -137,6 +139,7 @@ private:
         return handle_of(queue, index, queue_at(queue).connections[index].generation);
     }
     Status check_room(uint16_t queue);
+    Status check_unique(const Directions& directions) const;
     void complete(Connection::Handle handle, EntryEvent event);
     void free(Connection::Handle handle);
     /// Returns whether the pipe is still open.
@@ -151,6 +154,8 @@ private:
     std::vector<Queue> queues_;
     Quota room_;
     FailOnce full_;
+    /// Held from `check_unique` until the connection is in the table.
+    alignas(kCacheLine) SpinLock unique_lock_;
 };
 
 }  // namespace softdpu::flow

@@ -96,11 +96,11 @@ PipeTracking::PipeTracking(Pipe& pipe, doca_flow_pipe* handle, std::vector<Actio
 }
 
 Status PipeTracking::take_forwards(const Pipe& pipe, const Forward* own) {
-    for (const doca_flow_fwd& registered : api_port(pipe.port()).connection_forwards) {
+    for (const auto& registered : api_port(pipe.port()).connection_forwards) {
         if (forwards_.empty()) forwards_.push_back(own != nullptr ? std::optional(HeldForward(*own)) : std::nullopt);
         Forward forward;
         Ref<RssResource> unused;
-        SOFTDPU_TRY(flow::lower_forward(&registered, pipe, forward, unused));
+        SOFTDPU_TRY(flow::lower_forward(&registered.fwd, pipe, forward, unused));
         forwards_.emplace_back(forward);
     }
     return DOCA_SUCCESS;
@@ -112,6 +112,10 @@ Status PipeTracking::lower_forward(uint32_t handle, ActionDraft& draft) const {
     }
     return fail(DOCA_ERROR_INVALID_VALUE, "the forward {} is not from doca_flow_ct_fwd_register{}", handle,
                 handle == 0 ? ", and the pipe has none of its own" : "");
+}
+
+bool PipeTracking::forwards_to(const Pipe& target) const {
+    return std::ranges::any_of(forwards_, [&](const auto& forward) { return forward && forward->target == &target; });
 }
 
 Status PipeTracking::check_shared(uint32_t handle) const {

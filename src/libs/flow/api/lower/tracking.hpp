@@ -54,6 +54,7 @@ public:
     /// Lowers the forwards that the port has registered. `own` is the pipe's, or null.
     Status take_forwards(const Pipe& pipe, const Forward* own);
     Status lower_forward(uint32_t handle, ActionDraft& draft) const;
+    bool forwards_to(const Pipe& target) const;
     Status share(std::span<const doca_flow_ct_actions> actions, uint32_t* handles);
     Status unshare(std::span<const uint32_t> handles);
 

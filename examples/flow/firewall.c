@@ -195,7 +195,6 @@ int main(int argc, char** argv) {
         for (char line[256]; fgets(line, sizeof(line), stdin) != NULL;) obey(line);
         show();
     }
-    for (int i = 0; i < PORTS; i++) doca_flow_port_pipes_flush(ports[i]);
     for (int i = 0; i < PORTS; i++) CHECK(doca_flow_port_stop(ports[i]));
     doca_flow_destroy();
     for (int i = 0; i < PORTS; i++) CHECK(doca_dev_close(devices[i]));

@@ -363,6 +363,7 @@ TEST_F(FlowCustomHeader, NamesWhatIsWrongWithADefinition) {
     refused(add(kWord, 8, 4), DOCA_ERROR_ALREADY_EXIST, {"already"});
     refused(add("match.packet.tunnel.psp.dw7", 2, 4), DOCA_ERROR_INVALID_VALUE, {"overlap"});
     doca_flow_definitions_destroy(definitions);
+    EXPECT_THAT(take_log(), testing::ElementsAre(testing::HasSubstr("never given")));
     ok(doca_flow_definitions_cfg_destroy(cfg));
 }
 

@@ -141,6 +141,26 @@ TEST(FlowHash, RoundRobinTakesTurns) {
     for (int turn = 1; turn < 10; ++turn) EXPECT_EQ(rig.mark_of(eth()), (first + turn) % 4);
 }
 
+TEST(FlowHash, AMirroredPacketKeepsItsPlaceAmongTheOthers) {
+    Rig rig;
+    Pipe* mirror =
+        rig.pipe({.type = DOCA_FLOW_PIPE_HASH,
+                  .root = false,
+                  .size = 2,
+                  .fwd = forward(DOCA_FLOW_FWD_CHANGEABLE),
+                  .more = [](doca_flow_pipe_cfg* cfg) {
+                      return doca_flow_pipe_cfg_set_hash_map_algorithm(cfg, DOCA_FLOW_PIPE_HASH_MAP_ALGORITHM_FLOODING);
+                  }});
+    for (const uint16_t port : {uint16_t{0}, uint16_t{1}}) rig.add(mirror, {.index = port, .fwd = to_port(port)});
+    rig.rule({.match = match_destination(1), .mask = match_destination(1), .fwd = to_pipe(mirror), .miss = to_port(1)});
+    std::vector<Bytes> frames(100);
+    for (uint32_t i = 0; i < frames.size(); ++i) frames[i] = packet_to(2 * i + (i % 7 < 2 ? 1 : 0));
+    std::vector<Bytes> left[2];
+    for (const Departure& each : rig.receive(frames)) left[each.port].push_back(each.frame);
+    EXPECT_EQ(left[1], frames);
+    EXPECT_EQ(left[0].size(), 30);
+}
+
 TEST(FlowHash, FloodingGivesEachEntryItsOwnCopy) {
     Rig rig;
     auto ttl = zeroed<Actions>();

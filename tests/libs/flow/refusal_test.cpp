@@ -146,6 +146,11 @@ TEST(FlowRefusal, RunningOutOfCounters) {
     rig.add(pipe, {.match = match_destination(3)});
 }
 
+TEST(FlowRefusal, AMistypedWordOfTheModeIsNamed) {
+    const Rig rig({.mode_words = "switch,hairpinq_num=4,exprt"});
+    EXPECT_THAT(take_log(), testing::ElementsAre(testing::HasSubstr("the word 'exprt'")));
+}
+
 TEST(FlowRefusal, TheRemoteVnfMode) {
     doca_flow_cfg* cfg = nullptr;
     ok(doca_flow_cfg_create(&cfg));

@@ -58,9 +58,11 @@ def test_a_ping_crosses_until_a_rule_drops_it(run, start, kind):
     eventually(lambda: "dropped 0 icmp" not in ask(network.firewall, "show"))
     assert ask(network.firewall, "pass icmp") == "ok"
     network.ping(20)
+    for end in network.ends:  # IPv6's own messages must not meet a firewall that has stopped one of its ports.
+        end.ip("link set wire down")
     finish(network.firewall)
     # One end comes up first, and sends while the other is down.
-    assert all("wire_refused" in line for line in network.firewall.errors().splitlines())
+    assert [line for line in network.firewall.errors().splitlines() if "wire_refused" not in line] == []
     assert ("wire" in run(*network.ends[0].enter, "ip", "link").stdout) == (kind == "veth")
 
 

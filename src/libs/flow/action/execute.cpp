@@ -33,7 +33,7 @@ EditResult ActionProgram::run(Packet& packet, const ActionData& data, Counter& h
                 hits.add({0, uint64_t{packet.length} - counted});
             const EditResult result = run_other(step.action, packet, data, batch);
             if (result != EditResult::kDone && (result != EditResult::kSyndrome || batch.stops_at_syndrome))
-                return result;
+                return batch.stopped_at = spec.actions[step.action].kind, result;
             if (&step != &steps_.back()) packet.refresh();
             continue;
         }

@@ -32,6 +32,28 @@ const char* name_of(ActionSpec::Kind kind) {
         "crypto decap", "encrypt ESP", "decrypt ESP", "encrypt PSP", "decrypt PSP"}[static_cast<size_t>(kind)];
 }
 
+const char* need_of(ActionSpec::Kind kind) {
+    using enum ActionSpec::Kind;
+    switch (kind) {
+        case kDecap:
+            return "decap needs a tunnel, whose payload suits is_l2";
+        case kNat64:
+            return "NAT64 needs TCP or UDP that is no fragment, in the IP version that it translates from";
+        case kWrap:
+            return "crypto encap needs IP, and for transport mode no fragment";
+        case kUnwrap:
+            return "crypto decap needs ESP or PSP that has been decrypted, with a payload that suits its net_type";
+        case kEncryptEsp:
+        case kEncryptPsp:
+            return "encryption needs the header and the trailer that crypto_encap adds, with has_crypto_encap";
+        case kDecryptEsp:
+        case kDecryptPsp:
+            return "decryption needs ESP or PSP that is no fragment";
+        default:
+            return "it lacks the headers that an action needs";
+    }
+}
+
 ActionProgram::ActionProgram(ActionSetSpec described, bool has_selector, bool is_entrys_own)
     : spec(std::move(described)), parameters_(spec.actions.size()), is_entrys_own_(is_entrys_own) {
     const auto is_entrys_set = [](const ActionSpec& action) { return action.kind == Kind::kSet && action.by_entry; };

@@ -13,6 +13,8 @@ namespace softdpu::flow {
 class ActionProgram;
 
 const char* name_of(ActionSpec::Kind kind);
+/// Explains EditResult::kMissingHeader.
+const char* need_of(ActionSpec::Kind kind);
 
 /// An entry's values for a program, and its forward. The words follow in memory. It holds references to the resources
 /// among them, until `release`. Immutable once packets can reach it, and may be copied as bytes.
@@ -50,6 +52,8 @@ struct ActionBatch {
     int64_t now = 0;
     /// Whether a packet that gets a syndrome skips the rest of its actions, with the result kSyndrome.
     bool stops_at_syndrome = false;
+    /// The action that last gave a result other than kDone.
+    ActionSpec::Kind stopped_at{};
 };
 
 class ActionProgram {

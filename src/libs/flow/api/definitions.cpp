@@ -21,6 +21,7 @@ struct Definitions : doca_flow_definitions {
     Status add(std::string_view name, uint32_t offset, uint32_t size);
 
     std::vector<Member> members;
+    mutable std::atomic<bool> was_used{false};
 };
 
 Status Definitions::add(std::string_view name, uint32_t offset, uint32_t size) {
@@ -72,7 +73,11 @@ doca_error_t doca_flow_definitions_create(doca_flow_definitions_cfg* cfg, doca_f
 }
 
 void doca_flow_definitions_destroy(doca_flow_definitions* definitions) {
-    api_void(NON_NULL(definitions), [&] { delete &self(definitions); });
+    api_void(NON_NULL(definitions), [&] {
+        if (!self(definitions).members.empty() && !self(definitions).was_used)
+            warn("these definitions were never given to doca_flow_cfg_set_definitions, so rules ignored their members");
+        delete &self(definitions);
+    });
 }
 
 doca_error_t doca_flow_definitions_add_field(doca_flow_definitions* definitions, const char* name, uint32_t offset,
@@ -82,5 +87,8 @@ doca_error_t doca_flow_definitions_add_field(doca_flow_definitions* definitions,
 }
 
 doca_error_t doca_flow_cfg_set_definitions(doca_flow_cfg* cfg, const doca_flow_definitions* definitions) {
-    return api(NON_NULL(cfg, definitions), [&] { self(cfg).defined = self(definitions).members; });
+    return api(NON_NULL(cfg, definitions), [&] {
+        self(cfg).defined = self(definitions).members;
+        self(definitions).was_used = true;
+    });
 }

@@ -13,11 +13,23 @@ namespace {
 
 constinit std::atomic<softdpu_flow_port_watcher_cb_t> port_watcher{nullptr};
 
+/// A card takes more words than its samples show, so one that we do not know may be right.
+void warn_unknown_words(std::string_view words) {
+    constexpr std::string_view kKnown[] = {
+        "", "vnf", "switch", "expert", "hws", "cpds", "isolated", "hairpinq_num", "disable_switch_rss"};
+    for (const std::string& word : split(words, ",")) {
+        if (std::ranges::count(kKnown, word.substr(0, word.find('='))) == 0)
+            warn("the mode has the word {}, which has no effect here", quote(word));
+    }
+}
+
 Status read_mode(std::string_view mode, Mode& read) {
     const std::string words = "," + lowercase(mode) + ",";
     const auto has = [&](std::string_view word) { return words.find(fmt::format(",{},", word)) != std::string::npos; };
     read = has("vnf") ? Mode::kVnf : has("expert") ? Mode::kExpertSwitch : Mode::kSwitch;
-    if (has("vnf") || has("switch")) return DOCA_SUCCESS;
+    if (has("vnf") && has("switch"))
+        return fail(DOCA_ERROR_INVALID_VALUE, "the mode {} is both vnf and switch", quote(mode));
+    if (has("vnf") || has("switch")) return warn_unknown_words(words), DOCA_SUCCESS;
     if (has("remote_vnf"))
         return fail(DOCA_ERROR_NOT_SUPPORTED, "the mode is {}; softdpu has vnf and switch", quote(mode));
     return fail(DOCA_ERROR_INVALID_VALUE, "the mode is {}; give doca_flow_cfg_set_mode_args one such as vnf,hws",

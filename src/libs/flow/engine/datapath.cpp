@@ -242,7 +242,9 @@ void Burst::run_pipe(Batch batch, Pipe& pipe, Place place) {
     size_t miss_count = 0;
     for (size_t i = 0; i < batch.size(); ++i) {
         if (hashed != nullptr && hashed->selection_for(batch[i]->argument) == kByFlooding) {
-            flood(batch[i], pipe, *hashed, place);
+            const size_t slot = static_cast<Slot*>(batch[i]) - slots_;
+            floods_[slot] = {&pipe, hashed, place};
+            waiting_floods_ |= 1U << slot;
             continue;
         }
         const size_t is_hit = found[i] != nullptr ? 1 : 0;
@@ -324,13 +326,13 @@ size_t Burst::act(Batch batch, Entry* const* entries, Pipe& pipe, const Table& t
             left[count] = own[0];
             forwards[count++] = &data.forward;
         } else {
-            reject(own[0], result, pipe, place);
+            reject(own[0], result, shared.stopped_at, pipe, place);
         }
     }
     return count;
 }
 
-void Burst::reject(Packet* packet, EditResult result, Pipe& pipe, Place place) {
+void Burst::reject(Packet* packet, EditResult result, ActionSpec::Kind action, Pipe& pipe, Place place) {
     const Batch own(&packet, 1);
     switch (result) {
         case EditResult::kSyndrome:
@@ -344,12 +346,14 @@ void Burst::reject(Packet* packet, EditResult result, Pipe& pipe, Place place) {
         case EditResult::kOtherIcvSize:
             return drop(own, pipe.port(), Drop::kOtherIcvSize, pipe.title, "icv_size differs from icv_len");
         default:
-            return drop(own, pipe.port(), Drop::kMissingHeader, pipe.title,
-                        "it lacks the headers that an action needs");
+            return drop(own, pipe.port(), Drop::kMissingHeader, pipe.title, need_of(action));
     }
 }
 
-void Burst::flood(Packet* packet, Pipe& pipe, const HashTable& table, Place place) {
+void Burst::flood(Packet* packet, Flood where) {
+    Pipe& pipe = *where.pipe;
+    const HashTable& table = *where.table;
+    const Place place = where.place;
     const Batch original(&packet, 1);
     if (clones_ == nullptr) return drop(original, pipe.port(), Drop::kLoop, pipe.title, "too many flooding pipes");
     uint32_t own_budget = kMaxClones;
@@ -380,9 +384,20 @@ void Burst::flood(Packet* packet, Pipe& pipe, const HashTable& table, Place plac
     trace_of(*packet).clear();
 }
 
-/// Packets leave in the order in which they came, each exit's together.
+/// Packets leave in the order in which they came. So one is flooded only once those before it have left.
 void Burst::deliver() {
-    for (size_t i = 0; tracer_ != nullptr && i < count_; ++i) {
+    size_t begin = 0;
+    while (waiting_floods_ != 0) {
+        const auto slot = static_cast<size_t>(std::countr_zero(waiting_floods_));
+        waiting_floods_ &= waiting_floods_ - 1;
+        send_out(std::exchange(begin, slot), slot);
+        flood(&slots_[slot], floods_[slot]);
+    }
+    send_out(begin, count_);
+}
+
+void Burst::send_out(size_t begin, size_t end) {
+    for (size_t i = begin; tracer_ != nullptr && i < end; ++i) {
         if (Slot& packet = slots_[i]; packet.port != nullptr) {
             packet.refresh();
             const std::string exits[] = {packet.port->is_representor() ? "the function" : "the wire",
@@ -392,12 +407,12 @@ void Burst::deliver() {
         }
         if (!traces_[i].empty()) tracer_->record(std::exchange(traces_[i], {}));
     }
-    for (size_t first = 0, left = count_; left > 0 && first < count_; ++first) {
+    for (size_t first = begin, left = end - begin; left > 0 && first < end; ++first) {
         Port* port = slots_[first].port;
         if (port == nullptr) continue;
         const Exit exit = slots_[first].exit;
         size_t size = 0;
-        for (Slot& packet : std::span(slots_ + first, count_ - first)) {
+        for (Slot& packet : std::span(slots_ + first, end - first)) {
             if (packet.port != port || packet.exit != exit) continue;
             packet.port = nullptr;
             leaving_[size++] = {packet.data,

@@ -46,6 +46,12 @@ private:
         uint8_t hops;
     };
 
+    struct Flood {
+        Pipe* pipe;
+        const HashTable* table;
+        Place place;
+    };
+
     template <class... Args>
     void trace(Batch batch, fmt::format_string<Args...> format, Args&&... args) {
         if (tracer_ != nullptr) [[unlikely]]
@@ -74,9 +80,11 @@ private:
     size_t act(Batch batch, Entry* const* entries, Pipe& pipe, const Table& table, Place place, Packet** left,
                const Forward** forwards);
     /// For a packet whose actions have stopped short.
-    void reject(Packet* packet, EditResult result, Pipe& pipe, Place place);
-    void flood(Packet* packet, Pipe& pipe, const HashTable& table, Place place);
+    void reject(Packet* packet, EditResult result, ActionSpec::Kind action, Pipe& pipe, Place place);
+    void flood(Packet* packet, Flood where);
     void deliver();
+    /// Sends those of these slots that have an exit, each exit's together.
+    void send_out(size_t begin, size_t end);
 
     Slot slots_[kBurst];
     netdev::Frame leaving_[kBurst];
@@ -89,6 +97,10 @@ private:
     std::unique_ptr<uint8_t[]> buffers_;
     std::unique_ptr<Burst> clones_;
     uint32_t* clones_left_ = nullptr;  ///< For a burst of clones: how many more the original may have.
+    /// A bit for each slot that has reached a flooding pipe.
+    uint32_t waiting_floods_ = 0;
+    static_assert(kBurst <= 32);
+    Flood floods_[kBurst]{};
     std::string traces_[kBurst];
 };
 

@@ -2,6 +2,7 @@
 #include "libs/comch/client.hpp"
 
 #include "runtime/base/text.hpp"
+#include "runtime/device/service_key.hpp"
 
 namespace softdpu::comch {
 
@@ -23,11 +24,15 @@ Status Client::get_connection(doca_comch_connection*& connection) const {
 
 Status Client::on_start() {
     std::unique_ptr<link::Channel> channel;
-    const Status status = link::Channel::connect(service(), channel);
+    const std::vector<std::string> keys = service_keys(device());
+    Status status = DOCA_ERROR_NOT_FOUND;
+    for (const std::string& key : keys) {
+        if (status == DOCA_ERROR_NOT_FOUND) status = link::Channel::connect(service(key), channel);
+    }
     if (status == DOCA_ERROR_NOT_FOUND) {
         return no_server_(DOCA_ERROR_CONNECTION_ABORTED,
                           "no Comch server named {} runs for PCI function {} on the node {}; start the server first",
-                          quote(name()), function(), link::node_name());
+                          quote(name()), keys[0], link::node_name());
     }
     SOFTDPU_TRY(status);
     SOFTDPU_TRY(watch(poller().fd()));

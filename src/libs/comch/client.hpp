@@ -20,7 +20,7 @@ public:
     Status get_connection(doca_comch_connection*& connection) const;
 
 private:
-    Client(Device& device, std::string_view name) : ControlEndpoint(device, device.identity().address.number(), name) {}
+    Client(Device& device, std::string_view name) : ControlEndpoint(device, name) {}
 
     Status on_start() override;
     Status check_stoppable() override { return connection_.check_no_members(); }

@@ -17,9 +17,8 @@ Status check_size(const Device& device, Cap cap, std::string_view what, uint32_t
 
 }  // namespace
 
-ControlEndpoint::ControlEndpoint(Device& device, unsigned function, std::string_view name)
+ControlEndpoint::ControlEndpoint(Device& device, std::string_view name)
     : Context(device),
-      function_(function),
       name_(name),
       max_message_size_(static_cast<uint32_t>(std::min(kDefaultMessageSize, device[Cap::kComchMaxMsgSize]))),
       receive_queue_size_(static_cast<uint32_t>(std::min(kDefaultQueueSize, device[Cap::kComchMaxQueueSize]))) {}

@@ -49,14 +49,12 @@ public:
     void report_consumer(ComchConnection& connection, uint32_t id, bool is_new);
 
 protected:
-    /// `function` is the number of the host's PCI function.
-    ControlEndpoint(Device& device, unsigned function, std::string_view name);
+    ControlEndpoint(Device& device, std::string_view name);
     static Status check_name(const Device& device, const char* name);
 
     const std::string& name() const { return name_; }
-    /// The service name under which the server listens on the link.
-    std::string service() const { return fmt::format("comch/{}/{}", function_, name_); }
-    unsigned function() const { return function_; }
+    /// The name on the link of the server for the function with this service key.
+    std::string service(std::string_view key) const { return fmt::format("comch/{}/{}", key, name_); }
     Status check_owns(const ComchConnection& connection) const;
     ComchConnection& add_connection(bool is_client) {
         return *connections_.emplace_back(std::make_unique<ComchConnection>(*this, is_client));
@@ -78,7 +76,6 @@ private:
     void report_loss();
     void activate_those_with_notices();
 
-    const unsigned function_;
     const std::string name_;
     uint32_t max_message_size_;
     uint32_t receive_queue_size_;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "libs/comch/server.hpp"
 
+#include "runtime/device/service_key.hpp"
+
 namespace softdpu::comch {
 namespace {
 
@@ -20,6 +22,7 @@ Status Server::create(Device& device, Representor& representor, const char* name
                     "the device {} has no representors; a server needs a physical function of the DPU",
                     device.identity().address.text());
     }
+    SOFTDPU_TRY(check_has_function(representor));
     SOFTDPU_TRY(check_name(device, name));
     server = new Server(device, representor, name);
     return DOCA_SUCCESS;
@@ -39,7 +42,7 @@ Status Server::on_start() {
                     "doca_comch_server_event_connection_status_changed_register first");
     }
     std::unique_ptr<link::Listener> listener;
-    SOFTDPU_TRY(link::Listener::listen(service(), listener));
+    SOFTDPU_TRY(link::Listener::listen(service(service_key(representor_)), listener));
     poller().add(*listener);
     SOFTDPU_TRY(watch(poller().fd()));
     listener_ = std::move(listener);

@@ -26,9 +26,7 @@ public:
 
 private:
     Server(Device& device, Representor& representor, std::string_view name)
-        : ControlEndpoint(device, representor.identity().address.number(), name),
-          representor_(representor),
-          representor_use_(std::in_place, representor) {}
+        : ControlEndpoint(device, name), representor_(representor), representor_use_(std::in_place, representor) {}
 
     Status on_start() override;
     void on_stop() override;

@@ -99,11 +99,11 @@ Status CommEndpoint::listen(const char* name) {
 Status CommEndpoint::connect(const char* name, doca_comm_channel_addr_t*& peer) {
     SOFTDPU_TRY(check_own());
     const MutexLock lock(progress_);
-    std::string link_name;
+    std::vector<std::string> link_names;
     SOFTDPU_TRY(check_idle());
-    SOFTDPU_TRY(properties_.check_role(Cap::kComchClient, name, link_name));
+    SOFTDPU_TRY(properties_.check_client(name, link_names));
     start_progress();
-    SOFTDPU_TRY(peers_.connect(link_name, peer));
+    SOFTDPU_TRY(peers_.connect(link_names, peer));
     device_use_.emplace(*properties_.device);
     return end_call(DOCA_SUCCESS);
 }

@@ -28,12 +28,15 @@ Status PeerTable::listen(const std::string& name, size_t max_clients) {
     return DOCA_SUCCESS;
 }
 
-Status PeerTable::connect(const std::string& name, doca_comm_channel_addr_t*& peer) {
+Status PeerTable::connect(const std::vector<std::string>& names, doca_comm_channel_addr_t*& peer) {
     std::unique_ptr<link::Channel> channel;
-    const Status status = link::Channel::connect(name, channel);
+    Status status = DOCA_ERROR_NOT_FOUND;
+    for (const std::string& name : names) {
+        if (status == DOCA_ERROR_NOT_FOUND) status = link::Channel::connect(name, channel);
+    }
     if (status == DOCA_ERROR_NOT_FOUND) {
         return fail(DOCA_ERROR_CONNECTION_ABORTED, "nobody listens on {}; start the service first, on the same node",
-                    quote(name));
+                    quote(names[0]));
     }
     if (status != DOCA_SUCCESS) return DOCA_ERROR_CONNECTION_ABORTED;
     CommPeer& service = add(std::move(channel));

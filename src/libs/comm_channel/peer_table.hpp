@@ -58,7 +58,8 @@ public:
     bool is_active() const { return is_service() || !peers_.empty(); }
 
     Status listen(const std::string& name, size_t max_clients);
-    Status connect(const std::string& name, doca_comm_channel_addr_t*& peer);
+    /// Connects to the first of the names on which somebody listens.
+    Status connect(const std::vector<std::string>& names, doca_comm_channel_addr_t*& peer);
     void set_queue_size(size_t messages) { queue_size_ = messages; }
     /// Null unless `handle`, which may be stale, is one of this endpoint's.
     CommPeer* find(const doca_comm_channel_addr_t* handle) const;

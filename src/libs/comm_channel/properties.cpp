@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/device/service_key.hpp"
+
 namespace softdpu::comm_channel {
 namespace {
 
@@ -12,6 +14,10 @@ constexpr uint16_t kDefaultMessageSize = 4080;
 constexpr uint16_t kSmallestQueue = 16;
 constexpr uint16_t kDefaultQueue = 64;
 constexpr uint16_t kLargestQueue = 1 << 15;
+
+std::string name_on_link(std::string_view key, const char* name) {
+    return fmt::format("comm_channel/{}/{}", key, name);
+}
 
 }  // namespace
 
@@ -49,19 +55,23 @@ Status EndpointProperties::check() const {
     return DOCA_SUCCESS;
 }
 
-Status EndpointProperties::check_role(Cap role, const char* name, std::string& link_name) const {
+Status EndpointProperties::check_role(Cap role, const char* name) const {
     if (device == nullptr) return fail(DOCA_ERROR_BAD_STATE, "the endpoint has no device yet");
     SOFTDPU_TRY(device->require(role));
     SOFTDPU_TRY(check());
     if (*name == '\0') return fail(DOCA_ERROR_INVALID_VALUE, "the service name is empty");
-    SOFTDPU_TRY(device->check_limit(Cap::kComchMaxNameLen, "the length of the service name with its final zero",
-                                    std::strlen(name) + 1));
-    link_name = fmt::format("comm_channel/{}/{}", device->identity().port, name);
+    return device->check_limit(Cap::kComchMaxNameLen, "the length of the service name with its final zero",
+                               std::strlen(name) + 1);
+}
+
+Status EndpointProperties::check_client(const char* name, std::vector<std::string>& link_names) const {
+    SOFTDPU_TRY(check_role(Cap::kComchClient, name));
+    for (const std::string& key : service_keys(*device)) link_names.push_back(name_on_link(key, name));
     return DOCA_SUCCESS;
 }
 
 Status EndpointProperties::check_service(const char* name, std::string& link_name) const {
-    SOFTDPU_TRY(check_role(Cap::kComchServer, name, link_name));
+    SOFTDPU_TRY(check_role(Cap::kComchServer, name));
     const PciAddress& address = device->identity().address;
     if (!device->has_representors()) {
         return fail(DOCA_ERROR_NOT_SUPPORTED, "a service needs a physical function of a DPU, which {} is not",
@@ -72,6 +82,8 @@ Status EndpointProperties::check_service(const char* name, std::string& link_nam
         return fail(DOCA_ERROR_INVALID_VALUE, "the representor {} does not belong to the device {}",
                     representor->identity().address.text(), address.text());
     }
+    SOFTDPU_TRY(check_has_function(*representor));
+    link_name = name_on_link(service_key(*representor), name);
     return DOCA_SUCCESS;
 }
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "runtime/device/device.hpp"
 
@@ -27,11 +28,12 @@ struct EndpointProperties {
 
     /// Checks that the properties set so far are consistent.
     Status check() const;
-    // Check that the endpoint can take the role, and return the service's name on the link.
+    // Check that the endpoint can take the role, and return the service's name on the link, or the names to try.
     Status check_service(const char* name, std::string& link_name) const;
-    Status check_role(Cap role, const char* name, std::string& link_name) const;
+    Status check_client(const char* name, std::vector<std::string>& link_names) const;
 
 private:
+    Status check_role(Cap role, const char* name) const;
     uint16_t queue_size(std::optional<uint16_t> requested) const;
 };
 

@@ -39,6 +39,11 @@ bool DaemonClient::wait() {
 }
 
 Status DaemonClient::connect(Device& device) {
+    if (device.identity().type == DOCA_PCI_FUNC_TYPE_VF) {
+        return fail(DOCA_ERROR_NOT_PERMITTED,
+                    "the device {} is a virtual function, and the UROM service pairs only with physical ones",
+                    device.identity().address.text());
+    }
     const auto on_message = [](doca_comch_event_msg_recv*, uint8_t* bytes, uint32_t size, doca_comch_connection* from) {
         doca_data daemon{};
         std::ignore = doca_ctx_get_user_data(doca_comch_client_as_ctx(doca_comch_client_get_client_ctx(from)), &daemon);

@@ -9,7 +9,7 @@ endforeach()
 file(CONFIGURE OUTPUT builtin_profiles.inc CONTENT "@entries@" @ONLY)
 list(JOIN profile_names "\",\"" quoted_names)
 
-target_sources(softdpu_runtime PRIVATE device.cpp device_name.cpp node.cpp profile.cpp topology.cpp)
+target_sources(softdpu_runtime PRIVATE device.cpp device_name.cpp node.cpp profile.cpp service_key.cpp topology.cpp)
 target_include_directories(softdpu_runtime PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_definitions(softdpu_runtime PRIVATE "SOFTDPU_PROFILE_NAMES=\"${quoted_names}\"")
 install(DIRECTORY profiles DESTINATION share/softdpu)

@@ -9,6 +9,7 @@
 #include "libs/comch/ends.hpp"
 #include "support/allocations.hpp"
 #include "support/crowd.hpp"
+#include "support/named_device.hpp"
 
 namespace softdpu::test {
 namespace {
@@ -246,6 +247,33 @@ TEST_P(Comch, AClientNeedsAServerOfItsNameOnItsFunction) {
     hear(peer, bench);
     EXPECT_EQ(server.connects, 0);
     peer.join();
+}
+
+TEST_P(Comch, AServerServesTheFunctionBehindItsRepresentor) {
+    const ScopedVariable side("SOFTDPU_SIDE", "any");
+    Bench bench;
+    ServerEnd sub_function(bench, kService, 5);
+    ServerEnd virtual_function(bench, kService, 1);
+    ServerEnd host(bench);
+    const auto check = [&](const char* name, const ServerEnd* server) {
+        SCOPED_TRACE(name);
+        doca_dev* device = open_named_device(name);
+        bench.defer([device] { return doca_dev_close(device); });
+        ClientEnd client(bench, kService, device);
+        if (server == nullptr) return refused(doca_ctx_start(client.context), DOCA_ERROR_CONNECTION_ABORTED);
+        const size_t before = server->connects;
+        client.connect();
+        bench.progress_until([&] { return server->connects > before; });
+    };
+    ok(doca_ctx_start(sub_function.context));
+    ok(doca_ctx_start(virtual_function.context));
+    for (const char* name : {"enp177s0f0np0", "enp3s0f0s1", "enp177s0f0v1"}) check(name, nullptr);
+    ok(doca_ctx_start(host.context));
+    check("enp3s0f0s0", &sub_function);
+    check("enp177s0f0v0", &virtual_function);
+    check("enp177s0f0v1", nullptr);
+    sub_function.stop();
+    for (const char* name : {"enp177s0f0np0", "p0", "enp3s0f0s0"}) check(name, &host);
 }
 
 TEST_P(Comch, AServerDisconnectsFromItsCallbackAndTheReplyStillArrives) {

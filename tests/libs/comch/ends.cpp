@@ -117,11 +117,11 @@ uint32_t ControlEnd::await_consumer() {
     return new_consumers.back();
 }
 
-ServerEnd::ServerEnd(Bench& place, const std::string& name) : ControlEnd(place) {
+ServerEnd::ServerEnd(Bench& place, const std::string& name, size_t listed) : ControlEnd(place) {
     doca_devinfo_rep** list = nullptr;
     uint32_t count = 0;
     ok(doca_devinfo_rep_create_list(bench.device, DOCA_DEVINFO_REP_FILTER_NET, &list, &count));
-    ok(doca_dev_rep_open(list[0], &representor));
+    ok(doca_dev_rep_open(list[listed], &representor));
     ok(doca_devinfo_rep_destroy_list(list));
     ok(doca_comch_server_create(bench.device, representor, name.c_str(), &server));
     adopt(doca_comch_server_as_ctx(server));
@@ -152,8 +152,8 @@ void ServerEnd::meet(const Peer& peer) {
     bench.progress_until([&] { return connects > before; });
 }
 
-ClientEnd::ClientEnd(Bench& place, const std::string& name) : ControlEnd(place) {
-    ok(doca_comch_client_create(bench.device, name.c_str(), &client));
+ClientEnd::ClientEnd(Bench& place, const std::string& name, doca_dev* device) : ControlEnd(place) {
+    ok(doca_comch_client_create(device != nullptr ? device : bench.device, name.c_str(), &client));
     adopt(doca_comch_client_as_ctx(client));
     ok(doca_comch_client_task_send_set_conf(client, sent, sent, kTasks));
     ok(doca_comch_client_event_msg_recv_register(client, received));

@@ -82,7 +82,8 @@ protected:
 
 class ServerEnd : public ControlEnd {
 public:
-    explicit ServerEnd(Bench& place, const std::string& name = kService);
+    /// `listed` is the representor's place in the device's list.
+    explicit ServerEnd(Bench& place, const std::string& name = kService, size_t listed = 0);
     ~ServerEnd();
     /// Starts, tells the peer so, and waits for its connection.
     void meet(const Peer& peer);
@@ -94,7 +95,8 @@ public:
 
 class ClientEnd : public ControlEnd {
 public:
-    explicit ClientEnd(Bench& place, const std::string& name = kService);
+    /// On `device`, or else on that of `place`.
+    explicit ClientEnd(Bench& place, const std::string& name = kService, doca_dev* device = nullptr);
     ~ClientEnd();
     void connect();
 };

@@ -2,12 +2,40 @@
 #include <csignal>
 
 #include "libs/comm_channel/end.hpp"
+#include "support/named_device.hpp"
 
 namespace softdpu::test {
 namespace {
 
 class CommChannelConnections : public Linked {};
 SOFTDPU_ON_EACH_TRANSPORT(CommChannelConnections);
+
+TEST_P(CommChannelConnections, AServiceServesTheFunctionBehindItsRepresentor) {
+    const ScopedVariable side("SOFTDPU_SIDE", "any");
+    const auto listen = [](End& service, size_t listed) {
+        service.set_representor(listed);
+        ok(doca_comm_channel_ep_listen(service.ep, kName));
+    };
+    const auto check = [](const char* name, End* service) {
+        SCOPED_TRACE(name);
+        End client(open_named_device(name));
+        const doca_error_t status = doca_comm_channel_ep_connect(client.ep, kName, &client.peer);
+        if (service == nullptr) return refused(status, DOCA_ERROR_CONNECTION_ABORTED);
+        ok(status);
+        ok(retry(DOCA_ERROR_CONNECTION_INPROGRESS, [&] { return service->try_receive(), client.state(); }));
+    };
+    End virtual_function("03:00.0");
+    End sub_function("03:00.0");
+    End host("03:00.0");
+    listen(virtual_function, 1);
+    listen(sub_function, 6);
+    for (const char* name : {"enp177s0f0np0", "enp3s0f0s0", "enp177s0f0v1"}) check(name, nullptr);
+    listen(host, 0);
+    check("enp177s0f0v0", &virtual_function);
+    check("enp3s0f0s1", &sub_function);
+    check("enp177s0f0v1", nullptr);
+    for (const char* name : {"enp177s0f0np0", "p0", "enp3s0f0s0"}) check(name, &host);
+}
 
 TEST_P(CommChannelConnections, AClientIsPendingUntilTheServiceReceives) {
     Peer host([](Peer& dpu) {

@@ -25,7 +25,8 @@ inline doca_error_t retry(doca_error_t waiting, const std::function<doca_error_t
 /// An endpoint with its device.
 class End {
 public:
-    explicit End(const char* address) : device(open_device(address)) {
+    explicit End(const char* address) : End(open_device(address)) {}
+    explicit End(doca_dev* opened) : device(opened) {
         ok(doca_comm_channel_ep_create(&ep));
         ok(doca_comm_channel_ep_set_device(ep, device));
     }
@@ -37,11 +38,12 @@ public:
         EXPECT_EQ(doca_dev_close(device), DOCA_SUCCESS);
     }
 
-    void set_representor() {
+    /// `listed` is its place in the device's list.
+    void set_representor(size_t listed = 0) {
         doca_devinfo_rep** list = nullptr;
         uint32_t count = 0;
         ok(doca_devinfo_rep_create_list(device, DOCA_DEVINFO_REP_FILTER_NET, &list, &count));
-        ok(doca_dev_rep_open(list[0], &representor));
+        ok(doca_dev_rep_open(list[listed], &representor));
         ok(doca_devinfo_rep_destroy_list(list));
         ok(doca_comm_channel_ep_set_device_rep(ep, representor));
     }

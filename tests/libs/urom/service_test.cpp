@@ -28,6 +28,9 @@ TEST_F(Service, IsNotPermittedWithoutADaemonThatPairsWithTheDevice) {
     second.pair();
     EXPECT_EQ(state_of(second.service), DOCA_CTX_STATE_RUNNING);
     EXPECT_THAT(daemon.log(), HasSubstr("paired with host 1 on pf1hpf"));
+    Host virtual_function("b1:00.6");
+    EXPECT_EQ(doca_ctx_start(context_of(virtual_function.service)), DOCA_ERROR_NOT_PERMITTED);
+    EXPECT_THAT(take_log().back(), HasSubstr("b1:00.6 is a virtual function"));
 }
 
 TEST_F(Service, PairsOnSeveralRepresentorsWhoseHostsShareWorkers) {

@@ -46,8 +46,8 @@ PortTable& PortTable::instance() {
 Status PortTable::probe(Device& device, const char* devargs, std::span<doca_dev_rep* const> representors) {
     SOFTDPU_TRY(device.check_open());
     const DeviceSelection named = DeviceSelection::parse_devargs(device, devargs != nullptr ? devargs : "");
-    std::vector<Representor*> wanted{nullptr};
-    wanted.insert(wanted.end(), named.representors.begin(), named.representors.end());
+    std::vector<Representor*> wanted = named.in_probe_order();
+    wanted.insert(wanted.begin(), nullptr);
     for (size_t i = 0; i < representors.size(); ++i) {
         Representor* representor = self_or_null(representors[i]);
         if (representor == nullptr || &representor->parent != &device) {

@@ -2,6 +2,7 @@
 #include "runtime/device/device_name.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/text.hpp"
@@ -12,6 +13,10 @@ namespace {
 
 /// Bounds the depth of brackets, too.
 constexpr size_t kLongestPattern = 1024;
+/// Bounds the work for a pattern with several ranges.
+constexpr size_t kMostNames = 16384;
+/// The number of the virtual function that stands for the host's physical function.
+constexpr uint64_t kHostFunction = 65535;
 
 bool strip(std::string& text, std::string_view prefix) {
     if (!text.starts_with(prefix)) return false;
@@ -55,54 +60,95 @@ std::string full_name(const Device& device, const std::string& typed) {
     return name == own ? own + "hpf" : fmt::format("p{}", name.back());
 }
 
-void add_representor(DeviceSelection& selection, const std::string& typed) {
-    Device& device = *selection.device;
-    const std::string name = full_name(device, typed);
-    std::string known;
-    for (Representor& representor : device.node().representors()) {
-        if (&representor.parent != &device) continue;
-        append_item(known, representor.identity().iface_name);
-        if (representor.identity().iface_name != name) continue;
-        if (std::ranges::count(selection.representors, &representor) != 0)
-            throw Error(DOCA_ERROR_INVALID_VALUE, "the representor {} is named twice", name);
-        return selection.representors.push_back(&representor);
-    }
-    throw Error(DOCA_ERROR_NOT_FOUND, "there is no representor {}; the device {} has {}", quote(typed),
-                device.identity().name, known.empty() ? "none" : known);
-}
+/// Adds the representors that one pattern names. Its steps return the first name that the device lacks, if any.
+class PatternExpansion {
+public:
+    explicit PatternExpansion(DeviceSelection& selection)
+        : device_(*selection.device), found_(selection.representors) {}
 
-/// A huge range costs nothing, since the first name that is unknown or repeated throws.
-void add_representors(DeviceSelection& selection, const std::string& pattern) {
-    if (pattern.empty() || pattern.size() > kLongestPattern) {
-        throw Error(DOCA_ERROR_INVALID_VALUE, "a list of representors has {} bytes; it needs from 1 to {}",
-                    pattern.size(), kLongestPattern);
-    }
-    const size_t open = pattern.find('[');
-    if (open == std::string::npos) return add_representor(selection, pattern);
-    std::string_view items = std::string_view(pattern).substr(open + 1);
-    items = items.substr(0, find_outside_brackets(items, ']'));
-    const size_t close = open + 1 + items.size();
-    const auto malformed = [&] {
-        return Error(DOCA_ERROR_INVALID_VALUE, "{} is no range of representors; write it like [0-2,5]",
-                     quote(pattern.substr(open)));
-    };
-    if (close == pattern.size()) throw malformed();
-    const auto add = [&](std::string_view item) {
-        add_representors(selection, fmt::format("{}{}{}", pattern.substr(0, open), item, pattern.substr(close + 1)));
-    };
-    do {
-        const std::string_view item = take_field(items);
-        if (item == "-1" || item.find_first_not_of("-0123456789 ") != std::string_view::npos) {
-            add(item);
-            continue;
+    void run(const std::string& pattern) {
+        const Absent absent = add_pattern(pattern);
+        if (!absent) return;
+        std::string known;
+        for (const Representor& representor : device_.node().representors()) {
+            if (&representor.parent == &device_) append_item(known, representor.identity().iface_name);
         }
-        const size_t dash = item.find('-');
-        const auto first = parse_unsigned(trimmed(item.substr(0, dash)));
-        const auto last = dash == std::string_view::npos ? first : parse_unsigned(trimmed(item.substr(dash + 1)));
-        if (!first || !last || *first > *last) throw malformed();
-        for (uint64_t index = *first; index <= *last; ++index) add(std::to_string(index));
-    } while (!items.empty());
-}
+        throw Error(DOCA_ERROR_NOT_FOUND, "there is no representor {}; the device {} has {}", quote(*absent),
+                    device_.identity().name, known.empty() ? "none" : known);
+    }
+
+private:
+    using Absent = std::optional<std::string>;
+
+    Absent add_name(const std::string& typed) {
+        if (++names_ > kMostNames)
+            throw Error(DOCA_ERROR_INVALID_VALUE, "the ranges of representors give over {} names", kMostNames);
+        const std::string name = full_name(device_, typed);
+        for (Representor& representor : device_.node().representors()) {
+            if (&representor.parent != &device_ || representor.identity().iface_name != name) continue;
+            if (std::ranges::count(found_, &representor) != 0)
+                throw Error(DOCA_ERROR_INVALID_VALUE, "the representor {} is named twice", name);
+            found_.push_back(&representor);
+            return std::nullopt;
+        }
+        return typed;
+    }
+
+    /// As mlx5 does, this skips the members that are absent, unless all are. Only numbers that may exist are tried.
+    Absent add_range(uint64_t first, uint64_t last, const std::function<Absent(std::string_view)>& add) {
+        std::vector<uint64_t> numbers{first};
+        while (numbers.back() < std::min<uint64_t>(last, device_.node().representors().size()))
+            numbers.push_back(numbers.back() + 1);
+        if (numbers.back() < kHostFunction && last >= kHostFunction) numbers.push_back(kHostFunction);
+        const size_t before = found_.size();
+        Absent first_absent;
+        for (const uint64_t number : numbers) {
+            const size_t kept = found_.size();
+            const Absent absent = add(std::to_string(number));
+            if (absent) found_.resize(kept);
+            if (!first_absent) first_absent = absent;
+        }
+        return found_.size() > before ? std::nullopt : first_absent;
+    }
+
+    Absent add_pattern(const std::string& pattern) {
+        if (pattern.empty() || pattern.size() > kLongestPattern) {
+            throw Error(DOCA_ERROR_INVALID_VALUE, "a list of representors has {} bytes; it needs from 1 to {}",
+                        pattern.size(), kLongestPattern);
+        }
+        const size_t open = pattern.find('[');
+        if (open == std::string::npos) return add_name(pattern);
+        std::string_view items = std::string_view(pattern).substr(open + 1);
+        items = items.substr(0, find_outside_brackets(items, ']'));
+        const size_t close = open + 1 + items.size();
+        const auto malformed = [&] {
+            return Error(DOCA_ERROR_INVALID_VALUE, "{} is no range of representors; write it like [0-2,5]",
+                         quote(pattern.substr(open)));
+        };
+        if (close == pattern.size()) throw malformed();
+        const auto add = [&](std::string_view item) {
+            return add_pattern(fmt::format("{}{}{}", pattern.substr(0, open), item, pattern.substr(close + 1)));
+        };
+        Absent absent;
+        do {
+            const std::string_view item = take_field(items);
+            if (item == "-1" || item.find_first_not_of("-0123456789 ") != std::string_view::npos) {
+                absent = add(item);
+                continue;
+            }
+            const size_t dash = item.find('-');
+            const auto first = parse_unsigned(trimmed(item.substr(0, dash)));
+            const auto last = dash == std::string_view::npos ? first : parse_unsigned(trimmed(item.substr(dash + 1)));
+            if (!first || !last || *first > *last) throw malformed();
+            absent = add_range(*first, *last, add);
+        } while (!absent && !items.empty());
+        return absent;
+    }
+
+    Device& device_;
+    std::vector<Representor*>& found_;
+    size_t names_ = 0;
+};
 
 /// The device whose switch has the representors that `pattern` names in full, or null.
 Device* parent_of(Node& node, std::string_view pattern) {
@@ -156,17 +202,27 @@ DeviceSelection DeviceSelection::parse_representors(Node& node, std::string_view
 
 DeviceSelection DeviceSelection::parse_devargs(Device& device, std::string_view devargs) {
     DeviceSelection selection{&device};
-    for (bool is_first = true; !devargs.empty(); is_first = false) {
+    while (!devargs.empty()) {
         const std::string_view field = take_field(devargs);
         if (field.empty()) continue;
         if (std::string pattern = lowercase(field);
-            strip(pattern, "representor=") || (is_first && pattern.find('=') == std::string::npos)) {
-            add_representors(selection, pattern);
+            strip(pattern, "representor=") || pattern.find('=') == std::string::npos) {
+            PatternExpansion(selection).run(pattern);
         } else {
             selection.devargs.append(selection.devargs.empty() ? "" : ",").append(field);
         }
     }
     return selection;
+}
+
+std::vector<Representor*> DeviceSelection::in_probe_order() const {
+    std::vector<Representor*> sorted = representors;
+    std::ranges::sort(sorted, {}, [](const Representor* representor) {
+        const PciIdentity& own = representor->identity();
+        return std::tuple(!representor->is_uplink(), own.type != DOCA_PCI_FUNC_TYPE_PF, own.index,
+                          own.type == DOCA_PCI_FUNC_TYPE_SF);
+    });
+    return sorted;
 }
 
 }  // namespace softdpu

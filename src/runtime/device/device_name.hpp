@@ -19,9 +19,13 @@ struct DeviceSelection {
     static DeviceSelection parse(Node& node, std::string_view text);
     /// As `parse`, but a bare device stands for its representor, if the node shows one.
     static DeviceSelection parse_representors(Node& node, std::string_view text);
-    /// Representors are named in the first field, or behind "representor=" in any, as in "pf0vf[0-2,5]", "vf[0,1]",
-    /// "[0-1]", "sf2", "c0pf0vf-1" or "[pf0vf0,pf0sf1]".
+    /// Representors are named in any field without "=", or behind "representor=", as in "pf0vf[0-2,5]", "vf[0,1]",
+    /// "[0-1]", "sf2", "c0pf0vf-1" or "[pf0vf0,pf0sf1]". A range needs only one member that exists.
     static DeviceSelection parse_devargs(Device& device, std::string_view devargs);
+
+    /// The representors in the order in which DPDK's mlx5 makes their ports: the other port, the host's physical
+    /// function, and the rest by number.
+    std::vector<Representor*> in_probe_order() const;
 
     Device* device = nullptr;
     std::vector<Representor*> representors{};

@@ -124,7 +124,7 @@ TEST_F(Argp, OpensDevicesAndRepresentors) {
                 ElementsAre("mlx5_1", "mlx5_2 dv_flow_en=2,x=[1,2]", "mlx5_4"));
     EXPECT_THAT(parse({"-r", "pci/0000:03:00.0,c0pf0vf-1,a=b"}), ElementsAre("pf0hpf of mlx5_0 a=b"));
     expect_mistake({"-b", "-a", "pci/03:00.5"}, DOCA_ERROR_NOT_FOUND, "pci/0000:03:00.1, aux/2");
-    expect_mistake({"-r", "pci/03:00.0,pf0vf[99-99999999999]"}, DOCA_ERROR_NOT_FOUND, "pf0hpf");
+    expect_mistake({"-r", "pci/03:00.0,pf0sf[99-99999999999]"}, DOCA_ERROR_NOT_FOUND, "pf0hpf");
     expect_mistake({"-r", "pci/03:00.0,pf0vf[3-1]"}, DOCA_ERROR_INVALID_VALUE, "[0-2,5]");
     expect_mistake({"-r", "pci/03:00.0"}, DOCA_ERROR_INVALID_VALUE, "add a representor");
 }

@@ -119,7 +119,7 @@ TEST(EalAllowList, RepresentorsComeFromEveryKindOfProbe) {
     doca_dev* second = open_device("03:00.1");
     ok(doca_dpdk_port_probe(first, "representor=vf[1,3]"));
     take_log();
-    refused(doca_dpdk_port_probe(second, "representor=vf[3-4]"), DOCA_ERROR_NOT_FOUND, {"'vf4'", "pf1vf3"});
+    refused(doca_dpdk_port_probe(second, "representor=vf[3,4]"), DOCA_ERROR_NOT_FOUND, {"'vf4'", "pf1vf3"});
     EXPECT_EQ(rte_dev_probe("03:00.1,representor=sf9"), -ENODEV);
     EXPECT_THAT(take_log(), testing::ElementsAre(testing::HasSubstr("no representor 'sf9'")));
     ok(doca_dpdk_port_probe(second, "dv_flow_en=2,representor=pf1sf0"));
@@ -131,6 +131,15 @@ TEST(EalAllowList, RepresentorsComeFromEveryKindOfProbe) {
     doca_dev_rep* opened = nullptr;
     ok(doca_dpdk_open_dev_rep_by_port_id(3, first, &opened));
     ok(doca_dev_rep_close(opened));
+    EXPECT_EQ(rte_eal_cleanup(), 0);
+}
+
+TEST(EalAllowList, RepresentorsAreSkippedAndOrderedAsByMlx5) {
+    start_eal({"-a", "03:00.0,representor=[2-65535]"});
+    ok(doca_dpdk_port_probe(open_device("03:00.0"), "representor=vf[1,0]"));
+    const std::string prefix = "0000:03:00.0_representor_pf0";
+    EXPECT_THAT(port_names(), testing::ElementsAre("0000:03:00.0", prefix + "hpf", prefix + "vf2", prefix + "vf3",
+                                                   prefix + "vf0", prefix + "vf1"));
     EXPECT_EQ(rte_eal_cleanup(), 0);
 }
 

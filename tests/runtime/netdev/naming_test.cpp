@@ -25,14 +25,20 @@ TEST(DeviceNames, HaveManySpellings) {
         EXPECT_EQ(selected(name), "pci/0000:03:00.1");
     for (const char* name : {"aux/4", "Auxiliary:mlx5_core.sf.4", "mlx5_core.sf.4", "enp3s0f0s1"})
         EXPECT_EQ(selected(name), "aux/4");
-    for (const char* names :
-         {"pf0vf[0-1]", "representor=pf0vf[0-1]", "representor=vf[0, 1]", "representor=[0-1]",
-          "Representor=c0pf[0]vf[0,1]", "representor=[pf0vf0,vf[1]]", "representor=0,representor=1"})
+    for (const char* names : {"pf0vf[0-1]", "representor=pf0vf[0-1]", "representor=vf[0, 1]", "representor=[0-1]",
+                              "Representor=c0pf[0]vf[0,1]", "representor=[pf0vf0,vf[1]]", "representor=0,representor=1",
+                              "pf0vf0,pf0vf1", "representor=0,1"})
         EXPECT_EQ(selected(std::string("03:00.0,") + names + ",a=[1,2]"), "pci/0000:03:00.0 pf0vf0 pf0vf1 | a=[1,2]");
     for (const char* name : {"pf1hpf", "03:00.1,pf1", "03:00.1,representor=[65535]", "03:00.1,vf[-1]", "c1pf1vf-1"})
         EXPECT_EQ(selected(name), "pci/0000:03:00.1 pf1hpf");
     EXPECT_EQ(selected("03:00.0,A=B,representor=sf2"), "pci/0000:03:00.0 pf0sf2 | A=B");
     EXPECT_EQ(selected("en3f1pf1sf0"), "pci/0000:03:00.1 pf1sf0");
+}
+
+TEST(DeviceNames, ARangeSkipsWhatIsAbsent) {
+    EXPECT_EQ(selected("03:00.0,sf[2-18446744073709551615]"), "pci/0000:03:00.0 pf0sf2 pf0sf3");
+    EXPECT_EQ(selected("03:00.0,representor=[3-65535]"), "pci/0000:03:00.0 pf0vf3 pf0hpf");
+    EXPECT_EQ(selected("03:00.1,pf[0-1]vf[3-8]"), "pci/0000:03:00.1 pf1vf3");
 }
 
 TEST(DeviceNames, ADeviceStandsForItsRepresentor) {
@@ -46,7 +52,11 @@ TEST(DeviceNames, MistakesHaveTheirCause) {
         {"aux/10", "NOT_FOUND.*'aux/10'.*aux/9"},
         {"03:00.0,pf1vf0", "NOT_FOUND.*'pf1vf0'.*has pf0hpf, pf0vf0"},
         {"aux/2,representor=0", "NOT_FOUND.*aux/2 has none"},
-        {"03:00.0,vf[0-18446744073709551615]", "NOT_FOUND.*'vf4'"},
+        {"03:00.0,pf0vf0,pf0vf99", "NOT_FOUND.*'pf0vf99'"},
+        {"03:00.0,a=b,vf[0,4]", "NOT_FOUND.*'vf4'"},
+        {"03:00.0,sf[0-1,4-18446744073709551615]", "NOT_FOUND.*'sf4'"},
+        {"03:00.0,pf[0-1]vf[0,9]", "NOT_FOUND.*'pf0vf9'"},
+        {"03:00.0,x[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]", "INVALID_VALUE.*over 16384 names"},
         {"03:00.0,vf[0,0]", "INVALID_VALUE.*pf0vf0 is named twice"},
         {"03:00.0,vf[0-1", "INVALID_VALUE.*no range"},
         {"03:00.0,vf[]", "INVALID_VALUE.*no range"},

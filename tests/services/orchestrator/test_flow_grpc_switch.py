@@ -52,10 +52,10 @@ def test_a_switch_forwards_between_the_wire_and_representors(flow):
 
 
 def test_ports_are_numbered_as_dpdk_does(start, tmp_path):
-    flags = "-a", "03:00.1,representor=[1,0]", "-a", "03:00.0,representor=sf0", "--"
-    with Server(start, tmp_path, *flags, ports=5) as flow:
+    flags = "-a", "03:00.1,representor=[1,0]", "-a", "03:00.0,representor=sf0", "-a", "03:00.1,vf[1-9]", "--"
+    with Server(start, tmp_path, *flags, ports=7) as flow:
         flow.call("Init", queues=1, mode_args="vnf")
-        for port, name in (1, "pf1vf0"), (2, "pf1vf1"), (4, "pf0sf0"):
+        for port, name in (1, "pf1vf0"), (2, "pf1vf1"), (4, "pf0sf0"), (5, "pf1vf2"), (6, "pf1vf3"):
             flow.refused(INVALID_VALUE, f"{name} is a representor", "PortStart", port_id=port)
         flow.call("Destroy")
         flow.call("Init", queues=1, mode_args="switch")

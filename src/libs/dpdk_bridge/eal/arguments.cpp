@@ -154,7 +154,7 @@ std::vector<std::string> as_vdevs(std::string_view argument) {
     const DeviceSelection selection = DeviceSelection::parse(node, argument);
     const std::string devargs = selection.devargs.empty() ? "" : "," + selection.devargs;
     std::vector<std::string> vdevs{vdev_name(*device, nullptr) + devargs};
-    for (const Representor* representor : selection.representors)
+    for (const Representor* representor : selection.in_probe_order())
         vdevs.push_back(vdev_name(*device, representor) + devargs);
     return vdevs;
 }

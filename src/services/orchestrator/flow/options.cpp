@@ -86,12 +86,17 @@ bool FlowServerOptions::read(int argc, char** argv) {
     return doca_argp_start(argc, argv) == DOCA_SUCCESS;
 }
 
-/// A device that is named again keeps its place, and gains the representors.
+/// As with DPDK, what is named again keeps its place.
 void FlowServerOptions::allow(std::string_view text) {
     const DeviceSelection named = DeviceSelection::parse(*node_, text);
-    const auto earlier = std::ranges::find(allowed_, named.device, &DeviceSelection::device);
-    if (earlier == allowed_.end()) return allowed_.push_back(named);
-    std::ranges::copy(named.representors, std::back_inserter(earlier->representors));
+    const auto add = [&](Representor* representor) {
+        const auto is_same = [&](const PortDevice& port) {
+            return port.device == named.device && port.representor == representor;
+        };
+        if (std::ranges::none_of(allowed_, is_same)) allowed_.push_back({named.device, representor});
+    };
+    add(nullptr);
+    for (Representor* representor : named.in_probe_order()) add(representor);
 }
 
 void FlowServerOptions::read_dpdk_flags(int argc, char** argv) {
@@ -115,19 +120,11 @@ void FlowServerOptions::read_dpdk_flags(int argc, char** argv) {
 }
 
 std::vector<PortDevice> FlowServerOptions::devices() const {
-    std::vector<DeviceSelection> chosen = allowed_;
-    if (chosen.empty()) {
-        for (Device& device : node_->devices()) chosen.push_back({&device});
+    std::vector<PortDevice> ports = allowed_;
+    if (ports.empty()) {
+        for (Device& device : node_->devices()) ports.push_back({&device});
     }
-    std::vector<PortDevice> ports;
-    for (const DeviceSelection& each : chosen) {
-        if (std::ranges::count(blocked_, each.device) > 0) continue;
-        ports.push_back({each.device});
-        // As with DPDK, the order is the card's and not the argument's.
-        for (Representor& representor : node_->representors()) {
-            if (std::ranges::count(each.representors, &representor) > 0) ports.push_back({each.device, &representor});
-        }
-    }
+    std::erase_if(ports, [&](const PortDevice& port) { return std::ranges::count(blocked_, port.device) > 0; });
     if (ports.empty()) throw_invalid("no device is left for the ports");
     return ports;
 }

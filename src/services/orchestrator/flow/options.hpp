@@ -20,7 +20,7 @@ public:
 
     /// Returns false after it has printed the mistake on standard error.
     bool read(int argc, char** argv);
-    /// The chosen devices, each followed by its representors, in the order of their ports.
+    /// The chosen devices and representors, in the order of their ports.
     std::vector<PortDevice> devices() const;
 
 private:
@@ -29,7 +29,7 @@ private:
     void read_dpdk_flags(int argc, char** argv);
 
     Node* node_ = nullptr;
-    std::vector<DeviceSelection> allowed_;
+    std::vector<PortDevice> allowed_;
     std::vector<Device*> blocked_;
 };
 

@@ -4,7 +4,8 @@ import os
 import signal
 import socket
 import sys
-from contextlib import contextmanager
+import threading
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 sys.path.append(str(Path(os.environ["SOFTDPU_TEST_BUILD"]) / "lib/softdpu/python"))
@@ -19,12 +20,31 @@ import softdpu_instances_pb2_grpc as extra_calls  # noqa: E402
 CLIENT = "doca_grpc_client.py"
 PROGRAMS = {"example": "softdpu_grpc_example", "puppet": Path(__file__).with_name("puppet.py"), "sh": "/bin/sh",
             "missing": "/nowhere/at/all", "doca_flow_grpc": "doca_flow_grpc"}
-# Below the ports that Linux gives to connections, and apart from those of tests that run meanwhile.
-PORTS = iter(range(10000 + os.getpid() % 20 * 600, 22000))
+
+
+def own_ports():
+    """Ports below those that Linux gives to connections. A port is unbound until its server starts, so each block is
+    locked against tests that run meanwhile, by an abstract socket that ends with the process."""
+    with ExitStack() as locks:
+        for first in range(10000, 22000, 100):
+            lock = socket.socket(socket.AF_UNIX)
+            try:
+                lock.bind(f"\0softdpu-test-ports-{first}")
+            except OSError:
+                lock.close()
+                continue
+            locks.enter_context(lock)
+            yield from range(first, first + 100)
+
+
+PORTS = own_ports()
+PORTS_LOCK = threading.Lock()
 
 
 def free_port():
-    for port in PORTS:
+    while True:
+        with PORTS_LOCK:
+            port = next(PORTS)
         with socket.socket() as probe:
             try:
                 probe.bind(("127.0.0.1", port))

@@ -12,7 +12,8 @@ import grpc
 import pytest
 from google.protobuf import descriptor_pb2, empty_pb2
 from google.protobuf.unknown_fields import UnknownFieldSet
-from grpc_rig import CLIENT, PROGRAMS, Daemon, channel, children, exists, free_port, is_dead, port_of, write_config
+from grpc_rig import (CLIENT, PROGRAMS, Daemon, channel, children, exists, free_port, is_dead, own_ports, port_of,
+                      write_config)
 
 import doca_grpc_orchestrator_pb2 as doca
 import doca_grpc_orchestrator_pb2_grpc as doca_calls
@@ -26,6 +27,12 @@ FAMILY = 'sleep 60 & echo $!; (setsid sleep 60 & echo $!); exec softdpu_grpc_exa
 @pytest.fixture
 def daemon(start, tmp_path):
     return Daemon(start, tmp_path)
+
+
+def test_suites_that_run_together_get_different_ports():
+    one, other = own_ports(), own_ports()
+    ports = [next(suite) for _ in range(150) for suite in (one, other)] + [free_port()]
+    assert len(set(ports)) == len(ports)
 
 
 def test_the_client_lists_creates_shows_and_destroys(run, daemon):

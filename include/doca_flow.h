@@ -288,16 +288,17 @@ DOCA_STABLE doca_error_t doca_flow_port_cfg_set_dev_rep(struct doca_flow_port_cf
                                                         struct doca_dev_rep* representor);
 
 /**
- * Sets the state in which the port starts; the default is ACTIVE. The start gives ALREADY_EXIST if another process is
- * in that state on the device, unless it is UNCONNECTED. A representor's port has the state of its switch instead.
+ * Sets the state in which the port starts; the default is ACTIVE. Unless it is UNCONNECTED, the start gives
+ * ALREADY_EXIST if another process has set that state on the device, or is in it on the port's wire. A representor's
+ * port has the state of its switch instead.
  */
 DOCA_STABLE doca_error_t doca_flow_port_cfg_set_operation_state(struct doca_flow_port_cfg* cfg,
                                                                 enum doca_flow_port_operation_state state);
 
 /**
  * Changes the state of the port, or in switch mode of all ports of its switch. A process that thereby loses the packets
- * gets none after the call, and no packet is lost or duplicated. ALREADY_EXIST, and no change, if another process is in
- * that state on the device, unless it is UNCONNECTED.
+ * reads none after the call, and no packet is lost or duplicated. ALREADY_EXIST, and no change, if the state is taken,
+ * as doca_flow_port_cfg_set_operation_state describes.
  */
 DOCA_STABLE doca_error_t doca_flow_port_operation_state_modify(struct doca_flow_port* port,
                                                                enum doca_flow_port_operation_state state);

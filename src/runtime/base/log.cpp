@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <set>
+#include <utility>
 
 #include "runtime/base/log_backend.hpp"
 #include "runtime/base/text.hpp"
@@ -13,6 +14,21 @@ namespace softdpu {
 
 __thread const char* current_call = nullptr;
 __thread const char* current_subject = nullptr;
+
+namespace {
+
+__thread bool failures_are_quiet __attribute__((tls_model("initial-exec"))) = false;
+
+}  // namespace
+
+Status attempt_quietly(const std::function<Status()>& step) {
+    struct Restore {
+        ~Restore() { failures_are_quiet = outer; }
+        bool outer;
+    };
+    const Restore restore{std::exchange(failures_are_quiet, true)};
+    return step();
+}
 
 void vlog(doca_log_level level, Status status, fmt::string_view format, fmt::format_args args) noexcept {
     try {
@@ -25,6 +41,7 @@ void vlog(doca_log_level level, Status status, fmt::string_view format, fmt::for
         if (status != DOCA_SUCCESS) fmt::format_to(fmt::appender(message), " ({})", status_name(status));
         const std::string_view text(message.data(), message.size());
         if (is_failure) set_last_error(status, text);
+        if (is_failure && failures_are_quiet) return;
         if (stream.shows(level)) stream.write(level, "softdpu", current_call != nullptr ? current_call : "-", text);
     } catch (...) {  // NOLINT(bugprone-empty-catch): there is nowhere left to report to.
     }

@@ -4,6 +4,7 @@
 #include <doca_log.h>
 #include <fmt/core.h>
 
+#include <functional>
 #include <string_view>
 
 #include "runtime/base/last_error.hpp"
@@ -31,6 +32,9 @@ private:
 
 /// The operation, such as a task type, that prefixes this thread's messages, or null.
 extern __thread const char* current_subject __attribute__((tls_model("initial-exec")));
+
+/// Runs a step that the caller can do without. Its failures are not logged, and only become the last error.
+Status attempt_quietly(const std::function<Status()>& step);
 
 /// Does not allocate for messages of ordinary length. `status` is appended unless it is DOCA_SUCCESS. A failure also
 /// becomes the thread's last error, whatever the log shows.

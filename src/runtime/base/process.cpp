@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <fstream>
 #include <sstream>
 
 namespace softdpu {
@@ -43,6 +44,15 @@ sigset_t block_signals(std::initializer_list<int> numbers) {
     for (const int number : numbers) sigaddset(&set, number);
     ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
     return set;
+}
+
+uid_t outer_user_id() {
+    const uid_t own = ::geteuid();
+    std::ifstream map("/proc/thread-self/uid_map");
+    for (uid_t inside = 0, outside = 0, count = 0; map >> inside >> outside >> count;) {
+        if (own >= inside && own - inside < count) return outside + (own - inside);
+    }
+    return own;
 }
 
 std::filesystem::path runtime_folder() {

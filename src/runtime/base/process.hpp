@@ -2,6 +2,8 @@
 // Helpers for finding programs and for handling their arguments, signals and exit statuses. subprocess.hpp starts them.
 #pragma once
 
+#include <sys/types.h>
+
 #include <csignal>
 #include <filesystem>
 #include <initializer_list>
@@ -24,6 +26,9 @@ std::filesystem::path find_program(const std::string& program);
 
 /// Blocks the signals, also in threads that start later, and returns the set to wait for.
 sigset_t block_signals(std::initializer_list<int> numbers);
+
+/// The effective user's id outside the process's user namespace. It tells apart users who are each root in their own.
+uid_t outer_user_id();
 
 /// lib/softdpu, which holds the runtime library and the private programs.
 std::filesystem::path runtime_folder();

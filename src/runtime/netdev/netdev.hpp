@@ -99,6 +99,8 @@ private:
 /// `shared` is another process's `descriptor`, or empty.
 Status open_tap(const std::string& name, PrivateDescriptor shared, std::unique_ptr<Netdev>& netdev);
 Status open_interface(const std::string& name, PrivateDescriptor shared, std::unique_ptr<Netdev>& netdev);
+/// Call this before `open_peer`, which would raise SIGXFSZ.
+Status check_peer_fits();
 Status open_peer(const link::Directory& directory, const NetdevSetting& setting, std::unique_ptr<Netdev>& netdev);
 Status open_cable(const std::string& name, std::unique_ptr<Netdev>& netdev);
 

@@ -41,11 +41,16 @@ void NetdevReader::run() {
 }
 
 bool NetdevReader::pause() {
-    if (!is_paused_.exchange(true)) thread_.wake();
-    for (const auto deadline = RunClock::now() + 1s; !is_parked_; ::usleep(50)) {
-        if (RunClock::now() >= deadline) return false;
+    if (is_paused_.exchange(true)) return is_parked_;
+    thread_.wake();
+    for (const auto deadline = RunClock::now() + 1s; RunClock::now() < deadline; ::usleep(50)) {
+        if (is_parked_) return true;
     }
-    return true;
+    warn(
+        "port {} has yet to pass on frames that it has read; it gives up its wire after those, and drops them if it "
+        "stops before",
+        nic().drops.port_id.load());
+    return false;
 }
 
 void NetdevReader::resume() {
@@ -67,7 +72,6 @@ bool NetdevReader::goes_on() {
         flush();
         count_dropped(Drop::kKernelOverflow, netdev_.take_kernel_drops());
         park();
-        drain_backlog();
     }
     return !stopping();
 }
@@ -130,10 +134,11 @@ void NetdevReader::set_lossless(bool is_lossless) {
     Backlog::current = is_lossless ? &backlog_ : nullptr;
 }
 
-// Nothing signals room in a queue, so this looks again, ever less often while nothing moves.
+// Nothing signals room in a queue, so this looks again, ever less often while nothing moves. A pause waits for it, or
+// the next reader's frames would overtake these.
 void NetdevReader::drain_backlog() {
     auto moved_at = RunClock::now();
-    while (!backlog_.empty() && !is_paused_) {
+    while (!backlog_.empty()) {
         const RunClock::duration stall = RunClock::now() - moved_at;
         if (stall >= kLongWait && !std::exchange(has_told_of_stall_, true))
             warn("the replay into port {} waits for {}", nic().drops.port_id.load(), backlog_.obstacle());

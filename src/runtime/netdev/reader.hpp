@@ -19,7 +19,7 @@ public:
     /// Gives the frames that are read from now on to `nic`. Nothing is read before the first call.
     void connect(Nic& nic) { owner_ = &nic; }
     /// Returns once all that was read has been passed on, and nothing more is read. Returns false if the thread is held
-    /// up for a second; it then pauses as soon as it can.
+    /// up for a second, as by a full destination. It then pauses as soon as it can, and further calls only ask.
     bool pause();
     void resume();
 

@@ -16,6 +16,8 @@ using enum OperationState;
 
 /// How long a holder may take to answer, or to leave the door.
 constexpr auto kPatience = 5s;
+/// How long a port waits for a holder whose answer it can do without.
+constexpr auto kBriefPatience = 250ms;
 /// Nothing signals that a lock is free, and a dead process's may outlast its connections.
 constexpr int kRetryMilliseconds = 2;
 
@@ -47,7 +49,7 @@ WireClaim::WireClaim(const link::Directory& directory, SharedWire wire, const Ro
     lock_door(door);
     const MutexLock lock(mutex_);
     set_text(own_.program, program_invocation_short_name);
-    service_ = meet_holders();
+    service_ = meet_holders(wire_.sharing != SharedWire::Sharing::kInTurn || role.is_chosen);
     adopt(role);
     if (const Status status = directory_.listen(service_, listener_); status != DOCA_SUCCESS)
         throw Error(status, "cannot record who holds {}", wire_.title);
@@ -66,8 +68,8 @@ void WireClaim::lock_door(std::optional<link::Directory::NameLock>& door) const 
         throw Error(DOCA_ERROR_TIME_OUT, "a stopped process is about to take {}", wire_.title);
 }
 
-std::string WireClaim::meet_holders() {
-    const link::Deadline deadline = link::deadline_after(kPatience);
+std::string WireClaim::meet_holders(bool needs_answers) {
+    const link::Deadline deadline = link::deadline_after(needs_answers ? kPatience : kBriefPatience);
     std::string vacant;
     for (uint32_t slot = 0; slot < kMostHolders; ++slot) {
         Holder holder{};
@@ -75,12 +77,14 @@ std::string WireClaim::meet_holders() {
         if (status != DOCA_SUCCESS && status != DOCA_ERROR_NOT_FOUND)
             throw Error(status, "cannot ask who holds {}", wire_.title);
         bool is_alive = status == DOCA_SUCCESS && link::is_same_user(holder.socket, holder.pid);
-        while (is_alive && !holder.notice) {
-            if (!link::await(holder.socket.get(), POLLIN, deadline))
-                throw Error(DOCA_ERROR_IN_USE, "{} is held by {}, which is stopped", wire_.title, holder.describe());
+        while (is_alive && !holder.notice && link::await(holder.socket.get(), POLLIN, deadline))
             is_alive = hear(holder);
+        if (is_alive && !holder.notice) {
+            if (needs_answers)
+                throw Error(DOCA_ERROR_IN_USE, "{} is held by {}, which is stopped", wire_.title, holder.describe());
+            warn("{} is also held by {}, which does not answer", wire_.title, holder.describe());
         }
-        was_open_ |= holder.notice.has_value();
+        was_open_ |= is_alive || holder.notice.has_value();
         if (is_alive) holders_.push_back(std::move(holder));
         if (!is_alive && vacant.empty()) vacant = service_name(slot);
     }
@@ -161,7 +165,8 @@ void WireClaim::change(const Role& role) {
 void WireClaim::await_turn() {
     for (const link::Deadline deadline = link::deadline_after(1s); RunClock::now() < deadline; ::usleep(100)) {
         const MutexLock lock(mutex_);
-        if (settle()) return;
+        const auto is_silent = [](const Holder& holder) { return !holder.notice; };
+        if (settle() || std::ranges::any_of(holders_, is_silent)) return;
     }
     warn("the process that reads {} has yet to give it up", wire_.title);
 }

@@ -47,7 +47,7 @@ public:
     /// Fails as the constructor does, and then changes nothing. A holder that loses the turn has given it up by the
     /// end.
     void change(const Role& role);
-    /// Gives a holder that has won the turn a moment to get it.
+    /// Gives a holder that has won the turn a moment to get it, unless another does not answer.
     void await_turn();
 
 private:
@@ -73,8 +73,9 @@ private:
 
     std::string service_name(uint32_t slot) const;
     void lock_door(std::optional<link::Directory::NameLock>& door) const;
-    /// Connects to all holders and hears them. Returns the service that none of them has.
-    std::string meet_holders() SOFTDPU_REQUIRES(mutex_);
+    /// Connects to all holders and hears them. Returns the service that none of them has. Without `needs_answers`, a
+    /// holder that is slow or suspended is heard later.
+    std::string meet_holders(bool needs_answers) SOFTDPU_REQUIRES(mutex_);
     void adopt(const Role& role) SOFTDPU_REQUIRES(mutex_);
 
     void run();

@@ -22,13 +22,20 @@ Status Wiring::open(const PortSetting& setting, const Role& role, std::unique_pt
     wiring.reset(new Wiring(setting, role));
     for (Side& side : wiring->sides_) {
         const NetdevSetting& item = side.exit == Exit::kWire ? setting.wire : setting.kernel;
+        const auto open = [&] { return wiring->open_side(side, item); };
+        const auto do_without = [&](std::string_view reason) {
+            warn("{} has no wire: {}", role.function->identity().name, reason);
+        };
         // A link that neither a setting nor a state has asked for never keeps a program from starting.
         try {
-            if (const Status status = wiring->open_side(side, item); status != DOCA_SUCCESS && !item.is_implied)
-                return status;
+            if (!item.is_implied) {
+                SOFTDPU_TRY(open());
+            } else if (attempt_quietly(open) != DOCA_SUCCESS) {
+                do_without(last_error());
+            }
         } catch (const Error& error) {
             if (!item.is_implied || role.is_chosen) return fail(error.status(), "{}", error.what());
-            warn("{} has no wire: {}", role.function->identity().name, error.what());
+            do_without(error.what());
         }
         if (!side.netdev) side.claims.clear();
         wiring->start_reading(side);
@@ -40,10 +47,13 @@ Status Wiring::open_side(Side& side, const NetdevSetting& item) {
     using enum NetdevSetting::Kind;
     const std::vector<SharedWire> wires = SharedWire::of(item);
     link::Directory* directory = nullptr;
-    if (const Status status = wires.empty() ? DOCA_SUCCESS : link::Directory::current(directory);
-        status != DOCA_SUCCESS) {
-        if (item.kind == kPeer) return status;
-        warn("nothing keeps other programs from {}", wires[0].title);
+    const auto find_directory = [&] { return link::Directory::current(directory); };
+    if (item.kind == kPeer) {
+        SOFTDPU_TRY(check_peer_fits());
+        SOFTDPU_TRY(find_directory());
+    }
+    if (!wires.empty() && directory == nullptr && attempt_quietly(find_directory) != DOCA_SUCCESS) {
+        warn("nothing keeps other programs from {}: {}", wires[0].title, last_error());
     } else {
         for (const SharedWire& wire : wires) {
             side.claims.emplace_back(*directory, wire, role_);

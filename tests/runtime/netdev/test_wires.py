@@ -2,6 +2,7 @@
 """Wires among the processes of a node: who holds them, chains through sub-functions, and hot upgrades."""
 import json
 import os
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from machines import Machine, eventually
 
 PHYSICAL = ["-a", "03:00.0", "-a", "03:00.1"]
 OTHERS = ["-a", "aux/2", "-a", "aux/3"]
+START_ERROR = "[ERR][softdpu][doca_flow_port_start]"
 
 
 @pytest.fixture
@@ -130,6 +132,54 @@ def test_a_second_program_on_a_sub_function_starts_and_waits_its_turn(start, tmp
     assert second.counts() == [5, 0]
 
 
+def suspend(program):
+    os.kill(program.pid, signal.SIGSTOP)
+    os.waitid(os.P_PID, program.pid, os.WSTOPPED)
+
+
+def test_a_suspended_program_costs_the_next_one_neither_its_start_nor_its_link(start, tmp_path):
+    files = Files(tmp_path)
+    Forwarder(start, *SWITCH, ports=files.ports)
+    first = Forwarder(start, *MIDDLE)
+    suspend(first)
+    second = Forwarder(start, *MIDDLE)
+    warning = f"process {first.pid}, which does not answer"
+    assert [warning in line for line in second.errors().splitlines()] == [True] * 2
+    first.kill()
+    files.cross(5)
+
+
+@pytest.mark.parametrize("limit, folder, reason", [
+    ("2000", "node", "ulimit -f"), ("unlimited", "file/node", "SOFTDPU_DIR")])
+def test_a_link_that_cannot_be_made_is_an_error_only_if_it_was_asked_for(run, tmp_path, limit, folder, reason):
+    (tmp_path / "file").touch()
+    command = ["sh", "-c", f'ulimit -f {limit}; exec "$@"', "sh", FORWARDER, *OTHERS]
+    env = {"SOFTDPU_DIR": str(tmp_path / folder)}
+    errors = run(*command, env=env, input="").stderr
+    assert [reason in line for line in errors.splitlines() if "has no wire" in line] == [True] * 2
+    assert START_ERROR not in errors
+    errors = run(*command, env={**env, "SOFTDPU_PORTS": "peer"}, input="", status=1).stderr
+    assert [reason in line for line in errors.splitlines() if START_ERROR in line] == [True]
+
+
+def test_a_wire_opens_with_a_warning_if_the_nodes_directory_is_unusable(run, tmp_path):
+    (tmp_path / "file").touch()
+    env = {"SOFTDPU_DIR": str(tmp_path / "file/node"), "SOFTDPU_PORTS": f"pcap::{tmp_path}/out"}
+    errors = run(FORWARDER, *PHYSICAL, env=env, input="").stderr
+    assert "nothing keeps other programs from the capture file" in errors and START_ERROR not in errors
+
+
+def test_root_of_a_user_namespace_has_the_default_node_of_its_own_user(run):
+    user = 2_000_000_000 + os.getpid()
+    node = Path(f"/tmp/softdpu-{user}")
+    try:
+        result = run("unshare", f"--map-user={user}", f"--map-group={user}", "unshare", "-Ur", FORWARDER, *OTHERS,
+                     env={"SOFTDPU_DIR": ""}, input="")
+        assert result.stderr == "" and (node / "links").is_dir()
+    finally:
+        shutil.rmtree(node, ignore_errors=True)
+
+
 def test_no_two_processes_are_in_one_state(run, start):
     active = Forwarder(start, *PHYSICAL, "-s", ACTIVE)
     code, line = refusal(run, FORWARDER, *PHYSICAL, "-s", ACTIVE)
@@ -143,6 +193,13 @@ def test_no_two_processes_are_in_one_state(run, start):
     active.kill()
     second.set_state(ACTIVE)
     third.set_state(STANDBY)
+
+
+def test_the_default_state_is_taken_only_on_a_wire(run, start, tmp_path):
+    Forwarder(start, *PHYSICAL, ports=f"pcap::{tmp_path}/out")
+    code, _ = refusal(run, FORWARDER, *PHYSICAL, "-s", ACTIVE, ports=f"pcap::{tmp_path}/out")
+    assert code == "DOCA_ERROR_ALREADY_EXIST"
+    assert Forwarder(start, *PHYSICAL, "-s", ACTIVE).errors() == ""
 
 
 def test_a_wire_has_at_most_eight_holders(run, start):
@@ -243,6 +300,22 @@ def test_a_hot_upgrade_loses_and_repeats_no_frame(run, start, machine, kind, upg
     assert is_left == (not stream.is_tap or kept == SWITCH)
 
 
+def test_a_hot_upgrade_under_back_pressure_loses_no_frame(start, tmp_path):
+    files = Files(tmp_path)
+    last = Forwarder(start, "-r", "pf1sf0", "-s", UNCONNECTED, ports=f"pcap::{files.out}")
+    old, new = Forwarder(start, *OTHERS), Forwarder(start, *OTHERS, "-s", STANDBY)
+    Forwarder(start, "-r", "pf0sf0", ports=f"pcap:{files.fifo}:")
+    frames = files.send(1500, 2040)
+    eventually(lambda: old.counts()[0] > 1024)  # The link to `last` holds no more.
+    old.set_state(UNCONNECTED)
+    assert "has yet to pass on frames" in old.errors() and new.counts() == [0, 0]
+    last.set_state(ACTIVE)
+    eventually(lambda: new.counts()[0] > 0)
+    old.finish()
+    eventually(lambda: files.out.stat().st_size >= 24 + 1500 * (16 + 2040))
+    assert read_capture(files.out) == frames
+
+
 def test_the_standby_takes_over_from_a_process_that_is_killed(run, start, machine):
     stream = Stream(run, start, machine, "tap")
     stream.forwarder(*MIDDLE)
@@ -258,8 +331,7 @@ def test_a_stopped_reader_keeps_the_wire_until_it_runs_again(start, tmp_path):
     files = Files(tmp_path)
     Forwarder(start, *SWITCH, ports=files.ports)
     old, new = Forwarder(start, *MIDDLE, "-s", STANDBY), Forwarder(start, *MIDDLE, "-s", UNCONNECTED)
-    os.kill(old.pid, signal.SIGSTOP)
-    os.waitid(os.P_PID, old.pid, os.WSTOPPED)
+    suspend(old)
     new.set_state(ACTIVE)
     assert "has yet to give it up" in new.errors()
     os.kill(old.pid, signal.SIGCONT)

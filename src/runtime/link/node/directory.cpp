@@ -14,6 +14,7 @@
 #include <nlohmann/json.hpp>
 
 #include "runtime/base/log.hpp"
+#include "runtime/base/process.hpp"
 #include "runtime/base/settings.hpp"
 #include "runtime/base/text.hpp"
 #include "runtime/link/node/hash.hpp"
@@ -90,7 +91,7 @@ std::string Directory::socket_path(std::string_view name) const {
 Status Directory::current(Directory*& directory) {
     std::string path;
     SOFTDPU_TRY(settings::kDir.read(path));
-    path = path.empty() ? fmt::format("/tmp/softdpu-{}", ::geteuid()) : fs::absolute(path).string();
+    path = path.empty() ? fmt::format("/tmp/softdpu-{}", outer_user_id()) : fs::absolute(path).string();
 
     static constinit ProcessMutex mutex;
     const MutexLock lock(mutex);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <cstring>
@@ -225,6 +226,13 @@ private:
 };
 
 }  // namespace
+
+Status check_peer_fits() {
+    rlimit limit{};
+    if (::getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur >= sizeof(LinkFile)) return DOCA_SUCCESS;
+    return fail(DOCA_ERROR_OPERATING_SYSTEM, "a link needs a file of {} bytes, and the limit (ulimit -f) is {}",
+                sizeof(LinkFile), limit.rlim_cur);
+}
 
 Status open_peer(const link::Directory& directory, const NetdevSetting& setting, std::unique_ptr<Netdev>& netdev) {
     auto peer = std::make_unique<PeerNetdev>(setting);

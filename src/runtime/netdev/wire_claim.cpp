@@ -166,7 +166,7 @@ void WireClaim::await_turn() {
     for (const link::Deadline deadline = link::deadline_after(1s); RunClock::now() < deadline; ::usleep(100)) {
         const MutexLock lock(mutex_);
         const auto is_silent = [](const Holder& holder) { return !holder.notice; };
-        if (settle() || std::ranges::any_of(holders_, is_silent)) return;
+        if (settle() || turn_ || std::ranges::any_of(holders_, is_silent)) return;
     }
     warn("the process that reads {} has yet to give it up", wire_.title);
 }

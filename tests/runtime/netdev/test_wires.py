@@ -308,7 +308,8 @@ def test_a_hot_upgrade_under_back_pressure_loses_no_frame(start, tmp_path):
     frames = files.send(1500, 2040)
     eventually(lambda: old.counts()[0] > 1024)  # The link to `last` holds no more.
     old.set_state(UNCONNECTED)
-    assert "has yet to pass on frames" in old.errors() and new.counts() == [0, 0]
+    assert "has yet to pass on frames" in old.errors() and "has yet to give it up" not in old.errors()
+    assert new.counts() == [0, 0]
     last.set_state(ACTIVE)
     eventually(lambda: new.counts()[0] > 0)
     old.finish()

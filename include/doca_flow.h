@@ -667,7 +667,7 @@ DOCA_EXPERIMENTAL doca_error_t doca_flow_pipe_acl_update_entry(uint16_t queue, s
                                                                struct doca_flow_pipe_entry* existing);
 
 /**
- * Queues the removal of an entry of any type of pipe. The handle is valid until the callback for the removal returns.
+ * Queues the removal of any entry but a connection. The handle is valid until the callback for the removal returns.
  * AGAIN if the queue is full, or another queue has an unprocessed operation on the entry; INVALID_VALUE if the entry is
  * being removed already, or for a bad queue or flags.
  */

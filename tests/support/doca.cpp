@@ -48,7 +48,7 @@ class OwnNode : public testing::Environment {
     void TearDown() override { delete folder_; }
 
     /// Not owned by the destructor, which the exit of a forked child runs too.
-    const ScratchFolder* folder_ = nullptr;
+    static inline const ScratchFolder* folder_ = nullptr;
     std::optional<ScopedVariable> variable_;
 };
 const testing::Environment* const kOwnNode = testing::AddGlobalTestEnvironment(new OwnNode);  // NOLINT(cert-err58-cpp)

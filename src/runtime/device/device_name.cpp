@@ -186,7 +186,8 @@ DeviceSelection DeviceSelection::parse(Node& node, std::string_view text) {
     const std::string_view name = take_field(devargs);
     if (Device* device = find_device(node, name)) return parse_devargs(*device, devargs);
     if (Device* parent = parent_of(node, name)) return parse_devargs(*parent, text);
-    throw Error(DOCA_ERROR_NOT_FOUND, "there is no device {}; there are {}", quote(name), device_names(node));
+    throw Error(DOCA_ERROR_NOT_FOUND, "there is no device {}; there are {}{}", quote(name), device_names(node),
+                node.side() == Side::kHost ? ". SOFTDPU_SIDE is host, which sees no representors" : "");
 }
 
 DeviceSelection DeviceSelection::parse_representors(Node& node, std::string_view text) {

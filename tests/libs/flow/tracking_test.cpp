@@ -459,5 +459,24 @@ TEST_F(FlowTracking, TwoQueuesChangeConnectionsUnderTraffic) {
     EXPECT_EQ(rig->unaccounted(), 0);
 }
 
+TEST_F(FlowTracking, SaysWhatItIgnoresOfAConnection) {
+    const auto findings_of = [&](const NewConnection& spec) {
+        rig.reset();
+        start();
+        testing::internal::CaptureStderr();
+        Entry* entry = connect(spec);
+        const std::string text = testing::internal::GetCapturedStderr();
+        refused(doca_flow_pipe_remove_entry(0, kNow, entry), DOCA_ERROR_INVALID_VALUE, {"doca_flow_ct_rm_entry"});
+        return text;
+    };
+    auto translation = zeroed<doca_flow_ct_actions>();
+    translation.resource_type = DOCA_FLOW_RESOURCE_TYPE_NON_SHARED;
+    EXPECT_EQ(findings_of({.origin = from_client(1), .actions = &translation}), "");
+    EXPECT_THAT(findings_of({from_client(1, 5)}), testing::HasSubstr("outside the zone mask"));
+    translation.data.ip4.src_ip = htonl(9);
+    EXPECT_THAT(findings_of({.origin = from_client(1), .actions = &translation}),
+                testing::HasSubstr("no sets of actions"));
+}
+
 }  // namespace
 }  // namespace softdpu::test::flow

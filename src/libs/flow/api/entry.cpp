@@ -54,7 +54,9 @@ Status add_entry(ApiCall call, PipeKind kind, uint16_t number, doca_flow_pipe* h
     });
 }
 
-Status fail_stale_entry() {
+Status fail_stale_entry(const doca_flow_pipe_entry* handle) {
+    if (Connection::is_handle(bits_of(handle)))
+        return fail(DOCA_ERROR_INVALID_VALUE, "the entry is a connection; use a call such as doca_flow_ct_rm_entry");
     diag::report(diag::Rule::kStaleHandle, {}, "the Flow entry was removed, or its pipe destroyed");
     return fail(DOCA_ERROR_INVALID_VALUE, "the entry was removed, its pipe was destroyed, or it is no entry");
 }
@@ -65,7 +67,7 @@ Status change_entry(QueueLock& lock, Pipe& pipe, uint16_t number, uint32_t flags
                     Change&& change) {
     EntryQueue& queue = pipe.port().queue(number);
     Entry* entry = lock.take_with_entry(queue, bits_of(handle));
-    if (entry == nullptr) return fail_stale_entry();
+    if (entry == nullptr) return fail_stale_entry(handle);
     SOFTDPU_TRY(check_room(queue, flags));
     SOFTDPU_TRY(queue.check_usable(*entry));
     return change(queue, *entry);
@@ -78,7 +80,7 @@ Status update_entry(ApiCall call, PipeKind kind, uint16_t number, doca_flow_pipe
         ApiPipe& own = self(pipe);
         const auto scope = own.log_scope();
         const Entry* found = Entry::find(bits_of(handle));
-        if (found == nullptr) return fail_stale_entry();
+        if (found == nullptr) return fail_stale_entry(handle);
         // Hash pipes have no update call of their own, and use the basic one.
         SOFTDPU_TRY(check_fit(own, kind == PipeKind::kBasic && own.spec.kind == PipeKind::kHash ? own.spec.kind : kind,
                               number));
@@ -186,7 +188,7 @@ doca_error_t doca_flow_pipe_acl_update_entry(uint16_t queue, doca_flow_pipe* pip
 doca_error_t doca_flow_pipe_remove_entry(uint16_t queue, uint32_t flags, doca_flow_pipe_entry* existing) {
     return shared(NON_NULL(existing), [&](QueueLock& lock) {
         const Entry* found = Entry::find(bits_of(existing));
-        if (found == nullptr) return fail_stale_entry();
+        if (found == nullptr) return fail_stale_entry(existing);
         const auto scope = found->pipe().log_scope();
         SOFTDPU_TRY(found->pipe().check_queue(queue));
         return change_entry(lock, found->pipe(), queue, flags, existing, [&](EntryQueue& own, Entry& entry) {
@@ -214,7 +216,7 @@ doca_flow_entry_status doca_flow_pipe_entry_get_status(doca_flow_pipe_entry* exi
     api_void(NON_NULL(existing), [&] {
         SOFTDPU_TRY(FlowLibrary::check_own());
         const Entry* entry = Entry::find(bits_of(existing));
-        if (entry == nullptr) return fail_stale_entry();
+        if (entry == nullptr) return fail_stale_entry(existing);
         status = entry->unreported > 0 ? DOCA_FLOW_ENTRY_STATUS_IN_PROCESS : DOCA_FLOW_ENTRY_STATUS_SUCCESS;
         return DOCA_SUCCESS;
     });
@@ -225,7 +227,7 @@ doca_error_t doca_flow_resource_query_entry(doca_flow_pipe_entry* existing, doca
     return shared(NON_NULL(existing, result), [&](QueueLock& lock) {
         const Entry* entry = Entry::find(bits_of(existing));
         if (entry != nullptr) entry = lock.take_with_entry(entry->pipe().port().queue(entry->queue), bits_of(existing));
-        if (entry == nullptr) return fail_stale_entry();
+        if (entry == nullptr) return fail_stale_entry(existing);
         const auto scope = entry->pipe().log_scope();
         const ActionData& actions = *entry->actions;
         const Counter* counter = entry->counts ? &entry->hits : actions.program->shared_counter(actions);

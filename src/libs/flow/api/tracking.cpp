@@ -70,6 +70,7 @@ Status check_tuple(const PipeTracking& tracking, size_t direction, const Tuple& 
     if (!tuple) return fail(DOCA_ERROR_INVALID_VALUE, "the flags name the {}, and its match is null", name);
     if (tuple.protocol != IPPROTO_TCP && tuple.protocol != IPPROTO_UDP)
         return fail(DOCA_ERROR_INVALID_VALUE, "the {}'s next_proto is {}; it must be TCP or UDP", name, tuple.protocol);
+    if (tuple.zone != 0) tracking.check_zone(direction, tuple);
     if (!tuple.is_ip6 || tracking.has_ip6) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_INVALID_VALUE, "the {} is IPv6, for which doca_flow_ct_cfg_set_connections gave no room",
                 name);

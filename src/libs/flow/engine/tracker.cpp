@@ -8,7 +8,6 @@ namespace {
 
 using State = Connection::State;
 
-constexpr Connection::Handle kConnectionMark = Connection::Handle{1} << 62;
 /// An entry's serial number is its connection's generation, with this bit that no entry's handle has.
 constexpr uint32_t kGenerationMark = 1U << 31;
 
@@ -44,7 +43,7 @@ Status Tracker::check_queue(uint16_t queue) const {
 }
 
 Connection::Handle Tracker::handle_of(uint16_t queue, size_t index, uint64_t generation) {
-    return kConnectionMark | (generation * kQueueNumbers + queue) << 32 | index;
+    return Connection::kMark | (generation * kQueueNumbers + queue) << 32 | index;
 }
 
 Connection* Tracker::find(Connection::Handle handle) {

@@ -13,6 +13,8 @@ namespace softdpu::flow {
 struct Connection {
     /// Never one that `Entry::find` accepts.
     using Handle = uint64_t;
+    static constexpr Handle kMark = Handle{1} << 62;
+    static bool is_handle(uint64_t bits) { return bits / kMark == 1; }
     enum class State : uint8_t { kFree, kPrepared, kAdded, kRemoved };
     static constexpr int kTimeoutBits = 22;
     static constexpr int kGenerationBits = 18;

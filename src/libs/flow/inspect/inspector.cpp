@@ -31,9 +31,12 @@ std::unique_ptr<Inspector> Inspector::start() {
     std::unique_ptr<Inspector> made(new Inspector);
     const std::string name = link::unique_name("flow");
     link::Directory* directory = nullptr;
-    if (link::Directory::current(directory) != DOCA_SUCCESS ||
-        link::Listener::listen(name, made->listener_) != DOCA_SUCCESS) {
-        warn("`softdpu flow` cannot reach this program");
+    const auto listen = [&] {
+        SOFTDPU_TRY(link::Directory::current(directory));
+        return link::Listener::listen(name, made->listener_);
+    };
+    if (attempt_quietly(listen) != DOCA_SUCCESS) {
+        warn("`softdpu flow` cannot reach this program: {}", std::string(last_error()));
         return nullptr;
     }
     made->poller_.add(*made->listener_);

@@ -3,6 +3,7 @@
 
 #include "libs/flow/api/lower/forward.hpp"
 #include "libs/flow/engine/library.hpp"
+#include "runtime/diag/finding.hpp"
 
 namespace softdpu::flow {
 namespace {
@@ -118,6 +119,15 @@ bool PipeTracking::forwards_to(const Pipe& target) const {
     return std::ranges::any_of(forwards_, [&](const auto& forward) { return forward && forward->target == &target; });
 }
 
+void PipeTracking::report_ignored(const char* what) const {
+    if (!has_reported_.exchange(true)) diag::report(diag::Rule::kFlowFieldIgnored, {}, "a connection gives {}", what);
+}
+
+void PipeTracking::check_zone(size_t direction, const Tuple& tuple) const {
+    if ((be32toh(tuple.zone) & ~FlowLibrary::get().spec().tracking.sources[direction].zone_mask) != 0)
+        report_ignored("a zone with bits outside the zone mask of doca_flow_ct_cfg_set_direction");
+}
+
 Status PipeTracking::check_shared(uint32_t handle) const {
     if (handle < shared_.size() && shared_[handle]) return DOCA_SUCCESS;
     return fail(DOCA_ERROR_INVALID_VALUE, "it has no shared actions with the handle {}", handle);
@@ -138,6 +148,9 @@ Status PipeTracking::lower_actions(size_t direction, const doca_flow_ct_actions*
         return fail(DOCA_ERROR_INVALID_VALUE, "action_idx is {}, and the pipe has {}", own.data.action_idx,
                     sets_ip6_.size());
     set = sets_ip6_.empty() ? direction : own.data.action_idx;
+    if (sets_ip6_.empty() &&
+        (own.data.ip4.src_ip | own.data.ip4.dst_ip | own.data.l4_port.src_port | own.data.l4_port.dst_port) != 0)
+        report_ignored("an address or a port, and its pipe has no sets of actions that write them");
     mark = be32toh(own.data.meta.mark);
     values.meta = own.data.meta.flow;
     values.outer.transport = own.data.l4_port;

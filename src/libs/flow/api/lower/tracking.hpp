@@ -55,6 +55,7 @@ public:
     Status take_forwards(const Pipe& pipe, const Forward* own);
     Status lower_forward(uint32_t handle, ActionDraft& draft) const;
     bool forwards_to(const Pipe& target) const;
+    void check_zone(size_t direction, const Tuple& tuple) const;
     Status share(std::span<const doca_flow_ct_actions> actions, uint32_t* handles);
     Status unshare(std::span<const uint32_t> handles);
 
@@ -63,6 +64,7 @@ public:
     const bool has_ip6;
 
 private:
+    void report_ignored(const char* what) const;
     Status check_shared(uint32_t handle) const SOFTDPU_REQUIRES(mutex_);
 
     /// Whether each of the program's sets writes IPv6 addresses.
@@ -70,6 +72,7 @@ private:
     /// By handle. Empty unless the port has registered some.
     std::vector<std::optional<HeldForward>> forwards_;
     const uint32_t most_shared_;
+    mutable std::atomic<bool> has_reported_{false};
     Mutex mutex_;
     std::vector<std::optional<doca_flow_ct_actions>> shared_ SOFTDPU_GUARDED_BY(mutex_);
     std::vector<uint32_t> free_shared_ SOFTDPU_GUARDED_BY(mutex_);

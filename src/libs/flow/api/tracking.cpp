@@ -214,9 +214,14 @@ doca_error_t doca_flow_ct_add_entry(uint16_t queue, doca_flow_pipe* pipe, uint32
                 SOFTDPU_TRY(check_tuple(tracking, direction, directions[direction].tuple));
                 directions[direction].is_unique =
                     has_flag(flags | connection.flags, DOCA_FLOW_CT_ENTRY_FLAGS_DUP_FILTER_ORIGIN, direction);
-                SOFTDPU_TRY(own.lower_direction(direction, direction == 0 ? origin_actions : reply_actions,
-                                                direction == 0 ? origin_fwd : reply_fwd,
-                                                directions[direction].actions));
+                const doca_flow_ct_actions* actions = direction == 0 ? origin_actions : reply_actions;
+                const uint32_t fwd = direction == 0 ? origin_fwd : reply_fwd;
+                if (actions == nullptr && fwd == 0 && own.common_forward != nullptr) {
+                    // The empty set has no values to fill in.
+                    directions[direction].actions.emplace(own.program(tracking.empty_set()));
+                } else {
+                    SOFTDPU_TRY(own.lower_direction(direction, actions, fwd, directions[direction].actions));
+                }
             }
             SOFTDPU_TRY(tracking.tracker.add(connection_of(entry), directions, timeout_s, context));
             connection.set_flags((flags & ~uint32_t{DOCA_FLOW_CT_ENTRY_FLAGS_NO_WAIT}) |

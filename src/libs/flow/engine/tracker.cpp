@@ -55,8 +55,8 @@ Connection* Tracker::find(Connection::Handle handle) {
 
 Connection::Handle Tracker::look_up(const Tuple& origin, const Tuple& reply, bool by_reply) const {
     const RcuReadGuard guard;
-    // The origin's packet has just missed, but nothing has brought the reply's bucket into the cache for `add`.
-    if (reply) table().prefetch_bucket(1, reply);
+    // The origin's packet has just missed, but the reply's bucket, which `add` needs, may not be in the cache.
+    if (reply) table().prefetch_reply(origin, reply);
     const Entry* entry = origin ? table().find(0, origin) : nullptr;
     if (entry == nullptr && by_reply && reply) entry = table().find(1, reply);
     // Another queue may have ended the connection since.
@@ -182,8 +182,8 @@ bool Tracker::call_back(QueueLock& lock, Call&& call) {
 
 bool Tracker::report(QueueLock& lock, Connection::Handle handle, EntryEvent event) {
     const EntryCallback& callback = pipe_.port().queue(queue_of(handle)).callback();
-    void* context = at(handle).context();
-    return !callback || call_back(lock, [&] { callback(handle, queue_of(handle), event, context); });
+    return !callback ||
+           call_back(lock, [&, context = at(handle).context()] { callback(handle, queue_of(handle), event, context); });
 }
 
 void Tracker::begin_walk(const Visitor& visit) {

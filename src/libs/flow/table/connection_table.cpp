@@ -80,10 +80,16 @@ Tuple ConnectionTable::tuple_of(const Entry& entry) const {
             part.is_ip6};
 }
 
-void ConnectionTable::prefetch_bucket(size_t direction, const Tuple& tuple) const {
-    const Part& part = *parts_[part_for(direction, tuple)];
+void ConnectionTable::prefetch_reply(const Tuple& origin, const Tuple& reply) {
+    Part& part = *parts_[part_for(1, reply)];
+    // NAT nearly always shows in the last word of an address, and a wrong guess costs only time.
+    const uint8_t words = reply.is_ip6 ? 4 : 1;
+    if (origin && part_for(0, origin) == part_for(1, reply) &&
+        origin.source[words - 1] == reply.destination[words - 1] &&
+        origin.destination[words - 1] == reply.source[words - 1])
+        part.table.expect_reverse_keys(words);
     Key key;
-    part.write_key(tuple, key);
+    part.write_key(reply, key);
     part.table.prefetch_bucket(key.data());
 }
 

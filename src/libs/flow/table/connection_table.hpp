@@ -47,8 +47,9 @@ public:
     EntryMatch match_for(size_t direction, const Tuple& tuple, uint32_t connection, Key& key) const;
     static uint32_t connection_of(const Entry& entry) { return entry.number / kMostParts; }
     Tuple tuple_of(const Entry& entry) const;
-    /// For these two, the caller is in an RCU read-side section.
-    void prefetch_bucket(size_t direction, const Tuple& tuple) const;
+    /// For these two, the caller is in an RCU read-side section. The first also learns whether misses should fetch
+    /// their replies' buckets; its origin may be none.
+    void prefetch_reply(const Tuple& origin, const Tuple& reply);
     const Entry* find(size_t direction, const Tuple& tuple) const;
 
     void set_entry_size(size_t size) override;

@@ -8,7 +8,7 @@
 #endif
 
 #include <bit>
-#include <mutex>
+#include <optional>
 #include <random>
 
 namespace softdpu::flow {
@@ -23,6 +23,8 @@ uint64_t load_pair(const uint32_t* words) {
     std::memcpy(&pair, words, sizeof(pair));
     return pair;
 }
+
+void store_pair(uint32_t* words, uint64_t pair) { std::memcpy(words, &pair, sizeof(pair)); }
 
 uint64_t fold(uint64_t a, uint64_t b) {
     const Bits product = Bits{a} * b;
@@ -67,7 +69,7 @@ ExactTable::ExactTable(const MatchSpec& match, uint32_t capacity, size_t queues)
     lay_out(match);
     stride_ = std::max((layout_.size() + 1) / 2 * 2, kShortKey);
     std::copy_n(layout_.words().begin(), std::min(layout_.size(), kShortKey), short_key_.begin());
-    for (const KeyLayout::Word word : short_key_)
+    for (const KeyLayout::Word word : stride_ == kShortKey ? short_key_ : layout_.words())
         usual_headers_ |=
             word.header >= kMeta || word.header == kTcp || word.header == kUdp ? UINT64_MAX : bit_of(word.header);
     // The sizes are counted down from the last, so that a full table has the usual load.
@@ -85,7 +87,10 @@ ExactTable::ExactTable(const MatchSpec& match, uint32_t capacity, size_t queues)
 
 Status ExactTable::prepare(Entry& entry, const EntryMatch& match) {
     auto* key = entry.payload<uint32_t>();
-    for (size_t i = 0; i < stride_; ++i) key[i] = i < layout_.size() ? match.key[i] : 0;
+    const size_t size = layout_.size();
+    // In pairs, as `hash_of` is about to load them.
+    for (size_t i = 0; i < stride_; i += 2)
+        store_pair(key + i, i + 1 < size ? load_pair(match.key + i) : i < size ? match.key[i] : 0);
     return DOCA_SUCCESS;
 }
 
@@ -108,13 +113,20 @@ void ExactTable::prefetch_bucket(const uint32_t* key) const {
     __builtin_prefetch(buckets_.get()->home(hash_of(key, stride_)), 1);
 }
 
+/// Reads no entry, and so needs no RCU.
+bool ExactTable::may_have(const Buckets& buckets, uint32_t hash) {
+    const Bucket& home = *buckets.home(hash);
+    return home.matches(hash) != 0 || home.overflows.load(std::memory_order_relaxed) != 0;
+}
+
 /// Fails if every bucket is full.
-bool ExactTable::place(const Buckets& buckets, uint64_t slot) {
+bool ExactTable::place(const Buckets& buckets, uint64_t slot) const {
     Bucket* bucket = buckets.home(static_cast<uint32_t>(slot >> 32));
     for (uint32_t left = buckets.count; left > 0; --left, bucket = buckets.after(bucket)) {
         for (uint32_t bits = bucket->matches(0); bits != 0; bits &= bits - 1) {
-            if (uint64_t empty = 0; bucket->slots[std::countr_zero(bits)].compare_exchange_strong(empty, slot))
-                return true;
+            auto& cell = bucket->slots[std::countr_zero(bits)];
+            if (admitted_ == 1) return cell.store(slot, std::memory_order_release), true;
+            if (uint64_t empty = 0; cell.compare_exchange_strong(empty, slot)) return true;
         }
         ++bucket->overflows;
     }
@@ -131,11 +143,22 @@ bool ExactTable::is_crowded(const Buckets& buckets, Writer& writer, size_t more)
     return entries > int64_t{buckets.count} * kUsualLoad + buckets.count / 4;
 }
 
-void ExactTable::grow(uint32_t seen_count) {
-    RetireList retired;
+std::vector<std::unique_lock<SpinLock>> ExactTable::lock_writers() {
     std::vector<std::unique_lock<SpinLock>> locks;
     locks.reserve(writers_.size());
     for (Writer& writer : writers_) locks.emplace_back(writer.lock);
+    return locks;
+}
+
+void ExactTable::admit(Writer& writer) {
+    const auto locks = lock_writers();
+    writer.is_admitted = true;
+    ++admitted_;
+}
+
+void ExactTable::grow(uint32_t seen_count) {
+    RetireList retired;
+    const auto locks = lock_writers();
     const Buckets& old = *buckets_.get();
     if (old.count != seen_count || old.count == most_buckets_) return;
     uint32_t count = most_buckets_;
@@ -166,6 +189,8 @@ const Entry* ExactTable::insert(std::span<Entry* const> entries, size_t queue) {
     uint32_t hashes[kBurst];
     for (size_t i = 0; i < entries.size(); ++i) hashes[i] = hash_of(entries[i]->payload<uint32_t>(), stride_);
     Writer& writer = writers_[queue];
+    if (!writer.is_admitted) [[unlikely]]
+        admit(writer);
     const Entry* duplicate = nullptr;
     for (size_t done = 0;;) {
         std::unique_lock lock(writer.lock);
@@ -174,10 +199,13 @@ const Entry* ExactTable::insert(std::span<Entry* const> entries, size_t queue) {
         if (!is_crowded(buckets, writer, entries.size() - done)) {
             for (size_t i = done; i < entries.size(); ++i) __builtin_prefetch(buckets.home(hashes[i]), 1);
             // Another queue may remove the entry that a key is compared with.
-            const RcuReadGuard guard;
+            std::optional<RcuReadGuard> guard;
             for (; done < entries.size(); ++done) {
                 Entry& entry = *entries[done];
-                if (find(buckets, entry.payload<uint32_t>(), hashes[done]) != nullptr) duplicate = &entry;
+                if (may_have(buckets, hashes[done])) {
+                    if (!guard) guard.emplace();
+                    if (find(buckets, entry.payload<uint32_t>(), hashes[done]) != nullptr) duplicate = &entry;
+                }
                 if (!place(buckets, uint64_t{hashes[done]} << 32 | number_of_block(&entry))) break;
                 writer.entries.store(writer.entries.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
             }
@@ -204,6 +232,47 @@ void ExactTable::erase(Entry& entry, size_t queue) {
     }
 }
 
+/// GCC drops the call of a function that only prefetches, unless it is inlined.
+template <size_t kAddressWords>
+[[gnu::always_inline]] inline void ExactTable::prefetch_reverse(const Buckets& buckets, const uint32_t* key) const {
+    constexpr size_t kPortsAt = 2 * kAddressWords;
+    uint32_t reverse[kPortsAt + 4];
+    if constexpr (kAddressWords == 1) {
+        store_pair(reverse, std::rotl(load_pair(key), 32));
+    } else {
+        std::memcpy(reverse, key + kAddressWords, kAddressWords * sizeof(uint32_t));
+        std::memcpy(reverse + kAddressWords, key, kAddressWords * sizeof(uint32_t));
+    }
+    store_pair(reverse + kPortsAt, std::rotl(key[kPortsAt], 16) | uint64_t{key[kPortsAt + 1]} << 32);
+    store_pair(reverse + kPortsAt + 2, stride_ > kPortsAt + 2 ? load_pair(key + kPortsAt + 2) : 0);
+    __builtin_prefetch(buckets.home(hash_of(reverse, std::min(stride_, std::size(reverse)))), 1);
+}
+
+void ExactTable::read_long_keys(std::span<Packet* const> packets, uint32_t* keys) const {
+    const std::span words = layout_.words();
+    const size_t stride = stride_;
+    if (words.size() < stride) std::fill_n(keys, packets.size() * stride, 0);
+    uint64_t present = usual_headers_;
+    for (const Packet* packet : packets) present &= packet->present;
+    if (present != usual_headers_) return layout_.extract(packets, keys, stride);
+    layout_.prepare(packets);
+    const auto copy = [&](size_t at, auto mask) {
+        const KeyLayout::Word word = words[at];
+        for (const Packet* packet : packets) {
+            decltype(mask) value = 0;
+            std::memcpy(&value, packet->data + packet->at[word.header] + word.offset, sizeof(value));
+            value &= mask;
+            std::memcpy(keys + std::exchange(at, at + stride), &value, sizeof(value));
+        }
+    };
+    for (size_t i = 0; i < words.size();) {
+        const bool is_pair = i + 1 < words.size() && words[i + 1].header == words[i].header &&
+                             words[i + 1].offset == words[i].offset + 4;
+        is_pair ? copy(i, words[i].mask | uint64_t{words[i + 1].mask} << 32) : copy(i, words[i].mask);
+        i += is_pair ? 2 : 1;
+    }
+}
+
 /// Each step runs for all packets before the next, so that their cache misses overlap.
 template <size_t kFixedStride>
 void ExactTable::lookup_by_stride(std::span<Packet* const> packets, Entry** found) const {
@@ -218,8 +287,7 @@ void ExactTable::lookup_by_stride(std::span<Packet* const> packets, Entry** foun
     if (kFixedStride != 0) {
         layout_.prepare(packets);
     } else {
-        if (layout_.size() < stride) std::fill_n(keys, count * stride, 0);
-        layout_.extract(packets, keys, stride);
+        read_long_keys(packets, keys);
     }
     // A short key is read here, so that the work hides the time that the prefetches take.
     for (size_t i = 0; i < count; ++i) {
@@ -263,6 +331,12 @@ void ExactTable::lookup_by_stride(std::span<Packet* const> packets, Entry** foun
         const uint32_t* key = &keys[i * stride];
         if (found[i] != nullptr ? !same_key(found[i]->payload<uint32_t>(), key, stride) : (overflowed >> i & 1) != 0)
             found[i] = find(buckets, key, hashes[i]);
+    }
+    const uint8_t address_words = address_words_.load(std::memory_order_relaxed);
+    for (size_t i = 0; address_words != 0 && i < count; ++i) {
+        if (found[i] != nullptr) continue;
+        address_words == 1 ? prefetch_reverse<1>(buckets, &keys[i * stride])
+                           : prefetch_reverse<4>(buckets, &keys[i * stride]);
     }
 }
 

@@ -135,15 +135,16 @@ Status PipeTracking::check_shared(uint32_t handle) const {
 
 Status PipeTracking::lower_actions(size_t direction, const doca_flow_ct_actions* given, size_t& set,
                                    doca_flow_actions& values, uint32_t& mark) {
-    set = sets_ip6_.empty() ? kDirections : sets_ip6_.size();
+    set = empty_set();
     if (given == nullptr || number_of(given->resource_type) == DOCA_FLOW_RESOURCE_TYPE_NONE) return DOCA_SUCCESS;
     SOFTDPU_TRY(check_enum("resource_type", given->resource_type, DOCA_FLOW_RESOURCE_TYPE_NON_SHARED));
-    doca_flow_ct_actions own = *given;
+    std::optional<doca_flow_ct_actions> shared;
     if (given->resource_type == DOCA_FLOW_RESOURCE_TYPE_SHARED) {
         const MutexLock lock(mutex_);
         SOFTDPU_TRY(check_shared(given->action_handle));
-        own = shared_[given->action_handle].value_or(own);
+        shared = shared_[given->action_handle];
     }
+    const doca_flow_ct_actions& own = shared ? *shared : *given;
     if (own.data.action_idx >= std::max<size_t>(sets_ip6_.size(), 1))
         return fail(DOCA_ERROR_INVALID_VALUE, "action_idx is {}, and the pipe has {}", own.data.action_idx,
                     sets_ip6_.size());

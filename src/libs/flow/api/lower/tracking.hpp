@@ -48,6 +48,7 @@ public:
     /// one.
     PipeTracking(Pipe& pipe, doca_flow_pipe* handle, std::vector<ActionElement>& sets);
 
+    size_t empty_set() const { return sets_ip6_.empty() ? kDirections : sets_ip6_.size(); }
     /// Says which set a direction uses, and fills in its values, which are zeros. `given` may be null.
     Status lower_actions(size_t direction, const doca_flow_ct_actions* given, size_t& set, doca_flow_actions& values,
                          uint32_t& mark);

@@ -250,7 +250,10 @@ DOCA_EXPERIMENTAL doca_error_t doca_flow_port_cfg_set_service_threads_cycle(stru
  */
 DOCA_STABLE doca_error_t doca_flow_port_start(const struct doca_flow_port_cfg* cfg, struct doca_flow_port** port);
 
-/** Destroys the port's pipes, and stops and frees the port. INVALID_VALUE unless it is started. */
+/**
+ * Destroys the port's pipes, and stops and frees the port. Stop a switch's representors before its own port.
+ * INVALID_VALUE unless it is started.
+ */
 DOCA_STABLE doca_error_t doca_flow_port_stop(struct doca_flow_port* port);
 
 /**

@@ -63,8 +63,7 @@ doca_error_t doca_flow_crypto_ipsec_resource_handle(doca_flow_port* port, uint64
 }
 
 doca_error_t doca_flow_crypto_psp_master_key_rotate(doca_flow_port* port) {
-    return with_port(NON_NULL(port), port,
-                     [](ApiPort& own) { return api_port(own.proxy()).psp_receiver->rotate(), DOCA_SUCCESS; });
+    return with_port(NON_NULL(port), port, [](ApiPort& own) { return own.psp_receiver->rotate(), DOCA_SUCCESS; });
 }
 
 doca_error_t doca_flow_crypto_psp_spi_key_bulk_alloc(doca_flow_port* port, doca_flow_crypto_key_type type,
@@ -78,7 +77,7 @@ doca_error_t doca_flow_crypto_psp_spi_key_bulk_alloc(doca_flow_port* port, doca_
         // A build without OpenSSL says so now, and not at the first packet.
         std::unique_ptr<GcmCipher> trial;
         SOFTDPU_TRY(make_cipher(made->blank.key, trial));
-        made->port = Ref(&api_port(own.proxy()));
+        made->port = Ref(&own);
         made->pairs.assign(count, made->blank);
         *bulk = made.release();
         return DOCA_SUCCESS;

@@ -11,9 +11,11 @@ using namespace softdpu::flow;
 namespace {
 
 template <class H, class Body>
-Status with_resource(ApiCall call, H* handle, const ApiPort* port, Body&& body) {
+Status with_resource(ApiCall call, H* handle, const doca_flow_port* port, Body&& body) {
     return locked(call, [&](Lock& /*lock*/) -> Status {
-        SOFTDPU_TRY(ExternalResources<typename H::Object>::get().check(handle, port));
+        ApiPort* owner = nullptr;
+        if (port != nullptr) SOFTDPU_TRY(find_owner(port, owner));
+        SOFTDPU_TRY(ExternalResources<typename H::Object>::get().check(handle, owner));
         return body(self(handle));
     });
 }
@@ -34,7 +36,7 @@ Status check_resource_count(uint32_t count, uint32_t most) {
 
 Status modify_selector(ApiCall call, doca_flow_port* port, doca_flow_external_resource_index_selector* selectors,
                        uint32_t offset, uint32_t operation, uint32_t first, uint32_t last) {
-    return with_resource(call, selectors, self_or_null(port), [&](const IndexSelectors& own) {
+    return with_resource(call, selectors, port, [&](const IndexSelectors& own) {
         SOFTDPU_TRY(own.check_change(offset, operation, first, last));
         for (uint32_t index = first; index <= last; ++index)
             store_release(own.states[offset * IndexSelectors::kIndexes + index], static_cast<uint8_t>(operation));

@@ -12,7 +12,7 @@ using namespace softdpu::flow;
 doca_error_t doca_flow_pipe_cfg_create(doca_flow_pipe_cfg** cfg, doca_flow_port* port) {
     return with_port(NON_NULL(cfg, port), port, [&](ApiPort& own) {
         auto* made = new PipeConfig;
-        made->port = Ref(&api_port(own.proxy()));
+        made->port = Ref(&own);
         made->spec.capacity = 8192;
         *cfg = made;
         return DOCA_SUCCESS;

@@ -47,7 +47,7 @@ Status DpaContext::create_queues(doca_flow_port* handle, std::span<const doca_fl
     doca_flow_pipe_cfg* config = nullptr;
     SOFTDPU_TRY(doca_flow_pipe_cfg_create(&config, handle));
     const Owned<doca_flow_pipe_cfg, doca_flow_pipe_cfg_destroy> hold(config);
-    ApiPort& port = self(handle);
+    ApiPort& port = api_port(self(handle).proxy());
     if (&port.device != &process_.device()) {
         return fail(DOCA_ERROR_INVALID_VALUE, "port {} is on the device {}, and the DPA process on {}", port.id,
                     port.device.identity().ibdev_name, process_.device().identity().ibdev_name);

@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "measure.hpp"
+#include "representor.hpp"
 
 namespace softdpu::bench {
 namespace {
@@ -125,12 +126,7 @@ void ControlEnd::on_consumer(doca_comch_event_consumer* /*event*/, doca_comch_co
 
 ServerEnd::ServerEnd() {
     device = first_device(doca_comch_cap_server_is_supported);
-    doca_devinfo_rep** list = nullptr;
-    uint32_t count = 0;
-    doca_dev_rep* representor = nullptr;
-    ok(doca_devinfo_rep_create_list(device, DOCA_DEVINFO_REP_FILTER_NET, &list, &count));
-    ok(doca_dev_rep_open(list[0], &representor));
-    ok(doca_devinfo_rep_destroy_list(list));
+    doca_dev_rep* representor = open_first_representor(device);
 
     ok(doca_comch_server_create(device, representor, kName, &server_));
     adopt(doca_comch_server_as_ctx(server_));

@@ -4,6 +4,8 @@
 #include <arpa/inet.h>
 #include <doca_dev.h>
 
+#include "representor.hpp"
+
 namespace softdpu::bench {
 namespace {
 
@@ -13,16 +15,6 @@ doca_flow_match five_tuple(const Tuple& tuple, doca_flow_l4_type_ext ports) {
     match.outer.l4_type_ext = ports;
     set_tuple(match, tuple);
     return match;
-}
-
-doca_dev_rep* open_first_representor(doca_dev* device) {
-    doca_devinfo_rep** list = nullptr;
-    uint32_t count = 0;
-    doca_dev_rep* representor = nullptr;
-    ok(doca_devinfo_rep_create_list(device, DOCA_DEVINFO_REP_FILTER_NET, &list, &count));
-    ok(doca_dev_rep_open(list[0], &representor));
-    ok(doca_devinfo_rep_destroy_list(list));
-    return representor;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "representor.hpp"
 #include "rig.hpp"
 
 namespace softdpu::bench {
@@ -12,12 +13,7 @@ namespace {
 
 void add_server(Rig& rig) {
     static size_t servers = 0;
-    doca_devinfo_rep** list = nullptr;
-    uint32_t count = 0;
-    doca_dev_rep* representor = nullptr;
-    ok(doca_devinfo_rep_create_list(rig.device, DOCA_DEVINFO_REP_FILTER_NET, &list, &count));
-    ok(doca_dev_rep_open(list[0], &representor));
-    ok(doca_devinfo_rep_destroy_list(list));
+    doca_dev_rep* representor = open_first_representor(rig.device);
     doca_comch_server* server = nullptr;
     const std::string name = fmt::format("idle-{}-{}", ::getpid(), ++servers);
     ok(doca_comch_server_create(rig.device, representor, name.c_str(), &server));

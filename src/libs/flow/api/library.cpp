@@ -3,7 +3,6 @@
 #include <softdpu/flow.h>
 
 #include "libs/flow/api/guard.hpp"
-#include "libs/flow/api/lower/resources.hpp"
 #include "runtime/base/text.hpp"
 
 using namespace softdpu;
@@ -94,7 +93,7 @@ doca_error_t doca_flow_cfg_set_nr_shared_resource(doca_flow_cfg* cfg, uint32_t c
                                                   doca_flow_shared_resource_type type) {
     return api(NON_NULL(cfg), [&] {
         SOFTDPU_TRY(check_enum("the type", type, DOCA_FLOW_SHARED_RESOURCE_IPSEC_SA));
-        set_resource_count(self(cfg).spec.shared, type, count);
+        self(cfg).spec.shared[type] = count;
         return DOCA_SUCCESS;
     });
 }

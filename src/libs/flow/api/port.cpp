@@ -47,7 +47,7 @@ doca_error_t doca_flow_port_cfg_set_dev(doca_flow_port_cfg* cfg, doca_dev* dev) 
 doca_error_t doca_flow_port_cfg_set_nr_resources(doca_flow_port_cfg* cfg, doca_flow_resource resource, uint32_t count) {
     return api(NON_NULL(cfg), [&] {
         SOFTDPU_TRY(check_enum("the resource", resource, DOCA_FLOW_RESOURCE_IPSEC_SA));
-        set_resource_count(self(cfg).spec.allowed, resource, count);
+        self(cfg).spec.allowed[resource] = count;
         return DOCA_SUCCESS;
     });
 }

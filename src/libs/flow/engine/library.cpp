@@ -2,6 +2,7 @@
 #include "libs/flow/engine/library.hpp"
 
 #include "libs/flow/inspect/inspector.hpp"
+#include "runtime/base/text.hpp"
 #include "runtime/diag/finding.hpp"
 
 namespace softdpu::flow {
@@ -100,7 +101,7 @@ void FlowLibrary::stop_tracking(Lock& lock) {
 std::string FlowLibrary::describe_representors(const PciFunction& function) const {
     std::string text;
     for (const auto& [id, port] : ports_) {
-        if (port->is_representor() && &port->device == &function) text += (text.empty() ? "" : ", ") + describe(*port);
+        if (port->is_representor() && &port->device == &function) append_item(text, describe(*port));
     }
     return text;
 }

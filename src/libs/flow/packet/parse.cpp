@@ -58,7 +58,6 @@ private:
     static constexpr uint32_t kEnd = UINT32_MAX;
 
     HeaderId own(HeaderId header) const { return in_layer(header, layer_); }
-    static bool is_tag(uint32_t type) { return type == kTypeVlan || type == kTypeQinQ; }
     const uint8_t* here() const { return packet_.data + at_; }
     uint32_t left() const { return end_ - at_; }
 

@@ -13,6 +13,8 @@ inline constexpr uint32_t kTypeVlan = 0x8100;
 inline constexpr uint32_t kTypeQinQ = 0x88A8;
 inline constexpr uint32_t kTypeEthernet = 0x6558;
 
+constexpr bool is_tag(uint32_t type) { return type == kTypeVlan || type == kTypeQinQ; }
+
 // IP protocols.
 inline constexpr uint8_t kProtocolHopByHop = 0;
 inline constexpr uint8_t kProtocolIcmp = 1;

@@ -19,8 +19,7 @@ Status lower_key(const doca_flow_crypto_key_cfg& config, CipherKey& key) {
 /// The offset of the EtherType, behind up to two tags.
 uint32_t find_ether_type(const EncapHeader& header) {
     uint32_t at = size_of(kEth);
-    while (at < size_of(kEth) + 8 && (load16(&header.bytes[at]) == kTypeVlan || load16(&header.bytes[at]) == kTypeQinQ))
-        at += 4;
+    while (at < size_of(kEth) + 8 && is_tag(load16(&header.bytes[at]))) at += 4;
     return at;
 }
 
@@ -30,8 +29,9 @@ Status fail_layout(uint32_t size, const char* expected) {
 
 /// Finds the IP header of a tunnel, and gives where its payload begins.
 Status find_outer_ip(EncapHeader& header, uint32_t& payload, bool& has_udp) {
-    const uint32_t type = load16(&header.bytes[find_ether_type(header)]);
-    header.ip = static_cast<uint8_t>(find_ether_type(header) + 2);
+    const uint32_t type_at = find_ether_type(header);
+    const uint32_t type = load16(&header.bytes[type_at]);
+    header.ip = static_cast<uint8_t>(type_at + 2);
     const uint8_t* ip = &header.bytes[header.ip];
     const bool is_ip4 = type == kTypeIp4 && ip[0] == 0x45;
     const uint8_t protocol = ip[is_ip4 ? 9 : 6];

@@ -24,8 +24,6 @@ Status lower_resource_type(uint32_t type, ResourceKind& kind) {
     return DOCA_SUCCESS;
 }
 
-void set_resource_count(ResourcePool::Counts& counts, uint32_t type, uint32_t count) { counts[type] = count; }
-
 Status configure_meter(MeterResource& meter, const doca_flow_resource_meter_cfg& config) {
     const uint32_t algorithm = number_of(config.alg);
     if (algorithm > DOCA_FLOW_METER_ALGORITHM_TYPE_RFC4115 || number_of(config.limit_type) > 1 ||

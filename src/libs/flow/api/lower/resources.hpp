@@ -10,7 +10,6 @@ namespace softdpu::flow {
 
 /// Refuses unknown types. DOCA's two enums of resources have the same order.
 Status lower_resource_type(uint32_t type, ResourceKind& kind);
-void set_resource_count(ResourcePool::Counts& counts, uint32_t type, uint32_t count);
 
 Status configure_meter(MeterResource& meter, const doca_flow_resource_meter_cfg& config);
 Status configure_rss(RssResource& rss, const doca_flow_resource_rss_cfg& config, const ResourcePool& pool);
